@@ -1,0 +1,67 @@
+"""See, test and look after the knowledge graph of the MCP reference memory server.
+
+>>> import memkit
+>>> memkit.search(memkit.example("fixture"), "pilot").outside
+['FixtureGuide']
+
+The public API is the names below, `memkit.tools` and `memkit.testing`. Each name is imported on
+first use, so that a script which only loads a file does not wait for matplotlib or the MCP SDK.
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from memkit import tools as tools
+    from memkit.analysis.explain import Explanation as Explanation, explain as explain
+    from memkit.analysis.subgraph import Subgraph as Subgraph, lookup as lookup, search as search
+    from memkit.errors import (
+        FileError as FileError,
+        FormatError as FormatError,
+        MemkitError as MemkitError,
+        MemkitWarning as MemkitWarning,
+        ToolError as ToolError,
+        UsageError as UsageError,
+    )
+    from memkit.files.limits import Limits as Limits
+    from memkit.files.loading import example as example, load as load, loads as loads
+    from memkit.graph.graph import Graph as Graph
+    from memkit.graph.unframe import from_frames as from_frames
+    from memkit.graph.unnetwork import from_networkx as from_networkx
+    from memkit.tools.spelling import dumps as dumps
+
+__version__ = "0.1.0"
+
+_HOMES = {
+    "analysis.explain": ["Explanation", "explain"],
+    "analysis.subgraph": ["Subgraph", "lookup", "search"],
+    "errors": [
+        "FileError",
+        "FormatError",
+        "MemkitError",
+        "MemkitWarning",
+        "ToolError",
+        "UsageError",
+    ],
+    "files.limits": ["Limits"],
+    "files.loading": ["example", "load", "loads"],
+    "graph.graph": ["Graph"],
+    "graph.unframe": ["from_frames"],
+    "graph.unnetwork": ["from_networkx"],
+    "tools.spelling": ["dumps"],
+}
+_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
+
+if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
+    __all__ = sorted([*_HOME_OF, "tools"])
+
+    def __getattr__(name: str) -> object:
+        if name == "tools":
+            return import_module("memkit.tools")
+        if name not in _HOME_OF:
+            raise AttributeError(f"module 'memkit' has no attribute {name!r}")
+        value = globals()[name] = getattr(import_module(f"memkit.{_HOME_OF[name]}"), name)
+        return value
+
+    def __dir__() -> list[str]:
+        return __all__

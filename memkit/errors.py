@@ -1,0 +1,39 @@
+"""Everything memkit raises or warns with. Each message names a cause, a place and a remedy."""
+
+from typing import Any
+
+
+class MemkitError(Exception):
+    """The base of every error that memkit raises on purpose."""
+
+
+class UsageError(MemkitError, ValueError):
+    """An argument has a value that the function cannot work with."""
+
+
+class FormatError(MemkitError, ValueError):
+    """The input is not a memory graph, is ambiguous, or is past a limit."""
+
+    def __init__(self, message: str, line: int | None = None) -> None:
+        super().__init__(message)
+        self.line = line
+
+
+class ToolError(MemkitError):
+    """A tool call failed. `reply` is what the release would have answered."""
+
+    def __init__(self, message: str, reply: dict[str, Any] | None = None) -> None:
+        super().__init__(message)
+        self.reply = reply
+
+
+class FileError(MemkitError, OSError):
+    """A file could not be read or written."""
+
+
+class MissingFileError(FileError, FileNotFoundError):
+    """There is no file at that path."""
+
+
+class MemkitWarning(UserWarning):
+    """Something was interpreted or set aside, and the result says what."""

@@ -1,0 +1,1 @@
+"""The immutable `Graph`, the records it holds, and its frames and networkx form."""

@@ -1,0 +1,126 @@
+"""What is inside a `Graph`: its records, and look-ups that are built on first use."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import NamedTuple
+
+from memkit.bulk import collector_paused
+from memkit.graph.matching import TextIndex
+from memkit.graph.records import Entity, Foreign, Json, Note, Relation
+from memkit.text.jsontext import to_json
+from memkit.text.tokens import count_tokens
+
+
+class Origin(NamedTuple):
+    """The file that a graph descends from, and the bytes that memkit last saw there."""
+
+    path: Path
+    data: bytes
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Contents:
+    entities: tuple[Entity, ...] = ()
+    relations: tuple[Relation, ...] = ()
+    foreign: tuple[Foreign, ...] = ()
+    notes: tuple[Note, ...] = ()
+    origin: Origin | None = None
+    # The bytes that these very records were read from; gone after any change.
+    raw: bytes | None = None
+
+    def changed(
+        self, entities: Iterable[Entity] | None = None, relations: Iterable[Relation] | None = None
+    ) -> "Contents":
+        return replace(
+            self,
+            entities=self.entities if entities is None else tuple(entities),
+            relations=self.relations if relations is None else tuple(relations),
+            raw=None,
+        )
+
+    def records(self) -> list[Entity | Relation]:
+        return [*self.entities, *self.relations]
+
+    def to_dict(self) -> Json:
+        with collector_paused():
+            return {
+                "entities": [entity.to_dict() for entity in self.entities],
+                "relations": [relation.to_dict() for relation in self.relations],
+            }
+
+    @cached_property
+    def first_row(self) -> dict[str, int]:
+        """Each defined name, in file order, with the row of its first entity."""
+        rows: dict[str, int] = {}
+        for row, entity in enumerate(self.entities):
+            rows.setdefault(entity.name, row)
+        return rows
+
+    @cached_property
+    def repeated_rows(self) -> dict[str, list[int]]:
+        """The later rows of each name that several entities have."""
+        rows = defaultdict(list)
+        if len(self.first_row) < len(self.entities):
+            for row, entity in enumerate(self.entities):
+                if self.first_row[entity.name] != row:
+                    rows[entity.name].append(row)
+        return dict(rows)
+
+    def rows_named(self, name: str) -> list[int]:
+        if name not in self.first_row:
+            return []
+        return [self.first_row[name], *self.repeated_rows.get(name, ())]
+
+    def type_of(self, name: str) -> str | None:
+        row = self.first_row.get(name)
+        return None if row is None else self.entities[row].entity_type
+
+    def observations_of(self, name: str) -> list[str]:
+        return [text for row in self.rows_named(name) for text in self.entities[row].observations]
+
+    @cached_property
+    def relation_rows(self) -> dict[str, list[int]]:
+        """The rows of the relations that touch each name, defined or not."""
+        rows = defaultdict(list)
+        with collector_paused():
+            for row, relation in enumerate(self.relations):
+                rows[relation.source].append(row)
+                if relation.target != relation.source:
+                    rows[relation.target].append(row)
+        return dict(rows)
+
+    def relations_touching(self, names: Iterable[str]) -> list[Relation]:
+        rows = {row for name in names for row in self.relation_rows.get(name, ())}
+        return [self.relations[row] for row in sorted(rows)]
+
+    def degree(self, name: str) -> int:
+        return len(self.relation_rows.get(name, ()))
+
+    @cached_property
+    def undefined(self) -> list[str]:
+        """Names that relations refer to and no entity has."""
+        return [name for name in self.relation_rows if name not in self.first_row]
+
+    @cached_property
+    def isolated(self) -> list[str]:
+        return [name for name in self.first_row if name not in self.relation_rows]
+
+    @cached_property
+    def type_counts(self) -> Counter[str]:
+        return Counter(entity.entity_type for entity in self.entities)
+
+    @cached_property
+    def observation_count(self) -> int:
+        return sum(len(entity.observations) for entity in self.entities)
+
+    @cached_property
+    def tokens(self) -> int:
+        """The estimated cost of read_graph."""
+        return count_tokens(to_json(self.to_dict(), indent=True))
+
+    @cached_property
+    def text_index(self) -> TextIndex:
+        return TextIndex(self.entities)

@@ -1,0 +1,96 @@
+"""A graph's records as tidy frames."""
+
+from collections.abc import Callable, Sequence
+from copy import deepcopy
+from itertools import chain
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from memkit.graph.contents import Contents
+from memkit.graph.extras import label_for
+from memkit.graph.records import DETAILS, Entity, Json, Relation
+from memkit.graph.tables import BOOLEAN, INTEGER, TEXT, column, from_columns, from_rows
+
+_DTYPES: dict[type, Any] = {str: TEXT, bool: BOOLEAN, int: INTEGER, float: pd.Float64Dtype()}
+
+
+def entity_frame(entities: Sequence[Entity]) -> pd.DataFrame:
+    columns = {
+        "name": column([e.name for e in entities], TEXT),
+        "entity_type": column([e.entity_type for e in entities], TEXT),
+        "line": column([e.line for e in entities], INTEGER),
+    }
+    if any(e.extra for e in entities):
+        columns |= _extra_columns([e.own_extra() for e in entities], list(columns))
+    return from_columns(columns)
+
+
+def observation_frame(entities: Sequence[Entity]) -> pd.DataFrame:
+    counts = np.array([len(e.observations) for e in entities], dtype=np.int64)
+    starts = np.cumsum(counts) - counts
+    columns = {
+        "entity": column([e.name for e in entities], TEXT).array.repeat(counts),
+        "position": pd.array(np.arange(counts.sum()) - starts.repeat(counts), dtype=INTEGER),
+        "text": column(list(chain.from_iterable(e.observations for e in entities)), TEXT),
+    }
+    if any(e.extra and DETAILS in e.extra for e in entities):
+        details = [fields for e in entities for fields in e.details()]
+        columns |= _extra_columns(details, list(columns))
+    return from_columns(columns)
+
+
+def relation_frame(
+    relations: Sequence[Relation], kinds: Sequence[str] | None = None
+) -> pd.DataFrame:
+    columns = {
+        "source": column([r.source for r in relations], TEXT),
+        "target": column([r.target for r in relations], TEXT),
+        "relation_type": column([r.relation_type for r in relations], TEXT),
+        "line": column([r.line for r in relations], INTEGER),
+    }
+    if kinds is not None:
+        columns["kind"] = column(kinds, TEXT)
+    if any(r.extra for r in relations):
+        columns |= _extra_columns([r.extra or {} for r in relations], list(columns))
+    return from_columns(columns)
+
+
+BUILDERS: dict[str, Callable[[Contents], pd.DataFrame]] = {
+    "entities": lambda contents: entity_frame(contents.entities),
+    "observations": lambda contents: observation_frame(contents.entities),
+    "relations": lambda contents: relation_frame(contents.relations),
+    "notes": lambda contents: from_rows(
+        contents.notes, line=INTEGER, code=TEXT, message=TEXT, text=TEXT
+    ),
+}
+
+
+def detached(frame: pd.DataFrame) -> pd.DataFrame:
+    """A copy that shares nothing with `frame`, not even a list inside a cell."""
+    copy = frame.copy()
+    for position, dtype in enumerate(frame.dtypes):
+        if dtype == np.dtype(object):
+            copy.isetitem(position, column(deepcopy(list(frame.iloc[:, position])), object))
+    return copy
+
+
+def _extra_columns(rows: Sequence[Json], taken: Sequence[str]) -> dict[str, Any]:
+    columns = {}
+    for key in dict.fromkeys(chain.from_iterable(rows)):
+        dtype = _common_dtype([row[key] for row in rows if key in row])
+        # In a column of objects, None is a JSON null and NA a field that is not there.
+        absent = pd.NA if dtype is object else None
+        values = [row.get(key, absent) for row in rows]
+        columns[label_for(key, taken)] = column(
+            deepcopy(values) if dtype is object else values, dtype
+        )
+    return columns
+
+
+def _common_dtype(values: Sequence[Any]) -> Any:
+    kind, *others = set(map(type, values))
+    if others or (kind is int and max(map(abs, values)) >= 2**63):
+        return object
+    return _DTYPES.get(kind, object)

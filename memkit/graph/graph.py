@@ -1,0 +1,144 @@
+"""The `Graph` that users hold."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from msgspec.structs import astuple
+
+from memkit.errors import UsageError
+from memkit.graph import summary
+from memkit.graph.contents import Contents, Origin
+from memkit.graph.records import Entity, Foreign, Note, Relation
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
+
+class Graph:
+    """An immutable memory graph. `Graph()` is the empty one; `memkit.load` reads one.
+
+    Two graphs are equal when they hold the same entities and relations, extra fields included,
+    in the same order. Line numbers, notes and foreign records do not count.
+    """
+
+    __slots__ = ("_contents", "_frames")
+
+    def __init__(self) -> None:
+        self._contents = Contents()
+        self._frames: dict[str, pd.DataFrame] = {}
+
+    @property
+    def entities(self) -> pd.DataFrame:
+        """One row for each entity record: name, entity_type, line, then extra fields."""
+        return self._frame("entities")
+
+    @property
+    def observations(self) -> pd.DataFrame:
+        """One row for each observation: entity, position, text, then extra fields."""
+        return self._frame("observations")
+
+    @property
+    def relations(self) -> pd.DataFrame:
+        """One row for each relation record: source, target, relation_type, line, extra fields."""
+        return self._frame("relations")
+
+    @property
+    def notes(self) -> pd.DataFrame:
+        """What reading interpreted or could not read: line, code, message, text."""
+        return self._frame("notes")
+
+    @property
+    def tokens(self) -> int:
+        """An estimate of what read_graph costs a model: its characters divided by four."""
+        return self._contents.tokens
+
+    def to_dict(self) -> dict[str, list[dict[str, Any]]]:
+        """The graph as read_graph gives it: the server's spelling and fields only."""
+        return self._contents.to_dict()
+
+    def to_networkx(self) -> nx.MultiDiGraph[str]:
+        """One node for each name and one edge, keyed by relation type, for each distinct relation.
+
+        A name that only relations mention is a node with `missing=True`.
+        """
+        from memkit.graph.networks import to_network
+
+        return to_network(self._contents)
+
+    def _frame(self, name: str) -> pd.DataFrame:
+        # pandas takes longer to import than most files take to read.
+        from memkit.graph import frames
+
+        if name not in self._frames:
+            self._frames[name] = frames.BUILDERS[name](self._contents)
+        return frames.detached(self._frames[name])
+
+    def __eq__(self, other: object) -> bool:
+        if not isinstance(other, Graph):
+            return NotImplemented
+        return _content(self._contents) == _content(other._contents)
+
+    def __hash__(self) -> int:
+        return hash(tuple(entity.name for entity in self._contents.entities))
+
+    def __reduce__(self) -> tuple[Callable[..., Graph], tuple[object, ...]]:
+        # Plain data only, so that a stored pickle outlives changes to the record classes.
+        held = self._contents
+        state = {
+            "entities": [astuple(entity) for entity in held.entities],
+            "relations": [astuple(relation) for relation in held.relations],
+            "foreign": [tuple(record) for record in held.foreign],
+            "notes": [tuple(note) for note in held.notes],
+            "origin": held.origin and (str(held.origin.path), held.origin.data),
+            "raw": held.raw,
+        }
+        return _unpickle, (state,)
+
+    def __repr__(self) -> str:
+        return f"<Graph: {summary.headline(self._contents)}>"
+
+    def _repr_html_(self) -> str:
+        return summary.to_html(self._contents)
+
+
+def graph_of(contents: Contents) -> Graph:
+    graph = Graph()
+    graph._contents = contents
+    return graph
+
+
+def contents_of(graph: Graph) -> Contents:
+    if not isinstance(graph, Graph):
+        raise UsageError(
+            f"Expected a memkit.Graph, not {type(graph).__name__}. Get one from memkit.load(...), "
+            "or from the .graph of a tool's outcome."
+        )
+    return graph._contents
+
+
+def remember_origin(graph: Graph, origin: Origin) -> None:
+    """After a save, let this graph and those made from it be saved there again."""
+    graph._contents = replace(graph._contents, origin=origin)
+
+
+def _content(contents: Contents) -> tuple[object, object]:
+    return [e.content() for e in contents.entities], [r.content() for r in contents.relations]
+
+
+def _unpickle(state: dict[str, Any]) -> Graph:
+    origin = state["origin"]
+    return graph_of(
+        Contents(
+            tuple(Entity(*fields) for fields in state["entities"]),
+            tuple(Relation(*fields) for fields in state["relations"]),
+            tuple(Foreign(*fields) for fields in state["foreign"]),
+            tuple(Note(*fields) for fields in state["notes"]),
+            origin and Origin(Path(origin[0]), origin[1]),
+            state["raw"],
+        )
+    )

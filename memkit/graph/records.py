@@ -1,0 +1,135 @@
+"""The records of a memory file.
+
+`extra` holds the fields that the reference format lacks; nothing may change it once it is set.
+`keys` is the record's keys as a server would find them, where that is not the usual order
+followed by the extra fields. Older releases repeat that order in their replies.
+"""
+
+from collections import defaultdict, deque
+from collections.abc import Iterable
+from typing import Any, NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
+
+Json = dict[str, Any]
+Triple = tuple[str, str, str]
+
+ENTITY_KEYS = ("type", "name", "entityType", "observations")
+RELATION_KEYS = ("type", "from", "to", "relationType")
+
+# Servers need observations to be strings, so what else an observation carried lives in this
+# extra field of its entity: a list of {"text": ..., other keys}, matched by text.
+DETAILS = "observationDetails"
+
+
+class Entity(Struct, frozen=True, gc=False):
+    name: str
+    entity_type: str
+    observations: tuple[str, ...]
+    line: int | None = None
+    extra: Json | None = None
+    keys: tuple[str, ...] | None = None
+
+    def to_dict(self) -> Json:
+        return {
+            "name": self.name,
+            "entityType": self.entity_type,
+            "observations": list(self.observations),
+        }
+
+    def content(self) -> tuple[object, ...]:
+        return self.name, self.entity_type, self.observations, self.extra or None
+
+    def own_extra(self) -> Json:
+        """The extra fields that describe the entity and not its observations."""
+        if self.extra and _are_details(self.extra.get(DETAILS)):
+            return {key: value for key, value in self.extra.items() if key != DETAILS}
+        return self.extra or {}
+
+    def details(self) -> list[Json]:
+        """The extra fields of each observation."""
+        by_text: defaultdict[str, deque[Json]] = defaultdict(deque)
+        if self.extra and _are_details(self.extra.get(DETAILS)):
+            for detail in self.extra[DETAILS]:
+                by_text[detail["text"]].append({k: v for k, v in detail.items() if k != "text"})
+        return [by_text[text].popleft() if by_text.get(text) else {} for text in self.observations]
+
+    def with_observations(self, observations: Iterable[tuple[str, Json]]) -> "Entity":
+        """This entity with other observations, each given with its extra fields."""
+        pairs = list(observations)
+        described = {text for text, fields in pairs if fields}
+        details = [{"text": text, **fields} for text, fields in pairs if text in described]
+        extra = self.own_extra()
+        if details:
+            extra = _with_room_for_details(extra) | {DETAILS: details}
+        return replace(self, observations=tuple(text for text, _ in pairs), extra=extra or None)
+
+    def described_observations(self) -> list[tuple[str, Json]]:
+        return list(zip(self.observations, self.details(), strict=True))
+
+
+class Relation(Struct, frozen=True, gc=False):
+    source: str
+    target: str
+    relation_type: str
+    line: int | None = None
+    extra: Json | None = None
+    keys: tuple[str, ...] | None = None
+
+    def to_dict(self) -> Json:
+        return {"from": self.source, "to": self.target, "relationType": self.relation_type}
+
+    def triple(self) -> Triple:
+        return self.source, self.target, self.relation_type
+
+    def content(self) -> tuple[object, ...]:
+        return *self.triple(), self.extra or None
+
+
+class Foreign(NamedTuple):
+    """A record that is neither an entity nor a relation, such as another server's marker."""
+
+    line: int | None
+    fields: Json
+
+
+class Note(NamedTuple):
+    """Something that reading interpreted or could not read."""
+
+    line: int | None
+    code: str
+    message: str
+    text: str = ""
+
+    @property
+    def unread(self) -> bool:
+        """Nothing of the text is in the graph."""
+        return self.code in {"damaged", "unusable-record", "comment", "conflict-marker"}
+
+    @property
+    def partly_read(self) -> bool:
+        """The record is in the graph, but its text holds something more."""
+        return self.code in {"repeated-key", "loose-syntax", "dropped-value"}
+
+
+def as_stored(record: Entity | Relation) -> Json:
+    """Every field of the record, in the order that its file had."""
+    kind = "entity" if isinstance(record, Entity) else "relation"
+    fields = {"type": kind, **record.to_dict()}
+    if record.extra:
+        fields |= record.extra
+    if record.keys:
+        return {key: fields[key] for key in record.keys if key in fields} | fields
+    return fields
+
+
+def _are_details(value: object) -> bool:
+    return isinstance(value, list) and all(
+        isinstance(item, dict) and isinstance(item.get("text"), str) for item in value
+    )
+
+
+def _with_room_for_details(extra: Json) -> Json:
+    """Move aside an unrelated field that happens to have our name."""
+    return {f"extra.{key}" if key == DETAILS else key: value for key, value in extra.items()}

@@ -1,0 +1,38 @@
+"""DataFrames with fixed columns and dtypes, empty or not."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+# Python's strings, not Arrow's: those cannot hold a lone surrogate and lower-case differently.
+TEXT = pd.StringDtype("python")
+INTEGER = pd.Int64Dtype()
+BOOLEAN = pd.BooleanDtype()
+DATE = pd.DatetimeTZDtype("us", "UTC")
+
+
+def column(values: Sequence[Any], dtype: Any) -> Any:
+    if dtype is TEXT or dtype is object:
+        array = np.fromiter(values, dtype=object, count=len(values))
+        return pd.Series(array, dtype=dtype, copy=False)
+    if dtype is INTEGER and None not in values:
+        return pd.array(np.array(values, dtype=np.int64), dtype=INTEGER)
+    return pd.array(values, dtype=dtype)
+
+
+def from_columns(columns: Mapping[str, Any]) -> pd.DataFrame:
+    frame = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
+    frame.columns = pd.Index(list(columns), dtype=object)
+    return frame
+
+
+def from_rows(rows: Iterable[Sequence[Any]], **dtypes: Any) -> pd.DataFrame:
+    values = list(zip(*rows, strict=True)) or [()] * len(dtypes)
+    return from_columns(
+        {
+            name: column(cells, dtype)
+            for (name, dtype), cells in zip(dtypes.items(), values, strict=True)
+        }
+    )

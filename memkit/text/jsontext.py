@@ -1,0 +1,81 @@
+"""JSON spelled exactly as JavaScript's `JSON.stringify` spells it."""
+
+import json
+import re
+from decimal import Decimal
+from typing import Any
+
+import msgspec
+
+SURROGATE = re.compile("[\ud800-\udfff]")
+_ARRAY_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
+_LARGEST_EXACT_INTEGER = 2**53
+
+
+def escape_surrogates(text: str) -> str:
+    """Spell lone surrogates (an emoji cut in half) as escapes, so that UTF-8 can hold them."""
+    return text.encode("utf-8", "backslashreplace").decode("utf-8")
+
+
+def join_surrogates(text: str) -> str:
+    """Join adjacent surrogate halves, which in JavaScript are the same string as the whole."""
+    if text.isascii() or not SURROGATE.search(text):
+        return text
+    return text.encode("utf-16-le", "surrogatepass").decode("utf-16-le", "surrogatepass")
+
+
+def to_json(value: Any, *, indent: bool = False) -> str:
+    """Equal to `JSON.stringify` but for numbers and key order, which stay as Python has them."""
+    try:
+        encoded = msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        separators = (",", ": ") if indent else (",", ":")
+        text = json.dumps(
+            value, ensure_ascii=False, indent=2 if indent else None, separators=separators
+        )
+        return escape_surrogates(text)
+    return (msgspec.json.format(encoded, indent=2) if indent else encoded).decode("utf-8")
+
+
+def stringify(value: Any, *, indent: bool = False, _margin: str = "\n") -> str:
+    """`JSON.stringify` for any value that has been through `as_javascript`.
+
+    >>> stringify(as_javascript({"a": 1.0, "7": 1e21}))
+    '{"7":1e+21,"a":1}'
+    """
+    if isinstance(value, int | float) and not isinstance(value, bool):
+        return _number(value)
+    if not isinstance(value, dict | list) or not value:
+        return to_json(value)
+    inner, outer, colon = (_margin + "  ", _margin, ": ") if indent else ("", "", ":")
+    if isinstance(value, list):
+        items = [stringify(item, indent=indent, _margin=inner) for item in value]
+        return f"[{inner}{(',' + inner).join(items)}{outer}]"
+    items = [
+        to_json(key) + colon + stringify(item, indent=indent, _margin=inner)
+        for key, item in value.items()
+    ]
+    return f"{{{inner}{(',' + inner).join(items)}{outer}}}"
+
+
+def as_javascript(value: Any) -> Any:
+    """A copy of `value` as JavaScript holds it: index-like keys first, every number a double."""
+    if isinstance(value, dict):
+        indices = [key for key in value if _ARRAY_INDEX.fullmatch(key) and int(key) < 2**32 - 1]
+        order = dict.fromkeys([*sorted(indices, key=int), *value])
+        return {key: as_javascript(value[key]) for key in order}
+    if isinstance(value, list):
+        return [as_javascript(item) for item in value]
+    if isinstance(value, int | float) and abs(value) > _LARGEST_EXACT_INTEGER:
+        try:
+            return json.loads(_number(float(value)))
+        except OverflowError:
+            return None
+    return value
+
+
+def _number(value: float) -> str:
+    if value == 0:
+        return "0"
+    shortest = Decimal(repr(float(value))).normalize()
+    return format(shortest, "f" if 1e-6 <= abs(value) < 1e21 else "e")

@@ -1,0 +1,70 @@
+"""Stored text and counts, worded for people."""
+
+import re
+from collections.abc import Sequence
+
+# Characters that move a cursor, reorder their neighbours, cannot be seen or cannot be encoded.
+# The joiners U+200C and U+200D are left alone: emoji and several scripts need them.
+_UNSAFE = re.compile(
+    "[\x00-\x1f\x7f-\x9f\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069"
+    "\ud800-\udfff\ufeff\ufffe\uffff\U000e0000-\U000e007f]"
+)
+
+
+def visible(text: str) -> str:
+    r"""Spell out what could act on a terminal or a page instead of being shown.
+
+    >>> print(visible("red\x1b[31m\n"))
+    red\x1b[31m\n
+    """
+    return _UNSAFE.sub(lambda found: found[0].encode("unicode_escape").decode("ascii"), text)
+
+
+def shorten(text: str, width: int = 80) -> str:
+    shown = visible(text[: width + 1])
+    return shown if len(shown) <= width else shown[: width - 1] + "…"
+
+
+def quoted(text: str, width: int = 60) -> str:
+    return f'"{shorten(text, width)}"'
+
+
+def count(number: int, noun: str) -> str:
+    """
+    >>> count(1, "entity"), count(1200, "entity")
+    ('1 entity', '1,200 entities')
+    """
+    if number != 1:
+        noun = noun[:-1] + "ies" if re.search("[^aeiou]y$", noun) else noun + "s"
+    return f"{number:,} {noun}"
+
+
+def listing(items: Sequence[str], most: int = 5) -> str:
+    """
+    >>> listing(["a", "b", "c"], most=2)
+    'a, b and 1 more'
+    """
+    shown = ", ".join(items[:most])
+    return shown if len(items) <= most else f"{shown} and {len(items) - most:,} more"
+
+
+def quoted_listing(items: Sequence[str], most: int = 5) -> str:
+    return listing([*map(quoted, items[:most]), *items[most:]], most)
+
+
+def arrow(source: str, relation_type: str, target: str) -> str:
+    return f"{source} -[{relation_type}]-> {target}"
+
+
+def spelling_key(text: str) -> str:
+    """What is left of a name when case and separators are ignored.
+
+    A separator between digits stays: task 1.12 is not task 11.2.
+
+    >>> spelling_key("Task_List 1-2") == spelling_key("task list 1.2") != spelling_key("TaskList12")
+    True
+    """
+    return _SEPARATORS.sub(lambda found: "." if found[1] else "", text.casefold())
+
+
+_SEPARATORS = re.compile(r"(?<=\d)([\s_.\-]+)(?=\d)|[\s_.\-]+")
