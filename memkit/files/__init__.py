@@ -1,0 +1,1 @@
+"""Bytes to a `Graph` and back. Reading is four steps: decoding, framing, documents, dialects."""

@@ -1,0 +1,116 @@
+"""Gathering what is read, and settling what takes the whole file to settle."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from memkit.errors import FormatError
+from memkit.graph.contents import Contents
+from memkit.graph.records import Entity, Foreign, Json, Note, Relation
+from memkit.text.words import quoted
+
+
+class ObservationRow(NamedTuple):
+    name: str
+    entity_type: str | None
+    observations: list[tuple[str, Json]]
+    line: int | None
+
+
+class Collector:
+    def __init__(self) -> None:
+        self.entities: list[Entity] = []
+        self.relations: list[Relation] = []
+        self.foreign: list[Foreign] = []
+        self.rows: list[ObservationRow] = []
+        self.notes: list[Note] = []
+        #: The key under which entities hold their relations, if they do.
+        self.nesting_key: str | None = None
+        self.replies = 0
+        self._remarks: dict[tuple[str, str], Note] = {}
+        self._times: Counter[tuple[str, str]] = Counter()
+
+    def remark(
+        self, line: int | None, code: str, message: str, text: Callable[[], str] = str
+    ) -> None:
+        """Note a habit of the file once, at its first occurrence, however often it recurs."""
+        if (code, message) not in self._remarks:
+            self._remarks[code, message] = Note(line, code, message, text())
+        self._times[code, message] += 1
+
+    def finish(self) -> Contents:
+        if self.replies > 1:
+            raise FormatError(
+                f"It is ambiguous: it holds {self.replies} tool replies, each with a graph. "
+                "Keep only the one you mean."
+            )
+        if self.rows:
+            self._join_rows()
+        if self.nesting_key:
+            self._drop_empty_nests(self.nesting_key)
+        self._resolve_ids()
+        remarks = [
+            note._replace(message=f"{note.message} ({self._times[key]:,} times)")
+            if self._times[key] > 1
+            else note
+            for key, note in self._remarks.items()
+        ]
+        notes = sorted(self.notes + remarks, key=lambda note: note.line or 0)
+        return Contents(
+            tuple(self.entities), tuple(self.relations), tuple(self.foreign), tuple(notes)
+        )
+
+    def _join_rows(self) -> None:
+        owners: dict[tuple[str, str | None], int] = {}
+        for index, entity in enumerate(self.entities):
+            owners.setdefault((entity.name, entity.entity_type), index)
+            owners.setdefault((entity.name, None), index)
+        additions: defaultdict[int, list[tuple[str, Json]]] = defaultdict(list)
+        for row in self.rows:
+            if (row.name, row.entity_type) not in owners:
+                owners[row.name, row.entity_type] = len(self.entities)
+                owners.setdefault((row.name, None), len(self.entities))
+                self.entities.append(Entity(row.name, row.entity_type or "", (), row.line))
+            additions[owners[row.name, row.entity_type]] += row.observations
+        for index, added in additions.items():
+            entity = self.entities[index]
+            self.entities[index] = entity.with_observations(entity.described_observations() + added)
+        self.entities.sort(key=lambda entity: entity.line or 0)
+
+    def _drop_empty_nests(self, key: str) -> None:
+        for index, entity in enumerate(self.entities):
+            if entity.extra and entity.extra.get(key) == []:
+                extra = {other: value for other, value in entity.extra.items() if other != key}
+                self.entities[index] = replace(entity, extra=extra or None)
+
+    def _resolve_ids(self) -> None:
+        """Where relations hold entities' ids, put their names in."""
+        owners = defaultdict(set)
+        for entity in self.entities:
+            if entity.extra and isinstance(entity.extra.get("id"), str | int):
+                owners[str(entity.extra["id"])].add(entity.name)
+        if not owners:
+            return
+        names = {entity.name for entity in self.entities}
+        ends = {end for relation in self.relations for end in (relation.source, relation.target)}
+        if not (ends - names) & owners.keys():
+            return
+
+        def name_of(end: str, line: int | None) -> str:
+            candidates = sorted(owners.get(end, set()) | ({end} & names))
+            if len(candidates) > 1:
+                raise FormatError(
+                    f"{f'Line {line}' if line else 'A relation'} is ambiguous: relations here hold "
+                    f"ids, and {quoted(end)} could mean {quoted(candidates[0])} or "
+                    f"{quoted(candidates[1])}. Give each entity an id of its own.",
+                    line,
+                )
+            return candidates[0] if candidates else end
+
+        for index, old in enumerate(self.relations):
+            source, target = name_of(old.source, old.line), name_of(old.target, old.line)
+            if (source, target) != (old.source, old.target):
+                self.relations[index] = replace(old, source=source, target=target)
+                self.remark(old.line, "id-endpoints", "Relations hold ids; read as the names.")

@@ -1,0 +1,123 @@
+"""Step 1: any encoding to UTF-8."""
+
+import codecs
+import re
+
+from memkit.errors import FormatError, UsageError
+from memkit.graph.records import Note
+
+# UTF-32 first: its little-endian mark begins with UTF-16's.
+_MARKS = {
+    codecs.BOM_UTF32_LE: "utf-32-le",
+    codecs.BOM_UTF32_BE: "utf-32-be",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+}
+# Without a mark, the zero bytes around the first ASCII characters tell.
+_UNMARKED = {
+    re.compile(rb"(?:[\t-~]\0\0\0){2}"): "utf-32-le",
+    re.compile(rb"(?:\0\0\0[\t-~]){2}"): "utf-32-be",
+    re.compile(rb"(?:[\t-~]\0){2}"): "utf-16-le",
+    re.compile(rb"(?:\0[\t-~]){2}"): "utf-16-be",
+}
+# What PowerShell's >> appends to a UTF-8 file.
+_WIDE_LINES = re.compile(rb'(?:\xff\xfe)?\{\0"\0(?:[^\0]\0|[\0-\xff][^\0]){8,}')
+
+UNDECODED = re.compile("[\udc80-\udcff]+")
+_DECODED_NON_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
+_WORD = re.compile("[A-Za-z\udc80-\udcff]+")
+_AS_WINDOWS_1252 = {
+    0xDC00 + byte: character
+    for byte in range(0x80, 0x100)
+    if (character := bytes([byte]).decode("cp1252", "ignore"))
+}
+
+
+def to_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
+    """Handle what applies to the file as a whole. Stray bytes are left for `to_text`."""
+    if encoding is not None:
+        data = _as_told(data, encoding, notes)
+    elif wide := _wide_encoding(data):
+        notes.append(Note(1, "encoding", f"The file is {wide.upper()}; servers read only UTF-8."))
+        data = _from_wide(data, wide).removeprefix(codecs.BOM_UTF8)
+    elif b"\0" in data and (appended := _WIDE_LINES.search(data)):
+        line = data.count(b"\n", 0, appended.start()) + 1
+        notes.append(Note(line, "encoding", "UTF-16 text was appended to this UTF-8 file."))
+        data = _WIDE_LINES.sub(lambda found: _from_wide(found[0], "utf-16-le"), data)
+    if data.startswith(codecs.BOM_UTF8):
+        notes.append(Note(1, "byte-order-mark", "The file starts with a byte-order mark."))
+        data = data.removeprefix(codecs.BOM_UTF8)
+    if b"\n" not in data and b"}\r{" in data:
+        notes.append(Note(1, "framing", "Lines end in a carriage return alone."))
+        data = data.replace(b"\r", b"\n")
+    return data
+
+
+def to_text(data: bytes, first_line: int, notes: list[Note]) -> str:
+    """Decode UTF-8, reading lines that are plainly Western legacy text as Windows-1252.
+
+    Other stray bytes stay as surrogate escapes: their record is reported, not guessed at.
+    """
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        text = data.decode("utf-8", "surrogateescape")
+    if not _looks_western(text):
+        return text
+    lines = text.split("\n")
+    legacy = [
+        index
+        for index, line in enumerate(lines)
+        if UNDECODED.search(line)
+        and not UNDECODED.search(line.translate(_AS_WINDOWS_1252))
+        and not _is_cut_utf8(line)
+    ]
+    for index in legacy:
+        lines[index] = lines[index].translate(_AS_WINDOWS_1252)
+    if legacy:
+        message = "Bytes that are not UTF-8 were read as Windows-1252; if wrong, pass encoding=."
+        notes.append(Note(first_line + legacy[0], "encoding", message, lines[legacy[0]].strip()))
+    return "\n".join(lines)
+
+
+def _looks_western(text: str) -> bool:
+    """Western text has an accent here and there; other scripts fill whole words."""
+    stray = in_foreign_words = 0
+    for word in _WORD.findall(text):
+        if not word.isascii():
+            size = sum(map(len, UNDECODED.findall(word)))
+            stray += size
+            in_foreign_words += size if size >= 3 and 2 * size > len(word) else 0
+    return 2 * in_foreign_words < stray
+
+
+def _is_cut_utf8(line: str) -> bool:
+    """A line that ends inside a character, or whose other characters are valid UTF-8."""
+    return bool(UNDECODED.match(line[-1]) or _DECODED_NON_ASCII.search(line))
+
+
+def _wide_encoding(data: bytes) -> str | None:
+    marked = (name for mark, name in _MARKS.items() if data.startswith(mark))
+    unmarked = (name for pattern, name in _UNMARKED.items() if pattern.match(data))
+    return next(marked, None) or next(unmarked, None)
+
+
+def _from_wide(data: bytes, encoding: str) -> bytes:
+    try:
+        return data.decode(encoding, "surrogatepass").encode("utf-8", "backslashreplace")
+    except UnicodeDecodeError:
+        # A backslash and an x are not JSON, so the record with the bad bytes gets reported.
+        return data.decode(encoding, "backslashreplace").encode("utf-8")
+
+
+def _as_told(data: bytes, encoding: str, notes: list[Note]) -> bytes:
+    try:
+        converted = data.decode(encoding).encode("utf-8", "backslashreplace")
+    except LookupError:
+        raise UsageError(f"Unknown encoding {encoding!r}. Use a Python codec name.") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise FormatError(f"Line {line} is not {encoding}. Try another encoding.", line) from None
+    if converted != data:
+        notes.append(Note(1, "encoding", f"The file is {encoding}; servers read only UTF-8."))
+    return converted

@@ -1,0 +1,118 @@
+"""Telling what some input is, when it is not a memory graph."""
+
+import json
+import re
+from itertools import islice
+from typing import Any
+
+from memkit.errors import FormatError
+from memkit.files.decoding import UNDECODED
+from memkit.files.jsonc import to_strict_json
+from memkit.graph.contents import Contents
+from memkit.text.words import quoted, quoted_listing
+
+_BINARY = {
+    b"\x1f\x8b": "a gzip archive. Decompress it, or pass gzip.open(path)",
+    b"PK\x03\x04": "a zip archive or an Office document. Extract the memory file from it",
+    b"SQLite format 3": "an SQLite database. Export its graph as JSON, or save a read_graph reply",
+    b"PAR1": "a Parquet table. Read it with pandas and use memkit.from_frames",
+    b"%PDF": "a PDF document",
+    b"\x89PNG": "a PNG picture",
+}
+_TEXT = {
+    r"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull` to get the file itself",
+    r"\s*<": "XML or HTML. For GraphML or GEXF, read it with networkx and use memkit.from_networkx",
+    r"\s*[\[{]+\s*'": "Python's repr, not JSON. Write it with json.dumps, or pass the object",
+    r'\s*"[\[{]': "JSON that was encoded twice. Pass it through json.loads first",
+    r"\s*[\[{]": "damaged JSON",
+    r"[^\n]*[,;\t][^\n]*\n[^\n]*[,;\t]": "a table. Read it with pandas and use memkit.from_frames",
+}
+_CUT_RECORD = re.compile(r'\s*[\[{].{0,200}?"(?:entit|relation)', re.DOTALL)
+_PATH_SETTING = re.compile(
+    r"""(?:MEMORY_FILE_PATH["']?\s*[:=]|--memory-path["'],)\s*("(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""
+)
+
+
+def refuse_binary(data: bytes) -> None:
+    for signature, description in _BINARY.items():
+        if data.startswith(signature):
+            raise FormatError(f"It is not a memory graph; it looks like {description}.")
+
+
+def is_graph(contents: Contents) -> bool:
+    """It has a record, or is empty, or holds only what an emptied or cut memory file would."""
+    if contents.entities or contents.relations:
+        return True
+    unread = [note for note in contents.notes if note.unread and note.code != "comment"]
+    only_markers = all(str(r.fields.get("type")).startswith("_") for r in contents.foreign)
+    if unread:
+        # Stray bytes mean another encoding, unless they are a last character that was cut.
+        undecoded = any(UNDECODED.search(note.text[:-3]) for note in unread)
+        return only_markers and not undecoded and bool(_CUT_RECORD.match(unread[0].text))
+    return only_markers or any(note.code == "document" for note in contents.notes)
+
+
+def not_a_graph(text: str) -> FormatError:
+    return FormatError(f"No entity or relation was found. {_resemblance(text[:1_000_000])}")
+
+
+def _resemblance(text: str) -> str:
+    if re.search(r'"mcpServers"|"servers"\s*:|\[mcp_servers|MEMORY_FILE_PATH', text):
+        paths = [_unquoted(path) for path in _PATH_SETTING.findall(text)]
+        if not paths:
+            return "It looks like an MCP client's configuration. memkit.find() lists memory files."
+        return (
+            "It looks like an MCP client's configuration. Load the memory file that it points to: "
+            + ", ".join(quoted(path, 400) for path in paths[:5])
+            + "."
+        )
+    if "\0" in text:
+        return "It looks like binary data. Check the path; memkit.find() lists memory files."
+    if UNDECODED.search(text):
+        return (
+            "It is not UTF-8. If it is a memory file, name its encoding: load(..., encoding=...)."
+        )
+    objects = [value for value in _values(text) if isinstance(value, dict)]
+    if failure := next(filter(None, map(_failure, objects)), None):
+        return f"It looks like a failed call's reply: {quoted(failure, 200)}."
+    if keys := list(dict.fromkeys(key for value in objects for key in value)):
+        return (
+            f"It is JSON with the keys {quoted_listing(keys, 8)}, probably another program's. "
+            'A memory file has records with "type": "entity" or "relation".'
+        )
+    kind = next((kind for pattern, kind in _TEXT.items() if re.match(pattern, text[:2000])), None)
+    if kind and (kind != "damaged JSON" or not _values(text)):
+        return f"It looks like {kind}."
+    return f"It starts with {quoted(text.strip())}. memkit.find() lists memory files."
+
+
+def _values(text: str) -> list[Any]:
+    values: list[Any] = []
+    for attempt in ([to_strict_json(text)], islice(text.split("\n"), 100)):
+        for source in attempt:
+            try:
+                value = json.loads(source)
+            except (ValueError, RecursionError):
+                continue
+            values += value[:100] if isinstance(value, list) else [value]
+        if values:
+            break
+    return values
+
+
+def _failure(reply: dict[str, Any]) -> str | None:
+    if isinstance(reply.get("error"), dict) and "code" in reply["error"]:
+        return str(reply["error"].get("message"))
+    result = reply.get("result", reply)
+    if isinstance(result, dict) and result.get("isError"):
+        blocks = result.get("content")
+        first = blocks[0] if isinstance(blocks, list) and blocks else blocks
+        return str(first.get("text") if isinstance(first, dict) else first)
+    return None
+
+
+def _unquoted(literal: str) -> str:
+    try:
+        return str(json.loads(literal))
+    except ValueError:
+        return literal[1:-1]

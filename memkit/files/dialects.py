@@ -1,0 +1,198 @@
+"""Step 4: one JSON object to an entity, a relation or observations, however it is spelled."""
+
+from typing import Any
+
+from memkit.files.collector import Collector, ObservationRow
+from memkit.files.vocabulary import has, key_for, kind_of, tag_of
+from memkit.graph.extras import json_value
+from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Foreign, Json, Note, Relation
+from memkit.text.jsontext import to_json
+from memkit.text.words import quoted
+
+
+class _Unusable(Exception):
+    """The record lacks something that cannot be guessed."""
+
+
+def read_record(
+    into: Collector, value: Any, line: int | None, listed_as: str | None, text: str | None
+) -> None:
+    """`listed_as` is the kind that a document's section gave it; `text` is its own source."""
+    line = getattr(value, "line", line)
+    try:
+        if not isinstance(value, dict) or listed_as == "unusable":
+            raise _Unusable("Not an entity or a relation.")
+        _Record(into, value, line, text).read(listed_as)
+    except _Unusable as reason:
+        into.notes.append(Note(line, "unusable-record", str(reason), text or to_json(value)))
+
+
+class _Record:
+    """Fields are taken out of `_rest` as they are understood; what remains is extra."""
+
+    def __init__(self, into: Collector, fields: Json, line: int | None, text: str | None) -> None:
+        self._into = into
+        self._fields = fields
+        self._rest = dict(fields)
+        self._line = line
+        self._text = text
+
+    def read(self, listed_as: str | None) -> None:
+        kind = self._take_kind(listed_as)
+        if kind == "entity":
+            self._read_entity()
+        elif kind == "relation":
+            self._into.relations.append(self._relation())
+        elif kind == "observation":
+            self._read_observations()
+        else:
+            self._into.foreign.append(Foreign(self._line, json_value(self._fields, "")))
+            self._remark("foreign-record", "Neither an entity nor a relation; kept as it is.")
+
+    def _take_kind(self, listed_as: str | None) -> str | None:
+        if listed_as == "foreign":
+            # Saved with such a tag, a document's own fields would pass for a record.
+            if kind_of(self._fields):
+                self._fields = {"type": "document", "fields": self._fields}
+            return None
+        tag = tag_of(self._fields)
+        if tag is None or (listed_as and (tag[1] != listed_as or self._is_own_type(tag[0]))):
+            kind = listed_as or kind_of(self._fields)
+            if kind and not listed_as:
+                self._remark("untagged", "The record does not say it is an entity or a relation.")
+            return kind
+        key, kind = tag
+        if (key, self._rest.pop(key)) != ("type", kind):
+            self._remark("renamed-key", f'Read {key!r}: {self._fields[key]!r} as "type": "{kind}".')
+        if len(self._rest) == 1 and isinstance(inner := next(iter(self._rest.values())), dict):
+            self._remark("renamed-key", f"Read the fields inside {next(iter(self._rest))!r}.")
+            self._rest = dict(inner)
+        return kind
+
+    def _is_own_type(self, key: str) -> bool:
+        """In the Neo4j shape, `"type": "Node"` is an entity's type and not a tag."""
+        said = self._fields[key] in ("entity", "relation")
+        return not said and not has(self._fields, "entitytype", "relationtype")
+
+    def _read_entity(self) -> None:
+        name = self._required("name")
+        entity_type = self._optional("entityType")
+        observations = self._observations(self._take("observations"))
+        nested = self._nested_relations(name)
+        entity = Entity(name, entity_type, (), self._line, *self._extra_and_keys(ENTITY_KEYS))
+        if any(fields for _, fields in observations):
+            entity = entity.with_observations(observations)
+        else:
+            texts = tuple(text for text, _ in observations)
+            entity = Entity(name, entity_type, texts, entity.line, entity.extra, entity.keys)
+        self._into.entities.append(entity)
+        self._into.relations += nested
+
+    def _relation(self) -> Relation:
+        ends = self._required("from"), self._required("to")
+        relation_type = self._optional("relationType")
+        return Relation(*ends, relation_type, self._line, *self._extra_and_keys(RELATION_KEYS))
+
+    def _read_observations(self) -> None:
+        name = self._required("owner")
+        entity_type = self._take("entityType") if has(self._rest, "entitytype") else None
+        key = key_for("observations", self._rest, self._line) or key_for("text", self._rest)
+        if key is None or not isinstance(entity_type, str | None):
+            raise _Unusable("An observation needs an entity's name and a text.")
+        value = self._rest.pop(key)
+        shared = json_value({k: v for k, v in self._rest.items() if k != "text"}, "")
+        if "text" in self._rest:
+            shared["extra.text"] = json_value(self._rest["text"], "")
+        pairs = self._observations(value if isinstance(value, list) else [value])
+        described = [(text, shared | fields) for text, fields in pairs]
+        self._into.rows.append(ObservationRow(name, entity_type, described, self._line))
+        self._remark("observation-row", "Observations on rows of their own joined their entity.")
+
+    def _observations(self, value: Any) -> list[tuple[str, Json]]:
+        if value is None:
+            self._report("missing-field", 'No "observations"; read as none.')
+            return []
+        if not isinstance(value, list):
+            self._report("wrong-type", '"observations" is not a list; read as one observation.')
+            value = [value]
+        if None in value:
+            self._report("dropped-value", "An observation is null; it was left out.")
+        return [self._observation(item) for item in value if item is not None]
+
+    def _observation(self, item: Any) -> tuple[str, Json]:
+        if isinstance(item, str):
+            return item, {}
+        key = key_for("text", item, self._line) if isinstance(item, dict) else None
+        if key is not None and isinstance(item[key], str):
+            self._remark("observation-object", "Observations are objects; other keys are columns.")
+            return item[key], json_value({k: v for k, v in item.items() if k != key}, "")
+        self._report("wrong-type", "An observation is not text; read as its JSON.")
+        return to_json(item), {}
+
+    def _nested_relations(self, owner: str) -> list[Relation]:
+        key = "relations" if "relations" in self._rest else "relationships"
+        items = self._rest.get(key)
+        if not items or not isinstance(items, list):
+            return []
+        if not all(isinstance(item, dict) and key_for("to", item, self._line) for item in items):
+            return []
+        relations = []
+        for item in items:
+            fields = item if key_for("from", item, self._line) else {"from": owner, **item}
+            nested = _Record(self._into, fields, getattr(item, "line", self._line), self._text)
+            nested._take_kind("relation")
+            try:
+                relations.append(nested._relation())
+            except _Unusable:
+                return []
+        del self._rest[key]
+        self._into.nesting_key = key
+        self._remark("nested-relations", "Relations inside an entity were read as starting at it.")
+        return relations
+
+    def _take(self, field: str) -> Any:
+        key = key_for(field, self._rest, self._line)
+        if key is None:
+            return None
+        if key != field and field != "owner":
+            self._remark("renamed-key", f"Read {quoted(key)} as {quoted(field)}.")
+        return self._rest.pop(key)
+
+    def _required(self, field: str) -> str:
+        value = self._take(field)
+        if isinstance(value, str):
+            return value
+        label = "entityName" if field == "owner" else field
+        if isinstance(value, bool) or not isinstance(value, int | float):
+            raise _Unusable(f'The record has no "{label}" that is text.')
+        self._report("wrong-type", f'"{label}" is a number; read as text.')
+        return to_json(value)
+
+    def _optional(self, field: str) -> str:
+        value = self._take(field)
+        if isinstance(value, str):
+            return value
+        if value is None:
+            self._report("missing-field", f'No "{field}"; read as empty.')
+            return ""
+        self._report("wrong-type", f'"{field}" is not text; read as its JSON.')
+        return to_json(value)
+
+    def _extra_and_keys(self, usual: tuple[str, ...]) -> tuple[Json | None, tuple[str, ...] | None]:
+        extra = {
+            f"extra.{key}" if key in usual else key: json_value(value, "")
+            for key, value in self._rest.items()
+        }
+        keys, expected = tuple(self._fields), (*usual, *extra)
+        reordered = keys != expected and set(keys) == set(expected)
+        return extra or None, keys if reordered else None
+
+    def _report(self, code: str, message: str) -> None:
+        """A fault of this record."""
+        note = Note(self._line, code, message, self._text or to_json(self._fields))
+        if self._into.notes[-1:] != [note]:
+            self._into.notes.append(note)
+
+    def _remark(self, code: str, message: str) -> None:
+        """A habit of the file."""
+        self._into.remark(self._line, code, message, lambda: self._text or to_json(self._fields))

@@ -1,0 +1,171 @@
+"""Step 3: taking records out of what holds them: arrays, documents and tool replies."""
+
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from memkit.errors import FormatError
+from memkit.files.vocabulary import has, key_for, kind_of, tag_of
+from memkit.graph.records import Json
+
+_DEEPEST_WRAPPER = 4
+
+
+class Item(NamedTuple):
+    """Something that should be one record."""
+
+    value: Any
+    #: What the section that listed it says it is, or "foreign" for a document's own fields.
+    kind: str | None = None
+
+
+class Unpacked(NamedTuple):
+    shape: str
+    items: list[Item]
+    is_reply: bool = False
+
+
+def is_recognised(value: Any) -> bool:
+    """Whether a value found amid damage is surely made of records."""
+    if isinstance(value, list):
+        return any(isinstance(item, dict) and kind_of(item) for item in value)
+    return kind_of(value) is not None or _is_document(value)
+
+
+def unpack(value: Any) -> Unpacked | None:
+    """The records that `value` holds; None if it is one record, or holds none."""
+    if isinstance(value, dict) and kind_of(value):
+        return None
+    if graphs := list(_graphs_in_reply(value)):
+        if len(graphs) > 1:
+            raise FormatError(f"The reply holds {len(graphs)} graphs. Keep only one of them.")
+        return Unpacked("a tool's reply", list(_sections(graphs[0])), is_reply=True)
+    if isinstance(value, list):
+        inner = ((item, unpack(item) if isinstance(item, dict) else None) for item in value)
+        items = [each for item, held in inner for each in (held.items if held else [Item(item)])]
+        return Unpacked("a JSON array", items)
+    # A `type` of its own makes it another program's record, even if it quotes a graph.
+    if value and "type" in value and not _is_document(value):
+        return None
+    if not value or _is_document(value):
+        return Unpacked("a JSON document", list(_sections(value)))
+    if all(isinstance(item, dict) and has(item, "observations") for item in value.values()):
+        return Unpacked("a JSON document", list(_keyed(value, "entity")))
+    return _unwrap(value)
+
+
+def _is_document(value: Any) -> bool:
+    if not isinstance(value, dict):
+        return False
+    entities, relations = (value.get(key_for(name, value)) for name in ("entities", "relations"))
+    if not any(isinstance(section, list | dict) for section in (entities, relations)):
+        return False
+    if has(value, "entities") and not entities and not relations:
+        return True
+    both = isinstance(entities, list | dict) and isinstance(relations, list | dict)
+    members = [*_members(entities), *_members(relations)]
+    # Workflows and diagrams have "nodes" too, so without its pair a section must prove itself.
+    return both or any(isinstance(m, dict) and _is_member(m, value) for m in members)
+
+
+def _is_member(member: Json, document: Json) -> bool:
+    named = has(document, "entities") and has(member, "name", "observations")
+    return named or kind_of(member) is not None
+
+
+def _members(section: Any) -> list[Any]:
+    if isinstance(section, dict):
+        return list(section.values())
+    return section if isinstance(section, list) else []
+
+
+def _sections(document: Json) -> Iterator[Item]:
+    rest = dict(document)
+    for kind, key in [
+        ("entity", key_for("entities", document)),
+        ("relation", key_for("relations", document)),
+        ("observation", "observations"),
+    ]:
+        section = rest.get(key or "")
+        if key and isinstance(section, list):
+            yield from (Item(member, kind) for member in rest.pop(key))
+        elif key and isinstance(section, dict):
+            yield from _keyed(rest.pop(key), kind)
+    if rest:
+        yield Item(rest, "foreign")
+
+
+def _keyed(section: Json, kind: str) -> Iterator[Item]:
+    """Members keyed by name or id. The key is added to any member that does not repeat it."""
+    for key, member in section.items():
+        if isinstance(member, list) and kind != "relation":
+            if any(isinstance(item, dict) and kind_of(item) == "entity" for item in member):
+                yield from (Item(item, kind) for item in member)
+            else:
+                yield Item({"name": key, "observations": member}, kind)
+        elif isinstance(member, dict):
+            added = None
+            if kind != "relation" and not has(member, "name", "entityname"):
+                added = "name"
+            elif "id" not in member and not _repeats(key, member, kind):
+                added = "id"
+            if added:
+                member[added] = key
+            yield Item(member, kind)
+        else:
+            yield Item({key: member}, "unusable")
+
+
+def _repeats(key: str, member: Json, kind: str) -> bool:
+    if kind != "relation":
+        return key in member.values()
+    return all(str(member.get(key_for(end, member) or "")) in key for end in ("from", "to"))
+
+
+def _unwrap(value: Json) -> Unpacked | None:
+    """A document under a key such as "graph" or "data"."""
+    paths = list(_paths_to_documents(value, ()))
+    if len(paths) > 1:
+        names = " and ".join(".".join(path) for path in paths[:3])
+        raise FormatError(
+            f"It is ambiguous: there are {len(paths)} graphs in it, under {names}. "
+            "Parse the JSON and pass the one you mean to memkit.load."
+        )
+    if not paths:
+        return None
+    items = []
+    for key in paths[0]:
+        if rest := {other: item for other, item in value.items() if other != key}:
+            items.append(Item(rest, "foreign"))
+        value = value[key]
+    return Unpacked("a JSON document", [*_sections(value), *items])
+
+
+def _paths_to_documents(value: Json, path: tuple[str, ...]) -> Iterator[tuple[str, ...]]:
+    for key, item in value.items():
+        if _is_document(item):
+            yield (*path, key)
+        elif isinstance(item, dict) and len(path) < _DEEPEST_WRAPPER and not tag_of(item):
+            yield from _paths_to_documents(item, (*path, key))
+
+
+def _graphs_in_reply(value: Any) -> Iterator[Json]:
+    """A whole JSON-RPC reply, its result, its content, or one block of that."""
+    if isinstance(value, dict) and isinstance(value.get("result"), dict):
+        value = value["result"]
+    if isinstance(value, dict):
+        if _is_document(value.get("structuredContent")):
+            yield value["structuredContent"]
+            return
+        if "role" in value:
+            return
+        value = value.get("content") or value.get("contents") or [value]
+    for block in value if isinstance(value, list) else []:
+        is_block = isinstance(block, dict) and (block.get("type") == "text" or "uri" in block)
+        if is_block and isinstance(block.get("text"), str):
+            try:
+                document = json.loads(block["text"], parse_constant=lambda _: None)
+            except (ValueError, RecursionError):
+                continue
+            if _is_document(document):
+                yield document

@@ -1,0 +1,148 @@
+"""Step 2: text to JSON values, whatever the layout, and the leftover text between them.
+
+The widest bracketed span that parses is taken. Where one does not, those inside it are tried.
+"""
+
+import json
+import math
+import re
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
+
+from memkit.files.brackets import Span, find_spans
+from memkit.files.decoding import UNDECODED
+from memkit.files.jsonc import to_strict_json
+from memkit.files.limits import Limits, exceeded
+from memkit.graph.records import Note
+
+# Mending is slow, and nothing typed by hand nests deeper.
+_DEEPEST_MENDED = 8
+_STARTS_A_VALUE = re.compile(r"(?:\A|[\n}\ufeff])[ \t\r]*\Z")
+_ENDS_A_VALUE = re.compile(r"[ \t\r]*(?:\Z|[\n{\ufeff])")
+
+
+class Located(dict[str, Any]):
+    """A JSON object that knows the line it starts on."""
+
+    __slots__ = ("line",)
+    line: int
+
+
+class Piece(NamedTuple):
+    """A JSON value, or with `value` None, text that is not one."""
+
+    line: int
+    text: str
+    value: Any = None
+    notes: tuple[Note, ...] = ()
+
+
+def pieces(
+    text: str, first_line: int, limits: Limits, is_recognised: Callable[[Any], bool]
+) -> Iterator[Piece]:
+    """All of `text`, in order. Amid damage, only values that `is_recognised` accepts count."""
+    framer = _Framer(text, first_line, limits)
+    position = 0
+    for span, piece in reversed(list(framer.values_backwards(is_recognised))):
+        yield Piece(framer.line_at(position), text[position : span.start])
+        yield piece
+        position = span.end
+    yield Piece(framer.line_at(position), text[position:])
+
+
+class _Framer:
+    def __init__(self, text: str, first_line: int, limits: Limits) -> None:
+        self._text = text
+        self._first_line = first_line
+        self._limits = limits
+        self._line_starts = [found.end() for found in re.finditer("\n", text)]
+        self._spans = find_spans(text)
+        self._has_stray_bytes = not text.isascii() and bool(UNDECODED.search(text))
+        self._decoder = json.JSONDecoder(
+            object_pairs_hook=self._object,
+            parse_constant=self._number,
+            parse_float=self._number,
+        )
+        # The state of the parse under way, which the decoder's hooks use.
+        self._starts: Iterator[int] = iter(())
+        self._oddities: dict[str, str] = {}
+
+    def line_at(self, position: int) -> int:
+        return self._first_line + bisect_right(self._line_starts, position)
+
+    def values_backwards(
+        self, is_recognised: Callable[[Any], bool]
+    ) -> Iterator[tuple[Span, Piece]]:
+        index = len(self._spans) - 1
+        depth_checked_from = len(self._text)
+        while index >= 0:
+            span = self._spans[index]
+            if span.height <= self._limits.depth:
+                piece = self._parse(index)
+                if piece and (self._stands_alone(span, piece) or is_recognised(piece.value)):
+                    yield span, piece
+                    index = span.first_inner
+            elif span.start < depth_checked_from:
+                self._refuse_if_json(span)
+                depth_checked_from = span.start
+            index -= 1
+
+    def _parse(self, index: int) -> Piece | None:
+        span = self._spans[index]
+        source = self._text[span.start : span.end]
+        if self._has_stray_bytes and UNDECODED.search(source):
+            return None
+        value = self._decode(source, index)
+        if value is None and span.height <= _DEEPEST_MENDED:
+            value = self._decode(to_strict_json(source), index, source)
+        if value is None:
+            return None
+        line = self.line_at(span.start)
+        notes = (Note(line, code, message, source) for code, message in self._oddities.items())
+        return Piece(line, source, value, tuple(notes))
+
+    def _decode(self, source: str, index: int, mended_from: str | None = None) -> Any:
+        if source == mended_from:
+            return None
+        inner = self._spans[self._spans[index].first_inner : index + 1]
+        self._starts = (span.start for span in inner if self._text[span.start] == "{")
+        self._oddities = {}
+        if mended_from:
+            self._oddities["loose-syntax"] = "Read despite a comment or a trailing comma."
+        try:
+            return self._decoder.decode(source)
+        except ValueError:
+            return None
+
+    def _object(self, pairs: list[tuple[str, Any]]) -> Located:
+        fields = Located(pairs)
+        fields.line = self.line_at(next(self._starts, 0))
+        if len(fields) < len(pairs):
+            self._oddities["repeated-key"] = "A key occurs twice in one object; the last was read."
+        return fields
+
+    def _number(self, spelling: str) -> float | None:
+        if math.isfinite(number := float(spelling)):
+            return number
+        self._oddities["dropped-value"] = f"{spelling[:20]} is no finite number; read as null."
+        return None
+
+    def _stands_alone(self, span: Span, piece: Piece) -> bool:
+        """An object, or an empty list, that is not a fragment of some damaged record."""
+        if piece.value and not isinstance(piece.value, dict):
+            return False
+        before = self._text[max(0, span.start - 80) : span.start]
+        if span.enclosed and not before.endswith(("\n", "}")):
+            return False
+        return bool(_STARTS_A_VALUE.search(before) and _ENDS_A_VALUE.match(self._text, span.end))
+
+    def _refuse_if_json(self, span: Span) -> None:
+        try:
+            json.loads(self._text[span.start : span.end])
+        except ValueError:
+            return
+        except RecursionError:
+            pass
+        line = self.line_at(span.start)
+        raise exceeded(f"Nesting {span.height:,} deep on line {line}", self._limits, "depth", line)

@@ -1,0 +1,37 @@
+"""How much input memkit takes on."""
+
+from dataclasses import dataclass
+
+from memkit.errors import FormatError, UsageError
+
+# Python's own recursion limit is not far beyond this.
+_DEEPEST_POSSIBLE = 300
+
+
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """Bounds on what `load` reads, far above real use. Pass `limits=Limits(...)` to move them."""
+
+    file_bytes: int = 2**30
+    #: The longest line.
+    record_bytes: int = 2**26
+    #: How deeply lists and objects may nest; at most 300.
+    depth: int = 100
+
+    def __post_init__(self) -> None:
+        for name, value in vars(self).items():
+            if not isinstance(value, int) or value < 2:
+                raise UsageError(f"Limits: {name} must be a whole number above 1, not {value!r}.")
+        if self.depth > _DEEPEST_POSSIBLE:
+            raise UsageError(f"Limits: depth can be at most {_DEEPEST_POSSIBLE}.")
+
+
+DEFAULT_LIMITS = Limits()
+
+
+def exceeded(what: str, limits: Limits, field: str, line: int | None = None) -> FormatError:
+    return FormatError(
+        f"{what} is past the limit of {getattr(limits, field):,}. If it really is a memory file, "
+        f"raise the limit: load(..., limits=memkit.Limits({field}=...)).",
+        line,
+    )

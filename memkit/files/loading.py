@@ -1,0 +1,141 @@
+"""`load` and `loads`."""
+
+import os
+import warnings
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import IO, Any
+
+from memkit.bundled import bundled
+from memkit.errors import FormatError, MemkitWarning, UsageError
+from memkit.files.limits import DEFAULT_LIMITS, Limits
+from memkit.files.paths import PathLike, as_bytes, as_path, read_file, read_stream, real_path, shown
+from memkit.files.reading import read_bytes, read_parsed
+from memkit.graph.contents import Contents, Origin
+from memkit.graph.graph import Graph, graph_of
+from memkit.text.words import count, listing
+
+Source = PathLike | IO[str] | IO[bytes] | Mapping[str, Any] | Sequence[Any]
+
+EXAMPLES = ("team", "fixture")
+
+
+def load(
+    source: Source,
+    strict: bool = False,
+    *,
+    encoding: str | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Graph:
+    """Read a memory graph from a path, an open file, or parsed data such as a tool's reply.
+
+    Whatever is whole is recovered. The rest is listed in `.notes`, under one `MemkitWarning`.
+    With `strict`, the first departure from the reference format raises `FormatError` instead.
+    `encoding` is needed only for legacy encodings other than Windows-1252.
+    """
+    with _errors_naming(label := _label(source)):
+        contents = read_source(source, encoding, limits)
+        return _accepted(contents, label, strict)
+
+
+def loads(
+    text: str | bytes,
+    strict: bool = False,
+    *,
+    encoding: str | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+) -> Graph:
+    """Read a memory graph from a file's text or bytes. Otherwise like `load`."""
+    if not isinstance(text, str | bytes | bytearray):
+        raise UsageError(f"loads takes text or bytes, not {type(text).__name__}. Use memkit.load.")
+    with _errors_naming("The text"):
+        contents = read_bytes(as_bytes(text), None if isinstance(text, str) else encoding, limits)
+        return _accepted(contents, "The text", strict)
+
+
+def example(name: str = "team") -> Graph:
+    """A synthetic memory: "team", an invented software team's, or "fixture", the evaluation's."""
+    if name not in EXAMPLES:
+        raise UsageError(f"There is no example {name!r}. Choose from {', '.join(EXAMPLES)}.")
+    return graph_of(read_bytes((bundled("data") / f"{name}.jsonl").read_bytes()))
+
+
+def read_source(
+    source: Source, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS
+) -> Contents:
+    if isinstance(source, str) and source.lstrip().startswith(('{"', "{\n", "[{", "[\n")):
+        raise UsageError("That looks like a file's text, not its path. Use memkit.loads(text).")
+    if isinstance(source, str | os.PathLike):
+        data = read_file(as_path(source), limits)
+        return replace(read_bytes(data, encoding, limits), origin=Origin(real_path(source), data))
+    if isinstance(source, bytes | bytearray):
+        return read_bytes(bytes(source), encoding, limits)
+    if isinstance(source, Mapping | list | tuple):
+        return read_parsed(source)
+    if hasattr(source, "read"):
+        return _read_open_file(source, encoding, limits)
+    raise UsageError(
+        f"Cannot load a {type(source).__name__}. Pass a path, an open file, or a dict or list; "
+        "for frames and networkx graphs there are memkit.from_frames and memkit.from_networkx."
+    )
+
+
+def _read_open_file(file: Any, encoding: str | None, limits: Limits) -> Contents:
+    try:
+        # The bytes beneath a text file are safe from the locale's guess at the encoding.
+        if hasattr(file, "buffer") and (not file.seekable() or file.tell() == 0):
+            data = read_stream(file.buffer.read, limits)
+        else:
+            data = read_stream(file.read, limits)
+    except FormatError:
+        raise
+    except (ValueError, OSError) as error:
+        raise UsageError(f"Cannot read the open file: {error}. Pass its path instead.") from None
+    contents = read_bytes(data, encoding, limits)
+    if hasattr(file, "raw") or hasattr(file, "buffer"):
+        name = getattr(file, "name", None)
+        if isinstance(name, str) and as_path(name).is_file():
+            return replace(contents, origin=Origin(real_path(name), data))
+    return contents
+
+
+def _label(source: Source) -> str:
+    name = source if isinstance(source, str | os.PathLike) else getattr(source, "name", None)
+    return shown(name) if isinstance(name, str | os.PathLike) else "The input"
+
+
+@contextmanager
+def _errors_naming(label: str) -> Iterator[None]:
+    try:
+        yield
+    except FormatError as error:
+        raise FormatError(f"{label}: {error}", error.line) from None
+
+
+def _accepted(contents: Contents, label: str, strict: bool) -> Graph:
+    if contents.notes and strict:
+        first = contents.notes[0]
+        place = f"On line {first.line}" if first.line else "In a record"
+        raise FormatError(
+            f"{place}, it departs from the reference format ({first.code}): {first.message} "
+            "Load it without strict=True to recover what can be read.",
+            first.line,
+        )
+    if contents.notes:
+        warnings.warn(f"{label}: {sum_up(contents)} See .notes.", MemkitWarning, stacklevel=3)
+    return graph_of(contents)
+
+
+def sum_up(contents: Contents) -> str:
+    """The reading notes in a sentence or two."""
+    unread = [note for note in contents.notes if note.unread]
+    codes = list(dict.fromkeys(note.code for note in contents.notes if not note.unread))
+    sentences = []
+    if unread:
+        lines = list(dict.fromkeys(str(note.line) for note in unread if note.line))
+        where = f" ({'line' if len(lines) == 1 else 'lines'} {listing(lines)})" if lines else ""
+        sentences.append(f"{count(len(unread), 'piece')} of text could not be read{where}.")
+    if codes:
+        sentences.append(f"Read by interpreting: {', '.join(codes)}.")
+    return " ".join(sentences)

@@ -1,0 +1,68 @@
+"""Opening the paths that users give, with errors they can act on."""
+
+import os
+from collections.abc import Callable
+from pathlib import Path
+
+from memkit.errors import FileError, MissingFileError, UsageError
+from memkit.files.limits import Limits, exceeded
+from memkit.text.words import shorten, visible
+
+PathLike = str | os.PathLike[str]
+
+
+def as_path(path: PathLike) -> Path:
+    if not isinstance(path, str | os.PathLike) or "\0" in os.fsdecode(path):
+        raise UsageError(f"Expected a path, not {shorten(repr(path))}.")
+    # Path.expanduser raises on a name such as "~draft.jsonl".
+    return Path(os.path.expanduser(os.fsdecode(path)))  # noqa: PTH111
+
+
+def real_path(path: PathLike) -> Path:
+    return Path(os.path.realpath(as_path(path)))
+
+
+def shown(path: PathLike) -> str:
+    return visible(os.fspath(path))
+
+
+def read_file(path: Path, limits: Limits) -> bytes:
+    try:
+        if path.is_dir():
+            raise FileError(f"{shown(path)} is a folder. Name the file.{_neighbours(path)}")
+        with path.open("rb") as file:
+            size = os.fstat(file.fileno()).st_size
+            if size > limits.file_bytes:
+                raise exceeded(f"Its size, {size:,} bytes,", limits, "file_bytes")
+            return file.read() if size else read_stream(file.read, limits)
+    except FileError:
+        raise
+    except (FileNotFoundError, NotADirectoryError):
+        hint = _neighbours(path.parent) or " memkit.find() lists memory files."
+        raise MissingFileError(f"There is no file at {shown(path.absolute())}.{hint}") from None
+    except OSError as error:
+        raise FileError(
+            f"Cannot read {shorten(str(path), 200)}: {error.strerror}. "
+            "Check the path and its permissions."
+        ) from None
+
+
+def read_stream(read: Callable[[int], bytes | str], limits: Limits) -> bytes:
+    """Read a pipe or an open file, but not far past the limit: it may have no end."""
+    chunks, size = [], 0
+    while size <= limits.file_bytes and (chunk := read(2**24)):
+        chunks.append(as_bytes(chunk))
+        size += len(chunks[-1])
+    if size > limits.file_bytes:
+        raise exceeded("Its size in bytes", limits, "file_bytes")
+    return b"".join(chunks)
+
+
+def as_bytes(text: str | bytes) -> bytes:
+    # A lone surrogate becomes the JSON escape that stands for it.
+    return text.encode("utf-8", "backslashreplace") if isinstance(text, str) else bytes(text)
+
+
+def _neighbours(folder: Path) -> str:
+    names = sorted(path.name for path in folder.glob("*.json*"))[:5]
+    return f" The folder has {', '.join(map(visible, names))}." if names else ""

@@ -1,0 +1,125 @@
+"""The reading steps in order: from bytes, or from parsed JSON, to a graph's contents."""
+
+from dataclasses import replace
+from typing import Any
+
+from memkit.bulk import collector_paused, with_progress
+from memkit.errors import FormatError
+from memkit.files import decoding, diagnosis, documents, fastpath, framing, leftovers
+from memkit.files.collector import Collector
+from memkit.files.dialects import read_record
+from memkit.files.limits import DEFAULT_LIMITS, Limits, exceeded
+from memkit.graph.contents import Contents
+from memkit.graph.extras import json_value
+from memkit.text.jsontext import to_json
+
+_SLOW_FILE_BYTES = 2**27
+
+
+def read_bytes(
+    data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS
+) -> Contents:
+    contents = salvage(data, encoding, limits)
+    if not diagnosis.is_graph(contents):
+        text = decoding.to_utf8(data, encoding, []).decode("utf-8", "surrogateescape")
+        raise diagnosis.not_a_graph(text)
+    return contents
+
+
+def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS) -> Contents:
+    """Whatever can be read, without asking whether it amounts to a memory graph."""
+    if len(data) > limits.file_bytes:
+        raise exceeded("Its size in bytes", limits, "file_bytes")
+    diagnosis.refuse_binary(data)
+    into = Collector()
+    with collector_paused():
+        _read_blocks(decoding.to_utf8(data, encoding, into.notes), into, limits)
+        return replace(into.finish(), raw=data)
+
+
+def read_parsed(value: Any) -> Contents:
+    """From Python data. Its being a list, a document or a reply is no cause for a note."""
+    into = Collector()
+    try:
+        value = json_value(value, "In the data")
+    except RecursionError:
+        raise FormatError("The data nests too deeply, or contains itself.") from None
+    unpacked = documents.unpack(value)
+    for item in unpacked.items if unpacked else [documents.Item(value)]:
+        read_record(into, item.value, None, item.kind, None)
+    contents = into.finish()
+    if not diagnosis.is_graph(contents):
+        raise diagnosis.not_a_graph(to_json(value))
+    return contents
+
+
+def _read_blocks(data: bytes, into: Collector, limits: Limits) -> None:
+    # Blocks that the fast path declines are read together: a value may span several.
+    declined: list[bytes] = []
+    line = declined_line = 1
+    for block in with_progress(
+        fastpath.blocks(data),
+        "Reading",
+        show=len(data) > _SLOW_FILE_BYTES,
+        total=len(data) // fastpath.BLOCK_BYTES,
+    ):
+        lines = block.split(b"\n")
+        if len(block) > limits.record_bytes:
+            _check_lengths(lines, line, limits)
+        records = fastpath.read_block(block, lines, line)
+        line += len(lines) - 1
+        if records is None or (declined and not any(records)):
+            declined.append(block)
+            continue
+        read_tolerantly(b"".join(declined), declined_line, into, limits)
+        declined, declined_line = [], line
+        into.entities += records[0]
+        into.relations += records[1]
+    read_tolerantly(b"".join(declined), declined_line, into, limits)
+
+
+def _check_lengths(lines: list[bytes], first_line: int, limits: Limits) -> None:
+    for number, line in enumerate(lines, first_line):
+        if len(line) > limits.record_bytes:
+            raise exceeded(f"The length of line {number}", limits, "record_bytes", number)
+
+
+def read_tolerantly(data: bytes, first_line: int, into: Collector, limits: Limits) -> None:
+    if not data:
+        return
+    text = decoding.to_text(data, first_line, into.notes)
+    follows_value = False
+    for piece in framing.pieces(text, first_line, limits, documents.is_recognised):
+        if piece.value is None:
+            follows_value = follows_value and "\n" not in piece.text
+            _note_leftover(piece, into)
+            continue
+        if follows_value:
+            into.remark(piece.line, "glued", "Records share a line.")
+        follows_value = True
+        into.notes += piece.notes
+        _read_value(piece, into)
+
+
+def _note_leftover(piece: framing.Piece, into: Collector) -> None:
+    if piece.text == "\n":
+        return
+    for note in leftovers.describe(piece.text, piece.line):
+        if note.unread:
+            into.notes.append(note)
+        else:
+            into.remark(note.line, note.code, note.message)
+
+
+def _read_value(piece: framing.Piece, into: Collector) -> None:
+    unpacked = documents.unpack(piece.value)
+    if unpacked is None:
+        if "\n" in piece.text:
+            into.remark(piece.line, "framing", "Records are spread over several lines.")
+        read_record(into, piece.value, piece.line, None, piece.text)
+        return
+    into.replies += unpacked.is_reply
+    code = "array" if isinstance(piece.value, list) and not unpacked.is_reply else "document"
+    into.remark(piece.line, code, f"The records are in {unpacked.shape}, not one to a line.")
+    for item in unpacked.items:
+        read_record(into, item.value, piece.line, item.kind, None)

@@ -1,0 +1,76 @@
+"""What a tool call gives back."""
+
+from functools import cached_property
+from typing import Any
+
+from memkit.graph.graph import Graph
+from memkit.graph.records import Json
+from memkit.text import html
+from memkit.text.words import shorten
+from memkit.tools.releases import Release
+from memkit.tools.spelling import as_text
+
+INTERNAL_ERROR = -32603
+
+
+class Outcome:
+    """The result of one call to memkit's model of a release.
+
+    `graph` is the graph afterwards and `value` the result as plain data. After a failure,
+    `error` is the message, `value` is None and `graph` is the graph that was passed in.
+    """
+
+    def __init__(
+        self,
+        tool: str,
+        release: Release,
+        graph: Graph,
+        value: Any = None,
+        structured: Json | None = None,
+        remark: str | None = None,
+        error: str | None = None,
+    ) -> None:
+        self.tool = tool
+        self.server = release.version
+        self.graph = graph
+        self.value = value
+        self.error = error
+        self._release = release
+        self._structured = structured
+        if error is not None:
+            self._blocks = [error]
+        else:
+            first = value if isinstance(value, str) else as_text(value, release)
+            self._blocks = [first] if remark is None else [first, remark]
+
+    @property
+    def text(self) -> str:
+        """The text that a model would read."""
+        return "\n".join(self._blocks)
+
+    @cached_property
+    def reply(self) -> dict[str, Any]:
+        """The JSON-RPC reply, less `jsonrpc` and `id`."""
+        if self.error is not None and not self._release.structured:
+            return {"error": {"code": INTERNAL_ERROR, "message": self.error}}
+        result: Json = {"content": [{"type": "text", "text": text} for text in self._blocks]}
+        if self.error is not None:
+            result["isError"] = True
+        elif self._release.structured:
+            result["structuredContent"] = self._structured
+        return {"result": result}
+
+    def __repr__(self) -> str:
+        gist = shorten(" ".join(self.text[:400].split()), 70)
+        verb = "gave" if self.error is None else "failed:"
+        return f"<Outcome: {shorten(self.tool)} as {self.server} {verb} {gist}>"
+
+    def _repr_html_(self) -> str:
+        lines = self.text.split("\n")
+        shown = lines if len(lines) <= 40 else [*lines[:40], f"… {len(lines) - 40:,} more lines"]
+        verdict = html.badge("ok", "good") if self.error is None else html.badge("failed", "bad")
+        return html.view(
+            f"{self.tool}, on memkit's model of {self.server}",
+            html.paragraph(verdict, "The agent reads:"),
+            html.preformatted(shown),
+        )

@@ -1,0 +1,72 @@
+"""How a release spells records, in its replies and in its file."""
+
+from collections.abc import Iterable
+from typing import TypeVar
+
+from msgspec.structs import replace
+
+from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph, contents_of
+from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Relation, as_stored
+from memkit.text.jsontext import as_javascript, stringify, to_json
+from memkit.tools.releases import DEFAULT, Release, release_named
+
+Record = TypeVar("Record", Entity, Relation)
+
+
+def dumps(graph: Graph, server: str = DEFAULT) -> str:
+    """The file exactly as that release writes it, so without what that release erases.
+
+    To keep everything, use `memkit.save`.
+    """
+    release, contents = release_named(server), contents_of(graph)
+    lines = [_line(record, release) for record in contents.records()]
+    return "\n".join(lines) + ("\n" if release.final_newline else "")
+
+
+def as_result(
+    entities: Iterable[Entity], relations: Iterable[Relation], release: Release
+) -> dict[str, list[Json]]:
+    spell = _echoed if release.echoes_records else _plain
+    return {"entities": list(map(spell, entities)), "relations": list(map(spell, relations))}
+
+
+def as_text(value: object, release: Release) -> str:
+    # Only an echoed extra field can hold a number, which needs the slower, exact encoder.
+    return (stringify if release.echoes_records else to_json)(value, indent=True)
+
+
+def after_write(contents: Contents, release: Release) -> Contents:
+    """Track what a rewritten file shows the release. The graph itself keeps every field."""
+    if not release.echoes_records:
+        return contents
+    return contents.changed(
+        (_rewritten(entity, ENTITY_KEYS, release) for entity in contents.entities),
+        (_rewritten(relation, RELATION_KEYS, release) for relation in contents.relations),
+    )
+
+
+def _rewritten(record: Record, usual: tuple[str, ...], release: Release) -> Record:
+    if not (record.keys or record.extra):
+        return record
+    if release.keeps_extra_fields:
+        return replace(record, keys=tuple(dict.fromkeys(["type", *_echoed(record)])))
+    return replace(record, keys=usual)
+
+
+def _line(record: Entity | Relation, release: Release) -> str:
+    kind = {"type": "entity" if isinstance(record, Entity) else "relation"}
+    if release.keeps_extra_fields and (record.keys or record.extra):
+        return stringify(as_javascript(kind | _echoed(record)))
+    return to_json(kind | record.to_dict())
+
+
+def _plain(record: Entity | Relation) -> Json:
+    return record.to_dict()
+
+
+def _echoed(record: Entity | Relation) -> Json:
+    fields = as_stored(record)
+    if record.keys:
+        fields = {key: fields[key] for key in record.keys if key in fields}
+    return as_javascript(fields) if record.extra else fields

@@ -1,0 +1,178 @@
+"""The six tools that write. Each takes checked arguments and returns an `Effect`."""
+
+from collections.abc import Callable, Container, Hashable
+from typing import Any, NamedTuple, TypeVar
+
+from msgspec.structs import replace
+
+from memkit.errors import ToolError
+from memkit.graph.contents import Contents
+from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Relation, Triple
+from memkit.text.jsontext import as_javascript
+from memkit.tools.releases import Release
+
+Key = TypeVar("Key", bound=Hashable)
+
+
+class Effect(NamedTuple):
+    contents: Contents
+    #: Plain data, or a sentence.
+    value: Any
+    structured: Json
+    #: A second block of text.
+    remark: str | None = None
+
+
+def create_entities(contents: Contents, release: Release, items: list[Json]) -> Effect:
+    new, skipped = _sift(items, lambda item: item["name"], contents.first_row, release)
+    created = tuple(
+        Entity(
+            item["name"],
+            item["entityType"],
+            tuple(item["observations"]),
+            **_unchecked_fields(item, ENTITY_KEYS, "entity", release),
+        )
+        for item in new
+    )
+    value = as_javascript(new)
+    after = contents.changed(entities=contents.entities + created)
+    if not release.reports_skips:
+        return Effect(after, value, {"entities": value})
+    return Effect(after, value, {"entities": value, "skipped": skipped}, _skip_remark(skipped))
+
+
+def create_relations(contents: Contents, release: Release, items: list[Json]) -> Effect:
+    if release.checks_endpoints:
+        for item in items:
+            _row_of(contents, item["from"])
+            _row_of(contents, item["to"])
+    sources = {item["from"] for item in items}
+    stored = {r.triple() for r in contents.relations if r.source in sources}
+    new, _ = _sift(items, _triple, stored, release)
+    created = tuple(
+        Relation(*_triple(item), **_unchecked_fields(item, RELATION_KEYS, "relation", release))
+        for item in new
+    )
+    value = as_javascript(new)
+    after = contents.changed(relations=contents.relations + created)
+    return Effect(after, value, {"relations": value})
+
+
+def add_observations(contents: Contents, release: Release, items: list[Json]) -> Effect:
+    additions: dict[int, list[str]] = {}
+    known: dict[int, set[str]] = {}
+    results = []
+    for item in items:
+        row = _row_of(contents, item["entityName"])
+        if row not in known:
+            known[row] = set(contents.entities[row].observations)
+        # Filtered before any is added, so a repeat inside one item is stored twice.
+        added = [text for text in item["contents"] if text not in known[row]]
+        known[row].update(added)
+        additions.setdefault(row, []).extend(added)
+        results.append({"entityName": item["entityName"], "addedObservations": added})
+    entities = list(contents.entities)
+    for row, added in additions.items():
+        entities[row] = replace(entities[row], observations=(*entities[row].observations, *added))
+    return Effect(contents.changed(entities=entities), results, {"results": results})
+
+
+def delete_entities(contents: Contents, release: Release, names: list[str]) -> Effect:
+    doomed = set(names)
+    after = contents.changed(
+        [e for e in contents.entities if e.name not in doomed],
+        [r for r in contents.relations if r.source not in doomed and r.target not in doomed],
+    )
+    unknown = [name for name in names if name not in contents.first_row]
+    if release.reports_skips and unknown:
+        tally = f"Deleted {len(names) - len(unknown)} of {len(names)} entities."
+        return _said(after, f"{tally} Not found: {', '.join(unknown)}")
+    return _said(after, "Entities deleted successfully")
+
+
+def delete_observations(contents: Contents, release: Release, items: list[Json]) -> Effect:
+    doomed: dict[int, set[str]] = {}
+    unknown = []
+    for item in items:
+        if (row := contents.first_row.get(item["entityName"])) is None:
+            unknown.append(item["entityName"])
+        else:
+            doomed.setdefault(row, set()).update(item["observations"])
+    entities = list(contents.entities)
+    removed = 0
+    for row, texts in doomed.items():
+        before = entities[row].described_observations()
+        kept = [pair for pair in before if pair[0] not in texts]
+        if len(kept) < len(before):
+            removed += len(before) - len(kept)
+            entities[row] = entities[row].with_observations(kept)
+    after = contents.changed(entities=entities)
+    asked = sum(len(item["observations"]) for item in items)
+    if release.reports_skips and removed != asked:
+        absent = f" Entities not found: {', '.join(unknown)}" if unknown else ""
+        return _said(after, f"Deleted {removed} of {asked} observations.{absent}")
+    return _said(after, "Observations deleted successfully")
+
+
+def delete_relations(contents: Contents, release: Release, items: list[Json]) -> Effect:
+    doomed = set(map(_triple, items))
+    after = contents.changed(relations=[r for r in contents.relations if r.triple() not in doomed])
+    removed = len(contents.relations) - len(after.relations)
+    if release.reports_skips and removed != len(items):
+        tally = f"Deleted {removed} of {len(items)} relations."
+        return _said(after, f"{tally} The rest matched nothing.")
+    return _said(after, "Relations deleted successfully")
+
+
+def _sift(
+    items: list[Json], key_of: Callable[[Json], Key], stored: Container[Key], release: Release
+) -> tuple[list[Json], list[Key]]:
+    """The items that are new, and the keys of the others."""
+    new, skipped, earlier = [], [], set()
+    for item in items:
+        key = key_of(item)
+        if key in stored or (release.drops_repeats and key in earlier):
+            skipped.append(key)
+        else:
+            new.append(item)
+        earlier.add(key)
+    return new, skipped
+
+
+def _unchecked_fields(item: Json, usual: tuple[str, ...], kind: str, release: Release) -> Json:
+    """The unknown keys and the key order, which the first releases store as they were sent."""
+    if not release.keeps_extra_fields:
+        return {}
+    if item.get("type", kind) != kind:
+        raise ToolError(
+            f"A `type` of {item['type']!r} would make this release lose the {kind}. Leave it out."
+        )
+    extra = {key: value for key, value in item.items() if key not in usual}
+    keys = tuple(dict.fromkeys(["type", *item]))
+    return {"extra": extra or None, "keys": None if keys == usual else keys}
+
+
+def _row_of(contents: Contents, name: str) -> int:
+    if name not in contents.first_row:
+        raise ToolError(f"Entity with name {name} not found")
+    return contents.first_row[name]
+
+
+def _triple(item: Json) -> Triple:
+    return item["from"], item["to"], item["relationType"]
+
+
+def _said(contents: Contents, message: str) -> Effect:
+    return Effect(contents, message, {"success": True, "message": message})
+
+
+def _skip_remark(names: list[str]) -> str | None:
+    if not names:
+        return None
+    subject, whose = ("entity that already exists", "Its")
+    if len(names) > 1:
+        subject, whose = ("entities that already exist", "Their")
+    return (
+        f"Skipped {len(names)} {subject}: {', '.join(names)}. "
+        f"{whose} observations were not added; use add_observations for existing entities."
+    )

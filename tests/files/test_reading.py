@@ -1,0 +1,321 @@
+import itertools
+import json
+
+import pytest
+from hypothesis import given, strategies as st
+from support import CLEAN, FORMS, PLAIN, RECORDS, WILD, entity, jsonl, line, record_lists, relation
+
+import memkit
+from memkit.files import fastpath
+from memkit.files.collector import Collector
+from memkit.files.limits import DEFAULT_LIMITS
+from memkit.files.reading import read_tolerantly, salvage
+
+
+def codes(g):
+    return g.notes.code.tolist()
+
+
+@pytest.mark.parametrize("path", FORMS)
+def test_forms_give_the_expected_result(path):
+    expected = json.loads((path.parent / "expected.json").read_bytes())[path.name]
+    if expected["result"] == "FormatError":
+        with pytest.raises(memkit.FormatError, match="No entity or relation"):
+            memkit.load(path)
+        return
+    g = memkit.load(path)
+    assert (len(g.notes) > 0) == expected["noted"]
+    if isinstance(expected["result"], dict):
+        assert {name: len(getattr(g, name)) for name in expected["result"]} == expected["result"]
+    else:
+        assert g.to_dict() == memkit.load(path.parent / "clean.jsonl").to_dict()
+
+
+@pytest.mark.parametrize("path", WILD)
+def test_wild_files_have_the_published_counts(path):
+    rows = [row.split("\t") for row in (path.parent / "SOURCES.tsv").read_text().splitlines()]
+    _, entities, relations, *_ = next(row for row in rows if row[0] == path.name)
+    network = memkit.load(path).to_networkx()
+    assert sum(not missing for _, missing in network.nodes(data="missing")) == int(entities)
+    assert network.number_of_edges() == int(relations)
+
+
+def respelled(**keys):
+    return lambda record: {keys.get(key, key): value for key, value in record.items()}
+
+
+def with_objects(record):
+    if "name" not in record:
+        return record
+    return {**record, "observations": [{"content": o, "at": 1} for o in record["observations"]]}
+
+
+def dump(value, **options):
+    return json.dumps(value, ensure_ascii=False, **options)
+
+
+def document(records):
+    return {"entities": records[:3], "relations": records[3:]}
+
+
+DIALECTS = {
+    "reference": dict,
+    "untagged": lambda record: {k: v for k, v in record.items() if k != "type"},
+    "snake": respelled(type="_type", entityType="entity_type", relationType="relation_type"),
+    "pascal": lambda record: {key[0].upper() + key[1:]: value for key, value in record.items()},
+    "source-target": respelled(**{"from": "source", "to": "target", "relationType": "relation"}),
+    "objects": with_objects,
+}
+FRAMINGS = {
+    "lines": lambda records: "\n".join(map(dump, records)),
+    "crlf": lambda records: "\r\n\r\n".join(map(dump, records)),
+    "cr": lambda records: "\r".join(map(dump, records)),
+    "glued": lambda records: "".join(map(dump, records)),
+    "commas": lambda records: ",\n".join(map(dump, records)),
+    "pretty": lambda records: "\n".join(dump(r, indent=2) for r in records),
+    "array": lambda records: dump(records, indent=1),
+    "trailing-comma": lambda records: dump(records, indent=1)[:-2] + ",\n]",
+    "document": lambda records: dump(document(records)),
+    "cut-document": lambda records: dump(document(records), indent=2)[:-6],
+    "wrapped": lambda records: dump({"version": 2, "graph": document(records)}, indent=2),
+    "fenced": lambda records: f"```json\n{dump(document(records), indent=2)}\n```\n",
+    "reply": lambda records: dump(
+        {"result": {"content": [{"type": "text", "text": dump(document(records))}]}}
+    ),
+}
+ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "utf-32", "cp1252"]
+
+
+@pytest.mark.parametrize("framing", FRAMINGS)
+def test_encoding_framing_damage_and_dialect_combine(framing):
+    for dialect, encoding, damage in itertools.product(DIALECTS, ENCODINGS, ["", '{"type":"en']):
+        if framing == "cr" and damage:
+            continue
+        records = [DIALECTS[dialect](json.loads(line(record))) for record in RECORDS]
+        text = (damage and damage + "\n") + FRAMINGS[framing](records)
+        g = memkit.loads(text.encode(encoding))
+        assert g.to_dict() == PLAIN, (dialect, encoding, damage)
+        assert not damage or damage in g.notes.text.tolist()
+
+
+@given(record_lists, st.booleans(), st.sampled_from(["\n", "\r\n", "\n\n"]))
+def test_fast_and_tolerant_paths_agree(records, ascii_only, newline):
+    lines = [json.dumps(json.loads(line(r))) if ascii_only else line(r) for r in records]
+    data = newline.join(lines).encode()
+    slow = Collector()
+    read_tolerantly(data, 1, slow, DEFAULT_LIMITS)
+    read, expected = salvage(data), slow.finish()
+    assert (read.entities, read.relations) == (expected.entities, expected.relations)
+    assert read.notes == expected.notes == ()
+    if b"\\ud" not in data:
+        assert fastpath.read_block(data, data.split(b"\n"), 1) is not None
+
+
+def test_line_numbers_hold_across_fast_and_slow_blocks():
+    lines = [line(entity(f"e{n}", "t", "x" * 200)) for n in range(1, 1501)]
+    lines[699] = lines[699][:40]
+    g = memkit.loads("\n".join(lines))
+    assert g.notes[["line", "text"]].values.tolist() == [[700, lines[699]]]
+    assert [f"e{n}" for n in g.entities.line] == g.entities.name.tolist()
+    assert len(g.entities) == 1499
+
+
+def records_of(contents):
+    return [record.to_dict() for record in (*contents.entities, *contents.relations)]
+
+
+@given(record_lists.filter(bool), st.data())
+def test_a_cut_or_splice_costs_only_the_records_it_touches(records, data):
+    rows = [(line(record) + "\n").encode() for record in records]
+    whole, ends = b"".join(rows), list(itertools.accumulate(map(len, rows)))
+    cut, resume = (data.draw(st.integers(0, len(whole))) for _ in range(2))
+    head = [r for r, end in zip(records, ends, strict=True) if end - 1 <= cut]
+    tail = [r for r, start in zip(records, [0, *ends], strict=False) if start >= resume]
+
+    read = records_of(salvage(whole[:cut] + whole[resume:]))
+
+    for record in head + tail:
+        assert record in read
+        read.remove(record)
+    # The two stumps can happen to form one valid record; nothing could tell it from a real one.
+    if read:
+        seam = whole[:cut].rpartition(b"\n")[2] + whole[resume:].partition(b"\n")[0]
+        assert len(read) == 1
+        assert isinstance(json.loads(seam.decode("utf-8", "replace")), dict)
+
+
+def test_every_truncation_keeps_the_whole_records_and_reports_the_rest():
+    data = CLEAN.encode()
+    for cut in range(data.index(b"\n") + 1, len(data)):
+        contents = salvage(data[:cut])
+        whole = data[: cut + 1].count(b"\n")
+        assert records_of(contents) == RECORDS[:whole]
+        stump = b"" if data[cut : cut + 1] == b"\n" else data[:cut].rpartition(b"\n")[2]
+        reported = "".join(note.text for note in contents.notes)
+        assert reported.encode("utf-8", "surrogateescape") == stump.rstrip()
+
+
+@pytest.mark.parametrize("unit", ["{", '"', "[", '{"a":', '{"', "\\", "{ ", "/*", "}{", '["'])
+def test_a_megabyte_of_noise_is_one_damaged_line(unit):
+    g = memkit.loads("x" + unit * (2**20 // len(unit)) + "x\n" + CLEAN)
+    assert g.to_dict() == PLAIN
+    assert set(g.notes.line) == {1}
+
+
+def test_json_quoted_in_a_damaged_record_is_not_read_as_a_record():
+    damaged = line(entity("Notes", "doc", line(entity("Phantom")), "cut here"))[:-6]
+    assert memkit.loads(CLEAN + damaged).to_dict() == PLAIN
+
+
+def test_a_commented_out_record_stays_out():
+    g = memkit.loads("// " + line(entity("Off")) + "\n" + CLEAN)
+    assert (g.to_dict(), codes(g)) == (PLAIN, ["comment"])
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "read"),
+    [
+        (
+            '"name":"A","name":"B","entityType":"t","observations":[]',
+            "repeated-key",
+            entity("B", "t"),
+        ),
+        (
+            '"name":"A","entityType":"t","observations":["x",]',
+            "loose-syntax",
+            entity("A", "t", "x"),
+        ),
+        (
+            '"name":"A","entityType":"t","observations":[],"n":NaN',
+            "dropped-value",
+            entity("A", "t"),
+        ),
+        ('"name":"A","entityType":"t","observations":[null]', "dropped-value", entity("A", "t")),
+        ('"name":7,"entityType":"t","observations":[]', "wrong-type", entity("7", "t")),
+        ('"name":"A","entityType":"t","observations":[1]', "wrong-type", entity("A", "t", "1")),
+        ('"name":"A","observations":[]', "missing-field", entity("A", "")),
+    ],
+)
+def test_a_flawed_record_is_read_and_reported_with_its_text(text, code, read):
+    text = f'{{"type":"entity",{text}}}'
+    g = memkit.loads(text)
+    assert g.to_dict()["entities"] == [read]
+    assert g.notes[["line", "code", "text"]].values.tolist() == [[1, code, text]]
+
+
+@pytest.mark.parametrize("junk", ["null", "42", '"text"', "[1,2]", "\0\0\0", '{"type":"entity"}'])
+def test_a_line_that_is_no_record_is_reported(junk):
+    g = memkit.loads(CLEAN + junk)
+    assert g.to_dict() == PLAIN
+    assert g.notes[["line", "text"]].values.tolist() == [[6, junk]]
+
+
+def test_unicode_line_separators_do_not_end_a_line():
+    g = memkit.loads(jsonl(entity("A", "t", "x\u2028y\x85z"), entity("B", version=1)))
+    assert (g.entities.line.tolist(), codes(g)) == ([1, 2], [])
+
+
+def test_lines_in_different_encodings():
+    first, second = jsonl(entity("Zoë")), jsonl(entity("Jürgen"))
+    for encoding in ("cp1252", "utf-16-le", "utf-8-sig"):
+        g = memkit.loads(first.encode() + second.encode(encoding))
+        assert g.entities.name.tolist() == ["Zoë", "Jürgen"]
+        assert g.notes.line.tolist() == [2]
+
+
+@pytest.mark.parametrize(("name", "encoding"), [("Мельница", "cp1251"), ("水車小屋", "shift_jis")])
+def test_other_legacy_encodings_are_not_guessed(name, encoding):
+    data = jsonl(entity(name)).encode(encoding)
+    with pytest.raises(memkit.FormatError, match="encoding="):
+        memkit.loads(data)
+    assert memkit.loads(data, encoding=encoding).entities.name.tolist() == [name]
+
+
+def test_keys_of_a_keyed_document_name_its_entities():
+    text = dump({"entities": {"A": {"type": "t", "observations": ["x"]}}, "saved": "today"})
+    g = memkit.loads(text)
+    assert g.to_dict()["entities"] == [entity("A", "t", "x")]
+    assert "foreign-record" in codes(g)
+
+
+def test_the_reference_key_wins_over_a_synonym():
+    g = memkit.loads(jsonl(relation("A", "r", "B") | {"source": "chat", "relation": "x"}))
+    assert g.relations.iloc[0][["source", "extra.source", "relation"]].tolist() == [
+        "A",
+        "chat",
+        "x",
+    ]
+
+
+def test_names_win_where_no_endpoint_needs_an_id():
+    g = memkit.loads(jsonl(entity("1", id="2"), entity("2", id="1"), relation("1", "r", "2")))
+    assert (g.to_dict()["relations"], codes(g)) == ([relation("1", "r", "2")], [])
+
+
+REPLY = dump({"result": {"structuredContent": PLAIN}}) + "\n"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"type":"relation","from":"A","to":"B","relation":"x","predicate":"y"}',
+        jsonl(entity("A", id="1"), entity("B", id="1"), relation("1", "r", "A")),
+        dump({"before": PLAIN, "after": PLAIN}),
+        REPLY * 2,
+    ],
+)
+def test_what_is_ambiguous_is_refused(text):
+    with pytest.raises(memkit.FormatError, match="ambiguous"):
+        memkit.loads(text)
+
+
+@pytest.mark.parametrize(
+    ("data", "resemblance"),
+    [
+        (b'{"role":"user","content":"hi"}\n{"role":"us', '"role", "content"'),
+        (b'{"type":"mail","from":"a","to":"b","body":"hi"}', '"body"'),
+        (b'{"nodes":[{"name":"Start","type":"trigger"}]}', '"nodes"'),
+        (b'{"servers":{"m":{"env":{"KEY":"s3cret","MEMORY_FILE_PATH":"/m.jsonl"}}}}', "/m.jsonl"),
+        (b'{"error":{"code":-32603,"message":"Unknown tool"}}', "Unknown tool"),
+        (b"name,type\nA,t\n", "a table"),
+        (b"<graphml/>", "XML"),
+        (b"{'entities': []}", "Python's repr"),
+        (b"SQLite format 3\0", "SQLite"),
+        (b"\x1f\x8b\x08", "gzip"),
+        (b"version https://git-lfs.github.com/spec/v1\n", "Git LFS"),
+        (b"Dear diary", "Dear diary"),
+        (b"[1, 2]", r"\[1, 2\]"),
+    ],
+)
+def test_other_files_are_named_for_what_they_are(data, resemblance):
+    with pytest.raises(memkit.FormatError, match=resemblance) as raised:
+        memkit.loads(data)
+    assert "s3cret" not in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    "text",
+    ["", "\n \n", "[]", "{}", '{"entities":[],"relations":[]}', '{"type":"_aim"}', CLEAN[:30]],
+)
+def test_files_without_records_that_are_still_memories(text):
+    assert memkit.loads(text) == memkit.Graph()
+
+
+@given(st.binary(max_size=60), st.integers(0, len(CLEAN)))
+def test_any_bytes_give_a_graph_or_a_format_error(noise, position):
+    data = CLEAN.encode()
+    assert len(salvage(data[:position] + b" " + noise + data[position:]).entities) >= 2
+    try:
+        assert isinstance(memkit.loads(noise), memkit.Graph)
+    except memkit.FormatError as error:
+        assert str(error).startswith("The text: ")
+
+
+@pytest.mark.parametrize(
+    ("field", "small"), [("file_bytes", 100), ("record_bytes", 100), ("depth", 100)]
+)
+def test_limits_refuse_clearly_and_can_be_raised(field, small):
+    text = line(entity("A"))[:-1] + ',"deep":' + "[" * 120 + "]" * 120 + "}"
+    with pytest.raises(memkit.FormatError, match=rf"Limits\({field}="):
+        memkit.loads(text, limits=memkit.Limits(**{"depth": 200, field: small}))
+    assert len(memkit.loads(text, limits=memkit.Limits(depth=200)).entities) == 1

@@ -1,0 +1,93 @@
+"""Builders, sample data and Hypothesis strategies for the tests."""
+
+import json
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import strategies as st
+
+import memkit
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+MARKUP = '<img src=x onerror="window.ran=1"><b>$a_$b</b>'
+
+
+def shared(pattern):
+    """The sample files that are kept outside the repository, or one skipped case."""
+    paths = [p for p in sorted(SHARED.glob(pattern)) if p.name != "expected.json"]
+    absent = pytest.param(None, marks=pytest.mark.skip(reason="../shared is absent"))
+    return [pytest.param(path, id=path.name) for path in paths] or [absent]
+
+
+WILD = shared("wild/*.json*")
+FORMS = shared("forms/*.json*")
+
+
+def unavailable(reason):
+    """Skip for want of a program, except in CI, where nothing may be skipped for that."""
+    if os.environ.get("MEMKIT_REQUIRE_ALL"):
+        pytest.fail(reason)
+    pytest.skip(reason)
+
+
+def entity(name, entity_type="thing", *observations, **extra):
+    return {"name": name, "entityType": entity_type, "observations": list(observations), **extra}
+
+
+def relation(source, relation_type, target, **extra):
+    return {"from": source, "to": target, "relationType": relation_type, **extra}
+
+
+def line(record):
+    if "type" not in record:
+        record = {"type": "entity" if "name" in record else "relation", **record}
+    text = json.dumps(record, ensure_ascii=False, separators=(",", ":"))
+    return text.encode("utf-8", "backslashreplace").decode()
+
+
+def jsonl(*records):
+    return "".join(line(record) + "\n" for record in records)
+
+
+def graph(*records):
+    return memkit.loads(jsonl(*records))
+
+
+RECORDS = [
+    entity("Mill", "place", "Grinds rye", 'Sign says "{open}" \\ [daily]'),
+    entity("Bäckerei", "shop", "Opens at 5"),
+    entity("Oven", "tool"),
+    relation("Mill", "supplies", "Bäckerei"),
+    relation("Bäckerei", "uses", "Oven"),
+]
+CLEAN = jsonl(*RECORDS)
+PLAIN = {"entities": RECORDS[:3], "relations": RECORDS[3:]}
+
+AWKWARD = [
+    *["", " ", "007", "NA", "null", "2026-01-01", "__proto__", "İ", "i̇", "ΟΔΟΣ", "οδοσ", "ß", "SS"],
+    *[
+        "😀",
+        "\ud83d",
+        "x\ude00",
+        "a\u2028b\x85",
+        "\0",
+        "\n\t\x1b\x7f",
+        '{"a":"',
+        "\\",
+        "田中",
+        MARKUP,
+    ],
+]
+texts = st.sampled_from(AWKWARD) | st.text(max_size=8)
+names = st.sampled_from(["A", "B", "a", "C"]) | st.sampled_from(AWKWARD)
+entities = st.builds(
+    lambda name, kind, facts: entity(name, kind, *facts), names, texts, st.lists(texts, max_size=3)
+)
+relations = st.builds(relation, names, st.sampled_from(["r", "s", ""]), names)
+record_lists = st.builds(
+    list.__add__, st.lists(entities, max_size=6), st.lists(relations, max_size=6)
+)
+graphs = record_lists.map(lambda records: graph(*records))
+releases = st.sampled_from(list(memkit.tools.RELEASES))
