@@ -1,0 +1,1 @@
+"""Questions about graphs: open subgraphs, checks, repair, differences, history."""

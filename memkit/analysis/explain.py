@@ -1,0 +1,85 @@
+"""Why a query hits or misses."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cache
+
+from memkit.analysis.reasons import FOR_A_HIT, FOR_A_MISS, Case, Reason
+from memkit.analysis.subgraph import search, selection_of
+from memkit.errors import ToolError
+from memkit.graph.graph import Graph, contents_of
+from memkit.graph.records import Entity
+from memkit.text import html
+from memkit.text.words import count, quoted
+from memkit.tools.releases import DEFAULT
+
+_MOST_SUGGESTIONS = 6
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """The result of `explain`."""
+
+    query: str
+    server: str
+    hits: list[str]
+    #: A sentence for each cause found, by its code.
+    reasons: dict[str, str]
+    #: Other queries, each checked to hit, with its number of hits. The likeliest is first.
+    suggestions: dict[str, int]
+
+    def _verdict(self) -> str:
+        found = count(len(self.hits), "entity") if self.hits else "nothing"
+        return f"{quoted(self.query)} finds {found}."
+
+    def __repr__(self) -> str:
+        lines = [self._verdict(), *(f"- {reason}" for reason in self.reasons.values())]
+        tries = [f"{quoted(query)} ({count(n, 'hit')})" for query, n in self.suggestions.items()]
+        return "\n".join([*lines, f"Try {', '.join(tries)}."] if tries else lines)
+
+    def _repr_html_(self) -> str:
+        tries = [(quoted(query, 200), hits) for query, hits in self.suggestions.items()]
+        return html.view(
+            self._verdict(),
+            *map(html.paragraph, self.reasons.values()),
+            html.table(["try", "hits"], tries, len(tries)),
+        )
+
+
+def explain(graph: Graph, query: str, server: str = DEFAULT) -> Explanation:
+    """Say why a query misses or over-matches, and offer queries that are checked to hit."""
+    result = search(graph, query, server)
+    hits = _hit_finder(graph, server)
+    case = Case(contents_of(graph), query, hits)
+    rules = FOR_A_HIT if result.hits else FOR_A_MISS
+    reasons = [reason for rule in rules for reason in rule(case)] or [_default_reason(case)]
+    suggestions: dict[str, tuple[str, int]] = {}
+    for candidate in (candidate for reason in reasons for candidate in reason.candidates):
+        if candidate.strip() and candidate.lower() != query.lower() and (found := hits(candidate)):
+            suggestions.setdefault(candidate.lower(), (candidate, len({e.name for e in found})))
+    return Explanation(
+        query,
+        server,
+        result.hits,
+        {reason.code: reason.message for reason in reasons},
+        dict(list(suggestions.values())[:_MOST_SUGGESTIONS]),
+    )
+
+
+def _hit_finder(graph: Graph, server: str) -> Callable[[str], list[Entity]]:
+    @cache
+    def hits(query: str) -> list[Entity]:
+        try:
+            return selection_of(search(graph, query, server)).entities
+        except ToolError:  # a candidate that is too long for this release
+            return []
+
+    return hits
+
+
+def _default_reason(case: Case) -> Reason:
+    if case.found:
+        return Reason("match", "Each hit has it in its name, its type or an observation.", [])
+    if not case.contents.entities:
+        return Reason("absent", "The memory has no entities.", [])
+    return Reason("absent", "No name, type or observation contains it, or anything like it.", [])

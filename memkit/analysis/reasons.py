@@ -1,0 +1,219 @@
+"""The ways a query goes wrong. Each rule yields a `Reason` with queries worth trying."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Callable, Iterator
+from functools import cached_property
+from typing import NamedTuple
+
+from memkit.graph.contents import Contents
+from memkit.graph.matching import matches
+from memkit.graph.records import Entity
+from memkit.text.words import count, quoted_listing, spelling_key
+
+_WORD = re.compile(r"[^\W_]+")
+# Word parts, also inside camelCase.
+_PART = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
+_MOST_WORDS = 12
+_SAMPLE = 2000
+
+
+class Reason(NamedTuple):
+    code: str
+    message: str
+    candidates: list[str]
+
+
+class Case:
+    """One query against one graph."""
+
+    def __init__(self, contents: Contents, query: str, hits: Callable[[str], list[Entity]]) -> None:
+        self.contents = contents
+        self.query = query
+        self.hits = hits
+        self.found = hits(query)
+        self.words = list(dict.fromkeys(_WORD.findall(query)))[:_MOST_WORDS]
+
+    @cached_property
+    def text(self) -> str:
+        entities = self.contents.entities
+        return "\n".join(t for e in entities for t in (e.name, e.entity_type, *e.observations))
+
+    @cached_property
+    def vocabulary(self) -> list[str]:
+        return [word for word, _ in Counter(_WORD.findall(self.text.lower())).most_common()]
+
+
+def _syntax(case: Case) -> Iterator[Reason]:
+    bare = case.query.strip().strip("\"'`*%?^$").strip()
+    if bare != case.query and (not bare or case.hits(bare)):
+        message = "Spaces, quotes and wildcards are matched literally; there is no query syntax."
+        yield Reason("literal", message, [bare])
+
+
+def _other_separator(case: Case) -> Iterator[Reason]:
+    parts = _PART.findall(case.query)[:_MOST_WORDS]
+    if not parts:
+        return
+    key = spelling_key(case.query)
+    letters = "".join(parts).lower()
+    pattern = r"[ _.\-/]{0,3}".join(map(re.escape, letters if len(letters) <= 40 else parts))
+    spellings = re.findall(rf"(?<![^\W_]){pattern}(?-i:(?![a-z]))", case.text, re.IGNORECASE)
+    spellings += [name for name in case.contents.first_row if spelling_key(name) == key]
+    distinct = list({spelling.lower(): spelling for spelling in spellings}.values())
+    if distinct := [s for s in distinct if s.lower() != case.query.strip().lower()]:
+        message = f"It is stored with other separators: {quoted_listing(distinct, 3)}."
+        yield Reason("separator", message, distinct[:3])
+
+
+def _other_accents(case: Case) -> Iterator[Reason]:
+    if case.query.isascii() and case.text.isascii():
+        return
+    wanted = _unaccented(case.query)
+    spellings = [unicodedata.normalize(form, case.query) for form in ("NFC", "NFD")]
+    for line in case.text.split("\n"):
+        if wanted and len(spellings) < 8 and wanted in _unaccented(line):
+            origin = [i for i, character in enumerate(line) for _ in _unaccented(character)]
+            start = "".join(map(_unaccented, line)).find(wanted)
+            spellings.append(line[origin[start] : origin[start + len(wanted) - 1] + 1])
+    if spellings := [s for s in dict.fromkeys(spellings) if case.hits(s)]:
+        message = f"Accents must match exactly. It is stored as {quoted_listing(spellings, 3)}."
+        yield Reason("accents", message, spellings[:3])
+
+
+def _relation_type(case: Case) -> Iterator[Reason]:
+    key = spelling_key(case.query)
+    types = {r.relation_type for r in case.contents.relations}
+    types = {name for name in types if key and key in spelling_key(name)}
+    if relations := [r for r in case.contents.relations if r.relation_type in types]:
+        ends = Counter(name for r in relations for name in (r.source, r.target))
+        yield Reason(
+            "relation-type",
+            f"It names a relation type ({quoted_listing(sorted(types), 3)}, on "
+            f"{count(len(relations), 'relation')}), and search never looks at those. "
+            "Search for an entity at one end.",
+            [name for name, _ in ends.most_common(3)],
+        )
+
+
+def _undefined_name(case: Case) -> Iterator[Reason]:
+    names = [name for name in case.contents.undefined if case.query.lower() in name.lower()]
+    if names:
+        neighbours = [n for r in case.contents.relations_touching(names) for n in r.triple()[:2]]
+        yield Reason(
+            "undefined-name",
+            f"Relations mention {quoted_listing(names, 3)}, but no entity has that name, "
+            "and search looks only at entities.",
+            [name for name in dict.fromkeys(neighbours) if name not in names][:3],
+        )
+
+
+def _phrase(case: Case) -> Iterator[Reason]:
+    if len(case.words) < 2:
+        return
+    names = {word: {e.name for e in case.hits(word)} for word in case.words}
+    hitting = sorted((word for word in names if names[word]), key=lambda word: len(names[word]))
+    if not hitting:
+        return
+    if absent := [word for word in names if not names[word]]:
+        message = f"The query is one exact phrase, and nothing contains {quoted_listing(absent)}."
+    else:
+        message = "Each word hits, but the phrase does not: the query is one exact substring."
+    together = set.intersection(*(names[word] for word in hitting))
+    owners = [name for name in case.contents.first_row if name in together]
+    if len(hitting) > 1 and owners:
+        message += f" The words that hit occur together in {quoted_listing(owners, 3)}."
+    hitting.sort(key=lambda word: len(word) < 4)
+    yield Reason("phrase", message, [*_stored_phrases(case, hitting, owners), *hitting[:3]])
+
+
+def _stored_phrases(case: Case, words: list[str], owners: list[str]) -> Iterator[str]:
+    """Short stretches of stored text that hold all the words."""
+    for name in owners[:3] if len(words) > 1 else []:
+        for text in (name, *case.contents.observations_of(name)):
+            found = [re.search(re.escape(word), text, re.IGNORECASE) for word in words]
+            places = [match.span() for match in found if match]
+            if len(places) == len(words) and max(places)[1] - min(places)[0] <= 60:
+                yield text[min(places)[0] : max(places)[1]]
+                break
+
+
+def _near_spelling(case: Case) -> Iterator[Reason]:
+    from rapidfuzz import process
+    from rapidfuzz.distance import OSA
+
+    corrected, near = case.query, []
+    for word in case.words:
+        if len(word) >= 4 and not word.isdigit() and not case.hits(word):
+            edits = 1 if len(word) < 8 else 2
+            best = process.extractOne(
+                word.lower(), case.vocabulary, scorer=OSA.distance, score_cutoff=edits
+            )
+            if best:
+                corrected = corrected.replace(word, best[0])
+                near.append(best[0])
+    if near:
+        message = f"A near spelling is stored: {quoted_listing(near)}."
+        yield Reason("spelling", message, [corrected, *near])
+
+
+def _inside_words(case: Case) -> Iterator[Reason]:
+    hosts: Counter[str] = Counter()
+    better: Counter[str] = Counter()
+    sample, meant = case.found[:_SAMPLE], set()
+    for entity in sample:
+        words = []
+        for _, text, start, end in matches(entity, case.query):
+            if _starts_a_word(text, start):
+                better.update([text[max(0, start - 1) : end], entity.name])
+                meant.add(entity.name)
+                break
+            before = re.split(r"[\W_]", text[max(0, start - 30) : start])[-1]
+            words.append(before + text[start:end] + re.split(r"[\W_]", text[end : end + 30])[0])
+        else:
+            hosts.update(dict.fromkeys(words, 1))
+    names = {entity.name for entity in sample}
+    if hosts and (accidental := len(names - meant)):
+        narrower = [s for s, _ in better.most_common(6) if len(case.hits(s)) < len(case.found)]
+        yield Reason(
+            "inside-words",
+            f"In {accidental:,} of {count(len(names), 'hit')} it matches only "
+            f"inside other words: {quoted_listing([word for word, _ in hosts.most_common()], 4)}.",
+            narrower[:3],
+        )
+
+
+def _starts_a_word(text: str, start: int) -> bool:
+    # Scripts without case mostly lack spaces too, so a match inside their text is no accident.
+    if start == 0 or not (text[start].islower() or text[start].isupper() or text[start].isdigit()):
+        return True
+    before = text[start - 1]
+    return not before.isalnum() or (before.islower() and text[start].isupper())
+
+
+def _too_broad(case: Case) -> Iterator[Reason]:
+    if not case.query:
+        yield Reason("empty", "An empty query matches every entity.", [])
+    elif len(case.found) >= 10 and 2 * len(case.found) > len(case.contents.entities):
+        by_name = [e.name for e in case.found if case.query.lower() in e.name.lower()]
+        yield Reason("broad", "It matches more than half of the memory.", by_name[:3])
+
+
+def _unaccented(text: str) -> str:
+    if text.isascii():
+        return text.lower()
+    decomposed = unicodedata.normalize("NFKD", text.casefold())
+    return "".join(c for c in decomposed if not unicodedata.combining(c))
+
+
+FOR_A_MISS = [
+    _syntax,
+    _other_separator,
+    _other_accents,
+    _relation_type,
+    _undefined_name,
+    _near_spelling,
+    _phrase,
+]
+FOR_A_HIT = [_inside_words, _too_broad, _other_separator]

@@ -1,0 +1,263 @@
+"""Search results as open subgraphs: what came back, and what it only points at."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from typing import TYPE_CHECKING, cast
+
+from memkit.errors import UsageError
+from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph, contents_of
+from memkit.graph.matching import matches
+from memkit.graph.records import Relation
+from memkit.text import html
+from memkit.text.tokens import Tokenizer, count_tokens
+from memkit.text.words import count, quoted, quoted_listing
+from memkit.tools.dispatch import perform
+from memkit.tools.reads import Selection
+from memkit.tools.releases import DEFAULT, release_named
+from memkit.tools.spelling import as_result, as_text
+
+if TYPE_CHECKING:
+    import networkx as nx
+    import pandas as pd
+
+
+def search(
+    graph: Graph, query: str, server: str = DEFAULT, *, tokenizer: Tokenizer | None = None
+) -> Subgraph:
+    """What search_nodes returns for this query, with its open ends made explicit.
+
+    `tokenizer` takes text and gives tokens or their number; without one, `tokens` is an estimate.
+    """
+    return Subgraph(graph, "search_nodes", {"query": query}, server, tokenizer)
+
+
+def lookup(
+    graph: Graph,
+    names: str | Iterable[str],
+    server: str = DEFAULT,
+    *,
+    tokenizer: Tokenizer | None = None,
+) -> Subgraph:
+    """What open_nodes returns for these names. Otherwise like `search`."""
+    if isinstance(names, str):
+        names = [names]
+    asked = list(names) if isinstance(names, Iterable) else names
+    return Subgraph(graph, "open_nodes", {"names": asked}, server, tokenizer)
+
+
+class Subgraph:
+    """The result of `search` or `lookup`.
+
+    Each name in it is exactly one of: a hit, outside (defined but not returned) or missing
+    (defined nowhere). `graph` is the whole graph, and `query` is None for a lookup.
+    """
+
+    def __init__(
+        self,
+        graph: Graph,
+        tool: str,
+        arguments: dict[str, object],
+        server: str,
+        tokenizer: Tokenizer | None,
+    ) -> None:
+        self.graph = graph
+        self.server = server
+        self.query = cast("str | None", arguments.get("query"))
+        self._tool, self._arguments, self._tokenizer = tool, arguments, tokenizer
+        self._release = release_named(server)
+        self._selection = cast(Selection, perform(graph, tool, arguments, self._release))
+        self._hits = dict.fromkeys(entity.name for entity in self._selection.entities)
+        self._whole = contents_of(graph)
+
+    @property
+    def hits(self) -> list[str]:
+        """The names returned."""
+        return list(self._hits)
+
+    @property
+    def outside(self) -> list[str]:
+        """Entities that returned relations refer to, but that were not returned."""
+        return [name for name in self._open_ends if name in self._whole.first_row]
+
+    @property
+    def missing(self) -> list[str]:
+        """Names that returned relations refer to, but that no entity has."""
+        return [name for name in self._open_ends if name not in self._whole.first_row]
+
+    @property
+    def not_found(self) -> list[str]:
+        """Names that a lookup asked for and no entity has. The server does not mention them."""
+        asked = cast(list[str], self._arguments.get("names", []))
+        return [name for name in dict.fromkeys(asked) if name not in self._hits]
+
+    @property
+    def is_closed(self) -> bool:
+        """Whether every returned relation has both its ends among the hits."""
+        return not self._open_ends
+
+    @property
+    def entities(self) -> pd.DataFrame:
+        """The returned entities, as in `Graph.entities`."""
+        from memkit.graph.frames import entity_frame
+
+        return entity_frame(self._selection.entities)
+
+    @property
+    def observations(self) -> pd.DataFrame:
+        """The returned entities' observations, as in `Graph.observations`."""
+        from memkit.graph.frames import observation_frame
+
+        return observation_frame(self._selection.entities)
+
+    @property
+    def relations(self) -> pd.DataFrame:
+        """The returned relations, with a column `kind`: inside or boundary."""
+        from memkit.graph.frames import relation_frame
+
+        relations = self._selection.relations
+        return relation_frame(relations, [self._kind(relation) for relation in relations])
+
+    @property
+    def hidden(self) -> pd.DataFrame:
+        """Relations that touch a hit but that this release leaves out."""
+        from memkit.graph.frames import relation_frame
+
+        return relation_frame(self._selection.hidden)
+
+    @property
+    def matches(self) -> pd.DataFrame:
+        """Each occurrence of the query: entity, field, text, start, end."""
+        from memkit.graph.tables import INTEGER, TEXT, from_rows
+
+        rows = self._occurrences()
+        return from_rows(rows, entity=TEXT, field=TEXT, text=TEXT, start=INTEGER, end=INTEGER)
+
+    @cached_property
+    def text(self) -> str:
+        """The text that a model would read."""
+        return as_text(as_result(*self._selection[:2], self._release), self._release)
+
+    @cached_property
+    def tokens(self) -> int:
+        """The cost of `text`: an estimate, unless a tokenizer was given."""
+        return count_tokens(self.text, self._tokenizer)
+
+    def to_networkx(self) -> nx.MultiDiGraph[str]:
+        """Nodes have a `role` (hit, outside or missing) and edges a `kind`.
+
+        Outside nodes have their type but no observations: the reply does not hold those.
+        """
+        from memkit.graph.networks import to_network
+
+        entities, relations, _ = self._selection
+        network = to_network(Contents(tuple(entities), tuple(relations)))
+        for name, node in network.nodes(data=True):
+            node["role"] = "hit" if name in self._hits else "missing"
+        for name in self.outside:
+            outside = {"role": "outside", "missing": False}
+            network.nodes[name].update(outside, entity_type=self._whole.type_of(name))
+        for relation in relations:
+            network.edges[relation.triple()]["kind"] = self._kind(relation)
+        return network
+
+    def expand(self, hops: int = 1) -> Subgraph:
+        """A lookup of the hits and all within `hops` relations of them, hidden ones included."""
+        if not isinstance(hops, int) or hops < 0:
+            raise UsageError(f"hops must be a whole number, 0 or more, not {hops!r}.")
+        if hops == 0:
+            return self
+        reached, frontier = dict(self._hits), list(self._hits)
+        for _ in range(hops):
+            ends = _ends(self._whole.relations_touching(frontier))
+            frontier = [n for n in ends if n not in reached and n in self._whole.first_row]
+            if not frontier:
+                break
+            reached |= dict.fromkeys(frontier)
+        return lookup(self.graph, reached, self.server, tokenizer=self._tokenizer)
+
+    @cached_property
+    def _open_ends(self) -> list[str]:
+        return [name for name in _ends(self._selection.relations) if name not in self._hits]
+
+    def _kind(self, relation: Relation) -> str:
+        inside = relation.source in self._hits and relation.target in self._hits
+        return "inside" if inside else "boundary"
+
+    def _occurrences(self) -> Iterator[tuple[str, str, str, int, int]]:
+        for entity in self._selection.entities:
+            if self.query is None:
+                yield entity.name, "name", entity.name, 0, len(entity.name)
+            else:
+                yield from ((entity.name, *match) for match in matches(entity, self.query))
+
+    def __repr__(self) -> str:
+        return f"<Subgraph {call_of(self)} as {self.server}: {tally(self)}>"
+
+    def _repr_html_(self) -> str:
+        first_matches: dict[str, tuple[str, object]] = {}
+        for name, field, text, start, end in self._occurrences():
+            if name not in first_matches:
+                first_matches[name] = field, html.highlighted(text, start, end)
+            if len(first_matches) == 15:
+                break
+        hits = (
+            (name, self._whole.type_of(name), *first_matches.get(name, ("", "")))
+            for name in self._hits
+        )
+        return html.view(
+            f"{call_of(self)}, on memkit's model of {self.server}",
+            html.paragraph(tally(self) + "."),
+            *map(html.paragraph, remarks(self)),
+            html.table(["hit", "type", "matched in", "first match"], hits, len(self._hits), 15),
+        )
+
+
+def selection_of(result: Subgraph) -> Selection:
+    return result._selection
+
+
+def on_release(result: Subgraph, server: str) -> Subgraph:
+    """The same call, answered by another release."""
+    return Subgraph(result.graph, result._tool, result._arguments, server, result._tokenizer)
+
+
+def call_of(result: Subgraph) -> str:
+    if result.query is not None:
+        return f"search_nodes({quoted(result.query, 40)})"
+    return f"open_nodes({quoted_listing(cast(list[str], result._arguments['names']), 2)})"
+
+
+def tally(result: Subgraph) -> str:
+    parts = [count(len(result.hits), "hit")]
+    parts += [f"{len(result.outside):,} outside"] if result.outside else []
+    parts += [f"{len(result.missing):,} missing"] if result.missing else []
+    parts.append(count(len(result._selection.relations), "relation"))
+    parts += [f"{len(result._selection.hidden):,} hidden"] if result._selection.hidden else []
+    tokens = count(result.tokens, "token")
+    parts.append(tokens if result._tokenizer else f"an estimated {tokens}")
+    return ", ".join(parts)
+
+
+def remarks(result: Subgraph) -> Iterator[str]:
+    if result.outside:
+        yield f"Not closed. Named but not returned: {quoted_listing(result.outside)}."
+    if result.missing:
+        yield f"Named but defined nowhere: {quoted_listing(result.missing)}."
+    if hidden := result._selection.hidden:
+        yield f"This release leaves out {count(len(hidden), 'relation')} of the hits; see .hidden."
+    if result.not_found:
+        yield f"No entity is named {quoted_listing(result.not_found)}."
+    if result.query is not None and not result.hits:
+        yield "memkit.explain(graph, query) says why, and offers queries that hit."
+    if result._whole.raw is not None and result._whole.notes:
+        yield (
+            "This is the graph as memkit recovered it. A server may see less of the file itself: "
+            "memkit.check(graph) says what."
+        )
+
+
+def _ends(relations: Iterable[Relation]) -> dict[str, None]:
+    return dict.fromkeys(name for r in relations for name in (r.source, r.target))
