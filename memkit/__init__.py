@@ -16,10 +16,12 @@ if TYPE_CHECKING:
     from memkit.analysis.explain import Explanation as Explanation, explain as explain
     from memkit.analysis.subgraph import Subgraph as Subgraph, lookup as lookup, search as search
     from memkit.errors import (
+        ConflictError as ConflictError,
         FileError as FileError,
         FormatError as FormatError,
         MemkitError as MemkitError,
         MemkitWarning as MemkitWarning,
+        ServerError as ServerError,
         ToolError as ToolError,
         UsageError as UsageError,
     )
@@ -29,6 +31,8 @@ if TYPE_CHECKING:
     from memkit.graph.unframe import from_frames as from_frames
     from memkit.graph.unnetwork import from_networkx as from_networkx
     from memkit.tools.spelling import dumps as dumps
+    from memkit.viz.plot import plot as plot
+    from memkit.viz.token_chart import plot_tokens as plot_tokens
 
 __version__ = "0.1.0"
 
@@ -36,10 +40,12 @@ _HOMES = {
     "analysis.explain": ["Explanation", "explain"],
     "analysis.subgraph": ["Subgraph", "lookup", "search"],
     "errors": [
+        "ConflictError",
         "FileError",
         "FormatError",
         "MemkitError",
         "MemkitWarning",
+        "ServerError",
         "ToolError",
         "UsageError",
     ],
@@ -49,6 +55,8 @@ _HOMES = {
     "graph.unframe": ["from_frames"],
     "graph.unnetwork": ["from_networkx"],
     "tools.spelling": ["dumps"],
+    "viz.plot": ["plot"],
+    "viz.token_chart": ["plot_tokens"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 

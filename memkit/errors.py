@@ -35,5 +35,13 @@ class MissingFileError(FileError, FileNotFoundError):
     """There is no file at that path."""
 
 
+class ConflictError(FileError):
+    """The file changed after the graph was loaded from it, so saving would undo that change."""
+
+
+class ServerError(MemkitError):
+    """A server process could not be installed or started, or stopped answering."""
+
+
 class MemkitWarning(UserWarning):
     """Something was interpreted or set aside, and the result says what."""

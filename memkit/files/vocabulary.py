@@ -71,6 +71,8 @@ def key_for(field: str, fields: Mapping[str, Any], line: int | None = None) -> s
 
 def tag_of(fields: Mapping[str, Any]) -> tuple[str, str] | None:
     """The key that says what kind of record this is, and that kind."""
+    if fields.get("type") in ("entity", "relation"):
+        return "type", fields["type"]
     for key, value in fields.items():
         if isinstance(value, str) and plain(key) in TAG_KEYS and value.lower() in TAGS:
             return key, TAGS[value.lower()]
@@ -90,7 +92,8 @@ def kind_of(fields: Mapping[str, Any]) -> str | None:
         return "relation"
     if gives("owner") and ("observation" in present or {"entityname", "contents"} <= present):
         return "observation"
-    if gives("name", 3) and (gives("entityType", 1) or gives("observations", 1)):
+    typed_entity = gives("entityType", 1) and "type" not in present
+    if gives("name", 3) and (typed_entity or gives("observations", 1)):
         return "entity"
     return None
 

@@ -1,0 +1,1 @@
+"""Pictures: a scene, its layout, and two renderers, matplotlib and the explorer."""

@@ -1,0 +1,104 @@
+"""Turning one panel of a sheet into matplotlib artists."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+
+from memkit.viz import fonts, styles
+from memkit.viz.geometry import Floats
+from memkit.viz.layout import MARGIN
+from memkit.viz.packing import Point
+from memkit.viz.routes import arrowhead
+from memkit.viz.scene import Scene
+from memkit.viz.sheet import NAME_SIZE, SMALL_SIZE, Sheet
+
+_QUARTER = np.linspace(0, np.pi / 2, 7)
+
+
+class Painter:
+    """Draws in the sheet's units, moved by `offset`. `scale` is points on paper for each unit."""
+
+    def __init__(self, ax: Axes, scale: float, offset: Point = (0, 0)) -> None:
+        self._ax, self._scale, self._offset = ax, scale, np.array(offset)
+
+    def text(self, place: Point, text: str, size: float, colour: str, **options: Any) -> None:
+        x, y = self._offset + place
+        usual = fonts.literal(size * self._scale) | {"ha": "center", "va": "center", "zorder": 5}
+        self._ax.text(x, y, text, color=colour, linespacing=1.15, **(usual | options))
+
+    def panel(self, sheet: Sheet, scene: Scene, colours: Mapping[str, str]) -> None:
+        self._edges(sheet, scene)
+        self._nodes(sheet, scene, colours)
+        self._shelf(sheet)
+
+    def _edges(self, sheet: Sheet, scene: Scene) -> None:
+        for role, style in styles.EDGES.items():
+            paths = [sheet.routes[e] + self._offset for e in scene.edges if scene.edges[e] == role]
+            if not paths:
+                continue
+            layer = 1 if role == "faded" else 2
+            lines = LineCollection(
+                [np.vstack([path[:-2:4], path[-2]]) for path in paths],
+                colors=style.colour,
+                linewidths=style.line_width * self._scale,
+                zorder=layer,
+                gid=f"edges-{role}",
+            )
+            lines.set_linestyle((0, style.dashes) if style.dashes else "-")
+            heads = [arrowhead(path) for path in paths]
+            self._ax.add_collection(lines)
+            self._ax.add_collection(PolyCollection(heads, fc=style.colour, lw=0, zorder=layer))
+        backing = {"fc": "white", "lw": 0, "alpha": 0.9, "boxstyle": "square,pad=0.12"}
+        for edge, (text, place) in sheet.relation_labels.items():
+            if scene.edges.get(edge, "faded") != "faded":
+                self.text(place, text, SMALL_SIZE, styles.MUTED, bbox=backing, zorder=3)
+
+    def _nodes(self, sheet: Sheet, scene: Scene, colours: Mapping[str, str]) -> None:
+        for role, style in styles.NODES.items():
+            names = [name for name, node in scene.nodes.items() if node.role == role]
+            if not names:
+                continue
+            outlines, borders, fills = [], [], []
+            for name in names:
+                centre = sheet.layout.centres[name]
+                colour = colours.get(scene.nodes[name].entity_type or "", styles.OTHER)
+                borders.append(style.colour or colour)
+                fills.append(styles.tint(borders[-1], style.fill))
+                outlines.append(_outline(style.shape, sheet.sizes[name]) + centre + self._offset)
+                if name in sheet.names:
+                    ink = styles.OTHER if role == "faded" else styles.ink_on(fills[-1])
+                    self.text(centre, sheet.names[name], NAME_SIZE, ink)
+            shapes = PolyCollection(
+                outlines,
+                facecolors=fills,
+                edgecolors=borders,
+                linewidths=style.line_width * self._scale,
+                zorder=4,
+                gid=f"nodes-{role}",
+            )
+            shapes.set_linestyle((0, (2.5, 1.5)) if style.dashed else "-")
+            self._ax.add_collection(shapes)
+
+    def _shelf(self, sheet: Sheet) -> None:
+        top, width = sheet.layout.shelf_top, sheet.layout.width
+        if top is None:
+            return
+        rule = np.array([(MARGIN, top), (width - MARGIN, top)]) + self._offset
+        self._ax.add_collection(LineCollection([rule], colors=styles.FAINT, lw=0.6 * self._scale))
+        self.text((MARGIN, top + 9), "Unconnected", SMALL_SIZE, styles.INK, ha="left")
+        for heading, (x, y) in sheet.layout.headings:
+            self.text((x + MARGIN, y + 11), heading, SMALL_SIZE, styles.MUTED, ha="left")
+
+
+def _outline(shape: str, size: Point) -> Floats:
+    x, y = size[0] / 2, size[1] / 2
+    if shape == "hexagon":
+        inset = x - min(6, x / 2)
+        return np.array([(x, 0), (inset, y), (-inset, y), (-x, 0), (-inset, -y), (inset, -y)])
+    radius = min(x, y, 11 if shape == "pill" else 2)
+    corner = np.column_stack([np.cos(_QUARTER), np.sin(_QUARTER)]) * radius + (x, y) - radius
+    side = np.vstack([corner, corner[::-1] * (-1, 1)])
+    return np.vstack([side, -side])

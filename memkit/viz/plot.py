@@ -1,0 +1,51 @@
+"""`plot`: the right picture for each kind of result."""
+
+from collections.abc import Mapping, Sequence
+
+from matplotlib.axes import Axes
+
+from memkit.analysis.subgraph import Subgraph, on_release
+from memkit.errors import UsageError
+from memkit.graph.graph import Graph, contents_of
+from memkit.viz import figure, scene
+
+
+def plot(
+    x: Graph | Subgraph,
+    ax: Axes | None = None,
+    *,
+    pos: Mapping[str, Sequence[float]] | None = None,
+    context: bool = False,
+    versus: str | None = None,
+    relation_labels: bool | None = None,
+    seed: int = 0,
+) -> Axes:
+    """Draw a Graph or a Subgraph, and return the Axes.
+
+    Without `ax` the figure is sized to its content; with one, the drawing is scaled to fit it.
+
+    pos: each node's x and y, in any unit, as networkx's layouts give them.
+    context: show a Subgraph within the faded whole graph.
+    versus: another release, whose answer to the same call is drawn beside a Subgraph.
+    relation_labels: by default, relations are labelled if there are at most 60.
+    seed: another number gives another layout.
+    """
+    if (context or versus) and not isinstance(x, Subgraph):
+        raise UsageError("context and versus need a Subgraph. Pass memkit.search(graph, query).")
+    if isinstance(x, Graph):
+        panels, when_empty = [scene.of_graph(contents_of(x))], "This memory is empty."
+    elif isinstance(x, Subgraph):
+        panels = _result_panels(x, context, versus)
+        when_empty = "No entity matches. memkit.explain(graph, query) says why."
+    else:
+        raise UsageError(f"Cannot plot a {type(x).__name__}. Pass a Graph or a Subgraph.")
+    return figure.draw(panels, ax, pos, relation_labels, seed, when_empty)
+
+
+def _result_panels(result: Subgraph, context: bool, versus: str | None) -> list[scene.Scene]:
+    results = [result] if versus is None else [result, on_release(result, versus)]
+    panels = [scene.of_result(each, with_hidden=context or bool(versus)) for each in results]
+    if context:
+        whole = scene.of_graph(contents_of(result.graph))
+        return [panel.over(whole) for panel in panels]
+    return panels

@@ -1,0 +1,115 @@
+"""The path that each relation takes between its nodes, and where its label fits."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from functools import partial
+
+import numpy as np
+
+from memkit.graph.records import Triple
+from memkit.viz.geometry import Floats, cuts_box, overlapping
+from memkit.viz.packing import Point
+
+LOOP_HEIGHT = 15.0
+_BETWEEN_PARALLELS = 24.0
+_WIDEST_BUNDLE = 120.0
+_DETOURS = (10, -10, 18, -18, 28, -28, 40, -40, 55, -55, 70, -70)
+_MOST_DETOURED = 300
+_STEPS = np.linspace(0, 1, 161)[:, None]
+# Where along its edge a label may sit, best first.
+_LABEL_STOPS = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18)
+
+
+def bends(edges: Iterable[Triple]) -> dict[Triple, float]:
+    """How far each edge bows sideways to clear its parallels; for a loop, how high it rises."""
+    bundles = defaultdict(list)
+    for edge in edges:
+        bundles[frozenset(edge[:2])].append(edge)
+    result = {}
+    for ends, bundle in bundles.items():
+        step = min(_BETWEEN_PARALLELS, _WIDEST_BUNDLE / len(bundle))
+        for index, edge in enumerate(bundle):
+            if len(ends) == 1:
+                result[edge] = LOOP_HEIGHT + index * min(step, LOOP_HEIGHT)
+            else:
+                direction = 1 if edge[0] == bundle[0][0] else -1
+                result[edge] = (index - (len(bundle) - 1) / 2) * step * direction
+    return result
+
+
+def route_all(
+    bows: Mapping[Triple, float], centres: Mapping[str, Point], sizes: Mapping[str, Point]
+) -> dict[Triple, Floats]:
+    """An edge that ran behind a third node would seem to end there, so it bows around."""
+    index = {name: position for position, name in enumerate(sizes)}
+    places = np.array([centres[name] for name in sizes])
+    halves = np.array(list(sizes.values())) / 2 + 2
+
+    def obstacles(edge: Triple, path: Floats) -> int:
+        touched = overlapping(path[::5], np.zeros(2), places, halves).any(axis=0)
+        return len(set(np.flatnonzero(touched)) - {index[edge[0]], index[edge[1]]})
+
+    paths = {}
+    for edge, bow in bows.items():
+        path = _route(edge, bow, centres, sizes)
+        if bow == 0 and len(bows) <= _MOST_DETOURED and obstacles(edge, path):
+            detours = [_route(edge, detour, centres, sizes) for detour in _DETOURS]
+            path = min([path, *detours], key=partial(obstacles, edge))
+        paths[edge] = path
+    return paths
+
+
+def _route(
+    edge: Triple, bend: float, centres: Mapping[str, Point], sizes: Mapping[str, Point]
+) -> Floats:
+    """Points along the edge, from the border of one node to the border of the other."""
+    start, end = np.array(centres[edge[0]]), np.array(centres[edge[1]])
+    start_half, end_half = np.array(sizes[edge[0]]) / 2, np.array(sizes[edge[1]]) / 2
+    t = _STEPS
+    if edge[0] == edge[1]:
+        angle, radius = np.pi * t, np.array([4 + bend * 0.4, bend + start_half[1]])
+        points = start - np.hstack([np.cos(angle), np.sin(angle)]) * radius
+        return np.asarray(points[points[:, 1] < start[1] - start_half[1] - 0.5])
+    along = end - start
+    sideways = np.array([-along[1], along[0]]) / np.hypot(*along)
+    points = start + t * along + 4 * t * (1 - t) * bend * sideways
+    clear = (np.abs(points - start) > start_half + 0.5).any(axis=1)
+    clear &= (np.abs(points - end) > end_half + 1.5).any(axis=1)
+    return np.asarray(points[clear] if clear.sum() > 1 else points[79:82])
+
+
+def arrowhead(points: Floats, length: float = 6.5) -> Floats:
+    tip = points[-1]
+    back = points[max(0, len(points) - 5)] - tip
+    back *= length / np.hypot(*back)
+    side = np.array([-back[1], back[0]]) * 0.4
+    return np.array([tip, tip + back + side, tip + back - side])
+
+
+def place_labels(
+    routes: Mapping[Triple, Floats],
+    label_sizes: Mapping[Triple, Point],
+    centres: Mapping[str, Point],
+    sizes: Mapping[str, Point],
+) -> dict[Triple, Point]:
+    """A place on its edge for each label that can have one clear of nodes and other labels."""
+    if not label_sizes:
+        return {}
+    taken = np.array([centres[name] for name in sizes] + [p[-2] for p in routes.values()])
+    halves = np.array([*sizes.values()] + [(3, 3)] * len(routes)) / 2 + 1
+    starts, ends = (np.array([points[i] for points in routes.values()]) for i in (0, -1))
+    places = {}
+    for edge in sorted(label_sizes, key=lambda edge: float(np.ptp(routes[edge], axis=0).sum())):
+        points, half = routes[edge], np.array(label_sizes[edge]) / 2 + 1
+        on_line = points[[int(stop * len(points)) for stop in _LABEL_STOPS]]
+        shifts = np.array([(0, 0), (0, -0.9), (0, 0.9), (-0.9, 0), (0.9, 0)]) * half
+        trials = (shifts[1 if edge[0] == edge[1] else 0 :, None] + on_line).reshape(-1, 2)
+        free = ~overlapping(trials, half, taken, halves).any(axis=1)
+        if free.any():
+            strangers = np.array([other != edge for other in routes])
+            covered = cuts_box(starts[strangers], ends[strangers], trials[:, None], half)
+            cost = covered.sum(axis=1) + np.arange(len(trials)) / 12
+            best = trials[np.where(free, cost, np.inf).argmin()]
+            places[edge] = float(best[0]), float(best[1])
+            taken, halves = np.vstack([taken, best]), np.vstack([halves, half])
+    return places

@@ -1,0 +1,105 @@
+"""What is to be drawn, free of coordinates and of any renderer."""
+
+import heapq
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from memkit.analysis.subgraph import Subgraph, call_of, selection_of, tally
+from memkit.graph.contents import Contents
+from memkit.graph.graph import contents_of
+from memkit.graph.records import Triple
+from memkit.graph.summary import headline
+
+# When not all can be drawn or named, roles with a lower number come first.
+_URGENCY = {"hit": 0, "added": 0, "removed": 0, "changed": 0, "faded": 2, "unchanged": 2}
+
+
+class Node(NamedTuple):
+    entity_type: str | None
+    #: A key of `styles.NODES`.
+    role: str
+
+
+@dataclass(frozen=True)
+class Scene:
+    title: str
+    caption: str
+    nodes: dict[str, Node]
+    #: Each distinct relation, with a key of `styles.EDGES`.
+    edges: dict[Triple, str]
+
+    def by_importance(self) -> list[str]:
+        """Hits first, then hubs."""
+        degree = Counter(name for edge in self.edges for name in edge[:2])
+        return sorted(self.nodes, key=lambda n: (_URGENCY.get(self.nodes[n].role, 1), -degree[n]))
+
+    def over(self, backdrop: "Scene") -> "Scene":
+        """This scene with the rest of `backdrop` faded behind it."""
+        nodes = {name: node._replace(role="faded") for name, node in backdrop.nodes.items()}
+        edges = dict.fromkeys(backdrop.edges, "faded")
+        return replace(self, nodes=nodes | self.nodes, edges=edges | self.edges)
+
+    def only(self, names: Iterable[str]) -> "Scene":
+        kept = set(names)
+        return replace(
+            self,
+            nodes={name: node for name, node in self.nodes.items() if name in kept},
+            edges={e: role for e, role in self.edges.items() if e[0] in kept and e[1] in kept},
+        )
+
+    def core(self, most_nodes: int, most_edges: int) -> "Scene":
+        """The most connected part, grown outwards from the most important nodes."""
+        part = self if len(self.nodes) <= most_nodes else self.only(self._grown(most_nodes))
+        if len(part.edges) <= most_edges:
+            return part
+        # One relation for every pair before a second for any.
+        bundle: Counter[frozenset[str]] = Counter()
+        rank = {}
+        for edge, role in part.edges.items():
+            bundle[frozenset(edge[:2])] += 1
+            rank[edge] = role == "faded", bundle[frozenset(edge[:2])]
+        kept = sorted(rank, key=rank.__getitem__)[:most_edges]
+        return replace(part, edges={edge: part.edges[edge] for edge in kept})
+
+    def _grown(self, size: int) -> set[str]:
+        order = self.by_importance()
+        rank = {name: index for index, name in enumerate(order)}
+        neighbours = defaultdict(list)
+        for source, target, _ in self.edges:
+            neighbours[source].append(rank[target])
+            neighbours[target].append(rank[source])
+        urgent = [rank[n] for n in order[: size * 2 // 3] if _URGENCY.get(self.nodes[n].role) == 0]
+        kept: set[str] = set()
+        frontier, seeds = urgent, iter(range(len(order)))
+        while len(kept) < size:
+            name = order[heapq.heappop(frontier) if frontier else next(seeds)]
+            if name not in kept:
+                kept.add(name)
+                for neighbour in neighbours[name]:
+                    heapq.heappush(frontier, neighbour)
+        return kept
+
+
+def of_graph(contents: Contents) -> Scene:
+    nodes = {name: Node(contents.type_of(name), "entity") for name in contents.first_row}
+    nodes |= dict.fromkeys(contents.undefined, Node(None, "missing"))
+    edges = {relation.triple(): "relation" for relation in contents.relations}
+    title = contents.origin.path.name if contents.origin else "Memory graph"
+    return Scene(title, headline(contents), nodes, edges)
+
+
+def of_result(result: Subgraph, *, with_hidden: bool = False) -> Scene:
+    whole, selection = contents_of(result.graph), selection_of(result)
+    roles = {"hit": result.hits, "outside": result.outside, "missing": result.missing}
+    nodes = {name: Node(whole.type_of(name), role) for role in roles for name in roles[role]}
+    edges = {
+        r.triple(): "inside" if nodes[r.source].role == nodes[r.target].role else "boundary"
+        for r in selection.relations
+    }
+    for relation in selection.hidden if with_hidden else []:
+        edges[relation.triple()] = "hidden"
+        for name in relation.source, relation.target:
+            nodes.setdefault(name, Node(whole.type_of(name), "faded"))
+    return Scene(call_of(result), f"Model of {result.server}: {tally(result)}", nodes, edges)

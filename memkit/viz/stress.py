@@ -1,0 +1,82 @@
+"""Placing one connected component so that distance on the page follows distance in the graph.
+
+This is stress majorisation, as in Gansner, Koren and North. networkx's layouts treat nodes as
+points; here they are labels, and the room a hub's neighbours need sets the length of its edges.
+"""
+
+import numpy as np
+from scipy.sparse import coo_array
+from scipy.sparse.csgraph import shortest_path
+
+from memkit.viz.geometry import Floats, Ints
+
+# Labels are wide, so the work is done in a space that is squeezed sideways by this much.
+STRETCH = np.array([1.7, 1.0])
+_LONGEST_ROW = 1100
+_PIVOTS = 30
+_WORK = 6e7
+
+
+def ideal_distances(halves: Floats, links: Ints, gap: float) -> Floats:
+    """`gap` is the length of edge that should show between two neighbours."""
+    radius = (halves / STRETCH).mean(axis=1)
+    a, b = links.T
+    degree = np.bincount(links.ravel())
+    # Well-connected neighbours get pulled away; the others have to fit around the hub.
+    crowd = np.bincount(links.ravel(), (radius / np.sqrt(degree))[links[:, ::-1].ravel()])
+    ring = np.minimum(crowd * 0.4, np.sqrt(crowd * radius.mean()) * 1.5)
+    lengths = np.maximum(radius[a] + radius[b] + gap, ring[a] + ring[b])
+    adjacency = coo_array((lengths, (a.astype(np.int32), b.astype(np.int32))), (len(halves),) * 2)
+    return np.asarray(shortest_path(adjacency.tocsr(), directed=False), dtype=np.float64)
+
+
+def relax(distances: Floats, rng: np.random.Generator) -> Floats:
+    size = len(distances)
+    ideal = distances.astype(np.float32)
+    np.fill_diagonal(ideal, np.inf)
+    weights, pull = ideal**-2, 1 / ideal
+    total = weights.sum(axis=1, keepdims=True)
+    points = (_first_guess(distances, rng) + rng.normal(0, 8, (size, 2))).astype(np.float32)
+    for _ in range(int(np.clip(_WORK / size**2, 25, min(300, 12 * size)))):
+        dx, dy = (axis[:, None] - axis for axis in points.T)
+        push = pull / np.sqrt(dx * dx + dy * dy + np.float32(1e-3))
+        moved = weights @ points + push.sum(axis=1, keepdims=True) * points - push @ points
+        points += np.float32(0.9) * (moved / total - points)
+    centred = points.astype(np.float64) - points.mean(axis=0)
+    lengthwise = np.linalg.svd(centred, full_matrices=False)[2]
+    return np.asarray(centred @ lengthwise.T * STRETCH, dtype=np.float64)
+
+
+def fold(points: Floats, distances: Floats) -> tuple[Floats, Floats]:
+    """Wind a long thin component, such as a chain of tasks, into rows that turn back and forth."""
+    along, across = points[:, 0] - points[:, 0].min(), points[:, 1]
+    length = along.max()
+    if length < max(_LONGEST_ROW, 6 * np.ptp(across)):
+        return points, distances
+    across = across - np.polynomial.Polynomial.fit(along, across, 3)(along)
+    pitch = np.ptp(across) + 70
+    row_length = max(_LONGEST_ROW * 0.7, np.sqrt(length * pitch * 1.6))
+    row, position = np.divmod(along, row_length + pitch)
+    forwards = np.minimum(position, row_length)
+    x = np.where(row % 2 == 0, forwards, row_length - forwards)
+    y = row * pitch + position - forwards + np.where(row % 2 == 0, across, -across)
+    folded = np.column_stack([x, y])
+    # Tidying must keep this shape, not pull the chain straight again.
+    return folded, np.linalg.norm((folded[:, None] - folded) / STRETCH, axis=2) + 1
+
+
+def spread_needed(points: Floats, halves: Floats) -> float:
+    """By how much to enlarge a layout so that most labels have room where they are."""
+    needed = ((halves[:, None] + halves) / (np.abs(points[:, None] - points) + 1e-6)).min(axis=2)
+    np.fill_diagonal(needed, 0)
+    return float(np.clip(np.quantile(needed.max(axis=1), 0.6), 1, 1.5))
+
+
+def _first_guess(distances: Floats, rng: np.random.Generator) -> Floats:
+    """Classical scaling against a few pivot nodes."""
+    pivots = rng.permutation(len(distances))[:_PIVOTS]
+    squared = distances[:, pivots] ** 2
+    centred = squared - squared.mean(axis=0) - squared.mean(axis=1, keepdims=True) + squared.mean()
+    vectors, values, _ = np.linalg.svd(centred, full_matrices=False)
+    guess = vectors[:, :2] * np.sqrt(values[:2])
+    return np.asarray(guess * distances.max() / np.ptp(guess, axis=0).max(), dtype=np.float64)

@@ -1,0 +1,85 @@
+"""Where the tokens of a reply go."""
+
+from collections import Counter
+
+from matplotlib.axes import Axes
+from matplotlib.patches import Patch
+
+from memkit.analysis.subgraph import Subgraph, call_of, selection_of
+from memkit.errors import UsageError
+from memkit.graph.graph import Graph, contents_of
+from memkit.graph.records import Entity, Relation
+from memkit.text.jsontext import to_json
+from memkit.text.tokens import Tokenizer, count_tokens
+from memkit.text.words import count, shorten
+from memkit.viz import figure, fonts, labels, styles
+from memkit.viz.charts import chart_axes, count_axis
+
+
+def plot_tokens(
+    x: Graph | Subgraph,
+    ax: Axes | None = None,
+    *,
+    top: int = 15,
+    tokenizer: Tokenizer | None = None,
+) -> Axes:
+    """The costliest entities of read_graph or of a result as bars, and each type's total."""
+    if not isinstance(top, int) or top < 1:
+        raise UsageError(f"top must be a whole number above 0, not {top!r}.")
+    whole = contents_of(x.graph if isinstance(x, Subgraph) else x)
+    reply = selection_of(x) if isinstance(x, Subgraph) else whole
+    title = f"Where the tokens of {call_of(x) if isinstance(x, Subgraph) else 'read_graph'} go"
+    if not reply.entities:
+        return figure.message(title, "There are no entities.", ax)
+
+    by_name: Counter[str] = Counter()
+    by_type: Counter[str] = Counter()
+    for entity in reply.entities:
+        cost = _cost(entity, tokenizer)
+        by_name[entity.name] += cost
+        by_type[whole.type_of(entity.name) or ""] += cost
+    relations = sum(_cost(relation, tokenizer) for relation in reply.relations)
+    total = by_name.total() + relations
+    colours = dict(zip(dict(by_type.most_common()), styles.PALETTE, strict=False))
+
+    bars = by_name.most_common(top)
+    ax = chart_axes(ax, title, (9.5, max(3.4, 1.2 + 0.27 * len(bars))))
+    fills = [colours.get(whole.type_of(name) or "", styles.OTHER) for name, _ in bars]
+    drawn = ax.barh(range(len(bars)), [cost for _, cost in bars], color=fills, height=0.7)
+    ax.bar_label(
+        drawn, [f"{cost:,}" for _, cost in bars], padding=3, fontsize=8, color=styles.MUTED
+    )
+    ticks = [labels.wrap(name, 34, most_lines=1)[0] for name, _ in bars]
+    ax.set_yticks(range(len(bars)), ticks, **fonts.literal(9))
+    ax.set(ylim=(len(bars) - 0.4, -0.6), xlim=(0, max(1, bars[0][1]) * 1.12))
+    unit = "tokens" if tokenizer else "estimated tokens"
+    count_axis(ax, "x", f"{unit}; the top {len(bars)} of {count(len(by_name), 'entity')}")
+
+    shares = [(shorten(t, 24) or "no type", by_type[t], c) for t, c in colours.items()]
+    if others := [cost for kind, cost in by_type.items() if kind not in colours]:
+        shares.append((count(len(others), "other type"), sum(others), styles.OTHER))
+    if relations:
+        shares.append((count(len(reply.relations), "relation"), relations, "white"))
+    _legend(ax, shares, total)
+    return ax
+
+
+def _legend(ax: Axes, shares: list[tuple[str, int, str]], total: int) -> None:
+    box = ax.legend(
+        [Patch(facecolor=colour, edgecolor=styles.FAINT) for _, _, colour in shares],
+        ["-"] * len(shares),
+        title=f"All {total:,}, by type",
+        title_fontsize=9,
+        alignment="left",
+        loc="upper left",
+        bbox_to_anchor=(1, 1),
+        frameon=False,
+    )
+    for text, (name, cost, _) in zip(box.get_texts(), shares, strict=True):
+        text.set(text=f"{name}: {cost:,} ({cost / max(total, 1):.0%})", **fonts.literal(9))
+
+
+def _cost(record: Entity | Relation, tokenizer: Tokenizer | None) -> int:
+    """Of the record as it stands in a reply: two levels in, and followed by a comma."""
+    text = "\n" + to_json(record.to_dict(), indent=True) + ","
+    return count_tokens(text.replace("\n", "\n    "), tokenizer)
