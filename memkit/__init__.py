@@ -25,11 +25,17 @@ if TYPE_CHECKING:
         ToolError as ToolError,
         UsageError as UsageError,
     )
+    from memkit.evaluation.compare import Comparison as Comparison, compare as compare
+    from memkit.evaluation.evaluate import evaluate as evaluate
+    from memkit.evaluation.probe import ProbeReport as ProbeReport, probe as probe
+    from memkit.evaluation.report import Report as Report
     from memkit.files.limits import Limits as Limits
     from memkit.files.loading import example as example, load as load, loads as loads
+    from memkit.files.saving import Saved as Saved, save as save
     from memkit.graph.graph import Graph as Graph
     from memkit.graph.unframe import from_frames as from_frames
     from memkit.graph.unnetwork import from_networkx as from_networkx
+    from memkit.live.client import Connection as Connection, connect as connect
     from memkit.tools.spelling import dumps as dumps
     from memkit.viz.plot import plot as plot
     from memkit.viz.token_chart import plot_tokens as plot_tokens
@@ -49,11 +55,17 @@ _HOMES = {
         "ToolError",
         "UsageError",
     ],
+    "evaluation.compare": ["Comparison", "compare"],
+    "evaluation.evaluate": ["evaluate"],
+    "evaluation.probe": ["ProbeReport", "probe"],
+    "evaluation.report": ["Report"],
     "files.limits": ["Limits"],
     "files.loading": ["example", "load", "loads"],
+    "files.saving": ["Saved", "save"],
     "graph.graph": ["Graph"],
     "graph.unframe": ["from_frames"],
     "graph.unnetwork": ["from_networkx"],
+    "live.client": ["Connection", "connect"],
     "tools.spelling": ["dumps"],
     "viz.plot": ["plot"],
     "viz.token_chart": ["plot_tokens"],

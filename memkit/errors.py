@@ -43,5 +43,9 @@ class ServerError(MemkitError):
     """A server process could not be installed or started, or stopped answering."""
 
 
+class GitError(MemkitError):
+    """A file's past could not be read from git."""
+
+
 class MemkitWarning(UserWarning):
     """Something was interpreted or set aside, and the result says what."""

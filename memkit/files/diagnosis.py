@@ -52,12 +52,16 @@ def is_graph(contents: Contents) -> bool:
     return only_markers or any(note.code == "document" for note in contents.notes)
 
 
+def is_configuration(data: bytes) -> bool:
+    return bool(re.search(rb'"mcpServers"|"servers"\s*:|\[mcp_servers|MEMORY_FILE_PATH', data))
+
+
 def not_a_graph(text: str) -> FormatError:
     return FormatError(f"No entity or relation was found. {_resemblance(text[:1_000_000])}")
 
 
 def _resemblance(text: str) -> str:
-    if re.search(r'"mcpServers"|"servers"\s*:|\[mcp_servers|MEMORY_FILE_PATH', text):
+    if is_configuration(text.encode("utf-8", "replace")):
         paths = [_unquoted(path) for path in _PATH_SETTING.findall(text)]
         if not paths:
             return "It looks like an MCP client's configuration. memkit.find() lists memory files."

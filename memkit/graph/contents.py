@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from memkit.bulk import collector_paused
 from memkit.graph.matching import TextIndex
-from memkit.graph.records import Entity, Foreign, Json, Note, Relation
+from memkit.graph.records import Entity, Fact, Foreign, Json, Note, Relation
 from memkit.text.jsontext import to_json
 from memkit.text.tokens import count_tokens
 
@@ -50,6 +50,13 @@ class Contents:
                 "entities": [entity.to_dict() for entity in self.entities],
                 "relations": [relation.to_dict() for relation in self.relations],
             }
+
+    def facts(self) -> dict[Fact, None]:
+        """Each distinct name, observation and relation, in file order."""
+        with collector_paused():
+            facts: list[Fact] = [(entity.name,) for entity in self.entities]
+            facts += [(e.name, text) for e in self.entities for text in e.observations]
+            return dict.fromkeys(facts + [relation.triple() for relation in self.relations])
 
     @cached_property
     def first_row(self) -> dict[str, int]:

@@ -14,6 +14,9 @@ from msgspec.structs import replace
 
 Json = dict[str, Any]
 Triple = tuple[str, str, str]
+# (name,), (name, observation) or (source, target, relation type): its length tells its kind.
+Fact = tuple[str, ...]
+FACT_KINDS = {1: "entity", 2: "observation", 3: "relation"}
 
 ENTITY_KEYS = ("type", "name", "entityType", "observations")
 RELATION_KEYS = ("type", "from", "to", "relationType")

@@ -6,6 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from memkit.text import html
+from memkit.text.words import count
+
 # Python's strings, not Arrow's: those cannot hold a lone surrogate and lower-case differently.
 TEXT = pd.StringDtype("python")
 INTEGER = pd.Int64Dtype()
@@ -26,6 +29,18 @@ def from_columns(columns: Mapping[str, Any]) -> pd.DataFrame:
     frame = pd.DataFrame(dict(enumerate(columns.values())), copy=False)
     frame.columns = pd.Index(list(columns), dtype=object)
     return frame
+
+
+class ProseFrame(pd.DataFrame):
+    """A frame of sentences. A notebook shows them whole, where pandas would cut them short."""
+
+    def _repr_html_(self) -> str:
+        rows = (
+            [None if cell is pd.NA or cell is pd.NaT else cell for cell in row]
+            for row in self.itertuples(index=False, name=None)
+        )
+        headings = list(map(str, self.columns))
+        return html.view(count(len(self), "row"), html.table(headings, rows, len(self), most=60))
 
 
 def from_rows(rows: Iterable[Sequence[Any]], **dtypes: Any) -> pd.DataFrame:

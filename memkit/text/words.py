@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from difflib import unified_diff
+from itertools import islice
 
 # Characters that move a cursor, reorder their neighbours, cannot be seen or cannot be encoded.
 # The joiners U+200C and U+200D are left alone: emoji and several scripts need them.
@@ -50,6 +52,18 @@ def listing(items: Sequence[str], most: int = 5) -> str:
 
 def quoted_listing(items: Sequence[str], most: int = 5) -> str:
     return listing([*map(quoted, items[:most]), *items[most:]], most)
+
+
+def last_lines(output: bytes, most: int = 10) -> str:
+    """The end of what a program printed, indented."""
+    lines = output[-4000:].decode("utf-8", "replace").strip().splitlines()
+    return "\n".join("  " + shorten(line, 300) for line in lines[-most:])
+
+
+def difference(old: str, new: str, old_name: str, new_name: str, most: int = 60) -> list[str]:
+    """The start of a unified diff."""
+    lines = unified_diff(old.split("\n"), new.split("\n"), old_name, new_name, lineterm="", n=2)
+    return list(islice(lines, most))
 
 
 def arrow(source: str, relation_type: str, target: str) -> str:

@@ -1,0 +1,43 @@
+"""The command line. Commands import what they need when they run, so that --help is quick."""
+
+import io
+import sys
+import warnings
+from typing import Annotated
+
+import typer
+
+import memkit
+from memkit.cli import servers
+from memkit.errors import MemkitError
+
+app = typer.Typer(
+    help="See, test and look after the memory file of the MCP reference server.",
+    epilog="Exit status: 0 for success, 1 when a check or probe fails, 2 for an error.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (*servers.COMMANDS,):
+    app.command()(command)
+
+
+@app.callback(invoke_without_command=True)
+def _options(version: Annotated[bool, typer.Option("--version", help="Print it.")] = False) -> None:
+    if version:
+        print(f"memkit {memkit.__version__}")
+        raise typer.Exit
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    warnings.formatwarning = lambda message, *_, **__: f"memkit: warning: {message}\n"
+    try:
+        app(prog_name="memkit")
+    except (MemkitError, OSError) as error:
+        lines = (line.strip() for line in str(error).split("\n"))
+        print("memkit: error:", *lines, file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,62 @@
+"""Printing, and the options that commands share. Stored text never reaches a terminal raw."""
+
+import json
+import sys
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from memkit.text.words import shorten, visible
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+Server = Annotated[str, typer.Option(help="The release to model, such as 2026.8.31.")]
+
+_STYLES = {"pass": "green", "fail": "red", "error": "red", "warning": "yellow", "skipped": "dim"}
+
+
+def say(*lines: str) -> None:
+    for line in lines:
+        print(visible(line))
+
+
+def print_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, default=str).replace("\x7f", "\\u007f"))
+
+
+def records_of(frame: "pd.DataFrame") -> list[dict[str, Any]]:
+    import pandas as pd
+
+    def plain(cell: Any) -> Any:
+        if cell is pd.NA or cell is pd.NaT:
+            return None
+        if isinstance(cell, pd.Timestamp):
+            return cell.isoformat()
+        return cell.item() if hasattr(cell, "item") else cell
+
+    rows = frame.itertuples(index=False, name=None)
+    return [dict(zip(map(str, frame.columns), map(plain, row), strict=True)) for row in rows]
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    cells = [["" if cell is None else shorten(str(cell), 400) for cell in row] for row in rows]
+    if not cells:
+        return
+    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    for index, heading in enumerate(headings):
+        short = max(len(row[index]) for row in cells) <= 24
+        table.add_column(heading, no_wrap=short, overflow="fold")
+    for row in cells:
+        coloured = (heading in ("outcome", "severity") for heading in headings)
+        table.add_row(*(Text(c, _STYLES.get(c, "") if next(coloured) else "") for c in row))
+    print()
+    # Into a pipe, rows stay on one line, for grep.
+    Console(width=None if sys.stdout.isatty() else 1000).print(table)

@@ -1,0 +1,91 @@
+"""The commands that run servers."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import memkit
+from memkit.cli.output import AsJson, Server, print_json, print_table, say
+from memkit.errors import UsageError
+
+Target = Annotated[
+    list[str] | None,
+    typer.Argument(
+        help="memkit (the default), memkit@VERSION, npm@VERSION, or a command after --.",
+        show_default=False,
+    ),
+]
+Timeout = Annotated[float, typer.Option(help="Seconds to wait for each reply.")]
+
+
+def serve(
+    file: Annotated[
+        Path | None, typer.Option(envvar="MEMORY_FILE_PATH", help="The memory file.")
+    ] = None,
+    server: Server = "1.0.0",
+) -> None:
+    """Run a memory server on stdio that never loses data."""
+    from memkit.files.paths import as_path, shown
+    from memkit.live.server import serve as run
+    from memkit.tools.releases import release_named
+
+    release = release_named(server)
+    if file is None:
+        raise UsageError("No memory file is named. Pass --file or set MEMORY_FILE_PATH.")
+    path = as_path(file).absolute()
+    print(f"memkit serves {shown(path)}, as a model of release {server}", file=sys.stderr)
+    run(path, release)
+
+
+def evaluate(target: Target = None, timeout: Timeout = 30, as_json: AsJson = False) -> None:
+    """Rerun the 11 published checks against a server."""
+    from memkit.evaluation.report import rows_of, score
+
+    report = memkit.evaluate(_target(target), timeout=timeout)
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        say(f"{report.target}: {score(report)}.")
+        print_table(
+            ["check", "outcome", "record", "observed, unless it passed"],
+            (
+                (id_, outcome, "identical" if same else "differs", _gist(outcome, observed))
+                for id_, outcome, same, _, observed in rows_of(report)
+            ),
+        )
+        say("", *report.caveats)
+    raise typer.Exit(0 if report.passed else 1)
+
+
+def probe(
+    target: Target = None,
+    only: Annotated[list[str] | None, typer.Option(help="Run this probe; can be repeated.")] = None,
+    timeout: Timeout = 30,
+    as_json: AsJson = False,
+) -> None:
+    """Try parallel writes, kills and damage on a server."""
+    report = memkit.probe(
+        _target(target), only=only or None, timeout=timeout, progress=sys.stderr.isatty()
+    )
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        say(f"Probes of {report.target}.", *report.caveats)
+        rows = ((c["id"], c["outcome"], c["summary"]) for c in report.to_dict()["checks"])
+        print_table(["probe", "outcome", "what happened"], rows)
+    raise typer.Exit(0 if report.passed else 1)
+
+
+def _target(words: list[str] | None) -> str | list[str]:
+    if not words:
+        return "memkit"
+    return words[0] if len(words) == 1 and words[0].split("@")[0] in ("memkit", "npm") else words
+
+
+def _gist(outcome: str, observed: str) -> str:
+    return "" if outcome == "pass" else " ".join(observed.split())
+
+
+COMMANDS = (evaluate, probe, serve)

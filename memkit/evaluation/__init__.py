@@ -1,0 +1,1 @@
+"""Putting real server processes to the test: the published checks, probes, comparison."""

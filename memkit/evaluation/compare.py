@@ -1,0 +1,123 @@
+"""`compare`: the same calls on a process and on the pure functions."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from memkit import tools
+from memkit.errors import UsageError
+from memkit.evaluation.sandbox import require_empty, sandbox
+from memkit.files.atomic import read_if_present
+from memkit.files.reading import salvage
+from memkit.graph.graph import Graph, graph_of
+from memkit.live.client import DEFAULT_TIMEOUT
+from memkit.live.targets import TargetLike, resolve
+from memkit.text import html
+from memkit.text.words import count, difference, shorten, visible
+from memkit.tools.dispatch import READERS
+from memkit.tools.releases import DEFAULT, release_named
+from memkit.tools.spelling import dumps
+
+CallLike = tuple[str, Mapping[str, Any]] | Mapping[str, Any]
+
+
+@dataclass(frozen=True, repr=False)
+class Comparison:
+    """The result of `compare`. If the two differ, the later fields tell of the first difference."""
+
+    target: str
+    server: str
+    #: How many calls were made.
+    calls: int
+    index: int | None = None
+    tool: str | None = None
+    #: "reply" or "file".
+    part: str | None = None
+    expected: Any = None
+    observed: Any = None
+
+    @property
+    def same(self) -> bool:
+        return self.index is None
+
+    def __bool__(self) -> bool:
+        return self.same
+
+    def _headline(self) -> str:
+        pair = f"{self.target} and memkit's model of {self.server}"
+        if self.same:
+            return f"{pair} agree on {count(self.calls, 'call')}."
+        return (
+            f"{pair} differ in the {self.part} after call {self.index} ({shorten(str(self.tool))})."
+        )
+
+    def _lines(self) -> list[str]:
+        sides = (_readable(side) for side in (self.expected, self.observed))
+        return difference(next(sides), next(sides), "model", "process")
+
+    def __repr__(self) -> str:
+        return "\n".join([self._headline(), *(visible(line)[:200] for line in self._lines())])
+
+    def _repr_html_(self) -> str:
+        return html.view(self._headline(), html.preformatted(self._lines()))
+
+
+def compare(
+    calls: Iterable[CallLike],
+    target: TargetLike,
+    server: str | None = None,
+    *,
+    graph: Graph | None = None,
+    files: bool = True,
+    timeout: float = DEFAULT_TIMEOUT,
+    env: Mapping[str, str] | None = None,
+) -> Comparison:
+    """Make each call on both, and stop at the first reply or file that differs.
+
+    A call is (name, arguments) or {"name": ..., "arguments": ...}. `server` is the release to
+    model: by default the target's own, or else 1.0.0. Both start from `graph`, or empty.
+    Pass `files=False` for a server with storage of its own.
+    """
+    pairs = [_as_pair(call) for call in calls]
+    resolved = resolve(target)
+    server = release_named(server or resolved.version or DEFAULT).version
+    with sandbox(resolved, timeout, env) as box:
+        process = box.start()
+        require_empty(process)
+        file, state = "", Graph()
+        if graph is not None:
+            process.close()
+            file = dumps(graph, server)
+            box.path.write_bytes(file.encode())
+            state, process = graph_of(salvage(file.encode())), box.start()
+        for index, (name, arguments) in enumerate(pairs):
+            outcome, reply = (
+                tools.call(state, name, arguments, server),
+                process.call(name, arguments),
+            )
+            state = outcome.graph
+            if outcome.error is None and name not in READERS:
+                file = dumps(state, server)
+            stored = (read_if_present(box.path) or b"").decode("utf-8", "surrogateescape")
+            parts = {"reply": (outcome.reply, reply), "file": (file, stored if files else file)}
+            for part, (expected, observed) in parts.items():
+                if expected != observed:
+                    where = index + 1, index, name, part
+                    return Comparison(resolved.label, server, *where, expected, observed)
+    return Comparison(resolved.label, server, len(pairs))
+
+
+def _as_pair(call: CallLike) -> tuple[str, Mapping[str, Any]]:
+    if isinstance(call, Mapping) and "name" in call:
+        return call["name"], call.get("arguments", {})
+    if isinstance(call, tuple | list) and len(call) == 2:
+        return call[0], call[1]
+    raise UsageError(f"A call is (name, arguments), not {shorten(repr(call))}.")
+
+
+def _readable(side: Any) -> str:
+    """With a reply's text on lines of its own, so that a difference shows where it is."""
+    if isinstance(side, str):
+        return side
+    return json.dumps(side, indent=1, sort_keys=True, ensure_ascii=False).replace("\\n", "\n")

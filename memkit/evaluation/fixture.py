@@ -1,0 +1,35 @@
+"""The published evaluation's calls and recorded outputs, from data/evaluation.json."""
+
+from functools import cache
+
+import msgspec
+
+from memkit.bundled import bundled
+from memkit.graph.records import Json
+
+
+class Check(msgspec.Struct, frozen=True):
+    id: str
+    name: str
+    expected: str
+    recorded: str
+    tool: str = ""
+    arguments: Json = {}
+
+
+class _File(msgspec.Struct):
+    checks: list[Check]
+
+
+@cache
+def checks() -> dict[str, Check]:
+    stored = msgspec.json.decode((bundled("data") / "evaluation.json").read_bytes(), type=_File)
+    return {check.id: check for check in stored.checks}
+
+
+def entities() -> list[Json]:
+    return list(checks()["create-entities"].arguments["entities"])
+
+
+def relations() -> list[Json]:
+    return list(checks()["create-relation"].arguments["relations"])

@@ -1,0 +1,101 @@
+"""`probe`, and its report."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import TYPE_CHECKING, Any
+
+from memkit.bulk import with_progress
+from memkit.errors import FormatError, ServerError, UsageError
+from memkit.evaluation.probes import PROBES, Measurement
+from memkit.evaluation.report import TONES, model_caveat
+from memkit.evaluation.sandbox import require_empty, sandbox
+from memkit.live.client import DEFAULT_TIMEOUT
+from memkit.live.targets import Target, TargetLike, resolve
+from memkit.text import html
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_NOT_TESTED = {
+    "network-file-system": "Not tested: it needs a mounted share.",
+    "encryption": "Not tested: it is up to the disk, not the server.",
+    "several-users": "Not tested: it needs a second account.",
+}
+
+
+def probe(
+    target: TargetLike = "memkit",
+    *,
+    only: Iterable[str] | None = None,
+    progress: bool = True,
+    timeout: float = DEFAULT_TIMEOUT,
+    env: Mapping[str, str] | None = None,
+) -> ProbeReport:
+    """Try parallel writes, crashes, backups, damage and odd text on a server, in scratch folders.
+
+    `only` names the probes to run. Races need not come out the same way twice.
+    """
+    chosen = list(PROBES if only is None else [only] if isinstance(only, str) else only)
+    if unknown := [name for name in chosen if name not in PROBES]:
+        raise UsageError(f"There is no probe {unknown[0]!r}. Choose from {', '.join(PROBES)}.")
+    resolved = resolve(target)
+    with sandbox(resolved, timeout, env) as box:
+        require_empty(box.start())
+    results = {}
+    for name in with_progress(chosen, f"Probing {resolved.label}", show=progress, delay=0):
+        with sandbox(resolved, timeout, env) as box:
+            try:
+                results[name] = PROBES[name](box)
+            except (ServerError, FormatError, OSError) as error:
+                results[name] = Measurement("error", str(error), {})
+    if only is None:
+        results |= {name: Measurement("skipped", why, {}) for name, why in _NOT_TESTED.items()}
+    return ProbeReport(resolved, results)
+
+
+class ProbeReport:
+    """The result of `probe`. `is_model` says that the target was memkit's own server."""
+
+    def __init__(self, target: Target, results: dict[str, Measurement]) -> None:
+        self.target = target.label
+        self.is_model = target.is_model
+        self.caveats = [model_caveat(target.version)] if target.is_model else []
+        self._results = results
+
+    @property
+    def passed(self) -> bool:
+        return all(result.outcome in ("pass", "skipped") for result in self._results.values())
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """id, outcome (pass, fail, error or skipped), summary, figures (a dict of numbers)."""
+        from memkit.graph.tables import TEXT, from_rows
+
+        rows = (list(check.values()) for check in self.to_dict()["checks"])
+        return from_rows(rows, id=TEXT, outcome=TEXT, summary=TEXT, figures=object)
+
+    def to_dict(self) -> dict[str, Any]:
+        checks = [
+            {"id": name, **result._asdict(), "figures": dict(result.figures)}
+            for name, result in self._results.items()
+        ]
+        return {"target": self.target, "caveats": list(self.caveats), "checks": checks}
+
+    def __repr__(self) -> str:
+        outcomes = Counter(result.outcome for result in self._results.values())
+        tally = ", ".join(f"{number} {outcome}" for outcome, number in outcomes.items())
+        model = " (a model, not the release)" if self.is_model else ""
+        return f"<ProbeReport on {self.target}{model}: {tally}>"
+
+    def _repr_html_(self) -> str:
+        rows = [
+            (name, html.badge(result.outcome, TONES[result.outcome]), result.summary)
+            for name, result in self._results.items()
+        ]
+        return html.view(
+            f"Probes of {self.target}",
+            *map(html.paragraph, self.caveats),
+            html.table(["probe", "outcome", "what happened"], rows, len(rows)),
+        )

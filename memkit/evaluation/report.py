@@ -1,0 +1,180 @@
+"""The report of an evaluation, held in the published record's schema."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping
+from copy import deepcopy
+from typing import TYPE_CHECKING, Any, Literal
+
+import msgspec
+from markupsafe import Markup
+
+from memkit.errors import FormatError
+from memkit.evaluation import fixture
+from memkit.files.limits import DEFAULT_LIMITS
+from memkit.files.paths import PathLike, as_path, read_file
+from memkit.graph.records import Json
+from memkit.text import html
+from memkit.text.jsontext import to_json
+from memkit.text.words import difference, shorten
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+SCHEMA_VERSION = 1
+MODEL_PREFIX = "memkit's model of "
+TONES = {"pass": "good", "fail": "bad", "error": "bad", "skipped": "plain"}
+
+
+def model_caveat(version: str | None) -> str:
+    return f"The target is {MODEL_PREFIX}release {version}, not the release itself."
+
+
+class _Check(msgspec.Struct):
+    id: str
+    expected: str
+    observed: str
+    outcome: Literal["pass", "fail", "error", "skipped"]
+
+
+class _Identity(msgspec.Struct):
+    version: str
+    target: str
+
+
+class _Finding(msgspec.Struct, rename="camel"):
+    title: str
+    detail: str
+    practical_advice: str = ""
+
+
+class _Evaluation(msgspec.Struct):
+    identity: _Identity
+    checks: list[_Check]
+    findings: list[_Finding] = []
+    caveats: list[str] = []
+
+
+class Report:
+    """The result of `evaluate`, or a record read with `Report.from_json`."""
+
+    def __init__(self, record: Mapping[str, Any]) -> None:
+        version = record.get("schemaVersion") if isinstance(record, Mapping) else None
+        if version != SCHEMA_VERSION:
+            raise FormatError(
+                f"The record's schemaVersion is {version!r}; this memkit reads {SCHEMA_VERSION}. "
+                "Check that it is an evaluation record, or upgrade memkit."
+            )
+        try:
+            self._evaluation = msgspec.convert(record.get("evaluation"), _Evaluation)
+        except msgspec.ValidationError as error:
+            raise FormatError(f"Not an evaluation record. In `evaluation`: {error}.") from None
+        self._record: Json = deepcopy(dict(record))
+
+    @classmethod
+    def from_json(cls, source: PathLike) -> Report:
+        """Read a record from a file, or from the text that `to_json` gives."""
+        is_text = isinstance(source, str) and source.lstrip().startswith("{")
+        data = str(source) if is_text else read_file(as_path(source), DEFAULT_LIMITS)
+        try:
+            record = json.loads(data)
+        except ValueError as error:
+            raise FormatError(f"The evaluation record is not JSON: {error}.") from None
+        return cls(record)
+
+    def to_dict(self) -> dict[str, Any]:
+        return deepcopy(self._record)
+
+    def to_json(self, path: PathLike | None = None) -> str:
+        """The record as JSON text, also written to `path` if one is given."""
+        text = to_json(self._record, indent=True) + "\n"
+        if path is not None:
+            as_path(path).write_bytes(text.encode("utf-8"))
+        return text
+
+    @property
+    def target(self) -> str:
+        identity = self._evaluation.identity
+        return f"{identity.target} {identity.version}".removesuffix(" unknown")
+
+    @property
+    def is_model(self) -> bool:
+        """Whether memkit's model of a release was tested, and not the release itself."""
+        return self.target.startswith(MODEL_PREFIX)
+
+    @property
+    def passed(self) -> bool:
+        return all(check.outcome == "pass" for check in self._evaluation.checks)
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """id, outcome, matches_record, expected, observed.
+
+        `outcome` says whether the expectation holds; `matches_record` whether the output is
+        identical to the published one.
+        """
+        from memkit.graph.tables import TEXT, from_rows
+
+        return from_rows(
+            rows_of(self), id=TEXT, outcome=TEXT, matches_record=bool, expected=TEXT, observed=TEXT
+        )
+
+    @property
+    def findings(self) -> list[dict[str, str]]:
+        return list(self.to_dict()["evaluation"].get("findings", []))
+
+    @property
+    def caveats(self) -> list[str]:
+        return list(self._evaluation.caveats)
+
+    def __repr__(self) -> str:
+        return f"<Report on {shorten(self.target)}: {score(self)}>"
+
+    def _repr_html_(self) -> str:
+        rows = rows_of(self)
+        table = [
+            (id_, html.badge(outcome, TONES[outcome]), "identical" if same else "differs", expected)
+            for id_, outcome, same, expected, _ in rows
+        ]
+        mismatches = [
+            html.folded(
+                f"{id_}: how the output differs from the record",
+                html.preformatted(difference(_recorded(id_), observed, "recorded", "observed")),
+                unfolded=outcome != "pass",
+            )
+            for id_, outcome, same, _, observed in rows
+            if not same
+        ]
+        findings = [
+            html.paragraph(
+                Markup("<b>{}.</b>").format(html.text(f.title)), f.detail, f.practical_advice
+            )
+            for f in self._evaluation.findings
+        ]
+        return html.view(
+            f"Evaluation of {self.target}",
+            html.paragraph(score(self) + "."),
+            *map(html.paragraph, self.caveats),
+            html.table(["check", "outcome", "record", "expectation"], table, len(table), most=50),
+            *mismatches,
+            html.folded("Findings", Markup().join(findings)),
+        )
+
+
+def rows_of(report: Report) -> list[tuple[str, str, bool, str, str]]:
+    return [
+        (c.id, c.outcome, c.observed == _recorded(c.id), c.expected, c.observed)
+        for c in report._evaluation.checks
+    ]
+
+
+def score(report: Report) -> str:
+    rows = rows_of(report)
+    passes, identical = sum(row[1] == "pass" for row in rows), sum(row[2] for row in rows)
+    return f"{passes} of {len(rows)} pass, {identical} identical to the record"
+
+
+def _recorded(check_id: str) -> str:
+    check = fixture.checks().get(check_id)
+    return check.recorded if check else ""

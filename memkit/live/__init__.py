@@ -1,0 +1,1 @@
+"""Real processes: the MCP client and server. All the async code is here."""

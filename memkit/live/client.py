@@ -1,0 +1,155 @@
+"""`connect`: a synchronous client that works in scripts, tests and running notebooks."""
+
+import atexit
+import os
+import tempfile
+from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Any, Self
+
+from anyio.from_thread import start_blocking_portal
+
+from memkit.errors import FormatError, ServerError, UsageError
+from memkit.files.paths import PathLike, as_path
+from memkit.graph.extras import json_value
+from memkit.graph.records import Json
+from memkit.live.targets import Target, TargetLike, command_for, resolve
+from memkit.text import html
+from memkit.text.words import last_lines
+
+HANDSHAKE = {
+    "protocolVersion": "2025-03-26",
+    "capabilities": {},
+    "clientInfo": {"name": "memkit", "version": "1"},
+}
+DEFAULT_TIMEOUT = 30.0
+
+
+def connect(
+    target: TargetLike = "memkit",
+    path: PathLike | None = None,
+    *,
+    timeout: float = DEFAULT_TIMEOUT,
+    env: Mapping[str, str] | None = None,
+) -> "Connection":
+    """Start a server on a memory file and shake hands. Use the result in a `with` block.
+
+    `target` is "memkit", "memkit@VERSION", "npm@VERSION", or a command as a list. Without `path`
+    the memory is a temporary file. `env` is added to this process's environment.
+    """
+    return Connection(resolve(target), path, timeout, {**os.environ, **(env or {})})
+
+
+class Connection:
+    """A running server. `info` is its answer to the handshake, `path` its memory file."""
+
+    def __init__(
+        self,
+        target: Target,
+        path: PathLike | None,
+        timeout: float,
+        env: Mapping[str, str],
+        cwd: Path | None = None,
+    ) -> None:
+        self._target, self._timeout = target, timeout
+        self._cleanup = ExitStack()
+        atexit.register(self.close)
+        try:
+            scratch = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
+            self.path = scratch / "memory.jsonl" if path is None else as_path(path).absolute()
+            self._stderr_path = scratch / "stderr"
+            self._start({**env, **target.environment(), "MEMORY_FILE_PATH": str(self.path)}, cwd)
+            self.info = self._shake_hands()
+        except BaseException:
+            self.close()
+            raise
+
+    @property
+    def pid(self) -> int:
+        return self._session.process.pid
+
+    @property
+    def notifications(self) -> list[dict[str, Any]]:
+        """What the server has sent unasked, each with `method` and `params`."""
+        return list(self._session.notifications)
+
+    def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Call a tool. The reply is {"result": ...} or {"error": ...}, as in `Outcome.reply`."""
+        return self.call_many([(name, arguments)])[0]
+
+    def call_many(
+        self, calls: Iterable[tuple[str, Mapping[str, Any] | None]]
+    ) -> list[dict[str, Any]]:
+        """Send tool calls all at once, as an agent's parallel calls arrive."""
+        params = ({"name": name, "arguments": {} if a is None else a} for name, a in calls)
+        return self._request_all([("tools/call", each) for each in params])
+
+    def request(self, method: str, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Send any other request, such as "tools/list"."""
+        return self._request_all([(method, params)])[0]
+
+    def kill(self) -> None:
+        """End the process at once, as a crash would."""
+        if not self._session.failure:
+            self._portal.call(self._session.kill, "was killed. Connect again")
+
+    def close(self) -> None:
+        """Stop the server and anything it started."""
+        atexit.unregister(self.close)
+        self._cleanup.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        kind = "memkit's model, " if self._target.is_model else ""
+        state = "closed" if self._session.failure else f"process {self.pid}"
+        return f"<Connection to {self._target.label} ({kind}{state})>"
+
+    def _repr_html_(self) -> str:
+        return html.view(repr(self).strip("<>"), html.paragraph("Memory file:", self.path))
+
+    def _start(self, env: Mapping[str, str], cwd: Path | None) -> None:
+        # The SDK takes a second to import.
+        from memkit.live.session import open_session
+
+        enter = self._cleanup.enter_context
+        command = enter(command_for(self._target, self.path))
+        stderr = enter(self._stderr_path.open("wb"))
+        self._portal = enter(start_blocking_portal())
+        try:
+            opening = open_session(command, env, cwd, stderr)
+            self._session = enter(self._portal.wrap_async_context_manager(opening))
+        except OSError as error:
+            raise ServerError(
+                f"Cannot start {self._target.label}: {error}. Check that it runs from a shell."
+            ) from None
+
+    def _shake_hands(self) -> Json:
+        reply = self.request("initialize", HANDSHAKE)
+        if "error" in reply:
+            raise self._error(f"refused the handshake: {reply['error']['message']!r}")
+        self._portal.call(self._session.dispatcher.notify, "notifications/initialized", None)
+        return dict(reply["result"])
+
+    def _request_all(self, requests: list[tuple[str, Any]]) -> list[Json]:
+        try:
+            plain = [(method, json_value(params, method)) for method, params in requests]
+        except FormatError as error:
+            raise UsageError(str(error)) from None
+        if not self._session.failure:
+            replies = self._portal.call(self._session.request_all, plain, self._timeout)
+            if None not in replies:
+                return [reply for reply in replies if reply is not None]
+        failure = self._error(self._session.failure or "stopped")
+        self.close()
+        raise failure
+
+    def _error(self, what: str) -> ServerError:
+        said = last_lines(self._stderr_path.read_bytes()) if self._stderr_path.exists() else ""
+        tail = f" The end of its stderr:\n{said}" if said else ""
+        return ServerError(f"The server {self._target.label} {what}.{tail}")

@@ -1,0 +1,138 @@
+"""One server process, and the JSON-RPC conversation with it."""
+
+import os
+import signal
+import sys
+from collections.abc import AsyncIterator, Mapping, Sequence
+from contextlib import asynccontextmanager, suppress
+from pathlib import Path
+from typing import IO, Any
+
+import anyio
+from anyio.abc import Process
+from mcp import MCPError, types
+from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
+from mcp.shared.message import SessionMessage
+
+from memkit.graph.records import Json
+from memkit.live import wire
+from memkit.text.words import quoted
+
+_EXIT_SECONDS = 2
+_PIPE_ERRORS = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
+
+
+class Session:
+    """Uses the SDK's dispatcher, which hands replies over as they came, valid or not."""
+
+    def __init__(self, process: Process) -> None:
+        assert process.stdin and process.stdout
+        self.process, self._stdin, self._stdout = process, process.stdin, process.stdout
+        self.notifications: list[Json] = []
+        #: Why the conversation is over, worded to follow "The server".
+        self.failure: str | None = None
+        self._inbox, incoming = anyio.create_memory_object_stream[SessionMessage | Exception]()
+        outgoing, self._outbox = anyio.create_memory_object_stream[SessionMessage]()
+        self.dispatcher: JSONRPCDispatcher[Any] = JSONRPCDispatcher(incoming, outgoing)
+
+    async def request_all(
+        self, requests: Sequence[tuple[str, Json | None]], timeout: float
+    ) -> list[Json | None]:
+        """Send every request without waiting. None stands for a reply that never came."""
+        replies: list[Json | None] = [None] * len(requests)
+
+        async def request(index: int, method: str, params: Json | None) -> None:
+            try:
+                replies[index] = {"result": await self.dispatcher.send_raw_request(method, params)}
+            except MCPError as error:
+                if not (self.failure and error.code == types.CONNECTION_CLOSED):
+                    replies[index] = {"error": error.error.model_dump(exclude_none=True)}
+
+        with anyio.move_on_after(timeout) as waiting:
+            async with anyio.create_task_group() as tasks:
+                for index, (method, params) in enumerate(requests):
+                    tasks.start_soon(request, index, method, params)
+        if waiting.cancelled_caught:
+            self.kill(f"did not answer within {timeout:g} s. If it is only slow, raise the timeout")
+        return replies
+
+    def kill(self, reason: str) -> None:
+        self.failure = self.failure or reason
+        with suppress(ProcessLookupError, PermissionError):
+            if sys.platform == "win32":
+                self.process.kill()
+            else:
+                os.killpg(self.process.pid, signal.SIGKILL)
+
+    async def on_request(self, context: Any, method: str, params: Any) -> Json:
+        if method != "ping":
+            raise MCPError(types.METHOD_NOT_FOUND, "Method not found")
+        return {}
+
+    async def on_notification(self, context: Any, method: str, params: Any) -> None:
+        self.notifications.append({"method": method, "params": params})
+
+    async def read(self) -> None:
+        with self._inbox, suppress(*_PIPE_ERRORS):
+            await self._deliver()
+            with anyio.move_on_after(1):
+                await self._exited()
+            code = self.process.returncode
+            self.kill("closed its output" if code is None else f"exited with code {code}")
+
+    async def write(self) -> None:
+        with self._outbox:
+            async for message in self._outbox:
+                # If the pipe is broken, the reader is about to find out why.
+                with suppress(*_PIPE_ERRORS):
+                    await self._stdin.send(wire.encode(message))
+
+    async def stop(self) -> None:
+        self.failure = self.failure or "was closed. Connect again"
+        with anyio.move_on_after(_EXIT_SECONDS), suppress(*_PIPE_ERRORS):
+            await self._stdin.aclose()
+            await self._exited()
+        # Also after a clean exit: it may have left children.
+        self.kill(self.failure)
+        with anyio.move_on_after(_EXIT_SECONDS), suppress(*_PIPE_ERRORS):
+            await self.process.aclose()
+
+    async def _deliver(self) -> None:
+        pending: list[bytes] = []
+        async for chunk in self._stdout:
+            *complete, rest = chunk.split(b"\n")
+            for ending in complete:
+                line, pending = b"".join([*pending, ending]), []
+                try:
+                    if line.strip():
+                        await self._inbox.send(wire.decode(line))
+                except ValueError:
+                    noise = quoted(line[:400].decode("utf-8", "replace"), 200)
+                    self.kill(f"printed {noise}, which is not JSON-RPC. Logs belong on stderr")
+                    return
+            pending.append(rest)
+
+    async def _exited(self) -> None:
+        # Process.wait also waits for the pipes, which a child of the server may hold open.
+        while self.process.returncode is None:
+            await anyio.sleep(0.005)
+
+
+@asynccontextmanager
+async def open_session(
+    command: Sequence[str], env: Mapping[str, str], cwd: Path | None, stderr: IO[bytes]
+) -> AsyncIterator[Session]:
+    process = await anyio.open_process(
+        command, env=env, cwd=cwd, stderr=stderr, start_new_session=sys.platform != "win32"
+    )
+    session = Session(process)
+    async with anyio.create_task_group() as tasks:
+        try:
+            await tasks.start(session.dispatcher.run, session.on_request, session.on_notification)
+            tasks.start_soon(session.read)
+            tasks.start_soon(session.write)
+            yield session
+        finally:
+            with anyio.CancelScope(shield=True):
+                await session.stop()
+            tasks.cancel_scope.cancel()

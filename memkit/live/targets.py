@@ -1,0 +1,87 @@
+"""From a target, such as "npm@2026.8.31", to a command that starts it on a file."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from memkit.errors import ServerError, UsageError
+from memkit.live import npm
+from memkit.text.words import shorten
+from memkit.tools.releases import DEFAULT, RELEASES, release_named
+
+TargetLike = str | Sequence[str | os.PathLike[str]]
+
+
+@dataclass(frozen=True)
+class Target:
+    label: str
+    command: tuple[str, ...]
+    version: str | None = None
+    #: It is `memkit serve`, and so not the release itself.
+    is_model: bool = False
+    package: Path | None = None
+
+    def environment(self) -> dict[str, str]:
+        # A fresh home folder must not hide the packages that this Python sees.
+        paths = os.pathsep.join(os.fspath(Path(entry).absolute()) for entry in sys.path)
+        return {"PYTHONPATH": paths} if self.is_model else {}
+
+
+def resolve(target: TargetLike) -> Target:
+    if not isinstance(target, str):
+        return _from_command(target)
+    kind, _, version = target.partition("@")
+    if kind == "memkit":
+        version = release_named(version or DEFAULT).version
+        command = (sys.executable, "-P", "-m", "memkit", "serve", "--server", version)
+        return Target(f"memkit@{version}", command, version, is_model=True)
+    if kind == "npm" and re.fullmatch(r"\d+\.\d+\.\d+(-[\w.]+)?", version, re.ASCII):
+        node, package = npm.program("node"), npm.installed(version)
+        return Target(target, (node, str(package / "dist" / "index.js")), version, package=package)
+    raise UsageError(
+        f'Unknown target {target!r}. Use "memkit", "memkit@VERSION", "npm@VERSION" with an exact '
+        'version, or a command as a list, such as ["node", "server.js"].'
+    )
+
+
+@contextmanager
+def command_for(target: Target, path: Path) -> Iterator[tuple[str, ...]]:
+    release = RELEASES.get(target.version or "")
+    if target.package is None or release is None or release.reads_path_variable:
+        yield target.command
+        return
+    # This release writes inside its own package, so it runs from a copy with a link in that place.
+    with tempfile.TemporaryDirectory(dir=target.package.parent, prefix=".copy-") as folder:
+        copy = Path(shutil.copytree(target.package, Path(folder, "package")))
+        try:
+            (copy / "dist" / release.default_file).symlink_to(path)
+        except OSError as error:
+            raise ServerError(
+                f"{target.label} needs a symbolic link, which could not be made ({error}). "
+                "On Windows, turn on Developer Mode."
+            ) from None
+        yield target.command[0], str(copy / "dist" / "index.js")
+
+
+def _from_command(words: Sequence[str | os.PathLike[str]]) -> Target:
+    if not (isinstance(words, Sequence) and words) or not all(
+        isinstance(word, str | os.PathLike) for word in words
+    ):
+        raise UsageError(f"A command must be a list of strings, not {shorten(repr(words))}.")
+    program, *arguments = [os.fspath(word) for word in words]
+    found = shutil.which(program)
+    if found is None:
+        raise ServerError(f"Cannot start {program!r}: no such program. Check its name and PATH.")
+    # The server may be started in another folder.
+    located = [os.path.abspath(a) if os.path.isfile(a) else a for a in arguments]  # noqa: PTH100, PTH113
+    label = shorten(" ".join(Path(word).name for word in [program, *arguments]), 60)
+    if "serve" in arguments and "memkit" in (Path(program).stem, *arguments):
+        version = next((word for word in arguments if word in RELEASES), DEFAULT)
+        return Target(label, (str(Path(found).absolute()), *located), version, is_model=True)
+    return Target(label, (str(Path(found).absolute()), *located))
