@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: lab test lint
+.PHONY: lab test lint bench pictures
 
 lab: $(VENV)/installed
 	$(BIN)/jupyter lab notebooks
@@ -15,6 +15,13 @@ lint: $(VENV)/installed
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy --strict
 	$(BIN)/lint-imports
+
+bench: $(VENV)/installed
+	$(BIN)/python -m pip install --quiet --editable ".[bench]"
+	$(BIN)/python -m benchmarks $(ARGS)
+
+pictures: $(VENV)/installed
+	PYTHONPATH=tests $(BIN)/python docs/make_pictures.py
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)

@@ -13,12 +13,23 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from memkit import tools as tools
+    from memkit.analysis.check import check as check
+    from memkit.analysis.diff import Diff as Diff, diff as diff
+    from memkit.analysis.editing import (
+        combine as combine,
+        merge as merge,
+        rename as rename,
+        repair as repair,
+    )
     from memkit.analysis.explain import Explanation as Explanation, explain as explain
+    from memkit.analysis.history import History as History, history as history
+    from memkit.analysis.stacking import Stack as Stack, load_many as load_many
     from memkit.analysis.subgraph import Subgraph as Subgraph, lookup as lookup, search as search
     from memkit.errors import (
         ConflictError as ConflictError,
         FileError as FileError,
         FormatError as FormatError,
+        GitError as GitError,
         MemkitError as MemkitError,
         MemkitWarning as MemkitWarning,
         ServerError as ServerError,
@@ -29,26 +40,40 @@ if TYPE_CHECKING:
     from memkit.evaluation.evaluate import evaluate as evaluate
     from memkit.evaluation.probe import ProbeReport as ProbeReport, probe as probe
     from memkit.evaluation.report import Report as Report
+    from memkit.files.discovery import find as find
+    from memkit.files.export import export as export
     from memkit.files.limits import Limits as Limits
-    from memkit.files.loading import example as example, load as load, loads as loads
+    from memkit.files.loading import (
+        example as example,
+        example_path as example_path,
+        load as load,
+        loads as loads,
+    )
     from memkit.files.saving import Saved as Saved, save as save
     from memkit.graph.graph import Graph as Graph
     from memkit.graph.unframe import from_frames as from_frames
     from memkit.graph.unnetwork import from_networkx as from_networkx
     from memkit.live.client import Connection as Connection, connect as connect
     from memkit.tools.spelling import dumps as dumps
+    from memkit.viz.explorer import Explorer as Explorer, explore as explore
     from memkit.viz.plot import plot as plot
     from memkit.viz.token_chart import plot_tokens as plot_tokens
 
 __version__ = "0.1.0"
 
 _HOMES = {
+    "analysis.check": ["check"],
+    "analysis.diff": ["Diff", "diff"],
+    "analysis.editing": ["combine", "merge", "rename", "repair"],
     "analysis.explain": ["Explanation", "explain"],
+    "analysis.history": ["History", "history"],
+    "analysis.stacking": ["Stack", "load_many"],
     "analysis.subgraph": ["Subgraph", "lookup", "search"],
     "errors": [
         "ConflictError",
         "FileError",
         "FormatError",
+        "GitError",
         "MemkitError",
         "MemkitWarning",
         "ServerError",
@@ -59,14 +84,17 @@ _HOMES = {
     "evaluation.evaluate": ["evaluate"],
     "evaluation.probe": ["ProbeReport", "probe"],
     "evaluation.report": ["Report"],
+    "files.discovery": ["find"],
+    "files.export": ["export"],
     "files.limits": ["Limits"],
-    "files.loading": ["example", "load", "loads"],
+    "files.loading": ["example", "example_path", "load", "loads"],
     "files.saving": ["Saved", "save"],
     "graph.graph": ["Graph"],
     "graph.unframe": ["from_frames"],
     "graph.unnetwork": ["from_networkx"],
     "live.client": ["Connection", "connect"],
     "tools.spelling": ["dumps"],
+    "viz.explorer": ["Explorer", "explore"],
     "viz.plot": ["plot"],
     "viz.token_chart": ["plot_tokens"],
 }

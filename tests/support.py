@@ -2,12 +2,16 @@
 
 import json
 import os
+import shutil
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 from hypothesis import strategies as st
 
 import memkit
+from memkit.live.targets import resolve
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -23,6 +27,7 @@ def shared(pattern):
 
 WILD = shared("wild/*.json*")
 FORMS = shared("forms/*.json*")
+GRAPH_FORMS = [case for case in FORMS if case.id not in ("chat-log.jsonl", "client-config.json")]
 
 
 def unavailable(reason):
@@ -91,3 +96,49 @@ record_lists = st.builds(
 )
 graphs = record_lists.map(lambda records: graph(*records))
 releases = st.sampled_from(list(memkit.tools.RELEASES))
+
+
+def npm(version):
+    """The target for a real release, which is installed on first use."""
+    if not (shutil.which("node") and shutil.which("npm")):
+        unavailable("Node.js is not installed, so the real releases cannot run")
+    try:
+        return resolve(f"npm@{version}").label
+    except memkit.ServerError as error:
+        return unavailable(str(error))
+
+
+def cli(*arguments, **options):
+    command = [sys.executable, "-m", "memkit", *map(str, arguments)]
+    return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, **options)
+
+
+class Repository:
+    def __init__(self, folder):
+        self.folder, self.file, self.day = folder, folder / "memory.jsonl", 0
+        self.git("init", "--initial-branch=main")
+
+    def git(self, *arguments):
+        who = [
+            "-c",
+            "user.name=Test",
+            "-c",
+            "user.email=test@example.com",
+            "-c",
+            "commit.gpgsign=false",
+        ]
+        return subprocess.check_output(
+            ["git", *who, *arguments], cwd=self.folder, encoding="utf-8"
+        ).strip()
+
+    def commit(self, subject, text=None):
+        if text is not None:
+            self.file.write_bytes(text.encode())
+        self.day += 1
+        self.git("add", "--all")
+        self.git("commit", "-m", subject, f"--date=2026-03-{self.day:02}T12:00:00Z")
+        return self.git("rev-parse", "HEAD")
+
+
+def faulty(fault):
+    return [sys.executable, ROOT / "tests" / "faulty_server.py", fault]

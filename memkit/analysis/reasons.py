@@ -10,11 +10,9 @@ from typing import NamedTuple
 from memkit.graph.contents import Contents
 from memkit.graph.matching import matches
 from memkit.graph.records import Entity
-from memkit.text.words import count, quoted_listing, spelling_key
+from memkit.text.words import count, quoted_listing, spelling_key, word_parts
 
 _WORD = re.compile(r"[^\W_]+")
-# Word parts, also inside camelCase.
-_PART = re.compile(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+")
 _MOST_WORDS = 12
 _SAMPLE = 2000
 
@@ -53,7 +51,7 @@ def _syntax(case: Case) -> Iterator[Reason]:
 
 
 def _other_separator(case: Case) -> Iterator[Reason]:
-    parts = _PART.findall(case.query)[:_MOST_WORDS]
+    parts = word_parts(case.query)[:_MOST_WORDS]
     if not parts:
         return
     key = spelling_key(case.query)

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli import servers
+from memkit.cli import course, files, past, servers
 from memkit.errors import MemkitError
 
 app = typer.Typer(
@@ -19,7 +19,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (*servers.COMMANDS,):
+for command in (*files.COMMANDS, *past.COMMANDS, *servers.COMMANDS, *course.COMMANDS):
     app.command()(command)
 
 

@@ -1,8 +1,11 @@
 """Printing, and the options that commands share. Stored text never reaches a terminal raw."""
 
 import json
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
@@ -12,6 +15,11 @@ from memkit.text.words import shorten, visible
 if TYPE_CHECKING:
     import pandas as pd
 
+    from memkit.analysis.check.finding import Finding
+
+File = Annotated[
+    Path | None, typer.Argument(help="The memory file; by default the one that is found.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Server = Annotated[str, typer.Option(help="The release to model, such as 2026.8.31.")]
 
@@ -60,3 +68,14 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     print()
     # Into a pipe, rows stay on one line, for grep.
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
+
+
+def print_findings(findings: Iterable["Finding"]) -> None:
+    """As paragraphs: in a table, a terminal would leave their sentences a few words a line."""
+    width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
+    for f in findings:
+        place = f"line {f.line}: " if f.line and f.subject != f"line {f.line}" else ""
+        severity = typer.style(f.severity, fg=_STYLES.get(f.severity, "cyan"), bold=True)
+        typer.echo(f"\n{severity}  {f.code}  {place}{shorten(f.subject)}")
+        for text in (f.message, f"Fix: {f.fix}"):
+            print(textwrap.fill(visible(text), width, initial_indent="  ", subsequent_indent="  "))

@@ -12,9 +12,9 @@ from memkit.evaluation.report import MODEL_PREFIX, SCHEMA_VERSION, Report, model
 from memkit.evaluation.sandbox import sandbox
 from memkit.graph.records import Json
 from memkit.live.client import DEFAULT_TIMEOUT, HANDSHAKE
-from memkit.live.npm import PACKAGE
 from memkit.live.targets import Target, TargetLike, resolve
 from memkit.text.jsontext import to_json
+from memkit.tools.releases import PACKAGE
 
 _METHODS: dict[str, Json] = {
     "initialize": {

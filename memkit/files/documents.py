@@ -34,6 +34,8 @@ def is_recognised(value: Any) -> bool:
 
 def unpack(value: Any) -> Unpacked | None:
     """The records that `value` holds; None if it is one record, or holds none."""
+    if not value:
+        return Unpacked("an empty JSON value", [])
     if isinstance(value, dict) and kind_of(value):
         return None
     if graphs := list(_graphs_in_reply(value)):
@@ -44,10 +46,10 @@ def unpack(value: Any) -> Unpacked | None:
         inner = ((item, unpack(item) if isinstance(item, dict) else None) for item in value)
         items = [each for item, held in inner for each in (held.items if held else [Item(item)])]
         return Unpacked("a JSON array", items)
-    # A `type` of its own makes it another program's record, even if it quotes a graph.
-    if value and "type" in value and not _is_document(value):
+    # With a `type` of its own it is another program's record, whatever it holds deeper down.
+    if "type" in value and not _is_document(value):
         return None
-    if not value or _is_document(value):
+    if _is_document(value):
         return Unpacked("a JSON document", list(_sections(value)))
     if all(isinstance(item, dict) and has(item, "observations") for item in value.values()):
         return Unpacked("a JSON document", list(_keyed(value, "entity")))

@@ -18,7 +18,6 @@ from memkit.graph.records import Note
 
 # Mending is slow, and nothing typed by hand nests deeper.
 _DEEPEST_MENDED = 8
-_STARTS_A_VALUE = re.compile(r"(?:\A|[\n}\ufeff])[ \t\r]*\Z")
 _ENDS_A_VALUE = re.compile(r"[ \t\r]*(?:\Z|[\n{\ufeff])")
 
 
@@ -135,7 +134,8 @@ class _Framer:
         before = self._text[max(0, span.start - 80) : span.start]
         if span.enclosed and not before.endswith(("\n", "}")):
             return False
-        return bool(_STARTS_A_VALUE.search(before) and _ENDS_A_VALUE.match(self._text, span.end))
+        begins = before.rstrip(" \t\r")[-1:] in ("", "\n", "}", "\ufeff")
+        return begins and bool(_ENDS_A_VALUE.match(self._text, span.end))
 
     def _refuse_if_json(self, span: Span) -> None:
         try:

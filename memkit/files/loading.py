@@ -5,26 +5,29 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from pathlib import Path
 from typing import IO, Any
 
 from memkit.bundled import bundled
 from memkit.errors import FormatError, MemkitWarning, UsageError
+from memkit.files.git import TrackedFile
 from memkit.files.limits import DEFAULT_LIMITS, Limits
 from memkit.files.paths import PathLike, as_bytes, as_path, read_file, read_stream, real_path, shown
 from memkit.files.reading import read_bytes, read_parsed
 from memkit.graph.contents import Contents, Origin
 from memkit.graph.graph import Graph, graph_of
-from memkit.text.words import count, listing
+from memkit.text.words import count, listing, visible
 
 Source = PathLike | IO[str] | IO[bytes] | Mapping[str, Any] | Sequence[Any]
 
-EXAMPLES = ("team", "fixture")
+EXAMPLES = ("team", "fixture", "damaged")
 
 
 def load(
-    source: Source,
+    source: Source | None = None,
     strict: bool = False,
     *,
+    rev: str | None = None,
     encoding: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Graph:
@@ -32,10 +35,21 @@ def load(
 
     Whatever is whole is recovered. The rest is listed in `.notes`, under one `MemkitWarning`.
     With `strict`, the first departure from the reference format raises `FormatError` instead.
-    `encoding` is needed only for legacy encodings other than Windows-1252.
+    With no source, this loads the one file that `find` finds. `rev` reads a path as it was at a
+    git revision. `encoding` is needed only for legacy encodings other than Windows-1252.
     """
-    with _errors_naming(label := _label(source)):
-        contents = read_source(source, encoding, limits)
+    if source is None:
+        from memkit.files.discovery import the_only_file
+
+        source = the_only_file()
+    label = _label(source) if rev is None else f"{_label(source)} at {visible(str(rev))}"
+    with _errors_naming(label):
+        if rev is None:
+            contents = read_source(source, encoding, limits)
+        elif isinstance(source, str | os.PathLike):
+            contents = read_bytes(TrackedFile(source).at(rev), encoding, limits)
+        else:
+            raise UsageError("rev needs a path: git knows nothing of an open file or parsed data.")
         return _accepted(contents, label, strict)
 
 
@@ -55,10 +69,15 @@ def loads(
 
 
 def example(name: str = "team") -> Graph:
-    """A synthetic memory: "team", an invented software team's, or "fixture", the evaluation's."""
+    """A synthetic memory: a software "team", the evaluation's "fixture", or a "damaged" one."""
+    return graph_of(read_bytes(example_path(name).read_bytes()))
+
+
+def example_path(name: str = "team") -> Path:
+    """The file behind `example`. Copy it before a server or `save` writes to it."""
     if name not in EXAMPLES:
         raise UsageError(f"There is no example {name!r}. Choose from {', '.join(EXAMPLES)}.")
-    return graph_of(read_bytes((bundled("data") / f"{name}.jsonl").read_bytes()))
+    return bundled("data") / f"{name}.jsonl"
 
 
 def read_source(

@@ -6,7 +6,7 @@ from pathlib import Path
 from memkit.errors import ConflictError
 from memkit.files.atomic import locked, read_if_present, replace_file
 from memkit.files.paths import PathLike, real_path, shown
-from memkit.files.writing import back_up, is_in_reference_format, render, set_aside
+from memkit.files.writing import back_up, render, set_aside
 from memkit.graph.contents import Origin
 from memkit.graph.graph import Graph, contents_of, remember_origin
 from memkit.text import html
@@ -43,7 +43,7 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     `path` and that file has changed since, this raises `ConflictError`, unless `force` is set.
     """
     contents, target = contents_of(graph), real_path(path)
-    data = contents.raw if is_in_reference_format(contents) else None
+    data = contents.raw if contents.is_in_reference_format else None
     if data is None:
         data = render(contents)
     origin = contents.origin

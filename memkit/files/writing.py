@@ -5,15 +5,12 @@ from datetime import UTC, datetime
 from itertools import chain
 from pathlib import Path
 
+from memkit.errors import FileError
 from memkit.files.atomic import read_if_present, replace_file
+from memkit.files.paths import shown
 from memkit.graph.contents import Contents
 from memkit.graph.records import Note, as_stored
 from memkit.text.jsontext import to_json
-
-
-def is_in_reference_format(contents: Contents) -> bool:
-    """Whether every release reads the file that this came from."""
-    return all(note.code == "foreign-record" for note in contents.notes)
 
 
 def render(contents: Contents, final_newline: bool = True, keep: Iterable[Note] = ()) -> bytes:
@@ -56,6 +53,19 @@ def back_up(path: Path, data: bytes) -> Path:
         if not backup.exists():
             replace_file(backup, data)
             return backup
+
+
+def write_copy(path: Path, data: bytes, source: Contents) -> None:
+    """Write an export. It can be made again, so it takes no lock and no backup."""
+    if source.origin and source.origin.path == path:
+        raise FileError(f"{shown(path)} is the memory file itself. Export to another path.")
+    if path.exists() and not path.is_file():
+        raise FileError(f"{shown(path)} is not a regular file. Export to another path.")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        replace_file(path, data)
+    except OSError as error:
+        raise FileError(f"Cannot write {shown(path)}: {error.strerror}. Check the path.") from None
 
 
 def _bytes(text: str) -> bytes:

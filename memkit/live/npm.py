@@ -12,8 +12,8 @@ from platformdirs import user_cache_path
 
 from memkit.errors import ServerError
 from memkit.text.words import last_lines
+from memkit.tools.releases import PACKAGE
 
-PACKAGE = "@modelcontextprotocol/server-memory"
 _INSTALL_SECONDS = 300
 
 

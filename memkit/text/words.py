@@ -70,6 +70,23 @@ def arrow(source: str, relation_type: str, target: str) -> str:
     return f"{source} -[{relation_type}]-> {target}"
 
 
+def word_parts(text: str) -> list[str]:
+    """
+    >>> word_parts("parseHTTPReply_v2")
+    ['parse', 'HTTP', 'Reply', 'v', '2']
+    """
+    return re.findall(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+", text)
+
+
+def labelled_value(text: str) -> tuple[str, str] | None:
+    """
+    >>> labelled_value("Due_Date: 5 May")
+    ('due date', '5 May')
+    """
+    found = re.match(r"([^\W\d_][\w -]{0,40}):\s+(\S.*)", text)
+    return (" ".join(word_parts(found[1])).lower(), found[2]) if found else None
+
+
 def spelling_key(text: str) -> str:
     """What is left of a name when case and separators are ignored.
 

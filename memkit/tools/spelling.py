@@ -36,6 +36,12 @@ def as_text(value: object, release: Release) -> str:
     return (stringify if release.echoes_records else to_json)(value, indent=True)
 
 
+def share_of_reply(record: Entity | Relation, release: Release) -> str:
+    """The record as it stands in a read result: on new lines, two levels in, with its comma."""
+    fields = _echoed(record) if release.echoes_records else record.to_dict()
+    return f"\n{as_text(fields, release)},".replace("\n", "\n    ")
+
+
 def after_write(contents: Contents, release: Release) -> Contents:
     """Track what a rewritten file shows the release. The graph itself keeps every field."""
     if not release.echoes_records:

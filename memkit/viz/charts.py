@@ -18,9 +18,9 @@ def chart_axes(ax: Axes | None, title: str, size: tuple[float, float]) -> Axes:
     return ax
 
 
-def count_axis(ax: Axes, which: str, label: str) -> None:
+def count_axis(ax: Axes, which: str, label: str, most_ticks: int = 8) -> None:
     axis = ax.xaxis if which == "x" else ax.yaxis
-    axis.set_major_locator(MaxNLocator(8, integer=True, steps=[1, 2, 5, 10]))
+    axis.set_major_locator(MaxNLocator(most_ticks, integer=True, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axis.set_label_text(label, color=styles.MUTED, fontsize=9)
     axis.grid(color="#eceef0")

@@ -27,7 +27,9 @@ class Painter:
     def text(self, place: Point, text: str, size: float, colour: str, **options: Any) -> None:
         x, y = self._offset + place
         usual: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 5, "linespacing": 1.15}
-        self._ax.text(x, y, text, color=colour, **fonts.literal(size * self._scale), **(usual | options))
+        self._ax.text(
+            x, y, text, color=colour, **fonts.literal(size * self._scale), **(usual | options)
+        )
 
     def panel(self, sheet: Sheet, scene: Scene, colours: Mapping[str, str]) -> None:
         self._edges(sheet, scene)

@@ -1,17 +1,21 @@
 """`plot`: the right picture for each kind of result."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 from matplotlib.axes import Axes
 
+from memkit.analysis.diff import Diff
+from memkit.analysis.history import History
 from memkit.analysis.subgraph import Subgraph, on_release
 from memkit.errors import UsageError
+from memkit.evaluation.report import Report
 from memkit.graph.graph import Graph, contents_of
-from memkit.viz import figure, scene
+from memkit.viz import diff_scene, figure, history_chart, report_chart, scene
 
 
 def plot(
-    x: Graph | Subgraph,
+    x: Graph | Subgraph | Diff | History | Report | Sequence[Report],
     ax: Axes | None = None,
     *,
     pos: Mapping[str, Sequence[float]] | None = None,
@@ -20,7 +24,7 @@ def plot(
     relation_labels: bool | None = None,
     seed: int = 0,
 ) -> Axes:
-    """Draw a Graph or a Subgraph, and return the Axes.
+    """Draw a Graph, a Subgraph, a Diff, a History, or one Report or several, and return the Axes.
 
     Without `ax` the figure is sized to its content; with one, the drawing is scaled to fit it.
 
@@ -32,13 +36,22 @@ def plot(
     """
     if (context or versus) and not isinstance(x, Subgraph):
         raise UsageError("context and versus need a Subgraph. Pass memkit.search(graph, query).")
-    if isinstance(x, Graph):
+    if isinstance(x, History):
+        return history_chart.draw(x, ax)
+    reports: list[Any] = list(x) if isinstance(x, list | tuple) else [x]
+    if reports and all(isinstance(report, Report) for report in reports):
+        return report_chart.draw(reports, ax)
+    if isinstance(x, Diff):
+        panels, when_empty = [diff_scene.of_diff(x)], "No entity or relation came or went."
+    elif isinstance(x, Graph):
         panels, when_empty = [scene.of_graph(contents_of(x))], "This memory is empty."
     elif isinstance(x, Subgraph):
         panels = _result_panels(x, context, versus)
         when_empty = "No entity matches. memkit.explain(graph, query) says why."
     else:
-        raise UsageError(f"Cannot plot a {type(x).__name__}. Pass a Graph or a Subgraph.")
+        raise UsageError(
+            f"Cannot plot a {type(x).__name__}. Pass a Graph, Subgraph, Diff, History or Report."
+        )
     return figure.draw(panels, ax, pos, relation_labels, seed, when_empty)
 
 

@@ -8,10 +8,10 @@ from matplotlib.patches import Patch
 from memkit.analysis.subgraph import Subgraph, call_of, selection_of
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph, contents_of
-from memkit.graph.records import Entity, Relation
-from memkit.text.jsontext import to_json
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.words import count, shorten
+from memkit.tools.releases import DEFAULT, release_named
+from memkit.tools.spelling import share_of_reply
 from memkit.viz import figure, fonts, labels, styles
 from memkit.viz.charts import chart_axes, count_axis
 
@@ -32,13 +32,14 @@ def plot_tokens(
     if not reply.entities:
         return figure.message(title, "There are no entities.", ax)
 
+    release = release_named(x.server if isinstance(x, Subgraph) else DEFAULT)
     by_name: Counter[str] = Counter()
     by_type: Counter[str] = Counter()
     for entity in reply.entities:
-        cost = _cost(entity, tokenizer)
+        cost = count_tokens(share_of_reply(entity, release), tokenizer)
         by_name[entity.name] += cost
         by_type[whole.type_of(entity.name) or ""] += cost
-    relations = sum(_cost(relation, tokenizer) for relation in reply.relations)
+    relations = sum(count_tokens(share_of_reply(r, release), tokenizer) for r in reply.relations)
     total = by_name.total() + relations
     colours = dict(zip(dict(by_type.most_common()), styles.PALETTE, strict=False))
 
@@ -77,9 +78,3 @@ def _legend(ax: Axes, shares: list[tuple[str, int, str]], total: int) -> None:
     )
     for text, (name, cost, _) in zip(box.get_texts(), shares, strict=True):
         text.set(text=f"{name}: {cost:,} ({cost / max(total, 1):.0%})", **fonts.literal(9))
-
-
-def _cost(record: Entity | Relation, tokenizer: Tokenizer | None) -> int:
-    """Of the record as it stands in a reply: two levels in, and followed by a comma."""
-    text = "\n" + to_json(record.to_dict(), indent=True) + ","
-    return count_tokens(text.replace("\n", "\n    "), tokenizer)

@@ -12,12 +12,6 @@ import memkit
 from memkit import tools
 
 
-@pytest.fixture
-def path(tmp_path):
-    (tmp_path / "memory.jsonl").write_bytes(CLEAN.encode())
-    return tmp_path / "memory.jsonl"
-
-
 def test_every_kind_of_source_loads_without_a_warning(path):
     reply = tools.read_graph(memkit.load(path), "0.6.2").reply
     zipped = gzip.open(io.BytesIO(gzip.compress(CLEAN.encode())))  # noqa: SIM115

@@ -155,7 +155,7 @@ def test_every_truncation_keeps_the_whole_records_and_reports_the_rest():
         assert reported.encode("utf-8", "surrogateescape") == stump.rstrip()
 
 
-@pytest.mark.parametrize("unit", ["{", '"', "[", '{"a":', '{"', "\\", "{ ", "/*", "}{", '["'])
+@pytest.mark.parametrize("unit", ["{", '"', "[", '{"a":', '{"', "\\", "{ ", "/*", "{x}", '["'])
 def test_a_megabyte_of_noise_is_one_damaged_line(unit):
     g = memkit.loads("x" + unit * (2**20 // len(unit)) + "x\n" + CLEAN)
     assert g.to_dict() == PLAIN

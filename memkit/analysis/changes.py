@@ -1,0 +1,117 @@
+"""Working out the changes between two graphs, whatever their order or dialect."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import NamedTuple, TypeVar
+
+from memkit.graph.contents import Contents
+from memkit.graph.records import Json, Triple
+from memkit.text.jsontext import to_json
+from memkit.text.words import arrow, labelled_value
+
+T = TypeVar("T", bound=Hashable)
+
+
+class Change(NamedTuple):
+    change: str
+    kind: str
+    subject: str
+    old: str | None
+    new: str | None
+    note: str = ""
+
+
+def entity_changes(old: Contents, new: Contents, renames: dict[str, str]) -> Iterator[Change]:
+    """Each entity's own changes, followed by those of its observations."""
+    former = {target: source for source, target in renames.items()}
+    gone = [name for name in old.first_row if name not in new.first_row and name not in renames]
+    for name in [*gone, *new.first_row]:
+        was = former.get(name, name)
+        before = [old.entities[row] for row in old.rows_named(was)]
+        after = [new.entities[row] for row in new.rows_named(name)]
+        if [e.content() for e in before] == [e.content() for e in after]:
+            continue
+        if was != name:
+            yield Change("changed", "entity", name, was, name, "likely renamed")
+        types = [e.entity_type for e in before], [e.entity_type for e in after]
+        for lost, gained, _ in _differences(*types, same_thing=lambda _: "type"):
+            paired = lost is not None and gained is not None
+            note = "type" if paired else "repeat" if before and after else ""
+            yield Change(_verb(lost, gained), "entity", name, lost, gained, note)
+        if len(before) == len(after) == 1:
+            yield from _field_changes("entity", name, before[0].own_extra(), after[0].own_extra())
+        texts = old.observations_of(was), new.observations_of(name)
+        for lost, gained, note in _differences(*texts, same_thing=_label_or_wording):
+            yield Change(_verb(lost, gained), "observation", name, lost, gained, note)
+
+
+def relation_changes(
+    old: Contents, new: Contents, renames: dict[str, str]
+) -> Iterator[tuple[Change, Triple | None, Triple | None]]:
+    """Each with the relation before and after. Those that only followed a rename are left out."""
+    after = {r.triple(): r for r in new.relations}
+
+    def carried(triple: Triple) -> Triple:
+        source, target, kind = triple
+        moved = renames.get(source, source), renames.get(target, target), kind
+        return triple if triple in after or moved not in after else moved
+
+    triples = [carried(r.triple()) for r in old.relations], [r.triple() for r in new.relations]
+    for lost, gained, note in _differences(*triples, same_thing=lambda triple: triple[:2]):
+        source, target, kind = gained or lost or ("", "", "")
+        types = lost and lost[2], gained and gained[2]
+        subject, note = arrow(source, kind, target), "type" if lost and gained else note
+        yield Change(_verb(lost, gained), "relation", subject, *types, note), lost, gained
+    repeated = {t for side in triples for t, times in Counter(side).items() if times > 1}
+    for r in old.relations:
+        if r.extra and r.triple() in after and r.triple() not in repeated:
+            subject = arrow(r.source, r.relation_type, r.target)
+            for change in _field_changes(
+                "relation", subject, r.extra, after[r.triple()].extra or {}
+            ):
+                yield change, None, None
+
+
+def _differences(
+    before: list[T], after: list[T], same_thing: Callable[[T], Hashable]
+) -> Iterator[tuple[T | None, T | None, str]]:
+    """What went and what came, paired where exactly one of each is about the same thing."""
+    had, has = Counter(before), Counter(after)
+    lost, gained = list((had - has).elements()), list((has - had).elements())
+    replacements = {}
+    if lost and gained:
+        successors = _unique_by(same_thing, (item for item in gained if item not in had))
+        for key, item in _unique_by(same_thing, (i for i in lost if i not in has)).items():
+            if key in successors:
+                replacements[item] = successors[key]
+    for item in lost:
+        yield item, replacements.get(item), "repeat" if item in has else ""
+    paired = set(replacements.values())
+    yield from ((None, i, "repeat" if i in had else "") for i in gained if i not in paired)
+
+
+def _unique_by(key: Callable[[T], Hashable], items: Iterable[T]) -> dict[Hashable, T]:
+    groups = defaultdict(list)
+    for item in items:
+        groups[key(item)].append(item)
+    return {name: group[0] for name, group in groups.items() if len(group) == 1}
+
+
+def _label_or_wording(text: str) -> Hashable:
+    """Two observations are one that changed if they share a label, or all but their punctuation."""
+    labelled = labelled_value(text)
+    return labelled[0] if labelled else tuple(re.findall(r"\w+", text.casefold()) or [text])
+
+
+def _field_changes(kind: str, subject: str, before: Json, after: Json) -> Iterator[Change]:
+    """A field that only one side has is a matter of dialect, not a change."""
+    for key, value in before.items():
+        if after.get(key, value) != value:
+            yield Change(
+                "changed", kind, subject, to_json(value), to_json(after[key]), f"field {key}"
+            )
+
+
+def _verb(lost: object, gained: object) -> str:
+    return "added" if lost is None else "removed" if gained is None else "changed"

@@ -1,0 +1,47 @@
+"""`check`: everything that is wrong with a memory, one finding a row."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from memkit.analysis.check import compatibility, drift, exposure, structure
+from memkit.analysis.check.finding import SEVERITIES, Finding
+from memkit.bulk import collector_paused, with_progress
+from memkit.graph.graph import Graph, contents_of
+from memkit.text.secrets import masked
+from memkit.tools.releases import DEFAULT, MEASURED, release_named
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TOKEN_BUDGET = 25_000
+
+
+def check(
+    graph: Graph, server: str | None = None, *, token_budget: int = TOKEN_BUDGET
+) -> pd.DataFrame:
+    """Findings, gravest first: code, severity, line, subject, message, fix. Secrets are masked.
+
+    `server` is the release whose handling of the file is predicted; by default both 1.0.0 and the
+    newest on npm. For a graph that was changed after loading, the file is what `save` would write.
+    """
+    from memkit.graph.tables import INTEGER, TEXT, ProseFrame, from_rows
+
+    dtypes = dict.fromkeys(Finding._fields, TEXT) | {"line": INTEGER}
+    return ProseFrame(from_rows(findings(graph, server, token_budget), **dtypes))
+
+
+def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET) -> list[Finding]:
+    contents = contents_of(graph)
+    releases = [release_named(v) for v in ([MEASURED[-1], DEFAULT] if server is None else [server])]
+    families = [
+        compatibility.findings(contents, releases),
+        structure.findings(contents),
+        drift.findings(contents),
+        exposure.findings(contents, token_budget),
+    ]
+    with collector_paused():
+        slow = len(contents.entities) > 200_000
+        found = [f for family in with_progress(families, "Checking", show=slow) for f in family]
+    found.sort(key=lambda finding: SEVERITIES.index(finding.severity))
+    return [finding._replace(subject=masked(finding.subject)) for finding in found]

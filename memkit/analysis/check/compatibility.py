@@ -1,0 +1,115 @@
+"""What a release does with this file: fails on it, does not see records, or erases something."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from memkit.analysis.check.finding import REPAIR, Finding, show_all
+from memkit.analysis.check.reading import Reading, read_as_server
+from memkit.errors import FormatError
+from memkit.files.reading import salvage
+from memkit.graph.contents import Contents
+from memkit.graph.records import FACT_KINDS, Fact
+from memkit.text.words import count, listing
+from memkit.tools.releases import Release
+
+_URGENT = "Before the server next writes, run memkit.repair, then memkit.save."
+_KEEP = "If they matter, keep a copy, or serve the file with `memkit serve`, which keeps them."
+
+
+def findings(contents: Contents, releases: Sequence[Release]) -> Iterator[Finding]:
+    """Releases that do the same thing share a row."""
+    reading = None
+    if contents.raw is not None and not contents.is_in_reference_format:
+        reading = read_as_server(contents.raw)
+    affected: dict[Finding, list[str]] = {}
+    for release in releases:
+        for finding in _predictions(contents, reading, release):
+            affected.setdefault(finding, []).append(release.version)
+    for finding, versions in affected.items():
+        message = f"With {' or '.join(versions)}, {finding.message}"
+        yield finding._replace(subject=", ".join(versions), message=message)
+
+
+def _predictions(
+    contents: Contents, reading: Reading | None, release: Release
+) -> Iterator[Finding]:
+    if reading is not None:
+        if reading.unparsed and not release.skips_bad_lines:
+            message = f"every call fails: it cannot parse {_lines(reading.unparsed)}."
+            yield Finding("server-fails", "error", reading.unparsed[0], "", message, REPAIR)
+            return
+        yield from _invalid_records(reading, release)
+        yield from _lost_records(contents, reading, release)
+    yield from _lost_extras(contents, reading, release)
+
+
+def _invalid_records(reading: Reading, release: Release) -> Iterator[Finding]:
+    if release.skips_bad_lines:
+        return
+    lines = [n for n, r in reading.invalid.items() if release.validates or r["type"] == "entity"]
+    if lines:
+        what = "read_graph and some searches fail" if release.validates else "some searches fail"
+        message = f"{what}: a field is missing or of the wrong type on {_lines(lines)}."
+        yield Finding("server-fails", "error", lines[0], "", message, REPAIR)
+
+
+def _lost_records(contents: Contents, reading: Reading, release: Release) -> Iterator[Finding]:
+    facts, seen = contents.facts(), reading.facts()
+    # Records that make reads fail have a finding of their own.
+    failing = set() if release.skips_bad_lines or not release.validates else set(reading.invalid)
+    lines = _line_of_each(contents)
+    if unseen := [fact for fact in facts if fact not in seen and lines[fact] not in failing]:
+        message = f"the agent does not see {_tally(unseen)} as stored."
+        yield Finding("server-ignores", "error", _first(lines, unseen), "", message, REPAIR)
+    try:
+        surviving = salvage(reading.rewritten(release)).facts()
+    except FormatError:
+        surviving = {}
+    if erased := [fact for fact in facts if fact not in surviving]:
+        message = f"the next write erases or garbles {_tally(erased)}."
+        yield Finding("server-erases", "error", _first(lines, erased), "", message, _URGENT)
+    kept_lines = set() if release.skips_bad_lines else set(reading.invalid)
+    if unread := [n.line or 0 for n in contents.notes if n.unread and n.line not in kept_lines]:
+        message = f"the next write erases the unreadable text on {_lines(unread)}."
+        yield Finding("server-erases", "warning", unread[0], "", message, _URGENT)
+
+
+def _lost_extras(
+    contents: Contents, reading: Reading | None, release: Release
+) -> Iterator[Finding]:
+    if contents.foreign:
+        message = f"the next write erases {count(len(contents.foreign), 'foreign record')}."
+        yield Finding("server-erases", "warning", contents.foreign[0].line, "", message, _KEEP)
+    if reading is None:
+        carriers = [
+            (record.line, list(record.extra)) for record in contents.records() if record.extra
+        ]
+    else:
+        carriers = list(reading.extra_keys(release))
+    if carriers and not release.keeps_extra_fields:
+        keys = list(dict.fromkeys(key for _, extra in carriers for key in extra))
+        message = (
+            f"the next write erases the extra fields of {count(len(carriers), 'record')}: "
+            f"{show_all(keys)}."
+        )
+        yield Finding("server-erases", "warning", carriers[0][0], "", message, _KEEP)
+
+
+def _line_of_each(contents: Contents) -> dict[Fact, int | None]:
+    lines: dict[Fact, int | None] = {r.triple(): r.line for r in reversed(contents.relations)}
+    for e in reversed(contents.entities):
+        lines |= dict.fromkeys([(e.name,), *((e.name, text) for text in e.observations)], e.line)
+    return lines
+
+
+def _first(lines: dict[Fact, int | None], facts: Iterable[Fact]) -> int | None:
+    return min(filter(None, map(lines.get, facts)), default=None)
+
+
+def _tally(facts: Iterable[Fact]) -> str:
+    sizes = Counter(map(len, facts))
+    return ", ".join(count(sizes[size], kind) for size, kind in FACT_KINDS.items() if sizes[size])
+
+
+def _lines(numbers: Sequence[int]) -> str:
+    return f"{'line' if len(numbers) == 1 else 'lines'} {listing(list(map(str, numbers)))}"

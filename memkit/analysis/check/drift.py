@@ -1,0 +1,74 @@
+"""One thing written in two ways, or two things written about one."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from memkit.analysis.check.finding import Finding, show, show_all
+from memkit.analysis.check.lookalikes import groups, near_pairs
+from memkit.graph.contents import Contents
+from memkit.text.words import labelled_value, listing, spelling_key
+
+# Labels that take one value at a time. Others, such as "Note" or "Uses", mostly head a list.
+_SINGLE_VALUED = frozenset(
+    """status state stage priority severity version owner assignee lead manager deadline due date
+    eta progress location address city country timezone age birthday email phone title role
+    employer company salary price budget port host timeout limit license licence colour color
+    size count total""".split()  # noqa: SIM905
+)
+_SINGLE_VALUED_PREFIXES = ("current ", "favourite ", "favorite ", "preferred ", "default ")
+
+
+def findings(contents: Contents) -> Iterator[Finding]:
+    yield from _names(contents)
+    yield from _types(
+        "type-variants", "Entity", [(e.entity_type, e.line) for e in contents.entities]
+    )
+    relation_types = [(r.relation_type, r.line) for r in contents.relations]
+    yield from _types("relation-type-variants", "Relation", relation_types)
+    yield from _conflicts(contents)
+
+
+def _names(contents: Contents) -> Iterator[Finding]:
+    def finding(code: str, severity: str, names: list[str], how: str) -> Finding:
+        line = contents.entities[contents.first_row[names[-1]]].line
+        call = f"memkit.merge(graph, [{', '.join(show(name, 200) for name in names[:20])}])"
+        message = f"These names differ only {how}: {show_all(names)}."
+        return Finding(code, severity, line, names[0], message, f"If they are one thing: {call}")
+
+    for names in groups(contents.first_row, spelling_key):
+        yield finding("name-variants", "warning", names, "in case or separators")
+    for pair in near_pairs(contents.first_row):
+        yield finding("similar-names", "info", list(pair), "by one letter")
+
+
+def _types(code: str, kind: str, uses: list[tuple[str, int | None]]) -> Iterator[Finding]:
+    times = Counter(name for name, _ in uses)
+    first_lines = dict(reversed(uses))
+    for names in groups(times, spelling_key):
+        names.sort(key=lambda name: -times[name])
+        spellings = listing([f"{show(name)} ({times[name]:,})" for name in names])
+        message = f"{kind} types differ only in case or separators: {spellings}."
+        fix = f"Settle on {show(names[0])}: edit the frames, then use memkit.from_frames."
+        yield Finding(code, "info", first_lines[names[1]], names[0], message, fix)
+
+
+def _conflicts(contents: Contents) -> Iterator[Finding]:
+    for name, row in contents.first_row.items():
+        values: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        for text in contents.observations_of(name):
+            if ":" in text and (pair := labelled_value(text)) and _takes_one_value(pair[0]):
+                values[pair[0]].setdefault(spelling_key(pair[1]), text)
+        for texts in values.values():
+            if len(texts) > 1:
+                yield Finding(
+                    "conflicting-values",
+                    "warning",
+                    contents.entities[row].line,
+                    name,
+                    f"One label has {len(texts)} values: {show_all(list(texts.values()), 3)}.",
+                    "Delete the stale one. The last is usually the newest.",
+                )
+
+
+def _takes_one_value(label: str) -> bool:
+    return label.split()[-1] in _SINGLE_VALUED or label.startswith(_SINGLE_VALUED_PREFIXES)

@@ -1,0 +1,94 @@
+"""Risks of a plain-text file that is fed to a model."""
+
+import os
+import re
+import stat
+import unicodedata
+from collections.abc import Iterator
+
+from memkit.analysis.check.finding import Finding, show
+from memkit.graph.contents import Contents
+from memkit.text.jsontext import SURROGATE, to_json
+from memkit.text.secrets import kinds_hinted_at, secrets_in
+from memkit.text.words import arrow, listing
+
+_HIDDEN = re.compile(
+    "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069"
+    "\u3164\ufeff\U000e0000-\U000e007f]"
+)
+# The same characters where they belong: in flags, and joining emoji or letters of other scripts.
+_PROPER_USE = re.compile(
+    "\U0001f3f4[\U000e0061-\U000e007a]{4,6}\U000e007f|(?<=[^\x00-\u02ff\u200b-\u200d])[\u200c\u200d]"
+)
+_RIGHT_TO_LEFT = re.compile("[\u05d0-\u05ea\u0620-\u06ff]")
+_DIRECTION_MARKS = set("\u061c\u200e\u200f")
+
+
+def findings(contents: Contents, token_budget: int) -> Iterator[Finding]:
+    places = list(_texts(contents))
+    kinds = kinds_hinted_at("\n".join(text for _, _, text in places))
+    has_secrets = False
+    for line, subject, text in places:
+        if found := _secret_kinds(text, kinds):
+            has_secrets = True
+            message = f"It seems to hold {listing(found)}, which every read hands to the model."
+            fix = "Revoke it, then delete it here, and from backups and git history."
+            yield Finding("likely-secret", "warning", line, subject, message, fix)
+        yield from _odd_characters(line, subject, text)
+    yield from _permissions(contents, "warning" if has_secrets else "info")
+    if contents.tokens > token_budget:
+        message = f"read_graph costs an estimated {contents.tokens:,} tokens; "
+        message += f"the budget is {token_budget:,}."
+        fix = "Have the agent search instead, or prune: memkit.plot_tokens shows where they go."
+        yield Finding("token-budget", "warning", None, "read_graph", message, fix)
+
+
+def _texts(contents: Contents) -> Iterator[tuple[int | None, str, str]]:
+    """Each record's line, subject and text."""
+    for e in contents.entities:
+        extra = [to_json(e.extra)] if e.extra else []
+        yield e.line, e.name, "\n".join((e.name, e.entity_type, *e.observations, *extra))
+    for r in contents.relations:
+        subject = arrow(r.source, r.relation_type, r.target)
+        yield r.line, subject, f"{subject}\n{to_json(r.extra)}" if r.extra else subject
+    yield from ((r.line, "a foreign record", to_json(r.fields)) for r in contents.foreign)
+    for note in contents.notes:
+        if note.unread:
+            printable = _HIDDEN.sub("", SURROGATE.sub("", note.text))
+            yield note.line, f"line {note.line}", printable
+
+
+def _secret_kinds(text: str, candidates: list[str]) -> list[str]:
+    """One name for each secret: the most specific kind comes first."""
+    kinds: dict[int, str] = {}
+    for kind, start, _ in secrets_in(text, candidates):
+        kinds.setdefault(start, kind)
+    return list(dict.fromkeys(kinds.values()))
+
+
+def _odd_characters(line: int | None, subject: str, text: str) -> Iterator[Finding]:
+    if _HIDDEN.search(text):
+        hidden = dict.fromkeys(_HIDDEN.findall(_PROPER_USE.sub("", text)))
+        harmless = _DIRECTION_MARKS if _RIGHT_TO_LEFT.search(text) else set()
+        if names := [_named(character) for character in hidden if character not in harmless]:
+            message = f"A model reads characters here that you cannot see: {listing(names, 3)}."
+            fix = "Find out who wrote it, and store it again without them."
+            yield Finding("hidden-characters", "warning", line, subject, message, fix)
+    if not text.isascii() and SURROGATE.search(text):
+        message = f"{show(subject)} holds half an emoji, which makes some clients reject a reply."
+        fix = "Store the text again, whole or without it."
+        yield Finding("broken-character", "warning", line, subject, message, fix)
+
+
+def _named(character: str) -> str:
+    return f"U+{ord(character):04X} {unicodedata.name(character, 'control').lower()}"
+
+
+def _permissions(contents: Contents, severity: str) -> Iterator[Finding]:
+    if os.name != "posix" or contents.origin is None or not contents.origin.path.is_file():
+        return
+    mode = stat.S_IMODE(contents.origin.path.stat().st_mode)
+    if mode & (stat.S_IRGRP | stat.S_IROTH):
+        message = f"Its mode is {mode:04o}: other users who can reach its folder can read it."
+        fix = "chmod 600 the file, and 700 its folder: some releases reset the file's mode."
+        yield Finding("readable-by-others", severity, None, contents.origin.path.name, message, fix)

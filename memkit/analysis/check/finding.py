@@ -1,0 +1,28 @@
+"""One row of `check`, and the only way that stored text gets into its sentences."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from memkit.text.secrets import masked
+from memkit.text.words import listing, quoted
+
+SEVERITIES = ("error", "warning", "info")
+REPAIR = "Run memkit.repair, then memkit.save."
+
+
+class Finding(NamedTuple):
+    code: str
+    severity: str
+    line: int | None
+    subject: str
+    message: str
+    fix: str
+
+
+def show(text: str, width: int = 60) -> str:
+    # Masked before it is shortened: half a secret would no longer be recognised.
+    return quoted(masked(text), width)
+
+
+def show_all(texts: Sequence[str], most: int = 5) -> str:
+    return listing([*map(show, texts[:most]), *texts[most:]], most)

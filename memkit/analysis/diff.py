@@ -1,0 +1,110 @@
+"""`diff`, and how its result reads."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from memkit.analysis.changes import Change, entity_changes, relation_changes
+from memkit.analysis.renames import likely_renames
+from memkit.bulk import collector_paused
+from memkit.graph.graph import Graph, contents_of
+from memkit.graph.records import FACT_KINDS, Triple
+from memkit.text import html
+from memkit.text.words import count, visible
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SIGNS = {"added": "+", "removed": "-", "changed": "~"}
+_TONES = {"added": "good", "removed": "bad", "changed": "warn"}
+_MOST_IN_REPR = 30
+
+
+def diff(old: Graph, new: Graph) -> Diff:
+    """What was added, removed and changed, regardless of order or dialect."""
+    return Diff(old, new)
+
+
+class Diff:
+    """The result of `diff`. It is false when nothing changed; `str` gives one change a line."""
+
+    def __init__(self, old: Graph, new: Graph) -> None:
+        self.old, self.new = old, new
+        before, after = contents_of(old), contents_of(new)
+        with collector_paused():
+            self._renames = likely_renames(before, after)
+            self._relations = list(relation_changes(before, after, self._renames))
+            self._changes = list(entity_changes(before, after, self._renames))
+        self._changes += [change for change, _, _ in self._relations]
+
+    @property
+    def changes(self) -> pd.DataFrame:
+        """change, kind, subject, old, new, note.
+
+        `old` and `new` hold an observation's text, an entity's or a relation's type, or, where
+        `note` says so, a name or an extra field's value.
+        """
+        from memkit.graph.tables import TEXT, from_rows
+
+        return from_rows(self._changes, **dict.fromkeys(Change._fields, TEXT))
+
+    @property
+    def renames(self) -> dict[str, str]:
+        """Likely renames, old name to new."""
+        return dict(self._renames)
+
+    def __len__(self) -> int:
+        return len(self._changes)
+
+    def __str__(self) -> str:
+        return "\n".join(map(visible, lines_of(self)))
+
+    def __repr__(self) -> str:
+        lines = [visible(line[:160]) for line in islice(lines_of(self), _MOST_IN_REPR + 1)]
+        rest = len(self) - _MOST_IN_REPR
+        return "\n".join([*lines, f"… and {rest:,} more"] if rest > 0 else lines)
+
+    def _repr_html_(self) -> str:
+        rows = (
+            (html.badge(c.change, _TONES[c.change]), c.kind, c.subject, _detail(c), c.note)
+            for c in self._changes
+        )
+        headings = ["change", "kind", "subject", "detail", "note"]
+        return html.view(headline(self), html.table(headings, rows, len(self), most=40))
+
+
+def changes_of(difference: Diff) -> list[Change]:
+    return difference._changes
+
+
+def changed_relations(difference: Diff) -> list[tuple[Triple | None, Triple | None]]:
+    return [(lost, gained) for change, lost, gained in difference._relations]
+
+
+def headline(difference: Diff) -> str:
+    tally = Counter((change.change, change.kind) for change in difference._changes)
+    sentences = []
+    for verb in _SIGNS:
+        if parts := [count(tally[verb, k], k) for k in FACT_KINDS.values() if tally[verb, k]]:
+            sentences.append(f"{verb.capitalize()} {', '.join(parts)}.")
+    return " ".join(sentences) or "No changes."
+
+
+def lines_of(difference: Diff) -> Iterator[str]:
+    """The headline, then each change, with stored text as it is."""
+    yield headline(difference)
+    for c in difference._changes:
+        detail = _detail(c)
+        body = f"{c.subject}: {detail}" if c.kind == "observation" else c.subject
+        if c.kind != "observation" and detail:
+            body += f" ({detail})"
+        yield f"{_SIGNS[c.change]} {c.kind:<11} {body}" + (f" [{c.note}]" if c.note else "")
+
+
+def _detail(change: Change) -> str:
+    if change.change == "changed":
+        return f"{change.old} => {change.new}"
+    return "" if change.kind == "relation" else change.old or change.new or ""

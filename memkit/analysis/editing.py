@@ -1,0 +1,163 @@
+"""Pure edits that lose nothing: repair, rename, merge and combine."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace as replace_field
+
+from msgspec.structs import replace
+
+from memkit.bulk import collector_paused
+from memkit.errors import UsageError
+from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.records import Entity, Json, Relation, Triple
+from memkit.text.jsontext import to_json
+from memkit.text.words import quoted
+
+UNKNOWN_TYPE, UNKNOWN_RELATION, PLACEHOLDER_TYPE = "unknown", "related_to", "placeholder"
+# Where joined records disagree, the first wins and the others' values go into this extra field.
+MERGED_FROM = "mergedFrom"
+
+
+def repair(graph: Graph) -> Graph:
+    """Do what is safe: join entities of identical name, drop exact repeats, fill missing
+    types, and give each undefined endpoint a placeholder entity. Look-alikes are left alone.
+    """
+    contents = contents_of(graph)
+    incomplete = {note.line for note in contents.notes if note.code == "missing-field"}
+    with collector_paused():
+        entities = [
+            replace(e, entity_type=UNKNOWN_TYPE)
+            if not e.entity_type and e.line in incomplete
+            else e
+            for e in _joined_entities(contents.entities)
+        ]
+        entities += [Entity(name, PLACEHOLDER_TYPE, ()) for name in contents.undefined]
+        relations = _joined_relations(
+            replace(r, relation_type=UNKNOWN_RELATION)
+            if not r.relation_type and r.line in incomplete
+            else r
+            for r in contents.relations
+        )
+    repaired = contents.changed(entities, relations)
+    untouched = repaired.entities == contents.entities and repaired.relations == contents.relations
+    return graph if untouched and contents.is_in_reference_format else graph_of(repaired)
+
+
+def rename(graph: Graph, old: str, new: str) -> Graph:
+    """Rename an entity, or correct an undefined endpoint, in every record that has the name."""
+    contents = contents_of(graph)
+    _require_known(contents, [old], new)
+    if old != new and old in contents.first_row and new in contents.first_row:
+        raise UsageError(
+            f"An entity is already named {quoted(new)}. To join the two, use memkit.merge."
+        )
+    entities = [replace(e, name=new) if e.name == old else e for e in contents.entities]
+    return graph_of(contents.changed(entities, _rewired(contents, {old}, new)))
+
+
+def merge(graph: Graph, names: Iterable[str], into: str | None = None) -> Graph:
+    """Join entities into one, by default the first, with all their observations and relations.
+
+    `into` may be one of them, another entity or a new name. A relation between two of them
+    becomes a loop.
+    """
+    contents = contents_of(graph)
+    names = [names] if isinstance(names, str) else list(names)
+    if not names:
+        raise UsageError("There is nothing to merge. Pass the names to join.")
+    into = names[0] if into is None else into
+    _require_known(contents, names, into)
+    rows = [row for name in dict.fromkeys([into, *names]) for row in contents.rows_named(name)]
+    entities: list[Entity | None] = list(contents.entities)
+    for row in rows:
+        entities[row] = None
+    if rows:
+        entities[rows[0]] = replace(_join([contents.entities[row] for row in rows]), name=into)
+    return graph_of(contents.changed(filter(None, entities), _rewired(contents, set(names), into)))
+
+
+def combine(*graphs: Graph) -> Graph:
+    """One graph with all that these hold, as for stranded copies. The first wins any conflict."""
+    first, *others = [contents_of(graph) for graph in graphs] or [Contents()]
+    entities = [replace(e, line=None) for other in others for e in other.entities]
+    relations = [replace(r, line=None) for other in others for r in other.relations]
+    foreign = {to_json(r.fields): r for part in (first, *others) for r in part.foreign}
+    combined = first.changed(
+        _joined_entities([*first.entities, *entities]),
+        _joined_relations([*first.relations, *relations]),
+    )
+    notes = first.notes + tuple(n._replace(line=None) for other in others for n in other.notes)
+    return graph_of(replace_field(combined, foreign=tuple(foreign.values()), notes=notes))
+
+
+def _require_known(contents: Contents, names: Iterable[str], new: str) -> None:
+    for name in (*names, new):
+        if not isinstance(name, str):
+            raise UsageError(f"A name must be text, not {name!r}.")
+    for name in names:
+        if name not in contents.first_row and name not in contents.relation_rows:
+            raise UsageError(f"Nothing is named {quoted(name)}. Names are exact; see .entities.")
+
+
+def _rewired(contents: Contents, old: Collection[str], new: str) -> list[Relation]:
+    def moved(name: str) -> str:
+        return new if name in old else name
+
+    relations = (
+        replace(r, source=moved(r.source), target=moved(r.target)) for r in contents.relations
+    )
+    return _joined_relations(relations, only_touching=new)
+
+
+def _joined_entities(entities: Iterable[Entity]) -> list[Entity]:
+    groups = defaultdict(list)
+    for entity in entities:
+        groups[entity.name].append(entity)
+    return [_join(group) for group in groups.values()]
+
+
+def _join(group: Sequence[Entity]) -> Entity:
+    first = group[0]
+    if len(group) == 1 and len(set(first.observations)) == len(first.observations):
+        return first
+    details = defaultdict(list)
+    for entity in group:
+        for text, fields in entity.described_observations():
+            details[text].append(fields)
+    extra = _joined_fields([{"name": e.name, **_type_field(e), **e.own_extra()} for e in group])
+    del extra["name"]
+    entity_type = extra.pop("entityType", "")
+    joined = replace(first, entity_type=entity_type, extra=extra or None, keys=None)
+    return joined.with_observations((text, _joined_fields(each)) for text, each in details.items())
+
+
+def _type_field(entity: Entity) -> Json:
+    return {"entityType": entity.entity_type} if entity.entity_type else {}
+
+
+def _joined_relations(
+    relations: Iterable[Relation], only_touching: str | None = None
+) -> list[Relation]:
+    groups: defaultdict[Triple | int, list[Relation]] = defaultdict(list)
+    for row, r in enumerate(relations):
+        concerned = only_touching in (None, r.source, r.target)
+        groups[r.triple() if concerned else row].append(r)
+    return [
+        replace(group[0], extra=_joined_fields([r.extra or {} for r in group]) or None, keys=None)
+        if len(group) > 1
+        else group[0]
+        for group in groups.values()
+    ]
+
+
+def _joined_fields(records: Sequence[Json]) -> Json:
+    joined: Json = {}
+    overruled: dict[str, object] = {}
+    for fields in records:
+        fields = dict(fields)
+        earlier = fields.pop(MERGED_FROM, [])
+        losers = {k: value for k, value in fields.items() if joined.setdefault(k, value) != value}
+        for loser in [*(earlier if isinstance(earlier, list) else [earlier]), losers]:
+            overruled |= {to_json(loser): loser} if loser != {} else {}
+    return joined | {MERGED_FROM: list(overruled.values())} if overruled else joined

@@ -1,0 +1,205 @@
+"""`history`: what a memory learned and lost, and when."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from datetime import datetime
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from memkit.analysis.diff import Diff
+from memkit.analysis.ledger import Ledger
+from memkit.analysis.restoring import restored
+from memkit.errors import UsageError
+from memkit.files import versions
+from memkit.files.paths import PathLike, shown
+from memkit.files.versions import Version
+from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.records import FACT_KINDS, Fact
+from memkit.text import html
+from memkit.text.words import arrow, count, quoted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class Entry(NamedTuple):
+    """One row of `History.commits`. A version that cannot be read has no figures."""
+
+    commit: str
+    date: datetime
+    subject: str
+    path: str
+    state: str
+    mass_deletion: bool = False
+    entities: int | None = None
+    observations: int | None = None
+    relations: int | None = None
+    entities_added: int | None = None
+    observations_added: int | None = None
+    relations_added: int | None = None
+    entities_removed: int | None = None
+    observations_removed: int | None = None
+    relations_removed: int | None = None
+    tokens: int | None = None
+
+
+def history(path: PathLike | Iterable[PathLike], *, progress: bool = True) -> History:
+    """The history of a file in git, or of a list of files (backups), oldest first."""
+    if isinstance(path, str | os.PathLike):
+        return History(path, versions.from_git(path, progress))
+    paths = list(path)
+    return History(paths[-1] if paths else "", versions.from_files(paths, progress))
+
+
+class History:
+    """The result of `history`. `graph` is the last version that could be read."""
+
+    def __init__(self, path: PathLike, states: Iterable[tuple[Version, bytes | None]]) -> None:
+        self._name = shown(os.path.basename(path))  # noqa: PTH119
+        self._ledger = Ledger()
+        self._versions: list[Version] = []
+        self._entries: list[Entry] = []
+        for version, data in states:
+            self._entries.append(self._take(version, data))
+            self._versions.append(version)
+        self.graph = graph_of(versions.as_present(self._ledger.present, path))
+
+    @property
+    def commits(self) -> pd.DataFrame:
+        """One row for each version, oldest first: commit, date, subject, counts and changes."""
+        from memkit.graph.tables import DATE, INTEGER, TEXT, from_rows
+
+        dtypes: dict[str, Any] = dict.fromkeys(Entry._fields, INTEGER)
+        dtypes |= dict.fromkeys(["commit", "subject", "path", "state"], TEXT)
+        return from_rows(self._entries, **dtypes | {"date": DATE, "mass_deletion": bool})
+
+    def blame(self) -> pd.DataFrame:
+        """Each present observation and relation, with the commit that added it."""
+        present = (fact for fact in self._ledger.present.facts() if len(fact) > 1)
+        return self._fact_frame({fact: self._ledger.added_in[fact] for fact in present})
+
+    def lost(self) -> pd.DataFrame:
+        """Each entity, observation and relation that is gone, with the commit that removed it."""
+        return self._fact_frame(self._ledger.lost_in)
+
+    def restore(self, lost: pd.DataFrame | None = None, into: Graph | None = None) -> Graph:
+        """The present graph, or `into`, with some rows of `lost()` put back: by default all."""
+        facts = list(self._ledger.lost_in) if lost is None else _facts_in(lost)
+        if unknown := [fact for fact in facts if fact not in self._ledger.lost_in]:
+            raise UsageError(f"{quoted(str(unknown[0][-1]))} was not lost. Pass rows of .lost().")
+        base = contents_of(self.graph if into is None else into)
+        return graph_of(restored(base, facts, self._ledger.last_seen))
+
+    def at(self, commit: str) -> Graph:
+        """The graph at one of `commits`, given by its hash or the start of it."""
+        return self._graph_up_to(self._index_of(commit))
+
+    def diff(self, commit: str) -> Diff:
+        """What one of `commits` changed."""
+        index = self._index_of(commit)
+        return Diff(self._graph_up_to(index - 1), self._graph_up_to(index))
+
+    def __repr__(self) -> str:
+        return f"<History of {headline(self)}>"
+
+    def _repr_html_(self) -> str:
+        headings = ["commit", "date", "subject", "entities", "observations", "relations", ""]
+        # The newest first, but a mass deletion is never cut off.
+        recent = self._entries[-15:]
+        shown_entries = [e for e in self._entries[:-15] if e.mass_deletion] + recent
+        rows = [
+            (*cells, html.badge(alarm, "bad") if alarm else "")
+            for *cells, alarm in map(describe, reversed(shown_entries))
+        ]
+        table = html.table(headings, rows, len(self._entries), most=len(rows))
+        return html.view(f"History of {headline(self)}", table)
+
+    def _take(self, version: Version, data: bytes | None) -> Entry:
+        contents, state = versions.contents_and_state(data)
+        entry = Entry(*version[:4], state)
+        if contents is None:
+            return entry
+        added, removed, purge = self._ledger.advance(
+            contents, len(self._entries), state == "damaged"
+        )
+        sizes = len(contents.entities), contents.observation_count, len(contents.relations)
+        churn = [tally[kind] for tally in (added, removed) for kind in FACT_KINDS]
+        return Entry._make((*entry[:5], purge, *sizes, *churn, contents.tokens))
+
+    def _index_of(self, commit: str) -> int:
+        names = [entry.commit for entry in self._entries]
+        found = [i for i, name in enumerate(names) if name == commit]
+        found = found or [i for i, name in enumerate(names) if name.startswith(str(commit))]
+        if len(found) != 1:
+            raise UsageError(f"{quoted(str(commit))} names {count(len(found), 'row')} of .commits.")
+        return found[0]
+
+    def _graph_up_to(self, index: int) -> Graph:
+        """A version that cannot be read counts as the one before it."""
+        for version in reversed(self._versions[: index + 1]):
+            contents, _ = versions.contents_and_state(version.fetch())
+            if contents is not None:
+                return graph_of(contents)
+        return graph_of(Contents())
+
+    def _fact_frame(self, versions_of: dict[Fact, int]) -> pd.DataFrame:
+        from memkit.graph.tables import DATE, TEXT, from_rows
+
+        rows = ((*_cells(fact), *self._entries[index][:3]) for fact, index in versions_of.items())
+        texts = dict.fromkeys(["kind", "entity", "text", "relation_type", "target", "commit"], TEXT)
+        return from_rows(rows, **texts, date=DATE, subject=TEXT)
+
+
+def entries_of(past: History) -> list[Entry]:
+    return past._entries
+
+
+def headline(past: History) -> str:
+    purges = sum(entry.mass_deletion for entry in past._entries)
+    parts = [count(len(past._entries), "version"), count(len(past._ledger.lost_in), "lost fact")]
+    return f"{past._name}: " + ", ".join(
+        [*parts, count(purges, "mass deletion")][: 2 + bool(purges)]
+    )
+
+
+def describe(entry: Entry) -> list[str]:
+    """commit, date, subject, the three counts with their changes, and any cause for alarm."""
+    counts = [
+        ""
+        if total is None
+        else f"{total:,}" + f" +{added:,}" * bool(added) + f" -{gone:,}" * bool(gone)
+        for total, added, gone in zip(entry[6:9], entry[9:12], entry[12:15], strict=True)
+    ]
+    alarms = ["mass deletion"] * entry.mass_deletion + [entry.state] * (entry.state != "ok")
+    return [
+        short_name(entry),
+        f"{entry.date:%Y-%m-%d %H:%M}",
+        entry.subject,
+        *counts,
+        ", ".join(alarms),
+    ]
+
+
+def short_name(entry: Entry) -> str:
+    if entry.commit == entry.path:
+        return entry.subject
+    return entry.commit if entry.commit == versions.UNCOMMITTED else entry.commit[:8]
+
+
+def _cells(fact: Fact) -> tuple[str | None, ...]:
+    if len(fact) == 3:
+        source, target, kind = fact
+        return "relation", source, arrow(source, kind, target), kind, target
+    return FACT_KINDS[len(fact)], fact[0], fact[-1], None, None
+
+
+def _facts_in(rows: pd.DataFrame) -> list[Fact]:
+    columns = ["kind", "entity", "text", "target", "relation_type"]
+    if not set(columns) <= set(getattr(rows, "columns", ())):
+        raise UsageError("restore takes rows of .lost() as a DataFrame, with all its columns.")
+    return [
+        {"entity": (name,), "observation": (name, text)}.get(kind, (name, target, relation_type))
+        for kind, name, text, target, relation_type in rows[columns].itertuples(index=False)
+    ]

@@ -1,0 +1,111 @@
+"""`load_many`: many memories in one set of frames."""
+
+import glob
+import os
+import warnings
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+import pandas as pd
+
+from memkit.bulk import with_progress
+from memkit.errors import MemkitError, MemkitWarning, MissingFileError
+from memkit.files.loading import read_source
+from memkit.files.paths import PathLike, as_path, shown
+from memkit.graph import frames
+from memkit.graph.contents import Contents
+from memkit.graph.extras import label_for
+from memkit.graph.tables import INTEGER, TEXT, column, from_rows
+from memkit.text import html
+from memkit.text.words import count, listing
+
+_COUNTS = ("entities", "observations", "relations", "notes")
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Stack:
+    """The result of `load_many`: a graph's frames, each with a first column `file`."""
+
+    entities: pd.DataFrame
+    observations: pd.DataFrame
+    relations: pd.DataFrame
+    notes: pd.DataFrame
+    #: One row for each file: its counts, or in `error` why it could not be read.
+    files: pd.DataFrame
+
+    def _headline(self) -> str:
+        failed = int(self.files.error.notna().sum())
+        read = f"{count(len(self.files) - failed, 'file')}, {count(len(self.entities), 'entity')}"
+        return f"{read}; {failed} could not be read" if failed else read
+
+    def __repr__(self) -> str:
+        return f"<Stack: {self._headline()}>"
+
+    def _repr_html_(self) -> str:
+        rows = ([None if c is pd.NA else c for c in row] for row in self.files.itertuples(False))
+        return html.view(
+            self._headline(), html.table(list(self.files.columns), rows, len(self.files))
+        )
+
+
+def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) -> Stack:
+    """Stack the frames of a list of files, or of a pattern such as "runs/*.jsonl".
+
+    A file that cannot be read is listed in `.files` and does not stop the rest.
+    """
+    loaded: list[tuple[str, Contents]] = []
+    rows: list[tuple[object, ...]] = []
+    for path in with_progress(_expanded(paths), "Loading", show=progress, delay=0):
+        name = os.fspath(as_path(path))
+        try:
+            contents = read_source(as_path(path))
+        except MemkitError as error:
+            rows.append((name, *[None] * len(_COUNTS), str(error)))
+        else:
+            loaded.append(
+                (name, Contents(contents.entities, contents.relations, (), contents.notes))
+            )
+            rows.append((name, *_counts(contents), None))
+    files = from_rows(rows, file=TEXT, **dict.fromkeys(_COUNTS, INTEGER), error=TEXT)
+    failed = [shown(str(row[0])) for row in rows if row[-1]]
+    noted = sum(bool(contents.notes) for _, contents in loaded)
+    remarks = [f"Could not read {listing(failed)}; see .files."] * bool(failed)
+    remarks += [f"{count(noted, 'file')} needed interpreting; see .notes."] * bool(noted)
+    if remarks:
+        warnings.warn(" ".join(remarks), MemkitWarning, stacklevel=2)
+    return Stack(*_stacked(loaded), files=files)
+
+
+def _expanded(paths: PathLike | Iterable[PathLike]) -> Sequence[PathLike]:
+    if not isinstance(paths, str | os.PathLike):
+        return list(paths)
+    if as_path(paths).is_file():
+        return [paths]
+    pattern = as_path(paths) / "*.json*" if as_path(paths).is_dir() else as_path(paths)
+    if found := sorted(glob.glob(os.fspath(pattern), recursive=True)):  # noqa: PTH207
+        return found
+    raise MissingFileError(f"No file matches {shown(pattern)}. Check the folder and the pattern.")
+
+
+def _counts(contents: Contents) -> tuple[int, int, int, int]:
+    records = len(contents.entities), contents.observation_count, len(contents.relations)
+    return *records, len(contents.notes)
+
+
+def _stacked(
+    loaded: list[tuple[str, Contents]],
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+    everything = Contents(
+        tuple(entity for _, contents in loaded for entity in contents.entities),
+        tuple(relation for _, contents in loaded for relation in contents.relations),
+        notes=tuple(note for _, contents in loaded for note in contents.notes),
+    )
+
+    def stacked(index: int) -> pd.DataFrame:
+        frame = frames.BUILDERS[_COUNTS[index]](everything)
+        frame = frame.rename(columns={"file": label_for("file", ["file"])})
+        names = [name for name, contents in loaded for _ in range(_counts(contents)[index])]
+        frame.insert(0, "file", column(names, TEXT))
+        return frame
+
+    return stacked(0), stacked(1), stacked(2), stacked(3)

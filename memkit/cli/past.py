@@ -1,0 +1,100 @@
+"""The commands that look at change."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import memkit
+from memkit.cli.output import AsJson, print_json, print_table, records_of, say
+from memkit.errors import FormatError, UsageError
+
+
+def diff(
+    old: Annotated[Path, typer.Argument(metavar="FILE", help="The memory file, or the older one.")],
+    new: Annotated[Path | None, typer.Argument(help="A newer file to compare with.")] = None,
+    rev: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--rev", "-r", help="Compare with this revision; twice, or as A..B, with each other."
+        ),
+    ] = None,
+    exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit with 1 on changes.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Show what changed between two files, or since a revision (HEAD)."""
+    from memkit.analysis.diff import changes_of, lines_of
+
+    revisions: list[str | None] = [end or "HEAD" for each in rev or [] for end in each.split("..")]
+    if len(revisions) > (0 if new else 2):
+        raise UsageError("Compare two files, or one file at up to two revisions.")
+    if new:
+        difference = memkit.diff(memkit.load(old), memkit.load(new))
+    else:
+        first, second, *_ = (*(revisions or ["HEAD"]), None)
+        difference = memkit.diff(memkit.load(old, rev=first), memkit.load(old, rev=second))
+    if as_json:
+        print_json([change._asdict() for change in changes_of(difference)])
+    else:
+        say(*lines_of(difference))
+    raise typer.Exit(int(exit_code and bool(difference)))
+
+
+def log(
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="A file in git, or several backups, oldest first.")
+    ] = None,
+    blame: Annotated[bool, typer.Option("--blame", help="List when each fact came.")] = False,
+    lost: Annotated[bool, typer.Option("--lost", help="List the facts that went.")] = False,
+    as_json: AsJson = False,
+) -> None:
+    """List the commits that changed a memory, and flag mass deletions."""
+    from memkit.analysis.history import describe, entries_of, headline
+    from memkit.files.discovery import the_only_file
+
+    if blame and lost:
+        raise UsageError("--blame and --lost exclude each other. Pass one of them.")
+    files = files or [the_only_file()]
+    past = memkit.history(files[0] if len(files) == 1 else files)
+    if as_json:
+        print_json(records_of(past.blame() if blame else past.lost() if lost else past.commits))
+    elif blame or lost:
+        names = {entry.commit: describe(entry)[:2] for entry in entries_of(past)}
+        facts = records_of(past.blame() if blame else past.lost())
+        say(headline(past) + ".")
+        print_table(
+            ["commit", "date", "kind", "entity", "text"],
+            ((*names[f["commit"]], f["kind"], f["entity"], f["text"]) for f in facts),
+        )
+    else:
+        say(headline(past) + ".")
+        headings = ["commit", "date", "subject", "entities", "observations", "relations", ""]
+        print_table(headings, map(describe, reversed(entries_of(past))))
+
+
+def facts(file: Annotated[Path, typer.Argument(help="The memory file.")]) -> None:
+    """Print one fact a line, sorted: a textconv filter for git diff."""
+    from memkit.files.limits import DEFAULT_LIMITS
+    from memkit.files.paths import as_path, read_file
+    from memkit.files.reading import read_bytes
+    from memkit.text.jsontext import to_json
+    from memkit.text.words import arrow
+
+    data = read_file(as_path(file), DEFAULT_LIMITS)
+    try:
+        contents = read_bytes(data)
+    except FormatError:
+        # git gives up on the whole diff if its filter fails.
+        say(*data.decode("utf-8", "replace").splitlines())
+        return
+    lines = [(e.name, f"{e.name} ({e.entity_type})", "") for e in contents.entities]
+    lines += [(e.name, f"{e.name}:", text) for e in contents.entities for text in e.observations]
+    lines += [
+        (r.source, arrow(r.source, r.relation_type, r.target), "") for r in contents.relations
+    ]
+    say(*(" ".join(filter(None, line[1:])) for line in sorted(lines)))
+    say(*(f"(foreign) {to_json(record.fields)}" for record in contents.foreign))
+    say(*(f"(unreadable) {note.text}" for note in contents.notes if note.unread))
+
+
+COMMANDS = (diff, log, facts)

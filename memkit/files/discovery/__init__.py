@@ -1,0 +1,138 @@
+"""`find`: the memory files on this machine. It only reads."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from memkit.errors import MissingFileError, UsageError
+from memkit.files.discovery import clients, locating, packages
+from memkit.files.discovery.locating import TRAPS, Place
+from memkit.files.paths import PathLike, as_path, real_path, shown
+from memkit.text.words import count
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_IN_A_FOLDER = ("memory*", "*[-_.]memory.json*", "*/memory*", ".memory/*")
+_LOOKS_LIKE_ONE = re.compile(rb'"(?:entityType|entity_type|entities|observations|_aim)"|\A\s*\Z')
+
+
+class Candidate(NamedTuple):
+    client: str
+    config: str | None
+    path: str | None
+    exists: bool
+    release: str | None
+    size: int | None
+    modified: datetime | None
+    traps: str
+    advice: str
+
+
+def find(project: PathLike | None = None) -> pd.DataFrame:
+    """Memory files from MEMORY_FILE_PATH, clients' configurations, the project and npx's cache.
+
+    Columns: client, config, path, exists, release, size, modified, traps, advice. `path` is the
+    one that the server really uses. `project` is the current folder by default.
+    """
+    from memkit.graph.tables import DATE, INTEGER, TEXT, ProseFrame, from_rows
+
+    dtypes = {"exists": bool, "size": INTEGER, "modified": DATE}
+    columns = {name: dtypes.get(name, TEXT) for name in Candidate._fields}
+    return ProseFrame(from_rows(candidates(project), **columns))
+
+
+def the_only_file() -> Path:
+    found = candidates(None)
+    files = {real_path(c.path): c for c in reversed(found) if c.path and c.exists}
+    if len(files) == 1:
+        return next(iter(files))
+    if files:
+        lines = [f"  {shown(path)} ({c.client}, {c.size:,} bytes)" for path, c in files.items()]
+        header = f"Found {count(len(files), 'memory file')}. Name the one you mean:"
+        raise UsageError("\n".join([header, *reversed(lines)]))
+    lines = [f"  {c.client}: {shown(c.path or c.config or '')} {c.advice}".rstrip() for c in found]
+    header = "No memory file was found. Name one, or set MEMORY_FILE_PATH."
+    raise MissingFileError("\n".join([header + " These were looked at:" * bool(lines), *lines]))
+
+
+def candidates(project: PathLike | None) -> list[Candidate]:
+    folders, cached = _project_folders(project), packages.in_npx_caches()
+    found = list(_configured(folders, cached))
+    claimed = {real_path(c.path) for c in found if c.path and c.exists}
+    strays = [("project", Place(file)) for folder in folders for file in _memory_files_in(folder)]
+    strays += [("mcp-knowledge-graph", Place(f)) for f in Path.home().glob(".aim/memory*.jsonl")]
+    strays += [
+        ("npx cache", Place(file, package.version, ("stranded", "in-package")))
+        for package in cached
+        for file in sorted(package.dist.rglob("*.json*"))
+    ]
+    for client, place in strays:
+        if place.path and (path := real_path(place.path)) not in claimed:
+            claimed.add(path)
+            found.append(_candidate(client, None, place))
+    return found
+
+
+def _configured(folders: list[Path], cached: list[packages.Package]) -> Iterator[Candidate]:
+    if value := os.environ.get(clients.PATH_VARIABLE):
+        trap = "tilde" if value[0] == "~" else None if Path(value).is_absolute() else "relative"
+        place = Place(as_path(value).absolute(), traps=(trap,) if trap else ())
+        yield _candidate(clients.PATH_VARIABLE, None, place)
+    for config in clients.configs(folders):
+        try:
+            entries = list(clients.entries(config))
+        except clients.BrokenConfig as reason:
+            row = _candidate(config.client, config.path, Place(None, traps=("broken-config",)))
+            yield row._replace(advice=f"{reason} {row.advice}")
+            continue
+        for entry in entries:
+            # A path that the system itself refuses cannot hold a memory.
+            with suppress(OSError, ValueError):
+                for place in locating.locate(entry, cached):
+                    yield _candidate(config.client, config.path, place)
+
+
+def _candidate(client: str, config: Path | None, place: Place) -> Candidate:
+    size = modified = None
+    with suppress(OSError, ValueError):
+        if place.path and place.path.is_file():
+            status = place.path.stat()
+            size, modified = status.st_size, datetime.fromtimestamp(status.st_mtime, UTC)
+    return Candidate(
+        client,
+        str(config) if config else None,
+        os.path.normpath(place.path) if place.path else None,
+        size is not None,
+        place.release,
+        size,
+        modified,
+        ", ".join(place.traps),
+        " ".join(TRAPS[trap] for trap in place.traps),
+    )
+
+
+def _project_folders(project: PathLike | None) -> list[Path]:
+    """The folder and, inside a git repository, those above it up to the top."""
+    start = as_path(project or ".").absolute()
+    if not start.is_dir():
+        raise UsageError(f"{shown(start)} is not a folder. Name the project's folder.")
+    chain = [start, *start.parents]
+    top = next((i for i, folder in enumerate(chain) if os.access(folder / ".git", os.F_OK)), 0)
+    return chain[: top + 1]
+
+
+def _memory_files_in(folder: Path) -> Iterator[Path]:
+    for pattern in _IN_A_FOLDER:
+        for file in sorted(folder.glob(pattern)):
+            with suppress(OSError):
+                if file.suffix in (".json", ".jsonl") and file.is_file():
+                    with file.open("rb") as stream:
+                        if _LOOKS_LIKE_ONE.search(stream.read(2**16).replace(b"\0", b"")):
+                            yield file

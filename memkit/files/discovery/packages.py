@@ -1,0 +1,90 @@
+"""Copies of the server's package on this machine. With no path set, the memory is inside one."""
+
+import hashlib
+import json
+import os
+import re
+import shutil
+from pathlib import Path
+from typing import NamedTuple
+
+from memkit.tools.releases import MEASURED, PACKAGE, RELEASES, Release
+
+
+class Package(NamedTuple):
+    dist: Path
+    version: str | None
+
+    @property
+    def release(self) -> Release:
+        return release_like(self.version)
+
+    def default_file(self) -> Path:
+        """Newer releases rename memory.json when they next start; until then it is the memory."""
+        usual, legacy = self.dist / self.release.default_file, self.dist / "memory.json"
+        return legacy if legacy.exists() and not usual.exists() else usual
+
+
+def release_like(version: str | None) -> Release:
+    return RELEASES.get(version or "", RELEASES[MEASURED[-1]])
+
+
+def package_at(folder: Path) -> Package:
+    try:
+        version = str(json.loads((folder / "package.json").read_bytes())["version"])
+    except (OSError, ValueError, LookupError, TypeError):
+        version = None
+    return Package(folder / "dist", version)
+
+
+def in_npx_caches() -> list[Package]:
+    home = Path.home()
+    local = Path(os.environ.get("LOCALAPPDATA") or home / "AppData" / "Local")
+    chosen = [os.environ.get(name) for name in ("npm_config_cache", "NPM_CONFIG_CACHE")]
+    caches = [
+        home / ".npm",
+        local / "npm-cache",
+        *map(Path, filter(None, [*chosen, _from_npmrc()])),
+    ]
+    pattern = f"_npx/*/node_modules/{PACKAGE}"
+    return [package_at(f) for cache in dict.fromkeys(caches) for f in sorted(cache.glob(pattern))]
+
+
+def for_spelling(spelling: str, cached: list[Package]) -> list[Package]:
+    """npx names each folder after a hash of the package exactly as it was spelled."""
+    folder = hashlib.sha512(spelling.encode("utf-8", "replace")).hexdigest()[:16]
+    if exact := [package for package in cached if folder in package.dist.parts]:
+        return exact
+    version = pinned_version(spelling)
+    return [p for p in cached if version in (None, p.version) and not _is_known_spelling(p)]
+
+
+def pinned_version(spelling: str) -> str | None:
+    found = re.search(r"@(\d+\.\d+\.\d+)$", spelling)
+    return found[1] if found else None
+
+
+def behind_program(program: str) -> list[Package]:
+    """The package of a script, or of a command that npm installed."""
+    path = Path(os.path.realpath(shutil.which(program) or program))
+    if path.parent.name == "dist":
+        return [package_at(path.parent.parent)]
+    beside = path.parent / "node_modules" / PACKAGE
+    return [package_at(beside)] if beside.is_dir() else []
+
+
+def _is_known_spelling(package: Package) -> bool:
+    """Newer npm records the spelling, and then the folder is surely another entry's."""
+    try:
+        return b'"_npx"' in (package.dist.parents[3] / "package.json").read_bytes()
+    except OSError:
+        return False
+
+
+def _from_npmrc() -> str | None:
+    try:
+        text = (Path.home() / ".npmrc").read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return None
+    found = re.search(r"^cache *= *(.+?)\s*$", text, re.MULTILINE)
+    return os.path.expanduser(found[1]) if found else None  # noqa: PTH111

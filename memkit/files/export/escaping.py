@@ -1,0 +1,19 @@
+"""Characters that a format cannot hold are spelled out, and counted so that the user is told."""
+
+import re
+
+from memkit.text.words import visible
+
+NOT_UTF8 = re.compile("[\ud800-\udfff]")
+# A carriage return is legal in XML, but parsers turn it into a line feed.
+NOT_PLAIN_TEXT = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+class Escaper:
+    def __init__(self) -> None:
+        self.changed = 0
+
+    def __call__(self, text: str, forbidden: re.Pattern[str] = NOT_PLAIN_TEXT) -> str:
+        escaped = forbidden.sub(lambda found: visible(found[0]), text)
+        self.changed += escaped != text
+        return escaped

@@ -1,0 +1,69 @@
+"""A folder of Markdown notes, one for each name, joined by wiki links."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from pathlib import Path
+
+from memkit.errors import FileError
+from memkit.files.export.escaping import Escaper
+from memkit.files.paths import shown
+from memkit.graph.graph import Graph, contents_of
+from memkit.text.words import visible
+
+_HEADER = "---\nsource: memkit\n---\n"
+_NOT_IN_A_FILE_NAME = re.compile(r"[^\w .,()+-]|\.\.+")
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
+_SYNTAX = re.compile(r"[\\`*_\[\]#|~$%=^!]|^[-+]|(?<=\d)[.)](?= )")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def notes(graph: Graph, escape: Escaper) -> dict[str, bytes]:
+    contents = contents_of(graph)
+    stems = _file_stems([*contents.first_row, *contents.undefined])
+
+    def text(stored: str) -> str:
+        literal = _SYNTAX.sub(lambda c: "\\" + c[0], escape(stored).strip()).translate(_ENTITIES)
+        return literal.replace("\n", "&#10;")
+
+    files = {}
+    for name, stem in stems.items():
+        entity_type = contents.type_of(name)
+        lines = [f"# {text(name)}", ""]
+        lines += [
+            "No entity has this name." if entity_type is None else f"Type: {text(entity_type)}"
+        ]
+        links = [
+            f"{text(r.relation_type)} → [[{stems[r.target]}]]"
+            if r.source == name
+            else f"{text(r.relation_type)} ← [[{stems[r.source]}]]"
+            for r in contents.relations_touching([name])
+        ]
+        sections = {"Observations": map(text, contents.observations_of(name)), "Relations": links}
+        for heading, items in sections.items():
+            if bullets := [f"- {item}" for item in dict.fromkeys(items)]:
+                lines += ["", f"## {heading}", "", *bullets]
+        files[f"{stem}.md"] = (_HEADER + "\n".join(lines) + "\n").encode()
+    return files
+
+
+def refuse_to_overwrite(files: Iterable[Path]) -> None:
+    for file in files:
+        if file.exists() and not file.read_bytes().startswith(_HEADER.encode()):
+            raise FileError(f"{shown(file)} is a note that memkit did not write. Use a new folder.")
+
+
+def _file_stems(names: Iterable[str]) -> dict[str, str]:
+    """Safe on every system, and distinct even where case and accents are folded."""
+    stems: dict[str, str] = {}
+    uses: dict[str, int] = {}
+    for name in names:
+        safe = _NOT_IN_A_FILE_NAME.sub("-", unicodedata.normalize("NFC", visible(name[:200])))
+        base = safe.encode()[:120].decode(errors="ignore").strip(" .") or "unnamed"
+        stem = base = "_" + base if _RESERVED_ON_WINDOWS.match(base) else base
+        while stem.casefold() in uses:
+            uses[base.casefold()] += 1
+            stem = f"{base} ({uses[base.casefold()]})"
+        uses[stem.casefold()] = 1
+        stems[name] = stem
+    return stems

@@ -1,0 +1,27 @@
+"""A Mermaid flowchart of the entities and relations."""
+
+import re
+
+from memkit.files.export.escaping import Escaper
+from memkit.graph.graph import Graph, contents_of
+
+_SYNTAX = re.compile(r"[^\w ,]|_")
+
+
+def flowchart(graph: Graph, escape: Escaper) -> bytes:
+    def label(text: str) -> str:
+        # Every sign that could be syntax becomes a character code.
+        return (
+            '"' + (_SYNTAX.sub(lambda c: f"#{ord(c[0])};", escape(text)).strip() or "#160;") + '"'
+        )
+
+    contents = contents_of(graph)
+    ids = {name: f"n{i}" for i, name in enumerate([*contents.first_row, *contents.undefined])}
+    lines = ["flowchart LR"]
+    lines += [f"    {ids[name]}[{label(name)}]" for name in contents.first_row]
+    lines += [f"    {ids[name]}[{label(name)}]:::missing" for name in contents.undefined]
+    for source, target, kind in dict.fromkeys(r.triple() for r in contents.relations):
+        lines.append(f"    {ids[source]} -->|{label(kind)}| {ids[target]}")
+    if contents.undefined:
+        lines.append("    classDef missing stroke-dasharray: 4 3,fill:none")
+    return ("\n".join(lines) + "\n").encode()

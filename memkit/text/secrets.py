@@ -1,0 +1,84 @@
+"""Recognising text that is likely to be a credential."""
+
+import re
+from collections.abc import Iterator
+
+MASK = "[masked]"
+
+_PASSWORD_WORDS = (
+    r"pass(?:word|wd|phrase)|secret|token|api[ _-]?key|(?:access|secret|private)[ _-]?key"
+)
+# For each kind: hints, one of which is in the lower-cased text, and a pattern around the secret.
+_KINDS = {
+    "a private key": (
+        ("private key-",),
+        r"-----BEGIN [A-Z ]*PRIVATE KEY-----([\s\S]+?)(?=-----END|\Z)",
+    ),
+    "an AWS access key": (("akia", "asia"), r"\b((?:AKIA|ASIA)[0-9A-Z]{16})\b"),
+    "a GitHub or GitLab token": (
+        ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-"),
+        r"\b((?:gh[pousr]_|github_pat_|glpat-)[\w-]{20,})",
+    ),
+    "a Slack token or webhook": (
+        ("xox", "hooks.slack"),
+        r"(\bxox[abeprs]-[\w-]{10,}|(?<=hooks\.slack\.com/services/)[\w/]{20,})",
+    ),
+    "an API key": (
+        ("sk-", "k_live_", "k_test_", "aiza", "npm_", "hf_", "pypi-"),
+        r"\b(sk-(?=[\w-]{0,60}[\dA-Z])[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|AIza[\w-]{30,}"
+        r"|(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-[\w-]{50,})",
+    ),
+    "a signed token": (("eyj",), r"(?<![\w-])(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"),
+    "a bearer token": (("bearer ",), r"(?i:bearer) +((?=[\w.~+/-]{0,60}\d)[\w.~+/-]{16,}=*)"),
+    "a password in a URL": (("://",), r"://[^\s:/@]{0,100}:([^\s/]{3,200})@"),
+    "a password or key": (
+        ("pass", "secret", "token", "key"),
+        rf"(?i:{_PASSWORD_WORDS})(?: for [\w .-]{{1,30}}?)?[\"']? ?(?:[:=]| is:?) *[\"'`]?"
+        r"([^\s\"'`]{6,})",
+    ),
+}
+_PATTERNS = {kind: re.compile(pattern) for kind, (_, pattern) in _KINDS.items()}
+_STAND_IN = re.compile(
+    r"[$<{\[(*%~/]|\.{1,2}/|https?:|your|xxx|(?:pass(?:word)?|secret)$|.*(?:\.\.\.|\(|env\b)", re.I
+)
+_WORDS_OR_NUMBER = re.compile(
+    r"[A-Za-z]+(?:[-_./][A-Za-z]+)*|[\d,.]+[A-Za-z-]{0,8}|[A-Z]{2,3}-?\d{3}"
+)
+
+
+def kinds_hinted_at(text: str) -> list[str]:
+    """A quick test that most text fails."""
+    lowered = text.lower()
+    return [kind for kind, (hints, _) in _KINDS.items() if any(h in lowered for h in hints)]
+
+
+def secrets_in(text: str, kinds: list[str] | None = None) -> Iterator[tuple[str, int, int]]:
+    """The kind, start and end of each likely secret."""
+    for kind in kinds_hinted_at(text) if kinds is None else kinds:
+        for found in _PATTERNS[kind].finditer(text):
+            if not kind.startswith("a password") or _is_plausible(kind, found):
+                yield kind, *found.span(1)
+
+
+def masked(text: str) -> str:
+    """
+    >>> masked("Staging password: hunter22, token is refreshed daily")
+    'Staging password: [masked] token is refreshed daily'
+    """
+    pieces, position = [], 0
+    for start, end in sorted((start, end) for _, start, end in secrets_in(text)):
+        if start >= position:
+            pieces += [text[position:start], MASK]
+        position = max(position, end)
+    return "".join(pieces) + text[position:]
+
+
+def _is_plausible(kind: str, found: re.Match[str]) -> bool:
+    """Not a placeholder, and not prose such as "token is refreshed" or "token: 15-minute"."""
+    value = found[1].rstrip(".,;)")
+    if _STAND_IN.match(value):
+        return False
+    assigned = re.match(r"(?i)pass\w+[\"']?(?:=|: *[\"'])", found[0])
+    long_and_mixed = len(value) >= 24 and value.isalpha() and len(re.findall("[A-Z]", value)) > 8
+    plain = _WORDS_OR_NUMBER.fullmatch(value)
+    return kind.endswith("URL") or bool(assigned) or long_and_mixed or not plain

@@ -1,0 +1,64 @@
+"""The explorer as one HTML file that needs neither Python nor a network."""
+
+import json
+
+from markupsafe import Markup
+
+from memkit.graph.contents import Contents
+from memkit.graph.records import Entity, Json, Relation
+from memkit.graph.summary import headline
+from memkit.text.words import shorten
+from memkit.tools.releases import RELEASES
+from memkit.tools.spelling import share_of_reply
+from memkit.viz import assets
+from memkit.viz.board import Board
+
+_PAGE = Markup("""<!doctype html>
+<html lang="en">
+<meta charset="utf-8">
+<meta name="viewport" content="width=device-width">
+<meta http-equiv="Content-Security-Policy"
+      content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">
+<title>{title}</title>
+<style>{style}</style>
+<body class="mk-page">
+<script type="application/json" id="memory">{data}</script>
+<script type="module">{script}</script>
+</html>
+""")
+
+
+def render(contents: Contents, board: Board, start: Json) -> str:
+    """`start` is the state that the page opens in."""
+    # One release for each way of spelling records, which is all that a record's cost depends on.
+    spellings = {release.echoes_records: release for release in RELEASES.values()}
+
+    def lengths(record: Entity | Relation) -> list[int]:
+        return [len(share_of_reply(record, spellings[echoes])) for echoes in (False, True)]
+
+    data = {
+        "drawing": board.drawing(),
+        "start": start,
+        "partial": board.is_partial,
+        "headline": headline(contents),
+        "types": [shorten(name, 40) or "no type" for name in board.types],
+        "names": list(board.nodes),
+        "releases": {
+            version: {"boundary": r.boundary_relations, "spelling": int(r.echoes_records)}
+            for version, r in RELEASES.items()
+        },
+        "entities": [e.to_dict() | {"lengths": lengths(e)} for e in contents.entities],
+        "relations": [
+            r.to_dict() | {"lengths": lengths(r), "edge": board.edges.get(r.triple())}
+            for r in contents.relations
+        ],
+    }
+    return str(
+        _PAGE.format(
+            title=shorten(contents.origin.path.name) if contents.origin else "Memory graph",
+            style=Markup(assets.stylesheet()),
+            # With no "<" in it, no stored text can end the element.
+            data=Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")),
+            script=Markup(assets.script("page")),
+        )
+    )

@@ -1,0 +1,67 @@
+// Outlines, edge paths and collision tests. Units are the layout's.
+
+const ruler = document.createElement("canvas").getContext("2d");
+
+export function textWidth(text, size) {
+  ruler.font = `${size * 4}px system-ui, sans-serif`;
+  return ruler.measureText(text).width / 4;
+}
+
+export function outline(shape, x, y) {
+  if (shape === "hexagon") {
+    const inset = x - Math.min(6, x / 2);
+    return `M${x} 0L${inset} ${y}H${-inset}L${-x} 0L${-inset} ${-y}H${inset}Z`;
+  }
+  const r = Math.min(x, y, shape === "pill" ? 11 : 2);
+  const turn = (toX, toY) => `A${r} ${r} 0 0 1 ${toX} ${toY}`;
+  return (
+    `M${r - x} ${-y}H${x - r}${turn(x, r - y)}V${y - r}${turn(x - r, y)}` +
+    `H${r - x}${turn(-x, y - r)}V${r - y}${turn(r - x, -y)}Z`
+  );
+}
+
+// Where a line from a node's centre towards a point leaves the node.
+function border(node, toward, gap) {
+  const [dx, dy] = [toward.x - node.x, toward.y - node.y];
+  const share = Math.min((node.halfX + gap) / Math.abs(dx), (node.halfY + gap) / Math.abs(dy), 1);
+  return { x: node.x + dx * share, y: node.y + dy * share };
+}
+
+// An edge as a quadratic curve. For a loop, `bend` is its height.
+export function curve(from, to, bend, unit) {
+  let start, control, end;
+  if (from === to) {
+    const [top, reach] = [from.y - from.halfY, Math.min(from.halfX, 8 * unit)];
+    [start, end] = [-reach, reach].map((dx) => ({ x: from.x + dx, y: top }));
+    control = { x: from.x, y: top - 2 * bend * unit };
+  } else {
+    const [dx, dy] = [to.x - from.x, to.y - from.y];
+    const bow = (2 * bend) / (Math.hypot(dx, dy) || 1);
+    control = { x: from.x + dx / 2 - dy * bow, y: from.y + dy / 2 + dx * bow };
+    start = border(from, bend ? control : to, 0);
+    end = border(to, bend ? control : from, 1.5 * unit);
+    if (!bend) control = { x: (start.x + end.x) / 2, y: (start.y + end.y) / 2 };
+  }
+  const size = (6 * unit) / (Math.hypot(control.x - end.x, control.y - end.y) || 1);
+  const [bx, by] = [(control.x - end.x) * size, (control.y - end.y) * size];
+  const point = (x, y) => `${x.toFixed(1)} ${y.toFixed(1)}`;
+  const wing = (side) => point(end.x + bx - by * side, end.y + by + bx * side);
+  return {
+    line: `M${point(start.x, start.y)}Q${point(control.x, control.y)} ${point(end.x, end.y)}`,
+    head: `M${point(end.x, end.y)}L${wing(0.4)}L${wing(-0.4)}Z`,
+    middle: { x: (start.x + 2 * control.x + end.x) / 4, y: (start.y + 2 * control.y + end.y) / 4 },
+  };
+}
+
+// Hands out space, first come first served.
+export class Space {
+  boxes = [];
+
+  claim(x, y, halfX, halfY) {
+    const collides = ([ox, oy, otherX, otherY]) =>
+      Math.abs(ox - x) < halfX + otherX && Math.abs(oy - y) < halfY + otherY;
+    if (this.boxes.some(collides)) return false;
+    this.boxes.push([x, y, halfX, halfY]);
+    return true;
+  }
+}

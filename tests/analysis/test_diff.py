@@ -1,0 +1,82 @@
+import matplotlib.pyplot as plt
+import pytest
+from hypothesis import given
+from support import GRAPH_FORMS, MARKUP, entity, graph, graphs, record_lists, relation
+
+import memkit
+from memkit import tools
+
+OLD = graph(
+    entity("Ada", "person", "Likes tea", "Status: Open", version=1),
+    entity("Mill", "place", "Grinds rye", "Built in 1820"),
+    entity("Shed", "place", "Leaks"),
+    relation("Ada", "owns", "Mill"),
+    relation("Ada", "owns", "Shed"),
+    relation("Ada", "likes", "Ada"),
+)
+NEW = graph(
+    entity("Old Mill", "place", "Grinds rye", "Built in 1820", "Listed"),
+    entity("Ada", "miller", "Status: Done", "Likes tea", version=2),
+    relation("Ada", "owns", "Old Mill"),
+    relation("Ada", "trusts", "Ada"),
+)
+
+
+def test_the_text_form():
+    assert str(memkit.diff(OLD, NEW)).splitlines()[1:] == [
+        "- entity      Shed (place)",
+        "- observation Shed: Leaks",
+        "~ entity      Old Mill (Mill => Old Mill) [likely renamed]",
+        "+ observation Old Mill: Listed",
+        "~ entity      Ada (person => miller) [type]",
+        "~ entity      Ada (1 => 2) [field version]",
+        "~ observation Ada: Status: Open => Status: Done",
+        "- relation    Ada -[owns]-> Shed",
+        "~ relation    Ada -[trusts]-> Ada (likes => trusts) [type]",
+    ]
+
+
+@given(record_lists)
+def test_order_is_no_change(records):
+    assert not memkit.diff(graph(*records), graph(*reversed(records)))
+
+
+@pytest.mark.parametrize("path", GRAPH_FORMS)
+def test_dialect_is_no_change(path):
+    clean, other = memkit.load(path.with_name("clean.jsonl")), memkit.load(path)
+    assert bool(memkit.diff(clean, other)) == (clean.to_dict() != other.to_dict())
+
+
+@given(graphs, graphs)
+def test_the_changes_account_for_every_row(old, new):
+    changes = memkit.diff(old, new).changes
+    for kind, frame in [
+        ("entity", "entities"),
+        ("observation", "observations"),
+        ("relation", "relations"),
+    ]:
+        verbs = changes.change[changes.kind == kind].tolist()
+        growth = len(getattr(new, frame)) - len(getattr(old, frame))
+        assert verbs.count("added") - verbs.count("removed") == growth
+
+
+def test_boilerplate_does_not_make_renames():
+    old, new = (graph(*(entity(f"{p}-{n}", "t", "Open") for n in range(3))) for p in "AB")
+    assert memkit.diff(old, new).renames == {}
+
+
+def test_a_deletion_is_previewed_in_its_neighbourhood():
+    team = memkit.example()
+    preview = memkit.diff(team, tools.delete_entities(team, ["ledger"]).graph)
+    assert preview.changes.kind.tolist() == ["entity"] + ["observation"] * 2 + ["relation"] * 4
+    words = {text.get_text() for text in memkit.plot(preview).texts}
+    assert {"ledger", "ledger-db", "records in"} <= words
+    assert "booking-api" not in words
+    assert any("was Mill" in text.get_text() for text in memkit.plot(memkit.diff(OLD, NEW)).texts)
+    plt.close("all")
+
+
+def test_views_keep_text_as_text():
+    difference = memkit.diff(graph(), graph(entity(MARKUP, "t", "\x1b[2J\n")))
+    assert "<img" not in difference._repr_html_()
+    assert str(difference).endswith(r"\x1b[2J\n")

@@ -1,0 +1,71 @@
+import pytest
+from hypothesis import given
+from support import entity, graph, graphs, relation
+
+import memkit
+
+
+def facts(g):
+    return set(g._contents.facts())
+
+
+@given(graphs)
+def test_repair_loses_nothing_and_is_idempotent(g):
+    repaired = memkit.repair(g)
+    assert facts(repaired) == facts(g) | {(name,) for name in g.to_networkx()}
+    assert memkit.repair(repaired) == repaired
+    assert not [c for c in memkit.check(repaired).code if c.startswith(("repeated", "undefined"))]
+
+
+def test_what_repeats_disagree_on_is_kept():
+    g = graph(
+        entity("A", "t", "x", at=1),
+        entity("a"),
+        entity("A", "u", {"text": "x", "by": 2}, "y", at=2),
+    )
+    merged = entity(
+        "A", "t", {"text": "x", "by": 2}, "y", at=1, mergedFrom=[{"entityType": "u", "at": 2}]
+    )
+    assert memkit.repair(g) == graph(merged, entity("a"))
+
+
+def test_missing_types_are_filled():
+    g = graph({"name": "A", "observations": []}, {"from": "A", "to": "B"})
+    expected = entity("A", "unknown"), entity("B", "placeholder"), relation("A", "related_to", "B")
+    assert memkit.repair(g) == graph(*expected)
+
+
+G = graph(
+    *(entity("A", "t", "x"), entity("B", "t", "x", "y"), entity("C")),
+    *(
+        relation("A", "r", "C"),
+        relation("B", "r", "C"),
+        relation("A", "s", "B"),
+        relation("C", "r", "b"),
+    ),
+)
+
+
+def test_rename_rewires_and_can_correct_an_endpoint():
+    assert memkit.rename(memkit.rename(G, "A", "Z"), "Z", "A") == G
+    assert ("Z", "B", "s") in facts(memkit.rename(G, "A", "Z"))
+    assert facts(memkit.rename(G, "b", "B")) ^ facts(G) == {("C", "b", "r"), ("C", "B", "r")}
+    with pytest.raises(memkit.UsageError, match="merge"):
+        memkit.rename(G, "A", "B")
+    with pytest.raises(memkit.UsageError, match='Nothing is named "Q"'):
+        memkit.rename(G, "Q", "R")
+
+
+@pytest.mark.parametrize(("names", "into"), [(["A", "B"], "A"), (["B"], "A"), (["A", "B"], "New")])
+def test_merge(names, into):
+    assert memkit.merge(G, names, into=into).to_dict() == {
+        "entities": [entity(into, "t", "x", "y"), entity("C")],
+        "relations": [relation(into, "r", "C"), relation(into, "s", into), relation("C", "r", "b")],
+    }
+
+
+@given(graphs, graphs)
+def test_combine_is_a_union(a, b):
+    both = memkit.combine(a, b, a)
+    assert facts(both) == facts(a) | facts(b)
+    assert len(set(names := both.entities.name.tolist())) == len(names)

@@ -1,0 +1,91 @@
+"""A real Chromium and a real JupyterLab, for the browser tests and the README's screenshot."""
+
+import json
+import os
+import secrets
+import shutil
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import nbformat
+from playwright.sync_api import sync_playwright
+
+CHROMIUM = next(
+    filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
+)
+_QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_QUIET)
+        yield browser
+        browser.close()
+
+
+@contextmanager
+def jupyterlab(folder):
+    """Started as a user would, with `memkit lab`. Gives the URL of a notebook in `folder`."""
+    options = [
+        *("--no-browser", "--allow-root", "--ip=127.0.0.1", "--expose-app-in-browser"),
+        f"--IdentityProvider.token={secrets.token_hex()}",
+        "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
+        "--LabApp.extension_manager=readonly",
+    ]
+    home = folder / ".home"
+    settings = home / ".jupyter/lab/user-settings/@jupyterlab/apputils-extension"
+    settings.mkdir(parents=True)
+    (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+    env = {k: v for k, v in os.environ.items() if k != "MPLBACKEND" and not k.startswith("XDG_")}
+    env |= {"HOME": str(home), "JUPYTER_RUNTIME_DIR": str(home / "run")}
+    command = [sys.executable, "-m", "memkit", "lab", "--dir", folder]
+    command += [f"--jupyter={option}" for option in options]
+    log = home / "log"
+    with (
+        log.open("wb") as sink,
+        subprocess.Popen(command, env=env, stdout=sink, stderr=sink) as lab,
+    ):
+        try:
+            deadline = time.monotonic() + 90
+            while b"is running at" not in log.read_bytes():
+                assert lab.poll() is None and time.monotonic() < deadline, log.read_text()
+                time.sleep(0.2)
+            info = json.loads(next(home.glob("run/jpserver-*.json")).read_bytes())
+            yield lambda name: f"{info['url']}lab/tree/{name}?token={info['token']}&reset"
+        finally:
+            lab.terminate()
+
+
+def open_notebook(page, url_of, path, *sources):
+    if sources:
+        book = nbformat.v4.new_notebook(cells=list(map(nbformat.v4.new_code_cell, sources)))
+        book.metadata.kernelspec = {"name": "python3", "display_name": "Python 3"}
+        nbformat.write(book, path)
+    page.goto(url_of(path.name))
+    page.wait_for_function(
+        """() => {
+            const kernel = window.jupyterapp?.shell.currentWidget?.sessionContext?.session?.kernel;
+            return kernel?.status === "idle" && kernel.connectionStatus === "connected";
+        }""",
+        timeout=90_000,
+    )
+
+
+def run_cell(page, index):
+    page.evaluate(
+        """async (index) => {
+            jupyterapp.shell.currentWidget.content.activeCellIndex = index;
+            await jupyterapp.commands.execute("notebook:run-cell");
+        }""",
+        index,
+    )
+    return page.locator(".jp-Cell").nth(index).locator(".jp-OutputArea")
+
+
+def node(page, name):
+    return page.locator(".mk-node").filter(
+        has=page.locator(f"title:text-is({json.dumps(name, ensure_ascii=False)})")
+    )

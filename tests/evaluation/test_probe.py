@@ -1,0 +1,35 @@
+import json
+
+import pytest
+from support import cli, faulty, npm
+
+import memkit
+from memkit.evaluation.probes import PROBES
+
+
+def test_memkit_serve_loses_nothing():
+    checks = memkit.probe("memkit", progress=False).checks.set_index("id")
+    assert set(checks.outcome[list(PROBES)]) == {"pass"}, checks.summary.tolist()
+    assert checks.figures["two-processes"] == {"acknowledged": 100, "kept": 100, "damaged_lines": 0}
+    assert checks.summary[["network-file-system", "encryption"]].str.startswith("Not tested").all()
+
+
+def test_the_known_losses_of_a_real_release_are_found():
+    failing = ["concurrent-calls", "symlink", "damaged-line"]
+    checks = memkit.probe(npm("2026.8.31"), only=[*failing, "odd-text"]).checks
+    assert checks.outcome.tolist() == ["fail", "fail", "fail", "pass"]
+    assert checks.figures[0]["kept"] < checks.figures[0]["acknowledged"] == 50
+
+
+def test_the_other_probes_can_fail():
+    names = ["two-processes", "kill-during-write", "backup-restore", "latency", "odd-text"]
+    assert set(memkit.probe(faulty("forgets"), only=names).checks.outcome) == {"fail"}
+    refusing = memkit.probe(faulty("refuses-create_entities"), only="file-mode")
+    assert refusing.checks.outcome.tolist() == ["fail"]
+    with pytest.raises(memkit.UsageError, match="Choose from"):
+        memkit.probe(only=["speed"])
+
+
+def test_the_shell_gives_json_and_an_exit_status():
+    done = cli("probe", "--json", "--only", "odd-text", "--", *faulty("forgets"))
+    assert (done.returncode, json.loads(done.stdout)["checks"][0]["figures"]["kept"]) == (1, 0)

@@ -1,0 +1,77 @@
+import csv
+import json
+import re
+
+import networkx as nx
+import pandas as pd
+import pytest
+from support import AWKWARD, MARKUP, entity, graph, relation
+
+import memkit
+
+NAMES = [*AWKWARD, "=1+1", " @x", "../../up", "/abs", "CON", "a", "A", "end", '"]-->x', "x" * 400]
+ODD = graph(
+    *(entity(name, name, name, tags=[name], id=1, label="x") for name in NAMES),
+    *(relation(name, name, "Gone", type_="t", weight="heavy") for name in NAMES),
+    relation("a", "second", "Gone"),
+)
+
+
+@pytest.mark.parametrize(("suffix", "read"), [("graphml", nx.read_graphml), ("gexf", nx.read_gexf)])
+def test_networkx_reads_it_back(suffix, read, tmp_path):
+    with pytest.warns(memkit.MemkitWarning, match="escapes"):
+        (file,) = memkit.export(ODD, tmp_path / f"out.{suffix}")
+    network = read(file)
+    assert (len(network), network.number_of_edges()) == (len(NAMES) + 1, len(NAMES) + 1)
+    stored = [json.loads(texts) for _, texts in network.nodes(data="observations")]
+    assert stored == [[name] for name in NAMES] + [[]]
+    assert network.nodes["Gone"]["missing"] is True
+    assert [e["relation_type"] for e in network[MARKUP]["Gone"].values()] == [MARKUP]
+
+
+def test_csv_has_no_live_formula(tmp_path):
+    files = memkit.export(ODD, tmp_path / "out.csv")
+    assert files[0].name == "out.entities.csv"
+    for file in files:
+        with file.open(encoding="utf-8-sig", newline="") as stream:
+            rows = list(csv.reader(stream))
+        assert len(rows) > len(NAMES)
+        assert [cell for row in rows for cell in row if re.match(r"\s*[=+@-]", cell)] == []
+        assert {"'=1+1", "007", "田中"} <= {row[0] for row in rows}
+
+
+def test_parquet_keeps_the_frames(tmp_path):
+    team = memkit.example()
+    for file in memkit.export(team, tmp_path / "tables", "parquet"):
+        assert pd.read_parquet(file).values.tolist() == getattr(team, file.stem).values.tolist()
+    assert len(pd.read_parquet(memkit.export(ODD, tmp_path / "odd.parquet")[0])) == len(NAMES)
+
+
+def test_mermaid_labels_hold_no_syntax(tmp_path):
+    _, *lines, _ = memkit.export(ODD, tmp_path / "out.mmd")[0].read_text("utf-8").splitlines()
+    label = r'"(?:[^\W_]|[ ,]|#\d+;)+"'
+    statement = rf"    n\d+(?:\[{label}\](?::::missing)?| -->\|{label}\| n\d+)"
+    assert [line for line in lines if not re.fullmatch(statement, line)] == []
+    assert len(lines) == 2 * (len(NAMES) + 1)
+
+
+def test_markdown_stays_in_its_folder_and_its_links_resolve(tmp_path):
+    files = memkit.export(ODD, tmp_path / "vault" / "notes")
+    assert sorted(file for file in tmp_path.rglob("*") if file.is_file()) == sorted(files)
+    assert {file.parent.name for file in files} == {"notes"}
+    stems = {file.stem for file in files}
+    assert len({stem.casefold() for stem in stems} - {"con"}) == len(NAMES) + 1
+    text = "".join(file.read_text("utf-8") for file in files)
+    assert set(re.findall(r"\[\[(.*?)\]\]", text)) == stems
+    assert "<img" not in text
+
+
+def test_it_overwrites_only_its_own_files(path):
+    g = memkit.load(path)
+    path.with_name("Mill.md").write_text("My own note")
+    with pytest.raises(memkit.FileError, match="did not write"):
+        memkit.export(g, path.parent)
+    with pytest.raises(memkit.FileError, match="memory file itself"):
+        memkit.export(g, path, "gexf")
+    with pytest.raises(memkit.UsageError, match="graphml, gexf"):
+        memkit.export(g, "out.xlsx")

@@ -1,0 +1,123 @@
+import json
+import os
+import stat
+import subprocess
+import sys
+
+import pytest
+from support import CLEAN, GRAPH_FORMS, PLAIN, WILD, entity, graph, jsonl, npm
+
+import memkit
+from memkit import tools
+from memkit.tools.releases import MEASURED
+
+posix = pytest.mark.skipif(os.name != "posix", reason="needs file modes, links and signals")
+
+
+def grown(g, name="New"):
+    return tools.create_entities(g, [entity(name)]).graph
+
+
+def mode(path):
+    return stat.S_IMODE(path.stat().st_mode)
+
+
+@pytest.mark.parametrize("source", GRAPH_FORMS + WILD)
+def test_any_form_is_saved_whole_in_the_reference_format(source, tmp_path):
+    g = memkit.load(source)
+    saved = memkit.save(g, tmp_path / "out.jsonl")
+    back = memkit.load(saved.path)
+    assert back == g
+    assert back.observations.equals(g.observations)
+    assert set(back.notes.code) == set(g.notes.code) & {"foreign-record"}
+    if set(g.notes.code) <= {"foreign-record"}:
+        assert saved.path.read_bytes() == source.read_bytes()
+    for note in g._contents.notes:
+        assert not note.unread or note.text.encode() in saved.rejected.read_bytes()
+
+
+@pytest.mark.parametrize("version", MEASURED)
+def test_every_real_release_reads_a_saved_file_whole(version, tmp_path):
+    odd = jsonl({"type": "_aim"}, entity("\ud83d", "t", {"text": "x\u2028", "at": 1}))
+    g = memkit.combine(memkit.loads(odd), memkit.example("damaged"))
+    with memkit.connect(npm(version), memkit.save(g, tmp_path / "out.jsonl").path) as server:
+        assert memkit.load(server.call("read_graph")).to_dict() == g.to_dict()
+
+
+def test_a_clean_file_keeps_its_bytes_whatever_its_spacing(path):
+    records = [json.dumps(json.loads(row)) for row in reversed(CLEAN.splitlines())]
+    path.write_bytes("\r\n\r\n".join(records).encode())
+    copy = memkit.save(memkit.repair(memkit.load(path)), path.with_name("copy")).path
+    assert copy.read_bytes() == path.read_bytes()
+
+
+def test_extra_fields_and_markers_outlive_a_tool_that_would_erase_them(path):
+    text = jsonl({"type": "_aim"}, entity("A", createdAt=1.5))
+    memkit.save(grown(memkit.loads(text)), path)
+    assert path.read_bytes() == (text + jsonl(entity("New"))).encode()
+
+
+def test_backups_and_rejected_text_accumulate(path):
+    for junk in ("first", "second", "second"):
+        path.write_bytes(old := (CLEAN + junk).encode())
+        saved = memkit.save(memkit.load(path), path)
+        assert saved.backup.read_bytes() == old
+    assert saved.rejected.read_bytes() == b"first\nsecond\n"
+    assert len(list(path.parent.glob("*.bak"))) == 3
+
+
+def test_a_change_since_loading_is_not_overwritten(path):
+    mine, theirs = memkit.load(path), grown(memkit.load(path), "Theirs")
+    memkit.save(theirs, path)
+    with pytest.raises(memkit.ConflictError, match="force=True"):
+        memkit.save(grown(mine), path)
+    memkit.save(grown(theirs), path)
+    assert memkit.load(path).entities.name.tolist()[-2:] == ["Theirs", "New"]
+    memkit.save(mine, path, force=True)
+    assert memkit.load(path).to_dict() == PLAIN
+
+
+@posix
+def test_modes_and_links(path):
+    path.chmod(0o640)
+    link = path.with_name("link")
+    link.symlink_to(path)
+    saved = memkit.save(memkit.loads(CLEAN + jsonl(entity("New")) + "junk"), link)
+    assert link.is_symlink()
+    assert b"New" in path.read_bytes()
+    new = memkit.save(graph(), path.with_name("new")).path
+    assert list(map(mode, [path, new, saved.backup, saved.rejected])) == [0o640, *[0o600] * 3]
+
+
+def test_places_that_cannot_be_written(tmp_path):
+    with pytest.raises(memkit.FileError, match="folder does not exist"):
+        memkit.save(graph(), tmp_path / "no" / "memory.jsonl")
+    with pytest.raises(memkit.FileError, match="not a regular file"):
+        memkit.save(graph(), tmp_path)
+
+
+# The system stops the write part-way, as a full disk would: by an error, or by killing the process.
+OUT_OF_ROOM = """
+import resource, signal, sys, memkit
+g = memkit.example()
+save = memkit.save
+signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv[2]))
+resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
+save(g, sys.argv[1])
+"""
+
+
+@posix
+@pytest.mark.parametrize("handling", ["SIG_IGN", "SIG_DFL"], ids=["no-room", "killed"])
+def test_a_write_that_is_cut_short_leaves_the_old_file_whole(path, handling):
+    done = subprocess.run([sys.executable, "-c", OUT_OF_ROOM, path, handling], capture_output=True)
+    partial = path.with_name(".memory.jsonl.partial")
+    if handling == "SIG_IGN":
+        assert b"FileError" in done.stderr
+        assert not partial.exists()
+    else:
+        assert (done.returncode < 0, partial.stat().st_size) == (True, 4096)
+    assert path.read_bytes() == CLEAN.encode()
+    memkit.save(memkit.example(), path)
+    assert not partial.exists()

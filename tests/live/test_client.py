@@ -1,0 +1,70 @@
+import asyncio
+import os
+import subprocess
+import time
+
+import pytest
+from support import PLAIN, entity, faulty, npm
+
+import memkit
+
+
+def is_gone(pid):
+    for _ in range(100):
+        state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
+        if state.strip()[:1] in (b"", b"Z"):
+            return True
+        time.sleep(0.02)
+    return False
+
+
+def test_it_works_inside_a_running_event_loop(path):
+    async def as_in_a_notebook():
+        with memkit.connect("memkit", path) as server:
+            return server, server.call("read_graph")
+
+    server, reply = asyncio.run(as_in_a_notebook())
+    assert reply["result"]["structuredContent"] == PLAIN
+    with pytest.raises(memkit.ServerError, match="was closed"):
+        server.call("read_graph")
+
+
+def test_a_death_is_reported_with_stderr():
+    with pytest.raises(memkit.ServerError, match=r"(?s)exited with code 1.*out of cheese"):
+        memkit.connect(faulty("dies-on-read_graph")).call("read_graph")
+
+
+def test_noise_is_reported_with_stderr():
+    with pytest.raises(memkit.ServerError, match=r'(?s)printed "Server ready!".*warming up'):
+        memkit.connect(faulty("noisy"))
+
+
+@pytest.mark.skipif(os.name != "posix", reason="uses ps")
+def test_a_hang_times_out_and_leaves_no_process(path):
+    server = memkit.connect(faulty("hangs-on-read_graph"), path, timeout=4)
+    with pytest.raises(memkit.ServerError, match="did not answer within 4 s"):
+        server.call("read_graph")
+    assert [is_gone(pid) for pid in path.with_name("pids").read_text().split()] == [True, True]
+
+
+def test_targets_that_cannot_start(monkeypatch):
+    with pytest.raises(memkit.ServerError, match="no such program"):
+        memkit.connect(["no-such-program-here"])
+    for target in ("node server.js", "npm@latest", "npm@../x", "memkit@9", []):
+        with pytest.raises(memkit.UsageError):
+            memkit.connect(target)
+    monkeypatch.setenv("PATH", "")
+    with pytest.raises(memkit.ServerError, match=r"need Node\.js"):
+        memkit.connect("npm@2026.8.31")
+
+
+def test_a_release_is_installed_once_and_the_oldest_uses_the_given_file(path, monkeypatch, capfd):
+    target = npm("0.6.2")
+    capfd.readouterr()
+    monkeypatch.setenv("MEMKIT_CACHE_DIR", str(path.parent / "cache"))
+    for name in ("one", "two"):
+        with memkit.connect(target, path) as server:
+            server.call("create_entities", {"entities": [entity(name)]})
+    assert capfd.readouterr().err.count("installing") == 1
+    assert memkit.load(path).entities.name.tolist()[-2:] == ["one", "two"]
+    assert not list((path.parent / "cache").rglob("memory.json"))

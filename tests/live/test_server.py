@@ -1,0 +1,135 @@
+import json
+import os
+import subprocess
+import sys
+
+import anyio
+import mcp
+import pytest
+from support import CLEAN, FORMS, PLAIN, cli, entity, jsonl, npm
+
+import memkit
+from memkit.live.client import HANDSHAKE
+from memkit.live.npm import installed
+from memkit.live.store import Store
+from memkit.tools import RELEASES
+
+URI = "memory://knowledge-graph"
+NEW = {"entities": [entity("New")]}
+SERVE = ["-m", "memkit", "serve", "--file"]
+
+
+@pytest.mark.parametrize("mode", ["auto", "legacy"])
+def test_the_python_sdk_client(path, mode):
+    path.write_bytes((CLEAN + jsonl(entity("cut \ud83d"))).encode())
+
+    async def use():
+        command = mcp.StdioServerParameters(command=sys.executable, args=[*SERVE, str(path)])
+        async with mcp.Client(command, mode=mode) as client:
+            listed = (await client.list_tools()).tools
+            created = await client.call_tool("create_entities", NEW)
+            return (
+                listed,
+                created,
+                await client.call_tool("read_graph", {}),
+                await client.read_resource(URI),
+            )
+
+    listed, created, read, resource = anyio.run(use)
+    assert [tool.annotations.read_only_hint for tool in listed] == [False] * 6 + [True] * 3
+    assert created.structured_content == {**NEW, "skipped": []}
+    assert json.loads(read.content[0].text)["entities"][3]["name"] == "cut \ud83d"
+    assert resource.contents[0].text == read.content[0].text
+
+
+TYPESCRIPT_CLIENT = """
+import { Client } from "@modelcontextprotocol/sdk/client/index.js";
+import { StdioClientTransport } from "@modelcontextprotocol/sdk/client/stdio.js";
+import { ResourceUpdatedNotificationSchema } from "@modelcontextprotocol/sdk/types.js";
+const [command, ...args] = JSON.parse(process.env.SERVER);
+const client = new Client({ name: "test", version: "0" });
+const updated = new Promise((done) =>
+  client.setNotificationHandler(ResourceUpdatedNotificationSchema, done));
+await client.connect(new StdioClientTransport({ command, args }));
+const { tools } = await client.listTools();
+await client.subscribeResource({ uri: "memory://knowledge-graph" });
+const entities = [{ name: "\\ud83d", entityType: "t", observations: [] }];
+await client.callTool({ name: "create_entities", arguments: { entities } });
+const read = await client.callTool({ name: "read_graph", arguments: {} });
+console.log(JSON.stringify([tools.length, (await updated).params.uri, read.structuredContent]));
+await client.close();
+"""
+
+
+def test_the_typescript_client(path):
+    npm("2026.8.31")
+    output = subprocess.check_output(
+        ["node", "--input-type=module", "-e", TYPESCRIPT_CLIENT],
+        cwd=installed("2026.8.31"),
+        env={**os.environ, "SERVER": json.dumps([sys.executable, *SERVE, str(path)])},
+        timeout=60,
+    )
+    after = {**PLAIN, "entities": [*PLAIN["entities"], entity("\ud83d", "t")]}
+    assert json.loads(output) == [9, URI, after]
+
+
+def test_subscriptions_only_where_the_release_has_them(path):
+    with memkit.connect("memkit", path) as server:
+        for method in ("resources/subscribe", "resources/unsubscribe"):
+            server.request(method, {"uri": URI})
+            server.call("create_entities", NEW)
+            server.call("read_graph")
+        assert [note["params"]["uri"] for note in server.notifications] == [URI]
+    with memkit.connect("memkit@2025.4.25", path) as server:
+        assert server.info["protocolVersion"] == "2024-11-05"
+        assert server.request("resources/list")["error"]["code"] == -32601
+        assert server.call("nope") == {"error": {"code": -32603, "message": "Unknown tool: nope"}}
+
+
+def test_requests_from_a_shell_pipe_are_all_answered(path):
+    requests = [
+        {"id": 1, "method": "initialize", "params": HANDSHAKE},
+        {"method": "notifications/initialized"},
+        {"id": 2, "method": "tools/call", "params": {"name": "create_entities", "arguments": NEW}},
+    ]
+    text = "noise\n" + "".join(json.dumps({"jsonrpc": "2.0", **r}) + "\n" for r in requests)
+    done = cli("serve", input=text, env={**os.environ, "MEMORY_FILE_PATH": str(path)})
+    assert [json.loads(reply)["id"] for reply in done.stdout.splitlines()] == [1, 2]
+
+
+def store(path):
+    return Store(path, RELEASES["1.0.0"])
+
+
+def test_a_write_keeps_everything_else(path):
+    head, tail = b'{"type":"_aim"}\n', b'{"type":"entity","name":"cut \xe2\x82\n'
+    extra = jsonl(entity("Old", createdAt=2**70)).encode()
+    path.write_bytes(head + extra + tail)
+    assert store(path).call("create_entities", NEW).error is None
+    assert path.read_bytes() == head + extra + jsonl(entity("New")).encode() + tail
+    store(path).call("delete_entities", {"entityNames": ["Old", "New"]})
+    assert store(path).call("read_graph", {}).value == {"entities": [], "relations": []}
+    assert path.read_bytes() == head + tail
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_no_form_loses_a_fact_or_an_unread_line(form, path):
+    path.write_bytes(form.read_bytes())
+    outcome = store(path).call("create_entities", NEW)
+    if form.name == "client-config.json":
+        assert "configuration" in outcome.error
+        assert path.read_bytes() == form.read_bytes()
+    elif form.name == "chat-log.jsonl":
+        assert path.read_bytes().startswith(form.read_bytes())
+    else:
+        before = memkit.load(form)
+        assert memkit.diff(before, memkit.load(path)).changes.subject.tolist() == ["New"]
+        unread = [note.text for note in before._contents.notes if note.unread]
+        assert all(text.encode() in path.read_bytes() for text in unread)
+
+
+def test_another_process_s_change_is_seen_even_at_the_same_size(path):
+    running = store(path)
+    for word in ("rye", "oat", "pea"):
+        path.write_bytes(CLEAN.replace("rye", word).encode())
+        assert f"Grinds {word}" in running.call("read_graph", {}).text

@@ -1,0 +1,90 @@
+import json
+import os
+import re
+import shutil
+
+import pytest
+from support import ROOT, cli, entity, jsonl, relation
+
+import memkit
+
+HOSTILE = "\x1b]0;title\x07[bold red]x[/] \x9b2J \u202e \ud83d :smile:"
+
+
+@pytest.fixture
+def damaged(tmp_path):
+    return shutil.copy(ROOT / "data" / "damaged.jsonl", tmp_path)
+
+
+@pytest.mark.parametrize("command", [["show"], ["search", "x"], ["check"], ["repair"], ["facts"]])
+def test_stored_text_cannot_act_on_a_terminal(command, path):
+    twice = [entity(HOSTILE, HOSTILE, HOSTILE)] * 2
+    path.write_bytes((jsonl(*twice, relation(HOSTILE, HOSTILE, "y")) + "\x1b[2J").encode())
+    ascii_only = {**os.environ, "LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    done = cli(command[0], path, *command[1:], env=ascii_only)
+    assert "[bold red]x[/]" in done.stdout
+    assert ":smile:" in done.stdout
+    assert not re.search("[\x00-\x09\x0b-\x1f\x7f-\x9f\u202e]|Traceback", done.stdout + done.stderr)
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["show", "absent.jsonl"],
+        ["check", ROOT / "pyproject.toml"],
+        ["search", ROOT / "data" / "team.jsonl", "x", "--server", "9"],
+        ["export", ROOT / "data" / "team.jsonl", "out.xyz"],
+        ["evaluate", "no-such-program"],
+        ["serve"],
+    ],
+)
+def test_an_error_is_one_line(arguments):
+    done = cli(*arguments)
+    assert (done.returncode, done.stdout, done.stderr.count("\n")) == (2, "", 1)
+    assert done.stderr.startswith("memkit: error: ")
+
+
+def test_check_and_repair(damaged, path):
+    original = memkit.load(damaged)
+    failing = cli("check", path, damaged, "--json")
+    assert failing.returncode == 1
+    assert {row["file"] for row in json.loads(failing.stdout) if row["severity"] == "error"} == {
+        damaged
+    }
+
+    assert "+ entity      notifier (placeholder)" in cli("repair", damaged).stdout
+    assert memkit.load(damaged).notes.equals(original.notes)
+
+    saved = json.loads(cli("repair", damaged, "--write", "--json").stdout)["saved"]
+    assert memkit.load(saved["backup"]) == original
+    passing = cli("check", damaged)
+    assert passing.returncode == 0
+    assert "likely-secret" in passing.stdout
+    assert "n0t-a-real-one" not in passing.stdout
+
+
+def test_json_for_scripts(path):
+    assert json.loads(cli("show", path, "--json").stdout)["entities"][0]["name"] == "Mill"
+    assert json.loads(cli("search", path, "rye", "--json").stdout)["outside"] == ["Bäckerei"]
+    assert "rye" in json.loads(cli("search", path, "rye flour", "--json").stdout)["suggestions"]
+    found = json.loads(cli("find", path.parent, "--json").stdout)
+    assert str(path) in [row["path"] for row in found]
+
+
+def test_export_and_plot(path):
+    for command, name, start in [
+        (["export", path], "out.graphml", b"<?xml"),
+        (["export", path], "out.html", b"<!doctype"),
+        (["plot", path, "--query", "rye", "-o"], "out.png", b"\x89PNG"),
+    ]:
+        assert cli(*command, path.with_name(name)).returncode == 0
+        assert path.with_name(name).read_bytes().startswith(start)
+
+
+def test_lab_never_overwrites_edits(tmp_path):
+    cli("lab", "--no-start", "--dir", tmp_path)
+    first, *others = sorted(tmp_path.iterdir())
+    first.write_text("my edits")
+    others[0].unlink()
+    cli("lab", "--no-start", "--dir", tmp_path)
+    assert (first.read_text(), others[0].exists()) == ("my edits", True)
