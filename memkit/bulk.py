@@ -26,6 +26,6 @@ def with_progress(
     """Show a bar on stderr once the work has taken `delay` seconds."""
     if not show:
         return items
-    from tqdm import tqdm
+    from tqdm.auto import tqdm
 
     return tqdm(items, desc=label, total=total, delay=delay, leave=False)

@@ -106,5 +106,5 @@ def lines_of(difference: Diff) -> Iterator[str]:
 
 def _detail(change: Change) -> str:
     if change.change == "changed":
-        return f"{change.old} => {change.new}"
+        return " => ".join(text or '""' for text in (change.old, change.new))
     return "" if change.kind == "relation" else change.old or change.new or ""

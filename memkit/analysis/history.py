@@ -125,7 +125,7 @@ class History:
             contents, len(self._entries), state == "damaged"
         )
         sizes = len(contents.entities), contents.observation_count, len(contents.relations)
-        churn = [tally[kind] for tally in (added, removed) for kind in FACT_KINDS]
+        churn = [tally[kind] for tally in (added, removed) for kind in FACT_KINDS.values()]
         return Entry._make((*entry[:5], purge, *sizes, *churn, contents.tokens))
 
     def _index_of(self, commit: str) -> int:
@@ -166,15 +166,11 @@ def headline(past: History) -> str:
 
 def describe(entry: Entry) -> list[str]:
     """commit, date, subject, the three counts with their changes, and any cause for alarm."""
-    counts = [
-        ""
-        if total is None
-        else f"{total:,}" + f" +{added:,}" * bool(added) + f" -{gone:,}" * bool(gone)
-        for total, added, gone in zip(entry[6:9], entry[9:12], entry[12:15], strict=True)
-    ]
+    figures = zip(entry[6:9], entry[9:12], entry[12:15], strict=True)
+    counts = [_with_changes(*each) for each in figures]
     alarms = ["mass deletion"] * entry.mass_deletion + [entry.state] * (entry.state != "ok")
     return [
-        short_name(entry),
+        _short_name(entry),
         f"{entry.date:%Y-%m-%d %H:%M}",
         entry.subject,
         *counts,
@@ -182,7 +178,12 @@ def describe(entry: Entry) -> list[str]:
     ]
 
 
-def short_name(entry: Entry) -> str:
+def _with_changes(total: int | None, added: int | None, removed: int | None) -> str:
+    changes = [f"{sign}{number:,}" for sign, number in (("+", added), ("-", removed)) if number]
+    return "" if total is None else f"{total:,} ({' '.join(changes)})" if changes else f"{total:,}"
+
+
+def _short_name(entry: Entry) -> str:
     if entry.commit == entry.path:
         return entry.subject
     return entry.commit if entry.commit == versions.UNCOMMITTED else entry.commit[:8]

@@ -5,10 +5,10 @@ from collections.abc import Iterable
 
 from memkit.analysis.renames import likely_renames
 from memkit.graph.contents import Contents
-from memkit.graph.records import Entity, Fact, Relation
+from memkit.graph.records import Entity, Fact, Relation, tally_by_kind
 
-# By kind of fact: the least number, and the least share, whose removal is a mass deletion.
-_MASS = {1: (3, 0.3), 2: (10, 0.3), 3: (10, 0.5)}
+# A mass deletion removes at least this number, and this share, of one kind of fact.
+_MASS = [("entity", 3, 0.3), ("entity", 10, 0.1), ("observation", 10, 0.3), ("relation", 10, 0.5)]
 
 
 class Ledger:
@@ -25,7 +25,7 @@ class Ledger:
 
     def advance(
         self, contents: Contents, index: int, damaged: bool
-    ) -> tuple[Counter[int], Counter[int], bool]:
+    ) -> tuple[Counter[str], Counter[str], bool]:
         """Take the next version. Gives what came and went, by kind, and if that was a purge."""
         facts = contents.facts()
         added = [fact for fact in facts if fact not in self._facts]
@@ -44,12 +44,12 @@ class Ledger:
         followed = set(carried.values())
         self._lose([fact for fact in removed if fact not in followed], index, damaged)
 
-        had, went = Counter(map(len, self._facts)), Counter(map(len, removed))
+        had, went = tally_by_kind(self._facts), tally_by_kind(removed)
         purge = bool(removed and not facts) or any(
-            went[kind] >= max(least, share * had[kind]) for kind, (least, share) in _MASS.items()
+            went[kind] >= max(least, share * had[kind]) for kind, least, share in _MASS
         )
         self.present, self._facts = contents, facts
-        return Counter(map(len, added)), went, purge
+        return tally_by_kind(added), went, purge
 
     def _lose(self, facts: list[Fact], index: int, damaged: bool) -> None:
         before = self.present

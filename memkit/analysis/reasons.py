@@ -122,8 +122,10 @@ def _phrase(case: Case) -> Iterator[Reason]:
     owners = [name for name in case.contents.first_row if name in together]
     if len(hitting) > 1 and owners:
         message += f" The words that hit occur together in {quoted_listing(owners, 3)}."
-    hitting.sort(key=lambda word: len(word) < 4)
-    yield Reason("phrase", message, [*_stored_phrases(case, hitting, owners), *hitting[:3]])
+    telling = [word for word in hitting if len(word) > 2 or not word.isascii()]
+    telling = telling or ([] if absent else hitting)
+    if telling:
+        yield Reason("phrase", message, [*_stored_phrases(case, hitting, owners), *telling[:3]])
 
 
 def _stored_phrases(case: Case, words: list[str], owners: list[str]) -> Iterator[str]:

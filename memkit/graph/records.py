@@ -5,7 +5,7 @@
 followed by the extra fields. Older releases repeat that order in their replies.
 """
 
-from collections import defaultdict, deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
 from typing import Any, NamedTuple
 
@@ -114,6 +114,11 @@ class Note(NamedTuple):
     def partly_read(self) -> bool:
         """The record is in the graph, but its text holds something more."""
         return self.code in {"repeated-key", "loose-syntax", "dropped-value"}
+
+
+def tally_by_kind(facts: Iterable[Fact]) -> Counter[str]:
+    sizes = Counter(map(len, facts))
+    return Counter({kind: sizes[size] for size, kind in FACT_KINDS.items() if sizes[size]})
 
 
 def as_stored(record: Entity | Relation) -> Json:

@@ -22,7 +22,7 @@ def headline(contents: Contents) -> str:
 def remarks(contents: Contents) -> list[str]:
     sentences = [f"read_graph costs about {contents.tokens:,} tokens (an estimate)."]
     if contents.isolated:
-        sentences.append(f"No relation touches {count(len(contents.isolated), 'entity')}.")
+        sentences.append(f"{count(len(contents.isolated), 'entity')} without any relation.")
     if contents.undefined:
         sentences.append(
             f"Relations lead to {count(len(contents.undefined), 'undefined name')}: "
@@ -37,7 +37,7 @@ def hubs(contents: Contents, most: int = 8) -> list[tuple[str, int]]:
 
 
 def to_html(contents: Contents) -> str:
-    types = contents.type_counts.most_common()
+    types = [(name or "no type", n) for name, n in contents.type_counts.most_common()]
     relation_types = Counter(r.relation_type for r in contents.relations).most_common()
     best_connected = hubs(contents)
     parts = [

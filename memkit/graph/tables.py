@@ -40,7 +40,17 @@ class ProseFrame(pd.DataFrame):
             for row in self.itertuples(index=False, name=None)
         )
         headings = list(map(str, self.columns))
-        return html.view(count(len(self), "row"), html.table(headings, rows, len(self), most=60))
+        return html.view(
+            count(len(self), self.attrs.get("noun", "row")),
+            html.table(headings, rows, len(self), most=60),
+        )
+
+
+def prose(frame: pd.DataFrame, noun: str) -> pd.DataFrame:
+    """`noun` is what one row is."""
+    wrapped = ProseFrame(frame)
+    wrapped.attrs["noun"] = noun
+    return wrapped
 
 
 def from_rows(rows: Iterable[Sequence[Any]], **dtypes: Any) -> pd.DataFrame:

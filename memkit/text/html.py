@@ -89,4 +89,8 @@ def table(
 
 def _wrapping(cell: object) -> str:
     """Keep short cells on one line, so that long ones give way."""
-    return ";white-space:nowrap" if len(str(cell)) <= 28 else ""
+    return (
+        ";white-space:nowrap"
+        if len(str(cell)) <= 22
+        else f";min-width:{min(len(str(cell)) // 4, 16)}em"
+    )

@@ -8,6 +8,7 @@ import numpy as np
 Point = tuple[float, float]
 
 _BETWEEN_COMPONENTS = 26
+_NARROWEST_PAGE = 260
 HEADING_HEIGHT = 15
 
 
@@ -38,10 +39,13 @@ def pack(
     blocks: list[Block], shelf: list[ShelfGroup], sizes: Mapping[str, Point], aspect: float
 ) -> Layout:
     """Try several page widths, and keep the page that shows largest in a frame of `aspect`."""
+    if not blocks and not shelf:
+        return Layout({}, 0, 0)
     blocks = sorted(blocks, key=lambda block: -block.height)
     shelved = [sizes[name] for group in shelf for name in group.names]
     area = sum((b.width + 26) * (b.height + 26) for b in blocks) + sum(w * h for w, h in shelved)
-    narrowest = max([block.width for block in blocks] + [width for width, _ in shelved] + [1])
+    narrowest = max([block.width for block in blocks] + [width for width, _ in shelved])
+    narrowest = max(narrowest, _NARROWEST_PAGE)
     widths = {max(narrowest, (area * aspect) ** 0.5 * share) for share in np.arange(0.9, 1.8, 0.1)}
     pages = [_with_shelf(_skyline(blocks, width), shelf, sizes, width) for width in sorted(widths)]
     return min(pages, key=lambda page: max(page.width / aspect, page.height))
@@ -70,7 +74,7 @@ def _with_shelf(
     """Flow the groups like words, each under its heading."""
     if not shelf:
         return page
-    shelf_top = page.height + 16 if page.centres else 0.0
+    shelf_top = page.height + 16 if page.centres else -18.0
     centres, headings = dict(page.centres), []
     x, row_top, bottom, width = 0.0, shelf_top + 18, shelf_top + 18, page.width
     for group in shelf:
@@ -90,4 +94,4 @@ def _with_shelf(
         wrapped = top > row_top + HEADING_HEIGHT
         x = page_width if wrapped else max(x, left + group.heading_width) + 14
     centres |= {name: (x + (width - page.width) / 2, y) for name, (x, y) in page.centres.items()}
-    return Layout(centres, width, bottom, headings, shelf_top)
+    return Layout(centres, width, bottom, headings, shelf_top if page.centres else None)

@@ -85,14 +85,14 @@ class Painter:
             self._ax.add_collection(shapes)
 
     def _shelf(self, sheet: Sheet) -> None:
+        for heading, (x, y) in sheet.layout.headings:
+            self.text((x + MARGIN, y + 11), heading, SMALL_SIZE, styles.MUTED, ha="left")
         top, width = sheet.layout.shelf_top, sheet.layout.width
         if top is None:
             return
         rule = np.array([(MARGIN, top), (width - MARGIN, top)]) + self._offset
         self._ax.add_collection(LineCollection([rule], colors=styles.FAINT, lw=0.6 * self._scale))
         self.text((MARGIN, top + 9), "Unconnected", SMALL_SIZE, styles.INK, ha="left")
-        for heading, (x, y) in sheet.layout.headings:
-            self.text((x + MARGIN, y + 11), heading, SMALL_SIZE, styles.MUTED, ha="left")
 
 
 def _outline(shape: str, size: Point) -> Floats:

@@ -25,10 +25,10 @@ def check(
     `server` is the release whose handling of the file is predicted; by default both 1.0.0 and the
     newest on npm. For a graph that was changed after loading, the file is what `save` would write.
     """
-    from memkit.graph.tables import INTEGER, TEXT, ProseFrame, from_rows
+    from memkit.graph.tables import INTEGER, TEXT, from_rows, prose
 
     dtypes = dict.fromkeys(Finding._fields, TEXT) | {"line": INTEGER}
-    return ProseFrame(from_rows(findings(graph, server, token_budget), **dtypes))
+    return prose(from_rows(findings(graph, server, token_budget), **dtypes), "finding")
 
 
 def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET) -> list[Finding]:

@@ -1,6 +1,5 @@
 """What a release does with this file: fails on it, does not see records, or erases something."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from memkit.analysis.check.finding import REPAIR, Finding, show_all
@@ -8,7 +7,7 @@ from memkit.analysis.check.reading import Reading, read_as_server
 from memkit.errors import FormatError
 from memkit.files.reading import salvage
 from memkit.graph.contents import Contents
-from memkit.graph.records import FACT_KINDS, Fact
+from memkit.graph.records import Fact, tally_by_kind
 from memkit.text.words import count, listing
 from memkit.tools.releases import Release
 
@@ -107,8 +106,7 @@ def _first(lines: dict[Fact, int | None], facts: Iterable[Fact]) -> int | None:
 
 
 def _tally(facts: Iterable[Fact]) -> str:
-    sizes = Counter(map(len, facts))
-    return ", ".join(count(sizes[size], kind) for size, kind in FACT_KINDS.items() if sizes[size])
+    return ", ".join(count(number, kind) for kind, number in tally_by_kind(facts).items())
 
 
 def _lines(numbers: Sequence[int]) -> str:

@@ -106,7 +106,7 @@ def _bare_entities(contents: Contents) -> Iterator[Finding]:
             "info",
             None,
             count(len(names), "entity"),
-            f"No relation touches {len(names):,} of {count(len(contents.first_row), 'entity')}: "
-            f"{show_all(names, 3)}.",
+            f"Without any relation: {len(names):,} of {count(len(contents.first_row), 'entity')}, "
+            f"namely {show_all(names, 3)}.",
             "None needed, if searching is enough to find them.",
         )

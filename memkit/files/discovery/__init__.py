@@ -41,11 +41,11 @@ def find(project: PathLike | None = None) -> pd.DataFrame:
     Columns: client, config, path, exists, release, size, modified, traps, advice. `path` is the
     one that the server really uses. `project` is the current folder by default.
     """
-    from memkit.graph.tables import DATE, INTEGER, TEXT, ProseFrame, from_rows
+    from memkit.graph.tables import DATE, INTEGER, TEXT, from_rows, prose
 
     dtypes = {"exists": bool, "size": INTEGER, "modified": DATE}
     columns = {name: dtypes.get(name, TEXT) for name in Candidate._fields}
-    return ProseFrame(from_rows(candidates(project), **columns))
+    return prose(from_rows(candidates(project), **columns), "memory location")
 
 
 def the_only_file() -> Path:

@@ -46,10 +46,11 @@ export function curve(from, to, bend, unit) {
   const [bx, by] = [(control.x - end.x) * size, (control.y - end.y) * size];
   const point = (x, y) => `${x.toFixed(1)} ${y.toFixed(1)}`;
   const wing = (side) => point(end.x + bx - by * side, end.y + by + bx * side);
+  const lift = from === to ? 6 * unit : 0;
   return {
     line: `M${point(start.x, start.y)}Q${point(control.x, control.y)} ${point(end.x, end.y)}`,
     head: `M${point(end.x, end.y)}L${wing(0.4)}L${wing(-0.4)}Z`,
-    middle: { x: (start.x + 2 * control.x + end.x) / 4, y: (start.y + 2 * control.y + end.y) / 4 },
+    middle: { x: (start.x + 2 * control.x + end.x) / 4, y: (start.y + 2 * control.y + end.y) / 4 - lift },
   };
 }
 

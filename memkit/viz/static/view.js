@@ -116,8 +116,19 @@ export class View {
       if (selection.more) parts.push(html("p", {}, `… and ${selection.more} more`));
     }
     panel.replaceChildren(...parts);
-    // On the side away from the node, so as not to cover it.
-    const { x, zoom } = canvas.camera;
-    panel.classList.toggle("mk-left", node.x * zoom + x > canvas.element.clientWidth - 360);
+    this.#placePanel(node);
+  }
+
+  // In the top corner where it covers least of the result, and not the selected node.
+  #placePanel(selected) {
+    const { canvas, panel } = this;
+    const { x, y, zoom } = canvas.camera;
+    const covered = (fromEdge) =>
+      [...canvas.inFocus, selected]
+        .filter((node) => node.y * zoom + y < panel.offsetHeight + 25)
+        .filter((node) => fromEdge(node.x * zoom + x) < panel.offsetWidth + 70)
+        .reduce((sum, node) => sum + (node === selected ? 1000 : 1), 0);
+    const right = covered((left) => canvas.element.clientWidth - left);
+    panel.classList.toggle("mk-left", covered((left) => left) < right);
   }
 }

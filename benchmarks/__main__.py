@@ -1,0 +1,70 @@
+"""Print each comparison as a Markdown table. Every ratio comes from this one run."""
+
+import argparse
+import os
+import platform
+import tempfile
+import warnings
+from collections.abc import Iterable, Iterator
+from importlib.metadata import version
+from pathlib import Path
+
+import memkit
+from benchmarks import budgets, operations, readers
+from benchmarks.measuring import Row, write_memory
+
+TARGET_SIZE = 100_000
+
+
+def print_table(title: str, rows: Iterable[Row], judged: bool) -> None:
+    print(f"\n### {title}\n\n| Work | memkit | Beside | | Ratio |" + " Target |" * judged)
+    print("|---|--:|---|--:|--:|" + "---|" * judged)
+    for row in rows:
+        ratio = row.theirs / row.ours
+        ours, theirs = (amount(value, row.unit) for value in (row.ours, row.theirs))
+        cells = [row.work, ours, row.beside, theirs, f"{ratio:,.{0 if ratio >= 20 else 2}f}"]
+        if judged:
+            met = row.target and f"{row.target:.2g}: {'met' if ratio >= row.target else 'MISSED'}"
+            cells.append(met or "")
+        print("| " + " | ".join(cells) + " |", flush=True)
+
+
+def amount(value: float, unit: str) -> str:
+    if unit == "MB":
+        return f"{value:,.0f} MB"
+    return f"{value:.2f} s" if value >= 1 else f"{value * 1000:.3g} ms"
+
+
+def at_size(
+    path: Path, tiny: Path, size: int, analysis: dict[int, dict[str, float]]
+) -> Iterator[Row]:
+    yield from readers.rows(path, tiny)
+    yield from operations.against_the_server(path)
+    yield from operations.against_networkx(path)
+    analysis[size] = operations.analysis_seconds(path)
+    for name, smaller in analysis.get(size // 10, {}).items():
+        yield Row(name, analysis[size][name], f"15 times itself at {size // 10:,}", 15 * smaller, 1)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="benchmarks", description=__doc__)
+    parser.add_argument("sizes", nargs="*", type=int, default=[100, 10_000, TARGET_SIZE])
+    sizes = parser.parse_args().sizes
+    warnings.simplefilter("ignore", memkit.MemkitWarning)
+    libraries = ", ".join(f"{n} {version(n)}" for n in ("pandas", "polars", "duckdb", "msgspec"))
+    print(
+        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {libraries}"
+    )
+    analysis: dict[int, dict[str, float]] = {}
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        write_memory(tiny := folder / "tiny.jsonl", 3)
+        for size in sizes:
+            write_memory(path := folder / "sized.jsonl", size)
+            title = f"{size:,} entities, {path.stat().st_size / 1e6:.3g} MB"
+            print_table(title, at_size(path, tiny, size, analysis), size == TARGET_SIZE)
+        print_table("Budgets", budgets.rows(folder), judged=True)
+
+
+if __name__ == "__main__":
+    main()
