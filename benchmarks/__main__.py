@@ -52,9 +52,8 @@ def main() -> None:
     sizes = parser.parse_args().sizes
     warnings.simplefilter("ignore", memkit.MemkitWarning)
     libraries = ", ".join(f"{n} {version(n)}" for n in ("pandas", "polars", "duckdb", "msgspec"))
-    print(
-        f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {libraries}"
-    )
+    machine = f"{os.cpu_count()} cores, {platform.machine()}"
+    print(f"{machine}, Python {platform.python_version()}, {libraries}")
     analysis: dict[int, dict[str, float]] = {}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)

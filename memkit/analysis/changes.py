@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 from memkit.graph.contents import Contents
-from memkit.graph.records import Json, Triple
+from memkit.graph.records import Json, Relation, Triple
 from memkit.text.jsontext import to_json
 from memkit.text.words import arrow, labelled_value
 
@@ -34,15 +34,15 @@ def entity_changes(old: Contents, new: Contents, renames: dict[str, str]) -> Ite
             continue
         if was != name:
             yield Change("changed", "entity", name, was, name, "likely renamed")
-        types = [e.entity_type for e in before], [e.entity_type for e in after]
-        for lost, gained, _ in _differences(*types, same_thing=lambda _: "type"):
+        had, has = (Counter(e.entity_type for e in side) for side in (before, after))
+        for lost, gained, _ in _differences(had, has, same_thing=lambda _: "type"):
             paired = lost is not None and gained is not None
             note = "type" if paired else "repeat" if before and after else ""
             yield Change(_verb(lost, gained), "entity", name, lost, gained, note)
         if len(before) == len(after) == 1:
             yield from _field_changes("entity", name, before[0].own_extra(), after[0].own_extra())
-        texts = old.observations_of(was), new.observations_of(name)
-        for lost, gained, note in _differences(*texts, same_thing=_label_or_wording):
+        had, has = Counter(old.observations_of(was)), Counter(new.observations_of(name))
+        for lost, gained, note in _differences(had, has, same_thing=_label_or_wording):
             yield Change(_verb(lost, gained), "observation", name, lost, gained, note)
 
 
@@ -50,34 +50,29 @@ def relation_changes(
     old: Contents, new: Contents, renames: dict[str, str]
 ) -> Iterator[tuple[Change, Triple | None, Triple | None]]:
     """Each with the relation before and after. Those that only followed a rename are left out."""
-    after = {r.triple(): r for r in new.relations}
-
-    def carried(triple: Triple) -> Triple:
+    had, has = (Counter(map(Relation.triple, side.relations)) for side in (old, new))
+    for triple in {r.triple(): None for r in old.relations_touching(renames)}:
         source, target, kind = triple
         moved = renames.get(source, source), renames.get(target, target), kind
-        return triple if triple in after or moved not in after else moved
-
-    triples = [carried(r.triple()) for r in old.relations], [r.triple() for r in new.relations]
-    for lost, gained, note in _differences(*triples, same_thing=lambda triple: triple[:2]):
+        if triple not in has and moved in has:
+            had[moved] += had.pop(triple)
+    for lost, gained, note in _differences(had, has, same_thing=lambda triple: triple[:2]):
         source, target, kind = gained or lost or ("", "", "")
         types = lost and lost[2], gained and gained[2]
         subject, note = arrow(source, kind, target), "type" if lost and gained else note
         yield Change(_verb(lost, gained), "relation", subject, *types, note), lost, gained
-    repeated = {t for side in triples for t, times in Counter(side).items() if times > 1}
+    extras = {r.triple(): r.extra for r in new.relations if r.extra}
     for r in old.relations:
-        if r.extra and r.triple() in after and r.triple() not in repeated:
+        if r.extra and r.triple() in extras and had[r.triple()] == has[r.triple()] == 1:
             subject = arrow(r.source, r.relation_type, r.target)
-            for change in _field_changes(
-                "relation", subject, r.extra, after[r.triple()].extra or {}
-            ):
+            for change in _field_changes("relation", subject, r.extra, extras[r.triple()]):
                 yield change, None, None
 
 
 def _differences(
-    before: list[T], after: list[T], same_thing: Callable[[T], Hashable]
+    had: Counter[T], has: Counter[T], same_thing: Callable[[T], Hashable]
 ) -> Iterator[tuple[T | None, T | None, str]]:
     """What went and what came, paired where exactly one of each is about the same thing."""
-    had, has = Counter(before), Counter(after)
     lost, gained = list((had - has).elements()), list((has - had).elements())
     replacements = {}
     if lost and gained:

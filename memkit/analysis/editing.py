@@ -1,8 +1,10 @@
 """Pure edits that lose nothing: repair, rename, merge and combine."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import replace as replace_field
+from operator import attrgetter
+from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -10,9 +12,11 @@ from memkit.bulk import collector_paused
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
-from memkit.graph.records import Entity, Json, Relation, Triple
+from memkit.graph.records import Entity, Json, Relation
 from memkit.text.jsontext import to_json
 from memkit.text.words import quoted
+
+Record = TypeVar("Record", Entity, Relation)
 
 UNKNOWN_TYPE, UNKNOWN_RELATION, PLACEHOLDER_TYPE = "unknown", "related_to", "placeholder"
 # Where joined records disagree, the first wins and the others' values go into this extra field.
@@ -111,10 +115,20 @@ def _rewired(contents: Contents, old: Collection[str], new: str) -> list[Relatio
 
 
 def _joined_entities(entities: Iterable[Entity]) -> list[Entity]:
-    groups = defaultdict(list)
-    for entity in entities:
-        groups[entity.name].append(entity)
-    return [_join(group) for group in groups.values()]
+    firsts, repeats = _split_repeats(entities, attrgetter("name"))
+    return [_join([entity, *repeats.get(name, ())]) for name, entity in firsts.items()]
+
+
+def _split_repeats(
+    records: Iterable[Record], key_of: Callable[[Record], Hashable]
+) -> tuple[dict[Hashable, Record], dict[Hashable, list[Record]]]:
+    """The first record with each key, and the later ones where there are any."""
+    firsts: dict[Hashable, Record] = {}
+    repeats: dict[Hashable, list[Record]] = {}
+    for record in records:
+        if firsts.setdefault(key := key_of(record), record) is not record:
+            repeats.setdefault(key, []).append(record)
+    return firsts, repeats
 
 
 def _join(group: Sequence[Entity]) -> Entity:
@@ -139,16 +153,14 @@ def _type_field(entity: Entity) -> Json:
 def _joined_relations(
     relations: Iterable[Relation], only_touching: str | None = None
 ) -> list[Relation]:
-    groups: defaultdict[Triple | int, list[Relation]] = defaultdict(list)
-    for row, r in enumerate(relations):
-        concerned = only_touching in (None, r.source, r.target)
-        groups[r.triple() if concerned else row].append(r)
-    return [
-        replace(group[0], extra=_joined_fields([r.extra or {} for r in group]) or None, keys=None)
-        if len(group) > 1
-        else group[0]
-        for group in groups.values()
-    ]
+    def key_of(r: Relation) -> Hashable:
+        return r.triple() if only_touching in (None, r.source, r.target) else id(r)
+
+    firsts, repeats = _split_repeats(relations, key_of)
+    for key, later in repeats.items():
+        extra = _joined_fields([r.extra or {} for r in (firsts[key], *later)])
+        firsts[key] = replace(firsts[key], extra=extra or None, keys=None)
+    return list(firsts.values())
 
 
 def _joined_fields(records: Sequence[Json]) -> Json:

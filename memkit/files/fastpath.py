@@ -1,13 +1,14 @@
 """Reading runs of lines that are exactly in the reference format, at msgspec's speed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from itertools import count
 
 import msgspec
 
 from memkit.graph.records import Entity, Relation
 
 # Small enough that a damaged line sends little else down the slow path.
-BLOCK_BYTES = 2**16
+BLOCK_BYTES = 2**14
 
 
 class _EntityLine(
@@ -24,8 +25,8 @@ class _RelationLine(msgspec.Struct, tag="relation", forbid_unknown_fields=True, 
     relation_type: str = msgspec.field(name="relationType")
 
 
-_decode = msgspec.json.Decoder(_EntityLine | _RelationLine).decode
-_decode_untyped = msgspec.json.Decoder().decode_lines
+_TYPED = msgspec.json.Decoder(_EntityLine | _RelationLine)
+_UNTYPED = msgspec.json.Decoder()
 _encode = msgspec.json.Encoder().encode_lines
 
 
@@ -38,19 +39,17 @@ def blocks(data: bytes) -> Iterator[bytes]:
         start = end
 
 
-def read_block(
-    block: bytes, lines: list[bytes], first_line: int
-) -> tuple[list[Entity], list[Relation]] | None:
+def read_block(block: bytes, first_line: int) -> tuple[list[Entity], list[Relation]] | None:
     """The block's records, or None if it holds anything that needs a closer look."""
-    numbers = [number for number, line in enumerate(lines, first_line) if line and line != b"\r"]
     try:
-        records = [_decode(lines[number - first_line]) for number in numbers]
-        if not _says_the_same(block, _encode(records)):
-            return None
+        records = _TYPED.decode_lines(block)
+        numbers = _line_numbers(block, _encode(records), first_line)
     except (msgspec.MsgspecError, UnicodeError, RecursionError):
         return None
+    if numbers is None:
+        return None
     entities, relations = [], []
-    for number, record in zip(numbers, records, strict=True):
+    for number, record in zip(numbers, records, strict=False):
         if isinstance(record, _EntityLine):
             entities.append(Entity(record.name, record.entity_type, record.observations, number))
         else:
@@ -58,9 +57,17 @@ def read_block(
     return entities, relations
 
 
-def _says_the_same(block: bytes, rewritten: bytes) -> bool:
-    """The typed decoder overlooks key order and repeated keys, and both matter here."""
+def _line_numbers(block: bytes, rewritten: bytes, first_line: int) -> Iterable[int] | None:
+    """The typed decoder overlooks line breaks, key order and repeated keys, and all three matter.
+
+    So its records are written out again. A server's own file comes back to the byte; one with
+    other spacing must have the same keys, in the same order, with one record on each line.
+    """
     if block == rewritten:
-        return True
-    same_keys = block.count(b'"') == rewritten.count(b'"')
-    return same_keys and _encode(_decode_untyped(block)) == rewritten
+        return count(first_line)
+    lines = {
+        n: line for n, line in enumerate(block.split(b"\n"), first_line) if line.strip(b" \t\r")
+    }
+    if block.count(b'"') != rewritten.count(b'"'):
+        return None
+    return lines if _encode(map(_UNTYPED.decode, lines.values())) == rewritten else None

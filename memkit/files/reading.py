@@ -63,11 +63,10 @@ def _read_blocks(data: bytes, into: Collector, limits: Limits) -> None:
         show=len(data) > _SLOW_FILE_BYTES,
         total=len(data) // fastpath.BLOCK_BYTES,
     ):
-        lines = block.split(b"\n")
         if len(block) > limits.record_bytes:
-            _check_lengths(lines, line, limits)
-        records = fastpath.read_block(block, lines, line)
-        line += len(lines) - 1
+            _check_lengths(block.split(b"\n"), line, limits)
+        records = fastpath.read_block(block, line)
+        line += block.count(b"\n")
         if records is None or (declined and not any(records)):
             declined.append(block)
             continue

@@ -114,7 +114,9 @@ class Contents:
     @cached_property
     def undefined(self) -> list[str]:
         """Names that relations refer to and no entity has."""
-        return [name for name in self.relation_rows if name not in self.first_row]
+        defined = self.first_row
+        ends = (name for r in self.relations for name in (r.source, r.target))
+        return list(dict.fromkeys(name for name in ends if name not in defined))
 
     @cached_property
     def isolated(self) -> list[str]:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from itertools import chain
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
@@ -11,8 +12,9 @@ import pandas as pd
 from memkit.graph.contents import Contents
 from memkit.graph.extras import label_for
 from memkit.graph.records import DETAILS, Entity, Json, Relation
-from memkit.graph.tables import BOOLEAN, INTEGER, TEXT, column, from_columns, from_rows
+from memkit.graph.tables import BOOLEAN, INTEGER, TEXT, column, from_columns, from_rows, integers
 
+_extra_of = attrgetter("extra")
 _DTYPES: dict[type, Any] = {str: TEXT, bool: BOOLEAN, int: INTEGER, float: pd.Float64Dtype()}
 
 
@@ -22,20 +24,21 @@ def entity_frame(entities: Sequence[Entity]) -> pd.DataFrame:
         "entity_type": column([e.entity_type for e in entities], TEXT),
         "line": column([e.line for e in entities], INTEGER),
     }
-    if any(e.extra for e in entities):
+    if any(map(_extra_of, entities)):
         columns |= _extra_columns([e.own_extra() for e in entities], list(columns))
     return from_columns(columns)
 
 
 def observation_frame(entities: Sequence[Entity]) -> pd.DataFrame:
-    counts = np.array([len(e.observations) for e in entities], dtype=np.int64)
+    texts = [entity.observations for entity in entities]
+    counts = np.fromiter(map(len, texts), dtype=np.int64, count=len(texts))
     starts = np.cumsum(counts) - counts
     columns = {
         "entity": column([e.name for e in entities], TEXT).array.repeat(counts),
-        "position": pd.array(np.arange(counts.sum()) - starts.repeat(counts), dtype=INTEGER),
-        "text": column(list(chain.from_iterable(e.observations for e in entities)), TEXT),
+        "position": integers(np.arange(counts.sum()) - starts.repeat(counts)),
+        "text": column(list(chain.from_iterable(texts)), TEXT),
     }
-    if any(e.extra and DETAILS in e.extra for e in entities):
+    if any(DETAILS in extra for extra in filter(None, map(_extra_of, entities))):
         details = [fields for e in entities for fields in e.details()]
         columns |= _extra_columns(details, list(columns))
     return from_columns(columns)
@@ -52,7 +55,7 @@ def relation_frame(
     }
     if kinds is not None:
         columns["kind"] = column(kinds, TEXT)
-    if any(r.extra for r in relations):
+    if any(map(_extra_of, relations)):
         columns |= _extra_columns([r.extra or {} for r in relations], list(columns))
     return from_columns(columns)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from copy import deepcopy
-from typing import Any
+from typing import Any, cast
 
 import networkx as nx
 
@@ -12,12 +12,13 @@ from memkit.graph.contents import Contents
 from memkit.graph.extras import label_for
 from memkit.graph.records import Json
 
+_Adjacency = dict[str, dict[str, dict[str, Json]]]
+
 NODE_ATTRIBUTES = ("entity_type", "observations", "missing", "role")
 EDGE_ATTRIBUTES = ("relation_type", "row", "kind")
 
 
 def to_network(contents: Contents) -> nx.MultiDiGraph[str]:
-    network: nx.MultiDiGraph[str] = nx.MultiDiGraph()
     nodes: dict[str, Json] = {}
     with collector_paused():
         for entity in contents.entities:
@@ -27,22 +28,27 @@ def to_network(contents: Contents) -> nx.MultiDiGraph[str]:
             node["observations"] += entity.observations
             if entity.extra:
                 _add_extra(node, entity.extra, NODE_ATTRIBUTES)
-        network.add_nodes_from(nodes.items())
+        nodes |= {name: _node("", missing=True) for name in contents.undefined}
 
-        seen = set()
-        for row, relation in enumerate(contents.relations):
-            source, target, kind = triple = relation.triple()
-            if triple not in seen:
-                seen.add(triple)
-                # `row` lets from_networkx restore the file's order, which networkx forgets.
-                network.add_edge(source, target, kind, relation_type=kind, row=row)
-            if relation.extra:
-                _add_extra(network.edges[triple], relation.extra, EDGE_ATTRIBUTES)
+        successors: _Adjacency = {name: {} for name in nodes}
+        predecessors: _Adjacency = {name: {} for name in nodes}
+        for row, r in enumerate(contents.relations):
+            bundle = predecessors[r.target][r.source] = successors[r.source].setdefault(
+                r.target, {}
+            )
+            # `row` lets from_networkx restore the file's order, which networkx forgets.
+            edge = bundle.setdefault(
+                r.relation_type, {"relation_type": r.relation_type, "row": row}
+            )
+            if r.extra:
+                _add_extra(edge, r.extra, EDGE_ATTRIBUTES)
 
-        if len(network) > len(nodes):
-            absent = [name for name in network if name not in nodes]
-            network.add_nodes_from((name, _node("", missing=True)) for name in absent)
-    return network
+    # These are networkx's own three dictionaries. Filling them by add_edge takes twice as long.
+    network: Any = nx.MultiDiGraph()
+    network._node.update(nodes)
+    network._succ.update(successors)
+    network._pred.update(predecessors)
+    return cast("nx.MultiDiGraph[str]", network)
 
 
 def _node(entity_type: str, *, missing: bool) -> Json:

@@ -1,10 +1,12 @@
 """DataFrames with fixed columns and dtypes, empty or not."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from memkit.text import html
 from memkit.text.words import count
@@ -20,9 +22,14 @@ def column(values: Sequence[Any], dtype: Any) -> Any:
     if dtype is TEXT or dtype is object:
         array = np.fromiter(values, dtype=object, count=len(values))
         return pd.Series(array, dtype=dtype, copy=False)
-    if dtype is INTEGER and None not in values:
-        return pd.array(np.array(values, dtype=np.int64), dtype=INTEGER)
+    if dtype is INTEGER:
+        with suppress(TypeError):  # some are None, which takes the slower way
+            return integers(np.fromiter(values, dtype=np.int64, count=len(values)))
     return pd.array(values, dtype=dtype)
+
+
+def integers(array: NDArray[np.int64]) -> Any:
+    return pd.arrays.IntegerArray(array, np.zeros(len(array), dtype=bool))
 
 
 def from_columns(columns: Mapping[str, Any]) -> pd.DataFrame:

@@ -1,7 +1,7 @@
 """Recognising text that is likely to be a credential."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 
 MASK = "[masked]"
 
@@ -38,6 +38,7 @@ _KINDS = {
     ),
 }
 _PATTERNS = {kind: re.compile(pattern) for kind, (_, pattern) in _KINDS.items()}
+_KIND_OF_HINT = {hint: kind for kind, (hints, _) in _KINDS.items() for hint in hints}
 _STAND_IN = re.compile(
     r"[$<{\[(*%~/]|\.{1,2}/|https?:|your|xxx|(?:pass(?:word)?|secret)$|.*(?:\.\.\.|\(|env\b)", re.I
 )
@@ -46,15 +47,15 @@ _WORDS_OR_NUMBER = re.compile(
 )
 
 
-def kinds_hinted_at(text: str) -> list[str]:
+def hints_in(text: str, among: Iterable[str] = _KIND_OF_HINT) -> list[str]:
     """A quick test that most text fails."""
     lowered = text.lower()
-    return [kind for kind, (hints, _) in _KINDS.items() if any(h in lowered for h in hints)]
+    return [hint for hint in among if hint in lowered]
 
 
-def secrets_in(text: str, kinds: list[str] | None = None) -> Iterator[tuple[str, int, int]]:
-    """The kind, start and end of each likely secret."""
-    for kind in kinds_hinted_at(text) if kinds is None else kinds:
+def secrets_in(text: str, hints: Iterable[str] = _KIND_OF_HINT) -> Iterator[tuple[str, int, int]]:
+    """The kind, start and end of each likely secret. Fewer `hints` make it quicker."""
+    for kind in dict.fromkeys(_KIND_OF_HINT[hint] for hint in hints_in(text, hints)):
         for found in _PATTERNS[kind].finditer(text):
             if not kind.startswith("a password") or _is_plausible(kind, found):
                 yield kind, *found.span(1)

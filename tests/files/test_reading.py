@@ -108,7 +108,7 @@ def test_fast_and_tolerant_paths_agree(records, ascii_only, newline):
     assert (read.entities, read.relations) == (expected.entities, expected.relations)
     assert read.notes == expected.notes == ()
     if b"\\ud" not in data:
-        assert fastpath.read_block(data, data.split(b"\n"), 1) is not None
+        assert fastpath.read_block(data, 1) is not None
 
 
 def test_line_numbers_hold_across_fast_and_slow_blocks():

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from memkit.analysis.check.finding import Finding, show
 from memkit.graph.contents import Contents
 from memkit.text.jsontext import SURROGATE, to_json
-from memkit.text.secrets import kinds_hinted_at, secrets_in
+from memkit.text.secrets import hints_in, secrets_in
 from memkit.text.words import arrow, listing
 
 _HIDDEN = re.compile(
@@ -26,10 +26,10 @@ _DIRECTION_MARKS = set("\u061c\u200e\u200f")
 
 def findings(contents: Contents, token_budget: int) -> Iterator[Finding]:
     places = list(_texts(contents))
-    kinds = kinds_hinted_at("\n".join(text for _, _, text in places))
+    hints = hints_in("\n".join(text for _, _, text in places))
     has_secrets = False
     for line, subject, text in places:
-        if found := _secret_kinds(text, kinds):
+        if hints and (found := _secret_kinds(text, hints)):
             has_secrets = True
             message = f"It seems to hold {listing(found)}, which every read hands to the model."
             fix = "Revoke it, then delete it here, and from backups and git history."
@@ -58,10 +58,10 @@ def _texts(contents: Contents) -> Iterator[tuple[int | None, str, str]]:
             yield note.line, f"line {note.line}", printable
 
 
-def _secret_kinds(text: str, candidates: list[str]) -> list[str]:
+def _secret_kinds(text: str, hints: list[str]) -> list[str]:
     """One name for each secret: the most specific kind comes first."""
     kinds: dict[int, str] = {}
-    for kind, start, _ in secrets_in(text, candidates):
+    for kind, start, _ in secrets_in(text, hints):
         kinds.setdefault(start, kind)
     return list(dict.fromkeys(kinds.values()))
 
