@@ -5,14 +5,18 @@ string, so each ends one and puts the scan back in step: a line break, and an ob
 """
 
 import re
+from collections import deque
+from collections.abc import Iterator
 from typing import NamedTuple
 
 _STRING = r'"(?:[^"\\\n{]+|\\["\\]?|\{(?!\s*"[^\s,:\]}]))*"?'
 _COMMENT = r"^[ \t]*(?:#|//)[^\n]*"
+# Opening brackets so far out that they would be forgotten anyway.
+_FLOOD = r"[{\[]{1000}(?=[{\[]{500})"
 # Every part is optional, so a match never fails and never backtracks. The bound on repeats
 # keeps the engine's memory flat.
 _TO_NEXT_BRACKET = re.compile(
-    rf'(?:{_COMMENT}|{_STRING}|[^"{{}}\[\]\n]+|\n){{0,1000}}([{{}}\[\]])?', re.MULTILINE
+    rf'(?:{_COMMENT}|{_STRING}|{_FLOOD}|[^"{{}}\[\]\n]+|\n){{0,1000}}([{{}}\[\]])?', re.MULTILINE
 )
 _OPENER_OF = {"}": "{", "]": "["}
 
@@ -27,25 +31,25 @@ class Span(NamedTuple):
     enclosed: bool
 
 
-def find_spans(text: str) -> list[Span]:
-    """The spans in the order they close, which is the order a JSON parser completes them in."""
-    spans: list[Span] = []
-    starts: list[int] = []
-    first_inners: list[int] = []
-    heights: list[int] = []
+def find_spans(text: str, tallest: int) -> Iterator[Span]:
+    """The spans in the order they close, which is the order a JSON parser completes them in.
+
+    Brackets that would enclose more than `tallest` levels are forgotten, so memory stays flat.
+    """
+    # For each open bracket: its position, its first inner span, and its height so far.
+    stack: deque[list[int]] = deque(maxlen=tallest)
+    closed = 0
     for found in _TO_NEXT_BRACKET.finditer(text):
         bracket = found[1]
         if bracket is None:
             continue
         if bracket not in _OPENER_OF:
-            starts.append(found.end() - 1)
-            first_inners.append(len(spans))
-            heights.append(1)
-        elif starts and text[starts[-1]] == _OPENER_OF[bracket]:
-            start, height = starts.pop(), heights.pop()
-            spans.append(Span(start, found.end(), first_inners.pop(), height, bool(starts)))
-            if heights:
-                heights[-1] = max(heights[-1], height + 1)
+            stack.append([found.end() - 1, closed, 1])
+        elif stack and text[stack[-1][0]] == _OPENER_OF[bracket]:
+            start, first_inner, height = stack.pop()
+            yield Span(start, found.end(), first_inner, height, bool(stack))
+            closed += 1
+            if stack:
+                stack[-1][2] = max(stack[-1][2], height + 1)
         else:
-            starts, first_inners, heights = [], [], []
-    return spans
+            stack.clear()

@@ -51,9 +51,6 @@ class _Record:
 
     def _take_kind(self, listed_as: str | None) -> str | None:
         if listed_as == "foreign":
-            # Saved with such a tag, a document's own fields would pass for a record.
-            if kind_of(self._fields):
-                self._fields = {"type": "document", "fields": self._fields}
             return None
         tag = tag_of(self._fields)
         if tag is None or (listed_as and (tag[1] != listed_as or self._is_own_type(tag[0]))):

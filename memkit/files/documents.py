@@ -37,7 +37,9 @@ def unpack(value: Any) -> Unpacked | None:
     if not value:
         return Unpacked("an empty JSON value", [])
     if isinstance(value, dict) and kind_of(value):
-        return None
+        is_named_document = not tag_of(value) and has(value, "entities") and _is_document(value)
+        if not is_named_document or has(value, "entitytype"):
+            return None
     if graphs := list(_graphs_in_reply(value)):
         if len(graphs) > 1:
             raise FormatError(f"The reply holds {len(graphs)} graphs. Keep only one of them.")
@@ -94,7 +96,14 @@ def _sections(document: Json) -> Iterator[Item]:
         elif key and isinstance(section, dict):
             yield from _keyed(rest.pop(key), kind)
     if rest:
-        yield Item(rest, "foreign")
+        yield _own_fields(rest)
+
+
+def _own_fields(fields: Json) -> Item:
+    """Wrapped if need be, so that once saved on a line they cannot pass for records."""
+    if kind_of(fields) or any(isinstance(value, dict | list) for value in fields.values()):
+        fields = {"type": "document", "fields": fields}
+    return Item(fields, "foreign")
 
 
 def _keyed(section: Json, kind: str) -> Iterator[Item]:
@@ -138,7 +147,7 @@ def _unwrap(value: Json) -> Unpacked | None:
     items = []
     for key in paths[0]:
         if rest := {other: item for other, item in value.items() if other != key}:
-            items.append(Item(rest, "foreign"))
+            items.append(_own_fields(rest))
         value = value[key]
     return Unpacked("a JSON document", [*_sections(value), *items])
 

@@ -56,7 +56,11 @@ class _Framer:
         self._first_line = first_line
         self._limits = limits
         self._line_starts = [found.end() for found in re.finditer("\n", text)]
-        self._spans = find_spans(text)
+        self._spans: list[Span] = []
+        for span in find_spans(text, tallest=limits.depth + 1):
+            if span.height > limits.depth:
+                self._refuse_if_json(span)
+            self._spans.append(span)
         self._has_stray_bytes = not text.isascii() and bool(UNDECODED.search(text))
         self._decoder = json.JSONDecoder(
             object_pairs_hook=self._object,
@@ -74,7 +78,6 @@ class _Framer:
         self, is_recognised: Callable[[Any], bool]
     ) -> Iterator[tuple[Span, Piece]]:
         index = len(self._spans) - 1
-        depth_checked_from = len(self._text)
         while index >= 0:
             span = self._spans[index]
             if span.height <= self._limits.depth:
@@ -82,9 +85,6 @@ class _Framer:
                 if piece and (self._stands_alone(span, piece) or is_recognised(piece.value)):
                     yield span, piece
                     index = span.first_inner
-            elif span.start < depth_checked_from:
-                self._refuse_if_json(span)
-                depth_checked_from = span.start
             index -= 1
 
     def _parse(self, index: int) -> Piece | None:
@@ -142,7 +142,5 @@ class _Framer:
             json.loads(self._text[span.start : span.end])
         except ValueError:
             return
-        except RecursionError:
-            pass
         line = self.line_at(span.start)
-        raise exceeded(f"Nesting {span.height:,} deep on line {line}", self._limits, "depth", line)
+        raise exceeded(f"The depth of nesting on line {line}", self._limits, "depth", line)

@@ -80,7 +80,7 @@ class Board:
     def _place(self, part: Scene) -> None:
         lines = {name: labels.wrap(name) for name in part.nodes}
         sizes = {
-            name: (5.2 * max(map(labels.columns, rows)) + 14, 11.5 * len(rows) + 7)
+            name: (5.7 * max(map(labels.columns, rows)) + 14, 11.5 * len(rows) + 7)
             for name, rows in lines.items()
         }
         page = layout.arrange(part, sizes, {}, lambda _: 0, aspect=1.75)

@@ -100,6 +100,11 @@ def _component(
         hubs_first = np.argsort(-np.bincount(links.ravel()), kind="stable")
         points = without_overlaps(points, halves, hubs_first)
         points = Tidier(halves, links, room, distances).tidy(points, rng)
+    else:
+        # Too many to separate one by one, so only give them room on average.
+        points *= max(
+            1, (8 * halves.prod(axis=1).sum() / (np.ptp(points, axis=0) + 1).prod()) ** 0.5
+        )
     return _block(names, points, halves)
 
 

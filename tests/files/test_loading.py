@@ -69,3 +69,27 @@ def test_the_examples():
     assert memkit.example("fixture").entities.name.tolist() == ["FixtureProject", "FixtureGuide"]
     with pytest.raises(memkit.UsageError, match="team, fixture"):
         memkit.example("other")
+
+
+CAPPED = """
+import resource, sys, memkit
+resource.setrlimit(resource.RLIMIT_AS, (2**29, 2**29))
+resource.setrlimit(resource.RLIMIT_CPU, (60, 60))
+try:
+    memkit.load(sys.argv[1])
+except memkit.FormatError as error:
+    print(error)
+"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs limits on a process")
+@pytest.mark.parametrize("field", ["file_bytes", "record_bytes", "depth"])
+def test_input_past_a_limit_is_refused_within_512_mb(field, path):
+    with path.open("ab") as file:
+        if field == "depth":
+            file.write(b"[" * 20_000_000 + b"]" * 20_000_000)
+        else:
+            file.truncate(2**34 if field == "file_bytes" else 2**26 + 2**20)
+    said = subprocess.check_output([sys.executable, "-c", CAPPED, path], text=True)
+    path.unlink()
+    assert f"Limits({field}=" in said

@@ -2,6 +2,7 @@ import itertools
 import json
 
 import pytest
+from fuzz_reader import check_one
 from hypothesis import given, strategies as st
 from support import CLEAN, FORMS, PLAIN, RECORDS, WILD, entity, jsonl, line, record_lists, relation
 
@@ -319,3 +320,15 @@ def test_limits_refuse_clearly_and_can_be_raised(field, small):
     with pytest.raises(memkit.FormatError, match=rf"Limits\({field}="):
         memkit.loads(text, limits=memkit.Limits(**{"depth": 200, field: small}))
     assert len(memkit.loads(text, limits=memkit.Limits(depth=200)).entities) == 1
+
+
+@pytest.mark.parametrize(
+    "data",
+    [
+        b'{"entities":[{"name":"A"}],"nodes":[{"name":"B","entityType":"t"}]}',
+        b'{"name":"My graph","observations":[],"entities":[{"name":"A"}]}',
+    ],
+)
+def test_inputs_that_fuzzing_found(data):
+    assert memkit.loads(data).entities.name.tolist() == ["A"]
+    check_one(data)

@@ -4,7 +4,9 @@ import { svg } from "./dom.js";
 import { Space, curve, outline, textWidth } from "./shapes.js";
 
 const NAME_SIZE = 9;
-const SMALLEST_SCALE = 1.15;
+// Labels are drawn between these scales, whatever the zoom.
+const [SMALLEST_SCALE, LARGEST_SCALE] = [1.15, 1.45];
+const CROWD = 300;
 const DOT = 3.6;
 const MOST_EDGE_LABELS = 80;
 const RANK = { hit: 0, outside: 1, missing: 1, entity: 2, faded: 3 };
@@ -75,7 +77,7 @@ export class Canvas {
 
   zoomBy(factor, atX = this.element.clientWidth / 2, atY = this.element.clientHeight / 2) {
     const { x, y, zoom } = this.camera;
-    const ratio = Math.min(Math.max(zoom * factor, 0.01), 5) / zoom;
+    const ratio = Math.min(Math.max(zoom * factor, 0.01), 12) / zoom;
     this.look({ x: atX - (atX - x) * ratio, y: atY - (atY - y) * ratio, zoom: zoom * ratio });
   }
 
@@ -89,19 +91,22 @@ export class Canvas {
 
   paint() {
     clearTimeout(this.resting);
-    const unit = Math.max(1, SMALLEST_SCALE / this.camera.zoom);
+    const { zoom } = this.camera;
+    const unit = Math.min(Math.max(zoom, SMALLEST_SCALE), LARGEST_SCALE) / zoom;
     this.layers.nodes.style.setProperty("--unit", unit);
     const space = new Space();
     const rank = (node) => (node.index === this.selected ? -1 : RANK[node.role]);
     const ranked = [...this.nodes].sort((a, b) => rank(a) - rank(b));
     const active = ranked.filter((node) => node.role !== "faded" || rank(node) < 0);
     const backdrop = ranked.slice(active.length);
+    // In a crowd, names keep their distance, or they would hide everything else.
+    this.crowded = active.filter((node) => node.shown && this.isInView(node)).length > CROWD;
     for (const node of active) this.#paintNode(node, space, unit);
-    for (const node of backdrop) node.halfX = node.halfY = DOT * unit;
+    for (const node of backdrop) node.halfX = node.halfY = 0;
     this.#paintEdges(space, unit);
     // The faded backdrop is named only where there is room to spare.
-    if (unit < 1.25) for (const node of backdrop) this.#paintNode(node, space, unit);
-    else for (const node of backdrop) this.#paintNode(node, null, unit);
+    const spare = unit < 1.5 && !this.crowded ? space : null;
+    for (const node of backdrop) this.#paintNode(node, spare, unit);
   }
 
   #add(data) {
@@ -127,14 +132,17 @@ export class Canvas {
   #paintNode(node, space, unit) {
     const [halfX, halfY] = [node.width / 2, node.height / 2];
     const wanted = space && node.shown && this.isInView(node, 100);
-    node.named = Boolean(wanted && space.claim(node.x, node.y, halfX * unit, halfY * unit));
-    const [x, y] = node.named ? [halfX, halfY] : [DOT, DOT];
+    const gap = this.crowded ? 24 : 0;
+    const claim = () => space.claim(node.x, node.y, (halfX + gap) * unit, (halfY + gap) * unit);
+    node.named = Boolean(wanted && claim());
+    const dot = this.crowded || node.role === "faded" ? DOT * 0.7 : DOT;
+    const [x, y] = node.named ? [halfX, halfY] : [dot, dot];
     [node.halfX, node.halfY] = [x * unit, y * unit];
     const flags = { named: node.named, selected: node.index === this.selected, off: !node.shown };
     const names = [node.role, ...Object.keys(flags).filter((flag) => flags[flag])];
     const look = `mk-node ${names.map((name) => `mk-${name}`).join(" ")}`;
-    if (look === node.look) return;
-    node.look = look;
+    if (look + x === node.look) return;
+    node.look = look + x;
     node.element.setAttribute("class", look);
     node.shape.setAttribute("d", outline(this.styles.nodeStyles[node.role].shape, x, y));
     // A name must not be covered by its neighbours' dots.
@@ -153,7 +161,7 @@ export class Canvas {
       const { line, head, middle } = curve(from, to, edge.bend, unit);
       const path = (paths[role] ??= { lines: "", heads: "" });
       path.lines += line;
-      if (role !== "faded" && unit < 4) path.heads += head;
+      if (role !== "faded" && !this.crowded) path.heads += head;
       if (this.selected === edge.source || this.selected === edge.target) {
         labelled.unshift([edge.label, middle]);
       } else if (role !== "faded" && (this.state.roles || unit < 1.25) && this.isInView(middle)) {
@@ -171,7 +179,7 @@ export class Canvas {
   #edgeGroup(role, { lines, heads }, unit) {
     const { line_width: width, dashes } = this.styles.edgeStyles[role];
     const stroke = {
-      "stroke-width": width * Math.min(unit, 1 / this.camera.zoom),
+      "stroke-width": (this.crowded ? width / 4 : width) / this.camera.zoom,
       "stroke-dasharray": dashes.map((length) => length * unit).join(" "),
     };
     return svg(
