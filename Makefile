@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 .PHONY: lab test lint bench pictures
 
 lab: $(VENV)/installed
-	$(BIN)/jupyter lab notebooks
+	$(BIN)/jupyter lab notebooks/01-tour.ipynb $(ARGS)
 
 test: $(VENV)/installed
 	$(BIN)/pytest -n auto $(ARGS)

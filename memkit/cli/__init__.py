@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli import course, files, past, servers
+from memkit.cli import course, exporting, looking, mending, past, servers
 from memkit.errors import MemkitError
 
 app = typer.Typer(
@@ -19,8 +19,9 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for command in (*files.COMMANDS, *past.COMMANDS, *servers.COMMANDS, *course.COMMANDS):
-    app.command()(command)
+for group in (looking, mending, exporting, past, servers, course):
+    for command in group.COMMANDS:
+        app.command()(command)
 
 
 @app.callback(invoke_without_command=True)

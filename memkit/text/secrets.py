@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 
 MASK = "[masked]"
 
+# In JSON text, a secret may follow the letter of an escape such as \n.
+_START = r"(?:\b|(?<=\\[nrt]))"
 _PASSWORD_WORDS = (
     r"pass(?:word|wd|phrase)|secret|token|api[ _-]?key|(?:access|secret|private)[ _-]?key"
 )
@@ -14,21 +16,21 @@ _KINDS = {
         ("private key-",),
         r"-----BEGIN [A-Z ]*PRIVATE KEY-----([\s\S]+?)(?=-----END|\Z)",
     ),
-    "an AWS access key": (("akia", "asia"), r"\b((?:AKIA|ASIA)[0-9A-Z]{16})\b"),
+    "an AWS access key": (("akia", "asia"), _START + r"((?:AKIA|ASIA)[0-9A-Z]{16})\b"),
     "a GitHub or GitLab token": (
         ("ghp_", "gho_", "ghu_", "ghs_", "ghr_", "github_pat_", "glpat-"),
-        r"\b((?:gh[pousr]_|github_pat_|glpat-)[\w-]{20,})",
+        _START + r"((?:gh[pousr]_|github_pat_|glpat-)[\w-]{20,})",
     ),
     "a Slack token or webhook": (
         ("xox", "hooks.slack"),
-        r"(\bxox[abeprs]-[\w-]{10,}|(?<=hooks\.slack\.com/services/)[\w/]{20,})",
+        r"(xox[abeprs]-[\w-]{10,}|(?<=hooks\.slack\.com/services/)[\w/]{20,})",
     ),
     "an API key": (
         ("sk-", "k_live_", "k_test_", "aiza", "npm_", "hf_", "pypi-"),
-        r"\b(sk-(?=[\w-]{0,60}[\dA-Z])[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|AIza[\w-]{30,}"
+        _START + r"(sk-(?=[\w-]{0,60}[\dA-Z])[\w-]{20,}|[sr]k_(?:live|test)_\w{16,}|AIza[\w-]{30,}"
         r"|(?:npm|hf)_[A-Za-z0-9]{30,}|pypi-[\w-]{50,})",
     ),
-    "a signed token": (("eyj",), r"(?<![\w-])(eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]*)"),
+    "a signed token": (("eyj",), _START + r"(eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*)"),
     "a bearer token": (("bearer ",), r"(?i:bearer) +((?=[\w.~+/-]{0,60}\d)[\w.~+/-]{16,}=*)"),
     "a password in a URL": (("://",), r"://[^\s:/@]{0,100}:([^\s/]{3,200})@"),
     "a password or key": (
@@ -79,7 +81,7 @@ def _is_plausible(kind: str, found: re.Match[str]) -> bool:
     value = found[1].rstrip(".,;)")
     if _STAND_IN.match(value):
         return False
-    assigned = re.match(r"(?i)pass\w+[\"']?(?:=|: *[\"'])", found[0])
+    assigned = re.match(r"(?i)pass\w+[\"']?(?:=|: *[\"'\d])", found[0])
     long_and_mixed = len(value) >= 24 and value.isalpha() and len(re.findall("[A-Z]", value)) > 8
     plain = _WORDS_OR_NUMBER.fullmatch(value)
     return kind.endswith("URL") or bool(assigned) or long_and_mixed or not plain

@@ -126,7 +126,7 @@ TAIL = "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY"
     ],
 )
 def test_secrets_are_found_and_never_shown(text):
-    damaged = json.dumps(entity("cut", "x" * 40, text))[:-2]
+    damaged = json.dumps(entity("cut", "x" * 20, "key\n" + text))[:-2]
     body = memkit.dumps(
         graph(entity(text, text, text, text), entity(text), relation(text, "r", text + " 2"))
     )

@@ -111,6 +111,13 @@ def test_the_path_that_the_server_really_uses(home, setting, version, really, tr
     ]
 
 
+def test_a_tilde_in_the_variable(home, monkeypatch):
+    monkeypatch.setenv("MEMORY_FILE_PATH", "~/m.jsonl")
+    assert rows("path", "traps") == [[str(home / "m.jsonl"), "tilde"]]
+    used = put(cached(home, PACKAGE, "2026.8.31") / "~/m.jsonl")
+    assert rows("client", "path") == [["MEMORY_FILE_PATH", str(used)]]
+
+
 def test_containers(home):
     put(
         home / ".cursor/mcp.json",

@@ -29,8 +29,8 @@ def _from_note(note: Note, contents: Contents) -> Finding | None:
     place = f"line {note.line}" if note.line else "a record"
     quotation = f"{note.message} It reads {show(note.text, 100)}."
     set_aside = "memkit.save moves it to a .rejected file; mend it by hand if it matters."
-    if contents.raw is None and note.line is not None:
-        # The graph has changed since, and the file that save writes will be clean.
+    if contents.raw is None:
+        # No file is as this graph is, and the one that save writes will be clean.
         unread = Finding("set-aside", "info", note.line, place, quotation, set_aside)
         return unread if note.unread else None
     if note.unread:

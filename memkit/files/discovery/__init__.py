@@ -84,7 +84,12 @@ def _configured(folders: list[Path], cached: list[packages.Package]) -> Iterator
     if value := os.environ.get(clients.PATH_VARIABLE):
         trap = "tilde" if value[0] == "~" else None if Path(value).is_absolute() else "relative"
         place = Place(as_path(value).absolute(), traps=(trap,) if trap else ())
-        yield _candidate(clients.PATH_VARIABLE, None, place)
+        # The reference server reads such a value differently, and may have written there.
+        inside = [
+            p for p in locating.reference(value, cached) if trap and p.path and p.path.is_file()
+        ]
+        for each in [place] * (not inside or as_path(value).is_file()) + inside:
+            yield _candidate(clients.PATH_VARIABLE, None, each)
     for config in clients.configs(folders):
         try:
             entries = list(clients.entries(config))

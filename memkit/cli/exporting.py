@@ -1,0 +1,60 @@
+"""The commands that turn a memory into other files."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import memkit
+from memkit.cli.output import AsJson, File, Server, print_json, say
+from memkit.errors import UsageError
+
+
+def export(
+    file: Annotated[Path, typer.Argument(help="The memory file.")],
+    output: Annotated[Path, typer.Argument(help="Its suffix picks the format; none, Markdown.")],
+    format: Annotated[
+        str | None, typer.Option(help="graphml, gexf, csv, parquet, mermaid, markdown or html.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Write a memory in another format, or as an HTML explorer."""
+    graph = memkit.load(file)
+    if (format or output.suffix.lower()[1:]) == "html":
+        memkit.explore(graph).to_html(output)
+        written = [output]
+    else:
+        written = memkit.export(graph, output, format)
+    if as_json:
+        print_json(written)
+    else:
+        say(*(f"Wrote {path}" for path in written[:3]))
+        say(*([f"… and {len(written) - 3:,} more"] if len(written) > 3 else []))
+
+
+def plot(
+    file: File = None,
+    output: Annotated[Path, typer.Option("--output", "-o", help="PNG, SVG or PDF.")] = Path(
+        "memory.png"
+    ),
+    query: Annotated[str | None, typer.Option(help="Draw this search's result.")] = None,
+    server: Server = "1.0.0",
+    as_json: AsJson = False,
+) -> None:
+    """Draw a memory, or a search result, to a picture file."""
+    import matplotlib
+    import matplotlib.pyplot as plt
+
+    if output.suffix.lower() not in (".png", ".svg", ".pdf"):
+        raise UsageError(f"Cannot draw to {output.name!r}. Use a .png, .svg or .pdf file.")
+    matplotlib.use("Agg")
+    graph = memkit.load(file)
+    memkit.plot(graph if query is None else memkit.search(graph, query, server))
+    plt.savefig(output.expanduser(), dpi=150)
+    if as_json:
+        print_json([output])
+    else:
+        say(f"Wrote {output}")
+
+
+COMMANDS = (export, plot)

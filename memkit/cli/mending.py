@@ -1,0 +1,83 @@
+"""The commands that check a memory and repair it."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+import memkit
+from memkit.cli.output import AsJson, File, print_findings, print_json, say
+from memkit.errors import UsageError
+from memkit.text.words import count
+
+
+def check(
+    files: Annotated[
+        list[Path] | None, typer.Argument(help="Memory files; by default the one that is found.")
+    ] = None,
+    server: Annotated[
+        str | None, typer.Option(help="The release to check for.  [default: 1.0.0 and the newest]")
+    ] = None,
+    token_budget: Annotated[int, typer.Option(help="What read_graph may cost.")] = 25_000,
+    as_json: AsJson = False,
+) -> None:
+    """Say what is wrong with a memory. Exits with 1 on errors."""
+    import warnings
+
+    from memkit.analysis.check import findings
+    from memkit.files.discovery import the_only_file
+
+    warnings.simplefilter("ignore", memkit.MemkitWarning)  # the findings say it better
+    rows = []
+    for file in files or [the_only_file()]:
+        found = findings(memkit.load(file), server, token_budget)
+        rows += [{"file": str(file), **finding._asdict()} for finding in found]
+        if not as_json:
+            errors = sum(finding.severity == "error" for finding in found)
+            say(f"{file}: {count(len(found), 'finding')}, {count(errors, 'error')}.")
+            print_findings(found)
+    if as_json:
+        print_json(rows)
+    raise typer.Exit(int(any(row["severity"] == "error" for row in rows)))
+
+
+def repair(
+    file: File = None,
+    write: Annotated[bool, typer.Option("--write", help="Replace it, keeping a backup.")] = False,
+    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Show what a safe repair would change; --write makes it."""
+    from memkit.analysis.diff import changes_of, lines_of
+    from memkit.files.discovery import the_only_file
+    from memkit.files.loading import sum_up
+    from memkit.graph.graph import contents_of
+    from memkit.text.secrets import masked
+
+    if write and output:
+        raise UsageError("--write and --output exclude each other. Pass one of them.")
+    file = file or the_only_file()
+    graph = memkit.load(file)
+    repaired, contents = memkit.repair(graph), contents_of(graph)
+    difference = memkit.diff(graph, repaired)
+    destination = file if write else output
+    saved = memkit.save(repaired, destination) if destination else None
+    if as_json:
+        changes = [
+            {key: text and masked(text) for key, text in change._asdict().items()}
+            for change in changes_of(difference)
+        ]
+        rewrites = not contents.is_in_reference_format
+        print_json({"changes": changes, "reformats": rewrites, "saved": saved and vars(saved)})
+        return
+    if repaired is graph:
+        say("Nothing needs repair.")
+    elif difference:
+        say(*map(masked, lines_of(difference)))
+    if not contents.is_in_reference_format:
+        say(f"Saving rewrites it in the reference format. {sum_up(contents)}")
+    if saved or repaired is not graph:
+        say(repr(saved) if saved else "Nothing was written. Add --write, or --output FILE.")
+
+
+COMMANDS = (check, repair)
