@@ -76,11 +76,14 @@ def rows(path: Path, tiny: Path) -> Iterator[Row]:
         yield Row("File to three frames", ours["seconds"], peer, theirs["seconds"], speed)
         yield Row("Its peak memory", ours["peak"], peer, theirs["peak"], memory, "MB")
 
-    damaged, data = path.with_name("damaged.jsonl"), path.read_bytes()
+    variant, data = path.with_name("variant.jsonl"), path.read_bytes()
     middle = data.index(b"\n", len(data) // 2)
-    damaged.write_bytes(data[: middle - 20] + data[middle:])
-    slower = measure("memkit", damaged)["seconds"]
+    variant.write_bytes(data[: middle - 20] + data[middle:])
+    slower = measure("memkit", variant)["seconds"]
     yield Row("With one damaged line", slower, "the clean file", ours["seconds"], 0.5)
+    variant.write_bytes(data.replace(b"}\n", b',"createdAt":"2026-03-01T08:00:00Z"}\n'))
+    slower = measure("memkit", variant)["seconds"]
+    yield Row("With an extra field on each record", slower, "the clean file", ours["seconds"])
 
 
 def peak_megabytes() -> float:

@@ -20,6 +20,14 @@ if TYPE_CHECKING:
 
 _SIGNS = {"added": "+", "removed": "-", "changed": "~"}
 _TONES = {"added": "good", "removed": "bad", "changed": "warn"}
+# By change, and by whether it concerns only a repeat of something that stays.
+_OPENINGS = {
+    ("added", False): "Added",
+    ("removed", False): "Removed",
+    ("changed", False): "Changed",
+    ("added", True): "Repeated",
+    ("removed", True): "Dropped repeats of",
+}
 _MOST_IN_REPR = 30
 
 
@@ -85,11 +93,11 @@ def changed_relations(difference: Diff) -> list[tuple[Triple | None, Triple | No
 
 
 def headline(difference: Diff) -> str:
-    tally = Counter((change.change, change.kind) for change in difference._changes)
+    tally = Counter((_OPENINGS[c.change, c.note == "repeat"], c.kind) for c in difference._changes)
     sentences = []
-    for verb in _SIGNS:
-        if parts := [count(tally[verb, k], k) for k in FACT_KINDS.values() if tally[verb, k]]:
-            sentences.append(f"{verb.capitalize()} {', '.join(parts)}.")
+    for opening in _OPENINGS.values():
+        if parts := [count(n, kind) for kind in FACT_KINDS.values() if (n := tally[opening, kind])]:
+            sentences.append(f"{opening} {', '.join(parts)}.")
     return " ".join(sentences) or "No changes."
 
 

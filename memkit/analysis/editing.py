@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
 from dataclasses import replace as replace_field
 from operator import attrgetter
-from typing import TypeVar
 
 from msgspec.structs import replace
 
@@ -12,11 +11,9 @@ from memkit.bulk import collector_paused
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
-from memkit.graph.records import Entity, Json, Relation
+from memkit.graph.records import Entity, Json, Record, Relation
 from memkit.text.jsontext import to_json
 from memkit.text.words import quoted
-
-Record = TypeVar("Record", Entity, Relation)
 
 UNKNOWN_TYPE, UNKNOWN_RELATION, PLACEHOLDER_TYPE = "unknown", "related_to", "placeholder"
 # Where joined records disagree, the first wins and the others' values go into this extra field.

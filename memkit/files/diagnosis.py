@@ -49,7 +49,9 @@ def is_graph(contents: Contents) -> bool:
     if unread:
         # Stray bytes mean another encoding, unless they are a last character that was cut.
         undecoded = any(UNDECODED.search(note.text[:-3]) for note in unread)
-        return only_markers and not undecoded and bool(_CUT_RECORD.match(unread[0].text))
+        first = unread[0].text
+        ours = bool(_CUT_RECORD.match(first)) or '{"type":"entity"'.startswith(first)
+        return only_markers and not undecoded and ours
     return only_markers or any(note.code == "document" for note in contents.notes)
 
 

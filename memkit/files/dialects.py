@@ -3,9 +3,18 @@
 from typing import Any
 
 from memkit.files.collector import Collector, ObservationRow
-from memkit.files.vocabulary import has, key_for, kind_of, tag_of
+from memkit.files.vocabulary import NESTING_KEYS, has, key_for, kind_of, tag_of
 from memkit.graph.extras import json_value
-from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Foreign, Json, Note, Relation
+from memkit.graph.records import (
+    ENTITY_KEYS,
+    RELATION_KEYS,
+    Entity,
+    Foreign,
+    Json,
+    Note,
+    Relation,
+    unusual_order,
+)
 from memkit.text.jsontext import to_json
 from memkit.text.words import quoted
 
@@ -61,10 +70,22 @@ class _Record:
         key, kind = tag
         if (key, self._rest.pop(key)) != ("type", kind):
             self._remark("renamed-key", f'Read {key!r}: {self._fields[key]!r} as "type": "{kind}".')
-        if len(self._rest) == 1 and isinstance(inner := next(iter(self._rest.values())), dict):
-            self._remark("renamed-key", f"Read the fields inside {next(iter(self._rest))!r}.")
-            self._rest = dict(inner)
+        self._unwrap_fields()
         return kind
+
+    def _unwrap_fields(self) -> None:
+        """A tagged record may hold its fields one level down, under a key such as "data"."""
+        holders = [
+            k for k, v in self._rest.items() if isinstance(v, dict) and has(v, "name", "from")
+        ]
+        if len(holders) != 1 or has(self._rest, "name", "from", "entityname"):
+            return
+        inner = self._rest[holders[0]]
+        if not inner.keys() & self._rest.keys() and not has(
+            self._rest, "entitytype", "relationtype"
+        ):
+            self._remark("renamed-key", f"Read the fields inside {quoted(holders[0])}.")
+            self._rest = inner | {k: v for k, v in self._rest.items() if k != holders[0]}
 
     def _is_own_type(self, key: str) -> bool:
         """In the Neo4j shape, `"type": "Node"` is an entity's type and not a tag."""
@@ -127,7 +148,7 @@ class _Record:
         return to_json(item), {}
 
     def _nested_relations(self, owner: str) -> list[Relation]:
-        key = "relations" if "relations" in self._rest else "relationships"
+        key = next((key for key in NESTING_KEYS if key in self._rest), NESTING_KEYS[0])
         items = self._rest.get(key)
         if not items or not isinstance(items, list):
             return []
@@ -180,9 +201,7 @@ class _Record:
             f"extra.{key}" if key in usual else key: json_value(value, "")
             for key, value in self._rest.items()
         }
-        keys, expected = tuple(self._fields), (*usual, *extra)
-        reordered = keys != expected and set(keys) == set(expected)
-        return extra or None, keys if reordered else None
+        return extra or None, unusual_order(self._fields, (*usual, *extra))
 
     def _report(self, code: str, message: str) -> None:
         """A fault of this record."""

@@ -64,7 +64,7 @@ def _is_document(value: Any) -> bool:
     entities, relations = (value.get(key_for(name, value)) for name in ("entities", "relations"))
     if not any(isinstance(section, list | dict) for section in (entities, relations)):
         return False
-    if has(value, "entities") and not entities and not relations:
+    if len(value) == 1 and has(value, "entities") and not entities:
         return True
     both = isinstance(entities, list | dict) and isinstance(relations, list | dict)
     members = [*_members(entities), *_members(relations)]

@@ -1,25 +1,33 @@
-"""Reading runs of lines that are exactly in the reference format, at msgspec's speed."""
+"""Reading runs of lines that are in the reference format, at msgspec's speed."""
 
 from collections.abc import Iterable, Iterator
 from itertools import count
 
 import msgspec
+from msgspec.structs import replace
 
-from memkit.graph.records import Entity, Relation
+from memkit.files.vocabulary import NESTING_KEYS
+from memkit.graph.records import (
+    ENTITY_KEYS,
+    RELATION_KEYS,
+    Entity,
+    Json,
+    Record,
+    Relation,
+    unusual_order,
+)
 
 # Small enough that a damaged line sends little else down the slow path.
 BLOCK_BYTES = 2**14
 
 
-class _EntityLine(
-    msgspec.Struct, tag="entity", rename="camel", forbid_unknown_fields=True, gc=False
-):
+class _EntityLine(msgspec.Struct, tag="entity", rename="camel", gc=False):
     name: str
     entity_type: str
     observations: tuple[str, ...]
 
 
-class _RelationLine(msgspec.Struct, tag="relation", forbid_unknown_fields=True, gc=False):
+class _RelationLine(msgspec.Struct, tag="relation", gc=False):
     source: str = msgspec.field(name="from")
     target: str = msgspec.field(name="to")
     relation_type: str = msgspec.field(name="relationType")
@@ -39,15 +47,34 @@ def blocks(data: bytes) -> Iterator[bytes]:
         start = end
 
 
-def read_block(block: bytes, first_line: int) -> tuple[list[Entity], list[Relation]] | None:
+def read_block(
+    block: bytes, first_line: int, max_depth: int
+) -> tuple[list[Entity], list[Relation]] | None:
     """The block's records, or None if it holds anything that needs a closer look."""
     try:
         records = _TYPED.decode_lines(block)
-        numbers = _line_numbers(block, _encode(records), first_line)
+        # The typed decoder overlooks line breaks, key order, and extra or repeated keys.
+        # A server's own file has none of those, which shows in its coming back to the byte.
+        if _encode(records) == block:
+            return _as_records(records, count(first_line))
+        lines = enumerate(block.split(b"\n"), first_line)
+        filled = {number: line for number, line in lines if line.strip(b" \t\r")}
+        objects = dict(zip(filled, map(_UNTYPED.decode, filled.values()), strict=True))
+        has_repeated_keys = _encode(objects.values()).count(b'"') != block.count(b'"')
     except (msgspec.MsgspecError, UnicodeError, RecursionError):
         return None
-    if numbers is None:
+    if has_repeated_keys or any(_may_nest(filled[n], objects[n], max_depth) for n in objects):
         return None
+    entities, relations = _as_records(records, objects)
+    return (
+        [_with_extra(entity, objects[entity.line or 0], ENTITY_KEYS) for entity in entities],
+        [_with_extra(r, objects[r.line or 0], RELATION_KEYS) for r in relations],
+    )
+
+
+def _as_records(
+    records: list[_EntityLine | _RelationLine], numbers: Iterable[int]
+) -> tuple[list[Entity], list[Relation]]:
     entities, relations = [], []
     for number, record in zip(numbers, records, strict=False):
         if isinstance(record, _EntityLine):
@@ -57,17 +84,16 @@ def read_block(block: bytes, first_line: int) -> tuple[list[Entity], list[Relati
     return entities, relations
 
 
-def _line_numbers(block: bytes, rewritten: bytes, first_line: int) -> Iterable[int] | None:
-    """The typed decoder overlooks line breaks, key order and repeated keys, and all three matter.
+def _may_nest(line: bytes, fields: Json, max_depth: int) -> bool:
+    """Whether an extra field could hold relations, or be too deep."""
+    return len(fields) > len(ENTITY_KEYS) and (
+        not fields.keys().isdisjoint(NESTING_KEYS)
+        or line.count(b"[") + line.count(b"{") > max_depth
+    )
 
-    So its records are written out again. A server's own file comes back to the byte; one with
-    other spacing must have the same keys, in the same order, with one record on each line.
-    """
-    if block == rewritten:
-        return count(first_line)
-    lines = {
-        n: line for n, line in enumerate(block.split(b"\n"), first_line) if line.strip(b" \t\r")
-    }
-    if block.count(b'"') != rewritten.count(b'"'):
-        return None
-    return lines if _encode(map(_UNTYPED.decode, lines.values())) == rewritten else None
+
+def _with_extra(record: Record, fields: Json, usual: tuple[str, ...]) -> Record:
+    if tuple(fields) == usual:
+        return record
+    extra = {key: value for key, value in fields.items() if key not in usual}
+    return replace(record, extra=extra or None, keys=unusual_order(fields, (*usual, *extra)))

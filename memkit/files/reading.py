@@ -65,7 +65,7 @@ def _read_blocks(data: bytes, into: Collector, limits: Limits) -> None:
     ):
         if len(block) > limits.record_bytes:
             _check_lengths(block.split(b"\n"), line, limits)
-        records = fastpath.read_block(block, line)
+        records = fastpath.read_block(block, line, limits.depth)
         line += block.count(b"\n")
         if records is None or (declined and not any(records)):
             declined.append(block)

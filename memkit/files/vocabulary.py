@@ -31,6 +31,8 @@ FIELDS: dict[str, Tiers] = {
     "entities": (("entities",), ("nodes",)),
     "relations": (("relations",), ("relationships",), ("edges", "links")),
 }
+# Where an entity may hold its own relations.
+NESTING_KEYS = ("relations", "relationships")
 TAG_KEYS = ("type", "recordtype", "kind")
 TAGS = {
     "entity": "entity",

@@ -7,7 +7,7 @@ followed by the extra fields. Older releases repeat that order in their replies.
 
 from collections import Counter, defaultdict, deque
 from collections.abc import Iterable
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -90,6 +90,9 @@ class Relation(Struct, frozen=True, gc=False):
         return *self.triple(), self.extra or None
 
 
+Record = TypeVar("Record", Entity, Relation)
+
+
 class Foreign(NamedTuple):
     """A record that is neither an entity nor a relation, such as another server's marker."""
 
@@ -119,6 +122,12 @@ class Note(NamedTuple):
 def tally_by_kind(facts: Iterable[Fact]) -> Counter[str]:
     sizes = Counter(map(len, facts))
     return Counter({kind: sizes[size] for size, kind in FACT_KINDS.items() if sizes[size]})
+
+
+def unusual_order(fields: Json, expected: tuple[str, ...]) -> tuple[str, ...] | None:
+    """The value for `keys` of a record that was stored with these fields."""
+    keys = tuple(fields)
+    return keys if keys != expected and set(keys) == set(expected) else None
 
 
 def as_stored(record: Entity | Relation) -> Json:

@@ -1,17 +1,22 @@
 """How a release spells records, in its replies and in its file."""
 
 from collections.abc import Iterable
-from typing import TypeVar
 
 from msgspec.structs import replace
 
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of
-from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Relation, as_stored
+from memkit.graph.records import (
+    ENTITY_KEYS,
+    RELATION_KEYS,
+    Entity,
+    Json,
+    Record,
+    Relation,
+    as_stored,
+)
 from memkit.text.jsontext import as_javascript, stringify, to_json
 from memkit.tools.releases import DEFAULT, Release, release_named
-
-Record = TypeVar("Record", Entity, Relation)
 
 
 def dumps(graph: Graph, server: str = DEFAULT) -> str:

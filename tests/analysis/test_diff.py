@@ -60,6 +60,11 @@ def test_the_changes_account_for_every_row(old, new):
         assert verbs.count("added") - verbs.count("removed") == growth
 
 
+def test_dropping_a_repeat_is_not_called_a_removal():
+    twice = graph(entity("A"), entity("A"))
+    assert str(memkit.diff(twice, memkit.repair(twice))).startswith("Dropped repeats of 1 entity.")
+
+
 def test_boilerplate_does_not_make_renames():
     old, new = (graph(*(entity(f"{p}-{n}", "t", "Open") for n in range(3))) for p in "AB")
     assert memkit.diff(old, new).renames == {}

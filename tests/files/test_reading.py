@@ -4,7 +4,19 @@ import json
 import pytest
 from fuzz_reader import check_one
 from hypothesis import given, strategies as st
-from support import CLEAN, FORMS, PLAIN, RECORDS, WILD, entity, jsonl, line, record_lists, relation
+from support import (
+    CLEAN,
+    FORMS,
+    PLAIN,
+    RECORDS,
+    WILD,
+    entity,
+    graph,
+    jsonl,
+    line,
+    record_lists,
+    relation,
+)
 
 import memkit
 from memkit.files import fastpath
@@ -99,8 +111,16 @@ def test_encoding_framing_damage_and_dialect_combine(framing):
         assert not damage or damage in g.notes.text.tolist()
 
 
-@given(record_lists, st.booleans(), st.sampled_from(["\n", "\r\n", "\n\n"]))
-def test_fast_and_tolerant_paths_agree(records, ascii_only, newline):
+EXTRAS = [{}, {"at": 1.5, "big": 2**70}, {"id": "x", "source": {"a": [None]}, "kind": "node"}]
+
+
+@given(
+    record_lists, st.booleans(), st.sampled_from(["\n", "\r\n", "\n\n"]), st.sampled_from(EXTRAS)
+)
+def test_fast_and_tolerant_paths_agree(records, ascii_only, newline, extra):
+    records = [
+        extra | record if index % 2 else record | extra for index, record in enumerate(records)
+    ]
     lines = [json.dumps(json.loads(line(r))) if ascii_only else line(r) for r in records]
     data = newline.join(lines).encode()
     slow = Collector()
@@ -109,7 +129,7 @@ def test_fast_and_tolerant_paths_agree(records, ascii_only, newline):
     assert (read.entities, read.relations) == (expected.entities, expected.relations)
     assert read.notes == expected.notes == ()
     if b"\\ud" not in data:
-        assert fastpath.read_block(data, 1) is not None
+        assert fastpath.read_block(data, 1, 100) is not None
 
 
 def test_line_numbers_hold_across_fast_and_slow_blocks():
@@ -239,6 +259,11 @@ def test_keys_of_a_keyed_document_name_its_entities():
     assert "foreign-record" in codes(g)
 
 
+def test_fields_one_level_down():
+    g = graph({"type": "entity", "data": entity("A", "t", "x"), "at": 1})
+    assert g == graph(entity("A", "t", "x", at=1))
+
+
 def test_the_reference_key_wins_over_a_synonym():
     g = memkit.loads(jsonl(relation("A", "r", "B") | {"source": "chat", "relation": "x"}))
     assert g.relations.iloc[0][["source", "extra.source", "relation"]].tolist() == [
@@ -278,6 +303,7 @@ def test_what_is_ambiguous_is_refused(text):
         (b'{"nodes":[{"name":"Start","type":"trigger"}]}', '"nodes"'),
         (b'{"servers":{"m":{"env":{"KEY":"s3cret","MEMORY_FILE_PATH":"/m.jsonl"}}}}', "/m.jsonl"),
         (b'{"error":{"code":-32603,"message":"Unknown tool"}}', "Unknown tool"),
+        (b'{"text":"hi","entities":[]}\n{"text":"Paris","entities":["Paris"]}', '"text"'),
         (b"name,type\nA,t\n", "a table"),
         (b"<graphml/>", "XML"),
         (b"{'entities': []}", "Python's repr"),
@@ -296,7 +322,16 @@ def test_other_files_are_named_for_what_they_are(data, resemblance):
 
 @pytest.mark.parametrize(
     "text",
-    ["", "\n \n", "[]", "{}", '{"entities":[],"relations":[]}', '{"type":"_aim"}', CLEAN[:30]],
+    [
+        "",
+        "\n \n",
+        "[]",
+        "{}",
+        '{"entities":[],"relations":[]}',
+        '{"type":"_aim"}',
+        CLEAN[:30],
+        CLEAN[:5],
+    ],
 )
 def test_files_without_records_that_are_still_memories(text):
     assert memkit.loads(text) == memkit.Graph()
