@@ -3,7 +3,6 @@
 import gc
 import json
 import random
-import statistics
 import string
 import time
 from collections.abc import Callable
@@ -43,7 +42,7 @@ def write_memory(path: Path, entities: int) -> None:
 def seconds(
     work: Callable[..., object], prepare: Callable[[], tuple[object, ...]] = tuple, runs: int = 5
 ) -> float:
-    """The median over `runs`, or over fewer once 10 s are spent. `prepare` is not timed."""
+    """The fastest of `runs`, or of fewer once 10 s are spent. `prepare` is not timed."""
     times: list[float] = []
     while len(times) < runs and sum(times) < 10:
         arguments = prepare()
@@ -52,4 +51,4 @@ def seconds(
         result = work(*arguments)
         times.append(time.perf_counter() - start)
         del result, arguments
-    return statistics.median(times)
+    return min(times)

@@ -87,4 +87,4 @@ def analysis_seconds(path: Path) -> dict[str, float]:
         "diff": (memkit.diff, two),
         "repair": (memkit.repair, one),
     }
-    return {name: seconds(function, prepare, runs=3) for name, (function, prepare) in work.items()}
+    return {name: seconds(function, prepare) for name, (function, prepare) in work.items()}

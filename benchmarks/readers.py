@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 from pathlib import Path
 
 from benchmarks.measuring import Row, seconds
@@ -68,9 +69,12 @@ def rows(path: Path, tiny: Path) -> Iterator[Row]:
         command = [sys.executable, "-W", "ignore", "-m", __name__, reader, file, tiny]
         return json.loads(subprocess.check_output(command))
 
-    ours = measure("memkit", path)
+    # In turns, so that a slow spell of the machine does not fall on one reader alone.
+    rounds = [{name: measure(name, path) for name in READERS} for _ in range(_rounds_for(path))]
+    best = {name: min((r[name] for r in rounds), key=itemgetter("seconds")) for name in READERS}
+    ours = best["memkit"]
     for peer, speed, memory in (("pandas", 4, 1.5), ("polars", None, None), ("DuckDB", None, None)):
-        theirs = measure(peer, path)
+        theirs = best[peer]
         if theirs["rows"] != ours["rows"]:
             raise RuntimeError(f"{peer} read {theirs['rows']} rows, and memkit {ours['rows']}")
         yield Row("File to three frames", ours["seconds"], peer, theirs["seconds"], speed)
@@ -84,6 +88,10 @@ def rows(path: Path, tiny: Path) -> Iterator[Row]:
     variant.write_bytes(data.replace(b"}\n", b',"createdAt":"2026-03-01T08:00:00Z"}\n'))
     slower = measure("memkit", variant)["seconds"]
     yield Row("With an extra field on each record", slower, "the clean file", ours["seconds"])
+
+
+def _rounds_for(path: Path) -> int:
+    return 5 if 10**6 < path.stat().st_size < 10**8 else 1
 
 
 def peak_megabytes() -> float:

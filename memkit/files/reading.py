@@ -1,7 +1,8 @@
 """The reading steps in order: from bytes, or from parsed JSON, to a graph's contents."""
 
 from dataclasses import replace
-from typing import Any
+from itertools import groupby
+from typing import Any, cast
 
 from memkit.bulk import collector_paused, with_progress
 from memkit.errors import FormatError
@@ -11,6 +12,7 @@ from memkit.files.dialects import read_record
 from memkit.files.limits import DEFAULT_LIMITS, Limits, exceeded
 from memkit.graph.contents import Contents
 from memkit.graph.extras import json_value
+from memkit.graph.records import Entity
 from memkit.text.jsontext import to_json
 
 _SLOW_FILE_BYTES = 2**27
@@ -32,9 +34,8 @@ def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_L
         raise exceeded("Its size in bytes", limits, "file_bytes")
     diagnosis.refuse_binary(data)
     into = Collector()
-    with collector_paused():
-        _read_blocks(decoding.to_utf8(data, encoding, into.notes), into, limits)
-        return replace(into.finish(), raw=data)
+    _read_blocks(decoding.to_utf8(data, encoding, into.notes), into, limits)
+    return replace(into.finish(), raw=data)
 
 
 def read_parsed(value: Any) -> Contents:
@@ -65,15 +66,16 @@ def _read_blocks(data: bytes, into: Collector, limits: Limits) -> None:
     ):
         if len(block) > limits.record_bytes:
             _check_lengths(block.split(b"\n"), line, limits)
-        records = fastpath.read_block(block, line, limits.depth)
-        line += block.count(b"\n")
-        if records is None or (declined and not any(records)):
+        read = fastpath.read_block(block, line, limits.depth)
+        line += read.line_breaks if read else block.count(b"\n")
+        if read is None or (declined and not read.records):
             declined.append(block)
             continue
-        read_tolerantly(b"".join(declined), declined_line, into, limits)
+        if declined:
+            read_tolerantly(b"".join(declined), declined_line, into, limits)
         declined, declined_line = [], line
-        into.entities += records[0]
-        into.relations += records[1]
+        for kind, run in groupby(read.records, type):
+            (into.entities if kind is Entity else into.relations).extend(cast(Any, run))
     read_tolerantly(b"".join(declined), declined_line, into, limits)
 
 
@@ -83,6 +85,7 @@ def _check_lengths(lines: list[bytes], first_line: int, limits: Limits) -> None:
             raise exceeded(f"The length of line {number}", limits, "record_bytes", number)
 
 
+@collector_paused()
 def read_tolerantly(data: bytes, first_line: int, into: Collector, limits: Limits) -> None:
     if not data:
         return

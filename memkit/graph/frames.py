@@ -12,7 +12,16 @@ import pandas as pd
 from memkit.graph.contents import Contents
 from memkit.graph.extras import label_for
 from memkit.graph.records import DETAILS, Entity, Json, Relation
-from memkit.graph.tables import BOOLEAN, INTEGER, TEXT, column, from_columns, from_rows, integers
+from memkit.graph.tables import (
+    BOOLEAN,
+    INTEGER,
+    TEXT,
+    column,
+    from_columns,
+    from_rows,
+    integers,
+    strings,
+)
 
 _extra_of = attrgetter("extra")
 _DTYPES: dict[type, Any] = {str: TEXT, bool: BOOLEAN, int: INTEGER, float: pd.Float64Dtype()}
@@ -20,9 +29,9 @@ _DTYPES: dict[type, Any] = {str: TEXT, bool: BOOLEAN, int: INTEGER, float: pd.Fl
 
 def entity_frame(entities: Sequence[Entity]) -> pd.DataFrame:
     columns = {
-        "name": column([e.name for e in entities], TEXT),
-        "entity_type": column([e.entity_type for e in entities], TEXT),
-        "line": column([e.line for e in entities], INTEGER),
+        "name": _texts(entities, "name"),
+        "entity_type": _texts(entities, "entity_type"),
+        "line": _lines(entities),
     }
     if any(map(_extra_of, entities)):
         columns |= _extra_columns([e.own_extra() for e in entities], list(columns))
@@ -34,9 +43,9 @@ def observation_frame(entities: Sequence[Entity]) -> pd.DataFrame:
     counts = np.fromiter(map(len, texts), dtype=np.int64, count=len(texts))
     starts = np.cumsum(counts) - counts
     columns = {
-        "entity": column([e.name for e in entities], TEXT).array.repeat(counts),
+        "entity": _texts(entities, "name").repeat(counts),
         "position": integers(np.arange(counts.sum()) - starts.repeat(counts)),
-        "text": column(list(chain.from_iterable(texts)), TEXT),
+        "text": strings(chain.from_iterable(texts), int(counts.sum())),
     }
     if any(DETAILS in extra for extra in filter(None, map(_extra_of, entities))):
         details = [fields for e in entities for fields in e.details()]
@@ -48,10 +57,10 @@ def relation_frame(
     relations: Sequence[Relation], kinds: Sequence[str] | None = None
 ) -> pd.DataFrame:
     columns = {
-        "source": column([r.source for r in relations], TEXT),
-        "target": column([r.target for r in relations], TEXT),
-        "relation_type": column([r.relation_type for r in relations], TEXT),
-        "line": column([r.line for r in relations], INTEGER),
+        "source": _texts(relations, "source"),
+        "target": _texts(relations, "target"),
+        "relation_type": _texts(relations, "relation_type"),
+        "line": _lines(relations),
     }
     if kinds is not None:
         columns["kind"] = column(kinds, TEXT)
@@ -77,6 +86,17 @@ def detached(frame: pd.DataFrame) -> pd.DataFrame:
         if dtype == np.dtype(object):
             copy.isetitem(position, column(deepcopy(list(frame.iloc[:, position])), object))
     return copy
+
+
+def _texts(records: Sequence[Entity | Relation], field: str) -> Any:
+    return strings(map(attrgetter(field), records), len(records))
+
+
+def _lines(records: Sequence[Entity | Relation]) -> Any:
+    try:
+        return integers(np.fromiter(map(attrgetter("line"), records), np.int64, len(records)))
+    except TypeError:  # some came from no file
+        return column([record.line for record in records], INTEGER)
 
 
 def _extra_columns(rows: Sequence[Json], taken: Sequence[str]) -> dict[str, Any]:

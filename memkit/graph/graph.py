@@ -30,7 +30,7 @@ class Graph:
 
     def __init__(self) -> None:
         self._contents = Contents()
-        self._frames: dict[str, pd.DataFrame] = {}
+        self._frames: dict[str, pd.DataFrame | None] = {}
 
     @property
     def entities(self) -> pd.DataFrame:
@@ -74,9 +74,15 @@ class Graph:
         # pandas takes longer to import than most files take to read.
         from memkit.graph import frames
 
-        if name not in self._frames:
-            self._frames[name] = frames.BUILDERS[name](self._contents)
-        return frames.detached(self._frames[name])
+        # Most frames are asked for once, so the first is handed over without keeping a copy.
+        kept = self._frames.get(name)
+        if kept is None:
+            kept = frames.BUILDERS[name](self._contents)
+            if name not in self._frames:
+                self._frames[name] = None
+                return kept
+            self._frames[name] = kept
+        return frames.detached(kept)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Graph):

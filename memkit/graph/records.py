@@ -26,7 +26,23 @@ RELATION_KEYS = ("type", "from", "to", "relationType")
 DETAILS = "observationDetails"
 
 
-class Entity(Struct, frozen=True, gc=False):
+# msgspec decodes lines straight into the records. Our own fields get names that start with a
+# control character, so that a file's `line` field, say, cannot land in them.
+OWN_FIELD_MARK = "\x7f"
+_WIRE_NAMES = {
+    "entity_type": "entityType",
+    "source": "from",
+    "target": "to",
+    "relation_type": "relationType",
+    **{field: OWN_FIELD_MARK + field for field in ("line", "extra", "keys")},
+}
+
+
+class _Stored(Struct, frozen=True, gc=False, omit_defaults=True, rename=_WIRE_NAMES):
+    pass
+
+
+class Entity(_Stored, frozen=True, tag="entity"):
     name: str
     entity_type: str
     observations: tuple[str, ...]
@@ -72,7 +88,7 @@ class Entity(Struct, frozen=True, gc=False):
         return list(zip(self.observations, self.details(), strict=True))
 
 
-class Relation(Struct, frozen=True, gc=False):
+class Relation(_Stored, frozen=True, tag="relation"):
     source: str
     target: str
     relation_type: str

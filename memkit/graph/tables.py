@@ -1,7 +1,6 @@
 """DataFrames with fixed columns and dtypes, empty or not."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -22,10 +21,16 @@ def column(values: Sequence[Any], dtype: Any) -> Any:
     if dtype is TEXT or dtype is object:
         array = np.fromiter(values, dtype=object, count=len(values))
         return pd.Series(array, dtype=dtype, copy=False)
-    if dtype is INTEGER:
-        with suppress(TypeError):  # some are None, which takes the slower way
-            return integers(np.fromiter(values, dtype=np.int64, count=len(values)))
     return pd.array(values, dtype=dtype)
+
+
+def strings(values: Iterable[str], length: int) -> Any:
+    """For values that are surely strings. On a large graph each pass over them counts, so this
+    reads straight from an iterator and spares pandas its check of every one.
+    """
+    array = np.fromiter(values, dtype=object, count=length)
+    unchecked = getattr(pd.arrays.StringArray, "_simple_new", pd.array)
+    return unchecked(array, TEXT)
 
 
 def integers(array: NDArray[np.int64]) -> Any:

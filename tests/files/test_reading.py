@@ -111,7 +111,13 @@ def test_encoding_framing_damage_and_dialect_combine(framing):
         assert not damage or damage in g.notes.text.tolist()
 
 
-EXTRAS = [{}, {"at": 1.5, "big": 2**70}, {"id": "x", "source": {"a": [None]}, "kind": "node"}]
+EXTRAS = [
+    {},
+    {"line": 3},
+    {"\x7fline": 3},
+    {"at": 1.5, "big": 2**70},
+    {"id": "x", "source": {"a": [None]}, "kind": "node"},
+]
 
 
 @given(
@@ -119,7 +125,7 @@ EXTRAS = [{}, {"at": 1.5, "big": 2**70}, {"id": "x", "source": {"a": [None]}, "k
 )
 def test_fast_and_tolerant_paths_agree(records, ascii_only, newline, extra):
     records = [
-        extra | record if index % 2 else record | extra for index, record in enumerate(records)
+        extra | record if index % 3 == 1 else record | extra for index, record in enumerate(records)
     ]
     lines = [json.dumps(json.loads(line(r))) if ascii_only else line(r) for r in records]
     data = newline.join(lines).encode()

@@ -52,9 +52,10 @@ def test_extra_fields_follow_the_fixed_columns():
 
 def test_changing_what_was_handed_out_changes_nothing_else():
     g = pickle.loads(pickle.dumps(RICH))
-    frame = g.entities
-    frame.loc[0, "name"] = "changed"
-    frame.tags[0].append("b")
+    for _ in range(3):
+        frame = g.entities
+        frame["name"].array[0] = "changed"
+        frame.tags[0].append("b")
     g.to_dict()["entities"][0]["observations"].clear()
     g.to_networkx().nodes["A"]["tags"].clear()
     assert g == RICH
