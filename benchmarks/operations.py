@@ -46,7 +46,7 @@ def against_the_server(path: Path) -> Iterator[Row]:
         )
         theirs = seconds(lambda: real.call("create_entities", {"entities": [next(new)]}))
         # Each call gets the graph that the last one made, so no index can be reused.
-        chain = [g]
+        chain = [tools.create_entities(g, [next(new)], REAL).graph]
         pure = seconds(
             lambda: chain.append(tools.create_entities(chain[-1], [next(new)], REAL).graph)
         )

@@ -73,7 +73,14 @@ def _differences(
     had: Counter[T], has: Counter[T], same_thing: Callable[[T], Hashable]
 ) -> Iterator[tuple[T | None, T | None, str]]:
     """What went and what came, paired where exactly one of each is about the same thing."""
-    lost, gained = list((had - has).elements()), list((has - had).elements())
+    # The totals tell when one of the two subtractions has nothing to find.
+    growth = has.total() - had.total()
+    if growth > 0:
+        gained = list((has - had).elements())
+        lost = list((had - has).elements()) if len(gained) > growth else []
+    else:
+        lost = list((had - has).elements())
+        gained = list((has - had).elements()) if len(lost) > -growth else []
     replacements = {}
     if lost and gained:
         successors = _unique_by(same_thing, (item for item in gained if item not in had))

@@ -1,9 +1,8 @@
 """Pure edits that lose nothing: repair, rename, merge and combine."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Sequence
+from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace as replace_field
-from operator import attrgetter
 
 from msgspec.structs import replace
 
@@ -11,7 +10,7 @@ from memkit.bulk import collector_paused
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
-from memkit.graph.records import Entity, Json, Record, Relation
+from memkit.graph.records import Entity, Json, Relation
 from memkit.text.jsontext import to_json
 from memkit.text.words import quoted
 
@@ -31,7 +30,7 @@ def repair(graph: Graph) -> Graph:
             replace(e, entity_type=UNKNOWN_TYPE)
             if not e.entity_type and e.line in incomplete
             else e
-            for e in _joined_entities(contents.entities)
+            for e in _joined_entities(contents)
         ]
         entities += [Entity(name, PLACEHOLDER_TYPE, ()) for name in contents.undefined]
         relations = _joined_relations(
@@ -85,7 +84,7 @@ def combine(*graphs: Graph) -> Graph:
     relations = [replace(r, line=None) for other in others for r in other.relations]
     foreign = {to_json(r.fields): r for part in (first, *others) for r in part.foreign}
     combined = first.changed(
-        _joined_entities([*first.entities, *entities]),
+        _joined_entities(Contents((*first.entities, *entities))),
         _joined_relations([*first.relations, *relations]),
     )
     notes = first.notes + tuple(n._replace(line=None) for other in others for n in other.notes)
@@ -111,21 +110,12 @@ def _rewired(contents: Contents, old: Collection[str], new: str) -> list[Relatio
     return _joined_relations(relations, only_touching=new)
 
 
-def _joined_entities(entities: Iterable[Entity]) -> list[Entity]:
-    firsts, repeats = _split_repeats(entities, attrgetter("name"))
-    return [_join([entity, *repeats.get(name, ())]) for name, entity in firsts.items()]
-
-
-def _split_repeats(
-    records: Iterable[Record], key_of: Callable[[Record], Hashable]
-) -> tuple[dict[Hashable, Record], dict[Hashable, list[Record]]]:
-    """The first record with each key, and the later ones where there are any."""
-    firsts: dict[Hashable, Record] = {}
-    repeats: dict[Hashable, list[Record]] = {}
-    for record in records:
-        if firsts.setdefault(key := key_of(record), record) is not record:
-            repeats.setdefault(key, []).append(record)
-    return firsts, repeats
+def _joined_entities(contents: Contents) -> list[Entity]:
+    entities, repeats = contents.entities, contents.repeated_rows
+    return [
+        _join([entities[each] for each in (row, *repeats.get(name, ()))])
+        for name, row in contents.first_row.items()
+    ]
 
 
 def _join(group: Sequence[Entity]) -> Entity:
@@ -150,10 +140,12 @@ def _type_field(entity: Entity) -> Json:
 def _joined_relations(
     relations: Iterable[Relation], only_touching: str | None = None
 ) -> list[Relation]:
-    def key_of(r: Relation) -> Hashable:
-        return r.triple() if only_touching in (None, r.source, r.target) else id(r)
-
-    firsts, repeats = _split_repeats(relations, key_of)
+    firsts: dict[Hashable, Relation] = {}
+    repeats = defaultdict(list)
+    for r in relations:
+        key = r.triple() if only_touching in (None, r.source, r.target) else id(r)
+        if firsts.setdefault(key, r) is not r:
+            repeats[key].append(r)
     for key, later in repeats.items():
         extra = _joined_fields([r.extra or {} for r in (firsts[key], *later)])
         firsts[key] = replace(firsts[key], extra=extra or None, keys=None)
