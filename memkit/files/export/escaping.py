@@ -4,7 +4,6 @@ import re
 
 from memkit.text.words import visible
 
-NOT_UTF8 = re.compile("[\ud800-\udfff]")
 # A carriage return is legal in XML, but parsers turn it into a line feed.
 NOT_PLAIN_TEXT = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
 

@@ -9,10 +9,10 @@ from typing import Any
 import pandas as pd
 
 from memkit.errors import MemkitError
-from memkit.files.export.escaping import NOT_UTF8, Escaper
+from memkit.files.export.escaping import Escaper
 from memkit.graph.graph import Graph
 from memkit.graph.tables import TEXT, column, from_columns
-from memkit.text.jsontext import to_json
+from memkit.text.jsontext import SURROGATE, to_json
 
 # What a spreadsheet would run as a formula, also after blanks and in full-width forms.
 _FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
@@ -34,7 +34,7 @@ def csv(graph: Graph, escape: Escaper) -> dict[str, bytes]:
 def parquet(graph: Graph, escape: Escaper) -> dict[str, bytes]:
     if find_spec("pyarrow") is None:
         raise MemkitError("Parquet needs pyarrow. Install it with `pip install pyarrow`.")
-    frames = _frames(graph, lambda text: escape(text, NOT_UTF8))
+    frames = _frames(graph, lambda text: escape(text, SURROGATE))
     return {f"{name}.parquet": frame.to_parquet(index=False) for name, frame in frames}
 
 
