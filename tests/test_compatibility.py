@@ -2,8 +2,10 @@
 
 import inspect
 import pickle
+import re
 
 import pandas as pd
+import pytest
 import typer
 from support import CLEAN, ROOT
 
@@ -68,7 +70,50 @@ def public_api(history):
 def test_the_public_api_is_as_pinned(repo):
     repo.commit("start", CLEAN)
     pinned = (ROOT / "tests" / "public_api.txt").read_text(encoding="utf-8").splitlines()
-    assert set(public_api(memkit.history(repo.file))) == set(pinned)
+    present = set(public_api(memkit.history(repo.file)))
+    assert present - set(pinned) == set(), "Add these to tests/public_api.txt"
+    signatures = {line.partition("(")[0]: line for line in present}
+    for line in set(pinned) - present:
+        assert still_takes(line, signatures.get(line.partition("(")[0], "")), line
+
+
+def still_takes(old, new):
+    """Whether every call to the old signature means the same to the new one."""
+    if "(" not in old or "(" not in new:
+        return False
+    before, after = parameters(old), parameters(new)
+    positional = [text for text, by_keyword in before if not by_keyword]
+    added = [text for text, by_keyword in after if (text, by_keyword) not in before]
+    return (
+        [text for text, _ in after[: len(positional)]] == positional
+        and set(before) <= set(after)
+        and all("=" in text for text in added)
+    )
+
+
+def parameters(line):
+    """Each parameter as it is written, and whether it can only be passed by keyword."""
+    found, by_keyword = [], False
+    for text in re.split(r", (?![^(]*\))", line.partition("(")[2][:-1]):
+        if text not in ("", "*"):
+            found.append((text, by_keyword))
+        by_keyword |= text.startswith("*")
+    return found
+
+
+@pytest.mark.parametrize(
+    ("new", "compatible"),
+    [
+        ("f(a, b=1, d=(1, 2), *, e=0, c=2)", True),
+        ("f(a, d=0, b=1, *, c=2)", False),
+        ("f(a, b=3, *, c=2)", False),
+        ("f(a, b=1, *, c=2, d)", False),
+        ("f(a, b=1)", False),
+        ("", False),
+    ],
+)
+def test_a_signature_may_only_gain_optional_parameters(new, compatible):
+    assert still_takes("f(a, b=1, *, c=2)", new) == compatible
 
 
 def test_stored_files_open_whole():
