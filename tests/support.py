@@ -15,19 +15,29 @@ from memkit.live.targets import resolve
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
+SAMPLES = ROOT / "tests" / "samples"
 MARKUP = '<img src=x onerror="window.ran=1"><b>$a_$b</b>'
 
 
 def shared(pattern):
     """The sample files that are kept outside the repository, or one skipped case."""
-    paths = [p for p in sorted(SHARED.glob(pattern)) if p.name != "expected.json"]
+    paths = sorted(SHARED.glob(pattern))
     absent = pytest.param(None, marks=pytest.mark.skip(reason="../shared is absent"))
     return [pytest.param(path, id=path.name) for path in paths] or [absent]
 
 
 WILD = shared("wild/*.json*")
-FORMS = shared("forms/*.json*")
+FORMS = [
+    pytest.param(path, id=path.name)
+    for path in sorted(SAMPLES.glob("forms/*.json*"))
+    if path.name != "expected.json"
+]
 GRAPH_FORMS = [case for case in FORMS if case.id not in ("chat-log.jsonl", "client-config.json")]
+
+
+def fault(name):
+    """A small file that stands for a kind of input that is easy to misread."""
+    return SAMPLES / "faults" / "files" / name
 
 
 def unavailable(reason):
