@@ -4,6 +4,7 @@ import codecs
 import re
 
 from memkit.errors import FormatError, UsageError
+from memkit.files.western import looks_western
 from memkit.graph.records import Note
 
 # UTF-32 first: its little-endian mark begins with UTF-16's.
@@ -20,12 +21,31 @@ _UNMARKED = {
     re.compile(rb"(?:[\t-~]\0){2}"): "utf-16-le",
     re.compile(rb"(?:\0[\t-~]){2}"): "utf-16-be",
 }
-# What PowerShell's >> appends to a UTF-8 file.
-_WIDE_LINES = re.compile(rb'(?:\xff\xfe)?\{\0"\0(?:[^\0]\0|[\0-\xff][^\0]){8,}')
+
+
+def _wide_json(before: str, after: str) -> str:
+    """Make a pattern for UTF-16 JSON, whose ASCII has a zero byte `before` or `after` it.
+
+    Outside strings JSON is ASCII, so the match ends where the zero bytes do.
+    """
+    signs = (r"\{", r"\s", '"', r"\\", r"\n", r"[\t-~]")
+    brace, space, quote, backslash, newline, other = (f"(?:{before}{s}{after})" for s in signs)
+    next_utf8_line = r'.?\n\{"'
+    string = f"{quote}(?:{backslash}..|(?!{quote}|{newline}|{next_utf8_line})..)*+{quote}"
+    return f"{brace}{space}*(?={quote})(?:{string}|{other})++"
+
+
+# Such lines are what PowerShell's >> appends to a UTF-8 file.
+_WIDE_LINES = re.compile(
+    r"(?:\xfe\xff)?(?P<be>{})|(?:\xff\xfe)?(?P<le>{})".format(
+        _wide_json(r"\x00", ""), _wide_json("", r"\x00")
+    ).encode(),
+    re.DOTALL,
+)
+_UTF8_RECORD = re.compile(rb'\{ ?"[A-Za-z_]{3,}" ?:')
 
 UNDECODED = re.compile("[\udc80-\udcff]+")
 _DECODED_NON_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
-_WORD = re.compile("[A-Za-z\udc80-\udcff]+")
 _AS_WINDOWS_1252 = {
     0xDC00 + byte: character
     for byte in range(0x80, 0x100)
@@ -37,13 +57,13 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
     """Handle what applies to the file as a whole. Stray bytes are left for `to_text`."""
     if encoding is not None:
         data = _as_told(data, encoding, notes)
-    elif wide := _wide_encoding(data):
+    elif (wide := _wide_encoding(data)) and not _UTF8_RECORD.search(data):
         notes.append(Note(1, "encoding", f"The file is {wide.upper()}; servers read only UTF-8."))
         data = _from_wide(data, wide).removeprefix(codecs.BOM_UTF8)
     elif b"\0" in data and (appended := _WIDE_LINES.search(data)):
         line = data.count(b"\n", 0, appended.start()) + 1
-        notes.append(Note(line, "encoding", "UTF-16 text was appended to this UTF-8 file."))
-        data = _WIDE_LINES.sub(lambda found: _from_wide(found[0], "utf-16-le"), data)
+        notes.append(Note(line, "encoding", "Some lines are UTF-16; servers read only UTF-8."))
+        data = _WIDE_LINES.sub(_from_wide_lines, data)
     if data.startswith(codecs.BOM_UTF8):
         notes.append(Note(1, "byte-order-mark", "The file starts with a byte-order mark."))
         data = data.removeprefix(codecs.BOM_UTF8)
@@ -62,8 +82,6 @@ def to_text(data: bytes, first_line: int, notes: list[Note]) -> str:
         return data.decode("utf-8")
     except UnicodeDecodeError:
         text = data.decode("utf-8", "surrogateescape")
-    if not _looks_western(text):
-        return text
     lines = text.split("\n")
     legacy = [
         index
@@ -72,23 +90,15 @@ def to_text(data: bytes, first_line: int, notes: list[Note]) -> str:
         and not UNDECODED.search(line.translate(_AS_WINDOWS_1252))
         and not _is_cut_utf8(line)
     ]
+    legacy_bytes = "\n".join(lines[index] for index in legacy).encode("utf-8", "surrogateescape")
+    if not looks_western(legacy_bytes):
+        return text
     for index in legacy:
         lines[index] = lines[index].translate(_AS_WINDOWS_1252)
     if legacy:
         message = "Bytes that are not UTF-8 were read as Windows-1252; if wrong, pass encoding=."
         notes.append(Note(first_line + legacy[0], "encoding", message, lines[legacy[0]].strip()))
     return "\n".join(lines)
-
-
-def _looks_western(text: str) -> bool:
-    """Western text has an accent here and there; other scripts fill whole words."""
-    stray = in_foreign_words = 0
-    for word in _WORD.findall(text):
-        if not word.isascii():
-            size = sum(map(len, UNDECODED.findall(word)))
-            stray += size
-            in_foreign_words += size if size >= 3 and 2 * size > len(word) else 0
-    return 2 * in_foreign_words < stray
 
 
 def _is_cut_utf8(line: str) -> bool:
@@ -108,6 +118,11 @@ def _from_wide(data: bytes, encoding: str) -> bytes:
     except UnicodeDecodeError:
         # A backslash and an x are not JSON, so the record with the bad bytes gets reported.
         return data.decode(encoding, "backslashreplace").encode("utf-8")
+
+
+def _from_wide_lines(found: re.Match[bytes]) -> bytes:
+    order = "be" if found["be"] else "le"
+    return _from_wide(found[order], f"utf-16-{order}")
 
 
 def _as_told(data: bytes, encoding: str, notes: list[Note]) -> bytes:
