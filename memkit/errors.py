@@ -19,6 +19,10 @@ class FormatError(MemkitError, ValueError):
         self.line = line
 
 
+class AmbiguityError(FormatError):
+    """Part of the input can be read in two ways. The reader turns this into a note."""
+
+
 class ToolError(MemkitError):
     """A tool call failed. `reply` is what the release would have answered."""
 

@@ -10,13 +10,11 @@ from memkit.bulk import collector_paused
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
-from memkit.graph.records import Entity, Json, Relation
+from memkit.graph.records import MERGED_FROM, Entity, Json, Relation
 from memkit.text.jsontext import to_json
 from memkit.text.words import quoted
 
 UNKNOWN_TYPE, UNKNOWN_RELATION, PLACEHOLDER_TYPE = "unknown", "related_to", "placeholder"
-# Where joined records disagree, the first wins and the others' values go into this extra field.
-MERGED_FROM = "mergedFrom"
 
 
 def repair(graph: Graph) -> Graph:

@@ -7,18 +7,17 @@ string, so each ends one and puts the scan back in step: a line break, and an ob
 import re
 from collections import deque
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 _STRING = r'"(?:[^"\\\n{]+|\\["\\]?|\{(?!\s*"[^\s,:\]}]))*"?'
-_COMMENT = r"^[ \t]*(?:#|//)[^\n]*"
 # Opening brackets so far out that they would be forgotten anyway.
 _FLOOD = r"[{\[]{1000}(?=[{\[]{500})"
 # Every part is optional, so a match never fails and never backtracks. The bound on repeats
 # keeps the engine's memory flat.
-_TO_NEXT_BRACKET = re.compile(
-    rf'(?:{_COMMENT}|{_STRING}|{_FLOOD}|[^"{{}}\[\]\n]+|\n){{0,1000}}([{{}}\[\]])?', re.MULTILINE
-)
+_TO_NEXT_BRACKET = re.compile(rf'(?:{_STRING}|{_FLOOD}|[^"{{}}\[\]\n]+|\n){{0,1000}}([{{}}\[\]])?')
 _OPENER_OF = {"}": "{", "]": "["}
+_MOST_AROUND = 6
 
 
 class Span(NamedTuple):
@@ -27,8 +26,8 @@ class Span(NamedTuple):
     #: The spans inside this one are those from this index up to its own.
     first_inner: int
     height: int
-    #: It began while another bracket was open.
-    enclosed: bool
+    #: Where the nearest brackets that were open around it start, the innermost first.
+    around: tuple[int, ...]
 
 
 def find_spans(text: str, tallest: int) -> Iterator[Span]:
@@ -47,7 +46,8 @@ def find_spans(text: str, tallest: int) -> Iterator[Span]:
             stack.append([found.end() - 1, closed, 1])
         elif stack and text[stack[-1][0]] == _OPENER_OF[bracket]:
             start, first_inner, height = stack.pop()
-            yield Span(start, found.end(), first_inner, height, bool(stack))
+            around = tuple(outer[0] for outer in islice(reversed(stack), _MOST_AROUND))
+            yield Span(start, found.end(), first_inner, height, around)
             closed += 1
             if stack:
                 stack[-1][2] = max(stack[-1][2], height + 1)

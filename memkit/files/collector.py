@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from memkit.errors import FormatError
+from memkit.files.vocabulary import ID_KEYS
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Foreign, Json, Note, Relation
 from memkit.text.words import quoted
@@ -89,8 +90,9 @@ class Collector:
         """Where relations hold entities' ids, put their names in."""
         owners = defaultdict(set)
         for entity in self.entities:
-            if entity.extra and isinstance(entity.extra.get("id"), str | int):
-                owners[str(entity.extra["id"])].add(entity.name)
+            for key in ID_KEYS if entity.extra else ():
+                if isinstance(id_ := (entity.extra or {}).get(key), str | int):
+                    owners[str(id_)].add(entity.name)
         if not owners:
             return
         names = {entity.name for entity in self.entities}
@@ -101,12 +103,12 @@ class Collector:
         def name_of(end: str, line: int | None) -> str:
             candidates = sorted(owners.get(end, set()) | ({end} & names))
             if len(candidates) > 1:
-                raise FormatError(
-                    f"{f'Line {line}' if line else 'A relation'} is ambiguous: relations here hold "
-                    f"ids, and {quoted(end)} could mean {quoted(candidates[0])} or "
-                    f"{quoted(candidates[1])}. Give each entity an id of its own.",
-                    line,
+                message = (
+                    f"Relations here hold ids, and {quoted(end)} could mean "
+                    f"{quoted(candidates[0])} or {quoted(candidates[1])}; left as it is written."
                 )
+                self.notes.append(Note(line, "ambiguous-id", message))
+                return end
             return candidates[0] if candidates else end
 
         for index, old in enumerate(self.relations):

@@ -1,7 +1,9 @@
 """Step 4: one JSON object to an entity, a relation or observations, however it is spelled."""
 
+import json
 from typing import Any
 
+from memkit.errors import AmbiguityError
 from memkit.files.collector import Collector, ObservationRow
 from memkit.files.vocabulary import NESTING_KEYS, has, key_for, kind_of, tag_of
 from memkit.graph.extras import json_value
@@ -34,6 +36,8 @@ def read_record(
         _Record(into, value, line, text).read(listed_as)
     except _Unusable as reason:
         into.notes.append(Note(line, "unusable-record", str(reason), text or to_json(value)))
+    except AmbiguityError as doubt:
+        into.notes.append(Note(line, "ambiguous", str(doubt), text or to_json(value)))
 
 
 class _Record:
@@ -95,7 +99,7 @@ class _Record:
     def _read_entity(self) -> None:
         name = self._required("name")
         entity_type = self._optional("entityType")
-        observations = self._observations(self._take("observations"))
+        observations = self._observations(self._take_observations())
         nested = self._nested_relations(name)
         entity = Entity(name, entity_type, (), self._line, *self._extra_and_keys(ENTITY_KEYS))
         if any(fields for _, fields in observations):
@@ -126,10 +130,22 @@ class _Record:
         self._into.rows.append(ObservationRow(name, entity_type, described, self._line))
         self._remark("observation-row", "Observations on rows of their own joined their entity.")
 
+    def _take_observations(self) -> Any:
+        """MemoryMesh calls them "metadata", which elsewhere holds an object of other fields."""
+        if not key_for("observations", self._rest, self._line) and _is_list_of_texts(
+            self._rest.get("metadata")
+        ):
+            self._remark("renamed-key", 'Read "metadata" as "observations".')
+            return self._rest.pop("metadata")
+        return self._take("observations")
+
     def _observations(self, value: Any) -> list[tuple[str, Json]]:
         if value is None:
             self._report("missing-field", 'No "observations"; read as none.')
             return []
+        if isinstance(value, str) and _is_list_of_texts(decoded := _decoded(value)):
+            self._report("wrong-type", '"observations" is a list written as text; read as a list.')
+            value = decoded
         if not isinstance(value, list):
             self._report("wrong-type", '"observations" is not a list; read as one observation.')
             value = [value]
@@ -212,3 +228,14 @@ class _Record:
     def _remark(self, code: str, message: str) -> None:
         """A habit of the file."""
         self._into.remark(self._line, code, message, lambda: self._text or to_json(self._fields))
+
+
+def _is_list_of_texts(value: Any) -> bool:
+    return isinstance(value, list) and all(isinstance(item, str) for item in value)
+
+
+def _decoded(text: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError):
+        return None

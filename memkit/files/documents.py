@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from memkit.errors import FormatError
+from memkit.errors import AmbiguityError
 from memkit.files.vocabulary import has, key_for, kind_of, tag_of
 from memkit.graph.records import Json
 
@@ -29,7 +29,10 @@ def is_recognised(value: Any) -> bool:
     """Whether a value found amid damage is surely made of records."""
     if isinstance(value, list):
         return any(isinstance(item, dict) and kind_of(item) for item in value)
-    return kind_of(value) is not None or _is_document(value)
+    try:
+        return kind_of(value) is not None or _is_document(value)
+    except AmbiguityError:
+        return False
 
 
 def unpack(value: Any) -> Unpacked | None:
@@ -42,12 +45,12 @@ def unpack(value: Any) -> Unpacked | None:
             return None
     if graphs := list(_graphs_in_reply(value)):
         if len(graphs) > 1:
-            raise FormatError(f"The reply holds {len(graphs)} graphs. Keep only one of them.")
+            raise AmbiguityError(f"The reply holds {len(graphs)} graphs. Keep only one of them.")
         return Unpacked("a tool's reply", list(_sections(graphs[0])), is_reply=True)
     if isinstance(value, list):
-        inner = ((item, unpack(item) if isinstance(item, dict) else None) for item in value)
-        items = [each for item, held in inner for each in (held.items if held else [Item(item)])]
-        return Unpacked("a JSON array", items)
+        items = list(_array_items(value))
+        holds_records = any(item.kind or _kind(item.value) for item in items)
+        return Unpacked("a JSON array", items) if holds_records else None
     # With a `type` of its own it is another program's record, whatever it holds deeper down.
     if "type" in value and not _is_document(value):
         return None
@@ -58,10 +61,33 @@ def unpack(value: Any) -> Unpacked | None:
     return _unwrap(value)
 
 
+def _array_items(array: list[Any]) -> Iterator[Item]:
+    """An object with a name and a summary is an entity, and so are its named siblings."""
+    named = [item for item in array if isinstance(item, dict) and has(item, "name")]
+    lists_entities = any(has(item, "summary") and "type" not in item for item in named)
+    for item in array:
+        if lists_entities and isinstance(item, dict) and has(item, "name") and not kind_of(item):
+            yield Item(item, "entity")
+        elif isinstance(item, dict | list) and (held := unpack(item)):
+            yield from held.items
+        else:
+            yield Item(item)
+
+
+def _kind(value: Any) -> str | None:
+    return kind_of(value) if isinstance(value, dict) else None
+
+
+def _section_key(name: str, document: Json) -> str | None:
+    """Only a list or an object can be a section: `"edges": 3` is a count."""
+    sections = {key: value for key, value in document.items() if isinstance(value, list | dict)}
+    return key_for(name, sections, getattr(document, "line", None))
+
+
 def _is_document(value: Any) -> bool:
     if not isinstance(value, dict):
         return False
-    entities, relations = (value.get(key_for(name, value)) for name in ("entities", "relations"))
+    entities, relations = (value.get(_section_key(n, value)) for n in ("entities", "relations"))
     if not any(isinstance(section, list | dict) for section in (entities, relations)):
         return False
     if len(value) == 1 and has(value, "entities") and not entities:
@@ -86,8 +112,9 @@ def _members(section: Any) -> list[Any]:
 def _sections(document: Json) -> Iterator[Item]:
     rest = dict(document)
     for kind, key in [
-        ("entity", key_for("entities", document)),
-        ("relation", key_for("relations", document)),
+        ("entity", _section_key("entities", document)),
+        ("relation", _section_key("relations", document)),
+        *(("relation", key) for key, value in document.items() if _lists_relations(value)),
         ("observation", "observations"),
     ]:
         section = rest.get(key or "")
@@ -97,6 +124,11 @@ def _sections(document: Json) -> Iterator[Item]:
             yield from _keyed(rest.pop(key), kind)
     if rest:
         yield _own_fields(rest)
+
+
+def _lists_relations(section: Any) -> bool:
+    """A list of nothing but relations is a section whatever its key, such as "facts"."""
+    return isinstance(section, list) and set(map(_kind, section)) == {"relation"}
 
 
 def _own_fields(fields: Json) -> Item:
@@ -138,7 +170,7 @@ def _unwrap(value: Json) -> Unpacked | None:
     paths = list(_paths_to_documents(value, ()))
     if len(paths) > 1:
         names = " and ".join(".".join(path) for path in paths[:3])
-        raise FormatError(
+        raise AmbiguityError(
             f"It is ambiguous: there are {len(paths)} graphs in it, under {names}. "
             "Parse the JSON and pass the one you mean to memkit.load."
         )

@@ -11,14 +11,26 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from memkit.files.brackets import Span, find_spans
+from memkit.files.comments import blank_comments
 from memkit.files.decoding import UNDECODED
 from memkit.files.jsonc import to_strict_json
 from memkit.files.limits import Limits, exceeded
-from memkit.graph.records import Note
+from memkit.graph.records import DETAILS, MERGED_FROM, Note
 
 # Mending is slow, and nothing typed by hand nests deeper.
 _DEEPEST_MENDED = 8
 _ENDS_A_VALUE = re.compile(r"[ \t\r]*(?:\Z|[\n{\ufeff])")
+# An object's first fields, up to one that shows it to be an entity or a relation.
+_RECORD_START = re.compile(
+    r'\{\s*(?:"[^"\n]*"\s*:\s*(?:"(?:[^"\\\n]|\\.)*+"|[\w.+-]+)\s*,\s*){0,20}'
+    r'"(?:_?type"\s*:\s*"(?:entity|relation|node|edge)"|(?:entity|relation|node)_?type"'
+    r'|(?:name|from)"\s*:[^{]{0,2000}?"(?:observations|to)")',
+    re.IGNORECASE,
+)
+_TAGGED_LINE = re.compile(r'\{ ?"type": ?"(?:entity|relation)"[^\n]*')
+_HOLDING_KEY = re.compile(r'"(\w+)"\s*:\s*\[?\s*\Z')
+# How far back to look for the key or the punctuation before a value.
+_LOOK_BACK = 80
 
 
 class Located(dict[str, Any]):
@@ -57,7 +69,8 @@ class _Framer:
         self._limits = limits
         self._line_starts = [found.end() for found in re.finditer("\n", text)]
         self._spans: list[Span] = []
-        for span in find_spans(text, tallest=limits.depth + 1):
+        self._uncommented = blank_comments(text)
+        for span in find_spans(self._uncommented, tallest=limits.depth + 1):
             if span.height > limits.depth:
                 self._refuse_if_json(span)
             self._spans.append(span)
@@ -82,7 +95,10 @@ class _Framer:
             span = self._spans[index]
             if span.height <= self._limits.depth:
                 piece = self._parse(index)
-                if piece and (self._stands_alone(span, piece) or is_recognised(piece.value)):
+                if piece and (
+                    self._stands_alone(span)
+                    or (is_recognised(piece.value) and not self._is_field_of_a_record(span))
+                ):
                     yield span, piece
                     index = span.first_inner
             index -= 1
@@ -127,15 +143,41 @@ class _Framer:
         self._oddities["dropped-value"] = f"{spelling[:20]} is no finite number; read as null."
         return None
 
-    def _stands_alone(self, span: Span, piece: Piece) -> bool:
-        """An object, or an empty list, that is not a fragment of some damaged record."""
-        if piece.value and not isinstance(piece.value, dict):
-            return False
-        before = self._text[max(0, span.start - 80) : span.start]
-        if span.enclosed and not before.endswith(("\n", "}")):
+    def _stands_alone(self, span: Span) -> bool:
+        """Tell whether a value has its lines to itself, as no fragment of a record would."""
+        before = self._text_before(span.start)
+        if span.around and not before.endswith(("\n", "}")):
             return False
         begins = before.rstrip(" \t\r")[-1:] in ("", "\n", "}", "\ufeff")
-        return begins and bool(_ENDS_A_VALUE.match(self._text, span.end))
+        return begins and bool(_ENDS_A_VALUE.match(self._uncommented, span.end))
+
+    def _is_field_of_a_record(self, span: Span) -> bool:
+        """Tell whether a value belongs to a damaged record, rather than having landed in one."""
+        if self._key_before(span.start) in (MERGED_FROM, DETAILS):
+            return True
+        # A server that appends to a cut file writes a tagged record and then ends the line.
+        appended = _TAGGED_LINE.fullmatch(self._text, span.start, span.end)
+        if appended and _ENDS_A_VALUE.match(self._text, span.end):
+            return False
+        inner = span.start
+        for outer in span.around:
+            before = self._text_before(inner)
+            follows = ("[", ",") if self._text[outer] == "[" else (":",)
+            if before.endswith("\n") or not before.rstrip().endswith(follows):
+                return False
+            if self._key_before(outer) == "observations" and inner == span.start:
+                return False  # observations are no records, so a cut there was written over
+            if _RECORD_START.match(self._text, outer):
+                return True
+            inner = outer
+        return False
+
+    def _key_before(self, position: int) -> str | None:
+        found = _HOLDING_KEY.search(self._text_before(position))
+        return found[1] if found and not found[0].endswith("\n") else None
+
+    def _text_before(self, position: int) -> str:
+        return self._uncommented[max(0, position - _LOOK_BACK) : position]
 
     def _refuse_if_json(self, span: Span) -> None:
         try:

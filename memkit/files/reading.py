@@ -5,14 +5,14 @@ from itertools import groupby
 from typing import Any, cast
 
 from memkit.bulk import collector_paused, with_progress
-from memkit.errors import FormatError
-from memkit.files import decoding, diagnosis, documents, fastpath, framing, leftovers
+from memkit.errors import AmbiguityError, FormatError
+from memkit.files import comments, decoding, diagnosis, documents, fastpath, framing, leftovers
 from memkit.files.collector import Collector
 from memkit.files.dialects import read_record
 from memkit.files.limits import DEFAULT_LIMITS, Limits, exceeded
 from memkit.graph.contents import Contents
 from memkit.graph.extras import json_value
-from memkit.graph.records import Entity
+from memkit.graph.records import Entity, Note
 from memkit.text.jsontext import to_json
 
 _SLOW_FILE_BYTES = 2**27
@@ -22,6 +22,7 @@ def read_bytes(
     data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS
 ) -> Contents:
     contents = salvage(data, encoding, limits)
+    _refuse_if_all_is_in_doubt(contents)
     if not diagnosis.is_graph(contents):
         text = decoding.to_utf8(data, encoding, []).decode("utf-8", "surrogateescape")
         raise diagnosis.not_a_graph(text)
@@ -49,15 +50,24 @@ def read_parsed(value: Any) -> Contents:
     for item in unpacked.items if unpacked else [documents.Item(value)]:
         read_record(into, item.value, None, item.kind, None)
     contents = into.finish()
+    _refuse_if_all_is_in_doubt(contents)
     if not diagnosis.is_graph(contents):
         raise diagnosis.not_a_graph(to_json(value))
     return contents
+
+
+def _refuse_if_all_is_in_doubt(contents: Contents) -> None:
+    """Doubt about one line is a note. With nothing else to read, it is the reason to give."""
+    doubt = next((note for note in contents.notes if note.code == "ambiguous"), None)
+    if doubt and not (contents.entities or contents.relations):
+        raise FormatError(doubt.message, doubt.line)
 
 
 def _read_blocks(data: bytes, into: Collector, limits: Limits) -> None:
     # Blocks that the fast path declines are read together: a value may span several.
     declined: list[bytes] = []
     line = declined_line = 1
+    after_block_comment = False
     for block in with_progress(
         fastpath.blocks(data),
         "Reading",
@@ -66,10 +76,11 @@ def _read_blocks(data: bytes, into: Collector, limits: Limits) -> None:
     ):
         if len(block) > limits.record_bytes:
             _check_lengths(block.split(b"\n"), line, limits)
-        read = fastpath.read_block(block, line, limits.depth)
+        read = None if after_block_comment else fastpath.read_block(block, line, limits.depth)
         line += read.line_breaks if read else block.count(b"\n")
         if read is None or (declined and not read.records):
             declined.append(block)
+            after_block_comment = after_block_comment or comments.may_open_block_comment(block)
             continue
         if declined:
             read_tolerantly(b"".join(declined), declined_line, into, limits)
@@ -114,9 +125,13 @@ def _note_leftover(piece: framing.Piece, into: Collector) -> None:
 
 
 def _read_value(piece: framing.Piece, into: Collector) -> None:
-    unpacked = documents.unpack(piece.value)
+    try:
+        unpacked = documents.unpack(piece.value)
+    except AmbiguityError as doubt:
+        into.notes.append(Note(piece.line, "ambiguous", str(doubt), piece.text))
+        return
     if unpacked is None:
-        if "\n" in piece.text:
+        if "\n" in piece.text and isinstance(piece.value, dict):
             into.remark(piece.line, "framing", "Records are spread over several lines.")
         read_record(into, piece.value, piece.line, None, piece.text)
         return

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
-from memkit.errors import FormatError
+from memkit.errors import AmbiguityError
 
 Tiers = tuple[tuple[str, ...], ...]
 
@@ -17,14 +17,25 @@ FIELDS: dict[str, Tiers] = {
     "name": (("name",), ("entityname",), ("entity",), ("id",)),
     "entityType": (("entitytype",), ("nodetype",), ("type",), ("kind", "category")),
     "observations": (("observations",), ("observation",), ("contents", "facts")),
-    "from": (("from",), ("fromentity", "fromname", "fromid"), ("source", "sourceid", "subject")),
-    "to": (("to",), ("toentity", "toname", "toid"), ("target", "targetid", "object")),
+    "from": (
+        ("from",),
+        ("fromentity", "fromname", "fromid"),
+        ("source", "sourceid", "subject"),
+        ("sourcenode", "sourcenodeid", "sourcenodeuuid", "sourceuuid"),
+    ),
+    "to": (
+        ("to",),
+        ("toentity", "toname", "toid"),
+        ("target", "targetid", "object"),
+        ("targetnode", "targetnodeid", "targetnodeuuid", "targetuuid"),
+    ),
     "relationType": (
         ("relationtype",),
-        ("relationshiptype", "reltype"),
+        ("relationshiptype", "reltype", "edgetype"),
         ("relation", "relationship", "predicate", "rel"),
         ("type",),
         ("label",),
+        ("name",),
     ),
     "text": (("text",), ("content", "observation", "contents"), ("fact", "value")),
     "owner": (("entityname",), ("entity",), ("name",)),
@@ -33,6 +44,7 @@ FIELDS: dict[str, Tiers] = {
 }
 # Where an entity may hold its own relations.
 NESTING_KEYS = ("relations", "relationships")
+ID_KEYS = ("id", "uuid")
 TAG_KEYS = ("type", "recordtype", "kind")
 TAGS = {
     "entity": "entity",
@@ -61,7 +73,7 @@ def key_for(field: str, fields: Mapping[str, Any], line: int | None = None) -> s
         keys = [key for key in fields if plain(key) in tier]
         if any(fields[key] != fields[keys[0]] for key in keys[1:]):
             place = f"Line {line}" if line else "A record"
-            raise FormatError(
+            raise AmbiguityError(
                 f"{place} is ambiguous: {' and '.join(map(repr, keys))} could each be its "
                 f"{field!r}, and they differ. Remove one, or rename it to {field!r}.",
                 line,
@@ -102,4 +114,6 @@ def kind_of(fields: Mapping[str, Any]) -> str | None:
 
 def _is_bare_edge(present: set[str]) -> bool:
     """With any more keys, it is as likely to be an email or a transfer."""
-    return present in ({"from", "to", "type"}, {"source", "target", "type"})
+    return present in ({"from", "to", "type"}, {"source", "target", "type"}) or (
+        {"sourcenodeuuid", "targetnodeuuid"} <= present
+    )

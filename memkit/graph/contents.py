@@ -44,7 +44,7 @@ class Contents:
     @property
     def is_in_reference_format(self) -> bool:
         """Whether every release reads the file that this came from."""
-        return all(note.code == "foreign-record" for note in self.notes)
+        return all(note.harmless for note in self.notes)
 
     def records(self) -> list[Entity | Relation]:
         return [*self.entities, *self.relations]

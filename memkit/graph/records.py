@@ -24,6 +24,8 @@ RELATION_KEYS = ("type", "from", "to", "relationType")
 # Servers need observations to be strings, so what else an observation carried lives in this
 # extra field of its entity: a list of {"text": ..., other keys}, matched by text.
 DETAILS = "observationDetails"
+# Where joined records disagree, the first wins and the others' values go into this extra field.
+MERGED_FROM = "mergedFrom"
 
 
 # msgspec decodes lines straight into the records. Our own fields get names that start with a
@@ -127,7 +129,18 @@ class Note(NamedTuple):
     @property
     def unread(self) -> bool:
         """Nothing of the text is in the graph."""
-        return self.code in {"damaged", "unusable-record", "comment", "conflict-marker"}
+        return self.code in {
+            "damaged",
+            "unusable-record",
+            "ambiguous",
+            "comment",
+            "conflict-marker",
+        }
+
+    @property
+    def harmless(self) -> bool:
+        """Every release reads the line, and writing the file again would not change it."""
+        return self.code in {"foreign-record", "ambiguous-id"}
 
     @property
     def partly_read(self) -> bool:

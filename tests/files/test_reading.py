@@ -11,6 +11,7 @@ from support import (
     RECORDS,
     WILD,
     entity,
+    fault,
     graph,
     jsonl,
     line,
@@ -250,7 +251,26 @@ def test_lines_in_different_encodings():
         assert g.notes.line.tolist() == [2]
 
 
-@pytest.mark.parametrize(("name", "encoding"), [("Мельница", "cp1251"), ("水車小屋", "shift_jis")])
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("Zoë", "Crème brûlée à côté", "La città è già più bella", "São João, ações"),
+        *("Jürgen, Núñez & Søren", "Þórður á heima í Reykjavík", "beëindigd", "“Costs” €5 – 3 m³"),
+    ],
+)
+def test_western_legacy_text_is_read(text):
+    assert memkit.loads(jsonl(entity(text)).encode("cp1252")).entities.name.tolist() == [text]
+
+
+@pytest.mark.parametrize(
+    ("name", "encoding"),
+    [
+        *(("Мельница", "cp1251"), ("水車小屋", "shift_jis"), ("Łódź leży w Polsce", "cp1250")),
+        *(("Ayşe çayı şekersiz içer", "cp1254"), ("İzmir", "cp1254"), ("Doğan at café", "cp1254")),
+        *(("Rūta mėgsta arbatą", "cp1257"), ("Rīga ir skaistākā pilsēta", "cp1257")),
+        *(("Klaipėda", "cp1257"), ("Dvořák přijel včera", "cp1250")),
+    ],
+)
 def test_other_legacy_encodings_are_not_guessed(name, encoding):
     data = jsonl(entity(name)).encode(encoding)
     with pytest.raises(memkit.FormatError, match="encoding="):
@@ -291,7 +311,6 @@ REPLY = dump({"result": {"structuredContent": PLAIN}}) + "\n"
     "text",
     [
         '{"type":"relation","from":"A","to":"B","relation":"x","predicate":"y"}',
-        jsonl(entity("A", id="1"), entity("B", id="1"), relation("1", "r", "A")),
         dump({"before": PLAIN, "after": PLAIN}),
         REPLY * 2,
     ],
@@ -373,3 +392,106 @@ def test_limits_refuse_clearly_and_can_be_raised(field, small):
 def test_inputs_that_fuzzing_found(data):
     assert memkit.loads(data).entities.name.tolist() == ["A"]
     check_one(data)
+
+
+def names(g):
+    return g.entities.name.tolist()
+
+
+def test_records_in_comments_stay_out():
+    g = memkit.load(fault("commented-out.jsonl"))
+    assert (names(g), codes(g), g.notes.line.tolist()) == (
+        ["Kiln", "Shed"],
+        ["comment"] * 3,
+        [2, 3, 4],
+    )
+
+
+def test_a_block_comment_longer_than_a_fast_block():
+    hidden = jsonl(*(entity(f"Off {n}", "t", "src/**/*.py", "x" * 200) for n in range(300)))
+    assert memkit.loads(f"/*\n{hidden}*/\n{CLEAN}").to_dict() == PLAIN
+
+
+def test_a_comment_that_is_never_closed_hides_nothing():
+    g = memkit.loads("/* oops\n" + jsonl(entity("A", "t", "src/**/*.py")) + CLEAN)
+    assert (len(g.entities), codes(g)) == (4, ["damaged"])
+
+
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-16"])
+@pytest.mark.parametrize("position", [0, 1, 5])
+def test_a_wide_line_costs_nothing_around_it(encoding, position):
+    lines = [row.encode() for row in CLEAN.splitlines(keepends=True)]
+    lines.insert(position, jsonl(entity('上 ≻ "田"')).encode(encoding))
+    g = memkit.loads(b"".join(lines))
+    assert sorted(names(g)) == ["Bäckerei", "Mill", "Oven", '上 ≻ "田"']
+    assert (len(g.relations), codes(g)) == (2, ["encoding"])
+    assert len(memkit.load(fault("wide-line-between.jsonl")).entities) == 22
+
+
+def test_counts_in_a_foreign_record_are_no_sections():
+    g = memkit.load(fault("foreign-counts.jsonl"))
+    assert (names(g), codes(g)) == (["Kiln"], ["foreign-record"])
+
+
+@pytest.mark.parametrize(
+    "doubtful",
+    [
+        '{"type":"relation","from":"A","to":"B","relation":"x","predicate":"y"}',
+        '{"type":"stats","edges":[1],"links":[2]}',
+        dump({"before": PLAIN, "after": PLAIN}),
+    ],
+)
+def test_doubt_about_one_line_is_a_note(doubtful):
+    g = memkit.loads(CLEAN + doubtful)
+    assert g.to_dict() == PLAIN
+    assert g.notes[["line", "code", "text"]].values.tolist() == [[6, "ambiguous", doubtful]]
+
+
+def test_an_id_that_two_entities_have_is_left_as_written():
+    g = graph(entity("A", id="1"), entity("B", id="1"), relation("1", "r", "A"))
+    assert (g.relations.source.tolist(), codes(g)) == (["1"], ["ambiguous-id"])
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+@pytest.mark.parametrize(
+    "inner",
+    [
+        {"mergedFrom": [{"name": "Oven", "entityType": "t"}, entity("Stove")]},
+        {"meta": {"before": entity("Oven")}},
+        {"relations": [relation("Kiln", "r", "Oven")]},
+    ],
+)
+def test_nothing_inside_a_cut_record_is_read_as_a_record(inner, indent):
+    whole = dump({"type": "entity", **entity("Kiln", "t", "x"), **inner}, indent=indent)
+    for cut in range(1, len(whole)):
+        g = memkit.loads(CLEAN + whole[:cut] + "\n" + jsonl(entity("After")))
+        assert (names(g)[3:], len(g.relations)) == (["After"], 2), whole[:cut]
+    g = memkit.load(fault("cut-after-merge.jsonl"))
+    assert (names(g), codes(g)) == (["Shed"], ["damaged"])
+
+
+def test_valid_json_is_never_called_damaged():
+    g = memkit.load(fault("valid-array-called-damaged.json"))
+    assert names(g) == ["Kiln", "Shed", "Wheel"]
+    for junk in ("null", '"text"', "[1, 2]", '[{"a": 1}]'):
+        assert codes(memkit.loads(CLEAN + junk)) == ["unusable-record"]
+    assert memkit.loads(dump([RECORDS[:3], RECORDS[3:]])).to_dict() == PLAIN
+
+
+def test_memorymesh():
+    assert memkit.load(fault("memorymesh.jsonl")) == graph(
+        entity("Kiln", "tool", "Heat: high"),
+        entity("Shed", "place", "Size: small"),
+        relation("Kiln", "stands_in", "Shed"),
+    )
+    assert graph({"type": "node", "name": "A", "metadata": {"a": 1}}).observations.empty
+
+
+def test_relations_under_any_key_and_by_uuid():
+    g = memkit.load(fault("facts-list-unread.json"))
+    assert g.to_dict()["relations"] == [relation("Kiln", "STANDS_IN", "Shed")]
+
+
+def test_observations_that_were_encoded_twice():
+    g = memkit.load(fault("observations-as-json-string.jsonl"))
+    assert (g.observations.text.tolist(), codes(g)) == (["Hot", "Electric"], ["wrong-type"])

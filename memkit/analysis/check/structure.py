@@ -40,6 +40,9 @@ def _from_note(note: Note, contents: Contents) -> Finding | None:
         return Finding("flawed-record", "warning", note.line, place, quotation, REPAIR)
     if note.code == "foreign-record":
         return None
+    if note.harmless:
+        fix = "Put the entity's name in the relation."
+        return Finding("flawed-record", "warning", note.line, place, masked(note.message), fix)
     fix = "memkit.save writes the reference format."
     return Finding("other-format", "info", note.line, place, masked(note.message), fix)
 
