@@ -49,7 +49,7 @@ if TYPE_CHECKING:
         load as load,
         loads as loads,
     )
-    from memkit.files.saving import Saved as Saved, save as save
+    from memkit.files.writer.saving import Saved as Saved, save as save
     from memkit.graph.graph import Graph as Graph
     from memkit.graph.unframe import from_frames as from_frames
     from memkit.graph.unnetwork import from_networkx as from_networkx
@@ -88,7 +88,7 @@ _HOMES = {
     "files.export": ["export"],
     "files.limits": ["Limits"],
     "files.loading": ["example", "example_path", "load", "loads"],
-    "files.saving": ["Saved", "save"],
+    "files.writer.saving": ["Saved", "save"],
     "graph.graph": ["Graph"],
     "graph.unframe": ["from_frames"],
     "graph.unnetwork": ["from_networkx"],

@@ -4,6 +4,8 @@ import pytest
 from hypothesis import HealthCheck, settings
 from support import CLEAN, Repository
 
+from memkit.files.writer import guard
+
 os.environ["MPLBACKEND"] = "Agg"
 
 settings.register_profile(
@@ -15,6 +17,14 @@ settings.register_profile(
     suppress_health_check=list(HealthCheck),
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture
+def impatient(monkeypatch):
+    """Shorten the waits on a file that looks half written, for tests in which it stays so."""
+    monkeypatch.setattr(guard, "_WATCH_SECONDS", 0.01)
+    monkeypatch.setattr(guard, "_WATCH_SECONDS_AT_FIRST_SIGHT", 0.01)
+    monkeypatch.setattr(guard, "_POLL_SECONDS", 0.001)
 
 
 @pytest.fixture

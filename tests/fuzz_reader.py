@@ -11,7 +11,7 @@ import warnings
 def check_one(data):
     import memkit
     from memkit.files.reading import salvage
-    from memkit.files.writing import render
+    from memkit.files.writer.jsonl import render
     from memkit.graph.graph import contents_of, graph_of
 
     try:
@@ -31,7 +31,7 @@ if __name__ == "__main__":
 
     with atheris.instrument_imports(include=["memkit"]):
         import memkit.files.loading
-        import memkit.files.writing  # noqa: F401
+        import memkit.files.writer.jsonl  # noqa: F401
 
     warnings.simplefilter("ignore")
     atheris.Setup(sys.argv, check_one)

@@ -1,5 +1,6 @@
 """The commands that turn a memory into other files."""
 
+import io
 from pathlib import Path
 from typing import Annotated
 
@@ -45,16 +46,25 @@ def plot(
     import matplotlib
     import matplotlib.pyplot as plt
 
+    from memkit.files.writer.exports import write_export
+    from memkit.graph.graph import contents_of
+
     if output.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise UsageError(f"Cannot draw to {output.name!r}. Use a .png, .svg or .pdf file.")
     matplotlib.use("Agg")
     graph = memkit.load(file)
     memkit.plot(graph if query is None else memkit.search(graph, query, server))
-    plt.savefig(output.expanduser(), dpi=150)
+    plt.savefig(picture := io.BytesIO(), format=output.suffix.lower()[1:], dpi=150)
+    write_export(output, picture.getvalue(), contents_of(graph), _is_our_picture)
     if as_json:
         print_json([output])
     else:
         say(f"Wrote {output}")
+
+
+def _is_our_picture(data: bytes) -> bool:
+    """An SVG is not counted: a drawing program keeps matplotlib's name in it after an edit."""
+    return data.startswith((b"\x89PNG", b"%PDF")) and b"Matplotlib" in data
 
 
 COMMANDS = (export, plot)

@@ -8,7 +8,7 @@ from memkit.errors import ServerError
 from memkit.evaluation import fixture, replies
 from memkit.evaluation.fixture import Check
 from memkit.evaluation.sandbox import ForeignMemoryError, Sandbox, require_empty
-from memkit.files.atomic import read_if_present
+from memkit.files.paths import read_if_present
 from memkit.graph.records import Json
 from memkit.live.client import Connection
 from memkit.text.jsontext import to_json

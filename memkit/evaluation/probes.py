@@ -13,7 +13,7 @@ from typing import NamedTuple
 from memkit.errors import ServerError
 from memkit.evaluation import replies
 from memkit.evaluation.sandbox import Sandbox
-from memkit.files.atomic import read_if_present
+from memkit.files.paths import read_if_present
 from memkit.files.reading import salvage
 from memkit.graph.records import Json
 from memkit.live.client import Connection

@@ -14,6 +14,7 @@ from memkit.errors import FormatError
 from memkit.evaluation import fixture
 from memkit.files.limits import DEFAULT_LIMITS
 from memkit.files.paths import PathLike, as_path, read_file
+from memkit.files.writer.exports import write_export
 from memkit.graph.records import Json
 from memkit.text import html
 from memkit.text.jsontext import to_json
@@ -90,7 +91,7 @@ class Report:
         """The record as JSON text, also written to `path` if one is given."""
         text = to_json(self._record, indent=True) + "\n"
         if path is not None:
-            as_path(path).write_bytes(text.encode("utf-8"))
+            write_export(path, text.encode("utf-8"))
         return text
 
     @property

@@ -9,12 +9,13 @@ from pathlib import Path
 from typing import IO, Any
 
 from memkit.bundled import bundled
-from memkit.errors import FormatError, MemkitWarning, UsageError
+from memkit.errors import FormatError, MemkitWarning, MissingFileError, UsageError
+from memkit.files import last_seen
 from memkit.files.git import TrackedFile
 from memkit.files.limits import DEFAULT_LIMITS, Limits
 from memkit.files.paths import PathLike, as_bytes, as_path, read_file, read_stream, real_path, shown
 from memkit.files.reading import read_bytes, read_parsed
-from memkit.graph.contents import Contents, Origin
+from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, graph_of
 from memkit.text.words import count, listing, visible
 
@@ -86,8 +87,7 @@ def read_source(
     if isinstance(source, str) and source.lstrip().startswith(('{"', "{\n", "[{", "[\n")):
         raise UsageError("That looks like a file's text, not its path. Use memkit.loads(text).")
     if isinstance(source, str | os.PathLike):
-        data = read_file(as_path(source), limits)
-        return replace(read_bytes(data, encoding, limits), origin=Origin(real_path(source), data))
+        return _read_path(source, encoding, limits)
     if isinstance(source, bytes | bytearray):
         return read_bytes(bytes(source), encoding, limits)
     if isinstance(source, Mapping | list | tuple):
@@ -98,6 +98,17 @@ def read_source(
         f"Cannot load a {type(source).__name__}. Pass a path, an open file, or a dict or list; "
         "for frames and networkx graphs there are memkit.from_frames and memkit.from_networkx."
     )
+
+
+def _read_path(path: PathLike, encoding: str | None, limits: Limits) -> Contents:
+    try:
+        data = read_file(as_path(path), limits)
+    except MissingFileError:
+        # The caller may go on to save a new graph there, after an agent has created the file.
+        last_seen.record(real_path(path), None)
+        raise
+    origin = last_seen.record(real_path(path), data)
+    return replace(read_bytes(data, encoding, limits), origin=origin)
 
 
 def _read_open_file(file: Any, encoding: str | None, limits: Limits) -> Contents:
@@ -115,7 +126,7 @@ def _read_open_file(file: Any, encoding: str | None, limits: Limits) -> Contents
     if hasattr(file, "raw") or hasattr(file, "buffer"):
         name = getattr(file, "name", None)
         if isinstance(name, str) and as_path(name).is_file():
-            return replace(contents, origin=Origin(real_path(name), data))
+            return replace(contents, origin=last_seen.record(real_path(name), data))
     return contents
 
 

@@ -22,6 +22,21 @@ def real_path(path: PathLike) -> Path:
     return Path(os.path.realpath(as_path(path)))
 
 
+def is_same_file(one: Path, other: Path) -> bool:
+    """Ask the file system, which may ignore case or accents, or give one file several names."""
+    try:
+        return one == other or one.samefile(other)
+    except OSError:
+        return False
+
+
+def read_if_present(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
 def shown(path: PathLike) -> str:
     return visible(os.fspath(path))
 

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 from memkit.bulk import with_progress
 from memkit.errors import FormatError, UsageError
+from memkit.files import last_seen
 from memkit.files.git import TrackedFile
 from memkit.files.limits import DEFAULT_LIMITS
 from memkit.files.paths import PathLike, as_path, read_file, real_path
 from memkit.files.reading import read_bytes
-from memkit.graph.contents import Contents, Origin
+from memkit.graph.contents import Contents
 
 UNCOMMITTED = "uncommitted"
 
@@ -74,12 +75,12 @@ def as_present(contents: Contents, path: PathLike) -> Contents:
     """Tie the last state to its file, so that `save` notices a change made after this."""
     file = real_path(path)
     if not file.exists():
-        return contents
+        return replace(contents, origin=last_seen.record(file, None))
     data = read_file(file, DEFAULT_LIMITS)
     if contents.raw is not None and _unix_lines(data) != _unix_lines(contents.raw):
         # Either it has changed already, or it is unreadable; saving should ask in both cases.
         data = contents.raw
-    return replace(contents, origin=Origin(file, data))
+    return replace(contents, origin=last_seen.record(file, data))
 
 
 def _blob(file: TrackedFile, blob: str | None) -> bytes | None:

@@ -1,5 +1,6 @@
 """What is inside a `Graph`: its records, and look-ups that are built on first use."""
 
+import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -15,10 +16,15 @@ from memkit.text.tokens import count_tokens
 
 
 class Origin(NamedTuple):
-    """The file that a graph descends from, and the bytes that memkit last saw there."""
+    """The file that a graph descends from, and what memkit last saw there."""
 
     path: Path
-    data: bytes
+    #: Not the bytes themselves, which would keep deleted text alive in a pickle. None is no file.
+    digest: str | None
+
+
+def digest_of(data: bytes | None) -> str | None:
+    return None if data is None else hashlib.sha256(data).hexdigest()
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -30,6 +36,7 @@ class Contents:
     origin: Origin | None = None
     # The bytes that these very records were read from; gone after any change.
     raw: bytes | None = None
+    edited: bool = False
 
     def changed(
         self, entities: Iterable[Entity] | None = None, relations: Iterable[Relation] | None = None
@@ -39,6 +46,7 @@ class Contents:
             entities=self.entities if entities is None else tuple(entities),
             relations=self.relations if relations is None else tuple(relations),
             raw=None,
+            edited=True,
         )
 
     @property
@@ -48,6 +56,15 @@ class Contents:
 
     def records(self) -> list[Entity | Relation]:
         return [*self.entities, *self.relations]
+
+    def content(self) -> tuple[object, object]:
+        """What two equal graphs have in common."""
+        return [e.content() for e in self.entities], [r.content() for r in self.relations]
+
+    def other_text(self) -> list[str]:
+        """The foreign records and the unread text, which the file holds beside the graph."""
+        foreign = [to_json(record.fields) for record in self.foreign]
+        return foreign + [note.text for note in self.notes if note.unread]
 
     def to_dict(self) -> Json:
         with collector_paused():

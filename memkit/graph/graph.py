@@ -9,14 +9,17 @@ from typing import TYPE_CHECKING, Any
 
 from msgspec.structs import astuple
 
-from memkit.errors import UsageError
+from memkit.errors import FormatError, UsageError
 from memkit.graph import summary
-from memkit.graph.contents import Contents, Origin
+from memkit.graph.contents import Contents, Origin, digest_of
 from memkit.graph.records import Entity, Foreign, Note, Relation
 
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
+
+# Version 1 held the bytes of the original file where later ones hold their digest.
+_PICKLE_VERSION = 2
 
 
 class Graph:
@@ -87,7 +90,7 @@ class Graph:
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Graph):
             return NotImplemented
-        return _content(self._contents) == _content(other._contents)
+        return self._contents.content() == other._contents.content()
 
     def __hash__(self) -> int:
         return hash(tuple(entity.name for entity in self._contents.entities))
@@ -95,13 +98,17 @@ class Graph:
     def __reduce__(self) -> tuple[Callable[..., Graph], tuple[object, ...]]:
         # Plain data only, so that a stored pickle outlives changes to the record classes.
         held = self._contents
+        # A note may quote a record as it was read, with text that has been deleted since.
+        notes = (n._replace(text="") if held.edited and not n.unread else n for n in held.notes)
         state = {
+            "version": _PICKLE_VERSION,
             "entities": [astuple(entity) for entity in held.entities],
             "relations": [astuple(relation) for relation in held.relations],
             "foreign": [tuple(record) for record in held.foreign],
-            "notes": [tuple(note) for note in held.notes],
-            "origin": held.origin and (str(held.origin.path), held.origin.data),
+            "notes": [tuple(note) for note in notes],
+            "origin": held.origin and (str(held.origin.path), held.origin.digest),
             "raw": held.raw,
+            "edited": held.edited,
         }
         return _unpickle, (state,)
 
@@ -132,12 +139,12 @@ def remember_origin(graph: Graph, origin: Origin) -> None:
     graph._contents = replace(graph._contents, origin=origin)
 
 
-def _content(contents: Contents) -> tuple[object, object]:
-    return [e.content() for e in contents.entities], [r.content() for r in contents.relations]
-
-
 def _unpickle(state: dict[str, Any]) -> Graph:
-    origin = state["origin"]
+    version, origin = state.get("version", 1), state["origin"]
+    if version > _PICKLE_VERSION:
+        raise FormatError(f"This Graph was pickled in format {version}. Upgrade memkit to open it.")
+    if version == 1:
+        origin = origin and (origin[0], digest_of(origin[1]))
     return graph_of(
         Contents(
             tuple(Entity(*fields) for fields in state["entities"]),
@@ -146,5 +153,6 @@ def _unpickle(state: dict[str, Any]) -> Graph:
             tuple(Note(*fields) for fields in state["notes"]),
             origin and Origin(Path(origin[0]), origin[1]),
             state["raw"],
+            state.get("edited", state["raw"] is None),
         )
     )

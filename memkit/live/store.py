@@ -1,13 +1,15 @@
-"""The nine tools over a file, for `memkit serve`. Nothing that the file holds is ever lost."""
+"""The nine tools over a file, for `memkit serve`."""
 
-import time
+import sys
+from contextlib import suppress
 from pathlib import Path
 
-from memkit.errors import FormatError, MemkitError
-from memkit.files import diagnosis, writing
-from memkit.files.atomic import locked, read_if_present, replace_file
-from memkit.files.paths import real_path, shown
+from memkit.errors import FormatError, MemkitError, ToolError
+from memkit.files import diagnosis
+from memkit.files.paths import shown
 from memkit.files.reading import read_bytes, salvage
+from memkit.files.writer.guard import GuardedFile, Write
+from memkit.files.writer.jsonl import read_back, render
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.tools.dispatch import READERS, TOOLS, run
@@ -16,74 +18,89 @@ from memkit.tools.releases import Release
 
 
 class Store:
+    """Runs each call on what the file holds at that moment, and writes through the guard."""
+
     def __init__(self, path: Path, release: Release) -> None:
         self._path, self._release = path, release
-        self._graph = Graph()
+        self._file = GuardedFile(path, self._report_rescue)
+        # The last bytes that were parsed, and their graph.
         self._data: bytes | None = None
-        self._trusted_stamp: tuple[int, ...] | None = None
+        self._graph = Graph()
+        # If the file is emptied before the first call, these are the bytes to rescue.
+        with suppress(OSError):
+            self._file.read()
 
     def call(self, name: str, arguments: object) -> Outcome:
         try:
             if name in READERS or name not in TOOLS:
-                self._refresh()
-                return run(self._graph, name, arguments, self._release)
+                return run(self._graph_in(self._file.read()), name, arguments, self._release)
             return self._write(name, arguments)
         except (MemkitError, OSError) as error:
             message = f"{shown(self._path)}: {error}" if isinstance(error, FormatError) else error
             return Outcome(name, self._release, self._graph, error=str(message))
 
     def _write(self, name: str, arguments: object) -> Outcome:
-        target = real_path(self._path)
-        with locked(target):
-            self._trusted_stamp = None
-            self._refresh()
-            outcome = run(self._graph, name, arguments, self._release)
-            if outcome.error is not None:
-                return outcome
-            after = contents_of(outcome.graph)
-            unread = (note for note in after.notes if note.unread)
-            data = writing.render(after, self._release.final_newline, keep=unread)
-            if data == self._data:
-                return outcome
-            if self._data and any(not n.unread and n.code != "foreign-record" for n in after.notes):
-                # The file is about to be converted from another dialect or encoding.
-                writing.back_up(target, self._data)
-                writing.set_aside(target, (note for note in after.notes if note.partly_read))
-            replace_file(target, data)
-            self._trusted_stamp = None
-            # Notes and echoed fields describe the file, so those are read from it afresh.
-            if not after.notes and not self._release.echoes_records:
-                self._graph, self._data = outcome.graph, data
-        return outcome
+        outcomes: list[Outcome] = []
 
-    def _refresh(self) -> None:
-        stamp = _settled_stamp(self._path)
-        if stamp is None or stamp != self._trusted_stamp:
-            data = read_if_present(self._path)
-            if data != self._data:
-                self._graph, self._data = graph_of(_read(data or b"")), data
-            self._trusted_stamp = stamp
+        def plan(data: bytes | None) -> Write | None:
+            graph = self._graph_in(data)
+            self._refuse_in_mid_merge(contents_of(graph))
+            outcomes.append(run(graph, name, arguments, self._release))
+            return None if outcomes[-1].error else self._plan_for(contents_of(outcomes[-1].graph))
+
+        written = self._file.write(plan)
+        if written.backup:
+            _log(f"Converted {shown(written.path)}. The old file is {shown(written.backup)}.")
+        if written.rejected:
+            _log(f"Records that were read only in part are whole in {shown(written.rejected)}.")
+        return outcomes[-1]
+
+    def _plan_for(self, contents: Contents) -> Write:
+        unread = (note for note in contents.notes if note.unread)
+        data = render(contents, self._release.final_newline, keep=unread)
+        try:
+            self._graph = graph_of(_if_a_memory(read_back(data, contents), data))
+        except FormatError as error:
+            raise ToolError(
+                f"Nothing was written, because {shown(self._path)} would not read back as written. "
+                f"{error} Store less at once, or use other names."
+            ) from None
+        self._data = data
+        return Write(
+            data,
+            back_up=not all(note.unread or note.harmless for note in contents.notes),
+            rejected=[note.text for note in contents.notes if note.partly_read],
+        )
+
+    def _refuse_in_mid_merge(self, contents: Contents) -> None:
+        for note in contents.notes:
+            if note.code == "conflict-marker":
+                raise ToolError(
+                    f"Nothing was written: {shown(self._path)} has a git conflict marker on line "
+                    f"{note.line}. Resolve the merge first: keep the lines you want and delete "
+                    "the markers, or run `memkit repair --write` on the file to keep both sides."
+                )
+
+    def _graph_in(self, data: bytes | None) -> Graph:
+        if data != self._data:
+            self._graph, self._data = graph_of(_if_a_memory(salvage(data or b""), data)), data
+        return self._graph
+
+    def _report_rescue(self, backup: Path) -> None:
+        _log(f"Another program emptied or cut {shown(self._path)}. It was as in {shown(backup)}.")
 
 
-def _settled_stamp(path: Path) -> tuple[int, ...] | None:
-    """None while the file is so fresh that another write could leave the same times on it."""
-    try:
-        status = path.stat()
-    except FileNotFoundError:
-        return None
-    tick = 0.05 if status.st_mtime_ns % 10**9 else 2
-    if time.time() - max(status.st_mtime, status.st_ctime) < tick:
-        return None
-    return status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+def _log(message: str) -> None:
+    """Clients keep a server's stderr in their logs. A reply must stay as the release gives it."""
+    print(f"memkit: {message}", file=sys.stderr)
 
 
-def _read(data: bytes) -> Contents:
+def _if_a_memory(contents: Contents, data: bytes | None) -> Contents:
     """Deleting the last record may leave only odd lines; another program's document is refused."""
-    contents = salvage(data)
     odd_lines_only = all(
-        note.code == "foreign-record" or (note.unread and "\n" not in note.text)
+        note.harmless or note.code == "comment" or (note.unread and "\n" not in note.text)
         for note in contents.notes
     )
-    if diagnosis.is_graph(contents) or (odd_lines_only and not diagnosis.is_configuration(data)):
+    if not data or diagnosis.is_graph(contents):
         return contents
-    return read_bytes(data)
+    return contents if odd_lines_only and not diagnosis.is_configuration(data) else read_bytes(data)

@@ -10,8 +10,8 @@ import traitlets
 from memkit.analysis.explain import explain
 from memkit.analysis.subgraph import Subgraph, lookup, on_release, search
 from memkit.errors import ToolError, UsageError
-from memkit.files.paths import PathLike, real_path
-from memkit.files.writing import write_copy
+from memkit.files.paths import PathLike
+from memkit.files.writer.exports import write_export
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
@@ -102,7 +102,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         }
         text = page.render(self._contents, self._board, start)
         if path is not None:
-            write_copy(real_path(path), text.encode(), self._contents)
+            write_export(path, text.encode(), self._contents, page.is_page)
         return text
 
     def __repr__(self) -> str:

@@ -28,6 +28,11 @@ _PAGE = Markup("""<!doctype html>
 """)
 
 
+def is_page(data: bytes) -> bool:
+    """Tell whether a file is a page that `render` made."""
+    return data.startswith(b"<!doctype html>") and b'<body class="mk-page">' in data
+
+
 def render(contents: Contents, board: Board, start: Json) -> str:
     """`start` is the state that the page opens in."""
     # One release for each way of spelling records, which is all that a record's cost depends on.

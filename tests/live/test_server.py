@@ -6,7 +6,7 @@ import sys
 import anyio
 import mcp
 import pytest
-from support import CLEAN, FORMS, PLAIN, cli, entity, jsonl, npm
+from support import CLEAN, FORMS, PLAIN, cli, entity, fault, jsonl, npm, relation
 
 import memkit
 from memkit.live.client import HANDSHAKE
@@ -113,12 +113,16 @@ def test_a_write_keeps_everything_else(path):
 
 
 @pytest.mark.parametrize("form", FORMS)
-def test_no_form_loses_a_fact_or_an_unread_line(form, path):
+def test_no_form_loses_a_fact_or_an_unread_line(form, path, impatient):
     path.write_bytes(form.read_bytes())
     outcome = store(path).call("create_entities", NEW)
     if form.name == "client-config.json":
         assert "configuration" in outcome.error
         assert path.read_bytes() == form.read_bytes()
+    elif form.name == "conflict-markers.jsonl":
+        assert "Resolve the merge first" in outcome.error
+        assert path.read_bytes() == form.read_bytes()
+        assert store(path).call("read_graph", {}).value["entities"]
     elif form.name == "chat-log.jsonl":
         assert path.read_bytes().startswith(form.read_bytes())
     else:
@@ -133,3 +137,46 @@ def test_another_process_s_change_is_seen_even_at_the_same_size(path):
     for word in ("rye", "oat", "pea"):
         path.write_bytes(CLEAN.replace("rye", word).encode())
         assert f"Grinds {word}" in running.call("read_graph", {}).text
+
+
+def test_a_conversion_is_backed_up_and_a_partly_read_record_set_aside(path, capsys):
+    twice = '{"type":"entity","name":"Lost","name":"A","entityType":"t","observations":[]}'
+    path.write_bytes(old := (CLEAN + twice + "\n").encode())
+    running = store(path)
+    for name in ("One", "Two"):
+        running.call("create_entities", {"entities": [entity(name)]})
+    (backup,) = path.parent.glob("*.bak")
+    assert backup.read_bytes() == old
+    assert path.with_name("memory.jsonl.rejected").read_text() == twice + "\n"
+    said = capsys.readouterr().err
+    assert backup.name in said
+    assert "memory.jsonl.rejected" in said
+
+
+def test_comments_stay_comments_after_any_write(path):
+    path.write_bytes(fault("commented-out.jsonl").read_bytes())
+    comments = memkit.load(path).notes.text.tolist()
+    for name in ("One", "Two"):
+        assert store(path).call("create_entities", {"entities": [entity(name)]}).error is None
+    g = memkit.load(path)
+    assert g.entities.name.tolist() == ["Kiln", "Shed", "One", "Two"]
+    assert [text.strip() for text in g.notes.text] == [text.strip() for text in comments]
+    assert memkit.load(memkit.save(g, path).path) == g
+
+
+@pytest.mark.parametrize(
+    ("name", "arguments"),
+    [
+        ("create_relations", {"relations": [relation("A", "r", "7")]}),
+        ("create_entities", {"entities": [entity("Big", "t", "x" * 2**26)]}),
+        ("create_entities", {"entities": [entity("B", relations=[{"to": "A"}])]}),
+        ("create_entities", {"entities": [entity("B", deep=json.loads("[" * 150 + "]" * 150))]}),
+    ],
+    ids=["id", "long", "nested", "deep"],
+)
+def test_a_write_that_would_not_read_back_is_refused(path, name, arguments):
+    path.write_bytes(old := jsonl(entity("A", id="7")).encode())
+    running = Store(path, RELEASES["2025.8.4"])
+    assert "would not read back" in running.call(name, arguments).error
+    assert path.read_bytes() == old
+    assert running.call("create_entities", NEW).error is None

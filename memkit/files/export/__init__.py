@@ -8,7 +8,7 @@ from memkit.errors import MemkitWarning, UsageError
 from memkit.files.export import markdown, mermaid, networks, tables
 from memkit.files.export.escaping import Escaper
 from memkit.files.paths import PathLike, as_path, real_path, shown
-from memkit.files.writing import write_copy
+from memkit.files.writer.exports import write_export
 from memkit.graph.graph import Graph, contents_of
 
 # Each gives one file's bytes, or several files' by name.
@@ -46,9 +46,9 @@ def export(graph: Graph, path: PathLike, format: str | None = None) -> list[Path
     else:
         files = {target.with_name(f"{target.stem}.{name}"): data for name, data in made.items()}
     if format == "markdown":
-        markdown.refuse_to_overwrite(files)
+        files = markdown.without_edited_notes(files)
     for file, data in files.items():
-        write_copy(file, data, contents)
+        write_export(file, data, contents, markdown.is_untouched)
     if escaper.changed:
         message = f"{format} cannot hold some characters of {escaper.changed:,} texts; "
         warnings.warn(message + "they are spelled as escapes.", MemkitWarning, stacklevel=2)

@@ -1,11 +1,12 @@
 import json
 import os
+import pickle
 import stat
 import subprocess
 import sys
 
 import pytest
-from support import CLEAN, GRAPH_FORMS, PLAIN, WILD, entity, graph, jsonl, npm
+from support import CLEAN, GRAPH_FORMS, PLAIN, WILD, entity, graph, jsonl, npm, relation
 
 import memkit
 from memkit import tools
@@ -57,7 +58,7 @@ def test_extra_fields_and_markers_outlive_a_tool_that_would_erase_them(path):
     assert path.read_bytes() == (text + jsonl(entity("New"))).encode()
 
 
-def test_backups_and_rejected_text_accumulate(path):
+def test_backups_and_rejected_text_accumulate(path, impatient):
     for junk in ("first", "second", "second"):
         path.write_bytes(old := (CLEAN + junk).encode())
         saved = memkit.save(memkit.load(path), path)
@@ -121,3 +122,95 @@ def test_a_write_that_is_cut_short_leaves_the_old_file_whole(path, handling):
     assert path.read_bytes() == CLEAN.encode()
     memkit.save(memkit.example(), path)
     assert not partial.exists()
+
+
+def append(path, *records):
+    with path.open("ab") as file:
+        file.write(jsonl(*records).encode())
+
+
+ROUTES = {
+    "frames": lambda g: memkit.from_frames(g.entities, g.relations, g.observations),
+    "networkx": lambda g: memkit.from_networkx(g.to_networkx()),
+    "combine": lambda g: memkit.combine(graph(entity("Other")), g),
+    "dict": lambda g: memkit.load(g.to_dict()),
+    "pickle": lambda g: pickle.loads(pickle.dumps(grown(g))),
+}
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_no_route_undoes_the_agent_s_write(path, route):
+    edited = ROUTES[route](memkit.load(path))
+    append(path, entity("Agent"))
+    with pytest.raises(memkit.ConflictError):
+        memkit.save(edited, path)
+    memkit.save(ROUTES[route](memkit.load(path)), path)
+    assert "Agent" in memkit.load(path).entities.name.tolist()
+
+
+def test_a_second_save_under_a_new_name_notices_a_change(path):
+    g, copy = memkit.load(path), path.with_name("copy.jsonl")
+    memkit.save(g, copy)
+    memkit.save(grown(g), copy)
+    append(copy, entity("Agent"))
+    with pytest.raises(memkit.ConflictError):
+        memkit.save(g, copy)
+
+
+def test_a_file_that_appeared_after_load_missed_it(tmp_path):
+    with pytest.raises(FileNotFoundError):
+        memkit.load(tmp_path / "new.jsonl")
+    append(tmp_path / "new.jsonl", entity("Agent"))
+    with pytest.raises(memkit.ConflictError):
+        memkit.save(graph(entity("Mine")), tmp_path / "new.jsonl")
+
+
+@pytest.mark.parametrize("route", [grown, ROUTES["frames"]])
+def test_paths_are_compared_as_the_file_system_does(path, route):
+    # A hard link stands in for a volume that ignores case: two names, one file.
+    other_name = path.with_name("MEMORY.jsonl")
+    if not other_name.exists():
+        other_name.hardlink_to(path)
+    g = memkit.load(path)
+    append(path, entity("Agent"))
+    with pytest.raises(memkit.ConflictError):
+        memkit.save(route(g), other_name)
+    with pytest.raises(memkit.FileError, match="memory file itself"):
+        memkit.export(g, other_name, "gexf")
+
+
+def test_save_says_what_foreign_and_unread_text_it_leaves_out(path):
+    odd = ['{"type":"_aim"}', '{"type":"entity","name":"password=hunter22']
+    path.write_bytes((CLEAN + "\n".join(odd) + "\n").encode())
+    with pytest.warns(memkit.MemkitWarning, match="Left out 2 lines .*_aim") as caught:
+        saved = memkit.save(ROUTES["frames"](memkit.load(path)), path)
+    assert "hunter22" not in str(caught[-1].message)
+    assert list(saved.left_out) == saved.rejected.read_text().splitlines() == odd
+
+
+def test_a_record_that_was_read_in_part_goes_to_rejected(path):
+    partly = '{"type":"entity","name":"A","entityType":"t","observations":["x"],"observations":[]}'
+    saved = memkit.save(memkit.loads(partly), path)
+    assert (saved.rejected.read_text(), saved.left_out) == (partly + "\n", ())
+
+
+def test_save_warns_when_load_would_give_another_graph(path):
+    g = memkit.combine(graph(entity("A", id="7")), graph(relation("A", "r", "7")))
+    with pytest.warns(memkit.MemkitWarning, match="will not give this graph"):
+        memkit.save(g, path)
+
+
+@pytest.mark.parametrize("form", ["reference", "untagged", "partly read"])
+def test_a_pickle_does_not_hold_a_deleted_secret(path, form):
+    text = jsonl(entity("A", "t", "hunter22"))
+    text = {
+        "reference": text,
+        "untagged": text.replace('"type":"entity",', ""),
+        "partly read": text.replace("]", ",null]"),
+    }[form]
+    path.write_bytes(text.encode())
+    deletion = [{"entityName": "A", "observations": ["hunter22"]}]
+    cleaned = tools.delete_observations(memkit.load(path), deletion).graph
+    assert b"hunter22" not in pickle.dumps(cleaned)
+    memkit.save(pickle.loads(pickle.dumps(cleaned)), path)
+    assert b"hunter22" not in path.read_bytes()

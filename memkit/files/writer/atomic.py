@@ -1,0 +1,104 @@
+"""Replacing a file so that a crash or a full disk cannot leave half of it."""
+
+import os
+import stat
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+
+if sys.platform != "win32":
+    import fcntl
+
+_PRIVATE = 0o600
+# Windows refuses a rename while a reader or a virus scanner has the file open.
+_RENAME_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 1.0)
+
+
+def replace_file(
+    path: Path,
+    data: bytes,
+    *,
+    only_if: Callable[[], bool] = lambda: True,
+    owner_of: Path | None = None,
+) -> bool:
+    """Write `data` to `path`, which is no symlink, and return whether it was done.
+
+    `only_if` is asked at the last moment before the rename. The file keeps its mode and owner. A
+    new one is private, and belongs to the owner of `owner_of` where that can be arranged.
+    """
+    # The name is fixed, so that the next write clears away what a killed one left.
+    temporary = path.with_name(f".{path.name}.partial")
+    temporary.unlink(missing_ok=True)
+    created = None
+    try:
+        with open(temporary, "xb", opener=_open_privately) as file:
+            created = os.fstat(file.fileno())
+            file.write(data)
+            file.flush()
+            _inherit_access(file.fileno(), path, owner_of or path)
+            _sync(file.fileno())
+        # A writer that outlived its lock could have put its own temporary file in place of ours.
+        renamed = _rename(temporary, path, lambda: _is_still(temporary, created) and only_if())
+    finally:
+        if created and _is_still(temporary, created):
+            temporary.unlink()
+    if renamed:
+        _sync_folder(path.parent)
+    return renamed
+
+
+def _open_privately(name: str, flags: int) -> int:
+    return os.open(name, flags, _PRIVATE)
+
+
+def _is_still(path: Path, status: os.stat_result) -> bool:
+    try:
+        return os.path.samestat(path.stat(), status)
+    except FileNotFoundError:
+        return False
+
+
+def _inherit_access(descriptor: int, old: Path, owner_of: Path) -> None:
+    """Go by the descriptor, so that nobody can swap in another file to have its mode changed."""
+    if sys.platform == "win32":
+        return
+    with suppress(FileNotFoundError, PermissionError):
+        status = owner_of.stat()
+        os.fchown(descriptor, status.st_uid, status.st_gid)
+    with suppress(FileNotFoundError):
+        os.fchmod(descriptor, stat.S_IMODE(old.stat().st_mode))
+
+
+def _rename(temporary: Path, path: Path, only_if: Callable[[], bool]) -> bool:
+    pauses = iter(_RENAME_PAUSES)
+    while only_if():
+        try:
+            temporary.replace(path)
+        except PermissionError:
+            if (pause := next(pauses, None)) is None:
+                raise
+            time.sleep(pause)
+        else:
+            return True
+    return False
+
+
+def _sync(descriptor: int) -> None:
+    # On macOS, fsync leaves the data in the drive's cache. Not every volume has the stronger call.
+    if sys.platform != "win32" and hasattr(fcntl, "F_FULLFSYNC"):
+        with suppress(OSError):
+            fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)
+            return
+    os.fsync(descriptor)
+
+
+def _sync_folder(folder: Path) -> None:
+    """Make the rename itself durable. Windows cannot open a folder."""
+    with suppress(OSError):
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            _sync(descriptor)
+        finally:
+            os.close(descriptor)

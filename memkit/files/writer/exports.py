@@ -1,0 +1,59 @@
+"""Writing a file that is made from a memory: a table, a page, a picture or a report."""
+
+import warnings
+from collections.abc import Callable
+from pathlib import Path
+
+from memkit.errors import FileError, FormatError, MemkitWarning
+from memkit.files.paths import PathLike, is_same_file, real_path, shown
+from memkit.files.reading import read_bytes
+from memkit.files.writer.guard import GuardedFile, Write
+from memkit.graph.contents import Contents, digest_of
+
+# What this process last exported to each path. Nobody has edited a file that still has it.
+_exported: dict[Path, str | None] = {}
+
+
+def write_export(
+    path: PathLike,
+    data: bytes,
+    source: Contents | None = None,
+    is_disposable: Callable[[bytes], bool] = lambda old: False,
+) -> None:
+    """Refuse to replace a memory, and back up anything else that somebody may have edited.
+
+    `is_disposable` recognises an earlier export that nobody has.
+    """
+    target = real_path(path)
+    if source and source.origin and is_same_file(source.origin.path, target):
+        raise FileError(f"{shown(target)} is the memory file itself. Export to another path.")
+
+    def plan(old: bytes | None) -> Write:
+        if not old or _exported.get(target) == digest_of(old) or is_disposable(old):
+            return Write(data)
+        if old != data and _is_a_memory(old):
+            raise FileError(f"{shown(target)} is a memory file. Export to another path.")
+        return Write(data, back_up=True)
+
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        raise FileError(
+            f"Cannot write {shown(target)}: {error.strerror}. Check the path."
+        ) from None
+    backup = GuardedFile(target, shared=False).write(plan).backup
+    _exported[target] = digest_of(data)
+    if backup:
+        message = f"{shown(target)} was replaced. The old one is kept as {shown(backup.name)}."
+        warnings.warn(message, MemkitWarning, stacklevel=3)
+
+
+def _is_a_memory(data: bytes) -> bool:
+    """A table or a page may quote records too, but only as a small part of unreadable text."""
+    try:
+        contents = read_bytes(data)
+    except FormatError:
+        return False
+    unread = sum(len(note.text) for note in contents.notes if note.unread)
+    is_markup = data.startswith((b"<!doctype", b"<?xml"))
+    return bool(contents.records()) and 2 * unread < len(data) and not is_markup

@@ -1,0 +1,104 @@
+"""`save`: write a graph to a memory file without undoing anyone else's work."""
+
+import warnings
+from dataclasses import dataclass
+from pathlib import Path
+
+from memkit.errors import ConflictError, FormatError, MemkitWarning
+from memkit.files import last_seen
+from memkit.files.paths import PathLike, is_same_file, real_path, shown
+from memkit.files.reading import read_bytes
+from memkit.files.writer.guard import GuardedFile, Write
+from memkit.files.writer.jsonl import read_back, render
+from memkit.graph.contents import Contents, Origin, digest_of
+from memkit.graph.graph import Graph, contents_of, remember_origin
+from memkit.text import html
+from memkit.text.secrets import masked
+from memkit.text.words import count, quoted_listing
+
+
+@dataclass(frozen=True, repr=False)
+class Saved:
+    """The files that `save` wrote."""
+
+    path: Path
+    backup: Path | None
+    rejected: Path | None
+    left_out: tuple[str, ...] = ()
+
+    def __repr__(self) -> str:
+        sentences = [f"Saved {shown(self.path)}."]
+        if self.backup:
+            sentences.append(f"The old file is kept as {shown(self.backup.name)}.")
+        if self.rejected:
+            sentences.append(
+                f"Text that is no part of the graph is in {shown(self.rejected.name)}."
+            )
+        if self.left_out:
+            sentences.append(_say_left_out(self.left_out))
+        return " ".join(sentences)
+
+    def _repr_html_(self) -> str:
+        return html.view("Saved", html.paragraph(repr(self)))
+
+
+def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
+    """Write JSONL that every release reads whole, atomically, backing up what it replaces."""
+    contents, target = contents_of(graph), real_path(path)
+    data = contents.raw if contents.is_in_reference_format else None
+    if data is None:
+        data = render(contents)
+    origin = contents.origin
+    came_from_here = origin is not None and is_same_file(origin.path, target)
+    carried = [
+        note.text for note in contents.notes if note.text and (note.unread or note.partly_read)
+    ]
+    left_out: list[str] = []
+
+    def plan(present: bytes | None) -> Write:
+        if present not in (None, data) and not force:
+            _refuse_to_undo(origin if came_from_here else last_seen.of(target), present, target)
+        left_out[:] = _left_out(present, contents) if present and present != data else []
+        return Write(data, back_up=True, rejected=carried + left_out)
+
+    saved = Saved(*GuardedFile(path).write(plan), tuple(left_out))
+    written = last_seen.record(target, data)
+    if origin is None or came_from_here:
+        remember_origin(graph, written)
+    if left_out:
+        warnings.warn(f"{saved!r} To keep them, edit with .replace.", MemkitWarning, stacklevel=2)
+    if data is not contents.raw:
+        _warn_if_misread(data, contents, target)
+    return saved
+
+
+def _refuse_to_undo(expected: Origin | None, present: bytes | None, target: Path) -> None:
+    if expected is not None and expected.digest != digest_of(present):
+        raise ConflictError(
+            f"{shown(target)} changed after it was loaded or last saved, and saving would undo "
+            "that. Load it again and redo the edit, or pass force=True."
+        )
+
+
+def _left_out(old_data: bytes, new: Contents) -> list[str]:
+    """List the old file's foreign records and unread text that the new graph does not carry."""
+    try:
+        old = read_bytes(old_data)
+    except FormatError:
+        return []  # it was no memory, and the backup has all of it
+    carried = set(new.other_text())
+    return [text for text in old.other_text() if text not in carried]
+
+
+def _say_left_out(texts: tuple[str, ...]) -> str:
+    examples = quoted_listing([masked(text) for text in texts], 2)
+    lines = count(len(texts), "line")
+    return f"Left out {lines} of foreign or unread text that the old file had: {examples}."
+
+
+def _warn_if_misread(data: bytes, contents: Contents, target: Path) -> None:
+    try:
+        read_back(data, contents)
+    except FormatError as error:
+        message = f"{shown(target)} is saved, but memkit.load will not give this graph: {error}"
+        warnings.warn(message, MemkitWarning, stacklevel=3)
