@@ -7,7 +7,7 @@ from typing import NamedTuple, TypeVar
 
 from memkit.graph.contents import Contents
 from memkit.graph.records import Json, Relation, Triple
-from memkit.text.jsontext import to_json
+from memkit.text.jsontext import comparable, to_json
 from memkit.text.words import arrow, labelled_value
 
 T = TypeVar("T", bound=Hashable)
@@ -83,14 +83,17 @@ def _differences(
         gained = list((has - had).elements()) if len(lost) > -growth else []
     replacements = {}
     if lost and gained:
-        successors = _unique_by(same_thing, (item for item in gained if item not in had))
-        for key, item in _unique_by(same_thing, (i for i in lost if i not in has)).items():
+        successors = _unique_by(same_thing, dict.fromkeys(i for i in gained if i not in had))
+        for key, item in _unique_by(
+            same_thing, dict.fromkeys(i for i in lost if i not in has)
+        ).items():
             if key in successors:
                 replacements[item] = successors[key]
+    paired = Counter(replacements.values())
     for item in lost:
-        yield item, replacements.get(item), "repeat" if item in has else ""
-    paired = set(replacements.values())
-    yield from ((None, i, "repeat" if i in had else "") for i in gained if i not in paired)
+        yield item, replacements.pop(item, None), "repeat" if item in has else ""
+    unpaired = (Counter(gained) - paired).elements()
+    yield from ((None, item, "repeat" if item in had else "") for item in unpaired)
 
 
 def _unique_by(key: Callable[[T], Hashable], items: Iterable[T]) -> dict[Hashable, T]:
@@ -109,7 +112,7 @@ def _label_or_wording(text: str) -> Hashable:
 def _field_changes(kind: str, subject: str, before: Json, after: Json) -> Iterator[Change]:
     """A field that only one side has is a matter of dialect, not a change."""
     for key, value in before.items():
-        if after.get(key, value) != value:
+        if comparable(after.get(key, value)) != comparable(value):
             yield Change(
                 "changed", kind, subject, to_json(value), to_json(after[key]), f"field {key}"
             )

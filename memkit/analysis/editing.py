@@ -11,7 +11,7 @@ from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import MERGED_FROM, Entity, Json, Relation
-from memkit.text.jsontext import to_json
+from memkit.text.jsontext import comparable, to_json
 from memkit.text.words import quoted
 
 UNKNOWN_TYPE, UNKNOWN_RELATION, PLACEHOLDER_TYPE = "unknown", "related_to", "placeholder"
@@ -156,7 +156,11 @@ def _joined_fields(records: Sequence[Json]) -> Json:
     for fields in records:
         fields = dict(fields)
         earlier = fields.pop(MERGED_FROM, [])
-        losers = {k: value for k, value in fields.items() if joined.setdefault(k, value) != value}
+        losers = {
+            key: value
+            for key, value in fields.items()
+            if comparable(joined.setdefault(key, value)) != comparable(value)
+        }
         for loser in [*(earlier if isinstance(earlier, list) else [earlier]), losers]:
             overruled |= {to_json(loser): loser} if loser != {} else {}
     return joined | {MERGED_FROM: list(overruled.values())} if overruled else joined

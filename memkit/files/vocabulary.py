@@ -10,6 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from memkit.errors import AmbiguityError
+from memkit.text.jsontext import comparable
 
 Tiers = tuple[tuple[str, ...], ...]
 
@@ -71,7 +72,7 @@ def key_for(field: str, fields: Mapping[str, Any], line: int | None = None) -> s
         return field
     for tier in FIELDS[field]:
         keys = [key for key in fields if plain(key) in tier]
-        if any(fields[key] != fields[keys[0]] for key in keys[1:]):
+        if any(comparable(fields[key]) != comparable(fields[keys[0]]) for key in keys[1:]):
             place = f"Line {line}" if line else "A record"
             raise AmbiguityError(
                 f"{place} is ambiguous: {' and '.join(map(repr, keys))} could each be its "

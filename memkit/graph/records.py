@@ -12,6 +12,8 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from memkit.text.jsontext import comparable
+
 Json = dict[str, Any]
 Triple = tuple[str, str, str]
 # (name,), (name, observation) or (source, target, relation type): its length tells its kind.
@@ -60,7 +62,7 @@ class Entity(_Stored, frozen=True, tag="entity"):
         }
 
     def content(self) -> tuple[object, ...]:
-        return self.name, self.entity_type, self.observations, self.extra or None
+        return self.name, self.entity_type, self.observations, comparable(self.extra or None)
 
     def own_extra(self) -> Json:
         """The extra fields that describe the entity and not its observations."""
@@ -105,7 +107,7 @@ class Relation(_Stored, frozen=True, tag="relation"):
         return self.source, self.target, self.relation_type
 
     def content(self) -> tuple[object, ...]:
-        return *self.triple(), self.extra or None
+        return *self.triple(), comparable(self.extra or None)
 
 
 Record = TypeVar("Record", Entity, Relation)

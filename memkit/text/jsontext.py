@@ -37,6 +37,19 @@ def to_json(value: Any, *, indent: bool = False) -> str:
     return (msgspec.json.format(encoded, indent=2) if indent else encoded).decode("utf-8")
 
 
+def comparable(value: Any) -> Any:
+    """Return a form of a JSON value in which `true` is not equal to `1`, as it is in Python.
+
+    >>> comparable([1]) == comparable([1.0]) != comparable([True])
+    True
+    """
+    if isinstance(value, dict):
+        return {key: comparable(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return list(map(comparable, value))
+    return (bool, value) if isinstance(value, bool) else value
+
+
 def stringify(value: Any, *, indent: bool = False, _margin: str = "\n") -> str:
     """`JSON.stringify` for any value that has been through `as_javascript`.
 

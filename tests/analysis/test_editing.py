@@ -1,6 +1,6 @@
 import pytest
 from hypothesis import given
-from support import entity, graph, graphs, relation
+from support import entity, graph, graphs, jsonl, relation
 
 import memkit
 
@@ -69,3 +69,18 @@ def test_combine_is_a_union(a, b):
     both = memkit.combine(a, b, a)
     assert facts(both) == facts(a) | facts(b)
     assert len(set(names := both.entities.name.tolist())) == len(names)
+
+
+def test_one_and_true_are_different_values():
+    g = graph(entity("A", flags=[1], n=1), entity("B", flags=[True], n=1.0))
+    assert memkit.merge(g, ["A", "B"]).entities.mergedFrom[0] == [{"name": "B", "flags": [True]}]
+    one, true = graph(entity("A", n=1)), graph(entity("A", n=True))
+    assert one != true
+    assert memkit.diff(one, true).changes.note.tolist() == ["field n"]
+
+
+def test_combine_keeps_every_graph_s_foreign_records_and_unread_text(path):
+    parts = [memkit.loads(jsonl({"type": f"_{n}"}, entity(n)) + f"junk {n}") for n in "AB"]
+    saved = memkit.save(memkit.combine(*parts), path)
+    assert {'{"type":"_A"}', '{"type":"_B"}'} <= set(path.read_text().splitlines())
+    assert saved.rejected.read_text().splitlines() == ["junk A", "junk B"]
