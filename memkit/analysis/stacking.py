@@ -15,7 +15,7 @@ from memkit.files.paths import PathLike, as_path, shown
 from memkit.graph import frames
 from memkit.graph.contents import Contents
 from memkit.graph.extras import label_for
-from memkit.graph.tables import INTEGER, TEXT, column, from_rows
+from memkit.graph.tables import INTEGER, TEXT, column, from_columns, from_rows
 from memkit.text import html
 from memkit.text.words import count, listing
 
@@ -103,9 +103,13 @@ def _stacked(
 
     def stacked(index: int) -> pd.DataFrame:
         frame = frames.BUILDERS[_COUNTS[index]](everything)
-        frame = frame.rename(columns={"file": label_for("file", ["file"])})
         names = [name for name, contents in loaded for _ in range(_counts(contents)[index])]
-        frame.insert(0, "file", column(names, TEXT))
-        return frame
+        # Not rename and insert, after which pandas holds the labels in Arrow, which has no room
+        # for half an emoji.
+        columns = {
+            label_for("file", ["file"]) if label == "file" else str(label): cells
+            for label, cells in frame.items()
+        }
+        return from_columns({"file": column(names, TEXT), **columns})
 
     return stacked(0), stacked(1), stacked(2), stacked(3)

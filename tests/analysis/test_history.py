@@ -174,3 +174,8 @@ def test_load_many_reports_a_bad_file_and_goes_on(tmp_path):
     assert (stack.relations.file.tolist(), stack.notes.file.tolist()) == ([a, a], [c])
     assert stack.files.error.notna().tolist() == [False, True, False]
     assert list(memkit.load_many([]).observations) == ["file", "entity", "position", "text"]
+
+
+def test_load_many_takes_half_an_emoji_in_a_key(path):
+    path.write_bytes(jsonl(entity("A", **{"\ud83d": 1, "file": 2})).encode())
+    assert list(memkit.load_many([path]).entities)[-2:] == ["\ud83d", "extra.file"]
