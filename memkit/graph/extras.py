@@ -18,8 +18,14 @@ def label_for(key: str, taken: Collection[str]) -> str:
 
 def fields_from(labelled: Mapping[Any, Any], reserved: Collection[str], place: str) -> Json:
     """Columns or attributes as extra fields. The reverse of `label_for`."""
+
+    def key_of(label: str) -> str:
+        """With both `role` and `extra.role`, the prefix has to stay for both to be kept."""
+        key = label.removeprefix(_PREFIX)
+        return label if key in labelled else key
+
     fields = {
-        str(label).removeprefix(_PREFIX): json_value(value, f"{place}, {label!r}")
+        key_of(str(label)): json_value(value, f"{place}, {label!r}")
         for label, value in labelled.items()
     }
     for key in fields.keys() & reserved:

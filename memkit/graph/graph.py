@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -73,6 +73,18 @@ class Graph:
 
         return to_network(self._contents)
 
+    def replace(
+        self,
+        *,
+        entities: pd.DataFrame | None = None,
+        observations: pd.DataFrame | None = None,
+        relations: pd.DataFrame | None = None,
+    ) -> Graph:
+        """Return this graph with some of its frames replaced by edited ones."""
+        from memkit.graph.unframe import with_frames
+
+        return graph_of(with_frames(self._contents, entities, observations, relations))
+
     def _frame(self, name: str) -> pd.DataFrame:
         # pandas takes longer to import than most files take to read.
         from memkit.graph import frames
@@ -136,7 +148,7 @@ def contents_of(graph: Graph) -> Contents:
 
 def remember_origin(graph: Graph, origin: Origin) -> None:
     """After a save, let this graph and those made from it be saved there again."""
-    graph._contents = replace(graph._contents, origin=origin)
+    graph._contents = dataclasses.replace(graph._contents, origin=origin)
 
 
 def _unpickle(state: dict[str, Any]) -> Graph:

@@ -1,17 +1,20 @@
 """From frames back to a graph."""
 
-from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 import pandas as pd
+from msgspec.structs import replace
 
 from memkit.errors import FormatError
 from memkit.graph.contents import Contents
-from memkit.graph.extras import fields_from
+from memkit.graph.frame_rows import Row, read_rows
+from memkit.graph.frames import entity_frame
 from memkit.graph.graph import Graph, graph_of
-from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Relation
-from memkit.text.words import listing, quoted
+from memkit.graph.owners import owners_by_order, owners_by_source, source_rows
+from memkit.graph.records import Entity, Json, Relation
+from memkit.text.words import quoted
+
+Observations = list[tuple[str, Json]]
 
 
 def from_frames(
@@ -19,81 +22,79 @@ def from_frames(
     relations: pd.DataFrame | None = None,
     observations: pd.DataFrame | None = None,
 ) -> Graph:
-    """Build a graph from frames shaped like a graph's own. Other columns become extra fields.
-
-    `line` is ignored, and rows keep the order they have. Where entities share a name,
-    an observation at `position` 0 starts the list of the next one.
-    """
-    entity_rows = list(_rows(entities, "entities", ["name", "entity_type"], ENTITY_KEYS))
-    lists = _observation_lists(observations, Counter(name for (name, _), _ in entity_rows))
-    built = [
-        Entity(name, entity_type, (), extra=extra or None).with_observations(
-            lists[name].pop(0) if lists[name] else []
+    """Build a graph from frames shaped like a graph's own. Other columns become extra fields."""
+    entity_rows = read_rows(entities, "entities")
+    observation_rows = read_rows(observations, "observations")
+    owners = owners_by_order(entity_rows, observation_rows)
+    lists = _observation_lists(observation_rows, owners, len(entity_rows))
+    return graph_of(
+        Contents(
+            tuple(map(_entity, entity_rows, lists)),
+            tuple(map(_relation, read_rows(relations, "relations"))),
         )
-        for (name, entity_type), extra in entity_rows
-    ]
-    columns = ["source", "target", "relation_type"]
-    linked = [
-        Relation(source, target, relation_type, extra=extra or None)
-        for (source, target, relation_type), extra in _rows(
-            relations, "relations", columns, RELATION_KEYS
+    )
+
+
+def with_frames(
+    contents: Contents,
+    entities: pd.DataFrame | None,
+    observations: pd.DataFrame | None,
+    relations: pd.DataFrame | None,
+) -> Contents:
+    """Do the work of `Graph.replace`."""
+    new_entities = new_relations = None
+    if entities is not None or observations is not None:
+        rows = read_rows(
+            entity_frame(contents.entities) if entities is None else entities, "entities"
         )
-    ]
-    return graph_of(Contents(tuple(built), tuple(linked)))
+        if observations is None:
+            lists = _kept_observations(rows, contents)
+        else:
+            observation_rows = read_rows(observations, "observations")
+            owners = owners_by_source(rows, observation_rows, contents)
+            lists = _observation_lists(observation_rows, owners, len(rows))
+        new_entities = [
+            replace(_entity(row, texts), line=row.number)
+            for row, texts in zip(rows, lists, strict=True)
+        ]
+    if relations is not None:
+        rows = read_rows(relations, "relations")
+        new_relations = [replace(_relation(row), line=row.number) for row in rows]
+    return contents.changed(new_entities, new_relations)
 
 
-def _observation_lists(
-    frame: pd.DataFrame | None, entity_counts: Counter[str]
-) -> defaultdict[str, list[list[tuple[str, Json]]]]:
-    lists: defaultdict[str, list[list[tuple[str, Json]]]] = defaultdict(list)
-    positions = frame["position"] if frame is not None and "position" in frame else None
-    starts = None if positions is None else (positions == 0).fillna(False).tolist()
-    rows = _rows(frame, "observations", ["entity", "text"], ["text"], ignored="position")
-    for row, ((name, text), extra) in enumerate(rows):
-        if name not in entity_counts:
+def _kept_observations(entities: Sequence[Row], source: Contents) -> list[Observations]:
+    """A dropped entity takes its observations with it. One with a new name must not lose them."""
+    sources = source_rows(entities, source)
+    kept = set(sources)
+    dropped = {
+        e.line: e for row, e in enumerate(source.entities) if row not in kept and e.observations
+    }
+    # Without a line number, there is no telling a new row from a renamed one.
+    any_dropped = next(iter(dropped.values()), None)
+    has_lines = any(row.number for row in entities)
+    for row, source_row in zip(entities, sources, strict=True):
+        former = dropped.get(row.number) if has_lines else any_dropped
+        if source_row is None and former:
             raise FormatError(
-                f"observations, row {row}: no entity is named {quoted(name)}. "
-                "Add the entity or drop its observations."
+                f"{row.place}: {quoted(former.name)} seems to be renamed {quoted(row.name)}, which "
+                "would drop its observations. Use memkit.rename, or pass observations= as well."
             )
-        if not lists[name] or (starts and starts[row] and len(lists[name]) < entity_counts[name]):
-            lists[name].append([])
-        lists[name][-1].append((text, extra))
+    return [[] if row is None else source.entities[row].described_observations() for row in sources]
+
+
+def _observation_lists(rows: Sequence[Row], owners: list[int], size: int) -> list[Observations]:
+    lists: list[Observations] = [[] for _ in range(size)]
+    for row, owner in zip(rows, owners, strict=True):
+        lists[owner].append((row.texts[1], row.extra))
     return lists
 
 
-def _rows(
-    frame: pd.DataFrame | None,
-    title: str,
-    required: Sequence[str],
-    reserved: Sequence[str],
-    ignored: str = "line",
-) -> Iterator[tuple[list[str], Json]]:
-    if frame is None:
-        return
-    if not isinstance(frame, pd.DataFrame):
-        raise FormatError(f"{title} must be a DataFrame, not {type(frame).__name__}.")
-    if len(frame) and (absent := [name for name in required if name not in frame]):
-        raise FormatError(
-            f"{title} lacks the column {listing(absent)}; it has {list(frame.columns)}. "
-            f"It needs {listing(required)}."
-        )
-    for row, values in enumerate(frame.itertuples(index=False, name=None)):
-        cells = dict(zip(frame.columns, values, strict=True))
-        place = f"{title}, row {row}"
-        cells.pop(ignored, None)
-        texts = [_text(cells.pop(name), f"{place}, {name}") for name in required]
-        present = {key: cell for key, cell in cells.items() if not _is_absent(cell)}
-        yield texts, fields_from(present, reserved, place)
+def _entity(row: Row, observations: Observations) -> Entity:
+    name, entity_type = row.texts
+    return Entity(name, entity_type, (), extra=row.extra or None).with_observations(observations)
 
 
-def _text(cell: Any, place: str) -> str:
-    if not isinstance(cell, str):
-        raise FormatError(
-            f"{place}: expected text, found {cell!r}. "
-            "Read tables with dtype=str and keep_default_na=False."
-        )
-    return str.__str__(cell)
-
-
-def _is_absent(cell: Any) -> bool:
-    return cell is pd.NA or cell is pd.NaT or (isinstance(cell, float) and cell != cell)
+def _relation(row: Row) -> Relation:
+    source, target, relation_type = row.texts
+    return Relation(source, target, relation_type, extra=row.extra or None)

@@ -12,9 +12,11 @@ from memkit.errors import FormatError
 from memkit.graph.contents import Contents
 from memkit.graph.extras import fields_from
 from memkit.graph.graph import Graph, graph_of
-from memkit.graph.networks import EDGE_ATTRIBUTES, NODE_ATTRIBUTES
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Relation
 from memkit.text.words import quoted
+
+# The network of a search result gives its nodes these roles, which are no facts about them.
+_ROLES = ("hit", "outside", "missing")
 
 
 def from_networkx(network: nx.Graph[Any]) -> Graph:
@@ -31,10 +33,14 @@ def from_networkx(network: nx.Graph[Any]) -> Graph:
     for name, times in Counter(map(str, network)).items():
         if times > 1:
             raise FormatError(f"{times} nodes would be named {quoted(name)}. Relabel them.")
+    roles = [
+        attributes["role"] for _, attributes in network.nodes(data=True) if "role" in attributes
+    ]
+    is_result = "hit" in roles and all(role in _ROLES for role in roles)
     entities = [
-        _entity(str(node), attributes)
+        _entity(str(node), attributes, is_result)
         for node, attributes in network.nodes(data=True)
-        if not attributes.get("missing")
+        if attributes.get("missing") is not True or attributes.get("observations")
     ]
     edges: list[tuple[Any, Any, Any, dict[str, Any]]]
     if isinstance(network, nx.MultiDiGraph):
@@ -42,10 +48,10 @@ def from_networkx(network: nx.Graph[Any]) -> Graph:
     else:
         edges = [(source, target, None, data) for source, target, data in network.edges(data=True)]
     edges.sort(key=lambda edge: row if isinstance(row := edge[3].get("row"), int) else 2**63)
-    return graph_of(Contents(tuple(entities), tuple(_relation(*edge) for edge in edges)))
+    return graph_of(Contents(tuple(entities), tuple(_relation(*edge, is_result) for edge in edges)))
 
 
-def _entity(name: str, attributes: Mapping[str, Any]) -> Entity:
+def _entity(name: str, attributes: Mapping[str, Any], is_result: bool) -> Entity:
     place = f"Node {quoted(name)}"
     entity_type = attributes.get("entity_type", "")
     observations = attributes.get("observations", [])
@@ -55,16 +61,24 @@ def _entity(name: str, attributes: Mapping[str, Any]) -> Entity:
         isinstance(text, str) for text in observations
     ):
         raise FormatError(f"{place}: observations must be a list of strings.")
-    others = {key: value for key, value in attributes.items() if key not in NODE_ATTRIBUTES}
+    ours = {"entity_type", "observations"}
+    ours |= {"missing"} if isinstance(attributes.get("missing"), bool) else set()
+    ours |= {"role"} if is_result else set()
+    others = {key: value for key, value in attributes.items() if key not in ours}
     extra = fields_from(others, ENTITY_KEYS, place)
     return Entity(name, entity_type, tuple(observations), extra=extra or None)
 
 
-def _relation(source: Any, target: Any, key: Any, attributes: Mapping[str, Any]) -> Relation:
+def _relation(
+    source: Any, target: Any, key: Any, attributes: Mapping[str, Any], is_result: bool
+) -> Relation:
     place = f"Edge {quoted(str(source))} to {quoted(str(target))}"
     relation_type = attributes.get("relation_type", key if isinstance(key, str) else "")
     if not isinstance(relation_type, str):
         raise FormatError(f"{place}: relation_type must be text, not {relation_type!r}.")
-    others = {key: value for key, value in attributes.items() if key not in EDGE_ATTRIBUTES}
+    ours = {"relation_type"}
+    ours |= {"row"} if isinstance(attributes.get("row"), int) else set()
+    ours |= {"kind"} if is_result and attributes.get("kind") in ("inside", "boundary") else set()
+    others = {key: value for key, value in attributes.items() if key not in ours}
     extra = fields_from(others, RELATION_KEYS, place)
     return Relation(str(source), str(target), relation_type, extra=extra or None)

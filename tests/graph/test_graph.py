@@ -1,10 +1,11 @@
 import pickle
+import warnings
 
 import networkx as nx
 import pandas as pd
 import pytest
-from hypothesis import given
-from support import CLEAN, MARKUP, WILD, entity, graph, graphs, relation
+from hypothesis import given, strategies as st
+from support import CLEAN, MARKUP, WILD, entity, graph, graphs, jsonl, relation
 
 import memkit
 
@@ -153,3 +154,121 @@ def test_the_html_view_sums_up_and_keeps_text_as_text():
     for expected in ("1 entity", "hub", "tokens (an estimate)", "foreign-record", "&lt;img"):
         assert expected in page
     assert b"<img" not in page.encode()
+
+
+TWINS = graph(
+    entity("Mercury", "planet", "x Closest to the sun", "y Small"),
+    entity("Venus", "planet", "Hot"),
+    entity("Mercury", "metal", "a Liquid", "b Toxic"),
+)
+
+
+def by_type(g):
+    return sorted(
+        (e["name"], e["entityType"], sorted(e["observations"])) for e in g.to_dict()["entities"]
+    )
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda frame: frame.astype(str),
+        lambda frame: frame.sort_values(list(frame)[1]),
+        lambda frame: frame.sort_values(list(frame)[-1]),
+        lambda frame: frame[::-1],
+    ],
+)
+def test_like_named_entities_keep_their_own_observations(edit):
+    for entities in (TWINS.entities, edit(TWINS.entities)):
+        assert by_type(memkit.from_frames(entities, None, edit(TWINS.observations))) == by_type(
+            TWINS
+        )
+
+
+def test_like_named_entities_without_a_first_or_any_observation():
+    fewer = memkit.from_frames(TWINS.entities, None, TWINS.observations.drop(index=3))
+    assert fewer.to_dict()["entities"][2] == entity("Mercury", "metal", "b Toxic")
+    g = graph(entity("A", "bare"), entity("B", "t", "x"), entity("A", "t", "y"))
+    assert rebuilt(g) == g
+
+
+def test_rows_that_lost_their_order_are_refused_or_traced_to_the_graph():
+    shuffled = TWINS.observations.sort_values("text", ignore_index=True)
+    with pytest.raises(memkit.FormatError, match=r'named "Mercury".*graph\.replace'):
+        memkit.from_frames(TWINS.entities, None, shuffled)
+    assert TWINS.replace(observations=shuffled) == TWINS
+
+
+@pytest.mark.parametrize(
+    "options", [{"dtype": str, "keep_default_na": False}, {"dtype": "string"}, {}]
+)
+def test_a_csv_export_comes_back_without_its_guards_or_blank_rows(options, tmp_path):
+    g = graph(
+        entity("=A", "@t", "- item", "'--force' is unsafe", "'tis", "+1", **{"=key": "-x"}),
+        entity("B", "t", "plain"),
+        relation("=A", "-r", "B"),
+    )
+    files = memkit.export(g, tmp_path / "out.csv")
+    for file in files:
+        with file.open("a") as table:
+            table.write(",,\n")
+    entities, observations, relations = (pd.read_csv(file, **options) for file in files)
+    with pytest.warns(memkit.MemkitWarning, match="removed the apostrophe"):
+        assert memkit.from_frames(entities, relations, observations) == g
+    assert rebuilt(g) == g
+
+
+def test_an_apostrophe_in_an_edited_frame_is_text():
+    g = graph(entity("A", "t", "'--force' is unsafe"))
+    added = pd.DataFrame({"entity": ["A"], "position": [1], "text": ["'=' assigns"]})
+    for more in (added, added.drop(columns="position")):
+        edited = g.replace(observations=pd.concat([g.observations, more]))
+        assert edited.observations.text.tolist() == ["'--force' is unsafe", "'=' assigns"]
+
+
+def test_networkx_keeps_a_user_s_attributes_and_drops_only_its_own():
+    network = graph(entity("A", role="old"), entity("B"), relation("A", "r", "B")).to_networkx()
+    network.nodes["A"]["role"] = "admin"
+    network.nodes["B"]["missing"] = "since May"
+    network.edges["A", "B", "r"]["kind"] = "inside"
+    assert memkit.from_networkx(network) == graph(
+        entity("A", role="admin", **{"extra.role": "old"}),
+        entity("B", missing="since May"),
+        relation("A", "r", "B", kind="inside"),
+    )
+    g = graph(entity("A"), entity("B"), relation("A", "r", "B"))
+    assert memkit.from_networkx(memkit.search(g, "A").to_networkx()) == g
+
+
+@given(graphs, st.randoms())
+def test_replace_gives_each_entity_its_own_observations_in_any_order(g, random):
+    assert g.replace(entities=g.entities, observations=g.observations, relations=g.relations) == g
+    entities, observations = (
+        frame.iloc[random.sample(range(len(frame)), len(frame))]
+        for frame in (g.entities, g.observations)
+    )
+    assert by_type(g.replace(entities=entities.reset_index(drop=True))) == by_type(g)
+    assert by_type(g.replace(entities=entities, observations=observations)) == by_type(g)
+
+
+def test_replace_remembers_the_file_and_what_else_it_holds(path):
+    path.write_bytes((jsonl({"type": "_aim"}) + CLEAN + "junk\n").encode())
+    g = memkit.load(path)
+    edited = g.replace(entities=g.entities.assign(entity_type="site"))
+    assert edited.observations.equals(g.observations)
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        saved = memkit.save(edited, path)
+    assert path.read_text("utf-8").startswith('{"type":"_aim"}\n')
+    assert (saved.rejected.read_text(), saved.left_out) == ("junk\n", ())
+    with pytest.raises(memkit.ConflictError):
+        memkit.save(g.replace(relations=g.relations[:0]), path)
+
+
+def test_replace_drops_an_entity_whole_but_refuses_a_rename_that_would_lose_observations():
+    planets = TWINS.entities[TWINS.entities.entity_type == "planet"]
+    assert by_type(TWINS.replace(entities=planets)) == by_type(TWINS)[1:]
+    for g in (TWINS, rebuilt(TWINS)):
+        with pytest.raises(memkit.FormatError, match=r'"Venus" seems to be renamed "Eve".*rename'):
+            g.replace(entities=g.entities.replace("Venus", "Eve"))
+    assert rebuilt(RICH).replace(observations=RICH.observations) == RICH

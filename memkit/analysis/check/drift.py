@@ -48,7 +48,7 @@ def _types(code: str, kind: str, uses: list[tuple[str, int | None]]) -> Iterator
         names.sort(key=lambda name: -times[name])
         spellings = listing([f"{show(name)} ({times[name]:,})" for name in names])
         message = f"{kind} types differ only in case or separators: {spellings}."
-        fix = f"Settle on {show(names[0])}: edit the frames, then use memkit.from_frames."
+        fix = f"Settle on {show(names[0])}: edit the frame, and pass it to graph.replace."
         yield Finding(code, "info", first_lines[names[1]], names[0], message, fix)
 
 

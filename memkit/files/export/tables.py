@@ -1,6 +1,5 @@
 """The three frames as CSV or Parquet."""
 
-import re
 from collections.abc import Callable, Iterator
 from csv import QUOTE_NONNUMERIC
 from importlib.util import find_spec
@@ -12,17 +11,15 @@ from memkit.errors import MemkitError
 from memkit.files.export.escaping import Escaper
 from memkit.graph.graph import Graph
 from memkit.graph.tables import TEXT, column, from_columns
+from memkit.text.formulas import guard_formula
 from memkit.text.jsontext import SURROGATE, to_json
-
-# What a spreadsheet would run as a formula, also after blanks and in full-width forms.
-_FORMULA = re.compile(r"[\t\r]|\s*[=+\-@＝＋－＠]")
 
 
 def csv(graph: Graph, escape: Escaper) -> dict[str, bytes]:
     """Every text is quoted, so that no other separator can split one into a formula."""
 
     def inert(text: str) -> str:
-        return "'" * bool(_FORMULA.match(text)) + escape(text)
+        return guard_formula(escape(text))
 
     return {
         # Without the mark, Excel takes the file for a legacy encoding.
