@@ -20,6 +20,7 @@ if TYPE_CHECKING:
         merge as merge,
         rename as rename,
         repair as repair,
+        reword as reword,
     )
     from memkit.analysis.explain import Explanation as Explanation, explain as explain
     from memkit.analysis.history import History as History, history as history
@@ -64,7 +65,7 @@ __version__ = "0.1.0"
 _HOMES = {
     "analysis.check": ["check"],
     "analysis.diff": ["Diff", "diff"],
-    "analysis.editing": ["combine", "merge", "rename", "repair"],
+    "analysis.editing": ["combine", "merge", "rename", "repair", "reword"],
     "analysis.explain": ["Explanation", "explain"],
     "analysis.history": ["History", "history"],
     "analysis.stacking": ["Stack", "load_many"],

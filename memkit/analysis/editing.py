@@ -1,45 +1,89 @@
-"""Pure edits that lose nothing: repair, rename, merge and combine."""
+"""Pure edits that lose nothing: repair, reword, rename, merge and combine."""
 
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterable, Sequence
 from dataclasses import replace as replace_field
 
 from msgspec.structs import replace
+from rapidfuzz import process
 
+from memkit.analysis.check.finding import PLACEHOLDER_CAVEAT
+from memkit.analysis.check.lookalikes import intended_entities
 from memkit.bulk import collector_paused
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import MERGED_FROM, Entity, Json, Relation
 from memkit.text.jsontext import comparable, to_json
-from memkit.text.words import quoted
+from memkit.text.secrets import masked
+from memkit.text.words import count, quoted, shorten
 
 UNKNOWN_TYPE, UNKNOWN_RELATION, PLACEHOLDER_TYPE = "unknown", "related_to", "placeholder"
 
 
-def repair(graph: Graph) -> Graph:
-    """Do what is safe: join entities of identical name, drop exact repeats, fill missing
-    types, and give each undefined endpoint a placeholder entity. Look-alikes are left alone.
-    """
+def repair(graph: Graph, *, placeholders: bool = True) -> Graph:
+    """Do what is safe: join entities of identical name, drop exact repeats, fill missing types."""
+    return repair_and_report(graph, placeholders)[0]
+
+
+def repair_and_report(graph: Graph, placeholders: bool) -> tuple[Graph, list[str]]:
+    """Repair a graph, and say what was done in a sentence for each kind of step."""
     contents = contents_of(graph)
     incomplete = {note.line for note in contents.notes if note.code == "missing-field"}
     with collector_paused():
-        entities = [
-            replace(e, entity_type=UNKNOWN_TYPE)
-            if not e.entity_type and e.line in incomplete
-            else e
-            for e in _joined_entities(contents)
-        ]
-        entities += [Entity(name, PLACEHOLDER_TYPE, ()) for name in contents.undefined]
-        relations = _joined_relations(
-            replace(r, relation_type=UNKNOWN_RELATION)
-            if not r.relation_type and r.line in incomplete
-            else r
-            for r in contents.relations
-        )
+        entities, relations = _joined_entities(contents), list(contents.relations)
+        filled = 0
+        for row, entity in enumerate(entities):
+            if not entity.entity_type and entity.line in incomplete:
+                entities[row], filled = replace(entity, entity_type=UNKNOWN_TYPE), filled + 1
+        for row, relation in enumerate(relations):
+            if not relation.relation_type and relation.line in incomplete:
+                relations[row] = replace(relation, relation_type=UNKNOWN_RELATION)
+                filled += 1
+        relations = _joined_relations(relations)
+    intended = intended_entities(contents)
+    undefined = [name for name in contents.undefined if name not in intended and placeholders]
+    entities += [Entity(name, PLACEHOLDER_TYPE, ()) for name in undefined]
     repaired = contents.changed(entities, relations)
-    untouched = repaired.entities == contents.entities and repaired.relations == contents.relations
-    return graph if untouched and contents.is_in_reference_format else graph_of(repaired)
+
+    joined = sum(len(rows) + 1 for rows in contents.repeated_rows.values())
+    repeated_texts = contents.observation_count - repaired.observation_count
+    steps = [
+        ("Joined {} with another of the same name.", joined, "entity"),
+        ("Dropped {}.", repeated_texts, "repeated observation"),
+        ("Dropped {}.", len(contents.relations) - len(relations), "repeated relation"),
+        ("Filled {}.", filled, "missing type"),
+        (f"Added {{}}. {PLACEHOLDER_CAVEAT}", len(undefined), "placeholder"),
+    ]
+    report = [sentence.format(count(number, noun)) for sentence, number, noun in steps if number]
+    return graph if not report and contents.is_in_reference_format else graph_of(repaired), report
+
+
+def reword(graph: Graph, entity: str, old: str, new: str) -> Graph:
+    """Replace the text of one observation, where it stands."""
+    contents = contents_of(graph)
+    for text in (entity, old, new):
+        if not isinstance(text, str):
+            raise UsageError(f"reword takes a name and two texts, not {shorten(repr(text))}.")
+    if entity not in contents.first_row:
+        raise UsageError(f"No entity is named {quoted(entity)}. Names are exact; see .entities.")
+    if old not in (texts := contents.observations_of(entity)):
+        nearest = process.extractOne(old, texts)
+        hint = f"The nearest is {quoted(masked(nearest[0]), 200)}." if nearest else "It has none."
+        raise UsageError(f"{quoted(entity)} has no observation {quoted(masked(old))}. {hint}")
+    entities = list(contents.entities)
+    for row in contents.rows_named(entity):
+        if old in entities[row].observations:
+            entities[row] = _reworded(entities[row], old, new)
+    return graph_of(contents.changed(entities))
+
+
+def _reworded(entity: Entity, old: str, new: str) -> Entity:
+    """If the entity already says `new`, the two become one observation."""
+    pairs = entity.described_observations()
+    places = [place for place, (text, _) in enumerate(pairs) if text in (old, new)]
+    pairs[places[0]] = new, _joined_fields([pairs[place][1] for place in places])
+    return entity.with_observations(p for place, p in enumerate(pairs) if place not in places[1:])
 
 
 def rename(graph: Graph, old: str, new: str) -> Graph:

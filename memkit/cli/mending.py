@@ -45,10 +45,18 @@ def repair(
     file: File = None,
     write: Annotated[bool, typer.Option("--write", help="Replace it, keeping a backup.")] = False,
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here.")] = None,
+    placeholders: Annotated[
+        bool,
+        typer.Option(
+            help="Add an entity for each undefined name. A server will then skip the agent's "
+            "create_entities for that name."
+        ),
+    ] = True,
     as_json: AsJson = False,
 ) -> None:
     """Show what a safe repair would change; --write makes it."""
     from memkit.analysis.diff import changes_of, lines_of
+    from memkit.analysis.editing import repair_and_report
     from memkit.files.discovery import the_only_file
     from memkit.files.loading import sum_up
     from memkit.graph.graph import contents_of
@@ -58,7 +66,7 @@ def repair(
         raise UsageError("--write and --output exclude each other. Pass one of them.")
     file = file or the_only_file()
     graph = memkit.load(file)
-    repaired, contents = memkit.repair(graph), contents_of(graph)
+    (repaired, steps), contents = repair_and_report(graph, placeholders), contents_of(graph)
     difference = memkit.diff(graph, repaired)
     destination = file if write else output
     saved = memkit.save(repaired, destination) if destination else None
@@ -68,12 +76,14 @@ def repair(
             for change in changes_of(difference)
         ]
         rewrites = not contents.is_in_reference_format
-        print_json({"changes": changes, "reformats": rewrites, "saved": saved and vars(saved)})
+        files = saved and vars(saved) | {"left_out": list(map(masked, saved.left_out))}
+        print_json({"steps": steps, "changes": changes, "reformats": rewrites, "saved": files})
         return
     if repaired is graph:
         say("Nothing needs repair.")
     elif difference:
-        say(*map(masked, lines_of(difference)))
+        _headline, *change_lines = lines_of(difference)
+        say(*steps, *map(masked, change_lines))
     if not contents.is_in_reference_format:
         say(f"Saving rewrites it in the reference format. {sum_up(contents)}")
     if saved or repaired is not graph:

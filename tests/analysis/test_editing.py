@@ -1,6 +1,6 @@
 import pytest
 from hypothesis import given
-from support import entity, graph, graphs, jsonl, relation
+from support import cli, entity, fault, graph, graphs, jsonl, relation
 
 import memkit
 
@@ -12,9 +12,11 @@ def facts(g):
 @given(graphs)
 def test_repair_loses_nothing_and_is_idempotent(g):
     repaired = memkit.repair(g)
-    assert facts(repaired) == facts(g) | {(name,) for name in g.to_networkx()}
+    assert facts(g) <= facts(repaired) <= facts(g) | {(name,) for name in g.to_networkx()}
     assert memkit.repair(repaired) == repaired
-    assert not [c for c in memkit.check(repaired).code if c.startswith(("repeated", "undefined"))]
+    findings = memkit.check(repaired)
+    assert not findings.code.str.startswith("repeated").any()
+    assert findings[findings.code == "undefined-endpoint"].message.str.contains("means").all()
 
 
 def test_what_repeats_disagree_on_is_kept():
@@ -84,3 +86,43 @@ def test_combine_keeps_every_graph_s_foreign_records_and_unread_text(path):
     saved = memkit.save(memkit.combine(*parts), path)
     assert {'{"type":"_A"}', '{"type":"_B"}'} <= set(path.read_text().splitlines())
     assert saved.rejected.read_text().splitlines() == ["junk A", "junk B"]
+
+
+def test_placeholders_are_optional_and_never_hide_a_misspelling(path):
+    g = graph(entity("ledger"), relation("ledger", "r", "Ledger"), relation("ledger", "r", "mail"))
+    assert memkit.repair(g).entities.name.tolist() == ["ledger", "mail"]
+    assert memkit.repair(g, placeholders=False) == g
+    memkit.save(g, path)
+    assert "skip the agent's later create_entities" in cli("repair", path).stdout
+    assert "skip the agent's later create_entities" in "".join(memkit.check(g).fix)
+    assert cli("repair", path, "--no-placeholders").stdout == "Nothing needs repair.\n"
+
+
+def test_the_command_says_what_it_repaired():
+    assert cli("repair", fault("repeat-untyped.jsonl")).stdout.splitlines()[:2] == [
+        "Joined 2 entities with another of the same name.",
+        "Filled 1 missing type.",
+    ]
+
+
+def test_reword_keeps_the_place_and_the_fields_of_an_observation():
+    g = graph(entity("A", "t", {"text": "x", "at": 1}, "y"), entity("B", "t", "x"))
+    assert memkit.reword(g, "A", "x", "z") == graph(
+        entity("A", "t", {"text": "z", "at": 1}, "y"), entity("B", "t", "x")
+    )
+    assert memkit.reword(g, "A", "x", "y").observations.values.tolist()[0] == ["A", 0, "y", 1]
+    assert len(memkit.reword(g, "A", "x", "y").observations) == 2
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (("Q", "x", "z"), 'No entity is named "Q"'),
+        (("B", "y.", "z"), 'The nearest is "y"'),
+        (("C", "x", "z"), "It has none"),
+        (("A", "x", None), "not None"),
+    ],
+)
+def test_reword_says_what_is_wrong(arguments, message):
+    with pytest.raises(memkit.UsageError, match=message):
+        memkit.reword(G, *arguments)

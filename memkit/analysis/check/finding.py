@@ -8,6 +8,9 @@ from memkit.text.words import listing, quoted
 
 SEVERITIES = ("error", "warning", "info")
 REPAIR = "Run memkit.repair, then memkit.save."
+PLACEHOLDER_CAVEAT = (
+    "A placeholder takes the name, so a server will skip the agent's later create_entities for it."
+)
 
 
 class Finding(NamedTuple):

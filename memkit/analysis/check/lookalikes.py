@@ -5,12 +5,16 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import combinations
 
+from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from memkit.text.words import word_parts
+from memkit.graph.contents import Contents
+from memkit.text.words import spelling_key, word_parts
 
 # More words than this sharing a near spelling are a series, not a slip.
 _MOST_ALIKE = 3
+# Each costs a pass over all names.
+_MOST_FUZZY_GUESSES = 50
 _ROMAN = re.compile("[ivxl]+")
 
 
@@ -20,6 +24,29 @@ def groups(names: Iterable[str], key: Callable[[str], Hashable]) -> list[list[st
     for name in names:
         by_key[key(name)].append(name)
     return [group for shared, group in by_key.items() if shared and len(group) > 1]
+
+
+def intended_entities(contents: Contents) -> dict[str, str]:
+    """Map each undefined name that plainly means an entity to that entity's name."""
+    by_key = {spelling_key(n): n for n in contents.first_row} if contents.undefined else {}
+    intended = {}
+    for index, name in enumerate(contents.undefined):
+        meant = by_key.get(spelling_key(name))
+        if meant is None and index < _MOST_FUZZY_GUESSES:
+            meant = _closest(spelling_key(name), by_key)
+        if meant is not None:
+            intended[name] = meant
+    return intended
+
+
+def _closest(key: str, by_key: dict[str, str]) -> str | None:
+    edits = 0 if len(key) < 4 else 1 if len(key) < 9 else 2
+    for other, _, _ in process.extract(key, list(by_key), scorer=OSA.distance, score_cutoff=edits):
+        # A different number or last letter makes a sibling, not a slip.
+        sibling = re.findall(r"\d+", other) != re.findall(r"\d+", key) or other[:-1] == key[:-1]
+        if not sibling and other[0] == key[0]:
+            return by_key[other]
+    return None
 
 
 def near_pairs(names: Iterable[str]) -> Iterator[tuple[str, str]]:

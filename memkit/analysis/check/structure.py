@@ -1,20 +1,15 @@
 """Damage, loose ends and repeats."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator
 
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
-
-from memkit.analysis.check.finding import REPAIR, Finding, show, show_all
+from memkit.analysis.check.finding import PLACEHOLDER_CAVEAT, REPAIR, Finding, show, show_all
+from memkit.analysis.check.lookalikes import intended_entities
 from memkit.graph.contents import Contents
 from memkit.graph.records import Note
 from memkit.text.secrets import masked
-from memkit.text.words import arrow, count, listing, spelling_key
+from memkit.text.words import arrow, count, listing
 
-# Each costs a pass over all names.
-_MOST_FUZZY_GUESSES = 50
 _FLAWS = {"missing-field", "wrong-type", "repeated-key", "dropped-value", "loose-syntax"}
 
 
@@ -48,29 +43,16 @@ def _from_note(note: Note, contents: Contents) -> Finding | None:
 
 
 def _undefined_endpoints(contents: Contents) -> Iterator[Finding]:
-    by_key = {spelling_key(n): n for n in contents.first_row} if contents.undefined else {}
-    for index, name in enumerate(contents.undefined):
+    intended = intended_entities(contents)
+    for name in contents.undefined:
         rows = contents.relation_rows[name]
         message = f"No entity is named {show(name)}, which is in {count(len(rows), 'relation')}."
-        fix = "Create the entity, or let memkit.repair add a placeholder."
-        meant = by_key.get(spelling_key(name))
-        if meant is None and index < _MOST_FUZZY_GUESSES:
-            meant = _closest(spelling_key(name), by_key)
-        if meant is not None:
-            message += f" It probably means {show(meant)}."
-            fix = f"memkit.rename(graph, {show(name, 200)}, {show(meant, 200)})"
+        fix = f"Create the entity, or let memkit.repair add a placeholder. {PLACEHOLDER_CAVEAT}"
+        if name in intended:
+            message += f" It probably means {show(intended[name])}."
+            fix = f"memkit.rename(graph, {show(name, 200)}, {show(intended[name], 200)})"
         line = contents.relations[rows[0]].line
         yield Finding("undefined-endpoint", "warning", line, name, message, fix)
-
-
-def _closest(key: str, by_key: dict[str, str]) -> str | None:
-    edits = 0 if len(key) < 4 else 1 if len(key) < 9 else 2
-    for other, _, _ in process.extract(key, list(by_key), scorer=OSA.distance, score_cutoff=edits):
-        # A different number or last letter makes a sibling, not a slip.
-        sibling = re.findall(r"\d+", other) != re.findall(r"\d+", key) or other[:-1] == key[:-1]
-        if not sibling and other[0] == key[0]:
-            return by_key[other]
-    return None
 
 
 def _repeats(contents: Contents) -> Iterator[Finding]:
