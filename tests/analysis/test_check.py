@@ -2,7 +2,7 @@ import json
 import os
 
 import pytest
-from support import CLEAN, GRAPH_FORMS, MARKUP, WILD, entity, graph, npm, relation
+from support import CLEAN, GRAPH_FORMS, MARKUP, WILD, entity, fault, graph, npm, relation
 
 import memkit
 from memkit.evaluation import replies
@@ -78,7 +78,9 @@ def test_a_sound_memory_has_few_findings():
 @pytest.mark.parametrize("path", WILD)
 def test_the_guessing_checks_are_quiet_on_wild_files(path):
     findings = memkit.check(memkit.load(path))
-    assert not {"similar-names", "likely-secret", "hidden-characters"} & set(findings.code)
+    assert not {"similar-names", "likely-secret", "hidden-characters", "garbled-text"} & set(
+        findings.code
+    )
     assert not findings.message.str.contains("probably means").any()
 
 
@@ -146,6 +148,7 @@ def test_secrets_are_found_and_never_shown(text):
         ],
         *["postgres://user:password@host", "http://localhost:8080/a@b", "Tokens: 128000"],
         *["👩‍💻 🏴󠁧󠁢󠁳󠁣󠁴󠁿", "می\u200cخواهم", "שלום\u200f", "line\nbreak\ttab"],
+        *["„groß“ und „Maß“", "«CAFÉ» l’été", "NÃO É"],
     ],
 )
 def test_ordinary_text_raises_no_alarm(text):
@@ -170,3 +173,17 @@ def test_the_view_keeps_text_as_text():
     page = memkit.check(graph(entity(MARKUP)))._repr_html_()
     assert "&lt;img" in page
     assert "<img" not in page
+
+
+def test_garbled_text_is_named_and_shown_as_it_was_meant():
+    findings = memkit.check(memkit.load(fault("mojibake.jsonl"))).set_index("code")
+    assert "UTF-8 was read as Windows-1252" in findings.message["garbled-text"]
+    assert 'likely to be "Hot — keep clear"' in findings.message["garbled-text"]
+    assert "hidden-characters" not in findings.index
+
+
+def test_a_marker_names_its_server_and_raises_no_alarm():
+    g = memkit.load(fault("aim-marker.jsonl"))
+    assert set(memkit.check(g).severity) == {"info"}
+    assert found(g, "other-server").subject.tolist() == ["mcp-knowledge-graph"]
+    assert len(found(g, "server-erases", server="2026.8.31")) == 1

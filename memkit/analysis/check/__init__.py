@@ -34,8 +34,9 @@ def check(
 def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET) -> list[Finding]:
     contents = contents_of(graph)
     releases = [release_named(v) for v in ([MEASURED[-1], DEFAULT] if server is None else [server])]
+    elsewhere = compatibility.other_server(contents) if server is None else None
     families = [
-        compatibility.findings(contents, releases),
+        [elsewhere] if elsewhere else compatibility.findings(contents, releases),
         structure.findings(contents),
         drift.findings(contents),
         exposure.findings(contents, token_budget),

@@ -12,6 +12,8 @@ from memkit.text.words import count, listing
 from memkit.tools.releases import Release
 
 _URGENT = "Before the server next writes, run memkit.repair, then memkit.save."
+# The `type` of each known marker, and the server that writes it.
+_MARKERS = {"_aim": "mcp-knowledge-graph"}
 _KEEP = "If they matter, keep a copy, or serve the file with `memkit serve`, which keeps them."
 
 
@@ -27,6 +29,16 @@ def findings(contents: Contents, releases: Sequence[Release]) -> Iterator[Findin
     for finding, versions in affected.items():
         message = f"With {' or '.join(versions)}, {finding.message}"
         yield finding._replace(subject=", ".join(versions), message=message)
+
+
+def other_server(contents: Contents) -> Finding | None:
+    """Recognise a file that another server keeps, by the marker that it writes."""
+    for record in contents.foreign:
+        if name := _MARKERS.get(str(record.fields.get("type"))):
+            message = f"{name} wrote the marker here, so the reference server is not checked for."
+            fix = "None needed. Before moving the file to the reference server, check with server=."
+            return Finding("other-server", "info", record.line, name, message, fix)
+    return None
 
 
 def _predictions(

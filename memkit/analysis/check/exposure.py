@@ -6,11 +6,13 @@ import stat
 import unicodedata
 from collections.abc import Iterator
 
+import ftfy
+
 from memkit.analysis.check.finding import Finding, show
 from memkit.graph.contents import Contents
 from memkit.text.jsontext import SURROGATE, to_json
 from memkit.text.secrets import hints_in, secrets_in
-from memkit.text.words import arrow, listing
+from memkit.text.words import arrow, count, listing
 
 _HIDDEN = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069"
@@ -22,6 +24,8 @@ _PROPER_USE = re.compile(
 )
 _RIGHT_TO_LEFT = re.compile("[\u05d0-\u05ea\u0620-\u06ff]")
 _DIRECTION_MARKS = set("\u061c\u200e\u200f")
+# How Windows-1252 shows a character's first two bytes in UTF-8. It spares most text a closer look.
+_STARTS_OF_UTF8 = re.compile("[\xc2-\xf4][\x80-\xbf\u0152-\u02dc\u2013-\u2122]")
 
 
 def findings(contents: Contents, token_budget: int) -> Iterator[Finding]:
@@ -67,6 +71,16 @@ def _secret_kinds(text: str, hints: list[str]) -> list[str]:
 
 
 def _odd_characters(line: int | None, subject: str, text: str) -> Iterator[Finding]:
+    if not text.isascii() and (garbled := _garbled(text)):
+        stored, likely = next(iter(garbled.items()))
+        message = (
+            f"UTF-8 was read as Windows-1252 and stored so, in {count(len(garbled), 'text')}. "
+            f"{show(stored)} is likely to be {show(likely)}."
+        )
+        fix = "Correct it with memkit.reword, and the encoding of the program that wrote it."
+        yield Finding("garbled-text", "warning", line, subject, message, fix)
+        # The control characters in garbled text are no finding of their own.
+        text = "\n".join(garbled.get(part, part) for part in text.split("\n"))
     if _HIDDEN.search(text):
         hidden = dict.fromkeys(_HIDDEN.findall(_PROPER_USE.sub("", text)))
         harmless = _DIRECTION_MARKS if _RIGHT_TO_LEFT.search(text) else set()
@@ -78,6 +92,14 @@ def _odd_characters(line: int | None, subject: str, text: str) -> Iterator[Findi
         message = f"{show(subject)} holds half an emoji, which makes some clients reject a reply."
         fix = "Store the text again, whole or without it."
         yield Finding("broken-character", "warning", line, subject, message, fix)
+
+
+def _garbled(text: str) -> dict[str, str]:
+    """Map each line that was decoded wrongly to what it was before."""
+    if not _STARTS_OF_UTF8.search(text):
+        return {}
+    lines = {line: ftfy.fix_encoding(line, fix_c1_controls=False) for line in text.split("\n")}
+    return {line: fixed for line, fixed in lines.items() if fixed != line}
 
 
 def _named(character: str) -> str:
