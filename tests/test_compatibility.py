@@ -51,6 +51,7 @@ def public_api(history):
         *(memkit.load_many([]), memkit.Report.from_json(STORED / "report.json")),
     ]
     frames = {"check": memkit.check(g), "find": memkit.find(), "History.blame": history.blame()}
+    frames |= {"History.lost": history.lost(), "History.renames": history.renames()}
     for result in results:
         for name in (name for name in dir(result) if not name.startswith("_")):
             label, value = f"{type(result).__name__}.{name}", getattr(result, name)

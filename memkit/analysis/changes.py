@@ -6,9 +6,9 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import NamedTuple, TypeVar
 
 from memkit.graph.contents import Contents
-from memkit.graph.records import Json, Relation, Triple
+from memkit.graph.records import Fact, Json, Relation, Triple, renamed
 from memkit.text.jsontext import comparable, to_json
-from memkit.text.words import arrow, labelled_value
+from memkit.text.words import arrow, count, labelled_value, quoted_listing
 
 T = TypeVar("T", bound=Hashable)
 
@@ -67,6 +67,35 @@ def relation_changes(
             subject = arrow(r.source, r.relation_type, r.target)
             for change in _field_changes("relation", subject, r.extra, extras[r.triple()]):
                 yield change, None, None
+
+
+def dropped_beside_the_facts(
+    old: Contents, new: Contents, renames: dict[str, str]
+) -> Iterator[str]:
+    """Describe the extra fields and other lines that went although no fact went with them."""
+    if fields := _extra_fields(old):
+        facts, kept = new.facts(), _extra_fields(new)
+        moved = ((renamed(fact, renames), key) for fact, key in fields)
+        lost = [(fact, key) for fact, key in moved if fact in facts and (fact, key) not in kept]
+        if lost:
+            keys = quoted_listing(list(dict.fromkeys(key for _, key in lost)), 3)
+            yield f"{count(len(lost), 'extra field')} ({keys})"
+    remaining = set(new.other_text())
+    if foreign := sum(to_json(record.fields) not in remaining for record in old.foreign):
+        yield count(foreign, "foreign record")
+    if unread := sum(note.unread and note.text not in remaining for note in old.notes):
+        yield f"{count(unread, 'piece')} of unread text"
+
+
+def _extra_fields(contents: Contents) -> dict[tuple[Fact, str], None]:
+    """Each extra field's key, with the fact that it describes."""
+    fields: list[tuple[Fact, str]] = []
+    for entity in (entity for entity in contents.entities if entity.extra):
+        fields += [((entity.name,), key) for key in entity.own_extra()]
+        for text, details in entity.described_observations():
+            fields += [((entity.name, text), key) for key in details]
+    fields += [(r.triple(), key) for r in contents.relations for key in r.extra or ()]
+    return dict.fromkeys(fields)
 
 
 def _differences(

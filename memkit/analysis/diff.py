@@ -7,7 +7,12 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from memkit.analysis.changes import Change, entity_changes, relation_changes
+from memkit.analysis.changes import (
+    Change,
+    dropped_beside_the_facts,
+    entity_changes,
+    relation_changes,
+)
 from memkit.analysis.renames import likely_renames
 from memkit.bulk import collector_paused
 from memkit.graph.graph import Graph, contents_of
@@ -43,10 +48,11 @@ class Diff:
         self.old, self.new = old, new
         before, after = contents_of(old), contents_of(new)
         with collector_paused():
-            self._renames = likely_renames(before, after)
+            self._renames = {old: new.name for old, new in likely_renames(before, after).items()}
             self._relations = list(relation_changes(before, after, self._renames))
             self._changes = list(entity_changes(before, after, self._renames))
         self._changes += [change for change, _, _ in self._relations]
+        self._also_dropped = list(dropped_beside_the_facts(before, after, self._renames))
 
     @property
     def changes(self) -> pd.DataFrame:
@@ -71,7 +77,8 @@ class Diff:
         return "\n".join(map(visible, lines_of(self)))
 
     def __repr__(self) -> str:
-        lines = [visible(line[:160]) for line in islice(lines_of(self), _MOST_IN_REPR + 1)]
+        first, *others = islice(lines_of(self), _MOST_IN_REPR + 1)
+        lines = [visible(first), *(visible(line[:160]) for line in others)]
         rest = len(self) - _MOST_IN_REPR
         return "\n".join([*lines, f"… and {rest:,} more"] if rest > 0 else lines)
 
@@ -81,7 +88,9 @@ class Diff:
             for c in self._changes
         )
         headings = ["change", "kind", "subject", "detail", "note"]
-        return html.view(headline(self), html.table(headings, rows, len(self), most=40))
+        return html.view(
+            html.text(headline(self), 2000), html.table(headings, rows, len(self), most=40)
+        )
 
 
 def changes_of(difference: Diff) -> list[Change]:
@@ -98,6 +107,9 @@ def headline(difference: Diff) -> str:
     for opening in _OPENINGS.values():
         if parts := [count(n, kind) for kind in FACT_KINDS.values() if (n := tally[opening, kind])]:
             sentences.append(f"{opening} {', '.join(parts)}.")
+    if dropped := difference._also_dropped:
+        opening = "Also dropped" if sentences else "The facts are the same, but it dropped"
+        sentences.append(f"{opening} {'; '.join(dropped)}.")
     return " ".join(sentences) or "No changes."
 
 

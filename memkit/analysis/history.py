@@ -82,15 +82,28 @@ class History:
 
     def lost(self) -> pd.DataFrame:
         """Each entity, observation and relation that is gone, with the commit that removed it."""
-        return self._fact_frame(self._ledger.lost_in)
+        from memkit.graph.tables import TEXT, column
+
+        losses = self._ledger.lost
+        frame = self._fact_frame({fact: loss.version for fact, loss in losses.items()})
+        return frame.assign(renamed_to=column([loss.renamed_to for loss in losses.values()], TEXT))
+
+    def renames(self) -> pd.DataFrame:
+        """Each rename that was inferred, with the commit that made it."""
+        from memkit.graph.tables import DATE, TEXT, from_rows
+
+        rows = ((old, *rename, *self._commit_cells(i)) for old, rename, i in self._ledger.renames)
+        return from_rows(
+            rows, old=TEXT, new=TEXT, evident=bool, commit=TEXT, date=DATE, subject=TEXT
+        )
 
     def restore(self, lost: pd.DataFrame | None = None, into: Graph | None = None) -> Graph:
         """The present graph, or `into`, with some rows of `lost()` put back: by default all."""
-        facts = list(self._ledger.lost_in) if lost is None else _facts_in(lost)
-        if unknown := [fact for fact in facts if fact not in self._ledger.lost_in]:
+        facts = _surely_lost(self) if lost is None else _facts_in(lost)
+        if unknown := [fact for fact in facts if fact not in self._ledger.lost]:
             raise UsageError(f"{quoted(str(unknown[0][-1]))} was not lost. Pass rows of .lost().")
         base = contents_of(self.graph if into is None else into)
-        return graph_of(restored(base, facts, self._ledger.last_seen))
+        return graph_of(restored(base, facts, self._ledger.lost))
 
     def at(self, commit: str) -> Graph:
         """The graph at one of `commits`, given by its hash or the start of it."""
@@ -147,9 +160,17 @@ class History:
     def _fact_frame(self, versions_of: dict[Fact, int]) -> pd.DataFrame:
         from memkit.graph.tables import DATE, TEXT, from_rows
 
-        rows = ((*_cells(fact), *self._entries[index][:3]) for fact, index in versions_of.items())
+        rows = ((*_cells(fact), *self._commit_cells(index)) for fact, index in versions_of.items())
         texts = dict.fromkeys(["kind", "entity", "text", "relation_type", "target", "commit"], TEXT)
         return from_rows(rows, **texts, date=DATE, subject=TEXT)
+
+    def _commit_cells(self, index: int) -> tuple[str, datetime, str]:
+        entry = self._entries[index]
+        return entry.commit, entry.date, entry.subject
+
+
+def _surely_lost(past: History) -> list[Fact]:
+    return [fact for fact, loss in past._ledger.lost.items() if loss.renamed_to is None]
 
 
 def entries_of(past: History) -> list[Entry]:
@@ -157,11 +178,12 @@ def entries_of(past: History) -> list[Entry]:
 
 
 def headline(past: History) -> str:
-    purges = sum(entry.mass_deletion for entry in past._entries)
-    parts = [count(len(past._entries), "version"), count(len(past._ledger.lost_in), "lost fact")]
-    return f"{past._name}: " + ", ".join(
-        [*parts, count(purges, "mass deletion")][: 2 + bool(purges)]
-    )
+    parts = [count(len(past._entries), "version"), count(len(_surely_lost(past)), "lost fact")]
+    if renames := len(past._ledger.renames):
+        parts.append(count(renames, "likely rename"))
+    if mass_deletions := sum(entry.mass_deletion for entry in past._entries):
+        parts.append(count(mass_deletions, "mass deletion"))
+    return f"{past._name}: {', '.join(parts)}"
 
 
 def describe(entry: Entry) -> list[str]:

@@ -1,51 +1,111 @@
-"""Telling a rename from a deletion and an unrelated creation."""
+"""Telling a rename from a deletion and an unrelated creation.
 
+A file does not record renames, so each is inferred from what the two entities have in common. The
+evidence is weighed in clues: an observation or a relation that only those two have, or a word that
+their names share.
+"""
+
+import re
 from collections import Counter, defaultdict
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterable, Mapping
+from typing import NamedTuple
 
 from memkit.graph.contents import Contents
-from memkit.text.words import spelling_key
+from memkit.text.words import spelling_key, word_parts
 
+_LEAST_CLUES = 2
+# The share of all that is known about the two that they must have in common.
 _LEAST_OVERLAP = 0.5
+# A sentence this long is not written twice by chance, so it counts as two clues.
+_WORDS_IN_A_LONG_TEXT = 6
+_CLUES_ACROSS_TYPES = 4
+_NO_TYPE = {"", "unknown", "placeholder"}
 
 
-def likely_renames(old: Contents, new: Contents) -> dict[str, str]:
-    """Old name to new, where they are spelled alike or share at least half of what is known."""
+class Rename(NamedTuple):
+    """What an entity seems to be called now."""
+
+    name: str
+    #: The names themselves bear it out, as "Mill" and "Old Mill" do. Otherwise it is a guess.
+    is_evident: bool
+
+
+def likely_renames(old: Contents, new: Contents) -> dict[str, Rename]:
+    """Return the renames between two versions, by their old names."""
     gone = [name for name in old.first_row if name not in new.first_row]
     came = [name for name in new.first_row if name not in old.first_row]
     if not gone or not came:
         return {}
-    before, after = _traits(old, gone), _traits(new, came)
-    sole_before, sole_after = _sole_owners(before), _sole_owners(after)
-    # Only what is unique on both sides counts as a clue: boilerplate would pair anything.
-    clues = Counter((name, sole_after[t]) for t, name in sole_before.items() if t in sole_after)
-    renames: dict[str, str] = {}
-    taken = set()
-    for (source, target), _ in clues.most_common():
-        if source in renames or target in taken:
-            continue
-        shared, known = before[source] & after[target], before[source] | after[target]
-        respelled = spelling_key(source) == spelling_key(target)
-        convincing = len(shared) > 1 or any(kind == "observation" for kind, _ in shared)
-        if respelled or (convincing and len(shared) >= _LEAST_OVERLAP * (len(known) - 2)):
-            renames[source] = target
-            taken.add(target)
+    # Relations between entities that were renamed together match only once the ends are paired.
+    pairs = _candidates(old, gone, new, came, {})
+    pairs = _candidates(old, gone, new, came, pairs)
+    renames = {}
+    for source, target in pairs.items():
+        if rename := _judge(old, source, new, target, pairs):
+            renames[source] = rename
     return renames
 
 
-def _traits(contents: Contents, names: Iterable[str]) -> dict[str, set[tuple[str, Hashable]]]:
-    traits = {}
-    for name in names:
-        own: set[tuple[str, Hashable]] = {("spelling", spelling_key(name))}
-        own |= {("observation", text) for text in contents.observations_of(name)}
-        for r in contents.relations_touching([name]):
-            ends = (None if end == name else end for end in (r.source, r.target))
-            own.add(("relation", (*ends, r.relation_type)))
-        traits[name] = own
+def _candidates(
+    old: Contents, gone: list[str], new: Contents, came: list[str], pairs: Mapping[str, str]
+) -> dict[str, str]:
+    """Pair each name with the one that shares most with it alone. Boilerplate would pair any."""
+    before = _sole_owners({n: {spelling_key(n), *_traits(old, n, pairs)} for n in gone})
+    after = _sole_owners({n: {spelling_key(n), *_traits(new, n, {})} for n in came})
+    shared = Counter((name, after[trait]) for trait, name in before.items() if trait in after)
+    found: dict[str, str] = {}
+    taken = set()
+    for source, target in sorted(shared, key=lambda pair: (-shared[pair], pair)):
+        if source not in found and target not in taken:
+            found[source] = target
+            taken.add(target)
+    return found
+
+
+def _judge(
+    old: Contents, source: str, new: Contents, target: str, pairs: Mapping[str, str]
+) -> Rename | None:
+    before, after = _traits(old, source, pairs), _traits(new, target, {})
+    shared = before & after
+    types = {spelling_key(old.type_of(source) or ""), spelling_key(new.type_of(target) or "")}
+    same_type = len(types - _NO_TYPE) < 2
+    if spelling_key(source) == spelling_key(target) and (same_type or shared):
+        return Rename(target, is_evident=True)
+
+    old_words, new_words = _words(source), _words(target)
+    # "Task 1" and "Task 2" are siblings, and their likeness is no clue.
+    renumbered = re.findall(r"\d+", source) != re.findall(r"\d+", target)
+    related = bool(old_words & new_words) and not renumbered
+    texts = [trait[0] for trait in shared if len(trait) == 1]
+    clues = len(shared) + related + sum(len(t.split()) >= _WORDS_IN_A_LONG_TEXT for t in texts)
+    if clues < (_LEAST_CLUES if same_type else _CLUES_ACROSS_TYPES):
+        return None
+    if len(shared) < _LEAST_OVERLAP * len(before | after):
+        return None
+    extended = old_words <= new_words or new_words <= old_words
+    carried_whole = before == after and len(shared) > len(texts) > 0
+    return Rename(target, is_evident=same_type and related and (extended or carried_whole))
+
+
+def _traits(contents: Contents, name: str, renamed: Mapping[str, str]) -> set[tuple[str, ...]]:
+    """An entity's observations, and its relations as it sees them."""
+    traits: set[tuple[str, ...]] = {(text,) for text in contents.observations_of(name)}
+    for relation in contents.relations_touching([name]):
+        direction, other = "to", relation.target
+        if relation.source != name:
+            direction, other = "from", relation.source
+        if other == name:
+            traits.add(("loop", relation.relation_type))
+        else:
+            traits.add((direction, relation.relation_type, renamed.get(other, other)))
     return traits
 
 
-def _sole_owners(traits: dict[str, set[tuple[str, Hashable]]]) -> dict[Hashable, str]:
+def _words(name: str) -> set[str]:
+    return {word.casefold() for word in word_parts(name)}
+
+
+def _sole_owners(traits: Mapping[str, Iterable[Hashable]]) -> dict[Hashable, str]:
     owners = defaultdict(list)
     for name, own in traits.items():
         for trait in own:

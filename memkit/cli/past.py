@@ -61,10 +61,12 @@ def log(
     elif blame or lost:
         names = {entry.commit: describe(entry)[:2] for entry in entries_of(past)}
         facts = records_of(past.blame() if blame else past.lost())
+        columns = ["kind", "entity", "text"]
+        columns += ["renamed_to"] if any(fact.get("renamed_to") for fact in facts) else []
         say(headline(past) + ".")
         print_table(
-            ["commit", "date", "kind", "entity", "text"],
-            ((*names[f["commit"]], f["kind"], f["entity"], f["text"]) for f in facts),
+            ["commit", "date", *columns],
+            ((*names[f["commit"]], *(f[column] for column in columns)) for f in facts),
         )
     else:
         say(headline(past) + ".")

@@ -80,6 +80,13 @@ class Contents:
             facts += [(e.name, text) for e in self.entities for text in e.observations]
             return dict.fromkeys(facts + [relation.triple() for relation in self.relations])
 
+    def records_by_fact(self) -> dict[Fact, Entity | Relation]:
+        """The first record that holds each fact."""
+        records: dict[Fact, Entity | Relation] = {r.triple(): r for r in reversed(self.relations)}
+        for e in reversed(self.entities):
+            records |= dict.fromkeys([(e.name,), *((e.name, text) for text in e.observations)], e)
+        return records
+
     @cached_property
     def first_row(self) -> dict[str, int]:
         """Each defined name, in file order, with the row of its first entity."""

@@ -6,7 +6,7 @@ followed by the extra fields. Older releases repeat that order in their replies.
 """
 
 from collections import Counter, defaultdict, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -148,6 +148,17 @@ class Note(NamedTuple):
     def partly_read(self) -> bool:
         """The record is in the graph, but its text holds something more."""
         return self.code in {"repeated-key", "loose-syntax", "dropped-value"}
+
+
+def names_in(fact: Fact) -> Fact:
+    """Return the one or two names that a fact is about."""
+    return fact[:2] if len(fact) == 3 else fact[:1]
+
+
+def renamed(fact: Fact, new_names: Mapping[str, str]) -> Fact:
+    """Return the same fact about entities that have been renamed."""
+    names = names_in(fact)
+    return *(new_names.get(name, name) for name in names), *fact[len(names) :]
 
 
 def tally_by_kind(facts: Iterable[Fact]) -> Counter[str]:

@@ -1,7 +1,7 @@
 import matplotlib.pyplot as plt
 import pytest
 from hypothesis import given
-from support import GRAPH_FORMS, MARKUP, entity, graph, graphs, record_lists, relation
+from support import GRAPH_FORMS, MARKUP, entity, graph, graphs, jsonl, record_lists, relation
 
 import memkit
 from memkit import tools
@@ -85,3 +85,43 @@ def test_views_keep_text_as_text():
     difference = memkit.diff(graph(), graph(entity(MARKUP, "t", "\x1b[2J\n")))
     assert "<img" not in difference._repr_html_()
     assert str(difference).endswith(r"\x1b[2J\n")
+
+
+def test_it_says_what_went_beside_the_facts():
+    records = [entity("A", "t", {"text": "x", "at": 1}, id=7), relation("A", "r", "A", weight=2)]
+    old = memkit.loads(jsonl({"type": "_aim"}, *records) + "junk")
+    difference = memkit.diff(old, memkit.load(old.to_dict()))
+    said = '3 extra fields ("id", "at", "weight"); 1 foreign record; 1 piece of unread text.'
+    assert (bool(difference), len(difference.changes)) == (False, 0)
+    assert str(difference) == repr(difference) == f"The facts are the same, but it dropped {said}"
+    assert "1 foreign record" in difference._repr_html_()
+    assert "field" not in str(memkit.diff(old, tools.delete_entities(old, ["A"]).graph))
+    assert str(memkit.diff(old, old)) == "No changes."
+
+
+@pytest.mark.parametrize(("kept", "renames"), [(4, {"Alpha": "Omega"}), (3, {})])
+def test_a_rename_needs_half_of_what_is_known_in_common(kept, renames):
+    old = graph(entity("Alpha", "t", *"abcdef"))
+    new = graph(entity("Omega", "t", *"abcdef"[:kept], "y", "z"))
+    assert memkit.diff(old, new).renames == renames
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "is_rename"),
+    [
+        (entity("Alice", "person", "Open", "Big"), entity("Invoice", "bill", "Open", "Big"), False),
+        (entity("Alice", "person", "Status: Open"), entity("Bob", "person", "Status: Open"), False),
+        (entity("Task 1", "task", "Status: Open"), entity("Task 2", "task", "Status: Open"), False),
+        (entity("supabase", "folder", "x"), entity("Supabase", "technology", "y"), False),
+        (entity("Mill", "place", "Grinds"), entity("Old Mill", "place", "Grinds"), True),
+        (entity("auth service", "t", "x"), entity("AuthService", "t", "y"), True),
+        (
+            entity("A", "t", "one two three four five six"),
+            entity("B", "t", "one two three four five six"),
+            True,
+        ),
+        (entity("A", "t", *"wxyz"), entity("B", "other", *"wxyz"), True),
+    ],
+)
+def test_what_counts_as_a_rename(old, new, is_rename):
+    assert bool(memkit.diff(graph(old), graph(new)).renames) == is_rename

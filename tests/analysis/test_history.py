@@ -5,7 +5,7 @@ import sys
 
 import matplotlib.pyplot as plt
 import pytest
-from support import CLEAN, MARKUP, PLAIN, RECORDS, cli, entity, jsonl, relation
+from support import CLEAN, MARKUP, PLAIN, RECORDS, cli, entity, graph, jsonl, relation
 
 import memkit
 from memkit.testing import assert_graph_equal
@@ -179,3 +179,89 @@ def test_load_many_reports_a_bad_file_and_goes_on(tmp_path):
 def test_load_many_takes_half_an_emoji_in_a_key(path):
     path.write_bytes(jsonl(entity("A", **{"\ud83d": 1, "file": 2})).encode())
     assert list(memkit.load_many([path]).entities)[-2:] == ["\ud83d", "extra.file"]
+
+
+@pytest.fixture
+def history_of(tmp_path):
+    def history(*versions):
+        files = [tmp_path / f"{number}.jsonl" for number in range(len(versions))]
+        for file, records in zip(files, versions, strict=True):
+            file.write_bytes(jsonl(*records).encode())
+        return memkit.history(files)
+
+    return history
+
+
+def test_a_deletion_is_not_taken_for_a_rename(history_of):
+    alice, invoice = (
+        entity("Alice", "person", "Status: Open"),
+        entity("Invoice 7", "invoice", "Status: Open"),
+    )
+    past = history_of([alice], [invoice])
+    assert past.lost().text.tolist() == ["Alice", "Status: Open"]
+    assert past.restore() == graph(invoice, alice)
+
+
+def test_a_guessed_rename_hides_nothing_and_can_be_overruled(history_of):
+    alice, bob = (entity(name, "person", "Status: Open", "Likes tea") for name in ("Alice", "Bob"))
+    past = history_of([alice], [bob])
+    assert past.lost()[["text", "renamed_to"]].values.tolist() == [
+        [text, "Bob"] for text in ("Alice", "Status: Open", "Likes tea")
+    ]
+    assert past.renames()[["old", "new", "evident"]].values.tolist() == [["Alice", "Bob", False]]
+    assert "0 lost facts, 1 likely rename" in repr(past)
+    assert past.restore() == graph(bob)
+    assert past.restore(past.lost()) == graph(bob, alice)
+
+
+@pytest.mark.parametrize("names", [("New A", "New B", "New C"), ("Alpha", "Beta", "Gamma")])
+def test_entities_that_are_renamed_together(history_of, names):
+    def chain(a, b, c):
+        facts = [entity(name, "t", f"Fact {n}") for n, name in enumerate((a, b, c))]
+        return [*facts, relation(a, "uses", b), relation(b, "uses", c)]
+
+    past = history_of(chain("Old A", "Old B", "Old C"), chain(*names))
+    assert past.commits.mass_deletion.tolist() == [False, False]
+    assert past.restore() == graph(*chain(*names))
+    assert past.lost().renamed_to.notna().all()
+
+
+@pytest.mark.parametrize("new_name", ["Old Mill", "Bakehouse"])
+def test_a_fact_is_restored_under_the_name_that_its_entity_has_now(history_of, new_name):
+    def mill(name, *more):
+        return entity(name, "place", "Grinds", "Stone", "Tall", *more)
+
+    well = entity("Well")
+    first = [mill("Mill", "Leaks"), well, relation("Well", "feeds", "Mill")]
+    past = history_of(first, [mill("Mill"), well], [mill(new_name), well])
+    assert past.restore() == graph(
+        mill(new_name, "Leaks"), well, relation("Well", "feeds", new_name)
+    )
+    assert past.restore(into=graph(mill("Mill"), well)) == graph(*first)
+    again = history_of(first, [mill("Mill")], [mill(new_name)], [mill(new_name, "Leaks")])
+    assert "Leaks" not in again.lost().text.tolist()
+
+
+def test_a_fact_that_is_added_again_is_not_lost(history_of):
+    assert history_of(RECORDS, RECORDS[1:3], RECORDS).lost().empty
+
+
+@pytest.mark.parametrize(
+    ("kind", "had", "least"),
+    [
+        *(("entity", 5, 3), ("entity", 20, 6), ("entity", 50, 10), ("entity", 200, 20)),
+        *(("observation", 20, 10), ("observation", 100, 30)),
+        *(("relation", 12, 10), ("relation", 100, 50)),
+    ],
+)
+def test_where_a_mass_deletion_begins(history_of, kind, had, least):
+    def memory(size):
+        numbers = list(map(str, range(size)))
+        return {
+            "entity": list(map(entity, numbers)),
+            "observation": [entity("A", "t", *numbers)],
+            "relation": [entity("A"), *(relation("A", n, "A") for n in numbers)],
+        }[kind]
+
+    past = history_of(*map(memory, (had, had - least + 1, had, had - least)))
+    assert past.commits.mass_deletion.tolist() == [False, False, False, True]

@@ -68,7 +68,7 @@ def _lost_records(contents: Contents, reading: Reading, release: Release) -> Ite
     facts, seen = contents.facts(), reading.facts()
     # Records that make reads fail have a finding of their own.
     failing = set() if release.skips_bad_lines or not release.validates else set(reading.invalid)
-    lines = _line_of_each(contents)
+    lines = {fact: record.line for fact, record in contents.records_by_fact().items()}
     if unseen := [fact for fact in facts if fact not in seen and lines[fact] not in failing]:
         message = f"the agent does not see {_tally(unseen)} as stored."
         yield Finding("server-ignores", "error", _first(lines, unseen), "", message, REPAIR)
@@ -104,13 +104,6 @@ def _lost_extras(
             f"{show_all(keys)}."
         )
         yield Finding("server-erases", "warning", carriers[0][0], "", message, _KEEP)
-
-
-def _line_of_each(contents: Contents) -> dict[Fact, int | None]:
-    lines: dict[Fact, int | None] = {r.triple(): r.line for r in reversed(contents.relations)}
-    for e in reversed(contents.entities):
-        lines |= dict.fromkeys([(e.name,), *((e.name, text) for text in e.observations)], e.line)
-    return lines
 
 
 def _first(lines: dict[Fact, int | None], facts: Iterable[Fact]) -> int | None:

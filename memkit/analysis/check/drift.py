@@ -66,7 +66,7 @@ def _conflicts(contents: Contents) -> Iterator[Finding]:
                     contents.entities[row].line,
                     name,
                     f"One label has {len(texts)} values: {show_all(list(texts.values()), 3)}.",
-                    "Delete or reword the stale one (memkit.reword). The last is usually the newest.",
+                    "Delete or reword the stale one. The last is usually the newest.",
                 )
 
 
