@@ -26,7 +26,7 @@ def serve(
     ] = None,
     server: Server = "1.0.0",
 ) -> None:
-    """Run a memory server on stdio that never loses data."""
+    """Run a memory server on stdio whose writes are locked, atomic and guarded."""
     from memkit.files.paths import as_path, shown
     from memkit.live.server import serve as run
     from memkit.tools.releases import release_named
@@ -62,12 +62,19 @@ def evaluate(target: Target = None, timeout: Timeout = 30, as_json: AsJson = Fal
 def probe(
     target: Target = None,
     only: Annotated[list[str] | None, typer.Option(help="Run this probe; can be repeated.")] = None,
+    beside: Annotated[
+        str | None, typer.Option(help="The second writer of unlocked-writer, as npm@VERSION.")
+    ] = None,
     timeout: Timeout = 30,
     as_json: AsJson = False,
 ) -> None:
     """Try parallel writes, kills and damage on a server."""
     report = memkit.probe(
-        _target(target), only=only or None, timeout=timeout, progress=sys.stderr.isatty()
+        _target(target),
+        only=only or None,
+        beside=beside,
+        timeout=timeout,
+        progress=sys.stderr.isatty(),
     )
     if as_json:
         print_json(report.to_dict())

@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from memkit.bulk import with_progress
 from memkit.errors import FormatError, ServerError, UsageError
-from memkit.evaluation.probes import PROBES, Measurement
+from memkit.evaluation.probes import PROBES, Measurement, unlocked_writer
 from memkit.evaluation.report import TONES, model_caveat
 from memkit.evaluation.sandbox import require_empty, sandbox
 from memkit.live.client import DEFAULT_TIMEOUT
@@ -29,6 +30,7 @@ def probe(
     target: TargetLike = "memkit",
     *,
     only: Iterable[str] | None = None,
+    beside: TargetLike | None = None,
     progress: bool = True,
     timeout: float = DEFAULT_TIMEOUT,
     env: Mapping[str, str] | None = None,
@@ -41,13 +43,16 @@ def probe(
     if unknown := [name for name in chosen if name not in PROBES]:
         raise UsageError(f"There is no probe {unknown[0]!r}. Choose from {', '.join(PROBES)}.")
     resolved = resolve(target)
+    neighbour = None if beside is None else resolve(beside)
+    probes = PROBES | {"unlocked-writer": partial(unlocked_writer, beside=neighbour)}
     with sandbox(resolved, timeout, env) as box:
-        require_empty(box.start())
+        for server in filter(None, [resolved, neighbour]):
+            require_empty(box.start(server))
     results = {}
     for name in with_progress(chosen, f"Probing {resolved.label}", show=progress, delay=0):
         with sandbox(resolved, timeout, env) as box:
             try:
-                results[name] = PROBES[name](box)
+                results[name] = probes[name](box)
             except (ServerError, FormatError, OSError) as error:
                 results[name] = Measurement("error", str(error), {})
     if only is None:

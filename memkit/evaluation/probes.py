@@ -1,12 +1,14 @@
 """What the published record left untested. Each probe gets a fresh sandbox and is bounded."""
 
 import os
+import random
 import stat
 import statistics
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -17,9 +19,13 @@ from memkit.files.paths import read_if_present
 from memkit.files.reading import salvage
 from memkit.graph.records import Json
 from memkit.live.client import Connection
+from memkit.live.targets import Target
 from memkit.text.jsontext import to_json
 
 _WRITES = 50
+_SHARED_FILE_ENTITIES = 2000
+# Seconds between one writer's calls. An agent leaves far longer, so this is a hard case.
+_LONGEST_PAUSE = 0.2
 _KILLS = 3
 _KILLED_FILE_ENTITIES, _KILLED_ENTITY_BYTES = 2000, 5000
 _LATENCY_SIZES = (100, 1000, 10_000)
@@ -58,6 +64,43 @@ def two_processes(box: Sandbox) -> Measurement:
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(write, [box.start(), box.start()], "ab")
     return _acknowledged_against_kept(box, first + second, f"Two processes, {_WRITES} calls each")
+
+
+def unlocked_writer(box: Sandbox, beside: Target | None = None) -> Measurement:
+    """Write beside a program that takes no lock: `beside`, or else a stand-in for an editor.
+
+    No server can keep every write then, so it passes if what was stored before is still there.
+    """
+    stored_before = _seed(box, _SHARED_FILE_ENTITIES)
+    server = box.start()
+    other = partial(_create, box.start(beside)) if beside else partial(_save_in_place, box.path)
+
+    def write(create: Callable[[str], bool], prefix: str) -> set[str]:
+        pauses, done = random.Random(prefix), set()
+        for name in (f"{prefix}{n}" for n in range(_WRITES)):
+            done |= {name} if create(name) else set()
+            time.sleep(pauses.uniform(0, _LONGEST_PAUSE))
+        return done
+
+    with ThreadPoolExecutor(2) as pool:
+        ours, theirs = pool.map(write, [partial(_create, server), other], ["ours", "theirs"])
+    stored, damaged = _on_disk(box)
+    kept = [len(stored.intersection(names)) for names in (stored_before, ours, theirs)]
+    return Measurement(
+        _outcome(kept[0] == len(stored_before) and not damaged and bool(ours)),
+        f"Beside {beside.label if beside else 'an editor that saves in place'}: {kept[0]:,} of "
+        f"{len(stored_before):,} earlier entities kept, {kept[1]} of {len(ours)} of the server's "
+        f"writes, and {kept[2]} of {len(theirs)} of the other's"
+        + (", and the file is corrupt." if damaged else "."),
+        {
+            "earlier_kept": kept[0],
+            "acknowledged": len(ours),
+            "kept": kept[1],
+            "other_acknowledged": len(theirs),
+            "other_kept": kept[2],
+            "damaged_lines": damaged,
+        },
+    )
 
 
 def kill_during_write(box: Sandbox) -> Measurement:
@@ -173,8 +216,8 @@ def odd_text(box: Sandbox) -> Measurement:
 PROBES: dict[str, Callable[[Sandbox], Measurement]] = {
     probe.__name__.replace("_", "-"): probe
     for probe in (
-        *(concurrent_calls, two_processes, kill_during_write, backup_restore, file_mode),
-        *(symlink, latency, damaged_line, odd_text),
+        *(concurrent_calls, two_processes, unlocked_writer, kill_during_write, backup_restore),
+        *(file_mode, symlink, latency, damaged_line, odd_text),
     )
 }
 
@@ -189,6 +232,14 @@ def _entity(name: str, size: int = 100) -> Json:
 
 def _create(server: Connection, name: str) -> bool:
     return not replies.failed(server.call("create_entities", {"entities": [_entity(name)]}))
+
+
+def _save_in_place(path: Path, name: str) -> bool:
+    old = path.read_bytes().rstrip(b"\n")
+    with path.open("wb") as file:
+        time.sleep(0.005)  # the moment for which the file is empty
+        file.write(old + b"\n" + to_json({"type": "entity", **_entity(name)}).encode())
+    return True
 
 
 def _served(server: Connection) -> list[str]:

@@ -41,8 +41,10 @@ class Sandbox:
         (root / "memory").mkdir()
         self.path = root / "memory" / "graph.jsonl"
 
-    def start(self) -> Connection:
-        server = Connection(self._target, self.path, self._timeout, self._env, self._root)
+    def start(self, other: Target | None = None) -> Connection:
+        """Start the server under test, or another one, on the scratch file."""
+        target = other or self._target
+        server = Connection(target, self.path, self._timeout, self._env, self._root)
         return self._cleanup.enter_context(server)
 
 

@@ -23,6 +23,7 @@ def test_the_known_losses_of_a_real_release_are_found():
 
 def test_the_other_probes_can_fail():
     names = ["two-processes", "kill-during-write", "backup-restore", "latency", "odd-text"]
+    names.append("unlocked-writer")
     assert set(memkit.probe(faulty("forgets"), only=names).checks.outcome) == {"fail"}
     refusing = memkit.probe(faulty("refuses-create_entities"), only="file-mode")
     assert refusing.checks.outcome.tolist() == ["fail"]
@@ -33,3 +34,10 @@ def test_the_other_probes_can_fail():
 def test_the_shell_gives_json_and_an_exit_status():
     done = cli("probe", "--json", "--only", "odd-text", "--", *faulty("forgets"))
     assert (done.returncode, json.loads(done.stdout)["checks"][0]["figures"]["kept"]) == (1, 0)
+
+
+@pytest.mark.parametrize("version", ["2026.1.26", "2026.8.31"])
+def test_the_memory_survives_beside_a_real_release_that_takes_no_lock(version):
+    (row,) = memkit.probe(only="unlocked-writer", beside=npm(version)).checks.itertuples()
+    assert (row.outcome, row.figures["earlier_kept"]) == ("pass", 2000), row.summary
+    assert f"Beside npm@{version}" in row.summary
