@@ -24,7 +24,6 @@ if TYPE_CHECKING:
     )
     from memkit.analysis.explain import Explanation as Explanation, explain as explain
     from memkit.analysis.history import History as History, history as history
-    from memkit.analysis.stacking import Stack as Stack, load_many as load_many
     from memkit.analysis.subgraph import Subgraph as Subgraph, lookup as lookup, search as search
     from memkit.errors import (
         ConflictError as ConflictError,
@@ -44,6 +43,7 @@ if TYPE_CHECKING:
     from memkit.files.discovery import find as find
     from memkit.files.export import export as export
     from memkit.files.limits import Limits as Limits
+    from memkit.files.load_many import Stack as Stack, load_many as load_many
     from memkit.files.loading import (
         example as example,
         example_path as example_path,
@@ -68,7 +68,6 @@ _HOMES = {
     "analysis.editing": ["combine", "merge", "rename", "repair", "reword"],
     "analysis.explain": ["Explanation", "explain"],
     "analysis.history": ["History", "history"],
-    "analysis.stacking": ["Stack", "load_many"],
     "analysis.subgraph": ["Subgraph", "lookup", "search"],
     "errors": [
         "ConflictError",
@@ -88,6 +87,7 @@ _HOMES = {
     "files.discovery": ["find"],
     "files.export": ["export"],
     "files.limits": ["Limits"],
+    "files.load_many": ["Stack", "load_many"],
     "files.loading": ["example", "example_path", "load", "loads"],
     "files.writer.saving": ["Saved", "save"],
     "graph.graph": ["Graph"],

@@ -11,9 +11,9 @@ from memkit.analysis.diff import Diff
 from memkit.analysis.ledger import Ledger
 from memkit.analysis.restoring import restored
 from memkit.errors import UsageError
-from memkit.files import versions
+from memkit.files.git import versions
+from memkit.files.git.versions import Version
 from memkit.files.paths import PathLike, shown
-from memkit.files.versions import Version
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import FACT_KINDS, Fact

@@ -78,7 +78,7 @@ def facts(file: Annotated[Path, typer.Argument(help="The memory file.")]) -> Non
     """Print one fact a line, sorted: a textconv filter for git diff."""
     from memkit.files.limits import DEFAULT_LIMITS
     from memkit.files.paths import as_path, read_file
-    from memkit.files.reading import read_bytes
+    from memkit.files.reader import read_bytes
     from memkit.text.jsontext import to_json
     from memkit.text.words import arrow
 

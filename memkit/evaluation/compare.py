@@ -9,7 +9,7 @@ from memkit import tools
 from memkit.errors import UsageError
 from memkit.evaluation.sandbox import require_empty, sandbox
 from memkit.files.paths import read_if_present
-from memkit.files.reading import salvage
+from memkit.files.reader import salvage
 from memkit.graph.graph import Graph, graph_of
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike, resolve

@@ -11,10 +11,10 @@ from typing import IO, Any
 from memkit.bundled import bundled
 from memkit.errors import FormatError, MemkitWarning, MissingFileError, UsageError
 from memkit.files import last_seen
-from memkit.files.git import TrackedFile
+from memkit.files.git.repository import TrackedFile
 from memkit.files.limits import DEFAULT_LIMITS, Limits
 from memkit.files.paths import PathLike, as_bytes, as_path, read_file, read_stream, real_path, shown
-from memkit.files.reading import read_bytes, read_parsed
+from memkit.files.reader import read_bytes, read_parsed
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, graph_of
 from memkit.text.words import count, listing, visible

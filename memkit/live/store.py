@@ -5,9 +5,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from memkit.errors import FormatError, MemkitError, ToolError
-from memkit.files import diagnosis
 from memkit.files.paths import shown
-from memkit.files.reading import read_bytes, salvage
+from memkit.files.reader import other_files, read_bytes, salvage
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.files.writer.jsonl import read_back, render
 from memkit.graph.contents import Contents
@@ -101,6 +100,8 @@ def _if_a_memory(contents: Contents, data: bytes | None) -> Contents:
         note.harmless or note.code == "comment" or (note.unread and "\n" not in note.text)
         for note in contents.notes
     )
-    if not data or diagnosis.is_graph(contents):
+    if not data or other_files.is_graph(contents):
         return contents
-    return contents if odd_lines_only and not diagnosis.is_configuration(data) else read_bytes(data)
+    if odd_lines_only and not other_files.is_configuration(data):
+        return contents
+    return read_bytes(data)  # which raises, saying what the file looks like

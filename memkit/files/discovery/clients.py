@@ -11,8 +11,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from memkit.files.decoding import to_utf8
-from memkit.files.jsonc import to_strict_json
+from memkit.files.reader.comments import to_strict_json
+from memkit.files.reader.encodings import to_utf8
 
 PATH_VARIABLE = "MEMORY_FILE_PATH"
 

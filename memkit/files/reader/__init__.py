@@ -6,10 +6,18 @@ from typing import Any, cast
 
 from memkit.bulk import collector_paused, with_progress
 from memkit.errors import AmbiguityError, FormatError
-from memkit.files import comments, decoding, diagnosis, documents, fastpath, framing, leftovers
-from memkit.files.collector import Collector
-from memkit.files.dialects import read_record
 from memkit.files.limits import DEFAULT_LIMITS, Limits, exceeded
+from memkit.files.reader import (
+    comments,
+    documents,
+    encodings,
+    fast_path,
+    json_values,
+    other_files,
+    unread_text,
+)
+from memkit.files.reader.collector import Collector
+from memkit.files.reader.dialects import read_record
 from memkit.graph.contents import Contents
 from memkit.graph.extras import json_value
 from memkit.graph.records import Entity, Note
@@ -23,9 +31,9 @@ def read_bytes(
 ) -> Contents:
     contents = salvage(data, encoding, limits)
     _refuse_if_all_is_in_doubt(contents)
-    if not diagnosis.is_graph(contents):
-        text = decoding.to_utf8(data, encoding, []).decode("utf-8", "surrogateescape")
-        raise diagnosis.not_a_graph(text)
+    if not other_files.is_graph(contents):
+        text = encodings.to_utf8(data, encoding, []).decode("utf-8", "surrogateescape")
+        raise other_files.not_a_graph(text)
     return contents
 
 
@@ -33,9 +41,9 @@ def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_L
     """Whatever can be read, without asking whether it amounts to a memory graph."""
     if len(data) > limits.file_bytes:
         raise exceeded("Its size in bytes", limits, "file_bytes")
-    diagnosis.refuse_binary(data)
+    other_files.refuse_binary(data)
     into = Collector()
-    _read_blocks(decoding.to_utf8(data, encoding, into.notes), into, limits)
+    _read_blocks(encodings.to_utf8(data, encoding, into.notes), into, limits)
     return replace(into.finish(), raw=data)
 
 
@@ -51,8 +59,8 @@ def read_parsed(value: Any) -> Contents:
         read_record(into, item.value, None, item.kind, None)
     contents = into.finish()
     _refuse_if_all_is_in_doubt(contents)
-    if not diagnosis.is_graph(contents):
-        raise diagnosis.not_a_graph(to_json(value))
+    if not other_files.is_graph(contents):
+        raise other_files.not_a_graph(to_json(value))
     return contents
 
 
@@ -69,14 +77,14 @@ def _read_blocks(data: bytes, into: Collector, limits: Limits) -> None:
     line = declined_line = 1
     after_block_comment = False
     for block in with_progress(
-        fastpath.blocks(data),
+        fast_path.blocks(data),
         "Reading",
         show=len(data) > _SLOW_FILE_BYTES,
-        total=len(data) // fastpath.BLOCK_BYTES,
+        total=len(data) // fast_path.BLOCK_BYTES,
     ):
         if len(block) > limits.record_bytes:
             _check_lengths(block.split(b"\n"), line, limits)
-        read = None if after_block_comment else fastpath.read_block(block, line, limits.depth)
+        read = None if after_block_comment else fast_path.read_block(block, line, limits.depth)
         line += read.line_breaks if read else block.count(b"\n")
         if read is None or (declined and not read.records):
             declined.append(block)
@@ -100,9 +108,9 @@ def _check_lengths(lines: list[bytes], first_line: int, limits: Limits) -> None:
 def read_tolerantly(data: bytes, first_line: int, into: Collector, limits: Limits) -> None:
     if not data:
         return
-    text = decoding.to_text(data, first_line, into.notes)
+    text = encodings.to_text(data, first_line, into.notes)
     follows_value = False
-    for piece in framing.pieces(text, first_line, limits, documents.is_recognised):
+    for piece in json_values.pieces(text, first_line, limits, documents.is_recognised):
         if piece.value is None:
             follows_value = follows_value and "\n" not in piece.text
             _note_leftover(piece, into)
@@ -114,17 +122,17 @@ def read_tolerantly(data: bytes, first_line: int, into: Collector, limits: Limit
         _read_value(piece, into)
 
 
-def _note_leftover(piece: framing.Piece, into: Collector) -> None:
+def _note_leftover(piece: json_values.Piece, into: Collector) -> None:
     if piece.text == "\n":
         return
-    for note in leftovers.describe(piece.text, piece.line):
+    for note in unread_text.describe(piece.text, piece.line):
         if note.unread:
             into.notes.append(note)
         else:
             into.remark(note.line, note.code, note.message)
 
 
-def _read_value(piece: framing.Piece, into: Collector) -> None:
+def _read_value(piece: json_values.Piece, into: Collector) -> None:
     try:
         unpacked = documents.unpack(piece.value)
     except AmbiguityError as doubt:

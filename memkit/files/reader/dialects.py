@@ -4,8 +4,8 @@ import json
 from typing import Any
 
 from memkit.errors import AmbiguityError
-from memkit.files.collector import Collector, ObservationRow
-from memkit.files.vocabulary import NESTING_KEYS, has, key_for, kind_of, tag_of
+from memkit.files.reader.collector import Collector, ObservationRow
+from memkit.files.reader.field_names import NESTING_KEYS, has, key_for, kind_of, tag_of
 from memkit.graph.extras import json_value
 from memkit.graph.records import (
     ENTITY_KEYS,

@@ -10,10 +10,10 @@ from typing import NamedTuple
 from memkit.bulk import with_progress
 from memkit.errors import FormatError, UsageError
 from memkit.files import last_seen
-from memkit.files.git import TrackedFile
+from memkit.files.git.repository import TrackedFile
 from memkit.files.limits import DEFAULT_LIMITS
 from memkit.files.paths import PathLike, as_path, read_file, real_path
-from memkit.files.reading import read_bytes
+from memkit.files.reader import read_bytes
 from memkit.graph.contents import Contents
 
 UNCOMMITTED = "uncommitted"

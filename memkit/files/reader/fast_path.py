@@ -6,7 +6,7 @@ from typing import NamedTuple
 import msgspec
 from msgspec.structs import force_setattr, replace
 
-from memkit.files.vocabulary import NESTING_KEYS
+from memkit.files.reader.field_names import NESTING_KEYS
 from memkit.graph.records import (
     ENTITY_KEYS,
     OWN_FIELD_MARK,

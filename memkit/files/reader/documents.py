@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from memkit.errors import AmbiguityError
-from memkit.files.vocabulary import has, key_for, kind_of, tag_of
+from memkit.files.reader.field_names import has, key_for, kind_of, tag_of
 from memkit.graph.records import Json
 
 _DEEPEST_WRAPPER = 4

@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 from memkit.errors import FormatError
-from memkit.files.decoding import UNDECODED
-from memkit.files.jsonc import to_strict_json
+from memkit.files.reader.comments import to_strict_json
+from memkit.files.reader.encodings import UNDECODED
 from memkit.graph.contents import Contents
 from memkit.text.secrets import masked
 from memkit.text.words import quoted, quoted_listing

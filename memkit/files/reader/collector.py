@@ -7,7 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from memkit.errors import FormatError
-from memkit.files.vocabulary import ID_KEYS
+from memkit.files.reader.field_names import ID_KEYS
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Foreign, Json, Note, Relation
 from memkit.text.words import quoted

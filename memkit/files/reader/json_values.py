@@ -10,11 +10,10 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from memkit.files.brackets import Span, find_spans
-from memkit.files.comments import blank_comments
-from memkit.files.decoding import UNDECODED
-from memkit.files.jsonc import to_strict_json
 from memkit.files.limits import Limits, exceeded
+from memkit.files.reader.brackets import Span, find_spans
+from memkit.files.reader.comments import blank_comments, to_strict_json
+from memkit.files.reader.encodings import UNDECODED
 from memkit.graph.records import DETAILS, MERGED_FROM, Note
 
 # Mending is slow, and nothing typed by hand nests deeper.

@@ -4,7 +4,7 @@ import codecs
 import re
 
 from memkit.errors import FormatError, UsageError
-from memkit.files.western import looks_western
+from memkit.files.reader.windows_1252 import looks_western
 from memkit.graph.records import Note
 
 # UTF-32 first: its little-endian mark begins with UTF-16's.

@@ -20,10 +20,9 @@ from support import (
 )
 
 import memkit
-from memkit.files import fastpath
-from memkit.files.collector import Collector
 from memkit.files.limits import DEFAULT_LIMITS
-from memkit.files.reading import read_tolerantly, salvage
+from memkit.files.reader import fast_path, read_tolerantly, salvage
+from memkit.files.reader.collector import Collector
 
 
 def codes(g):
@@ -136,7 +135,7 @@ def test_fast_and_tolerant_paths_agree(records, ascii_only, newline, extra):
     assert (read.entities, read.relations) == (expected.entities, expected.relations)
     assert read.notes == expected.notes == ()
     if b"\\ud" not in data:
-        assert fastpath.read_block(data, 1, 100) is not None
+        assert fast_path.read_block(data, 1, 100) is not None
 
 
 def test_line_numbers_hold_across_fast_and_slow_blocks():

@@ -4,8 +4,8 @@ import json
 import re
 from collections.abc import Iterator
 
-from memkit.files.comments import find_comments
-from memkit.files.decoding import UNDECODED
+from memkit.files.reader.comments import find_comments
+from memkit.files.reader.encodings import UNDECODED
 from memkit.graph.records import Note
 
 _COMMENT = "A comment, which is not JSON."
