@@ -15,16 +15,16 @@ if TYPE_CHECKING:
     from memkit import tools as tools
     from memkit.analysis.check import check as check
     from memkit.analysis.diff import Diff as Diff, diff as diff
-    from memkit.analysis.editing import (
-        combine as combine,
-        merge as merge,
-        rename as rename,
-        repair as repair,
-        reword as reword,
-    )
-    from memkit.analysis.explain import Explanation as Explanation, explain as explain
+    from memkit.analysis.edit.by_name import merge as merge, rename as rename, reword as reword
+    from memkit.analysis.edit.combine import combine as combine
+    from memkit.analysis.edit.repair import repair as repair
     from memkit.analysis.history import History as History, history as history
-    from memkit.analysis.subgraph import Subgraph as Subgraph, lookup as lookup, search as search
+    from memkit.analysis.search.explain import Explanation as Explanation, explain as explain
+    from memkit.analysis.search.subgraph import (
+        Subgraph as Subgraph,
+        lookup as lookup,
+        search as search,
+    )
     from memkit.errors import (
         ConflictError as ConflictError,
         FileError as FileError,
@@ -65,10 +65,12 @@ __version__ = "0.1.0"
 _HOMES = {
     "analysis.check": ["check"],
     "analysis.diff": ["Diff", "diff"],
-    "analysis.editing": ["combine", "merge", "rename", "repair", "reword"],
-    "analysis.explain": ["Explanation", "explain"],
+    "analysis.edit.by_name": ["merge", "rename", "reword"],
+    "analysis.edit.combine": ["combine"],
+    "analysis.edit.repair": ["repair"],
     "analysis.history": ["History", "history"],
-    "analysis.subgraph": ["Subgraph", "lookup", "search"],
+    "analysis.search.explain": ["Explanation", "explain"],
+    "analysis.search.subgraph": ["Subgraph", "lookup", "search"],
     "errors": [
         "ConflictError",
         "FileError",

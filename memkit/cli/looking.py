@@ -88,7 +88,7 @@ def search(
 
 
 def _print_result(result: "memkit.Subgraph", as_json: bool, **more: object) -> None:
-    from memkit.analysis.subgraph import call_of, remarks, selection_of, tally
+    from memkit.analysis.search.subgraph import call_of, remarks, selection_of, tally
     from memkit.text.words import arrow
 
     entities, relations, hidden = selection_of(result)

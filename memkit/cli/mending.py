@@ -56,7 +56,7 @@ def repair(
 ) -> None:
     """Show what a safe repair would change; --write makes it."""
     from memkit.analysis.diff import changes_of, lines_of
-    from memkit.analysis.editing import repair_and_report
+    from memkit.analysis.edit.repair import repair_and_report
     from memkit.files.discovery import the_only_file
     from memkit.files.loading import sum_up
     from memkit.graph.graph import contents_of

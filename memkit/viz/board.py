@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from itertools import islice
 
-from memkit.analysis.subgraph import Subgraph
+from memkit.analysis.search.subgraph import Subgraph
 from memkit.graph.contents import Contents
 from memkit.graph.matching import spans
 from memkit.graph.records import Json, Triple

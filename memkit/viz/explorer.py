@@ -7,8 +7,8 @@ import anywidget
 import ipywidgets
 import traitlets
 
-from memkit.analysis.explain import explain
-from memkit.analysis.subgraph import Subgraph, lookup, on_release, search
+from memkit.analysis.search.explain import explain
+from memkit.analysis.search.subgraph import Subgraph, lookup, on_release, search
 from memkit.errors import ToolError, UsageError
 from memkit.files.paths import PathLike
 from memkit.files.writer.exports import write_export

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 
 from memkit.analysis.diff import Diff
 from memkit.analysis.history import History
-from memkit.analysis.subgraph import Subgraph, on_release
+from memkit.analysis.search.subgraph import Subgraph, on_release
 from memkit.errors import UsageError
 from memkit.evaluation.report import Report
 from memkit.graph.graph import Graph, contents_of

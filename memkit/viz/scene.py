@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from memkit.analysis.subgraph import Subgraph, call_of, selection_of, tally
+from memkit.analysis.search.subgraph import Subgraph, call_of, selection_of, tally
 from memkit.graph.contents import Contents
 from memkit.graph.graph import contents_of
 from memkit.graph.records import Triple

@@ -5,7 +5,7 @@ from collections import Counter
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from memkit.analysis.subgraph import Subgraph, call_of, selection_of
+from memkit.analysis.search.subgraph import Subgraph, call_of, selection_of
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph, contents_of
 from memkit.text.tokens import Tokenizer, count_tokens

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 
 from memkit.analysis.check.finding import REPAIR, Finding, show_all
-from memkit.analysis.check.reading import Reading, read_as_server
+from memkit.analysis.check.server_reading import Reading, read_as_server
 from memkit.errors import FormatError
 from memkit.files.reader import salvage
 from memkit.graph.contents import Contents

@@ -4,8 +4,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cache
 
-from memkit.analysis.reasons import FOR_A_HIT, FOR_A_MISS, Case, Reason
-from memkit.analysis.subgraph import search, selection_of
+from memkit.analysis.search.reasons import FOR_A_HIT, FOR_A_MISS, Case, Reason
+from memkit.analysis.search.subgraph import search, selection_of
 from memkit.errors import ToolError
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Entity

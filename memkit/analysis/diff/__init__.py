@@ -7,13 +7,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import TYPE_CHECKING
 
-from memkit.analysis.changes import (
+from memkit.analysis.diff.changes import (
     Change,
     dropped_beside_the_facts,
     entity_changes,
     relation_changes,
 )
-from memkit.analysis.renames import likely_renames
+from memkit.analysis.diff.renames import likely_renames
 from memkit.bulk import collector_paused
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import FACT_KINDS, Triple

@@ -8,8 +8,8 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memkit.analysis.diff import Diff
-from memkit.analysis.ledger import Ledger
-from memkit.analysis.restoring import restored
+from memkit.analysis.history.fact_tracker import FactTracker
+from memkit.analysis.history.restore import restored
 from memkit.errors import UsageError
 from memkit.files.git import versions
 from memkit.files.git.versions import Version
@@ -58,13 +58,13 @@ class History:
 
     def __init__(self, path: PathLike, states: Iterable[tuple[Version, bytes | None]]) -> None:
         self._name = shown(os.path.basename(path))  # noqa: PTH119
-        self._ledger = Ledger()
+        self._facts = FactTracker()
         self._versions: list[Version] = []
         self._entries: list[Entry] = []
         for version, data in states:
             self._entries.append(self._take(version, data))
             self._versions.append(version)
-        self.graph = graph_of(versions.as_present(self._ledger.present, path))
+        self.graph = graph_of(versions.as_present(self._facts.present, path))
 
     @property
     def commits(self) -> pd.DataFrame:
@@ -77,14 +77,14 @@ class History:
 
     def blame(self) -> pd.DataFrame:
         """Each present observation and relation, with the commit that added it."""
-        present = (fact for fact in self._ledger.present.facts() if len(fact) > 1)
-        return self._fact_frame({fact: self._ledger.added_in[fact] for fact in present})
+        present = (fact for fact in self._facts.present.facts() if len(fact) > 1)
+        return self._fact_frame({fact: self._facts.added_in[fact] for fact in present})
 
     def lost(self) -> pd.DataFrame:
         """Each entity, observation and relation that is gone, with the commit that removed it."""
         from memkit.graph.tables import TEXT, column
 
-        losses = self._ledger.lost
+        losses = self._facts.lost
         frame = self._fact_frame({fact: loss.version for fact, loss in losses.items()})
         return frame.assign(renamed_to=column([loss.renamed_to for loss in losses.values()], TEXT))
 
@@ -92,7 +92,7 @@ class History:
         """Each rename that was inferred, with the commit that made it."""
         from memkit.graph.tables import DATE, TEXT, from_rows
 
-        rows = ((old, *rename, *self._commit_cells(i)) for old, rename, i in self._ledger.renames)
+        rows = ((old, *rename, *self._commit_cells(i)) for old, rename, i in self._facts.renames)
         return from_rows(
             rows, old=TEXT, new=TEXT, evident=bool, commit=TEXT, date=DATE, subject=TEXT
         )
@@ -100,10 +100,10 @@ class History:
     def restore(self, lost: pd.DataFrame | None = None, into: Graph | None = None) -> Graph:
         """The present graph, or `into`, with some rows of `lost()` put back: by default all."""
         facts = _surely_lost(self) if lost is None else _facts_in(lost)
-        if unknown := [fact for fact in facts if fact not in self._ledger.lost]:
+        if unknown := [fact for fact in facts if fact not in self._facts.lost]:
             raise UsageError(f"{quoted(str(unknown[0][-1]))} was not lost. Pass rows of .lost().")
         base = contents_of(self.graph if into is None else into)
-        return graph_of(restored(base, facts, self._ledger.lost))
+        return graph_of(restored(base, facts, self._facts.lost))
 
     def at(self, commit: str) -> Graph:
         """The graph at one of `commits`, given by its hash or the start of it."""
@@ -134,7 +134,7 @@ class History:
         entry = Entry(*version[:4], state)
         if contents is None:
             return entry
-        added, removed, purge = self._ledger.advance(
+        added, removed, purge = self._facts.advance(
             contents, len(self._entries), state == "damaged"
         )
         sizes = len(contents.entities), contents.observation_count, len(contents.relations)
@@ -170,7 +170,7 @@ class History:
 
 
 def _surely_lost(past: History) -> list[Fact]:
-    return [fact for fact, loss in past._ledger.lost.items() if loss.renamed_to is None]
+    return [fact for fact, loss in past._facts.lost.items() if loss.renamed_to is None]
 
 
 def entries_of(past: History) -> list[Entry]:
@@ -179,7 +179,7 @@ def entries_of(past: History) -> list[Entry]:
 
 def headline(past: History) -> str:
     parts = [count(len(past._entries), "version"), count(len(_surely_lost(past)), "lost fact")]
-    if renames := len(past._ledger.renames):
+    if renames := len(past._facts.renames):
         parts.append(count(renames, "likely rename"))
     if mass_deletions := sum(entry.mass_deletion for entry in past._entries):
         parts.append(count(mass_deletions, "mass deletion"))

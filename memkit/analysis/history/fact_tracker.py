@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from memkit.analysis.renames import Rename, likely_renames
+from memkit.analysis.diff.renames import Rename, likely_renames
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Fact, Relation, names_in, renamed, tally_by_kind
 
@@ -32,7 +32,7 @@ class Step(NamedTuple):
     is_mass_deletion: bool
 
 
-class Ledger:
+class FactTracker:
     """Takes the versions in order, and knows each by its index."""
 
     def __init__(self) -> None:

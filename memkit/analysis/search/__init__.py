@@ -1,0 +1,1 @@
+"""Searching a memory, and finding out why a search missed."""
