@@ -56,9 +56,9 @@ if TYPE_CHECKING:
     from memkit.graph.unnetwork import from_networkx as from_networkx
     from memkit.live.client import Connection as Connection, connect as connect
     from memkit.tools.spelling import dumps as dumps
-    from memkit.viz.explorer import Explorer as Explorer, explore as explore
-    from memkit.viz.plot import plot as plot
-    from memkit.viz.token_chart import plot_tokens as plot_tokens
+    from memkit.viz.explorer.widget import Explorer as Explorer, explore as explore
+    from memkit.viz.figures.plot import plot as plot
+    from memkit.viz.figures.token_chart import plot_tokens as plot_tokens
 
 __version__ = "0.1.0"
 
@@ -97,9 +97,9 @@ _HOMES = {
     "graph.unnetwork": ["from_networkx"],
     "live.client": ["Connection", "connect"],
     "tools.spelling": ["dumps"],
-    "viz.explorer": ["Explorer", "explore"],
-    "viz.plot": ["plot"],
-    "viz.token_chart": ["plot_tokens"],
+    "viz.explorer.widget": ["Explorer", "explore"],
+    "viz.figures.plot": ["plot"],
+    "viz.figures.token_chart": ["plot_tokens"],
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 

@@ -7,8 +7,9 @@ from matplotlib.patches import Rectangle
 
 from memkit.evaluation.report import Report, rows_of
 from memkit.text.words import shorten
-from memkit.viz import fonts, styles
-from memkit.viz.charts import chart_axes
+from memkit.viz import styles
+from memkit.viz.figures import fonts
+from memkit.viz.figures.chart_axes import chart_axes
 
 _COLOURS = {
     "pass": styles.PALETTE[0],

@@ -17,8 +17,8 @@ from memkit.graph.records import Json
 from memkit.graph.summary import headline
 from memkit.text.words import count, quoted, shorten, visible
 from memkit.tools.releases import DEFAULT, RELEASES, release_named
-from memkit.viz import assets, page
-from memkit.viz.board import Board, seen_after
+from memkit.viz.explorer import assets, page
+from memkit.viz.explorer.canvas_data import CanvasData, seen_after
 from memkit.viz.scene import Node, Scene
 
 
@@ -51,8 +51,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     def __init__(self, graph: Graph, query: str = "", server: str = DEFAULT) -> None:
         self._contents = contents_of(graph)
         self.graph = graph
-        self._board = Board(self._contents)
-        self._canvas = _Canvas(drawing=self._board.drawing())
+        self._data = CanvasData(self._contents)
+        self._canvas = _Canvas(drawing=self._data.drawing())
         self._calls: list[Subgraph] = []
         self._looked_up: Subgraph | None = None
         self._suggestions: list[str] = []
@@ -97,10 +97,10 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             "server": self.server,
             "lookup": self._looked_up and self._looked_up.hits,
             "opened": list(self.opened),
-            "types": self._board.type_indices(self.types),
-            "selected": None if self.selected is None else self._board.nodes.get(self.selected),
+            "types": self._data.type_indices(self.types),
+            "selected": None if self.selected is None else self._data.nodes.get(self.selected),
         }
-        text = page.render(self._contents, self._board, start)
+        text = page.render(self._contents, self._data, start)
         if path is not None:
             write_export(path, text.encode(), self._contents, page.is_page)
         return text
@@ -125,7 +125,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         look = {"style": {"description_width": "initial"}}
         box = ipywidgets.Text(description="Search", placeholder="what the agent would ask", **look)
         release = ipywidgets.Dropdown(description="Release", options=list(RELEASES), **look)
-        types = [(shorten(name, 40) or "no type", (name,)) for name in self._board.types[:200]]
+        types = [(shorten(name, 40) or "no type", (name,)) for name in self._data.types[:200]]
         kinds = ipywidgets.Dropdown(description="Type", options=[("all", ()), *types], **look)
         box.layout.flex = "1 1 240px"
         release.layout.width = kinds.layout.width = "180px"
@@ -138,7 +138,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         return ipywidgets.HBox([box, release, kinds], layout={"flex_flow": "row wrap"})
 
     def _on_message(self, _canvas: object, message: Json, _buffers: object) -> None:
-        index, names = message["index"], list(self._board.nodes)
+        index, names = message["index"], list(self._data.nodes)
         if message["action"] == "select":
             self.selected = None if index is None else names[index]
         elif message["action"] == "open":
@@ -154,7 +154,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             self._refresh()
 
     def _refresh(self, _change: object = None) -> None:
-        state: Json = {"types": self._board.type_indices(self.types), "advice": [], "tries": []}
+        state: Json = {"types": self._data.type_indices(self.types), "advice": [], "tries": []}
         try:
             self._calls = self._replay()
         except ToolError as error:
@@ -164,14 +164,14 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         else:
             seen = seen_after(self._calls)
             self._make_room(seen)
-            state |= {"roles": self._board.roles(seen), "status": self._status(seen)}
+            state |= {"roles": self._data.roles(seen), "status": self._status(seen)}
             if self.query and not self._calls[0].hits:
                 why = explain(self.graph, self.query, self.server)
                 self._suggestions = list(why.suggestions)
                 state["advice"] = list(why.reasons.values())
                 state["tries"] = [[shorten(q), hits] for q, hits in why.suggestions.items()]
-        if self._board.is_partial:
-            state["status"] += f" Only {count(len(self._board.nodes), 'node')} are drawn."
+        if self._data.is_partial:
+            state["status"] += f" Only {count(len(self._data.nodes), 'node')} are drawn."
         self._canvas.state = state
         self._show_selection()
 
@@ -191,9 +191,9 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         )
 
     def _make_room(self, wanted: Scene) -> None:
-        if self._board.is_partial:
-            self._board.include(wanted)
-            self._canvas.drawing = self._board.drawing()
+        if self._data.is_partial:
+            self._data.include(wanted)
+            self._canvas.drawing = self._data.drawing()
 
     def _show_selection(self, _change: object = None) -> None:
         name = self.selected
@@ -201,5 +201,5 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             self._canvas.selection = {}
             return
         self._make_room(Scene("", "", {name: Node(None, "entity")}, {}))
-        detail = self._board.detail(name, self.query)
-        self._canvas.selection = {"index": self._board.nodes[name], **detail}
+        detail = self._data.detail(name, self.query)
+        self._canvas.selection = {"index": self._data.nodes[name], **detail}

@@ -5,7 +5,7 @@ import pytest
 from support import AWKWARD, entity, graph, relation
 
 import memkit
-from memkit.viz import board
+from memkit.viz.explorer import canvas_data
 
 TEAM = memkit.example()
 
@@ -49,7 +49,7 @@ def test_any_name_can_travel_to_the_browser():
 
 
 def test_a_hit_beyond_the_drawn_part_is_added_and_nothing_moves(monkeypatch):
-    monkeypatch.setattr(board, "MOST_NODES", 10)
+    monkeypatch.setattr(canvas_data, "MOST_NODES", 10)
     explorer = memkit.explore(
         graph(*(relation("hub", "r", str(n)) for n in range(20)), entity("far"))
     )

@@ -1,4 +1,4 @@
-"""Turning one panel of a sheet into matplotlib artists."""
+"""Turning one panel of a placement into matplotlib artists."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,19 +7,20 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection, PolyCollection
 
-from memkit.viz import fonts, styles
-from memkit.viz.geometry import Floats
+from memkit.viz import styles
+from memkit.viz.figures import fonts
+from memkit.viz.figures.placement import NAME_SIZE, SMALL_SIZE, Placement
 from memkit.viz.layout import MARGIN
-from memkit.viz.packing import Point
-from memkit.viz.routes import arrowhead
+from memkit.viz.layout.geometry import Floats
+from memkit.viz.layout.packing import Point
+from memkit.viz.layout.routes import arrowhead
 from memkit.viz.scene import Scene
-from memkit.viz.sheet import NAME_SIZE, SMALL_SIZE, Sheet
 
 _QUARTER = np.linspace(0, np.pi / 2, 7)
 
 
 class Painter:
-    """Draws in the sheet's units, moved by `offset`. `scale` is points on paper for each unit."""
+    """Draws in the placement's units, moved by `offset`. `scale` is points on paper for each unit."""
 
     def __init__(self, ax: Axes, scale: float, offset: Point = (0, 0)) -> None:
         self._ax, self._scale, self._offset = ax, scale, np.array(offset)
@@ -31,14 +32,16 @@ class Painter:
             x, y, text, color=colour, **fonts.literal(size * self._scale), **(usual | options)
         )
 
-    def panel(self, sheet: Sheet, scene: Scene, colours: Mapping[str, str]) -> None:
-        self._edges(sheet, scene)
-        self._nodes(sheet, scene, colours)
-        self._shelf(sheet)
+    def panel(self, placement: Placement, scene: Scene, colours: Mapping[str, str]) -> None:
+        self._edges(placement, scene)
+        self._nodes(placement, scene, colours)
+        self._shelf(placement)
 
-    def _edges(self, sheet: Sheet, scene: Scene) -> None:
+    def _edges(self, placement: Placement, scene: Scene) -> None:
         for role, style in styles.EDGES.items():
-            paths = [sheet.routes[e] + self._offset for e in scene.edges if scene.edges[e] == role]
+            paths = [
+                placement.routes[e] + self._offset for e in scene.edges if scene.edges[e] == role
+            ]
             if not paths:
                 continue
             layer = 1 if role == "faded" else 2
@@ -54,25 +57,27 @@ class Painter:
             self._ax.add_collection(lines)
             self._ax.add_collection(PolyCollection(heads, fc=style.colour, lw=0, zorder=layer))
         backing = {"fc": "white", "lw": 0, "alpha": 0.9, "boxstyle": "square,pad=0.12"}
-        for edge, (text, place) in sheet.relation_labels.items():
+        for edge, (text, place) in placement.relation_labels.items():
             if scene.edges.get(edge, "faded") != "faded":
                 self.text(place, text, SMALL_SIZE, styles.MUTED, bbox=backing, zorder=3)
 
-    def _nodes(self, sheet: Sheet, scene: Scene, colours: Mapping[str, str]) -> None:
+    def _nodes(self, placement: Placement, scene: Scene, colours: Mapping[str, str]) -> None:
         for role, style in styles.NODES.items():
             names = [name for name, node in scene.nodes.items() if node.role == role]
             if not names:
                 continue
             outlines, borders, fills = [], [], []
             for name in names:
-                centre = sheet.layout.centres[name]
+                centre = placement.layout.centres[name]
                 colour = colours.get(scene.nodes[name].entity_type or "", styles.OTHER)
                 borders.append(style.colour or colour)
                 fills.append(styles.tint(borders[-1], style.fill))
-                outlines.append(_outline(style.shape, sheet.sizes[name]) + centre + self._offset)
-                if name in sheet.names:
+                outlines.append(
+                    _outline(style.shape, placement.sizes[name]) + centre + self._offset
+                )
+                if name in placement.names:
                     ink = styles.OTHER if role == "faded" else styles.ink_on(fills[-1])
-                    self.text(centre, sheet.names[name], NAME_SIZE, ink)
+                    self.text(centre, placement.names[name], NAME_SIZE, ink)
             shapes = PolyCollection(
                 outlines,
                 facecolors=fills,
@@ -84,10 +89,10 @@ class Painter:
             shapes.set_linestyle((0, (2.5, 1.5)) if style.dashed else "-")
             self._ax.add_collection(shapes)
 
-    def _shelf(self, sheet: Sheet) -> None:
-        for heading, (x, y) in sheet.layout.headings:
+    def _shelf(self, placement: Placement) -> None:
+        for heading, (x, y) in placement.layout.headings:
             self.text((x + MARGIN, y + 11), heading, SMALL_SIZE, styles.MUTED, ha="left")
-        top, width = sheet.layout.shelf_top, sheet.layout.width
+        top, width = placement.layout.shelf_top, placement.layout.width
         if top is None:
             return
         rule = np.array([(MARGIN, top), (width - MARGIN, top)]) + self._offset

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from memkit.viz.geometry import Floats, Ints, crossing, cuts_box, overlapping
-from memkit.viz.stress import STRETCH
+from memkit.viz.layout.geometry import Floats, Ints, crossing, cuts_box, overlapping
+from memkit.viz.layout.stress import STRETCH
 
 _TRIALS = 28
 # Work is bounded by count and not by time, so that a graph always gets the same picture.
@@ -12,13 +12,13 @@ _MOST_COMPARISONS = 2e7
 _THROUGH_LABEL, _CROSSING, _CRAMPED = 4.0, 0.7, 5.0
 
 
-class Tidier:
+class Untangler:
     """`room` is, for each link, the width and height that its arrow and its label need."""
 
     def __init__(self, halves: Floats, links: Ints, room: Floats, distances: Floats) -> None:
         self._halves, self._links, self._room, self._distances = halves, links, room, distances
 
-    def tidy(self, points: Floats, rng: np.random.Generator) -> Floats:
+    def untangle(self, points: Floats, rng: np.random.Generator) -> Floats:
         size, links = len(points), len(self._links)
         per_pass = _TRIALS * 2 * links * (links + size)
         passes = int(min(2 * size, 14, _MOST_MOVES / size, _MOST_COMPARISONS / per_pass))

@@ -11,7 +11,8 @@ from memkit.analysis.search.subgraph import Subgraph, on_release
 from memkit.errors import UsageError
 from memkit.evaluation.report import Report
 from memkit.graph.graph import Graph, contents_of
-from memkit.viz import diff_scene, figure, history_chart, report_chart, scene
+from memkit.viz import scene
+from memkit.viz.figures import graph_figure, history_chart, report_chart
 
 
 def plot(
@@ -42,7 +43,7 @@ def plot(
     if reports and all(isinstance(report, Report) for report in reports):
         return report_chart.draw(reports, ax)
     if isinstance(x, Diff):
-        panels, when_empty = [diff_scene.of_diff(x)], "No entity or relation came or went."
+        panels, when_empty = [scene.of_diff(x)], "No entity or relation came or went."
     elif isinstance(x, Graph):
         panels, when_empty = [scene.of_graph(contents_of(x))], "This memory is empty."
     elif isinstance(x, Subgraph):
@@ -52,7 +53,7 @@ def plot(
         raise UsageError(
             f"Cannot plot a {type(x).__name__}. Pass a Graph, Subgraph, Diff, History or Report."
         )
-    return figure.draw(panels, ax, pos, relation_labels, seed, when_empty)
+    return graph_figure.draw(panels, ax, pos, relation_labels, seed, when_empty)
 
 
 def _result_panels(result: Subgraph, context: bool, versus: str | None) -> list[scene.Scene]:

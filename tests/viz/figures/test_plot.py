@@ -8,7 +8,7 @@ from matplotlib.text import Text
 from support import MARKUP, WILD, entity, graph, relation, unavailable
 
 import memkit
-from memkit.viz import fonts
+from memkit.viz.figures import fonts
 
 TEAM = memkit.example()
 

@@ -4,7 +4,8 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from memkit.viz import fonts, styles
+from memkit.viz import styles
+from memkit.viz.figures import fonts
 
 
 def chart_axes(ax: Axes | None, title: str, size: tuple[float, float]) -> Axes:

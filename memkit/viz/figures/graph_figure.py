@@ -6,10 +6,11 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
 from memkit.text.words import shorten
-from memkit.viz import fonts, legend, styles
-from memkit.viz.painter import Painter
+from memkit.viz import styles
+from memkit.viz.figures import fonts, legend
+from memkit.viz.figures.painter import Painter
+from memkit.viz.figures.placement import prepare
 from memkit.viz.scene import Scene
-from memkit.viz.sheet import prepare
 
 _POINTS_PER_INCH = 72
 _TITLE_SIZE, _CAPTION_SIZE = 13.0, 9.0
@@ -30,12 +31,12 @@ def draw(
     if not first.nodes:
         return message(first.title, when_empty, ax)
     aspect = 1.7 if ax is None else _size_of(ax)[0] / _size_of(ax)[1]
-    sheet = prepare(first, pos, relation_labels, aspect / len(panels), seed)
-    panels = [_as_drawn(panel, sheet.scene) for panel in panels]
+    placement = prepare(first, pos, relation_labels, aspect / len(panels), seed)
+    panels = [_as_drawn(panel, placement.scene) for panel in panels]
     colours = _colours(panels)
 
-    captions = [[panel.caption, *filter(None, [" ".join(sheet.omissions)])] for panel in panels]
-    left, top, right, bottom = sheet.bounds
+    captions = [[panel.caption, *filter(None, [" ".join(placement.omissions)])] for panel in panels]
+    left, top, right, bottom = placement.bounds
     widest_caption = max(fonts.width_of(line, _CAPTION_SIZE) for c in captions for line in c)
     panel_width = max(right - left, widest_caption) + 2 * _EDGE
     title_width = fonts.width_of(shorten(first.title), _TITLE_SIZE) + 2 * _EDGE
@@ -50,7 +51,9 @@ def draw(
         for row, line in enumerate(caption):
             place = middle, (row + 0.5) * _CAPTION_LINE
             Painter(ax, scale).text(place, line, _CAPTION_SIZE, styles.MUTED)
-        Painter(ax, scale, (middle - (left + right) / 2, header - top)).panel(sheet, panel, colours)
+        Painter(ax, scale, (middle - (left + right) / 2, header - top)).panel(
+            placement, panel, colours
+        )
         if index:
             divider = [width * index / len(panels)] * 2, [0, header + bottom - top]
             ax.plot(*divider, color=styles.FAINT, lw=0.6 * scale)

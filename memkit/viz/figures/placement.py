@@ -7,10 +7,11 @@ import numpy as np
 
 from memkit.graph.records import Triple
 from memkit.text.words import count, shorten
-from memkit.viz import labels, layout, routes
-from memkit.viz.fonts import width_of
-from memkit.viz.geometry import Floats
-from memkit.viz.packing import Layout, Point
+from memkit.viz import labels, layout
+from memkit.viz.figures.fonts import width_of
+from memkit.viz.layout import routes
+from memkit.viz.layout.geometry import Floats
+from memkit.viz.layout.packing import Layout, Point
 from memkit.viz.scene import Scene
 
 NAME_SIZE, SMALL_SIZE = 9.0, 7.5
@@ -23,7 +24,7 @@ RELATIONS_LABELLED_UP_TO = 60
 
 
 @dataclass(frozen=True)
-class Sheet:
+class Placement:
     scene: Scene
     layout: Layout
     names: dict[str, str]
@@ -42,7 +43,7 @@ def prepare(
     label_relations: bool | None,
     aspect: float,
     seed: int,
-) -> Sheet:
+) -> Placement:
     scene = whole.core(MOST_NODES, MOST_EDGES)
     names = _names(scene)
     sizes = {name: _size(names[name]) if name in names else DOT for name in scene.nodes}
@@ -63,7 +64,7 @@ def prepare(
     extremes += [places[e] + np.outer((-0.5, 0.5), label_sizes[e]) for e in places]
     points = np.vstack(extremes)
     (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
-    return Sheet(
+    return Placement(
         scene,
         page,
         names,

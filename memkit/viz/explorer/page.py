@@ -10,8 +10,8 @@ from memkit.graph.summary import headline
 from memkit.text.words import shorten
 from memkit.tools.releases import RELEASES
 from memkit.tools.spelling import share_of_reply
-from memkit.viz import assets
-from memkit.viz.board import Board
+from memkit.viz.explorer import assets
+from memkit.viz.explorer.canvas_data import CanvasData
 
 _PAGE = Markup("""<!doctype html>
 <html lang="en">
@@ -33,7 +33,7 @@ def is_page(data: bytes) -> bool:
     return data.startswith(b"<!doctype html>") and b'<body class="mk-page">' in data
 
 
-def render(contents: Contents, board: Board, start: Json) -> str:
+def render(contents: Contents, canvas: CanvasData, start: Json) -> str:
     """`start` is the state that the page opens in."""
     # One release for each way of spelling records, which is all that a record's cost depends on.
     spellings = {release.echoes_records: release for release in RELEASES.values()}
@@ -42,19 +42,19 @@ def render(contents: Contents, board: Board, start: Json) -> str:
         return [len(share_of_reply(record, spellings[echoes])) for echoes in (False, True)]
 
     data = {
-        "drawing": board.drawing(),
+        "drawing": canvas.drawing(),
         "start": start,
-        "partial": board.is_partial,
+        "partial": canvas.is_partial,
         "headline": headline(contents),
-        "types": [shorten(name, 40) or "no type" for name in board.types],
-        "names": list(board.nodes),
+        "types": [shorten(name, 40) or "no type" for name in canvas.types],
+        "names": list(canvas.nodes),
         "releases": {
             version: {"boundary": r.boundary_relations, "spelling": int(r.echoes_records)}
             for version, r in RELEASES.items()
         },
         "entities": [e.to_dict() | {"lengths": lengths(e)} for e in contents.entities],
         "relations": [
-            r.to_dict() | {"lengths": lengths(r), "edge": board.edges.get(r.triple())}
+            r.to_dict() | {"lengths": lengths(r), "edge": canvas.edges.get(r.triple())}
             for r in contents.relations
         ],
     }

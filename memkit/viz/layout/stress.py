@@ -8,7 +8,7 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import shortest_path
 
-from memkit.viz.geometry import Floats, Ints
+from memkit.viz.layout.geometry import Floats, Ints
 
 # Labels are wide, so the work is done in a space that is squeezed sideways by this much.
 STRETCH = np.array([1.7, 1.0])

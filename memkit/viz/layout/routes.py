@@ -7,8 +7,8 @@ from functools import partial
 import numpy as np
 
 from memkit.graph.records import Triple
-from memkit.viz.geometry import Floats, cuts_box, overlapping
-from memkit.viz.packing import Point
+from memkit.viz.layout.geometry import Floats, cuts_box, overlapping
+from memkit.viz.layout.packing import Point
 
 LOOP_HEIGHT = 15.0
 _BETWEEN_PARALLELS = 24.0

@@ -12,8 +12,9 @@ from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.words import count, shorten
 from memkit.tools.releases import DEFAULT, release_named
 from memkit.tools.spelling import share_of_reply
-from memkit.viz import figure, fonts, labels, styles
-from memkit.viz.charts import chart_axes, count_axis
+from memkit.viz import labels, styles
+from memkit.viz.figures import fonts, graph_figure
+from memkit.viz.figures.chart_axes import chart_axes, count_axis
 
 
 def plot_tokens(
@@ -30,7 +31,7 @@ def plot_tokens(
     reply = selection_of(x) if isinstance(x, Subgraph) else whole
     title = f"Where the tokens of {call_of(x) if isinstance(x, Subgraph) else 'read_graph'} go"
     if not reply.entities:
-        return figure.message(title, "There are no entities.", ax)
+        return graph_figure.message(title, "There are no entities.", ax)
 
     release = release_named(x.server if isinstance(x, Subgraph) else DEFAULT)
     by_name: Counter[str] = Counter()

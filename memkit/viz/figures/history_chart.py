@@ -5,7 +5,7 @@ from matplotlib.axes import Axes
 
 from memkit.analysis.history import Entry, History, entries_of, headline
 from memkit.viz import styles
-from memkit.viz.charts import chart_axes, count_axis
+from memkit.viz.figures.chart_axes import chart_axes, count_axis
 
 _MOST_TICKS = 8
 

@@ -11,11 +11,11 @@ import numpy as np
 from memkit.errors import UsageError
 from memkit.graph.records import Triple
 from memkit.text.words import quoted_listing, shorten
-from memkit.viz import stress
-from memkit.viz.geometry import Floats, without_overlaps
-from memkit.viz.packing import Block, Layout, Point, ShelfGroup, pack
+from memkit.viz.layout import stress
+from memkit.viz.layout.geometry import Floats, without_overlaps
+from memkit.viz.layout.packing import Block, Layout, Point, ShelfGroup, pack
+from memkit.viz.layout.untangle import Untangler
 from memkit.viz.scene import Scene
-from memkit.viz.tidying import Tidier
 
 # Clear space around each node.
 MARGIN = 5.0
@@ -99,7 +99,7 @@ def _component(
         points, distances = points * spread, distances * spread
         hubs_first = np.argsort(-np.bincount(links.ravel()), kind="stable")
         points = without_overlaps(points, halves, hubs_first)
-        points = Tidier(halves, links, room, distances).tidy(points, rng)
+        points = Untangler(halves, links, room, distances).untangle(points, rng)
     else:
         # Too many to separate one by one, so only give them room on average.
         points *= max(

@@ -7,8 +7,9 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from memkit.text.words import count, shorten
-from memkit.viz import fonts, styles
-from memkit.viz.packing import Point
+from memkit.viz import styles
+from memkit.viz.figures import fonts
+from memkit.viz.layout.packing import Point
 from memkit.viz.scene import Scene
 
 _SIZE = 8.5

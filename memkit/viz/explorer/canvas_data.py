@@ -8,7 +8,8 @@ from memkit.graph.contents import Contents
 from memkit.graph.matching import spans
 from memkit.graph.records import Json, Triple
 from memkit.text.words import shorten, visible
-from memkit.viz import labels, layout, routes, scene, styles
+from memkit.viz import labels, layout, scene, styles
+from memkit.viz.layout import routes
 from memkit.viz.scene import Scene
 
 MOST_NODES, _MOST_EDGES = 2000, 8000
@@ -16,7 +17,7 @@ _MOST_ADDED = 200
 _MOST_OBSERVATIONS = 300
 
 
-class Board:
+class CanvasData:
     """Nodes are only ever added, so each keeps its place for as long as the explorer lives."""
 
     def __init__(self, contents: Contents) -> None:

@@ -1,0 +1,1 @@
+"""The explorer: a widget for notebooks, an exported page, and the JavaScript of both."""
