@@ -3,12 +3,13 @@
 import io
 import sys
 import warnings
+from collections.abc import Callable
 from typing import Annotated
 
 import typer
 
 import memkit
-from memkit.cli import course, exporting, looking, mending, past, servers
+from memkit.cli import check, evaluate, export, find, history, lab, repair, serve, show
 from memkit.errors import MemkitError
 
 app = typer.Typer(
@@ -19,9 +20,13 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-for group in (looking, mending, exporting, past, servers, course):
-    for command in group.COMMANDS:
-        app.command()(command)
+_COMMANDS: list[Callable[..., None]] = [
+    *(find.find, show.show, show.search, check.check, repair.repair, export.export, export.plot),
+    *(history.diff, history.log, history.facts),
+    *(evaluate.evaluate, evaluate.probe, serve.serve, lab.lab),
+]
+for command in _COMMANDS:
+    app.command()(command)
 
 
 @app.callback(invoke_without_command=True)

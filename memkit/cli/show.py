@@ -1,6 +1,5 @@
-"""The commands that find a memory and read it."""
+"""`memkit show` and `memkit search`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,26 +7,6 @@ import typer
 import memkit
 from memkit.cli.output import AsJson, File, Server, print_json, print_table, say
 from memkit.errors import UsageError
-
-
-def find(
-    project: Annotated[Path | None, typer.Argument(help="The project's folder.")] = None,
-    as_json: AsJson = False,
-) -> None:
-    """List the memory files on this machine, and their traps."""
-    from memkit.files.discovery import candidates
-
-    found = candidates(project)
-    if as_json:
-        print_json([candidate._asdict() for candidate in found])
-        return
-    if not found:
-        say("No memory file and no configured memory server was found.")
-    for c in found:
-        state = f"{c.size:,} bytes, changed {c.modified:%Y-%m-%d %H:%M}" if c.exists else "no file"
-        source = ", ".join(filter(None, [c.client, c.config, c.release and f"release {c.release}"]))
-        say(c.path or "(no known path)", f"  {state}", f"  from {source}")
-        say(*([f"  {c.traps}: {c.advice}"] if c.traps else []), "")
 
 
 def show(
@@ -109,6 +88,3 @@ def _print_result(result: "memkit.Subgraph", as_json: bool, **more: object) -> N
     say(*[""] * bool(relations), *(arrow(r.source, r.relation_type, r.target) for r in relations))
     if result.hits:
         say("", *remarks(result))
-
-
-COMMANDS = (find, show, search)

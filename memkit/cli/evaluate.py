@@ -1,14 +1,12 @@
-"""The commands that run servers."""
+"""`memkit evaluate` and `memkit probe`."""
 
 import sys
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, Server, print_json, print_table, say
-from memkit.errors import UsageError
+from memkit.cli.output import AsJson, print_json, print_table, say
 
 Target = Annotated[
     list[str] | None,
@@ -18,25 +16,6 @@ Target = Annotated[
     ),
 ]
 Timeout = Annotated[float, typer.Option(help="Seconds to wait for each reply.")]
-
-
-def serve(
-    file: Annotated[
-        Path | None, typer.Option(envvar="MEMORY_FILE_PATH", help="The memory file.")
-    ] = None,
-    server: Server = "1.0.0",
-) -> None:
-    """Run a memory server on stdio whose writes are locked, atomic and guarded."""
-    from memkit.files.paths import as_path, shown
-    from memkit.live.server import serve as run
-    from memkit.tools.releases import release_named
-
-    release = release_named(server)
-    if file is None:
-        raise UsageError("No memory file is named. Pass --file or set MEMORY_FILE_PATH.")
-    path = as_path(file).absolute()
-    print(f"memkit serves {shown(path)}, as a model of release {server}", file=sys.stderr)
-    run(path, release)
 
 
 def evaluate(target: Target = None, timeout: Timeout = 30, as_json: AsJson = False) -> None:
@@ -93,6 +72,3 @@ def _target(words: list[str] | None) -> str | list[str]:
 
 def _gist(outcome: str, observed: str) -> str:
     return "" if outcome == "pass" else " ".join(observed.split())
-
-
-COMMANDS = (evaluate, probe, serve)

@@ -1,4 +1,4 @@
-"""The commands that check a memory and repair it."""
+"""`memkit repair`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -6,39 +6,8 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, File, print_findings, print_json, say
+from memkit.cli.output import AsJson, File, print_json, say
 from memkit.errors import UsageError
-from memkit.text.words import count
-
-
-def check(
-    files: Annotated[
-        list[Path] | None, typer.Argument(help="Memory files; by default the one that is found.")
-    ] = None,
-    server: Annotated[
-        str | None, typer.Option(help="The release to check for.  [default: 1.0.0 and the newest]")
-    ] = None,
-    token_budget: Annotated[int, typer.Option(help="What read_graph may cost.")] = 25_000,
-    as_json: AsJson = False,
-) -> None:
-    """Say what is wrong with a memory. Exits with 1 on errors."""
-    import warnings
-
-    from memkit.analysis.check import findings
-    from memkit.files.discovery import the_only_file
-
-    warnings.simplefilter("ignore", memkit.MemkitWarning)  # the findings say it better
-    rows = []
-    for file in files or [the_only_file()]:
-        found = findings(memkit.load(file), server, token_budget)
-        rows += [{"file": str(file), **finding._asdict()} for finding in found]
-        if not as_json:
-            errors = sum(finding.severity == "error" for finding in found)
-            say(f"{file}: {count(len(found), 'finding')}, {count(errors, 'error')}.")
-            print_findings(found)
-    if as_json:
-        print_json(rows)
-    raise typer.Exit(int(any(row["severity"] == "error" for row in rows)))
 
 
 def repair(
@@ -88,6 +57,3 @@ def repair(
         say(f"Saving rewrites it in the reference format. {sum_up(contents)}")
     if saved or repaired is not graph:
         say(repr(saved) if saved else "Nothing was written. Add --write, or --output FILE.")
-
-
-COMMANDS = (check, repair)

@@ -53,6 +53,3 @@ def lab(
         os.chdir(folder)
         os.execve(sys.executable, command, env)
     raise typer.Exit(subprocess.call(command, cwd=folder, env=env))
-
-
-COMMANDS = (lab,)

@@ -1,4 +1,4 @@
-"""The commands that turn a memory into other files."""
+"""`memkit export` and `memkit plot`."""
 
 import io
 from pathlib import Path
@@ -65,6 +65,3 @@ def plot(
 def _is_our_picture(data: bytes) -> bool:
     """An SVG is not counted: a drawing program keeps matplotlib's name in it after an edit."""
     return data.startswith((b"\x89PNG", b"%PDF")) and b"Matplotlib" in data
-
-
-COMMANDS = (export, plot)

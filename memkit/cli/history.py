@@ -1,4 +1,4 @@
-"""The commands that look at change."""
+"""`memkit diff`, `memkit log` and `memkit facts`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -97,6 +97,3 @@ def facts(file: Annotated[Path, typer.Argument(help="The memory file.")]) -> Non
     say(*(" ".join(filter(None, line[1:])) for line in sorted(lines)))
     say(*(f"(foreign) {to_json(record.fields)}" for record in contents.foreign))
     say(*(f"(unreadable) {note.text}" for note in contents.notes if note.unread))
-
-
-COMMANDS = (diff, log, facts)

@@ -1,0 +1,28 @@
+"""`memkit find`."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memkit.cli.output import AsJson, print_json, say
+
+
+def find(
+    project: Annotated[Path | None, typer.Argument(help="The project's folder.")] = None,
+    as_json: AsJson = False,
+) -> None:
+    """List the memory files on this machine, and their traps."""
+    from memkit.files.discovery import candidates
+
+    found = candidates(project)
+    if as_json:
+        print_json([candidate._asdict() for candidate in found])
+        return
+    if not found:
+        say("No memory file and no configured memory server was found.")
+    for c in found:
+        state = f"{c.size:,} bytes, changed {c.modified:%Y-%m-%d %H:%M}" if c.exists else "no file"
+        source = ", ".join(filter(None, [c.client, c.config, c.release and f"release {c.release}"]))
+        say(c.path or "(no known path)", f"  {state}", f"  from {source}")
+        say(*([f"  {c.traps}: {c.advice}"] if c.traps else []), "")

@@ -1,0 +1,29 @@
+"""`memkit serve`."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from memkit.cli.output import Server
+from memkit.errors import UsageError
+
+
+def serve(
+    file: Annotated[
+        Path | None, typer.Option(envvar="MEMORY_FILE_PATH", help="The memory file.")
+    ] = None,
+    server: Server = "1.0.0",
+) -> None:
+    """Run a memory server on stdio whose writes are locked, atomic and guarded."""
+    from memkit.files.paths import as_path, shown
+    from memkit.live.server import serve as run
+    from memkit.tools.releases import release_named
+
+    release = release_named(server)
+    if file is None:
+        raise UsageError("No memory file is named. Pass --file or set MEMORY_FILE_PATH.")
+    path = as_path(file).absolute()
+    print(f"memkit serves {shown(path)}, as a model of release {server}", file=sys.stderr)
+    run(path, release)
