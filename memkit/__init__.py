@@ -51,9 +51,11 @@ if TYPE_CHECKING:
         loads as loads,
     )
     from memkit.files.writer.saving import Saved as Saved, save as save
-    from memkit.graph.graph import Graph as Graph
-    from memkit.graph.unframe import from_frames as from_frames
-    from memkit.graph.unnetwork import from_networkx as from_networkx
+    from memkit.graph.graph import (
+        Graph as Graph,
+        from_frames as from_frames,
+        from_networkx as from_networkx,
+    )
     from memkit.live.client import Connection as Connection, connect as connect
     from memkit.tools.spelling import dumps as dumps
     from memkit.viz.explorer.widget import Explorer as Explorer, explore as explore
@@ -92,9 +94,7 @@ _HOMES = {
     "files.load_many": ["Stack", "load_many"],
     "files.loading": ["example", "example_path", "load", "loads"],
     "files.writer.saving": ["Saved", "save"],
-    "graph.graph": ["Graph"],
-    "graph.unframe": ["from_frames"],
-    "graph.unnetwork": ["from_networkx"],
+    "graph.graph": ["Graph", "from_frames", "from_networkx"],
     "live.client": ["Connection", "connect"],
     "tools.spelling": ["dumps"],
     "viz.explorer.widget": ["Explorer", "explore"],

@@ -113,7 +113,7 @@ def _as_before_export(frame: pd.DataFrame, title: str, required: Sequence[str]) 
             f"{title}: removed the apostrophe that a CSV export puts before a formula, from "
             f"{count(len(guarded), 'cell')}.",
             MemkitWarning,
-            stacklevel=4,
+            stacklevel=5,
         )
     return from_columns({key: column(cells, object) for key, cells in restored.items()}).set_axis(
         frame.index

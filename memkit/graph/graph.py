@@ -81,7 +81,7 @@ class Graph:
         relations: pd.DataFrame | None = None,
     ) -> Graph:
         """Return this graph with some of its frames replaced by edited ones."""
-        from memkit.graph.unframe import with_frames
+        from memkit.graph.frames import with_frames
 
         return graph_of(with_frames(self._contents, entities, observations, relations))
 
@@ -129,6 +129,24 @@ class Graph:
 
     def _repr_html_(self) -> str:
         return summary.to_html(self._contents)
+
+
+def from_frames(
+    entities: pd.DataFrame,
+    relations: pd.DataFrame | None = None,
+    observations: pd.DataFrame | None = None,
+) -> Graph:
+    """Build a graph from frames shaped like a graph's own."""
+    from memkit.graph import frames
+
+    return graph_of(frames.from_frames(entities, relations, observations))
+
+
+def from_networkx(network: nx.Graph[Any]) -> Graph:
+    """Build a graph from a directed networkx graph."""
+    from memkit.graph.networks import from_network
+
+    return graph_of(from_network(network))
 
 
 def graph_of(contents: Contents) -> Graph:
