@@ -57,7 +57,7 @@ if TYPE_CHECKING:
         from_networkx as from_networkx,
     )
     from memkit.live.client import Connection as Connection, connect as connect
-    from memkit.tools.spelling import dumps as dumps
+    from memkit.tools.output import dumps as dumps
     from memkit.viz.explorer.widget import Explorer as Explorer, explore as explore
     from memkit.viz.figures.plot import plot as plot
     from memkit.viz.figures.token_chart import plot_tokens as plot_tokens
@@ -96,7 +96,7 @@ _HOMES = {
     "files.writer.saving": ["Saved", "save"],
     "graph.graph": ["Graph", "from_frames", "from_networkx"],
     "live.client": ["Connection", "connect"],
-    "tools.spelling": ["dumps"],
+    "tools.output": ["dumps"],
     "viz.explorer.widget": ["Explorer", "explore"],
     "viz.figures.plot": ["plot"],
     "viz.figures.token_chart": ["plot_tokens"],

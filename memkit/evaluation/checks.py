@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 from memkit.bundled import bundled
 from memkit.errors import ServerError
-from memkit.evaluation import fixture, replies
-from memkit.evaluation.fixture import Check
+from memkit.evaluation import published, replies
+from memkit.evaluation.published import Check
 from memkit.evaluation.sandbox import ForeignMemoryError, Sandbox, require_empty
 from memkit.files.paths import read_if_present
 from memkit.graph.records import Json
@@ -109,11 +109,11 @@ class Run:
     def _create_entities(self, check: Check) -> Verdict:
         require_empty(self._server)
         reply, observed = self._call(check)
-        return replies.holds(reply, entities=fixture.entities()), observed
+        return replies.holds(reply, entities=published.entities()), observed
 
     def _create_relation(self, check: Check) -> Verdict:
         reply, observed = self._call(check)
-        return replies.holds(reply, relations=fixture.relations()), observed
+        return replies.holds(reply, relations=published.relations()), observed
 
     def _duplicate_entity(self, check: Check) -> Verdict:
         # A silent merge shows only in the memory, not in the reply.
@@ -129,20 +129,20 @@ class Run:
 
     def _search_observation(self, check: Check) -> Verdict:
         reply, observed = self._call(check)
-        return replies.holds(reply, entities=fixture.entities()[:1]), observed
+        return replies.holds(reply, entities=published.entities()[:1]), observed
 
     def _plaintext_storage(self, check: Check) -> Verdict:
         data = read_if_present(self._box.path)
         if data is None:
             return False, "Observed: there is no file at MEMORY_FILE_PATH."
         body = data.decode("utf-8", "replace")
-        texts = [text for e in fixture.entities() for text in (e["name"], *e["observations"])]
+        texts = [text for e in published.entities() for text in (e["name"], *e["observations"])]
         return all(text in body for text in texts), f"Observed: {to_json({'body': body})}"
 
     def _restart_persistence(self, check: Check) -> Verdict:
         self._stop()
         reply, observed = self._call(check)
-        whole = replies.holds(reply, entities=fixture.entities(), relations=fixture.relations())
+        whole = replies.holds(reply, entities=published.entities(), relations=published.relations())
         return whole, observed
 
     def _delete_entity(self, check: Check) -> Verdict:
@@ -151,16 +151,16 @@ class Run:
 
     def _deletion_cascade(self, check: Check) -> Verdict:
         reply, observed = self._call(check)
-        return replies.holds(reply, entities=fixture.entities()[:1], relations=[]), observed
+        return replies.holds(reply, entities=published.entities()[:1], relations=[]), observed
 
     # Putting the memory right, by ever blunter means, so that one failure stays one failure.
 
     def _recover(self, check: Check) -> None:
-        relations = [] if check.id == "create-entities" else fixture.relations()
+        relations = [] if check.id == "create-entities" else published.relations()
 
         def is_right() -> bool:
             reply = self._server.call("read_graph")
-            return replies.holds(reply, entities=fixture.entities(), relations=relations)
+            return replies.holds(reply, entities=published.entities(), relations=relations)
 
         remedies: dict[str, Callable[[], None]] = {
             "": lambda: None,
@@ -181,18 +181,20 @@ class Run:
         )
 
     def _remove_stray(self) -> None:
-        self._server.call("delete_relations", fixture.checks()["missing-relation-target"].arguments)
+        self._server.call(
+            "delete_relations", published.checks()["missing-relation-target"].arguments
+        )
 
     def _recreate(self, relations: list[Json]) -> None:
-        absent = fixture.checks()["missing-relation-target"].arguments["relations"][0]["to"]
-        names = [entity["name"] for entity in fixture.entities()]
+        absent = published.checks()["missing-relation-target"].arguments["relations"][0]["to"]
+        names = [entity["name"] for entity in published.entities()]
         self._server.call("delete_entities", {"entityNames": [*names, absent]})
-        self._server.call("create_entities", {"entities": fixture.entities()})
+        self._server.call("create_entities", {"entities": published.entities()})
         self._server.call("create_relations", {"relations": relations})
 
     def _seed(self, relations: list[Json]) -> None:
         if self.results["create-entities"].outcome == "pass" and not self._box.path.exists():
             return  # it keeps its memory elsewhere, and a planted file would pass for its work
         self._stop()
-        lines = (bundled("data") / "fixture.jsonl").read_bytes().splitlines(keepends=True)
-        self._box.path.write_bytes(b"".join(lines[: len(fixture.entities()) + len(relations)]))
+        lines = (bundled("data") / "published.jsonl").read_bytes().splitlines(keepends=True)
+        self._box.path.write_bytes(b"".join(lines[: len(published.entities()) + len(relations)]))

@@ -16,8 +16,8 @@ from memkit.live.targets import TargetLike, resolve
 from memkit.text import html
 from memkit.text.words import count, difference, shorten, visible
 from memkit.tools.dispatch import READERS
+from memkit.tools.output import dumps
 from memkit.tools.releases import DEFAULT, release_named
-from memkit.tools.spelling import dumps
 
 CallLike = tuple[str, Mapping[str, Any]] | Mapping[str, Any]
 

@@ -1,13 +1,14 @@
 """`evaluate`: rerun the published checks, and write the run down in the record's schema."""
 
+import json
 import platform
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from datetime import date
 
-from memkit.evaluation import findings, fixture
-from memkit.evaluation.checks import Run
-from memkit.evaluation.fixture import Check
+from memkit.evaluation import published, replies
+from memkit.evaluation.checks import Result, Run
+from memkit.evaluation.published import Check
 from memkit.evaluation.report import MODEL_PREFIX, SCHEMA_VERSION, Report, model_caveat
 from memkit.evaluation.sandbox import sandbox
 from memkit.graph.records import Json
@@ -41,7 +42,7 @@ def evaluate(
     resolved = resolve(target)
     with sandbox(resolved, timeout, env) as box:
         run = Run(box)
-        for check in fixture.checks().values():
+        for check in published.checks().values():
             run.perform(check)
     return Report({"schemaVersion": SCHEMA_VERSION, "evaluation": _record(resolved, run)})
 
@@ -73,10 +74,10 @@ def _record(target: Target, run: Run) -> Json:
                 "observed": run.results[check.id].observed,
                 "outcome": run.results[check.id].outcome,
             }
-            for check in fixture.checks().values()
+            for check in published.checks().values()
         ],
-        "findings": list(findings.findings(run.results)),
-        "caveats": [*model, *run.remarks, *findings.caveats(run.results)],
+        "findings": list(findings(run.results)),
+        "caveats": [*model, *run.remarks, *caveats(run.results)],
         "notTested": [
             "Parallel writes, crashes, backups, large graphs and odd text: see memkit.probe.",
             "Network file systems, encryption and access by several users.",
@@ -96,3 +97,69 @@ def _method(check: Check) -> Json:
     if check.id == "restart-persistence":
         return call | {"sequence": "Stop the server, start another on the same file, then call."}
     return _METHODS.get(check.id, call)
+
+
+# By check and outcome: title, severity, detail, advice.
+_FINDINGS = {
+    ("plaintext-storage", "pass"): (
+        "The memory is plain text on disk",
+        "medium",
+        "The stored observations could be read straight from the file.",
+        "Restrict who can read the file, back it up, and keep secrets out of it.",
+    ),
+    ("duplicate-entity", "pass"): (
+        "Creating an existing entity changes nothing",
+        "informational",
+        "The observation sent with the repeated name was dropped.",
+        "Use add_observations to say more about an entity that exists.",
+    ),
+    ("deletion-cascade", "pass"): (
+        "Deleting an entity deletes its relations",
+        "informational",
+        "After one end was deleted, the relation was gone as well.",
+        "Preview a deletion with memkit.diff before making it.",
+    ),
+    ("missing-relation-target", "fail"): (
+        "A relation to an absent entity is not refused",
+        "medium",
+        "The call that linked to a name which no entity has did not fail cleanly.",
+        "Create both entities first; memkit.check lists relations that lead nowhere.",
+    ),
+}
+
+
+def findings(results: Mapping[str, Result]) -> Iterator[Json]:
+    for result in results.values():
+        check = published.checks()[result.id]
+        known = _FINDINGS.get((result.id, result.outcome))
+        if known is None and result.outcome in ("fail", "error"):
+            detail = f"This did not hold: {check.expected}"
+            known = f"{check.name}: {result.outcome}", "high", detail, "Read the observed output."
+        if known:
+            title, severity, detail, advice = known
+            yield {
+                "title": title,
+                "basis": "observed",
+                "severity": severity,
+                "detail": detail,
+                "practicalAdvice": advice,
+            }
+
+
+def caveats(results: Mapping[str, Result]) -> Iterator[str]:
+    search = results["search-observation"]
+    if search.outcome == "pass" and (relations := _relations_in(search.observed)) is not None:
+        if relations:
+            yield "The search returned a relation to an entity that it did not return."
+        else:
+            yield "The search left out the hit's relation, because its other end was not a hit."
+    if results["restart-persistence"].outcome == "pass":
+        yield "A clean restart says nothing of crashes or parallel writes; see memkit.probe."
+
+
+def _relations_in(observed: str) -> list[Json] | None:
+    try:
+        value = json.JSONDecoder().raw_decode(observed.partition(": ")[2])[0]
+    except ValueError:
+        return None
+    return replies.objects(value.get("relations")) if isinstance(value, dict) else None

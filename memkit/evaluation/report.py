@@ -11,7 +11,7 @@ import msgspec
 from markupsafe import Markup
 
 from memkit.errors import FormatError
-from memkit.evaluation import fixture
+from memkit.evaluation import published
 from memkit.files.limits import DEFAULT_LIMITS
 from memkit.files.paths import PathLike, as_path, read_file
 from memkit.files.writer.exports import write_export
@@ -177,5 +177,5 @@ def score(report: Report) -> str:
 
 
 def _recorded(check_id: str) -> str:
-    check = fixture.checks().get(check_id)
+    check = published.checks().get(check_id)
     return check.recorded if check else ""

@@ -14,11 +14,11 @@ from mcp.shared.message import SessionMessage
 
 from memkit.graph.records import Json
 from memkit.live import wire
-from memkit.live.catalogue import GRAPH_RESOURCE, GRAPH_URI, list_tools
 from memkit.live.store import Store
 from memkit.text.jsontext import SURROGATE
 from memkit.tools.dispatch import READERS
 from memkit.tools.releases import Release
+from memkit.tools.tool_list import GRAPH_RESOURCE, GRAPH_URI, list_tools
 
 Context = ServerRequestContext[Any, Any]
 

@@ -87,12 +87,12 @@ def labelled_value(text: str) -> tuple[str, str] | None:
     return (" ".join(word_parts(found[1])).lower(), found[2]) if found else None
 
 
-def spelling_key(text: str) -> str:
+def name_key(text: str) -> str:
     """What is left of a name when case and separators are ignored.
 
     A separator between digits stays: task 1.12 is not task 11.2.
 
-    >>> spelling_key("Task_List 1-2") == spelling_key("task list 1.2") != spelling_key("TaskList12")
+    >>> name_key("Task_List 1-2") == name_key("task list 1.2") != name_key("TaskList12")
     True
     """
     return _SEPARATORS.sub(lambda found: "." if found[1] else "", text.casefold())

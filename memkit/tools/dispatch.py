@@ -10,8 +10,8 @@ from memkit.graph.records import Json
 from memkit.tools import reads, writes
 from memkit.tools.arguments import ENTITY, RELATION, checked
 from memkit.tools.outcome import Outcome
+from memkit.tools.output import after_write, as_result
 from memkit.tools.releases import Release
-from memkit.tools.spelling import after_write, as_result
 
 
 class Tool(NamedTuple):

@@ -7,8 +7,8 @@ from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.text import html
 from memkit.text.words import shorten
+from memkit.tools.output import as_text
 from memkit.tools.releases import Release
-from memkit.tools.spelling import as_text
 
 INTERNAL_ERROR = -32603
 

@@ -4,7 +4,7 @@ import pytest
 from support import CLEAN, MARKUP, cli, faulty, npm, shared
 
 import memkit
-from memkit.evaluation import fixture
+from memkit.evaluation import published
 from memkit.tools.releases import MEASURED
 
 IDENTICAL = dict(zip(MEASURED, [4, 4, 4, 4, 4, 6, 7, 7], strict=True))
@@ -61,7 +61,7 @@ def test_each_fault_fails_its_own_check_only(fault):
 
 def test_every_check_has_a_fault_that_fails_it():
     failing = {id_ for outcomes in FAULTS.values() for id_ in outcomes if outcomes[id_] == "fail"}
-    assert failing == set(fixture.checks())
+    assert failing == set(published.checks())
 
 
 def test_a_server_that_does_not_start_is_an_error_and_not_ten_failures():

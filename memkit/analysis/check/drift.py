@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from memkit.analysis.check.finding import Finding, show, show_all
 from memkit.analysis.check.lookalikes import groups, near_pairs
 from memkit.graph.contents import Contents
-from memkit.text.words import labelled_value, listing, spelling_key
+from memkit.text.words import labelled_value, listing, name_key
 
 # Labels that take one value at a time. Others, such as "Note" or "Uses", mostly head a list.
 _SINGLE_VALUED = frozenset(
@@ -35,7 +35,7 @@ def _names(contents: Contents) -> Iterator[Finding]:
         message = f"These names differ only {how}: {show_all(names)}."
         return Finding(code, severity, line, names[0], message, f"If they are one thing: {call}")
 
-    for names in groups(contents.first_row, spelling_key):
+    for names in groups(contents.first_row, name_key):
         yield finding("name-variants", "warning", names, "in case or separators")
     for pair in near_pairs(contents.first_row):
         yield finding("similar-names", "info", list(pair), "by one letter")
@@ -44,7 +44,7 @@ def _names(contents: Contents) -> Iterator[Finding]:
 def _types(code: str, kind: str, uses: list[tuple[str, int | None]]) -> Iterator[Finding]:
     times = Counter(name for name, _ in uses)
     first_lines = dict(reversed(uses))
-    for names in groups(times, spelling_key):
+    for names in groups(times, name_key):
         names.sort(key=lambda name: -times[name])
         spellings = listing([f"{show(name)} ({times[name]:,})" for name in names])
         message = f"{kind} types differ only in case or separators: {spellings}."
@@ -57,7 +57,7 @@ def _conflicts(contents: Contents) -> Iterator[Finding]:
         values: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for text in contents.observations_of(name):
             if ":" in text and (pair := labelled_value(text)) and _takes_one_value(pair[0]):
-                values[pair[0]].setdefault(spelling_key(pair[1]), text)
+                values[pair[0]].setdefault(name_key(pair[1]), text)
         for texts in values.values():
             if len(texts) > 1:
                 yield Finding(

@@ -9,7 +9,7 @@ from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
 from memkit.graph.contents import Contents
-from memkit.text.words import spelling_key, word_parts
+from memkit.text.words import name_key, word_parts
 
 # More words than this sharing a near spelling are a series, not a slip.
 _MOST_ALIKE = 3
@@ -28,12 +28,12 @@ def groups(names: Iterable[str], key: Callable[[str], Hashable]) -> list[list[st
 
 def intended_entities(contents: Contents) -> dict[str, str]:
     """Map each undefined name that plainly means an entity to that entity's name."""
-    by_key = {spelling_key(n): n for n in contents.first_row} if contents.undefined else {}
+    by_key = {name_key(n): n for n in contents.first_row} if contents.undefined else {}
     intended = {}
     for index, name in enumerate(contents.undefined):
-        meant = by_key.get(spelling_key(name))
+        meant = by_key.get(name_key(name))
         if meant is None and index < _MOST_FUZZY_GUESSES:
-            meant = _closest(spelling_key(name), by_key)
+            meant = _closest(name_key(name), by_key)
         if meant is not None:
             intended[name] = meant
     return intended

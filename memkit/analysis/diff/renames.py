@@ -11,7 +11,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 from memkit.graph.contents import Contents
-from memkit.text.words import spelling_key, word_parts
+from memkit.text.words import name_key, word_parts
 
 _LEAST_CLUES = 2
 # The share of all that is known about the two that they must have in common.
@@ -50,8 +50,8 @@ def _candidates(
     old: Contents, gone: list[str], new: Contents, came: list[str], pairs: Mapping[str, str]
 ) -> dict[str, str]:
     """Pair each name with the one that shares most with it alone. Boilerplate would pair any."""
-    before = _sole_owners({n: {spelling_key(n), *_traits(old, n, pairs)} for n in gone})
-    after = _sole_owners({n: {spelling_key(n), *_traits(new, n, {})} for n in came})
+    before = _sole_owners({n: {name_key(n), *_traits(old, n, pairs)} for n in gone})
+    after = _sole_owners({n: {name_key(n), *_traits(new, n, {})} for n in came})
     shared = Counter((name, after[trait]) for trait, name in before.items() if trait in after)
     found: dict[str, str] = {}
     taken = set()
@@ -67,9 +67,9 @@ def _judge(
 ) -> Rename | None:
     before, after = _traits(old, source, pairs), _traits(new, target, {})
     shared = before & after
-    types = {spelling_key(old.type_of(source) or ""), spelling_key(new.type_of(target) or "")}
+    types = {name_key(old.type_of(source) or ""), name_key(new.type_of(target) or "")}
     same_type = len(types - _NO_TYPE) < 2
-    if spelling_key(source) == spelling_key(target) and (same_type or shared):
+    if name_key(source) == name_key(target) and (same_type or shared):
         return Rename(target, is_evident=True)
 
     old_words, new_words = _words(source), _words(target)

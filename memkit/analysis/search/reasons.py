@@ -10,7 +10,7 @@ from typing import NamedTuple
 from memkit.graph.contents import Contents
 from memkit.graph.matching import matches
 from memkit.graph.records import Entity
-from memkit.text.words import count, quoted_listing, spelling_key, word_parts
+from memkit.text.words import count, name_key, quoted_listing, word_parts
 
 _WORD = re.compile(r"[^\W_]+")
 _MOST_WORDS = 12
@@ -54,11 +54,11 @@ def _other_separator(case: Case) -> Iterator[Reason]:
     parts = word_parts(case.query)[:_MOST_WORDS]
     if not parts:
         return
-    key = spelling_key(case.query)
+    key = name_key(case.query)
     letters = "".join(parts).lower()
     pattern = r"[ _.\-/]{0,3}".join(map(re.escape, letters if len(letters) <= 40 else parts))
     spellings = re.findall(rf"(?<![^\W_]){pattern}(?-i:(?![a-z]))", case.text, re.IGNORECASE)
-    spellings += [name for name in case.contents.first_row if spelling_key(name) == key]
+    spellings += [name for name in case.contents.first_row if name_key(name) == key]
     distinct = list({spelling.lower(): spelling for spelling in spellings}.values())
     if distinct := [s for s in distinct if s.lower() != case.query.strip().lower()]:
         message = f"It is stored with other separators: {quoted_listing(distinct, 3)}."
@@ -81,9 +81,9 @@ def _other_accents(case: Case) -> Iterator[Reason]:
 
 
 def _relation_type(case: Case) -> Iterator[Reason]:
-    key = spelling_key(case.query)
+    key = name_key(case.query)
     types = {r.relation_type for r in case.contents.relations}
-    types = {name for name in types if key and key in spelling_key(name)}
+    types = {name for name in types if key and key in name_key(name)}
     if relations := [r for r in case.contents.relations if r.relation_type in types]:
         ends = Counter(name for r in relations for name in (r.source, r.target))
         yield Reason(

@@ -15,9 +15,9 @@ from memkit.text import html
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.words import count, quoted, quoted_listing
 from memkit.tools.dispatch import perform
+from memkit.tools.output import as_result, as_text
 from memkit.tools.reads import Selection
 from memkit.tools.releases import DEFAULT, release_named
-from memkit.tools.spelling import as_result, as_text
 
 if TYPE_CHECKING:
     import networkx as nx

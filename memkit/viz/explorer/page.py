@@ -8,8 +8,8 @@ from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Json, Relation
 from memkit.graph.summary import headline
 from memkit.text.words import shorten
+from memkit.tools.output import share_of_reply
 from memkit.tools.releases import RELEASES
-from memkit.tools.spelling import share_of_reply
 from memkit.viz.explorer import assets
 from memkit.viz.explorer.canvas_data import CanvasData
 

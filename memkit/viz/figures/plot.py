@@ -12,7 +12,7 @@ from memkit.errors import UsageError
 from memkit.evaluation.report import Report
 from memkit.graph.graph import Graph, contents_of
 from memkit.viz import scene
-from memkit.viz.figures import graph_figure, history_chart, report_chart
+from memkit.viz.figures import charts, graph_figure
 
 
 def plot(
@@ -38,10 +38,10 @@ def plot(
     if (context or versus) and not isinstance(x, Subgraph):
         raise UsageError("context and versus need a Subgraph. Pass memkit.search(graph, query).")
     if isinstance(x, History):
-        return history_chart.draw(x, ax)
+        return charts.draw_history(x, ax)
     reports: list[Any] = list(x) if isinstance(x, list | tuple) else [x]
     if reports and all(isinstance(report, Report) for report in reports):
-        return report_chart.draw(reports, ax)
+        return charts.draw_reports(reports, ax)
     if isinstance(x, Diff):
         panels, when_empty = [scene.of_diff(x)], "No entity or relation came or went."
     elif isinstance(x, Graph):

@@ -10,11 +10,11 @@ from memkit.errors import UsageError
 from memkit.graph.graph import Graph, contents_of
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.words import count, shorten
+from memkit.tools.output import share_of_reply
 from memkit.tools.releases import DEFAULT, release_named
-from memkit.tools.spelling import share_of_reply
 from memkit.viz import labels, styles
 from memkit.viz.figures import fonts, graph_figure
-from memkit.viz.figures.chart_axes import chart_axes, count_axis
+from memkit.viz.figures.charts import chart_axes, count_axis
 
 
 def plot_tokens(

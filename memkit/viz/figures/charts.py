@@ -1,0 +1,124 @@
+"""The charts of a history and of reports, and the axes that all charts share."""
+
+from collections.abc import Sequence
+
+import matplotlib.pyplot as plt
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import MaxNLocator, StrMethodFormatter
+
+from memkit.analysis.history import Entry, History, entries_of, headline
+from memkit.evaluation.report import Report, rows_of
+from memkit.text.words import shorten
+from memkit.viz import styles
+from memkit.viz.figures import fonts
+
+
+def chart_axes(ax: Axes | None, title: str, size: tuple[float, float]) -> Axes:
+    if ax is None:
+        ax = plt.figure(figsize=size, layout="constrained").add_subplot()
+    ax.set_title(title, color=styles.INK, pad=10, **fonts.literal(12))
+    for side, spine in ax.spines.items():
+        spine.set(visible=side in ("left", "bottom"), color=styles.FAINT)
+    ax.tick_params(color=styles.FAINT, labelcolor=styles.INK, labelsize=9)
+    ax.set_axisbelow(True)
+    return ax
+
+
+def count_axis(ax: Axes, which: str, label: str, most_ticks: int = 8) -> None:
+    axis = ax.xaxis if which == "x" else ax.yaxis
+    axis.set_major_locator(MaxNLocator(most_ticks, integer=True, steps=[1, 2, 5, 10]))
+    axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
+    axis.set_label_text(label, color=styles.MUTED, fontsize=9)
+    axis.grid(color="#eceef0")
+
+
+_MOST_TICKS = 8
+
+
+def draw_history(past: History, ax: Axes | None) -> Axes:
+    entries = entries_of(past)
+    steps = np.arange(len(entries))
+    frame = chart_axes(ax, headline(past), (9, 5.2))
+    frame.set_axis_off()
+    growth = chart_axes(frame.inset_axes((0, 0.42, 1, 0.58)), "", (0, 0))
+    churn = chart_axes(frame.inset_axes((0, 0, 1, 0.35), sharex=growth), "", (0, 0))
+
+    lines = {"observations": "-", "relations": "--", "entities": ":"}
+    for (kind, line), colour in zip(lines.items(), ("#0072b2", "#e69f00", "#332288"), strict=True):
+        marker = "o" if len(entries) <= 30 else ""
+        growth.plot(
+            steps, _column(entries, kind), ls=line, marker=marker, ms=4, c=colour, label=kind
+        )
+    growth.set_ylim(bottom=0)
+    growth.tick_params(labelbottom=False)
+    count_axis(growth, "y", "stored")
+
+    added, removed = (
+        np.sum([_column(entries, f"{kind}_{change}") for kind in lines], axis=0)
+        for change in ("added", "removed")
+    )
+    churn.bar(steps, added, color=styles.GOOD, label="added")
+    churn.bar(steps, -removed, color=styles.BAD, label="removed")
+    churn.axhline(0, color=styles.MUTED, lw=0.6)
+    marks = {
+        ("mass deletion", "v"): [i for i, e in enumerate(entries) if e.mass_deletion],
+        ("damaged", "x"): [
+            i for i, e in enumerate(entries) if e.state in ("damaged", "unreadable")
+        ],
+    }
+    for (label, marker), places in marks.items():
+        if places:
+            heights = np.nan_to_num(added[places]) + np.nanmax([*added, *removed, 1]) * 0.15
+            churn.plot(places, heights, marker, c=styles.INK, ms=6, label=label)
+    count_axis(churn, "y", "facts", most_ticks=4)
+
+    ticks = steps[:: -(-len(steps) // _MOST_TICKS)]
+    churn.set_xticks(ticks, [f"{entries[i].date:%Y-%m-%d\n%H:%M}" for i in ticks], fontsize=8)
+    churn.set_xlabel("one step for each version", color=styles.MUTED, fontsize=9)
+    for part in (growth, churn):
+        part.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
+    return frame
+
+
+def _column(entries: list[Entry], name: str) -> np.ndarray[tuple[int], np.dtype[np.float64]]:
+    return np.array([getattr(entry, name) for entry in entries], dtype=float)
+
+
+_COLOURS = {
+    "pass": styles.PALETTE[0],
+    "fail": styles.BAD,
+    "error": styles.BAD,
+    "skipped": styles.OTHER,
+}
+_KEY = "Solid, with =: the output is identical to the published record."
+
+
+def draw_reports(reports: Sequence[Report], ax: Axes | None) -> Axes:
+    ids = list(dict.fromkeys(row[0] for report in reports for row in rows_of(report)))
+    size = max(5.6, 2.2 + 0.9 * len(reports)), 1.5 + 0.33 * len(ids)
+    ax = chart_axes(ax, "The published checks, by server", size)
+    for column, report in enumerate(reports):
+        for check, outcome, identical, *_ in rows_of(report):
+            row = ids.index(check)
+            fill = styles.tint(_COLOURS[outcome], 1 if identical else 0.3)
+            ax.add_patch(Rectangle((column - 0.47, row - 0.44), 0.94, 0.88, facecolor=fill))
+            word = (outcome if outcome == "pass" else outcome.upper()) + " =" * identical
+            ax.text(
+                column, row, word, ha="center", va="center", size=8.5, color=styles.ink_on(fill)
+            )
+    ax.set_xticks(range(len(reports)), list(map(_heading, reports)), **fonts.literal(8.5))
+    ax.set_yticks(range(len(ids)), [shorten(check, 30) for check in ids], **fonts.literal(9))
+    ax.set(xlim=(-0.5, len(reports) - 0.5), ylim=(len(ids) - 0.5, -0.5))
+    ax.tick_params(length=0, labeltop=True, labelbottom=False)
+    ax.spines[["left", "bottom"]].set_visible(False)
+    models = "\nA model is memkit acting as that release, not the release itself."
+    key = _KEY + models * any(report.is_model for report in reports)
+    ax.set_xlabel(key, color=styles.MUTED, fontsize=8.5)
+    return ax
+
+
+def _heading(report: Report) -> str:
+    name = shorten(report.target.split()[-1], 14)
+    return f"model of\n{name}" if report.is_model else name
