@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from memkit.analysis.check.finding import Finding, show, show_all
-from memkit.analysis.check.lookalikes import groups, near_pairs
+from memkit.analysis.check.lookalikes import groups, misspelt_pairs
 from memkit.graph.contents import Contents
 from memkit.text.words import labelled_value, listing, name_key
 
@@ -37,7 +37,7 @@ def _names(contents: Contents) -> Iterator[Finding]:
 
     for names in groups(contents.first_row, name_key):
         yield finding("name-variants", "warning", names, "in case or separators")
-    for pair in near_pairs(contents.first_row):
+    for pair in misspelt_pairs(contents.first_row, contents.first_row):
         yield finding("similar-names", "info", list(pair), "by one letter")
 
 

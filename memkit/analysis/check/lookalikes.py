@@ -1,25 +1,19 @@
-"""Finding names that are probably one name, without comparing every pair."""
+"""Finding names that are probably one name."""
 
-import re
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterable, Iterator
-from itertools import combinations
-
-from rapidfuzz import process
-from rapidfuzz.distance import OSA
+from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 
 from memkit.graph.contents import Contents
+from memkit.text.misspellings import is_misspelling, pairs_one_edit_apart
 from memkit.text.words import name_key, word_parts
 
-# More words than this sharing a near spelling are a series, not a slip.
-_MOST_ALIKE = 3
-# Each costs a pass over all names.
-_MOST_FUZZY_GUESSES = 50
-_ROMAN = re.compile("[ivxl]+")
+_LONGEST_NAME, _LONGEST_WORD = 200, 30
+# With no other word to bear it out, "Jon" and "John" are two people.
+_SHORTEST_LONE_WORD = 5
 
 
 def groups(names: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
-    """The names that share their key with another."""
+    """Group the names that share their key with another."""
     by_key = defaultdict(list)
     for name in names:
         by_key[key(name)].append(name)
@@ -28,59 +22,28 @@ def groups(names: Iterable[str], key: Callable[[str], Hashable]) -> list[list[st
 
 def intended_entities(contents: Contents) -> dict[str, str]:
     """Map each undefined name that plainly means an entity to that entity's name."""
-    by_key = {name_key(n): n for n in contents.first_row} if contents.undefined else {}
-    intended = {}
-    for index, name in enumerate(contents.undefined):
-        meant = by_key.get(name_key(name))
-        if meant is None and index < _MOST_FUZZY_GUESSES:
-            meant = _closest(name_key(name), by_key)
-        if meant is not None:
-            intended[name] = meant
-    return intended
+    if not contents.undefined:
+        return {}
+    defined, intended = contents.first_row, {}
+    for entity, name in misspelt_pairs([*defined, *contents.undefined], defined):
+        if entity in defined and name not in defined:
+            intended[name] = entity
+    by_key = {name_key(name): name for name in defined}
+    return intended | {n: by_key[name_key(n)] for n in contents.undefined if name_key(n) in by_key}
 
 
-def _closest(key: str, by_key: dict[str, str]) -> str | None:
-    edits = 0 if len(key) < 4 else 1 if len(key) < 9 else 2
-    for other, _, _ in process.extract(key, list(by_key), scorer=OSA.distance, score_cutoff=edits):
-        # A different number or last letter makes a sibling, not a slip.
-        sibling = re.findall(r"\d+", other) != re.findall(r"\d+", key) or other[:-1] == key[:-1]
-        if not sibling and other[0] == key[0]:
-            return by_key[other]
-    return None
-
-
-def near_pairs(names: Iterable[str]) -> Iterator[tuple[str, str]]:
-    """Names that differ by a slip in one word. Numbers must agree: siblings are never alike."""
-    frames: defaultdict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
+def misspelt_pairs(names: Iterable[str], defined: Container[str]) -> Iterator[tuple[str, str]]:
+    """Yield the names, in their given order, that are the same but for one misspelt word."""
+    # The key is a name's words with a gap, and the value has each word that fills it.
+    by_other_words: defaultdict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
     for name in names:
-        words = [word.lower() for word in word_parts(name[:200])]
+        words = [word.lower() for word in word_parts(name[:_LONGEST_NAME])]
         for index, word in enumerate(words):
-            if word.isalpha() and 3 <= len(word) <= 30 and not _ROMAN.fullmatch(word):
-                frames[*words[:index], "", *words[index + 1 :]].setdefault(word, name)
-    for frame, owners in frames.items():
-        if len(owners) > 1:
-            for a, b in _one_edit_apart(owners):
-                if _is_slip(*sorted((a, b), key=len), alone=len(frame) == 1):
-                    yield owners[a], owners[b]
-
-
-def _one_edit_apart(words: Iterable[str]) -> Iterable[tuple[str, str]]:
-    """Two such words become equal when at most one letter is dropped from each."""
-    by_remainder = defaultdict(list)
-    for word in words:
-        for remainder in dict.fromkeys(word[:i] + word[i + 1 :] for i in range(len(word) + 1)):
-            by_remainder[remainder].append(word)
-    alike = (group for group in by_remainder.values() if 1 < len(group) <= _MOST_ALIKE)
-    return dict.fromkeys(p for g in alike for p in combinations(g, 2) if OSA.distance(*p) == 1)
-
-
-def _is_slip(short: str, long: str, *, alone: bool) -> bool:
-    if long in (short + "s", short + short[-1]):
-        return True
-    # A difference at either end mostly makes another word: reader and header, Mario and Maria.
-    swapped = sorted(short) == sorted(long)
-    if short[0] != long[0] or (short[-1] != long[-1] and not swapped):
-        return False
-    if len(short) == len(long) and not swapped:
-        return len(short) >= 8
-    return len(long) >= (5 if alone else 4)
+            if word.isalpha() and 3 <= len(word) <= _LONGEST_WORD:
+                by_other_words[*words[:index], "", *words[index + 1 :]].setdefault(word, name)
+    for other_words, name_of in by_other_words.items():
+        for a, b in pairs_one_edit_apart(name_of) if len(name_of) > 1 else ():
+            both_are_used = name_of[a] in defined and name_of[b] in defined
+            too_short = len(other_words) == 1 and max(len(a), len(b)) < _SHORTEST_LONE_WORD
+            if is_misspelling(a, b, both_are_used=both_are_used) and not too_short:
+                yield name_of[a], name_of[b]

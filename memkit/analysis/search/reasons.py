@@ -10,6 +10,7 @@ from typing import NamedTuple
 from memkit.graph.contents import Contents
 from memkit.graph.matching import matches
 from memkit.graph.records import Entity
+from memkit.text.misspellings import correction
 from memkit.text.words import count, name_key, quoted_listing, word_parts
 
 _WORD = re.compile(r"[^\W_]+")
@@ -139,20 +140,12 @@ def _stored_phrases(case: Case, words: list[str], owners: list[str]) -> Iterator
                 break
 
 
-def _near_spelling(case: Case) -> Iterator[Reason]:
-    from rapidfuzz import process
-    from rapidfuzz.distance import OSA
-
+def _misspelt(case: Case) -> Iterator[Reason]:
     corrected, near = case.query, []
     for word in case.words:
-        if len(word) >= 4 and not word.isdigit() and not case.hits(word):
-            edits = 1 if len(word) < 8 else 2
-            best = process.extractOne(
-                word.lower(), case.vocabulary, scorer=OSA.distance, score_cutoff=edits
-            )
-            if best:
-                corrected = corrected.replace(word, best[0])
-                near.append(best[0])
+        if not case.hits(word) and (meant := correction(word.lower(), case.vocabulary)):
+            corrected = corrected.replace(word, meant)
+            near.append(meant)
     if near:
         message = f"A near spelling is stored: {quoted_listing(near)}."
         yield Reason("spelling", message, [corrected, *near])
@@ -213,7 +206,7 @@ FOR_A_MISS = [
     _other_accents,
     _relation_type,
     _undefined_name,
-    _near_spelling,
+    _misspelt,
     _phrase,
 ]
 FOR_A_HIT = [_inside_words, _too_broad, _other_separator]
