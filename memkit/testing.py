@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import memkit
+from memkit.defaults import DEFAULT_RELEASE
 
 if TYPE_CHECKING:
     from pathlib import Path
@@ -30,7 +31,7 @@ class FakeServer:
     `graph` is the memory now, and can be set. `calls` and `replies` record what happened.
     """
 
-    def __init__(self, graph: memkit.Graph | None = None, server: str = "1.0.0") -> None:
+    def __init__(self, graph: memkit.Graph | None = None, server: str = DEFAULT_RELEASE) -> None:
         self.graph = memkit.Graph() if graph is None else graph
         self.server = server
         self.calls: list[Call] = []

@@ -7,6 +7,7 @@ import typer
 
 import memkit
 from memkit.cli.output import AsJson, print_findings, print_json, say
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.text.words import count
 
 
@@ -15,7 +16,8 @@ def check(
         list[Path] | None, typer.Argument(help="Memory files; by default the one that is found.")
     ] = None,
     server: Annotated[
-        str | None, typer.Option(help="The release to check for.  [default: 1.0.0 and the newest]")
+        str | None,
+        typer.Option(help=f"The release to check for.  [default: {DEFAULT_RELEASE} and 2026.8.31]"),
     ] = None,
     token_budget: Annotated[int, typer.Option(help="What read_graph may cost.")] = 25_000,
     as_json: AsJson = False,

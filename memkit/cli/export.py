@@ -8,6 +8,7 @@ import typer
 
 import memkit
 from memkit.cli.output import AsJson, File, Server, print_json, say
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 
 
@@ -39,7 +40,7 @@ def plot(
         "memory.png"
     ),
     query: Annotated[str | None, typer.Option(help="Draw this search's result.")] = None,
-    server: Server = "1.0.0",
+    server: Server = DEFAULT_RELEASE,
     as_json: AsJson = False,
 ) -> None:
     """Draw a memory, or a search result, to a picture file."""

@@ -7,6 +7,7 @@ from typing import Annotated
 import typer
 
 from memkit.cli.output import Server
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 
 
@@ -14,7 +15,7 @@ def serve(
     file: Annotated[
         Path | None, typer.Option(envvar="MEMORY_FILE_PATH", help="The memory file.")
     ] = None,
-    server: Server = "1.0.0",
+    server: Server = DEFAULT_RELEASE,
 ) -> None:
     """Run a memory server on stdio whose writes are locked, atomic and guarded."""
     from memkit.files.paths import as_path, shown

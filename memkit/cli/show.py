@@ -6,6 +6,7 @@ import typer
 
 import memkit
 from memkit.cli.output import AsJson, File, Server, print_json, print_table, say
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 
 
@@ -53,7 +54,7 @@ def search(
         list[str],
         typer.Argument(metavar="[FILE] QUERY", help="Quote a query that has spaces."),
     ],
-    server: Server = "1.0.0",
+    server: Server = DEFAULT_RELEASE,
     as_json: AsJson = False,
 ) -> None:
     """Search as the server would, and say why a query misses."""

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memkit import tools
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.evaluation.sandbox import require_empty, sandbox
 from memkit.files.paths import read_if_present
@@ -17,7 +18,7 @@ from memkit.text import html
 from memkit.text.words import count, difference, shorten, visible
 from memkit.tools.dispatch import READERS
 from memkit.tools.output import dumps
-from memkit.tools.releases import DEFAULT, release_named
+from memkit.tools.releases import release_named
 
 CallLike = tuple[str, Mapping[str, Any]] | Mapping[str, Any]
 
@@ -81,7 +82,7 @@ def compare(
     """
     pairs = [_as_pair(call) for call in calls]
     resolved = resolve(target)
-    server = release_named(server or resolved.version or DEFAULT).version
+    server = release_named(server or resolved.version or DEFAULT_RELEASE).version
     with sandbox(resolved, timeout, env) as box:
         process = box.start()
         require_empty(process)

@@ -10,10 +10,11 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ServerError, UsageError
 from memkit.live import npm
 from memkit.text.words import shorten
-from memkit.tools.releases import DEFAULT, RELEASES, release_named
+from memkit.tools.releases import RELEASES, release_named
 
 TargetLike = str | Sequence[str | os.PathLike[str]]
 
@@ -38,7 +39,7 @@ def resolve(target: TargetLike) -> Target:
         return _from_command(target)
     kind, _, version = target.partition("@")
     if kind == "memkit":
-        version = release_named(version or DEFAULT).version
+        version = release_named(version or DEFAULT_RELEASE).version
         command = (sys.executable, "-P", "-m", "memkit", "serve", "--server", version)
         return Target(f"memkit@{version}", command, version, is_model=True)
     if kind == "npm" and re.fullmatch(r"\d+\.\d+\.\d+(-[\w.]+)?", version, re.ASCII):
@@ -82,6 +83,6 @@ def _from_command(words: Sequence[str | os.PathLike[str]]) -> Target:
     located = [os.path.abspath(a) if os.path.isfile(a) else a for a in arguments]  # noqa: PTH100, PTH113
     label = shorten(" ".join(Path(word).name for word in [program, *arguments]), 60)
     if "serve" in arguments and "memkit" in (Path(program).stem, *arguments):
-        version = next((word for word in arguments if word in RELEASES), DEFAULT)
+        version = next((word for word in arguments if word in RELEASES), DEFAULT_RELEASE)
         return Target(label, (str(Path(found).absolute()), *located), version, is_model=True)
     return Target(label, (str(Path(found).absolute()), *located))

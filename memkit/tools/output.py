@@ -4,6 +4,7 @@ from collections.abc import Iterable
 
 from msgspec.structs import replace
 
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import (
@@ -16,10 +17,10 @@ from memkit.graph.records import (
     as_stored,
 )
 from memkit.text.jsontext import as_javascript, stringify, to_json
-from memkit.tools.releases import DEFAULT, Release, release_named
+from memkit.tools.releases import Release, release_named
 
 
-def dumps(graph: Graph, server: str = DEFAULT) -> str:
+def dumps(graph: Graph, server: str = DEFAULT_RELEASE) -> str:
     """The file exactly as that release writes it, so without what that release erases.
 
     To keep everything, use `memkit.save`.

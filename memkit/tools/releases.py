@@ -88,7 +88,6 @@ def _accumulate() -> dict[str, Release]:
 
 RELEASES: Mapping[str, Release] = MappingProxyType(_accumulate())
 PACKAGE = "@modelcontextprotocol/server-memory"
-DEFAULT = "1.0.0"
 MEASURED = tuple(version for version, release in RELEASES.items() if release.measured)
 
 

@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 from memkit.analysis.check import compatibility, drift, exposure, structure
 from memkit.analysis.check.finding import SEVERITIES, Finding
 from memkit.bulk import collector_paused, with_progress
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.graph.graph import Graph, contents_of
 from memkit.text.secrets import masked
-from memkit.tools.releases import DEFAULT, MEASURED, release_named
+from memkit.tools.releases import MEASURED, release_named
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -33,7 +34,9 @@ def check(
 
 def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET) -> list[Finding]:
     contents = contents_of(graph)
-    releases = [release_named(v) for v in ([MEASURED[-1], DEFAULT] if server is None else [server])]
+    releases = [
+        release_named(v) for v in ([MEASURED[-1], DEFAULT_RELEASE] if server is None else [server])
+    ]
     elsewhere = compatibility.other_server(contents) if server is None else None
     families = [
         [elsewhere] if elsewhere else compatibility.findings(contents, releases),

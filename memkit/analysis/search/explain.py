@@ -6,12 +6,12 @@ from functools import cache
 
 from memkit.analysis.search.reasons import FOR_A_HIT, FOR_A_MISS, Case, Reason
 from memkit.analysis.search.subgraph import search, selection_of
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Entity
 from memkit.text import html
 from memkit.text.words import count, quoted
-from memkit.tools.releases import DEFAULT
 
 _MOST_SUGGESTIONS = 6
 
@@ -46,7 +46,7 @@ class Explanation:
         )
 
 
-def explain(graph: Graph, query: str, server: str = DEFAULT) -> Explanation:
+def explain(graph: Graph, query: str, server: str = DEFAULT_RELEASE) -> Explanation:
     """Say why a query misses or over-matches, and offer queries that are checked to hit."""
     result = search(graph, query, server)
     hits = _hit_finder(graph, server)

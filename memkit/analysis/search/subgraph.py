@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of
@@ -17,7 +18,7 @@ from memkit.text.words import count, quoted, quoted_listing
 from memkit.tools.dispatch import perform
 from memkit.tools.output import as_result, as_text
 from memkit.tools.reads import Selection
-from memkit.tools.releases import DEFAULT, release_named
+from memkit.tools.releases import release_named
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -25,7 +26,7 @@ if TYPE_CHECKING:
 
 
 def search(
-    graph: Graph, query: str, server: str = DEFAULT, *, tokenizer: Tokenizer | None = None
+    graph: Graph, query: str, server: str = DEFAULT_RELEASE, *, tokenizer: Tokenizer | None = None
 ) -> Subgraph:
     """What search_nodes returns for this query, with its open ends made explicit.
 
@@ -37,7 +38,7 @@ def search(
 def lookup(
     graph: Graph,
     names: str | Iterable[str],
-    server: str = DEFAULT,
+    server: str = DEFAULT_RELEASE,
     *,
     tokenizer: Tokenizer | None = None,
 ) -> Subgraph:

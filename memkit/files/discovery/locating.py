@@ -6,11 +6,12 @@ from itertools import pairwise
 from pathlib import Path, PurePosixPath, PureWindowsPath
 from typing import NamedTuple
 
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.files.discovery import packages
 from memkit.files.discovery.clients import PATH_VARIABLE, Entry
 from memkit.files.discovery.packages import Package
 from memkit.files.paths import as_path
-from memkit.tools.releases import DEFAULT, PACKAGE
+from memkit.tools.releases import PACKAGE
 
 TRAPS = {
     "tilde": "The server does not expand ~; it looks inside its own package. Use a full path.",
@@ -49,7 +50,7 @@ def locate(entry: Entry, cached: list[Package]) -> Iterator[Place]:
         located = str(entry.workspace / script) if "dist" in script else script
         yield from reference(entry.memory_path, packages.behind_program(located))
     elif "memkit" in programs and "serve" in words:
-        release = f"memkit@{_option(words, '--server') or DEFAULT}"
+        release = f"memkit@{_option(words, '--server') or DEFAULT_RELEASE}"
         yield _as_given(_option(words, "--file") or entry.memory_path, entry)._replace(
             release=release
         )

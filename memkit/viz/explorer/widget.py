@@ -9,6 +9,7 @@ import traitlets
 
 from memkit.analysis.search.explain import explain
 from memkit.analysis.search.subgraph import Subgraph, lookup, on_release, search
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError, UsageError
 from memkit.files.paths import PathLike
 from memkit.files.writer.exports import write_export
@@ -16,13 +17,13 @@ from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
 from memkit.text.words import count, quoted, shorten, visible
-from memkit.tools.releases import DEFAULT, RELEASES, release_named
+from memkit.tools.releases import RELEASES, release_named
 from memkit.viz.explorer import assets, page
 from memkit.viz.explorer.canvas_data import CanvasData, seen_after
 from memkit.viz.scene import Node, Scene
 
 
-def explore(graph: Graph, query: str = "", server: str = DEFAULT) -> "Explorer":
+def explore(graph: Graph, query: str = "", server: str = DEFAULT_RELEASE) -> "Explorer":
     """An interactive view of a graph, for a notebook. See `Explorer`."""
     return Explorer(graph, query, server)
 
@@ -43,12 +44,12 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     """
 
     query = traitlets.Unicode()
-    server = traitlets.Unicode(DEFAULT)
+    server = traitlets.Unicode(DEFAULT_RELEASE)
     selected = traitlets.Unicode(None, allow_none=True)
     types = ipywidgets.trait_types.TypedTuple(traitlets.Unicode())
     opened = ipywidgets.trait_types.TypedTuple(traitlets.Unicode())
 
-    def __init__(self, graph: Graph, query: str = "", server: str = DEFAULT) -> None:
+    def __init__(self, graph: Graph, query: str = "", server: str = DEFAULT_RELEASE) -> None:
         self._contents = contents_of(graph)
         self.graph = graph
         self._data = CanvasData(self._contents)

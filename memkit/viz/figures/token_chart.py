@@ -6,12 +6,13 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
 from memkit.analysis.search.subgraph import Subgraph, call_of, selection_of
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph, contents_of
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.words import count, shorten
 from memkit.tools.output import share_of_reply
-from memkit.tools.releases import DEFAULT, release_named
+from memkit.tools.releases import release_named
 from memkit.viz import labels, styles
 from memkit.viz.figures import fonts, graph_figure
 from memkit.viz.figures.charts import chart_axes, count_axis
@@ -33,7 +34,7 @@ def plot_tokens(
     if not reply.entities:
         return graph_figure.message(title, "There are no entities.", ax)
 
-    release = release_named(x.server if isinstance(x, Subgraph) else DEFAULT)
+    release = release_named(x.server if isinstance(x, Subgraph) else DEFAULT_RELEASE)
     by_name: Counter[str] = Counter()
     by_type: Counter[str] = Counter()
     for entity in reply.entities:
