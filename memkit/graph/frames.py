@@ -84,15 +84,6 @@ BUILDERS: dict[str, Callable[[Contents], pd.DataFrame]] = {
 }
 
 
-def detached(frame: pd.DataFrame) -> pd.DataFrame:
-    """A copy that shares nothing with `frame`, not even a list inside a cell."""
-    copy = frame.copy()
-    for position, dtype in enumerate(frame.dtypes):
-        if dtype == np.dtype(object):
-            copy.isetitem(position, column(deepcopy(list(frame.iloc[:, position])), object))
-    return copy
-
-
 def _texts(records: Sequence[Entity | Relation], field: str) -> Any:
     return strings(map(attrgetter(field), records), len(records))
 

@@ -29,11 +29,10 @@ class Graph:
     in the same order. Line numbers, notes and foreign records do not count.
     """
 
-    __slots__ = ("_contents", "_frames")
+    __slots__ = ("_contents",)
 
     def __init__(self) -> None:
         self._contents = Contents()
-        self._frames: dict[str, pd.DataFrame | None] = {}
 
     @property
     def entities(self) -> pd.DataFrame:
@@ -89,15 +88,8 @@ class Graph:
         # pandas takes longer to import than most files take to read.
         from memkit.graph import frames
 
-        # Most frames are asked for once, so the first is handed over without keeping a copy.
-        kept = self._frames.get(name)
-        if kept is None:
-            kept = frames.BUILDERS[name](self._contents)
-            if name not in self._frames:
-                self._frames[name] = None
-                return kept
-            self._frames[name] = kept
-        return frames.detached(kept)
+        # Each call builds a new frame, so whatever the caller does to it changes nothing else.
+        return frames.BUILDERS[name](self._contents)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Graph):

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import Any, cast
+from typing import Any
 
 import networkx as nx
 
@@ -16,51 +16,38 @@ from memkit.graph.extras import fields_from, label_for
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Relation
 from memkit.text.words import quoted
 
-_Adjacency = dict[str, dict[str, dict[str, Json]]]
-
 NODE_ATTRIBUTES = ("entity_type", "observations", "missing", "role")
 EDGE_ATTRIBUTES = ("relation_type", "row", "kind")
 
 
 def to_network(contents: Contents) -> nx.MultiDiGraph[str]:
-    nodes: dict[str, Json] = {}
+    network: nx.MultiDiGraph[str] = nx.MultiDiGraph()
     with collector_paused():
+        nodes: dict[str, Json] = {}
         for entity in contents.entities:
-            node = nodes.get(entity.name)
-            if node is None:
-                node = nodes[entity.name] = _node(entity.entity_type, missing=False)
-            node["observations"] += entity.observations
-            if entity.extra:
-                _add_extra(node, entity.extra, NODE_ATTRIBUTES)
-        nodes |= {name: _node("", missing=True) for name in contents.undefined}
+            if entity.name not in nodes:
+                nodes[entity.name] = _node(entity.entity_type, missing=False)
+            nodes[entity.name]["observations"] += entity.observations
+            _add_extra(nodes[entity.name], entity.extra, NODE_ATTRIBUTES)
+        network.add_nodes_from(nodes.items())
+        network.add_nodes_from((name, _node("", missing=True)) for name in contents.undefined)
 
-        successors: _Adjacency = {name: {} for name in nodes}
-        predecessors: _Adjacency = {name: {} for name in nodes}
-        for row, r in enumerate(contents.relations):
-            bundle = predecessors[r.target][r.source] = successors[r.source].setdefault(
-                r.target, {}
-            )
-            # `row` lets from_networkx restore the file's order, which networkx forgets.
-            edge = bundle.setdefault(
-                r.relation_type, {"relation_type": r.relation_type, "row": row}
-            )
-            if r.extra:
-                _add_extra(edge, r.extra, EDGE_ATTRIBUTES)
-
-    # These are networkx's own three dictionaries. Filling them by add_edge takes twice as long.
-    network: Any = nx.MultiDiGraph()
-    network._node.update(nodes)
-    network._succ.update(successors)
-    network._pred.update(predecessors)
-    return cast("nx.MultiDiGraph[str]", network)
+        for row, relation in enumerate(contents.relations):
+            source, target, kind = relation.triple()
+            if not network.has_edge(source, target, kind):
+                # `row` lets from_networkx restore the file's order, which networkx forgets.
+                network.add_edge(source, target, kind, relation_type=kind, row=row)
+            if relation.extra:
+                _add_extra(network.edges[source, target, kind], relation.extra, EDGE_ATTRIBUTES)
+    return network
 
 
 def _node(entity_type: str, *, missing: bool) -> Json:
     return {"entity_type": entity_type, "observations": [], "missing": missing}
 
 
-def _add_extra(attributes: dict[str, Any], extra: Json, taken: tuple[str, ...]) -> None:
-    for key, value in extra.items():
+def _add_extra(attributes: dict[str, Any], extra: Json | None, taken: tuple[str, ...]) -> None:
+    for key, value in (extra or {}).items():
         attributes.setdefault(label_for(key, taken), deepcopy(value))
 
 

@@ -25,12 +25,8 @@ def column(values: Sequence[Any], dtype: Any) -> Any:
 
 
 def strings(values: Iterable[str], length: int) -> Any:
-    """For values that are surely strings. On a large graph each pass over them counts, so this
-    reads straight from an iterator and spares pandas its check of every one.
-    """
-    array = np.fromiter(values, dtype=object, count=length)
-    unchecked = getattr(pd.arrays.StringArray, "_simple_new", pd.array)
-    return unchecked(array, TEXT)
+    """Make a column of text straight from an iterator, which spares a large graph one pass."""
+    return pd.array(np.fromiter(values, dtype=object, count=length), dtype=TEXT, copy=False)
 
 
 def integers(array: NDArray[np.int64]) -> Any:

@@ -107,17 +107,6 @@ def test_networkx_round_trip_keeps_all_but_repeats(g):
     assert back["relations"] == list({tuple(r.values()): r for r in plain["relations"]}.values())
 
 
-@given(graphs)
-def test_the_network_is_what_networkx_would_build_itself(g):
-    network = g.to_networkx()
-    built = nx.MultiDiGraph()
-    built.add_nodes_from(network.nodes(data=True))
-    built.add_edges_from(network.edges(keys=True, data=True))
-    assert (network.nodes, network.succ, network.pred) == (built.nodes, built.succ, built.pred)
-    network.remove_nodes_from(list(network))
-    assert network.number_of_edges() == 0
-
-
 def test_networkx_shape():
     network = RICH.to_networkx()
     assert dict(network.nodes(data="missing")) == {"A": False, "B": False, "Gone": True}
