@@ -49,7 +49,7 @@ def log(
     as_json: AsJson = False,
 ) -> None:
     """List the commits that changed a memory, and flag mass deletions."""
-    from memkit.analysis.history import describe, entries_of, headline
+    from memkit.analysis.history import Summary, entries_of, headline, summarise
     from memkit.files.discovery import the_only_file
 
     if blame and lost:
@@ -59,7 +59,8 @@ def log(
     if as_json:
         print_json(records_of(past.blame() if blame else past.lost() if lost else past.commits))
     elif blame or lost:
-        names = {entry.commit: describe(entry)[:2] for entry in entries_of(past)}
+        rows = {entry.commit: summarise(entry) for entry in entries_of(past)}
+        names = {commit: (row.commit, row.date) for commit, row in rows.items()}
         facts = records_of(past.blame() if blame else past.lost())
         columns = ["kind", "entity", "text"]
         columns += ["renamed_to"] if any(fact.get("renamed_to") for fact in facts) else []
@@ -70,8 +71,7 @@ def log(
         )
     else:
         say(headline(past) + ".")
-        headings = ["commit", "date", "subject", "entities", "observations", "relations", ""]
-        print_table(headings, map(describe, reversed(entries_of(past))))
+        print_table(Summary._fields, map(summarise, reversed(entries_of(past))))
 
 
 def facts(file: Annotated[Path, typer.Argument(help="The memory file.")]) -> None:

@@ -104,8 +104,16 @@ def compare(
             parts = {"reply": (outcome.reply, reply), "file": (file, stored if files else file)}
             for part, (expected, observed) in parts.items():
                 if expected != observed:
-                    where = index + 1, index, name, part
-                    return Comparison(resolved.label, server, *where, expected, observed)
+                    return Comparison(
+                        resolved.label,
+                        server,
+                        calls=index + 1,
+                        index=index,
+                        tool=name,
+                        part=part,
+                        expected=expected,
+                        observed=observed,
+                    )
     return Comparison(resolved.label, server, len(pairs))
 
 

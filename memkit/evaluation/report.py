@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Mapping
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import msgspec
 from markupsafe import Markup
@@ -163,16 +163,27 @@ class Report:
         )
 
 
-def rows_of(report: Report) -> list[tuple[str, str, bool, str, str]]:
+class CheckRow(NamedTuple):
+    """One row of `Report.checks`."""
+
+    id: str
+    outcome: str
+    matches_record: bool
+    expected: str
+    observed: str
+
+
+def rows_of(report: Report) -> list[CheckRow]:
     return [
-        (c.id, c.outcome, c.observed == _recorded(c.id), c.expected, c.observed)
+        CheckRow(c.id, c.outcome, c.observed == _recorded(c.id), c.expected, c.observed)
         for c in report._evaluation.checks
     ]
 
 
 def score(report: Report) -> str:
     rows = rows_of(report)
-    passes, identical = sum(row[1] == "pass" for row in rows), sum(row[2] for row in rows)
+    passes = sum(row.outcome == "pass" for row in rows)
+    identical = sum(row.matches_record for row in rows)
     return f"{passes} of {len(rows)} pass, {identical} identical to the record"
 
 

@@ -65,15 +65,15 @@ def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) ->
             loaded.append(
                 (name, Contents(contents.entities, contents.relations, (), contents.notes))
             )
-            rows.append((name, *_counts(contents), None))
+            rows.append((name, *_counts(contents).values(), None))
     files = from_rows(rows, file=TEXT, **dict.fromkeys(_COUNTS, INTEGER), error=TEXT)
-    failed = [shown(str(row[0])) for row in rows if row[-1]]
+    failed = list(map(shown, files.file[files.error.notna()]))
     noted = sum(bool(contents.notes) for _, contents in loaded)
     remarks = [f"Could not read {listing(failed)}; see .files."] * bool(failed)
     remarks += [f"{count(noted, 'file')} needed interpreting; see .notes."] * bool(noted)
     if remarks:
         warnings.warn(" ".join(remarks), MemkitWarning, stacklevel=2)
-    return Stack(*_stacked(loaded), files=files)
+    return Stack(**{title: _stacked(loaded, title) for title in _COUNTS}, files=files)
 
 
 def _expanded(paths: PathLike | Iterable[PathLike]) -> Sequence[PathLike]:
@@ -87,29 +87,27 @@ def _expanded(paths: PathLike | Iterable[PathLike]) -> Sequence[PathLike]:
     raise MissingFileError(f"No file matches {shown(pattern)}. Check the folder and the pattern.")
 
 
-def _counts(contents: Contents) -> tuple[int, int, int, int]:
-    records = len(contents.entities), contents.observation_count, len(contents.relations)
-    return *records, len(contents.notes)
+def _counts(contents: Contents) -> dict[str, int]:
+    """The number of rows that a file has in each frame."""
+    return {
+        "entities": len(contents.entities),
+        "observations": contents.observation_count,
+        "relations": len(contents.relations),
+        "notes": len(contents.notes),
+    }
 
 
-def _stacked(
-    loaded: list[tuple[str, Contents]],
-) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+def _stacked(loaded: list[tuple[str, Contents]], title: str) -> pd.DataFrame:
     everything = Contents(
         tuple(entity for _, contents in loaded for entity in contents.entities),
         tuple(relation for _, contents in loaded for relation in contents.relations),
         notes=tuple(note for _, contents in loaded for note in contents.notes),
     )
-
-    def stacked(index: int) -> pd.DataFrame:
-        frame = frames.BUILDERS[_COUNTS[index]](everything)
-        names = [name for name, contents in loaded for _ in range(_counts(contents)[index])]
-        # Not rename and insert, after which pandas holds the labels in Arrow, which has no room
-        # for half an emoji.
-        columns = {
-            label_for("file", ["file"]) if label == "file" else str(label): cells
-            for label, cells in frame.items()
-        }
-        return from_columns({"file": column(names, TEXT), **columns})
-
-    return stacked(0), stacked(1), stacked(2), stacked(3)
+    names = [name for name, contents in loaded for _ in range(_counts(contents)[title])]
+    # The frame is built anew because rename and insert would move its labels into Arrow, which
+    # cannot hold half an emoji.
+    columns = {
+        label_for("file", ["file"]) if label == "file" else str(label): cells
+        for label, cells in frames.BUILDERS[title](everything).items()
+    }
+    return from_columns({"file": column(names, TEXT), **columns})

@@ -118,28 +118,35 @@ class History:
         return f"<History of {headline(self)}>"
 
     def _repr_html_(self) -> str:
-        headings = ["commit", "date", "subject", "entities", "observations", "relations", ""]
         # The newest first, but a mass deletion is never cut off.
         recent = self._entries[-15:]
         shown_entries = [e for e in self._entries[:-15] if e.mass_deletion] + recent
         rows = [
-            (*cells, html.badge(alarm, "bad") if alarm else "")
-            for *cells, alarm in map(describe, reversed(shown_entries))
+            row._replace(warning=html.badge(row.warning, "bad")) if row.warning else row
+            for row in map(summarise, reversed(shown_entries))
         ]
-        table = html.table(headings, rows, len(self._entries), most=len(rows))
+        table = html.table(Summary._fields, rows, len(self._entries), most=len(rows))
         return html.view(f"History of {headline(self)}", table)
 
     def _take(self, version: Version, data: bytes | None) -> Entry:
         contents, state = versions.contents_and_state(data)
-        entry = Entry(*version[:4], state)
+        entry = Entry(version.commit, version.date, version.subject, version.path, state)
         if contents is None:
             return entry
-        added, removed, purge = self._facts.advance(
-            contents, len(self._entries), state == "damaged"
+        step = self._facts.advance(contents, len(self._entries), damaged=state == "damaged")
+        return entry._replace(
+            mass_deletion=step.is_mass_deletion,
+            entities=len(contents.entities),
+            observations=contents.observation_count,
+            relations=len(contents.relations),
+            entities_added=step.added["entity"],
+            observations_added=step.added["observation"],
+            relations_added=step.added["relation"],
+            entities_removed=step.removed["entity"],
+            observations_removed=step.removed["observation"],
+            relations_removed=step.removed["relation"],
+            tokens=contents.tokens,
         )
-        sizes = len(contents.entities), contents.observation_count, len(contents.relations)
-        churn = [tally[kind] for tally in (added, removed) for kind in FACT_KINDS.values()]
-        return Entry._make((*entry[:5], purge, *sizes, *churn, contents.tokens))
 
     def _index_of(self, commit: str) -> int:
         names = [entry.commit for entry in self._entries]
@@ -186,18 +193,30 @@ def headline(past: History) -> str:
     return f"{past._name}: {', '.join(parts)}"
 
 
-def describe(entry: Entry) -> list[str]:
-    """commit, date, subject, the three counts with their changes, and any cause for alarm."""
-    figures = zip(entry[6:9], entry[9:12], entry[12:15], strict=True)
-    counts = [_with_changes(*each) for each in figures]
-    alarms = ["mass deletion"] * entry.mass_deletion + [entry.state] * (entry.state != "ok")
-    return [
+class Summary(NamedTuple):
+    """An entry as people read it. The names of the fields are the headings of a table."""
+
+    commit: str
+    date: str
+    subject: str
+    entities: str
+    observations: str
+    relations: str
+    warning: str
+
+
+def summarise(entry: Entry) -> Summary:
+    alarms = ["mass deletion"] if entry.mass_deletion else []
+    alarms += [] if entry.state == "ok" else [entry.state]
+    return Summary(
         _short_name(entry),
         f"{entry.date:%Y-%m-%d %H:%M}",
         entry.subject,
-        *counts,
+        _with_changes(entry.entities, entry.entities_added, entry.entities_removed),
+        _with_changes(entry.observations, entry.observations_added, entry.observations_removed),
+        _with_changes(entry.relations, entry.relations_added, entry.relations_removed),
         ", ".join(alarms),
-    ]
+    )
 
 
 def _with_changes(total: int | None, added: int | None, removed: int | None) -> str:

@@ -99,7 +99,9 @@ def _relation_type(case: Case) -> Iterator[Reason]:
 def _undefined_name(case: Case) -> Iterator[Reason]:
     names = [name for name in case.contents.undefined if case.query.lower() in name.lower()]
     if names:
-        neighbours = [n for r in case.contents.relations_touching(names) for n in r.triple()[:2]]
+        neighbours = [
+            n for r in case.contents.relations_touching(names) for n in (r.source, r.target)
+        ]
         yield Reason(
             "undefined-name",
             f"Relations mention {quoted_listing(names, 3)}, but no entity has that name, "

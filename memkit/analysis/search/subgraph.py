@@ -139,7 +139,10 @@ class Subgraph:
     @cached_property
     def text(self) -> str:
         """The text that a model would read."""
-        return as_text(as_result(*self._selection[:2], self._release), self._release)
+        return as_text(
+            as_result(self._selection.entities, self._selection.relations, self._release),
+            self._release,
+        )
 
     @cached_property
     def tokens(self) -> int:

@@ -96,7 +96,7 @@ _KEY = "Solid, with =: the output is identical to the published record."
 
 
 def draw_reports(reports: Sequence[Report], ax: Axes | None) -> Axes:
-    ids = list(dict.fromkeys(row[0] for report in reports for row in rows_of(report)))
+    ids = list(dict.fromkeys(row.id for report in reports for row in rows_of(report)))
     size = max(5.6, 2.2 + 0.9 * len(reports)), 1.5 + 0.33 * len(ids)
     ax = chart_axes(ax, "The published checks, by server", size)
     for column, report in enumerate(reports):
