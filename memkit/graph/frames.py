@@ -1,5 +1,6 @@
 """A graph's records to frames, and back."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from copy import deepcopy
 from itertools import chain
@@ -96,16 +97,24 @@ def _lines(records: Sequence[Entity | Relation]) -> Any:
 
 
 def _extra_columns(rows: Sequence[Json], taken: Sequence[str]) -> dict[str, Any]:
-    columns = {}
-    for key in dict.fromkeys(chain.from_iterable(rows)):
-        dtype = _common_dtype([row[key] for row in rows if key in row])
-        # In a column of objects, None is a JSON null and NA a field that is not there.
-        absent = pd.NA if dtype is object else None
-        values = [row.get(key, absent) for row in rows]
-        columns[label_for(key, taken)] = column(
-            deepcopy(values) if dtype is object else values, dtype
-        )
-    return columns
+    """Make a column for each key. Python visits only the fields that exist, not every cell."""
+    by_key: defaultdict[str, dict[int, Any]] = defaultdict(dict)
+    for row, fields in enumerate(rows):
+        for key, value in fields.items():
+            by_key[key][row] = value
+    return {label_for(key, taken): _sparse(values, len(rows)) for key, values in by_key.items()}
+
+
+def _sparse(by_row: dict[int, Any], length: int) -> Any:
+    """In a column of objects, None is a JSON null and NA is a field that is not there."""
+    values = list(by_row.values())
+    dtype = _common_dtype(values)
+    present = column([*(deepcopy(values) if dtype is object else values), pd.NA], dtype)
+    places = np.full(length, len(values))
+    places[list(by_row)] = np.arange(len(values))
+    if dtype is object:
+        return pd.Series(present.to_numpy()[places], dtype=object, copy=False)
+    return pd.array(present, copy=False).take(places)
 
 
 def _common_dtype(values: Sequence[Any]) -> Any:

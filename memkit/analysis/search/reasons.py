@@ -106,7 +106,7 @@ def _undefined_name(case: Case) -> Iterator[Reason]:
             "undefined-name",
             f"Relations mention {quoted_listing(names, 3)}, but no entity has that name, "
             "and search looks only at entities.",
-            [name for name in dict.fromkeys(neighbours) if name not in names][:3],
+            [name for name in dict.fromkeys(neighbours) if name in case.contents.first_row][:3],
         )
 
 

@@ -89,9 +89,7 @@ def test_combine_keeps_every_graph_s_foreign_records_and_unread_text(path):
 
 
 def test_placeholders_are_optional_and_never_hide_a_misspelling(path):
-    g = graph(
-        entity("ledger"), relation("ledger", "r", "FactTracker"), relation("ledger", "r", "mail")
-    )
+    g = graph(entity("ledger"), relation("ledger", "r", "Ledger"), relation("ledger", "r", "mail"))
     assert memkit.repair(g).entities.name.tolist() == ["ledger", "mail"]
     assert memkit.repair(g, placeholders=False) == g
     memkit.save(g, path)
