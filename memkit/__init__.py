@@ -12,7 +12,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from memkit import tools as tools
+    from memkit import course as course, testing as testing, tools as tools
     from memkit.analysis.check import check as check
     from memkit.analysis.diff import Diff as Diff, diff as diff
     from memkit.analysis.edit.by_name import merge as merge, rename as rename, reword as reword
@@ -41,7 +41,6 @@ if TYPE_CHECKING:
     from memkit.evaluation.probe import ProbeReport as ProbeReport, probe as probe
     from memkit.evaluation.report import Report as Report
     from memkit.files.discovery import find as find
-    from memkit.files.export import export as export
     from memkit.files.limits import Limits as Limits
     from memkit.files.load_many import Stack as Stack, load_many as load_many
     from memkit.files.loading import (
@@ -59,6 +58,7 @@ if TYPE_CHECKING:
     from memkit.live.client import Connection as Connection, connect as connect
     from memkit.tools.output import dumps as dumps
     from memkit.viz.explorer.widget import Explorer as Explorer, explore as explore
+    from memkit.viz.export import export as export
     from memkit.viz.figures.plot import plot as plot
     from memkit.viz.figures.token_chart import plot_tokens as plot_tokens
 
@@ -89,7 +89,6 @@ _HOMES = {
     "evaluation.probe": ["ProbeReport", "probe"],
     "evaluation.report": ["Report"],
     "files.discovery": ["find"],
-    "files.export": ["export"],
     "files.limits": ["Limits"],
     "files.load_many": ["Stack", "load_many"],
     "files.loading": ["example", "example_path", "load", "loads"],
@@ -98,6 +97,7 @@ _HOMES = {
     "live.client": ["Connection", "connect"],
     "tools.output": ["dumps"],
     "viz.explorer.widget": ["Explorer", "explore"],
+    "viz.export": ["export"],
     "viz.figures.plot": ["plot"],
     "viz.figures.token_chart": ["plot_tokens"],
 }
@@ -107,12 +107,12 @@ if not TYPE_CHECKING:  # so that type checkers still catch a misspelt name
     __all__ = sorted([*_HOME_OF, "tools"])
 
     def __getattr__(name: str) -> object:
-        if name == "tools":
-            return import_module("memkit.tools")
+        if name in ("tools", "testing", "course"):
+            return import_module(f"memkit.{name}")
         if name not in _HOME_OF:
             raise AttributeError(f"module 'memkit' has no attribute {name!r}")
         value = globals()[name] = getattr(import_module(f"memkit.{_HOME_OF[name]}"), name)
         return value
 
     def __dir__() -> list[str]:
-        return __all__
+        return [*__all__, "testing"]

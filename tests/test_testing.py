@@ -28,3 +28,8 @@ def test_the_plugin_imports_nothing_until_it_is_used():
     )
     added = subprocess.check_output([sys.executable, "-c", code], text=True).split()
     assert sorted(added) == ["memkit", "memkit.defaults", "memkit.testing"]
+
+
+def test_it_is_there_after_a_plain_import():
+    code = "import memkit; print(memkit.testing.FakeServer.__name__)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "FakeServer\n"

@@ -21,12 +21,7 @@ def export(
     as_json: AsJson = False,
 ) -> None:
     """Write a memory in another format, or as an HTML explorer."""
-    graph = memkit.load(file)
-    if (format or output.suffix.lower()[1:]) == "html":
-        memkit.explore(graph).to_html(output)
-        written = [output]
-    else:
-        written = memkit.export(graph, output, format)
+    written = memkit.export(memkit.load(file), output, format)
     if as_json:
         print_json(written)
     else:

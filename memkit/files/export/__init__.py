@@ -1,13 +1,13 @@
-"""`export`: a graph in other programs' formats. Stored text stays text in each."""
+"""A graph in other programs' formats. Stored text stays text in each."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from memkit.errors import MemkitWarning, UsageError
 from memkit.files.export import markdown, mermaid, networks, tables
 from memkit.files.export.escaping import Escaper
-from memkit.files.paths import PathLike, as_path, real_path, shown
+from memkit.files.paths import real_path, shown
 from memkit.files.writer.exports import write_export
 from memkit.graph.graph import Graph, contents_of
 
@@ -20,28 +20,29 @@ _FORMATS: dict[str, Callable[[Graph, Escaper], bytes | dict[str, bytes]]] = {
     "mermaid": mermaid.flowchart,
     "markdown": markdown.notes,
 }
-_SUFFIXES = {".mmd": "mermaid", ".md": "markdown", "": "markdown"}
+_SUFFIXES = {".mmd": "mermaid", ".md": "markdown", ".htm": "html", "": "markdown"}
 
 
-def export(graph: Graph, path: PathLike, format: str | None = None) -> list[Path]:
-    """Write the graph as graphml, gexf, csv, parquet, mermaid or markdown. Returns the files.
-
-    The format follows the suffix (.mmd for Mermaid, none for Markdown) unless it is given.
-    `out.csv` gives `out.entities.csv` and two more; Markdown, or a path with no suffix, a folder.
-    """
-    target, contents = as_path(path), contents_of(graph)
-    suffix = target.suffix.lower()
-    format = format or _SUFFIXES.get(suffix, suffix[1:])
-    if format not in _FORMATS:
+def format_of(path: Path, given: str | None, also: Sequence[str] = ()) -> str:
+    """Return the format that was given, or else the one that the path's suffix stands for."""
+    suffix, known = path.suffix.lower(), [*_FORMATS, *also]
+    format = given or _SUFFIXES.get(suffix, suffix[1:])
+    if format not in known:
         raise UsageError(
-            f"Cannot export {shown(target)} as {format!r}. The formats are {', '.join(_FORMATS)}; "
+            f"Cannot export {shown(path)} as {format!r}. The formats are {', '.join(known)}; "
             "for JSONL there is memkit.save."
         )
+    return format
+
+
+def write_as(format: str, graph: Graph, target: Path) -> list[Path]:
+    """Write the graph's one or more files, and return their paths."""
+    contents = contents_of(graph)
     escaper = Escaper()
     made = _FORMATS[format](graph, escaper)
     if isinstance(made, bytes):
         files = {real_path(target): made}
-    elif format == "markdown" or not suffix:
+    elif format == "markdown" or not target.suffix:
         files = {target / name: data for name, data in made.items()}
     else:
         files = {target.with_name(f"{target.stem}.{name}"): data for name, data in made.items()}
@@ -51,5 +52,5 @@ def export(graph: Graph, path: PathLike, format: str | None = None) -> list[Path
         write_export(file, data, contents, markdown.is_untouched)
     if escaper.changed:
         message = f"{format} cannot hold some characters of {escaper.changed:,} texts; "
-        warnings.warn(message + "they are spelled as escapes.", MemkitWarning, stacklevel=2)
+        warnings.warn(message + "they are written as escapes.", MemkitWarning, stacklevel=3)
     return list(files)

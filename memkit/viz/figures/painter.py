@@ -20,7 +20,7 @@ _QUARTER = np.linspace(0, np.pi / 2, 7)
 
 
 class Painter:
-    """Draws in the placement's units, moved by `offset`. `scale` is points on paper for each unit."""
+    """Draws in the layout's units, moved by `offset`. `scale` is points on paper for each unit."""
 
     def __init__(self, ax: Axes, scale: float, offset: Point = (0, 0)) -> None:
         self._ax, self._scale, self._offset = ax, scale, np.array(offset)

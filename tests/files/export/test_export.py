@@ -75,3 +75,8 @@ def test_it_overwrites_only_its_own_files(path):
         memkit.export(g, path, "gexf")
     with pytest.raises(memkit.UsageError, match="graphml, gexf"):
         memkit.export(g, "out.xlsx")
+
+
+def test_html_is_the_explorer_s_page(tmp_path):
+    (page,) = memkit.export(memkit.example(), tmp_path / "out.html")
+    assert page.read_text("utf-8") == memkit.explore(memkit.example()).to_html()
