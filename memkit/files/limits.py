@@ -10,12 +10,26 @@ _DEEPEST_POSSIBLE = 300
 
 @dataclass(frozen=True, kw_only=True)
 class Limits:
-    """Bounds on what `load` reads, far above real use. Pass `limits=Limits(...)` to move them."""
+    """Bounds on what `load` reads, far above real use.
+
+    Parameters
+    ----------
+    file_bytes : int
+        The largest file.
+    record_bytes : int
+        The longest line.
+    depth : int
+        How deeply lists and objects may nest; at most 300.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.load(memkit.example_path(), limits=memkit.Limits(file_bytes=2**32))
+    <Graph: 67 entities, 128 observations, 69 relations>
+    """
 
     file_bytes: int = 2**30
-    #: The longest line.
     record_bytes: int = 2**26
-    #: How deeply lists and objects may nest; at most 300.
     depth: int = 100
 
     def __post_init__(self) -> None:

@@ -24,13 +24,26 @@ _COUNTS = ("entities", "observations", "relations", "notes")
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Stack:
-    """The result of `load_many`: a graph's frames, each with a first column `file`."""
+    """The frames of many memories, as `load_many` gives them.
+
+    Attributes
+    ----------
+    entities, observations, relations, notes : pandas.DataFrame
+        As in a `Graph`, with a first column `file`.
+    files : pandas.DataFrame
+        One row for each file: its counts, or in `error` why it could not be read.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.load_many([memkit.example_path()], progress=False)
+    <Stack: 1 file, 67 entities>
+    """
 
     entities: pd.DataFrame
     observations: pd.DataFrame
     relations: pd.DataFrame
     notes: pd.DataFrame
-    #: One row for each file: its counts, or in `error` why it could not be read.
     files: pd.DataFrame
 
     def _headline(self) -> str:
@@ -49,9 +62,28 @@ class Stack:
 
 
 def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) -> Stack:
-    """Stack the frames of a list of files, or of a pattern such as "runs/*.jsonl".
+    """Read many memory files into one set of frames, as when comparing runs of an agent.
 
-    A file that cannot be read is listed in `.files` and does not stop the rest.
+    A file that cannot be read is listed in `.files`, and does not stop the rest.
+
+    Parameters
+    ----------
+    paths : path or iterable of paths
+        A list of files, a folder, or a pattern such as "runs/*.jsonl".
+    progress : bool
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    Stack
+        The frames, each with a first column `file`.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> files = [memkit.example_path("team"), memkit.example_path("fixture")]
+    >>> memkit.load_many(files, progress=False).files.entities.tolist()
+    [67, 2]
     """
     loaded: list[tuple[str, Contents]] = []
     rows: list[tuple[object, ...]] = []

@@ -34,10 +34,44 @@ def load(
 ) -> Graph:
     """Read a memory graph from a path, an open file, or parsed data such as a tool's reply.
 
-    Whatever is whole is recovered. The rest is listed in `.notes`, under one `MemkitWarning`.
-    With `strict`, the first departure from the reference format raises `FormatError` instead.
-    With no source, this loads the one file that `find` finds. `rev` reads a path as it was at a
-    git revision. `encoding` is needed only for legacy encodings other than Windows-1252.
+    Every whole record is recovered, whatever the file's encoding, layout or dialect. What had to be
+    interpreted or could not be read is listed in `.notes`, under one `MemkitWarning`.
+
+    Parameters
+    ----------
+    source : path, open file, dict or list, optional
+        Without it, the one file that `memkit.find` finds is read.
+    strict : bool
+        Raise `FormatError` at the first departure from the reference format.
+    rev : str, optional
+        Read the path as it was at this git revision, such as "HEAD~3".
+    encoding : str, optional
+        A Python codec name such as "cp1254". Only legacy encodings other than Windows-1252 need it.
+    limits : Limits
+        How large and deep an input to accept.
+
+    Returns
+    -------
+    Graph
+        The memory.
+
+    Raises
+    ------
+    FormatError
+        If the input is no memory graph. The message says what it looks like.
+    FileError
+        If the file is missing or cannot be read.
+
+    See Also
+    --------
+    loads : Read text instead of a file.
+    save : Write a graph.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.load(memkit.example_path())
+    <Graph: 67 entities, 128 observations, 69 relations>
     """
     if source is None:
         from memkit.files.discovery import the_only_file
@@ -61,7 +95,30 @@ def loads(
     encoding: str | None = None,
     limits: Limits = DEFAULT_LIMITS,
 ) -> Graph:
-    """Read a memory graph from a file's text or bytes. Otherwise like `load`."""
+    """Read a memory graph from a file's text or bytes, as `load` reads a file.
+
+    Parameters
+    ----------
+    text : str or bytes
+        The contents of a memory file.
+    strict : bool
+        Raise `FormatError` at the first departure from the reference format.
+    encoding : str, optional
+        A Python codec name such as "cp1254". Only legacy encodings other than Windows-1252 need it.
+    limits : Limits
+        How large and deep an input to accept.
+
+    Returns
+    -------
+    Graph
+        The memory. It has no file.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.loads('{"type":"entity","name":"Ada","entityType":"person","observations":["Hi"]}')
+    <Graph: 1 entity, 1 observation, 0 relations>
+    """
     if not isinstance(text, str | bytes | bytearray):
         raise UsageError(f"loads takes text or bytes, not {type(text).__name__}. Use memkit.load.")
     with _errors_naming("The text"):
@@ -70,12 +127,48 @@ def loads(
 
 
 def example(name: str = "team") -> Graph:
-    """A synthetic memory: a software "team", the evaluation's "fixture", or a "damaged" one."""
+    """Return a made-up memory to try things on.
+
+    Parameters
+    ----------
+    name : {"team", "fixture", "damaged"}
+        A software team's memory, the two entities of the published evaluation, or a small file with
+        many faults.
+
+    Returns
+    -------
+    Graph
+        The memory. It has no file, so nothing can overwrite the example by accident.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.example("fixture").entities.name.tolist()
+    ['FixtureProject', 'FixtureGuide']
+    """
     return graph_of(read_bytes(example_path(name).read_bytes()))
 
 
 def example_path(name: str = "team") -> Path:
-    """The file behind `example`. Copy it before a server or `save` writes to it."""
+    """Return the file behind `example`. Copy it before a server or `save` writes to it.
+
+    Parameters
+    ----------
+    name : {"team", "fixture", "damaged"}
+        A software team's memory, the two entities of the published evaluation, or a small file with
+        many faults.
+
+    Returns
+    -------
+    pathlib.Path
+        A file inside memkit's installation.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.example_path().name
+    'team.jsonl'
+    """
     if name not in EXAMPLES:
         raise UsageError(f"There is no example {name!r}. Choose from {', '.join(EXAMPLES)}.")
     return bundled("data") / f"{name}.jsonl"

@@ -23,10 +23,20 @@ _PICKLE_VERSION = 2
 
 
 class Graph:
-    """An immutable memory graph. `Graph()` is the empty one; `memkit.load` reads one.
+    """A memory: entities, their observations, and the relations between them.
 
-    Two graphs are equal when they hold the same entities and relations, extra fields included,
-    in the same order. Line numbers, notes and foreign records do not count.
+    A graph never changes; every edit gives a new one. `Graph()` is the empty graph, and
+    `memkit.load` reads one from a file.
+
+    Two graphs are equal when they hold the same entities and relations, extra fields included, in
+    the same order. Line numbers, notes and foreign records do not count.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.example("fixture")
+    >>> g.relations[["source", "target"]].values.tolist()
+    [['FixtureProject', 'FixtureGuide']]
     """
 
     __slots__ = ("_contents",)
@@ -60,13 +70,40 @@ class Graph:
         return self._contents.tokens
 
     def to_dict(self) -> dict[str, list[dict[str, Any]]]:
-        """The graph as read_graph gives it: the server's spelling and fields only."""
+        """Return the graph as read_graph gives it: the server's keys, and no extra fields.
+
+        Returns
+        -------
+        dict
+            {"entities": [{"name", "entityType", "observations"}], "relations": [{"from", "to",
+            "relationType"}]}.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> memkit.Graph().to_dict()
+        {'entities': [], 'relations': []}
+        """
         return self._contents.to_dict()
 
     def to_networkx(self) -> nx.MultiDiGraph[str]:
-        """One node for each name and one edge, keyed by relation type, for each distinct relation.
+        """Return a node for each name, and an edge for each distinct relation.
 
-        A name that only relations mention is a node with `missing=True`.
+        Returns
+        -------
+        networkx.MultiDiGraph
+            Nodes have `entity_type`, `observations` and `missing`, which is true for a name that
+            only relations mention. Edges are keyed by type, and have `relation_type` and `row`.
+
+        See Also
+        --------
+        memkit.from_networkx : The way back.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> memkit.example().to_networkx().degree["ledger"]
+        4
         """
         from memkit.graph.networks import to_network
 
@@ -79,7 +116,39 @@ class Graph:
         observations: pd.DataFrame | None = None,
         relations: pd.DataFrame | None = None,
     ) -> Graph:
-        """Return this graph with some of its frames replaced by edited ones."""
+        """Return this graph with edited frames in place of some of its own.
+
+        This is the way to edit with pandas. A frame that is not given stays as it is, except that a
+        dropped entity takes its observations with it. Rows keep the order that they are given in,
+        and other columns become extra fields.
+
+        Parameters
+        ----------
+        entities : pandas.DataFrame, optional
+            Columns name and entity_type. To change a name, use `memkit.rename`.
+        observations : pandas.DataFrame, optional
+            Columns entity and text.
+        relations : pandas.DataFrame, optional
+            Columns source, target and relation_type.
+
+        Returns
+        -------
+        Graph
+            A new graph. It remembers the file, foreign records and unread text of the old one.
+
+        Raises
+        ------
+        FormatError
+            If a column is missing, a cell is not text, or an observation has no entity.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> g = memkit.example()
+        >>> kept = g.observations[~g.observations.text.str.startswith("Status:")]
+        >>> len(g.replace(observations=kept).observations) < len(g.observations)
+        True
+        """
         from memkit.graph.frames import with_frames
 
         return graph_of(with_frames(self._contents, entities, observations, relations))

@@ -36,10 +36,28 @@ class Candidate(NamedTuple):
 
 
 def find(project: PathLike | None = None) -> pd.DataFrame:
-    """Memory files from MEMORY_FILE_PATH, clients' configurations, the project and npx's cache.
+    """List the memory files on this machine, and the traps in how each is configured.
 
-    Columns: client, config, path, exists, release, size, modified, traps, advice. `path` is the
-    one that the server really uses. `project` is the current folder by default.
+    It reads MEMORY_FILE_PATH, MCP clients' configurations, the project's folder and npx's cache. It
+    writes nothing and runs nothing.
+
+    Parameters
+    ----------
+    project : path, optional
+        The project's folder; by default the current one.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns: client, config, path, exists, release, size, modified, traps, advice. `path` is the
+        one that the server really uses.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> _ = memkit.save(memkit.example(), "memory.jsonl")
+    >>> memkit.find()[["client", "exists"]].values.tolist()
+    [['project', True]]
     """
     from memkit.graph.tables import DATE, INTEGER, TEXT, from_rows, prose
 

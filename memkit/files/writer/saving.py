@@ -19,7 +19,26 @@ from memkit.text.words import count, quoted_listing
 
 @dataclass(frozen=True, repr=False)
 class Saved:
-    """The files that `save` wrote."""
+    """What `save` did.
+
+    Attributes
+    ----------
+    path : pathlib.Path
+        The memory file, with symlinks resolved.
+    backup : pathlib.Path or None
+        A copy of what was replaced, if anything was.
+    rejected : pathlib.Path or None
+        Where text that is no part of the graph went, if there was any.
+    left_out : tuple of str
+        The old file's foreign records and unread text that the saved graph did not carry.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> saved = memkit.save(memkit.example(), "memory.jsonl")
+    >>> saved.path.name, saved.backup
+    ('memory.jsonl', None)
+    """
 
     path: Path
     backup: Path | None
@@ -43,7 +62,44 @@ class Saved:
 
 
 def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
-    """Write JSONL that every release reads whole, atomically, backing up what it replaces."""
+    """Write a graph as a memory file that every release reads whole.
+
+    The write is atomic, and the old file is kept as a backup. Text that is no record goes to a
+    `.rejected` file. A clean file that was loaded and not changed is saved byte for byte.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    path : path
+        The file to write. Its folder must exist.
+    force : bool
+        Write even if that undoes somebody else's change. The backup still has it.
+
+    Returns
+    -------
+    Saved
+        The files that were written, and any text of the old file that was left out.
+
+    Raises
+    ------
+    ConflictError
+        If the file has changed since this graph was loaded from it. For a graph from elsewhere, if
+        it has changed since this process last read or wrote it.
+
+    See Also
+    --------
+    diff : Preview what a save would change.
+    dumps : Get the file that a release would write.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> _ = memkit.save(memkit.example(), "memory.jsonl")
+    >>> g = memkit.rename(memkit.load("memory.jsonl"), "ledger", "Ledger")
+    >>> memkit.save(g, "memory.jsonl").backup.suffix
+    '.bak'
+    """
     contents, target = contents_of(graph), real_path(path)
     data = contents.raw if contents.is_in_reference_format else None
     if data is None:
