@@ -11,12 +11,15 @@ from memkit.graph.contents import Origin, digest_of
 
 # The most recent comes last.
 _seen: dict[Path, Origin] = {}
+#: Versions of files that `save` has written over. `check` no longer warns about their bytes.
+saved_over: set[Origin] = set()
 
 
 def record(path: Path, data: bytes | None) -> Origin:
     """Remember that `path`, with its symlinks resolved, held `data`. None means no file."""
     _seen.pop(path, None)
     origin = _seen[path] = Origin(path, digest_of(data))
+    saved_over.discard(origin)
     return origin
 
 

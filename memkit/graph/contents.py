@@ -9,10 +9,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memkit.bulk import collector_paused
+from memkit.errors import UsageError
 from memkit.graph.matching import TextIndex
 from memkit.graph.records import Entity, Fact, Foreign, Json, Note, Relation
 from memkit.text.jsontext import to_json
 from memkit.text.tokens import count_tokens
+from memkit.text.words import quoted
 
 
 class Origin(NamedTuple):
@@ -131,6 +133,30 @@ class Contents:
     def relations_touching(self, names: Iterable[str]) -> list[Relation]:
         rows = {row for name in names for row in self.relation_rows.get(name, ())}
         return [self.relations[row] for row in sorted(rows)]
+
+    def within(self, hops: int, names: Iterable[str]) -> list[str]:
+        """List these names, and the entities that at most `hops` relations lead to from them."""
+        if not isinstance(hops, int) or hops < 0:
+            raise UsageError(f"hops must be a whole number, 0 or more, not {hops!r}.")
+        reached = dict.fromkeys(names)
+        frontier = list(reached)
+        for _ in range(hops):
+            ends = (end for r in self.relations_touching(frontier) for end in (r.source, r.target))
+            frontier = [name for name in ends if name not in reached and name in self.first_row]
+            if not frontier:
+                break
+            reached |= dict.fromkeys(frontier)
+        return list(reached)
+
+    def require_known(self, names: Iterable[str]) -> None:
+        """Raise UsageError for a name that neither an entity nor a relation has."""
+        for name in names:
+            if not isinstance(name, str):
+                raise UsageError(f"A name must be text, not {name!r}.")
+            if name not in self.first_row and name not in self.relation_rows:
+                raise UsageError(
+                    f"Nothing is named {quoted(name)}. Names are exact; see .entities."
+                )
 
     def degree(self, name: str) -> int:
         return len(self.relation_rows.get(name, ()))

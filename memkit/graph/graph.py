@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -153,6 +153,18 @@ class Graph:
 
         return graph_of(with_frames(self._contents, entities, observations, relations))
 
+    def subgraph(self, names: str | Iterable[str], hops: int = 0) -> Graph:
+        contents = self._contents
+        names = [names] if isinstance(names, str) else list(names)
+        contents.require_known(names)
+        kept = set(contents.within(hops, names))
+        return graph_of(
+            Contents(
+                tuple(entity for entity in contents.entities if entity.name in kept),
+                tuple(r for r in contents.relations if r.source in kept and r.target in kept),
+            )
+        )
+
     def _frame(self, name: str) -> pd.DataFrame:
         # pandas takes longer to import than most files take to read.
         from memkit.graph import frames
@@ -217,6 +229,11 @@ def graph_of(contents: Contents) -> Graph:
 
 
 def contents_of(graph: Graph) -> Contents:
+    if hasattr(graph, "hits") and isinstance(getattr(graph, "graph", None), Graph):
+        raise UsageError(
+            "Expected a memkit.Graph, not a search result. For a Graph of the hits alone, use "
+            "result.graph.subgraph(result.hits). result.graph itself is the whole memory."
+        )
     if not isinstance(graph, Graph):
         raise UsageError(
             f"Expected a memkit.Graph, not {type(graph).__name__}. Get one from memkit.load(...), "
@@ -225,9 +242,10 @@ def contents_of(graph: Graph) -> Contents:
     return graph._contents
 
 
-def remember_origin(graph: Graph, origin: Origin) -> None:
+def remember_origin(graph: Graph, origin: Origin, data: bytes) -> None:
     """After a save, let this graph and those made from it be saved there again."""
-    graph._contents = dataclasses.replace(graph._contents, origin=origin)
+    raw = data if data == graph._contents.raw else None
+    graph._contents = dataclasses.replace(graph._contents, origin=origin, raw=raw)
 
 
 def _unpickle(state: dict[str, Any]) -> Graph:

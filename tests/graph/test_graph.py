@@ -261,3 +261,16 @@ def test_replace_drops_an_entity_whole_but_refuses_a_rename_that_would_lose_obse
         with pytest.raises(memkit.FormatError, match=r'"Venus" seems to be renamed "Eve".*rename'):
             g.replace(entities=g.entities.replace("Venus", "Eve"))
     assert rebuilt(RICH).replace(observations=RICH.observations) == RICH
+
+
+def test_a_subgraph_holds_nothing_of_the_rest(path):
+    path.write_bytes((jsonl({"type": "_aim"}) + CLEAN + "junk\n").encode())
+    g = memkit.load(path)
+    with pytest.raises(memkit.UsageError, match=r"subgraph\(result\.hits\)"):
+        memkit.save(memkit.search(g, "rye"), path.with_name("part.jsonl"))
+    saved = memkit.save(g.subgraph("Mill"), path.with_name("part.jsonl"))
+    assert (saved.path.read_text("utf-8"), saved.rejected) == (CLEAN.splitlines(True)[0], None)
+    assert g.subgraph(["Mill"], hops=1).relations.relation_type.tolist() == ["supplies"]
+    assert g.subgraph(["Mill"], hops=10**9) == g
+    with pytest.raises(memkit.UsageError, match='Nothing is named "mill"'):
+        g.subgraph(["mill"])

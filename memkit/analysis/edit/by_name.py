@@ -76,12 +76,9 @@ def merge(graph: Graph, names: Iterable[str], into: str | None = None) -> Graph:
 
 
 def _require_known(contents: Contents, names: Iterable[str], new: str) -> None:
-    for name in (*names, new):
-        if not isinstance(name, str):
-            raise UsageError(f"A name must be text, not {name!r}.")
-    for name in names:
-        if name not in contents.first_row and name not in contents.relation_rows:
-            raise UsageError(f"Nothing is named {quoted(name)}. Names are exact; see .entities.")
+    contents.require_known(names)
+    if not isinstance(new, str):
+        raise UsageError(f"A name must be text, not {new!r}.")
 
 
 def _rewired(contents: Contents, old: Collection[str], new: str) -> list[Relation]:

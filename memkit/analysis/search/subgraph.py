@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 from memkit.defaults import DEFAULT_RELEASE
-from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.matching import matches
@@ -169,17 +168,9 @@ class Subgraph:
 
     def expand(self, hops: int = 1) -> Subgraph:
         """A lookup of the hits and all within `hops` relations of them, hidden ones included."""
-        if not isinstance(hops, int) or hops < 0:
-            raise UsageError(f"hops must be a whole number, 0 or more, not {hops!r}.")
+        reached = self._whole.within(hops, self._hits)
         if hops == 0:
             return self
-        reached, frontier = dict(self._hits), list(self._hits)
-        for _ in range(hops):
-            ends = _ends(self._whole.relations_touching(frontier))
-            frontier = [n for n in ends if n not in reached and n in self._whole.first_row]
-            if not frontier:
-                break
-            reached |= dict.fromkeys(frontier)
         return lookup(self.graph, reached, self.server, tokenizer=self._tokenizer)
 
     @cached_property

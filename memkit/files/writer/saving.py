@@ -118,9 +118,11 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
         return Write(data, back_up=True, rejected=carried + left_out)
 
     saved = Saved(*GuardedFile(path).write(plan), tuple(left_out))
+    if origin and came_from_here:
+        last_seen.saved_over.add(origin)
     written = last_seen.record(target, data)
     if origin is None or came_from_here:
-        remember_origin(graph, written)
+        remember_origin(graph, written, data)
     if left_out:
         warnings.warn(f"{saved!r} To keep them, edit with .replace.", MemkitWarning, stacklevel=2)
     if data is not contents.raw:
