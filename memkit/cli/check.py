@@ -10,6 +10,8 @@ from memkit.cli.output import AsJson, print_findings, print_json, say
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.text.words import count
 
+_MOST_OF_A_CODE = 5
+
 
 def check(
     files: Annotated[
@@ -20,6 +22,9 @@ def check(
         typer.Option(help=f"The release to check for.  [default: {DEFAULT_RELEASE} and 2026.8.31]"),
     ] = None,
     token_budget: Annotated[int, typer.Option(help="What read_graph may cost.")] = 25_000,
+    show_all: Annotated[
+        bool, typer.Option("--all", help=f"Print more than {_MOST_OF_A_CODE} findings of a code.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Say what is wrong with a memory. Exits with 1 on errors."""
@@ -36,7 +41,7 @@ def check(
         if not as_json:
             errors = sum(finding.severity == "error" for finding in found)
             say(f"{file}: {count(len(found), 'finding')}, {count(errors, 'error')}.")
-            print_findings(found)
+            print_findings(found, None if show_all else _MOST_OF_A_CODE)
     if as_json:
         print_json(rows)
     raise typer.Exit(int(any(row["severity"] == "error" for row in rows)))

@@ -70,12 +70,20 @@ def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> No
     Console(width=None if sys.stdout.isatty() else 1000).print(table)
 
 
-def print_findings(findings: Iterable["Finding"]) -> None:
-    """As paragraphs: in a table, a terminal would leave their sentences a few words a line."""
+def print_findings(findings: Iterable["Finding"], most: int | None) -> None:
+    """Print paragraphs, at most `most` for each code. A table would leave a few words a line."""
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
-    for f in findings:
-        place = f"line {f.line}: " if f.line and f.subject != f"line {f.line}" else ""
-        severity = typer.style(f.severity, fg=_STYLES.get(f.severity, "cyan"), bold=True)
-        typer.echo(f"\n{severity}  {f.code}  {place}{shorten(f.subject)}")
-        for text in (f.message, f"Fix: {f.fix}"):
-            print(textwrap.fill(visible(text), width, initial_indent="  ", subsequent_indent="  "))
+    by_code: dict[tuple[str, str], list[Finding]] = {}
+    for finding in findings:
+        by_code.setdefault((finding.severity, finding.code), []).append(finding)
+    for (severity, code), group in by_code.items():
+        label = typer.style(severity, fg=_STYLES.get(severity, "cyan"), bold=True)
+        for f in group[:most]:
+            place = f"line {f.line}: " if f.line and f.subject != f"line {f.line}" else ""
+            typer.echo(f"\n{label}  {code}  {place}{shorten(f.subject)}")
+            for text in map(visible, (f.message, f"Fix: {f.fix}")):
+                # A line break inside suggested code would break it.
+                wrapped = text if "(graph, " in text else textwrap.fill(text, width - 2)
+                print(textwrap.indent(wrapped, "  "))
+        if most is not None and len(group) > most:
+            print(f"\n… and {len(group) - most:,} more of {code}. --all shows them.")

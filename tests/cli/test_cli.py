@@ -88,3 +88,11 @@ def test_lab_never_overwrites_edits(tmp_path):
     others[0].unlink()
     cli("lab", "--no-start", "--dir", tmp_path)
     assert (first.read_text(), others[0].exists()) == ("my edits", True)
+
+
+def test_check_groups_and_caps_its_findings(path):
+    path.write_bytes(jsonl(*(entity(f"e{n}") for n in range(300))).encode())
+    capped = cli("check", path).stdout
+    assert capped.count("has no observations") == 5
+    assert "and 295 more of empty-entity" in capped
+    assert cli("check", path, "--all").stdout.count("has no observations") == 300

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from memkit.analysis.check import compatibility, drift, exposure, structure
 from memkit.analysis.check.finding import SEVERITIES, Finding
 from memkit.bulk import collector_paused, with_progress
 from memkit.defaults import DEFAULT_RELEASE
+from memkit.files import last_seen
 from memkit.graph.graph import Graph, contents_of
 from memkit.text.secrets import masked
 from memkit.tools.releases import MEASURED, release_named
@@ -34,6 +36,8 @@ def check(
 
 def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET) -> list[Finding]:
     contents = contents_of(graph)
+    if contents.origin in last_seen.saved_over:
+        contents = replace(contents, raw=None)
     releases = [
         release_named(v) for v in ([MEASURED[-1], DEFAULT_RELEASE] if server is None else [server])
     ]

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from memkit.analysis.check.finding import Finding, show, show_all
+from memkit.analysis.check.finding import Finding, as_code, show, show_all
 from memkit.analysis.check.lookalikes import groups, misspelt_pairs
 from memkit.graph.contents import Contents
 from memkit.text.words import labelled_value, listing, name_key
@@ -31,7 +31,7 @@ def findings(contents: Contents) -> Iterator[Finding]:
 def _names(contents: Contents) -> Iterator[Finding]:
     def finding(code: str, severity: str, names: list[str], how: str) -> Finding:
         line = contents.entities[contents.first_row[names[-1]]].line
-        call = f"memkit.merge(graph, [{', '.join(show(name, 200) for name in names[:20])}])"
+        call = f"memkit.merge(graph, [{', '.join(map(as_code, names[:20]))}])"
         message = f"These names differ only {how}: {show_all(names)}."
         return Finding(code, severity, line, names[0], message, f"If they are one thing: {call}")
 

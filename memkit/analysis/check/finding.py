@@ -27,5 +27,10 @@ def show(text: str, width: int = 60) -> str:
     return quoted(masked(text), width)
 
 
+def as_code(text: str) -> str:
+    """Write text as a Python literal, whole, for a fix that can be pasted."""
+    return repr(masked(text))
+
+
 def show_all(texts: Sequence[str], most: int = 5) -> str:
     return listing([*map(show, texts[:most]), *texts[most:]], most)

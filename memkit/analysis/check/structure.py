@@ -3,7 +3,14 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from memkit.analysis.check.finding import PLACEHOLDER_CAVEAT, REPAIR, Finding, show, show_all
+from memkit.analysis.check.finding import (
+    PLACEHOLDER_CAVEAT,
+    REPAIR,
+    Finding,
+    as_code,
+    show,
+    show_all,
+)
 from memkit.analysis.check.lookalikes import intended_entities
 from memkit.graph.contents import Contents
 from memkit.graph.records import Note
@@ -23,7 +30,7 @@ def findings(contents: Contents) -> Iterator[Finding]:
 def _from_note(note: Note, contents: Contents) -> Finding | None:
     place = f"line {note.line}" if note.line else "a record"
     quotation = f"{note.message} It reads {show(note.text, 100)}."
-    set_aside = "memkit.save moves it to a .rejected file; mend it by hand if it matters."
+    set_aside = "memkit.save keeps it in a .rejected file; mend it by hand if it matters."
     if contents.raw is None:
         # No file is as this graph is, and the one that save writes will be clean.
         unread = Finding("set-aside", "info", note.line, place, quotation, set_aside)
@@ -50,7 +57,7 @@ def _undefined_endpoints(contents: Contents) -> Iterator[Finding]:
         fix = f"Create the entity, or let memkit.repair add a placeholder. {PLACEHOLDER_CAVEAT}"
         if name in intended:
             message += f" It probably means {show(intended[name])}."
-            fix = f"memkit.rename(graph, {show(name, 200)}, {show(intended[name], 200)})"
+            fix = f"memkit.rename(graph, {as_code(name)}, {as_code(intended[name])})"
         line = contents.relations[rows[0]].line
         yield Finding("undefined-endpoint", "warning", line, name, message, fix)
 

@@ -187,3 +187,23 @@ def test_a_marker_names_its_server_and_raises_no_alarm():
     assert set(memkit.check(g).severity) == {"info"}
     assert found(g, "other-server").subject.tolist() == ["mcp-knowledge-graph"]
     assert len(found(g, "server-erases", server="2026.8.31")) == 1
+
+
+@pytest.mark.parametrize("edit", [lambda g: g, memkit.repair])
+def test_a_file_that_save_has_cleaned_raises_no_alarm(path, edit):
+    path.write_bytes(damaged := (CLEAN + "junk\n").encode())
+    g = memkit.load(path)
+    memkit.save(edit(g), path.with_name("copy.jsonl"))
+    assert len(found(g, "server-fails")) == 1
+    memkit.save(edit(g), path)
+    assert "error" not in set(memkit.check(g).severity)
+    path.write_bytes(damaged)
+    assert len(found(memkit.load(path), "server-fails")) == 1
+
+
+@pytest.mark.parametrize("name", ['The "big" one', "it's C:\\new", "x" * 300, "a\nb\ud83d"])
+def test_suggested_code_runs(name):
+    g = graph(entity(name), entity(name + " "), relation(name, "r", name + "_"))
+    for code in ("name-variants", "undefined-endpoint"):
+        call = found(g, code).fix.item().removeprefix("If they are one thing: ")
+        assert found(eval(call, {"memkit": memkit, "graph": g}), code).empty
