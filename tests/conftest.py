@@ -6,8 +6,6 @@ from support import CLEAN, Repository
 
 from memkit.files.writer import guard
 
-os.environ["MPLBACKEND"] = "Agg"
-
 settings.register_profile(
     "seeded",
     derandomize=True,
