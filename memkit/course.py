@@ -14,7 +14,21 @@ __all__ = ["grade"]
 
 
 def grade(exercise: str, answer: Any) -> None:
-    """Print whether the answer is right, and a hint if it is not."""
+    """Print whether the answer to a notebook's exercise is right, and a hint if not.
+
+    Parameters
+    ----------
+    exercise : str
+        Its number, such as "1.2".
+    answer : object
+        What the exercise asks for.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.course.grade("1.1", None)
+    Not answered yet: replace None with your answer.
+    """
     if exercise not in _EXERCISES:
         raise UsageError(f"There is no exercise {exercise!r}. There are {', '.join(_EXERCISES)}.")
     is_right, hint = _EXERCISES[exercise]

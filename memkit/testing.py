@@ -19,7 +19,21 @@ __all__ = ["Call", "FakeServer", "assert_graph_equal"]
 
 
 class Call(NamedTuple):
-    """One recorded call. A list of them can be passed to `memkit.compare`."""
+    """One call that a `FakeServer` recorded. A list of them can be passed to `compare`.
+
+    Parameters
+    ----------
+    name : str
+        The tool.
+    arguments : dict
+        Its arguments.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.testing.Call("read_graph", {}).name
+    'read_graph'
+    """
 
     name: str
     arguments: dict[str, Any]
@@ -28,7 +42,30 @@ class Call(NamedTuple):
 class FakeServer:
     """memkit's model of a release, in this process, with the `call` of a real connection.
 
-    `graph` is the memory now, and can be set. `calls` and `replies` record what happened.
+    Parameters
+    ----------
+    graph : Graph, optional
+        The memory to start from. By default it is empty.
+    server : str
+        The release of the reference server to model, such as "2026.8.31": a key of
+        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+
+    Attributes
+    ----------
+    graph : Graph
+        The memory now. It can be set.
+    calls : list of Call
+        The calls so far.
+    replies : list of dict
+        Their replies.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> fake = memkit.testing.FakeServer(memkit.example())
+    >>> _ = fake.call("delete_entities", {"entityNames": ["ledger"]})
+    >>> len(fake.graph.entities), len(fake.calls)
+    (66, 1)
     """
 
     def __init__(self, graph: memkit.Graph | None = None, server: str = DEFAULT_RELEASE) -> None:
@@ -39,6 +76,26 @@ class FakeServer:
         memkit.tools.open_nodes(self.graph, [], server)  # a wrong argument fails here, not later
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Call a tool, and record the call.
+
+        Parameters
+        ----------
+        name : str
+            The tool.
+        arguments : mapping or str, optional
+            Its arguments. Text is read as JSON, which is how model SDKs pass them.
+
+        Returns
+        -------
+        dict
+            The JSON-RPC reply: {"result": ...} or {"error": ...}.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> memkit.testing.FakeServer().call("read_graph")["result"]["structuredContent"]
+        {'entities': [], 'relations': []}
+        """
         from copy import deepcopy
 
         outcome = memkit.tools.call(self.graph, name, arguments, self.server)
@@ -54,7 +111,20 @@ class FakeServer:
 def assert_graph_equal(actual: memkit.Graph | Any, expected: memkit.Graph | Any) -> None:
     """Fail with a readable difference unless both hold the same facts, in any order.
 
-    Each is a Graph, or anything that `memkit.load` takes.
+    Parameters
+    ----------
+    actual, expected : Graph, path, dict or list
+        Each is a graph, or anything that `memkit.load` takes.
+
+    Raises
+    ------
+    AssertionError
+        If they differ.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.testing.assert_graph_equal(memkit.example(), memkit.example_path())
     """
     __tracebackhide__ = True
     old, new = (g if isinstance(g, memkit.Graph) else memkit.load(g) for g in (expected, actual))

@@ -25,21 +25,42 @@ CallLike = tuple[str, Mapping[str, Any]] | Mapping[str, Any]
 
 @dataclass(frozen=True, repr=False)
 class Comparison:
-    """The result of `compare`. If the two differ, the later fields tell of the first difference."""
+    """Whether a process and the model agreed, as `compare` gives it.
+
+    Attributes
+    ----------
+    target, server : str
+        The process that was run, and the release that was modelled.
+    calls : int
+        How many calls were made.
+    index : int or None
+        The first call at which they differed, counting from 0.
+    tool : str or None
+        That call's tool.
+    part : {"reply", "file"} or None
+        What differed.
+    expected, observed : dict, str or None
+        The model's side and the process's.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.compare([("forget", {})], "memkit@0.6.2", server="1.0.0").part
+    'reply'
+    """
 
     target: str
     server: str
-    #: How many calls were made.
     calls: int
     index: int | None = None
     tool: str | None = None
-    #: "reply" or "file".
     part: str | None = None
     expected: Any = None
     observed: Any = None
 
     @property
     def same(self) -> bool:
+        """Whether they agreed on every call."""
         return self.index is None
 
     def __bool__(self) -> bool:
@@ -74,11 +95,37 @@ def compare(
     timeout: float = DEFAULT_TIMEOUT,
     env: Mapping[str, str] | None = None,
 ) -> Comparison:
-    """Make each call on both, and stop at the first reply or file that differs.
+    """Make the same calls on a real process and on memkit's model, until they differ.
 
-    A call is (name, arguments) or {"name": ..., "arguments": ...}. `server` is the release to
-    model: by default the target's own, or else 1.0.0. Both start from `graph`, or empty.
-    Pass `files=False` for a server with storage of its own.
+    Parameters
+    ----------
+    calls : iterable
+        Each is (name, arguments) or {"name": ..., "arguments": ...}.
+    target : str or list of str
+        The process to run: "memkit", "memkit@RELEASE", "npm@RELEASE", or a command such as ["node",
+        "server.js"]. (Elsewhere, `server` names a release that is only modelled.)
+    server : str, optional
+        The release to model, a key of `memkit.tools.RELEASES`. By default it is the release that
+        the `target` process runs, or else 1.0.0.
+    graph : Graph, optional
+        The memory that both start from. By default it is empty.
+    files : bool
+        Compare the file's bytes after each call too. Turn it off for a server with other storage.
+    timeout : float
+        Seconds to wait for each reply.
+    env : mapping of str to str, optional
+        More environment variables for the process.
+
+    Returns
+    -------
+    Comparison
+        True if every reply and file agreed.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.compare([("search_nodes", {"query": "tea"})], "memkit").same
+    True
     """
     pairs = [_as_pair(call) for call in calls]
     resolved = resolve(target)

@@ -34,10 +34,30 @@ def evaluate(
     timeout: float = DEFAULT_TIMEOUT,
     env: Mapping[str, str] | None = None,
 ) -> Report:
-    """Run the eleven checks against a real process, in a scratch folder.
+    """Rerun the eleven published checks against a real process.
 
-    The server gets fresh home, config and temp folders and few environment variables; `env`
-    adds to them.
+    The server runs in a scratch folder, with a fresh home folder and few environment variables.
+
+    Parameters
+    ----------
+    target : str or list of str
+        The process to run: "memkit", "memkit@RELEASE", "npm@RELEASE", or a command such as ["node",
+        "server.js"]. (Elsewhere, `server` names a release that is only modelled.)
+    timeout : float
+        Seconds to wait for each reply.
+    env : mapping of str to str, optional
+        More environment variables for the process.
+
+    Returns
+    -------
+    Report
+        Each check's outcome, and whether its output is identical to the published one.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.evaluate("memkit").passed
+    True
     """
     resolved = resolve(target)
     with sandbox(resolved, timeout, env) as box:

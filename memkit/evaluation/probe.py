@@ -35,9 +35,38 @@ def probe(
     timeout: float = DEFAULT_TIMEOUT,
     env: Mapping[str, str] | None = None,
 ) -> ProbeReport:
-    """Try parallel writes, crashes, backups, damage and odd text on a server, in scratch folders.
+    """Try parallel writes, crashes, backups, damage and odd text on a real process.
 
-    `only` names the probes to run. Races need not come out the same way twice.
+    Each probe runs in a scratch folder. Races need not come out the same way twice.
+
+    Parameters
+    ----------
+    target : str or list of str
+        The process to run: "memkit", "memkit@RELEASE", "npm@RELEASE", or a command such as ["node",
+        "server.js"]. (Elsewhere, `server` names a release that is only modelled.)
+    only : str or iterable of str, optional
+        The probes to run, such as "two-processes". By default, all.
+    beside : str or list of str, optional
+        A second target, to be the other writer in the probe "unlocked-writer". By default that is a
+        stand-in for an editor that saves in place.
+    progress : bool
+        Whether to show a progress bar.
+    timeout : float
+        Seconds to wait for each reply.
+    env : mapping of str to str, optional
+        More environment variables for the process.
+
+    Returns
+    -------
+    ProbeReport
+        What happened in each probe.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> report = memkit.probe("memkit", only="file-mode", progress=False)
+    >>> report.checks.summary[0]
+    'Mode 0600 was 0600 after a write.'
     """
     chosen = list(PROBES if only is None else [only] if isinstance(only, str) else only)
     if unknown := [name for name in chosen if name not in PROBES]:
@@ -61,7 +90,24 @@ def probe(
 
 
 class ProbeReport:
-    """The result of `probe`. `is_model` says that the target was memkit's own server."""
+    """What happened in each probe, as `probe` gives it.
+
+    Attributes
+    ----------
+    target : str
+        The process that was probed.
+    is_model : bool
+        Whether that was `memkit serve`, whose results say nothing about any release.
+    caveats : list of str
+        What to keep in mind when reading the results.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> report = memkit.probe("memkit", only="file-mode", progress=False)
+    >>> report.passed
+    True
+    """
 
     def __init__(self, target: Target, results: dict[str, Measurement]) -> None:
         self.target = target.label
@@ -71,17 +117,32 @@ class ProbeReport:
 
     @property
     def passed(self) -> bool:
+        """Whether no probe failed."""
         return all(result.outcome in ("pass", "skipped") for result in self._results.values())
 
     @property
     def checks(self) -> pd.DataFrame:
-        """id, outcome (pass, fail, error or skipped), summary, figures (a dict of numbers)."""
+        """One row a probe: id, outcome (pass, fail, error or skipped), summary, figures."""
         from memkit.graph.tables import TEXT, from_rows
 
         rows = (list(check.values()) for check in self.to_dict()["checks"])
         return from_rows(rows, id=TEXT, outcome=TEXT, summary=TEXT, figures=object)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the report as plain data.
+
+        Returns
+        -------
+        dict
+            With the keys "target", "caveats" and "checks".
+
+        Examples
+        --------
+        >>> import memkit
+        >>> report = memkit.probe("memkit", only="file-mode", progress=False)
+        >>> report.to_dict()["checks"][0]["outcome"]
+        'pass'
+        """
         checks = [
             {"id": name, **result._asdict(), "figures": dict(result.figures)}
             for name, result in self._results.items()

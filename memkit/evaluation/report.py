@@ -58,7 +58,15 @@ class _Evaluation(msgspec.Struct):
 
 
 class Report:
-    """The result of `evaluate`, or a record read with `Report.from_json`."""
+    """One run of the published checks, as `evaluate` and `Report.from_json` give it.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> report = memkit.evaluate("memkit")
+    >>> report.checks.outcome.unique().tolist(), report.is_model
+    (['pass'], True)
+    """
 
     def __init__(self, record: Mapping[str, Any]) -> None:
         version = record.get("schemaVersion") if isinstance(record, Mapping) else None
@@ -75,7 +83,24 @@ class Report:
 
     @classmethod
     def from_json(cls, source: PathLike) -> Report:
-        """Read a record from a file, or from the text that `to_json` gives."""
+        """Read a report that was saved, or the published record itself.
+
+        Parameters
+        ----------
+        source : path or str
+            A file, or the text that `to_json` gives.
+
+        Returns
+        -------
+        Report
+            The report.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> memkit.Report.from_json(memkit.evaluate("memkit").to_json()).passed
+        True
+        """
         is_text = isinstance(source, str) and source.lstrip().startswith("{")
         data = str(source) if is_text else read_file(as_path(source), DEFAULT_LIMITS)
         try:
@@ -85,10 +110,39 @@ class Report:
         return cls(record)
 
     def to_dict(self) -> dict[str, Any]:
+        """Return the report in the published record's schema.
+
+        Returns
+        -------
+        dict
+            A copy, with the keys "schemaVersion" and "evaluation".
+
+        Examples
+        --------
+        >>> import memkit
+        >>> memkit.evaluate("memkit").to_dict()["schemaVersion"]
+        1
+        """
         return deepcopy(self._record)
 
     def to_json(self, path: PathLike | None = None) -> str:
-        """The record as JSON text, also written to `path` if one is given."""
+        """Return the report as JSON text.
+
+        Parameters
+        ----------
+        path : path, optional
+            A file to write it to as well.
+
+        Returns
+        -------
+        str
+            The text.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> _ = memkit.evaluate("memkit").to_json("report.json")
+        """
         text = to_json(self._record, indent=True) + "\n"
         if path is not None:
             write_export(path, text.encode("utf-8"))
@@ -96,6 +150,7 @@ class Report:
 
     @property
     def target(self) -> str:
+        """What was tested, with its version."""
         identity = self._evaluation.identity
         return f"{identity.target} {identity.version}".removesuffix(" unknown")
 
@@ -106,13 +161,14 @@ class Report:
 
     @property
     def passed(self) -> bool:
+        """Whether every check passed."""
         return all(check.outcome == "pass" for check in self._evaluation.checks)
 
     @property
     def checks(self) -> pd.DataFrame:
-        """id, outcome, matches_record, expected, observed.
+        """One row for each check: id, outcome, matches_record, expected, observed.
 
-        `outcome` says whether the expectation holds; `matches_record` whether the output is
+        `outcome` says whether the expectation holds, and `matches_record` whether the output is
         identical to the published one.
         """
         from memkit.graph.tables import TEXT, from_rows
@@ -123,10 +179,12 @@ class Report:
 
     @property
     def findings(self) -> list[dict[str, str]]:
+        """The conclusions that the run supports, each with a title, a detail and advice."""
         return list(self.to_dict()["evaluation"].get("findings", []))
 
     @property
     def caveats(self) -> list[str]:
+        """What the run does not show, and what had to be done between checks."""
         return list(self._evaluation.caveats)
 
     def __repr__(self) -> str:

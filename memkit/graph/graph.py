@@ -154,6 +154,26 @@ class Graph:
         return graph_of(with_frames(self._contents, entities, observations, relations))
 
     def subgraph(self, names: str | Iterable[str], hops: int = 0) -> Graph:
+        """Return some entities and the relations among them, as an excerpt to plot or share.
+
+        Parameters
+        ----------
+        names : str or iterable of str
+            The exact names to keep.
+        hops : int
+            Also keep the entities that this many relations lead to, in either direction.
+
+        Returns
+        -------
+        Graph
+            The excerpt. It has no file, and none of the foreign records or unread text.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> memkit.example().subgraph("ledger", hops=1).entities.name.size
+        5
+        """
         contents = self._contents
         names = [names] if isinstance(names, str) else list(names)
         contents.require_known(names)
@@ -209,14 +229,63 @@ def from_frames(
     relations: pd.DataFrame | None = None,
     observations: pd.DataFrame | None = None,
 ) -> Graph:
-    """Build a graph from frames shaped like a graph's own."""
+    """Build a new graph from frames shaped like a graph's own, or read from a CSV export.
+
+    Other columns become extra fields, `line` is not kept, and blank rows are skipped. Where
+    entities share a name, `position` and the frames' index tell whose observations are whose.
+
+    Parameters
+    ----------
+    entities : pandas.DataFrame
+        Columns name and entity_type.
+    relations : pandas.DataFrame, optional
+        Columns source, target and relation_type.
+    observations : pandas.DataFrame, optional
+        Columns entity and text.
+
+    Returns
+    -------
+    Graph
+        The memory. It has no file.
+
+    See Also
+    --------
+    Graph.replace : Edit a loaded graph, and keep what else its file holds.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> import pandas as pd
+    >>> memkit.from_frames(pd.DataFrame({"name": ["Ada"], "entity_type": ["person"]}))
+    <Graph: 1 entity, 0 observations, 0 relations>
+    """
     from memkit.graph import frames
 
     return graph_of(frames.from_frames(entities, relations, observations))
 
 
 def from_networkx(network: nx.Graph[Any]) -> Graph:
-    """Build a graph from a directed networkx graph."""
+    """Build a new graph from a directed networkx graph.
+
+    Parameters
+    ----------
+    network : networkx.DiGraph or networkx.MultiDiGraph
+        Nodes give `entity_type` and `observations`; one with `missing=True` stays undefined. An
+        edge's type is its `relation_type`, or else its key. What is not given is left empty, and
+        other attributes become extra fields.
+
+    Returns
+    -------
+    Graph
+        The memory. It has no file.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.example()
+    >>> memkit.from_networkx(g.to_networkx()) == g
+    True
+    """
     from memkit.graph.networks import from_network
 
     return graph_of(from_network(network))

@@ -33,16 +33,57 @@ def connect(
     timeout: float = DEFAULT_TIMEOUT,
     env: Mapping[str, str] | None = None,
 ) -> "Connection":
-    """Start a server on a memory file and shake hands. Use the result in a `with` block.
+    """Start a real server process on a memory file. Use the result in a `with` block.
 
-    `target` is "memkit", "memkit@VERSION", "npm@VERSION", or a command as a list. Without `path`
-    the memory is a temporary file. `env` is added to this process's environment.
+    Parameters
+    ----------
+    target : str or list of str
+        The process to run: "memkit", "memkit@RELEASE", "npm@RELEASE", or a command such as ["node",
+        "server.js"]. (Elsewhere, `server` names a release that is only modelled.)
+    path : path, optional
+        The memory file, which the server may write to. By default, a temporary one.
+    timeout : float
+        Seconds to wait for each reply.
+    env : mapping of str to str, optional
+        More environment variables for the process.
+
+    Returns
+    -------
+    Connection
+        The running server.
+
+    Raises
+    ------
+    ServerError
+        If it cannot be installed or started.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> with memkit.connect("memkit") as server:
+    ...     server.info["serverInfo"]["name"]
+    'memory-server'
     """
     return Connection(resolve(target), path, timeout, {**os.environ, **(env or {})})
 
 
 class Connection:
-    """A running server. `info` is its answer to the handshake, `path` its memory file."""
+    """A running server process, as `connect` gives it. It works in scripts and notebooks.
+
+    Attributes
+    ----------
+    path : pathlib.Path
+        The memory file.
+    info : dict
+        The server's answer to the handshake.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> with memkit.connect("memkit") as server:
+    ...     server.path.name
+    'memory.jsonl'
+    """
 
     def __init__(
         self,
@@ -67,6 +108,7 @@ class Connection:
 
     @property
     def pid(self) -> int:
+        """The server's process id."""
         return self._session.process.pid
 
     @property
@@ -75,27 +117,101 @@ class Connection:
         return list(self._session.notifications)
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """Call a tool. The reply is {"result": ...} or {"error": ...}, as in `Outcome.reply`."""
+        """Call a tool, and wait for its reply.
+
+        Parameters
+        ----------
+        name : str
+            The tool.
+        arguments : mapping, optional
+            Its arguments.
+
+        Returns
+        -------
+        dict
+            The JSON-RPC reply: {"result": ...} or {"error": ...}.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> with memkit.connect("memkit") as server:
+        ...     server.call("read_graph")["result"]["structuredContent"]
+        {'entities': [], 'relations': []}
+        """
         return self.call_many([(name, arguments)])[0]
 
     def call_many(
         self, calls: Iterable[tuple[str, Mapping[str, Any] | None]]
     ) -> list[dict[str, Any]]:
-        """Send tool calls all at once, as an agent's parallel calls arrive."""
+        """Send tool calls all at once, as an agent's parallel calls arrive.
+
+        Parameters
+        ----------
+        calls : iterable of (str, mapping)
+            Each call's tool and arguments.
+
+        Returns
+        -------
+        list of dict
+            The replies, in the order of the calls.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> with memkit.connect("memkit") as server:
+        ...     len(server.call_many([("read_graph", {})] * 3))
+        3
+        """
         params = ({"name": name, "arguments": {} if a is None else a} for name, a in calls)
         return self._request_all([("tools/call", each) for each in params])
 
     def request(self, method: str, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """Send any other request, such as "tools/list"."""
+        """Send any other MCP request.
+
+        Parameters
+        ----------
+        method : str
+            Such as "tools/list".
+        params : mapping, optional
+            Its parameters.
+
+        Returns
+        -------
+        dict
+            The JSON-RPC reply: {"result": ...} or {"error": ...}.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> with memkit.connect("memkit") as server:
+        ...     len(server.request("tools/list")["result"]["tools"])
+        9
+        """
         return self._request_all([(method, params)])[0]
 
     def kill(self) -> None:
-        """End the process at once, as a crash would."""
+        """End the process at once, as a crash would.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> with memkit.connect("memkit") as server:
+        ...     server.kill()
+        ...     "closed" in repr(server)
+        True
+        """
         if not self._session.failure:
             self._portal.call(self._session.kill, "was killed. Connect again")
 
     def close(self) -> None:
-        """Stop the server and anything it started."""
+        """Stop the server and anything that it started. Leaving a `with` block does this.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> server = memkit.connect("memkit")
+        >>> server.close()
+        """
         atexit.unregister(self.close)
         self._cleanup.close()
 

@@ -16,8 +16,22 @@ INTERNAL_ERROR = -32603
 class Outcome:
     """The result of one call to memkit's model of a release.
 
-    `graph` is the graph afterwards and `value` the result as plain data. After a failure,
-    `error` is the message, `value` is None and `graph` is the graph that was passed in.
+    Attributes
+    ----------
+    graph : Graph
+        The memory afterwards. After a failure, it is the graph that was passed in.
+    value : dict, list, str or None
+        The result as plain data, or None after a failure.
+    error : str or None
+        The message of a failure.
+    tool, server : str
+        The tool that was called, and the release that was modelled.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.tools.delete_entities(memkit.example(), ["ledger"]).text
+    'Entities deleted successfully'
     """
 
     def __init__(

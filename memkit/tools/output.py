@@ -21,9 +21,30 @@ from memkit.tools.releases import Release, release_named
 
 
 def dumps(graph: Graph, server: str = DEFAULT_RELEASE) -> str:
-    """The file exactly as that release writes it, so without what that release erases.
+    """Return the file exactly as a release would write it, so without what it erases.
 
-    To keep everything, use `memkit.save`.
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    server : str
+        The release of the reference server to model, such as "2026.8.31": a key of
+        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+
+    Returns
+    -------
+    str
+        The text of the file.
+
+    See Also
+    --------
+    save : Write a file and keep everything.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> len(memkit.dumps(memkit.example("fixture")).splitlines())
+    3
     """
     release, contents = release_named(server), contents_of(graph)
     lines = [_line(record, release) for record in contents.records()]

@@ -10,7 +10,16 @@ from memkit.errors import UsageError
 
 @dataclass(frozen=True, kw_only=True)
 class Release:
-    """One release's behaviour. The defaults describe the first."""
+    """How one release of the reference server behaves: a value of `RELEASES`.
+
+    Each field is one way in which releases differ, and its default describes the first release.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.tools.RELEASES["2026.1.26"].boundary_relations
+    False
+    """
 
     version: str
     #: Measured by running it. 1.0.0 is modelled from a published record and later source.

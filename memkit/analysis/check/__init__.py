@@ -23,10 +23,35 @@ TOKEN_BUDGET = 25_000
 def check(
     graph: Graph, server: str | None = None, *, token_budget: int = TOKEN_BUDGET
 ) -> pd.DataFrame:
-    """Findings, gravest first: code, severity, line, subject, message, fix. Secrets are masked.
+    """List what is wrong with a memory, and what a server's next write would erase.
 
-    `server` is the release whose handling of the file is predicted; by default both 1.0.0 and the
-    newest on npm. For a graph that was changed after loading, the file is what `save` would write.
+    Likely secrets are masked. For a graph that was edited or saved after loading, the predictions
+    are about the file that `save` writes.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    server : str, optional
+        The release whose handling of the file is predicted: a key of `memkit.tools.RELEASES`, not a
+        process (that is a `target`). By default, both 1.0.0 and 2026.8.31.
+    token_budget : int
+        What read_graph may cost before that is a finding.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each finding, gravest first: code, severity, line, subject, message, fix.
+
+    See Also
+    --------
+    repair : Mend what can be mended without asking.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.check(memkit.example()).code.tolist()
+    ['undefined-endpoint', 'isolated-entities']
     """
     from memkit.graph.tables import INTEGER, TEXT, from_rows, prose
 

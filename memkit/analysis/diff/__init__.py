@@ -37,12 +37,46 @@ _MOST_IN_REPR = 30
 
 
 def diff(old: Graph, new: Graph) -> Diff:
-    """What was added, removed and changed, regardless of order or dialect."""
+    """Say what was added, removed and changed, regardless of order or dialect.
+
+    Parameters
+    ----------
+    old, new : Graph
+        The two versions.
+
+    Returns
+    -------
+    Diff
+        The changes. It is false when no fact changed.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.example()
+    >>> memkit.diff(g, memkit.rename(g, "ledger", "Ledger")).renames
+    {'ledger': 'Ledger'}
+    """
     return Diff(old, new)
 
 
 class Diff:
-    """The result of `diff`. It is false when nothing changed; `str` gives one change a line."""
+    """The changes between two graphs, as `diff` gives them.
+
+    `len` counts them and `str` gives one a line. The text and the HTML view also say when extra
+    fields, foreign records or unread text were dropped, which are not counted as changes.
+
+    Attributes
+    ----------
+    old, new : Graph
+        The two versions.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.example("fixture")
+    >>> memkit.diff(memkit.Graph(), g).changes.change.unique().tolist()
+    ['added']
+    """
 
     def __init__(self, old: Graph, new: Graph) -> None:
         self.old, self.new = old, new
@@ -56,10 +90,10 @@ class Diff:
 
     @property
     def changes(self) -> pd.DataFrame:
-        """change, kind, subject, old, new, note.
+        """One row for each change: change, kind, subject, old, new, note.
 
-        `old` and `new` hold an observation's text, an entity's or a relation's type, or, where
-        `note` says so, a name or an extra field's value.
+        `old` and `new` hold an observation's text or an entity's or a relation's type. Where `note`
+        says so, they hold a name or an extra field's value.
         """
         from memkit.graph.tables import TEXT, from_rows
 

@@ -15,7 +15,33 @@ from memkit.text.words import quoted, shorten
 
 
 def reword(graph: Graph, entity: str, old: str, new: str) -> Graph:
-    """Replace the text of one observation, where it stands."""
+    """Change the text of one observation, keeping its place and its extra fields.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    entity : str
+        The entity's exact name.
+    old : str
+        The whole text of the observation.
+    new : str
+        Its new text. If the entity already has that, the two become one.
+
+    Returns
+    -------
+    Graph
+        A new graph. It remembers the file, foreign records and unread text of the old one.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.example()
+    >>> new = memkit.reword(g, "Partial refunds", "Status: Open", "Status: Done")
+    >>> print(memkit.diff(g, new))
+    Changed 1 observation.
+    ~ observation Partial refunds: Status: Open => Status: Done
+    """
     contents = contents_of(graph)
     for text in (entity, old, new):
         if not isinstance(text, str):
@@ -42,7 +68,29 @@ def _reworded(entity: Entity, old: str, new: str) -> Entity:
 
 
 def rename(graph: Graph, old: str, new: str) -> Graph:
-    """Rename an entity, or correct an undefined endpoint, in every record that has the name."""
+    """Rename an entity, or correct an undefined name, in every record that has it.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    old : str
+        The exact name of an entity, or a name that only relations mention.
+    new : str
+        The new name. If two entities would then share it, use `merge` instead.
+
+    Returns
+    -------
+    Graph
+        A new graph. It remembers the file, foreign records and unread text of the old one.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.rename(memkit.example("fixture"), "FixtureGuide", "Guide")
+    >>> g.relations.target.tolist()
+    ['Guide']
+    """
     contents = contents_of(graph)
     _require_known(contents, [old], new)
     if old != new and old in contents.first_row and new in contents.first_row:
@@ -54,10 +102,30 @@ def rename(graph: Graph, old: str, new: str) -> Graph:
 
 
 def merge(graph: Graph, names: Iterable[str], into: str | None = None) -> Graph:
-    """Join entities into one, by default the first, with all their observations and relations.
+    """Join entities that are one thing, with all their observations and relations.
 
-    `into` may be one of them, another entity or a new name. A relation between two of them
-    becomes a loop.
+    A relation between two of them becomes a loop. Where their types or extra fields differ, the
+    first wins and the others are kept in the extra field `mergedFrom`.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    names : iterable of str
+        The exact names of the entities.
+    into : str, optional
+        One of them, another entity or a new name. By default, the first.
+
+    Returns
+    -------
+    Graph
+        A new graph. It remembers the file, foreign records and unread text of the old one.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.merge(memkit.example(), ["ledger", "ledger-db"])
+    <Graph: 66 entities, 128 observations, 69 relations>
     """
     contents = contents_of(graph)
     names = [names] if isinstance(names, str) else list(names)

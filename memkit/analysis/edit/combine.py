@@ -11,7 +11,24 @@ from memkit.text.jsontext import to_json
 
 
 def combine(*graphs: Graph) -> Graph:
-    """One graph with all that these hold, as for stranded copies. The first wins any conflict."""
+    """Make one graph of everything that several hold, such as stranded copies of a memory.
+
+    Parameters
+    ----------
+    *graphs : Graph
+        Entities of one name are joined as `merge` joins them, so the first wins a conflict.
+
+    Returns
+    -------
+    Graph
+        The union, with every graph's foreign records. It remembers the first graph's file.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.combine(memkit.example(), memkit.example("fixture")).entities.name.size
+    69
+    """
     first, *others = [contents_of(graph) for graph in graphs] or [Contents()]
     entities = [replace(e, line=None) for other in others for e in other.entities]
     relations = [replace(r, line=None) for other in others for r in other.relations]

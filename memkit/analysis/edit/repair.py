@@ -14,7 +14,32 @@ UNKNOWN_TYPE, UNKNOWN_RELATION, PLACEHOLDER_TYPE = "unknown", "related_to", "pla
 
 
 def repair(graph: Graph, *, placeholders: bool = True) -> Graph:
-    """Do what is safe: join entities of identical name, drop exact repeats, fill missing types."""
+    """Make the changes that are safe without asking.
+
+    Entities of identical name are joined, exact repeats are dropped, and missing types are filled.
+    Names that only look alike are left alone.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    placeholders : bool
+        Add an empty entity for each name that only relations mention, unless `check` takes it for a
+        misspelling. A placeholder takes the name, so a server will skip the agent's later
+        create_entities for it.
+
+    Returns
+    -------
+    Graph
+        The repaired graph, or `graph` itself if nothing needs repair.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.repair(memkit.example("damaged"))
+    >>> "error" in set(memkit.check(g).severity)
+    False
+    """
     return repair_and_report(graph, placeholders)[0]
 
 

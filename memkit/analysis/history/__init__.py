@@ -46,7 +46,34 @@ class Entry(NamedTuple):
 
 
 def history(path: PathLike | Iterable[PathLike], *, progress: bool = True) -> History:
-    """The history of a file in git, or of a list of files (backups), oldest first."""
+    """Trace what a memory learned and lost, through git or through its backups.
+
+    Parameters
+    ----------
+    path : path or iterable of paths
+        A file that git tracks, or a list of versions of one file, oldest first.
+    progress : bool
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    History
+        The versions, and when each fact came and went.
+
+    Raises
+    ------
+    GitError
+        If git is missing, or does not track the file.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.example()
+    >>> _ = memkit.save(memkit.tools.delete_entities(g, ["Tidepool"]).graph, "new.jsonl")
+    >>> past = memkit.history([memkit.example_path(), "new.jsonl"])
+    >>> past.commits.entities.tolist()
+    [67, 66]
+    """
     if isinstance(path, str | os.PathLike):
         return History(path, versions.from_git(path, progress))
     paths = list(path)
@@ -54,7 +81,20 @@ def history(path: PathLike | Iterable[PathLike], *, progress: bool = True) -> Hi
 
 
 class History:
-    """The result of `history`. `graph` is the last version that could be read."""
+    """The versions of a memory, as `history` gives them.
+
+    Attributes
+    ----------
+    graph : Graph
+        The last version that could be read.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> past = memkit.history([memkit.example_path("fixture"), memkit.example_path("team")])
+    >>> past.commits.mass_deletion.tolist()
+    [False, False]
+    """
 
     def __init__(self, path: PathLike, states: Iterable[tuple[Version, bytes | None]]) -> None:
         self._name = shown(os.path.basename(path))  # noqa: PTH119
@@ -76,12 +116,42 @@ class History:
         return from_rows(self._entries, **dtypes | {"date": DATE, "mass_deletion": bool})
 
     def blame(self) -> pd.DataFrame:
-        """Each present observation and relation, with the commit that added it."""
+        """List each present observation and relation with the commit that added it.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns: kind, entity, text, relation_type, target, commit, date, subject.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> past = memkit.history([memkit.example_path("fixture"), memkit.example_path("team")])
+        >>> past.blame().subject.unique().tolist()
+        ['team.jsonl']
+        """
         present = (fact for fact in self._facts.present.facts() if len(fact) > 1)
         return self._fact_frame({fact: self._facts.added_in[fact] for fact in present})
 
     def lost(self) -> pd.DataFrame:
-        """Each entity, observation and relation that is gone, with the commit that removed it."""
+        """List each entity, observation and relation that is gone, and when it went.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns: kind, entity, text, relation_type, target, commit, date, subject, renamed_to.
+            The last is set where a fact may only have moved, to an entity that memkit guesses to be
+            the same one.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> g = memkit.example()
+        >>> _ = memkit.save(memkit.tools.delete_entities(g, ["Tidepool"]).graph, "new.jsonl")
+        >>> past = memkit.history([memkit.example_path(), "new.jsonl"])
+        >>> past.lost().kind.tolist()
+        ['entity', 'observation', 'observation', 'relation', 'relation']
+        """
         from memkit.graph.tables import TEXT, column
 
         losses = self._facts.lost
@@ -89,7 +159,22 @@ class History:
         return frame.assign(renamed_to=column([loss.renamed_to for loss in losses.values()], TEXT))
 
     def renames(self) -> pd.DataFrame:
-        """Each rename that was inferred, with the commit that made it."""
+        """List the renames that were inferred.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns: old, new, evident, commit, date, subject. `evident` says that the names
+            themselves bear it out. Any other is a guess, and its facts are in `lost()` too.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> g = memkit.example()
+        >>> _ = memkit.save(memkit.rename(g, "ledger", "Ledger"), "new.jsonl")
+        >>> memkit.history([memkit.example_path(), "new.jsonl"]).renames().new.tolist()
+        ['Ledger']
+        """
         from memkit.graph.tables import DATE, TEXT, from_rows
 
         rows = ((old, *rename, *self._commit_cells(i)) for old, rename, i in self._facts.renames)
@@ -98,7 +183,29 @@ class History:
         )
 
     def restore(self, lost: pd.DataFrame | None = None, into: Graph | None = None) -> Graph:
-        """The present graph, or `into`, with some rows of `lost()` put back: by default all."""
+        """Put lost facts back, under the names that their entities have now.
+
+        Parameters
+        ----------
+        lost : pandas.DataFrame, optional
+            Some rows of `lost()`. By default, all that have no `renamed_to`.
+        into : Graph, optional
+            The graph to add them to. By default, the present one.
+
+        Returns
+        -------
+        Graph
+            A new graph. Nothing is written until you save it.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> g = memkit.example()
+        >>> _ = memkit.save(memkit.tools.delete_entities(g, ["Tidepool"]).graph, "new.jsonl")
+        >>> past = memkit.history([memkit.example_path(), "new.jsonl"])
+        >>> past.restore()
+        <Graph: 67 entities, 128 observations, 69 relations>
+        """
         facts = _surely_lost(self) if lost is None else _facts_in(lost)
         if unknown := [fact for fact in facts if fact not in self._facts.lost]:
             raise UsageError(f"{quoted(str(unknown[0][-1]))} was not lost. Pass rows of .lost().")
@@ -106,11 +213,49 @@ class History:
         return graph_of(restored(base, facts, self._facts.lost))
 
     def at(self, commit: str) -> Graph:
-        """The graph at one of `commits`, given by its hash or the start of it."""
+        """Return the memory as it was at one commit.
+
+        Parameters
+        ----------
+        commit : str
+            A value of `commits.commit`, or the start of one.
+
+        Returns
+        -------
+        Graph
+            That version, or the one before it if it cannot be read.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> past = memkit.history([memkit.example_path("fixture"), memkit.example_path("team")])
+        >>> past.at(past.commits.commit[0]).entities.name.size
+        2
+        """
         return self._graph_up_to(self._index_of(commit))
 
     def diff(self, commit: str) -> Diff:
-        """What one of `commits` changed."""
+        """Say what one commit changed.
+
+        Parameters
+        ----------
+        commit : str
+            A value of `commits.commit`, or the start of one.
+
+        Returns
+        -------
+        Diff
+            The changes since the version before it.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> g = memkit.example()
+        >>> _ = memkit.save(memkit.tools.delete_entities(g, ["Tidepool"]).graph, "new.jsonl")
+        >>> past = memkit.history([memkit.example_path(), "new.jsonl"])
+        >>> len(past.diff("new.jsonl"))
+        5
+        """
         index = self._index_of(commit)
         return Diff(self._graph_up_to(index - 1), self._graph_up_to(index))
 

@@ -18,14 +18,32 @@ _MOST_SUGGESTIONS = 6
 
 @dataclass(frozen=True, repr=False)
 class Explanation:
-    """The result of `explain`."""
+    """Why a query hits or misses, as `explain` gives it.
+
+    Attributes
+    ----------
+    query : str
+        The query.
+    server : str
+        The release that was modelled.
+    hits : list of str
+        The names that the query finds.
+    reasons : dict of str to str
+        A sentence for each cause, by its code.
+    suggestions : dict of str to int
+        Other queries, likeliest first, each with its number of hits.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.explain(memkit.example(), "Kafak").suggestions
+    {'kafka': 1}
+    """
 
     query: str
     server: str
     hits: list[str]
-    #: A sentence for each cause found, by its code.
     reasons: dict[str, str]
-    #: Other queries, each checked to hit, with its number of hits. The likeliest is first.
     suggestions: dict[str, int]
 
     def _verdict(self) -> str:
@@ -47,7 +65,29 @@ class Explanation:
 
 
 def explain(graph: Graph, query: str, server: str = DEFAULT_RELEASE) -> Explanation:
-    """Say why a query misses or over-matches, and offer queries that are checked to hit."""
+    """Say why a query misses or matches too much, and offer queries that hit.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    query : str
+        The query, as the agent would send it to search_nodes.
+    server : str
+        The release of the reference server to model, such as "2026.8.31": a key of
+        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+
+    Returns
+    -------
+    Explanation
+        The reasons and the suggestions.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> list(memkit.explain(memkit.example(), "likes tea").reasons)
+    ['phrase']
+    """
     result = search(graph, query, server)
     hits = _hit_finder(graph, server)
     case = Case(contents_of(graph), query, hits)

@@ -27,9 +27,35 @@ if TYPE_CHECKING:
 def search(
     graph: Graph, query: str, server: str = DEFAULT_RELEASE, *, tokenizer: Tokenizer | None = None
 ) -> Subgraph:
-    """What search_nodes returns for this query, with its open ends made explicit.
+    """Show what search_nodes returns for a query, and what the result only points at.
 
-    `tokenizer` takes text and gives tokens or their number; without one, `tokens` is an estimate.
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    query : str
+        One piece of text, matched as a whole and in any case, as the server matches it.
+    server : str
+        The release of the reference server to model, such as "2026.8.31": a key of
+        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+    tokenizer : callable, optional
+        Takes text, and gives its tokens or their number. Without one, tokens are estimated.
+
+    Returns
+    -------
+    Subgraph
+        The hits, their relations, and the names that those lead to.
+
+    See Also
+    --------
+    explain : Find out why a query misses.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> result = memkit.search(memkit.example("fixture"), "pilot")
+    >>> result.hits, result.outside
+    (['FixtureProject'], ['FixtureGuide'])
     """
     return Subgraph(graph, "search_nodes", {"query": query}, server, tokenizer)
 
@@ -41,7 +67,31 @@ def lookup(
     *,
     tokenizer: Tokenizer | None = None,
 ) -> Subgraph:
-    """What open_nodes returns for these names. Otherwise like `search`."""
+    """Show what open_nodes returns for some names, and what the result only points at.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    names : str or iterable of str
+        Exact names.
+    server : str
+        The release of the reference server to model, such as "2026.8.31": a key of
+        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+    tokenizer : callable, optional
+        Takes text, and gives its tokens or their number. Without one, tokens are estimated.
+
+    Returns
+    -------
+    Subgraph
+        The entities, their relations, and the names that those lead to.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.lookup(memkit.example(), ["ledger", "Ledger"]).not_found
+    ['Ledger']
+    """
     if isinstance(names, str):
         names = [names]
     asked = list(names) if isinstance(names, Iterable) else names
@@ -49,10 +99,26 @@ def lookup(
 
 
 class Subgraph:
-    """The result of `search` or `lookup`.
+    """The part of a memory that one call returns, as `search` and `lookup` give it.
 
-    Each name in it is exactly one of: a hit, outside (defined but not returned) or missing
-    (defined nowhere). `graph` is the whole graph, and `query` is None for a lookup.
+    It is open: its relations may lead to entities that were not returned. Each name in it is
+    exactly one of a hit, outside (defined but not returned) or missing (defined nowhere).
+
+    Attributes
+    ----------
+    graph : Graph
+        The whole memory. For the hits alone, use `graph.subgraph(result.hits)`.
+    query : str or None
+        The query, or None for a lookup.
+    server : str
+        The release that was modelled.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> result = memkit.search(memkit.example("fixture"), "pilot")
+    >>> result.is_closed
+    False
     """
 
     def __init__(
@@ -149,9 +215,20 @@ class Subgraph:
         return count_tokens(self.text, self._tokenizer)
 
     def to_networkx(self) -> nx.MultiDiGraph[str]:
-        """Nodes have a `role` (hit, outside or missing) and edges a `kind`.
+        """Return the result as a network.
 
-        Outside nodes have their type but no observations: the reply does not hold those.
+        Returns
+        -------
+        networkx.MultiDiGraph
+            Nodes have a `role` (hit, outside or missing) and edges a `kind` (inside or boundary).
+            Outside nodes have no observations, because the reply does not hold those.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> result = memkit.search(memkit.example("fixture"), "pilot")
+        >>> result.to_networkx().nodes["FixtureGuide"]["role"]
+        'outside'
         """
         from memkit.graph.networks import to_network
 
@@ -167,7 +244,25 @@ class Subgraph:
         return network
 
     def expand(self, hops: int = 1) -> Subgraph:
-        """A lookup of the hits and all within `hops` relations of them, hidden ones included."""
+        """Look up the hits and their neighbours, as the agent's next call might.
+
+        Parameters
+        ----------
+        hops : int
+            How many relations to follow, including those that the release hides.
+
+        Returns
+        -------
+        Subgraph
+            The result of that lookup.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> result = memkit.search(memkit.example("fixture"), "pilot")
+        >>> result.expand().hits
+        ['FixtureProject', 'FixtureGuide']
+        """
         reached = self._whole.within(hops, self._hits)
         if hops == 0:
             return self

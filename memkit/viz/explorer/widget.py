@@ -24,7 +24,30 @@ from memkit.viz.scene import Node, Scene
 
 
 def explore(graph: Graph, query: str = "", server: str = DEFAULT_RELEASE) -> "Explorer":
-    """An interactive view of a graph, for a notebook. See `Explorer`."""
+    """Search and browse a memory in a notebook, seeing what the agent would get.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    query : str
+        The search to start with.
+    server : str
+        The release of the reference server to model, such as "2026.8.31": a key of
+        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+
+    Returns
+    -------
+    Explorer
+        A widget. Make it the last line of a cell to show it.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> explorer = memkit.explore(memkit.example(), "kafka")
+    >>> explorer.result.hits
+    ['event-bus']
+    """
     return Explorer(graph, query, server)
 
 
@@ -37,10 +60,28 @@ class _Canvas(anywidget.AnyWidget):
 
 
 class Explorer(ipywidgets.VBox):  # type: ignore[misc]
-    """Set or observe `query`, `server`, `selected` (a name), `types` and `opened`.
+    """The widget that `explore` gives. Its traits can be set and observed.
 
-    `types` are the entity types shown, all if empty. `opened` are the names pulled in since the
-    query, each by an open_nodes call of its own.
+    Attributes
+    ----------
+    query : str
+        The search.
+    server : str
+        The release that is modelled.
+    selected : str or None
+        The name whose details are shown.
+    types : tuple of str
+        The entity types that are shown; all if it is empty.
+    opened : tuple of str
+        The names pulled in since the query, each by an open_nodes call of its own.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> explorer = memkit.explore(memkit.example(), "kafka")
+    >>> explorer.query = "ledger-db"
+    >>> explorer.result.hits
+    ['ledger-db']
     """
 
     query = traitlets.Unicode()
@@ -87,12 +128,45 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         return sum(call.tokens for call in self._calls)
 
     def open_node(self, name: str) -> None:
-        """Pull a node in, as the agent's next open_nodes call would."""
+        """Pull an entity in, as the agent's next open_nodes call would.
+
+        Parameters
+        ----------
+        name : str
+            Its exact name.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> explorer = memkit.explore(memkit.example(), "kafka")
+        >>> explorer.open_node("notifier")
+        >>> explorer.opened
+        ('notifier',)
+        """
         if name not in self.opened:
             self.opened = (*self.opened, name)
 
     def to_html(self, path: PathLike | None = None) -> str:
-        """This view as a self-contained page, also written to `path`. It holds the whole memory."""
+        """Make a page of this view that needs neither Python nor a network.
+
+        The page holds the whole memory. To share a part, explore `graph.subgraph(names)`.
+
+        Parameters
+        ----------
+        path : path, optional
+            A file to write it to as well.
+
+        Returns
+        -------
+        str
+            The page.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> explorer = memkit.explore(memkit.example(), "kafka")
+        >>> _ = explorer.to_html("memory.html")
+        """
         start = {
             "query": self.query,
             "server": self.server,

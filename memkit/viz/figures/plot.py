@@ -25,15 +25,35 @@ def plot(
     relation_labels: bool | None = None,
     seed: int = 0,
 ) -> Axes:
-    """Draw a Graph, a Subgraph, a Diff, a History, or one Report or several, and return the Axes.
+    """Draw a memory, a search result, a diff, a history or evaluation reports.
 
-    Without `ax` the figure is sized to its content; with one, the drawing is scaled to fit it.
+    Parameters
+    ----------
+    x : Graph, Subgraph, Diff, History, Report or list of Report
+        What to draw.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Without it, a new figure is sized to its content.
+    pos : mapping of str to (float, float), optional
+        Each node's x and y, in any unit, as networkx's layouts give them.
+    context : bool
+        Show a Subgraph within the faded whole graph.
+    versus : str, optional
+        Another release, whose answer to the same call is drawn beside a Subgraph.
+    relation_labels : bool, optional
+        Whether to label the relations. By default they are labelled if there are few.
+    seed : int
+        Another number gives another layout.
 
-    pos: each node's x and y, in any unit, as networkx's layouts give them.
-    context: show a Subgraph within the faded whole graph.
-    versus: another release, whose answer to the same call is drawn beside a Subgraph.
-    relation_labels: by default, relations are labelled if there are at most 60.
-    seed: another number gives another layout.
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes. `ax.figure.savefig` writes the picture.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> ax = memkit.plot(memkit.search(memkit.example(), "refund"))
+    >>> ax.figure.savefig("refund.png")
     """
     if (context or versus) and not isinstance(x, Subgraph):
         raise UsageError("context and versus need a Subgraph. Pass memkit.search(graph, query).")

@@ -25,7 +25,30 @@ def plot_tokens(
     top: int = 15,
     tokenizer: Tokenizer | None = None,
 ) -> Axes:
-    """The costliest entities of read_graph or of a result as bars, and each type's total."""
+    """Draw where the tokens of a reply go: the costliest entities, and each type's total.
+
+    Parameters
+    ----------
+    x : Graph or Subgraph
+        A graph stands for its read_graph.
+    ax : matplotlib.axes.Axes, optional
+        Where to draw. Without it, a new figure is sized to its content.
+    top : int
+        How many entities get a bar.
+    tokenizer : callable, optional
+        Takes text, and gives its tokens or their number. Without one, tokens are estimated.
+
+    Returns
+    -------
+    matplotlib.axes.Axes
+        The axes.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> len(memkit.plot_tokens(memkit.example(), top=5).patches)
+    5
+    """
     if not isinstance(top, int) or top < 1:
         raise UsageError(f"top must be a whole number above 0, not {top!r}.")
     whole = contents_of(x.graph if isinstance(x, Subgraph) else x)
