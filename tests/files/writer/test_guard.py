@@ -242,3 +242,26 @@ def test_only_the_writer_writes_files():
     assert "files/writer/atomic.py" in found
     outside = {name for name in found if not name.startswith(("files/writer/", "evaluation/"))}
     assert outside == {"live/client.py"}
+
+
+def test_a_file_that_is_still_growing_is_waited_for(path, monkeypatch):
+    store = serve(path)
+    path.write_bytes(b"")
+    more = [jsonl(entity(f"Theirs {n}")).encode() for n in range(3)]
+    pending = [OLD + b"".join(more[:n]) for n in (3, 2, 1)]
+    monkeypatch.setattr(time, "sleep", lambda _: pending and path.write_bytes(pending.pop()))
+    assert "Theirs 2" in store.call("read_graph", {}).text
+
+
+def test_a_stamp_is_not_trusted_until_the_clock_has_ticked(path, monkeypatch):
+    future = time.time_ns() + 10**12
+    monkeypatch.setattr(guard, "_stamp", lambda _: guard._Stamp(1, 1, future, future))
+    store = serve(path)
+    path.write_bytes(OLD.replace(b"rye", b"oat"))
+    assert "Grinds oat" in store.call("read_graph", {}).text
+
+
+def test_a_read_only_file_is_not_replaced(path, monkeypatch):
+    monkeypatch.setattr(os, "access", lambda file, mode: file != path)  # root may write anything
+    assert "read-only" in create(serve(path)).error
+    assert path.read_bytes() == OLD

@@ -169,3 +169,17 @@ def test_nothing_is_lost_beside_a_node_process_that_takes_the_lock(path):
         theirs.result()
     assert len(memkit.load(path).entities) == 3 + 100 + ours
     assert list(path.parent.iterdir()) == [path]
+
+
+def test_a_stale_lock_is_judged_again_before_it_is_broken(path, lock, monkeypatch):
+    lock.write_text(holder(dead_pid()))
+    create = locks._create
+
+    def somebody_else_is_quicker(file, text):
+        if file.suffix == ".break":
+            lock.write_text(holder(os.getpid()))
+        return create(file, text)
+
+    monkeypatch.setattr(locks, "_create", somebody_else_is_quicker)
+    with pytest.raises(memkit.FileError, match="held the lock"):
+        memkit.save(NEW, path)
