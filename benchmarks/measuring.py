@@ -23,8 +23,9 @@ class Row(NamedTuple):
 def write_memory(path: Path, entities: int) -> None:
     """Five observations and two relations for each entity, about 600 bytes in all."""
     rng = random.Random(0)
-    words = ["".join(rng.choices(string.ascii_lowercase, k=rng.randint(3, 9))) for _ in range(5000)]
-    words += ["café", "März", "→"]
+    # About one word in six has an accent, as in French. Such text is slower to decode than ASCII.
+    letters = string.ascii_lowercase * 6 + "éèàüç"
+    words = ["".join(rng.choices(letters, k=rng.randint(3, 9))) for _ in range(5000)] + ["→"]
     names = [f"{rng.choice(words)} {number:07}" for number in range(entities)]
     with path.open("w", encoding="utf-8", newline="\n") as file:
 

@@ -7,11 +7,11 @@ from collections.abc import Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
-from memkit.bulk import with_progress
 from memkit.errors import FormatError, ServerError, UsageError
 from memkit.evaluation.probes import PROBES, Measurement, unlocked_writer
 from memkit.evaluation.report import TONES, model_caveat
 from memkit.evaluation.sandbox import require_empty, sandbox
+from memkit.large_inputs import with_progress
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import Target, TargetLike, resolve
 from memkit.text import html

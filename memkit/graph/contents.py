@@ -8,10 +8,10 @@ from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
 
-from memkit.bulk import collector_paused
 from memkit.errors import UsageError
 from memkit.graph.matching import TextIndex
 from memkit.graph.records import Entity, Fact, Foreign, Json, Note, Relation
+from memkit.large_inputs import collector_paused
 from memkit.text.jsontext import to_json
 from memkit.text.tokens import count_tokens
 from memkit.text.words import quoted
@@ -77,10 +77,9 @@ class Contents:
 
     def facts(self) -> dict[Fact, None]:
         """Each distinct name, observation and relation, in file order."""
-        with collector_paused():
-            facts: list[Fact] = [(entity.name,) for entity in self.entities]
-            facts += [(e.name, text) for e in self.entities for text in e.observations]
-            return dict.fromkeys(facts + [relation.triple() for relation in self.relations])
+        facts: list[Fact] = [(entity.name,) for entity in self.entities]
+        facts += [(e.name, text) for e in self.entities for text in e.observations]
+        return dict.fromkeys(facts + [relation.triple() for relation in self.relations])
 
     def records_by_fact(self) -> dict[Fact, Entity | Relation]:
         """The first record that holds each fact."""
@@ -123,11 +122,10 @@ class Contents:
     def relation_rows(self) -> dict[str, list[int]]:
         """The rows of the relations that touch each name, defined or not."""
         rows = defaultdict(list)
-        with collector_paused():
-            for row, relation in enumerate(self.relations):
-                rows[relation.source].append(row)
-                if relation.target != relation.source:
-                    rows[relation.target].append(row)
+        for row, relation in enumerate(self.relations):
+            rows[relation.source].append(row)
+            if relation.target != relation.source:
+                rows[relation.target].append(row)
         return dict(rows)
 
     def relations_touching(self, names: Iterable[str]) -> list[Relation]:

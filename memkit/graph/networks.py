@@ -9,11 +9,11 @@ from typing import Any
 
 import networkx as nx
 
-from memkit.bulk import collector_paused
 from memkit.errors import FormatError
 from memkit.graph.contents import Contents
 from memkit.graph.extras import fields_from, label_for
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Relation
+from memkit.large_inputs import collector_paused
 from memkit.text.words import quoted
 
 NODE_ATTRIBUTES = ("entity_type", "observations", "missing", "role")

@@ -3,10 +3,10 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from memkit.bulk import collector_paused
 from memkit.errors import ToolError
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Json
+from memkit.large_inputs import collector_paused
 from memkit.tools import reads, writes
 from memkit.tools.arguments import ENTITY, RELATION, checked
 from memkit.tools.outcome import Outcome

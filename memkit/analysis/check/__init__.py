@@ -7,10 +7,10 @@ from typing import TYPE_CHECKING
 
 from memkit.analysis.check import compatibility, drift, exposure, structure
 from memkit.analysis.check.finding import SEVERITIES, Finding
-from memkit.bulk import collector_paused, with_progress
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.files import last_seen
 from memkit.graph.graph import Graph, contents_of
+from memkit.large_inputs import with_progress
 from memkit.text.secrets import masked
 from memkit.tools.releases import MEASURED, release_named
 
@@ -73,8 +73,7 @@ def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET)
         drift.findings(contents),
         exposure.findings(contents, token_budget),
     ]
-    with collector_paused():
-        slow = len(contents.entities) > 200_000
-        found = [f for family in with_progress(families, "Checking", show=slow) for f in family]
+    slow = len(contents.entities) > 200_000
+    found = [f for family in with_progress(families, "Checking", show=slow) for f in family]
     found.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     return [finding._replace(subject=masked(finding.subject)) for finding in found]

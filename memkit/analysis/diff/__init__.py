@@ -14,7 +14,6 @@ from memkit.analysis.diff.changes import (
     relation_changes,
 )
 from memkit.analysis.diff.renames import likely_renames
-from memkit.bulk import collector_paused
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import FACT_KINDS, Triple
 from memkit.text import html
@@ -81,10 +80,9 @@ class Diff:
     def __init__(self, old: Graph, new: Graph) -> None:
         self.old, self.new = old, new
         before, after = contents_of(old), contents_of(new)
-        with collector_paused():
-            self._renames = {old: new.name for old, new in likely_renames(before, after).items()}
-            self._relations = list(relation_changes(before, after, self._renames))
-            self._changes = list(entity_changes(before, after, self._renames))
+        self._renames = {old: new.name for old, new in likely_renames(before, after).items()}
+        self._relations = list(relation_changes(before, after, self._renames))
+        self._changes = list(entity_changes(before, after, self._renames))
         self._changes += [change for change, _, _ in self._relations]
         self._also_dropped = list(dropped_beside_the_facts(before, after, self._renames))
 

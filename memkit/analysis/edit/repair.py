@@ -5,7 +5,6 @@ from msgspec.structs import replace
 from memkit.analysis.check.finding import PLACEHOLDER_CAVEAT
 from memkit.analysis.check.lookalikes import intended_entities
 from memkit.analysis.edit.joining import join_repeated_names, join_repeated_relations
-from memkit.bulk import collector_paused
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Entity
 from memkit.text.words import count
@@ -47,17 +46,16 @@ def repair_and_report(graph: Graph, placeholders: bool) -> tuple[Graph, list[str
     """Repair a graph, and say what was done in a sentence for each kind of step."""
     contents = contents_of(graph)
     incomplete = {note.line for note in contents.notes if note.code == "missing-field"}
-    with collector_paused():
-        entities, relations = join_repeated_names(contents), list(contents.relations)
-        filled = 0
-        for row, entity in enumerate(entities):
-            if not entity.entity_type and entity.line in incomplete:
-                entities[row], filled = replace(entity, entity_type=UNKNOWN_TYPE), filled + 1
-        for row, relation in enumerate(relations):
-            if not relation.relation_type and relation.line in incomplete:
-                relations[row] = replace(relation, relation_type=UNKNOWN_RELATION)
-                filled += 1
-        relations = join_repeated_relations(relations)
+    entities, relations = join_repeated_names(contents), list(contents.relations)
+    filled = 0
+    for row, entity in enumerate(entities):
+        if not entity.entity_type and entity.line in incomplete:
+            entities[row], filled = replace(entity, entity_type=UNKNOWN_TYPE), filled + 1
+    for row, relation in enumerate(relations):
+        if not relation.relation_type and relation.line in incomplete:
+            relations[row] = replace(relation, relation_type=UNKNOWN_RELATION)
+            filled += 1
+    relations = join_repeated_relations(relations)
     intended = intended_entities(contents)
     undefined = [name for name in contents.undefined if name not in intended and placeholders]
     entities += [Entity(name, PLACEHOLDER_TYPE, ()) for name in undefined]

@@ -7,7 +7,6 @@ from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
-from memkit.bulk import with_progress
 from memkit.errors import FormatError, UsageError
 from memkit.files import last_seen
 from memkit.files.git.repository import TrackedFile
@@ -15,6 +14,7 @@ from memkit.files.limits import DEFAULT_LIMITS
 from memkit.files.paths import PathLike, as_path, read_file, real_path
 from memkit.files.reader import read_bytes
 from memkit.graph.contents import Contents
+from memkit.large_inputs import with_progress
 
 UNCOMMITTED = "uncommitted"
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 from itertools import groupby
 from typing import Any, cast
 
-from memkit.bulk import collector_paused, with_progress
 from memkit.errors import AmbiguityError, FormatError
 from memkit.files.limits import DEFAULT_LIMITS, Limits, exceeded
 from memkit.files.reader import (
@@ -21,6 +20,7 @@ from memkit.files.reader.dialects import read_record
 from memkit.graph.contents import Contents
 from memkit.graph.extras import json_value
 from memkit.graph.records import Entity, Note
+from memkit.large_inputs import with_progress
 from memkit.text.jsontext import to_json
 
 _SLOW_FILE_BYTES = 2**27
@@ -104,7 +104,6 @@ def _check_lengths(lines: list[bytes], first_line: int, limits: Limits) -> None:
             raise exceeded(f"The length of line {number}", limits, "record_bytes", number)
 
 
-@collector_paused()
 def read_tolerantly(data: bytes, first_line: int, into: Collector, limits: Limits) -> None:
     if not data:
         return
