@@ -10,7 +10,7 @@ from importlib.metadata import version
 from pathlib import Path
 
 import memkit
-from benchmarks import budgets, operations, readers
+from benchmarks import budgets, growth, operations, readers
 from benchmarks.measuring import Row, write_memory
 
 TARGET_SIZE = 100_000
@@ -35,34 +35,33 @@ def amount(value: float, unit: str) -> str:
     return f"{value:.2f} s" if value >= 1 else f"{value * 1000:.3g} ms"
 
 
-def at_size(
-    path: Path, tiny: Path, size: int, analysis: dict[int, dict[str, float]]
-) -> Iterator[Row]:
+def at_size(path: Path, tiny: Path, size: int) -> Iterator[Row]:
     yield from readers.rows(path, tiny)
     yield from operations.against_the_server(path)
     yield from operations.against_networkx(path)
-    analysis[size] = operations.analysis_seconds(path)
-    for name, smaller in analysis.get(size // 10, {}).items():
-        yield Row(name, analysis[size][name], f"15 times itself at {size // 10:,}", 15 * smaller, 1)
+    if size == TARGET_SIZE:
+        write_memory(tenth := path.with_name("tenth.jsonl"), size // 10)
+        smaller = operations.analysis_seconds(tenth)
+        for name, larger in operations.analysis_seconds(path).items():
+            yield Row(name, larger, f"15 times itself at {size // 10:,}", 15 * smaller[name], 1)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks", description=__doc__)
-    parser.add_argument("sizes", nargs="*", type=int, default=[100, 10_000, TARGET_SIZE])
+    parser.add_argument("sizes", nargs="*", type=int, default=[100, TARGET_SIZE])
     sizes = parser.parse_args().sizes
     warnings.simplefilter("ignore", memkit.MemkitWarning)
     libraries = ", ".join(f"{n} {version(n)}" for n in ("pandas", "polars", "duckdb", "msgspec"))
     machine = f"{os.cpu_count()} cores, {platform.machine()}"
     print(f"{machine}, Python {platform.python_version()}, {libraries}")
-    analysis: dict[int, dict[str, float]] = {}
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         write_memory(tiny := folder / "tiny.jsonl", 3)
         for size in sizes:
             write_memory(path := folder / "sized.jsonl", size)
             title = f"{size:,} entities, {path.stat().st_size / 1e6:.3g} MB"
-            print_table(title, at_size(path, tiny, size, analysis), size == TARGET_SIZE)
-        print_table("Budgets", budgets.rows(folder), judged=True)
+            print_table(title, at_size(path, tiny, size), size == TARGET_SIZE)
+        print_table("Budgets", [*budgets.rows(folder), *growth.rows(folder)], judged=True)
 
 
 if __name__ == "__main__":

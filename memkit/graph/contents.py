@@ -1,12 +1,13 @@
 """What is inside a `Graph`: its records, and look-ups that are built on first use."""
 
-import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
+
+import xxhash
 
 from memkit.errors import UsageError
 from memkit.graph.matching import TextIndex
@@ -26,7 +27,7 @@ class Origin(NamedTuple):
 
 
 def digest_of(data: bytes | None) -> str | None:
-    return None if data is None else hashlib.sha256(data).hexdigest()
+    return None if data is None else xxhash.xxh3_128_hexdigest(data)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -89,10 +89,10 @@ class Collector:
     def _resolve_ids(self) -> None:
         """Where relations hold entities' ids, put their names in."""
         owners = defaultdict(set)
-        for entity in self.entities:
-            for key in ID_KEYS if entity.extra else ():
-                if isinstance(id_ := (entity.extra or {}).get(key), str | int):
-                    owners[str(id_)].add(entity.name)
+        for name, extra in [(e.name, e.extra) for e in self.entities if e.extra]:
+            for key in ID_KEYS:
+                if isinstance(extra.get(key), str | int):
+                    owners[str(extra[key])].add(name)
         if not owners:
             return
         names = {entity.name for entity in self.entities}
