@@ -1,1 +1,1 @@
-"""Bytes to a `Graph` and back. Reading is four steps: decoding, framing, documents, dialects."""
+"""Everything that touches files: reading, writing, exporting, finding them, and git."""

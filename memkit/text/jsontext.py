@@ -1,4 +1,4 @@
-"""JSON spelled exactly as JavaScript's `JSON.stringify` spells it."""
+"""JSON written exactly as JavaScript's `JSON.stringify` writes it."""
 
 import json
 import re
@@ -13,7 +13,7 @@ _LARGEST_EXACT_INTEGER = 2**53
 
 
 def escape_surrogates(text: str) -> str:
-    """Spell lone surrogates (an emoji cut in half) as escapes, so that UTF-8 can hold them."""
+    """Write lone surrogates (an emoji cut in half) as escapes, so that UTF-8 can hold them."""
     return text.encode("utf-8", "backslashreplace").decode("utf-8")
 
 

@@ -50,7 +50,7 @@ _WORDS_OR_NUMBER = re.compile(
 
 
 def hints_in(text: str, among: Iterable[str] = _KIND_OF_HINT) -> list[str]:
-    """A quick test that most text fails."""
+    """List the hints that the text holds. Most text has none, and needs no closer look."""
     lowered = text.lower()
     return [hint for hint in among if hint in lowered]
 
@@ -64,7 +64,8 @@ def secrets_in(text: str, hints: Iterable[str] = _KIND_OF_HINT) -> Iterator[tupl
 
 
 def masked(text: str) -> str:
-    """
+    """Replace each likely secret by a mask.
+
     >>> masked("Staging password: hunter22, token is refreshed daily")
     'Staging password: [masked] token is refreshed daily'
     """

@@ -14,7 +14,7 @@ _UNSAFE = re.compile(
 
 
 def visible(text: str) -> str:
-    r"""Spell out what could act on a terminal or a page instead of being shown.
+    r"""Write as escapes the characters that could act on a terminal or a page.
 
     >>> print(visible("red\x1b[31m\n"))
     red\x1b[31m\n
@@ -32,7 +32,8 @@ def quoted(text: str, width: int = 60) -> str:
 
 
 def count(number: int, noun: str) -> str:
-    """
+    """Put a number before a noun, in the plural if need be.
+
     >>> count(1, "entity"), count(1200, "entity")
     ('1 entity', '1,200 entities')
     """
@@ -42,7 +43,8 @@ def count(number: int, noun: str) -> str:
 
 
 def listing(items: Sequence[str], most: int = 5) -> str:
-    """
+    """Join the first few items, and count the rest.
+
     >>> listing(["a", "b", "c"], most=2)
     'a, b and 1 more'
     """
@@ -71,7 +73,8 @@ def arrow(source: str, relation_type: str, target: str) -> str:
 
 
 def word_parts(text: str) -> list[str]:
-    """
+    """Split text at separators, changes of case and digits.
+
     >>> word_parts("parseHTTPReply_v2")
     ['parse', 'HTTP', 'Reply', 'v', '2']
     """
@@ -79,7 +82,8 @@ def word_parts(text: str) -> list[str]:
 
 
 def labelled_value(text: str) -> tuple[str, str] | None:
-    """
+    """Split text of the form "Label: value".
+
     >>> labelled_value("Due_Date: 5 May")
     ('due date', '5 May')
     """

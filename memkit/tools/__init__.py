@@ -1,7 +1,15 @@
 """The nine tools of the reference server, as pure functions.
 
-Arguments are spelled as on the wire. Each function returns an `Outcome` and leaves its graph as
-it was. They are a model of the server: to run the real one, see `memkit.connect`.
+Each takes a graph and the tool's arguments, with the keys that the server expects. It returns an
+`Outcome`, and leaves the graph as it was. These functions are a model of the server: to run the
+real one, see `memkit.connect`.
+
+How the model works. A call goes through three stages: `arguments.py` checks and copies the
+arguments, `reads.py` or `writes.py` does the work on the graph's records, and `output.py` writes
+the result as JavaScript would. `dispatch.py` joins them. Releases differ at every stage, but no
+code here looks at a version number. Each difference is a field of `Release`, and `releases.py` is a
+table of those, so a new release is a new row. The model copies the server's faults too, and the
+tests hold it to real processes reply for reply and byte for byte.
 
 >>> from memkit import Graph
 >>> ada = {"name": "Ada", "entityType": "person", "observations": ["Likes green tea"]}

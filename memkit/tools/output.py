@@ -1,4 +1,4 @@
-"""How a release spells records, in its replies and in its file."""
+"""How a release writes records, in its replies and in its file."""
 
 from collections.abc import Iterable
 
@@ -54,8 +54,8 @@ def dumps(graph: Graph, server: str = DEFAULT_RELEASE) -> str:
 def as_result(
     entities: Iterable[Entity], relations: Iterable[Relation], release: Release
 ) -> dict[str, list[Json]]:
-    spell = _echoed if release.echoes_records else _plain
-    return {"entities": list(map(spell, entities)), "relations": list(map(spell, relations))}
+    shown = _echoed if release.echoes_records else _plain
+    return {"entities": list(map(shown, entities)), "relations": list(map(shown, relations))}
 
 
 def as_text(value: object, release: Release) -> str:
@@ -70,7 +70,7 @@ def share_of_reply(record: Entity | Relation, release: Release) -> str:
 
 
 def after_write(contents: Contents, release: Release) -> Contents:
-    """Track what a rewritten file shows the release. The graph itself keeps every field."""
+    """Record which keys a release that echoes them would now find. The graph keeps them all."""
     if not release.echoes_records:
         return contents
     return contents.changed(

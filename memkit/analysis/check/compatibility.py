@@ -18,7 +18,7 @@ _KEEP = "If they matter, keep a copy, or serve the file with `memkit serve`, whi
 
 
 def findings(contents: Contents, releases: Sequence[Release]) -> Iterator[Finding]:
-    """Releases that do the same thing share a row."""
+    """Predict each release's handling of the file. Releases that do the same share a finding."""
     reading = None
     if contents.raw is not None and not contents.is_in_reference_format:
         reading = read_as_server(contents.raw)

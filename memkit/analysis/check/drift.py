@@ -1,4 +1,4 @@
-"""One thing written in two ways, or two things written about one."""
+"""Names and types that are written in two ways, and labels that have two values."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator

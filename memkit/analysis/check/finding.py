@@ -1,4 +1,4 @@
-"""One row of `check`, and the only way that stored text gets into its sentences."""
+"""One row of `check`, and the functions that quote stored text in it with secrets masked."""
 
 from collections.abc import Sequence
 from typing import NamedTuple

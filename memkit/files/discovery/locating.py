@@ -39,13 +39,13 @@ def locate(entry: Entry, cached: list[Package]) -> Iterator[Place]:
     """Nothing, for a server that is not a memory server."""
     words = _unwrapped(entry.words)
     programs = {PureWindowsPath(word).stem for word in words}
-    spelling = next((w for w in words if re.fullmatch(rf"{PACKAGE}(@.*)?", w)), None)
+    spec = next((w for w in words if re.fullmatch(rf"{PACKAGE}(@.*)?", w)), None)
     script = next((word for word in words if _SCRIPT.search(word)), None)
     if programs & {"docker", "podman"}:
         yield from _in_container(words, entry.memory_path)
-    elif spelling:
-        found = packages.for_spelling(spelling, cached)
-        yield from reference(entry.memory_path, found, packages.pinned_version(spelling))
+    elif spec:
+        found = packages.installed_as(spec, cached)
+        yield from reference(entry.memory_path, found, packages.pinned_version(spec))
     elif script:
         located = str(entry.workspace / script) if "dist" in script else script
         yield from reference(entry.memory_path, packages.behind_program(located))

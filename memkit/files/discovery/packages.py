@@ -50,17 +50,17 @@ def in_npx_caches() -> list[Package]:
     return [package_at(f) for cache in dict.fromkeys(caches) for f in sorted(cache.glob(pattern))]
 
 
-def for_spelling(spelling: str, cached: list[Package]) -> list[Package]:
-    """npx names each folder after a hash of the package exactly as it was spelled."""
-    folder = hashlib.sha512(spelling.encode("utf-8", "replace")).hexdigest()[:16]
+def installed_as(spec: str, cached: list[Package]) -> list[Package]:
+    """Find the copies that npx runs for a spec such as "name@latest". Its hash names the folder."""
+    folder = hashlib.sha512(spec.encode("utf-8", "replace")).hexdigest()[:16]
     if exact := [package for package in cached if folder in package.dist.parts]:
         return exact
-    version = pinned_version(spelling)
-    return [p for p in cached if version in (None, p.version) and not _is_known_spelling(p)]
+    version = pinned_version(spec)
+    return [p for p in cached if version in (None, p.version) and not _records_its_spec(p)]
 
 
-def pinned_version(spelling: str) -> str | None:
-    found = re.search(r"@(\d+\.\d+\.\d+)$", spelling)
+def pinned_version(spec: str) -> str | None:
+    found = re.search(r"@(\d+\.\d+\.\d+)$", spec)
     return found[1] if found else None
 
 
@@ -73,8 +73,8 @@ def behind_program(program: str) -> list[Package]:
     return [package_at(beside)] if beside.is_dir() else []
 
 
-def _is_known_spelling(package: Package) -> bool:
-    """Newer npm records the spelling, and then the folder is surely another entry's."""
+def _records_its_spec(package: Package) -> bool:
+    """Newer npm records the spec, and then the folder is surely another entry's."""
     try:
         return b'"_npx"' in (package.dist.parents[3] / "package.json").read_bytes()
     except OSError:

@@ -1,4 +1,4 @@
-"""Characters that a format cannot hold are spelled out, and counted so that the user is told."""
+"""Characters that a format cannot hold become escapes, and are counted for a warning."""
 
 import re
 

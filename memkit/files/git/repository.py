@@ -96,7 +96,7 @@ class TrackedFile:
         )
 
     def blobs(self, ids: Iterable[str]) -> Iterator[bytes]:
-        """The contents of each, from one process."""
+        """Yield the contents of each blob, from one git process."""
         with subprocess.Popen(
             [self._git, "cat-file", "--batch"],
             cwd=self._top,

@@ -1,4 +1,22 @@
-"""The reading steps in order: from bytes, or from parsed JSON, to a graph's contents."""
+"""From a file's bytes to a graph's contents.
+
+Real memory files are written by many programs, edited by hand, cut by crashes and merged by git.
+The reader's rule is that every whole record is recovered and nothing is dropped in silence: each
+part of the input becomes a record, a foreign record or a `Note`.
+
+Most files are just as the server wrote them, so the input is cut into blocks of lines and each is
+first offered to `fast_path.py`, which takes only the reference format. The blocks that it declines
+go through four steps, each of which knows nothing of the others:
+
+1. `encodings.py` turns any encoding into text.
+2. `json_values.py` finds the JSON values in that text, however they are laid out. `unread_text.py`
+   describes what lies between them, such as damage, comments and conflict markers.
+3. `documents.py` takes records out of what holds them: arrays, documents and tools' replies.
+4. `dialects.py` turns each record into an entity or a relation, whatever its keys are called.
+
+The `Collector` gathers the results, and settles what takes the whole file to settle, such as
+relations that hold ids. If no record was found, `other_files.py` says what the input looks like.
+"""
 
 from dataclasses import replace
 from itertools import groupby
@@ -29,6 +47,7 @@ _SLOW_FILE_BYTES = 2**27
 def read_bytes(
     data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS
 ) -> Contents:
+    """Read a file's bytes. Raise FormatError if they are not a memory graph."""
     contents = salvage(data, encoding, limits)
     _refuse_if_all_is_in_doubt(contents)
     if not other_files.is_graph(contents):
@@ -38,7 +57,7 @@ def read_bytes(
 
 
 def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS) -> Contents:
-    """Whatever can be read, without asking whether it amounts to a memory graph."""
+    """Read whatever can be read, without asking whether it amounts to a memory graph."""
     if len(data) > limits.file_bytes:
         raise exceeded("Its size in bytes", limits, "file_bytes")
     other_files.refuse_binary(data)
@@ -48,7 +67,7 @@ def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_L
 
 
 def read_parsed(value: Any) -> Contents:
-    """From Python data. Its being a list, a document or a reply is no cause for a note."""
+    """Read Python data. It is not a file, so being a list or a document earns it no note."""
     into = Collector()
     try:
         value = json_value(value, "In the data")

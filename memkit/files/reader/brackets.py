@@ -11,7 +11,7 @@ from itertools import islice
 from typing import NamedTuple
 
 _STRING = r'"(?:[^"\\\n{]+|\\["\\]?|\{(?!\s*"[^\s,:\]}]))*"?'
-# Opening brackets so far out that they would be forgotten anyway.
+# A long run of opening brackets is skipped in one step. They are too deep to be read anyway.
 _FLOOD = r"[{\[]{1000}(?=[{\[]{500})"
 # Every part is optional, so a match never fails and never backtracks. The bound on repeats
 # keeps the engine's memory flat.

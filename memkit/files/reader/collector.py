@@ -36,7 +36,7 @@ class Collector:
     def remark(
         self, line: int | None, code: str, message: str, text: Callable[[], str] = str
     ) -> None:
-        """Note a habit of the file once, at its first occurrence, however often it recurs."""
+        """Note something at its first occurrence, and after that only count it."""
         if (code, message) not in self._remarks:
             self._remarks[code, message] = Note(line, code, message, text())
         self._times[code, message] += 1

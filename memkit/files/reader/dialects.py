@@ -1,4 +1,4 @@
-"""Step 4: one JSON object to an entity, a relation or observations, however it is spelled."""
+"""Step 4: one JSON object to an entity or a relation, whatever its keys are called."""
 
 import json
 from typing import Any
@@ -220,13 +220,13 @@ class _Record:
         return extra or None, unusual_order(self._fields, (*usual, *extra))
 
     def _report(self, code: str, message: str) -> None:
-        """A fault of this record."""
+        """Note a fault of this one record, with its text."""
         note = Note(self._line, code, message, self._text or to_json(self._fields))
         if self._into.notes[-1:] != [note]:
             self._into.notes.append(note)
 
     def _remark(self, code: str, message: str) -> None:
-        """A habit of the file."""
+        """Note something that the whole file is likely to do. It is noted only once."""
         self._into.remark(self._line, code, message, lambda: self._text or to_json(self._fields))
 
 

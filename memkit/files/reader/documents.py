@@ -94,7 +94,7 @@ def _is_document(value: Any) -> bool:
         return True
     both = isinstance(entities, list | dict) and isinstance(relations, list | dict)
     members = [*_members(entities), *_members(relations)]
-    # Workflows and diagrams have "nodes" too, so without its pair a section must prove itself.
+    # Workflows and diagrams have "nodes" too, so one section alone must hold a real record.
     return both or any(isinstance(m, dict) and _is_member(m, value) for m in members)
 
 
@@ -132,7 +132,7 @@ def _lists_relations(section: Any) -> bool:
 
 
 def _own_fields(fields: Json) -> Item:
-    """Wrapped if need be, so that once saved on a line they cannot pass for records."""
+    """Keep a document's other fields, wrapped so that they are not read as records once saved."""
     if kind_of(fields) or any(isinstance(value, dict | list) for value in fields.values()):
         fields = {"type": "document", "fields": fields}
     return Item(fields, "foreign")

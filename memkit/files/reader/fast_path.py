@@ -44,7 +44,7 @@ def read_block(block: bytes, first_line: int, max_depth: int) -> Read | None:
     try:
         records = _TYPED.decode_lines(block)
         # The typed decoder overlooks line breaks, key order, and extra or repeated keys.
-        # A server's own file has none of those, which shows in its coming back to the byte.
+        # If encoding the records again gives the same bytes, the block had none of those.
         if _encode(records) != block or ord(OWN_FIELD_MARK) in block:
             return _read_line_by_line(block, records, first_line, max_depth)
     except (msgspec.MsgspecError, UnicodeError, RecursionError):

@@ -114,7 +114,7 @@ def kind_of(fields: Mapping[str, Any]) -> str | None:
 
 
 def _is_bare_edge(present: set[str]) -> bool:
-    """With any more keys, it is as likely to be an email or a transfer."""
+    """Accept only these keys: a record with more is as likely to be an email or a payment."""
     return present in ({"from", "to", "type"}, {"source", "target", "type"}) or (
         {"sourcenodeuuid", "targetnodeuuid"} <= present
     )

@@ -16,7 +16,7 @@ from memkit.files.reader.comments import blank_comments, to_strict_json
 from memkit.files.reader.encodings import UNDECODED
 from memkit.graph.records import DETAILS, MERGED_FROM, Note
 
-# Mending is slow, and nothing typed by hand nests deeper.
+# Removing comments and trailing commas is slow, and nothing typed by hand nests deeper.
 _DEEPEST_MENDED = 8
 _ENDS_A_VALUE = re.compile(r"[ \t\r]*(?:\Z|[\n{\ufeff])")
 # An object's first fields, up to one that shows it to be an entity or a relation.
@@ -136,10 +136,10 @@ class _Framer:
             self._oddities["repeated-key"] = "A key occurs twice in one object; the last was read."
         return fields
 
-    def _number(self, spelling: str) -> float | None:
-        if math.isfinite(number := float(spelling)):
+    def _number(self, literal: str) -> float | None:
+        if math.isfinite(number := float(literal)):
             return number
-        self._oddities["dropped-value"] = f"{spelling[:20]} is no finite number; read as null."
+        self._oddities["dropped-value"] = f"{literal[:20]} is no finite number; read as null."
         return None
 
     def _stands_alone(self, span: Span) -> bool:

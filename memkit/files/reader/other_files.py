@@ -41,7 +41,7 @@ def refuse_binary(data: bytes) -> None:
 
 
 def is_graph(contents: Contents) -> bool:
-    """It has a record, or is empty, or holds only what an emptied or cut memory file would."""
+    """Accept input that has a record, or only what an emptied or cut memory file would hold."""
     if contents.entities or contents.relations:
         return True
     unread = [note for note in contents.notes if note.unread and note.code != "comment"]

@@ -35,11 +35,11 @@ def is_page(data: bytes) -> bool:
 
 def render(contents: Contents, canvas: CanvasData, start: Json) -> str:
     """`start` is the state that the page opens in."""
-    # One release for each way of spelling records, which is all that a record's cost depends on.
-    spellings = {release.echoes_records: release for release in RELEASES.values()}
+    # One release for each way of writing records, which is all that a record's cost depends on.
+    styles = {release.echoes_records: release for release in RELEASES.values()}
 
     def lengths(record: Entity | Relation) -> list[int]:
-        return [len(share_of_reply(record, spellings[echoes])) for echoes in (False, True)]
+        return [len(share_of_reply(record, styles[echoes])) for echoes in (False, True)]
 
     data = {
         "drawing": canvas.drawing(),
@@ -49,7 +49,7 @@ def render(contents: Contents, canvas: CanvasData, start: Json) -> str:
         "types": [shorten(name, 40) or "no type" for name in canvas.types],
         "names": list(canvas.nodes),
         "releases": {
-            version: {"boundary": r.boundary_relations, "spelling": int(r.echoes_records)}
+            version: {"boundary": r.boundary_relations, "style": int(r.echoes_records)}
             for version, r in RELEASES.items()
         },
         "entities": [e.to_dict() | {"lengths": lengths(e)} for e in contents.entities],

@@ -1,4 +1,4 @@
-"""Turning one panel of a placement into matplotlib artists."""
+"""Drawing one panel's nodes, edges and labels with matplotlib."""
 
 from collections.abc import Mapping
 from typing import Any

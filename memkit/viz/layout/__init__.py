@@ -1,4 +1,17 @@
-"""Where each node of a scene goes. Seeded, in points, with y downwards; no two boxes overlap."""
+"""Where each node of a scene goes. Units are points, and y grows downwards.
+
+networkx's layouts treat nodes as points, which piles the labels of a real memory on top of each
+other. Here a node is a box the size of its label, and no two boxes overlap. There are four steps:
+
+1. `stress.py` places each connected component alone, so that distance on the page follows distance
+   in the graph.
+2. `geometry.without_overlaps` moves boxes that still collide to the nearest free place, hubs first.
+3. `untangle.py` nudges nodes until few edges cross or run through a label.
+4. `packing.py` arranges the components on the page, with the entities that have no relation below.
+
+`routes.py` then finds each edge's path between the boxes. Random choices are seeded, and work is
+bounded by count and not by time, so a graph always gets the same picture.
+"""
 
 from __future__ import annotations
 
@@ -19,7 +32,9 @@ from memkit.viz.scene import Scene
 
 # Clear space around each node.
 MARGIN = 5.0
+# The width and height that an edge needs between two nodes for its arrowhead to show.
 _ARROW_ROOM = (14.0, 14.0)
+# Removing overlaps compares every pair of nodes, which is too slow in a larger component.
 _LARGEST_SEPARATED = 400
 
 
@@ -37,6 +52,7 @@ def arrange(
     for edge in scene.edges:
         width, height = label_sizes.get(edge, (0, 0))
         earlier = network.get_edge_data(*edge[:2], default={"room": (0, 0)})["room"]
+        # A label needs a little more than its own size, most of all above and below.
         room = np.maximum(earlier, np.add(_ARROW_ROOM, (width * 1.1, height * 1.8)))
         network.add_edge(*edge[:2], room=room)
     order = {name: index for index, name in enumerate(scene.nodes)}
@@ -69,6 +85,7 @@ def from_positions(pos: Mapping[str, Sequence[float]], sizes: Mapping[str, Point
     apart = np.abs(points[:, None] - points) + 1e-9
     needed = ((halves[:, None] + halves + 16) / apart).min(axis=2)
     np.fill_diagonal(needed, 0)
+    # About 110 points a node, on a square grid, leaves room for a label and an edge.
     natural = 110 * len(names) ** 0.5
     points *= np.clip(needed.max(), natural, 1.8 * natural)
     return Layout(*_block(names, without_overlaps(points, halves, np.arange(len(names))), halves))

@@ -48,12 +48,13 @@ def without_overlaps(centres: Floats, halves: Floats, order: Ints) -> Floats:
                 placed[index] = trials[free.argmax()]
                 break
             start = 4 * start + 1
-            if start > 1400:
+            if start > 1400:  # the spiral is used up, so go over its outer part in longer steps
                 start, step = 85, step * 2
     return placed
 
 
 @cache
 def _spiral() -> Floats:
+    """Points of a grid, nearest to the origin first."""
     grid = np.mgrid[-42:43, -42:43].reshape(2, -1).T.astype(np.float64)
     return grid[np.argsort(np.hypot(*grid.T), kind="stable")]

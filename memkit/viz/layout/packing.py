@@ -7,7 +7,9 @@ import numpy as np
 
 Point = tuple[float, float]
 
+# Wider than the gap between neighbours, so that components read as separate.
 _BETWEEN_COMPONENTS = 26
+# A narrower page would stack a few small components into a column.
 _NARROWEST_PAGE = 260
 HEADING_HEIGHT = 15
 

@@ -10,11 +10,16 @@ from memkit.graph.records import Triple
 from memkit.viz.layout.geometry import Floats, cuts_box, overlapping
 from memkit.viz.layout.packing import Point
 
+# How far a relation from a node to itself rises above the node.
 LOOP_HEIGHT = 15.0
+# Relations between the same two nodes leave room for a label each, until there are too many.
 _BETWEEN_PARALLELS = 24.0
 _WIDEST_BUNDLE = 120.0
+# How far an edge may bow to either side to get around a node, smallest first.
 _DETOURS = (10, -10, 18, -18, 28, -28, 40, -40, 55, -55, 70, -70)
+# With more edges than this, no single one can be followed anyway, so none is bent.
 _MOST_DETOURED = 300
+# A path is a list of points, dense enough to cut it cleanly at a node's border.
 _STEPS = np.linspace(0, 1, 161)[:, None]
 # Where along its edge a label may sit, best first.
 _LABEL_STOPS = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18)

@@ -12,8 +12,11 @@ from memkit.viz.layout.geometry import Floats, Ints
 
 # Labels are wide, so the work is done in a space that is squeezed sideways by this much.
 STRETCH = np.array([1.7, 1.0])
+# A chain that is longer than this is folded into rows.
 _LONGEST_ROW = 1100
+# The first guess measures from this many nodes. More do not improve it visibly.
 _PIVOTS = 30
+# Pairs of nodes times rounds: about a fifth of a second for a component of any size.
 _WORK = 6e7
 
 
@@ -24,6 +27,7 @@ def ideal_distances(halves: Floats, links: Ints, gap: float) -> Floats:
     degree = np.bincount(links.ravel())
     # Well-connected neighbours get pulled away; the others have to fit around the hub.
     crowd = np.bincount(links.ravel(), (radius / np.sqrt(degree))[links[:, ::-1].ravel()])
+    # A few neighbours sit on a circle around the hub, and many fill a disc.
     ring = np.minimum(crowd * 0.4, np.sqrt(crowd * radius.mean()) * 1.5)
     lengths = np.maximum(radius[a] + radius[b] + gap, ring[a] + ring[b])
     adjacency = coo_array((lengths, (a.astype(np.int32), b.astype(np.int32))), (len(halves),) * 2)
@@ -41,6 +45,7 @@ def relax(distances: Floats, rng: np.random.Generator) -> Floats:
         dx, dy = (axis[:, None] - axis for axis in points.T)
         push = pull / np.sqrt(dx * dx + dy * dy + np.float32(1e-3))
         moved = weights @ points + push.sum(axis=1, keepdims=True) * points - push @ points
+        # A step a little short of the full one keeps nodes from swinging back and forth.
         points += np.float32(0.9) * (moved / total - points)
     centred = points.astype(np.float64) - points.mean(axis=0)
     lengthwise = np.linalg.svd(centred, full_matrices=False)[2]

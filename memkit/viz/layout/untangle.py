@@ -5,10 +5,13 @@ import numpy as np
 from memkit.viz.layout.geometry import Floats, Ints, crossing, cuts_box, overlapping
 from memkit.viz.layout.stress import STRETCH
 
+# How many places are tried for a node in each move.
 _TRIALS = 28
-# Work is bounded by count and not by time, so that a graph always gets the same picture.
+# These two bound the work on a component to about half a second.
 _MOST_MOVES = 600
 _MOST_COMPARISONS = 2e7
+# The cost of each flaw, where a node at twice its ideal distance from another costs 1. An edge
+# through a label misleads the reader, a cramped one hides its arrow, and a crossing is only untidy.
 _THROUGH_LABEL, _CROSSING, _CRAMPED = 4.0, 0.7, 5.0
 
 
@@ -23,6 +26,7 @@ class Untangler:
         per_pass = _TRIALS * 2 * links * (links + size)
         passes = int(min(2 * size, 14, _MOST_MOVES / size, _MOST_COMPARISONS / per_pass))
         points = points.copy()
+        # Early passes try far moves, and late ones only small corrections.
         for reach in np.geomspace(70, 16, passes):
             for node in rng.permutation(size):
                 trials = points[node] + rng.normal(0, reach, (_TRIALS, 2)) * STRETCH

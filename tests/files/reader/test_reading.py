@@ -164,7 +164,7 @@ def test_a_cut_or_splice_costs_only_the_records_it_touches(records, data):
     for record in head + tail:
         assert record in read
         read.remove(record)
-    # The two stumps can happen to form one valid record; nothing could tell it from a real one.
+    # The two cut ends can happen to form one valid record; nothing could tell it from a real one.
     if read:
         seam = whole[:cut].rpartition(b"\n")[2] + whole[resume:].partition(b"\n")[0]
         assert len(read) == 1
@@ -177,9 +177,9 @@ def test_every_truncation_keeps_the_whole_records_and_reports_the_rest():
         contents = salvage(data[:cut])
         whole = data[: cut + 1].count(b"\n")
         assert records_of(contents) == RECORDS[:whole]
-        stump = b"" if data[cut : cut + 1] == b"\n" else data[:cut].rpartition(b"\n")[2]
+        cut_end = b"" if data[cut : cut + 1] == b"\n" else data[:cut].rpartition(b"\n")[2]
         reported = "".join(note.text for note in contents.notes)
-        assert reported.encode("utf-8", "surrogateescape") == stump.rstrip()
+        assert reported.encode("utf-8", "surrogateescape") == cut_end.rstrip()
 
 
 @pytest.mark.parametrize("unit", ["{", '"', "[", '{"a":', '{"', "\\", "{ ", "/*", "{x}", '["'])

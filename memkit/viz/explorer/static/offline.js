@@ -54,8 +54,8 @@ export class OfflineMemory {
   }
 
   #seenAfter(calls, server) {
-    const { boundary, spelling } = this.releases[server];
-    const length = (records) => records.reduce((sum, r) => sum + r.lengths[spelling], records.length && 2);
+    const { boundary, style } = this.releases[server];
+    const length = (records) => records.reduce((sum, r) => sum + r.lengths[style], records.length && 2);
     const nodes = new Map(calls.flat().map((entity) => [entity.name, "hit"]));
     const [touched, returned] = [new Set(), new Set()];
     let tokens = 0;
