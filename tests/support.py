@@ -20,10 +20,12 @@ MARKUP = '<img src=x onerror="window.ran=1"><b>$a_$b</b>'
 
 
 def shared(pattern):
-    """The sample files that are kept outside the repository, or one skipped case."""
-    paths = sorted(SHARED.glob(pattern))
-    absent = pytest.param(None, marks=pytest.mark.skip(reason="../shared is absent"))
-    return [pytest.param(path, id=path.name) for path in paths] or [absent]
+    """The sample files that are kept outside the repository. Without them, CI fails."""
+    cases = [pytest.param(path, id=path.name) for path in sorted(SHARED.glob(pattern))]
+    reason = f"../shared/{pattern} is absent"
+    if not cases and os.environ.get("MEMKIT_REQUIRE_ALL"):
+        raise FileNotFoundError(reason)
+    return cases or [pytest.param(None, id="absent", marks=pytest.mark.skip(reason=reason))]
 
 
 WILD = shared("wild/*.json*")

@@ -2,11 +2,12 @@
 
 import os
 import re
+import subprocess
 
 import nbformat
 import pytest
 from nbclient import NotebookClient
-from support import ROOT, WILD
+from support import ROOT, WILD, unavailable
 
 from memkit import course
 
@@ -22,16 +23,15 @@ def run(book, folder, **env):
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_it_runs_and_its_solutions_are_right(path, tmp_path):
     book = nbformat.read(path, 4)
-    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in book.cells)
     assert "You will learn" in book.cells[0].source
     exercises = [
         i for i, cell in enumerate(book.cells) if "exercise" in cell.metadata.get("tags", [])
     ]
     for index in exercises:
+        # The reader may have saved an answer of their own in the cell.
+        grading = re.search(r"^grade\(.*", book.cells[index].source, re.MULTILINE)[0]
         solution = re.search(r"```python\n(.*)```", book.cells[index + 1].source, re.DOTALL)[1]
-        book.cells[index].source += "\n" + book.cells[index].source.replace(
-            "answer = None", solution
-        )
+        book.cells[index].source = "\n".join(["answer = None", grading, solution, grading])
 
     run(book, tmp_path)
 
@@ -54,3 +54,12 @@ def test_a_wrong_answer_gets_a_hint(exercise, capsys):
     for wrong in ("wrong", [], course.memkit.example(), lambda *_: None):
         course.grade(exercise, wrong)
         assert capsys.readouterr().out.startswith("Not yet")
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
+def test_no_output_is_committed(path):
+    stored = subprocess.run(["git", "show", f":./{path.name}"], cwd=path.parent, capture_output=True)
+    if stored.returncode:
+        unavailable("this is not a git checkout")
+    cells = nbformat.reads(stored.stdout.decode(), 4).cells
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
