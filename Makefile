@@ -2,7 +2,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: lab test lint bench pictures
+.PHONY: lab test lint bench soak pictures
 
 lab: $(VENV)/installed
 	$(BIN)/jupyter lab notebooks/01-tour.ipynb $(ARGS)
@@ -19,6 +19,9 @@ lint: $(VENV)/installed
 bench: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m benchmarks $(ARGS)
+
+soak: $(VENV)/installed
+	$(BIN)/python tests/soak.py $(ARGS)
 
 pictures: $(VENV)/installed
 	PYTHONPATH=tests $(BIN)/python docs/make_pictures.py

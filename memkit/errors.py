@@ -81,6 +81,14 @@ class ToolError(MemkitError):
         self.reply = reply
 
 
+class ProtocolError(ToolError):
+    """A call that the release's SDK refuses with a JSON-RPC error, before any tool runs."""
+
+    def __init__(self, message: str, code: int) -> None:
+        super().__init__(message)
+        self.code = code
+
+
 class FileError(MemkitError, OSError):
     """A file could not be read or written. A missing one is also a `FileNotFoundError`.
 

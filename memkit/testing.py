@@ -75,7 +75,7 @@ class FakeServer:
         self.replies: list[dict[str, Any]] = []
         memkit.tools.open_nodes(self.graph, [], server)  # a wrong argument fails here, not later
 
-    def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
+    def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> dict[str, Any]:
         """Call a tool, and record the call.
 
         Parameters
@@ -98,9 +98,14 @@ class FakeServer:
         """
         from copy import deepcopy
 
-        outcome = memkit.tools.call(self.graph, name, arguments, self.server)
+        from memkit.tools.arguments import as_sent
+
+        # Like a Connection, this sends an empty object when no arguments are given.
+        given = {} if arguments is None else arguments
+        outcome = memkit.tools.call(self.graph, name, given, self.server)
+        sent = as_sent(given)
         self.graph = outcome.graph
-        self.calls.append(Call(name, deepcopy(dict(arguments or {}))))
+        self.calls.append(Call(name, deepcopy(dict(sent) if isinstance(sent, Mapping) else sent)))
         self.replies.append(deepcopy(outcome.reply))
         return outcome.reply
 

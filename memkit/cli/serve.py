@@ -1,5 +1,6 @@
 """`memkit serve`."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -20,11 +21,18 @@ def serve(
     """Run a memory server on stdio whose writes are locked, atomic and guarded."""
     from memkit.files.paths import as_path, shown
     from memkit.live.server import serve as run
+    from memkit.live.store import Store
+    from memkit.live.write_limits import limits_in
     from memkit.tools.releases import release_named
 
     release = release_named(server)
     if file is None:
         raise UsageError("No memory file is named. Pass --file or set MEMORY_FILE_PATH.")
+    try:
+        limits = limits_in(os.environ) if release.write_limits else {}
+    except UsageError as error:
+        print(f"memkit: error: {error}", file=sys.stderr)
+        raise typer.Exit(1) from None  # the release's own exit status
     path = as_path(file).absolute()
     print(f"memkit serves {shown(path)}, as a model of release {server}", file=sys.stderr)
-    run(path, release)
+    run(Store(path, release, limits), release)

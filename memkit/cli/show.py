@@ -71,7 +71,8 @@ def _print_result(result: "memkit.Subgraph", as_json: bool, **more: object) -> N
     from memkit.analysis.search.subgraph import call_of, remarks, selection_of, tally
     from memkit.text.words import arrow
 
-    entities, relations, hidden = selection_of(result)
+    selection = selection_of(result)
+    entities, relations, hidden = selection.entities, selection.relations, selection.hidden
     if as_json:
         print_json(
             {name: getattr(result, name) for name in ("hits", "outside", "missing", "tokens")}

@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from memkit import tools
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.evaluation.sandbox import require_empty, sandbox
@@ -16,9 +15,10 @@ from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike, resolve
 from memkit.text import html
 from memkit.text.words import count, difference, shorten, visible
-from memkit.tools.dispatch import READERS
+from memkit.tools.arguments import ABSENT
+from memkit.tools.dispatch import READERS, run
 from memkit.tools.output import dumps
-from memkit.tools.releases import release_named
+from memkit.tools.releases import RELEASES, release_named
 
 CallLike = tuple[str, Mapping[str, Any]] | Mapping[str, Any]
 
@@ -100,7 +100,8 @@ def compare(
     Parameters
     ----------
     calls : iterable
-        Each is (name, arguments) or {"name": ..., "arguments": ...}.
+        Each is (name, arguments) or {"name": ..., "arguments": ...}. A dict is sent as it is, even
+        with no `arguments`.
     target : str or list of str
         The process to run: "memkit", "memkit@RELEASE", "npm@RELEASE", or a command such as ["node",
         "server.js"]. (Elsewhere, `server` names a release that is only modelled.)
@@ -140,10 +141,12 @@ def compare(
             box.path.write_bytes(file.encode())
             state, process = graph_of(salvage(file.encode())), box.start()
         for index, (name, arguments) in enumerate(pairs):
-            outcome, reply = (
-                tools.call(state, name, arguments, server),
-                process.call(name, arguments),
-            )
+            outcome = run(state, name, arguments, RELEASES[server])
+            if arguments is ABSENT or arguments is None:
+                sent = {} if arguments is ABSENT else {"arguments": None}
+                reply = process.request("tools/call", {"name": name, **sent})
+            else:
+                reply = process.call(name, arguments)
             state = outcome.graph
             if outcome.error is None and name not in READERS:
                 file = dumps(state, server)
@@ -164,11 +167,11 @@ def compare(
     return Comparison(resolved.label, server, len(pairs))
 
 
-def _as_pair(call: CallLike) -> tuple[str, Mapping[str, Any]]:
+def _as_pair(call: CallLike) -> tuple[str, Any]:
     if isinstance(call, Mapping) and "name" in call:
-        return call["name"], call.get("arguments", {})
+        return call["name"], call.get("arguments", ABSENT)
     if isinstance(call, tuple | list) and len(call) == 2:
-        return call[0], call[1]
+        return call[0], {} if call[1] is None else call[1]
     raise UsageError(f"A call is (name, arguments), not {shorten(repr(call))}.")
 
 

@@ -1,8 +1,9 @@
 """What is inside a `Graph`: its records, and look-ups that are built on first use."""
 
+import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple
@@ -13,7 +14,7 @@ from memkit.errors import UsageError
 from memkit.graph.matching import TextIndex
 from memkit.graph.records import Entity, Fact, Foreign, Json, Note, Relation
 from memkit.large_inputs import collector_paused
-from memkit.text.jsontext import to_json
+from memkit.text.jsontext import is_blank, to_json
 from memkit.text.tokens import count_tokens
 from memkit.text.words import quoted
 
@@ -40,6 +41,8 @@ class Contents:
     # The bytes that these very records were read from; gone after any change.
     raw: bytes | None = None
     edited: bool = False
+    # How foreign and unread text stood in the file, by line number, with all its spacing.
+    verbatim: Mapping[tuple[int | None, str], str] = field(default_factory=dict)
 
     def changed(
         self, entities: Iterable[Entity] | None = None, relations: Iterable[Relation] | None = None
@@ -64,10 +67,21 @@ class Contents:
         """What two equal graphs have in common."""
         return [e.content() for e in self.entities], [r.content() for r in self.relations]
 
+    def numbered_other_text(self) -> list[tuple[int | None, str]]:
+        """The foreign records and the unread text, each with its line, in the file's order."""
+        texts = [(record.line, to_json(record.fields)) for record in self.foreign]
+        texts += [(note.line, note.text) for note in self.notes if note.unread]
+        return sorted(texts, key=lambda numbered: numbered[0] or math.inf)
+
     def other_text(self) -> list[str]:
-        """The foreign records and the unread text, which the file holds beside the graph."""
-        foreign = [to_json(record.fields) for record in self.foreign]
-        return foreign + [note.text for note in self.notes if note.unread]
+        """What the file holds beside the graph."""
+        return [text for _, text in self.numbered_other_text()]
+
+    def other_lines(self) -> list[str]:
+        """The same as a server finds it: whole lines, without the blank ones."""
+        texts = (self.verbatim.get(key, key[1]) for key in self.numbered_other_text())
+        decoded = (t.encode("utf-8", "surrogateescape").decode("utf-8", "replace") for t in texts)
+        return [line for text in decoded for line in text.split("\n") if not is_blank(line)]
 
     def to_dict(self) -> Json:
         with collector_paused():

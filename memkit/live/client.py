@@ -16,13 +16,22 @@ from memkit.graph.extras import json_value
 from memkit.graph.records import Json
 from memkit.live.targets import Target, TargetLike, command_for, resolve
 from memkit.text import html
-from memkit.text.words import last_lines
+from memkit.text.words import last_lines, shorten
 
-HANDSHAKE = {
-    "protocolVersion": "2025-03-26",
-    "capabilities": {},
-    "clientInfo": {"name": "memkit", "version": "1"},
+CLIENT_INFO = {"name": "memkit", "version": "1"}
+# This is the protocol version that the published evaluation asked for.
+HANDSHAKE = {"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": CLIENT_INFO}
+_WITH_HANDSHAKE = ("2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25")
+# In this version there is no handshake, and each request says who is asking.
+STATELESS = "2026-07-28"
+_PROTOCOLS = (*_WITH_HANDSHAKE, STATELESS)
+_META = "io.modelcontextprotocol/"
+_ENVELOPE = {
+    f"{_META}protocolVersion": STATELESS,
+    f"{_META}clientInfo": CLIENT_INFO,
+    f"{_META}clientCapabilities": {},
 }
+_MOST_PAGES = 1000
 DEFAULT_TIMEOUT = 30.0
 
 
@@ -32,6 +41,7 @@ def connect(
     *,
     timeout: float = DEFAULT_TIMEOUT,
     env: Mapping[str, str] | None = None,
+    protocol: str | None = None,
 ) -> "Connection":
     """Start a real server process on a memory file. Use the result in a `with` block.
 
@@ -46,6 +56,9 @@ def connect(
         Seconds to wait for each reply.
     env : mapping of str to str, optional
         More environment variables for the process.
+    protocol : str, optional
+        The version of MCP to ask for, such as "2026-07-28". By default it is 2025-03-26, or
+        2026-07-28 for a server that refuses the handshake of that one.
 
     Returns
     -------
@@ -64,7 +77,9 @@ def connect(
     ...     server.info["serverInfo"]["name"]
     'memory-server'
     """
-    return Connection(resolve(target), path, timeout, {**os.environ, **(env or {})})
+    return Connection(
+        resolve(target), path, timeout, {**os.environ, **(env or {})}, protocol=protocol
+    )
 
 
 class Connection:
@@ -92,7 +107,13 @@ class Connection:
         timeout: float,
         env: Mapping[str, str],
         cwd: Path | None = None,
+        protocol: str | None = None,
     ) -> None:
+        if protocol not in (None, *_PROTOCOLS):
+            raise UsageError(
+                f"Unknown protocol {protocol!r}. memkit speaks {', '.join(_PROTOCOLS)}."
+            )
+        self._stateless = False
         self._target, self._timeout = target, timeout
         self._cleanup = ExitStack()
         atexit.register(self.close)
@@ -101,7 +122,7 @@ class Connection:
             self.path = scratch / "memory.jsonl" if path is None else as_path(path).absolute()
             self._stderr_path = scratch / "stderr"
             self._start({**env, **target.environment(), "MEMORY_FILE_PATH": str(self.path)}, cwd)
-            self.info = self._shake_hands()
+            self.info = self._introduce(protocol)
         except BaseException:
             self.close()
             raise
@@ -163,10 +184,11 @@ class Connection:
         3
         """
         params = ({"name": name, "arguments": {} if a is None else a} for name, a in calls)
-        return self._request_all([("tools/call", each) for each in params])
+        replies = self._request_all([("tools/call", each) for each in params])
+        return list(map(_without_envelope, replies)) if self._stateless else replies
 
     def request(self, method: str, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
-        """Send any other MCP request.
+        """Send any other MCP request. The pages of a list are joined, unless you pass a cursor.
 
         Parameters
         ----------
@@ -187,7 +209,18 @@ class Connection:
         ...     len(server.request("tools/list")["result"]["tools"])
         9
         """
-        return self._request_all([(method, params)])[0]
+        (reply,) = self._request_all([(method, params)])
+        if not method.endswith("/list") or "cursor" in (params or {}):
+            return reply
+        for _ in range(_MOST_PAGES):
+            if (cursor := reply.get("result", {}).pop("nextCursor", None)) is None:
+                return reply
+            (page,) = self._request_all([(method, {**(params or {}), "cursor": cursor})])
+            for key, items in reply["result"].items() if "result" in page else ():
+                if isinstance(items, list):
+                    page["result"][key] = [*items, *page["result"].get(key, [])]
+            reply = page
+        raise self._error(f"gave over {_MOST_PAGES:,} pages of {method}. Check its nextCursor")
 
     def kill(self) -> None:
         """End the process at once, as a crash would.
@@ -245,14 +278,45 @@ class Connection:
                 f"Cannot start {self._target.label}: {error}. Check that it runs from a shell."
             ) from None
 
-    def _shake_hands(self) -> Json:
-        reply = self.request("initialize", HANDSHAKE)
+    def _introduce(self, protocol: str | None) -> Json:
+        """Agree on a protocol version, and return what the server says of itself."""
+        if protocol == STATELESS:
+            return self._discover(f"does not speak {STATELESS}")
+        asked = protocol or HANDSHAKE["protocolVersion"]
+        reply = self.request("initialize", HANDSHAKE | {"protocolVersion": asked})
         if "error" in reply:
-            raise self._error(f"refused the handshake: {reply['error']['message']!r}")
+            refusal = f"refused the handshake: {reply['error']['message']!r}"
+            if protocol is None:
+                return self._discover(refusal)
+            raise self._error(refusal)
+        if (offered := reply["result"].get("protocolVersion")) not in _WITH_HANDSHAKE:
+            raise self._unknown_protocol(offered)
         self._portal.call(self._session.dispatcher.notify, "notifications/initialized", None)
         return dict(reply["result"])
 
+    def _discover(self, failure: str) -> Json:
+        self._stateless = True
+        reply = self.request("server/discover")
+        result, data = reply.get("result", {}), reply.get("error", {}).get("data")
+        offered = (
+            data.get("supported") if isinstance(data, dict) else result.get("supportedVersions")
+        )
+        if not isinstance(offered, list):
+            raise self._error(failure)
+        if STATELESS not in offered or "error" in reply:
+            raise self._unknown_protocol(offered)
+        who = (result.get("_meta") or {}).get(f"{_META}serverInfo", result.get("serverInfo"))
+        return {**result, "protocolVersion": STATELESS, "serverInfo": who}
+
+    def _unknown_protocol(self, offered: object) -> ServerError:
+        return self._error(
+            f"offers the protocol version {shorten(repr(offered))}, and memkit speaks only "
+            f"{', '.join(_PROTOCOLS)}. Upgrade memkit, or try another protocol="
+        )
+
     def _request_all(self, requests: list[tuple[str, Any]]) -> list[Json]:
+        if self._stateless:
+            requests = [(method, _with_envelope(params or {})) for method, params in requests]
         try:
             plain = [(method, json_value(params, method)) for method, params in requests]
         except FormatError as error:
@@ -269,3 +333,17 @@ class Connection:
         said = last_lines(self._stderr_path.read_bytes()) if self._stderr_path.exists() else ""
         tail = f" The end of its stderr:\n{said}" if said else ""
         return ServerError(f"The server {self._target.label} {what}.{tail}")
+
+
+def _with_envelope(params: Mapping[str, Any]) -> Json:
+    return {**params, "_meta": _ENVELOPE | params.get("_meta", {})}
+
+
+def _without_envelope(reply: Json) -> Json:
+    """Drop what the stateless protocol adds to every result, so that replies can be compared."""
+    result = reply.get("result", {})
+    if result.get("resultType") == "complete":
+        del result["resultType"]
+    if set(result.get("_meta") or ()) == {f"{_META}serverInfo"}:
+        del result["_meta"]
+    return reply

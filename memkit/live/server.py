@@ -1,10 +1,10 @@
 """`memkit serve`: the pure functions as an MCP server on standard input and output."""
 
 import sys
-from pathlib import Path
 from typing import Any
 
 import anyio
+import msgspec
 from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 from mcp import MCPError, types
 from mcp.server.context import CallNext, ServerRequestContext
@@ -14,8 +14,10 @@ from mcp.shared.message import SessionMessage
 
 from memkit.graph.records import Json
 from memkit.live import wire
+from memkit.live.client import CLIENT_INFO
 from memkit.live.store import Store
 from memkit.text.jsontext import SURROGATE
+from memkit.tools.arguments import ABSENT
 from memkit.tools.dispatch import READERS
 from memkit.tools.releases import Release
 from memkit.tools.tool_list import GRAPH_RESOURCE, GRAPH_URI, list_tools
@@ -23,18 +25,17 @@ from memkit.tools.tool_list import GRAPH_RESOURCE, GRAPH_URI, list_tools
 Context = ServerRequestContext[Any, Any]
 
 _OLDEST_PROTOCOL = "2024-11-05"
-# What the Python SDK's client calls itself. It rejects a whole reply over one lone surrogate.
-_PYTHON_SDK = "mcp"
 
 
-def serve(path: Path, release: Release) -> None:
+def serve(store: Store, release: Release) -> None:
     """Answer requests until standard input closes."""
-    anyio.run(_on_stdio, _MemoryServer(path, release).build())
+    anyio.run(_on_stdio, _MemoryServer(store, release).build())
 
 
 class _MemoryServer:
-    def __init__(self, path: Path, release: Release) -> None:
-        self._store, self._release = Store(path, release), release
+    def __init__(self, store: Store, release: Release) -> None:
+        self._store, self._release = store, release
+        self._takes_surrogates = False
         self._listeners = InMemorySubscriptionBus()
         self._subscribed: set[str] = set()
 
@@ -57,6 +58,9 @@ class _MemoryServer:
 
     async def _as_the_release(self, ctx: Context, call_next: CallNext) -> Any:
         """The SDK checks each request and frames the result; what goes in it is the release's."""
+        params = ctx.params or {}
+        if ctx.method == "tools/call" and not isinstance(params.get("arguments", {}), dict):
+            return await self._call_tool(ctx)  # which fails, in the release's words
         framed = await call_next(ctx)
         if isinstance(framed, dict) and ctx.method == "tools/call":
             return framed | await self._call_tool(ctx)
@@ -68,11 +72,10 @@ class _MemoryServer:
     async def _call_tool(self, ctx: Context) -> Json:
         params = ctx.params or {}
         # Not in a thread: calls that arrive together then run one by one, in order.
-        outcome = self._store.call(params["name"], params.get("arguments"))
-        reply = outcome.reply
-        client = ctx.session.client_params
-        if client and client.client_info.name == _PYTHON_SDK:
-            reply = _without_surrogates(reply)
+        outcome = self._store.call(str(params.get("name")), params.get("arguments", ABSENT))
+        reply = (
+            outcome.reply if self._can_send_surrogates(ctx) else _without_surrogates(outcome.reply)
+        )
         if "error" in reply:
             raise MCPError(reply["error"]["code"], reply["error"]["message"])
         if outcome.error is None and outcome.tool not in READERS:
@@ -81,11 +84,24 @@ class _MemoryServer:
                 await ctx.session.send_resource_updated(GRAPH_URI)
         return dict(reply["result"])
 
+    def _can_send_surrogates(self, ctx: Context) -> bool:
+        """Tell whether the client is known to take half an emoji: it is ours, or it has sent one.
+
+        The Python SDK's client rejects a whole reply over one, and can call itself anything.
+        """
+        client = ctx.session.client_params
+        is_ours = client is not None and client.client_info.name == CLIENT_INFO["name"]
+        self._takes_surrogates = self._takes_surrogates or is_ours or _has_surrogates(ctx.params)
+        return self._takes_surrogates
+
     async def _list_tools(self, ctx: Context, params: Any) -> types.ListToolsResult:
         return types.ListToolsResult.model_validate({"tools": list_tools(self._release)})
 
     async def _read_resource(self, ctx: Context, params: Any) -> types.ReadResourceResult:
         if params.uri != GRAPH_URI:
+            if self._release.second_sdk:
+                where = {"uri": params.uri}
+                raise MCPError(types.INVALID_PARAMS, f"Resource not found: {params.uri}", where)
             raise MCPError(types.INVALID_PARAMS, f"Resource {params.uri} not found")
         outcome = self._store.call("read_graph", {})
         if outcome.error is not None:
@@ -114,8 +130,18 @@ async def _list_templates(ctx: Context, params: Any) -> types.ListResourceTempla
     return types.ListResourceTemplatesResult(resource_templates=[])
 
 
+def _has_surrogates(value: Any) -> bool:
+    try:
+        msgspec.json.encode(value)
+    except UnicodeEncodeError:
+        return True
+    return False
+
+
 def _without_surrogates(value: Any) -> Any:
-    """A result's text block has them as escapes, so it stays exact."""
+    """Replace each by U+FFFD. A result's text block has them as escapes, so it stays exact."""
+    if not _has_surrogates(value):
+        return value
     if isinstance(value, dict):
         return {_without_surrogates(key): _without_surrogates(item) for key, item in value.items()}
     if isinstance(value, list):
@@ -144,7 +170,7 @@ class _Pipes:
                 if not line.strip():
                     continue
                 try:
-                    received = wire.decode(line)
+                    (received,) = wire.decode(line)  # like the releases, it takes no batch
                 except ValueError:
                     print("Ignored a line that is not a JSON-RPC message.", file=sys.stderr)
                     continue

@@ -1,7 +1,5 @@
 """One server process, and the JSON-RPC conversation with it."""
 
-import os
-import signal
 import sys
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager, suppress
@@ -16,6 +14,7 @@ from mcp.shared.message import SessionMessage
 
 from memkit.graph.records import Json
 from memkit.live import wire
+from memkit.live.process_tree import ProcessTree
 from memkit.text.words import quoted
 
 _EXIT_SECONDS = 2
@@ -25,7 +24,8 @@ _PIPE_ERRORS = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 class Session:
     """Uses the SDK's dispatcher, which hands replies over as they came, valid or not."""
 
-    def __init__(self, process: Process) -> None:
+    def __init__(self, process: Process, tree: ProcessTree) -> None:
+        self._tree = tree
         assert process.stdin and process.stdout
         self.process, self._stdin, self._stdout = process, process.stdin, process.stdout
         self.notifications: list[Json] = []
@@ -58,11 +58,7 @@ class Session:
 
     def kill(self, reason: str) -> None:
         self.failure = self.failure or reason
-        with suppress(ProcessLookupError, PermissionError):
-            if sys.platform == "win32":
-                self.process.kill()
-            else:
-                os.killpg(self.process.pid, signal.SIGKILL)
+        self._tree.kill(self.process.pid, is_running=self.process.returncode is None)
 
     async def on_request(self, context: Any, method: str, params: Any) -> Json:
         if method != "ping":
@@ -104,8 +100,8 @@ class Session:
             for ending in complete:
                 line, pending = b"".join([*pending, ending]), []
                 try:
-                    if line.strip():
-                        await self._inbox.send(wire.decode(line))
+                    for message in wire.decode(line) if line.strip() else ():
+                        await self._inbox.send(message)
                 except ValueError:
                     noise = quoted(line[:400].decode("utf-8", "replace"), 200)
                     self.kill(f"printed {noise}, which is not JSON-RPC. Logs belong on stderr")
@@ -122,10 +118,15 @@ class Session:
 async def open_session(
     command: Sequence[str], env: Mapping[str, str], cwd: Path | None, stderr: IO[bytes]
 ) -> AsyncIterator[Session]:
+    tree = ProcessTree()
     process = await anyio.open_process(
-        command, env=env, cwd=cwd, stderr=stderr, start_new_session=sys.platform != "win32"
+        command,
+        env={**env, **tree.mark},
+        cwd=cwd,
+        stderr=stderr,
+        start_new_session=sys.platform != "win32",
     )
-    session = Session(process)
+    session = Session(process, tree)
     async with anyio.create_task_group() as tasks:
         try:
             await tasks.start(session.dispatcher.run, session.on_request, session.on_notification)

@@ -1,6 +1,7 @@
 """The nine tools over a file, for `memkit serve`."""
 
 import sys
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
@@ -11,7 +12,8 @@ from memkit.files.writer.guard import GuardedFile, Write
 from memkit.files.writer.jsonl import read_back, render
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
-from memkit.tools.dispatch import READERS, TOOLS, run
+from memkit.live.write_limits import check_growth
+from memkit.tools.dispatch import READERS, run, tools_of
 from memkit.tools.outcome import Outcome
 from memkit.tools.releases import Release
 
@@ -19,8 +21,10 @@ from memkit.tools.releases import Release
 class Store:
     """Runs each call on what the file holds at that moment, and writes through the guard."""
 
-    def __init__(self, path: Path, release: Release) -> None:
-        self._path, self._release = path, release
+    def __init__(
+        self, path: Path, release: Release, limits: Mapping[str, int] | None = None
+    ) -> None:
+        self._path, self._release, self._limits = path, release, limits or {}
         self._file = GuardedFile(path, self._report_rescue)
         # The last bytes that were parsed, and their graph.
         self._data: bytes | None = None
@@ -31,7 +35,7 @@ class Store:
 
     def call(self, name: str, arguments: object) -> Outcome:
         try:
-            if name in READERS or name not in TOOLS:
+            if name in READERS or name not in tools_of(self._release):
                 return run(self._graph_in(self._file.read()), name, arguments, self._release)
             return self._write(name, arguments)
         except (MemkitError, OSError) as error:
@@ -57,6 +61,8 @@ class Store:
     def _plan_for(self, contents: Contents) -> Write:
         unread = (note for note in contents.notes if note.unread)
         data = render(contents, self._release.final_newline, keep=unread)
+        old = contents_of(self._graph)
+        check_growth(self._limits, old, contents, len(self._data or b""), len(data))
         try:
             self._graph = graph_of(_if_a_memory(read_back(data, contents), data))
         except FormatError as error:

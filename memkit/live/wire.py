@@ -19,8 +19,8 @@ def encode(message: SessionMessage) -> bytes:
     return to_json(fields).encode("utf-8") + b"\n"
 
 
-def decode(line: bytes) -> SessionMessage:
-    """Raises ValueError if the line is not a JSON-RPC message."""
+def decode(line: bytes) -> list[SessionMessage]:
+    """Read one JSON-RPC message, or a batch. Raise ValueError if the line is neither."""
     try:
         try:
             value = msgspec.json.decode(line)
@@ -28,4 +28,5 @@ def decode(line: bytes) -> SessionMessage:
             value = json.loads(line.decode("utf-8", "replace"))
     except RecursionError:
         raise ValueError("The message nests too deeply.") from None
-    return SessionMessage(jsonrpc_message_adapter.validate_python(value))
+    batch = value if isinstance(value, list) and value else [value]
+    return [SessionMessage(jsonrpc_message_adapter.validate_python(each)) for each in batch]

@@ -10,6 +10,14 @@ import msgspec
 SURROGATE = re.compile("[\ud800-\udfff]")
 _ARRAY_INDEX = re.compile(r"0|[1-9][0-9]{0,9}")
 _LARGEST_EXACT_INTEGER = 2**53
+_JAVASCRIPT_SPACES = "\t\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
+    map(chr, range(0x2000, 0x200B))
+)
+
+
+def is_blank(line: str) -> bool:
+    """Tell whether JavaScript's `trim` would leave nothing. It differs from Python's `strip`."""
+    return not line.strip(_JAVASCRIPT_SPACES)
 
 
 def escape_surrogates(text: str) -> str:

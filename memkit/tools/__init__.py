@@ -24,9 +24,11 @@ from typing import Any
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError
 from memkit.graph.graph import Graph
-from memkit.tools.dispatch import run
+from memkit.tools.arguments import as_sent
+from memkit.tools.dispatch import read_options, run
 from memkit.tools.outcome import Outcome
 from memkit.tools.releases import RELEASES, Release, release_named
+from memkit.tools.tool_list import schemas
 
 __all__ = [
     "RELEASES",
@@ -41,6 +43,7 @@ __all__ = [
     "delete_relations",
     "open_nodes",
     "read_graph",
+    "schemas",
     "search_nodes",
 ]
 
@@ -50,7 +53,7 @@ _Items = Sequence[Mapping[str, Any]]
 def call(
     graph: Graph,
     name: str,
-    arguments: Mapping[str, Any] | None = None,
+    arguments: Mapping[str, Any] | str | None = None,
     server: str = DEFAULT_RELEASE,
 ) -> Outcome:
     """Call a tool by name, as a client would. A failure is reported, not raised.
@@ -63,7 +66,7 @@ def call(
         One of the nine tools.
     arguments : mapping or str, optional
         The arguments, with the keys that the server expects. Text is read as JSON, which is how
-        model SDKs pass them.
+        model SDKs pass them. None sends no `arguments`, which the oldest releases refuse.
     server : str
         The release of the reference server to model, such as "2026.8.31": a key of
         `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
@@ -79,7 +82,7 @@ def call(
     >>> memkit.tools.call(memkit.Graph(), "forget").error
     'MCP error -32602: Tool forget not found'
     """
-    return run(graph, name, arguments, release_named(server))
+    return run(graph, name, as_sent(arguments), release_named(server))
 
 
 def create_entities(graph: Graph, entities: _Items, server: str = DEFAULT_RELEASE) -> Outcome:
@@ -283,7 +286,13 @@ def delete_relations(graph: Graph, relations: _Items, server: str = DEFAULT_RELE
     return _or_raise(call(graph, "delete_relations", {"relations": relations}, server))
 
 
-def read_graph(graph: Graph, server: str = DEFAULT_RELEASE) -> Outcome:
+def read_graph(
+    graph: Graph,
+    server: str = DEFAULT_RELEASE,
+    *,
+    entityTypes: Sequence[str] | None = None,
+    observationLimit: int | None = None,
+) -> Outcome:
     """Return the whole memory.
 
     Parameters
@@ -293,6 +302,11 @@ def read_graph(graph: Graph, server: str = DEFAULT_RELEASE) -> Outcome:
     server : str
         The release of the reference server to model, such as "2026.8.31": a key of
         `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+    entityTypes : list of str, optional
+        Return only the entities of these types, and their relations. Releases before 2.x ignore it.
+    observationLimit : int, optional
+        Return only the first so many observations of each entity, with their whole number as
+        `observationCount`. Releases before 2.x ignore it.
 
     Returns
     -------
@@ -310,10 +324,19 @@ def read_graph(graph: Graph, server: str = DEFAULT_RELEASE) -> Outcome:
     >>> len(memkit.tools.read_graph(memkit.example()).value["entities"])
     67
     """
-    return _or_raise(call(graph, "read_graph", {}, server))
+    release = release_named(server)
+    options = read_options(release, entityTypes=entityTypes, observationLimit=observationLimit)
+    return _or_raise(call(graph, "read_graph", options, server))
 
 
-def search_nodes(graph: Graph, query: str, server: str = DEFAULT_RELEASE) -> Outcome:
+def search_nodes(
+    graph: Graph,
+    query: str,
+    server: str = DEFAULT_RELEASE,
+    *,
+    limit: int | None = None,
+    observationLimit: int | None = None,
+) -> Outcome:
     """Find the entities whose name, type or an observation contains the query.
 
     Parameters
@@ -325,6 +348,11 @@ def search_nodes(graph: Graph, query: str, server: str = DEFAULT_RELEASE) -> Out
     server : str
         The release of the reference server to model, such as "2026.8.31": a key of
         `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+    limit : int, optional
+        Return only the first so many hits. Releases before 2.x ignore it.
+    observationLimit : int, optional
+        Return only the first so many observations of each entity, with their whole number as
+        `observationCount`. Releases before 2.x ignore it.
 
     Returns
     -------
@@ -346,10 +374,17 @@ def search_nodes(graph: Graph, query: str, server: str = DEFAULT_RELEASE) -> Out
     >>> memkit.tools.search_nodes(memkit.example(), "likes tea").value
     {'entities': [], 'relations': []}
     """
-    return _or_raise(call(graph, "search_nodes", {"query": query}, server))
+    options = read_options(release_named(server), limit=limit, observationLimit=observationLimit)
+    return _or_raise(call(graph, "search_nodes", {"query": query, **options}, server))
 
 
-def open_nodes(graph: Graph, names: Sequence[str], server: str = DEFAULT_RELEASE) -> Outcome:
+def open_nodes(
+    graph: Graph,
+    names: Sequence[str],
+    server: str = DEFAULT_RELEASE,
+    *,
+    observationLimit: int | None = None,
+) -> Outcome:
     """Return entities by name.
 
     Parameters
@@ -361,6 +396,9 @@ def open_nodes(graph: Graph, names: Sequence[str], server: str = DEFAULT_RELEASE
     server : str
         The release of the reference server to model, such as "2026.8.31": a key of
         `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+    observationLimit : int, optional
+        Return only the first so many observations of each entity, with their whole number as
+        `observationCount`. Releases before 2.x ignore it.
 
     Returns
     -------
@@ -382,7 +420,8 @@ def open_nodes(graph: Graph, names: Sequence[str], server: str = DEFAULT_RELEASE
     >>> memkit.tools.open_nodes(memkit.example(), ["ledger"]).value["entities"][0]["entityType"]
     'service'
     """
-    return _or_raise(call(graph, "open_nodes", {"names": names}, server))
+    options = read_options(release_named(server), observationLimit=observationLimit)
+    return _or_raise(call(graph, "open_nodes", {"names": names, **options}, server))
 
 
 def _or_raise(outcome: Outcome) -> Outcome:

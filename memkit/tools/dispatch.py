@@ -1,41 +1,76 @@
 """From a tool's name and arguments to its outcome."""
 
+import warnings
 from collections.abc import Callable
+from functools import cache
 from typing import NamedTuple
 
-from memkit.errors import ToolError
+from memkit.errors import MemkitWarning, ProtocolError, ToolError
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Json
 from memkit.large_inputs import collector_paused
 from memkit.tools import reads, writes
-from memkit.tools.arguments import ENTITY, RELATION, checked
+from memkit.tools.arguments import (
+    ENTITY,
+    INVALID_PARAMS,
+    RELATION,
+    Bounded,
+    Integer,
+    Optional,
+    check_request,
+    checked,
+)
 from memkit.tools.outcome import Outcome
 from memkit.tools.output import after_write, as_result
-from memkit.tools.releases import Release
+from memkit.tools.releases import RELEASES, Release
 
 
 class Tool(NamedTuple):
+    """A tool's function, and the shape of its arguments in the order that it takes them."""
+
     function: Callable[..., reads.Selection | writes.Effect]
     shape: Json
 
 
-# In the order that the server lists them.
-TOOLS = {
-    "create_entities": Tool(writes.create_entities, {"entities": [ENTITY]}),
-    "create_relations": Tool(writes.create_relations, {"relations": [RELATION]}),
-    "add_observations": Tool(
-        writes.add_observations, {"observations": [{"entityName": str, "contents": [str]}]}
-    ),
-    "delete_entities": Tool(writes.delete_entities, {"entityNames": [str]}),
-    "delete_observations": Tool(
-        writes.delete_observations, {"deletions": [{"entityName": str, "observations": [str]}]}
-    ),
-    "delete_relations": Tool(writes.delete_relations, {"relations": [RELATION]}),
-    "read_graph": Tool(reads.read_graph, {}),
-    "search_nodes": Tool(reads.search_nodes, {"query": str}),
-    "open_nodes": Tool(reads.open_nodes, {"names": [str]}),
-}
 READERS = frozenset({"read_graph", "search_nodes", "open_nodes"})
+
+
+@cache
+def tools_of(release: Release) -> dict[str, Tool]:
+    """Return a release's tools, in the order that it lists them."""
+
+    def options(**shapes: object) -> Json:
+        every = shapes | {"observationLimit": Integer(least=0)}
+        return {key: Optional(shape) for key, shape in every.items() if release.read_options}
+
+    query = Bounded(str, most=release.max_query_length)
+    return {
+        "create_entities": Tool(writes.create_entities, {"entities": [ENTITY]}),
+        "create_relations": Tool(writes.create_relations, {"relations": [RELATION]}),
+        "add_observations": Tool(
+            writes.add_observations, {"observations": [{"entityName": str, "contents": [str]}]}
+        ),
+        "delete_entities": Tool(writes.delete_entities, {"entityNames": [str]}),
+        "delete_observations": Tool(
+            writes.delete_observations, {"deletions": [{"entityName": str, "observations": [str]}]}
+        ),
+        "delete_relations": Tool(writes.delete_relations, {"relations": [RELATION]}),
+        "read_graph": Tool(reads.read_graph, options(entityTypes=Bounded([str], least=1))),
+        "search_nodes": Tool(
+            reads.search_nodes, {"query": query} | options(limit=Integer(least=1))
+        ),
+        "open_nodes": Tool(reads.open_nodes, {"names": [str]} | options()),
+    }
+
+
+def read_options(release: Release, **options: object) -> Json:
+    """Keep the options that a Python caller gave, and warn if the release will ignore them."""
+    given = {key: value for key, value in options.items() if value is not None}
+    if given and not release.read_options:
+        newer = next(version for version, row in RELEASES.items() if row.read_options)
+        message = f"Release {release.version} ignores {', '.join(given)}. Pass server={newer!r}."
+        warnings.warn(message, MemkitWarning, stacklevel=3)
+    return given
 
 
 def perform(
@@ -43,26 +78,27 @@ def perform(
 ) -> reads.Selection | writes.Effect:
     """Check the arguments and run the tool. Raises ToolError in the release's words."""
     contents = contents_of(graph)
-    if name not in TOOLS:
+    check_request(name, arguments, release)
+    if (tool := tools_of(release).get(name)) is None:
+        if release.second_sdk:
+            raise ProtocolError(f"Tool {name} not found", INVALID_PARAMS)
         if release.validates:
-            raise ToolError(f"MCP error -32602: Tool {name} not found")
+            raise ToolError(f"MCP error {INVALID_PARAMS}: Tool {name} not found")
         raise ToolError(f"Unknown tool: {name}")
-    tool = TOOLS[name]
-    values, problems = checked({} if arguments is None else arguments, tool.shape, release)
-    if problems:
-        prefix = "MCP error -32602: Input validation error: " if release.validates else ""
-        raise ToolError(f"{prefix}Invalid arguments for tool {name}: " + "\n".join(problems))
+    values = checked(name, arguments, tool.shape, release)
     return tool.function(contents, release, *(values[key] for key in tool.shape))
 
 
 def run(graph: Graph, name: str, arguments: object, release: Release) -> Outcome:
+    """Answer one call, whose `arguments` are as they came from a client."""
     try:
         done = perform(graph, name, arguments, release)
     except ToolError as error:
-        return Outcome(name, release, graph, error=str(error))
+        code = error.code if isinstance(error, ProtocolError) else None
+        return Outcome(name, release, graph, error=str(error), error_code=code)
     if isinstance(done, reads.Selection):
         with collector_paused():
-            result = as_result(done.entities, done.relations, release)
+            result = as_result(done, release)
         return Outcome(name, release, graph, result, result)
     after = graph_of(after_write(done.contents, release))
     return Outcome(name, release, after, done.value, done.structured, done.remark)

@@ -7,10 +7,9 @@ from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.text import html
 from memkit.text.words import shorten
+from memkit.tools.arguments import INTERNAL_ERROR
 from memkit.tools.output import as_text
 from memkit.tools.releases import Release
-
-INTERNAL_ERROR = -32603
 
 
 class Outcome:
@@ -43,6 +42,7 @@ class Outcome:
         structured: Json | None = None,
         remark: str | None = None,
         error: str | None = None,
+        error_code: int | None = None,
     ) -> None:
         self.tool = tool
         self.server = release.version
@@ -51,6 +51,7 @@ class Outcome:
         self.error = error
         self._release = release
         self._structured = structured
+        self._error_code = error_code or (None if release.structured else INTERNAL_ERROR)
         if error is not None:
             self._blocks = [error]
         else:
@@ -65,8 +66,8 @@ class Outcome:
     @cached_property
     def reply(self) -> dict[str, Any]:
         """The JSON-RPC reply, less `jsonrpc` and `id`."""
-        if self.error is not None and not self._release.structured:
-            return {"error": {"code": INTERNAL_ERROR, "message": self.error}}
+        if self.error is not None and self._error_code:
+            return {"error": {"code": self._error_code, "message": self.error}}
         result: Json = {"content": [{"type": "text", "text": text} for text in self._blocks]}
         if self.error is not None:
             result["isError"] = True

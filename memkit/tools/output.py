@@ -1,7 +1,5 @@
 """How a release writes records, in its replies and in its file."""
 
-from collections.abc import Iterable
-
 from msgspec.structs import replace
 
 from memkit.defaults import DEFAULT_RELEASE
@@ -17,6 +15,7 @@ from memkit.graph.records import (
     as_stored,
 )
 from memkit.text.jsontext import as_javascript, stringify, to_json
+from memkit.tools.reads import Selection
 from memkit.tools.releases import Release, release_named
 
 
@@ -48,14 +47,18 @@ def dumps(graph: Graph, server: str = DEFAULT_RELEASE) -> str:
     """
     release, contents = release_named(server), contents_of(graph)
     lines = [_line(record, release) for record in contents.records()]
+    if release.keeps_other_lines:
+        lines += contents.other_lines()
     return "\n".join(lines) + ("\n" if release.final_newline else "")
 
 
-def as_result(
-    entities: Iterable[Entity], relations: Iterable[Relation], release: Release
-) -> dict[str, list[Json]]:
+def as_result(selection: Selection, release: Release) -> dict[str, list[Json]]:
+    """Return a reading tool's result as plain data."""
     shown = _echoed if release.echoes_records else _plain
-    return {"entities": list(map(shown, entities)), "relations": list(map(shown, relations))}
+    entities = list(map(shown, selection.entities))
+    for fields, total in zip(entities, selection.observation_counts or (), strict=False):
+        fields["observationCount"] = total
+    return {"entities": entities, "relations": list(map(shown, selection.relations))}
 
 
 def as_text(value: object, release: Release) -> str:
@@ -90,7 +93,10 @@ def _rewritten(record: Record, usual: tuple[str, ...], release: Release) -> Reco
 def _line(record: Entity | Relation, release: Release) -> str:
     kind = {"type": "entity" if isinstance(record, Entity) else "relation"}
     if release.keeps_extra_fields and (record.keys or record.extra):
-        return stringify(as_javascript(kind | _echoed(record)))
+        fields = (
+            _echoed(record) if release.echoes_records else record.to_dict() | (record.extra or {})
+        )
+        return stringify(as_javascript(kind | fields))
     return to_json(kind | record.to_dict())
 
 

@@ -1,7 +1,8 @@
 """The three tools that read."""
 
-from collections.abc import Iterable
 from typing import NamedTuple
+
+from msgspec.structs import replace
 
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Relation
@@ -9,26 +10,51 @@ from memkit.tools.releases import Release
 
 
 class Selection(NamedTuple):
+    """What a reading tool returns."""
+
     entities: list[Entity]
     relations: list[Relation]
     #: Relations that touch a returned entity, but that the release leaves out.
     hidden: list[Relation]
+    #: Where observations were cut short, how many each entity has in all.
+    observation_counts: list[int] | None = None
 
 
-def read_graph(contents: Contents, release: Release) -> Selection:
-    return Selection(list(contents.entities), list(contents.relations), [])
+def read_graph(
+    contents: Contents,
+    release: Release,
+    entity_types: list[str] | None = None,
+    observation_limit: int | None = None,
+) -> Selection:
+    if entity_types is None:
+        selection = Selection(list(contents.entities), list(contents.relations), [])
+    else:
+        entities = [entity for entity in contents.entities if entity.entity_type in entity_types]
+        selection = with_relations(contents, release, entities)
+    return _first_observations(selection, observation_limit)
 
 
-def search_nodes(contents: Contents, release: Release, query: str) -> Selection:
-    return select(contents, release, contents.text_index.rows_matching(query))
+def search_nodes(
+    contents: Contents,
+    release: Release,
+    query: str,
+    limit: int | None = None,
+    observation_limit: int | None = None,
+) -> Selection:
+    entities = [contents.entities[row] for row in contents.text_index.rows_matching(query)[:limit]]
+    return _first_observations(with_relations(contents, release, entities), observation_limit)
 
 
-def open_nodes(contents: Contents, release: Release, names: list[str]) -> Selection:
-    return select(contents, release, {row for name in names for row in contents.rows_named(name)})
+def open_nodes(
+    contents: Contents, release: Release, names: list[str], observation_limit: int | None = None
+) -> Selection:
+    rows = sorted({row for name in names for row in contents.rows_named(name)})
+    entities = [contents.entities[row] for row in rows]
+    return _first_observations(with_relations(contents, release, entities), observation_limit)
 
 
-def select(contents: Contents, release: Release, rows: Iterable[int]) -> Selection:
-    entities = [contents.entities[row] for row in sorted(rows)]
+def with_relations(contents: Contents, release: Release, entities: list[Entity]) -> Selection:
+    """Add the relations that the release returns with these entities."""
     hits = {entity.name for entity in entities}
     selection = Selection(entities, [], [])
     for relation in contents.relations_touching(hits):
@@ -36,3 +62,12 @@ def select(contents: Contents, release: Release, rows: Iterable[int]) -> Selecti
         returned = inside or release.boundary_relations
         (selection.relations if returned else selection.hidden).append(relation)
     return selection
+
+
+def _first_observations(selection: Selection, limit: int | None) -> Selection:
+    if limit is None:
+        return selection
+    return selection._replace(
+        entities=[replace(e, observations=e.observations[:limit]) for e in selection.entities],
+        observation_counts=[len(entity.observations) for entity in selection.entities],
+    )

@@ -1,11 +1,18 @@
-"""What `memkit serve` lists: the tools with their schemas, and the graph resource."""
+"""What a server lists: its tools with their schemas, and the graph resource.
 
-from typing import Any
+The schemas are each release's own, and the tests compare them with the real ones. The descriptions
+are memkit's wording. They say what a tool does and give no advice, so that an agent which is tested
+against them gets no more help than the real server gives it.
+"""
 
+from typing import Any, Literal
+
+from memkit.defaults import DEFAULT_RELEASE
+from memkit.errors import UsageError
 from memkit.graph.records import Json
-from memkit.tools.arguments import ENTITY, RELATION
-from memkit.tools.dispatch import READERS, TOOLS
-from memkit.tools.releases import Release
+from memkit.tools.arguments import ENTITY, LARGEST_INTEGER, RELATION, Bounded, Integer, Optional
+from memkit.tools.dispatch import READERS, tools_of
+from memkit.tools.releases import Release, release_named
 
 GRAPH_URI = "memory://knowledge-graph"
 GRAPH_RESOURCE = {
@@ -15,83 +22,153 @@ GRAPH_RESOURCE = {
     "description": "Everything that is remembered, as read_graph gives it.",
     "mimeType": "application/json",
 }
+COUNTED_GRAPH = {
+    "entities": [ENTITY | {"observationCount": Optional(Integer(least=0))}],
+    "relations": [RELATION],
+}
 
-_GRAPH = {"entities": [ENTITY], "relations": [RELATION]}
-_MESSAGE = {"success": bool, "message": str}
-
-# Each tool's description, and the shape of its structured result.
-_TOOLS: dict[str, tuple[str, Json]] = {
-    "create_entities": (
-        "Remember new things. A name that is already stored is skipped; to say more about it, "
-        "use add_observations.",
-        {"entities": [ENTITY]},
-    ),
-    "create_relations": (
-        "Link entities by their exact names. Word each link so that it reads from source to "
-        "target, such as 'owns'.",
-        {"relations": [RELATION]},
-    ),
-    "add_observations": (
-        "Attach facts to stored entities. One unknown name fails the whole call.",
-        {"results": [{"entityName": str, "addedObservations": [str]}]},
-    ),
-    "delete_entities": ("Forget entities, their facts and every link that names them.", _MESSAGE),
-    "delete_observations": ("Forget single facts, each given word for word.", _MESSAGE),
-    "delete_relations": ("Forget links, each given by its two ends and its type.", _MESSAGE),
-    "read_graph": ("Get the whole memory. This can be long; a search costs less.", _GRAPH),
-    "search_nodes": (
-        "Find entities whose name, type or facts contain one exact piece of text, in any case. "
-        "A single word works best. Link types are not searched.",
-        _GRAPH,
-    ),
-    "open_nodes": ("Get entities by their exact names.", _GRAPH),
+_DESCRIPTIONS = {
+    "create_entities": "Store new entities in the memory.",
+    "create_relations": "Store directed links between entities.",
+    "add_observations": "Attach further facts to stored entities.",
+    "delete_entities": "Remove entities from the memory, along with their links.",
+    "delete_observations": "Remove given facts from entities.",
+    "delete_relations": "Remove links from the memory.",
+    "read_graph": "Return everything in the memory.",
+    "search_nodes": "Look for entities in the memory with a query.",
+    "open_nodes": "Return the entities that have the given names.",
 }
 _FIELDS = {
-    "name": "A unique name, by which links refer to the entity",
-    "entityType": "What kind of thing it is, such as person or project",
-    "entityName": "The exact name of a stored entity",
-    "contents": "Facts to attach, one to a string",
-    "from": "The exact name at the link's start",
-    "to": "The exact name at the link's end",
+    "name": "What the entity is called",
+    "entityType": "What kind of thing it is",
+    "entityName": "The name of a stored entity",
+    "contents": "The facts to attach",
+    "from": "The name at the link's start",
+    "to": "The name at the link's end",
     "relationType": "How the start relates to the end",
-    "query": "Text to look for, as one phrase",
+    "query": "What to look for in names, types and facts",
+    "limit": "The largest number of entities to return",
+    "observationLimit": "The largest number of facts to return for each entity",
+    "observationCount": "How many facts the entity has in all",
+    "entityTypes": "The kinds of entity to return",
 }
+
+
+def schemas(
+    server: str = DEFAULT_RELEASE, style: Literal["mcp", "openai", "anthropic"] = "mcp"
+) -> list[dict[str, Any]]:
+    """Describe the nine tools to a model, without starting a process.
+
+    The schemas are the release's own. The descriptions are memkit's wording.
+
+    Parameters
+    ----------
+    server : str
+        The release of the reference server to model, such as "2026.8.31": a key of
+        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+    style : {"mcp", "openai", "anthropic"}
+        The shape of MCP's tools/list, of `tools` in OpenAI's Chat Completions, or of `tools` in
+        Anthropic's Messages.
+
+    Returns
+    -------
+    list of dict
+        One for each tool.
+
+    See Also
+    --------
+    memkit.testing.FakeServer : Answer the calls that the model then makes.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.tools.schemas(style="anthropic")[7]["input_schema"]["required"]
+    ['query']
+    """
+    tools = list_tools(release_named(server))
+    if style == "mcp":
+        return tools
+    if style not in ("openai", "anthropic"):
+        raise UsageError(f'Unknown style {style!r}. Choose "mcp", "openai" or "anthropic".')
+    key = "parameters" if style == "openai" else "input_schema"
+    functions = [
+        {
+            "name": tool["name"],
+            "description": tool["description"],
+            key: {k: value for k, value in tool["inputSchema"].items() if k != "$schema"},
+        }
+        for tool in tools
+    ]
+    return (
+        [{"type": "function", "function": f} for f in functions] if style == "openai" else functions
+    )
 
 
 def list_tools(release: Release) -> list[Json]:
-    return [_tool(name, release) for name in TOOLS]
+    """Return the `tools` of the release's answer to tools/list."""
+    return [_tool(name, tool.shape, release) for name, tool in tools_of(release).items()]
 
 
-def _tool(name: str, release: Release) -> Json:
-    description, result = _TOOLS[name]
-    tool: Json = {
-        "name": name,
-        "title": name.replace("_", " ").title(),
-        "description": description,
-        "inputSchema": _schema(TOOLS[name].shape),
-        "annotations": {
-            "readOnlyHint": name in READERS,
-            "destructiveHint": name.startswith("delete"),
-            "idempotentHint": name in READERS or name.startswith("delete"),
-            "openWorldHint": False,
-        },
-    }
-    if name == "search_nodes" and release.max_query_length:
-        tool["inputSchema"]["properties"]["query"]["maxLength"] = release.max_query_length
-    if name == "create_entities" and release.reports_skips:
-        result = result | {"skipped": [str]}
+def output_schema(shape: Json, release: Release) -> Json:
+    return _dialect(release) | _schema(shape, closed=True)
+
+
+def _tool(name: str, shape: Json, release: Release) -> Json:
+    tool: Json = {"name": name, "description": _DESCRIPTIONS[name]}
+    tool["inputSchema"] = _dialect(release) | _schema(shape, closed=release.closed_input_schemas)
     if release.structured:
-        tool["outputSchema"] = _schema(result)
+        tool["title"] = name.replace("_", " ").title()
+        tool["outputSchema"] = output_schema(_result_shape(name, release), release)
+    if release.structured and not release.second_sdk:
+        tool["execution"] = {"taskSupport": "forbidden"}
+    if release.annotates_tools:
+        deletes = name.startswith("delete")
+        tool["annotations"] = {
+            "readOnlyHint": name in READERS,
+            "destructiveHint": deletes,
+            "idempotentHint": name in READERS or deletes or release.idempotent_adds,
+            "openWorldHint": False,
+        }
     return tool
 
 
-def _schema(shape: Any, field: str = "") -> Json:
-    schema: Json
-    if isinstance(shape, dict):
-        properties = {key: _schema(inner, key) for key, inner in shape.items()}
-        schema = {"type": "object", "properties": properties, "required": list(shape)}
-    elif isinstance(shape, list):
-        schema = {"type": "array", "items": _schema(shape[0])}
-    else:
-        schema = {"type": "string" if shape is str else "boolean"}
-    return schema | {"description": _FIELDS[field]} if field in _FIELDS else schema
+def _result_shape(name: str, release: Release) -> Json:
+    if name in READERS:
+        plain = {"entities": [ENTITY], "relations": [RELATION]}
+        return dict(COUNTED_GRAPH if release.read_options else plain)
+    skipped = {"skipped": Optional([str])} if release.reports_skips else {}
+    shapes: dict[str, Json] = {
+        "create_entities": {"entities": [ENTITY], **skipped},
+        "create_relations": {"relations": [RELATION]},
+        "add_observations": {"results": [{"entityName": str, "addedObservations": [str]}]},
+    }
+    return shapes.get(name, {"success": bool, "message": str})
+
+
+def _dialect(release: Release) -> Json:
+    if release.second_sdk:
+        return {"$schema": "https://json-schema.org/draft/2020-12/schema"}
+    return {"$schema": "http://json-schema.org/draft-07/schema#"} if release.validates else {}
+
+
+def _schema(shape: Any, closed: bool) -> Json:
+    """Write a shape as JSON Schema. A closed object forbids keys that it does not list."""
+    if isinstance(shape, Optional):
+        return _schema(shape.shape, closed)
+    if isinstance(shape, Integer):
+        return {"type": "integer", "minimum": shape.least, "maximum": LARGEST_INTEGER}
+    if isinstance(shape, Bounded):
+        unit = "Length" if shape.shape is str else "Items"
+        bounds = {f"min{unit}": shape.least, f"max{unit}": shape.most}
+        return _schema(shape.shape, closed) | {k: n for k, n in bounds.items() if n is not None}
+    if isinstance(shape, list):
+        return {"type": "array", "items": _schema(shape[0], closed)}
+    if not isinstance(shape, dict):
+        return {"type": "string" if shape is str else "boolean"}
+    schema: Json = {"type": "object", "properties": {}}
+    for key, inner in shape.items():
+        described = {"description": _FIELDS[key]} if key in _FIELDS else {}
+        schema["properties"][key] = _schema(inner, closed) | described
+    if required := [key for key, inner in shape.items() if not isinstance(inner, Optional)]:
+        schema["required"] = required
+    return schema | {"additionalProperties": False} if closed else schema

@@ -36,7 +36,7 @@ def create_entities(contents: Contents, release: Release, items: list[Json]) -> 
     )
     value = as_javascript(new)
     after = contents.changed(entities=contents.entities + created)
-    if not release.reports_skips:
+    if not (release.reports_skips and skipped):
         return Effect(after, value, {"entities": value})
     return Effect(after, value, {"entities": value, "skipped": skipped}, _skip_remark(skipped))
 
@@ -66,8 +66,9 @@ def add_observations(contents: Contents, release: Release, items: list[Json]) ->
         row = _row_of(contents, item["entityName"])
         if row not in known:
             known[row] = set(contents.entities[row].observations)
-        # Filtered before any is added, so a repeat inside one item is stored twice.
-        added = [text for text in item["contents"] if text not in known[row]]
+        # Most releases filter before they add, so a repeat inside one item is stored twice.
+        texts = dict.fromkeys(item["contents"]) if release.idempotent_adds else item["contents"]
+        added = [text for text in texts if text not in known[row]]
         known[row].update(added)
         additions.setdefault(row, []).extend(added)
         results.append({"entityName": item["entityName"], "addedObservations": added})
@@ -166,9 +167,7 @@ def _said(contents: Contents, message: str) -> Effect:
     return Effect(contents, message, {"success": True, "message": message})
 
 
-def _skip_remark(names: list[str]) -> str | None:
-    if not names:
-        return None
+def _skip_remark(names: list[str]) -> str:
     subject, whose = ("entity that already exists", "Its")
     if len(names) > 1:
         subject, whose = ("entities that already exist", "Their")

@@ -1,62 +1,18 @@
 """The pure functions against every real release: each reply, and the file's bytes."""
 
-import random
-
 import pytest
-from support import AWKWARD, WILD, entity, npm, relation
+from soak import random_calls
+from support import WILD, entity, npm, relation
 
 import memkit
 from memkit import tools
 from memkit.tools.releases import MEASURED
 
 
-def random_calls(seed, number):
-    rng = random.Random(seed)
-
-    def text():
-        if rng.random() < 0.8:
-            return rng.choice(AWKWARD)
-        planes = [(0x20, 0x600), (0x1E00, 0x2200), (0x1F600, 0x1F650)]
-        return "".join(chr(rng.randrange(*rng.choice(planes))) for _ in range(4))
-
-    def name():
-        return rng.choice("ABCDa") if rng.random() < 0.85 else text()
-
-    def some(make):
-        return [make() for _ in range(rng.randrange(4))]
-
-    def untidy(record):
-        extra = {"n": rng.choice([1.0, 1e21, 1e-7, 2**60, -0.0, 0.1]), "7": {"b": None, "1": []}}
-        pairs = list((record | extra).items())
-        return dict(rng.sample(pairs, len(pairs))) if rng.random() < 0.2 else record
-
-    def link():
-        return untidy(relation(name(), rng.choice("rs"), name()))
-
-    def thing():
-        return untidy(entity(name(), text(), *some(text)))
-
-    def about(key):
-        return lambda: {"entityName": name(), key: some(text)}
-
-    menu = [
-        *[lambda: ("create_entities", {"entities": some(thing)})] * 2,
-        *[lambda: ("create_relations", {"relations": some(link)})] * 2,
-        *[lambda: ("search_nodes", {"query": text()[: rng.randint(1, 4)]})] * 3,
-        lambda: ("add_observations", {"observations": some(about("contents"))}),
-        lambda: ("delete_entities", {"entityNames": some(name)}),
-        lambda: ("delete_observations", {"deletions": some(about("observations"))}),
-        lambda: ("delete_relations", {"relations": some(link)}),
-        lambda: ("open_nodes", {"names": some(name)}),
-        lambda: ("read_graph", {}),
-    ]
-    return [rng.choice(menu)() for _ in range(number)] + [("no_such_tool", {})]
-
-
 @pytest.mark.parametrize("version", MEASURED)
 @pytest.mark.parametrize("seed", [1, 2])
 def test_random_calls_on_real_releases(version, seed):
-    comparison = memkit.compare(random_calls(f"{version} {seed}", 300), npm(version))
+    comparison = memkit.compare(random_calls(version, seed, 300), npm(version))
     assert comparison.same, comparison
     assert comparison.calls == 301
 
@@ -90,9 +46,9 @@ def test_saved_wild_files_on_real_releases(source, version, tmp_path):
     assert path.read_bytes() == memkit.dumps(g, version).encode()
 
 
-@pytest.mark.parametrize("version", ["2026.1.26", "1.0.0"])
+@pytest.mark.parametrize("version", ["2025.9.25", "2026.1.26", "1.0.0", "2.2.1"])
 def test_memkit_serve_is_the_pure_functions(version):
-    comparison = memkit.compare(random_calls(version, 200), f"memkit@{version}")
+    comparison = memkit.compare(random_calls(version, 0, 200), f"memkit@{version}")
     assert comparison.same, comparison
 
 
@@ -108,3 +64,32 @@ def test_compare_shows_the_first_difference():
         [("delete_entities", {"entityNames": []})], "memkit@2026.8.31", "1.0.0"
     )
     assert (by_file.part, by_file.expected, by_file.observed) == ("file", "\n", "")
+
+
+def without_descriptions(value):
+    if isinstance(value, dict):
+        return {k: without_descriptions(item) for k, item in value.items() if k != "description"}
+    return list(map(without_descriptions, value)) if isinstance(value, list) else value
+
+
+@pytest.mark.parametrize("version", MEASURED)
+def test_the_list_of_tools_differs_only_in_its_descriptions(version):
+    with memkit.connect(npm(version)) as server:
+        listed = server.request("tools/list")["result"]["tools"]
+    assert without_descriptions(tools.schemas(version)) == without_descriptions(listed)
+
+
+@pytest.mark.parametrize("version", ["2025.9.25", "1.0.0", "2.2.1"])
+def test_memkit_serve_lists_those_schemas(version):
+    with memkit.connect(f"memkit@{version}") as server:
+        assert server.request("tools/list")["result"]["tools"] == tools.schemas(version)
+
+
+@pytest.mark.parametrize("version", MEASURED)
+def test_arguments_that_are_absent_or_no_object(version):
+    odd = [{}, *({"arguments": value} for value in (None, [], "text", 3, True))]
+    calls = [
+        {"name": name, **each} for name in ("read_graph", "open_nodes", "nope") for each in odd
+    ]
+    comparison = memkit.compare(calls, npm(version))
+    assert comparison.same, comparison

@@ -12,6 +12,7 @@ import memkit
 from memkit.live.client import HANDSHAKE
 from memkit.live.npm import installed
 from memkit.live.store import Store
+from memkit.live.targets import resolve
 from memkit.tools import RELEASES
 
 URI = "memory://knowledge-graph"
@@ -25,7 +26,9 @@ def test_the_python_sdk_client(path, mode):
 
     async def use():
         command = mcp.StdioServerParameters(command=sys.executable, args=[*SERVE, str(path)])
-        async with mcp.Client(command, mode=mode) as client:
+        async with mcp.Client(
+            command, mode=mode, client_info=mcp.types.Implementation(name="my-agent", version="1")
+        ) as client:
             listed = (await client.list_tools()).tools
             created = await client.call_tool("create_entities", NEW)
             return (
@@ -37,7 +40,7 @@ def test_the_python_sdk_client(path, mode):
 
     listed, created, read, resource = anyio.run(use)
     assert [tool.annotations.read_only_hint for tool in listed] == [False] * 6 + [True] * 3
-    assert created.structured_content == {**NEW, "skipped": []}
+    assert created.structured_content == NEW
     assert json.loads(read.content[0].text)["entities"][3]["name"] == "cut \ud83d"
     assert resource.contents[0].text == read.content[0].text
 
@@ -180,3 +183,52 @@ def test_a_write_that_would_not_read_back_is_refused(path, name, arguments):
     assert "would not read back" in running.call(name, arguments).error
     assert path.read_bytes() == old
     assert running.call("create_entities", NEW).error is None
+
+
+def test_write_limits(path):
+    limits = {"MEMORY_MAX_ENTITIES": " 2 ", "MEMORY_MAX_FILE_BYTES": str(len(CLEAN.encode()) + 10)}
+
+    def add(server, text):
+        item = {"entityName": "Oven", "contents": [text]}
+        return server.call("add_observations", {"observations": [item]})["result"]
+
+    with memkit.connect("memkit@2.2.1", path, env=limits) as server:
+        refusal = server.call("create_entities", NEW)["result"]
+        assert refusal["isError"]
+        assert refusal["content"][0]["text"].startswith(
+            "Refused: this change would bring the knowledge graph to 4 entities, over the limit of "
+            "2 set by MEMORY_MAX_ENTITIES. Nothing was saved."
+        )
+        assert "bytes in the memory file" in add(server, "x" * 9)["content"][0]["text"]
+        assert path.read_bytes() == CLEAN.encode()
+        assert "isError" not in add(server, "x" * 8)
+        assert "isError" not in server.call("delete_entities", {"entityNames": ["Mill"]})["result"]
+    with memkit.connect("memkit@1.0.0", path, env=limits) as server:
+        assert "isError" not in server.call("create_entities", NEW)["result"]
+
+
+@pytest.mark.parametrize("value", ["", "0", "1.5", "ten"])
+def test_a_bad_write_limit_stops_the_start(path, value):
+    env = {**os.environ, "MEMORY_MAX_RELATIONS": value}
+    done = cli("serve", "--file", path, "--server", "2.2.1", env=env, input="")
+    assert (done.returncode, "MEMORY_MAX_RELATIONS must be" in done.stderr) == (1, True)
+
+
+@pytest.mark.parametrize("target", ["npm@2025.11.25", "memkit@2025.11.25"])
+def test_a_validating_client_fails_on_2025_11_25_as_check_says(path, target):
+    npm("2025.11.25")
+    program, *arguments = resolve(target).command
+    command = mcp.StdioServerParameters(
+        command=program, args=arguments, env={"MEMORY_FILE_PATH": str(path)}
+    )
+
+    async def read():
+        async with mcp.Client(command, mode="legacy") as client:
+            with pytest.raises(Exception, match="'type' was unexpected"):
+                await client.call_tool("read_graph", {})
+
+    anyio.run(read)
+    g = memkit.load(path)
+    assert [v for v in RELEASES if "client-rejects" in set(memkit.check(g, v).code)] == [
+        "2025.11.25"
+    ]

@@ -8,6 +8,7 @@ from memkit.errors import FormatError
 from memkit.files.reader import salvage
 from memkit.graph.contents import Contents
 from memkit.graph.records import Fact, tally_by_kind
+from memkit.text.jsontext import SURROGATE
 from memkit.text.words import count, listing
 from memkit.tools.releases import Release
 
@@ -44,6 +45,12 @@ def other_server(contents: Contents) -> Finding | None:
 def _predictions(
     contents: Contents, reading: Reading | None, release: Release
 ) -> Iterator[Finding]:
+    if release.breaks_its_output_schema and contents.records():
+        message = (
+            "a client that validates replies fails every read that returns a record: replies have "
+            "a `type` key, which the release's own schema forbids."
+        )
+        yield Finding("client-rejects", "error", None, "", message, "Upgrade the server.")
     if reading is not None:
         if reading.unparsed and not release.skips_bad_lines:
             message = f"every call fails: it cannot parse {_lines(reading.unparsed)}."
@@ -79,16 +86,21 @@ def _lost_records(contents: Contents, reading: Reading, release: Release) -> Ite
     if erased := [fact for fact in facts if fact not in surviving]:
         message = f"the next write erases or garbles {_tally(erased)}."
         yield Finding("server-erases", "error", _first(lines, erased), "", message, _URGENT)
-    kept_lines = set() if release.skips_bad_lines else set(reading.invalid)
-    if unread := [n.line or 0 for n in contents.notes if n.unread and n.line not in kept_lines]:
-        message = f"the next write erases the unreadable text on {_lines(unread)}."
+    notes = [note for note in contents.notes if note.unread]
+    if release.keeps_other_lines:
+        # The lines stay, but bytes that are not UTF-8 are written back as U+FFFD.
+        verb, unread = "garbles", [note.line or 0 for note in notes if SURROGATE.search(note.text)]
+    else:
+        verb, unread = "erases", [n.line or 0 for n in notes if n.line not in reading.invalid]
+    if unread:
+        message = f"the next write {verb} the unreadable text on {_lines(unread)}."
         yield Finding("server-erases", "warning", unread[0], "", message, _URGENT)
 
 
 def _lost_extras(
     contents: Contents, reading: Reading | None, release: Release
 ) -> Iterator[Finding]:
-    if contents.foreign:
+    if contents.foreign and not release.keeps_other_lines:
         message = f"the next write erases {count(len(contents.foreign), 'foreign record')}."
         yield Finding("server-erases", "warning", contents.foreign[0].line, "", message, _KEEP)
     if reading is None:

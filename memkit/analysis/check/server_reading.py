@@ -6,14 +6,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Fact, Json
-from memkit.text.jsontext import to_json
+from memkit.text.jsontext import is_blank, to_json
 from memkit.tools.releases import Release
 
 _KNOWN_KEYS = {"entity": ENTITY_KEYS, "relation": RELATION_KEYS}
-# What JavaScript's String.trim removes.
-_BLANK = "\t\v\f\r \xa0\u1680\u2028\u2029\u202f\u205f\u3000\ufeff" + "".join(
-    map(chr, range(0x2000, 0x200B))
-)
 
 
 @dataclass
@@ -23,6 +19,8 @@ class Reading:
     #: Entities and relations that lack a field or have one of the wrong type.
     invalid: dict[int, Json] = field(default_factory=dict)
     valid: dict[int, Json] = field(default_factory=dict)
+    #: The text of every line that is not blank.
+    lines: dict[int, str] = field(default_factory=dict)
 
     def kept(self, release: Release) -> dict[int, Json]:
         records = self.valid if release.skips_bad_lines else self.valid | self.invalid
@@ -47,14 +45,18 @@ class Reading:
         records = list(self.kept(release).values())
         if not release.keeps_extra_fields:
             records = [{key: r[key] for key in _KNOWN_KEYS[r["type"]] if key in r} for r in records]
-        return "\n".join(map(to_json, records)).encode()
+        lines = [to_json(record) for record in sorted(records, key=lambda r: r["type"])]
+        if release.keeps_other_lines:
+            lines += [text for number, text in self.lines.items() if number not in self.valid]
+        return "\n".join(lines).encode()
 
 
 def read_as_server(data: bytes) -> Reading:
     reading = Reading()
     for number, line in enumerate(data.decode("utf-8", "replace").split("\n"), 1):
-        if not line.strip(_BLANK):
+        if is_blank(line):
             continue
+        reading.lines[number] = line
         try:
             record = _DECODER.decode(line)
         except (ValueError, RecursionError):

@@ -14,7 +14,7 @@ from memkit.graph.records import Relation
 from memkit.text import html
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.words import count, quoted, quoted_listing
-from memkit.tools.dispatch import perform
+from memkit.tools.dispatch import perform, read_options
 from memkit.tools.output import as_result, as_text
 from memkit.tools.reads import Selection
 from memkit.tools.releases import release_named
@@ -25,7 +25,13 @@ if TYPE_CHECKING:
 
 
 def search(
-    graph: Graph, query: str, server: str = DEFAULT_RELEASE, *, tokenizer: Tokenizer | None = None
+    graph: Graph,
+    query: str,
+    server: str = DEFAULT_RELEASE,
+    *,
+    limit: int | None = None,
+    observationLimit: int | None = None,
+    tokenizer: Tokenizer | None = None,
 ) -> Subgraph:
     """Show what search_nodes returns for a query, and what the result only points at.
 
@@ -38,6 +44,11 @@ def search(
     server : str
         The release of the reference server to model, such as "2026.8.31": a key of
         `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+    limit : int, optional
+        Return only the first so many hits. Releases before 2.x ignore it.
+    observationLimit : int, optional
+        Return only the first so many observations of each entity, with their whole number as
+        `observationCount`. Releases before 2.x ignore it.
     tokenizer : callable, optional
         Takes text, and gives its tokens or their number. Without one, tokens are estimated.
 
@@ -57,7 +68,8 @@ def search(
     >>> result.hits, result.outside
     (['FixtureProject'], ['FixtureGuide'])
     """
-    return Subgraph(graph, "search_nodes", {"query": query}, server, tokenizer)
+    options = read_options(release_named(server), limit=limit, observationLimit=observationLimit)
+    return Subgraph(graph, "search_nodes", {"query": query, **options}, server, tokenizer)
 
 
 def lookup(
@@ -65,6 +77,7 @@ def lookup(
     names: str | Iterable[str],
     server: str = DEFAULT_RELEASE,
     *,
+    observationLimit: int | None = None,
     tokenizer: Tokenizer | None = None,
 ) -> Subgraph:
     """Show what open_nodes returns for some names, and what the result only points at.
@@ -78,6 +91,9 @@ def lookup(
     server : str
         The release of the reference server to model, such as "2026.8.31": a key of
         `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+    observationLimit : int, optional
+        Return only the first so many observations of each entity, with their whole number as
+        `observationCount`. Releases before 2.x ignore it.
     tokenizer : callable, optional
         Takes text, and gives its tokens or their number. Without one, tokens are estimated.
 
@@ -95,7 +111,8 @@ def lookup(
     if isinstance(names, str):
         names = [names]
     asked = list(names) if isinstance(names, Iterable) else names
-    return Subgraph(graph, "open_nodes", {"names": asked}, server, tokenizer)
+    options = read_options(release_named(server), observationLimit=observationLimit)
+    return Subgraph(graph, "open_nodes", {"names": asked, **options}, server, tokenizer)
 
 
 class Subgraph:
@@ -205,7 +222,7 @@ class Subgraph:
     def text(self) -> str:
         """The text that a model would read."""
         return as_text(
-            as_result(self._selection.entities, self._selection.relations, self._release),
+            as_result(self._selection, self._release),
             self._release,
         )
 
@@ -232,7 +249,7 @@ class Subgraph:
         """
         from memkit.graph.networks import to_network
 
-        entities, relations, _ = self._selection
+        entities, relations = self._selection.entities, self._selection.relations
         network = to_network(Contents(tuple(entities), tuple(relations)))
         for name, node in network.nodes(data=True):
             node["role"] = "hit" if name in self._hits else "missing"

@@ -8,7 +8,7 @@ import shutil
 from pathlib import Path
 from typing import NamedTuple
 
-from memkit.tools.releases import MEASURED, PACKAGE, RELEASES, Release
+from memkit.tools.releases import MEASURED, PACKAGE, RELEASES, Release, nearest_release
 
 
 class Package(NamedTuple):
@@ -26,7 +26,8 @@ class Package(NamedTuple):
 
 
 def release_like(version: str | None) -> Release:
-    return RELEASES.get(version or "", RELEASES[MEASURED[-1]])
+    """With no version to go by, assume the last release that has the traps, so that they show."""
+    return nearest_release(version or "") or RELEASES[MEASURED[-1]]
 
 
 def package_at(folder: Path) -> Package:

@@ -18,6 +18,7 @@ The `Collector` gathers the results, and settles what takes the whole file to se
 relations that hold ids. If no record was found, `other_files.py` says what the input looks like.
 """
 
+from collections import Counter
 from dataclasses import replace
 from itertools import groupby
 from typing import Any, cast
@@ -63,7 +64,27 @@ def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_L
     other_files.refuse_binary(data)
     into = Collector()
     _read_blocks(encodings.to_utf8(data, encoding, into.notes), into, limits)
-    return replace(into.finish(), raw=data)
+    contents = into.finish()
+    return replace(contents, raw=data, verbatim=_verbatim(contents, data))
+
+
+def _verbatim(contents: Contents, data: bytes) -> dict[tuple[int | None, str], str]:
+    """Find the whole lines of each foreign record or unread text that shares them with nothing."""
+    others = contents.numbered_other_text()
+    in_lines = {"encoding", "framing", "document", "array"}.isdisjoint(
+        n.code for n in contents.notes
+    )
+    if not (others and in_lines):
+        return {}
+    lines = data.split(b"\n")
+    users = Counter([line for line, _ in others] + [record.line for record in contents.records()])
+    return {
+        (line, text): b"\n".join(lines[line - 1 : line + text.count("\n")]).decode(
+            "utf-8", "surrogateescape"
+        )
+        for line, text in others
+        if line and users[line] == 1
+    }
 
 
 def read_parsed(value: Any) -> Contents:

@@ -53,7 +53,10 @@ def test_predictions_hold_on_real_releases(version, tmp_path):
 
 def test_by_default_both_1_0_0_and_the_newest_are_checked():
     findings = memkit.check(memkit.loads(CLEAN + '{"type":"en')).set_index("code")
-    assert findings.subject[["server-fails", "server-erases"]].tolist() == ["2026.8.31", "1.0.0"]
+    assert (findings.subject["server-fails"], "server-erases" in findings.index) == (
+        "2026.8.31",
+        False,
+    )
     assert findings.loc["damaged-line", ["severity", "line"]].tolist() == ["error", 6]
     assert memkit.check(memkit.Graph()).dtypes.equals(findings.reset_index().dtypes)
 
@@ -207,3 +210,25 @@ def test_suggested_code_runs(name):
     for code in ("name-variants", "undefined-endpoint"):
         call = found(g, code).fix.item().removeprefix("If they are one thing: ")
         assert found(eval(call, {"memkit": memkit, "graph": g}), code).empty
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        (b'{"type":"meta"}', set()),
+        (b'{"type":"entity","name":"A","observations":["x"]}', {("server-ignores", "error")}),
+        (b'{"type":"entity","name":"\xff\xfe\xfd\xfc', {("server-erases", "warning")}),
+        (
+            b'{"type":"relation","from":"A","to":"B","relationType":"r","at":1}',
+            {("server-erases", "warning")},
+        ),
+        (
+            b'{"type":"entity","name":"caf\xe9","entityType":"t","observations":[]}',
+            {("server-ignores", "error"), ("server-erases", "error")},
+        ),
+    ],
+)
+def test_predictions_for_the_default_release(line, expected):
+    findings = memkit.check(memkit.loads(CLEAN.encode() + line + b"\n"))
+    about_it = findings[findings.subject.str.contains("1.0.0", regex=False)]
+    assert set(zip(about_it.code, about_it.severity, strict=True)) == expected

@@ -151,3 +151,9 @@ def test_load_wants_exactly_one(home, monkeypatch):
         memkit.UsageError, match=r"(?s)2 memory files.*memory\.json .*memory\.jsonl"
     ):
         memkit.load()
+
+
+def test_a_release_without_a_model_is_taken_for_the_nearest(home):
+    cached(home, PACKAGE, "2.2.2")
+    put(home / ".cursor/mcp.json", config("~/m.jsonl"))
+    assert rows("path", "release", "traps") == [[str(home / "m.jsonl"), "2.2.2", ""]]
