@@ -8,8 +8,9 @@ import time
 from pathlib import Path
 
 import memkit
-from memkit.tools.dispatch import READERS, TOOLS
+from memkit.tools.dispatch import READERS
 
+TOOLS = [tool["name"] for tool in memkit.tools.schemas()]
 FAULT = sys.argv[1]
 FILE = Path(os.environ["MEMORY_FILE_PATH"])
 
@@ -48,28 +49,65 @@ def call(graph, name, arguments):
     return after, out.reply
 
 
+def start_children():
+    """One stays in the group, one leaves it and clears its environment, and one is orphaned."""
+    sleep = [sys.executable, "-c", "import time; time.sleep(60)"]
+    orphan = (
+        f"import subprocess as s; print(s.Popen({sleep}, start_new_session=True, stdout=-3).pid)"
+    )
+    pids = [
+        *(os.getpid(), subprocess.Popen(sleep).pid),
+        subprocess.Popen(sleep, start_new_session=True, env={}).pid,
+        int(subprocess.check_output([sys.executable, "-c", orphan])),
+    ]
+    FILE.with_name("pids").write_text(" ".join(map(str, pids)))
+
+
+def introduce(method):
+    who = {} if FAULT == "nameless" else {"name": "faulty", "version": "0"}
+    if FAULT.startswith("stateless") != (method == "server/discover"):
+        return {"error": {"code": -32601, "message": "Method not found"}}
+    if method == "server/discover":
+        versions = ["2099-01-01" if "future" in FAULT else "2026-07-28"]
+        meta = {"io.modelcontextprotocol/serverInfo": who}
+        return {"result": {"supportedVersions": versions, "_meta": meta}}
+    version = "2099-01-01" if FAULT == "future" else "2025-03-26"
+    return {"result": {"protocolVersion": version, "serverInfo": who}}
+
+
+def list_tools(params):
+    tools = [{"name": name} for name in TOOLS[FAULT == "eight-tools" :]]
+    tools += [{"name": "forget_all"}] if FAULT == "ten-tools" else []
+    if not FAULT.startswith("pages"):
+        return {"result": {"tools": tools}}
+    start = int(params.get("cursor", 0))
+    more = {"nextCursor": str(start + 4)} if start + 4 < len(tools) or "forever" in FAULT else {}
+    return {"result": {"tools": tools[start : start + 4], **more}}
+
+
 def main():
     if FAULT.startswith("hangs"):
-        child = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"])
-        FILE.with_name("pids").write_text(f"{os.getpid()} {child.pid}")
+        start_children()
     if FAULT == "noisy":
         print("warming up", file=sys.stderr, flush=True)
         print("Server ready!", flush=True)
     graph = read()
     for line in sys.stdin.buffer:
         request = json.loads(line)
-        if request["method"] == "initialize":
-            info = {} if FAULT == "nameless" else {"name": "faulty", "version": "0"}
-            reply = {"result": {"protocolVersion": "2025-03-26", "serverInfo": info}}
-        elif request["method"] == "tools/list":
-            reply = {
-                "result": {"tools": [{"name": n} for n in list(TOOLS)[FAULT == "eight-tools" :]]}
-            }
-        elif request["method"] == "tools/call":
-            graph, reply = call(graph, **request["params"])
+        method, params = request["method"], request.get("params", {})
+        if method in ("initialize", "server/discover"):
+            reply = introduce(method)
+        elif FAULT == "stateless" and "io.modelcontextprotocol/clientInfo" not in params["_meta"]:
+            sys.exit("The request has no envelope")
+        elif method == "tools/list":
+            reply = list_tools(params)
+        elif method == "tools/call":
+            graph, reply = call(graph, params["name"], params["arguments"])
         else:
             continue
-        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], **reply}), flush=True)
+        message = {"jsonrpc": "2.0", "id": request["id"], **reply}
+        log = {"jsonrpc": "2.0", "method": "notifications/message", "params": {}}
+        print(json.dumps([log, message] if FAULT == "batches" else message), flush=True)
 
 
 if __name__ == "__main__":

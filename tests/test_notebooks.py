@@ -58,7 +58,9 @@ def test_a_wrong_answer_gets_a_hint(exercise, capsys):
 
 @pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.stem)
 def test_no_output_is_committed(path):
-    stored = subprocess.run(["git", "show", f":./{path.name}"], cwd=path.parent, capture_output=True)
+    stored = subprocess.run(
+        ["git", "show", f":./{path.name}"], cwd=path.parent, capture_output=True
+    )
     if stored.returncode:
         unavailable("this is not a git checkout")
     cells = nbformat.reads(stored.stdout.decode(), 4).cells

@@ -18,11 +18,18 @@ Target = Annotated[
 Timeout = Annotated[float, typer.Option(help="Seconds to wait for each reply.")]
 
 
-def evaluate(target: Target = None, timeout: Timeout = 30, as_json: AsJson = False) -> None:
+def evaluate(
+    target: Target = None,
+    timeout: Timeout = 30,
+    protocol: Annotated[
+        str | None, typer.Option(help="The version of MCP to ask for, such as 2026-07-28.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
     """Rerun the 11 published checks against a server."""
     from memkit.evaluation.report import rows_of, score
 
-    report = memkit.evaluate(_target(target), timeout=timeout)
+    report = memkit.evaluate(_target(target), timeout=timeout, protocol=protocol)
     if as_json:
         print_json(report.to_dict())
     else:

@@ -10,9 +10,8 @@ from memkit.evaluation.published import Check
 from memkit.evaluation.sandbox import ForeignMemoryError, Sandbox, require_empty
 from memkit.files.paths import read_if_present
 from memkit.graph.records import Json
-from memkit.live.client import Connection
+from memkit.live.client import STATELESS, Connection
 from memkit.text.jsontext import to_json
-from memkit.tools.dispatch import TOOLS
 
 
 class Result(NamedTuple):
@@ -41,6 +40,8 @@ class Run:
     def __init__(self, box: Sandbox) -> None:
         self.results: dict[str, Result] = {}
         self.remarks: list[str] = []
+        #: The version of MCP that was asked for, if not the usual one.
+        self.protocol = box.protocol
         self._box = box
         self._running: Connection | None = None
         self._given_up: str | None = None
@@ -94,6 +95,7 @@ class Run:
 
     def _initialize(self, check: Check) -> Verdict:
         protocol, info = (self._server.info.get(k) for k in ("protocolVersion", "serverInfo"))
+        self.protocol = protocol if protocol == STATELESS else self.protocol
         identified = isinstance(info, dict) and bool(info.get("name")) and "version" in info
         observed = f"JSON-RPC result: protocolVersion={protocol}; serverInfo={to_json(info)}."
         return bool(protocol) and identified, observed
@@ -104,7 +106,7 @@ class Run:
             return False, replies.transcript(reply)
         names = [str(tool.get("name")) for tool in replies.objects(reply["result"].get("tools"))]
         observed = f"JSON-RPC result: {len(names)} tools; names={', '.join(names)}."
-        return set(TOOLS) <= set(names), observed
+        return set(published.tool_names()) <= set(names), observed
 
     def _create_entities(self, check: Check) -> Verdict:
         require_empty(self._server)

@@ -12,7 +12,7 @@ from memkit.evaluation.published import Check
 from memkit.evaluation.report import MODEL_PREFIX, SCHEMA_VERSION, Report, model_caveat
 from memkit.evaluation.sandbox import sandbox
 from memkit.graph.records import Json
-from memkit.live.client import DEFAULT_TIMEOUT, HANDSHAKE
+from memkit.live.client import DEFAULT_TIMEOUT, HANDSHAKE, STATELESS
 from memkit.live.targets import Target, TargetLike, resolve
 from memkit.text.jsontext import to_json
 from memkit.tools.releases import PACKAGE
@@ -33,6 +33,7 @@ def evaluate(
     *,
     timeout: float = DEFAULT_TIMEOUT,
     env: Mapping[str, str] | None = None,
+    protocol: str | None = None,
 ) -> Report:
     """Rerun the eleven published checks against a real process.
 
@@ -47,6 +48,9 @@ def evaluate(
         Seconds to wait for each reply.
     env : mapping of str to str, optional
         More environment variables for the process.
+    protocol : str, optional
+        The version of MCP to ask for, such as "2026-07-28". By default it is 2025-03-26, or
+        2026-07-28 for a server that refuses the handshake of that one.
 
     Returns
     -------
@@ -61,6 +65,7 @@ def evaluate(
     """
     resolved = resolve(target)
     with sandbox(resolved, timeout, env) as box:
+        box.protocol = protocol
         run = Run(box)
         for check in published.checks().values():
             run.perform(check)
@@ -89,7 +94,7 @@ def _record(target: Target, run: Run) -> Json:
             {
                 "id": check.id,
                 "name": check.name,
-                "method": to_json(_method(check)),
+                "method": to_json(_method(check, run.protocol)),
                 "expected": check.expected,
                 "observed": run.results[check.id].observed,
                 "outcome": run.results[check.id].outcome,
@@ -112,7 +117,11 @@ def _record(target: Target, run: Run) -> Json:
     }
 
 
-def _method(check: Check) -> Json:
+def _method(check: Check, protocol: str | None) -> Json:
+    if check.id == "initialize" and protocol == STATELESS:
+        return {"method": "server/discover", "params": {}}
+    if check.id == "initialize" and protocol:
+        return _METHODS[check.id] | {"params": HANDSHAKE | {"protocolVersion": protocol}}
     call = {"method": "tools/call", "params": {"name": check.tool, "arguments": check.arguments}}
     if check.id == "restart-persistence":
         return call | {"sequence": "Stop the server, start another on the same file, then call."}

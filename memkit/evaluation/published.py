@@ -33,3 +33,8 @@ def entities() -> list[Json]:
 
 def relations() -> list[Json]:
     return list(checks()["create-relation"].arguments["relations"])
+
+
+def tool_names() -> list[str]:
+    """List the nine tools that the record found. A server may have more, and so may memkit."""
+    return checks()["tools-list"].recorded.rstrip(".").partition("names=")[2].split(", ")

@@ -38,13 +38,15 @@ class Sandbox:
             (root / folder).mkdir()
             self._env |= dict.fromkeys(variables, str(root / folder))
         self._env |= env
+        #: The version of MCP to ask for, if not the usual one.
+        self.protocol: str | None = None
         (root / "memory").mkdir()
         self.path = root / "memory" / "graph.jsonl"
 
     def start(self, other: Target | None = None) -> Connection:
         """Start the server under test, or another one, on the scratch file."""
         target = other or self._target
-        server = Connection(target, self.path, self._timeout, self._env, self._root)
+        server = Connection(target, self.path, self._timeout, self._env, self._root, self.protocol)
         return self._cleanup.enter_context(server)
 
 

@@ -44,7 +44,7 @@ def test_a_hang_times_out_and_leaves_no_process(path):
     server = memkit.connect(faulty("hangs-on-read_graph"), path, timeout=4)
     with pytest.raises(memkit.ServerError, match="did not answer within 4 s"):
         server.call("read_graph")
-    assert [is_gone(pid) for pid in path.with_name("pids").read_text().split()] == [True, True]
+    assert [is_gone(pid) for pid in path.with_name("pids").read_text().split()] == [True] * 4
 
 
 def test_targets_that_cannot_start(monkeypatch):
@@ -68,3 +68,36 @@ def test_a_release_is_installed_once_and_the_oldest_uses_the_given_file(path, mo
     assert capfd.readouterr().err.count("installing") == 1
     assert memkit.load(path).entities.name.tolist()[-2:] == ["one", "two"]
     assert not list((path.parent / "cache").rglob("memory.json"))
+
+
+def test_the_stateless_protocol_gives_the_same_replies(path):
+    with memkit.connect("memkit@2.2.1", path, protocol="2026-07-28") as server:
+        assert server.info["protocolVersion"] == "2026-07-28"
+        assert server.info["serverInfo"] == {"name": "memory-server", "version": "2.2.1"}
+        assert (
+            server.call("read_graph") == memkit.tools.read_graph(memkit.load(path), "2.2.1").reply
+        )
+    report = memkit.evaluate(protocol="2026-07-28")
+    assert (report.passed, "server/discover" in report.to_json()) == (True, True)
+
+
+@pytest.mark.parametrize("style", ["stateless", "batches", "pages", "ten-tools"])
+def test_servers_that_differ_in_ways_the_protocol_allows_pass(style):
+    assert memkit.evaluate(faulty(style)).passed
+
+
+def test_an_unknown_protocol_version_is_refused():
+    for fault in ("future", "stateless-future"):
+        with pytest.raises(memkit.ServerError, match=r"2099-01-01.*speaks only"):
+            memkit.connect(faulty(fault))
+    with pytest.raises(memkit.ServerError, match="does not speak 2026-07-28"):
+        memkit.connect(npm("2026.8.31"), protocol="2026-07-28")
+    with pytest.raises(memkit.UsageError, match="Unknown protocol"):
+        memkit.evaluate(protocol="2099-01-01")
+
+
+def test_pages_that_never_end():
+    with memkit.connect(faulty("pages-forever")) as server:
+        assert len(server.request("tools/list", {"cursor": "4"})["result"]["tools"]) == 4
+        with pytest.raises(memkit.ServerError, match="1,000 pages"):
+            server.request("tools/list")
