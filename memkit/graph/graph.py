@@ -66,7 +66,7 @@ class Graph:
 
     @property
     def tokens(self) -> int:
-        """An estimate of what read_graph costs a model: its characters divided by four."""
+        """An estimate of what read_graph costs a model, in tokens."""
         return self._contents.tokens
 
     def to_dict(self) -> dict[str, list[dict[str, Any]]]:

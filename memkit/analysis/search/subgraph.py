@@ -326,6 +326,10 @@ def selection_of(result: Subgraph) -> Selection:
     return result._selection
 
 
+def tokenizer_of(result: Subgraph) -> Tokenizer | None:
+    return result._tokenizer
+
+
 def on_release(result: Subgraph, server: str) -> Subgraph:
     """The same call, answered by another release."""
     return Subgraph(result.graph, result._tool, result._arguments, server, result._tokenizer)

@@ -7,6 +7,8 @@ from markupsafe import Markup
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Json, Relation
 from memkit.graph.summary import headline
+from memkit.text.jsontext import to_json
+from memkit.text.tokens import hundredths
 from memkit.text.words import shorten
 from memkit.tools.output import share_of_reply
 from memkit.tools.releases import RELEASES
@@ -38,12 +40,14 @@ def render(contents: Contents, canvas: CanvasData, start: Json) -> str:
     # One release for each way of writing records, which is all that a record's cost depends on.
     styles = {release.echoes_records: release for release in RELEASES.values()}
 
-    def lengths(record: Entity | Relation) -> list[int]:
-        return [len(share_of_reply(record, styles[echoes])) for echoes in (False, True)]
+    def costs(record: Entity | Relation) -> list[int]:
+        return [hundredths(share_of_reply(record, styles[echoes])) for echoes in (False, True)]
 
     data = {
         "drawing": canvas.drawing(),
         "start": start,
+        "emptyReply": hundredths(to_json({"entities": [], "relations": []}, indent=True)),
+        "openedList": hundredths("[\n  ]") - hundredths("[]"),
         "partial": canvas.is_partial,
         "headline": headline(contents),
         "types": [shorten(name, 40) or "no type" for name in canvas.types],
@@ -52,9 +56,9 @@ def render(contents: Contents, canvas: CanvasData, start: Json) -> str:
             version: {"boundary": r.boundary_relations, "style": int(r.echoes_records)}
             for version, r in RELEASES.items()
         },
-        "entities": [e.to_dict() | {"lengths": lengths(e)} for e in contents.entities],
+        "entities": [e.to_dict() | {"costs": costs(e)} for e in contents.entities],
         "relations": [
-            r.to_dict() | {"lengths": lengths(r), "edge": canvas.edges.get(r.triple())}
+            r.to_dict() | {"costs": costs(r), "edge": canvas.edges.get(r.triple())}
             for r in contents.relations
         ],
     }

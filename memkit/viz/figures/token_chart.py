@@ -5,12 +5,13 @@ from collections import Counter
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from memkit.analysis.search.subgraph import Subgraph, call_of, selection_of
+from memkit.analysis.search.subgraph import Subgraph, call_of, selection_of, tokenizer_of
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph, contents_of
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.words import count, shorten
+from memkit.tools import read_graph
 from memkit.tools.output import share_of_reply
 from memkit.tools.releases import release_named
 from memkit.viz import labels, styles
@@ -57,6 +58,8 @@ def plot_tokens(
     if not reply.entities:
         return graph_figure.message(title, "There are no entities.", ax)
 
+    if tokenizer is None and isinstance(x, Subgraph):
+        tokenizer = tokenizer_of(x)
     release = release_named(x.server if isinstance(x, Subgraph) else DEFAULT_RELEASE)
     by_name: Counter[str] = Counter()
     by_type: Counter[str] = Counter()
@@ -64,8 +67,10 @@ def plot_tokens(
         cost = count_tokens(share_of_reply(entity, release), tokenizer)
         by_name[entity.name] += cost
         by_type[whole.type_of(entity.name) or ""] += cost
-    relations = sum(count_tokens(share_of_reply(r, release), tokenizer) for r in reply.relations)
-    total = by_name.total() + relations
+    text = x.text if isinstance(x, Subgraph) else read_graph(x).text
+    total = count_tokens(text, tokenizer)
+    # What is left after the entities: the relations, and the few tokens of JSON around it all.
+    relations = max(0, total - by_name.total()) if reply.relations else 0
     colours = dict(zip(dict(by_type.most_common()), styles.PALETTE, strict=False))
 
     bars = by_name.most_common(top)

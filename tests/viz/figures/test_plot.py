@@ -168,4 +168,4 @@ def test_token_bars_add_up_to_the_graph_estimate():
     ax = memkit.plot_tokens(TEAM, top=100)
     assert len(ax.patches) == len(TEAM.entities)
     total = int(ax.get_legend().get_title().get_text().split()[1].replace(",", ""))
-    assert total == pytest.approx(TEAM.tokens, rel=0.02)
+    assert total == TEAM.tokens == memkit.search(TEAM, "").tokens

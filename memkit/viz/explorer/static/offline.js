@@ -1,7 +1,6 @@
 // search_nodes and open_nodes for the exported page, which has no Python behind it.
 // The browser tests hold these answers to Python's.
 
-const EMPTY_REPLY = JSON.stringify({ entities: [], relations: [] }, null, 2).length;
 const UNSAFE = /[\p{Cc}\p{Cs}\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
 
 const visible = (text) => text.replace(UNSAFE, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
@@ -55,7 +54,7 @@ export class OfflineMemory {
 
   #seenAfter(calls, server) {
     const { boundary, style } = this.releases[server];
-    const length = (records) => records.reduce((sum, r) => sum + r.lengths[style], records.length && 2);
+    const cost = (records) => records.reduce((sum, r) => sum + r.costs[style], records.length && this.openedList);
     const nodes = new Map(calls.flat().map((entity) => [entity.name, "hit"]));
     const [touched, returned] = [new Set(), new Set()];
     let tokens = 0;
@@ -65,7 +64,7 @@ export class OfflineMemory {
       const sent = near.filter((r) => boundary || (hits.has(r.from) && hits.has(r.to)));
       near.forEach((relation) => touched.add(relation));
       sent.forEach((relation) => returned.add(relation));
-      tokens += Math.ceil((EMPTY_REPLY + length(entities) + length(sent)) / 4);
+      tokens += Math.round((this.emptyReply + cost(entities) + cost(sent)) / 100);
     }
     for (const name of [...returned].flatMap((r) => [r.from, r.to])) {
       if (!nodes.has(name)) nodes.set(name, this.defined.has(name) ? "outside" : "missing");
