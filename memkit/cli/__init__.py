@@ -39,7 +39,9 @@ def _options(version: Annotated[bool, typer.Option("--version", help="Print it."
 def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
-            stream.reconfigure(errors="backslashreplace")
+            # A pipe on Windows would otherwise get a legacy encoding, and `git diff` garbled text.
+            encoding = None if stream.isatty() else "utf-8"
+            stream.reconfigure(encoding=encoding, errors="backslashreplace")
     warnings.formatwarning = lambda message, *_, **__: f"memkit: warning: {message}\n"
     try:
         app(prog_name="memkit")

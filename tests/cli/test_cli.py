@@ -96,3 +96,10 @@ def test_check_groups_and_caps_its_findings(path):
     assert capped.count("has no observations") == 5
     assert "and 295 more of empty-entity" in capped
     assert cli("check", path, "--all").stdout.count("has no observations") == 300
+
+
+def test_piped_output_is_utf8_whatever_the_system_s_encoding(path):
+    path.write_bytes(jsonl(entity("田中 café")).encode())
+    assert (
+        "田中 café" in cli("facts", path, env={**os.environ, "PYTHONIOENCODING": "cp1252"}).stdout
+    )

@@ -80,12 +80,17 @@ def _with_header(body: bytes) -> bytes:
     return _HEADER % (b"x" + hashlib.sha256(body).hexdigest()[:16].encode()) + body
 
 
+def _dash(found: re.Match[str]) -> str:
+    """Combining marks stay: Hindi and Thai write their vowels with them."""
+    return found[0] if unicodedata.category(found[0][0]).startswith("M") else "-"
+
+
 def _file_stems(names: Iterable[str]) -> dict[str, str]:
     """Safe on every system, and distinct even where case and accents are folded."""
     stems: dict[str, str] = {}
     uses: dict[str, int] = {}
     for name in names:
-        safe = _NOT_IN_A_FILE_NAME.sub("-", unicodedata.normalize("NFC", visible(name[:200])))
+        safe = _NOT_IN_A_FILE_NAME.sub(_dash, unicodedata.normalize("NFC", visible(name[:200])))
         base = safe.encode()[:120].decode(errors="ignore").strip(" .") or "unnamed"
         stem = base = "_" + base if _RESERVED_ON_WINDOWS.match(base) else base
         while stem.casefold() in uses:

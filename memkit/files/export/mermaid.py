@@ -1,11 +1,14 @@
 """A Mermaid flowchart of the entities and relations."""
 
 import re
+import warnings
 
+from memkit.errors import MemkitWarning
 from memkit.files.export.escaping import Escaper
 from memkit.graph.graph import Graph, contents_of
 
 _SYNTAX = re.compile(r"[^\w ,]|_")
+_MOST_CHARACTERS, _MOST_EDGES = 50_000, 5000
 
 
 def flowchart(graph: Graph, escape: Escaper) -> bytes:
@@ -24,4 +27,13 @@ def flowchart(graph: Graph, escape: Escaper) -> bytes:
         lines.append(f"    {ids[source]} -->|{label(kind)}| {ids[target]}")
     if contents.undefined:
         lines.append("    classDef missing stroke-dasharray: 4 3,fill:none")
-    return ("\n".join(lines) + "\n").encode()
+    text, edges = "\n".join(lines) + "\n", len({r.triple() for r in contents.relations})
+    if len(text) > _MOST_CHARACTERS or edges > _MOST_EDGES:
+        warnings.warn(
+            f"This chart has {len(text):,} characters and {edges:,} edges, and Mermaid draws at "
+            f"most {_MOST_CHARACTERS:,} and {_MOST_EDGES:,} unless maxTextSize and maxEdges are "
+            "raised. Export a part, with graph.subgraph(names, hops=1).",
+            MemkitWarning,
+            stacklevel=4,
+        )
+    return text.encode()

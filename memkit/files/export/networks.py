@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import io
+import re
 from typing import Any
 
 import networkx as nx
@@ -20,7 +21,8 @@ def graphml(graph: Graph, escape: Escaper) -> bytes:
 
 def gexf(graph: Graph, escape: Escaper) -> bytes:
     nx.write_gexf(_flattened(graph, escape), buffer := io.BytesIO())
-    return buffer.getvalue()
+    # networkx gives the graph a name, which GEXF's schema does not allow.
+    return re.sub(rb'(<graph [^>]*?) name=""', rb"\1", buffer.getvalue(), count=1)
 
 
 def _flattened(graph: Graph, escape: Escaper) -> nx.MultiDiGraph[str]:
@@ -28,12 +30,13 @@ def _flattened(graph: Graph, escape: Escaper) -> nx.MultiDiGraph[str]:
     flat: nx.MultiDiGraph[str] = nx.MultiDiGraph()
     ids = {}
     for name, node in network.nodes(data=True):
-        ids[name] = escape(name)
+        # igraph refuses an empty id. The label keeps the name.
+        ids[name] = escape(name) or "(empty)"
         while ids[name] != name and (ids[name] in network or ids[name] in flat):
             ids[name] += "'"
         flat.add_node(
             ids[name],
-            label=ids[name],
+            label=ids[name] if name else "",
             entity_type=escape(node["entity_type"]),
             observations=_json(node["observations"]),
             missing=node["missing"],

@@ -1,7 +1,11 @@
 import csv
 import json
 import re
+import unicodedata
+import warnings
+from xml.etree import ElementTree
 
+import igraph
 import networkx as nx
 import pandas as pd
 import pytest
@@ -80,3 +84,26 @@ def test_it_overwrites_only_its_own_files(path):
 def test_html_is_the_explorer_s_page(tmp_path):
     (page,) = memkit.export(memkit.example(), tmp_path / "out.html")
     assert page.read_text("utf-8") == memkit.explore(memkit.example()).to_html()
+
+
+def test_gexf_has_only_attributes_that_its_schema_allows(tmp_path):
+    root = ElementTree.parse(memkit.export(ODD, tmp_path / "out.gexf")[0]).getroot()
+    assert set(root.find("{*}graph").attrib) == {"defaultedgetype", "mode"}
+
+
+def test_igraph_reads_the_graphml(tmp_path):
+    network = igraph.Graph.Read_GraphML(str(memkit.export(ODD, tmp_path / "out.graphml")[0]))
+    assert (network.vcount(), network.ecount()) == (len(NAMES) + 1, len(NAMES) + 1)
+
+
+def test_markdown_file_names_keep_combining_marks(tmp_path):
+    names = ["हिन्दी", "น้ำชา", "שָׁלוֹם"]
+    files = memkit.export(graph(*map(entity, names)), tmp_path)
+    assert [file.stem for file in files] == [unicodedata.normalize("NFC", name) for name in names]
+
+
+def test_a_chart_too_large_for_mermaid_comes_with_a_warning(tmp_path):
+    with pytest.warns(memkit.MemkitWarning, match="maxTextSize"):
+        memkit.export(graph(*(entity(f"{n:060}") for n in range(800))), tmp_path / "large.mmd")
+    with warnings.catch_warnings(action="error"):
+        memkit.export(memkit.example(), tmp_path / "small.mmd")
