@@ -198,5 +198,5 @@ class Run:
         if self.results["create-entities"].outcome == "pass" and not self._box.path.exists():
             return  # it keeps its memory elsewhere, and a planted file would pass for its work
         self._stop()
-        lines = (bundled("data") / "published.jsonl").read_bytes().splitlines(keepends=True)
+        lines = (bundled("data") / "fixture.jsonl").read_bytes().splitlines(keepends=True)
         self._box.path.write_bytes(b"".join(lines[: len(published.entities()) + len(relations)]))
