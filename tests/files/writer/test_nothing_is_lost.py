@@ -121,7 +121,7 @@ class Memory(RuleBasedStateMachine):
     @rule()
     def save_by_force(self):
         self.told.write(repr(memkit.save(self.held, self.path, force=True)))
-        self.live = facts_in(memkit.dumps(self.held).encode())
+        self.live = facts_in(repr(self.held.to_dict()).encode())
 
     @rule(interrupted=st.booleans())
     def agent_creates(self, interrupted):
