@@ -1,0 +1,82 @@
+"""Cutting text into terms, so that different forms of a word match each other."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+import Stemmer
+
+# These say nothing about what a text is about. Short ones such as "s" are the ends of contractions.
+STOP_WORDS = frozenset(
+    """a about above after again all also am an and any anything are as at be because been before
+    being below between both but by can could d did didn do does doesn doing don done down during
+    each else ever for from had has have having he her here hers herself him himself his how i if in
+    into is isn it its itself just ll m many me might more most much must my myself no nor not of
+    off on once only onto or other our ours out over own per please re s same shall she should so
+    some something such t tell than that the their theirs them themselves then there these they this
+    those through to too under until up upon us ve very via was we were what when where whether
+    which while who whom whose why will with within without would you your yours""".split()  # noqa: SIM905
+)
+
+# Chinese and Japanese put no spaces between words, and Korean joins its particles on to them.
+_CHINESE = "\u3400-\u9fff\U00020000-\U0002ffff"
+_UNSPACED = _CHINESE + "\u3005\u3040-\u30fa\u30fc-\u30ff\uac00-\ud7af\u0e00-\u0e7f"
+# `\w` leaves out combining marks, with which the Indic scripts write their vowels.
+_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
+_WORD = re.compile(f"[{_UNSPACED}]+|\\d+|(?:[^\\W\\d_{_UNSPACED}]|[{_MARKS}])+")
+_IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
+_HAN = re.compile(f"[{_CHINESE}]")
+_CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
+# Letters that carry their accent inside, so that decomposing does not remove it.
+_PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_ENGLISH, _RUSSIAN = Stemmer.Stemmer("english"), Stemmer.Stemmer("russian")
+
+
+def words_in(text: str) -> list[str]:
+    """Split text into words, also at separators, changes of case and digits.
+
+    >>> words_in("parseHTTPReply_v2 of app::주문")
+    ['parse', 'HTTP', 'Reply', 'v', '2', 'of', 'app', '주문']
+    """
+    return [part for word in whole_words(text) for part in _CASE_CHANGE.split(word)]
+
+
+def whole_words(text: str) -> list[str]:
+    """Split text into words, leaving one such as "PostgreSQL" whole."""
+    return _WORD.findall(text if text.isascii() else unicodedata.normalize("NFKC", text))
+
+
+def fold(word: str) -> str:
+    """Remove case and accents.
+
+    >>> fold("Ærøskøbing"), fold("İZMİR")
+    ('aeroskobing', 'izmir')
+    """
+    if word.isascii():
+        return word.lower()
+    bare = _ACCENTS.sub("", unicodedata.normalize("NFD", word.casefold()))
+    return unicodedata.normalize("NFC", bare).translate(_PLAIN_LETTERS)
+
+
+def is_stop_word(word: str) -> bool:
+    """An acronym such as "IT" or "US" is not one."""
+    return word.lower() in STOP_WORDS and not (len(word) > 1 and word.isupper())
+
+
+@lru_cache(maxsize=2**17)
+def terms_of(word: str) -> tuple[str, ...]:
+    """Return a word's stem, or for a script without spaces its pairs of characters.
+
+    >>> terms_of("Cafés"), terms_of("the"), terms_of("주문은")
+    (('cafe',), (), ('주문', '문은'))
+    """
+    if _IS_UNSPACED.match(word):
+        pairs = [word[i : i + 2] for i in range(max(1, len(word) - 1))]
+        # One Chinese character is often a word by itself.
+        return (*pairs, *(_HAN.findall(word) if len(word) > 1 else ()))
+    if is_stop_word(word):
+        return ()
+    if "\u0400" <= word[0] <= "\u04ff":
+        return (fold(_RUSSIAN.stemWord(word.lower())),)
+    return (_ENGLISH.stemWord(fold(word)),)
