@@ -25,6 +25,7 @@ if TYPE_CHECKING:
         lookup as lookup,
         search as search,
     )
+    from memkit.analysis.summaries import costs as costs, topics as topics
     from memkit.errors import (
         ConflictError as ConflictError,
         FileError as FileError,
@@ -73,6 +74,7 @@ _HOMES = {
     "analysis.history": ["History", "history"],
     "analysis.search.explain": ["Explanation", "explain"],
     "analysis.search.subgraph": ["Subgraph", "lookup", "search"],
+    "analysis.summaries": ["costs", "topics"],
     "errors": [
         "ConflictError",
         "FileError",

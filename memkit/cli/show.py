@@ -9,12 +9,15 @@ from memkit.cli.output import AsJson, File, Server, print_json, print_table, say
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 
+_ALWAYS_LISTED = 30
+
 
 def show(
     file: File = None,
     entity: Annotated[
         list[str] | None, typer.Option("--entity", "-e", help="Show this entity in full.")
     ] = None,
+    list_all: Annotated[bool, typer.Option("--all", help="List every entity too.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Sum up a memory, or show entities in full."""
@@ -32,20 +35,21 @@ def show(
         print_json(graph.to_dict() | {"notes": [note._asdict() for note in contents.notes]})
     else:
         say(summary.headline(contents) + ".", *summary.remarks(contents))
-        names = sorted(contents.first_row, key=lambda name: -contents.degree(name))
-        print_table(
-            ["entity", "type", "observations", "relations"],
-            (
+        for table in summary.tables(contents):
+            print_table(table.headings, table.rows)
+        if list_all or len(contents.first_row) <= _ALWAYS_LISTED:
+            rows = (
                 (
                     name,
                     contents.type_of(name),
                     len(contents.observations_of(name)),
                     contents.degree(name),
                 )
-                for name in names[:100]
-            ),
-        )
-        say(*([f"… and {len(names) - 100:,} more; --json gives all."] if len(names) > 100 else []))
+                for name in contents.first_row
+            )
+            print_table(["entity", "type", "observations", "relations"], rows)
+        else:
+            say("", "--all lists every entity, and --entity NAME shows one in full.")
         print_table(["line", "note", "message", "text"], contents.notes[:100])
 
 

@@ -14,7 +14,7 @@ from memkit.errors import UsageError
 from memkit.graph.matching import TextIndex
 from memkit.graph.records import Entity, Fact, Foreign, Json, Note, Relation
 from memkit.large_inputs import collector_paused
-from memkit.text.jsontext import is_blank, to_json
+from memkit.text.jsontext import as_item_of_reply, is_blank, to_json
 from memkit.text.tokens import count_tokens
 from memkit.text.words import quoted
 
@@ -197,6 +197,16 @@ class Contents:
     def tokens(self) -> int:
         """The estimated cost of read_graph."""
         return count_tokens(to_json(self.to_dict(), indent=True))
+
+    @cached_property
+    def tokens_by_name(self) -> dict[str, int]:
+        """The estimated cost of each name's entities in a reply."""
+        costs: Counter[str] = Counter()
+        for entity in self.entities:
+            costs[entity.name] += count_tokens(
+                as_item_of_reply(to_json(entity.to_dict(), indent=True))
+            )
+        return dict(costs)
 
     @cached_property
     def text_index(self) -> TextIndex:

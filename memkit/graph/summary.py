@@ -1,11 +1,36 @@
-"""A graph at a glance."""
+"""A graph at a glance: what it is about, what is central, and what it costs."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from heapq import nlargest
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
 
 from memkit.graph.contents import Contents
 from memkit.text import html
-from memkit.text.words import count, quoted_listing
+from memkit.text.words import count, listing, quoted_listing, shorten
+
+# Beyond this many entities, topics and costs take seconds, which is too long for a summary.
+_LARGEST_SUMMED_UP = 20_000
+_ROWS = 8
+# Every view of a graph asks for its topics, and they must not be worked out for each.
+_topics: WeakKeyDictionary[Contents, dict[str, str]] = WeakKeyDictionary()
+
+
+class Table(NamedTuple):
+    """One table of the summary. `total` counts the rows that there could be."""
+
+    headings: list[str]
+    rows: list[tuple[object, ...]]
+    total: int
+
+
+def topics_of(contents: Contents) -> dict[str, str]:
+    """Map each entity's name to the label of its topic."""
+    from memkit.graph.clustering import topic_of_each  # it imports scipy and networkx
+
+    if contents not in _topics:
+        _topics[contents] = topic_of_each(contents)
+    return _topics[contents]
 
 
 def headline(contents: Contents) -> str:
@@ -31,23 +56,50 @@ def remarks(contents: Contents) -> list[str]:
     return sentences
 
 
-def hubs(contents: Contents, most: int = 8) -> list[tuple[str, int]]:
+def hubs(contents: Contents, most: int = _ROWS) -> list[tuple[str, int]]:
+    """List the names that have most relations, each with its number."""
     names = nlargest(most, contents.relation_rows, key=contents.degree)
     return [(name, contents.degree(name)) for name in names]
 
 
+def tables(contents: Contents) -> list[Table]:
+    """Return the topics, the hubs, the types, and the entities that cost most."""
+    best_connected: list[tuple[object, ...]] = list(hubs(contents))
+    hub_table = Table(["hub", "relations"], best_connected, len(best_connected))
+    types = contents.type_counts.most_common(_ROWS)
+    type_rows: list[tuple[object, ...]] = [(name or "no type", number) for name, number in types]
+    type_table = Table(["entity type", "entities"], type_rows, len(contents.type_counts))
+    if len(contents.entities) > _LARGEST_SUMMED_UP:
+        return [hub_table, type_table]
+    costliest = Counter(contents.tokens_by_name).most_common(_ROWS)
+    cost_rows: list[tuple[object, ...]] = [(name, _share(n, contents)) for name, n in costliest]
+    cost_table = Table(["costliest entity", "tokens"], cost_rows, len(cost_rows))
+    return [_topic_table(contents), hub_table, type_table, cost_table]
+
+
+def _topic_table(contents: Contents) -> Table:
+    members = defaultdict(list)
+    for name, topic in topics_of(contents).items():
+        members[topic].append(name)
+    rows: list[tuple[object, ...]] = []
+    for topic, names in sorted(members.items(), key=lambda item: -len(item[1])):
+        tokens = _share(sum(map(contents.tokens_by_name.__getitem__, names)), contents)
+        examples = [shorten(name, 44) for name in nlargest(2, names, key=contents.degree)]
+        rows.append((topic, len(names), tokens, listing(examples)))
+    return Table(["topic", "entities", "tokens", "such as"], rows, len(rows))
+
+
+def _share(tokens: int, contents: Contents) -> str:
+    return f"{tokens:,} ({tokens / contents.tokens:.0%})"
+
+
 def to_html(contents: Contents) -> str:
-    types = [(name or "no type", n) for name, n in contents.type_counts.most_common()]
+    first, *others = (html.table(*table, most=len(table.rows)) for table in tables(contents))
     relation_types = Counter(r.relation_type for r in contents.relations).most_common()
-    best_connected = hubs(contents)
-    parts = [
-        html.paragraph(*remarks(contents)),
-        html.side_by_side(
-            html.table(["entity type", "entities"], types, len(types), most=8),
-            html.table(["relation type", "relations"], relation_types, len(relation_types), most=8),
-            html.table(["hub", "relations"], best_connected, len(best_connected)),
-        ),
-    ]
+    parts = [html.paragraph(*remarks(contents)), first, html.side_by_side(*others)]
+    if relation_types:
+        table = html.table(["relation type", "relations"], relation_types, len(relation_types))
+        parts.append(html.folded(count(len(relation_types), "relation type"), table))
     if notes := contents.notes:
         rows = html.table(["line", "code", "message", "text"], notes, len(notes), most=10)
         parts.append(html.folded("Reading notes (all are in .notes)", rows, unfolded=True))

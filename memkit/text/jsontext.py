@@ -45,6 +45,11 @@ def to_json(value: Any, *, indent: bool = False) -> str:
     return (msgspec.json.format(encoded, indent=2) if indent else encoded).decode("utf-8")
 
 
+def as_item_of_reply(indented: str) -> str:
+    """Return a record's JSON as it stands in a read result: two levels in, with its comma."""
+    return f"\n{indented},".replace("\n", "\n    ")
+
+
 def comparable(value: Any) -> Any:
     """Return a form of a JSON value in which `true` is not equal to `1`, as it is in Python.
 

@@ -14,7 +14,7 @@ from memkit.graph.records import (
     Relation,
     as_stored,
 )
-from memkit.text.jsontext import as_javascript, stringify, to_json
+from memkit.text.jsontext import as_item_of_reply, as_javascript, stringify, to_json
 from memkit.tools.reads import Selection
 from memkit.tools.releases import Release, release_named
 
@@ -67,9 +67,9 @@ def as_text(value: object, release: Release) -> str:
 
 
 def share_of_reply(record: Entity | Relation, release: Release) -> str:
-    """The record as it stands in a read result: on new lines, two levels in, with its comma."""
+    """Return the part of a read result that one record takes."""
     fields = _echoed(record) if release.echoes_records else record.to_dict()
-    return f"\n{as_text(fields, release)},".replace("\n", "\n    ")
+    return as_item_of_reply(as_text(fields, release))
 
 
 def after_write(contents: Contents, release: Release) -> Contents:

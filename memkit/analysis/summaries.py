@@ -1,0 +1,65 @@
+"""`topics` and `costs`: what a memory is about, and where its tokens go."""
+
+import pandas as pd
+
+from memkit.graph.graph import Graph, contents_of
+from memkit.graph.summary import topics_of
+from memkit.graph.tables import INTEGER, TEXT, from_rows
+
+
+def topics(graph: Graph) -> pd.DataFrame:
+    """Group the entities into at most 20 topics, by their relations and their text.
+
+    It needs no model, and the same graph always gives the same topics.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns entity and topic, with a row for each name in the file's order. A topic's label is a
+        few words that its entities share. Entities that fit none have the topic "other".
+
+    Examples
+    --------
+    >>> import memkit
+    >>> topic = memkit.topics(memkit.example()).set_index("entity").topic
+    >>> topic["ledger"] == topic["ledger-db"]
+    True
+    """
+    return from_rows(topics_of(contents_of(graph)).items(), entity=TEXT, topic=TEXT)
+
+
+def costs(graph: Graph) -> pd.DataFrame:
+    """Estimate what each entity costs a model whenever a reply holds it.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns entity, entity_type, observations and tokens, with a row for each name in the file's
+        order. The relations make up the rest of `graph.tokens`.
+
+    See Also
+    --------
+    plot_tokens : The same as a picture.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.costs(memkit.example()).nlargest(1, "tokens").entity.item()
+    'booking-api'
+    """
+    contents = contents_of(graph)
+    rows = (
+        (name, contents.type_of(name), len(contents.observations_of(name)), tokens)
+        for name, tokens in contents.tokens_by_name.items()
+    )
+    return from_rows(rows, entity=TEXT, entity_type=TEXT, observations=INTEGER, tokens=INTEGER)

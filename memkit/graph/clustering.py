@@ -1,0 +1,211 @@
+"""Grouping a memory's entities into topics, and naming each.
+
+A third of real entities have no relation, so relations alone cannot group them. Each entity is
+therefore also linked to the few whose text is most like its own, by TF-IDF. Louvain's method finds
+the communities of that network, and the smallest are folded into their nearest until few are left.
+A topic is named after the words that its entities share and the others lack.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+import networkx as nx
+import numpy as np
+from numpy.typing import NDArray
+from scipy import sparse
+
+from memkit.graph.contents import Contents
+from memkit.text.secrets import MASK, masked
+from memkit.text.terms import terms_of, words_in
+from memkit.text.words import shorten
+
+_MOST_TOPICS = 20
+# A word in a name or a type says more about an entity than one in an observation.
+_NAME_WEIGHT, _TYPE_WEIGHT = 3.0, 2.0
+_NEIGHBOURS, _LEAST_LIKENESS = 5, 0.05
+# In a larger memory, only this many are clustered, and each of the rest joins the nearest topic.
+_MOST_CLUSTERED = 1500
+# The start of an entity's observations is enough to tell what it is about.
+_MOST_CHARACTERS = 3000
+_WORDS_IN_A_LABEL, _LONGEST_LABEL = 3, 36
+UNRELATED = "other"
+
+Matrix = Any  # a sparse array, with a row for each entity
+
+
+def topic_of_each(contents: Contents) -> dict[str, str]:
+    """Map each entity's name, in the file's order, to the label of its topic."""
+    names = list(contents.first_row)
+    if not names:
+        return {}
+    words = _Words(contents, names)
+    likeness = words.vectors()
+    links = _relation_weights(contents, names)
+    groups = _merge_small(_communities(likeness, links), likeness, links)
+    labels = _labels(groups, words, names, contents)
+    topic_at = {row: label for rows, label in zip(groups, labels, strict=True) for row in rows}
+    return {name: topic_at.get(row, UNRELATED) for row, name in enumerate(names)}
+
+
+class _Words:
+    """The terms of each entity, and the form in which each term is most often written."""
+
+    def __init__(self, contents: Contents, names: Sequence[str]) -> None:
+        self._forms: defaultdict[str, Counter[str]] = defaultdict(Counter)
+        self.in_name = [self._count(name) for name in names]
+        self.in_type = [self._count(contents.type_of(name) or "") for name in names]
+        texts = ("\n".join(contents.observations_of(name))[:_MOST_CHARACTERS] for name in names)
+        self.in_text = [self._count(masked(text).replace(MASK, "")) for text in texts]
+
+    def written(self, term: str) -> str:
+        return self._forms[term].most_common(1)[0][0]
+
+    def vectors(self) -> Matrix:
+        """Return TF-IDF rows of unit length. A term that one entity alone has links nothing."""
+        rows = []
+        for name, kind, text in zip(self.in_name, self.in_type, self.in_text, strict=True):
+            weights = Counter({term: 1 + math.log(times) for term, times in text.items()})
+            weights.update(dict.fromkeys(kind, _TYPE_WEIGHT) | dict.fromkeys(name, _NAME_WEIGHT))
+            rows.append(weights)
+        holders = Counter(term for row in rows for term in row)
+        columns = {term: i for i, term in enumerate(t for t in holders if holders[t] > 1)}
+        cells = [
+            (i, columns[term], weight * math.log((len(rows) + 1) / holders[term]))
+            for i, row in enumerate(rows)
+            for term, weight in row.items()
+            if term in columns
+        ]
+        return _unit_rows(_matrix(cells, (len(rows), len(columns) + 1)))
+
+    def _count(self, text: str) -> Counter[str]:
+        counts: Counter[str] = Counter()
+        for word, times in Counter(words_in(text)).items():
+            # A number or a lone letter tells entities apart, and does not say what they are about.
+            if not word.isdigit() and (len(word) > 1 or not word.isascii()):
+                for term in terms_of(word):
+                    counts[term] += times
+                    self._forms[term][word if len(word) <= 20 else term] += 1
+        return counts
+
+
+def _relation_weights(contents: Contents, names: Sequence[str]) -> Matrix:
+    """A relation to a hub says little, because the hub is related to everything."""
+    row_of = {name: row for row, name in enumerate(names)}
+    pairs = dict.fromkeys((r.source, r.target) for r in contents.relations if r.source != r.target)
+    cells = [
+        (row_of[a], row_of[b], min(1, 2 / math.sqrt(contents.degree(a) * contents.degree(b))))
+        for a, b in pairs
+        if a in row_of and b in row_of
+    ]
+    weights = _matrix(cells, (len(names), len(names)))
+    return weights + weights.T
+
+
+def _communities(likeness: Matrix, links: Matrix) -> list[list[int]]:
+    size = likeness.shape[0]
+    chosen = np.sort(np.argsort(-np.diff(links.indptr), kind="stable")[:_MOST_CLUSTERED])
+    alike = (likeness[chosen] @ likeness[chosen].T).toarray()
+    np.fill_diagonal(alike, 0)
+    nearest = np.argsort(-alike, axis=1, kind="stable")[:, :_NEIGHBOURS]
+    network = nx.from_scipy_sparse_array(links[chosen][:, chosen])
+    for row, others in enumerate(nearest.tolist()):
+        for other in others:
+            if alike[row, other] > _LEAST_LIKENESS:
+                earlier = network.get_edge_data(row, other, {"weight": 0})["weight"]
+                network.add_edge(row, other, weight=earlier + alike[row, other] / 2)
+    found = nx.community.louvain_communities(network, seed=0)
+    groups = sorted(sorted(chosen[list(group)].tolist()) for group in found)
+    if size > len(chosen):
+        groups = sorted(groups, key=len, reverse=True)[:_MOST_TOPICS]
+        rest = np.setdiff1d(np.arange(size), np.concatenate(groups))
+        pull = _pull([[row] for row in rest], groups, likeness, links)
+        for row, pulls in zip(rest.tolist(), pull, strict=True):
+            if pulls.max() > 0:
+                groups[pulls.argmax()].append(row)
+    return groups
+
+
+def _merge_small(groups: list[list[int]], likeness: Matrix, links: Matrix) -> list[list[int]]:
+    """Fold the smallest group into its nearest while it is tiny or there are too many."""
+    size = likeness.shape[0]
+    most = min(_MOST_TOPICS - 1, max(3, round(math.sqrt(size))))
+    smallest_kept = 3 if size >= 20 else min(2, size)
+    groups = sorted(groups, key=len, reverse=True)
+    # Each entity that stands alone is placed in one step, since there may be thousands.
+    alone = [group for group in groups if len(group) == 1 < smallest_kept]
+    groups = groups[: len(groups) - len(alone)]
+    if groups and alone:
+        for (row,), pulls in zip(alone, _pull(alone, groups, likeness, links), strict=True):
+            if pulls.max() > 0:
+                groups[pulls.argmax()].append(row)
+    while len(groups) > 1 and (len(groups) > most or len(groups[-1]) < smallest_kept):
+        group = groups.pop()
+        (pulls,) = _pull([group], groups, likeness, links)
+        if pulls.max() > 0:
+            groups[pulls.argmax()] += group
+        groups.sort(key=len, reverse=True)
+    return groups
+
+
+def _pull(
+    movers: list[list[int]], groups: list[list[int]], likeness: Matrix, links: Matrix
+) -> NDArray[np.float64]:
+    """How strongly each mover is drawn to each group: by likeness of text, and by relations."""
+    own, theirs = (_membership(each, likeness.shape[0]) for each in (movers, groups))
+    by_text = _unit_rows(own @ likeness) @ _unit_rows(theirs @ likeness).T
+    by_relations = (own @ links @ theirs.T).toarray() / [[len(mover)] for mover in movers]
+    return np.asarray(by_text.toarray() + by_relations)
+
+
+def _labels(
+    groups: list[list[int]], words: _Words, names: Sequence[str], contents: Contents
+) -> list[str]:
+    fields = [(words.in_name, 1.0), (words.in_type, 0.5), (words.in_text, 0.3)]
+    totals = [Counter(term for terms in field for term in terms) for field, _ in fields]
+    labels: list[str] = []
+    for rows in groups:
+        scores: defaultdict[str, float] = defaultdict(float)
+        for (field, weight), total in zip(fields, totals, strict=True):
+            for term, holders in Counter(term for row in rows for term in field[row]).items():
+                # The share of the topic that has the word, times the share of its uses found here.
+                if holders > 1:
+                    scores[term] += weight * holders * holders / len(rows) / total[term]
+        hub = max((names[row] for row in rows), key=contents.degree)
+        label = _label(scores, words) or shorten(masked(hub), _LONGEST_LABEL)
+        while label in (*labels, UNRELATED):
+            label = f"{label} ({len(labels) + 1})"
+        labels.append(label)
+    return labels
+
+
+def _label(scores: dict[str, float], words: _Words) -> str:
+    ranked = sorted(scores, key=lambda term: (-scores[term], term))
+    chosen: list[str] = []
+    for term in ranked[:20]:
+        word = words.written(term)
+        word = word if word.isupper() else word.lower()
+        is_repeat = any(word in other or other in word for other in chosen)
+        is_weak = scores[term] < 0.3 * scores[ranked[0]]
+        fits = len(", ".join([*chosen, word])) <= _LONGEST_LABEL
+        if len(chosen) < _WORDS_IN_A_LABEL and fits and not (is_repeat or is_weak):
+            chosen.append(word)
+    return ", ".join(chosen)
+
+
+def _membership(groups: list[list[int]], size: int) -> Matrix:
+    cells = [(index, row, 1.0) for index, rows in enumerate(groups) for row in rows]
+    return _matrix(cells, (len(groups), size))
+
+
+def _matrix(cells: list[tuple[int, int, float]], shape: tuple[int, int]) -> Matrix:
+    rows, columns, values = np.array(cells, dtype=float).reshape(-1, 3).T
+    return sparse.coo_array((values, (rows.astype(int), columns.astype(int))), shape).tocsr()
+
+
+def _unit_rows(matrix: Matrix) -> Matrix:
+    lengths = np.sqrt(matrix.multiply(matrix).sum(axis=1))
+    return sparse.diags_array(1 / np.maximum(lengths, 1e-12)) @ matrix

@@ -1,0 +1,82 @@
+import os
+import subprocess
+import sys
+from collections import Counter
+
+import pytest
+from hypothesis import given
+from shapes import KOREAN, SHAPES, SUBJECT_OF, SUBJECTS
+from support import WILD, cli, entity, graph, graphs, relation
+
+import memkit
+from memkit.graph import clustering
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_topics_follow_the_subjects_and_are_named_after_them(shape):
+    topics = memkit.topics(SHAPES[shape]())
+    right = 0
+    for label, names in topics.groupby("topic").entity:
+        subject, number = Counter(map(SUBJECT_OF.get, names)).most_common(1)[0]
+        right += number
+        telling = [subject.lower(), *(SUBJECTS | KOREAN)[subject].split()]
+        assert any(word in label for word in telling), label
+    assert 5 <= topics.topic.nunique() <= 20
+    assert right / len(topics) > 0.8
+
+
+@pytest.mark.parametrize("path", WILD)
+def test_real_memories_get_a_few_short_labels(path):
+    sizes = memkit.topics(memkit.load(path)).topic.value_counts()
+    assert 2 <= len(sizes) <= 20
+    assert max(map(len, sizes.index)) <= 40
+    assert sizes.sum() < 20 or sizes.max() < sizes.sum() / 2
+
+
+@given(graphs)
+def test_every_name_has_one_topic_and_one_cost(g):
+    names = list(dict.fromkeys(g.entities.name))
+    topics, costs = memkit.topics(g), memkit.costs(g)
+    assert topics.entity.tolist() == costs.entity.tolist() == names
+    assert topics.topic.notna().all()
+    assert (costs.observations.sum(), costs.tokens.sum() <= g.tokens) == (len(g.observations), True)
+
+
+def test_text_groups_entities_that_have_no_relation_and_relations_those_with_no_text():
+    g = graph(
+        *(entity(name, "", "Waters the tomatoes") for name in "ab"),
+        *(entity(name, "", "Tunes the piano") for name in "cd"),
+        *(entity(name, "") for name in "efg"),
+        relation("e", "r", "f"),
+    )
+    a, b, c, d, e, f, alone = memkit.topics(g).topic
+    assert (a == b, c == d, e == f, len({a, c, e}), alone) == (True, True, True, 3, "other")
+    assert "tomatoes" in a
+
+
+def test_a_memory_too_large_to_cluster_whole(monkeypatch):
+    monkeypatch.setattr(clustering, "_MOST_CLUSTERED", 60)
+    topics = clustering.topic_of_each(SHAPES["work_diary"]()._contents)
+    pairs = Counter((topic, SUBJECT_OF[name]) for name, topic in topics.items())
+    assert sum(number for _, number in pairs.most_common(8)) > 100
+
+
+def test_topics_are_the_same_in_every_process():
+    code = "import memkit; print(memkit.topics(memkit.example()).to_csv())"
+    runs = (
+        subprocess.check_output(
+            [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": s}
+        )
+        for s in "12"
+    )
+    assert next(runs) == next(runs)
+
+
+def test_the_view_and_the_command_lead_with_topics(tmp_path):
+    g = SHAPES["work_diary"]()
+    shown = cli("show", memkit.save(g, tmp_path / "diary.jsonl").path).stdout
+    for view in (g._repr_html_(), shown):
+        places = [view.index(word) for word in ("topic", "hub", "entity type", "costliest")]
+        assert places == sorted(places)
+        assert all(label in view for label in memkit.topics(g).topic)
+    assert len(shown.splitlines()) < 60
