@@ -11,6 +11,7 @@ from memkit.graph.contents import Contents
 from memkit.graph.matching import matches
 from memkit.graph.records import Entity
 from memkit.text.misspellings import correction
+from memkit.text.terms import is_stop_word
 from memkit.text.words import count, name_key, quoted_listing, word_parts
 
 _WORD = re.compile(r"[^\W_]+")
@@ -32,7 +33,9 @@ class Case:
         self.query = query
         self.hits = hits
         self.found = hits(query)
-        self.words = list(dict.fromkeys(_WORD.findall(query)))[:_MOST_WORDS]
+        self.all_words = list(dict.fromkeys(_WORD.findall(query)))
+        #: Those worth searching for alone.
+        self.words = [word for word in self.all_words if not is_stop_word(word)][:_MOST_WORDS]
 
     @cached_property
     def text(self) -> str:
@@ -111,14 +114,18 @@ def _undefined_name(case: Case) -> Iterator[Reason]:
 
 
 def _phrase(case: Case) -> Iterator[Reason]:
-    if len(case.words) < 2:
+    if len(case.all_words) < 2:
         return
     names = {word: {e.name for e in case.hits(word)} for word in case.words}
+    # A word that occurs only inside others, as "art" does in "start", is no help.
+    names |= {word: set() for word in names if not _occurs_as_word(word, case.text)}
     hitting = sorted((word for word in names if names[word]), key=lambda word: len(names[word]))
     if not hitting:
         return
     if absent := [word for word in names if not names[word]]:
-        message = f"The query is one exact phrase, and nothing contains {quoted_listing(absent)}."
+        message = (
+            f"The query is one exact phrase, and nothing has the word {quoted_listing(absent)}."
+        )
     else:
         message = "Each word hits, but the phrase does not: the query is one exact substring."
     together = set.intersection(*(names[word] for word in hitting))
@@ -131,11 +138,16 @@ def _phrase(case: Case) -> Iterator[Reason]:
         yield Reason("phrase", message, [*_stored_phrases(case, hitting, owners), *telling[:3]])
 
 
+def _occurs_as_word(word: str, text: str) -> bool:
+    places = re.finditer(re.escape(word), text, re.IGNORECASE)
+    return any(_starts_a_word(text, place.start()) for place in places)
+
+
 def _stored_phrases(case: Case, words: list[str], owners: list[str]) -> Iterator[str]:
     """Short stretches of stored text that hold all the words."""
     for name in owners[:3] if len(words) > 1 else []:
         for text in (name, *case.contents.observations_of(name)):
-            found = [re.search(re.escape(word), text, re.IGNORECASE) for word in words]
+            found = [re.search(rf"\b{re.escape(word)}\w*", text, re.IGNORECASE) for word in words]
             places = [match.span() for match in found if match]
             if len(places) == len(words) and max(places)[1] - min(places)[0] <= 60:
                 yield text[min(places)[0] : max(places)[1]]

@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from hypothesis import given
 from support import MARKUP, entity, graph, graphs, relation, releases, texts
@@ -92,3 +94,14 @@ def test_views_keep_text_as_text():
         assert "<img" not in shown._repr_html_()
         assert "&lt;img" in shown._repr_html_()
         assert "\x1b" not in repr(shown)
+
+
+@pytest.mark.parametrize(
+    "query", ["What is the refund policy", "How do I get a berth", "who is on the art team"]
+)
+def test_suggestions_are_whole_telling_words(query):
+    memory = memkit.combine(memkit.example(), graph(entity("chat", "tool", "Start the chat")))
+    text = memkit.dumps(memory).lower()
+    for suggestion in map(str.lower, memkit.explain(memory, query).suggestions):
+        assert suggestion not in ("the", "how", "what", "chat", "a", "is", "who", "art")
+        assert re.search(rf"\b{re.escape(suggestion)}", text)
