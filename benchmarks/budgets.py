@@ -19,7 +19,7 @@ BUDGET = "its budget"
 
 def rows(folder: Path) -> Iterator[Row]:
     matplotlib.use("Agg")
-    for size, budget in ((150, 2), (10_000, 10)):
+    for size, budget in ((150, 1), (10_000, 10)):
         shapes = [
             *(nx.barabasi_albert_graph(size, 2, 1), nx.gnm_random_graph(size, size // 2, 1)),
             *(nx.gnm_random_graph(size, size * 10, 1), nx.star_graph(size - 1)),

@@ -2,47 +2,77 @@
 
 import re
 import unicodedata
+from itertools import combinations
 
 from memkit.text.words import visible
 
-# After a separator, or between the humps of camelCase.
-_BREAK = re.compile(r"(?<=[ _\-./:])(?![ \d])|(?<= )|(?<=[a-z])(?=[A-Z])")
+# A line may end after a run of separators, or between the humps of camelCase. It may not end inside
+# "::", or inside a number such as 1.3.
+_BREAK = re.compile(r"(?<=[_\-./:])(?![ \d_\-./:])|(?<= )(?! )|(?<=[a-z])(?=[A-Z][a-z]{2})")
+# How much longer than its aim a line may be, so that a word need not be cut.
+_SLACK = 4
 
 
 def columns(text: str) -> int:
-    """The width in Latin letters: East Asian characters take two."""
+    """Return the width in Latin letters. East Asian characters take two."""
     return sum(1 + (unicodedata.east_asian_width(character) in "WF") for character in text)
 
 
 def wrap(name: str, width: int = 22, most_lines: int = 2) -> list[str]:
-    """Even lines of about `width`. A name that is too long loses its middle: ends tell more.
+    """Break a name between words into even lines of about `width`.
+
+    A name that is too long loses words from its middle, because its ends tell more.
 
     >>> wrap("Task-1.3-TicketService-Implementation")
     ['Task-1.3-TicketService-', 'Implementation']
+    >>> wrap("shop::Payments::RefundPolicy::Exceptions", 14)
+    ['shop::Payments::', '…Policy::Exceptions']
     """
     text = visible(name if len(name) < 400 else name[:200] + name[-200:]).strip() or f'"{name}"'
-    longest = width + 4
-    while columns(text) > longest * most_lines:
-        middle = len(text) * 3 // 5
-        head, _, tail = text.partition("…") if "…" in text else (text[:middle], "", text[middle:])
-        cut_head = 2 * len(head) > 3 * len(tail)
-        text = f"{head[:-1]}…{tail}" if cut_head else f"{head}…{tail[1:]}"
-    lines: list[str] = []
-    while (left := min(most_lines - len(lines), -(-columns(text) // width))) > 1:
-        cut = _best_cut(text, columns(text) / left, longest, left)
-        lines.append(text[:cut].rstrip())
-        text = text[cut:]
-    return [*lines, text]
+    longest = width + _SLACK
+    words = [part for word in _BREAK.split(text) for part in _cut_up(word, longest)]
+    head, tail = words[: (len(words) + 1) // 2], words[(len(words) + 1) // 2 :]
+    shown = words
+    while (lines := _even_lines(shown, width, most_lines)) is None:
+        if len(head) > 1 and (len(tail) < 2 or len("".join(head)) >= len("".join(tail))):
+            head = head[:-1]
+        elif tail:
+            tail = tail[1:]
+        shown = [*head, "…" + tail[0], *tail[1:]] if tail else [*head[:-1], head[-1] + "…"]
+    return lines
 
 
-def _best_cut(text: str, ideal: float, longest: int, lines_left: int) -> int:
-    natural = {found.start() for found in _BREAK.finditer(text)}
+def _cut_up(word: str, longest: int) -> list[str]:
+    """Only a word that is longer than a line is cut."""
+    parts = [""]
+    for character in word:
+        if columns(parts[-1] + character.strip()) > longest:
+            parts.append("")
+        parts[-1] += character
+    return parts
 
-    def badness(cut: int) -> tuple[bool, float]:
-        head, rest = columns(text[:cut]), columns(text[cut:])
-        penalty = 0 if text[cut - 1] == " " else 3 if cut in natural else 100
-        return head > longest + 2 or rest > (longest + 2) * (lines_left - 1), (
-            abs(head - ideal) + penalty + (2 if text[cut - 1].isalpha() else 0)
-        )
 
-    return min(range(1, len(text)), key=badness)
+def _even_lines(words: list[str], width: int, most_lines: int) -> list[str] | None:
+    """Return the best way to put these words on few lines, or None if they do not fit."""
+    total, longest = columns("".join(words)), width + _SLACK + 1
+    if total > (longest + 1) * most_lines:
+        return None
+    for number in range(min(most_lines, -(-total // width), len(words)) or 1, most_lines + 1):
+        ways = [
+            [
+                "".join(words[start:end])
+                for start, end in zip((0, *cuts), (*cuts, None), strict=True)
+            ]
+            for cuts in combinations(range(1, len(words)), number - 1)
+        ]
+        if fitting := [
+            way for way in ways if all(columns(line.rstrip()) <= longest for line in way)
+        ]:
+            return [line.rstrip() for line in min(fitting, key=_unevenness)]
+    return None
+
+
+def _unevenness(lines: list[str]) -> int:
+    """A break at a space is best, and one between the humps of camelCase is worst."""
+    penalties = (0 if line[-1] == " " else 5 if line[-1].isalpha() else 2 for line in lines[:-1])
+    return max(map(columns, lines)) + sum(penalties)

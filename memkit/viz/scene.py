@@ -8,16 +8,19 @@ from typing import NamedTuple
 
 from memkit.analysis.diff import Diff, changed_relations, changes_of, headline as diff_headline
 from memkit.analysis.search.subgraph import Subgraph, call_of, selection_of, tally
+from memkit.graph.clustering import UNRELATED
 from memkit.graph.contents import Contents
 from memkit.graph.graph import contents_of
 from memkit.graph.records import Triple
-from memkit.graph.summary import headline
+from memkit.graph.summary import headline, topics_of
 
 # When not all can be drawn or named, roles with a lower number come first.
 _URGENCY = {"hit": 0, "added": 0, "removed": 0, "changed": 0, "faded": 2, "unchanged": 2}
+_MOST_HUBS, _LEAST_HUB_DEGREE = 12, 4
 
 
 class Node(NamedTuple):
+    #: None for a name that no entity has.
     entity_type: str | None
     #: A key of `styles.NODES`.
     role: str
@@ -30,11 +33,47 @@ class Scene:
     nodes: dict[str, Node]
     #: Each distinct relation, with a key of `styles.EDGES`.
     edges: dict[Triple, str]
+    #: The graph that it is a picture of.
+    contents: Contents
+
+    def degrees(self) -> Counter[str]:
+        return Counter(name for source, target, _ in self.edges for name in {source, target})
 
     def by_importance(self) -> list[str]:
-        """Hits first, then hubs."""
-        degree = Counter(name for edge in self.edges for name in edge[:2])
-        return sorted(self.nodes, key=lambda n: (_URGENCY.get(self.nodes[n].role, 1), -degree[n]))
+        """List the names: hits first, then those with most relations, then those that say most."""
+        degree = self.degrees()
+
+        def rank(name: str) -> tuple[int, int, int]:
+            urgency = _URGENCY.get(self.nodes[name].role, 1)
+            return urgency, -degree[name], -len(self.contents.observations_of(name))
+
+        return sorted(self.nodes, key=rank)
+
+    def is_urgent(self, name: str) -> bool:
+        """Tell whether the picture is about this node, as a result is about its hits."""
+        return _URGENCY.get(self.nodes[name].role) == 0
+
+    def by_topic(self) -> dict[str, list[str]]:
+        """Group the names, largest topic first. One that no entity has goes with a neighbour."""
+        topic_of = dict(topics_of(self.contents))
+        for source, target, _ in self.edges:
+            for name, other in ((source, target), (target, source)):
+                if other in topic_of:
+                    topic_of.setdefault(name, topic_of[other])
+        groups = defaultdict(list)
+        for name in self.by_importance():
+            groups[topic_of.get(name, UNRELATED)].append(name)
+        return dict(sorted(groups.items(), key=lambda item: (item[0] == UNRELATED, -len(item[1]))))
+
+    def with_hubs(self) -> "Scene":
+        """Give the role "hub" to the few entities that have clearly more relations than most."""
+        degree = self.degrees()
+        least = max(_LEAST_HUB_DEGREE, 1.5 * degree.total() / max(1, len(degree)))
+        hubs = [name for name in self.by_importance()[:_MOST_HUBS] if degree[name] >= least]
+        marked = {
+            n: self.nodes[n]._replace(role="hub") for n in hubs if self.nodes[n].role == "entity"
+        }
+        return replace(self, nodes=self.nodes | marked)
 
     def over(self, backdrop: "Scene") -> "Scene":
         """This scene with the rest of `backdrop` faded behind it."""
@@ -71,7 +110,7 @@ class Scene:
         for source, target, _ in self.edges:
             neighbours[source].append(rank[target])
             neighbours[target].append(rank[source])
-        urgent = [rank[n] for n in order[: size * 2 // 3] if _URGENCY.get(self.nodes[n].role) == 0]
+        urgent = [rank[n] for n in order[: size * 2 // 3] if self.is_urgent(n)]
         kept: set[str] = set()
         frontier, seeds = urgent, iter(range(len(order)))
         while len(kept) < size:
@@ -88,7 +127,7 @@ def of_graph(contents: Contents) -> Scene:
     nodes |= dict.fromkeys(contents.undefined, Node(None, "missing"))
     edges = {relation.triple(): "relation" for relation in contents.relations}
     title = contents.origin.path.name if contents.origin else "Memory graph"
-    return Scene(title, headline(contents), nodes, edges)
+    return Scene(title, headline(contents), nodes, edges, contents).with_hubs()
 
 
 def of_result(result: Subgraph, *, with_hidden: bool = False) -> Scene:
@@ -103,7 +142,7 @@ def of_result(result: Subgraph, *, with_hidden: bool = False) -> Scene:
         edges[relation.triple()] = "hidden"
         for name in relation.source, relation.target:
             nodes.setdefault(name, Node(whole.type_of(name), "faded"))
-    return Scene(call_of(result), f"Model of {result.server}: {tally(result)}", nodes, edges)
+    return Scene(call_of(result), f"Model of {result.server}: {tally(result)}", nodes, edges, whole)
 
 
 def of_diff(difference: Diff) -> Scene:
@@ -132,4 +171,4 @@ def of_diff(difference: Diff) -> Scene:
     names = [*touched, *(renames.get(name, name) for edge in edges for name in edge[:2])]
     nodes = {label(name): Node(new.type_of(name), role(name, name in touched)) for name in names}
     drawn = {(label(a), label(b), kind): style for (a, b, kind), style in edges.items()}
-    return Scene("What changed", diff_headline(difference), nodes, drawn)
+    return Scene("What changed", diff_headline(difference), nodes, drawn, new)

@@ -1,7 +1,5 @@
 """How types and roles look. Colour tells the type; shape, fill and line tell the role."""
 
-from collections import Counter
-from collections.abc import Iterable
 from typing import Literal, NamedTuple
 
 INK = "#1f2328"
@@ -9,6 +7,12 @@ MUTED = "#59636e"
 FAINT = "#c4c9cf"
 # From the colour-blind-safe sets of Okabe and Ito and of Paul Tol.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#332288", "#999933", "#56b4e9", "#663333")
+# For categories that the user chose, such as topics, all of which should get a colour.
+LONG_PALETTE = (
+    *PALETTE,
+    *("#d55e00", "#aa4499", "#44aa99", "#ddcc77", "#117733", "#ee99aa", "#6699cc", "#882255"),
+    *("#bbcc33", "#99ddff", "#997700", "#222255"),
+)
 OTHER = "#8a8f98"
 GOOD, BAD, CHANGED = "#009e73", "#d55e00", "#e69f00"
 
@@ -21,6 +25,7 @@ class NodeStyle(NamedTuple):
     dashed: bool = False
     #: Set where the role, not the type, decides the colour.
     colour: str | None = None
+    #: For the legend. Where that is short of room, it stops at the colon.
     meaning: str | None = None
 
 
@@ -33,6 +38,7 @@ class EdgeStyle(NamedTuple):
 
 NODES = {
     "entity": NodeStyle("box", 0.36, 1.2),
+    "hub": NodeStyle("box", 1, 1.2),
     "hit": NodeStyle("box", 1, 1.2, meaning="returned"),
     "outside": NodeStyle("pill", 0, 1.4, meaning="outside: named, not returned"),
     "missing": NodeStyle("hexagon", 0, 1.3, True, BAD, "missing: defined nowhere"),
@@ -44,19 +50,13 @@ NODES = {
 }
 EDGES = {
     "relation": EdgeStyle("#7a828c", 0.9),
-    "inside": EdgeStyle(INK, 1.2, meaning="relation inside the result"),
+    "inside": EdgeStyle(INK, 1.2, meaning="inside: between two hits"),
     "boundary": EdgeStyle(MUTED, 1.1, (4, 2.5), "boundary relation"),
-    "hidden": EdgeStyle(BAD, 1.0, (1, 2.2), "relation this release hides"),
+    "hidden": EdgeStyle(BAD, 1.0, (1, 2.2), "hidden: this release leaves it out"),
     "faded": EdgeStyle("#d8dce0", 0.7),
     "added": EdgeStyle(GOOD, 1.8, meaning="relation added"),
     "removed": EdgeStyle(BAD, 1.4, (4, 2.5), "relation removed"),
 }
-
-
-def type_colours(types: Iterable[str]) -> dict[str, str]:
-    """The commonest types each get a colour. More colours than that could not be told apart."""
-    ranked = [name for name, _ in Counter(types).most_common()]
-    return dict(zip(ranked, PALETTE, strict=False))
 
 
 def tint(colour: str, strength: float) -> str:

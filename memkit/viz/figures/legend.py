@@ -1,59 +1,69 @@
-"""The legend under a figure: the roles that occur, then the commonest types."""
+"""The legend under a figure: the roles that occur, then the categories or a colour bar."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from matplotlib.axes import Axes
+from matplotlib.cm import ScalarMappable
+from matplotlib.colors import Normalize
 from matplotlib.lines import Line2D
 
-from memkit.text.words import count, shorten
 from memkit.viz import styles
+from memkit.viz.appearance import COLOUR_MAP, Appearance, Scale
 from memkit.viz.figures import fonts
 from memkit.viz.layout.packing import Point
 from memkit.viz.scene import Scene
 
-_SIZE = 8.5
-_ROW_HEIGHT = 15.0
+_SIZE = 9.0
+_ROW_HEIGHT = 14.0
+_BAR_WIDTH, _BAR_HEIGHT, _BAR_BAND = 200.0, 8.0, 46.0
 _MARKERS = {"box": "s", "pill": "o", "hexagon": "H"}
 
 
 class Legend(NamedTuple):
     entries: list[Line2D]
     columns: int
-    width: float
-    height: float
+    colour_bar: Scale | None
+
+    @property
+    def height(self) -> float:
+        rows = -(-len(self.entries) // self.columns)
+        return rows * _ROW_HEIGHT + 8 + (_BAR_BAND if self.colour_bar else 0)
 
 
-def plan(scenes: Sequence[Scene], colours: Mapping[str, str], room: float) -> Legend:
-    nodes = [node for scene in scenes for node in scene.nodes.values()]
-    roles = {node.role for node in nodes}
+def plan(scenes: Sequence[Scene], appearance: Appearance, room: float, compact: bool) -> Legend:
+    """Choose the entries, and the number of columns that fits in `room`."""
+
+    def worded(meaning: str) -> str:
+        return meaning.partition(":")[0].removesuffix(" relation") if compact else meaning
+
+    nodes = [item for scene in scenes for item in scene.nodes.items()]
+    roles = {node.role for _, node in nodes}
     edge_roles = {role for scene in scenes for role in scene.edges.values()}
     entries = [
-        _swatch(style.meaning, style, style.colour or styles.MUTED)
+        _swatch(worded(style.meaning), style, style.colour or styles.MUTED)
         for role, style in styles.NODES.items()
         if style.meaning and role in roles
     ]
     for role, line in styles.EDGES.items():
         if line.meaning and role in edge_roles:
-            entries.append(
-                Line2D([], [], color=line.colour, lw=line.line_width, label=line.meaning)
-            )
+            label = worded(line.meaning)
+            entries.append(Line2D([], [], color=line.colour, lw=line.line_width, label=label))
             entries[-1].set_linestyle((0, line.dashes) if line.dashes else "-")
     swatch = styles.NODES["entity" if "entity" in roles else "hit"]
-    entries += [_swatch(shorten(t, 26) or "no type", swatch, c) for t, c in colours.items()]
-    types = {node.entity_type for node in nodes if not styles.NODES[node.role].colour}
-    if others := len(types - colours.keys()):
-        entries.append(_swatch(count(others, "other type"), swatch, styles.OTHER))
+    coloured = [name for name, node in nodes if not styles.NODES[node.role].colour]
+    entries += [_swatch(label, swatch, colour) for label, colour in appearance.legend(coloured)]
 
-    widths = [fonts.width_of(str(entry.get_label()), _SIZE) + 4.4 * _SIZE for entry in entries]
-    for rows in range(1, len(entries) + 1):
-        columns = -(-len(entries) // rows)
-        if (width := _width(widths, columns)) <= room or columns == 1:
-            return Legend(entries, columns, width, rows * _ROW_HEIGHT + 10)
-    return Legend([], 0, 0, 0)
+    widths = [fonts.width_of(str(entry.get_label()), _SIZE) + 3 * _SIZE for entry in entries]
+    choices = (-(-len(entries) // rows) for rows in range(1, len(entries) + 1))
+    columns = next((number for number in choices if _width(widths, number) <= room), 1)
+    return Legend(entries, columns, appearance.colour_scale)
 
 
 def draw(ax: Axes, legend: Legend, top_centre: Point, scale: float) -> None:
+    if legend.colour_bar:
+        _draw_colour_bar(ax, legend.colour_bar, top_centre, scale)
+        top_centre = top_centre[0], top_centre[1] + _BAR_BAND
     if not legend.entries:
         return
     for entry in legend.entries:
@@ -69,14 +79,26 @@ def draw(ax: Axes, legend: Legend, top_centre: Point, scale: float) -> None:
         frameon=False,
         fontsize=_SIZE * scale,
         markerscale=scale,
-        columnspacing=1.4,
-        handlelength=2,
+        columnspacing=1,
+        handlelength=1.5,
         handletextpad=0.5,
-        labelspacing=0.5,
-        borderaxespad=0.5,
+        labelspacing=0.4,
+        borderaxespad=0,
+        borderpad=0.2,
     )
     for text, entry in zip(box.get_texts(), legend.entries, strict=True):
         text.set(text=entry.get_label(), color=styles.INK, **fonts.literal(_SIZE * scale))
+
+
+def _draw_colour_bar(ax: Axes, numbers: Scale, top_centre: Point, scale: float) -> None:
+    x, y = top_centre
+    box = x - _BAR_WIDTH / 2, y + 4, _BAR_WIDTH, _BAR_HEIGHT
+    bar_axes = ax.inset_axes(box, transform=ax.transData)
+    shades = ScalarMappable(Normalize(numbers.low, numbers.high), COLOUR_MAP)
+    bar = ax.figure.colorbar(shades, cax=bar_axes, orientation="horizontal", format="{x:,.6g}")
+    bar.set_label(numbers.title, color=styles.INK, labelpad=2, **fonts.literal(_SIZE * scale))
+    bar_axes.locator_params(nbins=4)
+    bar_axes.tick_params(labelsize=_SIZE * scale, length=2, pad=2, labelcolor=styles.INK)
 
 
 def _width(widths: list[float], columns: int) -> float:

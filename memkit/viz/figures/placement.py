@@ -1,102 +1,209 @@
-"""A scene made ready to draw: labels measured, nodes placed, edges routed."""
+"""A scene made ready to draw: labels measured, nodes placed, edges routed.
 
-from collections.abc import Mapping, Sequence
+Everything is measured as if names were 9 points high. The figure scales it to the font size.
+"""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import zip_longest
+from typing import NamedTuple
 
 import numpy as np
 
 from memkit.graph.records import Triple
 from memkit.text.words import count, shorten
 from memkit.viz import labels, layout
+from memkit.viz.appearance import Appearance
 from memkit.viz.figures.fonts import width_of
 from memkit.viz.layout import routes
-from memkit.viz.layout.geometry import Floats
+from memkit.viz.layout.components import MARGIN, Components
+from memkit.viz.layout.geometry import Floats, NoRoom
 from memkit.viz.layout.packing import Layout, Point
 from memkit.viz.scene import Scene
 
-NAME_SIZE, SMALL_SIZE = 9.0, 7.5
-LINE_HEIGHT = 11.5
-DOT = (9.0, 9.0)
+NAME_SIZE, SMALL_SIZE = 9.0, 8.0
+_LINE_HEIGHT = 11.5
+_DOT = 9.0
 
-MOST_NODES, MOST_EDGES = 300, 900
-ALL_NAMED_UP_TO, NAMED_BEYOND_THAT = 100, 70
-RELATIONS_LABELLED_UP_TO = 60
+_MOST_NODES, _MOST_EDGES = 300, 900
+_BY_TOPIC_ABOVE = 50
+_ALL_NAMED_UP_TO, _NAMED_BEYOND_THAT = 80, 48
+_RELATIONS_LABELLED_UP_TO = 60
+# Two columns of topics need a page at least this wide.
+_TWO_COLUMNS = 560
+# The share of a limited space that boxes may cover and still leave room for edges, and for labels.
+_FULLEST, _FULLEST_WITH_RELATION_LABELS = 0.55, 0.2
+
+
+class Options(NamedTuple):
+    """What the caller of `plot` asked for."""
+
+    appearance: Appearance
+    pos: Mapping[str, Sequence[float]] | None
+    relation_labels: bool | None
+    seed: int
+
+
+class Detail(NamedTuple):
+    """How much is shown."""
+
+    nodes: int = _MOST_NODES
+    #: How many nodes are named, if not the usual number.
+    named: int | None = None
+    label_width: int = 22
+    relation_labels: bool = True
+
+
+class Label(NamedTuple):
+    text: str
+    size: float
+    bold: bool
 
 
 @dataclass(frozen=True)
 class Placement:
     scene: Scene
     layout: Layout
-    names: dict[str, str]
+    names: dict[str, Label]
     sizes: dict[str, Point]
     routes: dict[Triple, Floats]
+    #: The edges that lead from one topic to another.
+    crossings: set[Triple]
     relation_labels: dict[Triple, tuple[str, Point]]
+    unplaced_labels: int
     #: The left, top, right and bottom of everything drawn.
     bounds: tuple[float, float, float, float]
     #: What was left out, in words.
-    omissions: list[str]
+    omissions: str
 
 
-def prepare(
-    whole: Scene,
-    pos: Mapping[str, Sequence[float]] | None,
-    label_relations: bool | None,
-    aspect: float,
-    seed: int,
-) -> Placement:
-    scene = whole.core(MOST_NODES, MOST_EDGES)
-    names = _names(scene)
-    sizes = {name: _size(names[name]) if name in names else DOT for name in scene.nodes}
-    texts = _relation_texts(scene, label_relations)
-    widths = {text: width_of(text, SMALL_SIZE) + 3 for text in set(texts.values())}
-    label_sizes = {edge: (widths[text], SMALL_SIZE + 3) for edge, text in texts.items()}
+def ever_less_detail(scene: Scene) -> Iterator[Detail]:
+    """Yield ways to show a scene in a space too small for all of it, the fullest first."""
+    named = nodes = min(len(scene.nodes), _MOST_NODES)
+    while nodes:
+        yield Detail(nodes, min(named, _NAMED_BEYOND_THAT), label_width=13, relation_labels=False)
+        named = named * 3 // 4
+        nodes = min(nodes, 10 * named) if named else nodes // 2
+
+
+def place(whole: Scene, options: Options, room: Point, detail: Detail) -> Placement:
+    """Lay a scene out in `room`, whose height may be infinite. Raise NoRoom if it does not fit."""
+    scene, (width, height) = whole.core(detail.nodes, min(_MOST_EDGES, 3 * detail.nodes + 20)), room
+    by_topic = len(scene.nodes) > _BY_TOPIC_ABOVE and options.pos is None
+    topics = scene.by_topic() if by_topic else {}
+    names = _labels(scene, topics, options.appearance, detail)
+    sizes = {
+        name: _size(names.get(name), options.appearance.sizes.get(name, 1)) for name in scene.nodes
+    }
+    topic_of = {name: title for title, members in topics.items() for name in members}
+    crossings = {edge for edge in scene.edges if topic_of.get(edge[0]) != topic_of.get(edge[1])}
+    texts = _relation_texts(scene, options.relation_labels, detail, names, crossings)
+    label_sizes = {
+        edge: (width_of(text, SMALL_SIZE) + 3, SMALL_SIZE + 3) for edge, text in texts.items()
+    }
 
     bends = routes.bends(scene.edges)
     claims = _with_room_for_loops(sizes, bends, label_sizes)
-    if pos is None:
-        page = layout.arrange(scene, claims, label_sizes, _heading_width, aspect, seed)
-    else:
-        page = layout.from_positions(pos, claims)
-    paths = routes.route_all(bends, page.centres, sizes)
+    components = Components(claims, scene.edges, label_sizes, options.seed)
+    fullest = _FULLEST_WITH_RELATION_LABELS if texts and not options.relation_labels else _FULLEST
+    if sum(w * h for w, h in components.sizes.values()) > fullest * width * height:
+        raise NoRoom
+    page = _arrange(scene, topics, components, options, room)
+    crossings = crossings if page.panels else set()
+    paths = routes.route_all(bends, page.centres, sizes, straight=crossings)
     places = routes.place_labels(paths, label_sizes, page.centres, sizes)
 
     extremes = [np.array([(0, 0), (page.width, page.height)]), *paths.values()]
     extremes += [places[e] + np.outer((-0.5, 0.5), label_sizes[e]) for e in places]
     points = np.vstack(extremes)
     (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
+    named = len(scene.nodes) if options.appearance.labels_are_chosen else len(names)
     return Placement(
-        scene,
-        page,
-        names,
-        sizes,
-        paths,
-        {edge: (texts[edge], place) for edge, place in places.items()},
-        (left, top, right, bottom),
-        _omissions(whole, scene, len(names), len(texts) - len(places)),
+        scene=scene,
+        layout=page,
+        names=names,
+        sizes=sizes,
+        routes=paths,
+        crossings=crossings,
+        relation_labels={edge: (texts[edge], at) for edge, at in places.items()},
+        unplaced_labels=len(texts) - len(places),
+        bounds=(left, top, right, bottom),
+        omissions=_omissions(whole, scene, named),
     )
 
 
-def _names(scene: Scene) -> dict[str, str]:
-    named = scene.by_importance()
-    if len(named) > ALL_NAMED_UP_TO:
-        named = named[:NAMED_BEYOND_THAT]
+def _arrange(
+    scene: Scene,
+    topics: dict[str, list[str]],
+    components: Components,
+    options: Options,
+    room: Point,
+) -> Layout:
+    width, height = room
+    if options.pos is not None:
+        page = layout.from_positions(options.pos, components, width)
+        while page.height > height and width > room[0] / 4:
+            width *= 0.85  # a smaller scale keeps the caller's proportions, as squeezing would not
+            page = layout.from_positions(options.pos, components, width)
+    else:
+        if topics:
+            page = layout.arrange_by_topic(topics, components, width, 1 + (width > _TWO_COLUMNS))
+            if page.height <= height:
+                return page
+        aspect = 1.7 if math.isinf(height) else width / height
+        page = layout.arrange(scene, components, _heading_width, width, aspect)
+    return page if page.height <= height else Layout(*components.squeezed(page.centres, room))
+
+
+def _labels(
+    scene: Scene, topics: dict[str, list[str]], appearance: Appearance, detail: Detail
+) -> dict[str, Label]:
+    texts = {name: name for name in scene.nodes} if appearance.labels is None else appearance.labels
+    ranked = [name for name in scene.by_importance() if name in texts]
+    most = len(ranked) if len(ranked) <= _ALL_NAMED_UP_TO else _NAMED_BEYOND_THAT
+    if appearance.labels_are_chosen:
+        most = len(ranked)
+    if detail.named is not None:
+        most = min(most, detail.named)
+    # Half go to the most important of all, and half to the topics in turn, so that each has some.
+    urgent = [name for name in ranked if scene.is_urgent(name)]
+    in_turn = (name for row in zip_longest(*topics.values()) for name in row if name in texts)
+    named = list(dict.fromkeys([*urgent, *ranked[: most // 2], *in_turn, *ranked]))[:most]
     most_lines = 3 if len(named) <= 30 else 2
-    return {name: "\n".join(labels.wrap(name, most_lines=most_lines)) for name in named}
+    return {
+        name: Label(
+            "\n".join(labels.wrap(texts[name], detail.label_width, most_lines)),
+            NAME_SIZE * appearance.sizes.get(name, 1),
+            bold=scene.nodes[name].role == "hub",
+        )
+        for name in named
+    }
 
 
-def _size(label: str) -> Point:
-    lines = label.split("\n")
-    return max(width_of(line, NAME_SIZE) for line in lines) + 14, len(lines) * LINE_HEIGHT + 7
+def _size(label: Label | None, factor: float) -> Point:
+    if label is None:
+        return (_DOT * factor**2,) * 2
+    lines = label.text.split("\n")
+    width = max(width_of(line, label.size, label.bold) for line in lines)
+    return width + 12, len(lines) * _LINE_HEIGHT * factor + 6
 
 
 def _heading_width(heading: str) -> float:
-    return width_of(heading, SMALL_SIZE) + layout.MARGIN
+    return width_of(heading, SMALL_SIZE) + MARGIN
 
 
-def _relation_texts(scene: Scene, wanted: bool | None) -> dict[Triple, str]:
+def _relation_texts(
+    scene: Scene,
+    wanted: bool | None,
+    detail: Detail,
+    names: Mapping[str, Label],
+    crossings: set[Triple],
+) -> dict[Triple, str]:
     edges = [edge for edge, role in scene.edges.items() if role != "faded" and edge[2]]
     if wanted is None:
-        wanted = len(edges) <= RELATIONS_LABELLED_UP_TO
+        wanted = detail.relation_labels and len(edges) <= _RELATIONS_LABELLED_UP_TO
+        edges = [e for e in edges if e[0] in names and e[1] in names and e not in crossings]
     return {edge: shorten(edge[2], 24) for edge in edges} if wanted else {}
 
 
@@ -112,7 +219,7 @@ def _with_room_for_loops(
     return claims
 
 
-def _omissions(whole: Scene, drawn: Scene, named: int, unplaced: int) -> list[str]:
+def _omissions(whole: Scene, drawn: Scene, named: int) -> str:
     remarks = []
     if drawn is not whole:
         remarks.append(
@@ -121,7 +228,5 @@ def _omissions(whole: Scene, drawn: Scene, named: int, unplaced: int) -> list[st
             f"{count(len(whole.edges), 'relation')}."
         )
     if named < len(drawn.nodes):
-        remarks.append(f"{named} nodes are named.")
-    if unplaced:
-        remarks.append(f"No room for {count(unplaced, 'relation label')}.")
-    return remarks
+        remarks.append(f"{named} of {len(drawn.nodes)} nodes are named.")
+    return " ".join(remarks)

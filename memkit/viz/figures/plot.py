@@ -1,18 +1,23 @@
 """`plot`: the right picture for each kind of result."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from numbers import Real
 from typing import Any
 
 from matplotlib.axes import Axes
+from matplotlib.text import Text
 
 from memkit.analysis.diff import Diff
 from memkit.analysis.history import History
-from memkit.analysis.search.subgraph import Subgraph, on_release
+from memkit.analysis.search.subgraph import Subgraph, on_release, selection_of
 from memkit.errors import UsageError
 from memkit.evaluation.report import Report
 from memkit.graph.graph import Graph, contents_of
+from memkit.text.words import shorten
 from memkit.viz import scene
+from memkit.viz.appearance import Values, appearance_of
 from memkit.viz.figures import charts, graph_figure
+from memkit.viz.figures.placement import Options
 
 
 def plot(
@@ -24,8 +29,16 @@ def plot(
     versus: str | None = None,
     relation_labels: bool | None = None,
     seed: int = 0,
+    color: Values | None = None,
+    size: Values | None = None,
+    labels: Values | Iterable[str] | None = None,
+    title: str | None = None,
+    font_size: float | None = None,
 ) -> Axes:
     """Draw a memory, a search result, a diff, a history or evaluation reports.
+
+    More than 50 nodes are drawn by topic, and of more than 80 only the main ones are named. A type
+    has the same colour in every picture of one graph.
 
     Parameters
     ----------
@@ -43,6 +56,21 @@ def plot(
         Whether to label the relations. By default they are labelled if there are few.
     seed : int
         Another number gives another layout.
+    color : str, pandas.Series or mapping, optional
+        What colours the nodes; by default their type. Numbers get a colour bar, and anything else a
+        legend. A str is a column of `graph.entities`, or "topic", "tokens", "observations" or
+        "relations". A Series is indexed by name, or is a whole column of `graph.entities`,
+        `topics(graph)` or `costs(graph)`. A mapping is keyed by name.
+    size : str, pandas.Series or mapping, optional
+        Numbers that make the nodes larger, given in the same ways.
+    labels : str, pandas.Series, mapping or list of str, optional
+        Text to show in place of names, given in the same ways, or a list of the names to show.
+        Other nodes become dots.
+    title : str, optional
+        The title. An empty one leaves it out.
+    font_size : float, optional
+        The size of names, in points. By default it is 9, or down to 6 to fit small axes. If the
+        picture still does not fit, fewer nodes are named.
 
     Returns
     -------
@@ -57,11 +85,20 @@ def plot(
     """
     if (context or versus) and not isinstance(x, Subgraph):
         raise UsageError("context and versus need a Subgraph. Pass memkit.search(graph, query).")
-    if isinstance(x, History):
-        return charts.draw_history(x, ax)
+    if font_size is not None and not (isinstance(font_size, Real) and 2 <= font_size <= 40):
+        raise UsageError(f"font_size is in points, from 2 to 40, not {font_size!r}.")
     reports: list[Any] = list(x) if isinstance(x, list | tuple) else [x]
-    if reports and all(isinstance(report, Report) for report in reports):
-        return charts.draw_reports(reports, ax)
+    if isinstance(x, History) or (reports and all(isinstance(each, Report) for each in reports)):
+        if not (color is None and size is None and labels is None):
+            raise UsageError("color, size and labels are for nodes, and this chart has none.")
+        chart = (
+            charts.draw_history(x, ax)
+            if isinstance(x, History)
+            else charts.draw_reports(reports, ax)
+        )
+        return _restyled(chart, title, font_size)
+    if isinstance(x, Diff) and color is not None:
+        raise UsageError("In a diff, colour shows what changed. Leave out color=.")
     if isinstance(x, Diff):
         panels, when_empty = [scene.of_diff(x)], "No entity or relation came or went."
     elif isinstance(x, Graph):
@@ -73,7 +110,22 @@ def plot(
         raise UsageError(
             f"Cannot plot a {type(x).__name__}. Pass a Graph, Subgraph, Diff, History or Report."
         )
-    return graph_figure.draw(panels, ax, pos, relation_labels, seed, when_empty)
+    title = panels[0].title if title is None else str(title)
+    rows = [entity.name for entity in selection_of(x).entities] if isinstance(x, Subgraph) else []
+    appearance = appearance_of(panels[0].contents, color, size, labels, rows)
+    if not panels[0].nodes:
+        return graph_figure.message(title, when_empty, ax)
+    options = Options(appearance, pos, relation_labels, seed)
+    return graph_figure.draw(panels, ax, options, title, font_size)
+
+
+def _restyled(chart: Axes, title: str | None, font_size: float | None) -> Axes:
+    """A chart's usual text is 9 points, and the rest keeps its proportion to that."""
+    if title is not None:
+        chart.title.set_text(shorten(title, 200))
+    for text in set(chart.findobj(Text)) if font_size else ():
+        text.set_fontsize(float(text.get_fontsize()) * (font_size or 9) / 9)
+    return chart
 
 
 def _result_panels(result: Subgraph, context: bool, versus: str | None) -> list[scene.Scene]:

@@ -15,6 +15,7 @@ from memkit.tools import read_graph
 from memkit.tools.output import share_of_reply
 from memkit.tools.releases import release_named
 from memkit.viz import labels, styles
+from memkit.viz.appearance import appearance_of
 from memkit.viz.figures import fonts, graph_figure
 from memkit.viz.figures.charts import chart_axes, count_axis
 
@@ -71,7 +72,8 @@ def plot_tokens(
     total = count_tokens(text, tokenizer)
     # What is left after the entities: the relations, and the few tokens of JSON around it all.
     relations = max(0, total - by_name.total()) if reply.relations else 0
-    colours = dict(zip(dict(by_type.most_common()), styles.PALETTE, strict=False))
+    palette = appearance_of(whole).palette
+    colours = {kind: palette[kind] for kind, _ in by_type.most_common() if kind in palette}
 
     bars = by_name.most_common(top)
     ax = chart_axes(ax, title, (9.5, max(3.4, 1.2 + 0.27 * len(bars))))

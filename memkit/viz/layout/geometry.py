@@ -1,6 +1,8 @@
 """Boxes and segments, many at a time. A box is a centre and a half-size; units are points."""
 
+from collections.abc import Iterator
 from functools import cache
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -8,6 +10,8 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
+
+UNLIMITED = np.array([np.inf, np.inf])
 
 
 def overlapping(centres: Floats, half: Floats, others: Floats, other_halves: Floats) -> Flags:
@@ -36,21 +40,43 @@ def crossing(a: Floats, b: Floats, c: Floats, d: Floats) -> Flags:
     return (side(a, b, c) * side(a, b, d) < 0) & (side(c, d, a) * side(c, d, b) < 0)
 
 
-def without_overlaps(centres: Floats, halves: Floats, order: Ints) -> Floats:
+class NoRoom(Exception):
+    """The boxes do not fit in the space that was given."""
+
+
+def within(centres: Floats, halves: Floats, limit: Floats) -> Floats:
+    """Move boxes inside the space from the origin to `limit`. An infinite side has no bounds."""
+    lowest = np.where(np.isfinite(limit), halves, -np.inf)
+    return np.asarray(np.maximum(np.minimum(centres, limit - halves), lowest))
+
+
+def without_overlaps(
+    centres: Floats, halves: Floats, order: Ints, limit: Floats = UNLIMITED
+) -> Floats:
     """Take the boxes in `order`, and move each to the nearest place that is still free."""
     placed = centres.copy()
     for done, index in enumerate(order):
-        earlier, start, step = order[:done], 0, 8.0
-        while True:
-            trials = centres[index] + _spiral()[start : 4 * start + 1] * step
+        earlier = order[:done]
+        for offsets in _widening_rings(limit):
+            trials = within(centres[index] + offsets, halves[index], limit)
             free = ~overlapping(trials, halves[index], placed[earlier], halves[earlier]).any(axis=1)
             if free.any():
                 placed[index] = trials[free.argmax()]
                 break
-            start = 4 * start + 1
-            if start > 1400:  # the spiral is used up, so go over its outer part in longer steps
-                start, step = 85, step * 2
+        else:
+            raise NoRoom
     return placed
+
+
+def _widening_rings(limit: Floats) -> Iterator[Floats]:
+    """Yield offsets to try, nearest first. Most boxes need only the first few."""
+    step, starts = 8.0, [0, 1, 5, 21, 85, 341, 1365, 5461]
+    while True:
+        for start, end in pairwise(starts):
+            yield _spiral()[start:end] * step
+        if 40 * step > limit.max():
+            return
+        step, starts = 2 * step, starts[-2:]
 
 
 @cache

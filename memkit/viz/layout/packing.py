@@ -28,6 +28,17 @@ class ShelfGroup(NamedTuple):
     names: list[str]
 
 
+class Panel(NamedTuple):
+    """The frame around one topic."""
+
+    title: str
+    names: list[str]
+    left: float
+    top: float
+    width: float
+    height: float
+
+
 class Layout(NamedTuple):
     centres: dict[str, Point]
     width: float
@@ -35,10 +46,15 @@ class Layout(NamedTuple):
     #: Each heading on the shelf, with its top left corner.
     headings: Sequence[tuple[str, Point]] = ()
     shelf_top: float | None = None
+    panels: Sequence[Panel] = ()
 
 
 def pack(
-    blocks: list[Block], shelf: list[ShelfGroup], sizes: Mapping[str, Point], aspect: float
+    blocks: list[Block],
+    shelf: list[ShelfGroup],
+    sizes: Mapping[str, Point],
+    aspect: float,
+    widest: float,
 ) -> Layout:
     """Try several page widths, and keep the page that shows largest in a frame of `aspect`."""
     if not blocks and not shelf:
@@ -47,24 +63,25 @@ def pack(
     shelved = [sizes[name] for group in shelf for name in group.names]
     area = sum((b.width + 26) * (b.height + 26) for b in blocks) + sum(w * h for w, h in shelved)
     narrowest = max([block.width for block in blocks] + [width for width, _ in shelved])
-    narrowest = max(narrowest, _NARROWEST_PAGE)
-    widths = {max(narrowest, (area * aspect) ** 0.5 * share) for share in np.arange(0.9, 1.8, 0.1)}
-    pages = [_with_shelf(_skyline(blocks, width), shelf, sizes, width) for width in sorted(widths)]
+    narrowest = max(narrowest, min(_NARROWEST_PAGE, widest))
+    wanted = ((area * aspect) ** 0.5 * share for share in np.arange(0.9, 1.8, 0.1))
+    widths = {max(narrowest, min(width, widest)) for width in wanted}
+    pages = [_with_shelf(skyline(blocks, width), shelf, sizes, width) for width in sorted(widths)]
     return min(pages, key=lambda page: max(page.width / aspect, page.height))
 
 
-def _skyline(blocks: list[Block], page_width: float) -> Layout:
+def skyline(blocks: list[Block], page_width: float, gap: float = _BETWEEN_COMPONENTS) -> Layout:
     """Drop each block into the highest gap that takes it."""
-    cell = max(6.0, page_width / 300)
-    floor = np.zeros(int((page_width + _BETWEEN_COMPONENTS) / cell) + 2)
+    cell = max(2.0, page_width / 300)
+    floor = np.zeros(int((page_width + gap) / cell) + 1)
     centres: dict[str, Point] = {}
     width = height = 0.0
     for block in blocks:
-        span = int((block.width + _BETWEEN_COMPONENTS) / cell) + 1
+        span = min(int((block.width + gap) / cell) + 1, len(floor))
         tops = np.lib.stride_tricks.sliding_window_view(floor, span).max(axis=1)
         column = int(tops.argmin())
         left, top = column * cell, float(tops[column])
-        floor[column : column + span] = top + block.height + _BETWEEN_COMPONENTS
+        floor[column : column + span] = top + block.height + gap
         centres |= {name: (left + x, top + y) for name, (x, y) in block.centres.items()}
         width, height = max(width, left + block.width), max(height, top + block.height)
     return Layout(centres, width, height)

@@ -1,8 +1,7 @@
 """The path that each relation takes between its nodes, and where its label fits."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from functools import partial
+from collections.abc import Container, Iterable, Mapping
 
 import numpy as np
 
@@ -16,7 +15,7 @@ LOOP_HEIGHT = 15.0
 _BETWEEN_PARALLELS = 24.0
 _WIDEST_BUNDLE = 120.0
 # How far an edge may bow to either side to get around a node, smallest first.
-_DETOURS = (10, -10, 18, -18, 28, -28, 40, -40, 55, -55, 70, -70)
+_DETOURS = (10, -10, 18, -18, 28, -28, 40, -40)
 # With more edges than this, no single one can be followed anyway, so none is bent.
 _MOST_DETOURED = 300
 # A path is a list of points, dense enough to cut it cleanly at a node's border.
@@ -43,9 +42,15 @@ def bends(edges: Iterable[Triple]) -> dict[Triple, float]:
 
 
 def route_all(
-    bows: Mapping[Triple, float], centres: Mapping[str, Point], sizes: Mapping[str, Point]
+    bows: Mapping[Triple, float],
+    centres: Mapping[str, Point],
+    sizes: Mapping[str, Point],
+    straight: Container[Triple],
 ) -> dict[Triple, Floats]:
-    """An edge that ran behind a third node would seem to end there, so it bows around."""
+    """An edge that ran behind a third node would seem to end there, so it bows around.
+
+    Those in `straight` are too long for that to help.
+    """
     index = {name: position for position, name in enumerate(sizes)}
     places = np.array([centres[name] for name in sizes])
     halves = np.array(list(sizes.values())) / 2 + 2
@@ -57,9 +62,14 @@ def route_all(
     paths = {}
     for edge, bow in bows.items():
         path = _route(edge, bow, centres, sizes)
-        if bow == 0 and len(bows) <= _MOST_DETOURED and obstacles(edge, path):
-            detours = [_route(edge, detour, centres, sizes) for detour in _DETOURS]
-            path = min([path, *detours], key=partial(obstacles, edge))
+        may_bend = bow == 0 and len(bows) <= _MOST_DETOURED and edge not in straight
+        fewest = obstacles(edge, path) if may_bend else 0
+        for detour in _DETOURS:
+            if not fewest:
+                break
+            other = _route(edge, detour, centres, sizes)
+            if (number := obstacles(edge, other)) < fewest:
+                path, fewest = other, number
         paths[edge] = path
     return paths
 

@@ -12,8 +12,6 @@ from memkit.viz.layout.geometry import Floats, Ints
 
 # Labels are wide, so the work is done in a space that is squeezed sideways by this much.
 STRETCH = np.array([1.7, 1.0])
-# A chain that is longer than this is folded into rows.
-_LONGEST_ROW = 1100
 # The first guess measures from this many nodes. More do not improve it visibly.
 _PIVOTS = 30
 # Pairs of nodes times rounds: about a fifth of a second for a component of any size.
@@ -41,7 +39,7 @@ def relax(distances: Floats, rng: np.random.Generator) -> Floats:
     weights, pull = ideal**-2, 1 / ideal
     total = weights.sum(axis=1, keepdims=True)
     points = (_first_guess(distances, rng) + rng.normal(0, 8, (size, 2))).astype(np.float32)
-    for _ in range(int(np.clip(_WORK / size**2, 25, min(300, 12 * size)))):
+    for _ in range(int(np.clip(_WORK / size**2, 25, min(200, 8 * size)))):
         dx, dy = (axis[:, None] - axis for axis in points.T)
         push = pull / np.sqrt(dx * dx + dy * dy + np.float32(1e-3))
         moved = weights @ points + push.sum(axis=1, keepdims=True) * points - push @ points
@@ -52,22 +50,36 @@ def relax(distances: Floats, rng: np.random.Generator) -> Floats:
     return np.asarray(centred @ lengthwise.T * STRETCH, dtype=np.float64)
 
 
-def fold(points: Floats, distances: Floats) -> tuple[Floats, Floats]:
+def fold(points: Floats, distances: Floats, longest_row: float) -> tuple[Floats, Floats]:
     """Wind a long thin component, such as a chain of tasks, into rows that turn back and forth."""
     along, across = points[:, 0] - points[:, 0].min(), points[:, 1]
     length = along.max()
-    if length < max(_LONGEST_ROW, 6 * np.ptp(across)):
+    if len(points) < 6 or length < max(1.3 * longest_row, 6 * np.ptp(across)):
         return points, distances
     across = across - np.polynomial.Polynomial.fit(along, across, 3)(along)
     pitch = np.ptp(across) + 70
-    row_length = max(_LONGEST_ROW * 0.7, np.sqrt(length * pitch * 1.6))
-    row, position = np.divmod(along, row_length + pitch)
-    forwards = np.minimum(position, row_length)
-    x = np.where(row % 2 == 0, forwards, row_length - forwards)
+    row, position = np.divmod(along, longest_row + pitch)
+    forwards = np.minimum(position, longest_row)
+    x = np.where(row % 2 == 0, forwards, longest_row - forwards)
     y = row * pitch + position - forwards + np.where(row % 2 == 0, across, -across)
     folded = np.column_stack([x, y])
-    # Tidying must keep this shape, not pull the chain straight again.
-    return folded, np.linalg.norm((folded[:, None] - folded) / STRETCH, axis=2) + 1
+    return folded, present_distances(folded)
+
+
+def present_distances(points: Floats) -> Floats:
+    """After a change of shape, untangling must keep the new distances and not restore the old."""
+    return np.asarray(np.linalg.norm((points[:, None] - points) / STRETCH, axis=2) + 1)
+
+
+def narrowed(points: Floats, halves: Floats, width: float) -> Floats:
+    """Turn a wide layout upright if that helps, then squeeze it and let it grow downwards."""
+    room = max(width - 2 * halves[:, 0].mean(), 1)
+    upright = (points / STRETCH)[:, ::-1] * STRETCH
+    if np.ptp(points[:, 0]) > 1.3 * room and np.ptp(upright[:, 0]) < np.ptp(points[:, 0]):
+        points = upright
+    squeeze = min(1, room / (np.ptp(points[:, 0]) + 1))
+    points = (points - points.min(axis=0)) * (squeeze, squeeze**-0.7)
+    return np.asarray(points + np.array([(width - points[:, 0].max()) / 2, 0]))
 
 
 def spread_needed(points: Floats, halves: Floats) -> float:

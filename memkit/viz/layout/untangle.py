@@ -2,13 +2,12 @@
 
 import numpy as np
 
-from memkit.viz.layout.geometry import Floats, Ints, crossing, cuts_box, overlapping
+from memkit.viz.layout.geometry import Floats, Ints, crossing, cuts_box, overlapping, within
 from memkit.viz.layout.stress import STRETCH
 
 # How many places are tried for a node in each move.
 _TRIALS = 28
-# These two bound the work on a component to about half a second.
-_MOST_MOVES = 600
+# This bounds the work on a dense component to about half a second.
 _MOST_COMPARISONS = 2e7
 # The cost of each flaw, where a node at twice its ideal distance from another costs 1. An edge
 # through a label misleads the reader, a cramped one hides its arrow, and a crossing is only untidy.
@@ -21,15 +20,19 @@ class Untangler:
     def __init__(self, halves: Floats, links: Ints, room: Floats, distances: Floats) -> None:
         self._halves, self._links, self._room, self._distances = halves, links, room, distances
 
-    def untangle(self, points: Floats, rng: np.random.Generator) -> Floats:
+    def untangle(
+        self, points: Floats, rng: np.random.Generator, passes: int, limit: Floats
+    ) -> Floats:
+        """Move each node at most `passes` times, and keep it within `limit`."""
         size, links = len(points), len(self._links)
         per_pass = _TRIALS * 2 * links * (links + size)
-        passes = int(min(2 * size, 14, _MOST_MOVES / size, _MOST_COMPARISONS / per_pass))
+        passes = int(min(2 * size, passes, _MOST_COMPARISONS / per_pass))
         points = points.copy()
         # Early passes try far moves, and late ones only small corrections.
         for reach in np.geomspace(70, 16, passes):
             for node in rng.permutation(size):
                 trials = points[node] + rng.normal(0, reach, (_TRIALS, 2)) * STRETCH
+                trials = within(trials, self._halves[node], limit)
                 trials[0] = points[node]
                 others = np.arange(size) != node
                 blocked = overlapping(

@@ -4,10 +4,13 @@ import itertools
 import matplotlib.pyplot as plt
 import networkx as nx
 import pytest
+from matplotlib.colors import to_hex
 from matplotlib.text import Text
+from shapes import SHAPES
 from support import MARKUP, WILD, entity, graph, relation, unavailable
 
 import memkit
+from memkit.viz import labels
 from memkit.viz.figures import fonts
 
 TEAM = memkit.example()
@@ -31,6 +34,7 @@ def words(ax):
 def assert_legible(ax):
     ax.figure.canvas.draw()
     boxes = [(text.get_text(), Text.get_window_extent(text)) for text in texts_of(ax)]
+    boxes = [(text, box) for text, box in boxes if text]
     page = ax.figure.bbox
     assert [t for t, b in boxes if not (page.contains(*b.min) and page.contains(*b.max))] == []
     pairs = itertools.combinations(boxes, 2)
@@ -169,3 +173,99 @@ def test_token_bars_add_up_to_the_graph_estimate():
     assert len(ax.patches) == len(TEAM.entities)
     total = int(ax.get_legend().get_title().get_text().split()[1].replace(",", ""))
     assert total == TEAM.tokens == memkit.search(TEAM, "").tokens
+
+
+def smallest_text_in_px(ax):
+    """How high the smallest text is when the figure is shown 850 px wide, or at its own size."""
+    inches = ax.figure.get_size_inches()[0]
+    sizes = [text.get_fontsize() for text in ax.figure.findobj(Text) if text.get_text()]
+    return min(sizes) / 72 * min(850 / inches, 100)
+
+
+def border_colours(ax):
+    """Give the border colour of each node that has text, by that text."""
+    found = {}
+    for shapes in (c for c in ax.collections if str(c.get_gid()).startswith("nodes-")):
+        for path, colour in zip(shapes.get_paths(), shapes.get_edgecolor(), strict=True):
+            inside = (t for t in ax.texts if path.contains_point(t.get_position()))
+            found |= {text.get_text(): to_hex(colour) for text in inside}
+    return found
+
+
+@pytest.mark.parametrize("source", [*SHAPES, *WILD])
+def test_a_real_memory_can_be_read_in_a_notebook(source):
+    g = SHAPES[source]() if source in SHAPES else memkit.load(source)
+    ax = memkit.plot(g)
+    assert_legible(ax)
+    assert smallest_text_in_px(ax) >= 8
+    assert len(border_colours(ax)) >= min(40, len(g.entities))
+    everything = memkit.search(g, "e")
+    for other in (memkit.plot(everything, versus="0.6.2"), memkit.plot_tokens(g)):
+        assert smallest_text_in_px(other) >= 8
+
+
+def test_a_large_memory_is_drawn_by_topic_with_its_hubs_named():
+    g = SHAPES["code_map"]()
+    ax, degree = memkit.plot(g), dict(g.to_networkx().degree)
+    assert set(memkit.topics(g).topic) <= set(words(ax))
+    bold = {t.get_text().replace("\n", "") for t in ax.texts if t.get_weight() == "bold"}
+    assert set(sorted(degree, key=degree.get)[-3:]) <= bold
+
+
+def test_a_type_has_one_colour_in_a_graph_and_in_its_results():
+    whole = border_colours(memkit.plot(TEAM))
+    part = border_colours(memkit.plot(memkit.search(TEAM, "refund")))
+    shared = part.keys() & whole.keys()
+    assert len(shared) > 8
+    assert {text: part[text] for text in shared} == {text: whole[text] for text in shared}
+
+
+def test_colour_size_and_labels_take_a_column_a_series_or_a_mapping():
+    g = graph(*(entity(name, "t", weight=n, side="ab"[n % 2]) for n, name in enumerate("wxyz")))
+    column = g.entities.set_index("name").side
+    ways = ["side", column, g.entities.side, column.to_dict()]
+    colours = [border_colours(ax := memkit.plot(g, color=way)) for way in ways]
+    assert all(found == colours[0] for found in colours)
+    assert colours[0]["w"] == colours[0]["y"] != colours[0]["x"]
+    assert {"a", "b"} <= set(words(ax))
+
+    ax = memkit.plot(g, color="weight", size="weight", labels=["w", "z"], title="Mine")
+    assert set(border_colours(ax)) == {"w", "z"}
+    sizes = {text.get_text(): text.get_fontsize() for text in ax.texts}
+    assert sizes["z"] > 1.5 * sizes["w"]
+    assert "Mine" in words(ax) and len(ax.child_axes) == 1
+    assert list(border_colours(memkit.plot(g, labels={"x": "the one"}))) == ["the one"]
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"color": "nope"}, "no column"),
+        ({"size": "entity_type"}, "needs numbers"),
+        ({"color": {"Nobody": 1}}, "keyed by"),
+        ({"labels": ["Nobody"]}, "Nobody"),
+    ],
+)
+def test_wrong_options_are_explained(options, message):
+    with pytest.raises(memkit.MemkitError, match=message):
+        memkit.plot(TEAM, **options)
+
+
+@pytest.mark.parametrize("font_size", [None, 7])
+def test_a_figure_for_a_paper(font_size):
+    _, ax = plt.subplots(figsize=(3.5, 3.5))
+    result = memkit.search(TEAM, "refund")
+    memkit.plot(result, ax, title="", font_size=font_size)
+    assert_legible(ax)
+    assert min(text.get_fontsize() for text in texts_of(ax) if text.get_text()) >= 5
+    assert len(border_colours(ax)) >= len(result.hits)
+    assert not any("No room" in word for word in words(ax))
+
+
+@pytest.mark.parametrize("width", [13, 22])
+def test_labels_break_between_words(width):
+    for name in ("shop-app::Service::Refunds", "Internationalisation of the checkout page"):
+        lines = labels.wrap(name, width, 3)
+        assert not any(line.startswith(":") for line in lines)
+        assert "".join(lines).replace(" ", "") == name.replace(" ", "")
+    assert "Internationalisation" in labels.wrap("Internationalisation of the checkout page")
