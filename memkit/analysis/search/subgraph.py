@@ -151,7 +151,7 @@ class Subgraph:
         self.query = cast("str | None", arguments.get("query"))
         self._tool, self._arguments, self._tokenizer = tool, arguments, tokenizer
         self._release = release_named(server)
-        self._selection = cast(Selection, perform(graph, tool, arguments, self._release))
+        self._selection = self._select()
         self._hits = dict.fromkeys(entity.name for entity in self._selection.entities)
         self._whole = contents_of(graph)
 
@@ -285,6 +285,14 @@ class Subgraph:
             return self
         return lookup(self.graph, reached, self.server, tokenizer=self._tokenizer)
 
+    def _select(self) -> Selection:
+        return cast(Selection, perform(self.graph, self._tool, self._arguments, self._release))
+
+    def _call(self) -> str:
+        if self.query is not None:
+            return f"search_nodes({quoted(self.query, 40)})"
+        return f"open_nodes({quoted_listing(cast(list[str], self._arguments['names']), 2)})"
+
     @cached_property
     def _open_ends(self) -> list[str]:
         return [name for name in _ends(self._selection.relations) if name not in self._hits]
@@ -336,9 +344,7 @@ def on_release(result: Subgraph, server: str) -> Subgraph:
 
 
 def call_of(result: Subgraph) -> str:
-    if result.query is not None:
-        return f"search_nodes({quoted(result.query, 40)})"
-    return f"open_nodes({quoted_listing(cast(list[str], result._arguments['names']), 2)})"
+    return result._call()
 
 
 def tally(result: Subgraph) -> str:

@@ -1,133 +1,108 @@
-"""What the explorer's canvas is told: plain data, with nodes and edges known by their index."""
+"""What the browser is told once: every node and edge, known by its index, and where they go."""
 
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from matplotlib import colormaps
+from matplotlib.colors import to_hex
 
-from memkit.analysis.search.subgraph import Subgraph
 from memkit.graph.contents import Contents
-from memkit.graph.matching import spans
-from memkit.graph.records import Json, Triple
-from memkit.text.words import shorten, visible
+from memkit.graph.records import Json
+from memkit.text.words import shorten
+from memkit.tools.releases import RELEASES
 from memkit.viz import labels, layout, scene, styles
+from memkit.viz.appearance import COLOUR_MAP, Appearance
 from memkit.viz.layout import routes
+from memkit.viz.layout.components import Components
+from memkit.viz.layout.packing import Layout
 from memkit.viz.scene import Scene
 
-MOST_NODES, _MOST_EDGES = 2000, 8000
-_MOST_ADDED = 200
-_MOST_OBSERVATIONS = 300
+#: No more are laid out. The browser adds any other node when a result needs it.
+MOST_NODES = 2000
+_MOST_EDGES = 8000
+_BY_TOPIC_ABOVE = 80
+_ASPECT = 1.2
+# The width of a letter and the height of a line, at the size at which the canvas draws names.
+_LETTER, _LINE = 5.7, 11.5
 
 
-class CanvasData:
-    """Nodes are only ever added, so each keeps its place for as long as the explorer lives."""
+class Drawing:
+    """Numbers the nodes, most important first, and the edges and types."""
 
-    def __init__(self, contents: Contents) -> None:
-        self._contents = contents
-        self._whole = scene.of_graph(contents)
-        self._colours = styles.type_colours(e.entity_type for e in contents.entities)
-        self.types = [name for name, _ in contents.type_counts.most_common()]
-        self._type_index = {name: index for index, name in enumerate(self.types)}
-        self.nodes: dict[str, int] = {}
-        self.edges: dict[Triple, int] = {}
-        self._node_data: list[Json] = []
-        self._edge_data: list[Json] = []
-        self._right = 0.0
-        self._place(self._whole.core(MOST_NODES, _MOST_EDGES))
+    def __init__(self, contents: Contents, appearance: Appearance) -> None:
+        self._whole, self._appearance = scene.of_graph(contents), appearance
+        self.names = self._whole.by_importance()
+        self.nodes = {name: index for index, name in enumerate(self.names)}
+        self.edges = {edge: index for index, edge in enumerate(self._whole.edges)}
+        self.type_names = [name for name, _ in contents.type_counts.most_common()]
+        self.types = {name: index for index, name in enumerate(self.type_names)}
 
-    @property
-    def is_partial(self) -> bool:
-        return len(self.nodes) < len(self._whole.nodes) or len(self.edges) < len(self._whole.edges)
-
-    def include(self, wanted: Scene) -> None:
-        """In a graph too large to draw whole, find room for what a result needs."""
-        new = [name for name in wanted.by_importance() if name not in self.nodes]
-        if new:
-            self._place(self._whole.only(new[:_MOST_ADDED]))
-        self._link(list(islice((e for e in wanted.edges if e not in self.edges), _MOST_EDGES)))
-
-    def drawing(self) -> Json:
-        legend = [
-            [shorten(name, 24) or "no type", colour] for name, colour in self._colours.items()
-        ]
-        if len(self.types) > len(legend):
-            legend.append([f"{len(self.types) - len(legend):,} other types", styles.OTHER])
+    def to_json(self) -> Json:
+        topics = self._whole.by_topic()
+        topic_of = {name: index for index, names in enumerate(topics.values()) for name in names}
+        lines = {name: labels.wrap(name) for name in self.names}
+        page = self._arrange(self._whole.core(MOST_NODES, _MOST_EDGES), lines)
+        bends = routes.bends(list(self.edges))
         return {
-            "nodes": list(self._node_data),
-            "edges": list(self._edge_data),
-            "legend": legend,
+            "nodes": [
+                self._node(name, page) | {"lines": lines[name], "topic": topic_of[name]}
+                for name in self.names
+            ],
+            "edges": [
+                {"source": self.nodes[source], "target": self.nodes[target]}
+                | {"kind": shorten(kind, 120), "label": shorten(kind, 24)}
+                | {"bend": bends[source, target, kind]}
+                for source, target, kind in self.edges
+            ],
+            "panels": [
+                {"title": shorten(p.title), "x": p.left, "y": p.top}
+                | {"width": p.width, "height": p.height}
+                for p in page.panels
+            ],
+            "width": page.width,
+            "topics": list(map(shorten, topics)),
+            "types": [shorten(name, 40) or "no type" for name in self.type_names],
+            "releases": list(RELEASES),
+            **self._legend(),
+        }
+
+    def _node(self, name: str, page: Layout) -> Json:
+        node, colour = self._whole.nodes[name], self._appearance.colour_of(name)
+        place = dict(zip("xy", (round(at, 1) for at in page.centres.get(name, ())), strict=False))
+        return place | {
+            "name": shorten(name, 300),
+            "type": None if node.entity_type is None else self.types[node.entity_type],
+            "hub": node.role == "hub",
+            "colour": colour,
+            "ink": styles.ink_on(colour),
+            "size": self._appearance.sizes.get(name, 1),
+        }
+
+    def _legend(self) -> Json:
+        scale, bar = self._appearance.colour_scale, None
+        if scale:
+            shades = [to_hex(colormaps[COLOUR_MAP](step / 8)) for step in range(9)]
+            low, high = f"{scale.low:,.6g}", f"{scale.high:,.6g}"
+            bar = {"title": scale.title, "low": low, "high": high, "shades": shades}
+        return {
+            "legend": self._appearance.legend(self._whole.contents.first_row),
+            "colourBar": bar,
+            "sizeCaption": self._appearance.size_caption(),
             "nodeStyles": {role: style._asdict() for role, style in styles.NODES.items()},
             "edgeStyles": {role: style._asdict() for role, style in styles.EDGES.items()},
         }
 
-    def roles(self, shown: Scene) -> Json:
-        return {
-            "nodes": {self.nodes[n]: v.role for n, v in shown.nodes.items() if n in self.nodes},
-            "edges": {self.edges[e]: role for e, role in shown.edges.items() if e in self.edges},
-        }
-
-    def type_indices(self, types: Sequence[str]) -> list[int]:
-        return [self._type_index[name] for name in types]
-
-    def detail(self, name: str, query: str) -> Json:
-        entity_type, texts = self._contents.type_of(name), self._contents.observations_of(name)
-        if query and len(texts) > _MOST_OBSERVATIONS:
-            texts.sort(key=lambda text: not any(spans(text, query)))
-        return {
-            "name": list(_pieces(name, query)),
-            "type": None if entity_type is None else list(_pieces(entity_type, query)),
-            "observations": [list(_pieces(text, query)) for text in texts[:_MOST_OBSERVATIONS]],
-            "more": max(0, len(texts) - _MOST_OBSERVATIONS),
-        }
-
-    def _place(self, part: Scene) -> None:
-        lines = {name: labels.wrap(name) for name in part.nodes}
-        sizes = {
-            name: (5.7 * max(map(labels.columns, rows)) + 14, 11.5 * len(rows) + 7)
-            for name, rows in lines.items()
-        }
-        page = layout.arrange(part, sizes, {}, lambda _: 0, aspect=1.75)
-        for name in part.by_importance():
-            (x, y), node = page.centres[name], part.nodes[name]
-            self.nodes[name] = len(self.nodes)
-            self._node_data.append(
-                {
-                    "name": shorten(name, 300),
-                    "lines": lines[name],
-                    "x": round(self._right + x, 1),
-                    "y": round(y, 1),
-                    "type": None
-                    if node.entity_type is None
-                    else self._type_index[node.entity_type],
-                    "colour": self._colours.get(node.entity_type or "", styles.OTHER),
-                    "ink": styles.ink_on(self._colours.get(node.entity_type or "", styles.OTHER)),
-                }
+    def _arrange(self, part: Scene, lines: dict[str, list[str]]) -> Layout:
+        sizes = {}
+        for name in part.nodes:
+            scale, columns = self._appearance.sizes.get(name, 1), map(labels.columns, lines[name])
+            sizes[name] = (
+                (_LETTER * max(columns) + 14) * scale,
+                (_LINE * len(lines[name]) + 7) * scale,
             )
-        self._right += page.width + 60
-        self._link(list(part.edges))
-
-    def _link(self, edges: list[Triple]) -> None:
-        drawable = [edge for edge in edges if edge[0] in self.nodes and edge[1] in self.nodes]
-        for (source, target, kind), bend in routes.bends(drawable).items():
-            self.edges[source, target, kind] = len(self.edges)
-            ends = {"source": self.nodes[source], "target": self.nodes[target]}
-            self._edge_data.append({**ends, "label": shorten(kind, 24), "bend": bend})
-
-
-def seen_after(calls: Sequence[Subgraph]) -> Scene:
-    """What an agent has after several calls: each node and edge in the best role that any gave."""
-    parts = [scene.of_result(call, with_hidden=True) for call in calls]
-    order = ["faded", "missing", "outside", "hit"]
-    everything = (item for part in parts for item in part.nodes.items())
-    nodes = dict(sorted(everything, key=lambda item: order.index(item[1].role)))
-    edges = {edge: "hidden" for part in parts for edge in part.edges}
-    for edge in (e for part in parts for e, role in part.edges.items() if role != "hidden"):
-        edges[edge] = "inside" if nodes[edge[0]].role == nodes[edge[1]].role else "boundary"
-    return Scene("", "", nodes, edges)
-
-
-def _pieces(text: str, query: str) -> Iterator[str]:
-    """The text cut so that every second piece is a match."""
-    position = 0
-    for start, end in spans(text, query):
-        yield from (visible(text[position:start]), visible(text[max(start, position) : end]))
-        position = end
-    yield visible(text[position:])
+        components = Components(sizes, part.edges, {}, seed=0)
+        # Boxes fill about a fifth of a page; the rest is for edges and gaps.
+        area = 5 * sum(width * height for width, height in components.sizes.values())
+        width = max((area * _ASPECT) ** 0.5, 900)
+        if len(part.nodes) <= _BY_TOPIC_ABOVE:
+            return layout.arrange(part, components, lambda _: 0, width, _ASPECT)
+        topics = part.by_topic()
+        columns_of_topics = min(len(topics), 3 if len(topics) < 10 else 4)
+        return layout.arrange_by_topic(topics, components, width, columns_of_topics)

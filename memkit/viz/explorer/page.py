@@ -6,14 +6,14 @@ from markupsafe import Markup
 
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Json, Relation
-from memkit.graph.summary import headline
 from memkit.text.jsontext import to_json
+from memkit.text.terms import STOP_WORDS
 from memkit.text.tokens import hundredths
 from memkit.text.words import shorten
 from memkit.tools.output import share_of_reply
-from memkit.tools.releases import RELEASES
-from memkit.viz.explorer import assets
-from memkit.viz.explorer.canvas_data import CanvasData
+from memkit.tools.releases import RELEASES, Release
+from memkit.viz.explorer import answers, assets
+from memkit.viz.explorer.drawing import Drawing
 
 _PAGE = Markup("""<!doctype html>
 <html lang="en">
@@ -35,8 +35,8 @@ def is_page(data: bytes) -> bool:
     return data.startswith(b"<!doctype html>") and b'<body class="mk-page">' in data
 
 
-def render(contents: Contents, canvas: CanvasData, start: Json) -> str:
-    """`start` is the state that the page opens in."""
+def render(contents: Contents, numbers: Drawing, drawing: Json, start: Json) -> str:
+    """`start` is the state that the page opens in, unless its URL holds another."""
     # One release for each way of writing records, which is all that a record's cost depends on.
     styles = {release.echoes_records: release for release in RELEASES.values()}
 
@@ -44,22 +44,22 @@ def render(contents: Contents, canvas: CanvasData, start: Json) -> str:
         return [hundredths(share_of_reply(record, styles[echoes])) for echoes in (False, True)]
 
     data = {
-        "drawing": canvas.drawing(),
+        "drawing": drawing | {"searches": []},
         "start": start,
         "emptyReply": hundredths(to_json({"entities": [], "relations": []}, indent=True)),
         "openedList": hundredths("[\n  ]") - hundredths("[]"),
-        "partial": canvas.is_partial,
-        "headline": headline(contents),
-        "types": [shorten(name, 40) or "no type" for name in canvas.types],
-        "names": list(canvas.nodes),
-        "releases": {
-            version: {"boundary": r.boundary_relations, "style": int(r.echoes_records)}
-            for version, r in RELEASES.items()
-        },
-        "entities": [e.to_dict() | {"costs": costs(e)} for e in contents.entities],
+        "greeting": answers.greeting(contents),
+        "stopWords": sorted(STOP_WORDS),
+        "types": numbers.type_names,
+        "names": numbers.names,
+        "releases": {version: _rules(release) for version, release in RELEASES.items()},
+        "entities": [
+            {"node": numbers.nodes[e.name], "type": e.entity_type}
+            | {"observations": e.observations, "costs": costs(e)}
+            for e in contents.entities
+        ],
         "relations": [
-            r.to_dict() | {"costs": costs(r), "edge": canvas.edges.get(r.triple())}
-            for r in contents.relations
+            {"edge": numbers.edges[r.triple()], "costs": costs(r)} for r in contents.relations
         ],
     }
     return str(
@@ -71,3 +71,12 @@ def render(contents: Contents, canvas: CanvasData, start: Json) -> str:
             script=Markup(assets.script("page")),
         )
     )
+
+
+def _rules(release: Release) -> Json:
+    return {
+        "boundary": release.boundary_relations,
+        "style": int(release.echoes_records),
+        "longestQuery": release.max_query_length,
+        "refusal": f"This release refuses a query over {release.max_query_length} characters.",
+    }

@@ -1,6 +1,7 @@
-"""`explore`: ipywidgets controls around an SVG canvas. The pure tools give every answer."""
+"""`explore`: the explorer's state, kept in Python. The pure tools give every answer."""
 
-from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 
 import anywidget
@@ -8,6 +9,7 @@ import ipywidgets
 import traitlets
 
 from memkit.analysis.search.explain import explain
+from memkit.analysis.search.several_calls import SeveralCalls
 from memkit.analysis.search.subgraph import Subgraph, lookup, on_release, search
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError, UsageError
@@ -16,14 +18,22 @@ from memkit.files.writer.exports import write_export
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
-from memkit.text.words import count, quoted, shorten, visible
-from memkit.tools.releases import RELEASES, release_named
-from memkit.viz.explorer import assets, page
-from memkit.viz.explorer.canvas_data import CanvasData, seen_after
-from memkit.viz.scene import Node, Scene
+from memkit.text.jsontext import SURROGATE
+from memkit.text.words import quoted, shorten, visible
+from memkit.tools.releases import release_named
+from memkit.viz.appearance import Values, appearance_of
+from memkit.viz.explorer import answers, assets, page
+from memkit.viz.explorer.drawing import Drawing
 
 
-def explore(graph: Graph, query: str = "", server: str = DEFAULT_RELEASE) -> "Explorer":
+def explore(
+    graph: Graph,
+    query: str = "",
+    server: str = DEFAULT_RELEASE,
+    *,
+    color: Values | None = None,
+    size: Values | None = None,
+) -> "Explorer":
     """Search and browse a memory in a notebook, seeing what the agent would get.
 
     Parameters
@@ -35,6 +45,8 @@ def explore(graph: Graph, query: str = "", server: str = DEFAULT_RELEASE) -> "Ex
     server : str
         The release of the reference server to model, such as "2026.8.31": a key of
         `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+    color, size : str, pandas.Series or mapping, optional
+        What each node's colour and size show, as in `plot`. By default colour shows the type.
 
     Returns
     -------
@@ -48,15 +60,14 @@ def explore(graph: Graph, query: str = "", server: str = DEFAULT_RELEASE) -> "Ex
     >>> explorer.result.hits
     ['event-bus']
     """
-    return Explorer(graph, query, server)
+    return Explorer(graph, query, server, color=color, size=size)
 
 
-class _Canvas(anywidget.AnyWidget):
+class _View(anywidget.AnyWidget):
     _esm = assets.script("widget")
     _css = assets.stylesheet()
     drawing = traitlets.Dict().tag(sync=True)
-    state = traitlets.Dict().tag(sync=True)
-    selection = traitlets.Dict().tag(sync=True)
+    answer = traitlets.Dict().tag(sync=True)
 
 
 class Explorer(ipywidgets.VBox):  # type: ignore[misc]
@@ -90,37 +101,46 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     types = ipywidgets.trait_types.TypedTuple(traitlets.Unicode())
     opened = ipywidgets.trait_types.TypedTuple(traitlets.Unicode())
 
-    def __init__(self, graph: Graph, query: str = "", server: str = DEFAULT_RELEASE) -> None:
+    def __init__(
+        self,
+        graph: Graph,
+        query: str = "",
+        server: str = DEFAULT_RELEASE,
+        *,
+        color: Values | None = None,
+        size: Values | None = None,
+    ) -> None:
         self._contents = contents_of(graph)
         self.graph = graph
-        self._data = CanvasData(self._contents)
-        self._canvas = _Canvas(drawing=self._data.drawing())
+        self._drawing = Drawing(self._contents, appearance_of(self._contents, color, size))
+        self._view = _View(drawing=self._drawing.to_json() | {"searches": []})
         self._calls: list[Subgraph] = []
         self._looked_up: Subgraph | None = None
+        self._asked: object = None
+        self._refusal = ""
         self._suggestions: list[str] = []
-        super().__init__()
-        self.query, self.server = query, server
-        self.children = [self._controls(), self._canvas]
-        self._canvas.on_msg(self._on_message)
-        self.observe(self._on_query, "query")
-        self.observe(self._refresh, ["server", "types", "opened"])
-        self.observe(self._show_selection, "selected")
-        self._refresh()
+        self._ticket: float | None = None
+        self._is_changing = False
+        super().__init__([self._view])
+        with self._one_answer():
+            self.query, self.server = query, server
+        self._view.on_msg(self._on_message)
+        self.observe(self._on_change, ["query", "server", "types", "opened", "selected"])
 
     @property
     def result(self) -> Subgraph:
-        """The search, or once nodes are opened, all fetched so far as one lookup. Can be set."""
+        """The search, or once nodes are opened, all that the calls have returned. Can be set."""
         if len(self._calls) > 1:
-            return lookup(self.graph, [n for call in self._calls for n in call.hits], self.server)
+            return SeveralCalls(self._calls)
         return self._calls[0] if self._calls else search(self.graph, self.query, self.server)
 
     @result.setter
     def result(self, result: Subgraph) -> None:
         if not isinstance(result, Subgraph) or result.graph != self.graph:
             raise UsageError("result must be a search or a lookup on this explorer's graph.")
-        self.query, self.server, self.opened = result.query or "", result.server, ()
-        self._looked_up = result if result.query is None else None
-        self._refresh()
+        with self._one_answer():
+            self.query, self.server, self.opened = result.query or "", result.server, ()
+            self._looked_up = result if result.query is None else None
 
     @property
     def tokens(self) -> int:
@@ -129,6 +149,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
 
     def open_node(self, name: str) -> None:
         """Pull an entity in, as the agent's next open_nodes call would.
+
+        Nothing happens if a call has already returned it.
 
         Parameters
         ----------
@@ -143,7 +165,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         >>> explorer.opened
         ('notifier',)
         """
-        if name not in self.opened:
+        if name not in self.opened and not _has_whole(self._calls, name):
             self.opened = (*self.opened, name)
 
     def to_html(self, path: PathLike | None = None) -> str:
@@ -167,15 +189,10 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         >>> explorer = memkit.explore(memkit.example(), "kafka")
         >>> _ = explorer.to_html("memory.html")
         """
-        start = {
-            "query": self.query,
-            "server": self.server,
-            "lookup": self._looked_up and self._looked_up.hits,
-            "opened": list(self.opened),
-            "types": self._data.type_indices(self.types),
-            "selected": None if self.selected is None else self._data.nodes.get(self.selected),
-        }
-        text = page.render(self._contents, self._data, start)
+        nodes = self._drawing.nodes
+        lookup = self._looked_up and [nodes[name] for name in self._looked_up.hits]
+        start = self._state() | {"lookup": lookup}
+        text = page.render(self._contents, self._drawing, self._view.drawing, start)
         if path is not None:
             write_export(path, text.encode(), self._contents, page.is_page)
         return text
@@ -196,85 +213,92 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
                 raise UsageError(f"{trait}: this graph has no {quoted(name)}. Spelling is exact.")
         return value
 
-    def _controls(self) -> Any:
-        look = {"style": {"description_width": "initial"}}
-        box = ipywidgets.Text(description="Search", placeholder="what the agent would ask", **look)
-        release = ipywidgets.Dropdown(description="Release", options=list(RELEASES), **look)
-        types = [(shorten(name, 40) or "no type", (name,)) for name in self._data.types[:200]]
-        kinds = ipywidgets.Dropdown(description="Type", options=[("all", ()), *types], **look)
-        box.layout.flex = "1 1 240px"
-        release.layout.width = kinds.layout.width = "180px"
-        traitlets.link((self, "query"), (box, "value"))
-        traitlets.link((self, "server"), (release, "value"))
-        choices = {value for _, value in kinds.options}
-        # Python may choose several types, which the menu shows as no choice.
-        to_menu, from_menu = (lambda v: v if v in choices else None), (lambda v: v or ())
-        traitlets.link((self, "types"), (kinds, "value"), (to_menu, from_menu))
-        return ipywidgets.HBox([box, release, kinds], layout={"flex_flow": "row wrap"})
-
-    def _on_message(self, _canvas: object, message: Json, _buffers: object) -> None:
-        index, names = message["index"], list(self._data.nodes)
-        if message["action"] == "select":
-            self.selected = None if index is None else names[index]
-        elif message["action"] == "open":
-            self.open_node(names[index])
-        elif index < len(self._suggestions):
-            self.query = self._suggestions[index]
-
-    def _on_query(self, _change: object) -> None:
-        self._looked_up = None
-        if self.opened:
-            self.opened = ()
-        else:
-            self._refresh()
-
-    def _refresh(self, _change: object = None) -> None:
-        state: Json = {"types": self._data.type_indices(self.types), "advice": [], "tries": []}
+    @contextmanager
+    def _one_answer(self) -> Iterator[None]:
+        """Let several traits change, and then answer once."""
+        was_changing, self._is_changing = self._is_changing, True
         try:
-            self._calls = self._replay()
-        except ToolError as error:
-            self._calls, state["advice"] = [], [visible(str(error))]
-        if not self._calls:
-            state["status"] = f"{headline(self._contents)}. Type a query, or click a node."
-        else:
-            seen = seen_after(self._calls)
-            self._make_room(seen)
-            state |= {"roles": self._data.roles(seen), "status": self._status(seen)}
-            if self.query and not self._calls[0].hits:
-                why = explain(self.graph, self.query, self.server)
-                self._suggestions = list(why.suggestions)
-                state["advice"] = list(why.reasons.values())
-                state["tries"] = [[shorten(q), hits] for q, hits in why.suggestions.items()]
-        if self._data.is_partial:
-            state["status"] += f" Only {count(len(self._data.nodes), 'node')} are drawn."
-        self._canvas.state = state
-        self._show_selection()
+            yield
+        finally:
+            self._is_changing = was_changing
+        self._replay()
+        if not was_changing:
+            self._view.answer = self._answer()
 
-    def _replay(self) -> list[Subgraph]:
-        first = [search(self.graph, self.query, self.server)] if self.query else []
-        if self._looked_up:
-            first = [on_release(self._looked_up, self.server)]
-        return first + [lookup(self.graph, [name], self.server) for name in self.opened]
+    def _on_change(self, change: Any) -> None:
+        with self._one_answer():
+            if change.name == "query":
+                self._looked_up, self.opened = None, ()
 
-    def _status(self, seen: Scene) -> str:
-        nodes, edges = Counter(n.role for n in seen.nodes.values()), Counter(seen.edges.values())
-        return (
-            f"Model of {self.server}: {nodes['hit']:,} returned, {nodes['outside']:,} outside, "
-            f"{nodes['missing']:,} missing. Relations: {edges['inside']:,} inside, "
-            f"{edges['boundary']:,} boundary, {edges['hidden']:,} hidden. "
-            f"An estimated {self.tokens:,} tokens in {count(len(self._calls), 'call')}."
-        )
+    def _on_message(self, _view: object, message: Json, _buffers: object) -> None:
+        """Apply what the user did. The browser knows names and types by their index."""
+        names, type_names = self._drawing.names, self._drawing.type_names
+        # The ticket tells the browser which of its keystrokes this answers.
+        self._ticket = message["ticket"]
+        with self._one_answer():
+            for action, value in message["change"].items():
+                if action in ("query", "suggestion"):
+                    offered = dict(enumerate(self._suggestions))
+                    self.query = value if action == "query" else offered.get(value, self.query)
+                    self.selected = None
+                elif action == "selected":
+                    self.selected = None if value is None else names[value]
+                elif action == "open" and self._can_open(names[value]):
+                    self.open_node(names[value])
+                elif action == "opened":
+                    self.opened = [names[index] for index in value]
+                elif action == "types":
+                    self.types = [type_names[index] for index in value]
+                elif action == "server":
+                    self.server = value
 
-    def _make_room(self, wanted: Scene) -> None:
-        if self._data.is_partial:
-            self._data.include(wanted)
-            self._canvas.drawing = self._data.drawing()
-
-    def _show_selection(self, _change: object = None) -> None:
-        name = self.selected
-        if name is None:
-            self._canvas.selection = {}
+    def _replay(self) -> None:
+        """Make the agent's calls again, unless nothing that they depend on has changed."""
+        asked = self.query, self.server, self.opened, self._looked_up
+        if asked == self._asked:
             return
-        self._make_room(Scene("", "", {name: Node(None, "entity")}, {}))
-        detail = self._data.detail(name, self.query)
-        self._canvas.selection = {"index": self._data.nodes[name], **detail}
+        self._asked, self._calls, self._refusal = asked, [], ""
+        try:
+            if self._looked_up:
+                self._calls.append(on_release(self._looked_up, self.server))
+            elif self.query:
+                self._calls.append(search(self.graph, self.query, self.server))
+        except ToolError as error:
+            self._refusal = visible(str(error))
+            return
+        for name in self.opened:
+            if not _has_whole(self._calls, name):
+                self._calls.append(lookup(self.graph, [name], self.server))
+
+    def _can_open(self, name: str) -> bool:
+        return name in self._contents.first_row and not _has_whole(self._calls, name)
+
+    def _state(self) -> Json:
+        nodes = self._drawing.nodes
+        return {
+            "query": SURROGATE.sub("\ufffd", self.query),
+            "server": self.server,
+            "types": [self._drawing.types[name] for name in self.types],
+            "opened": [nodes[name] for name in self.opened],
+            "selected": None if self.selected is None else nodes[self.selected],
+        }
+
+    def _answer(self) -> Json:
+        answer: Json = {"now": self._state(), "ticket": self._ticket, "hits": [], "tries": []}
+        answer["status"] = answers.greeting(self._contents)
+        answer["advice"] = [self._refusal] if self._refusal else []
+        if self._calls:
+            answer |= answers.of_result(self.result, len(self._calls), self.query, self._drawing)
+        if self._calls and self.query and not self._calls[0].hits:
+            why = explain(self.graph, self.query, self.server)
+            self._suggestions = list(why.suggestions)
+            answer["advice"] = list(why.reasons.values())
+            answer["tries"] = [[shorten(query), hits] for query, hits in why.suggestions.items()]
+        if self.selected is not None:
+            answer["detail"] = answers.detail(self._contents, self.selected, self.query)
+            answer["detail"]["canOpen"] = self._can_open(self.selected)
+        return answer
+
+
+def _has_whole(calls: list[Subgraph], name: str) -> bool:
+    return any(name in call.hits for call in calls)

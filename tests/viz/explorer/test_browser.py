@@ -4,9 +4,12 @@ import networkx as nx
 import pytest
 from browsing import CHROMIUM, chromium, jupyterlab, node, open_notebook, run_cell
 from playwright.sync_api import expect
+from shapes import SHAPES
 from support import MARKUP, entity, graph, relation, unavailable
 
 import memkit
+from memkit.text.misspellings import is_misspelling
+from memkit.viz.explorer import assets
 
 expect.set_options(timeout=30_000)
 ODD = MARKUP + "</script>"
@@ -25,6 +28,9 @@ def page():
         unavailable("Chromium is not installed")
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1400, "height": 1100})
+        page.complaints = []
+        page.on("pageerror", lambda error: page.complaints.append(str(error)))
+        page.on("console", lambda m: m.type == "error" and page.complaints.append(m.text))
         yield page
         assert page.evaluate("window.ran") is None
 
@@ -34,8 +40,25 @@ def places(page):
     return page.locator(".mk-node").evaluate_all(script)
 
 
+def relations_drawn(page):
+    """Count the curves in the result's paths, up to the first thing that is not a number."""
+    paths = page.locator(".mk-edges:not(.mk-faded) .mk-lines")
+    drawn = paths.evaluate_all("paths => paths.map(path => path.getAttribute('d'))")
+    return sum(re.split("NaN|Infinity", path)[0].count("Q") for path in drawn)
+
+
+def relations_said(status):
+    return sum(map(int, re.findall(r"(\d+) (?:inside|boundary|hidden)", status.inner_text())))
+
+
+def queries_for(memory):
+    words = re.findall(r"[^\W_]{3,}", " ".join(memory.entities.name))
+    return ["e", *list(dict.fromkeys(words))[::3][:9]]
+
+
 def exported(page, explorer, tmp_path):
     explorer.to_html(tmp_path / "page.html")
+    page.goto("about:blank")
     page.context.set_offline(True)
     page.goto((tmp_path / "page.html").as_uri())
     return page.locator(".mk-status")
@@ -65,7 +88,7 @@ def test_in_jupyterlab(page, tmp_path):
         assert page.locator(".mk-view img, .mk-view b").count() == 0
 
         page.keyboard.press("Escape")
-        expect(panel).to_be_hidden()
+        expect(panel).to_contain_text("Named, not returned")
         node(page, "payment-gateway").click()
         panel.get_by_text("Open it").click()
         expect(status).to_contain_text("in 2 calls")
@@ -81,7 +104,7 @@ def test_in_jupyterlab(page, tmp_path):
         expect(panel.locator("h4")).to_have_text("notifier")
 
         page.get_by_label("Search", exact=True).fill("likes tea")
-        page.locator(".mk-advice button").first.click()
+        page.locator(".mk-tries button").first.click()
         expect(status).to_contain_text("1 returned")
 
         view = run_cell(page, 3)
@@ -101,12 +124,12 @@ def test_the_exported_page_answers_as_python_does(page, tmp_path):
         for query in ("REFUND", "ß", "<img", "e", "zzz", ""):
             explorer.query, explorer.server = query, server
             page.get_by_label("Search").fill(query)
-            expect(status).to_have_text(explorer._canvas.state["status"])
+            expect(status).to_have_text(explorer._view.answer["status"])
     explorer.query, explorer.server = "kafka", "1.0.0"
     exported(page, explorer, tmp_path)
     node(page, "booking-api").dblclick()
     explorer.open_node("booking-api")
-    expect(status).to_have_text(explorer._canvas.state["status"])
+    expect(status).to_have_text(explorer._view.answer["status"])
 
 
 def test_pan_zoom_drag_fit_filter_and_keyboard(page, tmp_path):
@@ -147,15 +170,127 @@ def test_pan_zoom_drag_fit_filter_and_keyboard(page, tmp_path):
     expect(page.locator(".mk-node:visible")).to_have_count(5)
 
 
-def test_two_thousand_nodes(page, tmp_path):
-    network = nx.barabasi_albert_graph(2000, 2, seed=1)
+def test_past_two_thousand_nodes(page, tmp_path):
+    network = nx.barabasi_albert_graph(2300, 2, seed=1)
     big = graph(
         *(entity(f"n{n}.") for n in network),
         *(relation(f"n{a}.", "r", f"n{b}.") for a, b in network.edges),
     )
     exported(page, memkit.explore(big), tmp_path)
     expect(page.locator(".mk-node")).to_have_count(2000)
-    page.get_by_label("Search").fill("n1999.")
-    expect(node(page, "n1999.")).to_have_class(re.compile("mk-hit mk-named"))
-    node(page, "n1999.").click()
-    expect(page.locator(".mk-panel h4")).to_have_text("n1999.")
+    before = places(page)
+    last = next(f"n{n}." for n in reversed(list(network)) if not node(page, f"n{n}.").count())
+    page.get_by_label("Search").fill(last)
+    expect(node(page, last)).to_have_class(re.compile("mk-hit mk-named"))
+    assert relations_drawn(page) == relations_said(page.locator(".mk-status")) > 0
+    assert before.items() < places(page).items()
+
+    page.get_by_label("Search").fill("n")
+    while (more := page.get_by_text("Show more of 2,300")).count():
+        more.click()
+    assert page.locator(".mk-panel .mk-link").count() == 2300
+
+
+def test_keys_stay_in_the_widget_and_every_relation_is_drawn(page, tmp_path):
+    memories = {name: make() for name, make in SHAPES.items()}
+    for name, memory in memories.items():
+        memkit.save(memory, tmp_path / f"{name}.jsonl")
+    cells = [f"import memkit\nmemkit.explore(memkit.load('{name}.jsonl'))" for name in memories]
+    notebook = """() => jupyterapp.shell.currentWidget.content.widgets.map(
+        cell => [cell.model.type, cell.model.sharedModel.getSource()])"""
+    with jupyterlab(tmp_path) as url_of:
+        open_notebook(page, url_of, tmp_path / "test.ipynb", *cells)
+        page.complaints.clear()
+        for index, memory in enumerate(memories.values()):
+            view = run_cell(page, index).locator(".mk-view")
+            status = view.locator(".mk-status")
+            for query in queries_for(memory):
+                view.get_by_label("Search", exact=True).fill(query)
+                tokens = memkit.search(memory, query).tokens
+                expect(status).to_contain_text(f"estimated {tokens:,} tokens")
+                assert relations_drawn(view) == relations_said(status)
+
+        # The focus starts in another cell each time, as it does after running one.
+        for target in (".mk-canvas", ".mk-status", ".mk-link", "button:text('Back')", "h5"):
+            page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 0")
+            view.locator(target).first.click(position={"x": 3, "y": 3})
+            page.wait_for_timeout(300)
+            page.keyboard.type("xmddab1y", delay=20)
+            assert page.evaluate(notebook) == [["code", source] for source in cells], target
+        assert page.complaints == []
+
+        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
+        expect(view.get_by_role("alert")).to_contain_text("Disconnected")
+
+
+def test_everything_can_be_reached_by_keyboard_and_esc_undoes_it(page, tmp_path):
+    memory = graph(
+        entity("ann", "person", "first line\nsecond line"),
+        entity("bob", "robot"),
+        relation("ann", "built", "bob"),
+    )
+    status = exported(page, memkit.explore(memory, server="2026.1.26"), tmp_path)
+    panel, press = page.locator(".mk-panel"), page.keyboard.press
+    panel.locator("summary").first.focus()
+    for key in ("Enter", "ArrowDown", "Enter"):
+        press(key)
+    expect(panel.locator("h4")).to_have_text("ann")
+    assert panel.locator(".mk-observations").inner_text() == "first line\nsecond line"
+    for key in ("ArrowDown", "ArrowDown", "Enter"):
+        press(key)
+    expect(status).to_contain_text("1 returned")
+    expect(panel).to_contain_text("built → bobhidden")
+    press("Escape")
+    expect(panel.get_by_role("button", name="ann")).to_be_focused()
+
+    page.get_by_label("Type").select_option(label="robot")
+    expect(panel).to_contain_text("The type filter hides 1 of 1 returned.")
+    panel.get_by_text("Show all types").click()
+    press("Escape")
+    expect(status).to_contain_text("Type a query")
+    assert page.complaints == []
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_the_overview_names_the_biggest_hubs_and_the_panel_covers_nothing(page, tmp_path, shape):
+    page.set_viewport_size({"width": 900, "height": 720})
+    explorer = memkit.explore(SHAPES[shape]())
+    exported(page, explorer, tmp_path)
+    for name in explorer._drawing.names[:3]:
+        expect(node(page, name)).to_have_class(re.compile("mk-named"))
+    canvas, panel = page.locator(".mk-canvas"), page.locator(".mk-panel")
+    assert panel.bounding_box()["x"] >= canvas.bounding_box()["width"]
+    page.set_viewport_size({"width": 480, "height": 720})
+    assert panel.bounding_box()["y"] >= canvas.bounding_box()["height"]
+
+
+def test_a_reload_shows_the_same_view(page, tmp_path):
+    status = exported(page, memkit.explore(G), tmp_path)
+    page.get_by_label("Search").fill("kafka")
+    page.get_by_label("Release").select_option("2026.8.31")
+    page.locator(".mk-panel").get_by_role("button", name="booking-api").click()
+    page.get_by_text("Open it").click()
+    before = status.inner_text()
+    page.reload()
+    expect(status).to_have_text(before)
+    expect(page.locator(".mk-panel h4")).to_have_text("booking-api")
+    assert "2 calls" in before
+
+
+def test_the_page_helps_after_a_miss_as_python_does(page, tmp_path):
+    exported(page, memkit.explore(G), tmp_path)
+    for query in ("Kafak", "booking_api", "refundWorker", "who owns the kafka", "a the zzz"):
+        page.get_by_label("Search").fill(query)
+        offered = page.locator(".mk-tries button").all_inner_texts()
+        wanted = [f"{q.lower()} ({n})" for q, n in memkit.explain(G, query).suggestions.items()]
+        assert offered[:1] == wanted[:1]
+        assert not {"the", "a", "who"} & {text.split()[0] for text in offered}
+
+
+def test_the_page_has_pythons_rule_for_misspellings(page):
+    words = ["what", "chat", "pool", "poll", "pools", "pol", "ledger", "ledgor", "ledgre", "edger"]
+    words += ["machines", "machnies", "nachines", "mashinez", "viii", "vii", "ab12", "ab13"]
+    pairs = [(one, other) for one in words for other in words]
+    source = assets.script("advice").replace("export ", "")
+    script = f"pairs => {{ {source}; return pairs.map(pair => isMisspelling(...pair)) }}"
+    assert page.evaluate(script, pairs) == [is_misspelling(*pair) for pair in pairs]

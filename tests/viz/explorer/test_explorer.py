@@ -5,7 +5,8 @@ import pytest
 from support import AWKWARD, entity, graph, relation
 
 import memkit
-from memkit.viz.explorer import canvas_data
+from memkit.graph.graph import contents_of
+from memkit.viz.appearance import appearance_of
 
 TEAM = memkit.example()
 
@@ -42,22 +43,37 @@ def test_any_name_can_travel_to_the_browser():
     explorer = memkit.explore(graph(*(entity(text, text, text) for text in AWKWARD)), "i")
     for name in AWKWARD:
         explorer.selected = name
-        sent = json.dumps(explorer._canvas.get_state(), ensure_ascii=False, default=str).encode()
+        sent = json.dumps(explorer._view.get_state(), ensure_ascii=False, default=str).encode()
         assert b"\x1b" not in sent
     explorer.query = "x" * 3000
-    assert "2048" in explorer._canvas.state["advice"][0]
+    assert "2048" in explorer._view.answer["advice"][0]
 
 
-def test_a_hit_beyond_the_drawn_part_is_added_and_nothing_moves(monkeypatch):
-    monkeypatch.setattr(canvas_data, "MOST_NODES", 10)
-    explorer = memkit.explore(
-        graph(*(relation("hub", "r", str(n)) for n in range(20)), entity("far"))
-    )
-    before = explorer._canvas.drawing["nodes"]
-    explorer.query = "far"
-    *kept, added = explorer._canvas.drawing["nodes"]
-    assert (kept, added["name"]) == (before, "far")
-    assert "Only 11 nodes are drawn" in explorer._canvas.state["status"]
+def test_the_result_holds_only_relations_that_some_call_returned():
+    explorer = memkit.explore(graph(entity("ann"), entity("bob"), relation("ann", "r", "bob")))
+    explorer.server, explorer.query = "2026.1.26", "ann"
+    explorer.open_node("bob")
+    result = explorer.result
+    assert (result.hits, len(result.relations), len(result.hidden)) == (["ann", "bob"], 0, 1)
+    assert result.tokens == explorer.tokens and "relationType" not in result.text
+
+
+def test_opening_what_was_returned_costs_nothing():
+    explorer = memkit.explore(TEAM, "kafka")
+    explorer.open_node("event-bus")
+    assert explorer.opened == ()
+    explorer.opened = ["event-bus"]
+    assert explorer.tokens == memkit.search(TEAM, "kafka").tokens
+
+
+def test_a_type_has_the_colour_that_it_has_in_figures():
+    drawn = {node["name"]: node["colour"] for node in memkit.explore(TEAM)._view.drawing["nodes"]}
+    looks = appearance_of(contents_of(TEAM))
+    assert drawn == {name: looks.colour_of(name) for name in drawn}
+    chosen = memkit.explore(TEAM, color={"ledger": "red"}, size="tokens")._view.drawing["nodes"]
+    assert [node["name"] for node in chosen if node["colour"] == "#ff0000"] == ["ledger"]
+    dearest = memkit.costs(TEAM).set_index("entity").tokens.idxmax()
+    assert max(chosen, key=lambda node: node["size"])["name"] == dearest
 
 
 def test_the_matrix_of_reports_labels_models():

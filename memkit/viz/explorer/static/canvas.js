@@ -3,42 +3,67 @@
 import { svg } from "./dom.js";
 import { Space, curve, outline, textWidth } from "./shapes.js";
 
-const NAME_SIZE = 9;
+const [NAME_SIZE, TITLE_SIZE] = [9, 9.5];
 // Labels are drawn between these scales, whatever the zoom.
 const [SMALLEST_SCALE, LARGEST_SCALE] = [1.15, 1.45];
+// With more nodes than this in view, lines are thinner and have no arrowheads.
 const CROWD = 300;
-const DOT = 3.6;
+const DOT = 3.2;
 const MOST_EDGE_LABELS = 80;
-const RANK = { hit: 0, outside: 1, missing: 1, entity: 2, faded: 3 };
+const MOST_BACKDROP_EDGES = 8000;
+// A memory too large to draw whole gets this many more nodes for each result, in rows to its right.
+const [MOST_ADDED, ADDED_PER_ROW, ADDED_WIDTH, ADDED_HEIGHT] = [200, 6, 170, 60];
+const RANK = { hit: 0, hub: 0, outside: 1, missing: 1, entity: 1, faded: 3 };
 
 export class Canvas {
-  nodes = [];
-  edges = [];
-  state = {};
   selected = null;
+  added = 0;
+  size = [0, 0];
   camera = { x: 0, y: 0, zoom: 1 };
-  layers = { edges: svg("g"), labels: svg("g", { class: "mk-labels" }), nodes: svg("g") };
+  layers = {
+    topics: svg("g", { class: "mk-topics" }),
+    edges: svg("g"),
+    labels: svg("g", { class: "mk-labels" }),
+    nodes: svg("g"),
+    titles: svg("g", { class: "mk-titles" }),
+  };
   world = svg("g", {}, ...Object.values(this.layers));
   element = svg("svg", { class: "mk-canvas", tabindex: 0, role: "application" }, this.world);
 
-  setDrawing(drawing) {
-    this.styles = drawing;
-    this.edges = drawing.edges;
-    for (const data of drawing.nodes.slice(this.nodes.length)) this.#add(data);
+  constructor(drawing) {
+    this.drawing = drawing;
+    this.nodes = drawing.nodes.map((node, index) => ({ ...node, index, edges: [] }));
+    this.edges = drawing.edges.map((edge, index) => ({ ...edge, index }));
+    for (const edge of this.edges) {
+      for (const end of new Set([edge.source, edge.target])) this.nodes[end].edges.push(edge);
+    }
+    this.drawn = [];
+    for (const node of this.nodes) if ("x" in node) this.#draw(node);
+    const frame = ({ title, ...box }) => svg("rect", { ...box, rx: 8 });
+    this.layers.topics.append(...drawing.panels.map(frame));
   }
 
-  setState(state) {
-    this.state = state;
+  setAnswer(answer) {
+    const { roles, now } = (this.answer = answer);
+    this.selected = now.selected;
     for (const node of this.nodes) {
-      const plain = node.type === null ? "missing" : "entity";
-      node.role = state.roles ? (state.roles.nodes[node.index] ?? "faded") : plain;
-      node.shown = !state.types?.length || state.types.includes(node.type);
+      const plain = node.type === null ? "missing" : node.hub ? "hub" : "entity";
+      node.role = roles ? (roles.nodes[node.index] ?? "faded") : plain;
+      node.shown = !now.types.length || now.types.includes(node.type);
+    }
+    const wanted = [now.selected ?? [], answer.hits.map(([index]) => index), Object.keys(roles?.nodes ?? {})];
+    for (const index of Object.keys(roles?.edges ?? {})) wanted.push([this.edges[index].source, this.edges[index].target]);
+    const absent = new Set(wanted.flat().map((index) => this.nodes[index]).filter((node) => !node.element));
+    for (const node of [...absent].slice(0, MOST_ADDED)) {
+      node.x = this.drawing.width + ADDED_WIDTH * (1 + (this.added % ADDED_PER_ROW));
+      node.y = ADDED_HEIGHT * Math.floor(this.added++ / ADDED_PER_ROW);
+      this.#draw(node);
     }
   }
 
   // The nodes of the result, or all if there is none.
   get inFocus() {
-    const shown = this.nodes.filter((node) => node.shown);
+    const shown = this.drawn.filter((node) => node.shown);
     const active = shown.filter((node) => node.role !== "faded");
     return active.length ? active : shown;
   }
@@ -46,17 +71,18 @@ export class Canvas {
   isInView(node, margin = 0) {
     const { x, y, zoom } = this.camera;
     const [left, top] = [node.x * zoom + x, node.y * zoom + y];
-    const { clientWidth, clientHeight } = this.element;
-    return Math.min(left, top, clientWidth - left, clientHeight - top) > -margin;
+    const [width, height] = this.size;
+    return Math.min(left, top, width - left, height - top) > -margin;
   }
 
   fit(nodes = this.inFocus) {
     const { clientWidth, clientHeight } = this.element;
-    if (!nodes.length || !clientWidth) return;
+    nodes = nodes.filter((node) => node.element);
+    if (!nodes.length || !clientWidth) return this.paint();
     const [xs, ys] = ["x", "y"].map((axis) => nodes.map((node) => node[axis]));
     const [left, right] = [Math.min(...xs), Math.max(...xs)];
     const [top, bottom] = [Math.min(...ys), Math.max(...ys)];
-    const room = [Math.max(clientWidth - 170, 50), Math.max(clientHeight - 70, 50)];
+    const room = [Math.max(clientWidth - 130, 50), Math.max(clientHeight - 80, 50)];
     const zoom = Math.min(room[0] / (right - left), room[1] / (bottom - top), 1.6);
     const x = (clientWidth - (left + right) * zoom) / 2;
     this.look({ x, y: (clientHeight - (top + bottom) * zoom) / 2, zoom });
@@ -91,60 +117,80 @@ export class Canvas {
 
   paint() {
     clearTimeout(this.resting);
+    this.size = [this.element.clientWidth, this.element.clientHeight];
     const { zoom } = this.camera;
     const unit = Math.min(Math.max(zoom, SMALLEST_SCALE), LARGEST_SCALE) / zoom;
     this.layers.nodes.style.setProperty("--unit", unit);
     const space = new Space();
     const rank = (node) => (node.index === this.selected ? -1 : RANK[node.role]);
-    const ranked = [...this.nodes].sort((a, b) => rank(a) - rank(b));
+    const ranked = [...this.drawn].sort((a, b) => rank(a) - rank(b));
     const active = ranked.filter((node) => node.role !== "faded" || rank(node) < 0);
     const backdrop = ranked.slice(active.length);
-    // In a crowd, names keep their distance, or they would hide everything else.
     this.crowded = active.filter((node) => node.shown && this.isInView(node)).length > CROWD;
+    // Topics' titles explain the overview. In a result they only take what room is left.
+    if (!this.answer.roles) this.#paintTitles(space, unit);
     for (const node of active) this.#paintNode(node, space, unit);
-    for (const node of backdrop) node.halfX = node.halfY = 0;
+    for (const node of backdrop) node.spot = { x: node.x, y: node.y, halfX: 0, halfY: 0 };
     this.#paintEdges(space, unit);
+    if (this.answer.roles) this.#paintTitles(space, unit);
     // The faded backdrop is named only where there is room to spare.
     const spare = unit < 1.5 && !this.crowded ? space : null;
     for (const node of backdrop) this.#paintNode(node, spare, unit);
   }
 
-  #add(data) {
-    const node = { ...data, index: this.nodes.length, shape: svg("path") };
-    node.width = Math.max(...data.lines.map((line) => textWidth(line, NAME_SIZE))) + 12;
-    node.height = data.lines.length * 11 + 6;
-    const lines = data.lines.map((line, row) =>
-      svg("tspan", { x: 0, y: (row - (data.lines.length - 1) / 2) * 11 + 3.2 }, line),
-    );
+  #draw(node) {
+    const { lines, size } = node;
+    node.width = (Math.max(...lines.map((line) => textWidth(line, NAME_SIZE))) + 12) * size;
+    node.height = (lines.length * 11 + 6) * size;
+    const row = (line, at) => svg("tspan", { x: 0, y: (at - (lines.length - 1) / 2) * 11 + 3.2 }, line);
+    node.shape = svg("path");
+    node.body = svg("g", {}, node.shape, svg("text", { transform: `scale(${size})` }, ...lines.map(row)));
     node.element = svg(
       "g",
-      { transform: `translate(${data.x} ${data.y})`, "data-index": node.index },
-      svg("title", {}, data.name),
-      svg("g", { class: "mk-body" }, node.shape, svg("text", {}, ...lines)),
+      { transform: `translate(${node.x} ${node.y})`, "data-index": node.index },
+      svg("title", {}, node.name),
+      svg("g", { class: "mk-body" }, node.body),
     );
-    node.element.style.setProperty("--colour", data.colour);
-    node.element.style.setProperty("--ink", data.ink);
-    this.nodes.push(node);
-    // Earlier nodes are the more connected, and stay on top.
+    node.element.style.setProperty("--colour", node.colour);
+    node.element.style.setProperty("--ink", node.ink);
+    this.drawn.push(node);
     this.layers.nodes.prepend(node.element);
+  }
+
+  #paintTitles(space, unit) {
+    const titles = this.drawing.panels.flatMap(({ title, x, y, width }) => {
+      // A title that is wider than its frame loses words from its end.
+      const words = title.split(" ");
+      while (words.length > 1 && textWidth(words.join(" "), TITLE_SIZE) * 1.1 * unit > width) words.pop();
+      const text = words.join(" ").replace(/,$/, "");
+      const half = (textWidth(text, TITLE_SIZE) * 1.1 * unit) / 2;
+      if (!space.claim(x + 3 * unit + half, y + 6 * unit, half, 5 * unit)) return [];
+      return svg("text", { transform: `translate(${x} ${y}) scale(${unit})`, x: 3, y: 10 }, text);
+    });
+    this.layers.titles.replaceChildren(...titles);
   }
 
   #paintNode(node, space, unit) {
     const [halfX, halfY] = [node.width / 2, node.height / 2];
-    const wanted = space && node.shown && this.isInView(node, 100);
-    const gap = this.crowded ? 24 : 0;
-    const claim = () => space.claim(node.x, node.y, (halfX + gap) * unit, (halfY + gap) * unit);
-    node.named = Boolean(wanted && claim());
-    const dot = this.crowded || node.role === "faded" ? DOT * 0.7 : DOT;
+    const matters = node.index === this.selected || (this.answer.roles ? node.role !== "faded" : node.hub);
+    // From afar, lesser names keep their distance, or they would hide everything else.
+    const gap = matters && !this.crowded ? 0 : Math.min(Math.max(unit - 1.3, 0) * 7, 22);
+    // A name that matters may stand just above or below its place.
+    const lifts = matters && !this.crowded ? [0, -0.6, 0.6, -1.2, 1.2].map((share) => share * node.height) : [0];
+    const fits = (lift) => space.claim(node.x, node.y + lift * unit, (halfX + gap) * unit, (halfY + gap) * unit);
+    const lift = space && node.shown && this.isInView(node, 100) ? lifts.find(fits) : undefined;
+    node.named = lift !== undefined;
+    const dot = DOT * node.size ** 2 * (this.crowded || node.role === "faded" ? 0.7 : 1);
     const [x, y] = node.named ? [halfX, halfY] : [dot, dot];
-    [node.halfX, node.halfY] = [x * unit, y * unit];
+    node.spot = { x: node.x, y: node.y + (lift ?? 0) * unit, halfX: x * unit, halfY: y * unit };
     const flags = { named: node.named, selected: node.index === this.selected, off: !node.shown };
     const names = [node.role, ...Object.keys(flags).filter((flag) => flags[flag])];
     const look = `mk-node ${names.map((name) => `mk-${name}`).join(" ")}`;
-    if (look + x === node.look) return;
-    node.look = look + x;
+    if (node.look === `${look} ${x} ${lift}`) return;
+    node.look = `${look} ${x} ${lift}`;
     node.element.setAttribute("class", look);
-    node.shape.setAttribute("d", outline(this.styles.nodeStyles[node.role].shape, x, y));
+    node.body.setAttribute("transform", `translate(0 ${lift ?? 0})`);
+    node.shape.setAttribute("d", outline(this.drawing.nodeStyles[node.role].shape, x, y));
     // A name must not be covered by its neighbours' dots.
     if (node.named) this.layers.nodes.append(node.element);
     else this.layers.nodes.prepend(node.element);
@@ -152,22 +198,25 @@ export class Canvas {
 
   // All edges of one role are a single path, which is what keeps thousands of them quick.
   #paintEdges(space, unit) {
+    const { roles } = this.answer;
     const paths = { faded: null };
     const labelled = [];
-    this.edges.forEach((edge, index) => {
+    let backdrop = 0;
+    for (const edge of this.edges) {
       const [from, to] = [this.nodes[edge.source], this.nodes[edge.target]];
-      if (!from.shown || !to.shown) return;
-      const role = this.state.roles ? (this.state.roles.edges[index] ?? "faded") : "relation";
-      const { line, head, middle } = curve(from, to, edge.bend, unit);
+      if (!from.element || !to.element || !from.shown || !to.shown) continue;
+      const isSelected = this.selected === edge.source || this.selected === edge.target;
+      // In the overview, lines between topics are faint, so that they do not hide the topics.
+      const isAcross = this.drawing.panels.length && from.topic !== to.topic && !isSelected;
+      const role = roles ? (roles.edges[edge.index] ?? "faded") : isAcross ? "faded" : "relation";
+      if (!roles?.edges[edge.index] && ++backdrop > MOST_BACKDROP_EDGES) continue;
+      const { line, head, middle } = curve(from.spot, to.spot, edge.bend, unit);
       const path = (paths[role] ??= { lines: "", heads: "" });
       path.lines += line;
-      if (role !== "faded" && !this.crowded) path.heads += head;
-      if (this.selected === edge.source || this.selected === edge.target) {
-        labelled.unshift([edge.label, middle]);
-      } else if (role !== "faded" && (this.state.roles || unit < 1.25) && this.isInView(middle)) {
-        labelled.push([edge.label, middle]);
-      }
-    });
+      if (role !== "faded" && !this.crowded && (roles || unit < 2)) path.heads += head;
+      if (isSelected) labelled.unshift([edge.label, middle]);
+      else if (role !== "faded" && (roles || unit < 1.25) && this.isInView(middle)) labelled.push([edge.label, middle]);
+    }
     const drawn = Object.entries(paths).filter(([, path]) => path);
     this.layers.edges.replaceChildren(...drawn.map((entry) => this.#edgeGroup(...entry, unit)));
     const fits = ([text, { x, y }]) => space.claim(x, y, (textWidth(text, 8) / 2) * unit, 4.5 * unit);
@@ -177,7 +226,7 @@ export class Canvas {
   }
 
   #edgeGroup(role, { lines, heads }, unit) {
-    const { line_width: width, dashes } = this.styles.edgeStyles[role];
+    const { line_width: width, dashes } = this.drawing.edgeStyles[role];
     const stroke = {
       "stroke-width": (this.crowded ? width / 4 : width) / this.camera.zoom,
       "stroke-dasharray": dashes.map((length) => length * unit).join(" "),

@@ -5,7 +5,21 @@ export const KEYS =
   "Shift+arrows pan, + and - zoom, F fits.";
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
-export function listen(canvas, { select, open }) {
+export function listen(root, canvas, actions) {
+  listenOnCanvas(canvas, actions);
+  root.addEventListener("keydown", (event) => {
+    if (event.key !== "Escape" || event.isComposing) return;
+    event.preventDefault();
+    actions.clear();
+  });
+  // Jupyter would take a key as a command, and on a click it would move the focus to the cell.
+  root.setAttribute("data-lm-suppress-shortcuts", "true");
+  for (const type of ["keydown", "keypress", "keyup", "mousedown", "focusin", "focusout"]) {
+    root.addEventListener(type, (event) => event.stopPropagation());
+  }
+}
+
+function listenOnCanvas(canvas, { select, open }) {
   const surface = canvas.element;
   let drag = null;
   let lastPressed = null;
@@ -58,13 +72,11 @@ export function listen(canvas, { select, open }) {
     "=": () => canvas.zoomBy(1.3),
     "-": () => canvas.zoomBy(1 / 1.3),
     enter: () => canvas.selected !== null && open(canvas.selected),
-    escape: () => select(null),
   };
   surface.addEventListener("keydown", (event) => {
     const [direction, command] = [DIRECTIONS[event.key], commands[event.key.toLowerCase()]];
     if (event.ctrlKey || event.metaKey || event.altKey || !(direction || command)) return;
     event.preventDefault();
-    event.stopPropagation();
     if (command) command();
     else if (event.shiftKey) canvas.pan(-60 * direction[0], -60 * direction[1]);
     else if (canvas.selected === null) step(1);

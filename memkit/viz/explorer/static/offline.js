@@ -1,17 +1,31 @@
 // search_nodes and open_nodes for the exported page, which has no Python behind it.
-// The browser tests hold these answers to Python's.
+// It gives the answers of answers.py, and the browser tests compare the two.
+import { adviceFor } from "./advice.js";
 
-const UNSAFE = /[\p{Cc}\p{Cs}\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
+const UNSAFE = /(?![\n\t])[\p{Cc}\p{Cs}\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
+// How many matching texts of a hit are listed, and how much is shown before and after the match.
+const [MOST_EXCERPTS, BEFORE, AFTER] = [2, 40, 90];
 
 const visible = (text) => text.replace(UNSAFE, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
 const plural = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 
+// The text cut so that every second piece is a match.
+function pieces(text, query) {
+  const pattern = new RegExp(`(${query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "iu");
+  return (query ? text.split(pattern) : [text]).map(visible);
+}
+
+function excerpt(text, query) {
+  const at = text.toLowerCase().indexOf(query.toLowerCase());
+  const [start, end] = [Math.max(0, at - BEFORE), at + query.length + AFTER];
+  return pieces(`${start ? "…" : ""}${text.slice(start, end)}${end < text.length ? "…" : ""}`, query);
+}
+
 export class OfflineMemory {
   constructor(data) {
     Object.assign(this, data);
-    this.defined = new Set(data.entities.map((entity) => entity.name));
     this.fields = data.entities.map((e) =>
-      [e.name, e.entityType, ...e.observations].map((text) => text.toLowerCase()),
+      [this.names[e.node], e.type, ...e.observations].map((text) => text.toLowerCase()),
     );
   }
 
@@ -20,70 +34,77 @@ export class OfflineMemory {
     return this.entities.filter((_, row) => this.fields[row].some((text) => text.includes(needle)));
   }
 
-  named(names) {
-    const wanted = new Set(names);
-    return this.entities.filter((entity) => wanted.has(entity.name));
+  named(nodes) {
+    return this.entities.filter((entity) => nodes.includes(entity.node));
   }
 
-  // What the view shows after a search or a lookup, and the nodes opened since.
-  state({ query, lookup, opened, server, types }) {
+  // The entities that each call so far has returned.
+  calls({ query, lookup, opened }) {
     const first = lookup ? [this.named(lookup)] : query ? [this.search(query)] : [];
-    const calls = [...first, ...opened.map((name) => this.named([name]))];
-    const state = { types, advice: [], tries: [] };
-    if (!calls.length) return { ...state, status: `${this.headline}. Type a query, or click a node.` };
-    if (query && !calls[0].length) {
-      const words = [...new Set(query.match(/[\p{L}\p{N}]+/gu))].slice(0, 12);
-      state.advice = ["Nothing contains this exact text. Relation types are never searched."];
-      state.tries = words.map((word) => [word, this.search(word).length]).filter(([, hits]) => hits);
-    }
-    return { ...state, ...this.#seenAfter(calls, server) };
+    return [...first, ...opened.map((node) => this.named([node]))];
   }
 
-  detail(index, query) {
-    if (index === null) return {};
-    const [name, entities] = [this.names[index], this.named([this.names[index]])];
-    const pattern = new RegExp(`(${query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "iu");
-    const pieces = (text) => (query ? text.split(pattern) : [text]).map(visible);
+  canOpen(now, node) {
+    return this.named([node]).length > 0 && !this.calls(now).flat().some((entity) => entity.node === node);
+  }
+
+  answer(now) {
+    const answer = { now, status: this.greeting, advice: [], tries: [], hits: [], detail: this.#detail(now) };
+    const { longestQuery, refusal } = this.releases[now.server];
+    if (now.query.length > (longestQuery ?? Infinity)) return { ...answer, advice: [refusal] };
+    const calls = this.calls(now);
+    if (!calls.length) return answer;
+    if (now.query && !calls[0].length) {
+      const hitsFor = (query) => new Set(this.search(query).map((entity) => entity.node)).size;
+      Object.assign(answer, adviceFor(now.query, this.fields.flat(), this.stopWords, hitsFor));
+    }
+    return { ...answer, hits: this.#hits(calls.flat(), now.query), ...this.#seenAfter(calls, now.server) };
+  }
+
+  #hits(entities, query) {
+    const matching = new Map(entities.map((entity) => [entity.node, []]));
+    const matches = (text) => query && text.toLowerCase().includes(query.toLowerCase());
+    for (const e of entities) matching.get(e.node).push(...[e.type, ...e.observations].filter(matches));
+    const excerpts = (texts) => texts.slice(0, MOST_EXCERPTS).map((text) => excerpt(text, query));
+    return [...matching].map(([node, texts]) => [node, excerpts(texts)]);
+  }
+
+  #detail(now) {
+    if (now.selected === null) return null;
+    const entities = this.named([now.selected]);
     return {
-      index,
-      name: pieces(name),
-      type: entities.length ? pieces(entities[0].entityType) : null,
-      observations: entities.flatMap((entity) => entity.observations).map(pieces),
+      name: pieces(this.names[now.selected], now.query),
+      type: entities.length ? pieces(entities[0].type, now.query) : null,
+      observations: entities.flatMap((e) => e.observations).map((text) => pieces(text, now.query)),
+      canOpen: this.canOpen(now, now.selected),
     };
   }
 
   #seenAfter(calls, server) {
     const { boundary, style } = this.releases[server];
     const cost = (records) => records.reduce((sum, r) => sum + r.costs[style], records.length && this.openedList);
-    const nodes = new Map(calls.flat().map((entity) => [entity.name, "hit"]));
-    const [touched, returned] = [new Set(), new Set()];
+    const ends = (relation) => [this.drawing.edges[relation.edge].source, this.drawing.edges[relation.edge].target];
+    const nodes = Object.fromEntries(calls.flat().map((entity) => [entity.node, "hit"]));
+    const [edges, returned] = [{}, []];
     let tokens = 0;
     for (const entities of calls) {
-      const hits = new Set(entities.map((entity) => entity.name));
-      const near = this.relations.filter((r) => hits.has(r.from) || hits.has(r.to));
-      const sent = near.filter((r) => boundary || (hits.has(r.from) && hits.has(r.to)));
-      near.forEach((relation) => touched.add(relation));
-      sent.forEach((relation) => returned.add(relation));
+      const hits = new Set(entities.map((entity) => entity.node));
+      const near = this.relations.filter((r) => ends(r).some((node) => hits.has(node)));
+      const sent = near.filter((r) => boundary || ends(r).every((node) => hits.has(node)));
+      for (const relation of near) edges[relation.edge] = "hidden";
+      for (const relation of sent) returned.push(relation);
       tokens += Math.round((this.emptyReply + cost(entities) + cost(sent)) / 100);
     }
-    for (const name of [...returned].flatMap((r) => [r.from, r.to])) {
-      if (!nodes.has(name)) nodes.set(name, this.defined.has(name) ? "outside" : "missing");
+    for (const relation of returned) {
+      for (const node of ends(relation)) nodes[node] ??= this.drawing.nodes[node].type === null ? "missing" : "outside";
+      edges[relation.edge] = ends(relation).every((node) => nodes[node] === "hit") ? "inside" : "boundary";
     }
-    const roles = { nodes: {}, edges: {} };
-    const edges = new Map();
-    for (const r of touched) {
-      const kind = nodes.get(r.from) === nodes.get(r.to) ? "inside" : "boundary";
-      roles.edges[r.edge] = returned.has(r) ? kind : "hidden";
-      edges.set(JSON.stringify([r.from, r.to, r.relationType]), roles.edges[r.edge]);
-    }
-    this.names.forEach((name, index) => (roles.nodes[index] = nodes.get(name)));
-    const tally = (table, role) =>
-      [...table.values()].filter((value) => value === role).length.toLocaleString("en");
-    const list = (table, ...names) => names.map((role) => `${tally(table, role)} ${role}`).join(", ");
+    const tally = (table, role) => Object.values(table).filter((value) => value === role).length.toLocaleString("en");
+    const list = (table, ...roles) => roles.map((role) => `${tally(table, role)} ${role}`).join(", ");
     const status =
       `Model of ${server}: ${tally(nodes, "hit")} returned, ${list(nodes, "outside", "missing")}. ` +
       `Relations: ${list(edges, "inside", "boundary", "hidden")}. ` +
       `An estimated ${plural(tokens, "token")} in ${plural(calls.length, "call")}.`;
-    return { roles, status };
+    return { roles: { nodes, edges }, status };
   }
 }

@@ -1,53 +1,53 @@
-// The view in an exported page, with controls of its own.
-import { html } from "./dom.js";
+// The view in an exported page. Its state is kept in the URL's fragment, so that a link or a
+// reload shows the same thing.
 import { OfflineMemory } from "./offline.js";
 import { View } from "./view.js";
 
 const memory = new OfflineMemory(JSON.parse(document.getElementById("memory").textContent));
-const now = memory.start;
-let shown;
+const view = new View(document.body, memory.drawing, ask);
+let answer;
 
-function change(values) {
-  Object.assign(now, values);
-  searchBox.value = now.query;
-  shown = memory.state(now);
-  if (memory.partial) shown.status += ` Only ${memory.names.length} nodes are drawn.`;
-  view.setState(shown);
-  select(now.selected);
+function show(now) {
+  answer = memory.answer(now);
+  view.show(answer);
 }
 
-function select(index) {
-  now.selected = index;
-  view.setSelection(memory.detail(index, now.query));
+function ask({ open, suggestion, ...change }) {
+  if (suggestion !== undefined) change.query = answer.tries[suggestion][0];
+  if ("query" in change) Object.assign(change, { lookup: null, opened: [], selected: null });
+  if (open !== undefined && memory.canOpen(answer.now, open)) change.opened = [...answer.now.opened, open];
+  show({ ...answer.now, ...change });
+  history.replaceState(null, "", `#${toFragment(answer.now)}`);
 }
 
-function ask(query) {
-  change({ query, lookup: null, opened: [] });
+// Names are written out, so that a link still works on a later export of the same memory.
+function toFragment({ query, server, lookup, opened, selected, types }) {
+  const named = (key, indices, names = memory.names) => indices.map((index) => [key, names[index]]);
+  return new URLSearchParams([
+    ["query", query],
+    ["server", server],
+    ...named("lookup", lookup ?? []),
+    ...named("opened", opened),
+    ...named("selected", selected === null ? [] : [selected]),
+    ...named("type", types, memory.types),
+  ]);
 }
 
-function menu(label, options, value, choose) {
-  const items = options.map(([key, text]) => html("option", { value: key }, text));
-  const field = html("select", { change: () => choose(field.value) }, ...items);
-  field.value = value;
-  return html("label", {}, label, field);
+function fromFragment() {
+  if (!location.hash) return memory.start;
+  const fields = new URLSearchParams(location.hash.slice(1));
+  const known = (key, names = memory.names) =>
+    fields.getAll(key).map((name) => names.indexOf(name)).filter((index) => index >= 0);
+  return {
+    ...memory.start,
+    query: fields.get("query") ?? "",
+    server: Object.hasOwn(memory.releases, fields.get("server")) ? fields.get("server") : memory.start.server,
+    lookup: fields.has("lookup") ? known("lookup") : null,
+    opened: known("opened"),
+    selected: known("selected")[0] ?? null,
+    types: known("type", memory.types),
+  };
 }
 
-const searchBox = html("input", { type: "search", input: () => ask(searchBox.value) });
-const releases = Object.keys(memory.releases).map((version) => [version, version]);
-const types = [["", "all"], ...memory.types.entries()];
-document.body.append(
-  html(
-    "div",
-    { class: "mk-controls" },
-    html("label", {}, "Search", searchBox),
-    menu("Release", releases, now.server, (server) => change({ server })),
-    menu("Type", types, now.types.join(), (key) => change({ types: key ? [Number(key)] : [] })),
-  ),
-);
-const view = new View(document.body, {
-  select,
-  open: (index) => change({ opened: [...new Set([...now.opened, memory.names[index]])] }),
-  suggest: (index) => ask(shown.tries[index][0]),
-});
-view.setDrawing(memory.drawing);
-change({});
+addEventListener("hashchange", () => show(fromFragment()));
+show(fromFragment());

@@ -1,10 +1,10 @@
 // Outlines, edge paths and collision tests. Units are the layout's.
 
 const ruler = document.createElement("canvas").getContext("2d");
+ruler.font = "40px system-ui, sans-serif";
 
 export function textWidth(text, size) {
-  ruler.font = `${size * 4}px system-ui, sans-serif`;
-  return ruler.measureText(text).width / 4;
+  return (ruler.measureText(text).width * size) / 40;
 }
 
 export function outline(shape, x, y) {
@@ -23,7 +23,9 @@ export function outline(shape, x, y) {
 // Where a line from a node's centre towards a point leaves the node.
 function border(node, toward, gap) {
   const [dx, dy] = [toward.x - node.x, toward.y - node.y];
-  const share = Math.min((node.halfX + gap) / Math.abs(dx), (node.halfY + gap) / Math.abs(dy), 1);
+  // Dividing 0 by 0 would put a NaN in the path, and a browser draws nothing after one.
+  const reach = (half, distance) => (distance ? (half + gap) / Math.abs(distance) : 1);
+  const share = Math.min(reach(node.halfX, dx), reach(node.halfY, dy), 1);
   return { x: node.x + dx * share, y: node.y + dy * share };
 }
 

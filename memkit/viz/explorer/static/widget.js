@@ -1,15 +1,37 @@
-// The view in a notebook: Python answers every action.
+// The view in a notebook, where Python gives every answer.
 import { View } from "./view.js";
 
+// Milliseconds without an answer before the view says so.
+const PATIENCE = 2500;
+const DISCONNECTED =
+  "Disconnected: Python is not answering. If a cell is running, wait for it. " +
+  "If the kernel was restarted, run this cell again.";
+
 function render({ model, el }) {
-  const tell = (action) => (index) => model.send({ action, index });
-  const view = new View(el, { select: tell("select"), open: tell("open"), suggest: tell("suggest") });
-  const setters = { drawing: "setDrawing", state: "setState", selection: "setSelection" };
-  for (const [trait, setter] of Object.entries(setters)) {
-    const update = () => view[setter](model.get(trait));
-    model.on(`change:${trait}`, update);
-    update();
-  }
+  let waitingFor = null;
+  let timer = null;
+  const ask = (change) => {
+    waitingFor = Math.random();
+    timer ??= setTimeout(() => (view.notice.textContent = DISCONNECTED), PATIENCE);
+    try {
+      model.send({ change, ticket: waitingFor });
+    } catch {
+      view.notice.textContent = DISCONNECTED;
+    }
+  };
+  const view = new View(el, model.get("drawing"), ask);
+  const show = () => {
+    const answer = model.get("answer");
+    if (answer.ticket === waitingFor) waitingFor = null;
+    clearTimeout(timer);
+    timer = null;
+    view.notice.textContent = "";
+    view.show(answer, waitingFor === null);
+  };
+  model.on("change:answer", show);
+  // Jupyter reports that the connection changed, but not how, so an empty question finds out.
+  model.on("comm_live_update", () => ask({}));
+  show();
   return () => view.resizes.disconnect();
 }
 

@@ -1,0 +1,72 @@
+"""What the browser is told after each action: roles, a status line, the hits and the selection."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from memkit.analysis.search.subgraph import Subgraph, selection_of
+from memkit.graph.contents import Contents
+from memkit.graph.matching import spans
+from memkit.graph.records import Json
+from memkit.graph.summary import headline
+from memkit.text.words import count, visible
+from memkit.viz import scene
+from memkit.viz.explorer.drawing import Drawing
+
+# How many matching texts of a hit are listed, and how much is shown before and after the match.
+_MOST_EXCERPTS, _BEFORE, _AFTER = 2, 40, 90
+
+
+def greeting(contents: Contents) -> str:
+    return f"{headline(contents)}. Type a query, or choose a node."
+
+
+def of_result(result: Subgraph, calls: int, query: str, drawing: Drawing) -> Json:
+    seen = scene.of_result(result, with_hidden=True)
+    nodes, edges = Counter(n.role for n in seen.nodes.values()), Counter(seen.edges.values())
+    status = (
+        f"Model of {result.server}: {nodes['hit']:,} returned, {nodes['outside']:,} outside, "
+        f"{nodes['missing']:,} missing. Relations: {edges['inside']:,} inside, "
+        f"{edges['boundary']:,} boundary, {edges['hidden']:,} hidden. "
+        f"An estimated {result.tokens:,} tokens in {count(calls, 'call')}."
+    )
+    roles = {
+        "nodes": {drawing.nodes[name]: node.role for name, node in seen.nodes.items()},
+        "edges": {drawing.edges[edge]: role for edge, role in seen.edges.items()},
+    }
+    excerpts = _excerpts(result, query)
+    hits = [[drawing.nodes[name], excerpts[name][:_MOST_EXCERPTS]] for name in result.hits]
+    return {"status": status, "roles": roles, "hits": hits}
+
+
+def detail(contents: Contents, name: str, query: str) -> Json:
+    entity_type = contents.type_of(name)
+    return {
+        "name": list(_pieces(name, query)),
+        "type": None if entity_type is None else list(_pieces(entity_type, query)),
+        "observations": [list(_pieces(text, query)) for text in contents.observations_of(name)],
+    }
+
+
+def _excerpts(result: Subgraph, query: str) -> dict[str, list[list[str]]]:
+    found: dict[str, list[list[str]]] = defaultdict(list)
+    for entity in selection_of(result).entities:
+        for text in (entity.entity_type, *entity.observations):
+            if len(found[entity.name]) < _MOST_EXCERPTS and (span := next(spans(text, query), ())):
+                start, end = max(0, span[0] - _BEFORE), span[1] + _AFTER
+                part = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
+                found[entity.name].append(list(_pieces(part, query)))
+    return found
+
+
+def _pieces(text: str, query: str) -> Iterator[str]:
+    """Cut the text so that every second piece is a match."""
+    position = 0
+    for start, end in spans(text, query):
+        yield from (_shown(text[position:start]), _shown(text[max(start, position) : end]))
+        position = end
+    yield _shown(text[position:])
+
+
+def _shown(text: str) -> str:
+    """Escape what could mislead, but keep line breaks and tabs."""
+    return "\n".join("\t".join(map(visible, line.split("\t"))) for line in text.split("\n"))

@@ -1,0 +1,150 @@
+// The side panel. It shows the selection if there is one, else the hits, else topics and hubs.
+// Every entity can be reached from its lists, whether or not the canvas draws it.
+import { html } from "./dom.js";
+
+const ROWS_AT_ONCE = 100;
+// Where a long name may wrap: after separators, and between the humps of camelCase.
+const BREAKS = /(?<=[_/:.])(?=\p{L})|(?<=\p{Ll})(?=\p{Lu})/u;
+const ROLE_NOTES = {
+  outside: "The reply names this, but the agent has not read it.",
+  faded: "The agent has not read this.",
+};
+
+const marked = (pieces) => pieces.map((text, at) => (at % 2 ? html("mark", {}, text) : text));
+const note = (...parts) => html("p", {}, ...parts);
+const amount = (number) => html("small", {}, number.toLocaleString("en"));
+
+export class Panel {
+  element = html("aside", { class: "mk-panel", tabindex: -1, "aria-label": "Details" });
+  openTopics = new Set();
+
+  constructor(canvas, actions) {
+    Object.assign(this, { canvas, actions });
+    this.element.addEventListener("keydown", (event) => this.#step(event));
+  }
+
+  show(answer) {
+    const { element } = this;
+    const before = this.answer?.now.selected ?? null;
+    const hadFocus = element.contains(element.getRootNode().activeElement);
+    // If the element that has the focus is removed, Jupyter takes the focus, and then the keys.
+    if (hadFocus) element.focus({ preventScroll: true });
+    this.answer = answer;
+    const list = () => (answer.roles ? this.#result() : this.#overview());
+    element.replaceChildren(...(answer.detail ? this.#selection() : list()));
+    if (before !== answer.now.selected) element.scrollTop = 0;
+    if (hadFocus && !answer.detail) element.querySelector(`[data-node="${before}"]`)?.focus();
+  }
+
+  #overview() {
+    const { nodes, drawing } = this.canvas;
+    const shown = nodes.filter((node) => node.shown);
+    const hubs = shown.filter((node) => node.hub);
+    const row = (node) => [html("div", { class: "mk-row" }, this.#link(node), amount(node.edges.length))];
+    const topics = drawing.topics.map((title, topic) => {
+      const members = shown.filter((node) => node.topic === topic);
+      const summary = html("summary", {}, title, amount(members.length));
+      const group = html("details", {}, summary, this.#list(members, row));
+      group.open = this.openTopics.has(topic);
+      summary.addEventListener("click", () => {
+        if (this.openTopics.delete(topic)) return;
+        this.openTopics.add(topic);
+        this.actions.frame(members.map((node) => node.index));
+      });
+      return members.length ? group : "";
+    });
+    return [
+      ...this.answer.advice.map((sentence) => note(sentence)),
+      html("h5", {}, "Topics"),
+      ...topics,
+      ...(hubs.length ? [html("h5", {}, "Hubs, by number of relations"), this.#list(hubs, row)] : []),
+    ];
+  }
+
+  #result() {
+    const { nodes } = this.canvas;
+    const { hits, advice, tries } = this.answer;
+    const parts = advice.map((sentence) => note(sentence));
+    const attempt = ([text, count], at) => this.#button(`${text} (${count})`, { suggestion: at });
+    if (tries.length) parts.push(html("div", { class: "mk-tries" }, "Try ", ...tries.map(attempt)));
+    const shown = hits.filter(([index]) => nodes[index].shown);
+    if (shown.length < hits.length) {
+      const text = `The type filter hides ${hits.length - shown.length} of ${hits.length} returned.`;
+      parts.push(note(text), this.#button("Show all types", { types: [] }));
+    }
+    const row = ([index, texts]) => [this.#link(nodes[index]), ...texts.map((text) => note(...marked(text)))];
+    if (shown.length) parts.push(html("h5", {}, "Returned"), this.#list(shown, row));
+    for (const [role, title] of [["outside", "Named, not returned"], ["missing", "Defined nowhere"]]) {
+      const named = nodes.filter((node) => node.shown && node.role === role);
+      if (named.length) parts.push(html("h5", {}, title), this.#list(named, (node) => [this.#link(node)]));
+    }
+    return parts;
+  }
+
+  #selection() {
+    const { nodes, drawing } = this.canvas;
+    const { detail, roles, now } = this.answer;
+    const node = nodes[now.selected];
+    const parts = [this.#button("‹ Back", { selected: null }), html("h4", {}, ...marked(detail.name))];
+    if (detail.type === null) {
+      parts.push(note("Relations refer to this name, but no entity has it."));
+    } else {
+      parts.push(note(...marked(detail.type), ` · ${drawing.topics[node.topic]}`));
+      if (roles && ROLE_NOTES[node.role]) parts.push(note(ROLE_NOTES[node.role]));
+      if (detail.canOpen) parts.push(this.#button("Open it", { open: node.index }));
+      const observations = this.#list(detail.observations, marked);
+      observations.className = "mk-observations";
+      parts.push(html("h5", {}, "Observations", amount(detail.observations.length)), observations);
+    }
+    const relation = (edge) => {
+      const isOutgoing = edge.source === node.index;
+      const isHidden = roles?.edges[edge.index] === "hidden";
+      return [
+        html("span", { class: "mk-kind" }, isOutgoing ? `${edge.kind} → ` : `← ${edge.kind} `),
+        this.#link(nodes[isOutgoing ? edge.target : edge.source]),
+        isHidden ? html("small", { class: "mk-warning" }, "hidden") : "",
+      ];
+    };
+    return [...parts, html("h5", {}, "Relations", amount(node.edges.length)), this.#list(node.edges, relation)];
+  }
+
+  #button(text, change) {
+    return html("button", { click: () => this.actions.ask(change) }, text);
+  }
+
+  #link(node) {
+    const attributes = { class: "mk-link", "data-node": node.index, click: () => this.actions.select(node.index) };
+    const link = html("button", attributes, ...node.name.split(BREAKS).flatMap((part) => [part, html("wbr")]));
+    link.style.setProperty("--colour", node.colour);
+    return link;
+  }
+
+  // A long list is made a part at a time.
+  #list(items, row) {
+    const list = html("ul");
+    const extend = (from) => {
+      const until = from + ROWS_AT_ONCE * (from ? 10 : 1);
+      list.append(...items.slice(from, until).map((item) => html("li", {}, ...row(item))));
+      if (until >= items.length) return;
+      const click = () => {
+        extend(until);
+        (more.nextSibling.querySelector("button") ?? this.element).focus();
+        more.remove();
+      };
+      const more = html("li", {}, html("button", { click }, `Show more of ${items.length.toLocaleString("en")}`));
+      list.append(more);
+    };
+    extend(0);
+    return list;
+  }
+
+  #step(event) {
+    const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
+    if (!by) return;
+    const stops = [...this.element.querySelectorAll("button, summary")].filter(
+      (stop) => !stop.matches("details:not([open]) button"),
+    );
+    stops[stops.indexOf(event.target) + by]?.focus();
+    event.preventDefault();
+  }
+}
