@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from functools import lru_cache
 
 import Stemmer
@@ -80,3 +81,20 @@ def terms_of(word: str) -> tuple[str, ...]:
     if "\u0400" <= word[0] <= "\u04ff":
         return (fold(_RUSSIAN.stemWord(word.lower())),)
     return (_ENGLISH.stemWord(fold(word)),)
+
+
+def spans_of_terms(text: str, query: str) -> Iterator[tuple[int, int]]:
+    """Find the words of `text` that are some form of a word in the query.
+
+    >>> list(spans_of_terms("The refundWorker refunds", "the refunded"))
+    [(4, 10), (17, 24)]
+    """
+    words = (*whole_words(query), *words_in(query))
+    wanted = {term for word in words for term in terms_of(word)}
+    for found in _WORD.finditer(text):
+        start = found.start()
+        is_wanted = wanted.intersection(terms_of(found[0]))
+        for part in [found[0]] if is_wanted else _CASE_CHANGE.split(found[0]):
+            if wanted.intersection(terms_of(part)):
+                yield start, start + len(part)
+            start += len(part)

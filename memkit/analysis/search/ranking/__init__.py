@@ -1,0 +1,1 @@
+"""Ranked search. `ranker.py` explains how it works."""

@@ -1,0 +1,41 @@
+"""The units that are ranked."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from memkit.graph.contents import Contents
+from memkit.graph.records import Triple
+
+
+class Passage(NamedTuple):
+    """An observation, an entity that has none, or a relation."""
+
+    entity: str
+    entity_type: str = ""
+    text: str | None = None
+    relation: Triple | None = None
+
+
+class StoredEntity(NamedTuple):
+    name: str
+    entity_type: str
+    observations: tuple[str, ...]
+
+
+#: What is added to an index, or removed from it, as one. Equal sources give equal passages.
+Source = StoredEntity | Triple
+
+
+def sources_in(contents: Contents) -> dict[Source, None]:
+    entities = [
+        StoredEntity(e.name, e.entity_type, tuple(e.observations)) for e in contents.entities
+    ]
+    return dict.fromkeys([*entities, *(relation.triple() for relation in contents.relations)])
+
+
+def passages_of(source: Source) -> Iterator[Passage]:
+    if not isinstance(source, StoredEntity):
+        yield Passage(source[0], relation=source)
+        return
+    for text in dict.fromkeys(source.observations) or [None]:
+        yield Passage(source.name, source.entity_type, text)
