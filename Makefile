@@ -19,6 +19,7 @@ lint: $(VENV)/installed
 bench: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m benchmarks $(ARGS)
+	$(BIN)/python -m benchmarks.recall
 
 soak: $(VENV)/installed
 	$(BIN)/python tests/soak.py $(ARGS)
@@ -28,5 +29,5 @@ pictures: $(VENV)/installed
 
 $(VENV)/installed: pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable ".[lab,parquet,test,lint]"
+	$(BIN)/python -m pip install --quiet --editable ".[lab,meaning,parquet,test,lint]"
 	touch $@

@@ -13,6 +13,7 @@ from platformdirs import user_cache_path
 # Downloads and the font list are still cached in their usual places, and npm keeps its settings.
 _KEPT = {
     "MEMKIT_CACHE_DIR": user_cache_path("memkit"),
+    "HF_HUB_CACHE": user_cache_path("memkit") / "models",
     "MPLCONFIGDIR": user_cache_path("memkit") / "matplotlib",
     "NPM_CONFIG_USERCONFIG": Path.home() / ".npmrc",
 }

@@ -2,8 +2,9 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
-from support import CLEAN, Repository
+from support import CLEAN, Repository, unavailable
 
+import memkit
 from memkit.files.writer import guard
 
 settings.register_profile(
@@ -35,3 +36,13 @@ def path(tmp_path):
     """A small clean memory file."""
     (tmp_path / "memory.jsonl").write_bytes(CLEAN.encode())
     return tmp_path / "memory.jsonl"
+
+
+@pytest.fixture(scope="session")
+def english_model():
+    from memkit.analysis.search.ranking.embedding_model import model_named
+
+    try:
+        model_named("english")
+    except memkit.UsageError as error:
+        unavailable(str(error))

@@ -4,11 +4,18 @@ import os
 from collections.abc import Callable
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from memkit.errors import FileError, MissingFileError, UsageError
 from memkit.files.limits import Limits, exceeded
 from memkit.text.words import shorten, visible
 
 PathLike = str | os.PathLike[str]
+
+
+def cache_folder() -> Path:
+    """Return the folder for what memkit can download or compute again."""
+    return Path(os.environ.get("MEMKIT_CACHE_DIR") or user_cache_path("memkit")).absolute()
 
 
 def as_path(path: PathLike) -> Path:

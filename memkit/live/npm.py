@@ -1,6 +1,5 @@
 """Releases of the reference server, installed from npm once into a per-user cache."""
 
-import os
 import shutil
 import subprocess
 import sys
@@ -8,9 +7,9 @@ import tempfile
 from pathlib import Path
 
 from filelock import FileLock
-from platformdirs import user_cache_path
 
 from memkit.errors import ServerError
+from memkit.files.paths import cache_folder
 from memkit.text.words import last_lines
 from memkit.tools.releases import PACKAGE
 
@@ -28,7 +27,7 @@ def program(name: str) -> str:
 
 def installed(version: str) -> Path:
     """The folder of that release's package."""
-    cache = Path(os.environ.get("MEMKIT_CACHE_DIR") or user_cache_path("memkit")).absolute() / "npm"
+    cache = cache_folder() / "npm"
     package = cache / version / "node_modules" / PACKAGE
     if not package.is_dir():
         npm = program("npm")
