@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     from memkit.analysis.edit.repair import repair as repair
     from memkit.analysis.history import History as History, history as history
     from memkit.analysis.search.explain import Explanation as Explanation, explain as explain
+    from memkit.analysis.search.ranking.rank import Ranking as Ranking, rank as rank
+    from memkit.analysis.search.ranking.recall import recall as recall
     from memkit.analysis.search.subgraph import (
         Subgraph as Subgraph,
         lookup as lookup,
@@ -73,6 +75,8 @@ _HOMES = {
     "analysis.edit.repair": ["repair"],
     "analysis.history": ["History", "history"],
     "analysis.search.explain": ["Explanation", "explain"],
+    "analysis.search.ranking.rank": ["Ranking", "rank"],
+    "analysis.search.ranking.recall": ["recall"],
     "analysis.search.subgraph": ["Subgraph", "lookup", "search"],
     "analysis.summaries": ["costs", "topics"],
     "errors": [

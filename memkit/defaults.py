@@ -1,3 +1,6 @@
-"""The default release. It stands apart because `--help` and the pytest plugin must load quickly."""
+"""The defaults. They stand apart because `--help` and the pytest plugin must load quickly."""
 
 DEFAULT_RELEASE = "1.0.0"
+DEFAULT_MODEL = "english"
+#: The most tokens that a served ranked search may take.
+DEFAULT_BUDGET = 1500

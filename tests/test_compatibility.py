@@ -48,11 +48,13 @@ def public_api(history):
     g = memkit.example("fixture")
     results = [
         *(g, memkit.search(g, "pilot"), memkit.diff(g, g), memkit.tools.read_graph(g), history),
+        memkit.rank(g, "pilot"),
         *(memkit.load_many([]), memkit.Report.from_json(STORED / "report.json")),
     ]
     frames = {"check": memkit.check(g), "find": memkit.find(), "History.blame": history.blame()}
     frames |= {"History.lost": history.lost(), "History.renames": history.renames()}
     frames |= {"topics": memkit.topics(g), "costs": memkit.costs(g)}
+    frames |= {"recall": memkit.recall(g, {"tea": []})}
     for result in results:
         for name in (name for name in dir(result) if not name.startswith("_")):
             label, value = f"{type(result).__name__}.{name}", getattr(result, name)

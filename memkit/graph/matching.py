@@ -36,10 +36,15 @@ class TextIndex:
         return rows
 
 
+def fields_of(entity: Entity) -> list[tuple[str, str]]:
+    """List the texts that a search looks at, each with the name of its field."""
+    observations = (("observation", text) for text in entity.observations)
+    return [("name", entity.name), ("entity_type", entity.entity_type), *observations]
+
+
 def matches(entity: Entity, query: str) -> Iterator[tuple[str, str, int, int]]:
     """Each occurrence of the query in an entity, as field, text, start and end."""
-    fields = [("name", entity.name), ("entity_type", entity.entity_type)]
-    for field, text in fields + [("observation", text) for text in entity.observations]:
+    for field, text in fields_of(entity):
         for start, end in spans(text, query):
             yield field, text, start, end
 

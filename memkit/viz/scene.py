@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from memkit.analysis.diff import Diff, changed_relations, changes_of, headline as diff_headline
+from memkit.analysis.search.ranking.rank import Ranking
 from memkit.analysis.search.subgraph import Subgraph, call_of, selection_of, tally
 from memkit.graph.clustering import UNRELATED
 from memkit.graph.contents import Contents
@@ -142,7 +143,11 @@ def of_result(result: Subgraph, *, with_hidden: bool = False) -> Scene:
         edges[relation.triple()] = "hidden"
         for name in relation.source, relation.target:
             nodes.setdefault(name, Node(whole.type_of(name), "faded"))
-    return Scene(call_of(result), f"Model of {result.server}: {tally(result)}", nodes, edges, whole)
+    return Scene(call_of(result), f"{heading_of(result)}: {tally(result)}", nodes, edges, whole)
+
+
+def heading_of(result: Subgraph) -> str:
+    return f"Ranked by {result.by}" if isinstance(result, Ranking) else f"Model of {result.server}"
 
 
 def of_diff(difference: Diff) -> Scene:

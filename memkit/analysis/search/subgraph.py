@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, cast
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of
-from memkit.graph.matching import matches
+from memkit.graph.matching import fields_of, spans
 from memkit.graph.records import Relation
 from memkit.text import html
 from memkit.text.tokens import Tokenizer, count_tokens
@@ -293,6 +293,21 @@ class Subgraph:
             return f"search_nodes({quoted(self.query, 40)})"
         return f"open_nodes({quoted_listing(cast(list[str], self._arguments['names']), 2)})"
 
+    def _source(self) -> str:
+        return f"on memkit's model of {self.server}"
+
+    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
+        return spans(text, self.query or "")
+
+    def _own_remarks(self) -> Iterator[str]:
+        if hidden := self._selection.hidden:
+            relations = count(len(hidden), "relation")
+            yield f"This release leaves out {relations} of the hits; see .hidden."
+        if self.not_found:
+            yield f"No entity is named {quoted_listing(self.not_found)}."
+        if self.query is not None and not self.hits:
+            yield "memkit.explain(graph, query) says why, and offers queries that hit."
+
     @cached_property
     def _open_ends(self) -> list[str]:
         return [name for name in _ends(self._selection.relations) if name not in self._hits]
@@ -306,7 +321,8 @@ class Subgraph:
             if self.query is None:
                 yield entity.name, "name", entity.name, 0, len(entity.name)
             else:
-                yield from ((entity.name, *match) for match in matches(entity, self.query))
+                for field, text in fields_of(entity):
+                    yield from ((entity.name, field, text, *span) for span in self._spans(text))
 
     def __repr__(self) -> str:
         return f"<Subgraph {call_of(self)} as {self.server}: {tally(self)}>"
@@ -323,7 +339,7 @@ class Subgraph:
             for name in self._hits
         )
         return html.view(
-            f"{call_of(self)}, on memkit's model of {self.server}",
+            f"{self._call()}, {self._source()}",
             html.paragraph(tally(self) + "."),
             *map(html.paragraph, remarks(self)),
             html.table(["hit", "type", "matched in", "first match"], hits, len(self._hits), 15),
@@ -347,6 +363,16 @@ def call_of(result: Subgraph) -> str:
     return result._call()
 
 
+def source_of(result: Subgraph) -> str:
+    """Say whose answer this is."""
+    return result._source()
+
+
+def spans_in(result: Subgraph, text: str) -> Iterator[tuple[int, int]]:
+    """Find what the result's query matches in a text."""
+    return result._spans(text)
+
+
 def tally(result: Subgraph) -> str:
     parts = [count(len(result.hits), "hit")]
     parts += [f"{len(result.outside):,} outside"] if result.outside else []
@@ -363,12 +389,7 @@ def remarks(result: Subgraph) -> Iterator[str]:
         yield f"Not closed. Named but not returned: {quoted_listing(result.outside)}."
     if result.missing:
         yield f"Named but defined nowhere: {quoted_listing(result.missing)}."
-    if hidden := result._selection.hidden:
-        yield f"This release leaves out {count(len(hidden), 'relation')} of the hits; see .hidden."
-    if result.not_found:
-        yield f"No entity is named {quoted_listing(result.not_found)}."
-    if result.query is not None and not result.hits:
-        yield "memkit.explain(graph, query) says why, and offers queries that hit."
+    yield from result._own_remarks()
     if result._whole.raw is not None and result._whole.notes:
         yield (
             "This is the graph as memkit recovered it. A server may see less of the file itself: "

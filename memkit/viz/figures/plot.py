@@ -1,14 +1,17 @@
 """`plot`: the right picture for each kind of result."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import partial
 from numbers import Real
 from typing import Any
 
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
 from memkit.analysis.diff import Diff
 from memkit.analysis.history import History
+from memkit.analysis.search.ranking.recall import COLUMNS
 from memkit.analysis.search.subgraph import Subgraph, on_release, selection_of
 from memkit.errors import UsageError
 from memkit.evaluation.report import Report
@@ -18,10 +21,11 @@ from memkit.viz import scene
 from memkit.viz.appearance import Values, appearance_of
 from memkit.viz.figures import charts, graph_figure
 from memkit.viz.figures.placement import Options
+from memkit.viz.figures.recall_chart import draw_recall
 
 
 def plot(
-    x: Graph | Subgraph | Diff | History | Report | Sequence[Report],
+    x: Graph | Subgraph | Diff | History | Report | Sequence[Report] | pd.DataFrame,
     ax: Axes | None = None,
     *,
     pos: Mapping[str, Sequence[float]] | None = None,
@@ -35,15 +39,15 @@ def plot(
     title: str | None = None,
     font_size: float | None = None,
 ) -> Axes:
-    """Draw a memory, a search result, a diff, a history or evaluation reports.
+    """Draw a memory, a search result, a diff, a history, evaluation reports or recall scores.
 
     More than 50 nodes are drawn by topic, and of more than 80 only the main ones are named. A type
     has the same colour in every picture of one graph.
 
     Parameters
     ----------
-    x : Graph, Subgraph, Diff, History, Report or list of Report
-        What to draw.
+    x : Graph, Subgraph, Diff, History, Report, list of Report or DataFrame
+        What to draw. A frame is one that `recall` gave.
     ax : matplotlib.axes.Axes, optional
         Where to draw. Without it, a new figure is sized to its content.
     pos : mapping of str to (float, float), optional
@@ -87,16 +91,10 @@ def plot(
         raise UsageError("context and versus need a Subgraph. Pass memkit.search(graph, query).")
     if font_size is not None and not (isinstance(font_size, Real) and 2 <= font_size <= 40):
         raise UsageError(f"font_size is in points, from 2 to 40, not {font_size!r}.")
-    reports: list[Any] = list(x) if isinstance(x, list | tuple) else [x]
-    if isinstance(x, History) or (reports and all(isinstance(each, Report) for each in reports)):
+    if draw_chart := _chart_for(x):
         if not (color is None and size is None and labels is None):
             raise UsageError("color, size and labels are for nodes, and this chart has none.")
-        chart = (
-            charts.draw_history(x, ax)
-            if isinstance(x, History)
-            else charts.draw_reports(reports, ax)
-        )
-        return _restyled(chart, title, font_size)
+        return _restyled(draw_chart(ax), title, font_size)
     if isinstance(x, Diff) and color is not None:
         raise UsageError("In a diff, colour shows what changed. Leave out color=.")
     if isinstance(x, Diff):
@@ -119,6 +117,17 @@ def plot(
     return graph_figure.draw(panels, ax, options, title, font_size)
 
 
+def _chart_for(x: object) -> Callable[[Axes | None], Axes] | None:
+    reports: list[Any] = list(x) if isinstance(x, list | tuple) else [x]
+    if isinstance(x, History):
+        return partial(charts.draw_history, x)
+    if reports and all(isinstance(each, Report) for each in reports):
+        return partial(charts.draw_reports, reports)
+    if isinstance(x, pd.DataFrame) and len(x) and set(COLUMNS) <= set(x.columns):
+        return partial(draw_recall, x)
+    return None
+
+
 def _restyled(chart: Axes, title: str | None, font_size: float | None) -> Axes:
     """A chart's usual text is 9 points, and the rest keeps its proportion to that."""
     if title is not None:
@@ -134,4 +143,5 @@ def _result_panels(result: Subgraph, context: bool, versus: str | None) -> list[
     if context:
         whole = scene.of_graph(contents_of(result.graph))
         return [panel.over(whole) for panel in panels]
-    return panels
+    # Beside a ranking, the server's search has other hits, and both panels need all the nodes.
+    return [panel.over(panels[0].over(panels[-1])) for panel in panels]

@@ -1,0 +1,100 @@
+"""Reading a user's questions, each with the entities or observations that answer it."""
+
+import csv
+import io
+import json
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+from rapidfuzz import process
+
+from memkit.errors import UsageError
+from memkit.files.paths import PathLike, as_path, shown
+from memkit.files.reader.encodings import to_text, to_utf8
+from memkit.graph.contents import Contents
+from memkit.text.words import quoted
+
+Questions = Mapping[str, Any] | pd.DataFrame | Iterable[Mapping[str, Any]] | PathLike
+_COLUMNS = ("question", "expected")
+
+
+def read_questions(questions: Questions, contents: Contents) -> dict[str, list[str]]:
+    """Give each question what is expected of it. Rows with the same question are joined."""
+    stored = dict.fromkeys(contents.first_row) | dict.fromkeys(
+        text for entity in contents.entities for text in entity.observations
+    )
+    found: dict[str, list[str]] = {}
+    for place, row in _rows(questions):
+        if not isinstance(row, Mapping) or any(column not in row for column in _COLUMNS):
+            raise UsageError(f'{place} needs the fields "question" and "expected".')
+        question, expected = row["question"], row["expected"]
+        if not isinstance(question, str) or not question.strip():
+            raise UsageError(f"{place} has no question. Write one, or remove the row.")
+        answers = found.setdefault(question, [])
+        for item in _listed(expected):
+            answer = item if item in stored else item.strip()
+            if answer not in stored:
+                nearest = process.extractOne(answer, list(stored), score_cutoff=60)
+                raise UsageError(
+                    f"{place} expects {quoted(answer)}, which is no entity's name and no "
+                    "observation. Give each whole, in a row or a list item of its own."
+                    + (f" The nearest is {quoted(nearest[0], 200)}." if nearest else "")
+                )
+            answers += [answer] * (answer not in answers)
+    if not found:
+        raise UsageError("There are no questions. Give at least one, with what it should find.")
+    return found
+
+
+def _listed(expected: Any) -> list[str]:
+    items = expected if pd.api.types.is_list_like(expected) else [expected]
+    return [str(item) for item in items if not pd.isna(item) and str(item).strip()]
+
+
+def _rows(questions: Questions) -> Iterator[tuple[str, object]]:
+    if isinstance(questions, str | os.PathLike):
+        yield from _rows_of_file(as_path(questions))
+    elif isinstance(questions, Mapping):
+        for question, expected in questions.items():
+            yield f"Question {quoted(str(question))}", {"question": question, "expected": expected}
+    elif isinstance(questions, Iterable):
+        rows = questions.to_dict("records") if isinstance(questions, pd.DataFrame) else questions
+        yield from ((f"Row {index}", row) for index, row in enumerate(rows))
+    else:
+        raise UsageError(f"questions is a mapping, a frame or a file, not {questions!r}.")
+
+
+def _rows_of_file(path: Path) -> Iterator[tuple[str, object]]:
+    try:
+        text = to_text(to_utf8(path.read_bytes(), None, []), 1, []).lstrip("\ufeff")
+    except OSError as error:
+        raise UsageError(f"Cannot read the questions in {shown(path)}: {error.strerror}.") from None
+    read = _json_lines if text.lstrip().startswith("{") else _table
+    line = 0
+    try:
+        for line, row in read(text):
+            yield f"{shown(path)}, line {line},", row
+    except (ValueError, csv.Error) as error:
+        raise UsageError(f"{shown(path)} cannot be read after line {line}: {error}.") from None
+
+
+def _json_lines(text: str) -> Iterator[tuple[int, object]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            yield number, json.loads(line)
+
+
+def _table(text: str) -> Iterator[tuple[int, object]]:
+    """Spreadsheets save with commas, semicolons or tabs. The heading shows which."""
+    heading = text.lstrip().partition("\n")[0]
+    delimiter = max(",;\t", key=heading.count)
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
+    rows = (cells for cells in reader if any(cell.strip() for cell in cells))
+    columns = [cell.strip().lower() for cell in next(rows, [])]
+    for cells in rows:
+        if any(cells[len(columns) :]):
+            raise ValueError(f"a row has too many cells. Quote text that holds {delimiter!r}")
+        yield reader.line_num, dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
