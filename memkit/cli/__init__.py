@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli import check, evaluate, export, find, history, lab, repair, serve, show
+from memkit.cli import check, evaluate, export, find, history, lab, recall, repair, serve, show
 from memkit.errors import MemkitError
 
 app = typer.Typer(
@@ -22,7 +22,7 @@ app = typer.Typer(
 )
 _COMMANDS: list[Callable[..., None]] = [
     *(find.find, show.show, show.search, check.check, repair.repair, export.export, export.plot),
-    *(history.diff, history.log, history.facts),
+    *(recall.recall, history.diff, history.log, history.facts),
     *(evaluate.evaluate, evaluate.probe, serve.serve, lab.lab),
 ]
 for command in _COMMANDS:

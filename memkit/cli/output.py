@@ -23,6 +23,10 @@ File = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Server = Annotated[str, typer.Option(help="The release to model, such as 2026.8.31.")]
 
+Model = Annotated[
+    str, typer.Option(help="For search by meaning: english, multilingual, a hub name or a folder.")
+]
+
 _STYLES = {"pass": "green", "fail": "red", "error": "red", "warning": "yellow", "skipped": "dim"}
 
 

@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from memkit.cli.output import Server
-from memkit.defaults import DEFAULT_RELEASE
+from memkit.cli.output import Model, Server
+from memkit.defaults import DEFAULT_BUDGET, DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
 
 
@@ -17,6 +17,14 @@ def serve(
         Path | None, typer.Option(envvar="MEMORY_FILE_PATH", help="The memory file.")
     ] = None,
     server: Server = DEFAULT_RELEASE,
+    search: Annotated[
+        str, typer.Option(help="exact, as the release searches; ranked, by words; or meaning.")
+    ] = "exact",
+    budget: Annotated[
+        int | None,
+        typer.Option(help=f"The most tokens for a ranked reply. [default: {DEFAULT_BUDGET}]"),
+    ] = None,
+    model: Model = DEFAULT_MODEL,
 ) -> None:
     """Run a memory server on stdio whose writes are locked, atomic and guarded."""
     from memkit.files.paths import as_path, shown
@@ -34,5 +42,18 @@ def serve(
         print(f"memkit: error: {error}", file=sys.stderr)
         raise typer.Exit(1) from None  # the release's own exit status
     path = as_path(file).absolute()
-    print(f"memkit serves {shown(path)}, as a model of release {server}", file=sys.stderr)
-    run(Store(path, release, limits), release)
+    ranked, how = None, ""
+    if search not in ("exact", "ranked", "meaning"):
+        raise UsageError(f"--search is exact, ranked or meaning, not {search!r}.")
+    if model != DEFAULT_MODEL and search != "meaning":
+        raise UsageError("--model is for search by meaning. Add --search meaning.")
+    if search == "exact" and budget is not None:
+        raise UsageError("--budget is for ranked search. Add --search ranked.")
+    if search != "exact":
+        from memkit.live.ranked_search import RankedSearch
+
+        budget = DEFAULT_BUDGET if budget is None else budget
+        ranked = RankedSearch(release, budget, model if search == "meaning" else None)
+        how = f", with memkit's {search} search"
+    print(f"memkit serves {shown(path)}, as a model of release {server}{how}", file=sys.stderr)
+    run(Store(path, release, limits, ranked), release)

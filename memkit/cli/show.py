@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, File, Server, print_json, print_table, say
-from memkit.defaults import DEFAULT_RELEASE
+from memkit.cli.output import AsJson, File, Model, Server, print_json, print_table, records_of, say
+from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
 
 _ALWAYS_LISTED = 30
@@ -60,23 +60,44 @@ def search(
     ],
     server: Server = DEFAULT_RELEASE,
     as_json: AsJson = False,
+    ranked: Annotated[bool, typer.Option("--ranked", help="Rank by words instead.")] = False,
+    meaning: Annotated[bool, typer.Option("--meaning", help="Rank by meaning instead.")] = False,
+    limit: Annotated[int, typer.Option(help="How many observations to rank.")] = 10,
+    budget: Annotated[int | None, typer.Option(help="The most tokens for a ranked reply.")] = None,
+    model: Model = DEFAULT_MODEL,
 ) -> None:
-    """Search as the server would, and say why a query misses."""
+    """Search as the server would and say why a query misses, or rank."""
     if len(words) > 2:
         raise UsageError("Give a file and one query. Put quotes around a query that has spaces.")
     graph = memkit.load(words[0] if len(words) == 2 else None)
+    if ranked or meaning:
+        found = memkit.rank(
+            graph, words[-1], limit, "meaning" if meaning else "words", budget, model=model
+        )
+        _print_result(
+            found, as_json, scores=records_of(found.scores), unknown_words=found.unknown_words
+        )
+        return
+    if (limit, budget, model) != (10, None, DEFAULT_MODEL):
+        raise UsageError(
+            "--limit, --budget and --model are for ranking. Add --ranked or --meaning."
+        )
     result, why = memkit.search(graph, words[-1], server), memkit.explain(graph, words[-1], server)
-    _print_result(result, as_json, reasons=why.reasons, suggestions=why.suggestions)
+    _print_result(
+        result, as_json, reasons=why.reasons, suggestions=why.suggestions, ranked=why.ranked
+    )
     if not as_json and "match" not in why.reasons:
         say("", *repr(why).split("\n"))
 
 
 def _print_result(result: "memkit.Subgraph", as_json: bool, **more: object) -> None:
-    from memkit.analysis.search.subgraph import call_of, remarks, selection_of, tally
+    from memkit.analysis.search.subgraph import call_of, remarks, selection_of, source_of, tally
+    from memkit.graph.graph import contents_of
     from memkit.text.words import arrow
 
     selection = selection_of(result)
     entities, relations, hidden = selection.entities, selection.relations, selection.hidden
+    is_ranked = isinstance(result, memkit.Ranking)
     if as_json:
         print_json(
             {name: getattr(result, name) for name in ("hits", "outside", "missing", "tokens")}
@@ -86,11 +107,16 @@ def _print_result(result: "memkit.Subgraph", as_json: bool, **more: object) -> N
             | more
         )
         return
-    say(f"{call_of(result)}, on memkit's model of {result.server}: {tally(result)}.")
+    say(f"{call_of(result)}, {source_of(result)}: {tally(result)}.")
     for entity in entities:
         say("", f"{entity.name} ({entity.entity_type})")
-        wanted = (result.query or "").lower()
+        wanted = "" if is_ranked else (result.query or "").lower()
         say(*(f"  {text}" for text in entity.observations if wanted in text.lower()))
+        others = len(contents_of(result.graph).observations_of(entity.name)) - len(
+            entity.observations
+        )
+        if is_ranked and others:
+            say(f"  … and {others:,} more")
     say(*[""] * bool(relations), *(arrow(r.source, r.relation_type, r.target) for r in relations))
-    if result.hits:
+    if result.hits or is_ranked:
         say("", *remarks(result))

@@ -20,7 +20,7 @@ from memkit.text.jsontext import SURROGATE
 from memkit.tools.arguments import ABSENT
 from memkit.tools.dispatch import READERS
 from memkit.tools.releases import Release
-from memkit.tools.tool_list import GRAPH_RESOURCE, GRAPH_URI, list_tools
+from memkit.tools.tool_list import GRAPH_RESOURCE, GRAPH_URI
 
 Context = ServerRequestContext[Any, Any]
 
@@ -95,7 +95,7 @@ class _MemoryServer:
         return self._takes_surrogates
 
     async def _list_tools(self, ctx: Context, params: Any) -> types.ListToolsResult:
-        return types.ListToolsResult.model_validate({"tools": list_tools(self._release)})
+        return types.ListToolsResult.model_validate({"tools": self._store.list_tools()})
 
     async def _read_resource(self, ctx: Context, params: Any) -> types.ReadResourceResult:
         if params.uri != GRAPH_URI:

@@ -4,6 +4,7 @@ import sys
 from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memkit.errors import FormatError, MemkitError, ToolError
 from memkit.files.paths import shown
@@ -12,18 +13,28 @@ from memkit.files.writer.guard import GuardedFile, Write
 from memkit.files.writer.jsonl import read_back, render
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.records import Json
 from memkit.live.write_limits import check_growth
 from memkit.tools.dispatch import READERS, run, tools_of
 from memkit.tools.outcome import Outcome
 from memkit.tools.releases import Release
+from memkit.tools.tool_list import list_tools
+
+if TYPE_CHECKING:
+    from memkit.live.ranked_search import RankedSearch
 
 
 class Store:
     """Runs each call on what the file holds at that moment, and writes through the guard."""
 
     def __init__(
-        self, path: Path, release: Release, limits: Mapping[str, int] | None = None
+        self,
+        path: Path,
+        release: Release,
+        limits: Mapping[str, int] | None = None,
+        ranked: "RankedSearch | None" = None,
     ) -> None:
+        self._ranked = ranked
         self._path, self._release, self._limits = path, release, limits or {}
         self._file = GuardedFile(path, self._report_rescue)
         # The last bytes that were parsed, and their graph.
@@ -33,8 +44,13 @@ class Store:
         with suppress(OSError):
             self._file.read()
 
+    def list_tools(self) -> list[Json]:
+        return self._ranked.list_tools() if self._ranked else list_tools(self._release)
+
     def call(self, name: str, arguments: object) -> Outcome:
         try:
+            if self._ranked and name == "search_nodes":
+                return self._ranked.call(self._graph_in(self._file.read()), arguments)
             if name in READERS or name not in tools_of(self._release):
                 return run(self._graph_in(self._file.read()), name, arguments, self._release)
             return self._write(name, arguments)

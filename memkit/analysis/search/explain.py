@@ -1,9 +1,10 @@
 """Why a query hits or misses."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cache
 
+from memkit.analysis.search.ranking.rank import rank
 from memkit.analysis.search.reasons import FOR_A_HIT, FOR_A_MISS, Case, Reason
 from memkit.analysis.search.subgraph import search, selection_of
 from memkit.defaults import DEFAULT_RELEASE
@@ -11,9 +12,11 @@ from memkit.errors import ToolError
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Entity
 from memkit.text import html
-from memkit.text.words import count, quoted
+from memkit.text.words import count, quoted, shorten
 
-_MOST_SUGGESTIONS = 6
+_MOST_SUGGESTIONS, _MOST_RANKED = 6, 3
+# Indexing more observations than this would keep an explanation waiting for seconds.
+_MOST_INDEXED = 50_000
 
 
 @dataclass(frozen=True, repr=False)
@@ -32,6 +35,9 @@ class Explanation:
         A sentence for each cause, by its code.
     suggestions : dict of str to int
         Other queries, likeliest first, each with its number of hits.
+    ranked : list of (str, str)
+        After a miss, the best that `rank` finds: each an entity, with its observation or "".
+        It is left empty for a memory of over 50,000 observations.
 
     Examples
     --------
@@ -45,6 +51,7 @@ class Explanation:
     hits: list[str]
     reasons: dict[str, str]
     suggestions: dict[str, int]
+    ranked: list[tuple[str, str]] = field(default_factory=list)
 
     def _verdict(self) -> str:
         found = count(len(self.hits), "entity") if self.hits else "nothing"
@@ -53,7 +60,13 @@ class Explanation:
     def __repr__(self) -> str:
         lines = [self._verdict(), *(f"- {reason}" for reason in self.reasons.values())]
         tries = [f"{quoted(query)} ({count(n, 'hit')})" for query, n in self.suggestions.items()]
-        return "\n".join([*lines, f"Try {', '.join(tries)}."] if tries else lines)
+        lines += [f"Try {', '.join(tries)}."] if tries else []
+        lines += ["Ranked search finds:"] if self.ranked else []
+        lines += [
+            f"- {shorten(name)}{': ' * bool(text)}{shorten(text, 120)}"
+            for name, text in self.ranked
+        ]
+        return "\n".join(lines)
 
     def _repr_html_(self) -> str:
         tries = [(quoted(query, 200), hits) for query, hits in self.suggestions.items()]
@@ -61,6 +74,7 @@ class Explanation:
             self._verdict(),
             *map(html.paragraph, self.reasons.values()),
             html.table(["try", "hits"], tries, len(tries)),
+            html.table(["ranked search finds", "observation"], self.ranked, len(self.ranked)),
         )
 
 
@@ -103,7 +117,15 @@ def explain(graph: Graph, query: str, server: str = DEFAULT_RELEASE) -> Explanat
         result.hits,
         {reason.code: reason.message for reason in reasons},
         dict(list(suggestions.values())[:_MOST_SUGGESTIONS]),
+        [] if result.hits else _ranked(graph, query),
     )
+
+
+def _ranked(graph: Graph, query: str) -> list[tuple[str, str]]:
+    if contents_of(graph).observation_count > _MOST_INDEXED:
+        return []
+    entities = selection_of(rank(graph, query, _MOST_RANKED)).entities
+    return [(entity.name, text) for entity in entities for text in entity.observations or [""]]
 
 
 def _hit_finder(graph: Graph, server: str) -> Callable[[str], list[Entity]]:
