@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from memkit.analysis.search.subgraph import Subgraph, selection_of
+from memkit.analysis.search.ranking.rank import Ranking
+from memkit.analysis.search.subgraph import Subgraph, selection_of, spans_in
 from memkit.graph.contents import Contents
-from memkit.graph.matching import spans
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
-from memkit.text.words import count, visible
+from memkit.text.words import count, quoted_listing, visible
 from memkit.viz import scene
 from memkit.viz.explorer.drawing import Drawing
 
@@ -20,48 +20,59 @@ def greeting(contents: Contents) -> str:
     return f"{headline(contents)}. Type a query, or choose a node."
 
 
-def of_result(result: Subgraph, calls: int, query: str, drawing: Drawing) -> Json:
+def of_result(result: Subgraph, calls: list[Subgraph], drawing: Drawing) -> Json:
+    """`result` is all that the calls have returned."""
     seen = scene.of_result(result, with_hidden=True)
     nodes, edges = Counter(n.role for n in seen.nodes.values()), Counter(seen.edges.values())
     status = (
-        f"Model of {result.server}: {nodes['hit']:,} returned, {nodes['outside']:,} outside, "
+        f"{scene.heading_of(calls[0])}: {nodes['hit']:,} returned, {nodes['outside']:,} outside, "
         f"{nodes['missing']:,} missing. Relations: {edges['inside']:,} inside, "
         f"{edges['boundary']:,} boundary, {edges['hidden']:,} hidden. "
-        f"An estimated {result.tokens:,} tokens in {count(calls, 'call')}."
+        f"An estimated {result.tokens:,} tokens in {count(len(calls), 'call')}."
     )
     roles = {
         "nodes": {drawing.nodes[name]: node.role for name, node in seen.nodes.items()},
         "edges": {drawing.edges[edge]: role for edge, role in seen.edges.items()},
     }
-    excerpts = _excerpts(result, query)
-    hits = [[drawing.nodes[name], excerpts[name][:_MOST_EXCERPTS]] for name in result.hits]
+    excerpts = _excerpts(calls[0])
+    hits_in_order = dict.fromkeys(name for call in calls for name in call.hits)
+    hits = [[drawing.nodes[name], excerpts[name]] for name in hits_in_order]
     return {"status": status, "roles": roles, "hits": hits}
 
 
-def detail(contents: Contents, name: str, query: str) -> Json:
+def about_ranking(result: Ranking) -> list[str]:
+    unknown = [f"Nothing holds {quoted_listing(result.unknown_words)}."]
+    return unknown if result.unknown_words else [] if result.hits else ["Nothing fits."]
+
+
+def detail(contents: Contents, name: str, search: Subgraph | None) -> Json:
     entity_type = contents.type_of(name)
     return {
-        "name": list(_pieces(name, query)),
-        "type": None if entity_type is None else list(_pieces(entity_type, query)),
-        "observations": [list(_pieces(text, query)) for text in contents.observations_of(name)],
+        "name": list(_pieces(name, search)),
+        "type": None if entity_type is None else list(_pieces(entity_type, search)),
+        "observations": [list(_pieces(text, search)) for text in contents.observations_of(name)],
     }
 
 
-def _excerpts(result: Subgraph, query: str) -> dict[str, list[list[str]]]:
+def _excerpts(search: Subgraph) -> dict[str, list[list[str]]]:
     found: dict[str, list[list[str]]] = defaultdict(list)
-    for entity in selection_of(result).entities:
+    for entity in selection_of(search).entities:
         for text in (entity.entity_type, *entity.observations):
-            if len(found[entity.name]) < _MOST_EXCERPTS and (span := next(spans(text, query), ())):
+            if len(found[entity.name]) == _MOST_EXCERPTS:
+                break
+            # Ranking chose each observation, even one that has no word of the query.
+            chosen = isinstance(search, Ranking) and text in entity.observations
+            if span := next(spans_in(search, text), (0, 0) if chosen else ()):
                 start, end = max(0, span[0] - _BEFORE), span[1] + _AFTER
                 part = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
-                found[entity.name].append(list(_pieces(part, query)))
+                found[entity.name].append(list(_pieces(part, search)))
     return found
 
 
-def _pieces(text: str, query: str) -> Iterator[str]:
+def _pieces(text: str, search: Subgraph | None) -> Iterator[str]:
     """Cut the text so that every second piece is a match."""
     position = 0
-    for start, end in spans(text, query):
+    for start, end in spans_in(search, text) if search else ():
         yield from (_shown(text[position:start]), _shown(text[max(start, position) : end]))
         position = end
     yield _shown(text[position:])

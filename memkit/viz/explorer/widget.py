@@ -2,13 +2,14 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, cast
 
 import anywidget
 import ipywidgets
 import traitlets
 
 from memkit.analysis.search.explain import explain
+from memkit.analysis.search.ranking.rank import Ranking, rank
 from memkit.analysis.search.several_calls import SeveralCalls
 from memkit.analysis.search.subgraph import Subgraph, lookup, on_release, search
 from memkit.defaults import DEFAULT_RELEASE
@@ -24,6 +25,8 @@ from memkit.tools.releases import release_named
 from memkit.viz.appearance import Values, appearance_of
 from memkit.viz.explorer import answers, assets, page
 from memkit.viz.explorer.drawing import Drawing
+
+_SEARCHES = {"exact": "the server's", "words": "ranked"}
 
 
 def explore(
@@ -79,6 +82,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         The search.
     server : str
         The release that is modelled.
+    by : {"exact", "words", "meaning"}
+        Whether the query goes to the server's search, or to `rank`.
     selected : str or None
         The name whose details are shown.
     types : tuple of str
@@ -97,6 +102,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
 
     query = traitlets.Unicode()
     server = traitlets.Unicode(DEFAULT_RELEASE)
+    by = traitlets.Unicode("exact")
     selected = traitlets.Unicode(None, allow_none=True)
     types = ipywidgets.trait_types.TypedTuple(traitlets.Unicode())
     opened = ipywidgets.trait_types.TypedTuple(traitlets.Unicode())
@@ -113,7 +119,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         self._contents = contents_of(graph)
         self.graph = graph
         self._drawing = Drawing(self._contents, appearance_of(self._contents, color, size))
-        self._view = _View(drawing=self._drawing.to_json() | {"searches": []})
+        self._view = _View(drawing=self._drawing.to_json() | {"searches": list(_SEARCHES.items())})
         self._calls: list[Subgraph] = []
         self._looked_up: Subgraph | None = None
         self._asked: object = None
@@ -125,7 +131,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         with self._one_answer():
             self.query, self.server = query, server
         self._view.on_msg(self._on_message)
-        self.observe(self._on_change, ["query", "server", "types", "opened", "selected"])
+        self.observe(self._on_change, ["query", "server", "by", "types", "opened", "selected"])
 
     @property
     def result(self) -> Subgraph:
@@ -140,6 +146,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             raise UsageError("result must be a search or a lookup on this explorer's graph.")
         with self._one_answer():
             self.query, self.server, self.opened = result.query or "", result.server, ()
+            self.by = result.by if isinstance(result, Ranking) else "exact"
             self._looked_up = result if result.query is None else None
 
     @property
@@ -171,7 +178,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     def to_html(self, path: PathLike | None = None) -> str:
         """Make a page of this view that needs neither Python nor a network.
 
-        The page holds the whole memory. To share a part, explore `graph.subgraph(names)`.
+        The page holds the whole memory, and has only the server's search. To share a part, explore
+        `graph.subgraph(names)`.
 
         Parameters
         ----------
@@ -203,6 +211,12 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     @traitlets.validate("server")
     def _known_release(self, proposal: Any) -> str:
         return release_named(proposal.value).version
+
+    @traitlets.validate("by")
+    def _known_search(self, proposal: Any) -> Any:
+        if proposal.value != "exact":
+            rank(self.graph, "", by=proposal.value)  # which raises if it is unknown or has no model
+        return proposal.value
 
     @traitlets.validate("selected", "opened", "types")
     def _known_names(self, proposal: Any) -> Any:
@@ -251,16 +265,20 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
                     self.types = [type_names[index] for index in value]
                 elif action == "server":
                     self.server = value
+                elif action == "search":
+                    self.by = value
 
     def _replay(self) -> None:
         """Make the agent's calls again, unless nothing that they depend on has changed."""
-        asked = self.query, self.server, self.opened, self._looked_up
+        asked = self.query, self.server, self.by, self.opened, self._looked_up
         if asked == self._asked:
             return
         self._asked, self._calls, self._refusal = asked, [], ""
         try:
             if self._looked_up:
                 self._calls.append(on_release(self._looked_up, self.server))
+            elif self.query and self.by != "exact":
+                self._calls.append(rank(self.graph, self.query, by=cast(Any, self.by)))
             elif self.query:
                 self._calls.append(search(self.graph, self.query, self.server))
         except ToolError as error:
@@ -278,6 +296,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         return {
             "query": SURROGATE.sub("\ufffd", self.query),
             "server": self.server,
+            "search": self.by,
             "types": [self._drawing.types[name] for name in self.types],
             "opened": [nodes[name] for name in self.opened],
             "selected": None if self.selected is None else nodes[self.selected],
@@ -288,17 +307,22 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         answer["status"] = answers.greeting(self._contents)
         answer["advice"] = [self._refusal] if self._refusal else []
         if self._calls:
-            answer |= answers.of_result(self.result, len(self._calls), self.query, self._drawing)
-        if self._calls and self.query and not self._calls[0].hits:
+            answer |= answers.of_result(self.result, self._calls, self._drawing)
+        first = self._calls[0] if self._calls else None
+        if isinstance(first, Ranking):
+            answer["advice"] = answers.about_ranking(first)
+        elif first and self.query and not first.hits:
             why = explain(self.graph, self.query, self.server)
             self._suggestions = list(why.suggestions)
             answer["advice"] = list(why.reasons.values())
             answer["tries"] = [[shorten(query), hits] for query, hits in why.suggestions.items()]
+            answer["ranked"] = [shorten(name) for name in dict(why.ranked)]
         if self.selected is not None:
-            answer["detail"] = answers.detail(self._contents, self.selected, self.query)
+            answer["detail"] = answers.detail(self._contents, self.selected, first)
             answer["detail"]["canOpen"] = self._can_open(self.selected)
         return answer
 
 
 def _has_whole(calls: list[Subgraph], name: str) -> bool:
-    return any(name in call.hits for call in calls)
+    """A ranking gives only some of an entity's observations, so it can still be opened."""
+    return any(name in call.hits for call in calls if not isinstance(call, Ranking))

@@ -107,6 +107,13 @@ def test_in_jupyterlab(page, tmp_path):
         page.locator(".mk-tries button").first.click()
         expect(status).to_contain_text("1 returned")
 
+        page.get_by_label("Search", exact=True).fill("Why were cards charged twice?")
+        panel.get_by_text("Rank instead").click()
+        expect(status).to_contain_text("Ranked by words")
+        expect(panel.locator(".mk-link").first).to_have_text("INC-31 Double charges")
+        page.get_by_label("Method").select_option("exact")
+        expect(status).to_contain_text("0 returned")
+
         view = run_cell(page, 3)
         expect(view).to_contain_text(f"A refund costs $5 to $10 {MARKUP}")
         page.evaluate(

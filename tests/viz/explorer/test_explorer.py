@@ -81,3 +81,12 @@ def test_the_matrix_of_reports_labels_models():
     assert [label.get_text() for label in ax.get_xticklabels()] == ["model of\n2026.1.26"]
     assert [text.get_text() for text in ax.texts][4:7] == ["pass", "FAIL", "pass"]
     plt.close("all")
+
+
+def test_a_ranked_hit_can_be_opened_to_get_the_rest_of_it():
+    explorer = memkit.explore(TEAM, "Who likes tea?")
+    assert explorer.result.hits == []
+    explorer.by = "words"
+    assert explorer.result.observations.text.tolist() == ["Likes green tea"]
+    explorer.open_node("Inês Carvalho")
+    assert len(explorer.result.observations) == 3

@@ -63,10 +63,13 @@ export class Panel {
 
   #result() {
     const { nodes } = this.canvas;
-    const { hits, advice, tries } = this.answer;
+    const { hits, advice, tries, ranked } = this.answer;
     const parts = advice.map((sentence) => note(sentence));
     const attempt = ([text, count], at) => this.#button(`${text} (${count})`, { suggestion: at });
     if (tries.length) parts.push(html("div", { class: "mk-tries" }, "Try ", ...tries.map(attempt)));
+    if (ranked?.length) {
+      parts.push(note(`Ranked search finds ${ranked.join(", ")}.`), this.#button("Rank instead", { search: "words" }));
+    }
     const shown = hits.filter(([index]) => nodes[index].shown);
     if (shown.length < hits.length) {
       const text = `The type filter hides ${hits.length - shown.length} of ${hits.length} returned.`;
