@@ -38,6 +38,8 @@ def amount(value: float, unit: str) -> str:
 def at_size(path: Path, tiny: Path, size: int) -> Iterator[Row]:
     yield from readers.rows(path, tiny)
     yield from operations.against_the_server(path)
+    if size <= TARGET_SIZE:
+        yield from operations.ranked_against_the_server(path, size == TARGET_SIZE)
     yield from operations.against_networkx(path)
     if size == TARGET_SIZE:
         write_memory(tenth := path.with_name("tenth.jsonl"), size // 10)

@@ -2,6 +2,7 @@
 
 import itertools
 import shutil
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -53,6 +54,32 @@ def against_the_server(path: Path) -> Iterator[Row]:
         yield Row("create_entities, pure", pure, REAL, theirs, 20)
         served = seconds(lambda: ours.call("create_entities", {"entities": [next(new)]}))
         yield Row("create_entities, served", served, REAL, theirs)
+
+
+def ranked_against_the_server(path: Path, is_large: bool) -> Iterator[Row]:
+    """Both get three words of a stored observation. The first search builds the index."""
+    texts = memkit.load(path).observations.text
+    query = {"query": " ".join(texts.iloc[len(texts) // 2].split()[:3])}
+    copy = shutil.copy(path, path.with_name("ranked.jsonl"))
+    command = [sys.executable, "-m", "memkit", "serve", "--search", "ranked"]
+    new = ({"name": f"new {n}", "entityType": "t", "observations": []} for n in itertools.count())
+    with (
+        memkit.connect(f"npm@{REAL}", copy, timeout=600) as real,
+        memkit.connect(command, copy, timeout=600) as ours,
+    ):
+
+        def search(server: memkit.Connection = ours) -> None:
+            server.call("search_nodes", query)
+
+        def write() -> tuple[()]:
+            ours.call("create_entities", {"entities": [next(new)]})
+            return ()
+
+        first, theirs = seconds(search, runs=1), seconds(lambda: search(real), runs=20)
+        yield Row(
+            "Ranked search, served", seconds(search, runs=20), REAL, theirs, 10 if is_large else 1
+        )
+        yield Row("Ranked search after a write", seconds(search, write, 3), "the first one", first)
 
 
 def against_networkx(path: Path) -> Iterator[Row]:
