@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from memkit.analysis.diff import Diff
 from memkit.analysis.history.fact_tracker import FactTracker
 from memkit.analysis.history.restore import restored
+from memkit.analysis.history.token_counter import TokenCounter
 from memkit.errors import UsageError
 from memkit.files.git import versions
 from memkit.files.git.versions import Version
@@ -98,7 +99,7 @@ class History:
 
     def __init__(self, path: PathLike, states: Iterable[tuple[Version, bytes | None]]) -> None:
         self._name = shown(os.path.basename(path))  # noqa: PTH119
-        self._facts = FactTracker()
+        self._facts, self._token_counter = FactTracker(), TokenCounter()
         self._versions: list[Version] = []
         self._entries: list[Entry] = []
         for version, data in states:
@@ -290,7 +291,7 @@ class History:
             entities_removed=step.removed["entity"],
             observations_removed=step.removed["observation"],
             relations_removed=step.removed["relation"],
-            tokens=contents.tokens,
+            tokens=self._token_counter.tokens(contents),
         )
 
     def _index_of(self, commit: str) -> int:

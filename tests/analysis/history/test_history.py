@@ -265,3 +265,9 @@ def test_where_a_mass_deletion_begins(history_of, kind, had, least):
 
     past = history_of(*map(memory, (had, had - least + 1, had, had - least)))
     assert past.commits.mass_deletion.tolist() == [False, False, False, True]
+
+
+@pytest.mark.parametrize("name", ["team", "fixture", "damaged"])
+def test_a_versions_tokens_are_those_of_its_graph(name):
+    past = memkit.history([memkit.example_path(name)] * 2)
+    assert past.commits.tokens.tolist() == [memkit.example(name).tokens] * 2
