@@ -8,6 +8,8 @@ const [NAME_SIZE, TITLE_SIZE] = [9, 9.5];
 const [SMALLEST_SCALE, LARGEST_SCALE] = [1.15, 1.45];
 // With more nodes than this in view, lines are thinner and have no arrowheads.
 const CROWD = 300;
+// In a result of up to this many nodes, every name is given room if it can be.
+const SMALL_RESULT = 40;
 const DOT = 3.2;
 const MOST_EDGE_LABELS = 80;
 const MOST_BACKDROP_EDGES = 8000;
@@ -127,6 +129,7 @@ export class Canvas {
     const active = ranked.filter((node) => node.role !== "faded" || rank(node) < 0);
     const backdrop = ranked.slice(active.length);
     this.crowded = active.filter((node) => node.shown && this.isInView(node)).length > CROWD;
+    this.isSmallResult = Boolean(this.answer.roles) && active.length <= SMALL_RESULT;
     // Topics' titles explain the overview. In a result they only take what room is left.
     if (!this.answer.roles) this.#paintTitles(space, unit);
     for (const node of active) this.#paintNode(node, space, unit);
@@ -172,7 +175,7 @@ export class Canvas {
 
   #paintNode(node, space, unit) {
     const [halfX, halfY] = [node.width / 2, node.height / 2];
-    const matters = node.index === this.selected || (this.answer.roles ? node.role !== "faded" : node.hub);
+    const matters = node.index === this.selected || (this.isSmallResult ? node.role !== "faded" : node.hub);
     // From afar, lesser names keep their distance, or they would hide everything else.
     const gap = matters && !this.crowded ? 0 : Math.min(Math.max(unit - 1.3, 0) * 7, 22);
     // A name that matters may stand just above or below its place.
@@ -215,7 +218,7 @@ export class Canvas {
       path.lines += line;
       if (role !== "faded" && !this.crowded && (roles || unit < 2)) path.heads += head;
       if (isSelected) labelled.unshift([edge.label, middle]);
-      else if (role !== "faded" && (roles || unit < 1.25) && this.isInView(middle)) labelled.push([edge.label, middle]);
+      else if (role !== "faded" && (this.isSmallResult || unit < 1.25) && this.isInView(middle)) labelled.push([edge.label, middle]);
     }
     const drawn = Object.entries(paths).filter(([, path]) => path);
     this.layers.edges.replaceChildren(...drawn.map((entry) => this.#edgeGroup(...entry, unit)));

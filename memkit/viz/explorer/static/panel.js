@@ -2,7 +2,8 @@
 // Every entity can be reached from its lists, whether or not the canvas draws it.
 import { html } from "./dom.js";
 
-const ROWS_AT_ONCE = 100;
+// A short first part keeps typing quick.
+const [FIRST_ROWS, MORE_ROWS] = [25, 1000];
 // Where a long name may wrap: after separators, and between the humps of camelCase.
 const BREAKS = /(?<=[_/:.])(?=\p{L})|(?<=\p{Ll})(?=\p{Lu})/u;
 const ROLE_NOTES = {
@@ -126,7 +127,7 @@ export class Panel {
   #list(items, row) {
     const list = html("ul");
     const extend = (from) => {
-      const until = from + ROWS_AT_ONCE * (from ? 10 : 1);
+      const until = from + (from ? MORE_ROWS : FIRST_ROWS);
       list.append(...items.slice(from, until).map((item) => html("li", {}, ...row(item))));
       if (until >= items.length) return;
       const click = () => {
