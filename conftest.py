@@ -17,7 +17,7 @@ _KEPT = {
     "MPLCONFIGDIR": user_cache_path("memkit") / "matplotlib",
     "NPM_CONFIG_USERCONFIG": Path.home() / ".npmrc",
 }
-_POINTING_HOME = ("XDG_", "APPDATA", "LOCALAPPDATA", "CODEX_", "CLAUDE_", "MEMORY_")
+_POINTING_HOME = ("XDG_", "APPDATA", "LOCALAPPDATA", "CODEX_", "COPILOT_", "CLAUDE_", "MEMORY_")
 
 for name, path in _KEPT.items():
     os.environ.setdefault(name, str(path))

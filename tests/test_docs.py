@@ -12,7 +12,7 @@ import pytest
 from support import ROOT
 
 import memkit
-from memkit.files.discovery.locating import TRAPS
+from memkit.files.discovery.places import TRAPS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 _EXAMPLE = re.compile(r"^```(pycon|python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)
@@ -60,7 +60,7 @@ def test_everything_is_documented():
     expected = {
         "docs/api.md": [*memkit.__all__, *memkit.tools.__all__],
         "docs/check-codes.md": codes,
-        "docs/file-forms.md": TRAPS,
+        "docs/finding.md": TRAPS,
         "docs/releases.md": memkit.tools.RELEASES,
     }
     for page, names in expected.items():

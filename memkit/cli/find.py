@@ -11,8 +11,9 @@ from memkit.cli.output import AsJson, print_json, say
 def find(
     project: Annotated[Path | None, typer.Argument(help="The project's folder.")] = None,
     as_json: AsJson = False,
+    serve: Annotated[bool, typer.Option("--serve", help="Show entries for memkit serve.")] = False,
 ) -> None:
-    """List the memory files on this machine, and their traps."""
+    """List the memory files on this machine, their traps, and how to mend those."""
     from memkit.files.discovery import candidates
 
     found = candidates(project)
@@ -25,4 +26,10 @@ def find(
         state = f"{c.size:,} bytes, changed {c.modified:%Y-%m-%d %H:%M}" if c.exists else "no file"
         source = ", ".join(filter(None, [c.client, c.config, c.release and f"release {c.release}"]))
         say(c.path or "(no known path)", f"  {state}", f"  from {source}")
-        say(*([f"  {c.traps}: {c.advice}"] if c.traps else []), "")
+        say(*([f"  {c.traps}: {c.advice}"] if c.traps else []))
+        if entry := c.serve if serve else c.fix:
+            say("  Use this entry, and keep any other variables that yours has:")
+            say(*(f"    {line}" for line in entry.split("\n")))
+        if c.join:
+            say("  With the client closed, run:", f"    {c.join}")
+        say("")

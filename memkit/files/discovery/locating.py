@@ -3,64 +3,44 @@
 import re
 from collections.abc import Iterator
 from itertools import pairwise
-from pathlib import Path, PurePosixPath, PureWindowsPath
-from typing import NamedTuple
+from pathlib import Path, PureWindowsPath
 
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.files.discovery import packages
-from memkit.files.discovery.clients import PATH_VARIABLE, Entry
+from memkit.files.discovery.commands import PATH_VARIABLE, UNKNOWN, Command, unwrap
+from memkit.files.discovery.containers import in_container
+from memkit.files.discovery.entries import Entry
 from memkit.files.discovery.packages import Package
+from memkit.files.discovery.places import UNRESOLVED, Place, is_unfilled
 from memkit.files.paths import as_path
 from memkit.tools.releases import PACKAGE
 
-TRAPS = {
-    "tilde": "The server does not expand ~; it looks inside its own package. Use a full path.",
-    "relative": "A relative path is resolved inside the server's package. Use a full path.",
-    "in-package": "An upgrade or a cache clean loses it. Move it, and set MEMORY_FILE_PATH.",
-    "stranded": "No configuration that was found uses it. memkit.combine joins it to another.",
-    "path-ignored": "This release ignores MEMORY_FILE_PATH. Upgrade it.",
-    "container": "It is inside a container or a volume. Copy it out with `docker cp`.",
-    "unresolved": "The path has a variable that this client does not fill in, or that is not set.",
-    "not-installed": "The server's package was not found, so the place cannot be told.",
-    "broken-config": "The client cannot read it either.",
+# The programs that fetch a package and run it, each with the tool whose cache it uses.
+_RUNNERS = {
+    **dict.fromkeys(("npx", "npm exec", "npm x"), "npm"),
+    **dict.fromkeys(("bunx", "bun x"), "bun"),
+    **dict.fromkeys(("pnpx", "pnpm dlx"), "pnpm"),
+    "yarn dlx": "yarn",
 }
+_SPEC = re.compile(rf"{PACKAGE}(@.*)?")
 _SCRIPT = re.compile(r"mcp-server-memory(\.cmd)?$|memory[/\\]dist[/\\]index\.js$")
-_IMAGE = re.compile(r"(^|/)mcp/memory([:@]|$)")
-_UNFILLED = re.compile(r"\$[{A-Za-z_]|%\w+%")
-
-
-class Place(NamedTuple):
-    path: Path | None
-    release: str | None = None
-    traps: tuple[str, ...] = ()
+_WRAPPER = re.compile(r"\.(sh|bash|zsh|bat|cmd|ps1)$")
+_MEANT_AS_THE_PATH = re.compile(r"(?i)memory.*(file|path|dir)|(file|db|storage|data)_path")
+_MEMORY_SUFFIXES = (".json", ".jsonl")
 
 
 def locate(entry: Entry, cached: list[Package]) -> Iterator[Place]:
-    """Nothing, for a server that is not a memory server."""
-    words = _unwrapped(entry.words)
-    programs = {PureWindowsPath(word).stem for word in words}
-    spec = next((w for w in words if re.fullmatch(rf"{PACKAGE}(@.*)?", w)), None)
-    script = next((word for word in words if _SCRIPT.search(word)), None)
-    if programs & {"docker", "podman"}:
-        yield from _in_container(words, entry.memory_path)
-    elif spec:
-        found = packages.installed_as(spec, cached)
-        yield from reference(entry.memory_path, found, packages.pinned_version(spec))
-    elif script:
-        located = str(entry.workspace / script) if "dist" in script else script
-        yield from reference(entry.memory_path, packages.behind_program(located))
-    elif "memkit" in programs and "serve" in words:
-        release = f"memkit@{_option(words, '--server') or DEFAULT_RELEASE}"
-        yield _as_given(_option(words, "--file") or entry.memory_path, entry)._replace(
-            release=release
-        )
-    elif any("mcp-knowledge-graph" in word for word in words):
-        place = _as_given(_option(words, "--memory-path") or "~/.aim", entry)
-        is_folder = place.path is not None and place.path.suffix not in (".json", ".jsonl")
-        inside = sorted(place.path.glob("memory*.jsonl")) if place.path and is_folder else []
-        yield from map(Place, inside) if is_folder else [place]
-    elif entry.memory_path:
-        yield _as_given(entry.memory_path, entry)
+    """Yield nothing for a server that is not a memory server."""
+    for place in _places(unwrap(entry.command), entry, cached):
+        more = {"missing-folder": _lacks_its_folder(place), "disabled": entry.is_disabled}
+        yield place._replace(traps=(*place.traps, *filter(more.get, more)))
+
+
+def _lacks_its_folder(place: Place) -> bool:
+    """Other servers may create the folder. The reference server does not."""
+    if place.path is None or not place.path.is_absolute() or not place.package:
+        return False
+    return not place.path.parent.is_dir()
 
 
 def reference(
@@ -71,7 +51,7 @@ def reference(
     for package in copies:
         version = package.version if package and package.version else version
         release = packages.release_like(version)
-        traps: tuple[str, ...] = ("unresolved",) if path and _UNFILLED.search(path) else ()
+        traps: tuple[str, ...] = ("unresolved",) if path and is_unfilled(path) else ()
         used = path if release.reads_path_variable else None
         if used and used.startswith("~") and release.expands_home:
             used = str(as_path(used))
@@ -87,46 +67,107 @@ def reference(
             yield Place(inside, version, (*traps, "in-package"))
 
 
-def _as_given(path: str | None, entry: Entry) -> Place:
-    if path is None or _UNFILLED.search(path):
-        return Place(None, traps=("unresolved",))
-    return Place(entry.workspace / as_path(path))
+def _places(command: Command, entry: Entry, cached: list[Package]) -> Iterator[Place]:
+    path, words = command.variables.get(PATH_VARIABLE) or None, command.words
+    seems_a_memory = "memory" in " ".join([entry.name, *words[:2]]).lower()
+    tool, spec, arguments = _package_run_by(command)
+    if command.program in ("docker", "podman"):
+        yield from in_container(command, seems_a_memory)
+    elif spec == "cross-env":
+        yield from _places(unwrap(command._replace(words=[spec, *arguments])), entry, cached)
+    elif _SPEC.fullmatch(spec):
+        found = packages.run_by(tool, spec, command.folder, cached)
+        yield from _of_reference(command, arguments, found, spec)
+    elif script := _reference_script(command):
+        found = packages.behind_program(script, command.folder or entry.config.workspace)
+        yield from _of_reference(command, words[words.index(script) + 1 :], found, PACKAGE)
+    elif "serve" in words and "memkit" in (
+        PureWindowsPath(w).stem for w in words[: words.index("serve")]
+    ):
+        release = f"memkit@{_option(words, '--server') or DEFAULT_RELEASE}"
+        yield _as_given(_option(words, "--file") or path, command)._replace(release=release)
+    elif "mcp-knowledge-graph" in spec + " ".join(words[:2]):
+        yield from _of_knowledge_graph(command, is_a_fork=spec.startswith("@"))
+    elif command.program in ("wsl", "ssh"):
+        yield from [UNRESOLVED] * bool(path or any(PACKAGE in word for word in words))
+    elif path:
+        yield _as_given(path, command)
+    elif any(PACKAGE in word for word in entry.command.words) or (
+        seems_a_memory and any(map(_WRAPPER.search, words[:2])) and not tool
+    ):
+        yield UNRESOLVED._replace(package=PACKAGE)
 
 
-def _in_container(words: list[str], forwarded: str | None) -> Iterator[Place]:
-    settings = [word.partition("=")[2] for word in words if word.startswith(PATH_VARIABLE + "=")]
-    inner = next(iter(settings), forwarded if PATH_VARIABLE in words else None)
-    if not (inner or forwarded or any(_IMAGE.search(w) or PACKAGE in w for w in words)):
+def _of_reference(
+    command: Command, arguments: list[str], found: list[Package], spec: str
+) -> Iterator[Place]:
+    path = command.variables.get(PATH_VARIABLE) or None
+    if command.is_doubtful or UNKNOWN in (path or ""):
+        yield UNRESOLVED._replace(package=spec)
         return
-    files = [inner] if inner else ["memory.jsonl", "memory.json"]
-    on_host = [
-        source / file.relative_to(target)
-        for file in (PurePosixPath("/app/dist", name) for name in files)
-        for source, target in _bind_mounts(words)
-        if file.is_relative_to(target)
-    ]
-    on_host.sort(key=lambda path: not path.exists())
-    yield Place(on_host[0]) if on_host else Place(None, traps=("container",))
+    in_vain = (
+        {}
+        if path
+        else {n: v for n, v in command.variables.items() if v and _MEANT_AS_THE_PATH.search(n)}
+    )
+    given = (
+        []
+        if path
+        else [w.rpartition("=")[2] for w in arguments if "/" in w or w.endswith(_MEMORY_SUFFIXES)]
+    )
+    traps = ("wrong-variable",) * bool(in_vain) + ("path-as-argument",) * bool(given)
+    meant = path or next(
+        (v for v in (*in_vain.values(), *given) if v.endswith(_MEMORY_SUFFIXES)), None
+    )
+    for place in reference(path, found, packages.pinned_version(spec)):
+        yield place._replace(
+            traps=traps + place.traps, meant=meant, wrong_variable=", ".join(in_vain), package=spec
+        )
 
 
-def _bind_mounts(words: list[str]) -> Iterator[tuple[Path, str]]:
-    for flag, value in pairwise(words):
-        if flag in ("-v", "--volume") and (found := re.fullmatch(r"(.+):(/[^:]*)(:\w+)?", value)):
-            source, target = found[1], found[2]
-        elif flag == "--mount":
-            parts = dict(part.partition("=")[::2] for part in value.split(","))
-            source = parts.get("source") or parts.get("src", "")
-            target = parts.get("target") or parts.get("dst") or parts.get("destination", "")
-        else:
-            continue
-        if Path(source).is_absolute():
-            yield Path(source), target
+def _of_knowledge_graph(command: Command, is_a_fork: bool) -> list[Place]:
+    """mcp-knowledge-graph prefers the project's .aim folder. Its forks take one file."""
+    given = _option(command.words, "--memory-path")
+    if is_a_fork:
+        return [_as_given(given or command.variables.get(PATH_VARIABLE), command)]
+    in_project = command.folder is not None and (command.folder / ".aim").is_dir()
+    place = _as_given(".aim" if in_project else given or "~/.aim", command)
+    if place.path is None or (place.path.suffix in _MEMORY_SUFFIXES and not place.path.is_dir()):
+        return [place]
+    return list(
+        map(Place, sorted(place.path.glob("memory*.jsonl")) or [place.path / "memory.jsonl"])
+    )
 
 
-def _unwrapped(words: list[str]) -> list[str]:
-    """With a command line that is passed as one word, as to `sh -c`, taken apart."""
-    whole_lines = (word for word in words if re.search(r"\b(npx|docker) ", word))
-    return [*words, *(part.strip("\"'") for line in whole_lines for part in line.split())]
+def _package_run_by(command: Command) -> tuple[str, str, list[str]]:
+    """Return the tool that fetches a package, the package, and the arguments that it gets."""
+    words = [command.program, *command.words[1:]]
+    runner = next((name for name in _RUNNERS if words[: len(name.split())] == name.split()), None)
+    if runner is None:
+        return "", "", []
+    words, named = words[len(runner.split()) :], None
+    while words and words[0].startswith("-"):
+        word, *words = words
+        if word in ("-p", "--package", "--registry", "--cache") and words:
+            word = f"{word}={words.pop(0)}"
+        if word.startswith(("-p=", "--package=")) and not _SPEC.fullmatch(named or ""):
+            named = word.partition("=")[2]
+    return _RUNNERS[runner], named or "".join(words[:1]), words[1:]
+
+
+def _reference_script(command: Command) -> str | None:
+    """Only the program itself, or what node is told to run, counts. An argument does not."""
+    is_node = command.program in ("node", "bun")
+    script = next((w for w in command.words[is_node:] if not w.startswith("-")), "")
+    return script if _SCRIPT.search(script) else None
+
+
+def _as_given(path: str | None, command: Command) -> Place:
+    if not path or is_unfilled(path) or command.is_doubtful:
+        return UNRESOLVED
+    if as_path(path).is_absolute() or PureWindowsPath(path).is_absolute():
+        return Place(as_path(path))
+    return Place(command.folder / path) if command.folder else UNRESOLVED
 
 
 def _option(words: list[str], flag: str) -> str | None:

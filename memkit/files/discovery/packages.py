@@ -5,6 +5,7 @@ import json
 import os
 import re
 import shutil
+import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -51,7 +52,24 @@ def in_npx_caches() -> list[Package]:
     return [package_at(f) for cache in dict.fromkeys(caches) for f in sorted(cache.glob(pattern))]
 
 
-def installed_as(spec: str, cached: list[Package]) -> list[Package]:
+def run_by(tool: str, spec: str, folder: Path | None, cached: list[Package]) -> list[Package]:
+    """Find the copies of the package that npx, bunx or pnpm dlx would run for a spec."""
+    own = folder and folder / "node_modules" / PACKAGE
+    if own and spec == PACKAGE and tool in ("npm", "bun") and own.is_dir():
+        return [package_at(own)]
+    if tool == "npm":
+        return _installed_as(spec, cached)
+    home, inside = Path.home(), f"node_modules/{PACKAGE}"
+    if tool == "bun":
+        found = list(Path(tempfile.gettempdir()).glob(f"bunx-*-{PACKAGE}*/{inside}"))
+    else:
+        caches = (".cache/pnpm", "Library/Caches/pnpm", "AppData/Local/pnpm-cache")
+        found = [f for cache in caches for f in home.glob(f"{cache}/dlx/*/*/{inside}")]
+    copies = map(package_at, sorted({f.resolve() for f in found if tool != "yarn"}))
+    return [copy for copy in copies if pinned_version(spec) in (None, copy.version)]
+
+
+def _installed_as(spec: str, cached: list[Package]) -> list[Package]:
     """Find the copies that npx runs for a spec such as "name@latest". Its hash names the folder."""
     folder = hashlib.sha512(spec.encode("utf-8", "replace")).hexdigest()[:16]
     if exact := [package for package in cached if folder in package.dist.parts]:
@@ -65,9 +83,14 @@ def pinned_version(spec: str) -> str | None:
     return found[1] if found else None
 
 
-def behind_program(program: str) -> list[Package]:
+def behind_program(program: str, folder: Path) -> list[Package]:
     """The package of a script, or of a command that npm installed."""
-    path = Path(os.path.realpath(shutil.which(program) or program))
+    is_bare = not re.search(r"[/\\]", program)
+    if is_bare and not shutil.which(program):
+        # A client may have nvm's folder on its PATH where this process does not.
+        pattern = f".nvm/versions/node/*/lib/node_modules/{PACKAGE}"
+        return list(map(package_at, sorted(Path.home().glob(pattern))))
+    path = Path(os.path.realpath((is_bare and shutil.which(program)) or folder / program))
     if path.parent.name == "dist":
         return [package_at(path.parent.parent)]
     beside = path.parent / "node_modules" / PACKAGE

@@ -1,20 +1,27 @@
 import hashlib
 import json
 import os
+import re
+import shlex
+import subprocess
+import sys
+import tempfile
 from pathlib import Path
 
 import pytest
-from support import CLEAN, PLAIN
+from support import CLEAN, PLAIN, SAMPLES, entity, jsonl
 
 import memkit
 from memkit.tools.releases import PACKAGE
+
+DESKTOP = "Claude/claude_desktop_config.json"
 
 
 @pytest.fixture(autouse=True)
 def home(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.upper().startswith(
-            ("XDG_", "NPM_", "CODEX_", "CLAUDE_", "MEMORY_", "APPD", "LOCALA")
+            ("XDG_", "NPM_", "CODEX_", "COPILOT_", "CLAUDE_", "MEMORY_", "APPD", "LOCALA")
         ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -64,6 +71,14 @@ def rows(*columns):
         ("VS Code", ".config/Code/User/mcp.json", "${{env:HOME}}"),
         ("Windsurf", ".codeium/windsurf/mcp_config.json", "${{env:HOME}}"),
         ("Gemini CLI", ".gemini/settings.json", "$HOME"),
+        ("Claude Desktop", f"AppData/Local/Packages/Claude_x/LocalCache/Roaming/{DESKTOP}", "{}"),
+        ("Copilot", ".copilot/mcp-config.json", "{}"),
+        ("Cline", ".cline/data/settings/cline_mcp_settings.json", "{}"),
+        ("Devin Desktop", ".config/devin/mcp_config.json", "{}"),
+        ("Roo Code", "project/.roo/mcp.json", "{}"),
+        ("Kiro", ".kiro/settings/mcp.json", "${{HOME}}"),
+        ("Amazon Q", "project/.amazonq/mcp.json", "{}"),
+        ("Junie", "project/.junie/mcp/mcp.json", "{}"),
     ],
 )
 def test_each_client(home, client, file, spelling):
@@ -157,3 +172,141 @@ def test_a_release_without_a_model_is_taken_for_the_nearest(home):
     cached(home, PACKAGE, "2.2.2")
     put(home / ".cursor/mcp.json", config("~/m.jsonl"))
     assert rows("path", "release", "traps") == [[str(home / "m.jsonl"), "2.2.2", ""]]
+
+
+def use_sample(name):
+    file = "opencode.json" if name == "opencode" else f"{name}.mcp.json"
+    text = (SAMPLES / "faults" / "configs" / file).read_text()
+    return put(
+        file if name == "opencode" else ".mcp.json", text.replace("/PROJECT", str(Path.cwd()))
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "path", "traps"),
+    [
+        ("shell-sets-absolute", "notes/kiln.jsonl", ""),
+        ("shell-sets-path", "notes/kiln.jsonl", ""),
+        ("fork-with-variable", "notes/kiln.jsonl", ""),
+        ("aim-project", ".aim/memory.jsonl", ""),
+        ("wrapper-script", None, "unresolved"),
+        ("docker-no-volume", None, "container, no-volume"),
+        ("missing-folder", "nowhere/memory.jsonl", "missing-folder"),
+        (
+            "claude-workspacefolder",
+            "${workspaceFolder}/memory.jsonl",
+            "unresolved, relative, in-package, missing-folder",
+        ),
+        ("wrong-variable", "dist/memory.jsonl", "wrong-variable, in-package"),
+        ("two-level", "dist/memory.jsonl", "in-package"),
+        ("opencode", "dist/memory.jsonl", "in-package"),
+    ],
+)
+def test_real_configurations(home, name, path, traps):
+    for file in ("notes/kiln.jsonl", ".aim/memory.jsonl", ".claude/memory/memory.json"):
+        put(file)
+    put(cached(home, PACKAGE, "2026.8.31") / "memory.jsonl")
+    use_sample(name)
+    first, *others = rows("path", "traps", "advice")
+    assert (first[0].endswith(path) if path else not first[0]) and first[1] == traps
+    assert ("ignores MEMORY_FILE." in first[2]) == (name == "wrong-variable")
+    assert any(row[0].endswith(".claude/memory/memory.json") for row in others)
+    is_used = name == "wrapper-script" or path == "dist/memory.jsonl"
+    assert any("stranded" in row[1] for row in others) != is_used
+
+
+NPX = f"npx -y {PACKAGE}"
+SERVE = "memkit serve --file"
+
+
+@pytest.mark.parametrize(
+    ("line", "path"),
+    [
+        (f"env A=1 MEMORY_FILE_PATH=@/m {NPX}", "m"),
+        (f"bash -lc 'source ~/.nvm/nvm.sh && export MEMORY_FILE_PATH=~/m; exec {NPX} 2>&1'", "m"),
+        (
+            f"""sh -c 'D="$HOME/x"; cd "$D/.." && MEMORY_FILE_PATH="$(pwd)/a b" {NPX}'""",
+            "a b",
+        ),
+        (f"sh -c 'MEMORY_FILE_PATH=@/m; export MEMORY_FILE_PATH; {NPX}'", "m"),
+        (f"cmd /c 'set MEMORY_FILE_PATH=%USERPROFILE%/m&& npx.cmd -y {PACKAGE}'", "m"),
+        (f"env MEMORY_FILE_PATH=@/m npx --package={PACKAGE} mcp-server-memory", "m"),
+        (f"env MEMORY_FILE_PATH=@/m pnpm dlx {PACKAGE}", "m"),
+        (f"npx -y cross-env MEMORY_FILE_PATH=@/m bunx {PACKAGE}", "m"),
+        (f"{SERVE} docker.jsonl", "project/docker.jsonl"),
+        (f"sh -c 'cd .. && python -m {SERVE}=npx.jsonl'", "npx.jsonl"),
+        ("docker run -i --volume=@:/app/dist:rw,z mcp/memory", "memory.jsonl"),
+        ("podman run --name x --mount=type=bind,src=@,dst=/d -eMEMORY_FILE_PATH=/d/m img", "m"),
+        ("docker run -v @/a:/app -v ./b:/app/dist mcp/memory", "project/b/memory.jsonl"),
+        (f"sh -c 'MEMORY_FILE_PATH=$(cat s3cret) {NPX}'", None),
+        (f"sh -c 'MEMORY_FILE_PATH=$UNSET/m {NPX}'", None),
+        (f"sh -c 'MEMORY_FILE_PATH=@/m; {NPX}'", None),
+        (f"sh -c '. ./settings; {NPX}'", None),
+        (f"sh -c 'test -d x || export MEMORY_FILE_PATH=@/m; {NPX}'", None),
+        (f"sh -c 'if x; then {NPX}; fi'", None),
+        (f"wsl {NPX}", None),
+        ("docker run --env-file e mcp/memory", None),
+    ],
+)
+def test_commands_as_people_write_them(home, line, path):
+    command, *arguments = shlex.split(re.sub("@(?!model)", str(home), line))
+    put(".mcp.json", config(None, arguments, command))
+    assert rows("path", "traps") == [[str(home / path), ""] if path else ["", "unresolved"]]
+
+
+@pytest.mark.parametrize(
+    ("words", "folder"),
+    [
+        (["bunx", PACKAGE], f"tmp/bunx-0-{PACKAGE}@latest"),
+        (["pnpm", "dlx", PACKAGE], ".cache/pnpm/dlx/hash/time"),
+        (["mcp-server-memory"], ".nvm/versions/node/v22.0.0/lib"),
+        (["npx", PACKAGE], "project"),
+    ],
+)
+def test_other_installs_keep_the_memory_in_their_own_package(home, words, folder, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(home / "tmp"))
+    monkeypatch.setenv("PATH", "")
+    put(cached(home, PACKAGE, "2026.8.31") / "memory.jsonl")
+    used = put(home / folder / "node_modules" / PACKAGE / "dist" / "memory.jsonl")
+    put(".mcp.json", config(None, words[1:], words[0]))
+    assert rows("path", "traps")[0] == [str(used), "in-package"]
+
+
+def test_load_asks_when_an_entry_cannot_be_followed_and_runs_nothing(home):
+    put(cached(home, PACKAGE, "2026.8.31") / "memory.jsonl")
+    put("start-memory.sh", "#!/bin/sh\ntouch ran\n").chmod(0o755)
+    use_sample("wrapper-script")
+    with pytest.raises(memkit.UsageError, match="may keep its memory elsewhere"):
+        memkit.load()
+    assert not Path("ran").exists()
+
+
+ENTRY = {
+    "command": "npx",
+    "args": [PACKAGE],
+    "env": {"MEMORY_FILE_PATH": "~/a b/m.jsonl", "K": "s3cret"},
+}
+OPENCODE = {"type": "local", "command": ["npx", PACKAGE], "environment": ENTRY["env"]}
+CODEX = f'[mcp_servers.m]\ncommand="npx"\nargs=["{PACKAGE}"]\nenv.MEMORY_FILE_PATH="~/a b/m.jsonl"'
+
+
+@pytest.mark.parametrize(
+    ("file", "frame", "entry"),
+    [
+        (".mcp.json", '{"mcpServers": {%s}}', f'"m": {json.dumps(ENTRY)}'),
+        (".zed/settings.json", '{"context_servers": {%s}}', f'"m": {json.dumps(ENTRY)}'),
+        ("opencode.jsonc", '{"mcp": {"servers": {%s}}}', f'"m": {json.dumps(OPENCODE)}'),
+        (".codex/config.toml", "%s", CODEX),
+    ],
+)
+def test_pasting_the_entry_and_running_the_command_mends_it(home, file, frame, entry):
+    put(cached(home, PACKAGE, "2026.8.31") / "~/a b/m.jsonl", jsonl(entity("live")))
+    put(cached(home, PACKAGE + "@latest", "2026.8.31") / "memory.jsonl", jsonl(entity("stranded")))
+    settings = put(file, frame % entry)
+    fix, join, serve = rows("fix", "join", "serve")[0]
+    assert settings.read_text() == frame % entry
+    subprocess.run([sys.executable, "-m", *shlex.split(join)], check=True)
+    for pasted in (fix, serve):
+        put(file, frame % pasted)
+        assert rows("path", "traps", "fix")[0] == [str(home / "a b" / "m.jsonl"), "", ""]
+    assert memkit.load(home / "a b" / "m.jsonl").entities.name.tolist() == ["live", "stranded"]
