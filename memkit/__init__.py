@@ -13,6 +13,9 @@ from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
     from memkit import course as course, testing as testing, tools as tools
+    from memkit.analysis.calls.call_log import CallLog as CallLog
+    from memkit.analysis.calls.loading import load_calls as load_calls
+    from memkit.analysis.calls.replay import Replay as Replay, replay as replay
     from memkit.analysis.check import check as check
     from memkit.analysis.diff import Diff as Diff, diff as diff
     from memkit.analysis.edit.by_name import merge as merge, rename as rename, reword as reword
@@ -68,6 +71,9 @@ if TYPE_CHECKING:
 __version__ = "0.1.0"
 
 _HOMES = {
+    "analysis.calls.call_log": ["CallLog"],
+    "analysis.calls.loading": ["load_calls"],
+    "analysis.calls.replay": ["Replay", "replay"],
     "analysis.check": ["check"],
     "analysis.diff": ["Diff", "diff"],
     "analysis.edit.by_name": ["merge", "rename", "reword"],

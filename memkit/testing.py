@@ -7,6 +7,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 import memkit
@@ -73,7 +74,17 @@ class FakeServer:
         self.server = server
         self.calls: list[Call] = []
         self.replies: list[dict[str, Any]] = []
+        self._times: list[datetime] = []
         memkit.tools.open_nodes(self.graph, [], server)  # a wrong argument fails here, not later
+
+    @property
+    def log(self) -> memkit.CallLog:
+        """The calls so far, as `load_calls` would give them. `log.calls` is their frame."""
+        from memkit.analysis.calls.call_log import log_of_replies
+
+        # A test may have cleared `calls`, so the lists are matched from their ends.
+        latest_first = zip(self._times[::-1], self.calls[::-1], self.replies[::-1], strict=False)
+        return log_of_replies([(time, *call, reply) for time, call, reply in latest_first][::-1])
 
     def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> dict[str, Any]:
         """Call a tool, and record the call.
@@ -106,6 +117,7 @@ class FakeServer:
         sent = as_sent(given)
         self.graph = outcome.graph
         self.calls.append(Call(name, deepcopy(dict(sent) if isinstance(sent, Mapping) else sent)))
+        self._times.append(datetime.now(UTC))
         self.replies.append(deepcopy(outcome.reply))
         return outcome.reply
 

@@ -9,7 +9,20 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli import check, evaluate, export, find, history, lab, recall, repair, serve, show
+from memkit.cli import (
+    calls,
+    check,
+    combine,
+    evaluate,
+    export,
+    find,
+    history,
+    lab,
+    recall,
+    repair,
+    serve,
+    show,
+)
 from memkit.errors import MemkitError
 
 app = typer.Typer(
@@ -22,7 +35,15 @@ app = typer.Typer(
 )
 _COMMANDS: list[Callable[..., None]] = [
     *(find.find, show.show, show.search, check.check, repair.repair, export.export, export.plot),
-    *(recall.recall, history.diff, history.log, history.facts),
+    *(
+        combine.combine,
+        recall.recall,
+        calls.calls,
+        calls.replay,
+        history.diff,
+        history.log,
+        history.facts,
+    ),
     *(evaluate.evaluate, evaluate.probe, serve.serve, lab.lab),
 ]
 for command in _COMMANDS:

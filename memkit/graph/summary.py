@@ -1,6 +1,7 @@
 """A graph at a glance: what it is about, what is central, and what it costs."""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterable
 from heapq import nlargest
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -22,6 +23,11 @@ class Table(NamedTuple):
     headings: list[str]
     rows: list[tuple[object, ...]]
     total: int
+
+
+def whole_table(headings: list[str], rows: Iterable[tuple[object, ...]]) -> Table:
+    listed = list(rows)
+    return Table(headings, listed, len(listed))
 
 
 def topics_of(contents: Contents) -> dict[str, str]:

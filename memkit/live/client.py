@@ -5,11 +5,14 @@ import os
 import tempfile
 from collections.abc import Iterable, Mapping
 from contextlib import ExitStack
+from copy import deepcopy
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, Self
 
 from anyio.from_thread import start_blocking_portal
 
+from memkit.analysis.calls.call_log import CallLog, log_of_replies
 from memkit.errors import FormatError, ServerError, UsageError
 from memkit.files.paths import PathLike, as_path
 from memkit.graph.extras import json_value
@@ -114,6 +117,7 @@ class Connection:
                 f"Unknown protocol {protocol!r}. memkit speaks {', '.join(_PROTOCOLS)}."
             )
         self._stateless = False
+        self._history: list[tuple[datetime, str, Any, Json]] = []
         self._target, self._timeout = target, timeout
         self._cleanup = ExitStack()
         atexit.register(self.close)
@@ -136,6 +140,11 @@ class Connection:
     def notifications(self) -> list[dict[str, Any]]:
         """What the server has sent unasked, each with `method` and `params`."""
         return list(self._session.notifications)
+
+    @property
+    def log(self) -> CallLog:
+        """The calls so far, as `load_calls` would give them. `log.calls` is their frame."""
+        return log_of_replies(self._history)
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Call a tool, and wait for its reply.
@@ -183,8 +192,14 @@ class Connection:
         ...     len(server.call_many([("read_graph", {})] * 3))
         3
         """
-        params = ({"name": name, "arguments": {} if a is None else a} for name, a in calls)
+        params = [{"name": name, "arguments": {} if a is None else a} for name, a in calls]
+        time = datetime.now(UTC)
         replies = self._request_all([("tools/call", each) for each in params])
+        for sent, reply in zip(json_value(params, "tools/call"), replies, strict=True):
+            # The text is all that the log needs, and cannot be changed by the caller.
+            kept = {k: v for k, v in reply.get("result", {}).items() if k in ("content", "isError")}
+            brief = deepcopy(reply if "error" in reply else {"result": kept})
+            self._history.append((time, sent["name"], sent["arguments"], brief))
         return list(map(_without_envelope, replies)) if self._stateless else replies
 
     def request(self, method: str, params: Mapping[str, Any] | None = None) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.text import html
+from memkit.text.tokens import count_tokens
 from memkit.text.words import shorten
 from memkit.tools.arguments import INTERNAL_ERROR
 from memkit.tools.output import as_text
@@ -62,6 +63,11 @@ class Outcome:
     def text(self) -> str:
         """The text that a model would read."""
         return "\n".join(self._blocks)
+
+    @cached_property
+    def tokens(self) -> int:
+        """The estimated cost of `text`."""
+        return count_tokens(self.text)
 
     @cached_property
     def reply(self) -> dict[str, Any]:

@@ -9,6 +9,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
+from memkit.analysis.calls.call_log import CallLog
 from memkit.analysis.diff import Diff
 from memkit.analysis.history import History
 from memkit.analysis.search.ranking.recall import COLUMNS
@@ -20,12 +21,13 @@ from memkit.text.words import shorten
 from memkit.viz import scene
 from memkit.viz.appearance import Values, appearance_of
 from memkit.viz.figures import charts, graph_figure
+from memkit.viz.figures.calls_chart import draw_calls
 from memkit.viz.figures.placement import Options
 from memkit.viz.figures.recall_chart import draw_recall
 
 
 def plot(
-    x: Graph | Subgraph | Diff | History | Report | Sequence[Report] | pd.DataFrame,
+    x: Graph | Subgraph | Diff | History | CallLog | Report | Sequence[Report] | pd.DataFrame,
     ax: Axes | None = None,
     *,
     pos: Mapping[str, Sequence[float]] | None = None,
@@ -39,14 +41,14 @@ def plot(
     title: str | None = None,
     font_size: float | None = None,
 ) -> Axes:
-    """Draw a memory, a search result, a diff, a history, evaluation reports or recall scores.
+    """Draw a memory, a search result, a diff, a history, calls, reports or recall scores.
 
     More than 50 nodes are drawn by topic, and of more than 80 only the main ones are named. A type
     has the same colour in every picture of one graph.
 
     Parameters
     ----------
-    x : Graph, Subgraph, Diff, History, Report, list of Report or DataFrame
+    x : Graph, Subgraph, Diff, History, CallLog, Report, list of Report or DataFrame
         What to draw. A frame is one that `recall` gave.
     ax : matplotlib.axes.Axes, optional
         Where to draw. Without it, a new figure is sized to its content.
@@ -121,6 +123,8 @@ def _chart_for(x: object) -> Callable[[Axes | None], Axes] | None:
     reports: list[Any] = list(x) if isinstance(x, list | tuple) else [x]
     if isinstance(x, History):
         return partial(charts.draw_history, x)
+    if isinstance(x, CallLog):
+        return partial(draw_calls, x)
     if reports and all(isinstance(each, Report) for each in reports):
         return partial(charts.draw_reports, reports)
     if isinstance(x, pd.DataFrame) and len(x) and set(COLUMNS) <= set(x.columns):

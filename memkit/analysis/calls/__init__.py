@@ -1,0 +1,1 @@
+"""What an agent did with its memory, from logs. `loading.py` explains how they are read."""

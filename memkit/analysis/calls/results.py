@@ -1,0 +1,121 @@
+"""Finding a tool's result inside a client's wrapping, and telling how the call ended."""
+
+import json
+import re
+from typing import Any, NamedTuple
+
+from memkit.tools.dispatch import READERS
+
+# What clients put around a result that the model reads.
+_WRAPPING = re.compile(
+    r"\AWall time: .*\nOutput:\s*|\A<untrusted_context>\s*|\s*</untrusted_context>\s*\Z"
+)
+# These are looked for only in text that is not JSON, since a stored observation may hold any words.
+_CUT = re.compile(
+    r"exceeds maximum allowed tokens|<persisted-output>|<tool_output_masked>|\AOutput too large"
+    r"|(?:tokens|chars) truncated"
+)
+_REFUSED = re.compile(
+    r"\A(?!Entity).{0,40}\b"
+    r"(?:user (?:doesn't want|rejected|denied|declined|cancell?ed|chose to skip)"
+    r"|(?:rejected|denied|cancell?ed|aborted|interrupted) by (?:the )?user"
+    r"|requested permissions? to use|permission to use .* denied)",
+    re.IGNORECASE,
+)
+_ERROR = re.compile(r"(?:MCP )?error\b|<tool_use_error>|tool call (?:error|failed)", re.IGNORECASE)
+_TEXT_BLOCKS = ("text", "input_text", "output_text")
+_DEEPEST_WRAPPING = 8
+
+
+class Result(NamedTuple):
+    #: ok, empty, error, refused, cut or unknown.
+    outcome: str
+    text: str = ""
+    #: The JSON that the text starts with, if it is whole.
+    value: Any = None
+
+
+def result_of(tool: str, content: object, *, is_error: bool = False) -> Result:
+    text, says_error = _unwrapped(content)
+    bare = _WRAPPING.sub("", text).strip()
+    if (value := _leading_json(bare)) is not None and not (is_error or says_error):
+        if tool not in READERS:
+            return Result("ok", text, value)
+        if not is_graph(value):
+            return Result("unknown", text, value)
+        return Result("ok" if value["entities"] or value["relations"] else "empty", text, value)
+    if _CUT.search(bare):
+        return Result("cut", text)
+    if _REFUSED.match(bare):
+        return Result("refused", text)
+    if is_error or says_error or _ERROR.match(bare):
+        return Result("error", text)
+    if bare.startswith(("{", "[")):
+        return Result("cut", text)
+    # Only the tools that delete answer with a sentence.
+    return Result("ok" if bare and tool.startswith("delete") else "unknown", text)
+
+
+def result_of_reply(tool: str, reply: dict[str, Any]) -> Result:
+    """Read a JSON-RPC reply."""
+    if "error" in reply:
+        error = reply["error"]
+        return Result("error", str(error.get("message", "") if isinstance(error, dict) else error))
+    return result_of(tool, reply.get("result"))
+
+
+def is_graph(value: object) -> bool:
+    keys = ("entities", "relations")
+    return isinstance(value, dict) and all(isinstance(value.get(key), list) for key in keys)
+
+
+def names_in(tool: str, value: object) -> list[str] | None:
+    """List the entities that a reading tool returned. None means that they are not known."""
+    if tool not in READERS or not isinstance(value, dict) or not is_graph(value):
+        return None
+    names = (entity.get("name") for entity in value["entities"] if isinstance(entity, dict))
+    return list(dict.fromkeys(name for name in names if isinstance(name, str)))
+
+
+def _unwrapped(content: Any) -> tuple[str, bool]:
+    """Return the innermost text, and whether any layer marks it as an error."""
+    says_error = False
+    for _ in range(_DEEPEST_WRAPPING):
+        if isinstance(content, str):
+            inner = _leading_json(_WRAPPING.sub("", content).strip(), also='"')
+            if not (isinstance(inner, str) or _is_wrapper(inner)):
+                break
+            content = inner
+        elif isinstance(content, list) and _is_wrapper(content):
+            content = "\n".join(str(block.get("text", "")) for block in content if _is_text(block))
+        elif _is_text(content):
+            content = content.get("text", "")
+        elif _is_wrapper(content):
+            says_error = says_error or bool(content.get("isError") or content.get("is_error"))
+            structured = content.get("structuredContent") or content.get("structured_content")
+            content = content["content"] or structured or ""
+        else:
+            break
+    if content is None or isinstance(content, str):
+        return content or "", says_error
+    return json.dumps(content, ensure_ascii=False, separators=(",", ":")), says_error
+
+
+def _is_text(block: object) -> bool:
+    return isinstance(block, dict) and block.get("type") in _TEXT_BLOCKS
+
+
+def _is_wrapper(value: object) -> bool:
+    if isinstance(value, list):
+        return any(map(_is_text, value))
+    return _is_text(value) or (isinstance(value, dict) and "content" in value)
+
+
+def _leading_json(text: str, also: str = "{") -> Any:
+    """A release may add a remark after the JSON."""
+    if not text.startswith(("{", "[", also)):
+        return None
+    try:
+        return json.JSONDecoder().raw_decode(text)[0]
+    except (ValueError, RecursionError):
+        return None

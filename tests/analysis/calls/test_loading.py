@@ -1,0 +1,126 @@
+import gzip
+import json
+import pickle
+
+import client_logs
+import pytest
+import zstandard
+from client_logs import CHAT, CLIENTS, Step, claude_code, text_of
+from support import MARKUP, entity
+
+import memkit
+from memkit import tools
+
+ANN = {"name": "Ann", "entityType": "person", "observations": ["Error: 5 tokens truncated"]}
+EMPTY = json.dumps({"entities": [], "relations": []})
+STEPS = [
+    Step("create_entities", {"entities": [ANN]}, json.dumps([ANN])),
+    Step("search_nodes", {"query": "Who is Ann?"}, EMPTY),
+    Step("search_nodes", {"query": "slack"}, '{"results": []}', server="n8n"),
+    Step("read_graph", {}, json.dumps({"entities": [ANN], "relations": []})),
+    Step("add_observations", {"observations": []}, "Entity with name Bo not found", True),
+    Step("open_nodes", {"names": ["Ann"]}, '{"entities": [{"na …9 tokens truncated… []}'),
+    Step("delete_entities", {"entityNames": ["Bo"]}, "Entities deleted successfully"),
+]
+OUTCOMES = ["ok", "empty", "ok", "error", "cut", "ok"]
+
+
+def load(tmp_path, data, name="log.jsonl"):
+    (tmp_path / name).write_bytes(data if isinstance(data, bytes) else data.encode())
+    return memkit.load_calls(tmp_path / name)
+
+
+@pytest.mark.parametrize("client", CLIENTS)
+def test_every_client_gives_the_same_calls_and_none_of_the_conversation(client, tmp_path):
+    log = load(tmp_path, text_of(client(STEPS)))
+    assert log.calls.arguments.tolist() == [s.arguments for s in STEPS if s.server == "memory"]
+    assert log.calls.outcome.tolist() == OUTCOMES
+    assert log.calls.hits.tolist() == [None, [], ["Ann"], None, None, None]
+    assert log.notes.code.tolist() == ["other-server"]
+    assert CHAT.encode() not in pickle.dumps(log)
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        lambda text: gzip.compress(text.encode()),
+        lambda text: zstandard.compress(text.encode()),
+        lambda text: text.replace("\n", "\r\n").encode("utf-16"),
+        lambda text: text.encode("utf-8-sig"),
+        lambda text: json.dumps({"messages": list(map(json.loads, text.splitlines()))}, indent=1),
+    ],
+)
+def test_the_content_decides_how_it_is_read(stored, tmp_path):
+    log = load(tmp_path, stored(text_of(claude_code(STEPS))), "no-suffix")
+    assert log.calls.outcome.tolist() == OUTCOMES
+
+
+def test_a_parsed_list_is_read():
+    assert memkit.load_calls(list(client_logs.openai(STEPS))).calls.outcome.tolist() == OUTCOMES
+
+
+@pytest.mark.parametrize(
+    ("text", "outcome"),
+    [
+        ("Error: result (99,000 characters) exceeds maximum allowed tokens. Output has", "cut"),
+        ("Output too large. Showing first 8 and last 9 characters.", "cut"),
+        ('{"entities": [], "relat', "cut"),
+        ("The user doesn't want to proceed with this tool use.", "refused"),
+        ("MCP error -32602: Input validation error", "error"),
+    ],
+)
+def test_what_a_client_puts_in_place_of_a_result(text, outcome):
+    steps = [Step("read_graph", {}, text, is_error=not text.startswith("{"))]
+    assert memkit.load_calls(list(claude_code(steps))).calls.outcome.tolist() == [outcome]
+
+
+def test_a_folder_has_each_call_once_and_no_link_is_followed(tmp_path):
+    (folder := tmp_path / "logs" / "project").mkdir(parents=True)
+    (folder / "first.jsonl").write_text(text_of(claude_code(STEPS[:2])))
+    (folder / "resumed.jsonl").write_text(text_of(claude_code(STEPS)))
+    (tmp_path / "outside.jsonl").write_text(text_of(client_logs.codex(STEPS)))
+    (folder / "link.jsonl").symlink_to(tmp_path / "outside.jsonl")
+    assert memkit.load_calls(tmp_path / "logs").calls.outcome.tolist() == OUTCOMES
+
+
+def test_damage_is_noted_by_line_without_quoting_it(tmp_path):
+    odd = json.dumps({"role": "assistant", "tool_calls": [5]})
+    text = f'{{"cut": "{CHAT}\n{text_of(claude_code(STEPS[:2]))}'[:-40] + f"\n{odd}"
+    log = load(tmp_path, text)
+    assert log.calls.outcome.tolist() == ["ok", "unknown"]
+    assert log.notes[["line", "code"]].values.tolist() == [
+        [1, "unreadable"],
+        [7, "unreadable"],
+        [8, "odd-record"],
+    ]
+    assert CHAT not in log._repr_html_()
+    assert "cut-file" in set(load(tmp_path, gzip.compress(text.encode())[:-20]).notes.code)
+
+
+def test_a_log_that_holds_no_calls_says_why(tmp_path):
+    line = (
+        '2026-10-01T10:00:00.000Z [memory] [info] Message from client: method="tools/call" id=7\n'
+    )
+    assert "serve --log" in load(tmp_path, line * 3).notes.message.item()
+    assert load(tmp_path, memkit.dumps(memkit.example())).notes.code.item() == "unknown-format"
+    with pytest.raises(FileNotFoundError):
+        memkit.load_calls(tmp_path / "absent")
+
+
+def test_two_memory_servers_are_told_apart():
+    records = list(claude_code([STEPS[0], STEPS[1]._replace(server="work")]))
+    assert memkit.load_calls(records).notes.code.item() == "several-servers"
+    assert memkit.load_calls(records, name="work").calls.tool.tolist() == ["search_nodes"]
+
+
+def test_the_view_and_the_chart_answer_at_once():
+    fake = memkit.testing.FakeServer()
+    fake.call("create_entities", {"entities": [entity("Ann"), entity(MARKUP)]})
+    for query in ("ann", "who is ann"):
+        fake.call("search_nodes", {"query": query})
+    view = fake.log._repr_html_()
+    assert fake.log.never_read == [MARKUP]
+    assert "1 of 2 searches came back empty" in view and MARKUP not in view
+    assert fake.log.calls.tokens[1] == tools.search_nodes(fake.graph, "ann").tokens
+    marks = {c.get_label(): len(c.get_offsets()) for c in memkit.plot(fake.log).collections}
+    assert marks == {"ok": 2, "empty": 1}
