@@ -48,7 +48,7 @@ def public_api(history):
     g = memkit.example("fixture")
     results = [
         *(g, memkit.search(g, "pilot"), memkit.diff(g, g), memkit.tools.read_graph(g), history),
-        memkit.rank(g, "pilot"),
+        *(memkit.rank(g, "pilot"), log := memkit.load_calls([]), memkit.replay(log)),
         *(memkit.load_many([]), memkit.Report.from_json(STORED / "report.json")),
     ]
     frames = {"check": memkit.check(g), "find": memkit.find(), "History.blame": history.blame()}

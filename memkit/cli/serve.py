@@ -25,9 +25,11 @@ def serve(
         typer.Option(help=f"The most tokens for a ranked reply. [default: {DEFAULT_BUDGET}]"),
     ] = None,
     model: Model = DEFAULT_MODEL,
+    log: Annotated[Path | None, typer.Option(help="Append a line for each call here.")] = None,
 ) -> None:
     """Run a memory server on stdio whose writes are locked, atomic and guarded."""
     from memkit.files.paths import as_path, shown
+    from memkit.live.call_logging import CallLogger
     from memkit.live.server import serve as run
     from memkit.live.store import Store
     from memkit.live.write_limits import limits_in
@@ -55,5 +57,6 @@ def serve(
         budget = DEFAULT_BUDGET if budget is None else budget
         ranked = RankedSearch(release, budget, model if search == "meaning" else None)
         how = f", with memkit's {search} search"
+    logger = CallLogger(as_path(log).absolute(), path, ranked is not None) if log else None
     print(f"memkit serves {shown(path)}, as a model of release {server}{how}", file=sys.stderr)
-    run(Store(path, release, limits, ranked), release)
+    run(Store(path, release, limits, ranked), release, logger)

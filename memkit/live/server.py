@@ -1,6 +1,7 @@
 """`memkit serve`: the pure functions as an MCP server on standard input and output."""
 
 import sys
+from datetime import UTC, datetime
 from typing import Any
 
 import anyio
@@ -14,6 +15,7 @@ from mcp.shared.message import SessionMessage
 
 from memkit.graph.records import Json
 from memkit.live import wire
+from memkit.live.call_logging import CallLogger
 from memkit.live.client import CLIENT_INFO
 from memkit.live.store import Store
 from memkit.text.jsontext import SURROGATE
@@ -27,14 +29,14 @@ Context = ServerRequestContext[Any, Any]
 _OLDEST_PROTOCOL = "2024-11-05"
 
 
-def serve(store: Store, release: Release) -> None:
+def serve(store: Store, release: Release, log: CallLogger | None = None) -> None:
     """Answer requests until standard input closes."""
-    anyio.run(_on_stdio, _MemoryServer(store, release).build())
+    anyio.run(_on_stdio, _MemoryServer(store, release, log).build())
 
 
 class _MemoryServer:
-    def __init__(self, store: Store, release: Release) -> None:
-        self._store, self._release = store, release
+    def __init__(self, store: Store, release: Release, log: CallLogger | None) -> None:
+        self._store, self._release, self._log = store, release, log
         self._takes_surrogates = False
         self._listeners = InMemorySubscriptionBus()
         self._subscribed: set[str] = set()
@@ -72,7 +74,10 @@ class _MemoryServer:
     async def _call_tool(self, ctx: Context) -> Json:
         params = ctx.params or {}
         # Not in a thread: calls that arrive together then run one by one, in order.
-        outcome = self._store.call(str(params.get("name")), params.get("arguments", ABSENT))
+        started, arguments = datetime.now(UTC), params.get("arguments", ABSENT)
+        outcome = self._store.call(str(params.get("name")), arguments)
+        if self._log:
+            self._log.record(started, arguments, outcome)
         reply = (
             outcome.reply if self._can_send_surrogates(ctx) else _without_surrogates(outcome.reply)
         )

@@ -1,0 +1,70 @@
+import stat
+import subprocess
+import sys
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from support import CLEAN, ROOT, entity
+
+import memkit
+from memkit.testing import FakeServer
+
+CALLS = [
+    ("create_entities", {"entities": [entity("Ann", "person", "Likes tea \ud83d")]}),
+    ("search_nodes", {"query": "ann"}),
+    ("search_nodes", {"query": "Who likes tea?"}),
+    ("open_nodes", {"names": 5}),
+]
+
+
+def serve(log):
+    return [sys.executable, "-m", "memkit", "serve", "--log", str(log)]
+
+
+def test_the_log_a_connection_and_a_fake_give_the_same_frame(tmp_path):
+    fake = FakeServer()
+    with memkit.connect(serve(tmp_path / "log"), tmp_path / "memory.jsonl") as server:
+        for call in CALLS:
+            server.call(*call), fake.call(*call)
+    log = memkit.load_calls(tmp_path / "log")
+    frames = [
+        each.calls.drop(columns=["time", "conversation"]) for each in (log, server.log, fake.log)
+    ]
+    assert frames[0].outcome.tolist() == ["ok", "ok", "empty", "error"]
+    assert frames[0].equals(frames[1]) and frames[0].equals(frames[2])
+    assert stat.S_IMODE((tmp_path / "log").stat().st_mode) == 0o600
+    assert memkit.replay(log).graph == memkit.load(tmp_path / "memory.jsonl")
+
+
+def test_several_processes_share_a_log_that_was_cut_short(tmp_path):
+    (log := tmp_path / "log").write_text('{"memkitLog": 1, "time": "2026-')
+
+    def work(number):
+        with memkit.connect(serve(log)) as server:
+            server.call_many([("open_nodes", {"names": [f"{number} " * 20_000]})] * 40)
+
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(work, range(3)))
+    found = memkit.load_calls(log)
+    assert found.calls.groupby("conversation").size().tolist() == [40] * 3
+    assert found.notes[["line", "code"]].values.tolist() == [[1, "unreadable"]]
+
+
+def test_a_failure_to_log_fails_no_call(tmp_path):
+    with memkit.connect(serve(tmp_path / "no folder" / "log")) as server:
+        assert server.call(*CALLS[0]) == FakeServer().call(*CALLS[0])
+
+
+@pytest.mark.parametrize("name", ["memory.jsonl", "another.jsonl"])
+def test_it_never_logs_into_a_memory(tmp_path, name):
+    (tmp_path / "another.jsonl").write_text(CLEAN)
+    command = [*serve(tmp_path / name), "--file", tmp_path / "memory.jsonl"]
+    assert (
+        b"Give --log a new file" in subprocess.run(command, input=b"", capture_output=True).stderr
+    )
+
+
+def test_a_stored_log_opens_whole():
+    log = memkit.load_calls(ROOT / "tests" / "stored" / "calls-1.jsonl")
+    assert log.calls.arguments.tolist() == [arguments for _, arguments in CALLS]
+    assert log.calls.hits.tolist() == [None, ["Ann"], [], None] and log.notes.empty
