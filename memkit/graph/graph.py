@@ -61,7 +61,7 @@ class Graph:
 
     @property
     def notes(self) -> pd.DataFrame:
-        """What reading interpreted or could not read: line, code, message, text."""
+        """What reading, merging or redacting had to report: line, code, message, text."""
         return self._frame("notes")
 
     @property

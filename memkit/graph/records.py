@@ -121,7 +121,7 @@ class Foreign(NamedTuple):
 
 
 class Note(NamedTuple):
-    """Something that reading interpreted or could not read."""
+    """Something that reading interpreted or could not read, or that an edit has to report."""
 
     line: int | None
     code: str
@@ -142,7 +142,12 @@ class Note(NamedTuple):
     @property
     def harmless(self) -> bool:
         """Every release reads the line, and writing the file again would not change it."""
-        return self.code in {"foreign-record", "ambiguous-id"}
+        return self.code in {"foreign-record", "ambiguous-id"} or self.from_edit
+
+    @property
+    def from_edit(self) -> bool:
+        """It is about what `combine` or `redact` did, and not about the file."""
+        return self.code in {"merge-conflict", "redacted"}
 
     @property
     def partly_read(self) -> bool:

@@ -46,8 +46,12 @@ def headline(contents: Contents) -> str:
         count(len(contents.relations), "relation"),
     ]
     if contents.notes:
-        parts.append(count(len(contents.notes), "reading note"))
+        parts.append(count(len(contents.notes), _kind_of_note(contents)))
     return ", ".join(parts)
+
+
+def _kind_of_note(contents: Contents) -> str:
+    return "note" if any(note.from_edit for note in contents.notes) else "reading note"
 
 
 def remarks(contents: Contents) -> list[str]:
@@ -107,6 +111,7 @@ def to_html(contents: Contents) -> str:
         table = html.table(["relation type", "relations"], relation_types, len(relation_types))
         parts.append(html.folded(count(len(relation_types), "relation type"), table))
     if notes := contents.notes:
+        title = f"{_kind_of_note(contents).capitalize()}s (all are in .notes)"
         rows = html.table(["line", "code", "message", "text"], notes, len(notes), most=10)
-        parts.append(html.folded("Reading notes (all are in .notes)", rows, unfolded=True))
+        parts.append(html.folded(title, rows, unfolded=True))
     return html.view(f"Memory graph: {headline(contents)}", *parts)
