@@ -47,6 +47,10 @@ def log(
     blame: Annotated[bool, typer.Option("--blame", help="List when each fact came.")] = False,
     lost: Annotated[bool, typer.Option("--lost", help="List the facts that went.")] = False,
     as_json: AsJson = False,
+    since: Annotated[
+        str | None, typer.Option(help="From this date on, such as 2026-03-01, or after a revision.")
+    ] = None,
+    rev: Annotated[str | None, typer.Option("--rev", "-r", help="Up to here, or A..B.")] = None,
 ) -> None:
     """List the commits that changed a memory, and flag mass deletions."""
     from memkit.analysis.history import Summary, entries_of, headline, summarise
@@ -55,18 +59,18 @@ def log(
     if blame and lost:
         raise UsageError("--blame and --lost exclude each other. Pass one of them.")
     files = files or [the_only_file()]
-    past = memkit.history(files[0] if len(files) == 1 else files)
+    past = memkit.history(files[0] if len(files) == 1 else files, since=since, rev=rev)
     if as_json:
         print_json(records_of(past.blame() if blame else past.lost() if lost else past.commits))
     elif blame or lost:
         rows = {entry.commit: summarise(entry) for entry in entries_of(past)}
-        names = {commit: (row.commit, row.date) for commit, row in rows.items()}
+        names = {commit: (row.commit, row.date, row.author) for commit, row in rows.items()}
         facts = records_of(past.blame() if blame else past.lost())
         columns = ["kind", "entity", "text"]
         columns += ["renamed_to"] if any(fact.get("renamed_to") for fact in facts) else []
         say(headline(past) + ".")
         print_table(
-            ["commit", "date", *columns],
+            ["commit", "date", "author", *columns],
             ((*names[f["commit"]], *(f[column] for column in columns)) for f in facts),
         )
     else:

@@ -19,12 +19,16 @@ def show(
     ] = None,
     list_all: Annotated[bool, typer.Option("--all", help="List every entity too.")] = False,
     as_json: AsJson = False,
+    at: Annotated[
+        str | None, typer.Option(help="As it was at this git revision or date, such as 2026-03-01.")
+    ] = None,
 ) -> None:
     """Sum up a memory, or show entities in full."""
+    from memkit.files.discovery import the_only_file
     from memkit.graph import summary
     from memkit.graph.graph import contents_of
 
-    graph = memkit.load(file)
+    graph = memkit.load(file) if at is None else memkit.history(file or the_only_file()).at(at)
     contents = contents_of(graph)
     if entity:
         result = memkit.lookup(graph, entity)

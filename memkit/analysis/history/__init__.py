@@ -8,13 +8,17 @@ from datetime import datetime
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memkit.analysis.diff import Diff
-from memkit.analysis.history.fact_tracker import FactTracker
+from memkit.analysis.diff.renames import Rename
+from memkit.analysis.history.fact_tracker import FactTracker, Loss
+from memkit.analysis.history.moments import Moment, as_time
 from memkit.analysis.history.restore import restored
 from memkit.analysis.history.token_counter import TokenCounter
 from memkit.errors import UsageError
 from memkit.files.git import versions
+from memkit.files.git.repository import TrackedFile
 from memkit.files.git.versions import Version
 from memkit.files.paths import PathLike, shown
+from memkit.files.reader import read_bytes
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import FACT_KINDS, Fact
@@ -44,9 +48,16 @@ class Entry(NamedTuple):
     observations_removed: int | None = None
     relations_removed: int | None = None
     tokens: int | None = None
+    author: str | None = None
 
 
-def history(path: PathLike | Iterable[PathLike], *, progress: bool = True) -> History:
+def history(
+    path: PathLike | Iterable[PathLike],
+    *,
+    progress: bool = True,
+    since: Moment | None = None,
+    rev: str | None = None,
+) -> History:
     """Trace what a memory learned and lost, through git or through its backups.
 
     Parameters
@@ -55,6 +66,11 @@ def history(path: PathLike | Iterable[PathLike], *, progress: bool = True) -> Hi
         A file that git tracks, or a list of versions of one file, oldest first.
     progress : bool
         Whether to show a progress bar.
+    since : str, date or datetime, optional
+        List only what happened from this date on, such as "2026-03-01", or after this git revision.
+        Earlier versions are still read, so the first one listed has its true changes.
+    rev : str, optional
+        End at this git revision, and not at the working file. "A..B" also sets `since` to A.
 
     Returns
     -------
@@ -76,9 +92,14 @@ def history(path: PathLike | Iterable[PathLike], *, progress: bool = True) -> Hi
     [67, 66]
     """
     if isinstance(path, str | os.PathLike):
-        return History(path, versions.from_git(path, progress))
+        file = TrackedFile(path)
+        if isinstance(rev, str) and ".." in rev and since is None:
+            since, rev = (end or "HEAD" for end in rev.split("..", 1))
+        return History(path, versions.from_git(file, rev, progress), file, since)
+    if rev is not None:
+        raise UsageError("rev needs one file that git tracks, not a list of backups.")
     paths = list(path)
-    return History(paths[-1] if paths else "", versions.from_files(paths, progress))
+    return History(paths[-1] if paths else "", versions.from_files(paths, progress), None, since)
 
 
 class History:
@@ -97,7 +118,14 @@ class History:
     [False, False]
     """
 
-    def __init__(self, path: PathLike, states: Iterable[tuple[Version, bytes | None]]) -> None:
+    def __init__(
+        self,
+        path: PathLike,
+        states: Iterable[tuple[Version, bytes | None]],
+        file: TrackedFile | None = None,
+        since: Moment | None = None,
+    ) -> None:
+        self._file = file
         self._name = shown(os.path.basename(path))  # noqa: PTH119
         self._facts, self._token_counter = FactTracker(), TokenCounter()
         self._versions: list[Version] = []
@@ -106,15 +134,17 @@ class History:
             self._entries.append(self._take(version, data))
             self._versions.append(version)
         self.graph = graph_of(versions.as_present(self._facts.present, path))
+        # Versions before this index count for the facts, but are not listed.
+        self._first = 0 if since is None else self._first_since(since)
 
     @property
     def commits(self) -> pd.DataFrame:
-        """One row for each version, oldest first: commit, date, subject, counts and changes."""
+        """One row for each version, oldest first: commit, date, subject, counts and author."""
         from memkit.graph.tables import DATE, INTEGER, TEXT, from_rows
 
         dtypes: dict[str, Any] = dict.fromkeys(Entry._fields, INTEGER)
-        dtypes |= dict.fromkeys(["commit", "subject", "path", "state"], TEXT)
-        return from_rows(self._entries, **dtypes | {"date": DATE, "mass_deletion": bool})
+        dtypes |= dict.fromkeys(["commit", "subject", "path", "state", "author"], TEXT)
+        return from_rows(entries_of(self), **dtypes | {"date": DATE, "mass_deletion": bool})
 
     def blame(self) -> pd.DataFrame:
         """List each present observation and relation with the commit that added it.
@@ -122,7 +152,7 @@ class History:
         Returns
         -------
         pandas.DataFrame
-            Columns: kind, entity, text, relation_type, target, commit, date, subject.
+            Columns: kind, entity, text, relation_type, target, commit, date, subject, author.
 
         Examples
         --------
@@ -132,7 +162,8 @@ class History:
         ['team.jsonl']
         """
         present = (fact for fact in self._facts.present.facts() if len(fact) > 1)
-        return self._fact_frame({fact: self._facts.added_in[fact] for fact in present})
+        added_in = self._facts.added_in
+        return self._fact_frame({f: added_in[f] for f in present if added_in[f] >= self._first})
 
     def lost(self) -> pd.DataFrame:
         """List each entity, observation and relation that is gone, and when it went.
@@ -140,9 +171,9 @@ class History:
         Returns
         -------
         pandas.DataFrame
-            Columns: kind, entity, text, relation_type, target, commit, date, subject, renamed_to.
-            The last is set where a fact may only have moved, to an entity that memkit guesses to be
-            the same one.
+            Columns: kind, entity, text, relation_type, target, commit, date, subject, renamed_to,
+            author. `renamed_to` is set where a fact may only have moved, to an entity that memkit
+            guesses to be the same one.
 
         Examples
         --------
@@ -155,9 +186,11 @@ class History:
         """
         from memkit.graph.tables import TEXT, column
 
-        losses = self._facts.lost
+        losses = _losses(self)
         frame = self._fact_frame({fact: loss.version for fact, loss in losses.items()})
-        return frame.assign(renamed_to=column([loss.renamed_to for loss in losses.values()], TEXT))
+        renamed_to = column([loss.renamed_to for loss in losses.values()], TEXT)
+        frame.insert(len(frame.columns) - 1, "renamed_to", renamed_to)
+        return frame
 
     def renames(self) -> pd.DataFrame:
         """List the renames that were inferred.
@@ -165,8 +198,8 @@ class History:
         Returns
         -------
         pandas.DataFrame
-            Columns: old, new, evident, commit, date, subject. `evident` says that the names
-            themselves bear it out. Any other is a guess, and its facts are in `lost()` too.
+            Columns: old, new, evident, commit, date, subject, author. `evident` says that the names
+            bear it out. Any other is a guess, and its facts are in `lost()` too.
 
         Examples
         --------
@@ -178,9 +211,16 @@ class History:
         """
         from memkit.graph.tables import DATE, TEXT, from_rows
 
-        rows = ((old, *rename, *self._commit_cells(i)) for old, rename, i in self._facts.renames)
+        rows = ((old, *rename, *self._commit_cells(i)) for old, rename, i in _renames(self))
         return from_rows(
-            rows, old=TEXT, new=TEXT, evident=bool, commit=TEXT, date=DATE, subject=TEXT
+            rows,
+            old=TEXT,
+            new=TEXT,
+            evident=bool,
+            commit=TEXT,
+            date=DATE,
+            subject=TEXT,
+            author=TEXT,
         )
 
     def restore(self, lost: pd.DataFrame | None = None, into: Graph | None = None) -> Graph:
@@ -213,13 +253,14 @@ class History:
         base = contents_of(self.graph if into is None else into)
         return graph_of(restored(base, facts, self._facts.lost))
 
-    def at(self, commit: str) -> Graph:
-        """Return the memory as it was at one commit.
+    def at(self, commit: Moment) -> Graph:
+        """Return the memory as it was at a commit or a date.
 
         Parameters
         ----------
-        commit : str
-            A value of `commits.commit`, or the start of one.
+        commit : str, date or datetime
+            A value of `commits.commit` or the start of one, a git revision such as "HEAD~3", or a
+            date such as "2026-03-01". A day means its end, and a time with no zone is UTC.
 
         Returns
         -------
@@ -233,7 +274,16 @@ class History:
         >>> past.at(past.commits.commit[0]).entities.name.size
         2
         """
-        return self._graph_up_to(self._index_of(commit))
+        if when := as_time(commit, end_of_day=True):
+            earlier = [index for index, entry in enumerate(self._entries) if entry.date <= when]
+            if not earlier:
+                first = min(entry.date for entry in self._entries)
+                raise UsageError(f"The history starts at {first:%Y-%m-%d %H:%M} UTC. Go later.")
+            return self._graph_up_to(earlier[-1])
+        hash_ = self._file and self._file.resolve(str(commit))
+        if self._file and hash_ and all(entry.commit != hash_ for entry in self._entries):
+            return graph_of(read_bytes(self._file.at(str(commit))))
+        return self._graph_up_to(self._index_of(str(commit)))
 
     def diff(self, commit: str) -> Diff:
         """Say what one commit changed.
@@ -241,7 +291,7 @@ class History:
         Parameters
         ----------
         commit : str
-            A value of `commits.commit`, or the start of one.
+            A value of `commits.commit`, the start of one, or a git revision that stands for one.
 
         Returns
         -------
@@ -265,18 +315,19 @@ class History:
 
     def _repr_html_(self) -> str:
         # The newest first, but a mass deletion is never cut off.
-        recent = self._entries[-15:]
-        shown_entries = [e for e in self._entries[:-15] if e.mass_deletion] + recent
+        entries = entries_of(self)
+        shown_entries = [e for e in entries[:-15] if e.mass_deletion] + entries[-15:]
         rows = [
             row._replace(warning=html.badge(row.warning, "bad")) if row.warning else row
             for row in map(summarise, reversed(shown_entries))
         ]
-        table = html.table(Summary._fields, rows, len(self._entries), most=len(rows))
+        table = html.table(Summary._fields, rows, len(entries), most=len(rows))
         return html.view(f"History of {headline(self)}", table)
 
     def _take(self, version: Version, data: bytes | None) -> Entry:
         contents, state = versions.contents_and_state(data)
         entry = Entry(version.commit, version.date, version.subject, version.path, state)
+        entry = entry._replace(author=version.author)
         if contents is None:
             return entry
         step = self._facts.advance(contents, len(self._entries), damaged=state == "damaged")
@@ -296,11 +347,29 @@ class History:
 
     def _index_of(self, commit: str) -> int:
         names = [entry.commit for entry in self._entries]
-        found = [i for i, name in enumerate(names) if name == commit]
+        exact = (self._file and self._file.resolve(commit)) or commit
+        found = [i for i, name in enumerate(names) if name == exact]
         found = found or [i for i, name in enumerate(names) if name.startswith(str(commit))]
         if len(found) != 1:
-            raise UsageError(f"{quoted(str(commit))} names {count(len(found), 'row')} of .commits.")
+            raise UsageError(
+                f"{quoted(str(commit))} names {count(len(found), 'row')} of .commits. Use a "
+                "commit that changed the file; `at` also takes a date such as 2026-03-01."
+            )
         return found[0]
+
+    def _first_since(self, since: Moment) -> int:
+        if when := as_time(since, end_of_day=False):
+            listed = (entry.date >= when for entry in self._entries)
+        elif self._file and self._file.resolve(str(since)):
+            earlier = self._file.reachable_from(str(since))
+            listed = (entry.commit not in earlier for entry in self._entries)
+        else:
+            raise UsageError(
+                f"since is {quoted(str(since))}. Use a date such as 2026-03-01, or a git revision."
+            )
+        return next(
+            (index for index, is_listed in enumerate(listed) if is_listed), len(self._entries)
+        )
 
     def _graph_up_to(self, index: int) -> Graph:
         """A version that cannot be read counts as the one before it."""
@@ -315,26 +384,34 @@ class History:
 
         rows = ((*_cells(fact), *self._commit_cells(index)) for fact, index in versions_of.items())
         texts = dict.fromkeys(["kind", "entity", "text", "relation_type", "target", "commit"], TEXT)
-        return from_rows(rows, **texts, date=DATE, subject=TEXT)
+        return from_rows(rows, **texts, date=DATE, subject=TEXT, author=TEXT)
 
-    def _commit_cells(self, index: int) -> tuple[str, datetime, str]:
+    def _commit_cells(self, index: int) -> tuple[str, datetime, str, str | None]:
         entry = self._entries[index]
-        return entry.commit, entry.date, entry.subject
+        return entry.commit, entry.date, entry.subject, entry.author
+
+
+def _losses(past: History) -> dict[Fact, Loss]:
+    return {fact: loss for fact, loss in past._facts.lost.items() if loss.version >= past._first}
+
+
+def _renames(past: History) -> list[tuple[str, Rename, int]]:
+    return [(old, rename, i) for old, rename, i in past._facts.renames if i >= past._first]
 
 
 def _surely_lost(past: History) -> list[Fact]:
-    return [fact for fact, loss in past._facts.lost.items() if loss.renamed_to is None]
+    return [fact for fact, loss in _losses(past).items() if loss.renamed_to is None]
 
 
 def entries_of(past: History) -> list[Entry]:
-    return past._entries
+    return past._entries[past._first :]
 
 
 def headline(past: History) -> str:
-    parts = [count(len(past._entries), "version"), count(len(_surely_lost(past)), "lost fact")]
-    if renames := len(past._facts.renames):
+    parts = [count(len(entries_of(past)), "version"), count(len(_surely_lost(past)), "lost fact")]
+    if renames := len(_renames(past)):
         parts.append(count(renames, "likely rename"))
-    if mass_deletions := sum(entry.mass_deletion for entry in past._entries):
+    if mass_deletions := sum(entry.mass_deletion for entry in entries_of(past)):
         parts.append(count(mass_deletions, "mass deletion"))
     return f"{past._name}: {', '.join(parts)}"
 
@@ -344,6 +421,7 @@ class Summary(NamedTuple):
 
     commit: str
     date: str
+    author: str
     subject: str
     entities: str
     observations: str
@@ -357,6 +435,7 @@ def summarise(entry: Entry) -> Summary:
     return Summary(
         _short_name(entry),
         f"{entry.date:%Y-%m-%d %H:%M}",
+        entry.author or "",
         entry.subject,
         _with_changes(entry.entities, entry.entities_added, entry.entities_removed),
         _with_changes(entry.observations, entry.observations_added, entry.observations_removed),

@@ -17,10 +17,13 @@ from memkit.text.words import last_lines, quoted
 _LOG = (
     *("log", "--first-parent", "--diff-merges=first-parent", "--root", "--raw", "-z"),
     *("--no-abbrev", "--no-renames", "--no-follow", "--no-color", "--no-show-signature"),
-    *("--no-notes", "--encoding=UTF-8", "--format=%H%x00%at%x00%s"),
+    *("--no-notes", "--encoding=UTF-8", "--format=%H%x00%at%x00%aN%x00%s"),
 )
-_LOG_ENTRY = re.compile(rb"([0-9a-f]{40,64})\0(-?\d*)\0([^\0]*)\0\n:\d+ \d+ \w+ (\w+) (\w)\0")
+_LOG_ENTRY = re.compile(
+    rb"([0-9a-f]{40,64})\0(-?\d*)\0([^\0]*)\0([^\0]*)\0\n:\d+ \d+ \w+ (\w+) (\w)\0"
+)
 _DIFF_ENTRY = re.compile(rb"R\d+\0([^\0]*)\0([^\0]*)\0|([A-Z])\0([^\0]*)\0")
+_STAGE_ENTRY = re.compile(rb"(?:^|\0)\d+ (\w+) ([123])\t")
 # A hook sets these for its own repository, which need not be the file's.
 _FOREIGN_SETTINGS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_GLOB_PATHSPECS"}
 
@@ -28,6 +31,7 @@ _FOREIGN_SETTINGS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_GLOB_PAT
 class Commit(NamedTuple):
     hash: str
     date: datetime
+    author: str
     subject: str
     #: The file's name at the time, from the top of the repository.
     name: str
@@ -57,35 +61,43 @@ class TrackedFile:
         self._top = real_path(os.fsdecode(found.stdout.removesuffix(b"\n")))
         self._name = self.path.relative_to(self._top).as_posix()
 
-    def commits(self) -> list[Commit]:
+    def commits(self, revision: str | None = None) -> list[Commit]:
         """Those that touched the file, oldest first, along first parents and across renames."""
         commits: list[Commit] = []
-        start, name = self._resolve("HEAD"), self._name
+        start, name = self.commit_of(revision) if revision else self.resolve("HEAD"), self._name
         while start:
             log, start = self._output(*_LOG, start, "--", name), None
-            for hash_, seconds, subject, blob, status in _LOG_ENTRY.findall(log):
+            for hash_, seconds, author, subject, blob, status in _LOG_ENTRY.findall(log):
                 date = datetime.fromtimestamp(int(seconds or 0), UTC)
                 kept = None if status == b"D" else blob.decode()
-                commits.append(
-                    Commit(hash_.decode(), date, subject.decode("utf-8", "replace"), name, kept)
-                )
+                who, what = (text.decode("utf-8", "replace") for text in (author, subject))
+                commits.append(Commit(hash_.decode(), date, who, what, name, kept))
                 if status == b"A" and (former := self._former_name(hash_.decode(), name)):
                     start, name = hash_.decode() + "^", former
                     break
         if not commits:
+            branch = quoted(revision) if revision else "this branch"
             raise GitError(
-                f"{shown(self.path)} is not tracked: no commit on this branch has it. "
+                f"{shown(self.path)} is not tracked: no commit on {branch} has it. "
                 "Check the path, or `git add` and commit it."
             )
         return commits[::-1]
 
-    def at(self, revision: str) -> bytes:
-        commit = self._resolve(revision)
+    def commit_of(self, revision: str) -> str:
+        """Return the hash that a revision stands for, or raise GitError."""
+        commit = self.resolve(revision)
         if commit is None:
             raise GitError(
                 f"Unknown revision {quoted(str(revision))} in {shown(self._top)}. "
                 "Use a hash, a branch, a tag or the like of HEAD~3; `memkit log` lists the commits."
             )
+        return commit
+
+    def reachable_from(self, revision: str) -> set[str]:
+        return set(self._output("rev-list", self.commit_of(revision)).decode().split())
+
+    def at(self, revision: str) -> bytes:
+        commit = self.commit_of(revision)
         for name in self._names():
             found = self._run("cat-file", "blob", f"{commit}:{name}")
             if found.returncode == 0:
@@ -94,6 +106,21 @@ class TrackedFile:
             f"{shown(self._name)} does not exist at {quoted(revision)}. "
             "`memkit log` lists the commits that have it."
         )
+
+    def stages(self) -> list[bytes | None]:
+        """Return the base, our side and their side of a merge in progress. None is no file."""
+        entries = self._output("ls-files", "--unmerged", "-z", "--", self._name)
+        blob_of = {stage: blob for blob, stage in _STAGE_ENTRY.findall(entries)}
+        if not blob_of:
+            raise GitError(
+                f"git has no merge of {shown(self.path)} in progress. If you have run `git add`, "
+                "`git checkout --merge FILE` brings it back. If the markers were committed, "
+                "`memkit repair` keeps both sides, and so brings back what either side deleted."
+            )
+        return [
+            self._output("cat-file", "blob", blob_of[stage].decode()) if stage in blob_of else None
+            for stage in (b"1", b"2", b"3")
+        ]
 
     def blobs(self, ids: Iterable[str]) -> Iterator[bytes]:
         """Yield the contents of each blob, from one git process."""
@@ -118,7 +145,7 @@ class TrackedFile:
         yield self._name
         yield from dict.fromkeys(c.name for c in reversed(self.commits()) if c.name != self._name)
 
-    def _resolve(self, revision: str) -> str | None:
+    def resolve(self, revision: str) -> str | None:
         if not isinstance(revision, str) or revision.startswith("-") or "\0" in revision:
             return None
         found = self._run(

@@ -27,17 +27,23 @@ class Version(NamedTuple):
     path: str
     #: Reads it again, so that no history need be held in memory. None means it is absent.
     fetch: Callable[[], bytes | None]
+    author: str | None = None
 
 
-def from_git(path: PathLike, progress: bool) -> Iterator[tuple[Version, bytes | None]]:
-    file = TrackedFile(path)
-    commits = file.commits()
+def from_git(
+    file: TrackedFile, revision: str | None, progress: bool
+) -> Iterator[tuple[Version, bytes | None]]:
+    """Yield the commits up to a revision. Without one, the working file comes last."""
+    commits = file.commits(revision)
     blobs = file.blobs(commit.blob for commit in commits if commit.blob)
     data = None
     for c in with_progress(commits, "Reading commits", show=progress):
         data = next(blobs) if c.blob else None
-        yield Version(c.hash, c.date, c.subject, c.name, partial(_blob, file, c.blob)), data
+        fetch = partial(_blob, file, c.blob)
+        yield Version(c.hash, c.date, c.subject, c.name, fetch, c.author), data
     next(blobs, None)
+    if revision:
+        return
     working = read_file(file.path, DEFAULT_LIMITS) if file.path.exists() else None
     if _unix_lines(working) != _unix_lines(data):
         date = datetime.now(UTC) if working is None else _modified(file.path)
