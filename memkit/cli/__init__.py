@@ -10,6 +10,7 @@ import typer
 
 import memkit
 from memkit.cli import (
+    branches,
     calls,
     check,
     combine,
@@ -27,23 +28,16 @@ from memkit.errors import MemkitError
 
 app = typer.Typer(
     help="See, test and look after the memory file of the MCP reference server.",
-    epilog="Exit status: 0 for success, 1 when a check or probe fails, 2 for an error.",
+    epilog="Exit status: 0 for success, 1 for a failed check or a conflict, 2 for an error.",
     no_args_is_help=True,
     add_completion=False,
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
 _COMMANDS: list[Callable[..., None]] = [
-    *(find.find, show.show, show.search, check.check, repair.repair, export.export, export.plot),
-    *(
-        combine.combine,
-        recall.recall,
-        calls.calls,
-        calls.replay,
-        history.diff,
-        history.log,
-        history.facts,
-    ),
+    *(find.find, show.show, show.search, check.check, export.export, export.plot),
+    *(repair.repair, combine.combine, branches.merge_driver, branches.resolve),
+    *(recall.recall, calls.calls, calls.replay, history.diff, history.log, history.facts),
     *(evaluate.evaluate, evaluate.probe, serve.serve, lab.lab),
 ]
 for command in _COMMANDS:

@@ -10,12 +10,14 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from memkit.text.secrets import masked
 from memkit.text.words import shorten, visible
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from memkit.analysis.check.finding import Finding
+    from memkit.analysis.diff import Diff
 
 File = Annotated[
     Path | None, typer.Argument(help="The memory file; by default the one that is found.")
@@ -33,6 +35,13 @@ _STYLES = {"pass": "green", "fail": "red", "error": "red", "warning": "yellow", 
 def say(*lines: str) -> None:
     for line in lines:
         print(visible(line))
+
+
+def say_changes(difference: "Diff") -> None:
+    """Print the preview of an edit, with likely secrets masked."""
+    from memkit.analysis.diff import lines_of
+
+    say(*map(masked, lines_of(difference)))
 
 
 def print_json(value: Any) -> None:

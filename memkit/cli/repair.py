@@ -53,6 +53,8 @@ def repair(
     elif difference:
         _headline, *change_lines = lines_of(difference)
         say(*steps, *map(masked, change_lines))
+    if any(note.code == "conflict-marker" for note in contents.notes):
+        say("This keeps both sides of a git conflict. `memkit resolve` keeps deletions deleted.")
     if not contents.is_in_reference_format:
         say(f"Saving rewrites it in the reference format. {sum_up(contents)}")
     if saved or repaired is not graph:

@@ -98,8 +98,7 @@ class Store:
             if note.code == "conflict-marker":
                 raise ToolError(
                     f"Nothing was written: {shown(self._path)} has a git conflict marker on line "
-                    f"{note.line}. Resolve the merge first: keep the lines you want and delete "
-                    "the markers, or run `memkit repair --write` on the file to keep both sides."
+                    f"{note.line}. Finish the merge first, with `memkit resolve` on the file."
                 )
 
     def _graph_in(self, data: bytes | None) -> Graph:

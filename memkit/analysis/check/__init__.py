@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from memkit.analysis.check import compatibility, drift, exposure, structure
-from memkit.analysis.check.finding import SEVERITIES, Finding
+from memkit.analysis.check.finding import SEVERITIES, Finding, advised_to_resolve
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.files import last_seen
 from memkit.graph.graph import Graph, contents_of
@@ -75,5 +75,7 @@ def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET)
     ]
     slow = len(contents.entities) > 200_000
     found = [f for family in with_progress(families, "Checking", show=slow) for f in family]
+    if any(note.code == "conflict-marker" for note in contents.notes):
+        found = [advised_to_resolve(finding) for finding in found]
     found.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     return [finding._replace(subject=masked(finding.subject)) for finding in found]

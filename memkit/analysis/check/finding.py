@@ -8,6 +8,10 @@ from memkit.text.words import listing, quoted
 
 SEVERITIES = ("error", "warning", "info")
 REPAIR = "Run memkit.repair, then memkit.save."
+RESOLVE = (
+    "First finish the merge with `memkit resolve FILE`, which keeps deletions deleted. "
+    "With `memkit merge-driver` set up, git leaves no markers."
+)
 PLACEHOLDER_CAVEAT = (
     "A placeholder takes the name, so a server will skip the agent's later create_entities for it."
 )
@@ -20,6 +24,11 @@ class Finding(NamedTuple):
     subject: str
     message: str
     fix: str
+
+
+def advised_to_resolve(finding: Finding) -> Finding:
+    """In a file with conflict markers, `repair` would bring back what either side deleted."""
+    return finding._replace(fix=RESOLVE) if "memkit.repair" in finding.fix else finding
 
 
 def show(text: str, width: int = 60) -> str:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from memkit.analysis.check.finding import (
     PLACEHOLDER_CAVEAT,
     REPAIR,
+    RESOLVE,
     Finding,
     as_code,
     show,
@@ -31,6 +32,11 @@ def _from_note(note: Note, contents: Contents) -> Finding | None:
     place = f"line {note.line}" if note.line else "a record"
     quotation = f"{note.message} It reads {show(note.text, 100)}."
     set_aside = "memkit.save keeps it in a .rejected file; mend it by hand if it matters."
+    if note.code == "conflict-marker":
+        set_aside = RESOLVE
+    if note.code == "merge-conflict":
+        fix = "Decide which side is right, and edit the graph if need be."
+        return Finding("merge-conflict", "warning", None, "the merge", note.message, fix)
     if contents.raw is None:
         # No file is as this graph is, and the one that save writes will be clean.
         unread = Finding("set-aside", "info", note.line, place, quotation, set_aside)

@@ -1,0 +1,209 @@
+"""Three-way merges, of graphs and in real git repositories."""
+
+import shlex
+import subprocess
+import sys
+import warnings
+
+import pytest
+from hypothesis import given, strategies as st
+from support import cli, entity, graph, graphs, jsonl, line, npm, relation
+
+import memkit
+from memkit.graph.graph import contents_of
+
+DB = entity("db", "service", "Runs Postgres", "password=hunter22")
+OLD, API = entity("old", "service", "Retired"), entity("api", "service", "In Go")
+LINKS = [relation("api", "uses", "db"), relation("api", "replaces", "old")]
+BASE = [DB, OLD, API, *LINKS]
+CLEANED = [entity("db", "service", "Runs Postgres"), API, LINKS[0]]
+LEARNED = [{**DB, "observations": [*DB["observations"], "Has a replica"]}, OLD, API, *LINKS]
+MERGED = [entity("db", "service", "Runs Postgres", "Has a replica"), API, LINKS[0]]
+REVIVED = [DB, entity("old", "service", "Retired", "Back in use"), API, *LINKS]
+
+
+def merged(ours, theirs, base=BASE):
+    """Merge both ways round, which must agree. Gives the result and its conflicts."""
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        one, other = (
+            memkit.combine(graph(*a), graph(*b), base=graph(*base))
+            for a, b in [(ours, theirs), (theirs, ours)]
+        )
+    conflicts = one.notes.message[one.notes.code == "merge-conflict"].tolist()
+    assert not memkit.diff(one, other)
+    assert sum("conflict" in str(warning.message) for warning in caught) == 2 * bool(conflicts)
+    return one, conflicts
+
+
+def test_deletions_stay_deleted_and_additions_stay():
+    assert merged(CLEANED, LEARNED) == (graph(*MERGED), [])
+
+
+@pytest.mark.parametrize(
+    "theirs",
+    [
+        REVIVED,
+        [*BASE, relation("db", "backs", "old")],
+        [DB, {**OLD, "entityType": "archive"}, API, *LINKS],
+        [DB, {**OLD, "owner": "Ada"}, API, *LINKS],
+    ],
+    ids=["observation", "relation", "type", "field"],
+)
+def test_an_entity_that_one_side_added_to_is_kept_with_its_relations(theirs):
+    result, conflicts = merged(CLEANED, theirs)
+    assert not memkit.diff(result, graph(CLEANED[0], *theirs[1:]))
+    assert len(conflicts) == 1 and '"old"' in conflicts[0]
+    assert "merge-conflict" in set(memkit.check(result).code)
+
+
+def test_deleting_from_a_deleted_entity_is_no_conflict():
+    assert merged(CLEANED, [DB, entity("old", "service"), API, *LINKS]) == (graph(*CLEANED), [])
+
+
+def test_types_and_fields_merge_one_by_one():
+    result, conflicts = merged(
+        [entity("a", "new", x=1, y=5)],
+        [entity("a", "old", x=2, y=1, z=1, w=1)],
+        base=[entity("a", "old", x=1, y=1, z=1)],
+    )
+    assert (result, conflicts) == (graph(entity("a", "new", x=2, y=5, w=1)), [])
+
+
+def test_two_new_types_are_both_kept():
+    result, conflicts = merged([entity("a", "z")], [entity("a", "y")], base=[entity("a", "x")])
+    assert result == graph(entity("a", "y", mergedFrom=[{"entityType": "z"}]))
+    assert '"y"' in conflicts[0] and '"z"' in conflicts[0]
+
+
+def test_the_fields_of_observations_and_relations_merge():
+    def version(text_fields, **fields):
+        return [entity("a", "t", {"text": "x", **text_fields}), relation("a", "r", "a", **fields)]
+
+    result, _ = merged(version({"p": 1}, v=1), version({"q": 2}, w=2), base=version({}))
+    assert result == graph(*version({"p": 1, "q": 2}, v=1, w=2))
+
+
+def test_foreign_records_come_and_go(tmp_path):
+    kept, gone, new = ({"type": "_" + name} for name in ("kept", "gone", "new"))
+    result, _ = merged([kept, gone, *LEARNED], [kept, new, *CLEANED], base=[kept, gone, *BASE])
+    saved = memkit.save(result, tmp_path / "m.jsonl").path
+    assert saved.read_text() == jsonl(kept, new, *MERGED)
+
+
+@pytest.mark.parametrize(
+    "damaged",
+    [jsonl(DB) + line(OLD)[:-9] + "\n" + jsonl(API, *LINKS), jsonl(DB) + line(OLD)[:25]],
+    ids=["one line", "the end"],
+)
+def test_damage_is_not_taken_for_deletion(damaged):
+    with pytest.warns(memkit.MemkitWarning, match="damaged on one side"):
+        result = memkit.combine(graph(*LEARNED), memkit.loads(damaged), base=graph(*BASE))
+    assert result == graph(*LEARNED)
+
+
+def test_it_takes_two_sides():
+    with pytest.raises(memkit.UsageError, match="ours and theirs"):
+        memkit.combine(graph(), base=graph())
+
+
+@given(graphs, graphs)
+def test_merging_with_the_base_changes_nothing(base, side):
+    assert memkit.combine(side, base, base=base) == side == memkit.combine(base, side, base=base)
+
+
+few = st.sampled_from("abc")
+versions = st.builds(
+    lambda entities, relations: graph(*entities, *relations),
+    st.lists(st.builds(lambda n, t, o, x: entity(n, t, *o, x=x), few, few, st.lists(few), few)),
+    st.lists(st.builds(relation, few, st.just("r"), few), max_size=3),
+)
+
+
+@given(versions, versions, versions)
+def test_properties_of_any_merge(base, ours, theirs):
+    one, other = memkit.combine(ours, theirs, base=base), memkit.combine(theirs, ours, base=base)
+    was, left, right, now = (set(contents_of(g).facts()) for g in (base, ours, theirs, one))
+    assert now == set(contents_of(other).facts())
+    assert not memkit.diff(memkit.repair(one), memkit.repair(other))
+    sure = (left & right) | (left - was) | (right - was)
+    assert sure <= now <= left | right
+    assert now == sure or "merge-conflict" in set(one.notes.code)
+
+
+def branches(repo, ours, theirs, *, driver):
+    if driver:
+        (repo.folder / ".gitattributes").write_text("memory.jsonl merge=memkit\n")
+        command = f"{shlex.quote(sys.executable)} -m memkit merge-driver %O %A %B"
+        repo.git("config", "merge.memkit.driver", command)
+    repo.commit("base", jsonl(*BASE))
+    repo.git("switch", "-c", "other")
+    repo.commit("theirs", theirs)
+    repo.git("switch", "main")
+    repo.commit("ours", ours)
+
+
+def stops(repo, *command):
+    with pytest.raises(subprocess.CalledProcessError):
+        repo.git(*command)
+
+
+@pytest.mark.parametrize("command", ["merge", "rebase"])
+def test_git_merges_through_the_driver(repo, command):
+    branches(repo, jsonl(*CLEANED), jsonl(*LEARNED), driver=True)
+    repo.git(command, "other")
+    assert repo.file.read_text() == jsonl(*MERGED)
+    assert repo.git("status", "--porcelain", "--ignored") == ""
+
+
+def test_a_true_conflict_stops_git_and_leaves_a_file_that_a_real_server_reads(repo, capfd):
+    branches(repo, jsonl(*CLEANED), jsonl(*REVIVED) + '{"type":"entity","na', driver=True)
+    stops(repo, "merge", "other")
+    said = capfd.readouterr().err
+    assert '"old" was deleted on one side' in said and "left out unread text" in said
+    with memkit.connect(npm("2026.8.31"), repo.file) as server:
+        reply = server.call("read_graph", {})["result"]["structuredContent"]
+    assert sorted(e["name"] for e in reply["entities"]) == ["api", "db", "old"]
+
+
+@pytest.mark.parametrize("broken", ["ours", "theirs"])
+def test_a_side_that_is_no_memory_deletes_nothing(tmp_path, broken):
+    texts = {"base": jsonl(*BASE), "ours": jsonl(*LEARNED), "theirs": jsonl(*LEARNED)}
+    for name, text in (texts | {broken: "# Notes\nNot a memory\n"}).items():
+        (tmp_path / name).write_text(text)
+    done = cli("merge-driver", *texts, cwd=tmp_path)
+    assert done.returncode == 1 and "cannot be read" in done.stderr
+    assert (tmp_path / "ours").read_text() == jsonl(*LEARNED)
+
+
+@pytest.mark.parametrize("command", ["merge", "rebase"])
+def test_check_points_to_resolve_which_mends_the_markers(repo, command):
+    branches(repo, jsonl(*CLEANED), jsonl(*LEARNED), driver=False)
+    stops(repo, command, "other")
+    marked = repo.file.read_text()
+    fixes = " ".join(memkit.check(memkit.load(repo.file)).fix)
+    assert "memkit resolve" in fixes and "memkit.repair" not in fixes
+    preview = cli("resolve", repo.file, "--dry-run")
+    assert "observation db" in preview.stdout and "hunter22" not in preview.stdout
+    assert repo.file.read_text() == marked
+    assert cli("resolve", repo.file).returncode == 0
+    assert repo.file.read_text() == jsonl(*MERGED)
+    assert [backup.read_text() for backup in repo.folder.glob("*.bak")] == [marked]
+
+
+def test_resolve_keeps_what_was_done_after_git_stopped(repo):
+    branches(repo, jsonl(*CLEANED), jsonl(*LEARNED), driver=False)
+    stops(repo, "merge", "other")
+    repo.file.write_text(repo.file.read_text().replace("In Go", "In Rust") + jsonl(entity("new")))
+    cli("resolve", repo.file)
+    expected = graph(MERGED[0], entity("api", "service", "In Rust"), entity("new"), LINKS[0])
+    assert memkit.load(repo.file, strict=True) == expected
+
+
+def test_resolve_reports_a_true_conflict_and_needs_a_merge(repo):
+    branches(repo, jsonl(*CLEANED), jsonl(*REVIVED), driver=False)
+    assert "no merge of" in cli("resolve", repo.file).stderr
+    stops(repo, "merge", "other")
+    done = cli("resolve", repo.file)
+    assert done.returncode == 1 and "Conflict: The entity" in done.stdout
+    assert not memkit.diff(memkit.load(repo.file, strict=True), graph(CLEANED[0], *REVIVED[1:]))
