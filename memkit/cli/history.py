@@ -53,7 +53,8 @@ def log(
     rev: Annotated[str | None, typer.Option("--rev", "-r", help="Up to here, or A..B.")] = None,
 ) -> None:
     """List the commits that changed a memory, and flag mass deletions."""
-    from memkit.analysis.history import Summary, entries_of, headline, summarise
+    from memkit.analysis.history import entries_of, headline
+    from memkit.analysis.history.entries import Summary, summarise
     from memkit.files.discovery import the_only_file
 
     if blame and lost:
