@@ -49,7 +49,9 @@ class Command(NamedTuple):
 
     def in_folder(self, name: str) -> "Command":
         is_known = UNKNOWN not in name and (self.folder is not None or Path(name).is_absolute())
-        return self._replace(folder=(self.folder or Path()) / name if is_known else None)
+        # A shell takes ".." off the path as it is written, without looking at the disk.
+        folder = Path(os.path.normpath((self.folder or Path()) / name))
+        return self._replace(folder=folder if is_known else None)
 
 
 def unwrap(command: Command) -> Command:
