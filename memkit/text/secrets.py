@@ -33,6 +33,13 @@ _KINDS = {
     "a signed token": (("eyj",), _START + r"(eyJ[\w-]{8,2000}\.[\w-]{8,}\.[\w-]*)"),
     "a bearer token": (("bearer ",), r"(?i:bearer) +((?=[\w.~+/-]{0,60}\d)[\w.~+/-]{16,}=*)"),
     "a password in a URL": (("://",), r"://[^\s:/@]{0,100}:([^\s/]{3,200})@"),
+    # After an equals sign, or beside a user name, even a plain word is a password.
+    "a password": (
+        ("pass", "pwd"),
+        r"(?i:(?:pass(?:word|wd|phrase)|(?<=[;_])pwd)=|(?:user(?:[ _]?name)?|login|e-?mail)"
+        r"\\?[\"']? ?[:=] *\S{1,60} ?(?:and |/ )?[\"']?pass(?:word|wd)?\\?[\"']? ?[:=] *)"
+        r"\\?[\"'`]?([^\s\"'`]{3,})",
+    ),
     "a password or key": (
         ("pass", "secret", "token", "key"),
         rf"(?i:{_PASSWORD_WORDS})(?: for [\w .-]{{1,30}}?)?[\"']? ?(?:[:=]| is:?) *[\"'`]?"
@@ -40,34 +47,44 @@ _KINDS = {
     ),
 }
 _PATTERNS = {kind: re.compile(pattern) for kind, (_, pattern) in _KINDS.items()}
-_KIND_OF_HINT = {hint: kind for kind, (hints, _) in _KINDS.items() for hint in hints}
+_HINTS = tuple(dict.fromkeys(hint for hints, _ in _KINDS.values() for hint in hints))
 _STAND_IN = re.compile(
-    r"[$<{\[(*%~/]|\.{1,2}/|https?:|your|xxx|(?:pass(?:word)?|secret)$|.*(?:\.\.\.|\(|env\b)", re.I
+    r"[$<{\[(*%~/]|\.{1,2}/|https?:|your|xxx|(?:true|false|null|none|str|string)$"
+    r"|.*(?:\.\.\.|\(|env\b)",
+    re.I,
 )
+_GENERIC = re.compile(r"pass(?:word)?|secret", re.I)
+# In `login(password=password)` the value is a variable.
+_INSIDE_A_CALL = re.compile(r"\w\([^()]*$")
+_SENTENCE_END = ".,;)\\"
 _WORDS_OR_NUMBER = re.compile(
     r"[A-Za-z]+(?:[-_./][A-Za-z]+)*|[\d,.]+[A-Za-z-]{0,8}|[A-Z]{2,3}-?\d{3}"
 )
 
 
-def hints_in(text: str, among: Iterable[str] = _KIND_OF_HINT) -> list[str]:
+def hints_in(text: str, among: Iterable[str] = _HINTS) -> list[str]:
     """List the hints that the text holds. Most text has none, and needs no closer look."""
     lowered = text.lower()
     return [hint for hint in among if hint in lowered]
 
 
-def secrets_in(text: str, hints: Iterable[str] = _KIND_OF_HINT) -> Iterator[tuple[str, int, int]]:
+def secrets_in(text: str, hints: Iterable[str] = _HINTS) -> Iterator[tuple[str, int, int]]:
     """The kind, start and end of each likely secret. Fewer `hints` make it quicker."""
-    for kind in dict.fromkeys(_KIND_OF_HINT[hint] for hint in hints_in(text, hints)):
+    if not (present := set(hints_in(text, hints))):
+        return
+    for kind in (
+        kind for kind, (its_hints, _) in _KINDS.items() if present.intersection(its_hints)
+    ):
         for found in _PATTERNS[kind].finditer(text):
             if not kind.startswith("a password") or _is_plausible(kind, found):
-                yield kind, *found.span(1)
+                yield kind, found.start(1), found.start(1) + len(found[1].rstrip(_SENTENCE_END))
 
 
 def masked(text: str) -> str:
     """Replace each likely secret by a mask.
 
     >>> masked("Staging password: hunter22, token is refreshed daily")
-    'Staging password: [masked] token is refreshed daily'
+    'Staging password: [masked], token is refreshed daily'
     """
     pieces, position = [], 0
     for start, end in sorted((start, end) for _, start, end in secrets_in(text)):
@@ -79,9 +96,18 @@ def masked(text: str) -> str:
 
 def _is_plausible(kind: str, found: re.Match[str]) -> bool:
     """Not a placeholder, and not prose such as "token is refreshed" or "token: 15-minute"."""
-    value = found[1].rstrip(".,;)")
-    if _STAND_IN.match(value):
+    value = found[1].rstrip(_SENTENCE_END)
+    if not value or _STAND_IN.match(found[1]) or _STAND_IN.match(value):
         return False
+    before = found.string[max(0, found.start(1) - 200) : found.start(1)]
+    if (
+        before.endswith("=")
+        and re.fullmatch(r"[A-Za-z_.]+", value)
+        and _INSIDE_A_CALL.search(before)
+    ):
+        return False
+    if kind == "a password" or _GENERIC.fullmatch(value):
+        return kind == "a password"
     assigned = re.match(r"(?i)pass\w+[\"']?(?:=|: *[\"'\d])", found[0])
     long_and_mixed = len(value) >= 24 and value.isalpha() and len(re.findall("[A-Z]", value)) > 8
     plain = _WORDS_OR_NUMBER.fullmatch(value)

@@ -11,6 +11,7 @@ import ftfy
 from memkit.analysis.check.finding import Finding, show
 from memkit.graph.contents import Contents
 from memkit.text.jsontext import SURROGATE, to_json
+from memkit.text.personal_data import personal_data_in
 from memkit.text.secrets import hints_in, secrets_in
 from memkit.text.words import arrow, count, listing
 
@@ -36,9 +37,10 @@ def findings(contents: Contents, token_budget: int) -> Iterator[Finding]:
         if hints and (found := _secret_kinds(text, hints)):
             has_secrets = True
             message = f"It seems to hold {listing(found)}, which every read hands to the model."
-            fix = "Revoke it, then delete it here, and from backups and git history."
+            fix = "Revoke it, then remove it with memkit.redact, and from backups and git history."
             yield Finding("likely-secret", "warning", line, subject, message, fix)
         yield from _odd_characters(line, subject, text)
+    yield from _personal_data(places)
     yield from _permissions(contents, "warning" if has_secrets else "info")
     if contents.tokens > token_budget:
         message = f"read_graph costs an estimated {contents.tokens:,} tokens; "
@@ -68,6 +70,14 @@ def _secret_kinds(text: str, hints: list[str]) -> list[str]:
     for kind, start, _ in secrets_in(text, hints):
         kinds.setdefault(start, kind)
     return list(dict.fromkeys(kinds.values()))
+
+
+def _personal_data(places: list[tuple[int | None, str, str]]) -> Iterator[Finding]:
+    for line, subject, text in places:
+        if kinds := list(dict.fromkeys(kind for kind, _, _ in personal_data_in(text))):
+            message = f"It holds {' and '.join(kinds)}."
+            fix = "Before you share or commit the file, replace it with memkit.redact."
+            yield Finding("personal-data", "info", line, subject, message, fix)
 
 
 def _odd_characters(line: int | None, subject: str, text: str) -> Iterator[Finding]:
