@@ -14,7 +14,7 @@ from memkit.graph.graph import Graph, graph_of
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike, resolve
 from memkit.text import html
-from memkit.text.words import count, difference, shorten, visible
+from memkit.text.words import count, difference, shorten
 from memkit.tools.arguments import ABSENT
 from memkit.tools.dispatch import READERS, run
 from memkit.tools.output import dumps
@@ -79,7 +79,7 @@ class Comparison:
         return difference(next(sides), next(sides), "model", "process")
 
     def __repr__(self) -> str:
-        return "\n".join([self._headline(), *(visible(line)[:200] for line in self._lines())])
+        return "\n".join([self._headline(), *(shorten(line, 200) for line in self._lines())])
 
     def _repr_html_(self) -> str:
         return html.view(self._headline(), html.preformatted(self._lines()))

@@ -175,7 +175,7 @@ def _labels(
                 if holders > 1:
                     scores[term] += weight * holders * holders / len(rows) / total[term]
         hub = max((names[row] for row in rows), key=contents.degree)
-        label = _label(scores, words) or shorten(masked(hub), _LONGEST_LABEL)
+        label = _label(scores, words) or shorten(hub, _LONGEST_LABEL)
         while label in (*labels, UNRELATED):
             label = f"{label} ({len(labels) + 1})"
         labels.append(label)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 from difflib import unified_diff
 from itertools import islice
 
+from memkit.text.secrets import masked
+
 # Characters that move a cursor, reorder their neighbours, cannot be seen or cannot be encoded.
 # The joiners U+200C and U+200D are left alone: emoji and several scripts need them.
 _UNSAFE = re.compile(
@@ -23,7 +25,9 @@ def visible(text: str) -> str:
 
 
 def shorten(text: str, width: int = 80) -> str:
-    shown = visible(text[: width + 1])
+    """Fit stored text into a summary. Notebooks save what they show, so secrets are masked."""
+    # The mask comes first, because half a secret would no longer be recognised.
+    shown = visible(masked(text)[: width + 1])
     return shown if len(shown) <= width else shown[: width - 1] + "…"
 
 

@@ -82,7 +82,7 @@ class Outcome:
         return {"result": result}
 
     def __repr__(self) -> str:
-        gist = shorten(" ".join(self.text[:400].split()), 70)
+        gist = shorten(" ".join(self.text[:4000].split()), 70)
         verb = "gave" if self.error is None else "failed:"
         return f"<Outcome: {shorten(self.tool)} as {self.server} {verb} {gist}>"
 

@@ -32,8 +32,7 @@ def advised_to_resolve(finding: Finding) -> Finding:
 
 
 def show(text: str, width: int = 60) -> str:
-    # Masked before it is shortened: half a secret would no longer be recognised.
-    return quoted(masked(text), width)
+    return quoted(text, width)
 
 
 def as_code(text: str) -> str:

@@ -17,7 +17,7 @@ from memkit.analysis.diff.renames import likely_renames
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import FACT_KINDS, Triple
 from memkit.text import html
-from memkit.text.words import count, visible
+from memkit.text.words import count, shorten, visible
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -110,7 +110,7 @@ class Diff:
 
     def __repr__(self) -> str:
         first, *others = islice(lines_of(self), _MOST_IN_REPR + 1)
-        lines = [visible(first), *(visible(line[:160]) for line in others)]
+        lines = [visible(first), *(shorten(line, 160) for line in others)]
         rest = len(self) - _MOST_IN_REPR
         return "\n".join([*lines, f"… and {rest:,} more"] if rest > 0 else lines)
 

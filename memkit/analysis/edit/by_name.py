@@ -10,7 +10,6 @@ from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Entity, Relation
-from memkit.text.secrets import masked
 from memkit.text.words import quoted, shorten
 
 
@@ -50,8 +49,8 @@ def reword(graph: Graph, entity: str, old: str, new: str) -> Graph:
         raise UsageError(f"No entity is named {quoted(entity)}. Names are exact; see .entities.")
     if old not in (texts := contents.observations_of(entity)):
         nearest = process.extractOne(old, texts)
-        hint = f"The nearest is {quoted(masked(nearest[0]), 200)}." if nearest else "It has none."
-        raise UsageError(f"{quoted(entity)} has no observation {quoted(masked(old))}. {hint}")
+        hint = f"The nearest is {quoted(nearest[0], 200)}." if nearest else "It has none."
+        raise UsageError(f"{quoted(entity)} has no observation {quoted(old)}. {hint}")
     entities = list(contents.entities)
     for row in contents.rows_named(entity):
         if old in entities[row].observations:

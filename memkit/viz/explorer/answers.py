@@ -8,6 +8,7 @@ from memkit.analysis.search.subgraph import Subgraph, selection_of, spans_in
 from memkit.graph.contents import Contents
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
+from memkit.text.secrets import masked
 from memkit.text.words import count, quoted_listing, visible
 from memkit.viz import scene
 from memkit.viz.explorer.drawing import Drawing
@@ -57,11 +58,12 @@ def detail(contents: Contents, name: str, search: Subgraph | None) -> Json:
 def _excerpts(search: Subgraph) -> dict[str, list[list[str]]]:
     found: dict[str, list[list[str]]] = defaultdict(list)
     for entity in selection_of(search).entities:
-        for text in (entity.entity_type, *entity.observations):
+        for stored in (entity.entity_type, *entity.observations):
             if len(found[entity.name]) == _MOST_EXCERPTS:
                 break
             # Ranking chose each observation, even one that has no word of the query.
-            chosen = isinstance(search, Ranking) and text in entity.observations
+            chosen = isinstance(search, Ranking) and stored in entity.observations
+            text = masked(stored)
             if span := next(spans_in(search, text), (0, 0) if chosen else ()):
                 start, end = max(0, span[0] - _BEFORE), span[1] + _AFTER
                 part = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
@@ -71,7 +73,7 @@ def _excerpts(search: Subgraph) -> dict[str, list[list[str]]]:
 
 def _pieces(text: str, search: Subgraph | None) -> Iterator[str]:
     """Cut the text so that every second piece is a match."""
-    position = 0
+    text, position = masked(text), 0
     for start, end in spans_in(search, text) if search else ():
         yield from (_shown(text[position:start]), _shown(text[max(start, position) : end]))
         position = end
