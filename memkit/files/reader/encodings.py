@@ -2,6 +2,7 @@
 
 import codecs
 import re
+from collections.abc import Iterator
 
 from memkit.errors import FormatError, UsageError
 from memkit.files.reader.windows_1252 import looks_western
@@ -99,6 +100,20 @@ def to_text(data: bytes, first_line: int, notes: list[Note]) -> str:
         message = "Bytes that are not UTF-8 were read as Windows-1252; if wrong, pass encoding=."
         notes.append(Note(first_line + legacy[0], "encoding", message, lines[legacy[0]].strip()))
     return "\n".join(lines)
+
+
+def stretches(data: bytes) -> Iterator[tuple[bytes, str]]:
+    """Cut a file into parts of one encoding each, for a caller that has to write them back."""
+    if (wide := _wide_encoding(data)) and not _UTF8_RECORD.search(data):
+        whole = len(data) - len(data) % (2 if "16" in wide else 4)
+        yield from ((data[:whole], wide), (data[whole:], "utf-8"))
+        return
+    position = 0
+    for found in _WIDE_LINES.finditer(data) if b"\0" in data else ():
+        yield data[position : found.start()], "utf-8"
+        yield found[0], "utf-16-be" if found["be"] else "utf-16-le"
+        position = found.end()
+    yield data[position:], "utf-8"
 
 
 def _is_cut_utf8(line: str) -> bool:
