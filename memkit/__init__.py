@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from memkit.analysis.diff import Diff as Diff, diff as diff
     from memkit.analysis.edit.by_name import merge as merge, rename as rename, reword as reword
     from memkit.analysis.edit.combine import combine as combine
+    from memkit.analysis.edit.redact import redact as redact
     from memkit.analysis.edit.repair import repair as repair
     from memkit.analysis.history import History as History, history as history
     from memkit.analysis.search.explain import Explanation as Explanation, explain as explain
@@ -78,6 +79,7 @@ _HOMES = {
     "analysis.diff": ["Diff", "diff"],
     "analysis.edit.by_name": ["merge", "rename", "reword"],
     "analysis.edit.combine": ["combine"],
+    "analysis.edit.redact": ["redact"],
     "analysis.edit.repair": ["repair"],
     "analysis.history": ["History", "history"],
     "analysis.search.explain": ["Explanation", "explain"],

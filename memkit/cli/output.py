@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
+from memkit.errors import UsageError
 from memkit.text.secrets import masked
 from memkit.text.words import shorten, visible
 
@@ -23,6 +24,8 @@ File = Annotated[
     Path | None, typer.Argument(help="The memory file; by default the one that is found.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
+Write = Annotated[bool, typer.Option("--write", help="Replace the file, keeping a backup.")]
+Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write here instead.")]
 Server = Annotated[str, typer.Option(help="The release to model, such as 2026.8.31.")]
 
 Model = Annotated[
@@ -30,6 +33,13 @@ Model = Annotated[
 ]
 
 _STYLES = {"pass": "green", "fail": "red", "error": "red", "warning": "yellow", "skipped": "dim"}
+
+
+def destination(file: Path, write: bool, output: Path | None) -> Path | None:
+    """Return where an edit is to be saved. None means that it is only shown."""
+    if write and output:
+        raise UsageError("--write and --output exclude each other. Pass one of them.")
+    return file if write else output
 
 
 def say(*lines: str) -> None:

@@ -1,19 +1,17 @@
 """`memkit repair`."""
 
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, File, print_json, say
-from memkit.errors import UsageError
+from memkit.cli.output import AsJson, File, Output, Write, destination, print_json, say
 
 
 def repair(
     file: File = None,
-    write: Annotated[bool, typer.Option("--write", help="Replace it, keeping a backup.")] = False,
-    output: Annotated[Path | None, typer.Option("--output", "-o", help="Write here.")] = None,
+    write: Write = False,
+    output: Output = None,
     placeholders: Annotated[
         bool,
         typer.Option(
@@ -31,14 +29,11 @@ def repair(
     from memkit.graph.graph import contents_of
     from memkit.text.secrets import masked
 
-    if write and output:
-        raise UsageError("--write and --output exclude each other. Pass one of them.")
     file = file or the_only_file()
-    graph = memkit.load(file)
+    target, graph = destination(file, write, output), memkit.load(file)
     (repaired, steps), contents = repair_and_report(graph, placeholders), contents_of(graph)
     difference = memkit.diff(graph, repaired)
-    destination = file if write else output
-    saved = memkit.save(repaired, destination) if destination else None
+    saved = memkit.save(repaired, target) if target else None
     if as_json:
         changes = [
             {key: text and masked(text) for key, text in change._asdict().items()}

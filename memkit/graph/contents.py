@@ -31,6 +31,10 @@ def digest_of(data: bytes | None) -> str | None:
     return None if data is None else xxhash.xxh3_128_hexdigest(data)
 
 
+def digest_of_text(text: str) -> str | None:
+    return digest_of(text.encode("utf-8", "surrogatepass"))
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Contents:
     entities: tuple[Entity, ...] = ()
@@ -43,6 +47,8 @@ class Contents:
     edited: bool = False
     # How foreign and unread text stood in the file, by line number, with all its spacing.
     verbatim: Mapping[tuple[int | None, str], str] = field(default_factory=dict)
+    # Digests of the foreign and unread text that `redact` rewrote. It must not be kept for safety.
+    rewritten: frozenset[str | None] = frozenset()
 
     def changed(
         self, entities: Iterable[Entity] | None = None, relations: Iterable[Relation] | None = None
@@ -76,6 +82,12 @@ class Contents:
     def other_text(self) -> list[str]:
         """What the file holds beside the graph."""
         return [text for _, text in self.numbered_other_text()]
+
+    def other_text_missing_from(self, later: "Contents") -> list[str]:
+        """List the foreign and unread text that a later version has neither kept nor rewritten."""
+        kept = set(later.other_text())
+        gone = (text for text in self.other_text() if text not in kept)
+        return [text for text in gone if digest_of_text(text) not in later.rewritten]
 
     def other_lines(self) -> list[str]:
         """The same as a server finds it: whole lines, without the blank ones."""

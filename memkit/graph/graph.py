@@ -214,6 +214,7 @@ class Graph:
             "origin": held.origin and (str(held.origin.path), held.origin.digest),
             "raw": held.raw,
             "edited": held.edited,
+            "rewritten": list(held.rewritten),
         }
         return _unpickle, (state,)
 
@@ -332,5 +333,6 @@ def _unpickle(state: dict[str, Any]) -> Graph:
             origin and Origin(Path(origin[0]), origin[1]),
             state["raw"],
             state.get("edited", state["raw"] is None),
+            rewritten=frozenset(state.get("rewritten", ())),
         )
     )

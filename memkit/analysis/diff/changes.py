@@ -80,10 +80,10 @@ def dropped_beside_the_facts(
         if lost:
             keys = quoted_listing(list(dict.fromkeys(key for _, key in lost)), 3)
             yield f"{count(len(lost), 'extra field')} ({keys})"
-    remaining = set(new.other_text())
-    if foreign := sum(to_json(record.fields) not in remaining for record in old.foreign):
+    gone = set(old.other_text_missing_from(new))
+    if foreign := sum(to_json(record.fields) in gone for record in old.foreign):
         yield count(foreign, "foreign record")
-    if unread := sum(note.unread and note.text not in remaining for note in old.notes):
+    if unread := sum(note.unread and note.text in gone for note in old.notes):
         yield f"{count(unread, 'piece')} of unread text"
 
 

@@ -13,7 +13,6 @@ from memkit.files.writer.jsonl import read_back, render
 from memkit.graph.contents import Contents, Origin, digest_of
 from memkit.graph.graph import Graph, contents_of, remember_origin
 from memkit.text import html
-from memkit.text.secrets import masked
 from memkit.text.words import count, quoted_listing
 
 
@@ -144,12 +143,11 @@ def _left_out(old_data: bytes, new: Contents) -> list[str]:
         old = read_bytes(old_data)
     except FormatError:
         return []  # it was no memory, and the backup has all of it
-    carried = set(new.other_text())
-    return [text for text in old.other_text() if text not in carried]
+    return old.other_text_missing_from(new)
 
 
 def _say_left_out(texts: tuple[str, ...]) -> str:
-    examples = quoted_listing([masked(text) for text in texts], 2)
+    examples = quoted_listing(texts, 2)
     lines = count(len(texts), "line")
     return f"Left out {lines} of foreign or unread text that the old file had: {examples}."
 

@@ -1,0 +1,121 @@
+"""Finding, redacting and masking private text."""
+
+import pickle
+import re
+import warnings
+
+import pytest
+from support import CLEAN, cli, entity, graph, jsonl, relation
+
+import memkit
+
+TOKEN = "ghp_aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY"
+
+
+@pytest.mark.parametrize(
+    ("text", "code", "redacted"),
+    [
+        ("username=user, password=password", "likely-secret", "username=user, password=[secret-1]"),
+        ("(user: root, password: toor).", "likely-secret", "(user: root, password: [secret-1])."),
+        ("DB_PWD=admin", "likely-secret", "DB_PWD=[secret-1]"),
+        ("pg://app:s3cret@db.acme.io/x", "likely-secret", "pg://app:[secret-1]@db.acme.io/x"),
+        ("In /Users/sam/work, with sam", "personal-data", "In /Users/[user-1]/work, with sam"),
+        ("file:///home/user.", "personal-data", "file:///home/[user-1]."),
+        (r"C:\Users\Sam Lee\x", "personal-data", r"C:\Users\[user-1]\x"),
+        ("/mnt/c/Users/sam/x", "personal-data", "/mnt/c/Users/[user-1]/x"),
+        ("Mail <sam.lee+x@mail.example.co.uk>.", "personal-data", "Mail <[email-1]>."),
+        ("담당자는sam@acme.kr입니다", "personal-data", "담당자는[email-1]입니다"),
+    ],
+)
+def test_check_reports_what_redact_replaces(text, code, redacted):
+    g = graph(entity("A", "t", text))
+    assert set(memkit.check(g).code) == {code, "isolated-entities"}
+    assert memkit.redact(g) == graph(entity("A", "t", redacted))
+    assert set(memkit.check(memkit.redact(g)).code) == {"isolated-entities"}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("git@github.com:acme/shop.git", "react@18.2.0", "logo@2x.png", "@app.route"),
+        *("https://acme.io/home/about", "src/home/view.ts", "/Users/<name>/x", "/home/$USER"),
+        *("login(user=user, password=password)", "remember_password=true", "Password: required"),
+        "login(email: string, password: string)",
+    ],
+)
+def test_the_rest_is_left_alone(text):
+    g = graph(entity("A", "t", text))
+    assert memkit.redact(g) is g
+
+
+PRIVATE = (
+    jsonl(
+        {"type": "_owner", "mail": "sam@acme.io"},
+        entity("sam@acme.io", "person", {"text": f"Uses {TOKEN}", "by": "kim@acme.io"}),
+        entity("db", "Müller's", "password: hunter22", "Try hunter22", password=123456789),
+        {"type": "entity", "name": "x", "observations": "/home/sam/x", "sam@acme.io": ["Müller"]},
+        relation("sam@acme.io", "runs", "db", note={"token": TOKEN}),
+    )
+    + f'{{"type":"entity","name":"M\\u00fcller","observations":["key\\n{TOKEN}'
+)
+ORIGINALS = re.compile("acme|ghp_|hunter22|123456789|/sam|ller")
+
+
+def test_every_place_is_redacted_with_the_same_placeholders(path):
+    path.write_text(PRIVATE)
+    g = memkit.load(path)
+    with pytest.warns(memkit.MemkitWarning, match="git history still hold"):
+        new = memkit.redact(g, "Müller")
+    assert new.relations.source[0] == new.entities.name[0] == "[email-1]"
+    assert new.observations.by[0] == "[email-2]"
+    assert new.relations.note[0]["token"] in new.observations.text[0]
+    assert new.notes.message[new.notes.code == "redacted"].str.contains("unread text").sum() == 2
+    assert "foreign" not in str(memkit.diff(g, new))
+    with warnings.catch_warnings():
+        warnings.simplefilter("error")
+        saved = memkit.save(new, path)
+    assert "_owner" in path.read_text() and saved.backup.read_text() == PRIVATE
+    pickled = pickle.dumps(new).decode("latin-1")
+    for text in (path.read_text(), saved.rejected.read_text(), new.notes.to_csv(), pickled):
+        assert not ORIGINALS.search(text)
+
+
+def test_a_second_redaction_takes_new_numbers():
+    g = graph(entity("A", "t", "[email-1]", "kim@acme.io", "Room 1"))
+    texts = memkit.redact(g, [r"\d"]).observations.text.tolist()
+    assert texts == ["[email-1]", "[email-2]", "Room [redacted-1]"]
+
+
+@pytest.mark.parametrize("pattern", ["(", 7])
+def test_a_bad_pattern(pattern):
+    with pytest.raises(memkit.UsageError, match="regular expression"):
+        memkit.redact(graph(), [pattern])
+
+
+def test_the_command_previews_and_writes_a_copy(path):
+    path.write_text(PRIVATE)
+    preview = cli("redact", path).stdout
+    assert "[email-1]" in preview and "git history" in preview and "ghp_" not in preview
+    cli("redact", path, "--pattern=Müller", "--output", copy := path.with_name("copy.jsonl"))
+    assert path.read_text() == PRIVATE and not ORIGINALS.search(copy.read_text())
+
+
+def test_summaries_mask_secrets_and_frames_keep_them(repo):
+    secret = f"deploy with {TOKEN} " + "and more " * 40
+    text = jsonl(entity(f"Key {TOKEN}", "t", secret), relation(f"Key {TOKEN}", "r", TOKEN))
+    repo.commit("one", CLEAN)
+    repo.commit(f"add {TOKEN}", text + f'{{"type":"entity","name":"{"x" * 260} {TOKEN}')
+    g, fake = memkit.load(repo.file), memkit.testing.FakeServer()
+    fake.call("create_entities", {"entities": [entity("a", "t", secret)]})
+    views = [
+        *(g, memkit.search(g, "deploy"), memkit.search(g, TOKEN[8:12]), memkit.rank(g, "deploy")),
+        *(memkit.explain(g, "deploy key"), memkit.diff(memkit.Graph(), g), memkit.check(g)),
+        *(memkit.history(repo.file), memkit.tools.read_graph(g), fake.log, memkit.replay(fake.log)),
+    ]
+    shown = [repr(view) + view._repr_html_() for view in views]
+    shown += [str(memkit.explore(g, "deploy").get_state()), cli("show", repo.file).stdout]
+    shown += [
+        text.get_text() for text in memkit.plot(g).figure.findobj(lambda a: hasattr(a, "get_text"))
+    ]
+    assert [text for text in shown if TOKEN[4:8] in text or TOKEN[-6:] in text] == []
+    assert g.observations.text[0] == secret and TOKEN in g.notes.text[0]
