@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from memkit.analysis.check.finding import Finding, as_code, show, show_all
-from memkit.analysis.check.lookalikes import groups, misspelt_pairs
+from memkit.analysis.check.lookalikes import groups, misspelt_pairs, name_variants
 from memkit.graph.contents import Contents
 from memkit.text.words import labelled_value, listing, name_key
 
@@ -35,7 +35,7 @@ def _names(contents: Contents) -> Iterator[Finding]:
         message = f"These names differ only {how}: {show_all(names)}."
         return Finding(code, severity, line, names[0], message, f"If they are one thing: {call}")
 
-    for names in groups(contents.first_row, name_key):
+    for names in name_variants(contents):
         yield finding("name-variants", "warning", names, "in case or separators")
     for pair in misspelt_pairs(contents.first_row, contents.first_row):
         yield finding("similar-names", "info", list(pair), "by one letter")
@@ -48,7 +48,7 @@ def _types(code: str, kind: str, uses: list[tuple[str, int | None]]) -> Iterator
         names.sort(key=lambda name: -times[name])
         spellings = listing([f"{show(name)} ({times[name]:,})" for name in names])
         message = f"{kind} types differ only in case or separators: {spellings}."
-        fix = f"Settle on {show(names[0])}: edit the frame, and pass it to graph.replace."
+        fix = f"Settle on {show(names[0])}: memkit.review proposes that, for memkit.apply."
         yield Finding(code, "info", first_lines[names[1]], names[0], message, fix)
 
 
@@ -66,7 +66,7 @@ def _conflicts(contents: Contents) -> Iterator[Finding]:
                     contents.entities[row].line,
                     name,
                     f"One label has {len(texts)} values: {show_all(list(texts.values()), 3)}.",
-                    "Delete or reword the stale one. The last is usually the newest.",
+                    "Delete the stale one, which is usually the first. memkit.review helps.",
                 )
 
 

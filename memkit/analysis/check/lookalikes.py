@@ -10,6 +10,12 @@ from memkit.text.words import name_key, word_parts
 _LONGEST_NAME, _LONGEST_WORD = 200, 30
 # With no other word to bear it out, "Jon" and "John" are two people.
 _SHORTEST_LONE_WORD = 5
+# A folder, a class or a table is often named after something that it is not.
+_NAMED_AFTER_THINGS = frozenset(
+    """directory dir folder file path script module class function method variable constant struct
+    table column branch""".split()  # noqa: SIM905
+)
+_NO_TYPE = {"", "unknown", "placeholder"}
 
 
 def groups(names: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
@@ -20,6 +26,27 @@ def groups(names: Iterable[str], key: Callable[[str], Hashable]) -> list[list[st
     return [group for shared, group in by_key.items() if shared and len(group) > 1]
 
 
+def name_variants(contents: Contents) -> list[list[str]]:
+    """Group the names that differ only in case or separators, and could be one thing."""
+
+    def key(name: str) -> Hashable:
+        return (plain := name_key(name)) and (plain, _kind_of_artefact(contents.type_of(name)))
+
+    return groups(contents.first_row, key)
+
+
+def _kind_of_artefact(entity_type: str | None) -> str | None:
+    """The directory `supabase` is not the technology `Supabase`."""
+    words = word_parts(entity_type or "")
+    last = words[-1].lower() if words else ""
+    return last if last in _NAMED_AFTER_THINGS else None
+
+
+def types_agree(one: str | None, other: str | None) -> bool:
+    keys = {name_key(entity_type or "").removesuffix("s") for entity_type in (one, other)}
+    return len(keys - _NO_TYPE) < 2
+
+
 def intended_entities(contents: Contents) -> dict[str, str]:
     """Map each undefined name that plainly means an entity to that entity's name."""
     if not contents.undefined:
@@ -28,8 +55,14 @@ def intended_entities(contents: Contents) -> dict[str, str]:
     for entity, name in misspelt_pairs([*defined, *contents.undefined], defined):
         if entity in defined and name not in defined:
             intended[name] = entity
-    by_key = {name_key(name): name for name in defined}
-    return intended | {n: by_key[name_key(n)] for n in contents.undefined if name_key(n) in by_key}
+    by_key = defaultdict(list)
+    for name in defined:
+        by_key[name_key(name)].append(name)
+    for name in contents.undefined:
+        candidates = by_key.get(name_key(name), []) if name_key(name) else []
+        if len({_kind_of_artefact(contents.type_of(each)) for each in candidates}) == 1:
+            intended[name] = candidates[-1]
+    return intended
 
 
 def misspelt_pairs(names: Iterable[str], defined: Container[str]) -> Iterator[tuple[str, str]]:
