@@ -95,8 +95,5 @@ def table(
 
 def _wrapping(cell: object) -> str:
     """Keep short cells on one line, so that long ones give way."""
-    return (
-        ";white-space:nowrap"
-        if len(str(cell)) <= 22
-        else f";min-width:{min(len(str(cell)) // 4, 16)}em"
-    )
+    length = len(cell.striptags() if isinstance(cell, Markup) else str(cell))
+    return ";white-space:nowrap" if length <= 22 else f";min-width:{min(length // 4, 16)}em"
