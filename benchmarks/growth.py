@@ -15,6 +15,8 @@ def rows(folder: Path) -> Iterator[Row]:
         "explain, {:,} undefined names": (5000, _explain),
         "restore, {:,} observations with extra fields": (5000, partial(_restore, folder)),
         "Frames, {:,} distinct extra keys": (1000, _frames),
+        "review, {:,} cluttered entities": (5000, _review),
+        "apply, all proposals for {:,} entities": (5000, _apply),
     }
     for title, (size, prepare) in cases.items():
         small, large = (seconds(prepare(n), runs=9) for n in (size // 10, size))
@@ -41,3 +43,25 @@ def _restore(folder: Path, size: int) -> Work:
 def _frames(size: int) -> Work:
     g = memkit.load([_entity(f"e{n}", [], **{f"key {n}": "x"}) for n in range(size)])
     return lambda: g.entities
+
+
+def _cluttered(size: int) -> memkit.Graph:
+    """Each pair of entities earns four proposals, beside the boilerplate that all have."""
+    texts: list[object] = ["Author: Sam", "Status: Open", "Status: Done", "In Go", "in Go."]
+    pairs = range(size // 2)
+    entities = [_entity(f"Data Service {n}", texts) for n in pairs]
+    entities += [_entity(f"data_service_{n}", []) for n in pairs]
+    ends = ({"from": f"DataService{n}", "to": "Data Service 0"} for n in pairs)
+    return memkit.load(
+        {"entities": entities, "relations": [e | {"relationType": "r"} for e in ends]}
+    )
+
+
+def _review(size: int) -> Work:
+    text = memkit.dumps(_cluttered(size))
+    return lambda: memkit.review(memkit.loads(text))
+
+
+def _apply(size: int) -> Work:
+    g = _cluttered(size)
+    return partial(memkit.apply, g, memkit.review(g))

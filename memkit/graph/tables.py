@@ -8,6 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from memkit.text import html
+from memkit.text.secrets import masked
 from memkit.text.words import count
 
 # Python's strings, not Arrow's: those cannot hold a lone surrogate and lower-case differently.
@@ -41,6 +42,10 @@ def from_columns(columns: Mapping[str, Any]) -> pd.DataFrame:
 
 class ProseFrame(pd.DataFrame):
     """A frame of sentences. A notebook shows them whole, where pandas would cut them short."""
+
+    def __repr__(self) -> str:
+        # A notebook saves this text beside the HTML.
+        return repr(pd.DataFrame(self).map(lambda c: masked(c) if isinstance(c, str) else c))
 
     def _repr_html_(self) -> str:
         rows = (

@@ -155,4 +155,4 @@ def _rewired(contents: Contents, old: Collection[str], new: str) -> list[Relatio
     relations = (
         replace(r, source=moved(r.source), target=moved(r.target)) for r in contents.relations
     )
-    return join_repeated_relations(relations, only_touching=new)
+    return join_repeated_relations(relations, only=lambda r: new in (r.source, r.target))

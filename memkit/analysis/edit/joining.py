@@ -1,7 +1,7 @@
 """Making one record of several, without losing what they disagree on."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 
 from msgspec.structs import replace
 
@@ -38,12 +38,12 @@ def _type_field(entity: Entity) -> Json:
 
 
 def join_repeated_relations(
-    relations: Iterable[Relation], only_touching: str | None = None
+    relations: Iterable[Relation], only: Callable[[Relation], bool] = lambda relation: True
 ) -> list[Relation]:
     firsts: dict[Hashable, Relation] = {}
     repeats = defaultdict(list)
     for r in relations:
-        key = r.triple() if only_touching in (None, r.source, r.target) else id(r)
+        key = r.triple() if only(r) else id(r)
         if firsts.setdefault(key, r) is not r:
             repeats[key].append(r)
     for key, later in repeats.items():

@@ -1,0 +1,172 @@
+"""Proposals about names: entities that are one thing, and undefined names that mean an entity."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+from itertools import combinations
+
+from memkit.analysis.check.lookalikes import intended_entities, name_variants, types_agree
+from memkit.analysis.review.actions import JOIN, MERGE, REWIRE, Action, Proposal
+from memkit.graph.contents import Contents
+from memkit.graph.records import Entity, Relation
+from memkit.text.words import count, name_key, quoted, quoted_listing, word_parts
+
+# A name with one of these in front is another thing than the name alone.
+_QUALIFIERS = frozenset(
+    """abstract admin advanced alpha alternative api archived async auto backend backup base basic
+    batch beta cached client cloud core current custom default demo deprecated dev draft east
+    enhanced experimental extended external fake final first former frontend future global guest i
+    improved initial inner internal junior legacy live local main manual mini mobile mock new next
+    no non north old original outer post pre previous primary private prod production proposed
+    public read remote replica sample second secondary senior server shared simple south staging
+    stub sub temp test updated user vice web west write""".split()  # noqa: SIM905
+)
+_PREFIX_BEYOND_DOUBT = 3
+_SAYS_THEY_ARE_ONE = re.compile(r"same|alias|duplicate|renamed|known.?as|formerly", re.I)
+_LAST_SEGMENT = re.compile(r".+(?:::|/)(.+)")
+
+# Some names that are one thing, and why.
+Group = tuple[list[str], str]
+
+
+def proposals(contents: Contents) -> Iterator[Proposal]:
+    prefixed = _with_a_project_prefix(contents)
+    groups = _overlapping_joined([*_spelled_differently(contents), *prefixed, *_repeated(contents)])
+    spellings = Counter(map(_namespace, contents.first_row))
+    kept_for: dict[str, str] = {}
+    for names, evidence in groups:
+        kept = max(names, key=lambda name: _weight(contents, name, spellings))
+        kept_for |= dict.fromkeys(names, kept)
+        going = tuple(name for name in names if name != kept)
+        action = Action(MERGE, going, (kept,)) if going else Action(JOIN, (kept,))
+        types = list(dict.fromkeys(contents.type_of(name) or "" for name in names))
+        evidence += f" Their types are {quoted_listing(types)}." if len(types) > 1 else ""
+        yield Proposal("merge", kept, evidence, action, records_of(contents, names))
+    things = Counter(map(name_key, {kept_for.get(name, name) for name in contents.first_row}))
+    for name, meant in _meant_entities(contents).items():
+        meant = kept_for.get(meant, meant)
+        if things[name_key(meant)] > 1:
+            continue
+        relations = count(contents.degree(name), "relation")
+        evidence = f"No entity has this name, which is in {relations}. {quoted(meant)} is like it."
+        action = Action(REWIRE, (name,), (meant,))
+        records = [contents.entities[contents.first_row[meant]], *records_of(contents, [name])]
+        yield Proposal("rewire", name, evidence, action, records)
+
+
+def records_of(contents: Contents, names: list[str]) -> list[Entity | Relation]:
+    entities = [contents.entities[row] for name in names for row in contents.rows_named(name)]
+    return [*entities, *contents.relations_touching(names)]
+
+
+def _spelled_differently(contents: Contents) -> Iterator[Group]:
+    for names in name_variants(contents):
+        for one, other in combinations(names, 2):
+            # The company Apple is not the fruit, but two words seldom meet by chance.
+            is_specific = min(len(word_parts(one)), len(word_parts(other))) > 1
+            alike = is_specific or types_agree(contents.type_of(one), contents.type_of(other))
+            # A leading dot or underscore makes another file or function.
+            same_start = one[0].isalnum() == other[0].isalnum()
+            if alike and same_start and not _are_told_apart(contents, one, other):
+                yield [one, other], "The names differ only in case or separators."
+
+
+def _repeated(contents: Contents) -> Iterator[Group]:
+    for name, rows in contents.repeated_rows.items():
+        yield [name], f"{len(rows) + 1} records are named {quoted(name)}."
+
+
+def _with_a_project_prefix(contents: Contents) -> Iterator[Group]:
+    """Find `Acme Data Service` beside `Data Service`, but not `Billing Data Service`."""
+    by_words = {_words(name): name for name in contents.first_row}
+    longer = defaultdict(list)
+    for words, name in by_words.items():
+        if len(words) > 2 and words[1:] in by_words and _may_name_a_project(words[0], name):
+            longer[by_words[words[1:]]].append((words[0], name))
+    # With two prefixes in use, the prefix is what tells the things apart.
+    pairs = [
+        (prefix, long, short)
+        for short, ((prefix, long), *rivals) in longer.items()
+        if not rivals
+        and types_agree(contents.type_of(long), contents.type_of(short))
+        and not _are_told_apart(contents, long, short)
+    ]
+    uses = Counter(prefix for prefix, _, _ in pairs)
+    common_words = _lower_case_words(contents) if pairs else set()
+    for prefix, long, short in pairs:
+        if uses[prefix] > 1:
+            support = f"{uses[prefix]} names are stored with and without it"
+        elif (prefix,) in by_words or _share_wording(contents, long, short):
+            support = "they have one type and subject"
+        else:
+            continue
+        if prefix not in common_words or uses[prefix] >= _PREFIX_BEYOND_DOUBT:
+            written = quoted(word_parts(long)[0])
+            yield [long, short], f"The names differ only by the prefix {written}, and {support}."
+
+
+def _may_name_a_project(word: str, name: str) -> bool:
+    return word.isalpha() and len(word) > 2 and word not in _QUALIFIERS and "/" not in name
+
+
+def _lower_case_words(contents: Contents) -> set[str]:
+    """A project's name is a proper noun, so prose does not have it in lower case."""
+    texts = (text for entity in contents.entities for text in entity.observations)
+    return {word.rstrip(".,;:") for text in texts for word in text.split()}
+
+
+def _share_wording(contents: Contents, one: str, other: str) -> bool:
+    first, second = (set(_words(" ".join(contents.observations_of(n)))) for n in (one, other))
+    return 2 * len(first & second) >= min(len(first), len(second))
+
+
+def _are_told_apart(contents: Contents, one: str, other: str) -> bool:
+    """A relation between two entities shows that the agent takes them for two things."""
+    return any(
+        {r.source, r.target} == {one, other} and not _SAYS_THEY_ARE_ONE.search(r.relation_type)
+        for r in contents.relations_touching([min(one, other, key=contents.degree)])
+    )
+
+
+def _overlapping_joined(groups: list[Group]) -> Iterator[Group]:
+    """Put each entity in one proposal only, so that proposals do not depend on each other."""
+    import networkx as nx
+
+    links: nx.Graph[str] = nx.Graph()
+    reasons = defaultdict(list)
+    for names, evidence in groups:
+        nx.add_path(links, names)
+        reasons[names[0]].append(evidence)
+    order = {name: index for index, name in enumerate(links)}
+    for component in nx.connected_components(links):
+        names = sorted(component, key=order.__getitem__)
+        yield names, " ".join(dict.fromkeys(text for name in names for text in reasons[name]))
+
+
+def _weight(contents: Contents, name: str, spellings: Counter[str]) -> tuple[int, ...]:
+    """Rank the names of one thing, to choose the one that stays.
+
+    The longer wins, because a search for the shorter still finds it. Then comes the usual spelling
+    of the namespace, and then the number of relations and observations.
+    """
+    used = contents.degree(name), len(contents.observations_of(name))
+    return len(name_key(name)), spellings[_namespace(name)], *used
+
+
+def _meant_entities(contents: Contents) -> dict[str, str]:
+    """Beside misspellings, a name may lack the namespace or the folder of exactly one entity."""
+    by_last_segment = defaultdict(list)
+    for name in contents.first_row if contents.undefined else ():
+        if found := _LAST_SEGMENT.fullmatch(name):
+            by_last_segment[found[1]].append(name)
+    meant = {n: by_last_segment[n][0] for n in contents.undefined if len(by_last_segment[n]) == 1}
+    meant |= intended_entities(contents)
+    return {n: entity for n, entity in meant.items() if not _are_told_apart(contents, n, entity)}
+
+
+def _namespace(name: str) -> str:
+    return name.partition("::")[0] if "::" in name else ""
+
+
+def _words(text: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in word_parts(text))
