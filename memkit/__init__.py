@@ -23,6 +23,8 @@ if TYPE_CHECKING:
     from memkit.analysis.edit.redact import redact as redact
     from memkit.analysis.edit.repair import repair as repair
     from memkit.analysis.history import History as History, history as history
+    from memkit.analysis.review.applying import apply as apply
+    from memkit.analysis.review.review import review as review
     from memkit.analysis.search.explain import Explanation as Explanation, explain as explain
     from memkit.analysis.search.ranking.rank import Ranking as Ranking, rank as rank
     from memkit.analysis.search.ranking.recall import recall as recall
@@ -64,6 +66,7 @@ if TYPE_CHECKING:
     )
     from memkit.live.client import Connection as Connection, connect as connect
     from memkit.tools.output import dumps as dumps
+    from memkit.viz.chooser import Chooser as Chooser, choose as choose
     from memkit.viz.explorer.widget import Explorer as Explorer, explore as explore
     from memkit.viz.export import export as export
     from memkit.viz.figures.plot import plot as plot
@@ -82,6 +85,8 @@ _HOMES = {
     "analysis.edit.redact": ["redact"],
     "analysis.edit.repair": ["repair"],
     "analysis.history": ["History", "history"],
+    "analysis.review.applying": ["apply"],
+    "analysis.review.review": ["review"],
     "analysis.search.explain": ["Explanation", "explain"],
     "analysis.search.ranking.rank": ["Ranking", "rank"],
     "analysis.search.ranking.recall": ["recall"],
@@ -110,6 +115,7 @@ _HOMES = {
     "graph.graph": ["Graph", "from_frames", "from_networkx"],
     "live.client": ["Connection", "connect"],
     "tools.output": ["dumps"],
+    "viz.chooser": ["Chooser", "choose"],
     "viz.explorer.widget": ["Explorer", "explore"],
     "viz.export": ["export"],
     "viz.figures.plot": ["plot"],

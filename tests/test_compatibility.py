@@ -54,7 +54,7 @@ def public_api(history):
     frames = {"check": memkit.check(g), "find": memkit.find(), "History.blame": history.blame()}
     frames |= {"History.lost": history.lost(), "History.renames": history.renames()}
     frames |= {"topics": memkit.topics(g), "costs": memkit.costs(g)}
-    frames |= {"recall": memkit.recall(g, {"tea": []})}
+    frames |= {"recall": memkit.recall(g, {"tea": []}), "review": memkit.review(g)}
     for result in results:
         for name in (name for name in dir(result) if not name.startswith("_")):
             label, value = f"{type(result).__name__}.{name}", getattr(result, name)

@@ -22,6 +22,7 @@ from memkit.cli import (
     recall,
     redact,
     repair,
+    review,
     serve,
     show,
 )
@@ -38,7 +39,7 @@ app = typer.Typer(
 _COMMANDS: list[Callable[..., None]] = [
     *(find.find, show.show, show.search, check.check, export.export, export.plot),
     *(repair.repair, combine.combine, branches.merge_driver, branches.resolve),
-    *(redact.redact, redact.anonymise),
+    *(review.review, redact.redact, redact.anonymise),
     *(recall.recall, calls.calls, calls.replay, history.diff, history.log, history.facts),
     *(evaluate.evaluate, evaluate.probe, serve.serve, lab.lab),
 ]

@@ -2,16 +2,15 @@ import re
 
 import networkx as nx
 import pytest
-from browsing import CHROMIUM, chromium, jupyterlab, node, open_notebook, run_cell
+from browsing import jupyterlab, node, open_notebook, run_cell
 from playwright.sync_api import expect
 from shapes import SHAPES
-from support import MARKUP, entity, graph, relation, unavailable
+from support import MARKUP, entity, graph, relation
 
 import memkit
 from memkit.text.misspellings import is_misspelling
 from memkit.viz.explorer import assets
 
-expect.set_options(timeout=30_000)
 ODD = MARKUP + "</script>"
 G = memkit.combine(
     memkit.example(),
@@ -20,19 +19,6 @@ G = memkit.combine(
         relation(ODD, MARKUP, "ledger"),
     ),
 )
-
-
-@pytest.fixture
-def page():
-    if CHROMIUM is None:
-        unavailable("Chromium is not installed")
-    with chromium() as browser:
-        page = browser.new_page(viewport={"width": 1400, "height": 1100})
-        page.complaints = []
-        page.on("pageerror", lambda error: page.complaints.append(str(error)))
-        page.on("console", lambda m: m.type == "error" and page.complaints.append(m.text))
-        yield page
-        assert page.evaluate("window.ran") is None
 
 
 def places(page):

@@ -1,0 +1,89 @@
+"""`memkit review`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+import memkit
+from memkit.cli.output import (
+    AsJson,
+    File,
+    Output,
+    Write,
+    destination,
+    print_json,
+    records_of,
+    say,
+    say_changes,
+)
+from memkit.errors import UsageError
+from memkit.text.words import count, quoted, shorten
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def review(
+    file: File = None,
+    root: Annotated[Path | None, typer.Option(help="The project, to find stale paths.")] = None,
+    apply: Annotated[
+        str | None, typer.Option(help="Numbers and kinds with commas, such as 1,3,retype; or all.")
+    ] = None,
+    ask: Annotated[bool, typer.Option("--ask", help="Ask about each proposal in turn.")] = False,
+    write: Write = False,
+    output: Output = None,
+    as_json: AsJson = False,
+) -> None:
+    """Propose merges and other tidying, and carry out those that you choose."""
+    from memkit.analysis.review.review import savings
+    from memkit.files.discovery import the_only_file
+
+    file = file or the_only_file()
+    target, is_choosing = destination(file, write, output), apply is not None or ask
+    if target and not is_choosing:
+        raise UsageError("Choose what to write: add --apply or --ask.")
+    if as_json and is_choosing:
+        raise UsageError("--json only lists the proposals. Leave out --apply and --ask.")
+    graph = memkit.load(file)
+    proposals = memkit.review(graph, root)
+    if as_json:
+        print_json(records_of(proposals))
+        return
+    offered = proposals if apply is None else _named(proposals, apply)
+    say(f"{count(len(offered), 'proposal')}.")
+    chosen = [row for row in offered.index if _offer(proposals, row, ask)]
+    if not is_choosing:
+        say(*["", "Choose with --ask, or with --apply 1,3,retype."] * bool(chosen))
+        return
+    result = memkit.apply(graph, proposals.loc[chosen])
+    say("", savings(graph, result))
+    say_changes(memkit.diff(graph, result))
+    if ask and chosen and not target and typer.confirm("Write this, keeping a backup?"):
+        target = file
+    if target:
+        say(repr(memkit.save(result, target)))
+    else:
+        say(
+            "Nothing was written." if ask else "Nothing was written. Add --write, or --output FILE."
+        )
+
+
+def _offer(proposals: "pd.DataFrame", row: int, ask: bool) -> bool:
+    kind, _, evidence, action, tokens = proposals.iloc[row]
+    say("", f"{row + 1:>3} {kind:<12}{shorten(action, 300)}")
+    say(f"{'':16}{evidence} Tokens saved: {tokens:,}.")
+    return not ask or typer.confirm(f"{'':16}Apply it?")
+
+
+def _named(proposals: "pd.DataFrame", choice: str) -> "pd.DataFrame":
+    from memkit.analysis.review.review import KINDS
+
+    numbers = (proposals.index + 1).astype(str)
+    words = {word.strip() for word in choice.split(",")}
+    for word in sorted(words - {"all", *KINDS, *numbers}):
+        raise UsageError(
+            f"--apply has {quoted(word)}. There are {count(len(proposals), 'proposal')}: "
+            f"give their numbers, all, or kinds from {', '.join(KINDS)}."
+        )
+    return proposals[numbers.isin(words) | proposals["kind"].isin(words) | ("all" in words)]

@@ -1,0 +1,150 @@
+"""`choose`: ticking the proposals of `review` in a notebook."""
+
+from collections.abc import Callable
+from functools import partial
+
+import ipywidgets as widgets
+import pandas as pd
+from markupsafe import Markup
+
+from memkit.analysis.diff import Diff
+from memkit.analysis.review.applying import apply
+from memkit.analysis.review.review import review, savings
+from memkit.errors import UsageError
+from memkit.graph.graph import Graph
+from memkit.text import html
+from memkit.text.words import count
+
+_PAGE = 10
+_COLUMNS = ("kind", "evidence", "action", "tokens_saved")
+
+
+def choose(graph: Graph, proposals: pd.DataFrame | None = None) -> "Chooser":
+    """Tick proposals in a notebook, and see what they would change and save.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    proposals : pandas.DataFrame, optional
+        Rows of `review`'s result. By default, all of `review(graph)`.
+
+    Returns
+    -------
+    Chooser
+        A widget. Its `.graph` has the ticked proposals applied. Nothing is written.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> chooser = memkit.choose(memkit.example("damaged"))
+    >>> len(chooser.chosen), len(chooser.diff)
+    (0, 0)
+    """
+    proposals = review(graph) if proposals is None else proposals
+    if not set(_COLUMNS) <= set(getattr(proposals, "columns", ())):
+        raise UsageError("choose takes rows of memkit.review(graph), with all their columns.")
+    # This fails now, and not at a click, if the proposals are for another graph.
+    apply(graph, proposals)
+    return Chooser(graph, proposals)
+
+
+class Chooser(widgets.VBox):  # type: ignore[misc]
+    """The list of proposals that `choose` gives, above a preview of the ticked ones.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.example("damaged")
+    >>> memkit.choose(g).graph == g
+    True
+    """
+
+    def __init__(self, graph: Graph, proposals: pd.DataFrame) -> None:
+        self._original, self._proposals = graph, proposals.copy()
+        self._ticked: set[int] = set()
+        self._boxes: dict[int, widgets.Checkbox] = {}
+        self._rows, self._preview = widgets.VBox(), widgets.HTML()
+        self._more = widgets.Button(description="Show more")
+        self._more.on_click(lambda _: self._show_more())
+        kinds = [
+            self._box(f"all {kind} ({number:,})", partial(self._tick_kind, str(kind)))
+            for kind, number in proposals["kind"].value_counts(sort=False).items()
+        ]
+        title = f"{count(len(proposals), 'proposal')}. Tick those that are right."
+        heading = widgets.HTML(html.view(title if kinds else "Nothing to propose."))
+        by_kind = widgets.HBox(kinds, layout={"flex_flow": "row wrap"})
+        super().__init__([heading, by_kind, self._rows, self._more, self._preview])
+        self._show_more()
+        self._show_preview()
+
+    @property
+    def chosen(self) -> pd.DataFrame:
+        """The rows that are ticked."""
+        return self._proposals.iloc[sorted(self._ticked)]
+
+    @property
+    def graph(self) -> Graph:
+        """The memory with the ticked proposals applied, ready for `memkit.save`."""
+        return apply(self._original, self.chosen)
+
+    @property
+    def diff(self) -> Diff:
+        """What the ticked proposals change."""
+        return Diff(self._original, self.graph)
+
+    def __repr__(self) -> str:
+        return f"<Chooser: {len(self._ticked):,} of {count(len(self._proposals), 'proposal')}>"
+
+    def _box(
+        self, label: str, on_change: Callable[[bool], None], ticked: bool = False
+    ) -> widgets.Checkbox:
+        layout = {"width": "auto", "min_width": "9em", "flex": "0 0 auto"}
+        box = widgets.Checkbox(ticked, description=label, indent=False, layout=layout)
+        box.observe(lambda change: on_change(change["new"]), "value")
+        return box
+
+    def _show_more(self) -> None:
+        start = len(self._boxes)
+        page = self._proposals[list(_COLUMNS)].iloc[start : start + _PAGE]
+        rows = []
+        for row, (kind, evidence, action, tokens) in enumerate(page.to_numpy(), start):
+            self._boxes[row] = self._box(kind, partial(self._tick, row), row in self._ticked)
+            text = widgets.HTML(_described(evidence, action, tokens))
+            rows.append(widgets.HBox([self._boxes[row], text]))
+        self._rows.children += tuple(rows)
+        self._more.layout.display = None if len(self._boxes) < len(self._proposals) else "none"
+
+    def _tick(self, row: int, ticked: bool) -> None:
+        if ticked != (row in self._ticked):
+            self._ticked ^= {row}
+            self._show_preview()
+
+    def _tick_kind(self, kind: str, ticked: bool) -> None:
+        rows = {row for row, its_kind in enumerate(self._proposals["kind"]) if its_kind == kind}
+        self._ticked = self._ticked | rows if ticked else self._ticked - rows
+        for row in rows & self._boxes.keys():
+            self._boxes[row].value = ticked
+        self._show_preview()
+
+    def _show_preview(self) -> None:
+        if not self._ticked:
+            self._preview.value = ""
+            return
+        difference = self.diff
+        title = f"{len(self._ticked):,} ticked. {savings(self._original, difference.new)}"
+        hint = html.paragraph("Nothing is written. This widget's .graph has the result.")
+        # The class gives the table the look that it has in a cell's output.
+        table = Markup('<div class="jp-RenderedHTMLCommon">{}</div>').format(
+            Markup(difference._repr_html_())
+        )
+        self._preview.value = html.view(title, hint, table)
+
+
+def _described(evidence: str, action: str, tokens: int) -> str:
+    return str(
+        Markup(
+            '<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.4;padding:5px 0;'
+            'overflow-wrap:anywhere">{}<div style="opacity:.7">{} Tokens saved: {}.</div></div>'
+        ).format(html.text(action), html.text(evidence, 500), html.text(tokens))
+    )
