@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from memkit.errors import FormatError, ServerError, UsageError
 from memkit.evaluation.probes import PROBES, Measurement, unlocked_writer
-from memkit.evaluation.report import TONES, model_caveat
+from memkit.evaluation.report import TONES
 from memkit.evaluation.sandbox import require_empty, sandbox
 from memkit.large_inputs import with_progress
 from memkit.live.client import DEFAULT_TIMEOUT
@@ -19,6 +19,10 @@ from memkit.text import html
 if TYPE_CHECKING:
     import pandas as pd
 
+_OWN_SERVER = (
+    "These results describe memkit serve, which locks and writes in its own way. They say nothing "
+    "about any release: for that, probe a target such as npm@2026.8.31."
+)
 _NOT_TESTED = {
     "network-file-system": "Not tested: it needs a mounted share.",
     "encryption": "Not tested: it is up to the disk, not the server.",
@@ -78,7 +82,7 @@ def probe(
         for server in filter(None, [resolved, neighbour]):
             require_empty(box.start(server))
     results = {}
-    for name in with_progress(chosen, f"Probing {resolved.label}", show=progress, delay=0):
+    for name in with_progress(chosen, f"Probing {_label(resolved)}", show=progress, delay=0):
         with sandbox(resolved, timeout, env) as box:
             try:
                 results[name] = probes[name](box)
@@ -87,6 +91,10 @@ def probe(
     if only is None:
         results |= {name: Measurement("skipped", why, {}) for name, why in _NOT_TESTED.items()}
     return ProbeReport(resolved, results)
+
+
+def _label(target: Target) -> str:
+    return "memkit serve" if target.is_model else target.label
 
 
 class ProbeReport:
@@ -110,9 +118,10 @@ class ProbeReport:
     """
 
     def __init__(self, target: Target, results: dict[str, Measurement]) -> None:
-        self.target = target.label
+        # A release's model has its replies, but none of its locking or writing, which probes test.
+        self.target = _label(target)
         self.is_model = target.is_model
-        self.caveats = [model_caveat(target.version)] if target.is_model else []
+        self.caveats = [_OWN_SERVER] if target.is_model else []
         self._results = results
 
     @property
@@ -152,8 +161,7 @@ class ProbeReport:
     def __repr__(self) -> str:
         outcomes = Counter(result.outcome for result in self._results.values())
         tally = ", ".join(f"{number} {outcome}" for outcome, number in outcomes.items())
-        model = " (a model, not the release)" if self.is_model else ""
-        return f"<ProbeReport on {self.target}{model}: {tally}>"
+        return f"<ProbeReport on {self.target}: {tally}>"
 
     def _repr_html_(self) -> str:
         rows = [

@@ -41,3 +41,9 @@ def test_the_memory_survives_beside_a_real_release_that_takes_no_lock(version):
     (row,) = memkit.probe(only="unlocked-writer", beside=npm(version)).checks.itertuples()
     assert (row.outcome, row.figures["earlier_kept"]) == ("pass", 2000), row.summary
     assert f"Beside npm@{version}" in row.summary
+
+
+def test_probes_of_memkit_never_name_a_release():
+    report = memkit.probe("memkit@2026.1.26", only="file-mode", progress=False)
+    said = repr(report) + report._repr_html_() + str(report.to_dict())
+    assert report.target == "memkit serve" and "2026.1.26" not in said and "model" not in said
