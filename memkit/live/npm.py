@@ -51,6 +51,8 @@ def _install(npm: str, version: str, folder: Path) -> None:
         staged = Path(scratch, "release")
         staged.mkdir()
         options = ["--prefix", str(staged), "--ignore-scripts", "--no-audit", "--no-fund"]
+        # With its own settings, npm takes over a minute to report that it is offline.
+        options += ["--fetch-retries=1", "--fetch-retry-mintimeout=2000", "--fetch-timeout=30000"]
         done = subprocess.run(
             [npm, "install", *options, f"{PACKAGE}@{version}"],
             stdin=subprocess.DEVNULL,
