@@ -95,8 +95,8 @@ def appearance_of(
         return _by_name(given, argument, contents, result_rows)
 
     fields = _colours(*values("entity_type" if color is None else color, "color"))
-    if size is not None:
-        title, numbers = values(size, "size")
+    title, numbers = ("", {}) if size is None else values(size, "size")
+    if numbers:
         if not _are_numbers(numbers):
             raise UsageError(
                 f"size needs numbers, and {quoted(title)} has other values. Try color=."

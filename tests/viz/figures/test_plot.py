@@ -166,6 +166,7 @@ def test_cjk_has_glyphs():
 def test_nothing_to_draw_is_said():
     assert "No entity matches" in words(memkit.plot(memkit.search(TEAM, "zzz")))[0]
     assert "empty" in words(memkit.plot(memkit.Graph()))[0]
+    assert "empty" in words(memkit.plot(memkit.Graph(), color="tokens", size="relations"))[0]
 
 
 def test_token_bars_add_up_to_the_graph_estimate():
