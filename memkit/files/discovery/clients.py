@@ -49,7 +49,7 @@ CLIENTS = (
     Client("Devin Desktop", ("SETTINGS/devin/mcp_config.json",), (), _ENV_ONLY),
     Client("Gemini CLI", ("~/.gemini/settings.json",), (".gemini/settings.json",), _SHELL_LIKE),
     Client("Codex", ("CODEX/config.toml",), (".codex/config.toml",)),
-    Client("Copilot", ("COPILOT/mcp-config.json",), (), _BRACES),
+    Client("Copilot", ("COPILOT/mcp-config.json",), (".github/mcp.json",), _BRACES),
     Client(
         "Cline",
         (
@@ -65,9 +65,18 @@ CLIENTS = (
         _OPENCODE,
     ),
     Client("Zed", ("SETTINGS/[Zz]ed/settings.json",), (".zed/settings.json",)),
-    Client("Roo Code", (), (".roo/mcp.json",), _ENV_ONLY),
+    Client(
+        "Roo Code",
+        ("CODE/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json",),
+        (".roo/mcp.json",),
+        _ENV_ONLY,
+    ),
     Client("Kiro", ("~/.kiro/settings/mcp.json",), (".kiro/settings/mcp.json",), _BRACES),
-    Client("Amazon Q", ("~/.aws/amazonq/mcp.json",), (".amazonq/mcp.json",)),
+    Client(
+        "Amazon Q",
+        ("~/.aws/amazonq/mcp.json", "~/.aws/amazonq/default.json", "~/.aws/amazonq/*agents/*.json"),
+        (".amazonq/mcp.json", ".amazonq/default.json"),
+    ),
     Client("Junie", ("~/.junie/mcp/mcp.json",), (".junie/mcp/mcp.json",)),
 )
 

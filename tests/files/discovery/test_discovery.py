@@ -14,6 +14,7 @@ from support import CLEAN, PLAIN, SAMPLES, entity, jsonl
 import memkit
 from memkit.tools.releases import PACKAGE
 
+ROO = "rooveterinaryinc.roo-cline"
 DESKTOP = "Claude/claude_desktop_config.json"
 
 
@@ -76,6 +77,10 @@ def rows(*columns):
         ("Cline", ".cline/data/settings/cline_mcp_settings.json", "{}"),
         ("Devin Desktop", ".config/devin/mcp_config.json", "{}"),
         ("Roo Code", "project/.roo/mcp.json", "{}"),
+        ("Roo Code", f".config/Code/User/globalStorage/{ROO}/settings/mcp_settings.json", "{}"),
+        ("Copilot", "project/.github/mcp.json", "{}"),
+        ("Amazon Q", ".aws/amazonq/default.json", "{}"),
+        ("Amazon Q", ".aws/amazonq/cli-agents/mine.json", "{}"),
         ("Kiro", ".kiro/settings/mcp.json", "${{HOME}}"),
         ("Amazon Q", "project/.amazonq/mcp.json", "{}"),
         ("Junie", "project/.junie/mcp/mcp.json", "{}"),
