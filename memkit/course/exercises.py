@@ -1,5 +1,6 @@
 """What each exercise asks for, the test of an answer, and a hint. The notebooks have solutions."""
 
+import re
 from collections.abc import Callable, Collection, Mapping
 from numbers import Real
 from typing import Any, NamedTuple
@@ -104,7 +105,7 @@ def _restores_only_tidepool(graph: memkit.Graph) -> bool:
 
 def _only_ranking_finds_ines(question: str) -> bool:
     team, name = memkit.example(), "Inês Carvalho"
-    is_fair = not {"ines", "inês", "carvalho"} & set(question.lower().strip("?").split())
+    is_fair = not re.search(r"\b(in[eê]s|carvalho)", question, re.IGNORECASE)
     is_first = memkit.rank(team, question).hits[:1] == [name]
     return is_fair and is_first and not memkit.search(team, question).hits
 
