@@ -25,7 +25,7 @@ assert [v for v, each in reports.items() if each.is_model] == ["1.0.0", "2.2.1"]
 assert probed == "npm@2026.8.31"
 """,
     4: "assert not memkit.search(g, query, server='2026.1.26').outside and result.outside",
-    5: "assert memkit.compare(server.calls, 'memkit').ok",
+    5: "assert memkit.compare(server.calls, 'memkit').same",
     6: """
 assert len(rows) == 4
 assert not {"likely-secret", "name-variants", "server-fails"} & set(memkit.check(final).code)
@@ -165,9 +165,14 @@ def test_when_npm_fails_it_is_tried_once_and_no_probe_is_put_down_to_a_release(t
     failing = tmp_path / "npm"
     failing.write_text(f"#!/bin/sh\necho x >>{tmp_path}/tries\necho no route out >&2\nexit 1\n")
     failing.chmod(0o755)
-    env = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}", "MEMKIT_CACHE_DIR": str(tmp_path)}
-    cells = cells_of(3)
-    wanted = [cell for cell in cells if re.search("^import|npm_works", cell.source)]
+    env = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    env["MEMKIT_CACHE_DIR"] = str(tmp_path / "cache")
+    two_releases = "[*memkit.tools.RELEASES.items()][:2]"
+    wanted = [
+        code(cell.source.replace("memkit.tools.RELEASES.items()", two_releases))
+        for cell in cells_of(3)
+        if re.search("^import|npm_works", cell.source)
+    ]
 
     saved, cells = run(
         [*wanted, code("assert all(r.is_model for r in reports.values())")], tmp_path, **env

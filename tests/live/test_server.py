@@ -123,7 +123,7 @@ def test_no_form_loses_a_fact_or_an_unread_line(form, path, impatient):
         assert "configuration" in outcome.error
         assert path.read_bytes() == form.read_bytes()
     elif form.name == "conflict-markers.jsonl":
-        assert "Resolve the merge first" in outcome.error
+        assert "Finish the merge first" in outcome.error
         assert path.read_bytes() == form.read_bytes()
         assert store(path).call("read_graph", {}).value["entities"]
     elif form.name == "chat-log.jsonl":
