@@ -1,4 +1,4 @@
-"""Make the README's figure and screenshot. Run it with `make pictures`; it needs Chromium."""
+"""Make the docs' figure and screenshot. Run it with `make pictures`; it needs Chromium."""
 
 import tempfile
 from pathlib import Path
