@@ -8,7 +8,7 @@ lab: $(VENV)/installed
 	$(BIN)/jupyter lab notebooks/01-tour.ipynb $(ARGS)
 
 test: $(VENV)/installed
-	$(BIN)/pytest -n auto $(ARGS)
+	$(BIN)/pytest -n auto --dist worksteal $(ARGS)
 
 lint: $(VENV)/installed
 	$(BIN)/ruff check .
