@@ -1,5 +1,7 @@
 """The command line. Commands import what they need when they run, so that --help is quick."""
 
+import atexit
+import gc
 import io
 import sys
 import warnings
@@ -61,6 +63,8 @@ def main() -> None:
             encoding = None if stream.isatty() else "utf-8"
             stream.reconfigure(encoding=encoding, errors="backslashreplace")
     warnings.formatwarning = lambda message, *_, **__: f"memkit: warning: {message}\n"
+    # Python would otherwise spend a third of a second at exit on collecting the imported modules.
+    atexit.register(gc.freeze)
     try:
         app(prog_name="memkit")
     except (MemkitError, OSError) as error:
