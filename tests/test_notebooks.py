@@ -62,7 +62,8 @@ def run(cells, folder, **env):
     for number, cell in enumerate(cells):
         cell.id = f"cell{number}"
     book = nbformat.v4.new_notebook(cells=cells)
-    client = NotebookClient(book, timeout=600, resources={"metadata": {"path": str(folder)}})
+    resources = {"metadata": {"path": str(folder)}}
+    client = NotebookClient(book, timeout=600, resources=resources, shutdown_kernel="immediate")
     client.execute(env={k: v for k, v in os.environ.items() if k != "MPLBACKEND"} | env)
     outputs = [cell.get("outputs", []) for cell in book.cells]
     return json.dumps([outputs, book.metadata.get("widgets")], ensure_ascii=False), book.cells
