@@ -59,8 +59,7 @@ class Painter:
             if not edges:
                 continue
             paths = [placement.routes[edge] + self._offset for edge in edges]
-            # A relation between topics is pale, or the long lines would drown the short ones.
-            colours = [to_rgba(style.colour, 0.3 if e in placement.crossings else 1) for e in edges]
+            colours = [to_rgba(style.colour, 0.3 if e in placement.pale else 1) for e in edges]
             layer = 1 if role == "faded" else 2
             lines = LineCollection(
                 [np.vstack([path[:-2:4], path[-2]]) for path in paths],

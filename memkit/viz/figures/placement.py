@@ -30,6 +30,7 @@ _MOST_NODES, _MOST_EDGES = 300, 900
 _BY_TOPIC_ABOVE = 50
 _ALL_NAMED_UP_TO, _NAMED_BEYOND_THAT = 80, 48
 _RELATIONS_LABELLED_UP_TO = 60
+_HIGHLIGHTED_UP_TO = 30
 # Two columns of topics need a page at least this wide.
 _TWO_COLUMNS = 560
 # The share of a limited space that boxes may cover and still leave room for edges, and for labels.
@@ -68,8 +69,8 @@ class Placement:
     names: dict[str, Label]
     sizes: dict[str, Point]
     routes: dict[Triple, Floats]
-    #: The edges that lead from one topic to another.
-    crossings: set[Triple]
+    #: Edges between topics that are drawn pale, since the long lines would drown the short ones.
+    pale: set[Triple]
     relation_labels: dict[Triple, tuple[str, Point]]
     unplaced_labels: int
     #: The left, top, right and bottom of everything drawn.
@@ -125,7 +126,7 @@ def place(whole: Scene, options: Options, room: Point, detail: Detail) -> Placem
         names=names,
         sizes=sizes,
         routes=paths,
-        crossings=crossings,
+        pale=crossings - _highlighted(scene),
         relation_labels={edge: (texts[edge], at) for edge, at in places.items()},
         unplaced_labels=len(texts) - len(places),
         bounds=(left, top, right, bottom),
@@ -191,6 +192,12 @@ def _size(label: Label | None, factor: float) -> Point:
 
 def _heading_width(heading: str) -> float:
     return width_of(heading, SMALL_SIZE) + MARGIN
+
+
+def _highlighted(scene: Scene) -> set[Triple]:
+    """The edges of a result or a change, if they are few enough to stand out from the rest."""
+    edges = {edge for edge, role in scene.edges.items() if role not in ("relation", "faded")}
+    return edges if len(edges) <= _HIGHLIGHTED_UP_TO else set()
 
 
 def _relation_texts(

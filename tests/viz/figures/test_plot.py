@@ -270,3 +270,14 @@ def test_labels_break_between_words(width):
         assert not any(line.startswith(":") for line in lines)
         assert "".join(lines).replace(" ", "") == name.replace(" ", "")
     assert "Internationalisation" in labels.wrap("Internationalisation of the checkout page")
+
+
+def test_a_small_results_relations_are_not_paled_between_topics():
+    def opacities(query, role):
+        ax = memkit.plot(memkit.search(TEAM, query), context=True)
+        (lines,) = (each for each in ax.collections if each.get_gid() == f"edges-{role}")
+        return set(lines.get_colors()[:, 3])
+
+    assert opacities("idempotency", "boundary") == {1}
+    assert min(opacities("idempotency", "faded")) < 1
+    assert min(opacities("e", "inside")) < 1
