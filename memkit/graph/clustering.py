@@ -59,7 +59,7 @@ class _Words:
         self.in_name = [self._count(name) for name in names]
         self.in_type = [self._count(contents.type_of(name) or "") for name in names]
         texts = ("\n".join(contents.observations_of(name))[:_MOST_CHARACTERS] for name in names)
-        self.in_text = [self._count(masked(text).replace(MASK, "")) for text in texts]
+        self.in_text = [self._count(text) for text in texts]
 
     def written(self, term: str) -> str:
         return self._forms[term].most_common(1)[0][0]
@@ -83,7 +83,8 @@ class _Words:
 
     def _count(self, text: str) -> Counter[str]:
         counts: Counter[str] = Counter()
-        for word, times in Counter(words_in(text)).items():
+        # A secret that is cut into words would no longer be known for one in a topic's label.
+        for word, times in Counter(words_in(masked(text).replace(MASK, ""))).items():
             # A number or a lone letter tells entities apart, and does not say what they are about.
             if not word.isdigit() and (len(word) > 1 or not word.isascii()):
                 for term in terms_of(word):

@@ -119,3 +119,11 @@ def test_summaries_mask_secrets_and_frames_keep_them(repo):
     ]
     assert [text for text in shown if TOKEN[4:8] in text or TOKEN[-6:] in text] == []
     assert g.observations.text[0] == secret and TOKEN in g.notes.text[0]
+
+
+@pytest.mark.parametrize("place", ["name", "type", "observation"])
+def test_no_word_of_a_secret_becomes_a_topics_label(place):
+    texts = {"name": "key", "type": "t", "observation": "x", place: "password: hunter22"}
+    pair = [entity(f"{n} {texts['name']}", texts["type"], texts["observation"]) for n in "AB"]
+    labels = memkit.topics(graph(*pair, entity("C", "drink", "tea"))).topic
+    assert "password" in labels[0] and not labels.str.contains("hunter").any()
