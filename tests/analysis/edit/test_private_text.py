@@ -4,6 +4,7 @@ import pickle
 import re
 import warnings
 
+import pandas as pd
 import pytest
 from support import CLEAN, cli, entity, graph, jsonl, relation
 
@@ -113,7 +114,10 @@ def test_summaries_mask_secrets_and_frames_keep_them(repo):
         *(memkit.history(repo.file), memkit.tools.read_graph(g), fake.log, memkit.replay(fake.log)),
     ]
     shown = [repr(view) + view._repr_html_() for view in views]
-    shown += [str(memkit.explore(g, "deploy").get_state()), cli("show", repo.file).stdout]
+    explorer = memkit.explore(g, "deploy")
+    explorer.selected = f"Key {TOKEN}"
+    shown += [str(widget.get_state()) for widget in (explorer, *explorer.children)]
+    shown += [cli("show", repo.file).stdout]
     shown += [
         text.get_text() for text in memkit.plot(g).figure.findobj(lambda a: hasattr(a, "get_text"))
     ]
@@ -127,3 +131,20 @@ def test_no_word_of_a_secret_becomes_a_topics_label(place):
     pair = [entity(f"{n} {texts['name']}", texts["type"], texts["observation"]) for n in "AB"]
     labels = memkit.topics(graph(*pair, entity("C", "drink", "tea"))).topic
     assert "password" in labels[0] and not labels.str.contains("hunter").any()
+
+
+def test_an_excerpt_in_the_explorer_does_not_start_inside_a_secret():
+    g = graph(entity("CI", "t", f"{TOKEN} is what we use to deploy"))
+    (view,) = memkit.explore(g, "deploy").children
+    assert "deploy" in str(view.answer["hits"]) and TOKEN[-6:] not in str(view.answer)
+
+
+def test_fixes_proposals_and_the_repair_report_mask_secrets(path):
+    links = relation("CI", "r", f"key {TOKEN}"), relation("CI", "r", f"Vault {TOKEN[::-1]} {TOKEN}")
+    path.write_text(jsonl(entity(f"Key {TOKEN}"), entity("CI"), *links))
+    g = memkit.load(path)
+    with pd.option_context("display.max_columns", None, "display.max_colwidth", None):
+        proposals = repr(memkit.review(g))
+    fixes, report = " ".join(memkit.check(g).fix), cli("repair", path, "--json").stdout
+    assert "memkit.rename" in fixes and "rewire" in proposals and "Vault" in report
+    assert [text for text in (fixes, proposals, report) if TOKEN[4:8] in text] == []
