@@ -1,0 +1,208 @@
+"""`find`: the memory files on this machine. It only reads."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from datetime import UTC, datetime
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+
+from memkit.errors import MissingFileError, UsageError
+from memkit.files.discovery import clients, corrections, locating, packages
+from memkit.files.discovery.commands import PATH_VARIABLE
+from memkit.files.discovery.entries import BrokenConfig, Entry, entries
+from memkit.files.discovery.places import Place
+from memkit.files.paths import PathLike, as_path, real_path, shown
+from memkit.text.words import count
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_IN_A_FOLDER = ("memory*", "*[-_.]memory.json*", "*/memory*", ".memory/*", ".*/memory/memory*")
+_UNFOLLOWED = ("unresolved", "broken-config")
+_LOOKS_LIKE_ONE = re.compile(rb'"(?:entityType|entity_type|entities|observations|_aim)"|\A\s*\Z')
+
+
+class Candidate(NamedTuple):
+    client: str
+    config: str | None
+    path: str | None
+    exists: bool
+    release: str | None
+    size: int | None
+    modified: datetime | None
+    traps: str
+    advice: str
+    fix: str | None = None
+    join: str | None = None
+    serve: str | None = None
+
+
+class _Found(NamedTuple):
+    row: Candidate
+    place: Place
+    entry: Entry | None = None
+
+
+def find(project: PathLike | None = None) -> pd.DataFrame:
+    """List the memory files on this machine, and the traps in how each is configured.
+
+    It reads MEMORY_FILE_PATH, MCP clients' configurations, the project's folder and npx's cache. It
+    writes nothing and runs nothing.
+
+    Parameters
+    ----------
+    project : path, optional
+        The project's folder; by default the current one.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns: client, config, path, exists, release, size, modified, traps, advice, fix, join,
+        serve. `path` is the one that the server really uses. `fix` is the corrected entry, in the
+        client's own syntax, and `join` the command that gathers the old copies into its place.
+        `serve` is the entry for `memkit serve`.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> _ = memkit.save(memkit.example(), "memory.jsonl")
+    >>> memkit.find()[["client", "exists"]].values.tolist()
+    [['project', True]]
+    """
+    from memkit.graph.tables import DATE, INTEGER, TEXT, from_rows, prose
+
+    dtypes = {"exists": bool, "size": INTEGER, "modified": DATE}
+    columns = {name: dtypes.get(name, TEXT) for name in Candidate._fields}
+    return prose(from_rows(candidates(project), **columns), "memory location")
+
+
+def the_only_file() -> Path:
+    found = candidates(None)
+    files = {real_path(c.path): c for c in reversed(found) if c.path and c.exists}
+    doubts = [c for c in found if _may_be_elsewhere(c, [*files.values()])]
+    is_named = any(c.client == PATH_VARIABLE for c in files.values())
+    if len(files) == 1 and (is_named or not doubts):
+        return next(iter(files))
+    if len(files) == 1:
+        raise UsageError(
+            f"Found {shown(next(iter(files)))}, but {doubts[0].client} may keep its memory "
+            f"elsewhere: {doubts[0].advice or 'its file does not exist yet.'} "
+            "Name the file you mean; `memkit find` lists what was found."
+        )
+    if files:
+        lines = [f"  {shown(path)} ({c.client}, {c.size:,} bytes)" for path, c in files.items()]
+        header = f"Found {count(len(files), 'memory file')}. Name the one you mean:"
+        raise UsageError("\n".join([header, *reversed(lines)]))
+    lines = [f"  {c.client}: {shown(c.path or c.config or '')} {c.advice}".rstrip() for c in found]
+    header = "No memory file was found. Name one, or set MEMORY_FILE_PATH."
+    raise MissingFileError("\n".join([header + " These were looked at:" * bool(lines), *lines]))
+
+
+def _may_be_elsewhere(row: Candidate, files: list[Candidate]) -> bool:
+    traps = row.traps.split(", ")
+    if not row.config or {"disabled", "broken-config"}.intersection(traps):
+        return False
+    only_strays = all(file.client == "npx cache" for file in files)
+    return row.path is None or "unresolved" in traps or only_strays
+
+
+def candidates(project: PathLike | None) -> list[Candidate]:
+    folders, cached = _project_folders(project), packages.in_npx_caches()
+    configured = list(_configured(folders, cached))
+    claimed = {real_path(f.row.path) for f in configured if f.row.path and f.row.exists}
+    is_unsure = any(not f.place.path and f.place.traps[0] in _UNFOLLOWED for f in configured)
+    strays = [("project", Place(file)) for folder in folders for file in _memory_files_in(folder)]
+    strays += [("mcp-knowledge-graph", Place(f)) for f in Path.home().glob(".aim/memory*.jsonl")]
+    traps = "unclaimed" if is_unsure else "stranded", "in-package"
+    strays += [
+        ("npx cache", Place(file, package.version, traps))
+        for package in cached
+        for file in sorted(package.dist.rglob("*.json*"))
+    ]
+    others = []
+    for client, place in strays:
+        if place.path and (path := real_path(place.path)) not in claimed:
+            claimed.add(path)
+            others.append(_candidate(client, None, place))
+    stranded = [Path(row.path) for row in others if row.path and "stranded" in row.traps]
+    return [_with_corrections(found, stranded) for found in configured] + others
+
+
+def _with_corrections(found: _Found, stranded: list[Path]) -> Candidate:
+    row, place, entry = found
+    if entry is None or not (place.package or place.image):
+        return row
+    copies = [Path(row.path)] if row.path and row.exists else []
+    return row._replace(
+        fix=corrections.corrected_entry(entry, place),
+        join=corrections.join_command(copies + stranded, corrections.lasting_place(entry, place)),
+        serve=corrections.entry_for_serve(entry, place),
+    )
+
+
+def _configured(folders: list[Path], cached: list[packages.Package]) -> Iterator[_Found]:
+    if value := os.environ.get(PATH_VARIABLE):
+        trap = "tilde" if value[0] == "~" else None if Path(value).is_absolute() else "relative"
+        place = Place(as_path(value).absolute(), traps=(trap,) if trap else ())
+        # The reference server reads such a value differently, and may have written there.
+        inside = [
+            p for p in locating.reference(value, cached) if trap and p.path and p.path.is_file()
+        ]
+        for each in [place] * (not inside or as_path(value).is_file()) + inside:
+            yield _Found(_candidate(PATH_VARIABLE, None, each), each)
+    for config in clients.configs(folders):
+        try:
+            listed = list(entries(config))
+        except BrokenConfig as reason:
+            place = Place(None, traps=("broken-config",))
+            row = _candidate(config.client.name, config.path, place)
+            yield _Found(row._replace(advice=f"{reason} {row.advice}"), place)
+            continue
+        for entry in listed:
+            # A path that the system itself refuses cannot hold a memory.
+            with suppress(OSError, ValueError):
+                for place in locating.locate(entry, cached):
+                    yield _Found(_candidate(config.client.name, config.path, place), place, entry)
+
+
+def _candidate(client: str, config: Path | None, place: Place) -> Candidate:
+    size = modified = None
+    with suppress(OSError, ValueError):
+        if place.path and place.path.is_file():
+            status = place.path.stat()
+            size, modified = status.st_size, datetime.fromtimestamp(status.st_mtime, UTC)
+    return Candidate(
+        client,
+        str(config) if config else None,
+        os.path.normpath(place.path) if place.path else None,
+        size is not None,
+        place.release,
+        size,
+        modified,
+        ", ".join(place.traps),
+        place.advice(),
+    )
+
+
+def _project_folders(project: PathLike | None) -> list[Path]:
+    """The folder and, inside a git repository, those above it up to the top."""
+    start = as_path(project or ".").absolute()
+    if not start.is_dir():
+        raise UsageError(f"{shown(start)} is not a folder. Name the project's folder.")
+    chain = [start, *start.parents]
+    top = next((i for i, folder in enumerate(chain) if os.access(folder / ".git", os.F_OK)), 0)
+    return chain[: top + 1]
+
+
+def _memory_files_in(folder: Path) -> Iterator[Path]:
+    for pattern in _IN_A_FOLDER:
+        for file in sorted(folder.glob(pattern)):
+            with suppress(OSError):
+                if file.suffix in (".json", ".jsonl") and file.is_file():
+                    with file.open("rb") as stream:
+                        if _LOOKS_LIKE_ONE.search(stream.read(2**16).replace(b"\0", b"")):
+                            yield file
