@@ -1,7 +1,13 @@
-"""`memkit serve`: the pure functions as an MCP server on standard input and output."""
+"""`memkit serve`: the pure functions as an MCP server on standard input and output.
+
+Calls take turns in the order of their arrival, so a read sees every write that was sent before it.
+A write may wait for the file's lock, so it runs in a thread. Meanwhile the event loop answers what
+does not need the file, and the SDK cancels the task of a request that the client has cancelled.
+"""
 
 import sys
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any
 
 import anyio
@@ -11,7 +17,7 @@ from mcp import MCPError, types
 from mcp.server.context import CallNext, ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
-from mcp.shared.message import SessionMessage
+from mcp.shared.message import ServerMessageMetadata, SessionMessage
 
 from memkit.graph.records import Json
 from memkit.live import wire
@@ -21,6 +27,7 @@ from memkit.live.store import Store
 from memkit.text.jsontext import SURROGATE
 from memkit.tools.arguments import ABSENT
 from memkit.tools.dispatch import READERS
+from memkit.tools.outcome import Outcome
 from memkit.tools.releases import Release
 from memkit.tools.tool_list import GRAPH_RESOURCE, GRAPH_URI
 
@@ -37,6 +44,7 @@ def serve(store: Store, release: Release, log: CallLogger | None = None) -> None
 class _MemoryServer:
     def __init__(self, store: Store, release: Release, log: CallLogger | None) -> None:
         self._store, self._release, self._log = store, release, log
+        self._turn = anyio.Lock(fast_acquire=True)
         self._takes_surrogates = False
         self._listeners = InMemorySubscriptionBus()
         self._subscribed: set[str] = set()
@@ -73,21 +81,31 @@ class _MemoryServer:
 
     async def _call_tool(self, ctx: Context) -> Json:
         params = ctx.params or {}
-        # Not in a thread: calls that arrive together then run one by one, in order.
-        started, arguments = datetime.now(UTC), params.get("arguments", ABSENT)
-        outcome = self._store.call(str(params.get("name")), arguments)
-        if self._log:
-            self._log.record(started, arguments, outcome)
+        name, arguments = str(params.get("name")), params.get("arguments", ABSENT)
+        async with self._turn:
+            if name in READERS:
+                outcome = self._run_and_log(name, arguments)
+            else:
+                outcome = await anyio.to_thread.run_sync(self._run_and_log, name, arguments)
         reply = (
             outcome.reply if self._can_send_surrogates(ctx) else _without_surrogates(outcome.reply)
         )
         if "error" in reply:
             raise MCPError(reply["error"]["code"], reply["error"]["message"])
         if outcome.error is None and outcome.tool not in READERS:
-            await self._listeners.publish(ResourceUpdated(GRAPH_URI))
-            if GRAPH_URI in self._subscribed:
-                await ctx.session.send_resource_updated(GRAPH_URI)
+            # A write that was cancelled too late has changed the graph all the same.
+            with anyio.CancelScope(shield=True):
+                await self._listeners.publish(ResourceUpdated(GRAPH_URI))
+                if GRAPH_URI in self._subscribed:
+                    await ctx.session.send_resource_updated(GRAPH_URI)
         return dict(reply["result"])
+
+    def _run_and_log(self, name: str, arguments: object) -> Outcome:
+        started = datetime.now(UTC)
+        outcome = self._store.call(name, arguments, anyio.from_thread.check_cancelled)
+        if self._log:
+            self._log.record(started, arguments, outcome)
+        return outcome
 
     def _can_send_surrogates(self, ctx: Context) -> bool:
         """Tell whether the client is known to take half an emoji: it is ours, or it has sent one.
@@ -108,7 +126,8 @@ class _MemoryServer:
                 where = {"uri": params.uri}
                 raise MCPError(types.INVALID_PARAMS, f"Resource not found: {params.uri}", where)
             raise MCPError(types.INVALID_PARAMS, f"Resource {params.uri} not found")
-        outcome = self._store.call("read_graph", {})
+        async with self._turn:
+            outcome = self._store.call("read_graph", {})
         if outcome.error is not None:
             raise MCPError(types.INTERNAL_ERROR, outcome.error)
         content = {"uri": GRAPH_URI, "mimeType": "application/json", "text": outcome.text}
@@ -167,7 +186,8 @@ async def _on_stdio(server: Server[Any]) -> None:
 
 class _Pipes:
     def __init__(self) -> None:
-        self._unanswered: set[object] = set()
+        # A list, since a careless client may repeat an id.
+        self._unanswered: list[object] = []
 
     async def read(self, to_server: MemoryObjectSendStream[SessionMessage | Exception]) -> None:
         async with to_server:
@@ -181,19 +201,24 @@ class _Pipes:
                     continue
                 message = received.message
                 if isinstance(message, types.JSONRPCRequest) and "listen" not in message.method:
-                    self._unanswered.add(message.id)
+                    self._unanswered.append(message.id)
+                    if_cancelled = partial(self._settle, message.id)
+                    received.metadata = ServerMessageMetadata(on_request_unanswered=if_cancelled)
                 await to_server.send(received)
             # The SDK drops unfinished requests once input ends, as it does at once in a shell pipe.
-            with anyio.move_on_after(1):
-                while self._unanswered:
-                    await anyio.sleep(0.01)
+            while self._unanswered:
+                await anyio.sleep(0.01)
 
     async def write(self, from_server: MemoryObjectReceiveStream[SessionMessage]) -> None:
         async with from_server:
             async for message in from_server:
                 # In a thread, so that a client which is still writing cannot block our reading.
                 await anyio.to_thread.run_sync(_emit, wire.encode(message))
-                self._unanswered.discard(getattr(message.message, "id", None))
+                await self._settle(getattr(message.message, "id", None))
+
+    async def _settle(self, request_id: object) -> None:
+        if request_id in self._unanswered:
+            self._unanswered.remove(request_id)
 
 
 def _emit(line: bytes) -> None:

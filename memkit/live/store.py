@@ -1,7 +1,7 @@
 """The nine tools over a file, for `memkit serve`."""
 
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from memkit.errors import FormatError, MemkitError, ToolError
 from memkit.files.paths import shown
 from memkit.files.reader import other_files, read_bytes, salvage
+from memkit.files.writer import locks
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.files.writer.jsonl import read_back, render
 from memkit.graph.contents import Contents
@@ -47,27 +48,32 @@ class Store:
     def list_tools(self) -> list[Json]:
         return self._ranked.list_tools() if self._ranked else list_tools(self._release)
 
-    def call(self, name: str, arguments: object) -> Outcome:
+    def call(
+        self, name: str, arguments: object, checkpoint: Callable[[], None] = lambda: None
+    ) -> Outcome:
+        """Run a tool. Until a write begins, `checkpoint` can cancel it by raising."""
         try:
             if self._ranked and name == "search_nodes":
                 return self._ranked.call(self._graph_in(self._file.read()), arguments)
             if name in READERS or name not in tools_of(self._release):
                 return run(self._graph_in(self._file.read()), name, arguments, self._release)
-            return self._write(name, arguments)
+            return self._write(name, arguments, checkpoint)
         except (MemkitError, OSError) as error:
             message = f"{shown(self._path)}: {error}" if isinstance(error, FormatError) else error
             return Outcome(name, self._release, self._graph, error=str(message))
 
-    def _write(self, name: str, arguments: object) -> Outcome:
+    def _write(self, name: str, arguments: object, checkpoint: Callable[[], None]) -> Outcome:
         outcomes: list[Outcome] = []
 
         def plan(data: bytes | None) -> Write | None:
+            checkpoint()
             graph = self._graph_in(data)
             self._refuse_in_mid_merge(contents_of(graph))
             outcomes.append(run(graph, name, arguments, self._release))
             return None if outcomes[-1].error else self._plan_for(contents_of(outcomes[-1].graph))
 
-        written = self._file.write(plan)
+        with locks.cancellable(checkpoint):
+            written = self._file.write(plan)
         if written.backup:
             _log(f"Converted {shown(written.path)}. The old file is {shown(written.backup)}.")
         if written.rejected:

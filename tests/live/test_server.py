@@ -2,13 +2,17 @@ import json
 import os
 import subprocess
 import sys
+import threading
+import time
 
 import anyio
+import filelock
 import mcp
 import pytest
 from support import CLEAN, FORMS, PLAIN, cli, entity, fault, jsonl, npm, relation
 
 import memkit
+from memkit.files.writer import locks
 from memkit.live.client import HANDSHAKE
 from memkit.live.npm import installed
 from memkit.live.store import Store
@@ -98,6 +102,102 @@ def test_requests_from_a_shell_pipe_are_all_answered(path):
     text = "noise\n" + "".join(json.dumps({"jsonrpc": "2.0", **r}) + "\n" for r in requests)
     done = cli("serve", input=text, env={**os.environ, "MEMORY_FILE_PATH": str(path)})
     assert [json.loads(reply)["id"] for reply in done.stdout.splitlines()] == [1, 2]
+
+
+class Pipe:
+    """A real `serve`, to which requests are sent without waiting for their answers."""
+
+    def __init__(self, process):
+        self.process = process
+        self.send(id=0, method="initialize", params=HANDSHAKE)
+        self.send(method="notifications/initialized")
+        assert self.answer()["id"] == 0
+
+    def send(self, **message):
+        print(json.dumps({"jsonrpc": "2.0", **message}), file=self.process.stdin, flush=True)
+
+    def call(self, number, tool, **arguments):
+        self.send(id=number, method="tools/call", params={"name": tool, "arguments": arguments})
+
+    def create(self, number, name):
+        self.call(number, "create_entities", entities=[entity(name)])
+
+    def cancel(self, number):
+        self.send(method="notifications/cancelled", params={"requestId": number})
+
+    def answer(self):
+        return json.loads(self.process.stdout.readline())
+
+    def answers_at_once(self, method):
+        self.send(id=method, method=method)
+        return self.answer()["id"] == method
+
+    def last_answers(self):
+        self.process.stdin.close()
+        answers = [json.loads(line) for line in self.process.stdout]
+        assert self.process.wait() == 0
+        return answers
+
+
+@pytest.fixture
+def pipe(path):
+    command = [sys.executable, *SERVE, path, "--log", path.with_name("log")]
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "encoding": "utf-8"}
+    with subprocess.Popen(command, **pipes) as process:
+        watchdog = threading.Timer(45, process.kill)
+        watchdog.start()
+        yield Pipe(process)
+        watchdog.cancel()
+        process.kill()
+
+
+def old_lock(path):
+    return filelock.FileLock(path.with_name(f".{path.name}.lock"))
+
+
+@pytest.mark.parametrize("lock", [locks.held, old_lock])
+def test_a_write_that_waits_for_the_lock_can_be_cancelled(path, pipe, lock):
+    with lock(path):
+        pipe.create(1, "Waiting")
+        pipe.create(2, "Queued")
+        pipe.call(3, "read_graph")
+        assert pipe.answers_at_once("ping") and pipe.answers_at_once("tools/list")
+        pipe.cancel(2)
+        pipe.cancel(1)
+        read = pipe.answer()
+        assert (read["id"], read["result"]["structuredContent"]) == (3, PLAIN)
+    pipe.create(4, "Kept")
+    assert [answer["id"] for answer in pipe.last_answers()] == [4]
+    for text in (path.read_text("utf-8"), path.with_name("log").read_text("utf-8")):
+        assert "Kept" in text and "Waiting" not in text and "Queued" not in text
+    assert not path.with_name(path.name + ".lock").exists()
+
+
+def test_calls_behind_a_waiting_write_keep_their_order_and_outlast_the_input(path, pipe):
+    with locks.held(path):
+        for number in range(1, 31, 3):
+            pipe.create(number, f"New {number}")
+            pipe.call(number + 1, "open_nodes", names=[f"New {number}", f"New {number + 3}"])
+            pipe.send(id=number + 2, method="resources/read", params={"uri": URI})
+        assert pipe.answers_at_once("ping")
+        pipe.process.stdin.close()
+        time.sleep(1.2)
+    results = {answer["id"]: answer["result"] for answer in pipe.last_answers()}
+    for number in range(1, 31, 3):
+        new = entity(f"New {number}")
+        assert results[number + 1]["structuredContent"]["entities"] == [new]
+        assert json.loads(results[number + 2]["contents"][0]["text"])["entities"][-1] == new
+
+
+def test_a_write_can_be_cancelled_after_it_has_the_lock(path):
+    def cancel():
+        assert path.with_name(path.name + ".lock").exists()
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        store(path).call("create_entities", NEW, cancel)
+    assert path.read_text("utf-8") == CLEAN
+    assert not path.with_name(path.name + ".lock").exists()
 
 
 def store(path):

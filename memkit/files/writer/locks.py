@@ -13,8 +13,9 @@ import socket
 import sys
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from contextvars import ContextVar
 from pathlib import Path
 
 from filelock import FileLock, Timeout
@@ -24,6 +25,18 @@ from memkit.files.paths import read_if_present, real_path, shown
 
 # These three are the server's.
 STALE_SECONDS, TOUCH_SECONDS, WAIT_SECONDS = 30.0, 15.0, 60.0
+
+_checkpoint: ContextVar[Callable[[], None]] = ContextVar("checkpoint", default=lambda: None)
+
+
+@contextmanager
+def cancellable(checkpoint: Callable[[], None]) -> Iterator[None]:
+    """Call `checkpoint` while this block waits for a lock. It raises to give up the wait."""
+    token = _checkpoint.set(checkpoint)
+    try:
+        yield
+    finally:
+        _checkpoint.reset(token)
 
 
 @contextmanager
@@ -43,13 +56,27 @@ def held(path: Path) -> Iterator[None]:
 def _take_old_lock(path: Path, stack: ExitStack) -> None:
     """memkit 0.1.0 locks this file and leaves it there, so its presence means that one may run."""
     old = path.with_name(f".{path.name}.lock")
-    if old.is_file():
+
+    def try_to_take() -> bool:
         try:
-            # One that root left cannot be opened, and must not keep the file's owner out.
-            with suppress(PermissionError):
-                stack.enter_context(FileLock(old, timeout=WAIT_SECONDS).acquire())
+            stack.enter_context(FileLock(old).acquire(blocking=False))
         except Timeout:
-            raise _timed_out(old) from None
+            return False
+        return True
+
+    if old.is_file():
+        # One that root left cannot be opened, and must not keep the file's owner out.
+        with suppress(PermissionError):
+            _wait_for(old, try_to_take)
+
+
+def _wait_for(lock: Path, try_to_take: Callable[[], bool]) -> None:
+    deadline = time.monotonic() + WAIT_SECONDS
+    while not try_to_take():
+        if time.monotonic() > deadline:
+            raise _timed_out(lock)
+        _pause()
+        _checkpoint.get()()
 
 
 class _ServerLock:
@@ -62,11 +89,7 @@ class _ServerLock:
         self._released = threading.Event()
 
     def __enter__(self) -> None:
-        deadline = time.monotonic() + WAIT_SECONDS
-        while not self._try_to_take():
-            if time.monotonic() > deadline:
-                raise _timed_out(self._file)
-            _pause()
+        _wait_for(self._file, self._try_to_take)
         threading.Thread(target=self._keep_fresh, daemon=True).start()
 
     def __exit__(self, *exception: object) -> None:
