@@ -12,16 +12,21 @@ from typing import NamedTuple
 _BRACES = r"\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}"
 _EDITOR = r"\$\{(?P<name>env:\w+|userHome|workspaceFolder(?:Basename)?|pathSeparator|/)\}"
 _ENV_ONLY = r"\$\{(?P<name>env:\w+)\}"
+_ROO = r"\$\{(?P<name>env:\w+|workspaceFolder)\}"
 _SHELL_LIKE = r"\$(\{)?(?P<name>\w+)(?(1)(?::-(?P<default>[^}]*))?\})"
 _OPENCODE = r"\{(?P<name>env:\w+)\}"
 
 
 class Client(NamedTuple):
     name: str
-    #: Patterns that start with a key of `_bases`.
+    #: Patterns that start with a key of `base_folders`.
     for_the_user: tuple[str, ...] = ()
     in_a_project: tuple[str, ...] = ()
     variables: str | None = None
+    #: Whether a server inherits the client's own variables. None where that is not known.
+    hands_down_variables: bool | None = None
+    #: Whether `command` is a list that includes the arguments.
+    lists_the_command: bool = False
 
 
 CLIENTS = (
@@ -31,14 +36,18 @@ CLIENTS = (
             "LOCAL/Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json",
             "SETTINGS/Claude/claude_desktop_config.json",
         ),
+        hands_down_variables=False,
     ),
-    Client("Claude Code", ("CLAUDE/.claude.json",), (".mcp.json",), _BRACES),
+    Client(
+        "Claude Code", ("CLAUDE/.claude.json",), (".mcp.json",), _BRACES, hands_down_variables=True
+    ),
     Client("Cursor", ("~/.cursor/mcp.json",), (".cursor/mcp.json",), _EDITOR),
     Client(
         "VS Code",
         ("CODE/mcp.json", "CODE/settings.json", "CODE/profiles/*/mcp.json"),
         (".vscode/mcp.json",),
         _EDITOR,
+        hands_down_variables=True,
     ),
     Client(
         "Windsurf",
@@ -47,8 +56,14 @@ CLIENTS = (
         _ENV_ONLY,
     ),
     Client("Devin Desktop", ("SETTINGS/devin/mcp_config.json",), (), _ENV_ONLY),
-    Client("Gemini CLI", ("~/.gemini/settings.json",), (".gemini/settings.json",), _SHELL_LIKE),
-    Client("Codex", ("CODEX/config.toml",), (".codex/config.toml",)),
+    Client(
+        "Gemini CLI",
+        ("GEMINI/.gemini/settings.json",),
+        (".gemini/settings.json",),
+        _SHELL_LIKE,
+        hands_down_variables=True,
+    ),
+    Client("Codex", ("CODEX/config.toml",), (".codex/config.toml",), hands_down_variables=False),
     Client("Copilot", ("COPILOT/mcp-config.json",), (".github/mcp.json",), _BRACES),
     Client(
         "Cline",
@@ -63,13 +78,33 @@ CLIENTS = (
         ("SETTINGS/opencode/opencode.json*",),
         ("opencode.json*", ".opencode/opencode.json*"),
         _OPENCODE,
+        hands_down_variables=True,
+        lists_the_command=True,
     ),
     Client("Zed", ("SETTINGS/[Zz]ed/settings.json",), (".zed/settings.json",)),
     Client(
         "Roo Code",
         ("CODE/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json",),
         (".roo/mcp.json",),
-        _ENV_ONLY,
+        _ROO,
+        hands_down_variables=False,
+    ),
+    # Kilo Code has two generations of files: the older like Roo Code's, the newer like OpenCode's.
+    Client(
+        "Kilo Code",
+        (
+            "CODE/globalStorage/kilocode.kilo-code/settings/mcp_settings.json",
+            "~/.kilocode/cli/global/settings/mcp_settings.json",
+        ),
+        (".kilocode/mcp.json",),
+        _ROO,
+    ),
+    Client(
+        "Kilo Code",
+        ("SETTINGS/kilo/kilo.json*",),
+        ("kilo.json*", ".kilo/kilo.json*"),
+        _OPENCODE,
+        lists_the_command=True,
     ),
     Client("Kiro", ("~/.kiro/settings/mcp.json",), (".kiro/settings/mcp.json",), _BRACES),
     Client(
@@ -90,7 +125,7 @@ class Config(NamedTuple):
 
 
 def configs(project_folders: list[Path]) -> Iterator[Config]:
-    found, bases = [], _bases()
+    found, bases = [], base_folders()
     for client in CLIENTS:
         for base, _, rest in (pattern.partition("/") for pattern in client.for_the_user):
             files = (file for folder in bases[base] for file in _files(folder, rest))
@@ -102,7 +137,7 @@ def configs(project_folders: list[Path]) -> Iterator[Config]:
     yield from {config.path: config for config in found}.values()
 
 
-def _bases() -> dict[str, list[Path]]:
+def base_folders() -> dict[str, list[Path]]:
     home = Path.home()
 
     def folder(variable: str, default: Path) -> list[Path]:
@@ -119,6 +154,7 @@ def _bases() -> dict[str, list[Path]]:
         "LOCAL": folder("LOCALAPPDATA", home / "AppData" / "Local"),
         "CODE": [base / name / "User" for base in settings for name in ("Code", "Code - Insiders")],
         "CLAUDE": folder("CLAUDE_CONFIG_DIR", home),
+        "GEMINI": folder("GEMINI_CLI_HOME", home),
         "CODEX": folder("CODEX_HOME", home / ".codex"),
         "COPILOT": folder("COPILOT_HOME", home / ".copilot"),
     }

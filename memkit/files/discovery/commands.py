@@ -15,6 +15,7 @@ PATH_VARIABLE = "MEMORY_FILE_PATH"
 UNKNOWN = "\0"
 
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}
+_READS_A_PROFILE = re.compile(r"--login|-[a-z]*[il][a-z]*")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _PIECE = r"""'[^']*'|"(?:\\.|[^"\\])*"|\\.|\$\([^)]*\)|`[^`]*`|\$\{[^}]*\}|[^\s;&|<>()'"\\]"""
 _TOKEN = re.compile(
@@ -35,6 +36,8 @@ class Command(NamedTuple):
     #: The working folder, if it is known.
     folder: Path | None
     is_doubtful: bool = False
+    #: A login or interactive shell runs it, whose profile may export any variable.
+    reads_profile: bool = False
 
     @property
     def program(self) -> str:
@@ -64,7 +67,11 @@ def unwrap(command: Command) -> Command:
         flags = [
             at for at, word in enumerate(arguments[:-1]) if re.fullmatch(r"-[a-z]*c[a-z]*", word)
         ]
-        return _script(command, arguments[flags[0] + 1]) if flags else command
+        if not flags:
+            return command
+        if any(map(_READS_A_PROFILE.fullmatch, arguments[: flags[0] + 1])):
+            command = command._replace(reads_profile=True)
+        return _script(command, arguments[flags[0] + 1])
     if program == "cmd" and (flags := [at for at, w in enumerate(arguments) if w.lower() == "/c"]):
         return _batch(command, arguments[flags[0] + 1 :])
     return command

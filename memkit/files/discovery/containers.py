@@ -17,22 +17,27 @@ _PACKAGE_FOLDER = "/app/dist"
 
 def in_container(command: Command, seems_a_memory: bool) -> Iterator[Place]:
     if "run" not in command.words[1:3] or "compose" in command.words[1:2]:
-        yield from [UNRESOLVED] * (seems_a_memory and "gateway" not in command.words)
+        if seems_a_memory and "gateway" not in command.words:
+            yield UNRESOLVED
         return
     options, (image, *inside) = _options(command.words[command.words.index("run") + 1 :])
     outside, path = command.variables.get(PATH_VARIABLE), None
     for flag, value in options:
         if flag in ("-e", "--env") and value.partition("=")[0] == PATH_VARIABLE:
-            path = value.partition("=")[2] if "=" in value else outside
+            path = value.partition("=")[2] if "=" in value else outside or UNKNOWN
     is_the_image = bool(_IMAGE.search(image))
     if not (path or outside or is_the_image or any(PACKAGE in word for word in inside)):
         return
     hidden = not path and any(flag == "--env-file" for flag, _ in options)
-    if command.is_doubtful or hidden or UNKNOWN in (path or ""):
+    has_unseen_mounts = any(
+        flag == "--volumes-from" or (flag in ("-v", "--volume") and not _VOLUME.fullmatch(value))
+        for flag, value in options
+    )
+    if command.is_doubtful or hidden or has_unseen_mounts or is_unfilled(path or ""):
         yield UNRESOLVED
         return
     place = _on_host(path, dict(_mounts(options)), command.folder)
-    traps = ("not-forwarded",) * bool(outside and not path)
+    traps = ("not-forwarded",) if outside and outside != UNKNOWN and not path else ()
     yield place._replace(traps=place.traps + traps, image=image if is_the_image else None)
 
 

@@ -1,6 +1,7 @@
 """Entries to paste into a client's configuration, and the command that gathers the old copies.
 
 An entry is built anew and not copied, so that none of the user's other variables is ever shown.
+The place must be accounted for: a new entry would detach a memory that `join_command` cannot reach.
 """
 
 import json
@@ -20,7 +21,7 @@ from memkit.tools.releases import PACKAGE
 
 def lasting_place(entry: Entry, place: Place) -> Path:
     """Choose where the memory should be: where it safely is, where it was meant, or a default."""
-    if place.path and not {"in-package", "unresolved"}.intersection(place.traps):
+    if place.path and "in-package" not in place.traps:
         return place.path
     start = entry.config.workspace if entry.config.is_in_project else Path.home()
     meant = (place.meant or "").replace("${workspaceFolder}", str(entry.config.workspace))
@@ -44,9 +45,7 @@ def corrected_entry(entry: Entry, place: Place) -> str | None:
     return _written(entry, [*shell, "npx", "-y", package], {PATH_VARIABLE: str(path)})
 
 
-def entry_for_serve(entry: Entry, place: Place) -> str | None:
-    if not (place.package or place.image):
-        return None
+def entry_for_serve(entry: Entry, place: Place) -> str:
     arguments = ["serve", "--file", str(lasting_place(entry, place)), "--search", "ranked"]
     return _written(entry, [sys.executable, "-m", "memkit", *arguments], {})
 
@@ -65,7 +64,7 @@ def join_command(copies: list[Path], target: Path) -> str | None:
 def _written(entry: Entry, words: list[str], variables: dict[str, str]) -> str:
     """Write an entry as its client spells one. A JSON string is a TOML string too."""
     fields: Json = {"command": words[0], "args": words[1:], "env": variables}
-    if entry.config.client.name == "OpenCode":
+    if entry.config.client.lists_the_command:
         fields = {"command": words, "environment": variables}
     fields = {key: value for key, value in (entry.kept_fields | fields).items() if value}
     name = json.dumps(entry.name, ensure_ascii=False)

@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING, NamedTuple
 from memkit.errors import MissingFileError, UsageError
 from memkit.files.discovery import clients, corrections, locating, packages
 from memkit.files.discovery.commands import PATH_VARIABLE
-from memkit.files.discovery.entries import BrokenConfig, Entry, entries
+from memkit.files.discovery.config_files import BrokenConfig
+from memkit.files.discovery.entries import Entry, entries
 from memkit.files.discovery.places import Place
 from memkit.files.paths import PathLike, as_path, real_path, shown
 from memkit.text.words import count
@@ -64,7 +65,8 @@ def find(project: PathLike | None = None) -> pd.DataFrame:
         Columns: client, config, path, exists, release, size, modified, traps, advice, fix, join,
         serve. `path` is the one that the server really uses. `fix` is the corrected entry, in the
         client's own syntax, and `join` the command that gathers the old copies into its place.
-        `serve` is the entry for `memkit serve`.
+        `serve` is the entry for `memkit serve`. All three are missing where it is not known which
+        file holds the memory.
 
     Examples
     --------
@@ -99,7 +101,9 @@ def the_only_file() -> Path:
         raise UsageError("\n".join([header, *reversed(lines)]))
     lines = [f"  {c.client}: {shown(c.path or c.config or '')} {c.advice}".rstrip() for c in found]
     header = "No memory file was found. Name one, or set MEMORY_FILE_PATH."
-    raise MissingFileError("\n".join([header + " These were looked at:" * bool(lines), *lines]))
+    if lines:
+        header += " These were looked at:"
+    raise MissingFileError("\n".join([header, *lines]))
 
 
 def _may_be_elsewhere(row: Candidate, files: list[Candidate]) -> bool:
@@ -107,6 +111,8 @@ def _may_be_elsewhere(row: Candidate, files: list[Candidate]) -> bool:
     if not row.config or {"disabled", "broken-config"}.intersection(traps):
         return False
     only_strays = all(file.client == "npx cache" for file in files)
+    if "remote" in traps:
+        return only_strays
     return row.path is None or "unresolved" in traps or only_strays
 
 
@@ -114,7 +120,7 @@ def candidates(project: PathLike | None) -> list[Candidate]:
     folders, cached = _project_folders(project), packages.in_npx_caches()
     configured = list(_configured(folders, cached))
     claimed = {real_path(f.row.path) for f in configured if f.row.path and f.row.exists}
-    is_unsure = any(not f.place.path and f.place.traps[0] in _UNFOLLOWED for f in configured)
+    is_unsure = any(trap in _UNFOLLOWED for found in configured for trap in found.place.traps)
     strays = [("project", Place(file)) for folder in folders for file in _memory_files_in(folder)]
     strays += [("mcp-knowledge-graph", Place(f)) for f in Path.home().glob(".aim/memory*.jsonl")]
     traps = "unclaimed" if is_unsure else "stranded", "in-package"
@@ -134,7 +140,7 @@ def candidates(project: PathLike | None) -> list[Candidate]:
 
 def _with_corrections(found: _Found, stranded: list[Path]) -> Candidate:
     row, place, entry = found
-    if entry is None or not (place.package or place.image):
+    if entry is None or not (place.package or place.image) or not place.is_accounted_for:
         return row
     copies = [Path(row.path)] if row.path and row.exists else []
     return row._replace(
@@ -152,7 +158,8 @@ def _configured(folders: list[Path], cached: list[packages.Package]) -> Iterator
         inside = [
             p for p in locating.reference(value, cached) if trap and p.path and p.path.is_file()
         ]
-        for each in [place] * (not inside or as_path(value).is_file()) + inside:
+        places = inside if inside and not as_path(value).is_file() else [place, *inside]
+        for each in places:
             yield _Found(_candidate(PATH_VARIABLE, None, each), each)
     for config in clients.configs(folders):
         try:

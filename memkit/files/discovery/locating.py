@@ -26,14 +26,29 @@ _SPEC = re.compile(rf"{PACKAGE}(@.*)?")
 _SCRIPT = re.compile(r"mcp-server-memory(\.cmd)?$|memory[/\\]dist[/\\]index\.js$")
 _WRAPPER = re.compile(r"\.(sh|bash|zsh|bat|cmd|ps1)$")
 _MEANT_AS_THE_PATH = re.compile(r"(?i)memory.*(file|path|dir)|(file|db|storage|data)_path")
+_NAMED_AS_A_MEMORY = re.compile(r"(?i)memor(y|ies)|knowledge.?graph")
 _MEMORY_SUFFIXES = (".json", ".jsonl")
 
 
 def locate(entry: Entry, cached: list[Package]) -> Iterator[Place]:
     """Yield nothing for a server that is not a memory server."""
-    for place in _places(unwrap(entry.command), entry, cached):
+    command = unwrap(entry.command)
+    places = list(_places(command, entry, cached))
+    inherited = entry.inherited_path or (UNKNOWN if command.reads_profile else None)
+    # Every server inherits the variable, so it must not make one look like a memory server.
+    if places and inherited and PATH_VARIABLE not in entry.command.variables:
+        command = unwrap(entry.command.setting(PATH_VARIABLE, inherited))
+        places = list(_places(command, entry, cached))
+    for place in dict.fromkeys(map(_unless_guessed, places)):
         more = {"missing-folder": _lacks_its_folder(place), "disabled": entry.is_disabled}
         yield place._replace(traps=(*place.traps, *filter(more.get, more)))
+
+
+def _unless_guessed(place: Place) -> Place:
+    """A path in which a variable still stands is believed only if the server has written there."""
+    if "unresolved" in place.traps and not (place.path and place.path.is_file()):
+        return UNRESOLVED._replace(release=place.release)
+    return place
 
 
 def _lacks_its_folder(place: Place) -> bool:
@@ -71,7 +86,10 @@ def _places(command: Command, entry: Entry, cached: list[Package]) -> Iterator[P
     path, words = command.variables.get(PATH_VARIABLE) or None, command.words
     seems_a_memory = "memory" in " ".join([entry.name, *words[:2]]).lower()
     tool, spec, arguments = _package_run_by(command)
-    if command.program in ("docker", "podman"):
+    if entry.url or spec.partition("@")[0] == "mcp-remote":
+        if _NAMED_AS_A_MEMORY.search(f"{entry.name} {entry.url or arguments[:1]}"):
+            yield Place(None, traps=("remote",))
+    elif command.program in ("docker", "podman"):
         yield from in_container(command, seems_a_memory)
     elif spec == "cross-env":
         yield from _places(unwrap(command._replace(words=[spec, *arguments])), entry, cached)
@@ -89,13 +107,14 @@ def _places(command: Command, entry: Entry, cached: list[Package]) -> Iterator[P
     elif "mcp-knowledge-graph" in spec + " ".join(words[:2]):
         yield from _of_knowledge_graph(command, is_a_fork=spec.startswith("@"))
     elif command.program in ("wsl", "ssh"):
-        yield from [UNRESOLVED] * bool(path or any(PACKAGE in word for word in words))
+        if path or any(PACKAGE in word for word in words):
+            yield UNRESOLVED
     elif path:
         yield _as_given(path, command)
     elif any(PACKAGE in word for word in entry.command.words) or (
         seems_a_memory and any(map(_WRAPPER.search, words[:2])) and not tool
     ):
-        yield UNRESOLVED._replace(package=PACKAGE)
+        yield UNRESOLVED
 
 
 def _of_reference(
@@ -103,7 +122,7 @@ def _of_reference(
 ) -> Iterator[Place]:
     path = command.variables.get(PATH_VARIABLE) or None
     if command.is_doubtful or UNKNOWN in (path or ""):
-        yield UNRESOLVED._replace(package=spec)
+        yield UNRESOLVED
         return
     in_vain = (
         {}
@@ -115,7 +134,8 @@ def _of_reference(
         if path
         else [w.rpartition("=")[2] for w in arguments if "/" in w or w.endswith(_MEMORY_SUFFIXES)]
     )
-    traps = ("wrong-variable",) * bool(in_vain) + ("path-as-argument",) * bool(given)
+    misplaced = {"wrong-variable": bool(in_vain), "path-as-argument": bool(given)}
+    traps = tuple(filter(misplaced.get, misplaced))
     meant = path or next(
         (v for v in (*in_vain.values(), *given) if v.endswith(_MEMORY_SUFFIXES)), None
     )

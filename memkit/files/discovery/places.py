@@ -19,7 +19,8 @@ TRAPS = {
     "container": "It is inside a container or a volume. Copy it out with `docker cp`.",
     "no-volume": "No volume holds it, so the memory is lost when the container stops.",
     "not-forwarded": "MEMORY_FILE_PATH does not reach the container without -e.",
-    "unresolved": "The place depends on a script, or on a variable that is not filled in.",
+    "unresolved": "The place depends on a script, or on a variable whose value is not known here.",
+    "remote": "The server is reached by a URL, so its file cannot be told from the entry.",
     "not-installed": "The server's package was not found, so the place cannot be told.",
     "disabled": "This entry is switched off.",
     "broken-config": "The client cannot read it either.",
@@ -38,6 +39,11 @@ class Place(NamedTuple):
     #: The package or image that the entry runs, if that is the reference server.
     package: str | None = None
     image: str | None = None
+
+    @property
+    def is_accounted_for(self) -> bool:
+        """Tell whether we know which file holds the memory, or that no file outlasts the server."""
+        return "unresolved" not in self.traps and bool(self.path or "no-volume" in self.traps)
 
     def advice(self) -> str:
         return " ".join(TRAPS[trap].format(self.wrong_variable) for trap in self.traps)

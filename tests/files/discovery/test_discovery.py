@@ -3,6 +3,7 @@ import json
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -22,7 +23,17 @@ DESKTOP = "Claude/claude_desktop_config.json"
 def home(tmp_path, monkeypatch):
     for name in list(os.environ):
         if name.upper().startswith(
-            ("XDG_", "NPM_", "CODEX_", "COPILOT_", "CLAUDE_", "MEMORY_", "APPD", "LOCALA")
+            (
+                "XDG_",
+                "NPM_",
+                "CODEX_",
+                "COPILOT_",
+                "CLAUDE_",
+                "GEMINI_",
+                "MEMORY_",
+                "APPD",
+                "LOCALA",
+            )
         ):
             monkeypatch.delenv(name)
     monkeypatch.setenv("HOME", str(tmp_path))
@@ -83,6 +94,9 @@ def rows(*columns):
         ("Amazon Q", ".aws/amazonq/cli-agents/mine.json", "{}"),
         ("Kiro", ".kiro/settings/mcp.json", "${{HOME}}"),
         ("Amazon Q", "project/.amazonq/mcp.json", "{}"),
+        ("Kilo Code", ".kilocode/cli/global/settings/mcp_settings.json", "${{env:HOME}}"),
+        ("Kilo Code", "project/.kilocode/mcp.json", "${{workspaceFolder}}/.."),
+        ("Kilo Code", ".config/kilo/kilo.jsonc", "{{env:HOME}}"),
         ("Junie", "project/.junie/mcp/mcp.json", "{}"),
     ],
 )
@@ -125,9 +139,10 @@ def test_the_path_that_the_server_really_uses(home, setting, version, really, tr
         cached(home, PACKAGE + "@latest", "2026.7.4", "AppData/Local/npm-cache") / "memory.jsonl"
     )
     put(home / ".cursor/mcp.json", config(setting))
+    stray = "unclaimed" if "unresolved" in trap else "stranded"
     assert rows("path", "release", "traps") == [
         [str(used), version, trap],
-        [str(stranded), "2026.7.4", "stranded, in-package"],
+        [str(stranded), "2026.7.4", f"{stray}, in-package"],
     ]
 
 
@@ -197,11 +212,7 @@ def use_sample(name):
         ("wrapper-script", None, "unresolved"),
         ("docker-no-volume", None, "container, no-volume"),
         ("missing-folder", "nowhere/memory.jsonl", "missing-folder"),
-        (
-            "claude-workspacefolder",
-            "${workspaceFolder}/memory.jsonl",
-            "unresolved, relative, in-package, missing-folder",
-        ),
+        ("claude-workspacefolder", None, "unresolved"),
         ("wrong-variable", "dist/memory.jsonl", "wrong-variable, in-package"),
         ("two-level", "dist/memory.jsonl", "in-package"),
         ("opencode", "dist/memory.jsonl", "in-package"),
@@ -216,7 +227,7 @@ def test_real_configurations(home, name, path, traps):
     assert (first[0].endswith(path) if path else not first[0]) and first[1] == traps
     assert ("ignores MEMORY_FILE." in first[2]) == (name == "wrong-variable")
     assert any(row[0].endswith(".claude/memory/memory.json") for row in others)
-    is_used = name == "wrapper-script" or path == "dist/memory.jsonl"
+    is_used = traps == "unresolved" or path == "dist/memory.jsonl"
     assert any("stranded" in row[1] for row in others) != is_used
 
 
@@ -238,6 +249,7 @@ SERVE = "memkit serve --file"
         (f"env MEMORY_FILE_PATH=@/m npx --package={PACKAGE} mcp-server-memory", "m"),
         (f"env MEMORY_FILE_PATH=@/m pnpm dlx {PACKAGE}", "m"),
         (f"npx -y cross-env MEMORY_FILE_PATH=@/m bunx {PACKAGE}", "m"),
+        (f"bash -lc '{SERVE} @/m'", "m"),
         (f"{SERVE} docker.jsonl", "project/docker.jsonl"),
         (f"sh -c 'cd .. && python -m {SERVE}=npx.jsonl'", "npx.jsonl"),
         ("docker run -i --volume=@:/app/dist:rw,z mcp/memory", "memory.jsonl"),
@@ -251,12 +263,127 @@ SERVE = "memkit serve --file"
         (f"sh -c 'if x; then {NPX}; fi'", None),
         (f"wsl {NPX}", None),
         ("docker run --env-file e mcp/memory", None),
+        ("docker run -e MEMORY_FILE_PATH -v @:/d mcp/memory", None),
+        ("docker run -e MEMORY_FILE_PATH=/d/${UNSET} -v @:/d mcp/memory", None),
+        ("docker run --volumes-from other mcp/memory", None),
+        ("docker run -v ${UNSET} mcp/memory", None),
+        (f"bash -lc '{NPX}'", None),
+        (f"env MEMORY_FILE_PATH=${{UNSET}}/m {NPX}", None),
     ],
 )
 def test_commands_as_people_write_them(home, line, path):
     command, *arguments = shlex.split(re.sub("@(?!model)", str(home), line))
     put(".mcp.json", config(None, arguments, command))
     assert rows("path", "traps") == [[str(home / path), ""] if path else ["", "unresolved"]]
+    assert path or rows("fix", "join", "serve") == [["", "", ""]]
+
+
+@pytest.mark.parametrize("option", ["-i", "-", "-u MEMORY_FILE_PATH"])
+def test_env_can_take_the_variable_away(home, option):
+    used = put(cached(home, PACKAGE, "2026.8.31") / "memory.jsonl")
+    put(".mcp.json", config(home / "m.jsonl", f"{option} {NPX}".split(), "env"))
+    assert rows("path", "traps") == [[str(used), "in-package"]]
+
+
+@pytest.mark.parametrize(
+    ("folder", "exported", "client", "path"),
+    [
+        ("vs-code-input", {}, "VS Code", None),
+        ("gemini-dotenv", {}, "Gemini CLI", "/data/gemini-graph.jsonl"),
+        ("gemini-dotenv", {"GRAPH_FILE": "/shell.jsonl"}, "Gemini CLI", "/shell.jsonl"),
+        ("gemini-inherits", {"MEMORY_FILE_PATH": "/m.jsonl"}, "Gemini CLI", "/m.jsonl"),
+        ("codex-env-vars", {"MEMORY_FILE_PATH": "/m.jsonl"}, "Codex", "/m.jsonl"),
+        ("codex-env-vars", {}, "Codex", None),
+        ("kilo", {"MEMORY_FILE_PATH": "/m.jsonl"}, "Kilo Code", "/data/kilo-graph.jsonl"),
+    ],
+)
+def test_sample_projects(home, monkeypatch, folder, exported, client, path):
+    put(cached(home, PACKAGE, "2026.8.31") / "memory.jsonl")
+    shutil.copytree(SAMPLES / "faults" / "configs" / folder, ".", dirs_exist_ok=True)
+    for name, value in exported.items():
+        monkeypatch.setenv(name, value)
+    found = rows("client", "path", "traps", "fix", "join", "serve")
+    (row,) = [rest for name, *rest in found if name == client]
+    assert row[0] == path if path else row == ["", "unresolved", "", "", ""]
+
+
+def test_gemini_has_a_home_of_its_own(monkeypatch):
+    monkeypatch.setenv("GEMINI_CLI_HOME", str(SAMPLES / "faults" / "configs" / "gemini-home"))
+    assert rows("client", "path") == [["Gemini CLI", "/data/g.jsonl"]]
+
+
+def test_gemini_reads_only_the_nearest_env_file(home):
+    put(".gemini/settings.json", config("$A/m.jsonl"))
+    for number, file in enumerate(["../.env", "../.gemini/.env", ".env", ".gemini/.env"]):
+        put(file, f"KEY=s3cret\r\nexport A=/{number} # mine\r\n")
+        assert rows("path") == [[f"/{number}/m.jsonl"]]
+    put(".gemini/.env", "B=1")
+    assert rows("path", "traps") == [["", "unresolved"]]
+
+
+def test_claude_code_takes_variables_from_its_settings(home):
+    put(".mcp.json", config())
+    files = ["../.claude/settings.json", ".claude/settings.json", ".claude/settings.local.json"]
+    for number, file in enumerate(files):
+        put(file, json.dumps({"env": {"MEMORY_FILE_PATH": f"/{number}.jsonl"}}))
+        assert rows("path") == [[f"/{number}.jsonl"]]
+
+
+def test_pwd_is_the_project_and_not_where_find_runs(home, monkeypatch):
+    monkeypatch.setenv("PWD", "/elsewhere")
+    put(".mcp.json", config("${PWD}/m.jsonl"))
+    assert rows("path") == [[str(home / "project" / "m.jsonl")]]
+
+
+@pytest.mark.parametrize(
+    ("file", "traps"),
+    [
+        (".mcp.json", ""),
+        (".vscode/mcp.json", ""),
+        ("opencode.json", ""),
+        (".roo/mcp.json", "in-package"),
+        (".cursor/mcp.json", "unresolved"),
+    ],
+)
+def test_only_some_clients_hand_down_the_variable(home, monkeypatch, file, traps):
+    cached(home, PACKAGE, "2026.8.31").mkdir()
+    monkeypatch.setenv("MEMORY_FILE_PATH", str(home / "m.jsonl"))
+    put(file, config())
+    assert rows("traps") == [[""], [traps]]
+
+
+@pytest.mark.parametrize(
+    ("entry", "traps"),
+    [
+        ({"args": [PACKAGE + "@latest"]}, "in-package, not-installed"),
+        ({"envFile": "absent.env"}, "unresolved"),
+        ({"env": {"MEMORY_FILE_PATH": "/${input:name}.jsonl"}}, "unresolved"),
+        ({"env": {"MEMORY_FILE_PATH": "${env:UNSET}"}}, "unresolved"),
+        ({"env": {"MEMORY_FILE_PATH": "$HOME/m"}}, "unresolved, relative, in-package"),
+        ({"command": "docker", "args": ["run", "-v", "v:/app/dist", "mcp/memory"]}, "container"),
+    ],
+)
+def test_no_entry_is_offered_that_could_detach_the_memory(home, entry, traps):
+    put(cached(home, PACKAGE, "2026.8.31") / "$HOME/m")
+    servers = {"memory": {"command": "npx", "args": [PACKAGE]} | entry}
+    put(".vscode/mcp.json", json.dumps({"servers": servers}))
+    assert rows("traps", "fix", "join", "serve")[0] == [traps, "", "", ""]
+
+
+@pytest.mark.parametrize(
+    "servers",
+    [
+        {"memory": {"url": "https://example.org/mcp?key=s3cret"}},
+        {"notes": {"httpUrl": "https://example.org/memory/s3cret"}},
+        {"Knowledge Graph": {"serverUrl": "https://s3cret@example.org"}},
+        {"memory": {"command": "npx", "args": ["mcp-remote@latest", "https://example.org"]}},
+    ],
+)
+def test_a_remote_memory_is_listed_and_does_not_hide_a_file(servers):
+    put(".mcp.json", json.dumps({"mcpServers": servers | {"git": {"url": "https://example.org"}}}))
+    assert rows("path", "traps", "fix", "serve") == [["", "remote", "", ""]]
+    put("memory.jsonl")
+    assert memkit.load().to_dict() == PLAIN
 
 
 @pytest.mark.parametrize(
@@ -301,6 +428,7 @@ CODEX = f'[mcp_servers.m]\ncommand="npx"\nargs=["{PACKAGE}"]\nenv.MEMORY_FILE_PA
         (".mcp.json", '{"mcpServers": {%s}}', f'"m": {json.dumps(ENTRY)}'),
         (".zed/settings.json", '{"context_servers": {%s}}', f'"m": {json.dumps(ENTRY)}'),
         ("opencode.jsonc", '{"mcp": {"servers": {%s}}}', f'"m": {json.dumps(OPENCODE)}'),
+        (".kilo/kilo.jsonc", '{"mcp": {%s}}', f'"m": {json.dumps(OPENCODE)}'),
         (".codex/config.toml", "%s", CODEX),
     ],
 )
