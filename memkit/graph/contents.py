@@ -1,6 +1,7 @@
 """What is inside a `Graph`: its records, and look-ups that are built on first use."""
 
 import math
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
@@ -35,6 +36,11 @@ def digest_of_text(text: str) -> str | None:
     return digest_of(text.encode("utf-8", "surrogatepass"))
 
 
+def now() -> int:
+    """Read a clock that never goes back, and is fine enough to order two calls on any system."""
+    return time.perf_counter_ns()
+
+
 @dataclass(frozen=True, eq=False, repr=False)
 class Contents:
     entities: tuple[Entity, ...] = ()
@@ -49,6 +55,10 @@ class Contents:
     verbatim: Mapping[tuple[int | None, str], str] = field(default_factory=dict)
     # Digests of the foreign and unread text that `redact` rewrote. It must not be kept for safety.
     rewritten: frozenset[str | None] = frozenset()
+    # When the graph was read or built. Edits keep it: they learn nothing new about any file.
+    made_at: int = field(default_factory=now)
+    # The origins of the other graphs that `combine` put into this one.
+    other_origins: frozenset[Origin] = frozenset()
 
     def changed(
         self, entities: Iterable[Entity] | None = None, relations: Iterable[Relation] | None = None

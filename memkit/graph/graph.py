@@ -11,7 +11,7 @@ from msgspec.structs import astuple
 
 from memkit.errors import FormatError, UsageError
 from memkit.graph import summary
-from memkit.graph.contents import Contents, Origin, digest_of
+from memkit.graph.contents import Contents, Origin, digest_of, now
 from memkit.graph.records import Entity, Foreign, Note, Relation
 
 if TYPE_CHECKING:
@@ -182,6 +182,7 @@ class Graph:
             Contents(
                 tuple(entity for entity in contents.entities if entity.name in kept),
                 tuple(r for r in contents.relations if r.source in kept and r.target in kept),
+                made_at=contents.made_at,
             )
         )
 
@@ -215,6 +216,7 @@ class Graph:
             "raw": held.raw,
             "edited": held.edited,
             "rewritten": list(held.rewritten),
+            "made_at": held.made_at,
         }
         return _unpickle, (state,)
 
@@ -334,5 +336,6 @@ def _unpickle(state: dict[str, Any]) -> Graph:
             state["raw"],
             state.get("edited", state["raw"] is None),
             rewritten=frozenset(state.get("rewritten", ())),
+            made_at=state.get("made_at", now()),
         )
     )

@@ -61,7 +61,7 @@ def check(
 
 def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET) -> list[Finding]:
     contents = contents_of(graph)
-    if contents.origin in last_seen.saved_over:
+    if contents.origin and last_seen.is_saved_over(contents.origin):
         contents = replace(contents, raw=None)
     releases = [
         release_named(v) for v in ([MEASURED[-1], DEFAULT_RELEASE] if server is None else [server])

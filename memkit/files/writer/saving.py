@@ -84,7 +84,7 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     ------
     ConflictError
         If the file has changed since this graph was loaded from it. For a graph from elsewhere, if
-        it has changed since this process last read or wrote it.
+        it differs from what this process had last read or written there when the graph was made.
 
     See Also
     --------
@@ -103,8 +103,6 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     data = contents.raw if contents.is_in_reference_format else None
     if data is None:
         data = render(contents)
-    origin = contents.origin
-    came_from_here = origin is not None and is_same_file(origin.path, target)
     carried = [
         note.text for note in contents.notes if note.text and (note.unread or note.partly_read)
     ]
@@ -112,15 +110,13 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
 
     def plan(present: bytes | None) -> Write:
         if present not in (None, data) and not force:
-            _refuse_to_undo(origin if came_from_here else last_seen.of(target), present, target)
+            _refuse_to_undo(last_seen.expected_by(contents, target), present, target)
         left_out[:] = _left_out(present, contents) if present and present != data else []
         return Write(data, back_up=True, rejected=carried + left_out)
 
     saved = Saved(*GuardedFile(path).write(plan), tuple(left_out))
-    if origin and came_from_here:
-        last_seen.saved_over.add(origin)
-    written = last_seen.record(target, data)
-    if origin is None or came_from_here:
+    written = last_seen.record(target, data, saved=contents)
+    if contents.origin is None or is_same_file(contents.origin.path, target):
         remember_origin(graph, written, data)
     if left_out:
         warnings.warn(f"{saved!r} To keep them, edit with .replace.", MemkitWarning, stacklevel=2)

@@ -134,6 +134,8 @@ ROUTES = {
     "networkx": lambda g: memkit.from_networkx(g.to_networkx()),
     "combine": lambda g: memkit.combine(graph(entity("Other")), g),
     "dict": lambda g: memkit.load(g.to_dict()),
+    "text": lambda g: memkit.loads(memkit.dumps(g)),
+    "subgraph": lambda g: g.subgraph(g.entities.name),
     "pickle": lambda g: pickle.loads(pickle.dumps(grown(g))),
 }
 
@@ -146,6 +148,49 @@ def test_no_route_undoes_the_agent_s_write(path, route):
         memkit.save(edited, path)
     memkit.save(ROUTES[route](memkit.load(path)), path)
     assert "Agent" in memkit.load(path).entities.name.tolist()
+
+
+@pytest.mark.parametrize("route", ROUTES)
+@pytest.mark.parametrize(
+    "look_again",
+    [
+        memkit.load,
+        lambda path: memkit.load_many([path], progress=False),
+        lambda path: memkit.save(grown(memkit.load(path), "Other edit"), path),
+    ],
+    ids=["load", "load_many", "save"],
+)
+def test_a_later_look_at_the_file_does_not_hide_the_agent_s_write(path, route, look_again):
+    old = ROUTES[route](memkit.load(path))
+    append(path, entity("Agent"))
+    look_again(path)
+    for stale in (old, grown(old), ROUTES["pickle"](old), ROUTES["subgraph"](old)):
+        with pytest.raises(memkit.ConflictError):
+            memkit.save(stale, path)
+
+
+def test_one_rebuilt_graph_does_not_undo_another(path):
+    g = memkit.load(path)
+    first, second = (ROUTES["frames"](grown(g, name)) for name in "AB")
+    memkit.save(first, path)
+    memkit.save(grown(first), path)
+    with pytest.raises(memkit.ConflictError):
+        memkit.save(second, path)
+
+
+def test_edits_of_one_graph_may_replace_each_other_in_another_file(path):
+    copy = memkit.save(graph(), path.with_name("copy.jsonl")).path
+    g = memkit.load(path)
+    for name in "AB":
+        memkit.save(grown(g, name), copy)
+    assert memkit.load(copy) == grown(g, "B")
+
+
+def test_graphs_that_are_older_than_a_file_may_replace_each_other(tmp_path):
+    versions = [graph(entity(name)) for name in "ABC"]
+    for version in versions:
+        memkit.save(version, tmp_path / "new.jsonl")
+    assert memkit.load(tmp_path / "new.jsonl") == versions[-1]
 
 
 def test_a_second_save_under_a_new_name_notices_a_change(path):
