@@ -4,21 +4,24 @@ import csv
 import io
 import json
 import os
+import unicodedata
+import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
+import ftfy
 import pandas as pd
 from rapidfuzz import process
 
-from memkit.errors import UsageError
+from memkit.errors import MemkitWarning, UsageError
 from memkit.files.paths import PathLike, as_path, shown
-from memkit.files.reader.encodings import to_text, to_utf8
 from memkit.graph.contents import Contents
 from memkit.text.words import quoted
 
 Questions = Mapping[str, Any] | pd.DataFrame | Iterable[Mapping[str, Any]] | PathLike
 _COLUMNS = ("question", "expected")
+_DELIMITERS = ",;\t|"
 
 
 def read_questions(questions: Questions, contents: Contents) -> dict[str, list[str]]:
@@ -26,6 +29,8 @@ def read_questions(questions: Questions, contents: Contents) -> dict[str, list[s
     stored = dict.fromkeys(contents.first_row) | dict.fromkeys(
         text for entity in contents.entities for text in entity.observations
     )
+    # An accent may be typed as part of its letter or after it, and both look the same.
+    by_nfc = {_nfc(text): text for text in reversed(stored)}
     found: dict[str, list[str]] = {}
     for place, row in _rows(questions):
         if not isinstance(row, Mapping) or any(column not in row for column in _COLUMNS):
@@ -37,16 +42,23 @@ def read_questions(questions: Questions, contents: Contents) -> dict[str, list[s
         for item in _listed(expected):
             answer = item if item in stored else item.strip()
             if answer not in stored:
+                answer = by_nfc.get(_nfc(answer), answer)
+            if answer not in stored:
                 nearest = process.extractOne(answer, list(stored), score_cutoff=60)
                 raise UsageError(
                     f"{place} expects {quoted(answer)}, which is no entity's name and no "
                     "observation. Give each whole, in a row or a list item of its own."
                     + (f" The nearest is {quoted(nearest[0], 200)}." if nearest else "")
                 )
-            answers += [answer] * (answer not in answers)
+            if answer not in answers:
+                answers.append(answer)
     if not found:
         raise UsageError("There are no questions. Give at least one, with what it should find.")
     return found
+
+
+def _nfc(text: str) -> str:
+    return unicodedata.normalize("NFC", text)
 
 
 def _listed(expected: Any) -> list[str]:
@@ -67,18 +79,33 @@ def _rows(questions: Questions) -> Iterator[tuple[str, object]]:
         raise UsageError(f"questions is a mapping, a frame or a file, not {questions!r}.")
 
 
-def _rows_of_file(path: Path) -> Iterator[tuple[str, object]]:
+def _text_of(path: Path) -> str:
     try:
-        text = to_text(to_utf8(path.read_bytes(), None, []), 1, []).lstrip("\ufeff")
+        text, encoding = ftfy.guess_bytes(path.read_bytes())
     except OSError as error:
         raise UsageError(f"Cannot read the questions in {shown(path)}: {error.strerror}.") from None
+    except UnicodeError as error:
+        raise UsageError(f"{shown(path)} cannot be read: {error}. Save it as UTF-8.") from None
+    if not encoding.startswith("utf"):
+        warnings.warn(
+            f"{shown(path)} is not Unicode, and was read as {encoding.removeprefix('sloppy-')}. "
+            "That is a guess: to be sure, save it as UTF-8.",
+            MemkitWarning,
+            stacklevel=2,
+        )
+    return text.lstrip("\ufeff")
+
+
+def _rows_of_file(path: Path) -> Iterator[tuple[str, object]]:
+    text = _text_of(path)
     read = _json_lines if text.lstrip().startswith("{") else _table
     line = 0
     try:
         for line, row in read(text):
             yield f"{shown(path)}, line {line},", row
     except (ValueError, csv.Error) as error:
-        raise UsageError(f"{shown(path)} cannot be read after line {line}: {error}.") from None
+        where = f" after line {line}" if line else ""
+        raise UsageError(f"{shown(path)} cannot be read{where}: {error}.") from None
 
 
 def _json_lines(text: str) -> Iterator[tuple[int, object]]:
@@ -88,13 +115,23 @@ def _json_lines(text: str) -> Iterator[tuple[int, object]]:
 
 
 def _table(text: str) -> Iterator[tuple[int, object]]:
-    """Spreadsheets save with commas, semicolons or tabs. The heading shows which."""
-    heading = text.lstrip().partition("\n")[0]
-    delimiter = max(",;\t", key=heading.count)
-    reader = csv.reader(io.StringIO(text, newline=""), delimiter=delimiter, strict=True)
-    rows = (cells for cells in reader if any(cell.strip() for cell in cells))
-    columns = [cell.strip().lower() for cell in next(rows, [])]
-    for cells in rows:
+    lines = list(io.StringIO(text, newline=""))
+    heading, delimiter, columns = _heading(lines)
+    reader = csv.reader(lines[heading:], delimiter=delimiter, strict=True)
+    for cells in reader:
         if any(cells[len(columns) :]):
             raise ValueError(f"a row has too many cells. Quote text that holds {delimiter!r}")
-        yield reader.line_num, dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
+        if any(cell.strip() for cell in cells):
+            row = dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
+            yield heading + reader.line_num, row
+
+
+def _heading(lines: list[str]) -> tuple[int, str, list[str]]:
+    """Find the heading's line number, delimiter and columns, below any title or `sep=` line."""
+    for number, line in enumerate(lines, 1):
+        for delimiter in _DELIMITERS:
+            cells = next(csv.reader([line], delimiter=delimiter))
+            columns = [cell.strip().lower() for cell in cells]
+            if set(_COLUMNS) <= set(columns):
+                return number, delimiter, columns
+    raise ValueError('its heading needs the fields "question" and "expected"')

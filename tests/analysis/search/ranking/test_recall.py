@@ -32,6 +32,9 @@ def test_the_server_gets_the_question_and_also_its_best_word():
         CSV.encode(),
         CSV.replace("\n", "\r\n").encode("utf-8-sig"),
         CSV.encode("utf-16"),
+        ('"My" questions; all, of them\n\n' + CSV).encode(),
+        ("sep=;\n" + CSV.replace("?,", "?;").replace("question,", "question;")).encode(),
+        CSV.replace("ê", "e\u0302").encode(),
         CSV.replace("?,", "?;").replace("question,", "Question;").encode("cp1252"),
         pd.DataFrame(QUESTIONS.items(), columns=["question", "expected"])
         .to_json(orient="records", lines=True)
@@ -50,6 +53,7 @@ def test_questions_come_from_a_file_as_people_save_it(data, tmp_path):
             "question,expected\nTea?,Likes tee\n",
             'line 2, expects "Likes tee".*nearest is "Likes tea"',
         ),
+        ("Title\n\nquestion,expected\nTea?,Bobb\n", "line 4, expects"),
         ("q,a\nTea?,Bob\n", "needs the fields"),
         ("question,expected\nTea?,Rides, daily\n", "too many cells"),
         ("question,expected\n,Bob\n", "has no question"),
@@ -60,6 +64,12 @@ def test_questions_come_from_a_file_as_people_save_it(data, tmp_path):
 def test_a_mistake_in_the_questions_is_not_scored_as_a_miss(text, message, tmp_path):
     (path := tmp_path / "questions.csv").write_text(text)
     with pytest.raises(memkit.UsageError, match=message):
+        memkit.recall(MEMORY, path)
+
+
+def test_a_guess_at_the_questions_encoding_is_said(tmp_path):
+    (path := tmp_path / "questions.csv").write_bytes(CSV.encode("cp1252"))
+    with pytest.warns(memkit.MemkitWarning, match="windows-1252. That is a guess"):
         memkit.recall(MEMORY, path)
 
 
