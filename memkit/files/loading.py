@@ -15,6 +15,7 @@ from memkit.files.git.repository import TrackedFile
 from memkit.files.limits import DEFAULT_LIMITS, Limits
 from memkit.files.paths import PathLike, as_bytes, as_path, read_file, read_stream, real_path, shown
 from memkit.files.reader import read_bytes, read_parsed
+from memkit.files.reader.encodings import GUESSED
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, graph_of
 from memkit.text.words import count, listing, visible
@@ -46,7 +47,8 @@ def load(
     rev : str, optional
         Read the path as it was at this git revision, such as "HEAD~3".
     encoding : str, optional
-        A Python codec name such as "cp1254". Only legacy encodings other than Windows-1252 need it.
+        A Python codec name such as "cp1254". Without it, text that is not Unicode is taken for
+        Windows-1252, with a warning.
     limits : Limits
         How large and deep an input to accept.
 
@@ -104,7 +106,8 @@ def loads(
     strict : bool
         Raise `FormatError` at the first departure from the reference format.
     encoding : str, optional
-        A Python codec name such as "cp1254". Only legacy encodings other than Windows-1252 need it.
+        A Python codec name such as "cp1254". Without it, text that is not Unicode is taken for
+        Windows-1252, with a warning.
     limits : Limits
         How large and deep an input to accept.
 
@@ -261,4 +264,6 @@ def sum_up(contents: Contents) -> str:
         sentences.append(f"{count(len(unread), 'piece')} of text could not be read{where}.")
     if codes:
         sentences.append(f"Read by interpreting: {', '.join(codes)}.")
+    if any(note.message.startswith(GUESSED) for note in contents.notes):
+        sentences.append(GUESSED)
     return " ".join(sentences)

@@ -152,7 +152,7 @@ class Note(NamedTuple):
     @property
     def partly_read(self) -> bool:
         """The record is in the graph, but its text holds something more."""
-        return self.code in {"repeated-key", "loose-syntax", "dropped-value"}
+        return self.code in {"repeated-key", "loose-syntax", "dropped-value", "bad-bytes"}
 
 
 def names_in(fact: Fact) -> Fact:

@@ -18,7 +18,14 @@ from memkit.graph.records import Note
 from memkit.text.secrets import masked
 from memkit.text.words import arrow, count, listing
 
-_FLAWS = {"missing-field", "wrong-type", "repeated-key", "dropped-value", "loose-syntax"}
+_FLAWS = {
+    "missing-field",
+    "wrong-type",
+    "repeated-key",
+    "dropped-value",
+    "loose-syntax",
+    "bad-bytes",
+}
 
 
 def findings(contents: Contents) -> Iterator[Finding]:

@@ -9,6 +9,7 @@ from typing import Any
 
 from memkit.analysis.edit.placeholders import Pattern, Placeholders
 from memkit.errors import MemkitWarning
+from memkit.files.reader.encodings import UNDECODED, as_windows_1252
 from memkit.graph.contents import Contents, digest_of_text
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import MERGED_FROM, Entity, Foreign, Note, Relation
@@ -120,8 +121,9 @@ def _rewritten(part: Entity | Relation | Foreign | Note, rewrite: Rewrite) -> An
     if isinstance(part, Foreign):
         return part._replace(fields=_in_json(part.fields, rewrite))
     if isinstance(part, Note):
-        # A pattern would not match a letter that is written as an escape.
-        plain = _ESCAPED_LETTER.sub(lambda found: chr(int(found[1], 16)), part.text)
+        # A pattern would not match a letter that is written as an escape, or in Windows-1252.
+        plain = UNDECODED.sub(lambda found: as_windows_1252(found[0]), part.text)
+        plain = _ESCAPED_LETTER.sub(lambda found: chr(int(found[1], 16)), plain)
         message = part.message if part.unread else text(part.message)
         return part._replace(message=message, text=text(plain))
     if isinstance(part, Relation):

@@ -20,6 +20,7 @@ relations that hold ids. If no record was found, `other_files.py` says what the 
 
 from collections import Counter
 from dataclasses import replace
+from functools import partial
 from itertools import groupby
 from typing import Any, cast
 
@@ -63,7 +64,9 @@ def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_L
         raise exceeded("Its size in bytes", limits, "file_bytes")
     other_files.refuse_binary(data)
     into = Collector()
-    _read_blocks(encodings.to_utf8(data, encoding, into.notes), into, limits)
+    utf8 = encodings.to_utf8(data, encoding, into.notes)
+    into.stray = encodings.StrayBytes(utf8)
+    _read_blocks(utf8, into, limits)
     contents = into.finish()
     return replace(contents, raw=data, verbatim=_verbatim(contents, data))
 
@@ -147,9 +150,9 @@ def _check_lengths(lines: list[bytes], first_line: int, limits: Limits) -> None:
 def read_tolerantly(data: bytes, first_line: int, into: Collector, limits: Limits) -> None:
     if not data:
         return
-    text = encodings.to_text(data, first_line, into.notes)
+    text = data.decode("utf-8", "surrogateescape")
     follows_value = False
-    for piece in json_values.pieces(text, first_line, limits, documents.is_recognised):
+    for piece in json_values.pieces(text, first_line, limits, into.stray, documents.is_recognised):
         if piece.value is None:
             follows_value = follows_value and "\n" not in piece.text
             _note_leftover(piece, into)
@@ -157,7 +160,11 @@ def read_tolerantly(data: bytes, first_line: int, into: Collector, limits: Limit
         if follows_value:
             into.remark(piece.line, "glued", "Records share a line.")
         follows_value = True
-        into.notes += piece.notes
+        for note in piece.notes:
+            if note.code == "encoding":
+                into.remark(note.line, note.code, note.message, partial(str, note.text))
+            else:
+                into.notes.append(note)
         _read_value(piece, into)
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from memkit.errors import FormatError
+from memkit.files.reader.encodings import StrayBytes
 from memkit.files.reader.field_names import ID_KEYS
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Foreign, Json, Note, Relation
@@ -30,6 +31,8 @@ class Collector:
         #: The key under which entities hold their relations, if they do.
         self.nesting_key: str | None = None
         self.replies = 0
+        #: Reads bytes that are not UTF-8, by the evidence of the whole file.
+        self.stray = StrayBytes(b"")
         self._remarks: dict[tuple[str, str], Note] = {}
         self._times: Counter[tuple[str, str]] = Counter()
 

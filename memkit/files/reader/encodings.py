@@ -3,9 +3,9 @@
 import codecs
 import re
 from collections.abc import Iterator
+from functools import cached_property
 
 from memkit.errors import FormatError, UsageError
-from memkit.files.reader.windows_1252 import looks_western
 from memkit.graph.records import Note
 
 # UTF-32 first: its little-endian mark begins with UTF-16's.
@@ -46,16 +46,15 @@ _WIDE_LINES = re.compile(
 _UTF8_RECORD = re.compile(rb'\{ ?"[A-Za-z_]{3,}" ?:')
 
 UNDECODED = re.compile("[\udc80-\udcff]+")
-_DECODED_NON_ASCII = re.compile("[^\x00-\x7f\udc80-\udcff]")
-_AS_WINDOWS_1252 = {
-    0xDC00 + byte: character
-    for byte in range(0x80, 0x100)
-    if (character := bytes([byte]).decode("cp1252", "ignore"))
-}
+GUESSED = (
+    "Bytes that are not UTF-8 were read as Windows-1252. That is a guess: if the text looks wrong, "
+    "pass encoding=."
+)
+_REPLACED = "Bytes that are not UTF-8 were read as the replacement character, U+FFFD."
 
 
 def to_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
-    """Handle what applies to the file as a whole. Stray bytes are left for `to_text`."""
+    """Handle what applies to the file as a whole. Stray bytes are left for `StrayBytes`."""
     if encoding is not None:
         data = _as_told(data, encoding, notes)
     elif (wide := _wide_encoding(data)) and not _UTF8_RECORD.search(data):
@@ -74,32 +73,44 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
     return data
 
 
-def to_text(data: bytes, first_line: int, notes: list[Note]) -> str:
-    """Decode UTF-8, reading lines that are plainly Western legacy text as Windows-1252.
+class StrayBytes:
+    """Reads the bytes of one file that are not UTF-8.
 
-    Other stray bytes stay as surrogate escapes: their record is reported, not guessed at.
+    If at least half of the file's non-ASCII bytes form UTF-8 characters, it is UTF-8 with bad
+    bytes. Otherwise it is taken for Windows-1252, where such sequences are rare accidents.
     """
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        text = data.decode("utf-8", "surrogateescape")
-    lines = text.split("\n")
-    legacy = [
-        index
-        for index, line in enumerate(lines)
-        if UNDECODED.search(line)
-        and not UNDECODED.search(line.translate(_AS_WINDOWS_1252))
-        and not _is_cut_utf8(line)
-    ]
-    legacy_bytes = "\n".join(lines[index] for index in legacy).encode("utf-8", "surrogateescape")
-    if not looks_western(legacy_bytes):
-        return text
-    for index in legacy:
-        lines[index] = lines[index].translate(_AS_WINDOWS_1252)
-    if legacy:
-        message = "Bytes that are not UTF-8 were read as Windows-1252; if wrong, pass encoding=."
-        notes.append(Note(first_line + legacy[0], "encoding", message, lines[legacy[0]].strip()))
-    return "\n".join(lines)
+
+    def __init__(self, file: bytes) -> None:
+        self._file = file
+
+    @cached_property
+    def _is_utf8(self) -> bool:
+        stray = len(self._file) - len(self._file.decode("utf-8", "ignore").encode())
+        non_ascii = len(self._file) - len(self._file.decode("ascii", "ignore"))
+        return 2 * stray <= non_ascii
+
+    def decode(self, text: str, first_line: int) -> tuple[str, list[Note]]:
+        """Give characters for the surrogate escapes in `text`, and a note for each such line."""
+        lines, notes = text.split("\n"), []
+        for index, line in enumerate(lines):
+            if UNDECODED.search(line):
+                lines[index], note = self._decode_line(line, first_line + index)
+                notes.append(note)
+        return "\n".join(lines), notes
+
+    def _decode_line(self, line: str, number: int) -> tuple[str, Note]:
+        # A line without any UTF-8 character may have been appended by a Windows program.
+        if self._is_utf8 and not UNDECODED.sub("", line).isascii():
+            return UNDECODED.sub("\ufffd", line), Note(number, "bad-bytes", _REPLACED, line)
+        guess = as_windows_1252(line)
+        if self._is_utf8 or "\ufffd" in guess:
+            return guess, Note(number, "bad-bytes", GUESSED, line)
+        return guess, Note(number, "encoding", GUESSED, guess.strip())
+
+
+def as_windows_1252(text: str) -> str:
+    """Decode again the bytes that gave `text`, whose stray bytes are surrogate escapes."""
+    return text.encode("utf-8", "surrogateescape").decode("cp1252", "replace")
 
 
 def stretches(data: bytes) -> Iterator[tuple[bytes, str]]:
@@ -114,11 +125,6 @@ def stretches(data: bytes) -> Iterator[tuple[bytes, str]]:
         yield found[0], "utf-16-be" if found["be"] else "utf-16-le"
         position = found.end()
     yield data[position:], "utf-8"
-
-
-def _is_cut_utf8(line: str) -> bool:
-    """A line that ends inside a character, or whose other characters are valid UTF-8."""
-    return bool(UNDECODED.match(line[-1]) or _DECODED_NON_ASCII.search(line))
 
 
 def _wide_encoding(data: bytes) -> str | None:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from memkit.files.limits import Limits, exceeded
 from memkit.files.reader.brackets import Span, find_spans
 from memkit.files.reader.comments import blank_comments, to_strict_json
-from memkit.files.reader.encodings import UNDECODED
+from memkit.files.reader.encodings import UNDECODED, StrayBytes
 from memkit.graph.records import DETAILS, MERGED_FROM, Note
 
 # Removing comments and trailing commas is slow, and nothing typed by hand nests deeper.
@@ -49,10 +49,14 @@ class Piece(NamedTuple):
 
 
 def pieces(
-    text: str, first_line: int, limits: Limits, is_recognised: Callable[[Any], bool]
+    text: str,
+    first_line: int,
+    limits: Limits,
+    stray: StrayBytes,
+    is_recognised: Callable[[Any], bool],
 ) -> Iterator[Piece]:
     """All of `text`, in order. Amid damage, only values that `is_recognised` accepts count."""
-    framer = _Framer(text, first_line, limits)
+    framer = _Framer(text, first_line, limits, stray)
     position = 0
     for span, piece in reversed(list(framer.values_backwards(is_recognised))):
         yield Piece(framer.line_at(position), text[position : span.start])
@@ -62,8 +66,9 @@ def pieces(
 
 
 class _Framer:
-    def __init__(self, text: str, first_line: int, limits: Limits) -> None:
+    def __init__(self, text: str, first_line: int, limits: Limits, stray: StrayBytes) -> None:
         self._text = text
+        self._stray = stray
         self._first_line = first_line
         self._limits = limits
         self._line_starts = [found.end() for found in re.finditer("\n", text)]
@@ -104,16 +109,18 @@ class _Framer:
 
     def _parse(self, index: int) -> Piece | None:
         span = self._spans[index]
-        source = self._text[span.start : span.end]
-        if self._has_stray_bytes and UNDECODED.search(source):
-            return None
+        line = self.line_at(span.start)
+        source = original = self._text[span.start : span.end]
+        notes: list[Note] = []
+        # Only values are decoded, so that text which cannot be read keeps its bytes.
+        if self._has_stray_bytes:
+            source, notes = self._stray.decode(original, line)
         value = self._decode(source, index)
         if value is None and span.height <= _DEEPEST_MENDED:
             value = self._decode(to_strict_json(source), index, source)
         if value is None:
             return None
-        line = self.line_at(span.start)
-        notes = (Note(line, code, message, source) for code, message in self._oddities.items())
+        notes += [Note(line, code, message, original) for code, message in self._oddities.items()]
         return Piece(line, source, value, tuple(notes))
 
     def _decode(self, source: str, index: int, mended_from: str | None = None) -> Any:

@@ -270,11 +270,46 @@ def test_western_legacy_text_is_read(text):
         *(("Klaipėda", "cp1257"), ("Dvořák přijel včera", "cp1250")),
     ],
 )
-def test_other_legacy_encodings_are_not_guessed(name, encoding):
-    data = jsonl(entity(name)).encode(encoding)
-    with pytest.raises(memkit.FormatError, match="encoding="):
-        memkit.loads(data)
-    assert memkit.loads(data, encoding=encoding).entities.name.tolist() == [name]
+def test_other_legacy_encodings_get_a_warning_and_a_backup(name, encoding, path):
+    path.write_bytes(data := jsonl(entity(name)).encode(encoding))
+    with pytest.warns(memkit.MemkitWarning, match="Windows-1252. That is a guess.*encoding="):
+        g = memkit.load(path)
+    assert memkit.load(path, encoding=encoding).entities.name.tolist() == [name]
+    assert memkit.save(g, path).backup.read_bytes() == data
+
+
+def test_windows_1252_that_is_utf8_by_accident_is_noted_once():
+    records = entity("„Fuß“"), entity("Jürgen", "t", "Müde", "Größe")
+    g = memkit.loads(jsonl(*records).encode("cp1252"))
+    assert (g, codes(g)) == (graph(*records), ["encoding"])
+
+
+def test_a_bad_byte_costs_one_character_and_its_line_is_kept(path):
+    path.write_bytes(data := fault("one-bad-byte.jsonl").read_bytes())
+    g = memkit.load(path)
+    assert g.observations.text[1] == "每?\ufffd浇水"
+    assert (len(g.entities), codes(g)) == (2, ["bad-bytes"])
+    assert "flawed-record" in set(memkit.check(g).code)
+    assert memkit.save(g, path).rejected.read_bytes() == data.splitlines(keepends=True)[0]
+
+
+@pytest.mark.parametrize("indent", [None, 2])
+def test_a_bad_byte_anywhere_in_a_document_s_text_costs_one_character(indent):
+    text = "Zoë 每天 🍕 tea"
+    document = {"entities": [entity("A", "t", text), entity("厨房")], "relations": []}
+    data = json.dumps(document, ensure_ascii=False, indent=indent).encode()
+    start = data.index(text.encode())
+    read = {
+        memkit.loads(data[:at] + b"\xff" + data[at + 1 :]).observations.text[0]
+        for at in range(start, start + len(text.encode()))
+    }
+    assert read == {f"{text[:at]}\ufffd{text[at + 1 :]}" for at in range(len(text))}
+
+
+def test_a_guessed_line_in_a_utf8_file_is_kept_too(path):
+    line = jsonl(entity("Jürgen")).encode("cp1252")
+    g = memkit.loads(jsonl(entity("厨房")).encode() + line)
+    assert memkit.save(g, path).rejected.read_bytes() == line
 
 
 def test_keys_of_a_keyed_document_name_its_entities():
