@@ -12,7 +12,7 @@ from memkit.analysis.check.finding import Finding, show
 from memkit.graph.contents import Contents
 from memkit.text.jsontext import SURROGATE, to_json
 from memkit.text.personal_data import personal_data_in
-from memkit.text.secrets import hints_in, secrets_in
+from memkit.text.secrets import hints_in, masked, secrets_in
 from memkit.text.words import arrow, count, listing
 
 _HIDDEN = re.compile(
@@ -27,6 +27,7 @@ _RIGHT_TO_LEFT = re.compile("[\u05d0-\u05ea\u0620-\u06ff]")
 _DIRECTION_MARKS = set("\u061c\u200e\u200f")
 # How Windows-1252 shows a character's first two bytes in UTF-8. It spares most text a closer look.
 _STARTS_OF_UTF8 = re.compile("[\xc2-\xf4][\x80-\xbf\u0152-\u02dc\u2013-\u2122]")
+_CONTEXT_CHARACTERS = 20
 
 
 def findings(contents: Contents, token_budget: int) -> Iterator[Finding]:
@@ -82,7 +83,7 @@ def _personal_data(places: list[tuple[int | None, str, str]]) -> Iterator[Findin
 
 def _odd_characters(line: int | None, subject: str, text: str) -> Iterator[Finding]:
     if not text.isascii() and (garbled := _garbled(text)):
-        stored, likely = next(iter(garbled.items()))
+        stored, likely = _from_first_difference(*next(iter(garbled.items())))
         message = (
             f"UTF-8 was read as Windows-1252 and stored so, in {count(len(garbled), 'text')}. "
             f"{show(stored)} is likely to be {show(likely)}."
@@ -110,6 +111,15 @@ def _garbled(text: str) -> dict[str, str]:
         return {}
     lines = {line: ftfy.fix_encoding(line, fix_c1_controls=False) for line in text.split("\n")}
     return {line: fixed for line, fixed in lines.items() if fixed != line}
+
+
+def _from_first_difference(stored: str, likely: str) -> tuple[str, str]:
+    """Drop most of what two texts start with, so that short quotations show where they differ."""
+    # The mask comes first, because half a secret would no longer be recognised.
+    stored, likely = masked(stored), masked(likely)
+    pairs = enumerate(zip(stored, likely, strict=False))
+    start = next((index for index, (a, b) in pairs if a != b), 0) - _CONTEXT_CHARACTERS
+    return (f"…{stored[start:]}", f"…{likely[start:]}") if start > 0 else (stored, likely)
 
 
 def _named(character: str) -> str:

@@ -35,8 +35,8 @@ _SYNTAX = re.compile(
     | (?<=\d)[eE](?=[-+]?\d+\s*[,\]}}])
     # Escapes stay, except those that could be a letter or a digit.
     | \\u00(?:[0-2][0-9a-fA-F]|[57][b-fB-F]|3[a-fA-F]|[46]0) | \\(?!u[0-9a-fA-F]{{4}}).
-    # UTF-8 that was once read as Windows-1252: an accented letter, or punctuation.
-    | Ã[\x80-\xbf] | â€[^\x00-\x7f]
+    # UTF-8 that was once read as Windows-1252: an accented letter, punctuation or a symbol.
+    | Ã[\x80-\xbf] | â[\x80-\xbf\u0152-\u02dc\u2013-\u2122][^\x00-\x7f]
     """,
     re.VERBOSE | re.MULTILINE,
 )

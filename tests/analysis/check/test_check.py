@@ -185,6 +185,16 @@ def test_garbled_text_is_named_and_shown_as_it_was_meant():
     assert "hidden-characters" not in findings.index
 
 
+def test_garbled_text_is_quoted_where_it_differs():
+    (message,) = found(memkit.load(fault("garbled-late.jsonl")), "garbled-text").message
+    assert message.endswith('0 â†’ 9" is likely to be "…eue grows longer, 0 → 9".')
+
+
+def test_a_quotation_of_garbled_text_does_not_start_inside_a_secret():
+    g = graph(entity("A", "t", "ghp_" + "aB3dE5fG7hJ9kL1mN2pQ4rS6tU8vW0xY â†’ 9"))
+    assert "tU8vW0" not in found(g, "garbled-text").message.item()
+
+
 def test_a_marker_names_its_server_and_raises_no_alarm():
     g = memkit.load(fault("aim-marker.jsonl"))
     assert set(memkit.check(g).severity) == {"info"}
