@@ -1,7 +1,7 @@
 """Finding private text, and giving each piece of it a placeholder of its own."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
 from memkit.errors import UsageError
@@ -15,7 +15,8 @@ SECRET, OWN_PATTERN = "a likely secret", "a match of your pattern"
 _LABELS = {SECRET: "secret", EMAIL: "email", HOME_PATH: "user", OWN_PATTERN: "redacted"}
 _PLACEHOLDER = re.compile(rf"\[({'|'.join(_LABELS.values())})-(\d{{1,9}})\]")
 # A password that is a plain word or a short number is only replaced where it is given as one.
-_DISTINCTIVE = re.compile(r"(?=.*[^\W\d])(?=.*[\d\W]).{6,}|.{16,}", re.DOTALL)
+_SHORTEST = 6
+_DISTINCTIVE = re.compile(rf"(?=.*[^\W\d])(?=.*[\d\W]).{{{_SHORTEST},}}|.{{16,}}", re.DOTALL)
 
 
 class Placeholders:
@@ -25,6 +26,7 @@ class Placeholders:
         patterns = [patterns] if isinstance(patterns, str | re.Pattern) else patterns
         self._patterns = list(map(_compiled, patterns))
         self._secrets: set[str] = set()
+        self._lengths_by_prefix: defaultdict[str, set[int]] = defaultdict(set)
         self._highest: Counter[str] = Counter()
         self._given: dict[tuple[str, str], str] = {}
 
@@ -32,7 +34,9 @@ class Placeholders:
         """Learn the secrets, which may recur with no label, and the placeholders that are taken."""
         text = context + text
         values = (text[start:end] for _, start, end in secrets_in(text))
-        self._secrets.update(filter(_DISTINCTIVE.fullmatch, values))
+        for secret in filter(_DISTINCTIVE.fullmatch, values):
+            self._secrets.add(secret)
+            self._lengths_by_prefix[secret[:_SHORTEST]].add(len(secret))
         for label, number in _PLACEHOLDER.findall(text):
             self._highest[label] = max(self._highest[label], int(number))
 
@@ -54,14 +58,20 @@ class Placeholders:
         for _, start, end in secrets_in(context + text):
             if end > shift:
                 yield SECRET, max(0, start - shift), end - shift
-        for secret in (secret for secret in self._secrets if secret in text):
-            yield from ((SECRET, *found.span()) for found in re.finditer(re.escape(secret), text))
+        yield from self._known_secrets(text)
         yield from personal_data_in(text)
         taken = [found.span() for found in _PLACEHOLDER.finditer(text)]
         for pattern in self._patterns:
             for start, end in (found.span() for found in pattern.finditer(text)):
                 if start < end and not any(a <= start and end <= b for a, b in taken):
                     yield OWN_PATTERN, start, end
+
+    def _known_secrets(self, text: str) -> Iterator[tuple[str, int, int]]:
+        """Look each position up, since searching each text for each secret takes quadratic time."""
+        for start in range(len(text)) if self._secrets else ():
+            for length in self._lengths_by_prefix.get(text[start : start + _SHORTEST], ()):
+                if (found := text[start : start + length]) in self._secrets:
+                    yield SECRET, start, start + len(found)
 
     def _placeholder(self, kind: str, value: str) -> str:
         if (kind, value) not in self._given:
