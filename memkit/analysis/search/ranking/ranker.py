@@ -105,11 +105,12 @@ class Ranker:
             for number in self._numbers.pop(source):
                 self._words.remove(number)
         for source, passages in with_progress(new.items(), "Indexing", show=progress):
-            self._numbers[source] = range(len(self._passages), len(self._passages) + len(passages))
+            first = len(self._passages)
+            self._numbers[source] = range(first, first + len(passages))
             for passage in passages:
                 self._passages.append(passage)
                 self._is_relation.append(passage.relation is not None)
-                self._firsts.append(self._numbers[source].start)
+                self._firsts.append(first)
                 self._words.add(passage)
 
     def _with_entities(self, scores: Scores) -> Scores:
