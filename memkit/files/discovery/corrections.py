@@ -9,7 +9,7 @@ import os
 import shlex
 import subprocess
 import sys
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 
 from memkit.files.discovery.commands import PATH_VARIABLE
 from memkit.files.discovery.entries import Entry
@@ -27,7 +27,9 @@ def lasting_place(entry: Entry, place: Place) -> Path:
     meant = (place.meant or "").replace("${workspaceFolder}", str(entry.config.workspace))
     for spelling in ("${HOME}", "$HOME", "${userHome}", "%USERPROFILE%"):
         meant = meant.replace(spelling, str(Path.home()))
-    chosen = as_path(meant) if meant and not is_unfilled(meant) else "memory.jsonl"
+    is_for_another_system = bool(PureWindowsPath(meant).drive) and os.name != "nt"
+    is_usable = meant and not is_unfilled(meant) and not is_for_another_system
+    chosen = as_path(meant) if is_usable else "memory.jsonl"
     return Path(os.path.normpath(start / chosen))
 
 

@@ -413,6 +413,13 @@ def test_load_asks_when_an_entry_cannot_be_followed_and_runs_nothing(home):
     assert not Path("ran").exists()
 
 
+@pytest.mark.skipif(os.name == "nt", reason="The path is a good one on Windows.")
+def test_a_windows_path_does_not_become_a_file_name(home):
+    put(cached(home, PACKAGE, "2026.8.31") / "memory.jsonl")
+    put(".mcp.json", config(None, [PACKAGE, r"C:\notes\m.jsonl"]))
+    assert rows("join")[0][0].endswith(f"--into {home / 'project' / 'memory.jsonl'}")
+
+
 ENTRY = {
     "command": "npx",
     "args": [PACKAGE],
