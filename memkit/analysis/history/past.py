@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any
 
 from memkit.analysis.diff import Diff
 from memkit.analysis.diff.renames import Rename
-from memkit.analysis.history.entries import Entry, Summary, summarise
+from memkit.analysis.history.entries import Entry, Summary, read_entries, summarise
 from memkit.analysis.history.fact_tracker import FactTracker, Loss
-from memkit.analysis.history.moments import Moment, as_time
+from memkit.analysis.history.moments import Moment, as_time, version_at, versions_since
 from memkit.analysis.history.restore import restored
-from memkit.analysis.history.token_counter import TokenCounter
 from memkit.errors import UsageError
 from memkit.files.git import versions
+from memkit.files.git.lineage import NO_VERSION
 from memkit.files.git.repository import TrackedFile
 from memkit.files.git.versions import Version
 from memkit.files.paths import PathLike, shown
@@ -23,6 +23,7 @@ from memkit.files.reader import read_bytes
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import FACT_KINDS, Fact
+from memkit.large_inputs import with_progress
 from memkit.text import html
 from memkit.text.words import arrow, count, quoted
 
@@ -38,6 +39,9 @@ def history(
     rev: str | None = None,
 ) -> History:
     """Trace what a memory learned and lost, through git or through its backups.
+
+    Merged branches are read too. Each change is credited to the commit that made it, and a merge
+    only with what it added or dropped itself.
 
     Parameters
     ----------
@@ -74,11 +78,11 @@ def history(
         file = TrackedFile(path)
         if isinstance(rev, str) and ".." in rev and since is None:
             since, rev = (end or "HEAD" for end in rev.split("..", 1))
-        return History(path, versions.from_git(file, rev, progress), file, since)
+        return History(path, *versions.from_git(file, rev), file, since, progress)
     if rev is not None:
         raise UsageError("rev needs one file that git tracks, not a list of backups.")
     paths = list(path)
-    return History(paths[-1] if paths else "", versions.from_files(paths, progress), None, since)
+    return History(paths[-1] if paths else "", *versions.from_files(paths), None, since, progress)
 
 
 class History:
@@ -100,30 +104,36 @@ class History:
     def __init__(
         self,
         path: PathLike,
-        states: Iterable[tuple[Version, bytes | None]],
-        file: TrackedFile | None = None,
-        since: Moment | None = None,
+        lineage: list[Version],
+        data: Iterable[bytes | None],
+        file: TrackedFile | None,
+        since: Moment | None,
+        progress: bool,
     ) -> None:
         self._file = file
         self._name = shown(os.path.basename(path))  # noqa: PTH119
-        self._facts, self._token_counter = FactTracker(), TokenCounter()
-        self._versions: list[Version] = []
-        self._entries: list[Entry] = []
-        for version, data in states:
-            self._entries.append(self._take(version, data))
-            self._versions.append(version)
-        self.graph = graph_of(versions.as_present(self._facts.present, path))
-        # Versions before this index count for the facts, but are not listed.
-        self._first = 0 if since is None else self._first_since(since)
+        self._versions = lineage
+        # The other versions count for the facts, but are not listed.
+        self._listed = versions_since(since, lineage, file)
+        tracker = FactTracker([version.parents for version in lineage])
+        states = zip(with_progress(lineage, "Reading versions", show=progress), data, strict=True)
+        self._entries = list(read_entries(states, tracker))
+        self._present, self._renames = tracker.result(), tracker.renames
+        self.graph = graph_of(versions.as_present(self._present.contents, path))
 
     @property
     def commits(self) -> pd.DataFrame:
-        """One row for each version, oldest first: commit, date, subject, counts and author."""
+        """One row for each version, oldest first: commit, date, subject, counts and author.
+
+        `mainline` is false on a branch that was merged. A merge's counts of added and removed facts
+        leave out what its branches did.
+        """
         from memkit.graph.tables import DATE, INTEGER, TEXT, from_rows
 
         dtypes: dict[str, Any] = dict.fromkeys(Entry._fields, INTEGER)
         dtypes |= dict.fromkeys(["commit", "subject", "path", "state", "author"], TEXT)
-        return from_rows(entries_of(self), **dtypes | {"date": DATE, "mass_deletion": bool})
+        dtypes |= {"date": DATE, "mass_deletion": bool, "mainline": bool}
+        return from_rows(entries_of(self), **dtypes)
 
     def blame(self) -> pd.DataFrame:
         """List each present observation and relation with the commit that added it.
@@ -140,9 +150,8 @@ class History:
         >>> past.blame().subject.unique().tolist()
         ['team.jsonl']
         """
-        present = (fact for fact in self._facts.present.facts() if len(fact) > 1)
-        added_in = self._facts.added_in
-        return self._fact_frame({f: added_in[f] for f in present if added_in[f] >= self._first})
+        learned_in = {f: came.learned_in for f, came in self._present.held.items() if len(f) > 1}
+        return self._fact_frame({f: i for f, i in learned_in.items() if i in self._listed})
 
     def lost(self) -> pd.DataFrame:
         """List each entity, observation and relation that is gone, and when it went.
@@ -227,10 +236,10 @@ class History:
         <Graph: 67 entities, 128 observations, 69 relations>
         """
         facts = _surely_lost(self) if lost is None else _facts_in(lost)
-        if unknown := [fact for fact in facts if fact not in self._facts.lost]:
+        if unknown := [fact for fact in facts if fact not in self._present.gone]:
             raise UsageError(f"{quoted(str(unknown[0][-1]))} was not lost. Pass rows of .lost().")
         base = contents_of(self.graph if into is None else into)
-        return graph_of(restored(base, facts, self._facts.lost))
+        return graph_of(restored(base, facts, self._present.gone))
 
     def at(self, commit: Moment) -> Graph:
         """Return the memory as it was at a commit or a date.
@@ -240,6 +249,7 @@ class History:
         commit : str, date or datetime
             A value of `commits.commit` or the start of one, a git revision such as "HEAD~3", or a
             date such as "2026-03-01". A day means its end, and a time with no zone is UTC.
+            At a date, a branch counts only once it has been merged.
 
         Returns
         -------
@@ -254,11 +264,7 @@ class History:
         2
         """
         if when := as_time(commit, end_of_day=True):
-            earlier = [index for index, entry in enumerate(self._entries) if entry.date <= when]
-            if not earlier:
-                first = min(entry.date for entry in self._entries)
-                raise UsageError(f"The history starts at {first:%Y-%m-%d %H:%M} UTC. Go later.")
-            return self._graph_up_to(earlier[-1])
+            return self._graph_up_to(version_at(when, self._versions))
         hash_ = self._file and self._file.resolve(str(commit))
         if self._file and hash_ and all(entry.commit != hash_ for entry in self._entries):
             return graph_of(read_bytes(self._file.at(str(commit))))
@@ -275,7 +281,7 @@ class History:
         Returns
         -------
         Diff
-            The changes since the version before it.
+            The changes since its parent. For a merge, all that it brought to its first parent.
 
         Examples
         --------
@@ -287,7 +293,7 @@ class History:
         5
         """
         index = self._index_of(commit)
-        return Diff(self._graph_up_to(index - 1), self._graph_up_to(index))
+        return Diff(self._graph_up_to(self._versions[index].parents[0]), self._graph_up_to(index))
 
     def __repr__(self) -> str:
         return f"<History of {headline(self)}>"
@@ -303,27 +309,6 @@ class History:
         table = html.table(Summary._fields, rows, len(entries), most=len(rows))
         return html.view(f"History of {headline(self)}", table)
 
-    def _take(self, version: Version, data: bytes | None) -> Entry:
-        contents, state = versions.contents_and_state(data)
-        entry = Entry(version.commit, version.date, version.subject, version.path, state)
-        entry = entry._replace(author=version.author)
-        if contents is None:
-            return entry
-        step = self._facts.advance(contents, len(self._entries), damaged=state == "damaged")
-        return entry._replace(
-            mass_deletion=step.is_mass_deletion,
-            entities=len(contents.entities),
-            observations=contents.observation_count,
-            relations=len(contents.relations),
-            entities_added=step.added["entity"],
-            observations_added=step.added["observation"],
-            relations_added=step.added["relation"],
-            entities_removed=step.removed["entity"],
-            observations_removed=step.removed["observation"],
-            relations_removed=step.removed["relation"],
-            tokens=self._token_counter.tokens(contents),
-        )
-
     def _index_of(self, commit: str) -> int:
         names = [entry.commit for entry in self._entries]
         exact = (self._file and self._file.resolve(commit)) or commit
@@ -336,26 +321,13 @@ class History:
             )
         return found[0]
 
-    def _first_since(self, since: Moment) -> int:
-        if when := as_time(since, end_of_day=False):
-            listed = (entry.date >= when for entry in self._entries)
-        elif self._file and self._file.resolve(str(since)):
-            earlier = self._file.reachable_from(str(since))
-            listed = (entry.commit not in earlier for entry in self._entries)
-        else:
-            raise UsageError(
-                f"since is {quoted(str(since))}. Use a date such as 2026-03-01, or a git revision."
-            )
-        return next(
-            (index for index, is_listed in enumerate(listed) if is_listed), len(self._entries)
-        )
-
     def _graph_up_to(self, index: int) -> Graph:
-        """A version that cannot be read counts as the one before it."""
-        for version in reversed(self._versions[: index + 1]):
-            contents, _ = versions.contents_and_state(version.fetch())
+        """A version that cannot be read counts as its first parent."""
+        while index != NO_VERSION:
+            contents, _ = versions.contents_and_state(self._versions[index].fetch())
             if contents is not None:
                 return graph_of(contents)
+            index = self._versions[index].parents[0]
         return graph_of(Contents())
 
     def _fact_frame(self, versions_of: dict[Fact, int]) -> pd.DataFrame:
@@ -371,11 +343,11 @@ class History:
 
 
 def _losses(past: History) -> dict[Fact, Loss]:
-    return {fact: loss for fact, loss in past._facts.lost.items() if loss.version >= past._first}
+    return {fact: loss for fact, loss in past._present.gone.items() if loss.version in past._listed}
 
 
 def _renames(past: History) -> list[tuple[str, Rename, int]]:
-    return [(old, rename, i) for old, rename, i in past._facts.renames if i >= past._first]
+    return [(old, rename, i) for old, rename, i in past._renames if i in past._listed]
 
 
 def _surely_lost(past: History) -> list[Fact]:
@@ -383,11 +355,15 @@ def _surely_lost(past: History) -> list[Fact]:
 
 
 def entries_of(past: History) -> list[Entry]:
-    return past._entries[past._first :]
+    return [past._entries[index] for index in sorted(past._listed)]
 
 
 def headline(past: History) -> str:
-    parts = [count(len(entries_of(past)), "version"), count(len(_surely_lost(past)), "lost fact")]
+    losses = len(_losses(past))
+    lost = count(losses, "lost fact")
+    if doubtful := losses - len(_surely_lost(past)):
+        lost += f" ({doubtful:,} may have moved)"
+    parts = [count(len(entries_of(past)), "version"), lost]
     if renames := len(_renames(past)):
         parts.append(count(renames, "likely rename"))
     if mass_deletions := sum(entry.mass_deletion for entry in entries_of(past)):

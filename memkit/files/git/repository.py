@@ -7,36 +7,27 @@ import subprocess
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 from pathlib import PurePosixPath
-from typing import NamedTuple
 
 from memkit.errors import GitError
+from memkit.files.git.lineage import Commit, FileCommit, lineage
 from memkit.files.paths import PathLike, real_path, shown
 from memkit.text.words import last_lines, quoted
 
 # Spelled out in full, so that a user's configuration cannot change what is parsed.
 _LOG = (
-    *("log", "--first-parent", "--diff-merges=first-parent", "--root", "--raw", "-z"),
-    *("--no-abbrev", "--no-renames", "--no-follow", "--no-color", "--no-show-signature"),
-    *("--no-notes", "--encoding=UTF-8", "--format=%H%x00%at%x00%aN%x00%s"),
+    *("log", "--full-history", "--sparse", "--author-date-order", "--reverse", "--root", "--raw"),
+    *("--diff-merges=first-parent", "-z", "--no-abbrev", "--no-renames", "--no-follow"),
+    *("--no-color", "--no-show-signature", "--no-notes", "--encoding=UTF-8"),
+    "--format=%H%x00%P%x00%at%x00%aN%x00%s",
 )
 _LOG_ENTRY = re.compile(
-    rb"([0-9a-f]{40,64})\0(-?\d*)\0([^\0]*)\0([^\0]*)\0\n:\d+ \d+ \w+ (\w+) (\w)\0"
+    rb"([0-9a-f]{40,64})\0([0-9a-f ]*)\0(-?\d*)\0([^\0]*)\0([^\0]*)\0((?:\n?:[^\0]*\0[^\0]*\0)*)"
 )
+_CHANGE = re.compile(r":\d+ \d+ \w+ (\w+) (\w)\0([^\0]*)\0")
 _DIFF_ENTRY = re.compile(rb"R\d+\0([^\0]*)\0([^\0]*)\0|([A-Z])\0([^\0]*)\0")
 _STAGE_ENTRY = re.compile(rb"(?:^|\0)\d+ (\w+) ([123])\t")
 # A hook sets these for its own repository, which need not be the file's.
 _FOREIGN_SETTINGS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_GLOB_PATHSPECS"}
-
-
-class Commit(NamedTuple):
-    hash: str
-    date: datetime
-    author: str
-    subject: str
-    #: The file's name at the time, from the top of the repository.
-    name: str
-    #: None where the commit deleted the file.
-    blob: str | None
 
 
 class TrackedFile:
@@ -61,27 +52,16 @@ class TrackedFile:
         self._top = real_path(os.fsdecode(found.stdout.removesuffix(b"\n")))
         self._name = self.path.relative_to(self._top).as_posix()
 
-    def commits(self, revision: str | None = None) -> list[Commit]:
-        """Those that touched the file, oldest first, along first parents and across renames."""
-        commits: list[Commit] = []
-        start, name = self.commit_of(revision) if revision else self.resolve("HEAD"), self._name
-        while start:
-            log, start = self._output(*_LOG, start, "--", name), None
-            for hash_, seconds, author, subject, blob, status in _LOG_ENTRY.findall(log):
-                date = datetime.fromtimestamp(int(seconds or 0), UTC)
-                kept = None if status == b"D" else blob.decode()
-                who, what = (text.decode("utf-8", "replace") for text in (author, subject))
-                commits.append(Commit(hash_.decode(), date, who, what, name, kept))
-                if status == b"A" and (former := self._former_name(hash_.decode(), name)):
-                    start, name = hash_.decode() + "^", former
-                    break
+    def commits(self, revision: str | None = None) -> list[FileCommit]:
+        """Those that changed the file, parents first, on merged branches too and across renames."""
+        tip = self.commit_of(revision) if revision else self.resolve("HEAD")
+        commits = lineage(self._log(tip, [self._name]), self._name) if tip else []
         if not commits:
-            branch = quoted(revision) if revision else "this branch"
-            raise GitError(
-                f"{shown(self.path)} is not tracked: no commit on {branch} has it. "
-                "Check the path, or `git add` and commit it."
-            )
-        return commits[::-1]
+            raise self._not_tracked(revision)
+        return commits
+
+    def is_shallow(self) -> bool:
+        return self._output("rev-parse", "--is-shallow-repository").strip() == b"true"
 
     def commit_of(self, revision: str) -> str:
         """Return the hash that a revision stands for, or raise GitError."""
@@ -153,6 +133,43 @@ class TrackedFile:
         )
         return found.stdout.decode().strip() if found.returncode == 0 else None
 
+    def _log(self, tip: str, names: list[str]) -> list[Commit]:
+        """Return every commit up to the tip, with its changes to these and to former names."""
+        entries = _LOG_ENTRY.findall(self._output(*_LOG, tip, "--", *names))
+        log = [_commit(*entry) for entry in entries]
+        for commit in log:
+            for name in commit.created if commit.parents else []:
+                former = self._former_name(commit.hash, name)
+                if former and former not in names:
+                    return self._log(tip, [*names, former])
+        return log
+
+    def _not_tracked(self, revision: str | None) -> GitError:
+        here = quoted(revision) if revision else "this branch"
+        branches = self._branches()
+        if not branches:
+            return GitError(
+                f"{shown(self.path)} is not tracked: no commit on {here} has it. "
+                "Check the path, or `git add` and commit it."
+            )
+        more = f" and {len(branches) - 3} more" if len(branches) > 3 else ""
+        return GitError(
+            f"No commit on {here} has {shown(self.path)}, but it is in the history of "
+            f"{', '.join(map(quoted, branches[:3]))}{more}. "
+            "Pass that branch as `rev` (--rev), or switch to it."
+        )
+
+    def _branches(self) -> list[str]:
+        """Return the branches on which a commit created the file, local ones first."""
+        log = self._output(*_LOG, "--branches", "--remotes", "--", self._name)
+        commits = (_commit(*entry) for entry in _LOG_ENTRY.findall(log))
+        filters = [f"--contains={commit.hash}" for commit in commits if commit.created]
+        if not filters:
+            return []
+        refs = ("--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes")
+        names = os.fsdecode(self._output("for-each-ref", *filters, *refs)).split()
+        return [name for name in names if not name.endswith("/HEAD")]
+
     def _former_name(self, commit: str, name: str) -> str | None:
         """What git takes for a rename, or else a deleted file that differs only in its ending."""
         changes = self._run("diff-tree", "-r", "-M", "-z", "--name-status", commit + "^", commit)
@@ -183,3 +200,18 @@ class TrackedFile:
                 f"It said:\n{last_lines(done.stderr)}"
             )
         return done.stdout
+
+
+def _commit(
+    hash_: bytes, parents: bytes, seconds: bytes, author: bytes, subject: bytes, raw: bytes
+) -> Commit:
+    changes = _CHANGE.findall(os.fsdecode(raw))
+    return Commit(
+        hash_.decode(),
+        parents.decode().split(),
+        datetime.fromtimestamp(int(seconds or 0), UTC),
+        author.decode("utf-8", "replace"),
+        subject.decode("utf-8", "replace"),
+        changes={name: None if status == "D" else blob for blob, status, name in changes},
+        created=[name for _, status, name in changes if status == "A"],
+    )

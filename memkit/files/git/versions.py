@@ -1,20 +1,21 @@
 """The successive states of a memory: commits and the working file, or a list of backups."""
 
+import warnings
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
+from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from memkit.errors import FormatError, UsageError
+from memkit.errors import FormatError, MemkitWarning, UsageError
 from memkit.files import last_seen
 from memkit.files.git.repository import TrackedFile
 from memkit.files.limits import DEFAULT_LIMITS
-from memkit.files.paths import PathLike, as_path, read_file, real_path
+from memkit.files.paths import PathLike, as_path, read_file, real_path, shown
 from memkit.files.reader import read_bytes
 from memkit.graph.contents import Contents
-from memkit.large_inputs import with_progress
 
 UNCOMMITTED = "uncommitted"
 
@@ -27,41 +28,55 @@ class Version(NamedTuple):
     path: str
     #: Reads it again, so that no history need be held in memory. None means it is absent.
     fetch: Callable[[], bytes | None]
+    #: The indexes of the versions that it was made from. The first is that of its own branch.
+    parents: tuple[int, ...]
     author: str | None = None
+    #: False on a branch that was merged.
+    mainline: bool = True
 
 
 def from_git(
-    file: TrackedFile, revision: str | None, progress: bool
-) -> Iterator[tuple[Version, bytes | None]]:
-    """Yield the commits up to a revision. Without one, the working file comes last."""
+    file: TrackedFile, revision: str | None
+) -> tuple[list[Version], Iterator[bytes | None]]:
+    """Return the commits up to a revision, and their bytes. Without one, the working file too."""
     commits = file.commits(revision)
-    blobs = file.blobs(commit.blob for commit in commits if commit.blob)
-    data = None
-    for c in with_progress(commits, "Reading commits", show=progress):
-        data = next(blobs) if c.blob else None
-        fetch = partial(_blob, file, c.blob)
-        yield Version(c.hash, c.date, c.subject, c.name, fetch, c.author), data
-    next(blobs, None)
-    if revision:
-        return
-    working = read_file(file.path, DEFAULT_LIMITS) if file.path.exists() else None
-    if _unix_lines(working) != _unix_lines(data):
-        date = datetime.now(UTC) if working is None else _modified(file.path)
-        name = commits[-1].name
-        yield (
-            Version(UNCOMMITTED, date, "Changes not yet committed", name, lambda: working),
-            working,
+    if any(not c.commit.parents for c in commits) and file.is_shallow():
+        warnings.warn(
+            f"{shown(file.path)} is in a shallow clone. Its oldest commits are credited with all "
+            "that came before them, and earlier losses are missing. Run `git fetch --unshallow`.",
+            MemkitWarning,
+            stacklevel=3,
         )
+    versions = [
+        Version(
+            c.hash, c.date, c.subject, name, partial(_blob, file, blob), parents, c.author, main
+        )
+        for c, name, blob, parents, main in commits
+    ]
+    data = _blobs(file, [commit.blob for commit in commits])
+    if revision:
+        return versions, data
+    working = read_file(file.path, DEFAULT_LIMITS) if file.path.exists() else None
+    if _unix_lines(working) == _unix_lines(versions[-1].fetch()):
+        return versions, data
+    date = datetime.now(UTC) if working is None else _modified(file.path)
+    subject, name, parents = "Changes not yet committed", commits[-1].name, (len(commits) - 1,)
+    versions.append(Version(UNCOMMITTED, date, subject, name, lambda: working, parents))
+    return versions, chain(data, [working])
 
 
-def from_files(paths: Iterable[PathLike], progress: bool) -> Iterator[tuple[Version, bytes | None]]:
+def from_files(paths: Iterable[PathLike]) -> tuple[list[Version], Iterator[bytes | None]]:
+    """Return backups as versions, and their bytes."""
     files = [as_path(path) for path in paths]
     if not files:
         raise UsageError("The list of files is empty. Pass a memory's backups, oldest first.")
-    for file in with_progress(files, "Reading files", show=progress):
+    versions = []
+    for index, file in enumerate(files):
         fetch = partial(read_file, file, DEFAULT_LIMITS)
-        data = fetch()
-        yield Version(str(file), _modified(file), file.name, str(file), fetch), data
+        versions.append(
+            Version(str(file), _modified(file), file.name, str(file), fetch, (index - 1,))
+        )
+    return versions, (version.fetch() for version in versions)
 
 
 def contents_and_state(data: bytes | None) -> tuple[Contents | None, str]:
@@ -89,11 +104,22 @@ def as_present(contents: Contents, path: PathLike) -> Contents:
     return replace(contents, origin=last_seen.record(file, data))
 
 
+def _blobs(file: TrackedFile, ids: list[str | None]) -> Iterator[bytes | None]:
+    found = file.blobs(filter(None, ids))
+    for blob in ids:
+        yield next(found) if blob else None
+    # This lets git end.
+    next(found, None)
+
+
 def _blob(file: TrackedFile, blob: str | None) -> bytes | None:
     return b"".join(file.blobs([blob])) if blob else None
 
 
 def _modified(path: Path) -> datetime:
+    if not path.exists():
+        # The reader's error says what is wrong with the path.
+        read_file(path, DEFAULT_LIMITS)
     return datetime.fromtimestamp(path.stat().st_mtime, UTC)
 
 

@@ -47,11 +47,17 @@ def draw_history(past: History, ax: Axes | None) -> Axes:
     churn = chart_axes(frame.inset_axes((0, 0, 1, 0.35), sharex=growth), "", (0, 0))
 
     lines = {"observations": "-", "relations": "--", "entities": ":"}
+    mainline = np.array([entry.mainline for entry in entries], dtype=bool)
+    marker = "o" if len(entries) <= 30 else ""
     for (kind, line), colour in zip(lines.items(), ("#0072b2", "#e69f00", "#332288"), strict=True):
-        marker = "o" if len(entries) <= 30 else ""
+        sizes = _column(entries, kind)
         growth.plot(
-            steps, _column(entries, kind), ls=line, marker=marker, ms=4, c=colour, label=kind
+            steps[mainline], sizes[mainline], ls=line, marker=marker, ms=4, c=colour, label=kind
         )
+        # One line through every branch would zigzag, and show losses that never happened.
+        growth.scatter(steps[~mainline], sizes[~mainline], s=14, fc="none", ec=colour, lw=0.8)
+    if not mainline.all():
+        growth.scatter([], [], s=14, fc="none", ec=styles.MUTED, lw=0.8, label="on a branch")
     growth.set_ylim(bottom=0)
     growth.tick_params(labelbottom=False)
     count_axis(growth, "y", "stored")
@@ -105,7 +111,9 @@ def draw_reports(reports: Sequence[Report], ax: Axes | None) -> Axes:
             row = ids.index(check)
             fill = styles.tint(_COLOURS[outcome], 1 if identical else 0.3)
             ax.add_patch(Rectangle((column - 0.47, row - 0.44), 0.94, 0.88, facecolor=fill))
-            word = (outcome if outcome == "pass" else outcome.upper()) + " =" * identical
+            word = outcome if outcome == "pass" else outcome.upper()
+            if identical:
+                word += " ="
             ax.text(
                 column, row, word, ha="center", va="center", size=8.5, color=styles.ink_on(fill)
             )
@@ -114,8 +122,9 @@ def draw_reports(reports: Sequence[Report], ax: Axes | None) -> Axes:
     ax.set(xlim=(-0.5, len(reports) - 0.5), ylim=(len(ids) - 0.5, -0.5))
     ax.tick_params(length=0, labeltop=True, labelbottom=False)
     ax.spines[["left", "bottom"]].set_visible(False)
-    models = "\nA model is memkit acting as that release, not the release itself."
-    key = _KEY + models * any(report.is_model for report in reports)
+    key = _KEY
+    if any(report.is_model for report in reports):
+        key += "\nA model is memkit acting as that release, not the release itself."
     ax.set_xlabel(key, color=styles.MUTED, fontsize=8.5)
     return ax
 

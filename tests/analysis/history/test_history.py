@@ -87,17 +87,6 @@ def test_renames_of_the_file_and_of_an_entity_are_followed(repo):
     assert memkit.load(repo.file, rev=first).to_dict() == PLAIN
 
 
-def test_only_first_parents_count(repo):
-    repo.commit("start", CLEAN)
-    repo.git("switch", "-c", "side")
-    repo.commit("on the side", MORE)
-    repo.git("switch", "main")
-    repo.git("merge", "--no-ff", "side", "-m", "merge")
-    past = memkit.history(repo.file)
-    assert past.commits.subject.tolist() == ["start", "merge"]
-    assert blamed(past, "Deep") == repo.git("rev-parse", "HEAD")
-
-
 @pytest.mark.parametrize("name", ["--all", ":(glob)*", "sp ace/é\n.jsonl"])
 def test_a_path_is_only_a_path_and_nothing_is_written(repo, name, monkeypatch):
     repo.commit("another file", MORE)
@@ -133,12 +122,14 @@ def test_errors(repo, tmp_path_factory, monkeypatch):
 
 
 def test_processes_do_not_grow_with_commits(repo, monkeypatch):
+    started, start, counts = [], subprocess.Popen, set()
+    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(a) or start(*a, **k))
     for size in range(1, 6):
         repo.commit("grow", jsonl(*RECORDS[:size]))
-    started, start = [], subprocess.Popen
-    monkeypatch.setattr(subprocess, "Popen", lambda *a, **k: started.append(a) or start(*a, **k))
-    assert len(memkit.history(repo.file).commits) == 5
-    assert [command[0][1] for command in started].count("cat-file") == 1
+        started.clear()
+        assert len(memkit.history(repo.file).commits) == size
+        counts.add(len(started))
+    assert len(counts) == 1
 
 
 def test_backups_are_a_history(path):
@@ -209,7 +200,7 @@ def test_a_guessed_rename_hides_nothing_and_can_be_overruled(history_of):
         [text, "Bob"] for text in ("Alice", "Status: Open", "Likes tea")
     ]
     assert past.renames()[["old", "new", "evident"]].values.tolist() == [["Alice", "Bob", False]]
-    assert "0 lost facts, 1 likely rename" in repr(past)
+    assert "3 lost facts (3 may have moved), 1 likely rename" in repr(past)
     assert past.restore() == graph(bob)
     assert past.restore(past.lost()) == graph(bob, alice)
 
