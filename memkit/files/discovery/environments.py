@@ -34,7 +34,7 @@ def _from_claude_settings(workspace: Path) -> dict[str, str]:
     """Each file's `env` overrides that of the one before."""
     users = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
     own = workspace / ".claude"
-    variables = {}
+    variables: dict[str, object] = {}
     for file in (users / "settings.json", own / "settings.json", own / "settings.local.json"):
         with suppress(BrokenConfig):
             variables |= table(read_settings(file).get("env"))
