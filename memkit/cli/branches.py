@@ -19,7 +19,7 @@ def merge_driver(
     from memkit.analysis.edit.git_merges import drive
 
     result = drive(base, ours, theirs)
-    for text in result.unread_text():
+    for text in result.left_out:
         print(f"memkit: left out unread text, which git keeps: {quoted(text)}", file=sys.stderr)
     for conflict in result.conflicts:
         print(f"memkit: conflict: {conflict}", file=sys.stderr)

@@ -10,10 +10,14 @@ Both sides may change one thing in different ways. That is a conflict, and no da
 - What one side deleted and the other added to stays as the second side has it, with its relations.
 - Of two new values, the one that sorts first wins, and the other goes into `mergedFrom`. So the
   result does not depend on which side is called ours, which a rebase turns round.
+- What one side deleted and the other has under a new name stays, since a rename is only inferred.
+
+A file does not record deletions: a fact is just absent. That is evidence only if the whole file
+could be read, so nothing that a damaged or empty side lacks counts as deleted.
 """
 
-from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -28,44 +32,87 @@ from memkit.graph.records import (
     Json,
     Note,
     Relation,
-    as_stored,
     names_in,
+    renamed,
 )
 from memkit.text.jsontext import comparable, to_json
-from memkit.text.words import arrow, quoted
+from memkit.text.words import arrow, name_key, quoted, quoted_listing
 
 CONFLICT = "merge-conflict"
 
 Facts = dict[Fact, Json]
 _ABSENT: Any = object()
+_ANY_NAME = "\0"
+# A misspelt key leaves valid JSON. It shows as one of these notes, or as a foreign record that
+# still has one of these keys.
+_MISREAD = {"missing-field", "wrong-type", "untagged", "renamed-key", "framing"}
+_OWN_KEYS = {"entityType", "observations", "from", "relationType"}
 
 
 def merge_versions(base: Contents, ours: Contents, theirs: Contents) -> Contents:
     """Merge the two sides. Each conflict becomes a note, and the result keeps our file."""
-    conflicts: list[str] = []
-    if theirs.content() == base.content():
-        records = ours.records()
-    elif ours.content() == base.content():
-        records = [structs.replace(record, line=None) for record in theirs.records()]
+    our_damage, their_damage = damage_in(ours, [base]), damage_in(theirs, [base])
+    conflicts = [
+        f"The file is damaged on one side, {whose}: {damage}. Nothing it lacks counts as deleted."
+        for whose, damage in (("ours", our_damage), ("theirs", their_damage))
+        if damage
+    ]
+    if not conflicts and theirs.content() == base.content():
+        merged = ours.changed()
+    elif not conflicts and ours.content() == base.content():
+        merged = _with_records(ours, (structs.replace(r, line=None) for r in theirs.records()))
     else:
+        was = facts_of(base)
         sides = [
-            _facts_of(side) | _lost_to_damage(side, base, conflicts) for side in (ours, theirs)
+            _without_deletions(facts_of(side), was) if damage else facts_of(side)
+            for side, damage in ((ours, our_damage), (theirs, their_damage))
         ]
-        records = list(
-            _records(_merge_facts(_facts_of(base), sides, conflicts), base, ours, theirs)
-        )
-    merged = ours.changed(
-        (record for record in records if isinstance(record, Entity)),
-        (record for record in records if isinstance(record, Relation)),
-    )
-    return _with_other_text(merged, base, theirs, conflicts)
+        merged = with_facts(ours, _merge_facts(was, sides, conflicts), theirs, base)
+
+    whole = [side for side, damage in ((ours, our_damage), (theirs, their_damage)) if not damage]
+    deleted = {text for side in whole for text in set(base.other_text()) - set(side.other_text())}
+    merged = with_other_text(with_other_text(merged, theirs, deleted), base, deleted)
+    return with_conflicts(merged, conflicts)
+
+
+def damage_in(version: Contents, earlier: Sequence[Contents]) -> str | None:
+    """Say why the absence of a fact from this version proves nothing. None means that it does."""
+    if not (version.records() or version.edited) and any(each.records() for each in earlier):
+        return "it is empty"
+    known = Counter(sign for each in earlier for sign, _ in _signs_of_damage(each))
+    for sign, description in _signs_of_damage(version):
+        known[sign] -= 1
+        if known[sign] < 0:
+            return description
+    return None
+
+
+def _signs_of_damage(contents: Contents) -> Iterator[tuple[str, str]]:
+    """Yield what identifies each sign from one version to the next, and its description."""
+    for note in contents.notes:
+        place = f"line {note.line}" if note.line else "a record"
+        if note.unread or note.partly_read:
+            yield note.text, f"{place} cannot be read whole"
+        elif note.code in _MISREAD:
+            message = note.message.rpartition(".")[0]  # A count may follow the sentence.
+            yield message, f"{place} may be misread ({message})"
+    for record in contents.foreign:
+        if _OWN_KEYS & record.fields.keys():
+            yield to_json(record.fields), f"line {record.line} is no whole entity or relation"
 
 
 def conflicts_in(contents: Contents) -> list[str]:
     return [note.message for note in contents.notes if note.code == CONFLICT]
 
 
-def _facts_of(contents: Contents) -> Facts:
+def with_conflicts(contents: Contents, conflicts: Iterable[str]) -> Contents:
+    notes = [note for note in contents.notes if note.code != CONFLICT]
+    notes += [Note(None, CONFLICT, message) for message in dict.fromkeys(conflicts)]
+    return replace(contents, notes=tuple(notes))
+
+
+def facts_of(contents: Contents) -> Facts:
+    """Map each fact to its fields. Repeated records are joined first."""
     facts: Facts = {}
     for entity in join_repeated_names(contents):
         entity_type = {"entityType": entity.entity_type} if entity.entity_type else {}
@@ -74,40 +121,18 @@ def _facts_of(contents: Contents) -> Facts:
     return facts | {r.triple(): r.extra or {} for r in join_repeated_relations(contents.relations)}
 
 
-def _lost_to_damage(side: Contents, base: Contents, conflicts: list[str]) -> Facts:
-    """Find what a side lacks because its file is damaged. Nobody meant to delete that."""
-    known = set(base.other_text())
-    damage = [note for note in side.notes if note.code == "damaged" and note.text not in known]
-    if not damage:
-        return {}
-    present, last_line = side.facts(), max((r.line or 0 for r in side.records()), default=0)
-    lost: list[Entity | Relation] = []
-    file_was_cut = False
-    for record in base.records():
-        line, identity = to_json(as_stored(record)), _identity(record)
-        if identity in present:
-            file_was_cut = False
-            continue
-        remains = [
-            note
-            for note in damage
-            if line.startswith(note.text) or all(to_json(part) in note.text for part in identity)
-        ]
-        file_was_cut |= any((note.line or 0) >= last_line for note in remains)
-        if remains or file_was_cut:
-            lost.append(record)
-            conflicts.append(f"{_described(identity)} is damaged on one side. It was kept.")
-    entities = tuple(record for record in lost if isinstance(record, Entity))
-    return _facts_of(Contents(entities, tuple(r for r in lost if isinstance(r, Relation))))
+def _without_deletions(side: Facts, base: Facts) -> Facts:
+    return {fact: base.get(fact, {}) | side.get(fact, {}) for fact in base | side}
 
 
 def _merge_facts(base: Facts, sides: list[Facts], conflicts: list[str]) -> Facts:
     ours, theirs = sides
     contested = _contested(base, ours, theirs) | _contested(base, theirs, ours)
     conflicts += [
-        f"{_described((name,))} was deleted on one side and added to on the other. It was kept."
+        f"{described((name,))} was deleted on one side and added to on the other. It was kept."
         for name in sorted(contested)
     ]
+    conflicts += sorted({*_revived(base, ours, theirs), *_revived(base, theirs, ours)})
     merged: Facts = {}
     for fact in ours | theirs:
         fields = ours[fact] if fact in ours else theirs[fact]
@@ -117,7 +142,7 @@ def _merge_facts(base: Facts, sides: list[Facts], conflicts: list[str]) -> Facts
             merged[fact] = fields
         elif _has_gained(base[fact], fields):
             conflicts.append(
-                f"{_described(fact)} was deleted on one side and changed on the other. It was kept."
+                f"{described(fact)} was deleted on one side and changed on the other. It was kept."
             )
             merged[fact] = fields
     return merged
@@ -132,6 +157,51 @@ def _contested(base: Facts, deleter: Facts, other: Facts) -> set[str]:
         for name in names_in(fact)
         if (name,) in base and (name,) in other and (name,) not in deleter
     }
+
+
+def _revived(base: Facts, deleter: Facts, renamer: Facts) -> Iterator[str]:
+    """Describe what one side deleted and the other seems to have kept under another name."""
+
+    def described_loss(fact: Fact, twin: Fact) -> str | None:
+        # Any new entity matches a bare name, so there the spelling has to agree.
+        is_same = len(fact) > 1 or name_key(fact[0]) == name_key(twin[0])
+        if is_same and fact not in deleter and twin not in deleter:
+            return "was deleted"
+        dropped = base[fact].keys() - deleter.get(fact, deleter.get(twin, {})).keys()
+        back = [k for k in dropped - {"entityType"} if renamer[twin].get(k) == base[fact][k]]
+        return f"lost its field {quoted(min(back))}" if back else None
+
+    for fact, twins in _possible_renames(base, renamer):
+        if fact in deleter and base[fact].keys() <= deleter[fact].keys():
+            continue
+        if losses := {twin: loss for twin in twins if (loss := described_loss(fact, twin))}:
+            old = names_in(fact)
+            names = dict.fromkeys(n for twin in losses for n in names_in(twin) if n not in old)
+            yield (
+                f"{described(fact)} {min(losses.values())} on one side, and the other seems to "
+                f"have it under a new name: {quoted_listing(list(names), 3)}. It was kept."
+            )
+
+
+def _possible_renames(base: Facts, side: Facts) -> Iterator[tuple[Fact, list[Fact]]]:
+    """Pair each fact about a name that is gone with the side's changes that differ only in that.
+
+    `diff` pairs renamed entities only on good evidence. Here a missed pair is the worse mistake.
+    """
+    gone = _names(base) - _names(side)
+    gone |= {name for name in _names(base) if (name,) in base and (name,) not in side}
+    changes = defaultdict(list)
+    for fact, fields in side.items():
+        if fact not in base or _has_gained(base[fact], fields):
+            names = names_in(fact)
+            for new_names in {names[:1], names[1:], names} - {()}:
+                changes[renamed(fact, dict.fromkeys(new_names, _ANY_NAME))].append(fact)
+    wildcards = dict.fromkeys(gone, _ANY_NAME)
+    return ((f, changes.get(renamed(f, wildcards), [])) for f in base if f not in side)
+
+
+def _names(facts: Facts) -> set[str]:
+    return {name for fact in facts for name in names_in(fact)}
 
 
 def _goes_with(contested: set[str], fact: Fact, base: Facts, sides: list[Facts]) -> bool:
@@ -173,49 +243,57 @@ def _sorting_key(value: object) -> tuple[bool, str]:
 def _two_values(fact: Fact, key: str, winner: object, loser: object) -> str:
     field = "type" if key == "entityType" else f"field {quoted(key)}"
     if loser is _ABSENT:
-        return f"{_described(fact)} lost its {field} on one side, and the other changed it."
+        return f"{described(fact)} lost its {field} on one side, and the other changed it."
     first, second = (quoted(v if isinstance(v, str) else to_json(v)) for v in (winner, loser))
     return (
-        f"{_described(fact)} has two new values for its {field}. "
+        f"{described(fact)} has two new values for its {field}. "
         f"It got {first}, and {second} is in its {MERGED_FROM}."
     )
 
 
-def _records(
-    facts: Facts, base: Contents, ours: Contents, theirs: Contents
-) -> Iterator[Entity | Relation]:
-    """Make records of the facts. Ours keep their lines, and their repeats if nothing changed."""
-    texts = defaultdict(list)
+def with_facts(ours: Contents, facts: Facts, theirs: Contents, base: Contents) -> Contents:
+    """Give our version these facts.
+
+    Records that already state them are reused, which keeps repeats and the order of keys.
+    """
+    by_record: dict[Fact, Facts] = defaultdict(dict)
     for fact, fields in facts.items():
-        if len(fact) == 2:
-            texts[fact[0]].append((fact[1], fields))
-    base_groups, our_groups, their_groups = map(_by_identity, (base, ours, theirs))
-    for fact, fields in facts.items():
-        if len(fact) == 2:
-            continue
-        own = our_groups.get(fact, [])
-        if own and _content(their_groups.get(fact, [])) == _content(base_groups.get(fact, [])):
-            yield from own
-            continue
-        line, extra = own[0].line if own else None, dict(fields)
-        if len(fact) == 3:
-            yield Relation(fact[0], fact[1], fact[2], line, extra or None)
-        else:
-            entity = Entity(fact[0], extra.pop("entityType", ""), (), line, extra or None)
-            yield entity.with_observations(texts[fact[0]])
+        by_record[fact[:1] if len(fact) == 2 else fact][fact] = fields
+    our_groups, their_groups, base_groups = map(_by_identity, (ours, theirs, base))
+    records: list[Entity | Relation] = []
+    for identity in (fact for fact in facts if fact in by_record):
+        own, wanted = our_groups[identity], by_record[identity]
+        groups = [own, [structs.replace(r, line=None) for r in their_groups[identity]]]
+        if _content(own) == _content(base_groups[identity]) != _content(groups[1]):
+            groups.reverse()
+        same = (g for g in groups if not _differ(facts_of(_with_records(Contents(), g)), wanted))
+        records += next(same, [_record(identity, wanted, own[0].line if own else None)])
+    return _with_records(ours, records)
 
 
-def _with_other_text(
-    merged: Contents, base: Contents, theirs: Contents, conflicts: list[str]
-) -> Contents:
-    """Foreign records and unread text come and go whole."""
-    before, our_texts = set(base.other_text()), set(merged.other_text())
-    deleted, known = before - set(theirs.other_text()), before | our_texts
+def _record(identity: Fact, facts: Facts, line: int | None) -> Entity | Relation:
+    extra = dict(facts[identity])
+    if len(identity) == 3:
+        return Relation(identity[0], identity[1], identity[2], line, extra or None)
+    entity = Entity(identity[0], extra.pop("entityType", ""), (), line, extra or None)
+    return entity.with_observations((f[1], fields) for f, fields in facts.items() if f != identity)
+
+
+def _with_records(contents: Contents, records: Iterable[Entity | Relation]) -> Contents:
+    records = list(records)
+    return contents.changed(
+        (record for record in records if isinstance(record, Entity)),
+        (record for record in records if isinstance(record, Relation)),
+    )
+
+
+def with_other_text(merged: Contents, other: Contents, deleted: set[str]) -> Contents:
+    """Add another version's foreign records and unread text, which come and go whole."""
+    skipped = deleted | set(merged.other_text())
     foreign = [record for record in merged.foreign if to_json(record.fields) not in deleted]
-    foreign += [record for record in theirs.foreign if to_json(record.fields) not in known]
-    notes = [note for note in merged.notes if note.text not in deleted and note.code != CONFLICT]
-    notes += [note for note in theirs.notes if note.unread and note.text not in known]
-    notes += [Note(None, CONFLICT, message) for message in dict.fromkeys(conflicts)]
+    foreign += [record for record in other.foreign if to_json(record.fields) not in skipped]
+    notes = [note for note in merged.notes if note.text not in deleted]
+    notes += [note for note in other.notes if note.unread and note.text not in skipped]
     return replace(merged, foreign=tuple(foreign), notes=tuple(notes))
 
 
@@ -234,7 +312,7 @@ def _content(records: Iterable[Entity | Relation]) -> list[object]:
     return [record.content() for record in records]
 
 
-def _described(fact: Fact) -> str:
+def described(fact: Fact) -> str:
     if len(fact) == 3:
         return f"The relation {quoted(arrow(fact[0], fact[2], fact[1]), 120)}"
     owner = f"entity {quoted(fact[0])}"

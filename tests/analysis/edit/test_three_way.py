@@ -1,15 +1,17 @@
 """Three-way merges, of graphs and in real git repositories."""
 
+import json
 import shlex
 import subprocess
 import sys
 import warnings
 
 import pytest
-from hypothesis import given, strategies as st
+from hypothesis import assume, given, strategies as st
 from support import cli, entity, graph, graphs, jsonl, line, npm, relation
 
 import memkit
+from memkit.analysis.edit.git_merges import drive
 from memkit.graph.graph import contents_of
 
 DB = entity("db", "service", "Runs Postgres", "password=hunter22")
@@ -109,6 +111,7 @@ def test_it_takes_two_sides():
 
 @given(graphs, graphs)
 def test_merging_with_the_base_changes_nothing(base, side):
+    assume(contents_of(side).records())
     assert memkit.combine(side, base, base=base) == side == memkit.combine(base, side, base=base)
 
 
@@ -126,17 +129,148 @@ def test_properties_of_any_merge(base, ours, theirs):
     was, left, right, now = (set(contents_of(g).facts()) for g in (base, ours, theirs, one))
     assert now == set(contents_of(other).facts())
     assert not memkit.diff(memkit.repair(one), memkit.repair(other))
+    left, right = left or was, right or was  # An empty side deletes nothing.
     sure = (left & right) | (left - was) | (right - was)
     assert sure <= now <= left | right
     assert now == sure or "merge-conflict" in set(one.notes.code)
 
 
-def branches(repo, ours, theirs, *, driver):
+def driven(folder, *texts):
+    """Run the driver on base, ours and theirs. Gives the bytes that it wrote and its conflicts."""
+    paths = [folder / name for name in ("base", "ours", "theirs")]
+    for path, text in zip(paths, texts, strict=True):
+        path.write_bytes(text if isinstance(text, bytes) else text.encode())
+    conflicts = drive(*paths).conflicts
+    return paths[1].read_bytes(), conflicts
+
+
+def facts_in(text):
+    return set(contents_of(memkit.loads(text)).facts())
+
+
+def is_clean(data):
+    """Tell whether every line is a whole record, without asking the reader."""
+    keys = {"entity": set(DB), "relation": set(LINKS[0])}
+    try:
+        records = [json.loads(row) for row in data.decode().splitlines()]
+    except ValueError:
+        return False
+    return bool(records) and all(keys.get(r.get("type"), {None}) <= set(r) for r in records)
+
+
+@given(versions, versions, versions, st.booleans(), st.booleans(), st.data())
+def test_no_cut_and_no_lost_character_deletes_a_fact(
+    tmp_path_factory, base, whole, victim, is_cut, is_ours, data
+):
+    text = memkit.dumps(victim).replace('"a"', '"ä"').encode()
+    place = data.draw(st.integers(0, len(text)))
+    damaged = text[:place] + (b"" if is_cut else text[place + 1 :])
+    assume(not is_clean(damaged.replace(b"}{", b"}\n{")))
+    before, other = (
+        jsonl(*g.to_dict()["entities"], *g.to_dict()["relations"]).replace('"a"', '"ä"')
+        for g in (base, whole)
+    )
+    sides = (damaged, other) if is_ours else (other, damaged)
+    result, _ = driven(tmp_path_factory.mktemp("merge"), before, *sides)
+    assert facts_in(other) <= facts_in(result)
+
+
+LAYOUTS = {
+    "lines": jsonl,
+    "untagged": lambda *records: "\n".join(map(json.dumps, records)),
+    "array": lambda *records: json.dumps([json.loads(line(r)) for r in records], indent=1),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_every_cut_inside_a_record_stops_the_merge(tmp_path, layout):
+    base, other = (LAYOUTS[layout](*records) for records in (BASE, LEARNED))
+    for end in range(0, len(base), 1 if layout == "lines" else 5):
+        if layout == "array" or not base[:end].rstrip().endswith("}"):
+            for sides in [(base[:end], other), (base, base[:end])]:
+                result, conflicts = driven(tmp_path, base, *sides)
+                assert conflicts and facts_in(base) <= facts_in(result), base[:end]
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+@pytest.mark.parametrize("key", [*DB, *LINKS[0]])
+def test_a_misspelt_key_stops_the_merge(tmp_path, layout, key):
+    base, other = (LAYOUTS[layout](*records) for records in (BASE, LEARNED))
+    result, conflicts = driven(tmp_path, base, other, base.replace(f'"{key}"', f'"{key[1:]}"', 1))
+    assert "damaged on one side, theirs" in conflicts[0]
+    assert facts_in(other) <= facts_in(result)
+    assert memkit.loads(result).entities.entity_type.tolist()[:3] == ["service"] * 3
+
+
+def test_an_empty_side_deletes_no_record_of_any_kind(tmp_path):
+    base = jsonl({"type": "_marker"}, *BASE)
+    for sides in [("", base), (base, "\n")]:
+        result, conflicts = driven(tmp_path, base, *sides)
+        assert result.decode() == base and "it is empty" in conflicts[0]
+
+
+def test_a_graph_that_was_emptied_by_edits_is_a_deletion():
+    base = graph(*BASE)
+    emptied = memkit.tools.delete_entities(base, ["db", "old", "api"]).graph
+    assert memkit.combine(base, emptied, base=base) == graph()
+
+
+def test_the_whole_side_may_still_delete_beside_a_damaged_one(tmp_path):
+    result, conflicts = driven(tmp_path, jsonl(*BASE), jsonl(*CLEANED), jsonl(DB) + '{"ty')
+    assert result.decode() == jsonl(*CLEANED) and len(conflicts) == 1
+
+
+def test_damage_that_the_base_had_stays_and_stops_nothing(tmp_path):
+    texts = [jsonl(*records) + '{"type":"entity","na\n' for records in (BASE, CLEANED, LEARNED)]
+    assert driven(tmp_path, *texts) == (jsonl(*MERGED).encode() + b'{"type":"entity","na\n', [])
+
+
+def test_a_merge_that_drops_part_of_a_record_stops(tmp_path):
+    twice = '{"type":"entity","name":"x","entityType":"a","entityType":"b","observations":[]}\n'
+    _, conflicts = driven(tmp_path, *(jsonl(*r) + twice for r in (BASE, CLEANED, LEARNED)))
+    assert "lose it" in conflicts[0]
+
+
+@pytest.mark.parametrize("ours", [CLEANED, []], ids=["whole", "empty"])
+def test_crlf_stays(tmp_path, ours):
+    texts = [jsonl(*records).replace("\n", "\r\n") for records in (BASE, ours, LEARNED)]
+    expected = jsonl(*(MERGED if ours else LEARNED)).replace("\n", "\r\n")
+    assert driven(tmp_path, *texts)[0].decode() == expected
+
+
+@pytest.mark.parametrize(
+    ("deleter", "says"),
+    [
+        ([entity("db", "service", "Runs Postgres", port=1), OLD, API, *LINKS], "The observation"),
+        ([{**DB, "port": 1}, OLD, API, LINKS[1]], "The relation"),
+        (BASE, 'lost its field "port"'),
+        ([OLD, API, LINKS[1]], "The observation"),
+    ],
+    ids=["observation", "relation", "field", "entity"],
+)
+@pytest.mark.parametrize("edit", ["rename", "merge"])
+def test_a_rename_does_not_revive_in_silence(deleter, says, edit):
+    base = [{**DB, "port": 1}, OLD, API, *LINKS]
+    if edit == "rename":
+        renamer = memkit.rename(graph(*base), "db", "store")
+    else:
+        renamer = memkit.merge(graph(*base), ["old", "db"])
+    result = memkit.combine(renamer, graph(*deleter), base=graph(*base))
+    assert any(says in message for message in result.notes.message)
+    assert not memkit.diff(result, renamer)
+
+
+def test_a_rename_beside_other_changes_is_no_conflict():
+    renamed = [DB, {**OLD, "name": "legacy"}, API, LINKS[0], relation("api", "replaces", "legacy")]
+    assert merged(renamed, [CLEANED[0], *BASE[1:]]) == (graph(CLEANED[0], *renamed[1:]), [])
+
+
+def branches(repo, ours, theirs, *, driver, base=None):
     if driver:
         (repo.folder / ".gitattributes").write_text("memory.jsonl merge=memkit\n")
         command = f"{shlex.quote(sys.executable)} -m memkit merge-driver %O %A %B"
         repo.git("config", "merge.memkit.driver", command)
-    repo.commit("base", jsonl(*BASE))
+    repo.commit("base", base or jsonl(*BASE))
     repo.git("switch", "-c", "other")
     repo.commit("theirs", theirs)
     repo.git("switch", "main")
@@ -207,3 +341,68 @@ def test_resolve_reports_a_true_conflict_and_needs_a_merge(repo):
     done = cli("resolve", repo.file)
     assert done.returncode == 1 and "Conflict: The entity" in done.stdout
     assert not memkit.diff(memkit.load(repo.file, strict=True), graph(CLEANED[0], *REVIVED[1:]))
+
+
+FAR = [entity("p"), entity("q"), entity("far", "t", "y", owner="Ada"), entity("gone"), entity("z")]
+MARKER = {"type": "_marker"}
+
+
+def resolved(repo, edit, style="merge"):
+    """Let git stop on db, edit the file and resolve it. Their side also deletes "gone" cleanly."""
+    repo.git("config", "merge.conflictStyle", style)
+    base, ours = jsonl(DB, *FAR, MARKER), jsonl(CLEANED[0], *FAR, MARKER)
+    branches(repo, ours, jsonl(LEARNED[0], *FAR[:3], FAR[4], MARKER), driver=False, base=base)
+    stops(repo, "merge", "other")
+    repo.file.write_bytes(edit(repo.file.read_text()).encode())
+    return cli("resolve", repo.file), repo.file.read_bytes().decode()
+
+
+RESOLVED = jsonl(MERGED[0], *FAR[:3], FAR[4], MARKER)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ('"far","entityType":"t"', '"far","entityType":"person"'),
+        ('"db","entityType":"service"', '"db","entityType":"store"'),
+        ('"owner":"Ada"', '"owner":"Bo","team":1'),
+        (',"owner":"Ada"', ""),
+        (jsonl(MARKER), jsonl({"type": "note", "k": 1})),
+        ("\n", "\r\n"),
+    ],
+    ids=["type", "type in the conflict", "fields", "field removed", "foreign", "crlf"],
+)
+def test_resolve_keeps_any_later_edit(repo, old, new):
+    done, text = resolved(repo, lambda text: text.replace(old, new), style="diff3")
+    assert (done.returncode, text) == (0, RESOLVED.replace(old, new))
+
+
+@pytest.mark.parametrize(
+    "edit",
+    [
+        lambda text: text.replace('["y"]', '["y]'),
+        lambda text: text.replace('"observations":["y"]', '"observatons":["y"]'),
+        lambda text: text[: text.index("Has a")],
+        lambda text: "",
+    ],
+    ids=["quote", "key", "cut", "empty"],
+)
+def test_resolve_does_not_take_damage_for_deletion(repo, edit):
+    done, text = resolved(repo, edit)
+    assert done.returncode == 1 and "The file is damaged" in done.stdout
+    assert facts_in(text) == facts_in(RESOLVED) and line(MARKER) in text
+
+
+def test_resolve_sets_damaged_text_aside(repo):
+    resolved(repo, lambda text: text + '{"type":"entity","name":"new')
+    assert repo.file.with_suffix(".jsonl.rejected").read_text() == '{"type":"entity","name":"new\n'
+
+
+def test_resolve_keeps_and_reports_a_deleted_fact_that_was_put_back(repo):
+    done, text = resolved(repo, lambda text: text + jsonl(entity("gone")))
+    assert done.returncode == 1 and ("gone",) in facts_in(text)
+
+
+def test_resolve_merges_a_file_that_holds_only_our_side(repo):
+    done, text = resolved(repo, lambda text: jsonl(CLEANED[0], *FAR, MARKER))
+    assert (done.returncode, text) == (0, RESOLVED)
