@@ -76,8 +76,8 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
 class StrayBytes:
     """Reads the bytes of one file that are not UTF-8.
 
-    If at least half of the file's non-ASCII bytes form UTF-8 characters, it is UTF-8 with bad
-    bytes. Otherwise it is taken for Windows-1252, where such sequences are rare accidents.
+    If there is only one, or they are at most half of its non-ASCII bytes, the file is UTF-8 with
+    bad bytes. Otherwise it is taken for Windows-1252, which forms UTF-8 only by rare accident.
     """
 
     def __init__(self, file: bytes) -> None:
@@ -87,7 +87,7 @@ class StrayBytes:
     def _is_utf8(self) -> bool:
         stray = len(self._file) - len(self._file.decode("utf-8", "ignore").encode())
         non_ascii = len(self._file) - len(self._file.decode("ascii", "ignore"))
-        return 2 * stray <= non_ascii
+        return stray == 1 or 2 * stray <= non_ascii
 
     def decode(self, text: str, first_line: int) -> tuple[str, list[Note]]:
         """Give characters for the surrogate escapes in `text`, and a note for each such line."""

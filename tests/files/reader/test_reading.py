@@ -306,9 +306,10 @@ def test_a_bad_byte_anywhere_in_a_document_s_text_costs_one_character(indent):
     assert read == {f"{text[:at]}\ufffd{text[at + 1 :]}" for at in range(len(text))}
 
 
-def test_a_guessed_line_in_a_utf8_file_is_kept_too(path):
+@pytest.mark.parametrize("other_name", ["厨房", "Kitchen"])
+def test_a_guessed_line_in_a_utf8_file_is_kept_too(path, other_name):
     line = jsonl(entity("Jürgen")).encode("cp1252")
-    g = memkit.loads(jsonl(entity("厨房")).encode() + line)
+    g = memkit.loads(jsonl(entity(other_name)).encode() + line)
     assert memkit.save(g, path).rejected.read_bytes() == line
 
 
