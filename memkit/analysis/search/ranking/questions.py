@@ -121,7 +121,8 @@ def _table(text: str) -> Iterator[tuple[int, object]]:
     for cells in reader:
         if any(cells[len(columns) :]):
             raise ValueError(f"a row has too many cells. Quote text that holds {delimiter!r}")
-        if any(cell.strip() for cell in cells):
+        # A table that was copied from a chat may end with a Markdown fence.
+        if "".join(cells).strip() not in ("", "```"):
             row = dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
             yield heading + reader.line_num, row
 

@@ -32,6 +32,7 @@ def test_the_server_gets_the_question_and_also_its_best_word():
         CSV.encode(),
         CSV.replace("\n", "\r\n").encode("utf-8-sig"),
         CSV.encode("utf-16"),
+        f"```csv\n{CSV}```\n".encode(),
         ('"My" questions; all, of them\n\n' + CSV).encode(),
         ("sep=;\n" + CSV.replace("?,", "?;").replace("question,", "question;")).encode(),
         CSV.replace("ê", "e\u0302").encode(),
