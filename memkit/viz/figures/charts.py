@@ -1,6 +1,8 @@
 """The charts of a history and of reports, and the axes that all charts share."""
 
+import textwrap
 from collections.abc import Sequence
+from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
@@ -36,12 +38,13 @@ def count_axis(ax: Axes, which: str, label: str, most_ticks: int = 8) -> None:
 
 
 _MOST_TICKS = 8
+_TITLE_WIDTH = 70
 
 
 def draw_history(past: History, ax: Axes | None) -> Axes:
     entries = entries_of(past)
     steps = np.arange(len(entries))
-    frame = chart_axes(ax, headline(past), (9, 5.2))
+    frame = chart_axes(ax, textwrap.fill(headline(past), _TITLE_WIDTH), (9, 5.2))
     frame.set_axis_off()
     growth = chart_axes(frame.inset_axes((0, 0.42, 1, 0.58)), "", (0, 0))
     churn = chart_axes(frame.inset_axes((0, 0, 1, 0.35), sharex=growth), "", (0, 0))
@@ -51,9 +54,8 @@ def draw_history(past: History, ax: Axes | None) -> Axes:
     marker = "o" if len(entries) <= 30 else ""
     for (kind, line), colour in zip(lines.items(), ("#0072b2", "#e69f00", "#332288"), strict=True):
         sizes = _column(entries, kind)
-        growth.plot(
-            steps[mainline], sizes[mainline], ls=line, marker=marker, ms=4, c=colour, label=kind
-        )
+        style: dict[str, Any] = {"ls": line, "marker": marker, "ms": 4, "c": colour, "label": kind}
+        growth.plot(steps[mainline], sizes[mainline], drawstyle="steps-post", **style)
         # One line through every branch would zigzag, and show losses that never happened.
         growth.scatter(steps[~mainline], sizes[~mainline], s=14, fc="none", ec=colour, lw=0.8)
     if not mainline.all():

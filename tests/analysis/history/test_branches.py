@@ -96,6 +96,16 @@ def test_the_plots_line_is_the_mainline(merged):
     plt.close("all")
 
 
+def test_a_long_title_fits_the_figure(repo):
+    repo.file = repo.folder / "the-memory-of-a-project-that-has-a-rather-long-and-wordy-name.jsonl"
+    repo.commit("start", jsonl(entity("A")))
+    ax = memkit.plot(memkit.history(repo.file))
+    ax.figure.canvas.draw()
+    title = ax.title.get_window_extent()
+    assert 0 <= title.x0 < title.x1 <= ax.figure.bbox.x1
+    plt.close("all")
+
+
 def test_a_merge_is_credited_with_what_it_did_itself(repo):
     past = build(
         repo,
