@@ -81,11 +81,8 @@ class FactTracker:
         """Take a version, and say what it changed."""
         parents, facts = self._take_parents(index), contents.facts()
         held, gone = self._inherit(parents, facts)
-        merged_renames = _merged_renames(parents, gone) if len(parents) > 1 else {}
-        if merged_renames:
-            self._lose_across_renames(
-                parents, _new_names(merged_renames), State(contents, held, gone)
-            )
+        merged_renames = _merged_renames(parents, gone)
+        self._lose_across_renames(parents, merged_renames, State(contents, held, gone))
         had = tally_by_kind(held)
         added = [fact for fact in facts if fact not in held]
         removed = [fact for fact in held if fact not in facts]
@@ -102,6 +99,7 @@ class FactTracker:
             earlier = held[former[fact]] if fact in former else loss
             learned_in = earlier.learned_in if earlier else None
             held[fact] = Arrival(index, index if learned_in is None else learned_in)
+
         records = ChainMap(*(parent.contents.records_by_fact() for parent in parents if removed))
         for fact in removed:
             arrival = held.pop(fact)
@@ -112,9 +110,7 @@ class FactTracker:
         self._states[index] = [State(contents, {fact: held[fact] for fact in facts}, gone)]
 
         went = tally_by_kind(fact for fact in removed if fact not in moved)
-        is_mass_deletion = bool(went and not facts) or any(
-            went[kind] >= max(least, share * had[kind]) for kind, least, share in _MASS
-        )
+        is_mass_deletion = bool(went and not facts) or _is_many(went, had)
         return Step(tally_by_kind(added), tally_by_kind(removed), is_mass_deletion)
 
     def result(self) -> State:
@@ -156,10 +152,12 @@ class FactTracker:
         return held, gone
 
     def _lose_across_renames(
-        self, parents: Sequence[State], names: Mapping[str, str], merge: State
+        self, parents: Sequence[State], renames: Mapping[str, Rename], merge: State
     ) -> None:
         """If one side deleted a fact while another renamed its entity, credit the deletion."""
-        facts = merge.contents.facts()
+        if not renames:
+            return
+        facts, names = merge.contents.facts(), _new_names(renames)
         for parent in parents:
             for fact, loss in parent.gone.items():
                 new = renamed(loss.today, names)
@@ -180,6 +178,10 @@ class FactTracker:
         ]
 
 
+def _is_many(went: Counter[str], had: Counter[str]) -> bool:
+    return any(went[kind] >= max(least, share * had[kind]) for kind, least, share in _MASS)
+
+
 def _own_renames(
     parents: Sequence[State], contents: Contents, added: list[Fact], removed: list[Fact]
 ) -> dict[str, Rename]:
@@ -197,6 +199,8 @@ def _own_renames(
 
 def _merged_renames(parents: Sequence[State], gone: Mapping[Fact, Loss]) -> dict[str, Rename]:
     """Return the renames that one side of a merge made, which apply to the other's facts too."""
+    if len(parents) == 1:
+        return {}
     return {
         fact[0]: Rename(loss.today[0], is_evident=loss.renamed_to is None)
         for fact, loss in gone.items()
