@@ -84,7 +84,8 @@ class FakeServer:
 
         # A test may have cleared `calls`, so the lists are matched from their ends.
         latest_first = zip(self._times[::-1], self.calls[::-1], self.replies[::-1], strict=False)
-        return log_of_replies([(time, *call, reply) for time, call, reply in latest_first][::-1])
+        history = [(time, *call, reply) for time, call, reply in latest_first][::-1]
+        return log_of_replies(history, self.server)
 
     def call(self, name: str, arguments: Mapping[str, Any] | str | None = None) -> dict[str, Any]:
         """Call a tool, and record the call.

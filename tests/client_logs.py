@@ -132,5 +132,12 @@ def claude_desktop(steps):
 CLIENTS = [anthropic, claude_code, openai, hosted_openai, codex, gemini, vs_code, claude_desktop]
 
 
+def facts_of(graph):
+    """Each name, observation and relation. A replay may not know an entity's type."""
+    data = graph.to_dict()
+    facts = {(e["name"], text) for e in data["entities"] for text in (None, *e["observations"])}
+    return facts | {(r["from"], r["to"], r["relationType"]) for r in data["relations"]}
+
+
 def text_of(records):
     return "".join((r if isinstance(r, str) else json.dumps(r)) + "\n" for r in records)

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, Server, print_json, print_table, records_of, say
-from memkit.defaults import DEFAULT_RELEASE
+from memkit.cli.output import AsJson, print_json, print_table, records_of, say
 from memkit.errors import UsageError
 
 if TYPE_CHECKING:
@@ -36,11 +35,14 @@ def replay(
     output: Annotated[Path | None, typer.Option("--output", "-o", help="Save it here.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Replace a file, with a backup.")] = False,
     name: Name = None,
-    server: Server = DEFAULT_RELEASE,
+    server: Annotated[
+        str | None,
+        typer.Option(help="The release to model. By default, the log's own, or the best fit."),
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Run logged calls again, to explain misses or to rebuild a lost memory."""
-    from memkit.analysis.calls.replay import remarks, tables, verdict
+    from memkit.analysis.calls.replay import basis_of, remarks, tables, verdict
 
     if output and output.exists() and not force:
         raise UsageError(f"{output} exists. Name a new file, or add --force to replace it.")
@@ -54,9 +56,12 @@ def replay(
         frames = {
             key: records_of(getattr(done, key)) for key in ("misses", "unstored", "differences")
         }
-        print_json(frames | {"is_partial": done.is_partial, "saved": saved and saved.path})
+        release = {"server": done.server, "server_basis": basis_of(done)}
+        print_json(
+            frames | release | {"is_partial": done.is_partial, "saved": saved and saved.path}
+        )
         return
-    say(f"On memkit's model of {server}: {verdict(done)}.", *remarks(done))
+    say(f"On memkit's model of {done.server}: {verdict(done)}.", *remarks(done))
     _print_tables(tables(done))
     say("", repr(saved) if saved else "Nothing was written. Add --output FILE to save the memory.")
 

@@ -32,6 +32,7 @@ class CallLogger:
             call = LoggedCall(
                 outcome.tool, sent, started, self._conversation, sent=_result(outcome)
             )
+            call.release = outcome.server
             call.was_ranked = self._is_ranked and outcome.tool == "search_nodes"
             append_line(self._path, json.dumps(record_of(call, seconds)).encode())
             self._has_failed = False

@@ -144,7 +144,10 @@ class Connection:
     @property
     def log(self) -> CallLog:
         """The calls so far, as `load_calls` would give them. `log.calls` is their frame."""
-        return log_of_replies(self._history)
+        target = self._target
+        # For a command that does not name its release, the target's version is only a guess.
+        is_named = target.package is not None or target.version in target.command
+        return log_of_replies(self._history, target.version if is_named else None)
 
     def call(self, name: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Call a tool, and wait for its reply.

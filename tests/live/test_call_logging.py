@@ -1,10 +1,12 @@
+import json
 import stat
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
-from support import CLEAN, ROOT, entity
+from client_logs import facts_of
+from support import CLEAN, ROOT, entity, graph
 
 import memkit
 from memkit.testing import FakeServer
@@ -62,6 +64,45 @@ def test_it_never_logs_into_a_memory(tmp_path, name):
     assert (
         b"Give --log a new file" in subprocess.run(command, input=b"", capture_output=True).stderr
     )
+
+
+START = graph(entity("Ann", "person", "Likes tea"))
+WRITES = [
+    ("create_entities", {"entities": [entity("Ann", "person", "Has a cat"), entity("Bo", "dog")]}),
+    ("add_observations", {"observations": [{"entityName": "Ann", "contents": ["Likes tea"]}]}),
+    ("create_relations", {"relations": [{"from": "Bo", "to": "Cy", "relationType": "knows"}]}),
+]
+
+
+@pytest.mark.parametrize("release", ["2025.4.25", "2026.8.31", "1.0.0"])
+def test_the_log_names_its_release_and_what_was_skipped(release, tmp_path):
+    memory = memkit.save(START, tmp_path / "memory.jsonl").path
+    with memkit.connect([*serve(tmp_path / "log"), "--server", release], memory) as server:
+        for call in WRITES:
+            server.call(*call)
+    records = list(map(json.loads, (tmp_path / "log").read_text().splitlines()))
+    assert [r["skipped"] for r in records[:2]] == [[["Ann"]], [["Ann", "Likes tea"]]]
+    for log in (memkit.load_calls(tmp_path / "log"), server.log):
+        done = memkit.replay(log)
+        assert f"{release} (logged)" in repr(done) and done.differences.empty
+        assert facts_of(done.graph) == facts_of(memkit.load(memory))
+
+
+def test_a_write_that_waited_is_replayed_when_it_took_effect():
+    line = {"memkitLog": 1, "conversation": "c", "outcome": "ok", "hits": None, "tokens": 1}
+    waited = {"time": "2026-01-01T00:00:00Z", "seconds": 5, "tool": "delete_entities"}
+    quick = {"time": "2026-01-01T00:00:01Z", "seconds": 0, "tool": "create_entities"}
+    waited["arguments"], quick["arguments"] = {"entityNames": ["A"]}, {"entities": [entity("A")]}
+    assert memkit.replay(memkit.load_calls([line | quick, line | waited])).graph.entities.empty
+
+
+def test_a_stored_log_with_its_release_opens_whole():
+    log = memkit.load_calls(ROOT / "tests" / "stored" / "calls-1-release.jsonl")
+    done = memkit.replay(log)
+    assert log.calls.arguments.tolist() == [arguments for _, arguments in WRITES]
+    assert done.server == "2026.8.31" and log.notes.empty
+    assert done.graph.observations.text.tolist() == ["Likes tea"]
+    assert done.graph.entities.name.tolist() == ["Ann", "Bo"]
 
 
 def test_a_stored_log_opens_whole():

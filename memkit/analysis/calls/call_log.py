@@ -83,8 +83,9 @@ class CallLog:
         """The entities that no call returned after they were last written to."""
         waiting: dict[str, None] = {}
         for call, summary in self._calls:
-            if summary.outcome not in ("error", "refused"):
-                waiting |= {fact[0]: None for fact in facts_asked(call) if len(fact) < 3}
+            if summary.succeeded:
+                facts = facts_asked(call.tool, call.arguments)
+                waiting |= {fact[0]: None for fact in facts if len(fact) < 3}
             for name in summary.hits or ():
                 waiting.pop(name, None)
         return list(waiting)
@@ -97,12 +98,16 @@ class CallLog:
         return html.view("Memory calls", html.paragraph(headline(self) + "."), *parts)
 
 
-def log_of_replies(history: Iterable[tuple[datetime, str, Any, dict[str, Any]]]) -> CallLog:
+def log_of_replies(
+    history: Iterable[tuple[datetime, str, Any, dict[str, Any]]], release: str | None
+) -> CallLog:
     """Make a log from each call's time, tool, arguments and JSON-RPC reply."""
     return CallLog(
         [
-            LoggedCall(tool, arguments_in(arguments), time, sent=result_of_reply(tool, reply))
-            for time, tool, arguments, reply in history
+            LoggedCall(
+                tool, arguments_in(given), time, sent=result_of_reply(tool, reply), release=release
+            )
+            for time, tool, given, reply in history
         ]
     )
 
@@ -123,7 +128,9 @@ def headline(log: CallLog) -> str:
         parts.append(f"{searches.count('empty'):,} of {len(searches):,} searches came back empty")
     if log._calls:
         parts.append(f"an estimated {count(sum(s.tokens or 0 for _, s in log._calls), 'token')}")
-    return "; ".join(parts + [count(len(log._notes), "note")] * bool(log._notes))
+    if log._notes:
+        parts.append(count(len(log._notes), "note"))
+    return "; ".join(parts)
 
 
 def tables(log: CallLog) -> list[Table]:

@@ -12,9 +12,9 @@ from memkit.text.words import count, quoted, quoted_listing
 from memkit.tools.dispatch import tools_of
 from memkit.tools.releases import release_named
 
-_TOOLS = tuple(tools_of(release_named(DEFAULT_RELEASE)))
+TOOLS = tuple(tools_of(release_named(DEFAULT_RELEASE)))
 # Clients put the server's name before the tool's, each in its own way.
-_NAME = re.compile(rf"(?:mcp__?)?(?:(.*?)[_\-.:/]+)?({'|'.join(_TOOLS)})")
+_NAME = re.compile(rf"(?:mcp__?)?(?:(.*?)[_\-.:/]+)?({'|'.join(TOOLS)})")
 
 
 class LogNote(NamedTuple):
@@ -24,6 +24,11 @@ class LogNote(NamedTuple):
     line: int | None
     code: str
     message: str
+
+
+def tool_in(name: object) -> re.Match[str] | None:
+    """Split a client's name for a memory tool into the server's name and the tool's."""
+    return _NAME.fullmatch(name) if isinstance(name, str) and name.endswith(TOOLS) else None
 
 
 class Collector:
@@ -37,7 +42,16 @@ class Collector:
         """Begin another file, or another list of messages."""
         self.file, self.conversation = file, conversation
         self.line: int | None = None
-        self._by_id: dict[str, LoggedCall] = {}
+        #: The memory tools that this file has a call to.
+        self.tools: set[str] = set()
+        # A call to any other tool is None here, so that its result goes to no memory call.
+        self._by_id: dict[str, LoggedCall | None] = {}
+        self._without_id: list[LoggedCall | None] = []
+        self._is_turn_over = False
+
+    def end_turn(self) -> None:
+        """Say that calls without ids that still wait at the next call will get no result."""
+        self._is_turn_over = True
 
     def note(self, code: str, message: str) -> None:
         self.notes.append(LogNote(self.file, self.line, code, message))
@@ -51,16 +65,15 @@ class Collector:
         server_name: object = None,
     ) -> LoggedCall | None:
         """Report a call to any tool. A resumed session repeats calls, which are kept once."""
-        found = isinstance(name, str) and name.endswith(_TOOLS) and _NAME.fullmatch(name)
-        if not found:
-            self._by_id.pop(str(call_id), None)
+        if not (found := tool_in(name)):
+            self._await(call_id, None)
             return None
         server = re.sub(r"\Amcp__|__\Z", "", str(server_name or found[1] or ""))
         call = LoggedCall(
             found[2], arguments_in(arguments), time_in(time), self.conversation, server
         )
         # In a plain list of messages, which has no times, an id such as "call_0" may be used again.
-        if call.time and call_id is not None:
+        if call.time and _is_id(call_id):
             identity = (
                 str(call_id),
                 call.tool,
@@ -71,11 +84,13 @@ class Collector:
             call = earlier
         else:
             self.calls.append(call)
-        self._by_id[str(call_id)] = call
+        self.tools.add(call.tool)
+        self._await(call_id, call)
         return call
 
     def add_once(self, identity: object, call: LoggedCall) -> LoggedCall:
         """Keep the call, unless it was reported before. Return the one that is kept."""
+        self.tools.add(call.tool)
         if identity not in self._seen:
             self._seen[identity] = call
             self.calls.append(call)
@@ -84,9 +99,13 @@ class Collector:
     def awaited(self, call_id: object) -> LoggedCall | None:
         return self._by_id.get(str(call_id))
 
-    def shown(self, call_id: object, content: object, is_error: object = False) -> None:
+    def shown(
+        self, call_id: object, content: object, is_error: object = False, name: object = None
+    ) -> None:
         """Report a result as the model got it. The first counts, as a client may mask it later."""
-        if (call := self.awaited(call_id)) and call.shown is None:
+        has_call = _is_id(call_id) and str(call_id) in self._by_id
+        call = self.awaited(call_id) if has_call else self._next_without_id(name)
+        if call and call.shown is None:
             call.shown = result_of(call.tool, content, is_error=bool(is_error))
 
     def sent(self, call_id: object, content: object, is_error: object = False) -> None:
@@ -116,13 +135,35 @@ class Collector:
             known = quoted_listing(list(by_server)) or "none"
             self.note("no-such-server", f"No call went to {quoted(name)}. The names are: {known}.")
         calls = [c for c in self.calls if c.server_name in (kept if name is None else [name])]
-        return sorted(calls, key=lambda call: call.time.timestamp() if call.time else 0)
+        # A write that waited for the lock took effect when it ended.
+        return sorted(calls, key=lambda c: time.timestamp() if (time := c.ended or c.time) else 0)
+
+    def _await(self, call_id: object, call: LoggedCall | None) -> None:
+        if self._is_turn_over:
+            self._without_id, self._is_turn_over = [], False
+        if _is_id(call_id):
+            self._by_id[str(call_id)] = call
+        else:
+            self._without_id.append(call)
+
+    def _next_without_id(self, name: object) -> LoggedCall | None:
+        """Take the first call that waits. A result that names its tool skips other tools' calls."""
+        self.end_turn()
+        tool = found[2] if (found := tool_in(name)) else None
+        for position, call in enumerate(self._without_id):
+            if not name or tool == (call.tool if call else None):
+                return self._without_id.pop(position)
+        return None
 
     def _unanswered(self, call_id: object, call: LoggedCall) -> LoggedCall | None:
         """A call may be logged once when it starts and again when it ends."""
-        earlier = self.awaited(call_id) if call_id is not None else None
+        earlier = self.awaited(call_id)
         is_same = earlier and (earlier.tool, earlier.arguments) == (call.tool, call.arguments)
         return earlier if is_same and earlier and not (earlier.sent or earlier.shown) else None
+
+
+def _is_id(given: object) -> bool:
+    return given not in (None, "")
 
 
 def _is_a_memory(server_name: str, calls: list[LoggedCall]) -> bool:

@@ -2,34 +2,38 @@
 
 A file is read a line at a time. Each line is offered to the readers in turn, and the one that knows
 its shape reports calls and results to a `Collector`, which keeps only those of memory tools. Only a
-file that is one JSON document is held whole.
+file that is one JSON document is held whole. A call that no reader took gets a note.
 """
 
-import gzip
-import io
-import json
 import os
-import zlib
-from collections.abc import Callable, Iterable, Iterator
-from itertools import chain, islice
+from collections.abc import Callable, Iterable
 from pathlib import Path
-from typing import IO, Any, cast
-
-import msgspec
-import zstandard
+from typing import Any
 
 from memkit.analysis.calls.call_log import CallLog
 from memkit.analysis.calls.collector import Collector
+from memkit.analysis.calls.log_file import NOT_JSON, UNPACKING_ERRORS, parsed, pieces_of
 from memkit.analysis.calls.readers import claude_desktop, codex, gemini, messages, served, vs_code
-from memkit.errors import FileError, MissingFileError, UsageError
+from memkit.analysis.calls.sightings import Sightings
+from memkit.errors import FileError, FormatError, MissingFileError, UsageError
 from memkit.files.paths import PathLike, as_path, shown
 from memkit.graph.records import Json
 from memkit.large_inputs import with_progress
 
 _SUFFIXES = {".json", ".jsonl", ".log", ".ndjson"}
-_NOT_JSON = object()
+_MOST_UNKNOWN_LINES = 100_000
+# The keys under which a request, a response or a saved run has its messages.
+_LISTS = ("messages", "output", "contents")
 # What a record of a known kind raises when a part of it has another shape than expected.
-_ODD_SHAPE = (AttributeError, IndexError, KeyError, TypeError, ValueError, RecursionError)
+_ODD_SHAPE = (
+    AttributeError,
+    IndexError,
+    KeyError,
+    TypeError,
+    ValueError,
+    RecursionError,
+    OverflowError,
+)
 _ODD_RECORD = "odd-record", "A record has an unexpected shape, and may hide a call."
 
 
@@ -38,8 +42,9 @@ def load_calls(
 ) -> CallLog:
     """Read an agent's calls to its memory from a log. The conversation itself is not kept.
 
-    It reads the log of `memkit serve --log`, lists of OpenAI or Anthropic messages, and the logs of
-    Claude Code, Codex, Gemini CLI, VS Code and older Claude Desktop. The content tells which.
+    It reads the log of `memkit serve --log`, lists of OpenAI, Anthropic or Gemini messages, and the
+    logs of Claude Code, Codex, Cursor, Gemini CLI, VS Code and older Claude Desktop. The content
+    tells which.
 
     Parameters
     ----------
@@ -54,6 +59,12 @@ def load_calls(
     -------
     CallLog
         The calls, and notes on what could not be read.
+
+    Raises
+    ------
+    FormatError
+        If the file has a line, or is one JSON document, of over 100 MB unpacked, or has 100,000
+        lines in a row that are no log's. In a folder, such a file gets a note.
 
     See Also
     --------
@@ -76,7 +87,7 @@ def load_calls(
             _read_file(file, calls, is_alone=file == path)
     elif isinstance(source, Iterable) and not isinstance(source, bytes):
         reading = _Reading(calls)
-        reading.take(source if isinstance(source, dict) else list(map(_plain, source)))
+        reading.take_record(source if isinstance(source, dict) else list(map(_plain, source)))
         reading.finish()
     else:
         raise UsageError(
@@ -91,27 +102,31 @@ class _Reading:
     def __init__(self, calls: Collector) -> None:
         self._calls, self._is_known = calls, False
         self._vs_code, self._desktop = vs_code.Reader(), claude_desktop.Reader()
-        self._first_note = len(calls.notes)
+        self._first_note, self._unknown_lines = len(calls.notes), 0
+        self._sightings = Sightings()
         self._readers: list[Callable[[Json, Collector], bool]] = [
             *(messages.read_claude_code, codex.read, messages.read_message, served.read),
             *(gemini.read, self._vs_code.read, messages.read_response_item),
         ]
 
     def take_line(self, line: bytes) -> None:
-        if (record := _parsed(line)) is not _NOT_JSON:
-            self.take(record)
+        self._unknown_lines += 1
+        if self._unknown_lines > _MOST_UNKNOWN_LINES:
+            raise FormatError(f"It has {_MOST_UNKNOWN_LINES:,} lines in a row that are no log's")
+        if (record := parsed(line)) is not NOT_JSON:
+            self.take_record(record)
         elif line.strip() and not self._guarded(self._desktop.read, line.decode(errors="replace")):
             self._calls.note("unreadable", "This line is not JSON. It may have been cut short.")
 
-    def take(self, record: Any) -> None:
-        if isinstance(record, list):
-            for item in record:
-                self.take(item)
-        elif isinstance(record, dict):
-            for read in self._readers:
-                if self._guarded(read, record):
-                    return
-            self.take(record.get("messages") or record.get("output"))
+    def take_record(self, record: Any) -> None:
+        self._sightings.look_in(record, self._calls.line)
+        waiting = [record]
+        while waiting:
+            item = waiting.pop()
+            if isinstance(item, list):
+                waiting += reversed(item)
+            elif isinstance(item, dict) and not any(self._guarded(r, item) for r in self._readers):
+                waiting.append(next((item[key] for key in _LISTS if item.get(key)), None))
 
     def finish(self) -> None:
         calls = self._calls
@@ -125,6 +140,8 @@ class _Reading:
             calls.notes[self._first_note :] = [note for note in own if note.code != "unreadable"]
         if not self._is_known:
             calls.note("unknown-format", "This is no log that memkit knows. See docs/calls.md.")
+        else:
+            self._sightings.note_unread(calls)
 
     def _guarded(self, read: Callable[[Any, Collector], bool], record: object) -> bool:
         try:
@@ -132,7 +149,8 @@ class _Reading:
         except _ODD_SHAPE:
             self._calls.note(*_ODD_RECORD)
             is_taken = True
-        self._is_known |= is_taken
+        if is_taken:
+            self._is_known, self._unknown_lines = True, 0
         return is_taken
 
 
@@ -153,56 +171,23 @@ def _read_file(path: Path, calls: Collector, is_alone: bool) -> None:
     reading = _Reading(calls)
     try:
         with path.open("rb") as file:
-            _read_lines(_lines_of(file), reading, calls)
-    except (OSError, EOFError, zlib.error, zstandard.ZstdError) as error:
+            for calls.line, piece in pieces_of(file):
+                if calls.line is None:
+                    reading.take_record(piece)
+                else:
+                    reading.take_line(piece)
+    except FormatError as error:
+        advice = "Check that it is a log, and split it or remove that part."
+        if is_alone:
+            raise FormatError(f"Cannot read {shown(path)}. {error}. {advice}") from None
+        calls.note("too-large", f"Reading stopped here. {error}. {advice}")
+    except UNPACKING_ERRORS as error:
         if is_alone and isinstance(error, PermissionError):
             raise FileError(
                 f"Cannot read {shown(path)}: {error.strerror}. Check its mode."
             ) from None
         calls.note("cut-file", f"Reading stopped here: {error}.")
     reading.finish()
-
-
-def _read_lines(lines: Iterator[bytes], reading: _Reading, calls: Collector) -> None:
-    start = list(islice(lines, 3))
-    if _starts_a_document([line for line in start if line.strip()]):
-        start += lines
-        if (document := _parsed(b"".join(start))) is not _NOT_JSON:
-            reading.take(document)
-            return
-    for calls.line, line in enumerate(chain(start, lines), 1):
-        reading.take_line(line)
-
-
-def _starts_a_document(start: list[bytes]) -> bool:
-    """Tell JSON that spans lines from JSON lines whose first is damaged."""
-    if len(start) < 2 or _parsed(start[0]) is not _NOT_JSON:
-        return False
-    first = start[0].lstrip()
-    return first.startswith(b"[") or (first.startswith(b"{") and not start[1].startswith(b"{"))
-
-
-def _lines_of(file: io.BufferedReader) -> Iterator[bytes]:
-    mark, stream = file.peek(4)[:4], cast(IO[bytes], file)
-    if mark.startswith(b"\x1f\x8b"):
-        stream = cast(IO[bytes], gzip.GzipFile(fileobj=file))
-    elif mark == b"\x28\xb5\x2f\xfd":
-        unpacked = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
-        stream = io.BufferedReader(cast(io.RawIOBase, unpacked))
-    elif mark.startswith((b"\xff\xfe", b"\xfe\xff")):  # as Windows PowerShell redirects output
-        return (line.encode() for line in io.TextIOWrapper(file, "utf-16", "replace"))
-    return (line.removeprefix(b"\xef\xbb\xbf") for line in stream)
-
-
-def _parsed(data: bytes) -> Any:
-    try:
-        return msgspec.json.decode(data)
-    except (ValueError, RecursionError):
-        pass
-    try:
-        return json.loads(data)  # which also takes half an emoji
-    except (ValueError, RecursionError):
-        return _NOT_JSON
 
 
 def _plain(value: Any) -> Any:

@@ -7,6 +7,8 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from memkit.analysis.calls.results import Result, names_in
+from memkit.analysis.calls.writes import facts_skipped
+from memkit.graph.records import Fact
 from memkit.text.tokens import count_tokens
 
 
@@ -18,6 +20,13 @@ class Summary(NamedTuple):
     tokens: int | None
     #: The message of a failure.
     error: str = ""
+    #: What a write left out because it was stored already. None means that the log does not say.
+    skipped: list[Fact] | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether the log shows that the server carried the call out."""
+        return self.outcome in ("ok", "empty", "cut")
 
 
 @dataclass
@@ -34,6 +43,9 @@ class LoggedCall:
     recorded: Summary | None = None
     #: It was answered by memkit's ranked search, which no release models.
     was_ranked: bool = False
+    #: The release that answered, and when it did, if the log says.
+    release: str | None = None
+    ended: datetime | None = None
 
     @property
     def value(self) -> Any:
@@ -46,9 +58,16 @@ class LoggedCall:
         result, shown = self.sent or self.shown, self.shown or self.sent
         if result is None or shown is None:
             return Summary("unknown", None, None)
-        outcome = shown.outcome if shown.outcome in ("cut", "refused") else result.outcome
-        error = result.text if outcome == "error" else ""
-        return Summary(outcome, names_in(self.tool, self.value), count_tokens(shown.text), error)
+        is_shortened = shown.outcome == "cut" and result.outcome in ("ok", "empty")
+        is_refused = shown.outcome == "refused" and result.outcome not in ("ok", "empty")
+        outcome = shown.outcome if is_shortened or is_refused else result.outcome
+        return Summary(
+            outcome,
+            names_in(self.tool, self.value),
+            count_tokens(shown.text),
+            result.text if outcome == "error" else "",
+            facts_skipped(self.tool, self.arguments, self.value),
+        )
 
 
 def arguments_in(given: object) -> Any:

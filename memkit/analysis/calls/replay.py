@@ -4,13 +4,15 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import datetime
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from memkit.analysis.calls.call_log import CallLog, calls_of, query_of
-from memkit.analysis.calls.logged_call import LoggedCall, Summary
-from memkit.analysis.calls.recovery import UNKNOWN_TYPE, with_what_it_shows
-from memkit.analysis.calls.results import is_graph, result_of_reply
-from memkit.analysis.calls.writes import facts_asked, items_in
+from memkit.analysis.calls.fitting import likely_releases
+from memkit.analysis.calls.logged_call import LoggedCall
+from memkit.analysis.calls.recovery import UNKNOWN_TYPE
+from memkit.analysis.calls.rerun import Rerun
+from memkit.analysis.calls.working_memory import WorkingMemory
+from memkit.analysis.calls.writes import text_of
 from memkit.analysis.search.explain import explain
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
@@ -19,14 +21,24 @@ from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import FACT_KINDS, Fact
 from memkit.graph.summary import Table, headline, whole_table
 from memkit.text import html
-from memkit.text.words import arrow, count, quoted_listing
-from memkit.tools.dispatch import READERS, run
-from memkit.tools.releases import release_named
+from memkit.text.words import count
+from memkit.tools.dispatch import READERS
+from memkit.tools.releases import RELEASES, Release, release_named
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_NOT_RUN = ("error", "refused")
+
+class _Fallback(str):
+    """The default of `server`, as a value that can be told from the same release passed by name."""
+
+
+_FALLBACK = _Fallback(DEFAULT_RELEASE)
+_BASES = {
+    "given": "the release that you gave",
+    "logged": "the release that the log names",
+    "fitted": "which fits the replies best; the log names no release, and others may fit as well",
+}
 
 
 class _Miss(NamedTuple):
@@ -37,10 +49,10 @@ class _Miss(NamedTuple):
     found: list[str]
 
 
-def replay(log: CallLog, graph: Graph | None = None, server: str = DEFAULT_RELEASE) -> Replay:
+def replay(log: CallLog, graph: Graph | None = None, server: str | None = _FALLBACK) -> Replay:
     """Run logged calls through the model of a release, to explain them or to rebuild a memory.
 
-    Calls that failed or were refused change nothing. A write whose result is cut or absent is run.
+    A call changes nothing if it failed, was refused, or has no known result.
 
     Parameters
     ----------
@@ -49,9 +61,10 @@ def replay(log: CallLog, graph: Graph | None = None, server: str = DEFAULT_RELEA
     graph : Graph, optional
         The memory before the first call. Without it, what the logged results show is recovered too,
         and the result may be partial.
-    server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+    server : str, optional
+        The release to model, such as "2026.8.31": a key of `memkit.tools.RELEASES`. If it is left
+        out, it is the one that the log names, or else the one that fits the replies best. The
+        default release only breaks a tie.
 
     Returns
     -------
@@ -68,7 +81,7 @@ def replay(log: CallLog, graph: Graph | None = None, server: str = DEFAULT_RELEA
     """
     if not isinstance(log, CallLog):
         raise UsageError(f"replay needs a CallLog, not {type(log).__name__}. Use load_calls(path).")
-    return Replay(log, graph, server)
+    return Replay(log, graph, None if server is _FALLBACK else server)
 
 
 class Replay:
@@ -81,7 +94,7 @@ class Replay:
     is_partial : bool
         True if there was no starting graph. The memory then lacks whatever the log never shows.
     server : str
-        The release that was modelled.
+        The release that was modelled. If the log names several, this is the last.
 
     Examples
     --------
@@ -92,19 +105,24 @@ class Replay:
     True
     """
 
-    def __init__(self, log: CallLog, graph: Graph | None, server: str) -> None:
-        self.is_partial, self.server = graph is None, server
-        self.graph = Graph() if graph is None else graph_of(contents_of(graph))
-        self._log, self._release = log, release_named(server)
+    def __init__(self, log: CallLog, graph: Graph | None, server: str | None) -> None:
+        start = None if graph is None else contents_of(graph)
+        self.is_partial, self._log = graph is None, log
         self._misses: list[_Miss] = []
-        self._unstored: list[tuple[LoggedCall, str, Fact]] = []
-        self._differences: list[tuple[datetime | None, str, str, str]] = []
-        for call, logged in calls_of(log):
-            if logged.outcome not in _NOT_RUN:
-                self._run(call, logged)
-            cause = logged.outcome if logged.outcome in _NOT_RUN else "skipped"
-            absent = (f for f in facts_asked(call) if not _holds(contents_of(self.graph), f))
-            self._unstored += [(call, cause, fact) for fact in absent]
+        self._rerun = Rerun(start, self._explain)
+        named = [call.release for call, _ in calls_of(log) if call.release in RELEASES]
+        if server is not None:
+            self.server, self._basis = server, "given"
+            release = release_named(server)
+            for call, logged in calls_of(log):
+                self._rerun.take(call, logged, release, is_guess=False)
+        else:
+            is_named = bool(named) and len(named) == len(calls_of(log))
+            fitted = RELEASES[DEFAULT_RELEASE] if is_named else _best_fit(log, start)
+            self.server = str(named[-1]) if named else fitted.version
+            self._basis = "logged" if named else "fitted"
+            _run_all(self._rerun, log, fitted)
+        self.graph = graph_of(self._rerun.memory.whole())
 
     @property
     def misses(self) -> pd.DataFrame:
@@ -122,14 +140,15 @@ class Replay:
     def unstored(self) -> pd.DataFrame:
         """Each fact that was not stored: time, tool, cause, kind, entity, text, stored_later.
 
-        `cause` is skipped, error or refused. `stored_later` tells whether the final memory has it.
+        `cause` is skipped, error, refused, or unknown if the log does not show how the call ended.
+        `stored_later` tells whether the final memory has it.
         """
         from memkit.graph.tables import BOOLEAN, DATE, TEXT, from_rows
 
-        final = contents_of(self.graph)
+        final = self._rerun.memory
         rows = [
-            (call.time, call.tool, cause, FACT_KINDS[len(f)], f[0], _text(f), _holds(final, f))
-            for call, cause, f in self._unstored
+            (call.time, call.tool, cause, FACT_KINDS[len(f)], f[0], text_of(f), final.holds(f))
+            for call, cause, f in self._rerun.unstored
         ]
         texts = dict.fromkeys(("tool", "cause", "kind", "entity", "text"), TEXT)
         return from_rows(rows, time=DATE, **texts, stored_later=BOOLEAN)
@@ -142,55 +161,24 @@ class Replay:
         """
         from memkit.graph.tables import DATE, TEXT, from_rows
 
-        return from_rows(self._differences, time=DATE, tool=TEXT, logged=TEXT, model=TEXT)
+        return from_rows(self._rerun.differences, time=DATE, tool=TEXT, logged=TEXT, model=TEXT)
 
-    def _run(self, call: LoggedCall, logged: Summary) -> None:
-        if self.is_partial:
-            known = with_what_it_shows(contents_of(self.graph), call, logged, self._release)
-            self.graph = graph_of(known)
-        outcome = run(self.graph, call.tool, call.arguments, self._release)
-        ours = LoggedCall(call.tool, call.arguments, sent=result_of_reply(call.tool, outcome.reply))
-        if logged.outcome in ("ok", "empty") and not call.was_ranked:
-            self._compare(call, logged, ours)
-        if (
-            logged.outcome == "empty"
-            and (query := query_of(call)) is not None
-            and not outcome.error
-        ):
-            self._misses.append(self._miss(call, query))
-        self.graph = outcome.graph
-
-    def _miss(self, call: LoggedCall, query: str) -> _Miss:
-        why = explain(self.graph, query, self.server)
+    def _explain(self, call: LoggedCall, memory: WorkingMemory, release: Release) -> None:
+        if (query := query_of(call)) is None:
+            return
+        why = explain(graph_of(memory.whole()), query, release.version)
         if why.hits:
+            reason, found = "other-memory", why.hits
             sentence = (
                 "The model finds something, so the server had another memory or searched otherwise."
             )
-            return _Miss(call.time, query, "other-memory", sentence, why.hits)
-        found = list(dict(why.ranked))
-        return _Miss(
-            call.time, query, next(iter(why.reasons)), " ".join(why.reasons.values()), found
-        )
-
-    def _compare(self, call: LoggedCall, logged: Summary, ours: LoggedCall) -> None:
-        model = ours.summary()
-        if model.outcome == "error":
-            self._differences.append(
-                (call.time, call.tool, logged.outcome, f"error: {model.error}")
-            )
-            return
-        if call.value is not None and not call.tool.startswith("delete"):
-            theirs, mine = _facts_in(call.tool, call.value), _facts_in(call.tool, ours.value)
         else:
-            theirs = {(name,): None for name in logged.hits or ()}
-            mine = {(name,): None for name in model.hits or ()}
-        if theirs.keys() != mine.keys():
-            self._differences.append(
-                (call.time, call.tool, _only(theirs, mine), _only(mine, theirs))
-            )
+            reason, found = next(iter(why.reasons)), list(dict(why.ranked))
+            sentence = " ".join(why.reasons.values())
+        self._misses.append(_Miss(call.time, query, reason, sentence, found))
 
     def __repr__(self) -> str:
-        return f"<Replay as {self.server}: {verdict(self)}>"
+        return f"<Replay as {self.server} ({self._basis}): {verdict(self)}>"
 
     def _repr_html_(self) -> str:
         return html.view(
@@ -201,62 +189,73 @@ class Replay:
         )
 
 
+def _run_all(rerun: Rerun, log: CallLog, guess: Release) -> Rerun:
+    """Run each call as the release that the log names for it, or else as the guess."""
+    for call, logged in calls_of(log):
+        named = RELEASES.get(call.release or "")
+        rerun.take(call, logged, named or guess, is_guess=named is None)
+    return rerun
+
+
+def _best_fit(log: CallLog, start: Contents | None) -> Release:
+    """Among the likely releases, find the first whose model differs least from the log."""
+    misfits = {}
+    for release in likely_releases(pair for pair in calls_of(log) if not pair[0].release):
+        rerun = _run_all(Rerun(start), log, release)
+        misfits[release] = len(rerun.differences), rerun.needs_unseen_ends
+        if not any(misfits[release]):
+            break
+    return min(misfits, key=misfits.__getitem__)
+
+
+def basis_of(done: Replay) -> str:
+    """Say how the release was chosen: given, logged or fitted."""
+    return done._basis
+
+
 def verdict(done: Replay) -> str:
-    memory = headline(contents_of(done.graph)) + ", which may be partial" * done.is_partial
-    lost = count(len(_never_stored(done)), "fact")
-    differences = count(len(done._differences), "difference")
-    return f"{memory}; {len(done._misses):,} missed, {lost} never stored, {differences}"
+    memory = headline(contents_of(done.graph))
+    if done.is_partial:
+        memory += ", which may be partial"
+    causes = [cause for _, cause, _ in _never_stored(done)]
+    lost = f"{count(len(causes) - causes.count('unknown'), 'fact')} never stored"
+    if "unknown" in causes:
+        lost += f", {causes.count('unknown'):,} unconfirmed"
+    differences = count(len(done._rerun.differences), "difference")
+    return f"{memory}; {len(done._misses):,} missed, {lost}, {differences}"
 
 
 def remarks(done: Replay) -> Iterator[str]:
+    calls = calls_of(done._log)
+    yield f"It ran as {done.server}, {_BASES[done._basis]}."
+    if done._basis == "logged" and len({call.release for call, _ in calls}) > 1:
+        yield "Not every call names that release. Each ran as its own, or as the best fit."
     if done.is_partial:
         yield "With no starting graph, the memory has only what the log wrote or showed."
         if unknown := contents_of(done.graph).type_counts[UNKNOWN_TYPE]:
             yield f'No result shows the type of {count(unknown, "entity")}: it is "{UNKNOWN_TYPE}".'
-    unsure = [c for c, s in calls_of(done._log) if s.outcome == "unknown" and c.tool not in READERS]
-    if unsure:
-        yield f"The log has no result for {count(len(unsure), 'write')}, taken here to have run."
+    if unsure := sum(s.outcome == "unknown" and c.tool not in READERS for c, s in calls):
+        yield f"The log shows no known result for {count(unsure, 'write')}, left out here."
+    creations = [s for c, s in calls if c.tool == "create_entities" and s.succeeded]
+    if done.is_partial and (unsaid := sum(s.skipped is None for s in creations)):
+        yield (
+            f"For {count(unsaid, 'call')} of create_entities, the log does not say what was "
+            "skipped. An entity that existed already may have facts here that were never stored."
+        )
     for code in dict.fromkeys(done._log.notes["code"]):
         yield f"Reading the log gave a note, {code}. See the log's notes, or `memkit calls`."
 
 
 def tables(done: Replay) -> list[Table]:
     misses = [(m.query, m.explanation, ", ".join(m.found)) for m in done._misses]
-    lost = [(c.tool, cause, f[0], _text(f) or "") for c, cause, f in _never_stored(done)]
+    lost = [(c.tool, cause, f[0], text_of(f) or "") for c, cause, f in _never_stored(done)]
+    differences = [row[1:] for row in done._rerun.differences]
     return [
         whole_table(["missed", "why", "ranked search finds"], misses),
         whole_table(["never stored by", "cause", "entity", "fact"], lost),
-        whole_table(["differs in", "the log", "the model"], [row[1:] for row in done._differences]),
+        whole_table(["differs in", "the log", "the model"], differences),
     ]
 
 
 def _never_stored(done: Replay) -> list[tuple[LoggedCall, str, Fact]]:
-    return [row for row in done._unstored if not _holds(contents_of(done.graph), row[2])]
-
-
-def _holds(contents: Contents, fact: Fact) -> bool:
-    if len(fact) == 3:
-        return any(relation.triple() == fact for relation in contents.relations_touching(fact[:1]))
-    return fact[0] in contents.first_row and all(
-        t in contents.observations_of(fact[0]) for t in fact[1:]
-    )
-
-
-def _text(fact: Fact) -> str | None:
-    return arrow(fact[0], fact[2], fact[1]) if len(fact) == 3 else fact[1] if fact[1:] else None
-
-
-def _facts_in(tool: str, value: Any) -> dict[Fact, None]:
-    """List what a result says was returned or stored, whichever of its two bodies was logged."""
-    if tool == "add_observations":
-        added = (
-            (i.get("entityName"), i.get("addedObservations")) for i in items_in(value, "results")
-        )
-        value = [{"entityName": name, "contents": texts} for name, texts in added]
-    tools = ("create_entities", "create_relations") if is_graph(value) else [tool]
-    return dict.fromkeys(fact for each in tools for fact in facts_asked(LoggedCall(each, value)))
-
-
-def _only(one: dict[Fact, None], other: dict[Fact, None]) -> str:
-    extra = [_text(fact) or fact[0] for fact in one if fact not in other]
-    return f"also has {quoted_listing(extra, 3)}" if extra else "has nothing more"
+    return [row for row in done._rerun.unstored if not done._rerun.memory.holds(row[2])]

@@ -1,4 +1,8 @@
-"""Finding a tool's result inside a client's wrapping, and telling how the call ended."""
+"""Finding a tool's result inside a client's wrapping, and telling how the call ended.
+
+A result is a success only if it has the shape of that tool's success in some release. Many logs
+have no error flag, so words tell an error from a result that is merely unknown.
+"""
 
 import json
 import re
@@ -11,9 +15,12 @@ _WRAPPING = re.compile(
     r"\AWall time: .*\nOutput:\s*|\A<untrusted_context>\s*|\s*</untrusted_context>\s*\Z"
 )
 # These are looked for only in text that is not JSON, since a stored observation may hold any words.
-_CUT = re.compile(
+_REPLACED = re.compile(
     r"exceeds maximum allowed tokens|<persisted-output>|<tool_output_masked>|\AOutput too large"
-    r"|(?:tokens|chars) truncated"
+)
+_START_OF_SUCCESS = re.compile(
+    r'(?:Total output lines: \d+\s*)?(?:\[\s*)?\{\s*\\?"'
+    r'(?:entities|relations|results|type|name|entityName|entityType|observations|from|to)\\?"'
 )
 _REFUSED = re.compile(
     r"\A(?!Entity).{0,40}\b"
@@ -22,7 +29,18 @@ _REFUSED = re.compile(
     r"|requested permissions? to use|permission to use .* denied)",
     re.IGNORECASE,
 )
-_ERROR = re.compile(r"(?:MCP )?error\b|<tool_use_error>|tool call (?:error|failed)", re.IGNORECASE)
+_ERROR = re.compile(
+    r"error|exception|\b(?:fail(?:ed|ure)|denied|refused|invalid|unexpected|unknown tool|unable"
+    r"|cannot|could not|timed out|timeout|no such|connection closed|(?-i:E[A-Z]{3,}:)"
+    r"|not (?:found|connected|available|iterable|a function|valid)|in JSON at)",
+    re.IGNORECASE,
+)
+#: For each tool that adds: the key of its structured result, and the keys of each item.
+ADDED = {
+    "create_entities": ("entities", {"name"}),
+    "create_relations": ("relations", {"from", "to", "relationType"}),
+    "add_observations": ("results", {"entityName", "addedObservations"}),
+}
 _TEXT_BLOCKS = ("text", "input_text", "output_text")
 _DEEPEST_WRAPPING = 8
 
@@ -31,29 +49,29 @@ class Result(NamedTuple):
     #: ok, empty, error, refused, cut or unknown.
     outcome: str
     text: str = ""
-    #: The JSON that the text starts with, if it is whole.
+    #: The JSON of a success, if it is whole.
     value: Any = None
 
 
 def result_of(tool: str, content: object, *, is_error: bool = False) -> Result:
     text, says_error = _unwrapped(content)
     bare = _WRAPPING.sub("", text).strip()
-    if (value := _leading_json(bare)) is not None and not (is_error or says_error):
-        if tool not in READERS:
-            return Result("ok", text, value)
-        if not is_graph(value):
-            return Result("unknown", text, value)
-        return Result("ok" if value["entities"] or value["relations"] else "empty", text, value)
-    if _CUT.search(bare):
-        return Result("cut", text)
+    value, is_flagged = _leading_json(bare), is_error or says_error
+    if not is_flagged and _is_success(tool, bare if value is None else value):
+        is_empty = tool in READERS and not (value["entities"] or value["relations"])
+        return Result("empty" if is_empty else "ok", text, value)
+    if value is not None:
+        reports_error = isinstance(value, dict) and (
+            value.get("error") or value.get("success") is False
+        )
+        return Result("error" if is_flagged or reports_error else "unknown", text)
+    is_start = not is_flagged and _START_OF_SUCCESS.match(bare)
+    if is_start or _REPLACED.search(bare):
+        # A deletion succeeds in one sentence, which no client needs to shorten.
+        return Result("unknown" if tool.startswith("delete") else "cut", text)
     if _REFUSED.match(bare):
         return Result("refused", text)
-    if is_error or says_error or _ERROR.match(bare):
-        return Result("error", text)
-    if bare.startswith(("{", "[")):
-        return Result("cut", text)
-    # Only the tools that delete answer with a sentence.
-    return Result("ok" if bare and tool.startswith("delete") else "unknown", text)
+    return Result("error" if is_flagged or _ERROR.search(bare) else "unknown", text)
 
 
 def result_of_reply(tool: str, reply: dict[str, Any]) -> Result:
@@ -75,6 +93,24 @@ def names_in(tool: str, value: object) -> list[str] | None:
         return None
     names = (entity.get("name") for entity in value["entities"] if isinstance(entity, dict))
     return list(dict.fromkeys(name for name in names if isinstance(name, str)))
+
+
+def _is_success(tool: str, body: Any) -> bool:
+    """Tell whether some release answers so, in its text or in its structured result."""
+    if tool in READERS:
+        return is_graph(body)
+    if tool in ADDED:
+        key, fields = ADDED[tool]
+        if isinstance(body, dict) and body.keys() <= {key, "skipped"}:
+            body = body.get(key)
+        return isinstance(body, list) and all(
+            isinstance(item, dict) and fields <= item.keys() for item in body
+        )
+    if isinstance(body, dict) and body.get("success") is True:
+        body = body.get("message")
+    things = re.escape(tool.removeprefix("delete_"))
+    sentence = rf"{things.capitalize()} deleted successfully|Deleted \d+ of \d+ {things}\."
+    return isinstance(body, str) and bool(re.match(sentence, body))
 
 
 def _unwrapped(content: Any) -> tuple[str, bool]:

@@ -6,10 +6,11 @@ import client_logs
 import pytest
 import zstandard
 from client_logs import CHAT, CLIENTS, Step, claude_code, text_of
-from support import MARKUP, entity
+from support import MARKUP, SAMPLES, entity
 
 import memkit
 from memkit import tools
+from memkit.analysis.calls import loading, log_file
 
 ANN = {"name": "Ann", "entityType": "person", "observations": ["Error: 5 tokens truncated"]}
 EMPTY = json.dumps({"entities": [], "relations": []})
@@ -72,6 +73,91 @@ def test_a_parsed_list_is_read():
 def test_what_a_client_puts_in_place_of_a_result(text, outcome):
     steps = [Step("read_graph", {}, text, is_error=not text.startswith("{"))]
     assert memkit.load_calls(list(claude_code(steps))).calls.outcome.tolist() == [outcome]
+
+
+@pytest.mark.parametrize("tool", ["create_entities", "add_observations", "delete_entities"])
+@pytest.mark.parametrize(
+    ("text", "outcome"),
+    [
+        ("ENOSPC: no space left on device, write", "error"),
+        ("Unexpected token } in JSON at position 4", "error"),
+        ("[Tool result missing due to internal error]", "error"),
+        ("Error: bad input …90 tokens truncated… at entities", "error"),
+        ('{"error": "Disk full"}', "error"),
+        ('{"success": false, "message": "Entities deleted successfully"}', "error"),
+        ("Relations deleted successfully", "unknown"),
+        ("Der Datenträger ist voll", "unknown"),
+        ('[{"status": "queued"}]', "unknown"),
+        ("{}", "unknown"),
+        ("", "unknown"),
+    ],
+)
+def test_a_write_is_ok_only_in_the_shape_of_its_success(tool, text, outcome):
+    log = memkit.load_calls(list(client_logs.openai([Step(tool, {}, text)])))
+    assert log.calls.outcome.tolist() == [outcome]
+
+
+@pytest.mark.parametrize("release", ["1.0.0", "2.2.1"])
+def test_both_bodies_of_every_recorded_success_are_understood(release):
+    with gzip.open(SAMPLES / "traces" / f"{release}.jsonl.gz") as file:
+        replies = [(s["name"], s["reply"]) for line in file for s in json.loads(line)["steps"]]
+    steps = [
+        Step(name, {}, text)
+        for name, reply in replies
+        if "structuredContent" in (result := reply.get("result", {}))
+        for text in (result["content"][0]["text"], json.dumps(result["structuredContent"]))
+    ]
+    outcomes = memkit.load_calls(list(client_logs.openai(steps))).calls.outcome
+    assert len(outcomes) == len(steps) > 1000 and set(outcomes) == {"ok", "empty"}
+
+
+def test_results_without_ids_go_to_the_calls_of_their_turn_in_order():
+    def asks(*names):
+        return {"role": "assistant", "tool_calls": [{"function": {"name": n}} for n in names]}
+
+    chat = [asks("open_nodes"), {"role": "user", "content": "Stop"}, asks("ls", "read_graph")]
+    chat += [{"role": "tool", "content": text} for text in ("No such file", EMPTY)]
+    assert memkit.load_calls(chat).calls.outcome.tolist() == ["unknown", "empty"]
+
+
+def test_a_call_in_an_unknown_shape_gets_a_note_and_a_definition_none():
+    cline = memkit.load_calls(SAMPLES / "faults" / "logs" / "cline.json")
+    assert cline.notes.code.tolist() == ["unknown-format"]
+    block = {"type": "tool-call", "toolName": "memory_read_graph", "args": {}}
+    log = memkit.load_calls([*claude_code(STEPS[:1]), {"role": "assistant", "content": [block]}])
+    assert len(log.calls) == 1 and "read_graph" in log.notes.message.item()
+    defined = {"name": "read_graph", "description": "Read", "parameters": {}}
+    request = {"tools": [defined], "messages": [{"role": "user", "content": "Use read_graph"}]}
+    assert memkit.load_calls(request).notes.empty
+
+
+@pytest.mark.parametrize("text", ["", "[]", '{"role": "admin"}', '{"payload": {}}', "a,b\n1,2\n"])
+def test_a_file_in_which_nothing_is_understood_gets_a_note(text, tmp_path):
+    assert load(tmp_path, text).notes.code.tolist() == ["unknown-format"]
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        str.encode,
+        lambda text: gzip.compress(text.encode()),
+        lambda text: zstandard.compress(text.encode()),
+        lambda text: text.encode("utf-16"),
+    ],
+)
+@pytest.mark.parametrize(
+    "text",
+    ["x" * 2001, "{}\n" * 5 + "x" * 2001, "[\n" + f' "{"x" * 100}",\n' * 20 + "1]", "\n" * 101],
+    ids=["first line", "later line", "document", "lines of nothing"],
+)
+def test_every_way_of_reading_has_the_limits(stored, text, tmp_path, monkeypatch):
+    monkeypatch.setattr(log_file, "MOST_BYTES", 2000)
+    monkeypatch.setattr(loading, "_MOST_UNKNOWN_LINES", 100)
+    with pytest.raises(memkit.FormatError, match=r"over the limit|lines in a row"):
+        load(tmp_path, stored(text))
+    (tmp_path / "other.jsonl").write_text(text_of(claude_code(STEPS)))
+    folder = memkit.load_calls(tmp_path)
+    assert folder.calls.outcome.tolist() == OUTCOMES and "too-large" in set(folder.notes.code)
 
 
 def test_a_folder_has_each_call_once_and_no_link_is_followed(tmp_path):

@@ -1,9 +1,11 @@
+import json
+import random
 import subprocess
 import sys
 
 import pytest
-from client_logs import CLIENTS, Step, claude_code, text_of
-from support import entity, graph
+from client_logs import CLIENTS, Step, claude_code, facts_of, text_of
+from support import SAMPLES, entity, graph
 
 import memkit
 from memkit import tools
@@ -61,7 +63,9 @@ def test_refused_and_failed_calls_change_nothing(text):
 def test_a_reply_of_another_release_is_a_difference():
     log = memkit.load_calls(list(claude_code(steps_and_end("2026.1.26")[0])))
     assert memkit.replay(log, START, "2026.1.26").differences.empty
-    ((tool, model),) = memkit.replay(log, START).differences[["tool", "model"]].values
+    given = memkit.replay(log, START, "1.0.0")
+    ((tool, model),) = given.differences[["tool", "model"]].values
+    assert given.server == "1.0.0" and "(given)" in repr(given)
     assert tool == "open_nodes" and "Ann -[knows]-> Bo" in model
 
 
@@ -74,6 +78,112 @@ def test_a_release_never_differs_from_itself(server):
     assert done.graph == fake.graph and done.differences.empty
 
 
+def logged(*steps):
+    return memkit.load_calls(list(claude_code(steps)))
+
+
+def without_release(fake):
+    """The calls of a fake, as a client would log them."""
+    memory, steps = START, []
+    for call in fake.calls:
+        outcome = tools.call(memory, *call, fake.server)
+        memory = outcome.graph
+        steps.append(Step(*call, outcome.text, outcome.error is not None))
+    return logged(*steps)
+
+
+def random_call(rng):
+    name, other = rng.choices(["Ann", "Bo", "Cy", "Unseen"], k=2)
+    texts = rng.sample(["Likes green tea", "Rows", "Never read"], 2)
+    links = {"relations": [{"from": name, "to": other, "relationType": "knows"}]}
+    return rng.choice(
+        [
+            ("create_entities", {"entities": [entity(name, "t", texts[0]), entity(other, "u")]}),
+            ("create_relations", links),
+            ("add_observations", {"observations": [{"entityName": name, "contents": texts}]}),
+            ("delete_entities", {"entityNames": [name]}),
+            ("delete_observations", {"deletions": [{"entityName": name, "observations": texts}]}),
+            ("delete_relations", links),
+            ("open_nodes", {"names": [name]}),
+        ]
+    )
+
+
+@pytest.mark.parametrize("server", tools.RELEASES)
+def test_random_calls_are_rebuilt_exactly_from_their_start_and_nothing_is_invented_without(server):
+    for seed in range(10):
+        rng, fake = random.Random(seed), FakeServer(START, server)
+        for _ in range(25):
+            fake.call(*random_call(rng))
+        for log in (fake.log, without_release(fake)):
+            whole = memkit.replay(log, START)
+            assert whole.graph == fake.graph and whole.differences.empty
+            assert facts_of(memkit.replay(log).graph) <= facts_of(fake.graph)
+        assert memkit.replay(fake.log).server == server
+
+
+@pytest.mark.parametrize(
+    ("name", "outcomes", "names", "unstored"),
+    [
+        ("vs-code-skipped.json", ["ok", "refused"], ["Ada"], []),
+        ("openai-error.json", ["error"], [], ["Owns a kiln"]),
+        ("codex-error.jsonl", ["error"], [], ["Owns a kiln"]),
+        ("openai-failed-delete.json", ["ok", "error"], ["Ada"], []),
+        ("no-call-ids.json", ["ok", "empty"], ["Ada"], []),
+        ("claude-code-progress.jsonl", ["unknown"], [], ["Drinks tea"]),
+        ("cursor.jsonl", ["unknown"], [], ["Drinks tea"]),
+        ("gemini-api.json", ["empty"], [], []),
+    ],
+)
+def test_sample_logs(name, outcomes, names, unstored):
+    log = memkit.load_calls(SAMPLES / "faults" / "logs" / name)
+    done = memkit.replay(log)
+    assert log.calls.outcome.tolist() == outcomes and log.notes.empty
+    assert done.graph.entities.name.tolist() == names
+    assert done.unstored.text.dropna().tolist() == unstored
+
+
+def test_a_relation_implies_its_ends_only_for_a_release_known_to_check_them():
+    step = Step("create_relations", {"relations": [LINK]}, json.dumps([LINK]))
+    checked = memkit.replay(logged(step), server="1.0.0")
+    ends = checked.graph.entities[["name", "entity_type"]].values.tolist()
+    assert ends == [["Ann", "unknown"], ["Bo", "unknown"]] and len(checked.graph.relations) == 1
+    for done in (memkit.replay(logged(step)), memkit.replay(logged(step), server="2026.8.31")):
+        assert done.server == "2026.8.31" and done.differences.empty
+        assert done.graph.entities.empty and len(done.graph.relations) == 1
+
+
+@pytest.mark.parametrize(
+    ("server", "fit"),
+    [("2025.4.25", "2025.11.25"), *((s, s) for s in ("2026.1.26", "2026.8.31", "1.0.0"))],
+)
+def test_the_release_that_fits_the_replies_is_chosen_and_named(server, fit):
+    log = logged(*steps_and_end(server)[0])
+    for done in (memkit.replay(log), memkit.replay(log, START)):
+        assert done.server == fit and done.differences.empty
+        assert f"It ran as {fit}, which fits the replies" in done._repr_html_()
+
+
+def test_a_write_with_an_unknown_result_counts_only_once_a_reply_bears_it_out():
+    new = entity("New", "t", "Sails")
+    steps = [
+        Step("create_entities", {"entities": [new]}, "Queued"),
+        Step("delete_entities", {"entityNames": ["Ann"]}, "Queued"),
+    ]
+    done = memkit.replay(logged(*steps), START)
+    assert done.graph == START and set(done.unstored.cause) == {"unknown"}
+    assert "0 facts never stored, 2 unconfirmed" in repr(done)
+    shown = json.dumps({"entities": [new], "relations": []})
+    done = memkit.replay(logged(*steps, Step("open_nodes", {"names": ["New"]}, shown)), START)
+    assert done.unstored.stored_later.all() and done.differences.empty
+
+
+def test_what_the_server_skipped_is_not_created_from_a_start_that_lacks_it():
+    step = Step("create_entities", {"entities": [entity("Bo", "dog", "Barks")]}, "[]")
+    done = memkit.replay(logged(step), START)
+    assert done.graph == START and len(done.differences) == 1
+
+
 def test_the_command_saves_and_replaces_a_file_only_by_force(tmp_path):
     (tmp_path / "log").write_text(text_of(claude_code(steps_and_end()[0])))
 
@@ -84,4 +194,7 @@ def test_the_command_saves_and_replaces_a_file_only_by_force(tmp_path):
     assert "1 of 1 searches came back empty" in run("calls", "log").stdout
     assert "Has a cat" in run("replay", "log", "--output", "out.jsonl").stdout
     assert memkit.load(tmp_path / "out.jsonl").entities.name.tolist() == ["Ann", "Bo"]
+    for flags, chosen in [((), "1.0.0 fitted"), (("--server", "1.0.0"), "1.0.0 given")]:
+        result = json.loads(run("replay", "log", "--json", *flags).stdout)
+        assert f"{result['server']} {result['server_basis']}" == chosen
     assert "--force" in run("replay", "log", "--output", "out.jsonl").stderr

@@ -9,6 +9,8 @@ from memkit.analysis.calls.results import Result, result_of_reply
 _LINE = re.compile(r"(\d{4}-\S+) \[(.*?)\] \[(.*?)\] (?:Message from (client|server): (.*))?")
 _LEVELS = ("info", "debug", "warn", "error")
 _ID = re.compile(r'"id":(\d+)')
+# Only a success has JSON for its text. The error flag comes last, and so is lost in a cut.
+_START_OF_JSON = re.compile(r'"text":"[\[{]')
 _NO_CALLS = (
     "This log is from a Claude Desktop that does not record which tool was called, or with what. "
     "To record calls from now on, run the server as `memkit serve --log FILE`."
@@ -63,6 +65,7 @@ class Reader:
             return  # the server's own request, whose ids are not the client's
         number = str(message.get("id")) if message is not None else "".join(_ID.findall(text)[:1])
         if call := calls.awaited(self._waiting.pop((server, number), "")):
-            call.sent = (
-                Result("cut", text) if message is None else result_of_reply(call.tool, message)
-            )
+            if message is not None:
+                call.sent = result_of_reply(call.tool, message)
+            else:
+                call.sent = Result("cut" if _START_OF_JSON.search(text) else "unknown", text)

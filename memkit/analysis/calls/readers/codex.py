@@ -4,12 +4,14 @@ from memkit.analysis.calls.collector import Collector
 from memkit.analysis.calls.readers.messages import read_response_item
 from memkit.graph.records import Json
 
+_KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
+
 
 def read(record: Json, calls: Collector) -> bool:
     payload, time = record.get("payload"), record.get("timestamp")
-    if isinstance(record.get("item"), dict):
+    if isinstance(record.get("item"), dict) and str(record.get("type")).startswith("item"):
         _read_item(record["item"], calls, time)
-    elif not isinstance(payload, dict):
+    elif not isinstance(payload, dict) or record.get("type") not in _KINDS:
         return False
     elif record.get("type") == "session_meta":
         calls.conversation = str(payload.get("id") or calls.conversation)

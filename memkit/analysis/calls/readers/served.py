@@ -1,5 +1,8 @@
 """The log of `memkit serve --log`, which docs/calls.md describes. Both directions are here."""
 
+import json
+from datetime import timedelta
+
 from memkit.analysis.calls.collector import Collector
 from memkit.analysis.calls.logged_call import LoggedCall, Summary, time_in
 from memkit.graph.records import Json
@@ -19,7 +22,10 @@ def record_of(call: LoggedCall, seconds: float) -> Json:
         "hits": summary.hits,
         "tokens": summary.tokens,
         "seconds": round(seconds, 6),
+        "release": call.release,
     }
+    if summary.skipped is not None:
+        record["skipped"] = summary.skipped
     optional = {"error": summary.error, "ranked": call.was_ranked}
     return record | {key: value for key, value in optional.items() if value}
 
@@ -38,9 +44,13 @@ def read(record: Json, calls: Collector) -> bool:
         return True
     hits, tokens = record["hits"], int(record["tokens"])
     names = None if hits is None else list(map(str, hits))
-    summary = Summary(str(record["outcome"]), names, tokens, str(record.get("error", "")))
+    skipped = record.get("skipped")
+    facts = None if skipped is None else [tuple(map(str, fact)) for fact in skipped]
+    summary = Summary(str(record["outcome"]), names, tokens, str(record.get("error", "")), facts)
     call = LoggedCall(str(record["tool"]), record["arguments"], time_in(record["time"]))
     call.conversation, call.recorded = str(record["conversation"]), summary
     call.was_ranked = bool(record.get("ranked"))
-    calls.add_once((record["time"], call.conversation, call.tool), call)
+    call.release = str(record["release"]) if record.get("release") else None
+    call.ended = call.time and call.time + timedelta(seconds=record.get("seconds", 0))
+    calls.add_once(json.dumps(record), call)
     return True

@@ -6,6 +6,8 @@ from memkit.analysis.calls.collector import Collector
 from memkit.graph.records import Json
 
 _WHOLE, _SET, _PUSH, _DELETE = range(4)
+# These are values of VS Code's ToolConfirmKind.
+_DENIED, _SKIPPED = 0, 5
 
 
 class Reader:
@@ -39,7 +41,8 @@ class Reader:
             if not calls.call(call_id, item.get("toolId"), arguments, time):
                 continue
             confirmed, output = item.get("isConfirmed"), details.get("output")
-            if confirmed is False or (isinstance(confirmed, dict) and confirmed.get("type") == 0):
+            reason = confirmed.get("type") if isinstance(confirmed, dict) else None
+            if confirmed is False or reason in (_DENIED, _SKIPPED):
                 calls.refused(call_id)
             elif output:
                 # Of two outputs, the model gets only the second, which is the structured one.
