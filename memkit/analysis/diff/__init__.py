@@ -13,7 +13,8 @@ from memkit.analysis.diff.changes import (
     entity_changes,
     relation_changes,
 )
-from memkit.analysis.diff.renames import likely_renames
+from memkit.analysis.diff.moves import with_moves
+from memkit.analysis.diff.renames import likely_renames, merged_names
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import FACT_KINDS, Triple
 from memkit.text import html
@@ -22,10 +23,12 @@ from memkit.text.words import count, shorten, visible
 if TYPE_CHECKING:
     import pandas as pd
 
-_SIGNS = {"added": "+", "removed": "-", "changed": "~"}
-_TONES = {"added": "good", "removed": "bad", "changed": "warn"}
+_SIGNS = {"added": "+", "removed": "-", "changed": "~", "merged": ">", "moved": ">"}
+_TONES = {"added": "good", "removed": "bad", "changed": "warn", "merged": "plain", "moved": "plain"}
 # By change, and by whether it concerns only a repeat of something that stays.
 _OPENINGS = {
+    ("merged", False): "Merged",
+    ("moved", False): "Moved",
     ("added", False): "Added",
     ("removed", False): "Removed",
     ("changed", False): "Changed",
@@ -61,8 +64,9 @@ def diff(old: Graph, new: Graph) -> Diff:
 class Diff:
     """The changes between two graphs, as `diff` gives them.
 
-    `len` counts them and `str` gives one a line. The text and the HTML view also say when extra
-    fields, foreign records or unread text were dropped, which are not counted as changes.
+    `len` counts them and `str` gives one a line. The text and the HTML view show a merged entity's
+    facts as moved, where `changes` has a removal and an addition. They also say when extra fields,
+    foreign records or unread text were dropped, which are not counted as changes.
 
     Attributes
     ----------
@@ -84,6 +88,12 @@ class Diff:
         self._relations = list(relation_changes(before, after, self._renames))
         self._changes = list(entity_changes(before, after, self._renames))
         self._changes += [change for change, _, _ in self._relations]
+        merged = {
+            name: target
+            for name, target in merged_names(after).items()
+            if name in before.first_row and name not in self._renames
+        }
+        self._shown = list(with_moves(self._changes, before, after, merged))
         self._also_dropped = list(dropped_beside_the_facts(before, after, self._renames))
 
     @property
@@ -111,17 +121,17 @@ class Diff:
     def __repr__(self) -> str:
         first, *others = islice(lines_of(self), _MOST_IN_REPR + 1)
         lines = [visible(first), *(shorten(line, 160) for line in others)]
-        rest = len(self) - _MOST_IN_REPR
+        rest = len(self._shown) - _MOST_IN_REPR
         return "\n".join([*lines, f"… and {rest:,} more"] if rest > 0 else lines)
 
     def _repr_html_(self) -> str:
         rows = (
             (html.badge(c.change, _TONES[c.change]), c.kind, c.subject, _detail(c), c.note)
-            for c in self._changes
+            for c in self._shown
         )
         headings = ["change", "kind", "subject", "detail", "note"]
         return html.view(
-            html.text(headline(self), 2000), html.table(headings, rows, len(self), most=40)
+            html.text(headline(self), 2000), html.table(headings, rows, len(self._shown), most=40)
         )
 
 
@@ -134,7 +144,7 @@ def changed_relations(difference: Diff) -> list[tuple[Triple | None, Triple | No
 
 
 def headline(difference: Diff) -> str:
-    tally = Counter((_OPENINGS[c.change, c.note == "repeat"], c.kind) for c in difference._changes)
+    tally = Counter((_OPENINGS[c.change, c.note == "repeat"], c.kind) for c in difference._shown)
     sentences = []
     for opening in _OPENINGS.values():
         if parts := [count(n, kind) for kind in FACT_KINDS.values() if (n := tally[opening, kind])]:
@@ -148,7 +158,7 @@ def headline(difference: Diff) -> str:
 def lines_of(difference: Diff) -> Iterator[str]:
     """The headline, then each change, with stored text as it is."""
     yield headline(difference)
-    for c in difference._changes:
+    for c in difference._shown:
         detail = _detail(c)
         body = f"{c.subject}: {detail}" if c.kind == "observation" else c.subject
         if c.kind != "observation" and detail:

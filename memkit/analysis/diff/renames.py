@@ -11,6 +11,7 @@ from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 from memkit.graph.contents import Contents
+from memkit.graph.records import MERGED_FROM
 from memkit.text.words import name_key, word_parts
 
 _LEAST_CLUES = 2
@@ -44,6 +45,18 @@ def likely_renames(old: Contents, new: Contents) -> dict[str, Rename]:
         if rename := _judge(old, source, new, target, pairs):
             renames[source] = rename
     return renames
+
+
+def merged_names(contents: Contents) -> dict[str, str]:
+    """Map each name that a merge has recorded as gone to the entity that took its facts."""
+    merged = {}
+    for entity in contents.entities:
+        losers = (entity.extra or {}).get(MERGED_FROM)
+        for loser in losers if isinstance(losers, list) else ():
+            name = loser.get("name") if isinstance(loser, dict) else None
+            if isinstance(name, str) and name not in contents.first_row:
+                merged[name] = entity.name
+    return merged
 
 
 def _candidates(

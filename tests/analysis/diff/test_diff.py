@@ -125,3 +125,21 @@ def test_a_rename_needs_half_of_what_is_known_in_common(kept, renames):
 )
 def test_what_counts_as_a_rename(old, new, is_rename):
     assert bool(memkit.diff(graph(old), graph(new)).renames) == is_rename
+
+
+def test_a_merge_reads_as_facts_that_move_but_a_loss_still_shows():
+    g = graph(
+        entity("Ada", "t", "Likes tea"),
+        entity("A. L.", "t", "Likes tea", "Keeps bees", "Rows"),
+        relation("A. L.", "knows", "Bo"),
+    )
+    gone = [{"entityName": "Ada", "observations": ["Rows"]}]
+    merged = tools.delete_observations(memkit.merge(g, ["Ada", "A. L."]), gone).graph
+    assert str(memkit.diff(g, merged)).splitlines() == [
+        "Merged 1 entity. Moved 2 observations, 1 relation. Removed 1 observation.",
+        "> entity      A. L. [into Ada]",
+        "> observation A. L.: Likes tea [to Ada]",
+        "> observation A. L.: Keeps bees [to Ada]",
+        "- observation A. L.: Rows",
+        "> relation    A. L. -[knows]-> Bo [to Ada -[knows]-> Bo]",
+    ]
