@@ -4,18 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from memkit.analysis.check.finding import Finding, as_code, show, show_all
+from memkit.analysis.check.labels import single_value
 from memkit.analysis.check.lookalikes import groups, misspelt_pairs, name_variants
 from memkit.graph.contents import Contents
-from memkit.text.words import labelled_value, listing, name_key
-
-# Labels that take one value at a time. Others, such as "Note" or "Uses", mostly head a list.
-_SINGLE_VALUED = frozenset(
-    """status state stage priority severity version owner assignee lead manager deadline due date
-    eta progress location address city country timezone age birthday email phone title role
-    employer company salary price budget port host timeout limit license licence colour color
-    size count total""".split()  # noqa: SIM905
-)
-_SINGLE_VALUED_PREFIXES = ("current ", "favourite ", "favorite ", "preferred ", "default ")
+from memkit.text.words import listing, name_key
 
 
 def findings(contents: Contents) -> Iterator[Finding]:
@@ -56,7 +48,7 @@ def _conflicts(contents: Contents) -> Iterator[Finding]:
     for name, row in contents.first_row.items():
         values: defaultdict[str, dict[str, str]] = defaultdict(dict)
         for text in contents.observations_of(name):
-            if ":" in text and (pair := labelled_value(text)) and _takes_one_value(pair[0]):
+            if pair := single_value(text):
                 values[pair[0]].setdefault(name_key(pair[1]), text)
         for texts in values.values():
             if len(texts) > 1:
@@ -66,9 +58,5 @@ def _conflicts(contents: Contents) -> Iterator[Finding]:
                     contents.entities[row].line,
                     name,
                     f"One label has {len(texts)} values: {show_all(list(texts.values()), 3)}.",
-                    "Delete the stale one, which is usually the first. memkit.review helps.",
+                    "Unless all are true, delete the stale one, which is usually the first.",
                 )
-
-
-def _takes_one_value(label: str) -> bool:
-    return label.split()[-1] in _SINGLE_VALUED or label.startswith(_SINGLE_VALUED_PREFIXES)
