@@ -28,7 +28,8 @@ def review(
     file: File = None,
     root: Annotated[Path | None, typer.Option(help="The project, to find stale paths.")] = None,
     apply: Annotated[
-        str | None, typer.Option(help="Numbers and kinds with commas, such as 1,3,retype; or all.")
+        str | None,
+        typer.Option(help="sure, for those that lose nothing; numbers; kinds; or all. Use commas."),
     ] = None,
     ask: Annotated[bool, typer.Option("--ask", help="Ask about each proposal in turn.")] = False,
     write: Write = False,
@@ -54,7 +55,9 @@ def review(
     say(f"{count(len(offered), 'proposal')}.")
     chosen = [row for row in offered.index if _offer(proposals, row, ask)]
     if not is_choosing:
-        say(*["", "Choose with --ask, or with --apply 1,3,retype."] * bool(chosen))
+        if chosen:
+            sure = f"--apply sure takes those that lose nothing ({proposals['sure'].sum():,})."
+            say("", f"{sure} Choose others with --ask, or with --apply sure,1,3.")
         return
     result = memkit.apply(graph, proposals.loc[chosen])
     say("", savings(graph, result))
@@ -70,9 +73,11 @@ def review(
 
 
 def _offer(proposals: "pd.DataFrame", row: int, ask: bool) -> bool:
-    kind, _, evidence, action, tokens = proposals.iloc[row]
+    from memkit.analysis.review.review import verdict
+
+    kind, _, evidence, action, tokens, sure = proposals.iloc[row]
     say("", f"{row + 1:>3} {kind:<12}{shorten(action, 300)}")
-    say(f"{'':16}{evidence} Tokens saved: {tokens:,}.")
+    say(f"{'':16}{verdict(sure)} {evidence} Tokens saved: {tokens:,}.")
     return not ask or typer.confirm(f"{'':16}Apply it?")
 
 
@@ -81,9 +86,10 @@ def _named(proposals: "pd.DataFrame", choice: str) -> "pd.DataFrame":
 
     numbers = (proposals.index + 1).astype(str)
     words = {word.strip() for word in choice.split(",")}
-    for word in sorted(words - {"all", *KINDS, *numbers}):
+    for word in sorted(words - {"sure", "all", *KINDS, *numbers}):
         raise UsageError(
             f"--apply has {quoted(word)}. There are {count(len(proposals), 'proposal')}: "
-            f"give their numbers, all, or kinds from {', '.join(KINDS)}."
+            f"give their numbers, sure, all, or kinds from {', '.join(KINDS)}."
         )
-    return proposals[numbers.isin(words) | proposals["kind"].isin(words) | ("all" in words)]
+    named = numbers.isin(words) | proposals["kind"].isin(words) | ("all" in words)
+    return proposals[named | (proposals["sure"] & ("sure" in words))]

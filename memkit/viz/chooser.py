@@ -9,7 +9,7 @@ from markupsafe import Markup
 
 from memkit.analysis.diff import Diff
 from memkit.analysis.review.applying import apply
-from memkit.analysis.review.review import review, savings
+from memkit.analysis.review.review import review, savings, verdict
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph
 from memkit.text import html
@@ -32,7 +32,8 @@ def choose(graph: Graph, proposals: pd.DataFrame | None = None) -> "Chooser":
     Returns
     -------
     Chooser
-        A widget. Its `.graph` has the ticked proposals applied. Nothing is written.
+        A widget, in which "all sure" ticks the rows that lose nothing. Its `.graph` has the ticked
+        proposals applied. Nothing is written.
 
     Examples
     --------
@@ -67,14 +68,15 @@ class Chooser(widgets.VBox):  # type: ignore[misc]
         self._rows, self._preview = widgets.VBox(), widgets.HTML()
         self._more = widgets.Button(description="Show more")
         self._more.on_click(lambda _: self._show_more())
-        kinds = [
-            self._box(f"all {kind} ({number:,})", partial(self._tick_kind, str(kind)))
-            for kind, number in proposals["kind"].value_counts(sort=False).items()
-        ]
+        # The frame's own column may be missing, or be about an action that has been edited since.
+        fresh = review(graph)
+        is_sure = proposals["action"].isin(fresh["action"][fresh["sure"]])
+        self._sure = {row for row, sure in enumerate(is_sure) if sure}
+        all_sure = self._box(f"all sure ({len(self._sure):,})", self._tick_sure)
+        all_sure.layout.display = None if self._sure else "none"
         title = f"{count(len(proposals), 'proposal')}. Tick those that are right."
-        heading = widgets.HTML(html.view(title if kinds else "Nothing to propose."))
-        by_kind = widgets.HBox(kinds, layout={"flex_flow": "row wrap"})
-        super().__init__([heading, by_kind, self._rows, self._more, self._preview])
+        heading = widgets.HTML(html.view(title if len(proposals) else "Nothing to propose."))
+        super().__init__([heading, all_sure, self._rows, self._more, self._preview])
         self._show_more()
         self._show_preview()
 
@@ -110,7 +112,9 @@ class Chooser(widgets.VBox):  # type: ignore[misc]
         rows = []
         for row, (kind, evidence, action, tokens) in enumerate(page.to_numpy(), start):
             self._boxes[row] = self._box(kind, partial(self._tick, row), row in self._ticked)
-            text = widgets.HTML(_described(evidence, action, tokens))
+            text = widgets.HTML(
+                _described(f"{verdict(row in self._sure)} {evidence}", action, tokens)
+            )
             rows.append(widgets.HBox([self._boxes[row], text]))
         self._rows.children += tuple(rows)
         self._more.layout.display = None if len(self._boxes) < len(self._proposals) else "none"
@@ -120,10 +124,9 @@ class Chooser(widgets.VBox):  # type: ignore[misc]
             self._ticked ^= {row}
             self._show_preview()
 
-    def _tick_kind(self, kind: str, ticked: bool) -> None:
-        rows = {row for row, its_kind in enumerate(self._proposals["kind"]) if its_kind == kind}
-        self._ticked = self._ticked | rows if ticked else self._ticked - rows
-        for row in rows & self._boxes.keys():
+    def _tick_sure(self, ticked: bool) -> None:
+        self._ticked = self._ticked | self._sure if ticked else self._ticked - self._sure
+        for row in self._sure & self._boxes.keys():
             self._boxes[row].value = ticked
         self._show_preview()
 
@@ -146,5 +149,5 @@ def _described(evidence: str, action: str, tokens: int) -> str:
         Markup(
             '<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.4;padding:5px 0;'
             'overflow-wrap:anywhere">{}<div style="opacity:.7">{} Tokens saved: {}.</div></div>'
-        ).format(html.text(action), html.text(evidence, 500), html.text(tokens))
+        ).format(html.text(action), html.text(evidence, 1000), html.text(tokens))
     )

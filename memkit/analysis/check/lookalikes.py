@@ -42,9 +42,14 @@ def _kind_of_artefact(entity_type: str | None) -> str | None:
     return last if last in _NAMED_AFTER_THINGS else None
 
 
+def type_key(entity_type: str | None) -> str:
+    """What types that agree have in common. It is empty for a type that says nothing."""
+    key = name_key(entity_type or "").removesuffix("s")
+    return "" if key in _NO_TYPE else key
+
+
 def types_agree(one: str | None, other: str | None) -> bool:
-    keys = {name_key(entity_type or "").removesuffix("s") for entity_type in (one, other)}
-    return len(keys - _NO_TYPE) < 2
+    return len({type_key(one), type_key(other)} - {""}) < 2
 
 
 def intended_entities(contents: Contents) -> dict[str, str]:

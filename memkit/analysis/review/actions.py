@@ -61,6 +61,8 @@ class Proposal(NamedTuple):
     action: Action
     #: The records that it would change, which are enough to weigh it.
     records: Sequence[Entity | Relation]
+    #: What carrying it out would lose, to follow "Would lose". With None, the proposal is sure.
+    loss: str | None
 
 
 def parse(text: object) -> Action:

@@ -3,18 +3,21 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 
-from memkit.analysis.edit.joining import join_entities, join_repeated_relations
+from memkit.analysis.check.labels import single_value
+from memkit.analysis.diff.renames import merged_names
+from memkit.analysis.edit.joining import join_entities, join_fields, join_repeated_relations
 from memkit.analysis.review import actions
 from memkit.analysis.review.actions import Action
+from memkit.analysis.review.paraphrases import gist
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
-from memkit.graph.records import MERGED_FROM, Entity, Relation
+from memkit.graph.records import Entity, Json, Relation
 from memkit.text.words import quoted, shorten
 
 if TYPE_CHECKING:
@@ -25,15 +28,16 @@ def apply(graph: Graph, proposals: pd.DataFrame) -> Graph:
     """Carry out some of the proposals of `review`.
 
     The order of the rows makes no difference, and they may be applied in several calls. A row that
-    has been carried out already changes nothing.
+    has been carried out already changes nothing. An observation is never dropped for another that
+    has gone since.
 
     Parameters
     ----------
     graph : Graph
         The memory that was reviewed.
     proposals : pandas.DataFrame
-        Rows of `review`'s result. Only the column `action` is read, and you may edit it, for
-        instance to merge the other way round.
+        Rows of `review`'s result, such as `rows[rows.sure]`. Only the column `action` is read, and
+        you may edit it, for instance to merge the other way round.
 
     Returns
     -------
@@ -65,20 +69,20 @@ def apply(graph: Graph, proposals: pd.DataFrame) -> Graph:
 
 
 def carried_out(contents: Contents, chosen: Iterable[Action]) -> Contents:
-    """Observations and types are changed first, while the entities still have their names."""
+    """Merges come before observations, so that a second run finds nothing left to drop."""
     plan = _Plan(contents)
     for action in sorted(chosen):
         plan.add(action)
-    entities = [plan.edited(e) for e in contents.entities if e.name not in plan.deleted]
+    entities = [plan.retyped(e) for e in contents.entities if e.name not in plan.deleted]
     relations = [r for r in contents.relations if plan.deleted.isdisjoint((r.source, r.target))]
-    return contents.changed(plan.merged(entities), plan.rewired(relations))
+    return contents.changed(plan.thinned(plan.merged(entities)), plan.rewired(relations))
 
 
 class _Plan:
     """The chosen actions, gathered so that one pass over the records carries them all out."""
 
     def __init__(self, contents: Contents) -> None:
-        self._contents, self._merged_into = contents, _former_names(contents)
+        self._contents, self._merged_into = contents, merged_names(contents)
         self.deleted: set[str] = set()
         self._new_names: dict[str, str] = {}
         self._to_join: set[str] = set()
@@ -86,7 +90,7 @@ class _Plan:
         self._relation_types: dict[str, str] = {}
         self._dropped_everywhere: set[str] = set()
         self._dropped: defaultdict[str, set[str]] = defaultdict(set)
-        self._kept_once: defaultdict[str, set[str]] = defaultdict(set)
+        self._keepers: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
 
     def add(self, action: Action) -> None:
         going, others = action.going, action.others
@@ -100,13 +104,9 @@ class _Plan:
             case actions.RETYPE_RELATIONS:
                 self._relation_types |= dict.fromkeys(going, others[0])
             case actions.DROP_FOR:
-                name = self._entity(others[1], action)
-                # If the text that was to stay has gone since, the others are all that is left.
-                if others[0] in self._contents.observations_of(name):
-                    self._dropped[name].update(set(going) - {others[0]})
-                    self._kept_once[name].add(others[0])
+                self._keepers[self._entity(others[1], action)] += [(t, others[0]) for t in going]
             case actions.DROP_REPEATS:
-                self._kept_once[self._entity(others[0], action)].update(going)
+                self._keepers[self._entity(others[0], action)] += [(t, t) for t in going]
             case actions.DROP_IN:
                 self._dropped[self._entity(others[0], action)].update(going)
             case actions.DROP_EVERYWHERE:
@@ -114,18 +114,31 @@ class _Plan:
             case actions.DELETE:
                 self.deleted.update(going)
 
-    def edited(self, entity: Entity) -> Entity:
+    def retyped(self, entity: Entity) -> Entity:
         new_type = self._entity_types.get(entity.entity_type, entity.entity_type)
-        dropped, once = self._dropped[entity.name], self._kept_once[entity.name]
-        pairs, seen = [], set()
-        for text, fields in entity.described_observations():
-            is_repeat = text in once and text in seen
-            if not (text in dropped or text in self._dropped_everywhere or is_repeat):
-                pairs.append((text, fields))
-            seen.add(text)
-        if len(pairs) < len(entity.observations):
-            entity = entity.with_observations(pairs)
         return replace(entity, entity_type=new_type)
+
+    def thinned(self, entities: list[Entity]) -> list[Entity]:
+        """Drop observations from entities that have been merged already."""
+        dropped = {(self._new_name(n), t) for n, texts in self._dropped.items() for t in texts}
+        keepers: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        rows = defaultdict(list)
+        for name, pairs in self._keepers.items():
+            keepers[self._new_name(name)] += pairs
+        result = []
+        for row, entity in enumerate(entities):
+            staying = [
+                (text, fields)
+                for text, fields in entity.described_observations()
+                if text not in self._dropped_everywhere and (entity.name, text) not in dropped
+            ]
+            result.append(_with(entity, staying))
+            rows[entity.name].append(row)
+        for name, pairs in keepers.items():
+            records = _without_repeats([result[row] for row in rows[name]], pairs)
+            for row, entity in zip(rows[name], records, strict=True):
+                result[row] = entity
+        return result
 
     def merged(self, entities: list[Entity]) -> list[Entity]:
         joined_names = set(map(self._new_name, self._to_join))
@@ -187,15 +200,37 @@ def _joined(group: list[Entity], name: str) -> Entity:
     return join_entities([first, *(entity for entity in group if entity is not first)])
 
 
-def _former_names(contents: Contents) -> Mapping[str, str]:
-    former = {}
-    for entity in contents.entities:
-        losers = (entity.extra or {}).get(MERGED_FROM)
-        for loser in losers if isinstance(losers, list) else ():
-            name = loser.get("name") if isinstance(loser, dict) else None
-            if isinstance(name, str) and name not in contents.first_row:
-                former[name] = entity.name
-    return former
+def _without_repeats(records: list[Entity], keepers: list[tuple[str, str]]) -> list[Entity]:
+    """In one name's records, replace each text by its keeper, which is then stored once."""
+    fields: defaultdict[str, list[Json]] = defaultdict(list)
+    for entity in records:
+        for text, own in entity.described_observations():
+            fields[text].append(own)
+    once = set()
+    for text, keeper in keepers:
+        # If the keeper has gone, the text is all that is left, and stays.
+        if keeper in fields and text in fields:
+            once.add(keeper)
+            if text != keeper:
+                moved = fields.pop(text)
+                fields[keeper] += [] if _is_another_value(text, keeper) else moved
+    edited = []
+    for entity in records:
+        pairs = []
+        for text, own in entity.described_observations():
+            if text in fields:
+                pairs.append((text, join_fields(fields.pop(text)) if text in once else own))
+        edited.append(_with(entity, pairs))
+    return edited
+
+
+def _is_another_value(text: str, keeper: str) -> bool:
+    """The date and source of an old status say nothing about the new one."""
+    return bool(single_value(text) and single_value(keeper)) and gist(text) != gist(keeper)
+
+
+def _with(entity: Entity, pairs: list[tuple[str, Json]]) -> Entity:
+    return entity if pairs == entity.described_observations() else entity.with_observations(pairs)
 
 
 def _out_of_date(action: Action, cause: str) -> UsageError:

@@ -3,10 +3,18 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator
-from itertools import combinations
 
-from memkit.analysis.check.lookalikes import intended_entities, name_variants, types_agree
+from memkit.analysis.check.lookalikes import (
+    groups,
+    intended_entities,
+    name_variants,
+    type_key,
+    types_agree,
+)
 from memkit.analysis.review.actions import JOIN, MERGE, REWIRE, Action, Proposal
+from memkit.analysis.review.names import abbreviations, families, is_a_rewrite, reordered, words_of
+from memkit.analysis.review.places import own_paths
+from memkit.analysis.review.wording import lost_by_joining
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Relation
 from memkit.text.words import count, name_key, quoted, quoted_listing, word_parts
@@ -30,18 +38,28 @@ Group = tuple[list[str], str]
 
 
 def proposals(contents: Contents) -> Iterator[Proposal]:
-    prefixed = _with_a_project_prefix(contents)
-    groups = _overlapping_joined([*_spelled_differently(contents), *prefixed, *_repeated(contents)])
+    found = [*_spelled_differently(contents), *_with_a_project_prefix(contents), *_akin(contents)]
     spellings = Counter(map(_namespace, contents.first_row))
     kept_for: dict[str, str] = {}
-    for names, evidence in groups:
+    for alike, evidence in overlapping_joined(found):
+        if len(names := _not_told_apart(contents, alike)) < 2:
+            continue
         kept = max(names, key=lambda name: _weight(contents, name, spellings))
         kept_for |= dict.fromkeys(names, kept)
-        going = tuple(name for name in names if name != kept)
-        action = Action(MERGE, going, (kept,)) if going else Action(JOIN, (kept,))
+        going = [name for name in names if name != kept]
         types = list(dict.fromkeys(contents.type_of(name) or "" for name in names))
         evidence += f" Their types are {quoted_listing(types)}." if len(types) > 1 else ""
-        yield Proposal("merge", kept, evidence, action, records_of(contents, names))
+        action = Action(MERGE, tuple(going), (kept,))
+        loss = f"which facts are about {quoted_listing(going, 3)}, as they move to {quoted(kept)}"
+        yield Proposal("merge", kept, evidence, action, records_of(contents, names), loss)
+    for name, rows in contents.repeated_rows.items():
+        evidence = f"{len(rows) + 1} records are named {quoted(name)}."
+        records, lost = records_of(contents, [name]), lost_by_joining(contents, name)
+        yield Proposal("merge", name, evidence, Action(JOIN, (name,)), records, lost)
+    yield from _rewires(contents, kept_for)
+
+
+def _rewires(contents: Contents, kept_for: dict[str, str]) -> Iterator[Proposal]:
     things = Counter(map(name_key, {kept_for.get(name, name) for name in contents.first_row}))
     for name, meant in _meant_entities(contents).items():
         meant = kept_for.get(meant, meant)
@@ -51,7 +69,8 @@ def proposals(contents: Contents) -> Iterator[Proposal]:
         evidence = f"No entity has this name, which is in {relations}. {quoted(meant)} is like it."
         action = Action(REWIRE, (name,), (meant,))
         records = [contents.entities[contents.first_row[meant]], *records_of(contents, [name])]
-        yield Proposal("rewire", name, evidence, action, records)
+        loss = f"the name {quoted(name)}, which may mean something else"
+        yield Proposal("rewire", name, evidence, action, records, loss)
 
 
 def records_of(contents: Contents, names: list[str]) -> list[Entity | Relation]:
@@ -60,25 +79,35 @@ def records_of(contents: Contents, names: list[str]) -> list[Entity | Relation]:
 
 
 def _spelled_differently(contents: Contents) -> Iterator[Group]:
-    for names in name_variants(contents):
-        for one, other in combinations(names, 2):
+    for variants in name_variants(contents):
+        # A leading dot or underscore makes another file or function.
+        for names in groups(variants, lambda name: "word" if name[0].isalnum() else "sign"):
             # The company Apple is not the fruit, but two words seldom meet by chance.
-            is_specific = min(len(word_parts(one)), len(word_parts(other))) > 1
-            alike = is_specific or types_agree(contents.type_of(one), contents.type_of(other))
-            # A leading dot or underscore makes another file or function.
-            same_start = one[0].isalnum() == other[0].isalnum()
-            if alike and same_start and not _are_told_apart(contents, one, other):
-                yield [one, other], "The names differ only in case or separators."
+            specific = [name for name in names if len(word_parts(name)) > 1]
+            for alike in [specific, *_of_one_type(contents, names)]:
+                if len(alike) > 1:
+                    yield alike, "The names differ only in case or separators."
 
 
-def _repeated(contents: Contents) -> Iterator[Group]:
-    for name, rows in contents.repeated_rows.items():
-        yield [name], f"{len(rows) + 1} records are named {quoted(name)}."
+def _akin(contents: Contents) -> Iterator[Group]:
+    names = list(contents.first_row)
+    for family in families(names):
+        for alike in _of_one_type(contents, family):
+            yield alike, 'The names differ only by an ending such as "enhanced".'
+    for forms in abbreviations(names):
+        for alike in _of_one_type(contents, forms):
+            yield alike, "One name abbreviates another."
+
+
+def _of_one_type(contents: Contents, names: list[str]) -> list[list[str]]:
+    """An entity without a type goes with the others, unless they have several."""
+    types = {name: type_key(contents.type_of(name)) for name in names}
+    return [names] if len(set(types.values()) - {""}) < 2 else groups(names, types.__getitem__)
 
 
 def _with_a_project_prefix(contents: Contents) -> Iterator[Group]:
     """Find `Acme Data Service` beside `Data Service`, but not `Billing Data Service`."""
-    by_words = {_words(name): name for name in contents.first_row}
+    by_words = {words_of(name): name for name in contents.first_row}
     longer = defaultdict(list)
     for words, name in by_words.items():
         if len(words) > 2 and words[1:] in by_words and _may_name_a_project(words[0], name):
@@ -89,7 +118,7 @@ def _with_a_project_prefix(contents: Contents) -> Iterator[Group]:
         for short, ((prefix, long), *rivals) in longer.items()
         if not rivals
         and types_agree(contents.type_of(long), contents.type_of(short))
-        and not _are_told_apart(contents, long, short)
+        and _not_told_apart(contents, [long, short])
     ]
     uses = Counter(prefix for prefix, _, _ in pairs)
     common_words = _lower_case_words(contents) if pairs else set()
@@ -116,25 +145,31 @@ def _lower_case_words(contents: Contents) -> set[str]:
 
 
 def _share_wording(contents: Contents, one: str, other: str) -> bool:
-    first, second = (set(_words(" ".join(contents.observations_of(n)))) for n in (one, other))
+    first, second = (set(words_of(" ".join(contents.observations_of(n)))) for n in (one, other))
     return 2 * len(first & second) >= min(len(first), len(second))
 
 
-def _are_told_apart(contents: Contents, one: str, other: str) -> bool:
-    """A relation between two entities shows that the agent takes them for two things."""
-    return any(
-        {r.source, r.target} == {one, other} and not _SAYS_THEY_ARE_ONE.search(r.relation_type)
-        for r in contents.relations_touching([min(one, other, key=contents.degree)])
-    )
+def _not_told_apart(contents: Contents, names: list[str]) -> list[str]:
+    """Leave out the names that a relation between them, or their paths, show to be two things."""
+    among, apart = set(names), set()
+    # Each relation has two ends, so the name with the most relations need not be searched.
+    for r in contents.relations_touching(sorted(names, key=contents.degree)[:-1]):
+        ends = {r.source, r.target}
+        if len(ends & among) == 2 and not _SAYS_THEY_ARE_ONE.search(r.relation_type):
+            apart |= ends
+    places = {name: paths for name in names if (paths := own_paths(contents.observations_of(name)))}
+    if places and not set.intersection(*places.values()):
+        apart |= places.keys()
+    return [name for name in names if name not in apart]
 
 
-def _overlapping_joined(groups: list[Group]) -> Iterator[Group]:
+def overlapping_joined(found: list[Group]) -> Iterator[Group]:
     """Put each entity in one proposal only, so that proposals do not depend on each other."""
     import networkx as nx
 
     links: nx.Graph[str] = nx.Graph()
     reasons = defaultdict(list)
-    for names, evidence in groups:
+    for names, evidence in found:
         nx.add_path(links, names)
         reasons[names[0]].append(evidence)
     order = {name: index for index, name in enumerate(links)}
@@ -146,27 +181,24 @@ def _overlapping_joined(groups: list[Group]) -> Iterator[Group]:
 def _weight(contents: Contents, name: str, spellings: Counter[str]) -> tuple[int, ...]:
     """Rank the names of one thing, to choose the one that stays.
 
-    The longer wins, because a search for the shorter still finds it. Then comes the usual spelling
-    of the namespace, and then the number of relations and observations.
+    `X` wins over `X_enhanced`. Otherwise the longer wins, because a search for the shorter still
+    finds it. Then come the usual spelling of the namespace, and the relations and observations.
     """
     used = contents.degree(name), len(contents.observations_of(name))
-    return len(name_key(name)), spellings[_namespace(name)], *used
+    return not is_a_rewrite(name), len(name_key(name)), spellings[_namespace(name)], *used
 
 
 def _meant_entities(contents: Contents) -> dict[str, str]:
-    """Beside misspellings, a name may lack the namespace or the folder of exactly one entity."""
+    """Beside misspellings, a name may lack one entity's namespace or folder, or reorder it."""
     by_last_segment = defaultdict(list)
     for name in contents.first_row if contents.undefined else ():
         if found := _LAST_SEGMENT.fullmatch(name):
             by_last_segment[found[1]].append(name)
     meant = {n: by_last_segment[n][0] for n in contents.undefined if len(by_last_segment[n]) == 1}
+    meant |= reordered(contents.undefined, contents.first_row)
     meant |= intended_entities(contents)
-    return {n: entity for n, entity in meant.items() if not _are_told_apart(contents, n, entity)}
+    return {n: entity for n, entity in meant.items() if _not_told_apart(contents, [n, entity])}
 
 
 def _namespace(name: str) -> str:
     return name.partition("::")[0] if "::" in name else ""
-
-
-def _words(text: str) -> tuple[str, ...]:
-    return tuple(word.lower() for word in word_parts(text))

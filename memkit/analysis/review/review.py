@@ -1,10 +1,11 @@
-"""`review`: every proposal, with the tokens that it would save."""
+"""`review`: every proposal, with what it would save and what it would lose."""
 
 from __future__ import annotations
 
+from collections import Counter
 from typing import TYPE_CHECKING
 
-from memkit.analysis.review import actions, merges, stale_paths, wording
+from memkit.analysis.review import actions, boilerplate, merges, retypes, stale_paths, wording
 from memkit.analysis.review.actions import Proposal
 from memkit.analysis.review.applying import carried_out
 from memkit.files.paths import PathLike
@@ -22,9 +23,9 @@ def review(graph: Graph, root: PathLike | None = None) -> pd.DataFrame:
     """Propose edits that clear out clutter. Nothing is changed.
 
     The kinds are `merge` for entities that are one thing, `rewire` for an undefined name that
-    plainly means an entity, `retype` for a type written in several ways, `repeat` for nearly equal
-    observations, `boilerplate` for a line that many entities have, `superseded` for an older value
-    of a label such as "Status:", and `stale` for a path that is no longer in the project.
+    seems to mean an entity, `retype` for a type written in several ways, `repeat` for observations
+    that say the same, `boilerplate` for a housekeeping line on many entities, `superseded` for an
+    older value of a label such as "Status:", and `stale` for a path that has left the project.
 
     Parameters
     ----------
@@ -36,8 +37,10 @@ def review(graph: Graph, root: PathLike | None = None) -> pd.DataFrame:
     Returns
     -------
     pandas.DataFrame
-        One row for each proposal: kind, subject, evidence, action, tokens_saved. The last is an
-        estimate for read_graph, if that row alone is applied.
+        One row for each proposal: kind, subject, evidence, action, tokens_saved, sure.
+        `tokens_saved` is an estimate for read_graph, if that row alone is applied. `sure` is true
+        only where carrying the row out loses no information. The evidence of every other row ends
+        with what it would lose.
 
     See Also
     --------
@@ -47,38 +50,81 @@ def review(graph: Graph, root: PathLike | None = None) -> pd.DataFrame:
     Examples
     --------
     >>> import memkit
-    >>> memkit.review(memkit.example("damaged")).action[0]
-    'merge "Payment Gateway" into "payment-gateway"'
+    >>> rows = memkit.review(memkit.example("damaged"))
+    >>> rows.action[0], bool(rows.sure[0])
+    ('merge "Payment Gateway" into "payment-gateway"', False)
     """
-    from memkit.graph.tables import INTEGER, TEXT, from_rows, prose
+    from memkit.graph.tables import BOOLEAN, INTEGER, TEXT, from_rows, prose
 
     rows = (
-        (p.kind, p.subject, p.evidence, str(p.action), _tokens_saved(p))
+        (p.kind, p.subject, _evidence(p), str(p.action), _tokens_saved(p), p.loss is None)
         for p in _proposals(contents_of(graph), root)
     )
     texts = dict.fromkeys(["kind", "subject", "evidence", "action"], TEXT)
-    return prose(from_rows(rows, **texts, tokens_saved=INTEGER), "proposal")
+    return prose(from_rows(rows, **texts, tokens_saved=INTEGER, sure=BOOLEAN), "proposal")
 
 
 def _proposals(contents: Contents, root: PathLike | None) -> list[Proposal]:
+    """Leave out the proposals whose effect would depend on whether another is chosen."""
     stale = [] if root is None else stale_paths.proposals(contents, root)
-    # An entity that may be deleted gets no other proposal, which would then have nothing to act on.
-    doomed = {p.subject for p in stale if p.action.form == actions.DELETE}
-    others = [
-        proposal
-        for proposal in (*merges.proposals(contents), *wording.proposals(contents))
-        if doomed.isdisjoint(proposal.action.going + proposal.action.others)
+    drops = [*boilerplate.proposals(contents), *(p for p in stale if _drops_text(p))]
+    dropped = {text for p in drops for text in p.action.going}
+    of_entities = [p for p in stale if not _drops_text(p)]
+    gone = {p.subject for p in of_entities}
+    # A file's new path may be an undefined name, which the move will define.
+    gone |= {
+        name for p in of_entities for name in p.action.others if name not in contents.first_row
+    }
+    of_names = [
+        p for p in merges.proposals(contents) if gone.isdisjoint(p.action.going + p.action.others)
     ]
-    return sorted(others + stale, key=lambda proposal: KINDS.index(proposal.kind))
+    shared = _shared_in_merges(contents, of_names + of_entities)
+    of_texts = [
+        p
+        for p in (*drops, *wording.proposals(contents, dropped))
+        if p.kind == "boilerplate"
+        or (p.subject not in gone and shared.isdisjoint((p.subject, t) for t in p.action.going))
+    ]
+    found = [*of_names, *retypes.proposals(contents), *of_entities, *of_texts]
+    return sorted(found, key=lambda proposal: KINDS.index(proposal.kind))
+
+
+def _drops_text(proposal: Proposal) -> bool:
+    return proposal.action.form == actions.DROP_IN
+
+
+def _shared_in_merges(contents: Contents, proposals: list[Proposal]) -> set[tuple[str, str]]:
+    """Find each name and text where dropping it after a merge would take another entity's too."""
+    together = [
+        (list(p.action.going + p.action.others), "")
+        for p in proposals
+        if p.action.form == actions.MERGE
+    ]
+    shared = set()
+    for names, _ in merges.overlapping_joined(together):
+        facts = {(name, text) for name in names for text in contents.observations_of(name)}
+        holders = Counter(text for _, text in facts)
+        shared |= {(name, text) for name, text in facts if holders[text] > 1}
+    return shared
+
+
+def _evidence(proposal: Proposal) -> str:
+    if proposal.loss is None:
+        return proposal.evidence
+    return f"{proposal.evidence} Would lose {proposal.loss}."
 
 
 def _tokens_saved(proposal: Proposal) -> int:
-    """Weigh only the records that change, or a review would take the square of a memory's size."""
+    """Weigh only the records that change, or a review would take quadratic time."""
     before = Contents(
         tuple(record for record in proposal.records if isinstance(record, Entity)),
         tuple(record for record in proposal.records if isinstance(record, Relation)),
     )
     return before.tokens - carried_out(before, [proposal.action]).tokens
+
+
+def verdict(sure: bool) -> str:
+    return "Sure: nothing is lost." if sure else "Not sure."
 
 
 def savings(before: Graph, after: Graph) -> str:

@@ -9,10 +9,11 @@ from pathlib import Path, PurePosixPath
 from memkit.analysis.review import actions
 from memkit.analysis.review.actions import Action, Proposal
 from memkit.analysis.review.merges import records_of
+from memkit.analysis.review.places import place_in
 from memkit.errors import UsageError
 from memkit.files.paths import PathLike, real_path, shown
 from memkit.graph.contents import Contents
-from memkit.text.words import quoted
+from memkit.text.words import count, quoted
 
 _NOT_THE_PROJECT = {".git", ".venv", "venv", "node_modules", "__pycache__"}
 _PATH = re.compile(r"(?:[A-Za-z]:)?[\w./()\[\]+-]+")
@@ -20,11 +21,6 @@ _FILE_NAME = re.compile(r".*\w\.[a-z][a-z0-9]{0,5}")
 # Such a path is a web address or a module's name, or it leads out of the project.
 _ELSEWHERE = re.compile(r"[\w-]+(?:\.[\w-]+)+/|\.\./|.*\.\.\.")
 _FILE_TYPE = re.compile(r"(?i)(?:.*[ _-])?(?:file|script|directory|folder)")
-# An observation that says nothing but where something is. Any other may be true history.
-_ONLY_A_PLACE = re.compile(
-    r"(?i)(?:(?:file ?path|file|path|location|source)\s*:|(?:located|defined|lives) (?:at|in):?)"
-    r"\s*`?(\S+?)`?\.?"
-)
 # Many folders have a file of such a name, so finding one elsewhere does not show a move.
 _COMMON_STEMS = {"index", "main", "__init__", "mod", "utils", "types", "config", "readme", "page"}
 
@@ -98,8 +94,8 @@ def _mentions(contents: Contents, project: Project) -> Iterator[tuple[str, str |
         if path := project.path_in(name, bool(_FILE_TYPE.fullmatch(contents.type_of(name) or ""))):
             yield name, None, path
         for text in dict.fromkeys(contents.observations_of(name)):
-            found = _ONLY_A_PLACE.fullmatch(text)
-            if found and (path := project.path_in(found[1], text.lower().startswith("file"))):
+            found = place_in(text)
+            if found and (path := project.path_in(found, text.lower().startswith("file"))):
                 yield name, text, path
 
 
@@ -110,9 +106,13 @@ def _proposal(
     if moved_to:
         evidence += f" It has {quoted(moved_to, 120)}."
     if text is not None:
-        action = Action(actions.DROP_IN, (text,), (name,))
-    elif moved_to and moved_to not in contents.first_row:
+        action, loss = Action(actions.DROP_IN, (text,), (name,)), "the record of where it was"
+    elif moved_to:
         action = Action(actions.MERGE, (name,), (moved_to,))
+        loss = "the old path as a name, though its facts move to the new one"
     else:
+        facts = count(len(contents.observations_of(name)), "observation")
         action = Action(actions.DELETE, (name,))
-    return Proposal("stale", name, evidence, action, records_of(contents, [name]))
+        loss = f"the entity, with {facts} and {count(contents.degree(name), 'relation')}"
+    records = records_of(contents, list(dict.fromkeys([name, *action.others])))
+    return Proposal("stale", name, evidence, action, records, loss)

@@ -58,6 +58,32 @@ def services(*names):
             [entity("a", "t", "Status: Done (2026-03-02)", "Status: Open (2026-03-01)")],
             ['drop "Status: Open (2026-03-01)" for "Status: Done (2026-03-02)" in "a"'],
         ),
+        (
+            [entity("Billing_Phase6_Retry_Enhancement"), relation("x", "r", "Phase6_BillingRetry")],
+            ['rewire "Phase6_BillingRetry" to "Billing_Phase6_Retry_Enhancement"'],
+        ),
+        (
+            services("cache_layer_enhanced", "cache_layer", "cache_layer_advanced"),
+            ['merge "cache_layer_enhanced", "cache_layer_advanced" into "cache_layer"'],
+        ),
+        (services("New York City", "NYC"), ['merge "NYC" into "New York City"']),
+        (services("Orders DB", "Orders Database"), ['merge "Orders DB" into "Orders Database"']),
+        (
+            [
+                entity(
+                    "Pia", "t", "Pia prefers Helix as her editor", "Her preferred editor is Helix"
+                )
+            ],
+            ['drop "Her preferred editor is Helix" for "Pia prefers Helix as her editor" in "Pia"'],
+        ),
+        (
+            [entity(f"n{n}", "t", "Author: " + ("Sam" if n else "Kim")) for n in range(30)],
+            ['drop "Author: Sam" everywhere'],
+        ),
+        (
+            [entity("任务", "t", "状态：进行中", "状态：已完成")],
+            ['drop "状态：进行中" for "状态：已完成" in "任务"'],
+        ),
     ],
 )
 def test_each_kind_is_proposed_and_then_is_done(records, expected):
@@ -95,10 +121,56 @@ def test_each_kind_is_proposed_and_then_is_done(records, expected):
         [entity("a", "t", "Port: 80", "Port: 443", "Note: one", "Note: two")],
         [entity(name, "t", "Status: Done") for name in "abcdef"],
         [entity(name, "t", "Type: " + "AB"[name > "e"]) for name in "abcdefg"],
+        [entity(f"n{n}", "person", "Allergic to penicillin" if n % 2 else "") for n in range(60)],
+        [
+            entity("login.spec", "module", "Domain: shared", "Located at: e2e/login.spec.ts"),
+            entity("shop-login.spec", "module", "Domain: shared", "Located at: e2e/shop.spec.ts"),
+        ],
+        [entity("a b", "t", "Path: src/a_b.py"), entity("A B", "t", "Path: lib/a_b.py")],
+        [entity("a", "t", "Owner: Pia (backend)", "Owner: Tom (frontend)")],
+        [entity("a", "t", "Version: 2.1", "Version: 1.9 is still supported for old clients")],
+        [entity("a", "t", "Version: 2 (server)", "Version: 1 (client)")],
+        [entity("a", "t", "Current medication: warfarin", "Current medication: metformin")],
+        [entity("a", "t", "Output: ./build", "Output: ../build", "Run git add .", "Run git add")],
+        [entity("a", "t", "Runs the tests on push", "Never runs the tests on push")],
+        [entity("a", "t", "Keeps backups for 1.5 days", "Keeps backups for 15 days")],
+        [entity("a", "t", "Pia manages Tom daily", "Tom manages Pia daily")],
+        services("New York City", "North York Centre", "NYC", "C", "C++ advanced"),
+        [entity("Phase6_Billing_Retry"), relation("x", "r", "Billing_Retry_Phase7")],
     ],
 )
 def test_what_only_looks_alike_is_left_alone(records):
     assert actions(*records) == []
+
+
+@pytest.mark.parametrize(
+    ("statuses", "kept"),
+    [
+        (["Blocked until 2026-09-01", "Done on 2026-03-05"], 1),
+        (["Open (2026-03-05T09:00)", "Done (2026-03-05 17:00)"], 1),
+        (["Done (2026-03-05 17:00)", "Open (2026-03-05T09:00)"], 0),
+        (["Done (2026-03-05T09:00Z)", "Open (2026-03-05T10:00+02:00)"], 0),
+        (["Open (2026-13-45)", "Done (2026-03-05)"], 1),
+    ],
+)
+def test_the_status_that_was_written_last_stays(statuses, kept):
+    g = graph(entity("a", "t", *(f"Status: {status}" for status in statuses)))
+    result = memkit.apply(g, memkit.review(g))
+    assert result.observations.text.tolist() == [f"Status: {statuses[kept]}"]
+
+
+def test_an_observation_whose_keeper_has_gone_stays():
+    g = graph(entity("a", "t", "Status: Open", "Status: Done"))
+    later = memkit.reword(g, "a", "Status: Done", "Shipped")
+    assert memkit.apply(later, memkit.review(g)) == later
+    opposite = ['drop "Status: Done" for "Status: Open" in "a"', *memkit.review(g).action]
+    assert len(memkit.apply(g, pd.DataFrame({"action": opposite})).observations) == 1
+
+
+def test_a_new_status_does_not_inherit_the_source_of_the_old(path):
+    g = graph(entity("a", "t", {"text": "Status: Open", "source": "chat1"}, "Status: Done"))
+    memkit.save(memkit.apply(g, memkit.review(g)), path)
+    assert "chat1" not in path.read_text()
 
 
 def test_check_does_not_take_a_directory_for_a_technology():
@@ -134,6 +206,17 @@ def test_stale_paths(tmp_path):
     ]
 
 
+def test_a_moved_file_keeps_its_facts_and_a_path_may_follow_any_label(tmp_path):
+    g = graph(
+        entity("src/billing.py", "file", "Never round here"),
+        entity("lib/billing.py", "file", "Tests: tests/billing_test.py", "Removed: src/old.py"),
+    )
+    result = memkit.apply(g, memkit.review(g, project(tmp_path, "lib/billing.py")))
+    assert result.to_dict()["entities"] == [
+        entity("lib/billing.py", "file", "Removed: src/old.py", "Never round here")
+    ]
+
+
 def test_a_code_map_and_a_wrong_root(tmp_path):
     g = code_map()
     with pytest.raises(memkit.UsageError, match="None of the memory's"):
@@ -144,13 +227,13 @@ def test_a_code_map_and_a_wrong_root(tmp_path):
     assert not set(paths[:26]) & set(memkit.apply(g, proposals).to_networkx())
 
 
-# Each of these proposals has been read and judged; docs/tending.md has the result.
+# A change in these counts calls for reading the proposals again.
 JUDGED = {
     "work_diary": {"boilerplate": 1},
-    "namespaced_korean": {"merge": 32},
+    "namespaced_korean": {"merge": 36},
     "renamed_project": {"merge": 3},
-    "metrics-library.jsonl": {"merge": 13, "retype": 6},
-    "task-list.json": {"retype": 4, "repeat": 1},
+    "metrics-library.jsonl": {"merge": 22, "retype": 6},
+    "task-list.json": {"retype": 4, "repeat": 3},
 }
 
 
@@ -220,5 +303,10 @@ def test_the_command_lists_previews_asks_and_writes(path):
     assert "Tokens saved" in preview and "- observation" in preview and "hunter22" not in preview
     assert "give their numbers" in cli("review", path, "--apply=99", "--write").stderr
     assert path.read_text() == original
+    merge = cli("review", path, "--apply=merge").stdout
+    assert "Merged 1 entity. Moved 2 observations" in merge and "Removed" not in merge
+    cli("review", path, "--apply=sure", "--output", sure := path.with_name("sure.jsonl"))
+    assert memkit.load(sure) == memkit.apply(g, proposals[proposals.sure]) != g
+    assert len(memkit.load(sure).entities) == len(g.entities)
     cli("review", path, "--ask", input="y\n" + "n\n" * (len(proposals) - 1) + "y\n")
     assert memkit.load(path) == memkit.apply(g, proposals[:1])

@@ -1,0 +1,40 @@
+"""Proposals about a type that is written in several ways."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from memkit.analysis.check.lookalikes import groups
+from memkit.analysis.review.actions import RETYPE_ENTITIES, RETYPE_RELATIONS, Action, Proposal
+from memkit.analysis.review.spelling import plain_type
+from memkit.graph.contents import Contents
+from memkit.graph.records import Entity, Relation
+from memkit.text.words import listing, name_key, quoted, quoted_listing
+
+
+def proposals(contents: Contents) -> Iterator[Proposal]:
+    yield from _retypes(RETYPE_ENTITIES, contents.entities)
+    yield from _retypes(RETYPE_RELATIONS, contents.relations)
+
+
+def _retypes(form: str, records: Sequence[Entity | Relation]) -> Iterator[Proposal]:
+    users = defaultdict(list)
+    for record in records:
+        name = record.entity_type if isinstance(record, Entity) else record.relation_type
+        users[name].append(record)
+    for types in groups(users, _singular_key if form == RETYPE_ENTITIES else name_key):
+        kept, *others = sorted(types, key=lambda name: -len(users[name]))
+        spellings = listing([f"{quoted(t)} ({len(users[t]):,})" for t in (kept, *others)])
+        noun = "entity" if form == RETYPE_ENTITIES else "relation"
+        evidence = f"One {noun} type is written in {len(types)} ways: {spellings}."
+        changed = [record for name in others for record in users[name]]
+        loss = None
+        if unlike := [name for name in others if plain_type(name) != plain_type(kept)]:
+            loss = f"any difference between {quoted_listing(unlike)} and {quoted(kept)}"
+        action = Action(form, tuple(others), (kept,))
+        yield Proposal("retype", kept, evidence, action, changed, loss)
+
+
+def _singular_key(entity_type: str) -> str:
+    """Bugs is the plural of bug, but class, status and news are no plurals."""
+    return re.sub(r"(?<=\w\w[^\Wsuw])s$", "", name_key(entity_type))
