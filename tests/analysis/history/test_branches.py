@@ -120,6 +120,19 @@ def test_a_merge_is_credited_with_what_it_did_itself(repo):
     assert credit(past.blame()) == {"kept": "start", "twice": "one", "third": "three", **by_merge}
 
 
+def test_where_the_sides_disagree_the_side_that_the_merge_took_is_credited(repo):
+    past = build(
+        repo,
+        ("start", "", notes("")),
+        ("try", "start", notes("kept dropped")),
+        ("undo", "try", notes("dropped")),
+        ("learn", "start", notes("kept dropped")),
+        ("forget", "undo", notes("")),
+        ("merge", "forget learn", notes("kept")),
+    )
+    assert (credit(past.blame()), credit(past.lost())) == ({"kept": "learn"}, {"dropped": "forget"})
+
+
 def test_a_merge_that_discards_a_branch_is_a_mass_deletion(repo):
     past = build(
         repo,
