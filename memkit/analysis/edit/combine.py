@@ -52,17 +52,24 @@ def combine(*graphs: Graph, base: Graph | None = None) -> Graph:
     ~ observation Partial refunds: Status: Open => Status: Done
     """
     if base is None:
-        return _union(graphs)
+        return _with_origins(_union(graphs), graphs)
     if len(graphs) != 2:
         raise UsageError(f"With base=, pass two graphs, ours and theirs, not {len(graphs)}.")
     merged = merge_versions(contents_of(base), *map(contents_of, graphs))
     if conflicts := conflicts_in(merged):
         message = f"The merge has {count(len(conflicts), 'conflict')}; see .notes. {conflicts[0]}"
         warnings.warn(message, MemkitWarning, stacklevel=2)
-    return graph_of(merged)
+    return _with_origins(merged, graphs)
 
 
-def _union(graphs: tuple[Graph, ...]) -> Graph:
+def _with_origins(combined: Contents, graphs: tuple[Graph, ...]) -> Graph:
+    """Let `save` replace any version of a file that went into the result."""
+    parts = map(contents_of, graphs)
+    origins = frozenset(o for part in parts for o in (part.origin, *part.other_origins) if o)
+    return graph_of(replace_field(combined, other_origins=origins))
+
+
+def _union(graphs: tuple[Graph, ...]) -> Contents:
     first, *others = [contents_of(graph) for graph in graphs] or [Contents()]
     entities = [replace(e, line=None) for other in others for e in other.entities]
     relations = [replace(r, line=None) for other in others for r in other.relations]
@@ -72,4 +79,4 @@ def _union(graphs: tuple[Graph, ...]) -> Graph:
         join_repeated_relations([*first.relations, *relations]),
     )
     notes = first.notes + tuple(n._replace(line=None) for other in others for n in other.notes)
-    return graph_of(replace_field(combined, foreign=tuple(foreign.values()), notes=notes))
+    return replace_field(combined, foreign=tuple(foreign.values()), notes=notes)

@@ -169,6 +169,14 @@ def test_a_later_look_at_the_file_does_not_hide_the_agent_s_write(path, route, l
             memkit.save(stale, path)
 
 
+def test_an_old_graph_combined_with_a_fresh_load_may_be_saved(path):
+    memkit.load(path)
+    old = graph(entity("Other"))
+    append(path, entity("Agent"))
+    memkit.save(memkit.combine(old, memkit.load(path)), path)
+    assert {"Other", "Agent"} <= set(memkit.load(path).entities.name)
+
+
 def test_one_rebuilt_graph_does_not_undo_another(path):
     g = memkit.load(path)
     first, second = (ROUTES["frames"](grown(g, name)) for name in "AB")
