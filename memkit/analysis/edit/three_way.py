@@ -71,7 +71,9 @@ def merge_versions(base: Contents, ours: Contents, theirs: Contents) -> Contents
 
     whole = [side for side, damage in ((ours, our_damage), (theirs, their_damage)) if not damage]
     deleted = {text for side in whole for text in set(base.other_text()) - set(side.other_text())}
-    merged = with_other_text(with_other_text(merged, theirs, deleted), base, deleted)
+    merged = with_other_text(merged, theirs, deleted)
+    if not whole:
+        merged = with_other_text(merged, base, deleted)
     return with_conflicts(merged, conflicts)
 
 
@@ -293,7 +295,8 @@ def with_other_text(merged: Contents, other: Contents, deleted: set[str]) -> Con
     foreign = [record for record in merged.foreign if to_json(record.fields) not in deleted]
     foreign += [record for record in other.foreign if to_json(record.fields) not in skipped]
     notes = [note for note in merged.notes if note.text not in deleted]
-    notes += [note for note in other.notes if note.unread and note.text not in skipped]
+    skipped |= {note.text for note in notes if note.partly_read}
+    notes += [n for n in other.notes if (n.unread or n.partly_read) and n.text not in skipped]
     return replace(merged, foreign=tuple(foreign), notes=tuple(notes))
 
 

@@ -104,6 +104,13 @@ def test_damage_is_not_taken_for_deletion(damaged):
     assert result == graph(*LEARNED)
 
 
+def test_a_line_of_theirs_with_a_bad_byte_is_set_aside(tmp_path):
+    bad = line(entity("new", "t", "每天浇水")).encode().replace("天".encode(), b"\xe5?\xa9")
+    theirs = memkit.loads(jsonl(*BASE).encode() + bad)
+    result = memkit.combine(graph(*LEARNED), theirs, base=graph(*BASE))
+    assert memkit.save(result, tmp_path / "m.jsonl").rejected.read_bytes() == bad + b"\n"
+
+
 def test_it_takes_two_sides():
     with pytest.raises(memkit.UsageError, match="ours and theirs"):
         memkit.combine(graph(), base=graph())
@@ -204,7 +211,7 @@ def test_a_misspelt_key_stops_the_merge(tmp_path, layout, key):
 
 def test_an_empty_side_deletes_no_record_of_any_kind(tmp_path):
     base = jsonl({"type": "_marker"}, *BASE)
-    for sides in [("", base), (base, "\n")]:
+    for sides in [("", base), (base, "\n"), ("", "")]:
         result, conflicts = driven(tmp_path, base, *sides)
         assert result.decode() == base and "it is empty" in conflicts[0]
 
