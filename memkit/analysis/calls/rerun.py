@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from memkit.analysis.calls.logged_call import LoggedCall, Summary
 from memkit.analysis.calls.recovery import records_shown, take_in
 from memkit.analysis.calls.working_memory import WorkingMemory
-from memkit.analysis.calls.writes import facts_asked, facts_in_result, items_in, text_of
+from memkit.analysis.calls.writes import facts_asked, facts_in_result, text_of
 from memkit.errors import ToolError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import graph_of
@@ -96,11 +96,11 @@ class Rerun:
             theirs = [fact for fact in asked if fact not in skipped]
             mine = facts_in_result(call.tool, value)
             if call.tool == "create_entities":
-                theirs, mine = ([f for f in facts if len(f) == 1] for facts in (theirs, mine))
+                theirs, mine = _entities_among(theirs), _entities_among(mine)
         elif logged.hits is not None and not (self._is_partial and call.tool == "search_nodes"):
             # With names alone, a partial memory lacks the text that a search matched.
             theirs = [(name,) for name in logged.hits]
-            mine = [(item["name"],) for item in items_in(value, "entities")]
+            mine = _entities_among(facts_in_result(call.tool, value))
         else:
             return
         if set(theirs) != set(mine):
@@ -112,6 +112,10 @@ def _without_skipped(after: Contents, before: Contents, logged: Summary) -> Cont
     """Leave out the entities that the model created and the server did not."""
     names = {fact[0] for fact in logged.skipped or () if len(fact) == 1} - before.first_row.keys()
     return after.changed(e for e in after.entities if e.name not in names) if names else after
+
+
+def _entities_among(facts: list[Fact]) -> list[Fact]:
+    return [fact for fact in facts if len(fact) == 1]
 
 
 def _only(one: list[Fact], other: set[Fact]) -> str:
