@@ -11,6 +11,7 @@ from memkit.files.git.repository import TrackedFile
 from memkit.files.limits import DEFAULT_LIMITS
 from memkit.files.paths import PathLike, as_path, read_file
 from memkit.files.reader import read_bytes, salvage
+from memkit.files.reader.encodings import GUESSED
 from memkit.files.writer.guard import GuardedFile, Write, Written
 from memkit.files.writer.jsonl import read_back, render
 from memkit.graph.contents import Contents
@@ -81,6 +82,8 @@ def _merge(files: Sequence[bytes], working: bytes | None = None) -> FileMerge:
         if note.partly_read or (note.unread and note.text not in old_text)
     )
     conflicts = unreadable + conflicts_in(merged)
+    if any(note.message.startswith(GUESSED) for side in sides for note in side.notes):
+        conflicts.append("The file is not UTF-8. It was converted from Windows-1252, on a guess.")
     if left_out and not conflicts:
         conflicts = ["Some records hold text that cannot be read, and lose it when written again."]
     data = _with_line_ends_of([working or b"", *files[1:], files[0]], render(merged, False, kept))

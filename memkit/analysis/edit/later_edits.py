@@ -43,14 +43,13 @@ def with_later_edits(
     removed = _written_by_git(was, left, right, set(present), bool(markers)) - present.keys()
     texts = [set(version.other_text()) for version in (*versions, working)]
     removed_text = _written_by_git(texts[0], texts[1], texts[2], texts[3], bool(markers)) - texts[3]
-    if damage := damage_in(working, versions):
+    if damage := _unclosed_conflict(markers) or damage_in(working, versions):
         conflicts.append(f"The file is damaged: {damage}. Nothing it lacks counts as deleted.")
         removed, removed_text = set(), set()
 
     facts, known = facts_of(merged), was | left | right
     added = [claim for claim in present if claim not in known]
-    # git leaves a deleted fact only between markers. Anywhere else, somebody may have put it back.
-    for claim in _claims(_outside(markers, working)) if markers else ():
+    for claim in _claims(_settled_records(working, markers, versions)):
         if claim.key is None and claim in known and claim.fact not in facts:
             added.append(claim)
             conflicts.append(
@@ -85,6 +84,8 @@ def _edit(
     for fact, key, value in removed:
         if key is None:
             facts.pop(fact, None)
+            if len(fact) == 2 and fact[:1] not in working:
+                facts.pop(fact[:1], None)
         elif key in facts.get(fact, {}) and to_json(facts[fact][key]) == value:
             facts[fact] = {name: field for name, field in facts[fact].items() if name != key}
             if key in working.get(fact, {}):
@@ -108,7 +109,22 @@ def _claims(records: list[Entity | Relation]) -> dict[Claim, object]:
     return claims
 
 
-def _outside(markers: list[Note], working: Contents) -> list[Entity | Relation]:
+def _unclosed_conflict(markers: list[Note]) -> str | None:
+    if markers and not markers[-1].text.startswith(">"):
+        return f"the conflict at line {markers[-1].line} has no end"
+    return None
+
+
+def _settled_records(
+    working: Contents, markers: list[Note], versions: list[Contents]
+) -> list[Entity | Relation]:
+    """List the records that are no side of a conflict. A deleted fact in one was put back."""
+    if not markers:
+        # Somebody merged by hand, or a server dropped the markers and left each name twice.
+        old = [entity.content() for version in versions for entity in version.entities]
+        single = (e for e in working.entities if e.name not in working.repeated_rows)
+        return [entity for entity in single if entity.content() not in old]
+
     def is_outside(record: Entity | Relation) -> bool:
         above = [marker.text for marker in markers if (marker.line or 0) < (record.line or 0)]
         return not above or above[-1].startswith(">")

@@ -43,10 +43,8 @@ CONFLICT = "merge-conflict"
 Facts = dict[Fact, Json]
 _ABSENT: Any = object()
 _ANY_NAME = "\0"
-# A misspelt key leaves valid JSON. It shows as one of these notes, or as a foreign record that
-# still has one of these keys.
+# A misspelt key leaves valid JSON. It shows as one of these notes, or as a foreign record.
 _MISREAD = {"missing-field", "wrong-type", "untagged", "renamed-key", "framing"}
-_OWN_KEYS = {"entityType", "observations", "from", "relationType"}
 
 
 def merge_versions(base: Contents, ours: Contents, theirs: Contents) -> Contents:
@@ -79,14 +77,18 @@ def merge_versions(base: Contents, ours: Contents, theirs: Contents) -> Contents
 
 def damage_in(version: Contents, earlier: Sequence[Contents]) -> str | None:
     """Say why the absence of a fact from this version proves nothing. None means that it does."""
-    if not (version.records() or version.edited) and any(each.records() for each in earlier):
-        return "it is empty"
     known = Counter(sign for each in earlier for sign, _ in _signs_of_damage(each))
     for sign, description in _signs_of_damage(version):
         known[sign] -= 1
         if known[sign] < 0:
             return description
-    return None
+    missing = {fact for each in earlier for fact in each.facts()} - version.facts().keys()
+    old_texts = {text for each in earlier for text in each.other_text()}
+    for line, text in version.numbered_other_text():
+        mentions = (all(to_json(name) in text for name in names_in(fact)) for fact in missing)
+        if text not in old_texts and any(mentions):
+            return f"line {line} is no entity or relation, but seems to hold one that is missing"
+    return "it is empty" if missing and not (version.records() or version.edited) else None
 
 
 def _signs_of_damage(contents: Contents) -> Iterator[tuple[str, str]]:
@@ -98,9 +100,6 @@ def _signs_of_damage(contents: Contents) -> Iterator[tuple[str, str]]:
         elif note.code in _MISREAD:
             message = note.message.rpartition(".")[0]  # A count may follow the sentence.
             yield message, f"{place} may be misread ({message})"
-    for record in contents.foreign:
-        if _OWN_KEYS & record.fields.keys():
-            yield to_json(record.fields), f"line {record.line} is no whole entity or relation"
 
 
 def conflicts_in(contents: Contents) -> list[str]:
@@ -168,7 +167,7 @@ def _revived(base: Facts, deleter: Facts, renamer: Facts) -> Iterator[str]:
         # Any new entity matches a bare name, so there the spelling has to agree.
         is_same = len(fact) > 1 or name_key(fact[0]) == name_key(twin[0])
         if is_same and fact not in deleter and twin not in deleter:
-            return "was deleted"
+            return "is gone"
         dropped = base[fact].keys() - deleter.get(fact, deleter.get(twin, {})).keys()
         back = [k for k in dropped - {"entityType"} if renamer[twin].get(k) == base[fact][k]]
         return f"lost its field {quoted(min(back))}" if back else None

@@ -185,6 +185,7 @@ def test_no_cut_and_no_lost_character_deletes_a_fact(
 LAYOUTS = {
     "lines": jsonl,
     "untagged": lambda *records: "\n".join(map(json.dumps, records)),
+    "document": lambda *records: json.dumps(graph(*records).to_dict()),
     "array": lambda *records: json.dumps([json.loads(line(r)) for r in records], indent=1),
 }
 
@@ -193,7 +194,7 @@ LAYOUTS = {
 def test_every_cut_inside_a_record_stops_the_merge(tmp_path, layout):
     base, other = (LAYOUTS[layout](*records) for records in (BASE, LEARNED))
     for end in range(0, len(base), 1 if layout == "lines" else 5):
-        if layout == "array" or not base[:end].rstrip().endswith("}"):
+        if layout in ("array", "document") or not base[:end].rstrip().endswith("}"):
             for sides in [(base[:end], other), (base, base[:end])]:
                 result, conflicts = driven(tmp_path, base, *sides)
                 assert conflicts and facts_in(base) <= facts_in(result), base[:end]
@@ -207,6 +208,24 @@ def test_a_misspelt_key_stops_the_merge(tmp_path, layout, key):
     assert "damaged on one side, theirs" in conflicts[0]
     assert facts_in(other) <= facts_in(result)
     assert memkit.loads(result).entities.entity_type.tolist()[:3] == ["service"] * 3
+
+
+@pytest.mark.parametrize(
+    ("base", "key"),
+    [
+        (LAYOUTS["document"](*BASE), "entities"),
+        ('{"type":"entity","name":"bare"}\n' + jsonl(*BASE), "type"),
+    ],
+)
+def test_records_that_a_slip_made_foreign_are_not_deleted(tmp_path, base, key):
+    result, conflicts = driven(tmp_path, base, base, base.replace(f'"{key}"', f'"{key[1:]}"', 1))
+    assert conflicts and facts_in(base) <= facts_in(result)
+
+
+def test_a_guessed_encoding_stops_the_merge(tmp_path):
+    base = jsonl(entity("a", "t", "привет"))
+    texts = [(base + jsonl(*map(entity, names))).encode("cp1251") for names in ("", "b", "c")]
+    assert "on a guess" in driven(tmp_path, *texts)[1][0]
 
 
 def test_an_empty_side_deletes_no_record_of_any_kind(tmp_path):
@@ -390,9 +409,10 @@ def test_resolve_keeps_any_later_edit(repo, old, new):
         lambda text: text.replace('["y"]', '["y]'),
         lambda text: text.replace('"observations":["y"]', '"observatons":["y"]'),
         lambda text: text[: text.index("Has a")],
+        lambda text: text[: text.index("=======")],
         lambda text: "",
     ],
-    ids=["quote", "key", "cut", "empty"],
+    ids=["quote", "key", "cut", "cut in the conflict", "empty"],
 )
 def test_resolve_does_not_take_damage_for_deletion(repo, edit):
     done, text = resolved(repo, edit)
@@ -408,6 +428,21 @@ def test_resolve_sets_damaged_text_aside(repo):
 def test_resolve_keeps_and_reports_a_deleted_fact_that_was_put_back(repo):
     done, text = resolved(repo, lambda text: text + jsonl(entity("gone")))
     assert done.returncode == 1 and ("gone",) in facts_in(text)
+
+
+def test_resolve_keeps_and_reports_what_was_merged_by_hand(repo):
+    by_hand = jsonl(entity("db", "service", *LEARNED[0]["observations"], "New"), *FAR[:3], FAR[4])
+    done, text = resolved(repo, lambda text: by_hand)
+    assert done.returncode == 1 and facts_in(text) == facts_in(by_hand)
+
+
+def test_resolve_after_a_server_dropped_the_markers(repo):
+    def written(text):
+        lines = [row for row in text.splitlines(keepends=True) if row.startswith("{")]
+        return "".join(lines).replace('"Has a replica"', '"Has a replica","New"')
+
+    done, text = resolved(repo, written)
+    assert (done.returncode, text) == (0, RESOLVED.replace('replica"', 'replica","New"'))
 
 
 def test_resolve_merges_a_file_that_holds_only_our_side(repo):
