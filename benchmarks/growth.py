@@ -1,5 +1,6 @@
 """Work on awkward inputs, which must take at most 15 times as long for 10 times the size."""
 
+import json
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -17,6 +18,12 @@ def rows(folder: Path) -> Iterator[Row]:
         "Frames, {:,} distinct extra keys": (1000, _frames),
         "review, {:,} cluttered entities": (5000, _review),
         "apply, all proposals for {:,} entities": (5000, _apply),
+        "review, one entity with {:,} observations in pairs": (2000, _review_of_repeats),
+        "review, {:,} spellings of one name": (2000, _review_of_spellings),
+        "redact, {:,} secrets": (4000, _redact),
+        "rank, one entity with {:,} observations": (20_000, _rank),
+        "replay, {:,} writes": (6000, partial(_replay, folder)),
+        "combine with a base, {:,} entities, half renamed": (2000, _combine),
     }
     for title, (size, prepare) in cases.items():
         small, large = (seconds(prepare(n), runs=9) for n in (size // 10, size))
@@ -57,11 +64,61 @@ def _cluttered(size: int) -> memkit.Graph:
     )
 
 
+def _on_a_new_graph(work: Callable[[memkit.Graph], object], g: memkit.Graph) -> Work:
+    """A graph caches its indexes, so each run gets its own."""
+    text = memkit.dumps(g)
+    return lambda: work(memkit.loads(text))
+
+
 def _review(size: int) -> Work:
-    text = memkit.dumps(_cluttered(size))
-    return lambda: memkit.review(memkit.loads(text))
+    return _on_a_new_graph(memkit.review, _cluttered(size))
 
 
 def _apply(size: int) -> Work:
     g = _cluttered(size)
     return partial(memkit.apply, g, memkit.review(g))
+
+
+def _review_of_repeats(size: int) -> Work:
+    texts: list[object] = [f"fact number {n}{end}" for n in range(size // 2) for end in ("", ".")]
+    return _on_a_new_graph(memkit.review, memkit.load([_entity("one", texts)]))
+
+
+def _review_of_spellings(size: int) -> Work:
+    def spelling(bits: int) -> str:
+        return "".join(c.upper() if bits >> n & 1 else c for n, c in enumerate("customerservice"))
+
+    g = memkit.load([_entity(spelling(n), []) for n in range(size)])
+    return _on_a_new_graph(memkit.review, g)
+
+
+def _redact(size: int) -> Work:
+    g = memkit.load([_entity(f"e{n}", [f"password: Zq7x{n}abc"]) for n in range(size)])
+    return _on_a_new_graph(memkit.redact, g)
+
+
+def _rank(size: int) -> Work:
+    g = memkit.load([_entity("one", [f"fact {n}" for n in range(size)])])
+    return _on_a_new_graph(partial(memkit.rank, query="one", progress=False), g)
+
+
+def _replay(folder: Path, size: int) -> Work:
+    call = {"memkitLog": 1, "conversation": "c", "outcome": "ok", "tool": "create_entities"}
+    call |= {"hits": None, "tokens": 1}
+    lines = (
+        call | {"time": f"2026-01-01T00:00:00.{n:06}+00:00", "arguments": {"entities": [entity]}}
+        for n, entity in enumerate(_entity(f"e{n}", ["x"]) for n in range(size))
+    )
+    path = folder / f"calls-{size}.jsonl"
+    path.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
+    log = memkit.load_calls(path)
+    assert len(log.calls) == size
+    return partial(memkit.replay, log)
+
+
+def _combine(size: int) -> Work:
+    base, ours, theirs = (
+        memkit.load([_entity(f"{names[n % 2]} {n}", [f"fact {n}"][:kept]) for n in range(size)])
+        for names, kept in [("aa", 1), ("ab", 1), ("aa", 0)]
+    )
+    return partial(memkit.combine, ours, theirs, base=base)
