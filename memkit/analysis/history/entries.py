@@ -83,7 +83,8 @@ def read_entries(
 
 def summarise(entry: Entry) -> Summary:
     alarms = ["mass deletion"] if entry.mass_deletion else []
-    alarms += [] if entry.state == "ok" else [entry.state]
+    if entry.state != "ok":
+        alarms.append(entry.state)
     return Summary(
         _short_name(entry),
         f"{entry.date:%Y-%m-%d %H:%M}",
@@ -97,12 +98,15 @@ def summarise(entry: Entry) -> Summary:
 
 
 def _with_changes(total: int | None, added: int | None, removed: int | None) -> str:
+    if total is None:
+        return ""
     changes = [f"{sign}{number:,}" for sign, number in (("+", added), ("-", removed)) if number]
-    return "" if total is None else f"{total:,} ({' '.join(changes)})" if changes else f"{total:,}"
+    return f"{total:,} ({' '.join(changes)})" if changes else f"{total:,}"
 
 
 def _short_name(entry: Entry) -> str:
-    if entry.commit == entry.path:
+    is_backup = entry.commit == entry.path
+    if is_backup:
         return entry.subject
     return entry.commit if entry.commit == versions.UNCOMMITTED else entry.commit[:8]
 

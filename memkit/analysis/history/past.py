@@ -10,9 +10,10 @@ from typing import TYPE_CHECKING, Any
 from memkit.analysis.diff import Diff
 from memkit.analysis.diff.renames import Rename
 from memkit.analysis.history.entries import Entry, Summary, read_entries, summarise
-from memkit.analysis.history.fact_tracker import FactTracker, Loss
+from memkit.analysis.history.fact_tracker import FactTracker
 from memkit.analysis.history.moments import Moment, as_time, version_at, versions_since
 from memkit.analysis.history.restore import restored
+from memkit.analysis.history.state import Loss
 from memkit.errors import UsageError
 from memkit.files.git import versions
 from memkit.files.git.lineage import NO_VERSION

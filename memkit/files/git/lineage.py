@@ -48,6 +48,11 @@ class Ancestry:
         """Return whether `later` is `earlier` or descends from it."""
         return earlier == NO_VERSION or bool(self._masks[later] >> earlier & 1)
 
+    def latest(self, versions: Iterable[int]) -> list[int]:
+        """Return the versions that none of the others descends from, oldest first."""
+        ordered = sorted(versions)
+        return [v for v in ordered if not any(self.includes(w, v) for w in ordered if w > v)]
+
 
 def lineage(log: Sequence[Commit], name: str) -> list[FileCommit]:
     """Keep the commits that changed a file, or that joined separate changes to it.
@@ -72,8 +77,8 @@ def lineage(log: Sequence[Commit], name: str) -> list[FileCommit]:
         former = [versions[parent].name for parent in parents if parent != NO_VERSION]
         file = next(((n, b) for n in (name, *former, *commit.created) if (b := files.get(n))), None)
 
-        # A merge into the mainline is kept even if it only takes the other side's file, because
-        # it says when the mainline got that file.
+        # A commit is left out if one parent has the same file and all the other parents' changes.
+        # On the mainline that must be the first parent: a merge says when the mainline got a file.
         for parent in parents[:1] if commit.hash in mainline else parents:
             if file_in(parent) == file and all(ancestry.includes(parent, p) for p in parents):
                 version_at[commit.hash] = parent

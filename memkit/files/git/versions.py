@@ -99,7 +99,7 @@ def as_present(contents: Contents, path: PathLike) -> Contents:
         return replace(contents, origin=last_seen.record(file, None))
     data = read_file(file, DEFAULT_LIMITS)
     if contents.raw is not None and _unix_lines(data) != _unix_lines(contents.raw):
-        # Either it has changed already, or it is unreadable; saving should ask in both cases.
+        # The file is newer than this state, or unreadable. Either way, `save` must see a conflict.
         data = contents.raw
     return replace(contents, origin=last_seen.record(file, data))
 
@@ -108,7 +108,7 @@ def _blobs(file: TrackedFile, ids: list[str | None]) -> Iterator[bytes | None]:
     found = file.blobs(filter(None, ids))
     for blob in ids:
         yield next(found) if blob else None
-    # This lets git end.
+    # Exhausting the generator closes the git process.
     next(found, None)
 
 
