@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from itertools import pairwise
 from pathlib import Path
 
 from memkit.defaults import DEFAULT_RELEASE
@@ -83,6 +84,13 @@ def _from_command(words: Sequence[str | os.PathLike[str]]) -> Target:
     located = [os.path.abspath(a) if os.path.isfile(a) else a for a in arguments]  # noqa: PTH100, PTH113
     label = shorten(" ".join(Path(word).name for word in [program, *arguments]), 60)
     if "serve" in arguments and "memkit" in (Path(program).stem, *arguments):
-        version = next((word for word in arguments if word in RELEASES), DEFAULT_RELEASE)
+        version = _release_served(arguments)
         return Target(label, (str(Path(found).absolute()), *located), version, is_model=True)
     return Target(label, (str(Path(found).absolute()), *located))
+
+
+def _release_served(arguments: list[str]) -> str:
+    """Read `--server X` or `--server=X` as `memkit serve` does: the last one counts."""
+    words = [part for argument in arguments for part in argument.split("=", 1)]
+    given = [value for option, value in pairwise(words) if option == "--server"]
+    return given[-1] if given and given[-1] in RELEASES else DEFAULT_RELEASE
