@@ -16,16 +16,27 @@ _WRAPPING = re.compile(
 )
 # These are looked for only in text that is not JSON, since a stored observation may hold any words.
 _REPLACED = re.compile(
-    r"exceeds maximum allowed tokens|<persisted-output>|<tool_output_masked>|\AOutput too large"
+    r"(?:result|response) \(.*\) exceeds maximum allowed tokens"
+    r"|<persisted-output>|<tool_output_masked>|\AOutput too large"
 )
+# Inside a text block, quotes and line breaks are escaped.
 _START_OF_SUCCESS = re.compile(
-    r'(?:Total output lines: \d+\s*)?(?:\[\s*)?\{\s*\\?"'
-    r'(?:entities|relations|results|type|name|entityName|entityType|observations|from|to)\\?"'
+    r"""
+    (?: Total\ output\ lines:\ \d+ \s* )?
+    (?: \[? \s* \{ \s* "type": \s* "text", \s* "text": \s* " )?   # a text block that was cut too
+    (?: \{ (?:\s|\\n)* \\?" (?:entities|relations|results)        # a graph or a structured result
+      | \[ (?:\s|\\n)* \{ (?:\s|\\n)* \\?"                        # a list of what was added
+        (?: name|entityName|entityType|observations|from|to
+          | type \\?": \s* \\?" (?:entity|relation) )
+    ) \\?"
+    """,
+    re.VERBOSE,
 )
 _REFUSED = re.compile(
     r"\A(?!Entity).{0,40}\b"
-    r"(?:user (?:doesn't want|rejected|denied|declined|cancell?ed|chose to skip)"
-    r"|(?:rejected|denied|cancell?ed|aborted|interrupted) by (?:the )?user"
+    r"(?:user (?:doesn't want|rejected|denied|declined|cancell?ed|skipped|chose to skip"
+    r"|did not (?:allow|approve))"
+    r"|(?:rejected|denied|declined|cancell?ed|skipped|aborted|interrupted) by (?:the )?user"
     r"|requested permissions? to use|permission to use .* denied)",
     re.IGNORECASE,
 )
@@ -61,10 +72,7 @@ def result_of(tool: str, content: object, *, is_error: bool = False) -> Result:
         is_empty = tool in READERS and not (value["entities"] or value["relations"])
         return Result("empty" if is_empty else "ok", text, value)
     if value is not None:
-        reports_error = isinstance(value, dict) and (
-            value.get("error") or value.get("success") is False
-        )
-        return Result("error" if is_flagged or reports_error else "unknown", text)
+        return Result("error" if is_flagged or _reports_error(value) else "unknown", text)
     is_start = not is_flagged and _START_OF_SUCCESS.match(bare)
     if is_start or _REPLACED.search(bare):
         # A deletion succeeds in one sentence, which no client needs to shorten.
@@ -113,6 +121,17 @@ def _is_success(tool: str, body: Any) -> bool:
     return isinstance(body, str) and bool(re.match(sentence, body))
 
 
+def _reports_error(value: object) -> bool:
+    """Tell whether JSON is an error in one of the usual forms, including JSON-RPC's."""
+    return isinstance(value, dict) and bool(
+        value.get("error")
+        or value.get("isError")
+        or value.get("success") is False
+        or "error" in (value.get("type"), value.get("status"))
+        or {"code", "message"} <= value.keys()
+    )
+
+
 def _unwrapped(content: Any) -> tuple[str, bool]:
     """Return the innermost text, and whether any layer marks it as an error."""
     says_error = False
@@ -126,6 +145,8 @@ def _unwrapped(content: Any) -> tuple[str, bool]:
             content = "\n".join(str(block.get("text", "")) for block in content if _is_text(block))
         elif _is_text(content):
             content = content.get("text", "")
+        elif _is_reply(content):
+            content = content["result"]
         elif _is_wrapper(content):
             says_error = says_error or bool(content.get("isError") or content.get("is_error"))
             structured = content.get("structuredContent") or content.get("structured_content")
@@ -141,10 +162,15 @@ def _is_text(block: object) -> bool:
     return isinstance(block, dict) and block.get("type") in _TEXT_BLOCKS
 
 
+def _is_reply(value: object) -> bool:
+    """Tell whether this is a JSON-RPC reply with a result. Its other keys may have been dropped."""
+    return isinstance(value, dict) and value.keys() - {"jsonrpc", "id"} == {"result"}
+
+
 def _is_wrapper(value: object) -> bool:
     if isinstance(value, list):
         return any(map(_is_text, value))
-    return _is_text(value) or (isinstance(value, dict) and "content" in value)
+    return _is_text(value) or _is_reply(value) or (isinstance(value, dict) and "content" in value)
 
 
 def _leading_json(text: str, also: str = "{") -> Any:
