@@ -39,10 +39,13 @@ def replay(
         str | None,
         typer.Option(help="The release to model. By default, the log's own, or the best fit."),
     ] = None,
+    assume_success: Annotated[
+        bool, typer.Option("--assume-success", help="Apply writes that have no known result.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Run logged calls again, to explain misses or to rebuild a lost memory."""
-    from memkit.analysis.calls.replay import basis_of, remarks, tables, verdict
+    from memkit.analysis.calls.replay import basis_of, remarks, tables, unconfirmed_writes, verdict
 
     if output and output.exists() and not force:
         raise UsageError(f"{output} exists. Name a new file, or add --force to replace it.")
@@ -50,7 +53,14 @@ def replay(
     if output and found.calls.empty:
         why = " ".join(found.notes["message"][:3])
         raise UsageError(f"{log} has no memory calls, so nothing was written. {why}")
-    done = memkit.replay(found, memkit.load(start) if start else None, server)
+    before = memkit.load(start) if start else None
+    done = memkit.replay(found, before, server, assume_success=assume_success)
+    is_empty = done.graph.entities.empty and done.graph.relations.empty
+    if output and is_empty and unconfirmed_writes(found) and not assume_success:
+        raise UsageError(
+            f"The memory came out empty, so nothing was written. {log} has writes with no known "
+            "result. Add --assume-success to apply them."
+        )
     saved = memkit.save(done.graph, output, force=force) if output else None
     if as_json:
         frames = {

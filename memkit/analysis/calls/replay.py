@@ -49,10 +49,17 @@ class _Miss(NamedTuple):
     found: list[str]
 
 
-def replay(log: CallLog, graph: Graph | None = None, server: str | None = _FALLBACK) -> Replay:
+def replay(
+    log: CallLog,
+    graph: Graph | None = None,
+    server: str | None = _FALLBACK,
+    *,
+    assume_success: bool = False,
+) -> Replay:
     """Run logged calls through the model of a release, to explain them or to rebuild a memory.
 
-    A call changes nothing if it failed, was refused, or has no known result.
+    A call changes nothing if it failed, was refused, or has no known result. For a log that
+    holds no results, pass `assume_success`.
 
     Parameters
     ----------
@@ -65,6 +72,9 @@ def replay(log: CallLog, graph: Graph | None = None, server: str | None = _FALLB
         The release to model, such as "2026.8.31": a key of `memkit.tools.RELEASES`. If it is left
         out, it is the one that the log names, or else the one that fits the replies best. The
         default release only breaks a tie.
+    assume_success : bool
+        Whether to run the writes that have no known result, including deletions. The memory may
+        then differ from what the server stored.
 
     Returns
     -------
@@ -81,7 +91,7 @@ def replay(log: CallLog, graph: Graph | None = None, server: str | None = _FALLB
     """
     if not isinstance(log, CallLog):
         raise UsageError(f"replay needs a CallLog, not {type(log).__name__}. Use load_calls(path).")
-    return Replay(log, graph, None if server is _FALLBACK else server)
+    return Replay(log, graph, None if server is _FALLBACK else server, assume_success)
 
 
 class Replay:
@@ -105,11 +115,14 @@ class Replay:
     True
     """
 
-    def __init__(self, log: CallLog, graph: Graph | None, server: str | None) -> None:
+    def __init__(
+        self, log: CallLog, graph: Graph | None, server: str | None, assume_success: bool = False
+    ) -> None:
         start = None if graph is None else contents_of(graph)
         self.is_partial, self._log = graph is None, log
         self._misses: list[_Miss] = []
-        self._rerun = Rerun(start, self._explain)
+        self._assumes_success = assume_success
+        self._rerun = Rerun(start, self._explain, assume_success=assume_success)
         named = [call.release for call, _ in calls_of(log) if call.release in RELEASES]
         if server is not None:
             self.server, self._basis = server, "given"
@@ -118,7 +131,9 @@ class Replay:
                 self._rerun.take(call, logged, release, is_guess=False)
         else:
             is_named = bool(named) and len(named) == len(calls_of(log))
-            fitted = RELEASES[DEFAULT_RELEASE] if is_named else _best_fit(log, start)
+            fitted = (
+                RELEASES[DEFAULT_RELEASE] if is_named else _best_fit(log, start, assume_success)
+            )
             self.server = str(named[-1]) if named else fitted.version
             self._basis = "logged" if named else "fitted"
             _run_all(self._rerun, log, fitted)
@@ -197,11 +212,11 @@ def _run_all(rerun: Rerun, log: CallLog, guess: Release) -> Rerun:
     return rerun
 
 
-def _best_fit(log: CallLog, start: Contents | None) -> Release:
+def _best_fit(log: CallLog, start: Contents | None, assume_success: bool) -> Release:
     """Among the likely releases, find the first whose model differs least from the log."""
     misfits = {}
     for release in likely_releases(pair for pair in calls_of(log) if not pair[0].release):
-        rerun = _run_all(Rerun(start), log, release)
+        rerun = _run_all(Rerun(start, assume_success=assume_success), log, release)
         misfits[release] = len(rerun.differences), rerun.needs_unseen_ends
         if not any(misfits[release]):
             break
@@ -211,6 +226,11 @@ def _best_fit(log: CallLog, start: Contents | None) -> Release:
 def basis_of(done: Replay) -> str:
     """Say how the release was chosen: given, logged or fitted."""
     return done._basis
+
+
+def unconfirmed_writes(log: CallLog) -> int:
+    """Count the writes that have no known result."""
+    return sum(s.outcome == "unknown" and c.tool not in READERS for c, s in calls_of(log))
 
 
 def verdict(done: Replay) -> str:
@@ -234,8 +254,12 @@ def remarks(done: Replay) -> Iterator[str]:
         yield "With no starting graph, the memory has only what the log wrote or showed."
         if unknown := contents_of(done.graph).type_counts[UNKNOWN_TYPE]:
             yield f'No result shows the type of {count(unknown, "entity")}: it is "{UNKNOWN_TYPE}".'
-    if unsure := sum(s.outcome == "unknown" and c.tool not in READERS for c, s in calls):
-        yield f"The log shows no known result for {count(unsure, 'write')}, left out here."
+    if unsure := unconfirmed_writes(done._log):
+        yield f"The log shows no known result for {count(unsure, 'write')}."
+        if done._assumes_success:
+            yield "Such writes were applied, so the memory may differ from what the server stored."
+        else:
+            yield "To apply such writes, add --assume-success, or assume_success=True in Python."
     creations = [s for c, s in calls if c.tool == "create_entities" and s.succeeded]
     if done.is_partial and (unsaid := sum(s.skipped is None for s in creations)):
         yield (

@@ -35,6 +35,8 @@ class Rerun:
         self,
         start: Contents | None,
         on_empty: Callable[[LoggedCall, WorkingMemory, Release], None] | None = None,
+        *,
+        assume_success: bool = False,
     ) -> None:
         self.memory = WorkingMemory(Contents() if start is None else start)
         self.unstored: list[tuple[LoggedCall, str, Fact]] = []
@@ -42,11 +44,15 @@ class Rerun:
         #: The release fits only if a relation's ends exist, and no reply has shown that they do.
         self.needs_unseen_ends = False
         self._is_partial, self._on_empty = start is None, on_empty
+        self._assumes_success = assume_success
         # What writes with an unknown result asked for. A later reply may bear it out.
         self._unconfirmed: set[Fact] = set()
 
     def take(self, call: LoggedCall, logged: Summary, release: Release, is_guess: bool) -> None:
         asked = facts_asked(call.tool, call.arguments)
+        if self._assumes_success and logged.outcome == "unknown":
+            # As with a result that was cut, the call runs and there is no reply to compare.
+            logged = logged._replace(outcome="cut")
         if logged.succeeded:
             if is_guess and self._is_partial and call.tool == "create_relations":
                 # A guess at the release is no ground for adding an entity or losing a relation.

@@ -198,3 +198,26 @@ def test_the_command_saves_and_replaces_a_file_only_by_force(tmp_path):
         result = json.loads(run("replay", "log", "--json", *flags).stdout)
         assert f"{result['server']} {result['server_basis']}" == chosen
     assert "--force" in run("replay", "log", "--output", "out.jsonl").stderr
+
+
+def test_assuming_success_runs_unknown_writes_but_not_failed_ones():
+    log = logged(
+        Step("create_entities", {"entities": [entity("New", "t", "Sails")]}, "Queued"),
+        Step("delete_entities", {"entityNames": ["Unseen"]}, "Queued"),
+        Step("delete_entities", {"entityNames": ["Ann"]}, "Not connected"),
+    )
+    assert "add --assume-success" in memkit.replay(log, START)._repr_html_()
+    done = memkit.replay(log, START, assume_success=True)
+    assert done.graph.entities.name.tolist() == ["Ann", "New"] and done.unstored.empty
+    assert "may differ from what the server stored" in done._repr_html_()
+
+
+def test_a_log_without_results_never_empties_a_file_and_can_rebuild_it(tmp_path):
+    path, log = tmp_path / "memory.jsonl", SAMPLES / "faults" / "logs" / "cursor.jsonl"
+    memkit.save(START, path)
+    command = [sys.executable, "-m", "memkit", "replay", log, "--output", path, "--force"]
+    refused = subprocess.run(command, capture_output=True, text=True, check=False)
+    assert refused.returncode and "--assume-success" in refused.stderr
+    assert memkit.load(path) == START
+    subprocess.run([*command, "--assume-success"], capture_output=True, check=True)
+    assert memkit.load(path).entities.name.tolist() == ["Ada"]
