@@ -24,7 +24,9 @@ def lasting_place(entry: Entry, place: Place) -> Path:
     if place.path and "in-package" not in place.traps:
         return place.path
     start = entry.config.workspace if entry.config.is_in_project else Path.home()
-    meant = (place.meant or "").replace("${workspaceFolder}", str(entry.config.workspace))
+    # Quotes and spaces around a path come along when it is pasted.
+    meant = (place.meant or "").strip(" \"'")
+    meant = meant.replace("${workspaceFolder}", str(entry.config.workspace))
     for spelling in ("${HOME}", "$HOME", "${userHome}", "%USERPROFILE%"):
         meant = meant.replace(spelling, str(Path.home()))
     is_for_another_system = bool(PureWindowsPath(meant).drive) and os.name != "nt"

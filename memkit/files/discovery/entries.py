@@ -66,7 +66,10 @@ def _entry(name: str, server: Json, config: Config) -> Entry:
 
 def _command(server: Json, config: Config, expand: Callable[[str], str]) -> Command:
     words = [*_listed(server.get("command")), *_listed(server.get("args"))]
-    given = table(server.get("env") or server.get("environment"))
+    given = server.get("env") or server.get("environment")
+    if not isinstance(given, dict):
+        # What a client makes of a list or a string here is not known.
+        given = {PATH_VARIABLE: UNKNOWN} if PATH_VARIABLE in str(given) else {}
     command = Command(
         [expand(word) for word in words if isinstance(word, str)],
         {key: expand(value) for key, value in given.items() if isinstance(value, str)},

@@ -27,6 +27,7 @@ _SCRIPT = re.compile(r"mcp-server-memory(\.cmd)?$|memory[/\\]dist[/\\]index\.js$
 _WRAPPER = re.compile(r"\.(sh|bash|zsh|bat|cmd|ps1)$")
 _MEANT_AS_THE_PATH = re.compile(r"(?i)memory.*(file|path|dir)|(file|db|storage|data)_path")
 _NAMED_AS_A_MEMORY = re.compile(r"(?i)memor(y|ies)|knowledge.?graph")
+_LOADS_BEFORE_THE_SERVER = re.compile(r"(^|[\s=])(-r|--(env-file|require|import|preload))\b")
 _MEMORY_SUFFIXES = (".json", ".jsonl")
 
 
@@ -94,7 +95,7 @@ def _places(command: Command, entry: Entry, cached: list[Package]) -> Iterator[P
     elif spec == "cross-env":
         yield from _places(unwrap(command._replace(words=[spec, *arguments])), entry, cached)
     elif _SPEC.fullmatch(spec):
-        found = packages.run_by(tool, spec, command.folder, cached)
+        found = packages.run_by(tool, spec, command.folder, [] if _moves_cache(command) else cached)
         yield from _of_reference(command, arguments, found, spec)
     elif script := _reference_script(command):
         found = packages.behind_program(script, command.folder or entry.config.workspace)
@@ -121,7 +122,7 @@ def _of_reference(
     command: Command, arguments: list[str], found: list[Package], spec: str
 ) -> Iterator[Place]:
     path = command.variables.get(PATH_VARIABLE) or None
-    if command.is_doubtful or UNKNOWN in (path or ""):
+    if command.is_doubtful or UNKNOWN in (path or "") or (not path and _loads_variables(command)):
         yield UNRESOLVED
         return
     in_vain = (
@@ -143,6 +144,25 @@ def _of_reference(
         yield place._replace(
             traps=traps + place.traps, meant=meant, wrong_variable=", ".join(in_vain), package=spec
         )
+
+
+def _loads_variables(command: Command) -> bool:
+    """Tell whether the runtime may add variables, as `--env-file` and `-r dotenv/config` do."""
+    options = " ".join([*command.words[1:], command.variables.get("NODE_OPTIONS", "")])
+    # Bun reads `.env` without being asked, but `bun x` leaves the server to node.
+    runs_in_bun = "--bun" in command.words or (
+        command.program == "bun" and "x" not in command.words
+    )
+    return runs_in_bun or bool(_LOADS_BEFORE_THE_SERVER.search(options))
+
+
+def _moves_cache(command: Command) -> bool:
+    """Tell whether npx is given a cache of its own, so that it runs none of the known copies."""
+    return (
+        _option(command.words, "--cache") is not None
+        or "npm_config_cache" in map(str.lower, command.variables)
+        or Path(command.variables.get("HOME") or Path.home()) != Path.home()
+    )
 
 
 def _of_knowledge_graph(command: Command, is_a_fork: bool) -> list[Place]:

@@ -43,7 +43,9 @@ class Place(NamedTuple):
     @property
     def is_accounted_for(self) -> bool:
         """Tell whether we know which file holds the memory, or that no file outlasts the server."""
-        return "unresolved" not in self.traps and bool(self.path or "no-volume" in self.traps)
+        # A path for another system, such as C:\m.jsonl on Linux, is not absolute here.
+        is_known = self.path.is_absolute() if self.path else "no-volume" in self.traps
+        return is_known and "unresolved" not in self.traps
 
     def advice(self) -> str:
         return " ".join(TRAPS[trap].format(self.wrong_variable) for trap in self.traps)

@@ -357,6 +357,13 @@ def test_only_some_clients_hand_down_the_variable(home, monkeypatch, file, traps
     [
         ({"args": [PACKAGE + "@latest"]}, "in-package, not-installed"),
         ({"envFile": "absent.env"}, "unresolved"),
+        ({"env": ["MEMORY_FILE_PATH=/m.jsonl"]}, "unresolved"),
+        ({"env": {"NODE_OPTIONS": "-r dotenv/config"}}, "unresolved"),
+        ({"command": "node", "args": ["--env-file=.env", "memory/dist/index.js"]}, "unresolved"),
+        ({"command": "bun", "args": ["memory/dist/index.js"]}, "unresolved"),
+        ({"args": ["--cache", "/elsewhere", PACKAGE]}, "in-package, not-installed"),
+        ({"env": {"NPM_CONFIG_CACHE": "/elsewhere"}}, "in-package, not-installed"),
+        ({"env": {"HOME": "/elsewhere"}}, "in-package, not-installed"),
         ({"env": {"MEMORY_FILE_PATH": "/${input:name}.jsonl"}}, "unresolved"),
         ({"env": {"MEMORY_FILE_PATH": "${env:UNSET}"}}, "unresolved"),
         ({"env": {"MEMORY_FILE_PATH": "$HOME/m"}}, "unresolved, relative, in-package"),
@@ -414,6 +421,21 @@ def test_load_asks_when_an_entry_cannot_be_followed_and_runs_nothing(home):
 
 
 @pytest.mark.skipif(os.name == "nt", reason="The path is a good one on Windows.")
+@pytest.mark.skipif(os.name == "nt", reason="needs a system without drive letters")
+def test_nothing_is_offered_for_a_path_on_another_system(home):
+    put(cached(home, PACKAGE, "2026.8.31") / "memory.jsonl")
+    put(".mcp.json", config("C:\\Users\\ada\\m.jsonl"))
+    assert rows("fix", "join", "serve")[0] == ["", "", ""]
+
+
+@pytest.mark.parametrize("spelling", [" {}", '"{}"', "'{}'"])
+def test_a_path_pasted_with_quotes_or_a_space_is_corrected_to_that_path(home, spelling):
+    cached(home, PACKAGE, "2026.8.31")
+    memory = put(home / "m.jsonl")
+    put(".mcp.json", config(spelling.format(memory)))
+    assert f'"MEMORY_FILE_PATH": {json.dumps(str(memory))}' in rows("fix")[0][0]
+
+
 def test_a_windows_path_does_not_become_a_file_name(home):
     put(cached(home, PACKAGE, "2026.8.31") / "memory.jsonl")
     put(".mcp.json", config(None, [PACKAGE, r"C:\notes\m.jsonl"]))
