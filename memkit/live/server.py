@@ -5,6 +5,7 @@ A write may wait for the file's lock, so it runs in a thread. Meanwhile the even
 does not need the file, and the SDK cancels the task of a request that the client has cancelled.
 """
 
+import signal
 import sys
 from datetime import UTC, datetime
 from functools import partial
@@ -37,7 +38,10 @@ _OLDEST_PROTOCOL = "2024-11-05"
 
 
 def serve(store: Store, release: Release, log: CallLogger | None = None) -> None:
-    """Answer requests until standard input closes."""
+    """Answer requests until standard input closes, or a signal ends the process."""
+    # KeyboardInterrupt would wait for the thread that reads standard input. Writes are atomic, so
+    # it is safe to stop at once.
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
     anyio.run(_on_stdio, _MemoryServer(store, release, log).build())
 
 

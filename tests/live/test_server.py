@@ -1,5 +1,6 @@
 import json
 import os
+import signal
 import subprocess
 import sys
 import threading
@@ -187,6 +188,17 @@ def test_calls_behind_a_waiting_write_keep_their_order_and_outlast_the_input(pat
         new = entity(f"New {number}")
         assert results[number + 1]["structuredContent"]["entities"] == [new]
         assert json.loads(results[number + 2]["contents"][0]["text"])["entities"][-1] == new
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs signals")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_stops_it_at_once_and_drops_a_waiting_write(path, pipe, number):
+    with locks.held(path):
+        pipe.create(1, "Waiting")
+        assert pipe.answers_at_once("ping")
+        pipe.process.send_signal(number)
+        assert pipe.process.wait(5) == -number
+    assert path.read_text("utf-8") == CLEAN
 
 
 def test_a_write_can_be_cancelled_after_it_has_the_lock(path):
