@@ -25,7 +25,8 @@ def record(path: Path, data: bytes | None, saved: Contents | None = None) -> Ori
     """Remember that `path`, with its symlinks resolved, held `data`. None means no file."""
     origin = Origin(path, digest_of(data))
     sightings = _seen.setdefault(path, [])
-    if saved or not sightings or sightings[-1].origin != origin:
+    is_a_repeat = sightings and sightings[-1].origin == origin and sightings[-1].saved_by is None
+    if saved or not is_a_repeat:
         sightings.append(_Sighting(now(), origin, saved.made_at if saved else None))
     return origin
 
@@ -35,6 +36,9 @@ def expected_by(contents: Contents, path: Path) -> Origin | None:
     if contents.origin and is_same_file(contents.origin.path, path):
         return contents.origin
     sightings = _sightings_of(path)
+    # A file that was only ever written is an output, and no graph can be a stale copy of it.
+    if all(sighting.saved_by is not None for sighting in sightings):
+        return sightings[-1].origin if sightings else None
     known = [
         sighting
         for sighting in sightings
@@ -44,7 +48,7 @@ def expected_by(contents: Contents, path: Path) -> Origin | None:
         or sighting.saved_by == contents.made_at
     ]
     # A graph that is older than every sighting is held to the latest.
-    return (known or sightings)[-1].origin if sightings else None
+    return (known or sightings)[-1].origin
 
 
 def is_saved_over(origin: Origin) -> bool:

@@ -186,6 +186,27 @@ def test_one_rebuilt_graph_does_not_undo_another(path):
         memkit.save(second, path)
 
 
+def test_graphs_may_take_turns_in_a_file_that_was_never_loaded(path):
+    out = path.with_name("out.jsonl")
+    memkit.save(graph(), out)
+    loaded = memkit.load(path)
+    rebuilt = ROUTES["frames"](grown(loaded))
+    for each in (loaded, rebuilt, loaded):
+        memkit.save(each, out)
+    out.write_text(jsonl(entity("Theirs")), "utf-8")
+    with pytest.raises(memkit.ConflictError):
+        memkit.save(loaded, out)
+
+
+def test_loading_a_file_that_this_process_wrote_arms_the_check(path):
+    out = memkit.save(graph(entity("Old")), path.with_name("out.jsonl")).path
+    g = memkit.load(out)
+    first, second = (ROUTES["frames"](grown(g, name)) for name in "AB")
+    memkit.save(first, out)
+    with pytest.raises(memkit.ConflictError):
+        memkit.save(second, out)
+
+
 def test_edits_of_one_graph_may_replace_each_other_in_another_file(path):
     copy = memkit.save(graph(), path.with_name("copy.jsonl")).path
     g = memkit.load(path)
