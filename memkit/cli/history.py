@@ -64,16 +64,16 @@ def log(
     if as_json:
         print_json(records_of(past.blame() if blame else past.lost() if lost else past.commits))
     elif blame or lost:
-        rows = {entry.commit: summarise(entry) for entry in entries_of(past)}
-        names = {commit: (row.commit, row.date, row.author) for commit, row in rows.items()}
+        summaries = {entry.commit: summarise(entry) for entry in entries_of(past)}
         facts = records_of(past.blame() if blame else past.lost())
-        columns = ["kind", "entity", "text"]
-        columns += ["renamed_to"] if any(fact.get("renamed_to") for fact in facts) else []
+        for fact in facts:
+            commit, date, author, *_ = summaries[fact["commit"]]
+            fact.update(commit=commit, date=date, author=author)
+            fact["warning"] = "damaged version" if fact.get("damaged") else ""
+        columns = ["commit", "date", "author", "kind", "entity", "text"]
+        columns += [c for c in ("renamed_to", "warning") if any(fact.get(c) for fact in facts)]
         say(headline(past) + ".")
-        print_table(
-            ["commit", "date", "author", *columns],
-            ((*names[f["commit"]], *(f[column] for column in columns)) for f in facts),
-        )
+        print_table(columns, ([fact[column] for column in columns] for fact in facts))
     else:
         say(headline(past) + ".")
         print_table(Summary._fields, map(summarise, reversed(entries_of(past))))

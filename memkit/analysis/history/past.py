@@ -161,8 +161,9 @@ class History:
         -------
         pandas.DataFrame
             Columns: kind, entity, text, relation_type, target, commit, date, subject, renamed_to,
-            author. `renamed_to` is set where a fact may only have moved, to an entity that memkit
-            guesses to be the same one.
+            author, damaged. `renamed_to` is set where a fact may only have moved, to an entity that
+            memkit guesses to be the same one. `damaged` is true where it went in a version with
+            text that cannot be read, so it may not have been deleted.
 
         Examples
         --------
@@ -179,6 +180,7 @@ class History:
         frame = self._fact_frame({fact: loss.version for fact, loss in losses.items()})
         renamed_to = column([loss.renamed_to for loss in losses.values()], TEXT)
         frame.insert(len(frame.columns) - 1, "renamed_to", renamed_to)
+        frame["damaged"] = column([_is_damaged(self, loss) for loss in losses.values()], bool)
         return frame
 
     def renames(self) -> pd.DataFrame:
@@ -236,7 +238,10 @@ class History:
         >>> past.restore()
         <Graph: 67 entities, 128 observations, 69 relations>
         """
-        facts = _surely_lost(self) if lost is None else _facts_in(lost)
+        if lost is None:
+            facts = [fact for fact, loss in _losses(self).items() if loss.renamed_to is None]
+        else:
+            facts = _facts_in(lost)
         if unknown := [fact for fact in facts if fact not in self._present.gone]:
             raise UsageError(f"{quoted(str(unknown[0][-1]))} was not lost. Pass rows of .lost().")
         base = contents_of(self.graph if into is None else into)
@@ -351,8 +356,8 @@ def _renames(past: History) -> list[tuple[str, Rename, int]]:
     return [(old, rename, i) for old, rename, i in past._renames if i in past._listed]
 
 
-def _surely_lost(past: History) -> list[Fact]:
-    return [fact for fact, loss in _losses(past).items() if loss.renamed_to is None]
+def _is_damaged(past: History, loss: Loss) -> bool:
+    return past._entries[loss.version].state == "damaged"
 
 
 def entries_of(past: History) -> list[Entry]:
@@ -360,14 +365,20 @@ def entries_of(past: History) -> list[Entry]:
 
 
 def headline(past: History) -> str:
-    losses = len(_losses(past))
-    lost = count(losses, "lost fact")
-    if doubtful := losses - len(_surely_lost(past)):
-        lost += f" ({doubtful:,} may have moved)"
-    parts = [count(len(entries_of(past)), "version"), lost]
+    entries, losses = entries_of(past), _losses(past).values()
+    parts = [count(len(entries), "version"), count(len(losses), "lost fact")]
+    if unreadable := sum(entry.state == "unreadable" for entry in entries):
+        parts[0] += f" ({unreadable:,} unreadable)"
+    doubts = []
+    if moved := sum(loss.renamed_to is not None for loss in losses):
+        doubts.append(f"{moved:,} may have moved")
+    if damaged := sum(_is_damaged(past, loss) for loss in losses):
+        doubts.append(f"{damaged:,} may only be unreadable")
+    if doubts:
+        parts[1] += f" ({', '.join(doubts)})"
     if renames := len(_renames(past)):
         parts.append(count(renames, "likely rename"))
-    if mass_deletions := sum(entry.mass_deletion for entry in entries_of(past)):
+    if mass_deletions := sum(entry.mass_deletion for entry in entries):
         parts.append(count(mass_deletions, "mass deletion"))
     return f"{past._name}: {', '.join(parts)}"
 

@@ -272,3 +272,21 @@ def test_random_histories_credit_the_commits_that_were_told_to_make_each_change(
     rows = past.commits.dropna(subset="observations_removed")
     removals = Counter(dict(zip(rows.subject, rows.observations_removed, strict=True)))
     assert +removals == Counter(str(n) for verb, _, n in log if verb == "remove")
+
+
+def test_what_went_in_a_damaged_version_is_not_called_deleted(repo):
+    whole = jsonl(entity("A", "t", "a"), entity("B", "t", "b"))
+    past = build(
+        repo,
+        ("start", "", {"memory.jsonl": whole.replace('"a"', '"a","old"')}),
+        ("forget", "start", {"memory.jsonl": whole}),
+        ("cut", "forget", {"memory.jsonl": whole[:-50]}),
+        ("overwrite", "cut", GARBAGE),
+    )
+    rows = past.lost()[["text", "damaged"]].values.tolist()
+    assert rows == [["old", False], ["B", True], ["b", True]]
+    printed = cli("log", repo.file, "--lost").stdout
+    assert printed.count("damaged version") == 2
+    for view in repr(past), past._repr_html_(), printed:
+        assert "4 versions (1 unreadable), 3 lost facts (2 may only be unreadable)" in view
+    assert set(past.restore().observations.text) == {"a", "b", "old"}
