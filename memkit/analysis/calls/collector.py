@@ -50,7 +50,7 @@ class Collector:
         self._is_turn_over = False
 
     def end_turn(self) -> None:
-        """Say that calls without ids that still wait at the next call will get no result."""
+        """End a turn. When the next call comes, unanswered calls without ids are given up."""
         self._is_turn_over = True
 
     def note(self, code: str, message: str) -> None:
@@ -147,7 +147,7 @@ class Collector:
             self._without_id.append(call)
 
     def _next_without_id(self, name: object) -> LoggedCall | None:
-        """Take the first call that waits. A result that names its tool skips other tools' calls."""
+        """Take the oldest unanswered call. If the result names a tool, it must be that tool's."""
         self.end_turn()
         tool = found[2] if (found := tool_in(name)) else None
         for position, call in enumerate(self._without_id):

@@ -1,4 +1,4 @@
-"""What replies say of the release that gave them, whatever the memory held."""
+"""Telling the release from the form of its replies, without knowing the memory."""
 
 import re
 from collections import Counter

@@ -2,7 +2,7 @@
 
 A file is read a line at a time. Each line is offered to the readers in turn, and the one that knows
 its shape reports calls and results to a `Collector`, which keeps only those of memory tools. Only a
-file that is one JSON document is held whole. A call that no reader took gets a note.
+file that is one JSON document is held whole. A call in an unknown format gets a note.
 """
 
 import os
@@ -64,7 +64,7 @@ def load_calls(
     ------
     FormatError
         If the file has a line, or is one JSON document, of over 100 MB unpacked, or has 100,000
-        lines in a row that are no log's. In a folder, such a file gets a note.
+        lines in a row in no known format. In a folder, such a file gets a note.
 
     See Also
     --------
@@ -97,7 +97,7 @@ def load_calls(
 
 
 class _Reading:
-    """The reading of one file, or of one list of messages."""
+    """The state kept while one file, or one list of messages, is read."""
 
     def __init__(self, calls: Collector) -> None:
         self._calls, self._is_known = calls, False
@@ -112,7 +112,7 @@ class _Reading:
     def take_line(self, line: bytes) -> None:
         self._unknown_lines += 1
         if self._unknown_lines > _MOST_UNKNOWN_LINES:
-            raise FormatError(f"It has {_MOST_UNKNOWN_LINES:,} lines in a row that are no log's")
+            raise FormatError(f"It has {_MOST_UNKNOWN_LINES:,} lines in a row in no known format")
         if (record := parsed(line)) is not NOT_JSON:
             self.take_record(record)
         elif line.strip() and not self._guarded(self._desktop.read, line.decode(errors="replace")):
@@ -139,7 +139,7 @@ class _Reading:
         if self._desktop.is_its_log or not self._is_known:
             calls.notes[self._first_note :] = [note for note in own if note.code != "unreadable"]
         if not self._is_known:
-            calls.note("unknown-format", "This is no log that memkit knows. See docs/calls.md.")
+            calls.note("unknown-format", "memkit does not know this format. See docs/calls.md.")
         else:
             self._sightings.note_unread(calls)
 

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 
 class _Fallback(str):
-    """The default of `server`, as a value that can be told from the same release passed by name."""
+    """A sentinel for an omitted `server`. It equals the default release, as signatures show."""
 
 
 _FALLBACK = _Fallback(DEFAULT_RELEASE)

@@ -29,7 +29,7 @@ class Difference(NamedTuple):
 
 
 class Rerun:
-    """The memory and the findings so far. `on_empty` is told of each read that found nothing."""
+    """The memory and the findings so far. `on_empty` is called for each read that found nothing."""
 
     def __init__(
         self,
@@ -41,7 +41,7 @@ class Rerun:
         self.memory = WorkingMemory(Contents() if start is None else start)
         self.unstored: list[tuple[LoggedCall, str, Fact]] = []
         self.differences: list[Difference] = []
-        #: The release fits only if a relation's ends exist, and no reply has shown that they do.
+        #: True if the release needs a relation's ends to exist, but no reply has shown them.
         self.needs_unseen_ends = False
         self._is_partial, self._on_empty = start is None, on_empty
         self._assumes_success = assume_success
@@ -55,7 +55,7 @@ class Rerun:
             logged = logged._replace(outcome="cut")
         if logged.succeeded:
             if is_guess and self._is_partial and call.tool == "create_relations":
-                # A guess at the release is no ground for adding an entity or losing a relation.
+                # The release is only a guess, so keep the relation and do not infer its ends.
                 is_seen = all(self.memory.holds((end,)) for fact in asked for end in fact[:2])
                 self.needs_unseen_ends |= release.checks_endpoints and not is_seen
                 release = replace(release, checks_endpoints=False)

@@ -1,4 +1,4 @@
-"""The log of `memkit serve --log`, which docs/calls.md describes. Both directions are here."""
+"""Writing and reading the log of `memkit serve --log`, which docs/calls.md describes."""
 
 import json
 from datetime import timedelta
@@ -31,7 +31,7 @@ def record_of(call: LoggedCall, seconds: float) -> Json:
 
 
 def is_start_of_log(data: bytes) -> bool:
-    """An empty file is one, and so is one whose first line was cut short."""
+    """Tell whether a file starts like this log. It may be empty, or its first line cut short."""
     mark, first = f'{{"{_MARK}"'.encode(), data.lstrip().partition(b"\n")[0]
     return first.startswith(mark) or (mark.startswith(first) and first == data.strip())
 
