@@ -20,7 +20,6 @@ from memkit.files.git.lineage import NO_VERSION
 from memkit.files.git.repository import TrackedFile
 from memkit.files.git.versions import Version
 from memkit.files.paths import PathLike, shown
-from memkit.files.reader import read_bytes
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import FACT_KINDS, Fact
@@ -77,7 +76,9 @@ def history(
     """
     if isinstance(path, str | os.PathLike):
         file = TrackedFile(path)
-        if isinstance(rev, str) and ".." in rev and since is None:
+        if isinstance(rev, str) and ".." in rev:
+            if since is not None or "..." in rev:
+                raise UsageError(f"rev is {quoted(rev)}. Write a range as A..B, with no `since`.")
             since, rev = (end or "HEAD" for end in rev.split("..", 1))
         return History(path, *versions.from_git(file, rev), file, since, progress)
     if rev is not None:
@@ -270,11 +271,13 @@ class History:
         2
         """
         if when := as_time(commit, end_of_day=True):
-            return self._graph_up_to(version_at(when, self._versions))
+            return _graph_at(version_at(when, self._versions), self._versions)
         hash_ = self._file and self._file.resolve(str(commit))
         if self._file and hash_ and all(entry.commit != hash_ for entry in self._entries):
-            return graph_of(read_bytes(self._file.at(str(commit))))
-        return self._graph_up_to(self._index_of(str(commit)))
+            # The commit left the file alone, or it is outside this history.
+            lineage, _ = versions.from_git(self._file, str(commit))
+            return _graph_at(len(lineage) - 1, lineage)
+        return _graph_at(self._index_of(str(commit)), self._versions)
 
     def diff(self, commit: str) -> Diff:
         """Say what one commit changed.
@@ -299,7 +302,8 @@ class History:
         5
         """
         index = self._index_of(commit)
-        return Diff(self._graph_up_to(self._versions[index].parents[0]), self._graph_up_to(index))
+        parent = self._versions[index].parents[0]
+        return Diff(_graph_at(parent, self._versions), _graph_at(index, self._versions))
 
     def __repr__(self) -> str:
         return f"<History of {headline(self)}>"
@@ -327,15 +331,6 @@ class History:
             )
         return found[0]
 
-    def _graph_up_to(self, index: int) -> Graph:
-        """A version that cannot be read counts as its first parent."""
-        while index != NO_VERSION:
-            contents, _ = versions.contents_and_state(self._versions[index].fetch())
-            if contents is not None:
-                return graph_of(contents)
-            index = self._versions[index].parents[0]
-        return graph_of(Contents())
-
     def _fact_frame(self, versions_of: dict[Fact, int]) -> pd.DataFrame:
         from memkit.graph.tables import DATE, TEXT, from_rows
 
@@ -346,6 +341,16 @@ class History:
     def _commit_cells(self, index: int) -> tuple[str, datetime, str, str | None]:
         entry = self._entries[index]
         return entry.commit, entry.date, entry.subject, entry.author
+
+
+def _graph_at(index: int, lineage: list[Version]) -> Graph:
+    """Read a version. One that cannot be read counts as its first parent."""
+    while index != NO_VERSION:
+        contents, _ = versions.contents_and_state(lineage[index].fetch())
+        if contents is not None:
+            return graph_of(contents)
+        index = lineage[index].parents[0]
+    return graph_of(Contents())
 
 
 def _losses(past: History) -> dict[Fact, Loss]:

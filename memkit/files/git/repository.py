@@ -53,12 +53,12 @@ class TrackedFile:
         self._name = self.path.relative_to(self._top).as_posix()
 
     def commits(self, revision: str | None = None) -> list[FileCommit]:
-        """Those that changed the file, parents first, on merged branches too and across renames."""
+        """Return the commits that changed the file, parents first, across merges and renames."""
         tip = self.commit_of(revision) if revision else self.resolve("HEAD")
-        commits = lineage(self._log(tip, [self._name]), self._name) if tip else []
-        if not commits:
-            raise self._not_tracked(revision)
-        return commits
+        for name in self._names():
+            if commits := self._lineage(tip, name):
+                return commits
+        raise self._not_tracked(revision)
 
     def is_shallow(self) -> bool:
         return self._output("rev-parse", "--is-shallow-repository").strip() == b"true"
@@ -82,10 +82,7 @@ class TrackedFile:
             found = self._run("cat-file", "blob", f"{commit}:{name}")
             if found.returncode == 0:
                 return found.stdout
-        raise GitError(
-            f"{shown(self._name)} does not exist at {quoted(revision)}. "
-            "`memkit log` lists the commits that have it."
-        )
+        raise self._not_tracked(revision)
 
     def stages(self) -> list[bytes | None]:
         """Return the base, our side and their side of a merge in progress. None is no file."""
@@ -122,8 +119,13 @@ class TrackedFile:
                 yield git.stdout.read(int(header[2]) + 1)[:-1]
 
     def _names(self) -> Iterator[str]:
+        """Yield the file's name, then its former names, latest first."""
         yield self._name
-        yield from dict.fromkeys(c.name for c in reversed(self.commits()) if c.name != self._name)
+        commits = self._lineage(self.resolve("HEAD"), self._name)
+        yield from dict.fromkeys(c.name for c in reversed(commits) if c.name != self._name)
+
+    def _lineage(self, tip: str | None, name: str) -> list[FileCommit]:
+        return lineage(self._log(tip, [name]), name) if tip else []
 
     def resolve(self, revision: str) -> str | None:
         if not isinstance(revision, str) or revision.startswith("-") or "\0" in revision:
@@ -145,6 +147,11 @@ class TrackedFile:
         return log
 
     def _not_tracked(self, revision: str | None) -> GitError:
+        if revision and self._lineage(self.resolve("HEAD"), self._name):
+            return GitError(
+                f"{shown(self._name)} does not exist at {quoted(revision)}. "
+                "`memkit log` lists the commits that have it."
+            )
         here = quoted(revision) if revision else "this branch"
         branches = self._branches()
         if not branches:
@@ -171,7 +178,7 @@ class TrackedFile:
         return [name for name in names if not name.endswith("/HEAD")]
 
     def _former_name(self, commit: str, name: str) -> str | None:
-        """What git takes for a rename, or else a deleted file that differs only in its ending."""
+        """Return the source of git's rename, or else a deleted file with another extension."""
         changes = self._run("diff-tree", "-r", "-M", "-z", "--name-status", commit + "^", commit)
         stem = PurePosixPath(name).with_suffix("")
         sibling = None

@@ -232,6 +232,9 @@ def test_the_branch_that_has_the_file_is_named(repo):
     with pytest.raises(memkit.GitError, match=r'in the history of "agent/notes"\. Pass'):
         memkit.history(repo.file)
     assert memkit.history(repo.file, rev="agent/notes").commits.subject.tolist() == ["learn"]
+    repo.git("switch", "agent/notes")
+    with pytest.raises(memkit.GitError, match='does not exist at "without"'):
+        memkit.history(repo.file).at("without")
 
 
 def present(log):

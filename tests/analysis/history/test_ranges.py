@@ -77,3 +77,24 @@ def test_the_command_line(repo):
     rows = json.loads(cli("log", repo.file, "--since=2026-03-02", "--rev=v1", "--json").stdout)
     assert [(row["subject"], row["author"]) for row in rows] == [("two", "Test")]
     assert "early" in cli("show", repo.file, "--at=2026-03-01", "--entity=a").stdout
+
+
+def test_a_revision_from_before_the_file_was_renamed(repo):
+    repo.git("mv", repo.file.name, "moved.jsonl")
+    repo.git("commit", "-m", "move")
+    past = memkit.history(repo.folder / "moved.jsonl", rev="v1")
+    assert past.commits.subject.tolist() == ["one", "two"]
+
+
+def test_at_skips_an_unreadable_version_whichever_commit_names_it(repo):
+    before = memkit.load(repo.file)
+    repo.commit("overwrite", "Dear diary")
+    repo.git("commit", "--allow-empty", "-m", "later")
+    past = memkit.history(repo.file)
+    assert past.at("HEAD") == past.at("HEAD^") == before
+
+
+@pytest.mark.parametrize("options", [{"rev": "v1...HEAD"}, {"rev": "v1..HEAD", "since": "v1"}])
+def test_a_range_that_is_not_understood_is_named(repo, options):
+    with pytest.raises(memkit.UsageError, match=r'rev is "v1\.+HEAD"\. Write a range as A\.\.B'):
+        memkit.history(repo.file, **options)
