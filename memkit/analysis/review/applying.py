@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -17,7 +17,7 @@ from memkit.analysis.review.paraphrases import gist
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
-from memkit.graph.records import Entity, Json, Relation
+from memkit.graph.records import DETAILS, Entity, Json, Relation
 from memkit.text.words import quoted, shorten
 
 if TYPE_CHECKING:
@@ -197,7 +197,8 @@ def _joined(group: list[Entity], name: str) -> Entity:
     """The entity that has the name keeps its type. With none, this is a rename, which is noted."""
     first = next((e for e in group if e.name == name), None)
     first = first or Entity(name, "", (), group[0].line)
-    return join_entities([first, *(entity for entity in group if entity is not first)])
+    joined = join_entities([first, *(entity for entity in group if entity is not first)])
+    return joined if joined is first else _with_orphans(joined, group)
 
 
 def _without_repeats(records: list[Entity], keepers: list[tuple[str, str]]) -> list[Entity]:
@@ -230,7 +231,27 @@ def _is_another_value(text: str, keeper: str) -> bool:
 
 
 def _with(entity: Entity, pairs: list[tuple[str, Json]]) -> Entity:
-    return entity if pairs == entity.described_observations() else entity.with_observations(pairs)
+    if pairs == entity.described_observations():
+        return entity
+    return _with_orphans(entity.with_observations(pairs), [entity])
+
+
+def _with_orphans(edited: Entity, originals: list[Entity]) -> Entity:
+    """Keep the details that belong to no observation, since no proposal offers to drop them."""
+    orphans = [detail for entity in originals for detail in _orphan_details(entity)]
+    if not orphans:
+        return edited
+    return replace(edited, extra=join_fields([edited.extra or {}, {DETAILS: orphans}]))
+
+
+def _orphan_details(entity: Entity) -> Iterator[Json]:
+    if DETAILS in entity.own_extra():
+        return
+    copies = Counter(entity.observations)
+    for detail in (entity.extra or {}).get(DETAILS, ()):
+        copies[detail["text"]] -= 1
+        if copies[detail["text"]] < 0:
+            yield detail
 
 
 def _out_of_date(action: Action, cause: str) -> UsageError:

@@ -30,6 +30,8 @@ def lost_by_joining(contents: Contents, name: str) -> str | None:
     # Records of one name may be two things, unless one of them says all that the others do.
     if len({record.entity_type for record in records} - {""}) > 1 or set().union(*said) not in said:
         return _WHICH_RECORD
+    if len({str(record.own_extra()["id"]) for record in records if "id" in record.own_extra()}) > 1:
+        return "that the records have different ids"
     return next(iter(_reaffirmed(contents.observations_of(name)).values()), None)
 
 

@@ -131,3 +131,25 @@ def test_two_sentences_are_surely_one_only_if_they_mean_the_same(row):
     rows = memkit.review(graph(*(entity(name, "t", *pair) for name, pair in pairs.items())))
     same = {name for name, (one, other) in pairs.items() if MEANING[one] == MEANING[other]}
     assert set(rows.subject[rows.sure]) == same
+
+
+def test_records_with_different_ids_may_be_two_things():
+    def sure(*ids):
+        return memkit.review(graph(*(entity("Sam", id=each) for each in ids))).sure.tolist()
+
+    assert (sure(1, 1), sure(1, 2)) == ([True], [False])
+
+
+@pytest.mark.parametrize("records", [[["Tea", "Tea"]], [["Tea", "Tea."]], [["Tea"], ["Tea"]]])
+@pytest.mark.parametrize("texts", [["Gone"], ["Tea", "Gone"], ["Tea", "Tea", "Tea"]])
+def test_details_that_belong_to_no_observation_are_kept(records, texts, path):
+    rng = random.Random(0)
+    details = [[{"text": text, "source": rng.random()} for text in texts] for _ in records]
+    pairs = zip(records, details, strict=True)
+    g = graph(*(entity("a", "t", *facts, observationDetails=own) for facts, own in pairs))
+    rows = memkit.review(g)
+    assert rows.sure.tolist() == [True]
+    once = memkit.apply(g, rows)
+    assert memkit.apply(once, rows) == once
+    memkit.save(once, path)
+    assert numbers(json.loads(path.read_text())) == numbers(details)
