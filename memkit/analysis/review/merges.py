@@ -32,6 +32,7 @@ _QUALIFIERS = frozenset(
 _PREFIX_BEYOND_DOUBT = 3
 _SAYS_THEY_ARE_ONE = re.compile(r"same|alias|duplicate|renamed|known.?as|formerly", re.I)
 _LAST_SEGMENT = re.compile(r".+(?:::|/)(.+)")
+_FILE_PATH = re.compile(r"\S+/\S+\.[A-Za-z]\w{0,5}")
 
 # Some names that are one thing, and why.
 Group = tuple[list[str], str]
@@ -80,13 +81,19 @@ def records_of(contents: Contents, names: list[str]) -> list[Entity | Relation]:
 
 def _spelled_differently(contents: Contents) -> Iterator[Group]:
     for variants in name_variants(contents):
-        # A leading dot or underscore makes another file or function.
-        for names in groups(variants, lambda name: "word" if name[0].isalnum() else "sign"):
+        for names in groups(variants, _meaningful_separators):
             # The company Apple is not the fruit, but two words seldom meet by chance.
             specific = [name for name in names if len(word_parts(name)) > 1]
             for alike in [specific, *_of_one_type(contents, names)]:
                 if len(alike) > 1:
                     yield alike, "The names differ only in case or separators."
+
+
+def _meaningful_separators(name: str) -> str:
+    """Separators matter in a file's path, and at the start of a name such as `.env` or `_run`."""
+    if _FILE_PATH.fullmatch(name):
+        return name.casefold()
+    return "none" if name[0].isalnum() else "leading"
 
 
 def _akin(contents: Contents) -> Iterator[Group]:

@@ -17,7 +17,7 @@ _SHORT_FORMS = {
     **{"db": "database", "dev": "development", "docs": "documentation", "env": "environment"},
     **{"impl": "implementation", "mgmt": "management", "repo": "repository", "svc": "service"},
 }
-_NOT_IN_INITIALS = {"of", "the", "and", "for"}
+_SMALL_WORDS = {"of", "the", "and", "for"}
 _WITH_BRACKETS = re.compile(r"([^()]+) \(([^()]+)\)")
 # An undefined name must have this share of the words of the entity that it is taken to mean.
 _LEAST_SHARE = 0.6
@@ -42,14 +42,15 @@ def abbreviations(names: list[str]) -> Iterator[list[str]]:
     """Group `NYC` with `New York City`, and `Orders DB` with `Orders Database`."""
     spelt_out = defaultdict(list)
     for name in names:
-        spelt_out[_initials(name)].append(name)
+        for initials in _initials(name):
+            spelt_out[initials].append(name)
     known = set(names)
     for name in names:
         if name.isupper() and len(name) > 2 and len(spelt_out.get(name, ())) == 1:
             yield [spelt_out[name][0], name]
         if found := _WITH_BRACKETS.fullmatch(name):
             short, long = sorted(found.groups(), key=len)
-            if _initials(long) == short:
+            if short in _initials(long):
                 yield from ([name, part] for part in (short, long) if part in known)
     for alike in groups(names, lambda name: (_in_full(name), _signs(name))):
         if len(set(map(words_of, alike))) > 1:
@@ -89,6 +90,8 @@ def _signs(name: str) -> str:
     return re.sub(r"[\w -]", "", name)
 
 
-def _initials(name: str) -> str:
-    words = [word for word in words_of(name) if word not in _NOT_IN_INITIALS]
-    return "".join(word[0] for word in words).upper()
+def _initials(name: str) -> set[str]:
+    """A small word may count or not: DOJ has its "of", and FBI does not."""
+    words = words_of(name)
+    main_words = [word for word in words if word not in _SMALL_WORDS]
+    return {"".join(word[0] for word in each).upper() for each in (words, main_words)}

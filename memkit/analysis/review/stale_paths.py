@@ -38,6 +38,7 @@ class Project:
             inside = Path(folder).relative_to(self.root)
             for name in folders + files:
                 self.paths_named[name.lower()].append((inside / name).as_posix())
+        self._empty_submodules = [p for p in _submodules(self.root) if not any(p.glob("*"))]
 
     def path_in(self, text: str, is_a_file: bool) -> str | None:
         """Return the text as a path from the root, or None if it is not plainly one."""
@@ -63,6 +64,13 @@ class Project:
         siblings = full.parent.iterdir() if not wanted.suffix and full.parent.is_dir() else ()
         return os.path.lexists(full) or any(sibling.stem == full.name for sibling in siblings)
 
+    def may_hide(self, path: str) -> bool:
+        """Whether the path may be in a submodule that is not checked out."""
+        if any((self.root / path).is_relative_to(folder) for folder in self._empty_submodules):
+            return True
+        # A path that does not start at the root may start inside any of them.
+        return bool(self._empty_submodules) and not (self.root / path.partition("/")[0]).exists()
+
     def new_place_of(self, path: str) -> str | None:
         file = PurePosixPath(path.lower())
         places = self.paths_named.get(file.name, [])
@@ -70,9 +78,15 @@ class Project:
         return places[0] if is_telling else None
 
 
+def _submodules(root: Path) -> list[Path]:
+    file = root / ".gitmodules"
+    text = file.read_text(encoding="utf-8", errors="replace") if file.is_file() else ""
+    return [root / path for path in re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", text)]
+
+
 def proposals(contents: Contents, root: PathLike) -> list[Proposal]:
     project = Project(root)
-    mentions = list(_mentions(contents, project))
+    mentions = [m for m in _mentions(contents, project) if not project.may_hide(m[2])]
     gone = [mention for mention in mentions if not project.has(mention[2])]
     tops = {path.partition("/")[0].lower() for _, _, path in mentions}
     if len(gone) == len(mentions) >= 5 and tops.isdisjoint(project.paths_named):

@@ -217,6 +217,26 @@ def test_a_moved_file_keeps_its_facts_and_a_path_may_follow_any_label(tmp_path):
     ]
 
 
+def test_a_path_in_a_submodule_that_is_not_checked_out_is_not_stale(tmp_path):
+    root = project(tmp_path, "server/kept.py")
+    (root / ".gitmodules").write_text('[submodule "ui"]\n\tpath = ui\n')
+    (root / "ui").mkdir()
+    files = [entity(name, "file") for name in ("ui/a.ts", "src/b.ts", "c.ts", "server/gone.py")]
+    assert actions(*files, root=root) == ['delete entity "server/gone.py"']
+    assert len(actions(*files, root=project(root, "ui/other.ts"))) == 4
+
+
+def test_separators_tell_two_files_apart():
+    assert actions(*services("src/my-file.py", "src/my_file.py")) == []
+    assert len(actions(*services("src/App.py", "src/app.py"))) == 1
+
+
+@pytest.mark.parametrize("short", ["DOMV", "DMV"])
+def test_initials_may_include_a_small_word(short):
+    long = "Department of Motor Vehicles"
+    assert actions(*services(short, long)) == [f'merge "{short}" into "{long}"']
+
+
 def test_a_code_map_and_a_wrong_root(tmp_path):
     g = code_map()
     with pytest.raises(memkit.UsageError, match="None of the memory's"):
