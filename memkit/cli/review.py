@@ -86,9 +86,9 @@ def _named(proposals: "pd.DataFrame", choice: str) -> "pd.DataFrame":
 
     numbers = (proposals.index + 1).astype(str)
     words = {word.strip() for word in choice.split(",")}
-    for word in sorted(words - {"sure", "all", *KINDS, *numbers}):
+    if unknown := words - {"sure", "all", *KINDS, *numbers}:
         raise UsageError(
-            f"--apply has {quoted(word)}. There are {count(len(proposals), 'proposal')}: "
+            f"--apply has {quoted(min(unknown))}. There are {count(len(proposals), 'proposal')}: "
             f"give their numbers, sure, all, or kinds from {', '.join(KINDS)}."
         )
     named = numbers.isin(words) | proposals["kind"].isin(words) | ("all" in words)

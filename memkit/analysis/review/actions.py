@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memkit.errors import UsageError
+from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Relation
 from memkit.text.jsontext import to_json
 from memkit.text.words import quoted
@@ -59,10 +60,15 @@ class Proposal(NamedTuple):
     subject: str
     evidence: str
     action: Action
-    #: The records that it would change, which are enough to weigh it.
+    #: The records that it would change, from which the tokens saved are estimated.
     records: Sequence[Entity | Relation]
     #: What carrying it out would lose, to follow "Would lose". With None, the proposal is sure.
     loss: str | None
+
+
+def records_of(contents: Contents, names: list[str]) -> list[Entity | Relation]:
+    entities = [contents.entities[row] for name in names for row in contents.rows_named(name)]
+    return [*entities, *contents.relations_touching(names)]
 
 
 def parse(text: object) -> Action:

@@ -13,7 +13,7 @@ from memkit.analysis.diff.renames import merged_names
 from memkit.analysis.edit.joining import join_entities, join_fields, join_repeated_relations
 from memkit.analysis.review import actions
 from memkit.analysis.review.actions import Action
-from memkit.analysis.review.paraphrases import gist
+from memkit.analysis.review.sentences import gist
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of

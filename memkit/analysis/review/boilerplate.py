@@ -12,7 +12,7 @@ from memkit.text.words import labelled_value, name_key
 _DOZENS = 24
 # A line that reads as housekeeping needs only this many entities, if they are this share of all.
 _SEVERAL, _SHARE = 5, 0.2
-# Things of one kind share real facts. A line on things of this many kinds is about none of them.
+# Entities of one type may share a real fact, so any other line must span this many types.
 _UNRELATED_TYPES = 3
 _HOUSEKEEPING = re.compile(
     r"(?i)author:|(?:auto-?)?(?:added|created|generated|imported|indexed|recorded|synced|updated)"

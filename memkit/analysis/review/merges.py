@@ -11,15 +11,14 @@ from memkit.analysis.check.lookalikes import (
     type_key,
     types_agree,
 )
-from memkit.analysis.review.actions import JOIN, MERGE, REWIRE, Action, Proposal
+from memkit.analysis.review.actions import JOIN, MERGE, REWIRE, Action, Proposal, records_of
 from memkit.analysis.review.names import abbreviations, families, is_a_rewrite, reordered, words_of
-from memkit.analysis.review.places import own_paths
-from memkit.analysis.review.wording import lost_by_joining
+from memkit.analysis.review.observations import lost_by_joining
+from memkit.analysis.review.paths import own_paths
 from memkit.graph.contents import Contents
-from memkit.graph.records import Entity, Relation
 from memkit.text.words import count, name_key, quoted, quoted_listing, word_parts
 
-# A name with one of these in front is another thing than the name alone.
+# Such a prefix names a different thing: `Test Server` is not `Server`.
 _QUALIFIERS = frozenset(
     """abstract admin advanced alpha alternative api archived async auto backend backup base basic
     batch beta cached client cloud core current custom default demo deprecated dev draft east
@@ -39,7 +38,8 @@ Group = tuple[list[str], str]
 
 
 def proposals(contents: Contents) -> Iterator[Proposal]:
-    found = [*_spelled_differently(contents), *_with_a_project_prefix(contents), *_akin(contents)]
+    found = [*_spelled_differently(contents), *_with_a_project_prefix(contents)]
+    found += _families_and_abbreviations(contents)
     spellings = Counter(map(_namespace, contents.first_row))
     kept_for: dict[str, str] = {}
     for alike, evidence in overlapping_joined(found):
@@ -74,15 +74,10 @@ def _rewires(contents: Contents, kept_for: dict[str, str]) -> Iterator[Proposal]
         yield Proposal("rewire", name, evidence, action, records, loss)
 
 
-def records_of(contents: Contents, names: list[str]) -> list[Entity | Relation]:
-    entities = [contents.entities[row] for name in names for row in contents.rows_named(name)]
-    return [*entities, *contents.relations_touching(names)]
-
-
 def _spelled_differently(contents: Contents) -> Iterator[Group]:
     for variants in name_variants(contents):
         for names in groups(variants, _meaningful_separators):
-            # The company Apple is not the fruit, but two words seldom meet by chance.
+            # One-word names must share a type, since the company Apple is not the fruit.
             specific = [name for name in names if len(word_parts(name)) > 1]
             for alike in [specific, *_of_one_type(contents, names)]:
                 if len(alike) > 1:
@@ -96,7 +91,7 @@ def _meaningful_separators(name: str) -> str:
     return "none" if name[0].isalnum() else "leading"
 
 
-def _akin(contents: Contents) -> Iterator[Group]:
+def _families_and_abbreviations(contents: Contents) -> Iterator[Group]:
     names = list(contents.first_row)
     for family in families(names):
         for alike in _of_one_type(contents, family):
@@ -196,7 +191,7 @@ def _weight(contents: Contents, name: str, spellings: Counter[str]) -> tuple[int
 
 
 def _meant_entities(contents: Contents) -> dict[str, str]:
-    """Beside misspellings, a name may lack one entity's namespace or folder, or reorder it."""
+    """Map undefined names to the entity that they misspell, reorder or give without a namespace."""
     by_last_segment = defaultdict(list)
     for name in contents.first_row if contents.undefined else ():
         if found := _LAST_SEGMENT.fullmatch(name):

@@ -6,10 +6,11 @@ from collections.abc import Iterator, Sequence
 
 from memkit.analysis.check.lookalikes import groups
 from memkit.analysis.review.actions import RETYPE_ENTITIES, RETYPE_RELATIONS, Action, Proposal
-from memkit.analysis.review.spelling import plain_type
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Relation
 from memkit.text.words import listing, name_key, quoted, quoted_listing
+
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W\d_])|(?<=[a-z]{2})(?=[A-Z][a-z])")
 
 
 def proposals(contents: Contents) -> Iterator[Proposal]:
@@ -29,12 +30,21 @@ def _retypes(form: str, records: Sequence[Entity | Relation]) -> Iterator[Propos
         evidence = f"One {noun} type is written in {len(types)} ways: {spellings}."
         changed = [record for name in others for record in users[name]]
         loss = None
-        if unlike := [name for name in others if plain_type(name) != plain_type(kept)]:
+        if unlike := [name for name in others if _plain_type(name) != _plain_type(kept)]:
             loss = f"any difference between {quoted_listing(unlike)} and {quoted(kept)}"
         action = Action(form, tuple(others), (kept,))
         yield Proposal("retype", kept, evidence, action, changed, loss)
 
 
+def _plain_type(name: str) -> str:
+    """Write a type's words in lower case, with spaces between them.
+
+    >>> _plain_type("worksAt"), _plain_type("WORKS_AT"), _plain_type(".NET-5")
+    ('works at', 'works at', '.net-5')
+    """
+    return _BETWEEN_WORDS.sub(" ", name).lower()
+
+
 def _singular_key(entity_type: str) -> str:
-    """Bugs is the plural of bug, but class, status and news are no plurals."""
+    """Strip the plural ending of "bugs", but leave "class", "status" and "news" alone."""
     return re.sub(r"(?<=\w\w[^\Wsuw])s$", "", name_key(entity_type))

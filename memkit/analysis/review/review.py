@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from typing import TYPE_CHECKING
 
-from memkit.analysis.review import actions, boilerplate, merges, retypes, stale_paths, wording
+from memkit.analysis.review import actions, boilerplate, merges, observations, paths, retypes
 from memkit.analysis.review.actions import Proposal
 from memkit.analysis.review.applying import carried_out
 from memkit.files.paths import PathLike
@@ -66,7 +66,7 @@ def review(graph: Graph, root: PathLike | None = None) -> pd.DataFrame:
 
 def _proposals(contents: Contents, root: PathLike | None) -> list[Proposal]:
     """Leave out the proposals whose effect would depend on whether another is chosen."""
-    stale = [] if root is None else stale_paths.proposals(contents, root)
+    stale = [] if root is None else paths.proposals(contents, root)
     drops = [*boilerplate.proposals(contents), *(p for p in stale if _drops_text(p))]
     dropped = {text for p in drops for text in p.action.going}
     of_entities = [p for p in stale if not _drops_text(p)]
@@ -81,7 +81,7 @@ def _proposals(contents: Contents, root: PathLike | None) -> list[Proposal]:
     shared = _shared_in_merges(contents, of_names + of_entities)
     of_texts = [
         p
-        for p in (*drops, *wording.proposals(contents, dropped))
+        for p in (*drops, *observations.proposals(contents, dropped))
         if p.kind == "boilerplate"
         or (p.subject not in gone and shared.isdisjoint((p.subject, t) for t in p.action.going))
     ]
@@ -94,7 +94,7 @@ def _drops_text(proposal: Proposal) -> bool:
 
 
 def _shared_in_merges(contents: Contents, proposals: list[Proposal]) -> set[tuple[str, str]]:
-    """Find each name and text where dropping it after a merge would take another entity's too."""
+    """Find the (name, text) pairs whose text another entity of the same merge also has."""
     together = [
         (list(p.action.going + p.action.others), "")
         for p in proposals
@@ -115,7 +115,7 @@ def _evidence(proposal: Proposal) -> str:
 
 
 def _tokens_saved(proposal: Proposal) -> int:
-    """Weigh only the records that change, or a review would take quadratic time."""
+    """Count only the records that change, or a review would take quadratic time."""
     before = Contents(
         tuple(record for record in proposal.records if isinstance(record, Entity)),
         tuple(record for record in proposal.records if isinstance(record, Relation)),

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
 
 from memkit.analysis.check.labels import is_replaced, single_value
-from memkit.analysis.review.paraphrases import gist
+from memkit.analysis.review.sentences import gist
 from memkit.graph.records import Json
 
 _DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?"

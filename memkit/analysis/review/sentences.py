@@ -1,18 +1,24 @@
-"""Finding the observations of one entity that say the same in other words."""
+"""Whether two sentences say the same, from the strictest test to the loosest.
+
+Only an equal `plain_sentence` makes a proposal sure. An equal `gist` or a paraphrase is a guess.
+"""
 
 import re
 from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memkit.analysis.review.spelling import plain_sentence
 from memkit.text.terms import terms_of
 from memkit.text.words import labelled_value
 
+# In "git add ." and "cd .." the stop is no punctuation.
+_FINAL_STOP = re.compile(r"(?<=[\w)])[.。]\Z")
+# In "Mb", "README" and "Main.java" the capital is part of the word.
+_OPENING_WORD = re.compile(r"\A[^\W\d_]{3,}(?=:? )")
 # Words that can be added to a sentence without changing what it says.
 _FILLERS = {"a", "an", "the", "is", "are", "also", "currently", "now", "very", "that", "its"}
 _LINKS = {"as", "at", "for", "in", "of", "to", "with", "and", "it", "has", "his", "her", "their"}
-# One of these, a number or a sign makes another statement of a sentence.
+# These words, numbers and signs change a sentence's meaning, so a paraphrase must keep them.
 _DECISIVE = re.compile(
     r"not?|never|non|cannot|t|without|except|only|if|unless|until|before|after|from|by|was|were|had"
     r"|will|should|must|may|might|former(?:ly)?|previous(?:ly)?|.*[\d\W].*"
@@ -26,6 +32,16 @@ _TOKEN = re.compile(
 _LEAST_WORDS, _LEAST_SHARE = 3, 0.6
 # Comparing a text with all others that have one of its words would take quadratic time.
 _MOST_COMPARED = 30
+
+
+def plain_sentence(text: str) -> str:
+    """Remove a sentence's opening capital and final full stop.
+
+    >>> plain_sentence("Draws 5 mW."), plain_sentence("Main.java runs cd ..")
+    ('draws 5 mW', 'Main.java runs cd ..')
+    """
+    text = _FINAL_STOP.sub("", text.rstrip())
+    return _OPENING_WORD.sub(lambda word: word[0].lower() if word[0].istitle() else word[0], text)
 
 
 def gist(text: str) -> tuple[str, ...]:
@@ -51,7 +67,7 @@ class _Reading(NamedTuple):
 
 
 def paraphrases(name: str, texts: Iterable[str]) -> dict[str, list[str]]:
-    """Map a text to the others whose words it has too. An opening name does not count."""
+    """Map each text to the shorter ones that it covers, ignoring the entity's name at the start."""
     readings = [_read(text, name) for text in texts]
     keepers: defaultdict[tuple[str, ...], list[_Reading]] = defaultdict(list)
     found = defaultdict(list)

@@ -1,4 +1,7 @@
-"""Proposals about paths that are no longer in the project."""
+"""The paths that a memory gives, and proposals about those that the project lacks.
+
+Only a name or a whole labelled value counts as a path. One inside a sentence may be true history.
+"""
 
 import os
 import re
@@ -6,14 +9,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
+from memkit.analysis.check.labels import is_replaced
 from memkit.analysis.review import actions
-from memkit.analysis.review.actions import Action, Proposal
-from memkit.analysis.review.merges import records_of
-from memkit.analysis.review.places import place_in
+from memkit.analysis.review.actions import Action, Proposal, records_of
 from memkit.errors import UsageError
 from memkit.files.paths import PathLike, real_path, shown
 from memkit.graph.contents import Contents
-from memkit.text.words import count, quoted
+from memkit.text.words import count, labelled_value, quoted
 
 _NOT_THE_PROJECT = {".git", ".venv", "venv", "node_modules", "__pycache__"}
 _PATH = re.compile(r"(?:[A-Za-z]:)?[\w./()\[\]+-]+")
@@ -23,6 +25,28 @@ _ELSEWHERE = re.compile(r"[\w-]+(?:\.[\w-]+)+/|\.\./|.*\.\.\.")
 _FILE_TYPE = re.compile(r"(?i)(?:.*[ _-])?(?:file|script|directory|folder)")
 # Many folders have a file of such a name, so finding one elsewhere does not show a move.
 _COMMON_STEMS = {"index", "main", "__init__", "mod", "utils", "types", "config", "readme", "page"}
+_OWN_PLACE = re.compile(
+    r"(?i)(?:(?:file ?path|file|path|location|source)\s*:|(?:located|defined|lives) (?:at|in):?)"
+    r"\s*`?(\S+?)`?\.?"
+)
+_ONE_WORD = re.compile(r"`?(\S+?)`?\.?")
+# After such a label, a path is expected to be absent.
+_ABOUT_ABSENCE = re.compile(r"\b(?:deleted|removed|old|former|previous|from|planned|output)")
+
+
+def own_paths(observations: list[str]) -> set[str]:
+    """Return the paths of the entity itself, as in "Located at: src/a.py"."""
+    places = filter(None, map(_OWN_PLACE.fullmatch, observations))
+    return {found[1] for found in places if re.search(r"[./\\]", found[1])}
+
+
+def _place_in(text: str) -> str | None:
+    """Return what may be a path after any label, as in "Tests: tests/a.py"."""
+    label, value = labelled_value(text) or ("", "")
+    found = _ONE_WORD.fullmatch(value)
+    if not found or is_replaced(label) or _ABOUT_ABSENCE.search(label):
+        found = _OWN_PLACE.fullmatch(text)
+    return found[1] if found else None
 
 
 class Project:
@@ -48,7 +72,7 @@ class Project:
         first, slash, _ = text.partition("/")
         if first in _NOT_THE_PROJECT:
             return None
-        # TCP/IP and Node.js are no paths.
+        # One sign of a path is not enough: TCP/IP has a slash, and Node.js an extension.
         signs = [slash, _FILE_NAME.fullmatch(text), is_a_file or text.endswith("/")]
         signs.append(slash and os.path.isdir(self.root / first))  # noqa: PTH112
         return text.rstrip("/") if sum(map(bool, signs)) > 1 else None
@@ -108,7 +132,7 @@ def _mentions(contents: Contents, project: Project) -> Iterator[tuple[str, str |
         if path := project.path_in(name, bool(_FILE_TYPE.fullmatch(contents.type_of(name) or ""))):
             yield name, None, path
         for text in dict.fromkeys(contents.observations_of(name)):
-            found = place_in(text)
+            found = _place_in(text)
             if found and (path := project.path_in(found, text.lower().startswith("file"))):
                 yield name, text, path
 

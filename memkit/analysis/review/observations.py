@@ -6,8 +6,7 @@ from collections.abc import Container, Iterator
 from memkit.analysis.check.labels import single_value
 from memkit.analysis.check.lookalikes import groups
 from memkit.analysis.review.actions import DROP_FOR, DROP_REPEATS, Action, Proposal
-from memkit.analysis.review.paraphrases import gist, paraphrases
-from memkit.analysis.review.spelling import plain_sentence
+from memkit.analysis.review.sentences import gist, paraphrases, plain_sentence
 from memkit.analysis.review.superseded import older_values
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity
@@ -38,8 +37,8 @@ def lost_by_joining(contents: Contents, name: str) -> str | None:
 def _reaffirmed(texts: list[str]) -> dict[str, str]:
     """Map each sentence that returns after a rival to what dropping its repeat would lose.
 
-    After "Lives in Rome", "Lives in Oslo" and "Lives in Rome", the repeat is the news. Rivals share
-    their label, or else their first two words.
+    After "Lives in Rome", "Lives in Oslo" and "Lives in Rome", the repeat records a move back.
+    Rivals share their label, or else their first two words.
     """
     latest: dict[object, str] = {}
     seen, found = set(), {}
@@ -110,7 +109,7 @@ class _Observations:
         action = Action(DROP_FOR, tuple(going), (kept, self._name))
         if not going:
             action = Action(DROP_REPEATS, (kept,), (self._name,))
-        # Weighing the whole entity for each proposal would take quadratic time.
+        # Counting the whole entity's tokens for each proposal would take quadratic time.
         texts = tuple(text for text in (*going, kept) for _ in range(self._copies[text]))
         return Proposal(kind, self._name, evidence, action, [Entity(self._name, "", texts)], loss)
 
