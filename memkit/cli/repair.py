@@ -27,7 +27,7 @@ def repair(
     from memkit.files.discovery import the_only_file
     from memkit.files.loading import sum_up
     from memkit.graph.graph import contents_of
-    from memkit.text.secrets import masked
+    from memkit.text.masking import masked
 
     file = file or the_only_file()
     target, graph = destination(file, write, output), memkit.load(file)

@@ -5,7 +5,7 @@ from heapq import nlargest
 from memkit.analysis.search.subgraph import search
 from memkit.files.loading import example
 from memkit.graph.graph import Graph, contents_of
-from memkit.text.secrets import masked
+from memkit.text.masking import masked
 
 _EXAMPLE_QUERY = "idempotency"
 _MOST_TRIED = 100

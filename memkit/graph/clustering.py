@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from memkit.graph.contents import Contents
-from memkit.text.secrets import MASK, masked
+from memkit.text.masking import MASK, masked
 from memkit.text.terms import terms_of, words_in
 from memkit.text.words import shorten
 

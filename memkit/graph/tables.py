@@ -8,7 +8,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from memkit.text import html
-from memkit.text.secrets import masked
+from memkit.text.masking import masked
 from memkit.text.words import count
 
 # Python's strings, not Arrow's: those cannot hold a lone surrogate and lower-case differently.

@@ -5,7 +5,7 @@ from itertools import islice
 
 from markupsafe import Markup, escape
 
-from memkit.text.secrets import masked
+from memkit.text.masking import masked
 from memkit.text.words import shorten, visible
 
 _TONES = {"good": "#009e73", "bad": "#d55e00", "warn": "#e69f00", "plain": "#8a8f98"}

@@ -3,8 +3,6 @@
 import re
 from collections.abc import Iterable, Iterator
 
-MASK = "[masked]"
-
 # In JSON text, a secret may follow the letter of an escape such as \n.
 _START = r"(?:\b|(?<=\\[nrt]))"
 _PASSWORD_WORDS = (
@@ -78,20 +76,6 @@ def secrets_in(text: str, hints: Iterable[str] = _HINTS) -> Iterator[tuple[str, 
         for found in _PATTERNS[kind].finditer(text):
             if not kind.startswith("a password") or _is_plausible(kind, found):
                 yield kind, found.start(1), found.start(1) + len(found[1].rstrip(_SENTENCE_END))
-
-
-def masked(text: str) -> str:
-    """Replace each likely secret by a mask.
-
-    >>> masked("Staging password: hunter22, token is refreshed daily")
-    'Staging password: [masked], token is refreshed daily'
-    """
-    pieces, position = [], 0
-    for start, end in sorted((start, end) for _, start, end in secrets_in(text)):
-        if start >= position:
-            pieces += [text[position:start], MASK]
-        position = max(position, end)
-    return "".join(pieces) + text[position:]
 
 
 def _is_plausible(kind: str, found: re.Match[str]) -> bool:

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from difflib import unified_diff
 from itertools import islice
 
-from memkit.text.secrets import masked
+from memkit.text.masking import masked
 
 # Characters that move a cursor, reorder their neighbours, cannot be seen or cannot be encoded.
 # The joiners U+200C and U+200D are left alone: emoji and several scripts need them.

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from itertools import combinations
 
-from memkit.text.secrets import masked
+from memkit.text.masking import masked
 from memkit.text.words import visible
 
 # A line may end after a run of separators, or between the humps of camelCase. It may not end inside

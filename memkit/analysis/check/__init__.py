@@ -11,7 +11,7 @@ from memkit.defaults import DEFAULT_RELEASE
 from memkit.files import last_seen
 from memkit.graph.graph import Graph, contents_of
 from memkit.large_inputs import with_progress
-from memkit.text.secrets import masked
+from memkit.text.masking import masked
 from memkit.tools.releases import MEASURED, release_named
 
 if TYPE_CHECKING:

@@ -11,8 +11,9 @@ import ftfy
 from memkit.analysis.check.finding import Finding, show
 from memkit.graph.contents import Contents
 from memkit.text.jsontext import SURROGATE, to_json
+from memkit.text.masking import masked
 from memkit.text.personal_data import personal_data_in
-from memkit.text.secrets import hints_in, masked, secrets_in
+from memkit.text.secrets import secrets_in
 from memkit.text.words import arrow, count, listing
 
 _HIDDEN = re.compile(
@@ -32,10 +33,9 @@ _CONTEXT_CHARACTERS = 20
 
 def findings(contents: Contents, token_budget: int) -> Iterator[Finding]:
     places = list(_texts(contents))
-    hints = hints_in("\n".join(text for _, _, text in places))
     has_secrets = False
     for line, subject, text in places:
-        if hints and (found := _secret_kinds(text, hints)):
+        if found := _secret_kinds(text):
             has_secrets = True
             message = f"It seems to hold {listing(found)}, which every read hands to the model."
             fix = "Revoke it, then remove it with memkit.redact, and from backups and git history."
@@ -65,10 +65,10 @@ def _texts(contents: Contents) -> Iterator[tuple[int | None, str, str]]:
             yield note.line, f"line {note.line}", printable
 
 
-def _secret_kinds(text: str, hints: list[str]) -> list[str]:
+def _secret_kinds(text: str) -> list[str]:
     """One name for each secret: the most specific kind comes first."""
     kinds: dict[int, str] = {}
-    for kind, start, _ in secrets_in(text, hints):
+    for kind, start, _ in secrets_in(text):
         kinds.setdefault(start, kind)
     return list(dict.fromkeys(kinds.values()))
 

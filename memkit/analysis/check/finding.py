@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memkit.text.secrets import masked
+from memkit.text.masking import masked
 from memkit.text.words import listing, quoted
 
 SEVERITIES = ("error", "warning", "info")

@@ -15,7 +15,7 @@ from memkit.analysis.check.finding import (
 from memkit.analysis.check.lookalikes import intended_entities
 from memkit.graph.contents import Contents
 from memkit.graph.records import Note
-from memkit.text.secrets import masked
+from memkit.text.masking import masked
 from memkit.text.words import arrow, count, listing
 
 _FLAWS = {

@@ -9,7 +9,7 @@ from memkit.errors import FormatError
 from memkit.files.reader.comments import to_strict_json
 from memkit.files.reader.encodings import UNDECODED
 from memkit.graph.contents import Contents
-from memkit.text.secrets import masked
+from memkit.text.masking import masked
 from memkit.text.words import quoted, quoted_listing
 
 _BINARY = {

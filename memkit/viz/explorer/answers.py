@@ -8,7 +8,7 @@ from memkit.analysis.search.subgraph import Subgraph, selection_of, spans_in
 from memkit.graph.contents import Contents
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
-from memkit.text.secrets import masked
+from memkit.text.masking import masked
 from memkit.text.words import count, quoted_listing, visible
 from memkit.viz import scene
 from memkit.viz.explorer.drawing import Drawing
