@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from memkit.analysis.check import compatibility, drift, exposure, structure
+from memkit.analysis.check import compatibility, drift, exposure, instructions, structure
 from memkit.analysis.check.finding import SEVERITIES, Finding, advised_to_resolve
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.files import last_seen
@@ -71,6 +71,7 @@ def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET)
         [elsewhere] if elsewhere else compatibility.findings(contents, releases),
         structure.findings(contents),
         drift.findings(contents),
+        instructions.findings(contents),
         exposure.findings(contents, token_budget),
     ]
     slow = len(contents.entities) > 200_000
