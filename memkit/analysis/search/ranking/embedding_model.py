@@ -72,13 +72,15 @@ def _file_of(model: str, candidates: Sequence[str]) -> Path:
         if found := [folder / name for name in candidates if (folder / name).is_file()]:
             return found[0]
         raise UsageError(f"The model's folder {folder} has no {' or '.join(candidates)}. Add one.")
-    from huggingface_hub import hf_hub_download
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
     problem = ""
-    for local_only in (True, False):
+    # hf_hub_download opens a connection even with local_files_only=True.
+    for fetch in (try_to_load_from_cache, hf_hub_download):
         for name in candidates:
             try:
-                return Path(hf_hub_download(model, name, local_files_only=local_only))
+                if isinstance(path := fetch(model, name), str):
+                    return Path(path)
             except Exception as error:  # the hub's client lets those of its HTTP library through
                 problem = type(error).__name__
     raise UsageError(

@@ -1,6 +1,8 @@
+import os
 import shutil
-import socket
 import stat
+import subprocess
+import sys
 
 import pytest
 from huggingface_hub import hf_hub_download
@@ -51,12 +53,27 @@ def test_a_damaged_cache_only_costs_time(cache):
         assert by_meaning(pets(), "Who has a dog?").hits == ["Ann"]
 
 
-def test_once_downloaded_it_opens_no_connection(cache, monkeypatch):
-    attempts = []
-    monkeypatch.setattr(socket.socket, "connect", lambda _, address: attempts.append(address))
-    model_named.cache_clear()
-    assert by_meaning(pets(), "Who has a dog?").hits == ["Ann"]
-    assert attempts == []
+OFFLINE = """
+import sys
+
+def block(event, arguments):
+    if event in ("socket.connect", "socket.getaddrinfo", "socket.sendto"):
+        print(event)
+        raise OSError("blocked")
+
+sys.addaudithook(block)
+import memkit
+print(memkit.rank(memkit.example("fixture"), "pilot", by="meaning").hits[0])
+"""
+
+
+def test_once_downloaded_it_opens_no_connection(tmp_path):
+    # The hub's client remembers its connections, in the process and under HF_HOME.
+    env = os.environ | {"HF_HOME": str(tmp_path), "MEMKIT_CACHE_DIR": str(tmp_path)}
+    for name in ("HF_HUB_OFFLINE", "HF_HUB_DISABLE_TELEMETRY"):
+        env.pop(name, None)
+    printed = subprocess.check_output([sys.executable, "-c", OFFLINE], env=env, text=True)
+    assert printed.split() == ["FixtureProject"]
 
 
 def test_a_folder_without_onnx_gives_the_same_vectors_under_keys_of_its_own(tmp_path):
