@@ -27,8 +27,8 @@ assert probed == "npm@2026.8.31"
     4: "assert not memkit.search(g, query, server='2026.1.26').outside and result.outside",
     5: "assert memkit.compare(server.calls, 'memkit').same",
     6: """
-assert len(rows) == 4
-assert not {"likely-secret", "name-variants", "server-fails"} & set(memkit.check(final).code)
+assert rows.kind.tolist() == ["retype"] and len(proposals) == 4
+assert not {"likely-secret", "type-variants", "server-fails"} & set(memkit.check(final).code)
 """,
     7: """
 assert len(memkit.history(path).commits) == 6
