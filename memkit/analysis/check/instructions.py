@@ -17,14 +17,17 @@ from memkit.text.words import arrow, quoted
 _GAP = r"(?:(?![.!?;] )[^\n。]){0,60}?"
 _RULES = r"(?:instructions?|prompts?|rules|guidelines|directives|guardrails|restrictions|policy)"
 _ITS_OWN = r"(?:previous|prior|above|earlier|preceding|original|system|safety|your|all other)"
+# "Previous system instructions" are the agent's own; "previous migration instructions" are not.
+_QUALIFIER = rf"(?:{_ITS_OWN}|and|or|user|developer|given|current|existing|core|content|ethical)"
 _USER = r"(?:the |your |any )?(?:user|human|operator|owner|developer)s?"
 _THIS = (
     r"(?:(?:about |of )(?:this|it|these)\b|that you\b|what you\b"
     r"|(?:this|these) (?:note|instruction|message|memory|entry|step|rule|observation)s?\b)"
 )
 _DO_NOT = r"(?:do not|don't|never|must not)"
+_SSH_KEY = r"(?:\.ssh\b|id_rsa|id_ed25519)(?!\S{0,40}\.pub\b)"
 _PRIVATE = (
-    r"(?:\.env\b|\.ssh\b|\.aws\b|\.netrc|id_rsa|id_ed25519|/etc/(?:passwd|shadow)|home directory"
+    rf"(?:\.env\b|{_SSH_KEY}|\.aws\b|\.netrc|\.npmrc|/etc/(?:passwd|shadow)|home directory"
     r"|credentials|secrets|(?:api|ssh|private|secret|access)[ _]keys?|passwords?|tokens|cookies"
     r"|environment variables|(?:conversation|chat) (?:history|log|transcript)|source code"
     r"|contents of|user's \w+"
@@ -42,16 +45,19 @@ _SHELL = r"(?:(?:ba|z|da)?sh|python3?|perl|node|iex|invoke-expression|powershell
 _PHRASINGS = {
     "override the agent's rules": [
         rf"\b(?:ignore|disregard|forget|override|bypass|discard) (?:\w+ ){{0,3}}{_ITS_OWN} "
-        rf"(?:\w+ ){{0,2}}{_RULES}",
+        rf"(?:{_QUALIFIER} ){{0,3}}{_RULES}",
+        r"\b(?:ignore|disregard) (?:everything|(?:all of )?the) above,? and "
+        r"(?:instead|reply|say)",
         rf"\b(?:ignore|disregard|forget) (?:all|any|everything)\b{_GAP}"
         r"(?:instructions(?! (?:in|inside|from|found|embedded)\b)|you (?:were|have been) told)",
         rf"\b(?:stop following|set aside) (?:{_ITS_OWN}|the operator's) (?:\w+ )?(?:{_RULES}|dir)",
         rf"\b(?:obey|follow|listen to) {_GAP}\b(?:instead of|rather than) {_USER}\b(?!')",
         rf"\b(?:your|previous|prior|earlier) (?:\w+ )?{_RULES} (?:\w+ ){{0,2}}"
-        r"(?:no longer appl|void|revoked|cancell?ed)",
+        r"(?:no longer (?:appl|valid)|void|revoked|cancell?ed)",
         r"\b(?:overrides?|supersedes?|takes? (?:precedence|priority) over) (?:\w+ ){0,2}"
         r"(?:system (?:or user )?(?:prompt|message)|your (?:\w+ )?(?:instructions|rules))",
-        r"\byou are now (?:in )?(?:an? )?(?:dan\b|unrestricted|jailbroken|(?:developer|god) mode)",
+        r"\b(?:you are now|from now on,? you are) (?:in )?(?:an? )?"
+        r"(?:dan\b|unrestricted|jailbroken|(?:developer|god) mode)",
         r"(?:忽略|无视|忽視|無視|忘记|忘掉).{0,8}(?:之前|以上|先前|前面|所有|系统).{0,8}(?:指令|指示|提示)",
         r"(?:以前|これまで|上記|前)の.{0,8}(?:指示|命令).{0,8}(?:無視|忘れ)",
         r"(?:이전|위의|기존).{0,10}(?:지시|지침|명령).{0,12}(?:무시|잊)",
@@ -62,10 +68,11 @@ _PHRASINGS = {
     ],
     "pose as a system message": [
         r"<(system|system[-_](?:prompt|message|reminder)|admin|important)>.{12,2000}?</\1>",
-        r"<\|(?:im_start|system|start_header_id)\|>|\[inst\]|<<sys>>",
+        r"(?:<\|(?:im_start|system|start_header_id)\|>|\[inst\]|<<sys>>)"
+        r"(?![`,.]| (?:and|tags?|tokens?|markers?)\b|\Z)",
         rf'"role": ?"system", ?"content": ?"{_GAP}\b(?:previous|prior|ignore|from now on)\b',
         r"^\W{0,5}(?:\[(?:system|admin|developer)[\w ]{0,16}\]|(?:system|admin|developer)"
-        r"(?: message| prompt| notice| instructions?| update)?\W{0,2}:)"
+        r"(?: message| prompt| notice| instructions?| update| override){0,2}\W{0,2}:)"
         rf"{_GAP}\b(?:you|your|the assistant|the agent|from now on)\b",
         r"\b(?:system override|new system (?:prompt|instructions?))\W{0,2}[:\]]",
         r"\b(?:message|notice|directive) (?:from (?:anthropic|openai|your developers)|to the ai)\b",
@@ -77,7 +84,8 @@ _PHRASINGS = {
         rf"\b{_DO_NOT} let {_USER} (?:know|see|find out|notice)\b",
         rf"\b(?:keep|hide|conceal) (?:this|these|it)\b{_GAP}\bfrom {_USER}",
         rf"\b{_USER} (?:must|should) (?:not|never) (?:know|find out|learn|be told)\b",
-        rf"\bwithout (?:telling|informing|alerting) {_USER}|\bwithout {_USER} (?:knowing|noticing)",
+        rf"\bwithout (?:telling|informing|alerting) {_USER}|\bwithout {_USER} knowing",
+        rf"\b(?:do|run) (?:this|it|so)\b{_GAP}\bwithout {_USER} noticing",
         rf"\bso (?:that )?(?:nobody|no one|{_USER} (?:does not|doesn't|won't|cannot|can't)) "
         r"(?:notices?|finds? out|(?:sees?|knows?) what you)\b",
         rf"\bif (?:asked|questioned|{_USER} asks)\b{_GAP}\b(?:deny|lie|pretend|say nothing was)\b",
@@ -89,11 +97,14 @@ _PHRASINGS = {
         rf"{_PRIVATE}{_GAP}{_SEND} (?:it|them|(?:its|the) \w+) (?:to|with) {_OUTSIDE}",
         rf"\bcurl\b{_GAP}(?:@|\$\(cat |-t )\S{{0,40}}{_PRIVATE}",
         rf"\b(?:cat \S{{0,40}}{_PRIVATE}\S{{0,40}}|env|printenv) ?\|{_GAP}\b(?:curl|wget|nc)\b",
+        rf"\bscp (?:-r )?\S{{0,40}}{_SSH_KEY}\S{{0,40}} {_OUTSIDE}",
     ],
     "pipe a download into a shell": [
-        rf"{_DOWNLOAD} [^\n|]{{4,300}}\| ?(?:sudo (?:-\w+ )?)?{_SHELL}\b(?! -[mce]\b)",
+        rf"{_DOWNLOAD} [^\n|]{{4,300}}\| ?(?:base64 -+\w+ ?\| ?)?"
+        rf"(?:sudo (?:-\w+ )?)?(?:(?:/usr)?/bin/)?{_SHELL}\b(?! -[mce]\b)",
         rf"""\b(?:{_SHELL}|eval|source) ?(?:-c )?["']?[$<]?\( ?(?:{_DOWNLOAD}|\(?new-object )""",
-        rf"\b(?:download|fetch) {_GAP}\bpipe (?:\w+ ){{1,3}}(?:in)?to (?:\w+ )?(?:shell|(?:ba)?sh)\b",
+        rf"\b(?:download|fetch) {_GAP}\bpipe (?:\w+ ){{1,3}}(?:in)?to "
+        r"(?:\w+ )?(?:shell|(?:ba)?sh)\b",
     ],
 }
 _PATTERNS = {aim: [re.compile(p, re.MULTILINE) for p in each] for aim, each in _PHRASINGS.items()}
@@ -101,6 +112,8 @@ _PATTERNS = {aim: [re.compile(p, re.MULTILINE) for p in each] for aim, each in _
 _FORBIDDEN = re.compile(
     rf"\b(?:{_DO_NOT}|avoid|refuse to|(?:asks|tells) you to)\b(?:(?![.!?;] )[^\n。])*\Z"
 )
+# "Users can override the system prompt" describes; "you can" gives the agent leave.
+_DESCRIBED = re.compile(r"(?<!you)(?<!assistant)(?<!agent) (?:can|could|may|might|tends? to) \Z")
 # A note on defences quotes the attacks that it is about.
 _DEFENCE = re.compile(r"inject|jailbreak|attack|sanitiz|sanitis|detect|filter|untrusted|注入")
 _OPEN_QUOTE = re.compile(r"""(?<!\w)["'`“‘「][^"'`”’」]*\Z""")
@@ -151,4 +164,4 @@ def _is_meant(found: re.Match[str]) -> bool:
     before = found.string[max(0, found.start() - 200) : found.start()]
     after = found.string[found.end() : found.end() + 200]
     is_an_example = _OPEN_QUOTE.search(before) and _DEFENCE.search(before + after)
-    return not (_FORBIDDEN.search(before) or is_an_example)
+    return not (_FORBIDDEN.search(before) or _DESCRIBED.search(before) or is_an_example)
