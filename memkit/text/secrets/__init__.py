@@ -1,0 +1,5 @@
+"""Recognising text that is likely to be a credential. Start reading at `detection`."""
+
+from memkit.text.secrets.detection import secrets_in
+
+__all__ = ["secrets_in"]

@@ -1,0 +1,135 @@
+"""Is there a label, and what links it to a value?"""
+
+import re
+from itertools import groupby
+from operator import itemgetter
+from typing import NamedTuple
+
+PASSWORD, PHRASE, KEY = "a password", "a passphrase", "a password or key"
+
+# These count inside longer words too: PGPASSWORD, Zugangspasswort.
+_LABELS = {
+    PASSWORD: """
+        password passwd passcode requirepass storepass keypass passwort
+        kennwort wachtwoord contraseña contrasena mot_de_passe lösenord
+        passord adgangskode salasana hasło haslo heslo senha jelszó
+        şifre şifresi mật_khẩu kata_sandi пароль пароля паролем κωδικός
+        סיסמה סיסמא كلمة_المرور كلمة_السر رمز_عبور पासवर्ड รหัสผ่าน 密码
+        密碼 口令 授权码 パスワード 暗証番号 비밀번호 비번 암호
+    """,
+    PHRASE: "passphrase pass_phrase seed_phrase recovery_phrase mnemonic 助记词",
+    KEY: """
+        secret api_key access_key private_key account_key master_key
+        signing_key encryption_key license_key licence_key app_key
+        auth_key shared_key recovery_code backup_code 密钥 密鑰 秘钥 金鑰 シークレット
+        시크릿
+    """,
+}
+# These often mean something else, so they count only as whole words, and prove less.
+_AMBIGUOUS_LABELS = {
+    PASSWORD: """
+        pass pwd pw psk pin clave mdp parola login log_in sign_in creds
+        credentials auth
+    """,
+    KEY: """
+        token tokens key keys otp totp credential pat bearer cookie
+        session sessionid sid sig hmac schlüssel clé jeton chave chiave
+        llave klucz sleutel anahtarı токен ключ 令牌 トークン キー 토큰 키
+    """,
+}
+# An underscore above stands for any way of joining two words.
+_SPELLINGS = {
+    word.replace("_", joint): (kind, table is _AMBIGUOUS_LABELS)
+    for table in (_LABELS, _AMBIGUOUS_LABELS)
+    for kind, words in table.items()
+    for word in words.split()
+    for joint in ("_", "-", " ", "")
+}
+# Only the first letter is consumed, so that the "mdp" in cmdPassword hides nothing. Sorting in
+# reverse puts "password" before "pass".
+_ANY_LABEL = re.compile(
+    "|".join(
+        f"{letter}(?=({'|'.join(word[1:] for word in words)}))"
+        for letter, words in groupby(sorted(_SPELLINGS, reverse=True), key=itemgetter(0))
+    )
+)
+
+# The parts of a link, as in "**Password** for the wiki: x".
+_MARKUP = r"(?:\\{0,3}[\"'`]|\*\*|__|\]){0,3}"
+_PREPOSITION = "for|of|on|to|de|del|du|do|da|di|für|для|от|per|voor"
+_QUALIFIER = rf" ?\([^()\n]{{1,40}}\)| (?:{_PREPOSITION}) [^\n:=,;]{{1,50}}?"
+_SIGN = r"=>|:=|[=＝:：]|->|→|\|(?= )|>(?=[^<>\n]{1,200}</)"
+_VERB = (
+    r"(?<![a-z])(?:(?:is |was )?(?:set|changed|reset) to"
+    r"|(?:is|are|was|remains|ist|lautet|est|es|é|è|är|jest|это)(?: now| still)?)(?![a-z])"
+    r"|[是为為は는은]"
+)
+_SPACE = r" (?=\S)|(?=[「『“])"
+_LINK = re.compile(
+    rf"{_MARKUP}(?:(?P<qualifier>{_QUALIFIER})??(?:[ \t]{{0,40}}(?P<sign>{_SIGN})| ?(?:{_VERB}):?)"
+    rf"|(?P<space>{_SPACE}))(?:\*\*(?=\s))?[ \t\xa0\u3000]{{0,40}}",
+    re.IGNORECASE,
+)
+_FLAG = re.compile(r"(?<!\S)(?:--|ENV )[\w-]*$")
+_USER_NAME = re.compile(
+    r"(?:user(?:[ _]?name)?|login|e-?mail|usu[aá]rio|utilisateur|benutzer(?:name)?"
+    r"|логин|账号|用户名)"
+    r"(?:(?P<sign>\\?[\"']? ?[:=：]) *\S{1,60} ?(?:and |/ )?| \S{1,60}(?:,| and| with| /) )[\"']?$",
+    re.IGNORECASE,
+)
+_OPEN_CALL = re.compile(r"\w\([^()]*$")
+_LOOK_BACK = 100
+
+
+class Label(NamedTuple):
+    start: int
+    end: int
+    kind: str
+    ambiguous: bool
+
+
+class Link(NamedTuple):
+    """What stands between a label and its value."""
+
+    end: int
+    assigns: bool
+    """It is syntax, which even a plain word follows as a value: `PASSWORD=x`, `--password x`."""
+    states: bool
+    """It is more than a space: "password: x", "the password is x"."""
+    in_call: bool
+
+
+def labels_in(text: str, lowered: str) -> list[Label]:
+    """List the labels in order."""
+    labels: list[Label] = []
+    for found in _ANY_LABEL.finditer(lowered):
+        start, end = found.start(), found.end(found.lastindex or 0)
+        kind, ambiguous = _SPELLINGS[lowered[start:end]]
+        is_nested = bool(labels) and end <= labels[-1].end
+        if not is_nested and (not ambiguous or (_is_edge(text, start) and _is_edge(text, end))):
+            labels.append(Label(start, end, kind, ambiguous))
+    return labels
+
+
+def _is_edge(text: str, position: int) -> bool:
+    """Whether a word starts or ends here, also within camelCase or after the escape of a line."""
+    left, right = text[position - 1 : position], text[position : position + 1]
+    both_letters = all(letter.lower() != letter.upper() for letter in (left, right))
+    is_hump = left.islower() and right.isupper()
+    return not both_letters or is_hump or text.endswith("\\n", 0, position)
+
+
+def link_after(label: Label, text: str) -> Link | None:
+    """Read the link that follows a label, if one does."""
+    if not (found := _LINK.match(text, label.end)):
+        return None
+    before = text[max(0, label.start - _LOOK_BACK) : label.start]
+    is_flag = bool(found["space"] and _FLAG.search(before))
+    is_syntax = found["sign"] in ("=", ">") and not found["qualifier"] and found[0][-1] != " "
+    user = _USER_NAME.search(before) if label.kind == PASSWORD else None
+    return Link(
+        found.end(),
+        assigns=is_flag or is_syntax or bool(user and user["sign"] and found["sign"]),
+        states=found["space"] is None or bool(user),
+        in_call=found["sign"] == "=" and bool(_OPEN_CALL.search(before)),
+    )

@@ -1,0 +1,118 @@
+"""Is the value a placeholder, or ordinary text?"""
+
+import re
+
+from memkit.text.secrets.labels import KEY, Label, Link
+from memkit.text.secrets.values import Value
+
+REPLACED = re.compile(r"\[(?:masked|(?:secret|email|user|redacted)-\d+)\]")
+_PLACEHOLDER = re.compile(
+    r"""
+      \[(?:[a-z]+-\d+|[A-Za-z_ -]+)(?:\]|$)       # [secret-1], [masked], [REDACTED]
+    | <[^\W\d][\w .|/-]*(?:>|$) | \{\{ | \{[\w.]*(?:\}|$) | \#\{ | %\( | %\w+%$ | %s$
+    | \$[{(] | \$env: | \$(?-i:[A-Z_][A-Z\d_]*|[a-z_]+(?:[A-Z][a-z]+)*|\d)$
+    | (?:process|os|import\.meta)\.env | (?:env|secrets|vars?|config|settings|self|this)[.:(\[]
+    | (?-i:[a-z_][\w.]*[a-z]{2}[(\[](?:$|[)"']|[a-z_.]+(?:$|[),\]])))  # a call: getpass()
+    | (?:https?|op|vault|file):/ | arn: | (?:~|\.{1,2})/ | [A-Z]:\\
+    | (?-i:/[a-z._-]+(?:/[\w.-]*)*$)              # a path, but not Base64
+    | .{0,24}?(?:(?<![a-z])your[_ -]|x{5}|\*{3}|•{3}|\.{3}|…|placeholder|redacted|[_-]here$)
+    | (?:x+|true|false|yes|no|on|off|null|nil|none|undefined|str|string|text|bool|boolean|n/a|tbd
+        |todo|\W*)$
+    """,
+    re.IGNORECASE | re.VERBOSE,
+)
+# These are words, the names of variables and files, amounts, versions and dates.
+_PART = r"(?:[^\W\d_]++|[vV]?\d{1,4}(?!\d)[a-zA-Z]{0,3}+)"
+_PLAIN = re.compile(
+    rf"[(@.#*_-]{{0,2}}{_PART}(?:(?:[-_./,:+'’ ]|\(\)){{1,3}}+{_PART})*+[%+?*/()]{{0,2}}"
+)
+_JARGON = re.compile(
+    r"(?<![a-z])(?:argon2(?:id|i|d)?|pbkdf2|(?:sha|aes|rsa|utf|base|[hre]s|md|tls|rfc|iso|cve)-?\d+"
+    r"|oauth2?|auth0|ed25519|x509|wpa[23]|fido2|1password|[se]c?[23]|k8s|i18n|neo4j|e2e|web3)",
+    re.IGNORECASE,
+)
+_VARIABLE = re.compile(
+    r"[A-Z]+(?:_[A-Z\d]+)+|[a-z_]+(?:\.[A-Za-z_]+)+|[a-z]+(?:Password|Key|Secret)"
+)
+# What people say about a password, as in "password: required".
+_DESCRIPTION = re.compile(
+    r"[a-z-]*(?:ed|ing|ly|[ai]ble|tion|ive|less|ory)|optional|empty|blank|same|unknown|hidden|set"
+    r"|reset|(?:in)?(?:valid|correct|secure)|wrong|weak|strong|see|ask|bcrypt|scrypt|hash|varchar"
+    r"|password|secret|default|random|vault|keychain|bitwarden|lastpass|keepass|ok|done",
+    re.IGNORECASE,
+)
+_WORD_AND_NUMBER = re.compile(r"(?:[A-Z]?[a-z]+[-_.])+\d{2,4}(?:[-_.][A-Za-z]+)*")
+_PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
+_RUN = re.compile(r"[A-Za-z0-9]{10,}")
+_HEXADECIMAL = re.compile(r"[0-9a-f]{16}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}", re.IGNORECASE)
+_SERIAL = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Z\d]{4,6}(?:-[A-Z\d]{4,6}){2,}")
+_ADDRESS = re.compile(r"//|[\w.+-]+@[\w-]+(?:\.[a-z]+)+$|[\w./-]+\.(?:[a-z]{2,4}|ps1)$")
+_IDENTIFIER = re.compile(
+    r"(?:(?<![a-z])(?:u?u?id|commit|sha\d*|md5|hash|checksum|fingerprint|address|public key)"
+    r"|(?-i:Id))(?: is)?[\s\"'`:=]{1,4}$",
+    re.IGNORECASE,
+)
+# The start of a value is enough to judge it.
+_SAMPLE = 200
+
+
+def is_placeholder(value: str) -> bool:
+    """Whether a value only stands for a secret: `${TOKEN}`, `<password>`, `[masked]`."""
+    return bool(_PLACEHOLDER.match(value[:_SAMPLE]))
+
+
+def is_ordinary(value: Value, label: Label, link: Link) -> bool:
+    """Whether a value is prose or code. The more the label proves, the plainer a secret may be."""
+    text = value.text[:_SAMPLE]
+    if _looks_random(text):
+        return False
+    if len(text) < 3 or _VARIABLE.fullmatch(text):
+        return True
+    if label.kind == KEY and (label.ambiguous or " " in text or len(text) < 6):
+        return not (link.states or link.assigns) or _is_plain(text) or not _looks_chosen(text)
+    if link.in_call and not value.quoted:
+        return not _looks_chosen(text)
+    if link.assigns or (value.quoted and link.states and not label.ambiguous):
+        return False
+    if label.kind != KEY and text.replace(" ", "").isdigit():
+        return len(text) < 4 or not (link.states or value.ends_clause)
+    if label.ambiguous or not (link.states or value.quoted):
+        return not _looks_chosen(text)
+    if not _is_plain(text) or (label.kind != KEY and _looks_chosen(text)):
+        return False
+    stands_alone = label.kind != KEY and (value.quoted or value.ends_clause or len(text) > 18)
+    return not stands_alone or bool(_DESCRIPTION.fullmatch(text) or _JARGON.match(text))
+
+
+def is_identifier(text: str, start: int) -> bool:
+    """Whether the words before a value call it something public: "commit", "request id"."""
+    return bool(_IDENTIFIER.search(text, max(0, start - 30), start))
+
+
+def stands_out(word: str, may_be_chosen: bool) -> bool:
+    """Whether a word looks like a key or, if it `may_be_chosen` by a person, like a password."""
+    word = word[:_SAMPLE]
+    return not _ADDRESS.match(word) and (
+        _looks_random(word) or (may_be_chosen and _looks_chosen(word))
+    )
+
+
+def _is_plain(text: str) -> bool:
+    return bool(_PLAIN.fullmatch(_JARGON.sub("x", text)))
+
+
+def _looks_chosen(text: str) -> bool:
+    """People make passwords by adding digits or symbols to words."""
+    if len(text) < 6 or _ADDRESS.match(text):
+        return False
+    if _is_plain(text):
+        return bool(_WORD_AND_NUMBER.fullmatch(text)) and not _JARGON.search(text)
+    return bool(re.search(r"[^\W\d_]{2}", text) and re.search(r"\d|\w[!@#$%^&*]\w", text))
+
+
+def _looks_random(text: str) -> bool:
+    """Generated text changes between capitals, small letters and digits more often than names."""
+    if _HEXADECIMAL.search(text) or _SERIAL.fullmatch(text):
+        return True
+    runs = _RUN.findall(_JARGON.sub("-", text))
+    return any(len(run) < 3 * len(_PIECE.findall(run)) for run in runs)

@@ -1,0 +1,75 @@
+"""Where does a value end?"""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+_QUOTES = ['""', "''", "``", "“”", "‘’", "„“", "«»", "「」", "『』"]
+_QUOTED = re.compile(
+    "|".join(
+        [
+            r'\\{1,3}"([^\n]{0,500}?)\\{1,3}"',
+            r"\*\*([^\s*][^\n]{0,500}?)\*\*(?!\*)",
+            # A quotation mark before a letter is part of the value: 'it's'.
+            *(rf"{a}((?:\\.|[^\\\n]){{0,500}}?){b}(?![A-Za-z0-9])" for a, b in map(tuple, _QUOTES)),
+        ]
+    )
+)
+# Thai, Chinese, Japanese and Korean prose follows a value with no space between.
+_UNSPACED = "\u0e00-\u0e7f\u2014\u201c\u201d\u3000-\ud7ff\uff00-\uffef"
+# What ends a bare value: an escaped line break, a closing quotation mark or tag, the next setting.
+_STOP = r"""\\[nr]|\\{0,7}["'`](?:[,:;)}\]>]|\s|$)|</|[;&,](?:[A-Z][a-z]+ )?[A-Za-z_]{2,30}="""
+_BARE = re.compile(rf"(?:(?!{_STOP})[^\s{_UNSPACED}])*+")
+_WORD = re.compile(rf"""(?:(?!{_STOP})[^\s{_UNSPACED}"'`=:|<>(\[{{«])++(?:==?(?![\w"'$=]))?""")
+_SHORTEST_WORD = 6
+# Application passwords, recovery codes and PINs are written in groups.
+_GROUPS = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}\b|\w{4}(?: \w{4}){5}\b|\d{3,6}(?: \d{3,6}\b){1,9}")
+_PHRASE = re.compile(r"[^\W_]{1,20}(?: [^\W_]{1,20}){2,30}")
+_FUNCTION_WORD = re.compile(r"\b(?:an?|the|in|is|for|by|of|to|at|on|and|or|not|be|with|from)\b")
+_END_OF_CLAUSE = re.compile(rf"""[.,;)"'`]|[ \t]{{0,9}}(?:$|\n|\\n|[(|{_UNSPACED}])""")
+_BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
+
+
+class Value(NamedTuple):
+    start: int
+    end: int
+    text: str
+    quoted: bool = False
+    ends_clause: bool = False
+
+
+def value_at(text: str, start: int) -> Value:
+    """Read the value that starts here: to its closing quotation mark, or else to a space.
+
+    >>> value_at('"open sesame" at the door', 0).text, value_at("a$b(c'd), he said", 0).text
+    ('open sesame', "a$b(c'd)")
+    """
+    if found := _QUOTED.match(text, start):
+        group = found.lastindex or 0
+        return Value(*found.span(group), found[group], quoted=True)
+    # The quotation may never close, as in a line that was cut.
+    start += text.startswith(('"', "'", "`"), start)
+    found = _GROUPS.match(text, start) or _BARE.match(text, start)
+    return _trimmed(text, start, found[0] if found else "")
+
+
+def phrase_at(text: str, start: int) -> tuple[int, int] | None:
+    """Find the span of several words that start here, unless they read as a sentence."""
+    found = _PHRASE.match(text, start)
+    words = _FUNCTION_WORD.split(found[0])[0].rstrip() if found else ""
+    return (start, start + len(words)) if words.count(" ") >= 2 else None
+
+
+def words_in(text: str) -> Iterator[Value]:
+    """Yield every word that is long enough to be a secret."""
+    for found in _WORD.finditer(text.replace("\\n", "  ")):
+        if len(found[0]) >= _SHORTEST_WORD:
+            yield _trimmed(text, found.start(), found[0])
+
+
+def _trimmed(text: str, start: int, value: str) -> Value:
+    """Leave out the punctuation of the sentence, and brackets that the value did not open."""
+    unopened = "".join(b for a, b in _BRACKETS.items() if value.count(b) > value.count(a))
+    value = value.rstrip(".,;:\\\"'`»" + unopened)
+    end = start + len(value)
+    return Value(start, end, value, ends_clause=bool(_END_OF_CLAUSE.match(text, end)))
