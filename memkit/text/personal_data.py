@@ -8,21 +8,35 @@ EMAIL, HOME_PATH = "an e-mail address", "a home path"
 # The text may be JSON, in which a word can follow the letter of an escape such as \n.
 _EMAIL = re.compile(
     r"(?:(?<![\w.+%\\-])|(?<=\\[nrt])|(?<=[\u3040-\ud7ff]))"
-    r"([^\W\u3040-\ud7ff][^\s@\\/:;,=<>()\[\]{}|\"'`*\u3000-\ud7ff\uff00-\uffef]{0,63}"
-    r"@(?:[A-Za-z0-9\xc0-\u04ff-]+\.)+[A-Za-z]{2,24})(?![A-Za-z0-9])"
+    r"([^\W\u3040-\ud7ff][^\s@\\/:;,=?&#<>()\[\]{}|\"'`*\u3000-\ud7ff\uff00-\uffef]{0,63}"
+    r"(?:@|%40)(?:[A-Za-z0-9\xc0-\u04ff-]{1,63}\.){1,8}[A-Za-z]{2,24})(?![A-Za-z0-9])"
 )
 _NOT_A_PERSON = re.compile(
     r"(?:git|no-?reply)@|.*\.(?:png|jpe?g|gif|svg|webp|service|js|ts)$", re.I
 )
 # In postgres://app:secret@db.example.com, what stands before the host is no address.
-_IN_A_URL = re.compile(r"://[^\s/]*$")
+_BEFORE_A_HOST = re.compile(r"://[^\s/?#]*$")
 
-_NAME = r"[\w][\w.-]*(?<!\.)"
-_HOME_PATH = re.compile(
-    rf"(?:(?<![\w.~}}>-])|(?<=\\[nrt])|(?<=/mnt/[a-z]))/(?:Users|home)/({_NAME})"
-    # Only a later separator shows that a space belongs to the name.
-    rf"|\b[A-Za-z]:(?:\\+|/)(?i:users)(?:\\+|/)({_NAME}(?: {_NAME}(?=[\\/]))?)"
+# A separator may be escaped for JSON or for a URL.
+_SLASH = r"(?:\\{0,4}/|\\{1,8}|%2[Ff]|%5[Cc])"
+# What may stand before the folder of homes. In src/home/view.ts, "home" is another folder.
+_ROOTS = (
+    r"(?<![\w.~}>\\-])|(?<=\\[nrt])|(?<=[\u3040-\ud7ff])|(?<=%3[Aa])",
+    rf"(?<![\w.]){_SLASH}(?:(?:mnt|cygdrive|host_mnt){_SLASH})?[A-Za-z]",  # Git Bash, WSL, Cygwin
+    rf"wsl(?:\$|%24|\.localhost){_SLASH}[\w.-]{{1,40}}",
+    r"cygwin(?:64)?|msys(?:64)?|/var|/usr|/export|/Volumes/[\w ]{1,40}|file://localhost",
 )
+_WORD = r"\w[\w.'-]{0,63}(?<![.'])"
+# Only a later separator shows that a space belongs to the name.
+_NAME = rf"{_WORD}(?:(?:(?:\\? |%20)(?:[a-z]{{2,3}} ){{0,2}}(?![a-z]){_WORD}){{1,3}}(?={_SLASH}))?"
+_HOME_PATH = re.compile(
+    rf"(?:{'|'.join(_ROOTS)}){_SLASH}(?:Users|home){_SLASH}({_NAME})"
+    rf"|(?<![A-Za-z])[A-Za-z](?::|%3[Aa]){_SLASH}(?i:users){_SLASH}"
+    rf"({_WORD}(?: {_WORD}){{1,3}}(?=\\)|{_NAME})"
+    # Claude Code names a project's folder after its path, with hyphens for separators.
+    r"|(?<![\w-])(?:[A-Za-z]-|-mnt-[a-z])?-(?:Users|home)-(\w{1,64})"
+)
+_HOME_HINT = re.compile(r"(?:[Uu]sers|USERS|home)[\\/%-]")
 _SHARED_HOMES = {"shared", "public", "default", "runner", "linuxbrew"}
 
 
@@ -32,12 +46,12 @@ def personal_data_in(text: str) -> Iterator[tuple[str, int, int]]:
     >>> list(personal_data_in("Ask ada@example.org about /Users/ada/notes"))
     [('an e-mail address', 4, 19), ('a home path', 33, 36)]
     """
-    for found in _EMAIL.finditer(text) if "@" in text else ():
+    for found in _EMAIL.finditer(text) if "@" in text or "%40" in text else ():
         before = text[max(0, found.start() - 200) : found.start()]
-        if not _NOT_A_PERSON.match(found[1]) and not _IN_A_URL.search(before):
+        if not _NOT_A_PERSON.match(found[1]) and not _BEFORE_A_HOST.search(before):
             yield EMAIL, *found.span(1)
-    if "/home/" in text or "sers" in text:
+    if _HOME_HINT.search(text):
         for found in _HOME_PATH.finditer(text):
-            group = 1 if found[1] else 2
+            group = found.lastindex or 0
             if found[group].lower() not in _SHARED_HOMES:
                 yield HOME_PATH, *found.span(group)

@@ -1,0 +1,99 @@
+"""What counts as a secret or as personal data, and where each starts and ends."""
+
+import pytest
+
+from memkit.text.masking import masked
+from memkit.text.personal_data import personal_data_in
+from memkit.text.secrets import secrets_in
+
+TAIL = "Zq7hunterABCDEFGHabcdefgh1234567890xy"
+PEM = "-----{} PGP PRIVATE " + "KEY BLOCK-----"
+
+# The secret stands between « and ».
+SECRETS = [
+    # Labels and links.
+    *("**Password:** «Zq7hunter22x»", "password  = «Zq7hunter22x»", "password:\t«Zq7hunter22x»"),
+    *("password：«Zq7hunter22x»", "--password «hunter» -v", "DB_PASS=«hunter»", "PIN «4711»"),
+    *(
+        "数据库密码是 «Plum7#kettle42»",
+        "密码：«Plum7#kettle43»，请保密",
+        "Пароль: «Plum7#kettle44»",
+    ),
+    *("Contraseña: «Plum7#kettle45»", "パスワード「«umeboshi»」で", "İİİ password: «hunter22»"),
+    *("(token «Zq8Lm2Xv7Rt4Kp9W» is kept)", "使用 token «Hb3Nw8Qs5Yd2Fj7C» 连接"),
+    *("username 'ada' and password '«lovelace»'", "The password for the zip is «pelican», ok"),
+    *("<password>«hunter»</password>", '"password":"«hunter»', "Use «Plum7#kettle» as password"),
+    *("DB_PASSWORD_PROD=«Plum7kettle»", "Test login: qa@shop.invalid / «Basket#2291»"),
+    "cmdPassword=«hunter»",
+    "| User | Password |\n|---|---|\n| ada | «Buck3t-brigade» |",
+    # The end of a value.
+    *('password: "«correct horse battery 9»"', "password: «Zq7hun'ter22x»", "pwd=«a1!b2?»."),
+    *("password: «$Zq7hunter22x»", "password: «Zq7(hunter22x»", "(password: «(r4ven)Hill9»), ok"),
+    *(f"aws_secret_access_key = «/{TAIL}»", r"{\"api_key\": \"«Zq7hunter22xAB»\"}"),
+    *(f"AccountName=a;AccountKey=«{TAIL}==»;Suffix=b", "Pwd=«a;1b»;User Id=sa"),
+    *("passphrase: «tulip anchor gravel moon»", "App password: «qwer tyui opas dfgh» for mail"),
+    *(r'"password": "«say \"hi\" 9»"', f"token=«{TAIL * 200}»"),
+    # Known formats.
+    *(f"토큰은«ghp_{TAIL}»입니다", f"密钥是«sk-{TAIL}»", rf"one\n«ghp_{TAIL}»\ntwo"),
+    *(f"https://«{TAIL}»@git.example.com/x.git", "redis://:«p@ss/w0rd»@cache:6379/0"),
+    *("Authorization: Basic «YWRhOmxvdmVsYWNl»", "curl -s -u ada:«lovelace» https://example.com"),
+    *("mysql -u root -p«lovelace» shop", "sshpass -p '«love lace»' ssh host"),
+    f"«{PEM.format('BEGIN')}\nlQdGBFZq7hunter22x\n{PEM.format('END')}» is old",
+]
+
+
+def unmarked(case):
+    return case.replace("«", "").replace("»", "")
+
+
+@pytest.mark.parametrize("case", SECRETS, ids=lambda case: case[:40])
+def test_a_secret_goes_whole_and_nothing_else(case):
+    assert masked(unmarked(case)) == f"{case.split('«')[0]}[masked]{case.split('»')[1]}"
+
+
+@pytest.mark.parametrize("placeholder", ["[masked]", "[secret-12]"])
+def test_a_replaced_secret_is_no_secret(placeholder):
+    texts = [case.split("«")[0] + placeholder + case.split("»")[1] for case in SECRETS]
+    assert [text for text in texts if list(secrets_in(text))] == []
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("扫描器会查找 api_key= 之类超过20个字符的写法，然后拦截", "password: <your password>"),
+        *("PASSWORD=$DB_PASSWORD", "token: {{ secrets.TOKEN }}", "password = getpass()"),
+        *("Password: required", "Passwords are hashed with argon2id", "All tests pass: 15/15"),
+        *("secret: /run/secrets/db", "api_key=sk-...", "key-value-store-for-the-whole-cache"),
+        *("Fixed token refresh in commit 3951948b8b1c03857f91c354", "bypass=always"),
+        *("mysql -u root -p shop", "docker run -p 80:80 mongo", "ssh://git@example.com:22/a"),
+        *("Asks for a username and password first", "Reset the password\nRoom Plum7kettle"),
+    ],
+)
+def test_placeholders_and_prose_are_left(text):
+    assert masked(text) == text
+
+
+@pytest.mark.parametrize(
+    "case",
+    [
+        *("/c/Users/«ada»/x", "/cygdrive/c/Users/«ada»", "/mnt/c/Users/«ada»/x", "C:/Users/«ada»"),
+        *("file:///c%3A/Users/«ada»/x", "file:///C:/Users/«Ada%20Vries»/x", "路径是/home/«ada»/x"),
+        *(r"\\wsl$\Ubuntu\home\«ada»", r"\\wsl.localhost\Ubuntu-22.04\home\«ada»\x"),
+        *(r"C:\Users\«Ada de Vries»\x", r"C:\\Users\\«ada»\\x", "/Users/«Ada de Vries»/x"),
+        *(r"C:\cygwin64\home\«ada»", "?path=%2Fhome%2F«ada»%2Fx", r"\/home\/«ada»\/x"),
+        *("~/.claude/projects/-Users-«ada»-code", "projects/C--Users-«ada»-x", "-home-«ada»-x"),
+        *("/home/«ada» holds src/x", "https://example.com?email=«ada@example.org»&x=1"),
+        *("https://example.com/to/«ada%40example.org»", "mailto:«ada@example.org»"),
+    ],
+)
+def test_personal_data_in_each_spelling(case):
+    assert [span for _, *span in personal_data_in(unmarked(case))] == [
+        [case.index("«"), case.index("»") - 1]
+    ]
+
+
+@pytest.mark.parametrize(
+    "text", ["work-from-home-policy", r"src\home\view.ts", "/api/Users/list", "ssh://me@a.example"]
+)
+def test_other_paths_are_not_personal(text):
+    assert list(personal_data_in(text)) == []
