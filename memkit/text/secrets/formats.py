@@ -19,7 +19,7 @@ _PREFIXES = {
 _START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\\u[0-9a-f]{4}))"
 # Unlike "key-value-store-for-the-cache", a key has a long run with a digit or capitals.
 _RANDOM_PART = (
-    r"(?=[\w.-]{0,40}?(?:(?=[A-Za-z]{0,20}\d)[A-Za-z0-9]{12}|[A-Z][a-z]?[A-Z][a-z]{1,2}[A-Z]))"
+    r"(?=[\w.-]{0,40}?(?:(?=[A-Za-z]{0,20}\d)[A-Za-z0-9]{12}|(?:[A-Z][a-z]{0,9}+){6}))"
     r"[\w-]{16,}+(?:[.+/][\w-]{8,}+)*+=*"
 )
 _ARGUMENT = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|([^\s"'`-][^\s"`]{2,200}))"""
@@ -79,6 +79,7 @@ _SYNTAX = [
     ("a password", "smbclient", r"smbclient" + _SAME_COMMAND + r"-U ?[^\s%]{1,60}%" + _ARGUMENT),
     ("a password", "ldap", r"ldap[a-z]{3,8}" + _SAME_COMMAND + "-w " + _ARGUMENT),
     ("a password", "zip 7z", r"\b(?:(?:un)?zip -P |7z [aex] -p)" + _ARGUMENT),
+    ("a password", "sqlplus", r"sqlplus (?:-\w )?\w{1,60}/([^\s@]{3,200})"),
     ("a password", "identified", r"(?i:identified (?:with \w{1,40} )?by) (?=[\"'])" + _ARGUMENT),
     ("a password hash", "$2 $6$ $argon2", r"(\$(?:2[aby]|6|argon2(?:id|i|d))\$[\w./$+=,]{30,})"),
 ]

@@ -13,16 +13,16 @@ _LABELS = {
         password passwd passcode requirepass storepass keypass passwort
         kennwort wachtwoord contraseña contrasena mot_de_passe lösenord
         passord adgangskode salasana hasło haslo heslo senha jelszó
-        şifre şifresi mật_khẩu kata_sandi пароль пароля паролем κωδικός
+        şifre şifresi parolası mật_khẩu kata_sandi пароль пароля паролем κωδικός
         סיסמה סיסמא كلمة_المرور كلمة_السر رمز_عبور पासवर्ड รหัสผ่าน 密码
-        密碼 口令 授权码 パスワード 暗証番号 비밀번호 비번 암호
+        密碼 口令 授权码 パスワード 暗証番号 비밀번호 비번 암호 패스워드
     """,
     PHRASE: "passphrase pass_phrase seed_phrase recovery_phrase mnemonic 助记词",
     KEY: """
         secret api_key access_key private_key account_key master_key
         signing_key encryption_key license_key licence_key app_key
         auth_key shared_key recovery_code backup_code 密钥 密鑰 秘钥 金鑰 シークレット
-        시크릿
+        시크릿 segredo secreto segreto geheimnis секрет zugriffstoken
     """,
 }
 # These often mean something else, so they count only as whole words, and prove less.
@@ -56,7 +56,7 @@ _ANY_LABEL = re.compile(
 
 # The parts of a link, as in "**Password** for the wiki: x".
 _MARKUP = r"(?:\\{0,3}[\"'`]|\*\*|__|\]){0,3}"
-_PREPOSITION = "for|of|on|to|de|del|du|do|da|di|für|для|от|per|voor"
+_PREPOSITION = "for|of|on|to|de|del|du|do|da|di|für|im|для|от|per|voor"
 _QUALIFIER = rf" ?\([^()\n]{{1,40}}\)| (?:{_PREPOSITION}) [^\n:=,;]{{1,50}}?"
 _SIGN = r"=>|:=|[=＝:：]|->|→|\|(?= )|>(?=[^<>\n]{1,200}</)"
 _VERB = (

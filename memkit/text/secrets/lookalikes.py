@@ -12,7 +12,7 @@ _PLACEHOLDER = re.compile(
     | <[^\W\d][\w .|/-]*(?:>|$) | \{\{ | \{[\w.]*(?:\}|$) | \#\{ | %\( | %\w+%$ | %s$
     | \$[{(] | \$env: | \$(?-i:[A-Z_][A-Z\d_]*|[a-z_]+(?:[A-Z][a-z]+)*|\d)$
     | (?:process|os|import\.meta)\.env | (?:env|secrets|vars?|config|settings|self|this)[.:(\[]
-    | (?-i:[a-z_][\w.]*[a-z]{2}[(\[](?:$|[)"']|[a-z_.]+(?:$|[),\]])))  # a call: getpass()
+    | (?-i:[a-z_][A-Za-z_.]*[a-z]{2}[(\[](?:$|[)"']|[a-z_.]+(?:$|[),\]])))  # a call: getpass()
     | (?:https?|op|vault|file):/ | arn: | (?:~|\.{1,2})/ | [A-Z]:\\
     | (?-i:/[a-z._-]+(?:/[\w.-]*)*$)              # a path, but not Base64
     | .{0,24}?(?:(?<![a-z])your[_ -]|x{5}|\*{3}|•{3}|\.{3}|…|placeholder|redacted|[_-]here$)

@@ -26,7 +26,7 @@ _SHORTEST_WORD = 6
 _GROUPS = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}\b|\w{4}(?: \w{4}){5}\b|\d{3,6}(?: \d{3,6}\b){1,9}")
 _PHRASE = re.compile(r"[^\W_]{1,20}(?: [^\W_]{1,20}){2,30}")
 _FUNCTION_WORD = re.compile(r"\b(?:an?|the|in|is|for|by|of|to|at|on|and|or|not|be|with|from)\b")
-_END_OF_CLAUSE = re.compile(rf"""[.,;)"'`]|[ \t]{{0,9}}(?:$|\n|\\n|[(|{_UNSPACED}])""")
+_END_OF_CLAUSE = re.compile(rf"""[.,;)"'`]|[ \t]{{0,9}}(?:$|\n|\\n|for |[(|{_UNSPACED}])""")
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
 
