@@ -1,5 +1,8 @@
 """What counts as a secret or as personal data, and where each starts and ends."""
 
+import runpy
+from pathlib import Path
+
 import pytest
 
 from memkit.text.masking import masked
@@ -71,6 +74,16 @@ def test_a_replaced_secret_is_no_secret(placeholder):
 )
 def test_placeholders_and_prose_are_left(text):
     assert masked(text) == text
+
+
+def test_the_published_share_holds():
+    benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "detection.py"))
+    cases, is_found = benchmark["cases"], benchmark["is_found"]
+    assert all(map(is_found, cases("secrets-a")))
+    assert sum(map(is_found, cases("secrets-b"))) >= 156
+    assert sum(any(secrets_in(case["text"])) for case in cases("harmless")) <= 2
+    once = [masked(case["text"]) for case in cases("secrets-a") + cases("secrets-b")]
+    assert list(map(masked, once)) == once
 
 
 @pytest.mark.parametrize(
