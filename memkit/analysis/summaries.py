@@ -4,7 +4,7 @@ import pandas as pd
 
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.summary import topics_of
-from memkit.graph.tables import INTEGER, TEXT, from_rows
+from memkit.graph.tables import INTEGER, TEXT, findings_frame, from_rows
 
 
 def topics(graph: Graph) -> pd.DataFrame:
@@ -30,7 +30,8 @@ def topics(graph: Graph) -> pd.DataFrame:
     >>> topic["ledger"] == topic["ledger-db"]
     True
     """
-    return from_rows(topics_of(contents_of(graph)).items(), entity=TEXT, topic=TEXT)
+    frame = from_rows(topics_of(contents_of(graph)).items(), entity=TEXT, topic=TEXT)
+    return findings_frame(frame, contents_of(graph).mask)
 
 
 def costs(graph: Graph) -> pd.DataFrame:
@@ -62,4 +63,5 @@ def costs(graph: Graph) -> pd.DataFrame:
         (name, contents.type_of(name), len(contents.observations_of(name)), tokens)
         for name, tokens in contents.tokens_by_name.items()
     )
-    return from_rows(rows, entity=TEXT, entity_type=TEXT, observations=INTEGER, tokens=INTEGER)
+    frame = from_rows(rows, entity=TEXT, entity_type=TEXT, observations=INTEGER, tokens=INTEGER)
+    return findings_frame(frame, contents_of(graph).mask)

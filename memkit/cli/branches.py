@@ -21,7 +21,7 @@ def merge_driver(
     result = drive(base, ours, theirs)
     if not all(note.harmless or note.unread for note in result.ours.notes):
         print("memkit: The file was converted to the reference format.", file=sys.stderr)
-    for text in result.left_out:
+    for text in result.merged.mask.within(result.left_out):
         print(f"memkit: left out unread text, which git keeps: {quoted(text)}", file=sys.stderr)
     for conflict in result.conflicts:
         print(f"memkit: conflict: {conflict}", file=sys.stderr)

@@ -53,7 +53,7 @@ def log(
     rev: Annotated[str | None, typer.Option("--rev", "-r", help="Up to here, or A..B.")] = None,
 ) -> None:
     """List the commits that changed a memory, and flag mass deletions."""
-    from memkit.analysis.history import entries_of, headline
+    from memkit.analysis.history import entries_of, headline, mask_of
     from memkit.analysis.history.entries import Summary, summarise
     from memkit.files.discovery import the_only_file
 
@@ -73,10 +73,10 @@ def log(
         columns = ["commit", "date", "author", "kind", "entity", "text"]
         columns += [c for c in ("renamed_to", "warning") if any(fact.get(c) for fact in facts)]
         say(headline(past) + ".")
-        print_table(columns, ([fact[column] for column in columns] for fact in facts))
+        print_table(columns, mask_of(past).within([[fact[c] for c in columns] for fact in facts]))
     else:
         say(headline(past) + ".")
-        print_table(Summary._fields, map(summarise, reversed(entries_of(past))))
+        print_table(Summary._fields, map(summarise, mask_of(past).within(entries_of(past)[::-1])))
 
 
 def facts(file: Annotated[Path, typer.Argument(help="The memory file.")]) -> None:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from memkit.errors import UsageError
-from memkit.text.masking import masked
 from memkit.text.words import shorten, visible
 
 if TYPE_CHECKING:
@@ -49,9 +48,9 @@ def say(*lines: str) -> None:
 
 def say_changes(difference: "Diff") -> None:
     """Print the preview of an edit, with likely secrets masked."""
-    from memkit.analysis.diff import lines_of
+    from memkit.analysis.diff import masked_lines_of
 
-    say(*map(masked, lines_of(difference)))
+    say(*masked_lines_of(difference))
 
 
 def print_json(value: Any) -> None:

@@ -32,6 +32,7 @@ def recall(
 ) -> None:
     """Score the server's search and ranked search on your own questions."""
     from memkit.analysis.search.ranking.recall import DEFAULT_METHODS, MEANINGS, averages
+    from memkit.graph.graph import contents_of
 
     if len(files) > 2:
         raise UsageError("Give a memory file and one file of questions.")
@@ -55,6 +56,9 @@ def recall(
         rows.append((MEANINGS[method], f"{share:.2f}", f"{cost:,.0f}", silent))
     print_table(["search", "recall", "estimated tokens a question", "rightly silent"], rows)
     missed = scores[(scores["by"] == methods[-1]) & (scores["recall"] == 0)]["question"]
-    print_table([f"missed by {methods[-1]}"], ([question] for question in missed[:20]))
+    print_table(
+        [f"missed by {methods[-1]}"],
+        ([question] for question in missed[:20].map(contents_of(graph).mask)),
+    )
     if len(missed) > 20:
         say(f"… and {len(missed) - 20:,} more. --json gives every row.")

@@ -22,12 +22,11 @@ def repair(
     as_json: AsJson = False,
 ) -> None:
     """Show what a safe repair would change; --write makes it."""
-    from memkit.analysis.diff import changes_of, lines_of
+    from memkit.analysis.diff import changes_of, masked_change, masked_lines_of
     from memkit.analysis.edit.repair import repair_and_report
     from memkit.files.discovery import the_only_file
     from memkit.files.loading import sum_up
     from memkit.graph.graph import contents_of
-    from memkit.text.masking import masked
 
     file = file or the_only_file()
     target, graph = destination(file, write, output), memkit.load(file)
@@ -35,19 +34,16 @@ def repair(
     difference = memkit.diff(graph, repaired)
     saved = memkit.save(repaired, target) if target else None
     if as_json:
-        changes = [
-            {key: text and masked(text) for key, text in change._asdict().items()}
-            for change in changes_of(difference)
-        ]
+        changes = [masked_change(difference, c)._asdict() for c in changes_of(difference)]
         rewrites = not contents.is_in_reference_format
-        files = saved and vars(saved) | {"left_out": list(map(masked, saved.left_out))}
+        files = saved and vars(saved) | {"left_out": contents.mask.within(saved.left_out)}
         print_json({"steps": steps, "changes": changes, "reformats": rewrites, "saved": files})
         return
     if repaired is graph:
         say("Nothing needs repair.")
     elif difference:
-        _headline, *change_lines = lines_of(difference)
-        say(*steps, *map(masked, change_lines))
+        _headline, *change_lines = masked_lines_of(difference)
+        say(*steps, *change_lines)
     if any(note.code == "conflict-marker" for note in contents.notes):
         say("This keeps both sides of a git conflict. `memkit resolve` keeps deletions deleted.")
     if not contents.is_in_reference_format:

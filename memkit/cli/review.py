@@ -18,6 +18,7 @@ from memkit.cli.output import (
     say_changes,
 )
 from memkit.errors import UsageError
+from memkit.text.masking import Masker
 from memkit.text.words import count, quoted, shorten
 
 if TYPE_CHECKING:
@@ -39,6 +40,7 @@ def review(
     """Propose merges and other tidying, and carry out those that you choose."""
     from memkit.analysis.review.review import savings
     from memkit.files.discovery import the_only_file
+    from memkit.graph.graph import contents_of
 
     file = file or the_only_file()
     target, is_choosing = destination(file, write, output), apply is not None or ask
@@ -52,8 +54,9 @@ def review(
         print_json(records_of(proposals))
         return
     offered = proposals if apply is None else _named(proposals, apply)
+    mask = contents_of(graph).mask
     say(f"{count(len(offered), 'proposal')}.")
-    chosen = [row for row in offered.index if _offer(proposals, row, ask)]
+    chosen = [row for row in offered.index if _offer(proposals, row, ask, mask)]
     if not is_choosing:
         if chosen:
             sure = f"--apply sure takes those that lose nothing ({proposals['sure'].sum():,})."
@@ -72,11 +75,11 @@ def review(
         )
 
 
-def _offer(proposals: "pd.DataFrame", row: int, ask: bool) -> bool:
+def _offer(proposals: "pd.DataFrame", row: int, ask: bool, mask: Masker) -> bool:
     from memkit.analysis.review.review import verdict
 
     kind, _, evidence, action, tokens, sure = proposals.iloc[row]
-    say("", f"{row + 1:>3} {kind:<12}{shorten(action, 300)}")
+    say("", f"{row + 1:>3} {kind:<12}{shorten(mask(action), 300)}")
     say(f"{'':16}{verdict(sure)} {evidence} Tokens saved: {tokens:,}.")
     return not ask or typer.confirm(f"{'':16}Apply it?")
 

@@ -41,6 +41,7 @@ def show(
         say(summary.headline(contents) + ".", *summary.remarks(contents))
         for table in summary.tables(contents):
             print_table(table.headings, table.rows)
+        contents = contents.masked
         if list_all or len(contents.first_row) <= _ALWAYS_LISTED:
             rows = (
                 (

@@ -5,7 +5,6 @@ from heapq import nlargest
 from memkit.analysis.search.subgraph import search
 from memkit.files.loading import example
 from memkit.graph.graph import Graph, contents_of
-from memkit.text.masking import masked
 
 _EXAMPLE_QUERY = "idempotency"
 _MOST_TRIED = 100
@@ -41,7 +40,7 @@ def open_query(graph: Graph) -> tuple[Graph, str]:
     linked = (name for name in contents.relation_rows if name in contents.first_row)
     names = nlargest(_MOST_TRIED, linked, key=contents.degree)
     # A notebook would show the query, so it must hold no secret.
-    results = {name: search(graph, name) for name in names if name and masked(name) == name}
+    results = {name: search(graph, name) for name in names if name and contents.mask(name) == name}
     awkwardness = {
         name: (not r.outside, abs(len(r.hits) - _HANDFUL) + 2 * abs(len(r.outside) - _HANDFUL))
         for name, r in results.items()

@@ -3,6 +3,7 @@
 import json
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from memkit.defaults import DEFAULT_RELEASE
@@ -10,10 +11,11 @@ from memkit.errors import UsageError
 from memkit.evaluation.sandbox import require_empty, sandbox
 from memkit.files.paths import read_if_present
 from memkit.files.reader import salvage
-from memkit.graph.graph import Graph, graph_of
+from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike, resolve
 from memkit.text import html
+from memkit.text.masking import Masker
 from memkit.text.words import count, difference, shorten
 from memkit.tools.arguments import ABSENT
 from memkit.tools.dispatch import READERS, run
@@ -74,15 +76,20 @@ class Comparison:
             f"{pair} differ in the {self.part} after call {self.index} ({shorten(str(self.tool))})."
         )
 
+    @cached_property
     def _lines(self) -> list[str]:
-        sides = (_readable(side) for side in (self.expected, self.observed))
-        return difference(next(sides), next(sides), "model", "process")
+        return self._lines_masked_by(Masker())
+
+    def _lines_masked_by(self, mask: Masker) -> list[str]:
+        both = self.expected, self.observed
+        expected, observed = map(_readable, (mask | Masker(both)).within(both))
+        return difference(expected, observed, "model", "process")
 
     def __repr__(self) -> str:
-        return "\n".join([self._headline(), *(shorten(line, 200) for line in self._lines())])
+        return "\n".join([self._headline(), *(shorten(line, 200) for line in self._lines)])
 
     def _repr_html_(self) -> str:
-        return html.view(self._headline(), html.preformatted(self._lines()))
+        return html.view(self._headline(), html.preformatted(self._lines))
 
 
 def compare(
@@ -154,7 +161,7 @@ def compare(
             parts = {"reply": (outcome.reply, reply), "file": (file, stored if files else file)}
             for part, (expected, observed) in parts.items():
                 if expected != observed:
-                    return Comparison(
+                    found = Comparison(
                         resolved.label,
                         server,
                         calls=index + 1,
@@ -164,6 +171,10 @@ def compare(
                         expected=expected,
                         observed=observed,
                     )
+                    # Only here are the secrets of the memory known, so its view is made now.
+                    mask = contents_of(graph or Graph()).mask | Masker(pairs)
+                    vars(found)["_lines"] = found._lines_masked_by(mask)
+                    return found
     return Comparison(resolved.label, server, len(pairs))
 
 

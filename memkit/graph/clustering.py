@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from scipy import sparse
 
 from memkit.graph.contents import Contents
-from memkit.text.masking import MASK, masked
+from memkit.text.masking import MASKS
 from memkit.text.terms import terms_of, words_in
 from memkit.text.words import shorten
 
@@ -42,7 +42,7 @@ def topic_of_each(contents: Contents) -> dict[str, str]:
     names = list(contents.first_row)
     if not names:
         return {}
-    words = _Words(contents, names)
+    words = _Words(contents.masked)
     likeness = words.vectors()
     links = _relation_weights(contents, names)
     groups = _merge_small(_communities(likeness, links), likeness, links)
@@ -54,7 +54,8 @@ def topic_of_each(contents: Contents) -> dict[str, str]:
 class _Words:
     """The terms of each entity, and the form in which each term is most often written."""
 
-    def __init__(self, contents: Contents, names: Sequence[str]) -> None:
+    def __init__(self, contents: Contents) -> None:
+        names = contents.first_row
         self._forms: defaultdict[str, Counter[str]] = defaultdict(Counter)
         self.in_name = [self._count(name) for name in names]
         self.in_type = [self._count(contents.type_of(name) or "") for name in names]
@@ -83,8 +84,7 @@ class _Words:
 
     def _count(self, text: str) -> Counter[str]:
         counts: Counter[str] = Counter()
-        # A secret that is cut into words would no longer be known for one in a topic's label.
-        for word, times in Counter(words_in(masked(text).replace(MASK, ""))).items():
+        for word, times in Counter(words_in(MASKS.sub("", text))).items():
             # A number or a lone letter tells entities apart, and does not say what they are about.
             if not word.isdigit() and (len(word) > 1 or not word.isascii()):
                 for term in terms_of(word):
@@ -176,7 +176,7 @@ def _labels(
                 if holders > 1:
                     scores[term] += weight * holders * holders / len(rows) / total[term]
         hub = max((names[row] for row in rows), key=contents.degree)
-        label = _label(scores, words) or shorten(hub, _LONGEST_LABEL)
+        label = _label(scores, words) or shorten(contents.mask(hub), _LONGEST_LABEL)
         while label in (*labels, UNRELATED):
             label = f"{label} ({len(labels) + 1})"
         labels.append(label)

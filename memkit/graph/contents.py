@@ -3,21 +3,23 @@
 import math
 import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import xxhash
 
 from memkit.errors import UsageError
 from memkit.graph.matching import TextIndex
 from memkit.graph.records import Entity, Fact, Foreign, Json, Note, Relation
+from memkit.graph.rewriting import Part, rewritten
 from memkit.large_inputs import collector_paused
 from memkit.text.jsontext import as_item_of_reply, is_blank, to_json
+from memkit.text.masking import Masker
 from memkit.text.tokens import count_tokens
-from memkit.text.words import quoted
+from memkit.text.words import listing, quoted
 
 
 class Origin(NamedTuple):
@@ -124,6 +126,52 @@ class Contents:
         for e in reversed(self.entities):
             records |= dict.fromkeys([(e.name,), *((e.name, text) for text in e.observations)], e)
         return records
+
+    def parts(self) -> list[Part]:
+        """Everything that holds stored text."""
+        return [*self.records(), *self.foreign, *self.notes]
+
+    def with_parts(self, parts: list[Part]) -> "Contents":
+        def of_kind(kind: type) -> tuple[Any, ...]:
+            return tuple(part for part in parts if isinstance(part, kind))
+
+        return replace(
+            self,
+            entities=of_kind(Entity),
+            relations=of_kind(Relation),
+            foreign=of_kind(Foreign),
+            notes=of_kind(Note),
+            verbatim={},
+        )
+
+    @cached_property
+    def mask(self) -> Masker:
+        """Masks text for a view, knowing every secret of this graph."""
+        masker = Masker()
+        for part in self.parts():
+            rewritten(part, masker.study)
+        return masker
+
+    @property
+    def masked(self) -> "Contents":
+        """The same records with their secrets masked, to build a view from. Never save them."""
+        return self._masked if self.mask.has_seen_any else self
+
+    @cached_property
+    def _masked(self) -> "Contents":
+        return self.masked_by(self.mask)
+
+    def masked_by(self, mask: Masker) -> "Contents":
+        if not mask.has_seen_any:
+            return self
+        return self.with_parts([rewritten(part, mask) for part in self.parts()])
+
+    def quoted(self, text: str, width: int = 60) -> str:
+        """Quote a text of this graph in a message."""
+        return quoted(self.mask(text), width)
+
+    def quoted_listing(self, texts: Sequence[str], most: int = 5) -> str:
+        return listing([*map(self.quoted, texts[:most]), *texts[most:]], most)
 
     @cached_property
     def first_row(self) -> dict[str, int]:

@@ -8,7 +8,7 @@ from weakref import WeakKeyDictionary
 
 from memkit.graph.contents import Contents
 from memkit.text import html
-from memkit.text.words import count, listing, quoted_listing, shorten
+from memkit.text.words import count, listing, shorten
 
 # Beyond this many entities, topics and costs take seconds, which is too long for a summary.
 _LARGEST_SUMMED_UP = 20_000
@@ -61,7 +61,7 @@ def remarks(contents: Contents) -> list[str]:
     if contents.undefined:
         sentences.append(
             f"Relations lead to {count(len(contents.undefined), 'undefined name')}: "
-            f"{quoted_listing(contents.undefined, 3)}."
+            f"{contents.quoted_listing(contents.undefined, 3)}."
         )
     return sentences
 
@@ -73,7 +73,11 @@ def hubs(contents: Contents, most: int = _ROWS) -> list[tuple[str, int]]:
 
 
 def tables(contents: Contents) -> list[Table]:
-    """Return the topics, the hubs, the types, and the entities that cost most."""
+    """Return the topics, the hubs, the types, and the entities that cost most, all masked."""
+    return contents.mask.within(_tables(contents))
+
+
+def _tables(contents: Contents) -> list[Table]:
     best_connected: list[tuple[object, ...]] = list(hubs(contents))
     hub_table = Table(["hub", "relations"], best_connected, len(best_connected))
     types = contents.type_counts.most_common(_ROWS)
@@ -94,7 +98,9 @@ def _topic_table(contents: Contents) -> Table:
     rows: list[tuple[object, ...]] = []
     for topic, names in sorted(members.items(), key=lambda item: -len(item[1])):
         tokens = _share(sum(map(contents.tokens_by_name.__getitem__, names)), contents)
-        examples = [shorten(name, 44) for name in nlargest(2, names, key=contents.degree)]
+        examples = [
+            shorten(contents.mask(name), 44) for name in nlargest(2, names, key=contents.degree)
+        ]
         rows.append((topic, len(names), tokens, listing(examples)))
     return Table(["topic", "entities", "tokens", "such as"], rows, len(rows))
 
@@ -105,12 +111,12 @@ def _share(tokens: int, contents: Contents) -> str:
 
 def to_html(contents: Contents) -> str:
     first, *others = (html.table(*table, most=len(table.rows)) for table in tables(contents))
-    relation_types = Counter(r.relation_type for r in contents.relations).most_common()
+    relation_types = Counter(r.relation_type for r in contents.masked.relations).most_common()
     parts = [html.paragraph(*remarks(contents)), first, html.side_by_side(*others)]
     if relation_types:
         table = html.table(["relation type", "relations"], relation_types, len(relation_types))
         parts.append(html.folded(count(len(relation_types), "relation type"), table))
-    if notes := contents.notes:
+    if notes := contents.masked.notes:
         title = f"{_kind_of_note(contents).capitalize()}s (all are in .notes)"
         rows = html.table(["line", "code", "message", "text"], notes, len(notes), most=10)
         parts.append(html.folded(title, rows, unfolded=True))

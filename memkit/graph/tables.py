@@ -1,14 +1,14 @@
 """DataFrames with fixed columns and dtypes, empty or not."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from memkit.text import html
-from memkit.text.masking import masked
+from memkit.text.masking import Masker
 from memkit.text.words import count
 
 # Python's strings, not Arrow's: those cannot hold a lone surrogate and lower-case differently.
@@ -41,29 +41,68 @@ def from_columns(columns: Mapping[str, Any]) -> pd.DataFrame:
 
 
 class ProseFrame(pd.DataFrame):
-    """A frame of sentences. A notebook shows them whole, where pandas would cut them short."""
+    """A frame of findings. It holds the true text and shows it masked, as do frames made from it.
+
+    If it has a noun, its cells are sentences, which a notebook shows whole and not cut short.
+    """
+
+    _metadata = ["_mask"]  # noqa: RUF012
+    _mask: Masker | None = None
+
+    @property
+    def _constructor(self) -> type["ProseFrame"]:
+        return ProseFrame
+
+    def __getstate__(self) -> dict[str, Any]:
+        # The masker knows secrets that are in no row, and a pickle must not carry those.
+        return {**cast(dict[str, Any], super().__getstate__()), "_mask": None}
 
     def __repr__(self) -> str:
         # A notebook saves this text beside the HTML.
-        return repr(pd.DataFrame(self).map(lambda c: masked(c) if isinstance(c, str) else c))
+        return repr(self._masked())
 
-    def _repr_html_(self) -> str:
+    def _repr_html_(self) -> str | None:
+        shown = self._masked()
+        if "noun" not in self.attrs or self.index.name or self.index.dtype != np.int64:
+            return cast("str | None", cast(Any, shown)._repr_html_())
+        # Once rows are chosen or sorted, their labels are needed for .loc.
+        has_labels = not self.index.equals(pd.RangeIndex(len(self)))
         rows = (
             [None if cell is pd.NA or cell is pd.NaT else cell for cell in row]
-            for row in self.itertuples(index=False, name=None)
+            for row in shown.itertuples(index=has_labels, name=None)
         )
-        headings = list(map(str, self.columns))
+        headings = [*([""] if has_labels else []), *map(str, shown.columns)]
         return html.view(
-            count(len(self), self.attrs.get("noun", "row")),
-            html.table(headings, rows, len(self), most=60),
+            count(len(self), self.attrs["noun"]), html.table(headings, rows, len(self), most=60)
         )
+
+    def _masked(self) -> pd.DataFrame:
+        mask, shown = self._mask or Masker(), pd.DataFrame(self, copy=True)
+        for index, (_, cells) in enumerate(self.items()):
+            if cells.dtype.kind == "O":
+                shown.isetitem(
+                    index, column(mask.within(cells.tolist()), object).set_axis(shown.index)
+                )
+        # Grouping and pivoting move cells into the labels.
+        for axis in ("index", "columns"):
+            labels = getattr(shown, axis)
+            if labels.dtype.kind == "O" and (new := mask.within(list(labels))) != list(labels):
+                setattr(shown, axis, pd.Index(new, dtype=object).set_names(labels.names))
+        return shown
+
+
+def findings_frame(frame: pd.DataFrame, mask: Masker | None, noun: str = "") -> pd.DataFrame:
+    """Have a frame shown through `mask`. `noun` is what one row is, if its cells are sentences."""
+    wrapped = ProseFrame(frame)
+    wrapped._mask = mask
+    if noun:
+        wrapped.attrs["noun"] = noun
+    return wrapped
 
 
 def prose(frame: pd.DataFrame, noun: str) -> pd.DataFrame:
-    """`noun` is what one row is."""
-    wrapped = ProseFrame(frame)
-    wrapped.attrs["noun"] = noun
-    return wrapped
+    """Make a frame of sentences that belong to no graph, or are masked already."""
+    return findings_frame(frame, None, noun)
 
 
 def from_rows(rows: Iterable[Sequence[Any]], **dtypes: Any) -> pd.DataFrame:

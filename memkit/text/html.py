@@ -5,7 +5,6 @@ from itertools import islice
 
 from markupsafe import Markup, escape
 
-from memkit.text.masking import masked
 from memkit.text.words import shorten, visible
 
 _TONES = {"good": "#009e73", "bad": "#d55e00", "warn": "#e69f00", "plain": "#8a8f98"}
@@ -41,12 +40,7 @@ def badge(label: str, tone: str) -> Markup:
 
 
 def highlighted(source: str, start: int, end: int, context: int = 60) -> Markup:
-    """`source` around one marked span."""
-    if (safe := masked(source)) != source:
-        match = source[start:end]
-        if match not in safe:
-            return text(safe, 2 * context)
-        source, start, end = safe, safe.index(match), safe.index(match) + len(match)
+    """`source`, which is masked already, around one marked span."""
     before = ("…" if start > context else "") + source[max(0, start - context) : start]
     return Markup("{}<mark>{}</mark>{}").format(
         visible(before), text(source[start:end]), text(source[end:], context)

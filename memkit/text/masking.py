@@ -1,19 +1,150 @@
-"""Hiding likely secrets in stored text."""
+"""Hiding likely secrets. Text is masked whole, before it is quoted, escaped, cut or split."""
 
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+from os.path import commonprefix
+from typing import Any, TypeVar, cast
+
+from memkit.text.escapes import Span, found_in_readings, readings
 from memkit.text.secrets import secrets_in
 
+T = TypeVar("T")
+#: A function of a text, and of the key of the field that holds it or "".
+Rewrite = Callable[[str, str], str]
+
 MASK = "[masked]"
+MASKS = re.compile(r"\[masked(?:-\d+)?\]")
+RECURRENCE = "a secret that is labelled elsewhere"
+# A shorter value would turn up by chance. So would the start of one, unless an ellipsis follows.
+_SHORTEST, _SHORTEST_AT_THE_END = 6, 10
+_WORD = re.compile(r"(?=[^\W\d_]{1,15}$)(?:[A-Z]*[^A-Z]*){2}")
 
 
-def masked(text: str) -> str:
-    """Replace each likely secret by a mask.
+class Masker:
+    """Masks what looks like a secret, and each recurrence of a secret that it has studied.
+
+    Texts that differ stay different, so that masked names can still be told apart.
+
+    >>> mask = Masker(["password: hunter22", {"api_key": "Zq7-41xx-90Lm"}])
+    >>> mask("Try hunter22"), mask("Try Zq7-41xx-90Lm")
+    ('Try [masked]', 'Try [masked-2]')
+    """
+
+    def __init__(self, data: object = None) -> None:
+        #: Whether anything that it has studied holds a secret.
+        self.has_seen_any = False
+        self._by_prefix: defaultdict[str, set[str]] = defaultdict(set)
+        self._numbers: defaultdict[str, dict[str, int]] = defaultdict(dict)
+        rewritten_data(data, self.study)
+
+    def study(self, text: str, key: str = "") -> str:
+        """Learn the secrets in a text, which is returned as it is."""
+        labelled = _with_label(text, key)
+        for reading, _ in readings(labelled):
+            for _, start, end in _likely_secrets(reading):
+                self.has_seen_any = True
+                if _is_distinctive(secret := reading[start:end]):
+                    self._by_prefix[secret[:_SHORTEST]].add(secret)
+        return text
+
+    def __or__(self, other: "Masker") -> "Masker":
+        both = Masker()
+        both.has_seen_any = self.has_seen_any or other.has_seen_any
+        for prefix, secrets in (*self._by_prefix.items(), *other._by_prefix.items()):
+            both._by_prefix[prefix] |= secrets
+        return both
+
+    def spans(self, text: str, key: str = "") -> Iterator[Span]:
+        """Find the secrets in a text. They may overlap."""
+        labelled = _with_label(text, key)
+        shift = len(labelled) - len(text) - 1 if key else 0
+        for kind, start, end in found_in_readings(_likely_secrets, labelled):
+            if end > shift and start - shift < len(text):
+                yield kind, max(0, start - shift), min(end - shift, len(text))
+        if self._by_prefix:
+            yield from found_in_readings(self._recurrences, text)
+
+    def __call__(self, text: str, key: str = "") -> str:
+        if not (spans := list(self.spans(text, key))):
+            return text
+        hidden = substituted(text, spans, lambda kind, value: MASK)
+        numbers = self._numbers[hidden]
+        number = numbers.setdefault(text, len(numbers) + 1)
+        return hidden if number == 1 else hidden.replace(MASK, f"[masked-{number}]", 1)
+
+    def within(self, data: T) -> T:
+        """Mask every text in some rows, or in other data made of dicts, lists and tuples."""
+        return cast(T, rewritten_data(data, self))
+
+    def _recurrences(self, text: str) -> Iterator[Span]:
+        """Look each position up, since searching each text for each secret takes quadratic time."""
+        for start in range(len(text)):
+            for secret in self._by_prefix.get(text[start : start + _SHORTEST], ()):
+                piece = commonprefix([secret, text[start : start + len(secret)]])  # noqa: RUF071
+                end = start + len(piece)
+                before, after = text[start - 1 : start], text[end : end + 1]
+                if piece.isdigit() and (before.isdigit() or after.isdigit()):
+                    continue
+                # A truncated line or a quotation may hold only the start of a secret.
+                ends_text = not after and _is_distinctive(piece, _SHORTEST_AT_THE_END)
+                if piece == secret or after == "…" or ends_text:
+                    yield RECURRENCE, start, end
+
+
+def masked(text: str, key: str = "") -> str:
+    """Mask a text that belongs to no graph.
 
     >>> masked("Staging password: hunter22, token is refreshed daily")
     'Staging password: [masked], token is refreshed daily'
     """
+    return Masker()(text, key)
+
+
+def substituted(text: str, spans: Iterable[Span], stand_in: Callable[[str, str], str]) -> str:
+    """Replace each span by `stand_in(kind, value)`. Those that overlap go as the first of them."""
+    joined: list[Span] = []
+    for kind, start, end in sorted(spans, key=lambda span: (span[1], -span[2])):
+        if joined and start < joined[-1][2]:
+            joined[-1] = (*joined[-1][:2], max(end, joined[-1][2]))
+        else:
+            joined.append((kind, start, end))
     pieces, position = [], 0
-    for start, end in sorted((start, end) for _, start, end in secrets_in(text)):
-        if start >= position:
-            pieces += [text[position:start], MASK]
-        position = max(position, end)
+    for kind, start, end in joined:
+        pieces += [text[position:start], stand_in(kind, text[start:end])]
+        position = end
     return "".join(pieces) + text[position:]
+
+
+def rewritten_data(value: Any, rewrite: Rewrite, key: str = "") -> Any:
+    """Rewrite every text and key. A value is read with its key, which may call it a password."""
+    if isinstance(value, str):
+        return rewrite(value, key)
+    if isinstance(value, dict):
+        return {
+            rewritten_data(k, rewrite): rewritten_data(item, rewrite, str(k))
+            for k, item in value.items()
+        }
+    if isinstance(value, list | tuple):
+        items = [rewritten_data(item, rewrite, key) for item in value]
+        return getattr(value, "_make", type(value))(items)
+    if key and type(value) in (int, float) and (new := rewrite(str(value), key)) != str(value):
+        return new
+    return value
+
+
+def _with_label(text: str, key: str) -> str:
+    return f'"{key}":"{text}"' if key else text
+
+
+def _likely_secrets(text: str) -> Iterator[Span]:
+    """A mask is no secret, so masking twice changes nothing."""
+    masks = [found.span() for found in MASKS.finditer(text)]
+    for kind, start, end in secrets_in(text):
+        if start < end and not any(a <= start and end <= b + 1 for a, b in masks):
+            yield kind, start, end
+
+
+def _is_distinctive(value: str, shortest: int = _SHORTEST) -> bool:
+    """A password that is an ordinary word is only hidden where it is given as one."""
+    return len(value) >= shortest and not _WORD.fullmatch(value)

@@ -25,7 +25,7 @@ def visible(text: str) -> str:
 
 
 def shorten(text: str, width: int = 80) -> str:
-    """Fit stored text into a summary. Notebooks save what they show, so secrets are masked."""
+    """Fit text into a summary. It masks by looks alone: text of a graph needs the graph's mask."""
     # The mask comes first, because half a secret would no longer be recognised.
     shown = visible(masked(text)[: width + 1])
     return shown if len(shown) <= width else shown[: width - 1] + "…"

@@ -3,9 +3,10 @@
 from functools import cached_property
 from typing import Any
 
-from memkit.graph.graph import Graph
+from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
 from memkit.text import html
+from memkit.text.masking import Masker
 from memkit.text.tokens import count_tokens
 from memkit.text.words import shorten
 from memkit.tools.arguments import INTERNAL_ERROR
@@ -81,13 +82,21 @@ class Outcome:
             result["structuredContent"] = self._structured
         return {"result": result}
 
+    @cached_property
+    def _masked_text(self) -> str:
+        mask = contents_of(self.graph).mask | Masker(self.value)
+        if self.error is not None or isinstance(self.value, str):
+            return mask(self.text)
+        first = as_text(mask.within(self.value), self._release)
+        return "\n".join([first, *map(mask, self._blocks[1:])])
+
     def __repr__(self) -> str:
-        gist = shorten(" ".join(self.text[:4000].split()), 70)
+        gist = shorten(" ".join(self._masked_text[:4000].split()), 70)
         verb = "gave" if self.error is None else "failed:"
         return f"<Outcome: {shorten(self.tool)} as {self.server} {verb} {gist}>"
 
     def _repr_html_(self) -> str:
-        lines = self.text.split("\n")
+        lines = self._masked_text.split("\n")
         shown = lines if len(lines) <= 40 else [*lines[:40], f"… {len(lines) - 40:,} more lines"]
         verdict = html.badge("ok", "good") if self.error is None else html.badge("failed", "bad")
         return html.view(

@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -15,6 +15,7 @@ from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.frames import entity_frame
 from memkit.graph.summary import topics_of
+from memkit.text.masking import Masker
 from memkit.text.words import count, quoted, quoted_listing, shorten
 from memkit.viz import styles
 
@@ -51,6 +52,16 @@ class Appearance:
     labels: dict[str, str] | None = None
     #: The user chose which nodes have text, so all of those must get it.
     labels_are_chosen: bool = False
+
+    def masked_by(self, mask: Masker) -> "Appearance":
+        """Return the appearance of a scene that `mask` has masked."""
+        if not mask.has_seen_any:
+            return self
+        tables = {name: value for name, value in vars(self).items() if isinstance(value, dict)}
+        hidden: dict[str, Any] = {
+            name: dict(mask.within(list(table.items()))) for name, table in tables.items()
+        }
+        return replace(self, **hidden)
 
     def colour_of(self, name: str) -> str:
         return self.colours.get(name, styles.OTHER)
@@ -179,7 +190,9 @@ def _column(name: str, argument: str, contents: Contents) -> list[tuple[str, Any
         "relations": lambda: ((n, contents.degree(n)) for n in names),
     }
     if name in frame:
-        return list(zip(frame["name"].tolist(), frame[name].tolist(), strict=True))
+        # The column's name may say that its values are passwords.
+        values = contents.mask.within({name: frame[name].tolist()}).popitem()[1]
+        return list(zip(frame["name"].tolist(), values, strict=True))
     if name in derived:
         return list(derived[name]())  # type: ignore[no-untyped-call]
     choices = quoted_listing([*map(str, frame.columns), *derived], 20)

@@ -11,7 +11,7 @@ from memkit.analysis.diff import Diff
 from memkit.analysis.review.applying import apply
 from memkit.analysis.review.review import review, savings, verdict
 from memkit.errors import UsageError
-from memkit.graph.graph import Graph
+from memkit.graph.graph import Graph, contents_of
 from memkit.text import html
 from memkit.text.words import count
 
@@ -109,8 +109,8 @@ class Chooser(widgets.VBox):  # type: ignore[misc]
     def _show_more(self) -> None:
         start = len(self._boxes)
         page = self._proposals[list(_COLUMNS)].iloc[start : start + _PAGE]
-        rows = []
-        for row, (kind, evidence, action, tokens) in enumerate(page.to_numpy(), start):
+        cells, rows = contents_of(self._original).mask.within(page.to_numpy().tolist()), []
+        for row, (kind, evidence, action, tokens) in enumerate(cells, start):
             self._boxes[row] = self._box(kind, partial(self._tick, row), row in self._ticked)
             text = widgets.HTML(
                 _described(f"{verdict(row in self._sure)} {evidence}", action, tokens)

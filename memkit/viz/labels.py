@@ -4,7 +4,6 @@ import re
 import unicodedata
 from itertools import combinations
 
-from memkit.text.masking import masked
 from memkit.text.words import visible
 
 # A line may end after a run of separators, or between the humps of camelCase. It may not end inside
@@ -29,7 +28,6 @@ def wrap(name: str, width: int = 22, most_lines: int = 2) -> list[str]:
     >>> wrap("shop::Payments::RefundPolicy::Exceptions", 14)
     ['shop::Payments::', '…Policy::Exceptions']
     """
-    name = masked(name)
     text = visible(name if len(name) < 400 else name[:200] + name[-200:]).strip() or f'"{name}"'
     longest = width + _SLACK
     words = [part for word in _BREAK.split(text) for part in _cut_up(word, longest)]

@@ -14,6 +14,7 @@ from memkit.graph.contents import Contents
 from memkit.graph.graph import contents_of
 from memkit.graph.records import Triple
 from memkit.graph.summary import headline, topics_of
+from memkit.text.masking import Masker
 
 # When not all can be drawn or named, roles with a lower number come first.
 _URGENCY = {"hit": 0, "added": 0, "removed": 0, "changed": 0, "faded": 2, "unchanged": 2}
@@ -36,6 +37,14 @@ class Scene:
     edges: dict[Triple, str]
     #: The graph that it is a picture of.
     contents: Contents
+
+    def masked_by(self, mask: Masker) -> "Scene":
+        """Return the scene as it is drawn: every name and type masked, and in the same order."""
+        if not mask.has_seen_any:
+            return self
+        nodes, edges = mask.within((list(self.nodes.items()), list(self.edges.items())))
+        contents = self.contents.masked_by(mask)
+        return Scene(mask(self.title), mask(self.caption), dict(nodes), dict(edges), contents)
 
     def degrees(self) -> Counter[str]:
         return Counter(name for source, target, _ in self.edges for name in {source, target})

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from copy import deepcopy
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from memkit.analysis.calls.collector import LogNote
@@ -14,6 +15,7 @@ from memkit.analysis.calls.results import result_of_reply
 from memkit.analysis.calls.writes import facts_asked
 from memkit.graph.summary import Table, whole_table
 from memkit.text import html
+from memkit.text.masking import Masker
 from memkit.text.words import count
 
 if TYPE_CHECKING:
@@ -46,7 +48,7 @@ class CallLog:
         read returned, and is None where the log does not show them. `tokens` is an estimate of what
         the model read.
         """
-        from memkit.graph.tables import DATE, INTEGER, TEXT, from_rows
+        from memkit.graph.tables import DATE, INTEGER, TEXT, findings_frame, from_rows
 
         rows = [
             (
@@ -60,7 +62,7 @@ class CallLog:
             )
             for c, s in self._calls
         ]
-        return from_rows(
+        frame = from_rows(
             rows,
             time=DATE,
             conversation=TEXT,
@@ -70,13 +72,15 @@ class CallLog:
             hits=object,
             tokens=INTEGER,
         )
+        return findings_frame(frame, self._mask)
 
     @property
     def notes(self) -> pd.DataFrame:
         """What could not be read, or was left out: file, line, code, message."""
-        from memkit.graph.tables import INTEGER, TEXT, from_rows
+        from memkit.graph.tables import INTEGER, TEXT, findings_frame, from_rows
 
-        return from_rows(self._notes, file=TEXT, line=INTEGER, code=TEXT, message=TEXT)
+        frame = from_rows(self._notes, file=TEXT, line=INTEGER, code=TEXT, message=TEXT)
+        return findings_frame(frame, self._mask)
 
     @property
     def never_read(self) -> list[str]:
@@ -89,6 +93,10 @@ class CallLog:
             for name in summary.hits or ():
                 waiting.pop(name, None)
         return list(waiting)
+
+    @cached_property
+    def _mask(self) -> Masker:
+        return Masker([(call.arguments, call.sent, call.shown) for call, _ in self._calls])
 
     def __repr__(self) -> str:
         return f"<CallLog: {headline(self)}>"
@@ -114,6 +122,10 @@ def log_of_replies(
 
 def calls_of(log: CallLog) -> list[tuple[LoggedCall, Summary]]:
     return log._calls
+
+
+def mask_of(log: CallLog) -> Masker:
+    return log._mask
 
 
 def query_of(call: LoggedCall) -> str | None:
@@ -145,7 +157,7 @@ def tables(log: CallLog) -> list[Table]:
     missed = Counter(query_of(call) for call, summary in log._calls if summary.outcome == "empty")
     missed.pop(None, None)
     notes = [(n.file.rpartition("/")[2], n.line, n.message) for n in log._notes]
-    return [
+    found = [
         whole_table(
             ["tool", "calls", "outcomes", "tokens"], [(*row[:3], f"{row[3]:,}") for row in by_tool]
         ),
@@ -153,3 +165,4 @@ def tables(log: CallLog) -> list[Table]:
         whole_table(["written, and not read since"], [(name,) for name in log.never_read]),
         whole_table(["file", "line", "note"], notes),
     ]
+    return log._mask.within(found)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from memkit.analysis.calls.call_log import CallLog, calls_of, query_of
+from memkit.analysis.calls.call_log import CallLog, calls_of, mask_of, query_of
 from memkit.analysis.calls.fitting import likely_releases
 from memkit.analysis.calls.logged_call import LoggedCall
 from memkit.analysis.calls.recovery import UNKNOWN_TYPE
@@ -21,6 +22,7 @@ from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import FACT_KINDS, Fact
 from memkit.graph.summary import Table, headline, whole_table
 from memkit.text import html
+from memkit.text.masking import Masker
 from memkit.text.words import count
 from memkit.tools.dispatch import READERS
 from memkit.tools.releases import RELEASES, Release, release_named
@@ -120,6 +122,7 @@ class Replay:
     ) -> None:
         start = None if graph is None else contents_of(graph)
         self.is_partial, self._log = graph is None, log
+        self._start = start or Contents()
         self._misses: list[_Miss] = []
         self._assumes_success = assume_success
         self._rerun = Rerun(start, self._explain, assume_success=assume_success)
@@ -146,10 +149,11 @@ class Replay:
         `reason` is a code of `explain`, or "other-memory" if the model does find something. `found`
         lists the entities that `rank` would have found at that moment.
         """
-        from memkit.graph.tables import DATE, TEXT, from_rows
+        from memkit.graph.tables import DATE, TEXT, findings_frame, from_rows
 
         rows = [miss._replace(found=list(miss.found)) for miss in self._misses]
-        return from_rows(rows, time=DATE, query=TEXT, reason=TEXT, explanation=TEXT, found=object)
+        frame = from_rows(rows, time=DATE, query=TEXT, reason=TEXT, explanation=TEXT, found=object)
+        return findings_frame(frame, self._mask)
 
     @property
     def unstored(self) -> pd.DataFrame:
@@ -158,7 +162,7 @@ class Replay:
         `cause` is skipped, error, refused, or unknown if the log does not show how the call ended.
         `stored_later` tells whether the final memory has it.
         """
-        from memkit.graph.tables import BOOLEAN, DATE, TEXT, from_rows
+        from memkit.graph.tables import BOOLEAN, DATE, TEXT, findings_frame, from_rows
 
         final = self._rerun.memory
         rows = [
@@ -166,7 +170,8 @@ class Replay:
             for call, cause, f in self._rerun.unstored
         ]
         texts = dict.fromkeys(("tool", "cause", "kind", "entity", "text"), TEXT)
-        return from_rows(rows, time=DATE, **texts, stored_later=BOOLEAN)
+        frame = from_rows(rows, time=DATE, **texts, stored_later=BOOLEAN)
+        return findings_frame(frame, self._mask)
 
     @property
     def differences(self) -> pd.DataFrame:
@@ -174,9 +179,10 @@ class Replay:
 
         The usual causes are another release, another starting graph, or another writer.
         """
-        from memkit.graph.tables import DATE, TEXT, from_rows
+        from memkit.graph.tables import DATE, TEXT, findings_frame, from_rows
 
-        return from_rows(self._rerun.differences, time=DATE, tool=TEXT, logged=TEXT, model=TEXT)
+        frame = from_rows(self._rerun.differences, time=DATE, tool=TEXT, logged=TEXT, model=TEXT)
+        return findings_frame(frame, self._mask)
 
     def _explain(self, call: LoggedCall, memory: WorkingMemory, release: Release) -> None:
         if (query := query_of(call)) is None:
@@ -191,6 +197,10 @@ class Replay:
             reason, found = next(iter(why.reasons)), list(dict(why.ranked))
             sentence = " ".join(why.reasons.values())
         self._misses.append(_Miss(call.time, query, reason, sentence, found))
+
+    @cached_property
+    def _mask(self) -> Masker:
+        return mask_of(self._log) | self._start.mask | contents_of(self.graph).mask
 
     def __repr__(self) -> str:
         return f"<Replay as {self.server} ({self._basis}): {verdict(self)}>"
@@ -274,11 +284,12 @@ def tables(done: Replay) -> list[Table]:
     misses = [(m.query, m.explanation, ", ".join(m.found)) for m in done._misses]
     lost = [(c.tool, cause, f[0], text_of(f) or "") for c, cause, f in _never_stored(done)]
     differences = [row[1:] for row in done._rerun.differences]
-    return [
+    found = [
         whole_table(["missed", "why", "ranked search finds"], misses),
         whole_table(["never stored by", "cause", "entity", "fact"], lost),
         whole_table(["differs in", "the log", "the model"], differences),
     ]
+    return done._mask.within(found)
 
 
 def _never_stored(done: Replay) -> list[tuple[LoggedCall, str, Fact]]:

@@ -11,7 +11,6 @@ from memkit.defaults import DEFAULT_RELEASE
 from memkit.files import last_seen
 from memkit.graph.graph import Graph, contents_of
 from memkit.large_inputs import with_progress
-from memkit.text.masking import masked
 from memkit.tools.releases import MEASURED, release_named
 
 if TYPE_CHECKING:
@@ -69,9 +68,9 @@ def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET)
     elsewhere = compatibility.other_server(contents) if server is None else None
     families = [
         [elsewhere] if elsewhere else compatibility.findings(contents, releases),
-        structure.findings(contents),
-        drift.findings(contents),
-        instructions.findings(contents),
+        structure.findings(contents.masked),
+        drift.findings(contents.masked),
+        instructions.findings(contents.masked),
         exposure.findings(contents, token_budget),
     ]
     slow = len(contents.entities) > 200_000
@@ -79,4 +78,4 @@ def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET)
     if any(note.code == "conflict-marker" for note in contents.notes):
         found = [advised_to_resolve(finding) for finding in found]
     found.sort(key=lambda finding: SEVERITIES.index(finding.severity))
-    return [finding._replace(subject=masked(finding.subject)) for finding in found]
+    return found

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from memkit.analysis.check.finding import REPAIR, Finding, show_all
+from memkit.analysis.check.finding import REPAIR, Finding
 from memkit.analysis.check.server_reading import Reading, read_as_server
 from memkit.errors import FormatError
 from memkit.files.reader import salvage
@@ -113,7 +113,7 @@ def _lost_extras(
         keys = list(dict.fromkeys(key for _, extra in carriers for key in extra))
         message = (
             f"the next write erases the extra fields of {count(len(carriers), 'record')}: "
-            f"{show_all(keys)}."
+            f"{contents.quoted_listing(keys)}."
         )
         yield Finding("server-erases", "warning", carriers[0][0], "", message, _KEEP)
 

@@ -10,10 +10,11 @@ import ftfy
 
 from memkit.analysis.check.finding import Finding, show
 from memkit.graph.contents import Contents
+from memkit.graph.records import Note
+from memkit.graph.rewriting import Part, texts_in
 from memkit.text.jsontext import SURROGATE, to_json
-from memkit.text.masking import masked
+from memkit.text.masking import RECURRENCE, Masker
 from memkit.text.personal_data import personal_data_in
-from memkit.text.secrets import secrets_in
 from memkit.text.words import arrow, count, listing
 
 _HIDDEN = re.compile(
@@ -32,22 +33,29 @@ _CONTEXT_CHARACTERS = 20
 
 
 def findings(contents: Contents, token_budget: int) -> Iterator[Finding]:
-    places = list(_texts(contents))
+    places = list(_places(contents))
     has_secrets = False
-    for line, subject, text in places:
-        if found := _secret_kinds(text):
+    for part, line, subject, text in places:
+        if contents.mask.has_seen_any and (found := _secret_kinds(part, contents.mask)):
             has_secrets = True
             message = f"It seems to hold {listing(found)}, which every read hands to the model."
             fix = "Revoke it, then remove it with memkit.redact, and from backups and git history."
             yield Finding("likely-secret", "warning", line, subject, message, fix)
         yield from _odd_characters(line, subject, text)
-    yield from _personal_data(places)
+    yield from _personal_data([place[1:] for place in places])
     yield from _permissions(contents, "warning" if has_secrets else "info")
     if contents.tokens > token_budget:
         message = f"read_graph costs an estimated {contents.tokens:,} tokens; "
         message += f"the budget is {token_budget:,}."
         fix = "Have the agent search instead, or prune: memkit.plot_tokens shows where they go."
         yield Finding("token-budget", "warning", None, "read_graph", message, fix)
+
+
+def _places(contents: Contents) -> Iterator[tuple[Part, int | None, str, str]]:
+    """Each record or unread text as it is stored, then its line, subject and text, masked."""
+    stored = (part for part in contents.parts() if not isinstance(part, Note) or part.unread)
+    for part, shown in zip(stored, _texts(contents.masked), strict=True):
+        yield part, *shown
 
 
 def _texts(contents: Contents) -> Iterator[tuple[int | None, str, str]]:
@@ -65,12 +73,13 @@ def _texts(contents: Contents) -> Iterator[tuple[int | None, str, str]]:
             yield note.line, f"line {note.line}", printable
 
 
-def _secret_kinds(text: str) -> list[str]:
+def _secret_kinds(part: Part, mask: Masker) -> list[str]:
     """One name for each secret: the most specific kind comes first."""
-    kinds: dict[int, str] = {}
-    for kind, start, _ in secrets_in(text):
-        kinds.setdefault(start, kind)
-    return list(dict.fromkeys(kinds.values()))
+    kinds: dict[tuple[str, int], str] = {}
+    for text, key in texts_in(part):
+        for kind, start, _ in mask.spans(text, key):
+            kinds.setdefault((text, start), kind)
+    return [kind for kind in dict.fromkeys(kinds.values()) if kind != RECURRENCE]
 
 
 def _personal_data(places: list[tuple[int | None, str, str]]) -> Iterator[Finding]:
@@ -115,8 +124,6 @@ def _garbled(text: str) -> dict[str, str]:
 
 def _from_first_difference(stored: str, likely: str) -> tuple[str, str]:
     """Drop most of what two texts start with, so that short quotations show where they differ."""
-    # The mask comes first, because half a secret would no longer be recognised.
-    stored, likely = masked(stored), masked(likely)
     pairs = enumerate(zip(stored, likely, strict=False))
     start = next((index for index, (a, b) in pairs if a != b), 0) - _CONTEXT_CHARACTERS
     return (f"…{stored[start:]}", f"…{likely[start:]}") if start > 0 else (stored, likely)

@@ -1,9 +1,8 @@
-"""One row of `check`, and the functions that quote stored text in it with secrets masked."""
+"""One row of `check`, and the functions that quote stored text in it."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from memkit.text.masking import masked
 from memkit.text.words import listing, quoted
 
 SEVERITIES = ("error", "warning", "info")
@@ -37,7 +36,7 @@ def show(text: str, width: int = 60) -> str:
 
 def as_code(text: str) -> str:
     """Write text as a Python literal, whole, for a fix that can be pasted."""
-    return repr(masked(text))
+    return repr(text)
 
 
 def show_all(texts: Sequence[str], most: int = 5) -> str:

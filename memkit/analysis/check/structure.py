@@ -15,7 +15,6 @@ from memkit.analysis.check.finding import (
 from memkit.analysis.check.lookalikes import intended_entities
 from memkit.graph.contents import Contents
 from memkit.graph.records import Note
-from memkit.text.masking import masked
 from memkit.text.words import arrow, count, listing
 
 _FLAWS = {
@@ -57,9 +56,9 @@ def _from_note(note: Note, contents: Contents) -> Finding | None:
         return None
     if note.harmless:
         fix = "Put the entity's name in the relation."
-        return Finding("flawed-record", "warning", note.line, place, masked(note.message), fix)
+        return Finding("flawed-record", "warning", note.line, place, note.message, fix)
     fix = "memkit.save writes the reference format."
-    return Finding("other-format", "info", note.line, place, masked(note.message), fix)
+    return Finding("other-format", "info", note.line, place, note.message, fix)
 
 
 def _undefined_endpoints(contents: Contents) -> Iterator[Finding]:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
 from collections.abc import Iterator
+from functools import cached_property
 from itertools import islice
 from typing import TYPE_CHECKING
 
@@ -18,6 +20,8 @@ from memkit.analysis.diff.renames import likely_renames, merged_names
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import FACT_KINDS, Triple
 from memkit.text import html
+from memkit.text.jsontext import to_json
+from memkit.text.masking import Masker, rewritten_data
 from memkit.text.words import count, shorten, visible
 
 if TYPE_CHECKING:
@@ -103,14 +107,19 @@ class Diff:
         `old` and `new` hold an observation's text or an entity's or a relation's type. Where `note`
         says so, they hold a name or an extra field's value.
         """
-        from memkit.graph.tables import TEXT, from_rows
+        from memkit.graph.tables import TEXT, findings_frame, from_rows
 
-        return from_rows(self._changes, **dict.fromkeys(Change._fields, TEXT))
+        frame = from_rows(self._changes, **dict.fromkeys(Change._fields, TEXT))
+        return findings_frame(frame, self._mask)
 
     @property
     def renames(self) -> dict[str, str]:
         """Likely renames, old name to new."""
         return dict(self._renames)
+
+    @cached_property
+    def _mask(self) -> Masker:
+        return contents_of(self.old).mask | contents_of(self.new).mask
 
     def __len__(self) -> int:
         return len(self._changes)
@@ -119,7 +128,7 @@ class Diff:
         return "\n".join(map(visible, lines_of(self)))
 
     def __repr__(self) -> str:
-        first, *others = islice(lines_of(self), _MOST_IN_REPR + 1)
+        first, *others = islice(masked_lines_of(self), _MOST_IN_REPR + 1)
         lines = [visible(first), *(shorten(line, 160) for line in others)]
         rest = len(self._shown) - _MOST_IN_REPR
         return "\n".join([*lines, f"… and {rest:,} more"] if rest > 0 else lines)
@@ -127,16 +136,32 @@ class Diff:
     def _repr_html_(self) -> str:
         rows = (
             (html.badge(c.change, _TONES[c.change]), c.kind, c.subject, _detail(c), c.note)
-            for c in self._shown
+            for c in (masked_change(self, change) for change in self._shown)
         )
         headings = ["change", "kind", "subject", "detail", "note"]
         return html.view(
-            html.text(headline(self), 2000), html.table(headings, rows, len(self._shown), most=40)
+            html.text(self._mask(headline(self)), 2000),
+            html.table(headings, rows, len(self._shown), most=40),
         )
 
 
 def changes_of(difference: Diff) -> list[Change]:
     return difference._changes
+
+
+def mask_of(difference: Diff) -> Masker:
+    return difference._mask
+
+
+def masked_change(difference: Diff, change: Change) -> Change:
+    mask = difference._mask
+    key = change.note.removeprefix("field ") if change.note.startswith("field ") else ""
+    # A field's value is JSON, and is masked as the value that it stands for.
+    old, new = (
+        text and (to_json(rewritten_data(json.loads(text), mask, key)) if key else mask(text))
+        for text in (change.old, change.new)
+    )
+    return change._replace(subject=mask(change.subject), old=old, new=new, note=mask(change.note))
 
 
 def changed_relations(difference: Diff) -> list[tuple[Triple | None, Triple | None]]:
@@ -158,12 +183,20 @@ def headline(difference: Diff) -> str:
 def lines_of(difference: Diff) -> Iterator[str]:
     """The headline, then each change, with stored text as it is."""
     yield headline(difference)
-    for c in difference._shown:
-        detail = _detail(c)
-        body = f"{c.subject}: {detail}" if c.kind == "observation" else c.subject
-        if c.kind != "observation" and detail:
-            body += f" ({detail})"
-        yield f"{_SIGNS[c.change]} {c.kind:<11} {body}" + (f" [{c.note}]" if c.note else "")
+    yield from map(_line, difference._shown)
+
+
+def masked_lines_of(difference: Diff) -> Iterator[str]:
+    yield difference._mask(headline(difference))
+    yield from (_line(masked_change(difference, change)) for change in difference._shown)
+
+
+def _line(c: Change) -> str:
+    detail = _detail(c)
+    body = f"{c.subject}: {detail}" if c.kind == "observation" else c.subject
+    if c.kind != "observation" and detail:
+        body += f" ({detail})"
+    return f"{_SIGNS[c.change]} {c.kind:<11} {body}" + (f" [{c.note}]" if c.note else "")
 
 
 def _detail(change: Change) -> str:

@@ -46,11 +46,13 @@ def reword(graph: Graph, entity: str, old: str, new: str) -> Graph:
         if not isinstance(text, str):
             raise UsageError(f"reword takes a name and two texts, not {shorten(repr(text))}.")
     if entity not in contents.first_row:
-        raise UsageError(f"No entity is named {quoted(entity)}. Names are exact; see .entities.")
+        raise UsageError(
+            f"No entity is named {contents.quoted(entity)}. Names are exact; see .entities."
+        )
     if old not in (texts := contents.observations_of(entity)):
         nearest = process.extractOne(old, texts)
-        hint = f"The nearest is {quoted(nearest[0], 200)}." if nearest else "It has none."
-        raise UsageError(f"{quoted(entity)} has no observation {quoted(old)}. {hint}")
+        hint = f"The nearest is {contents.quoted(nearest[0], 200)}." if nearest else "It has none."
+        raise UsageError(f"{contents.quoted(entity)} has no observation {quoted(old)}. {hint}")
     entities = list(contents.entities)
     for row in contents.rows_named(entity):
         if old in entities[row].observations:

@@ -36,6 +36,7 @@ from memkit.graph.records import (
     renamed,
 )
 from memkit.text.jsontext import comparable, to_json
+from memkit.text.masking import Masker, rewritten_data
 from memkit.text.words import arrow, name_key, quoted, quoted_listing
 
 CONFLICT = "merge-conflict"
@@ -72,6 +73,8 @@ def merge_versions(base: Contents, ours: Contents, theirs: Contents) -> Contents
     merged = with_other_text(merged, theirs, deleted)
     if not whole:
         merged = with_other_text(merged, base, deleted)
+    if conflicts:
+        conflicts = (base.mask | ours.mask | theirs.mask).within(conflicts)
     return with_conflicts(merged, conflicts)
 
 
@@ -245,7 +248,8 @@ def _two_values(fact: Fact, key: str, winner: object, loser: object) -> str:
     field = "type" if key == "entityType" else f"field {quoted(key)}"
     if loser is _ABSENT:
         return f"{described(fact)} lost its {field} on one side, and the other changed it."
-    first, second = (quoted(v if isinstance(v, str) else to_json(v)) for v in (winner, loser))
+    values = rewritten_data([winner, loser], Masker(), key)
+    first, second = (quoted(v if isinstance(v, str) else to_json(v)) for v in values)
     return (
         f"{described(fact)} has two new values for its {field}. "
         f"It got {first}, and {second} is in its {MERGED_FROM}."

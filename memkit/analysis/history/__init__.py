@@ -5,6 +5,6 @@ each fact, `state.py` has what it keeps, and `merges.py` says what a merge inher
 makes a row of each version, `moments.py` reads dates, and `restore.py` puts lost facts back.
 """
 
-from memkit.analysis.history.past import History, entries_of, headline, history
+from memkit.analysis.history.past import History, entries_of, headline, history, mask_of
 
-__all__ = ["History", "entries_of", "headline", "history"]
+__all__ = ["History", "entries_of", "headline", "history", "mask_of"]

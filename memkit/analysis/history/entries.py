@@ -53,7 +53,7 @@ class Summary(NamedTuple):
 
 
 def read_entries(
-    states: Iterable[tuple[Version, bytes | None]], tracker: FactTracker
+    states: Iterable[tuple[Version, bytes | None]], tracker: FactTracker, beside_facts: set[str]
 ) -> Iterator[Entry]:
     """Read each version, pass it to the tracker, and yield its row."""
     counter = _TokenCounter()
@@ -65,6 +65,9 @@ def read_entries(
             tracker.skip(index)
             yield entry
             continue
+        # Any of these may label a secret that recurs in a fact.
+        extras = (to_json(record.extra) for record in contents.records() if record.extra)
+        beside_facts.update(extras, contents.other_text(), contents.type_counts)
         step = tracker.advance(index, contents, damaged=state == "damaged")
         yield entry._replace(
             mass_deletion=step.is_mass_deletion,

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable
 from datetime import datetime
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from memkit.analysis.diff import Diff
@@ -25,6 +26,7 @@ from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import FACT_KINDS, Fact
 from memkit.large_inputs import with_progress
 from memkit.text import html
+from memkit.text.masking import Masker
 from memkit.text.words import arrow, count, quoted
 
 if TYPE_CHECKING:
@@ -119,7 +121,8 @@ class History:
         self._listed = versions_since(since, lineage, file)
         tracker = FactTracker([version.parents for version in lineage])
         states = zip(with_progress(lineage, "Reading versions", show=progress), data, strict=True)
-        self._entries = list(read_entries(states, tracker))
+        self._beside_facts: set[str] = set()
+        self._entries = list(read_entries(states, tracker, self._beside_facts))
         self._present, self._renames = tracker.result(), tracker.renames
         self.graph = graph_of(versions.as_present(self._present.contents, path))
 
@@ -130,12 +133,13 @@ class History:
         `mainline` is false on a branch that was merged. A merge's counts of added and removed facts
         leave out what its branches did.
         """
-        from memkit.graph.tables import DATE, INTEGER, TEXT, from_rows
+        from memkit.graph.tables import DATE, INTEGER, TEXT, findings_frame, from_rows
 
         dtypes: dict[str, Any] = dict.fromkeys(Entry._fields, INTEGER)
         dtypes |= dict.fromkeys(["commit", "subject", "path", "state", "author"], TEXT)
         dtypes |= {"date": DATE, "mass_deletion": bool, "mainline": bool}
-        return from_rows(entries_of(self), **dtypes)
+        frame = from_rows(entries_of(self), **dtypes)
+        return findings_frame(frame, self._mask)
 
     def blame(self) -> pd.DataFrame:
         """List each present observation and relation with the commit that added it.
@@ -201,10 +205,10 @@ class History:
         >>> memkit.history([memkit.example_path(), "new.jsonl"]).renames().new.tolist()
         ['Ledger']
         """
-        from memkit.graph.tables import DATE, TEXT, from_rows
+        from memkit.graph.tables import DATE, TEXT, findings_frame, from_rows
 
         rows = ((old, *rename, *self._commit_cells(i)) for old, rename, i in _renames(self))
-        return from_rows(
+        frame = from_rows(
             rows,
             old=TEXT,
             new=TEXT,
@@ -214,6 +218,7 @@ class History:
             subject=TEXT,
             author=TEXT,
         )
+        return findings_frame(frame, self._mask)
 
     def restore(self, lost: pd.DataFrame | None = None, into: Graph | None = None) -> Graph:
         """Put lost facts back, under the names that their entities have now.
@@ -305,6 +310,12 @@ class History:
         parent = self._versions[index].parents[0]
         return Diff(_graph_at(parent, self._versions), _graph_at(index, self._versions))
 
+    @cached_property
+    def _mask(self) -> Masker:
+        subjects = [entry.subject for entry in self._entries]
+        past = [*self._present.gone, *self._beside_facts, *subjects]
+        return self._present.contents.mask | Masker(past)
+
     def __repr__(self) -> str:
         return f"<History of {headline(self)}>"
 
@@ -314,7 +325,7 @@ class History:
         shown_entries = [e for e in entries[:-15] if e.mass_deletion] + entries[-15:]
         rows = [
             row._replace(warning=html.badge(row.warning, "bad")) if row.warning else row
-            for row in map(summarise, reversed(shown_entries))
+            for row in map(summarise, self._mask.within(shown_entries[::-1]))
         ]
         table = html.table(Summary._fields, rows, len(entries), most=len(rows))
         return html.view(f"History of {headline(self)}", table)
@@ -332,11 +343,12 @@ class History:
         return found[0]
 
     def _fact_frame(self, versions_of: dict[Fact, int]) -> pd.DataFrame:
-        from memkit.graph.tables import DATE, TEXT, from_rows
+        from memkit.graph.tables import DATE, TEXT, findings_frame, from_rows
 
         rows = ((*_cells(fact), *self._commit_cells(index)) for fact, index in versions_of.items())
         texts = dict.fromkeys(["kind", "entity", "text", "relation_type", "target", "commit"], TEXT)
-        return from_rows(rows, **texts, date=DATE, subject=TEXT, author=TEXT)
+        frame = from_rows(rows, **texts, date=DATE, subject=TEXT, author=TEXT)
+        return findings_frame(frame, self._mask)
 
     def _commit_cells(self, index: int) -> tuple[str, datetime, str, str | None]:
         entry = self._entries[index]
@@ -363,6 +375,10 @@ def _renames(past: History) -> list[tuple[str, Rename, int]]:
 
 def _is_damaged(past: History, loss: Loss) -> bool:
     return past._entries[loss.version].state == "damaged"
+
+
+def mask_of(past: History) -> Masker:
+    return past._mask
 
 
 def entries_of(past: History) -> list[Entry]:

@@ -18,7 +18,7 @@ from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import DETAILS, Entity, Json, Relation
-from memkit.text.words import quoted, shorten
+from memkit.text.words import shorten
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -173,7 +173,7 @@ class _Plan:
             if action.form == actions.MERGE:
                 name = self._entity(name, action)
             elif name in self._contents.first_row:
-                raise _out_of_date(action, f"{quoted(name)} is an entity now")
+                raise self._out_of_date(action, "{} is an entity now", name)
             # Following the chain first keeps two opposite merges from making a circle.
             if self._new_name(name) != self._new_name(target):
                 self._new_names[self._new_name(name)] = self._new_name(target)
@@ -189,8 +189,13 @@ class _Plan:
         """Return the name that an entity has now, after the merges of earlier calls."""
         name = self._merged_into.get(name, name)
         if name not in self._contents.first_row:
-            raise _out_of_date(action, f"no entity is named {quoted(name)}")
+            raise self._out_of_date(action, "no entity is named {}", name)
         return name
+
+    def _out_of_date(self, action: Action, cause: str, name: str) -> UsageError:
+        attempt = shorten(str(self._contents.mask.within(action)), 160)
+        cause = cause.format(self._contents.quoted(name))
+        return UsageError(f"Cannot {attempt}: {cause}. Review this graph again.")
 
 
 def _joined(group: list[Entity], name: str) -> Entity:
@@ -252,7 +257,3 @@ def _orphan_details(entity: Entity) -> Iterator[Json]:
         copies[detail["text"]] -= 1
         if copies[detail["text"]] < 0:
             yield detail
-
-
-def _out_of_date(action: Action, cause: str) -> UsageError:
-    return UsageError(f"Cannot {shorten(str(action), 160)}: {cause}. Review this graph again.")

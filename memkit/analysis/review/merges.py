@@ -16,7 +16,7 @@ from memkit.analysis.review.names import abbreviations, families, is_a_rewrite, 
 from memkit.analysis.review.observations import lost_by_joining
 from memkit.analysis.review.paths import own_paths
 from memkit.graph.contents import Contents
-from memkit.text.words import count, name_key, quoted, quoted_listing, word_parts
+from memkit.text.words import count, name_key, word_parts
 
 # Such a prefix names a different thing: `Test Server` is not `Server`.
 _QUALIFIERS = frozenset(
@@ -49,12 +49,13 @@ def proposals(contents: Contents) -> Iterator[Proposal]:
         kept_for |= dict.fromkeys(names, kept)
         going = [name for name in names if name != kept]
         types = list(dict.fromkeys(contents.type_of(name) or "" for name in names))
-        evidence += f" Their types are {quoted_listing(types)}." if len(types) > 1 else ""
+        evidence += f" Their types are {contents.quoted_listing(types)}." if len(types) > 1 else ""
         action = Action(MERGE, tuple(going), (kept,))
-        loss = f"which facts are about {quoted_listing(going, 3)}, as they move to {quoted(kept)}"
+        moved = contents.quoted_listing(going, 3)
+        loss = f"which facts are about {moved}, as they move to {contents.quoted(kept)}"
         yield Proposal("merge", kept, evidence, action, records_of(contents, names), loss)
     for name, rows in contents.repeated_rows.items():
-        evidence = f"{len(rows) + 1} records are named {quoted(name)}."
+        evidence = f"{len(rows) + 1} records are named {contents.quoted(name)}."
         records, lost = records_of(contents, [name]), lost_by_joining(contents, name)
         yield Proposal("merge", name, evidence, Action(JOIN, (name,)), records, lost)
     yield from _rewires(contents, kept_for)
@@ -67,10 +68,11 @@ def _rewires(contents: Contents, kept_for: dict[str, str]) -> Iterator[Proposal]
         if things[name_key(meant)] > 1:
             continue
         relations = count(contents.degree(name), "relation")
-        evidence = f"No entity has this name, which is in {relations}. {quoted(meant)} is like it."
+        evidence = f"No entity has this name, which is in {relations}."
+        evidence += f" {contents.quoted(meant)} is like it."
         action = Action(REWIRE, (name,), (meant,))
         records = [contents.entities[contents.first_row[meant]], *records_of(contents, [name])]
-        loss = f"the name {quoted(name)}, which may mean something else"
+        loss = f"the name {contents.quoted(name)}, which may mean something else"
         yield Proposal("rewire", name, evidence, action, records, loss)
 
 
@@ -132,7 +134,7 @@ def _with_a_project_prefix(contents: Contents) -> Iterator[Group]:
         else:
             continue
         if prefix not in common_words or uses[prefix] >= _PREFIX_BEYOND_DOUBT:
-            written = quoted(word_parts(long)[0])
+            written = contents.quoted(word_parts(contents.mask(long))[0])
             yield [long, short], f"The names differ only by the prefix {written}, and {support}."
 
 

@@ -10,7 +10,7 @@ from memkit.analysis.review.sentences import gist, paraphrases, plain_sentence
 from memkit.analysis.review.superseded import older_values
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity
-from memkit.text.words import labelled_value, quoted, quoted_listing
+from memkit.text.words import labelled_value
 
 _WHICH_RECORD = "which of the records of this name says what"
 
@@ -31,10 +31,10 @@ def lost_by_joining(contents: Contents, name: str) -> str | None:
         return _WHICH_RECORD
     if len({str(record.own_extra()["id"]) for record in records if "id" in record.own_extra()}) > 1:
         return "that the records have different ids"
-    return next(iter(_reaffirmed(contents.observations_of(name)).values()), None)
+    return next(iter(_reaffirmed(contents, name).values()), None)
 
 
-def _reaffirmed(texts: list[str]) -> dict[str, str]:
+def _reaffirmed(contents: Contents, name: str) -> dict[str, str]:
     """Map each sentence that returns after a rival to what dropping its repeat would lose.
 
     After "Lives in Rome", "Lives in Oslo" and "Lives in Rome", the repeat records a move back.
@@ -42,13 +42,15 @@ def _reaffirmed(texts: list[str]) -> dict[str, str]:
     """
     latest: dict[object, str] = {}
     seen, found = set(), {}
-    for text in map(plain_sentence, texts):
+    for stored in contents.observations_of(name):
+        text = plain_sentence(stored)
         pair = single_value(text) or labelled_value(text)
         topic = pair[0] if pair else gist(text)[:2]
-        if text in seen and latest[topic] != text:
-            found[text] = f"that {quoted(text)} was said again after {quoted(latest[topic])}"
+        if text in seen and plain_sentence(latest[topic]) != text:
+            again, rival = map(contents.quoted, (stored, latest[topic]))
+            found[text] = f"that {again} was said again after {rival}"
         seen.add(text)
-        latest[topic] = text
+        latest[topic] = stored
     return found
 
 
@@ -57,7 +59,7 @@ class _Observations:
 
     def __init__(self, contents: Contents, name: str, dropped: Container[str]) -> None:
         records = [contents.entities[row] for row in contents.rows_named(name)]
-        self._name = name
+        self._contents, self._name = contents, name
         self._pairs = [
             p for r in records for p in r.described_observations() if p[0] not in dropped
         ]
@@ -65,11 +67,12 @@ class _Observations:
         holders = Counter(text for r in records for text in set(r.observations))
         self._twice_in_a_record = self._copies - holders
         sayers = Counter(text for r in records for text in set(map(plain_sentence, r.observations)))
-        self._lost_with_repeats = _reaffirmed(contents.observations_of(name))
+        self._lost_with_repeats = _reaffirmed(contents, name)
         self._lost_with_repeats |= {text: _WHICH_RECORD for text in sayers if sayers[text] > 1}
 
     def proposals(self) -> Iterator[Proposal]:
         """No text that one proposal keeps is dropped by another, unless with all its repeats."""
+        quoted, quoted_listing = self._contents.quoted, self._contents.quoted_listing
         settled: set[str] = set()
         for older, newest, why in older_values(self._pairs):
             settled.update(older, [newest])

@@ -15,7 +15,7 @@ from memkit.analysis.review.actions import Action, Proposal, records_of
 from memkit.errors import UsageError
 from memkit.files.paths import PathLike, real_path, shown
 from memkit.graph.contents import Contents
-from memkit.text.words import count, labelled_value, quoted
+from memkit.text.words import count, labelled_value
 
 _NOT_THE_PROJECT = {".git", ".venv", "venv", "node_modules", "__pycache__"}
 _PATH = re.compile(r"(?:[A-Za-z]:)?[\w./()\[\]+-]+")
@@ -115,8 +115,9 @@ def proposals(contents: Contents, root: PathLike) -> list[Proposal]:
     tops = {path.partition("/")[0].lower() for _, _, path in mentions}
     if len(gone) == len(mentions) >= 5 and tops.isdisjoint(project.paths_named):
         raise UsageError(
-            f"None of the memory's {len(gone):,} paths, such as {quoted(gone[0][2])}, is under "
-            f"{shown(root)}. Give the folder of the project that the memory is about as root."
+            f"None of the memory's {len(gone):,} paths, such as {contents.quoted(gone[0][2])}, "
+            f"is under {shown(root)}. "
+            "Give the folder of the project that the memory is about as root."
         )
     stale_names = {name for name, text, _ in gone if text is None}
     return [
@@ -140,9 +141,9 @@ def _mentions(contents: Contents, project: Project) -> Iterator[tuple[str, str |
 def _proposal(
     contents: Contents, project: Project, name: str, text: str | None, path: str
 ) -> Proposal:
-    evidence, moved_to = f"The project has no {quoted(path, 120)}.", project.new_place_of(path)
-    if moved_to:
-        evidence += f" It has {quoted(moved_to, 120)}."
+    evidence = f"The project has no {contents.quoted(path, 120)}."
+    if moved_to := project.new_place_of(path):
+        evidence += f" It has {contents.quoted(moved_to, 120)}."
     if text is not None:
         action, loss = Action(actions.DROP_IN, (text,), (name,)), "the record of where it was"
     elif moved_to:

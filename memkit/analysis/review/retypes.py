@@ -8,30 +8,33 @@ from memkit.analysis.check.lookalikes import groups
 from memkit.analysis.review.actions import RETYPE_ENTITIES, RETYPE_RELATIONS, Action, Proposal
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Relation
-from memkit.text.words import listing, name_key, quoted, quoted_listing
+from memkit.text.words import listing, name_key
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W\d_])|(?<=[a-z]{2})(?=[A-Z][a-z])")
 
 
 def proposals(contents: Contents) -> Iterator[Proposal]:
-    yield from _retypes(RETYPE_ENTITIES, contents.entities)
-    yield from _retypes(RETYPE_RELATIONS, contents.relations)
+    yield from _retypes(contents, RETYPE_ENTITIES, contents.entities)
+    yield from _retypes(contents, RETYPE_RELATIONS, contents.relations)
 
 
-def _retypes(form: str, records: Sequence[Entity | Relation]) -> Iterator[Proposal]:
+def _retypes(
+    contents: Contents, form: str, records: Sequence[Entity | Relation]
+) -> Iterator[Proposal]:
     users = defaultdict(list)
     for record in records:
         name = record.entity_type if isinstance(record, Entity) else record.relation_type
         users[name].append(record)
     for types in groups(users, _singular_key if form == RETYPE_ENTITIES else name_key):
         kept, *others = sorted(types, key=lambda name: -len(users[name]))
-        spellings = listing([f"{quoted(t)} ({len(users[t]):,})" for t in (kept, *others)])
+        spellings = listing([f"{contents.quoted(t)} ({len(users[t]):,})" for t in (kept, *others)])
         noun = "entity" if form == RETYPE_ENTITIES else "relation"
         evidence = f"One {noun} type is written in {len(types)} ways: {spellings}."
         changed = [record for name in others for record in users[name]]
         loss = None
         if unlike := [name for name in others if _plain_type(name) != _plain_type(kept)]:
-            loss = f"any difference between {quoted_listing(unlike)} and {quoted(kept)}"
+            those = contents.quoted_listing(unlike)
+            loss = f"any difference between {those} and {contents.quoted(kept)}"
         action = Action(form, tuple(others), (kept,))
         yield Proposal("retype", kept, evidence, action, changed, loss)
 

@@ -54,14 +54,15 @@ def review(graph: Graph, root: PathLike | None = None) -> pd.DataFrame:
     >>> rows.action[0], bool(rows.sure[0])
     ('merge "Payment Gateway" into "payment-gateway"', False)
     """
-    from memkit.graph.tables import BOOLEAN, INTEGER, TEXT, from_rows, prose
+    from memkit.graph.tables import BOOLEAN, INTEGER, TEXT, findings_frame, from_rows
 
     rows = (
         (p.kind, p.subject, _evidence(p), str(p.action), _tokens_saved(p), p.loss is None)
         for p in _proposals(contents_of(graph), root)
     )
     texts = dict.fromkeys(["kind", "subject", "evidence", "action"], TEXT)
-    return prose(from_rows(rows, **texts, tokens_saved=INTEGER, sure=BOOLEAN), "proposal")
+    frame = from_rows(rows, **texts, tokens_saved=INTEGER, sure=BOOLEAN)
+    return findings_frame(frame, contents_of(graph).mask, "proposal")
 
 
 def _proposals(contents: Contents, root: PathLike | None) -> list[Proposal]:

@@ -9,7 +9,7 @@ from memkit.analysis.search.reasons import FOR_A_HIT, FOR_A_MISS, Case, Reason
 from memkit.analysis.search.subgraph import search, selection_of
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Entity
 from memkit.text import html
 from memkit.text.words import count, quoted, shorten
@@ -37,6 +37,7 @@ class Explanation:
         Other queries, likeliest first, each with its number of hits.
     ranked : list of (str, str)
         After a miss, the best that `rank` finds: each an entity, with its observation or "".
+        Like the reasons, it has likely secrets masked.
         It is left empty for a memory of over 50,000 observations.
 
     Examples
@@ -63,7 +64,7 @@ class Explanation:
         lines += [f"Try {', '.join(tries)}."] if tries else []
         lines += ["Ranked search finds:"] if self.ranked else []
         lines += [
-            f"- {shorten(name)}{': ' * bool(text)}{shorten(text, 120)}"
+            f"- {shorten(name)}: {shorten(text, 120)}" if text else f"- {shorten(name)}"
             for name, text in self.ranked
         ]
         return "\n".join(lines)
@@ -104,9 +105,13 @@ def explain(graph: Graph, query: str, server: str = DEFAULT_RELEASE) -> Explanat
     """
     result = search(graph, query, server)
     hits = _hit_finder(graph, server)
-    case = Case(contents_of(graph), query, hits)
+    # Reasons quote pieces of stored text, so they are worked out on the masked graph.
+    shown = contents_of(graph).masked
+    case = Case(shown, query, _hit_finder(graph_of(shown), server))
     rules = FOR_A_HIT if result.hits else FOR_A_MISS
-    reasons = [reason for rule in rules for reason in rule(case)] or [_default_reason(case)]
+    reasons = [reason for rule in rules for reason in rule(case)] or [
+        _default_reason(case, result.hits)
+    ]
     suggestions: dict[str, tuple[str, int]] = {}
     for candidate in (candidate for reason in reasons for candidate in reason.candidates):
         if candidate.strip() and candidate.lower() != query.lower() and (found := hits(candidate)):
@@ -117,7 +122,7 @@ def explain(graph: Graph, query: str, server: str = DEFAULT_RELEASE) -> Explanat
         result.hits,
         {reason.code: reason.message for reason in reasons},
         dict(list(suggestions.values())[:_MOST_SUGGESTIONS]),
-        [] if result.hits else _ranked(graph, query),
+        [] if result.hits else contents_of(graph).mask.within(_ranked(graph, query)),
     )
 
 
@@ -139,8 +144,8 @@ def _hit_finder(graph: Graph, server: str) -> Callable[[str], list[Entity]]:
     return hits
 
 
-def _default_reason(case: Case) -> Reason:
-    if case.found:
+def _default_reason(case: Case, hits: list[str]) -> Reason:
+    if hits:
         return Reason("match", "Each hit has it in its name, its type or an observation.", [])
     if not case.contents.entities:
         return Reason("absent", "The memory has no entities.", [])

@@ -13,7 +13,7 @@ from memkit.graph.matching import fields_of, spans
 from memkit.graph.records import Relation
 from memkit.text import html
 from memkit.text.tokens import Tokenizer, count_tokens
-from memkit.text.words import count, quoted, quoted_listing
+from memkit.text.words import count, quoted
 from memkit.tools.dispatch import perform, read_options
 from memkit.tools.output import as_result, as_text
 from memkit.tools.reads import Selection
@@ -213,10 +213,11 @@ class Subgraph:
     @property
     def matches(self) -> pd.DataFrame:
         """Each occurrence of the query: entity, field, text, start, end."""
-        from memkit.graph.tables import INTEGER, TEXT, from_rows
+        from memkit.graph.tables import INTEGER, TEXT, findings_frame, from_rows
 
         rows = self._occurrences()
-        return from_rows(rows, entity=TEXT, field=TEXT, text=TEXT, start=INTEGER, end=INTEGER)
+        frame = from_rows(rows, entity=TEXT, field=TEXT, text=TEXT, start=INTEGER, end=INTEGER)
+        return findings_frame(frame, self._whole.mask)
 
     @cached_property
     def text(self) -> str:
@@ -291,7 +292,8 @@ class Subgraph:
     def _call(self) -> str:
         if self.query is not None:
             return f"search_nodes({quoted(self.query, 40)})"
-        return f"open_nodes({quoted_listing(cast(list[str], self._arguments['names']), 2)})"
+        names = cast(list[str], self._arguments["names"])
+        return f"open_nodes({self._whole.quoted_listing(names, 2)})"
 
     def _source(self) -> str:
         return f"on memkit's model of {self.server}"
@@ -304,7 +306,7 @@ class Subgraph:
             relations = count(len(hidden), "relation")
             yield f"This release leaves out {relations} of the hits; see .hidden."
         if self.not_found:
-            yield f"No entity is named {quoted_listing(self.not_found)}."
+            yield f"No entity is named {self._whole.quoted_listing(self.not_found)}."
         if self.query is not None and not self.hits:
             yield "memkit.explain(graph, query) says why, and offers queries that hit."
 
@@ -324,18 +326,24 @@ class Subgraph:
                 for field, text in fields_of(entity):
                     yield from ((entity.name, field, text, *span) for span in self._spans(text))
 
+    def _highlighted(self, text: str) -> object:
+        """A match inside a secret is gone from the masked text, which is then shown unmarked."""
+        span = (0, len(text)) if self.query is None else next(self._spans(text), None)
+        return html.highlighted(text, *span) if span else html.text(text, 120)
+
     def __repr__(self) -> str:
         return f"<Subgraph {call_of(self)} as {self.server}: {tally(self)}>"
 
     def _repr_html_(self) -> str:
+        mask = self._whole.mask
         first_matches: dict[str, tuple[str, object]] = {}
-        for name, field, text, start, end in self._occurrences():
+        for name, field, text, _, _ in self._occurrences():
             if name not in first_matches:
-                first_matches[name] = field, html.highlighted(text, start, end)
+                first_matches[name] = field, self._highlighted(mask(text))
             if len(first_matches) == 15:
                 break
         hits = (
-            (name, self._whole.type_of(name), *first_matches.get(name, ("", "")))
+            (*mask.within((name, self._whole.type_of(name))), *first_matches.get(name, ("", "")))
             for name in self._hits
         )
         return html.view(
@@ -386,9 +394,9 @@ def tally(result: Subgraph) -> str:
 
 def remarks(result: Subgraph) -> Iterator[str]:
     if result.outside:
-        yield f"Not closed. Named but not returned: {quoted_listing(result.outside)}."
+        yield f"Not closed. Named but not returned: {result._whole.quoted_listing(result.outside)}."
     if result.missing:
-        yield f"Named but defined nowhere: {quoted_listing(result.missing)}."
+        yield f"Named but defined nowhere: {result._whole.quoted_listing(result.missing)}."
     yield from result._own_remarks()
     if result._whole.raw is not None and result._whole.notes:
         yield (

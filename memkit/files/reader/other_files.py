@@ -9,7 +9,6 @@ from memkit.errors import FormatError
 from memkit.files.reader.comments import to_strict_json
 from memkit.files.reader.encodings import UNDECODED
 from memkit.graph.contents import Contents
-from memkit.text.masking import masked
 from memkit.text.words import quoted, quoted_listing
 
 _BINARY = {
@@ -90,9 +89,7 @@ def _resemblance(text: str) -> str:
     kind = next((kind for pattern, kind in _TEXT.items() if re.match(pattern, text[:2000])), None)
     if kind and (kind != "damaged JSON" or not _values(text)):
         return f"It looks like {kind}."
-    return (
-        f"It starts with {quoted(masked(text.strip()[:1000]))}. memkit.find() lists memory files."
-    )
+    return f"It starts with {quoted(text.strip()[:10_000])}. memkit.find() lists memory files."
 
 
 def _values(text: str) -> list[Any]:

@@ -53,7 +53,8 @@ class Saved:
                 f"Text that is no part of the graph is in {shown(self.rejected.name)}."
             )
         if self.left_out:
-            sentences.append(_say_left_out(self.left_out))
+            lines = count(len(self.left_out), "line")
+            sentences.append(f"Left out {lines} of foreign or unread text that the old file had.")
         return " ".join(sentences)
 
     def _repr_html_(self) -> str:
@@ -106,20 +107,25 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     carried = [
         note.text for note in contents.notes if note.text and (note.unread or note.partly_read)
     ]
-    left_out: list[str] = []
+    old = Contents()
 
     def plan(present: bytes | None) -> Write:
+        nonlocal old
         if present not in (None, data) and not force:
             _refuse_to_undo(last_seen.expected_by(contents, target), present, target)
-        left_out[:] = _left_out(present, contents) if present and present != data else []
-        return Write(data, back_up=True, rejected=carried + left_out)
+        old = _replaced(present) if present and present != data else Contents()
+        return Write(data, back_up=True, rejected=carried + old.other_text_missing_from(contents))
 
-    saved = Saved(*GuardedFile(path).write(plan), tuple(left_out))
+    files = GuardedFile(path).write(plan)
+    left_out = old.other_text_missing_from(contents)
+    saved = Saved(*files, tuple(left_out))
     written = last_seen.record(target, data, saved=contents)
     if contents.origin is None or is_same_file(contents.origin.path, target):
         remember_origin(graph, written, data)
     if left_out:
-        warnings.warn(f"{saved!r} To keep them, edit with .replace.", MemkitWarning, stacklevel=2)
+        examples = quoted_listing(old.mask.within(left_out), 2)
+        message = f"{saved!r} To keep {examples}, edit with .replace."
+        warnings.warn(message, MemkitWarning, stacklevel=2)
     if data is not contents.raw:
         _warn_if_misread(data, contents, target)
     return saved
@@ -133,19 +139,11 @@ def _refuse_to_undo(expected: Origin | None, present: bytes | None, target: Path
         )
 
 
-def _left_out(old_data: bytes, new: Contents) -> list[str]:
-    """List the old file's foreign records and unread text that the new graph does not carry."""
+def _replaced(data: bytes) -> Contents:
     try:
-        old = read_bytes(old_data)
+        return read_bytes(data)
     except FormatError:
-        return []  # it was no memory, and the backup has all of it
-    return old.other_text_missing_from(new)
-
-
-def _say_left_out(texts: tuple[str, ...]) -> str:
-    examples = quoted_listing(texts, 2)
-    lines = count(len(texts), "line")
-    return f"Left out {lines} of foreign or unread text that the old file had: {examples}."
+        return Contents()  # it was no memory, and the backup has all of it
 
 
 def _warn_if_misread(data: bytes, contents: Contents, target: Path) -> None:

@@ -6,9 +6,9 @@ from collections.abc import Iterator
 from memkit.analysis.search.ranking.rank import Ranking
 from memkit.analysis.search.subgraph import Subgraph, selection_of, spans_in
 from memkit.graph.contents import Contents
+from memkit.graph.graph import contents_of
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
-from memkit.text.masking import masked
 from memkit.text.words import count, quoted_listing, visible
 from memkit.viz import scene
 from memkit.viz.explorer.drawing import Drawing
@@ -47,11 +47,13 @@ def about_ranking(result: Ranking) -> list[str]:
 
 
 def detail(contents: Contents, name: str, search: Subgraph | None) -> Json:
-    entity_type = contents.type_of(name)
+    name, entity_type, texts = contents.mask.within(
+        (name, contents.type_of(name), contents.observations_of(name))
+    )
     return {
         "name": list(_pieces(name, search)),
         "type": None if entity_type is None else list(_pieces(entity_type, search)),
-        "observations": [list(_pieces(text, search)) for text in contents.observations_of(name)],
+        "observations": [list(_pieces(text, search)) for text in texts],
     }
 
 
@@ -63,7 +65,7 @@ def _excerpts(search: Subgraph) -> dict[str, list[list[str]]]:
                 break
             # Ranking chose each observation, even one that has no word of the query.
             chosen = isinstance(search, Ranking) and stored in entity.observations
-            text = masked(stored)
+            text = contents_of(search.graph).mask(stored)
             if span := next(spans_in(search, text), (0, 0) if chosen else ()):
                 start, end = max(0, span[0] - _BEFORE), span[1] + _AFTER
                 part = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
@@ -73,7 +75,7 @@ def _excerpts(search: Subgraph) -> dict[str, list[list[str]]]:
 
 def _pieces(text: str, search: Subgraph | None) -> Iterator[str]:
     """Cut the text so that every second piece is a match."""
-    text, position = masked(text), 0
+    position = 0
     for start, end in spans_in(search, text) if search else ():
         yield from (_shown(text[position:start]), _shown(text[max(start, position) : end]))
         position = end

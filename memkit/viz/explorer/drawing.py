@@ -27,29 +27,36 @@ class Drawing:
     """Numbers the nodes, most important first, and the edges and types."""
 
     def __init__(self, contents: Contents, appearance: Appearance) -> None:
-        self._whole, self._appearance = scene.of_graph(contents), appearance
-        self.names = self._whole.by_importance()
+        stored = scene.of_graph(contents)
+        # Names and types are looked up as they are stored, and drawn as they are masked.
+        self._mask = contents.mask
+        self._whole = stored.masked_by(self._mask)
+        self._appearance = appearance.masked_by(self._mask)
+        self.names = stored.by_importance()
         self.nodes = {name: index for index, name in enumerate(self.names)}
-        self.edges = {edge: index for index, edge in enumerate(self._whole.edges)}
+        self.edges = {edge: index for index, edge in enumerate(stored.edges)}
         self.type_names = [name for name, _ in contents.type_counts.most_common()]
         self.types = {name: index for index, name in enumerate(self.type_names)}
 
     def to_json(self) -> Json:
         topics = self._whole.by_topic()
         topic_of = {name: index for index, names in enumerate(topics.values()) for name in names}
-        lines = {name: labels.wrap(name) for name in self.names}
+        names, edges = self._whole.by_importance(), list(self._whole.edges)
+        nodes = {name: index for index, name in enumerate(names)}
+        types = {name: index for index, name in enumerate(map(self._mask, self.type_names))}
+        lines = {name: labels.wrap(name) for name in names}
         page = self._arrange(self._whole.core(MOST_NODES, _MOST_EDGES), lines)
-        bends = routes.bends(list(self.edges))
+        bends = routes.bends(edges)
         return {
             "nodes": [
-                self._node(name, page) | {"lines": lines[name], "topic": topic_of[name]}
-                for name in self.names
+                self._node(name, page, types) | {"lines": lines[name], "topic": topic_of[name]}
+                for name in names
             ],
             "edges": [
-                {"source": self.nodes[source], "target": self.nodes[target]}
+                {"source": nodes[source], "target": nodes[target]}
                 | {"kind": shorten(kind, 120), "label": shorten(kind, 24)}
                 | {"bend": bends[source, target, kind]}
-                for source, target, kind in self.edges
+                for source, target, kind in edges
             ],
             "panels": [
                 {"title": shorten(p.title), "x": p.left, "y": p.top}
@@ -58,17 +65,17 @@ class Drawing:
             ],
             "width": page.width,
             "topics": list(map(shorten, topics)),
-            "types": [shorten(name, 40) or "no type" for name in self.type_names],
+            "types": [shorten(name, 40) or "no type" for name in types],
             "releases": list(RELEASES),
             **self._legend(),
         }
 
-    def _node(self, name: str, page: Layout) -> Json:
+    def _node(self, name: str, page: Layout, types: dict[str, int]) -> Json:
         node, colour = self._whole.nodes[name], self._appearance.colour_of(name)
         place = dict(zip("xy", (round(at, 1) for at in page.centres.get(name, ())), strict=False))
         return place | {
             "name": shorten(name, 300),
-            "type": None if node.entity_type is None else self.types[node.entity_type],
+            "type": None if node.entity_type is None else types[node.entity_type],
             "hub": node.role == "hub",
             "colour": colour,
             "ink": styles.ink_on(colour),

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.text import Text
 
 from memkit.analysis.calls.call_log import CallLog
-from memkit.analysis.diff import Diff
+from memkit.analysis.diff import Diff, mask_of
 from memkit.analysis.history import History
 from memkit.analysis.search.ranking.recall import COLUMNS
 from memkit.analysis.search.subgraph import Subgraph, on_release, selection_of
@@ -110,9 +110,13 @@ def plot(
         raise UsageError(
             f"Cannot plot a {type(x).__name__}. Pass a Graph, Subgraph, Diff, History or Report."
         )
-    title = panels[0].title if title is None else str(title)
     rows = [entity.name for entity in selection_of(x).entities] if isinstance(x, Subgraph) else []
     appearance = appearance_of(panels[0].contents, color, size, labels, rows)
+    mask = mask_of(x) if isinstance(x, Diff) else panels[0].contents.mask
+    panels, appearance = [panel.masked_by(mask) for panel in panels], appearance.masked_by(mask)
+    if isinstance(pos, Mapping):
+        pos = {mask.within(name): place for name, place in pos.items()}
+    title = panels[0].title if title is None else str(title)
     if not panels[0].nodes:
         return graph_figure.message(title, when_empty, ax)
     options = Options(appearance, pos, relation_labels, seed)

@@ -82,13 +82,13 @@ def plot_tokens(
     ax.bar_label(
         drawn, [f"{cost:,}" for _, cost in bars], padding=3, fontsize=8, color=styles.MUTED
     )
-    ticks = [labels.wrap(name, 34, most_lines=1)[0] for name, _ in bars]
+    ticks = [labels.wrap(whole.mask(name), 34, most_lines=1)[0] for name, _ in bars]
     ax.set_yticks(range(len(bars)), ticks, **fonts.literal(9))
     ax.set(ylim=(len(bars) - 0.4, -0.6), xlim=(0, max(1, bars[0][1]) * 1.12))
     unit = "tokens" if tokenizer else "estimated tokens"
     count_axis(ax, "x", f"{unit}; the top {len(bars)} of {count(len(by_name), 'entity')}")
 
-    shares = [(shorten(t, 24) or "no type", by_type[t], c) for t, c in colours.items()]
+    shares = [(shorten(whole.mask(t), 24) or "no type", by_type[t], c) for t, c in colours.items()]
     if others := [cost for kind, cost in by_type.items() if kind not in colours]:
         shares.append((count(len(others), "other type"), sum(others), styles.OTHER))
     if relations:

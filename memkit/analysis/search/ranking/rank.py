@@ -136,10 +136,11 @@ class Ranking(Subgraph):
     @property
     def scores(self) -> pd.DataFrame:
         """The returned observations, best first: entity, text, score."""
-        from memkit.graph.tables import TEXT, from_rows
+        from memkit.graph.tables import TEXT, findings_frame, from_rows
 
         rows = [(p.entity, p.text, score) for p, score in self._taken if p.text is not None]
-        return from_rows(rows, entity=TEXT, text=TEXT, score="float64")
+        frame = from_rows(rows, entity=TEXT, text=TEXT, score="float64")
+        return findings_frame(frame, self._whole.mask)
 
     @property
     def entities(self) -> pd.DataFrame:
@@ -210,7 +211,10 @@ class Ranking(Subgraph):
             f"{self._call()}, {self._source()}",
             html.paragraph(tally(self) + "."),
             html.table(
-                ["score", "entity", "what matched", "other observations"], rows, len(rows), 15
+                ["score", "entity", "what matched", "other observations"],
+                self._whole.mask.within(rows[:15]),
+                len(rows),
+                15,
             ),
             *map(html.paragraph, remarks(self)),
         )

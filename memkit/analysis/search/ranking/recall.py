@@ -14,7 +14,7 @@ from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import ToolError, UsageError
 from memkit.files.paths import PathLike
 from memkit.graph.graph import Graph, contents_of
-from memkit.graph.tables import INTEGER, TEXT, from_rows
+from memkit.graph.tables import INTEGER, TEXT, findings_frame, from_rows
 from memkit.text.terms import is_stop_word
 from memkit.text.tokens import Tokenizer
 
@@ -120,7 +120,8 @@ def recall(
 
     asked = read_questions(questions, contents_of(graph))
     rows = [(q, method, *score(method, q, asked[q])) for q in asked for method in methods]
-    return from_rows(rows, **COLUMNS)
+    frame = from_rows(rows, **COLUMNS)
+    return findings_frame(frame, contents_of(graph).mask)
 
 
 def averages(scores: pd.DataFrame) -> list[tuple[str, float, float]]:

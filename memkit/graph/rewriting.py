@@ -1,0 +1,44 @@
+"""Visiting every stored text of a record, for masking and for redacting."""
+
+from typing import Any
+
+from memkit.graph.records import MERGED_FROM, Entity, Foreign, Note, Relation
+from memkit.text.masking import Rewrite, rewritten_data
+
+Part = Entity | Relation | Foreign | Note
+
+
+def texts_in(part: Part) -> list[tuple[str, str]]:
+    """List each text of a record or note, with the key of the extra field that holds it or ""."""
+    texts = []
+
+    def collect(text: str, key: str) -> str:
+        texts.append((text, key))
+        return text
+
+    rewritten(part, collect)
+    return texts
+
+
+def rewritten(part: Part, rewrite: Rewrite) -> Any:
+    """Return the same record or note, with each text and each extra field's key rewritten."""
+
+    def text(value: str, key: str = "") -> str:
+        is_own_key = not key and value in ("type", MERGED_FROM)
+        return value if is_own_key else rewrite(value, key)
+
+    def fields(value: Any) -> Any:
+        return rewritten_data(value, text)
+
+    if isinstance(part, Foreign):
+        return part._replace(fields=fields(part.fields))
+    if isinstance(part, Note):
+        message = part.message if part.unread else rewrite(part.message, "")
+        return part._replace(message=message, text=rewrite(part.text, ""))
+    if isinstance(part, Relation):
+        source, target, kind = (rewrite(value, "") for value in part.triple())
+        return Relation(source, target, kind, part.line, fields(part.extra))
+    name, kind = rewrite(part.name, ""), rewrite(part.entity_type, "")
+    entity = Entity(name, kind, (), part.line, fields(part.own_extra()) or None)
+    pairs = part.described_observations()
+    return entity.with_observations((rewrite(t, ""), fields(details)) for t, details in pairs)
