@@ -29,6 +29,12 @@ def export(graph: Graph, path: PathLike, format: str | None = None) -> list[Path
     list of pathlib.Path
         The files that were written.
 
+    Warns
+    -----
+    MemkitWarning
+        If the export holds a likely secret or personal data. It has the true text, so `redact` a
+        graph that is to be shared.
+
     Examples
     --------
     >>> import memkit

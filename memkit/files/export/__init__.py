@@ -7,6 +7,7 @@ from pathlib import Path
 from memkit.errors import MemkitWarning, UsageError
 from memkit.files.export import markdown, mermaid, networks, tables
 from memkit.files.export.escaping import Escaper
+from memkit.files.export.private_text import warn_of_private_text
 from memkit.files.paths import real_path, shown
 from memkit.files.writer.exports import write_export
 from memkit.graph.graph import Graph, contents_of
@@ -50,6 +51,8 @@ def write_as(format: str, graph: Graph, target: Path) -> list[Path]:
         files = markdown.without_edited_notes(files)
     for file, data in files.items():
         write_export(file, data, contents, markdown.is_untouched)
+    has_extras = format not in ("mermaid", "markdown")
+    warn_of_private_text(contents, 3, observations=format != "mermaid", extras=has_extras)
     if escaper.changed:
         message = f"{format} cannot hold some characters of {escaper.changed:,} texts; "
         warnings.warn(message + "they are written as escapes.", MemkitWarning, stacklevel=3)

@@ -14,6 +14,7 @@ from memkit.analysis.search.several_calls import SeveralCalls
 from memkit.analysis.search.subgraph import Subgraph, lookup, on_release, search
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError, UsageError
+from memkit.files.export.private_text import warn_of_private_text
 from memkit.files.paths import PathLike
 from memkit.files.writer.exports import write_export
 from memkit.graph.graph import Graph, contents_of
@@ -191,6 +192,11 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         str
             The page.
 
+        Warns
+        -----
+        MemkitWarning
+            If the page holds a likely secret or personal data. It has the true text.
+
         Examples
         --------
         >>> import memkit
@@ -203,6 +209,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         text = page.render(self._contents, self._drawing, self._view.drawing, start)
         if path is not None:
             write_export(path, text.encode(), self._contents, page.is_page)
+        warn_of_private_text(self._contents, stacklevel=2, extras=False)
         return text
 
     def __repr__(self) -> str:
