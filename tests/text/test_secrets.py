@@ -27,8 +27,14 @@ SECRETS = [
     *("username 'ada' and password '«lovelace»'", "The password for the zip is «pelican», ok"),
     *("<password>«hunter»</password>", '"password":"«hunter»', "Use «Plum7#kettle» as password"),
     *("DB_PASSWORD_PROD=«Plum7kettle»", "Test login: qa@shop.invalid / «Basket#2291»"),
-    "cmdPassword=«hunter»",
+    *("cmdPassword=«hunter»", "## Client secret\n```\n«Zq8Lm2Xv7Rt4Kp9W»\n```"),
     "| User | Password |\n|---|---|\n| ada | «Buck3t-brigade» |",
+    *("Logs in as admin / «Plum7#kettle»", "测试账号：«admin/Plum123456»", "*Pass* - «Plum_77x»"),
+    *("The password is «butterfly».", "Recovery code for mail: «1234-5678-9012»"),
+    *("SSID Attic, key «plumkettle»", f"https://example.com/?appid=«{'0a1b' * 8}»&q=1"),
+    # The name and the value are two fields or two arguments.
+    *('- name: DB_PASS\n  value: "«plum»"', '<add key="MailPassword" value="«plum»" />'),
+    *('{"name": "PASSWORD", "value": "«plum»"}', "define('DB_PASSWORD', '«a(8s;Lq!x»');"),
     # The end of a value.
     *('password: "«correct horse battery 9»"', "password: «Zq7hun'ter22x»", "pwd=«a1!b2?»."),
     *("password: «$Zq7hunter22x»", "password: «Zq7(hunter22x»", "(password: «(r4ven)Hill9»), ok"),
@@ -69,6 +75,8 @@ def test_a_replaced_secret_is_no_secret(placeholder):
         *("secret: /run/secrets/db", "api_key=sk-...", "key-value-store-for-the-whole-cache"),
         *("Fixed token refresh in commit 3951948b8b1c03857f91c354", "bypass=always"),
         *("mysql -u root -p shop", "docker run -p 80:80 mongo", "ssh://git@example.com:22/a"),
+        *('fields = ["password", "email"]', 'env.get("PASSWORD", "")', "Password reset: monthly"),
+        *("The password is monthly.", "The API key works with Llama-70b"),
         *("Asks for a username and password first", "Reset the password\nRoom Plum7kettle"),
     ],
 )
@@ -76,13 +84,14 @@ def test_placeholders_and_prose_are_left(text):
     assert masked(text) == text
 
 
-def test_the_published_share_holds():
+def test_the_benchmark_scores_hold():
     benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "detection.py"))
     cases, is_found = benchmark["cases"], benchmark["is_found"]
     assert all(map(is_found, cases("secrets-a")))
     assert sum(map(is_found, cases("secrets-b"))) >= 156
+    assert sum(map(is_found, cases("secrets-c"))) >= 118
     assert sum(any(secrets_in(case["text"])) for case in cases("harmless")) <= 2
-    once = [masked(case["text"]) for case in cases("secrets-a") + cases("secrets-b")]
+    once = [masked(case["text"]) for name in "abc" for case in cases(f"secrets-{name}")]
     assert list(map(masked, once)) == once
 
 
@@ -97,6 +106,9 @@ def test_the_published_share_holds():
         *("~/.claude/projects/-Users-«ada»-code", "projects/C--Users-«ada»-x", "-home-«ada»-x"),
         *("/home/«ada» holds src/x", "https://example.com?email=«ada@example.org»&x=1"),
         *("https://example.com/to/«ada%40example.org»", "mailto:«ada@example.org»"),
+        *("~«ada»/bin", r"C:\Documents and Settings\«ada»\x", "/data/home/«ada»/x"),
+        *("«ada [at] example [dot] org»", "«ada(at)example.org»", "«ada＠example.org»"),
+        *("«o'brien@example.org»", r"«ada\@example.org»"),
     ],
 )
 def test_personal_data_in_each_spelling(case):
@@ -106,7 +118,11 @@ def test_personal_data_in_each_spelling(case):
 
 
 @pytest.mark.parametrize(
-    "text", ["work-from-home-policy", r"src\home\view.ts", "/api/Users/list", "ssh://me@a.example"]
+    "text",
+    [
+        *("work-from-home-policy", r"src\home\view.ts", "/api/Users/list", "ssh://me@a.example"),
+        *("src/data/home/view.ts", "~/notes", "~20/day", "Hosted at example.org"),
+    ],
 )
 def test_other_paths_are_not_personal(text):
     assert list(personal_data_in(text)) == []

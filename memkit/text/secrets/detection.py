@@ -21,10 +21,11 @@ from memkit.text.secrets.values import phrase_at, value_at, words_in
 
 Secret = tuple[str, int, int]
 
-# A label reaches this many characters ahead, and half as many back.
+# A secret is looked for this many characters after a label, and half as many before it.
 _REACH = 70
-# It stops at a new line, unless that continues a block or a table, and at a replaced value.
-_BARRIER = re.compile(r"(?<!:)\n(?![ \t|])|\*{8}")
+# The search stops at a replaced value, and at a newline except in an indented block or a table
+# or next to a code fence.
+_BARRIER = re.compile(r"(?<!:)(?<!```)\n(?![ \t|]|```)|\*{8}")
 _LONG_VALUE = 200
 
 
@@ -38,7 +39,7 @@ def secrets_in(text: str) -> Iterator[Secret]:
     """
     # The "secret" in [secret-1] is no label. A filler of the same length keeps the positions.
     text = REPLACED.sub(lambda found: "*" * len(found[0]), text)
-    # Only this letter grows in lower case, which would shift every later position.
+    # İ becomes two characters in lower case, which would shift every later position.
     lowered = text.replace("İ", "i").lower()
     found = [s for s in formats_in(text, lowered) if not is_placeholder(text[s[1] : s[2]])]
     if labels := labels_in(text, lowered):

@@ -1,4 +1,4 @@
-"""Secrets that their own form, or the syntax around them, gives away."""
+"""Secrets recognised by their format, or by their place in a URL, header or command."""
 
 import re
 from collections.abc import Iterator
@@ -25,7 +25,8 @@ _RANDOM_PART = (
 _ARGUMENT = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|([^\s"'`-][^\s"`]{2,200}))"""
 _SAME_COMMAND = r"\b[^\n|;]{0,150}? "
 
-# Each has a kind, hints of which one is in the lower-cased text, and a group around the secret.
+# Each rule is a kind, hints, and a pattern that captures the secret. For speed, the pattern is
+# tried only if the lower-cased text contains one of the hints.
 _SYNTAX = [
     (
         "a private key",
@@ -60,6 +61,8 @@ _SYNTAX = [
         r"(?=[\w\[$<{][^\s@/,\"]{0,200}+(?!@))",
     ),
     ("a token in a URL", "://", r"://((?=[\w-]{0,60}\d)[\w-]{16,200}+)(?::[\w-]{0,20})?@"),
+    ("an API key", "appid=", r"[?&](?i:appid)=([0-9a-f]{32})\b"),
+    ("a password", "ssid", r"\b(?i:ssid\b[^\n]{1,60}?(?:,| and| with) key(?::| is)?) " + _ARGUMENT),
     ("a password", "@tcp(", r"\w:([^\s:]{3,200})@tcp\("),
     ("a password", "mysql maria", r"(?:mysql|maria)\w{0,8}" + _SAME_COMMAND + "-p" + _ARGUMENT),
     (

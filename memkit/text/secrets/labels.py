@@ -15,21 +15,21 @@ _LABELS = {
         passord adgangskode salasana hasło haslo heslo senha jelszó
         şifre şifresi parolası mật_khẩu kata_sandi пароль пароля паролем κωδικός
         סיסמה סיסמא كلمة_المرور كلمة_السر رمز_عبور पासवर्ड รหัสผ่าน 密码
-        密碼 口令 授权码 パスワード 暗証番号 비밀번호 비번 암호 패스워드
+        密碼 口令 授权码 パスワード 暗証番号 비밀번호 비번 암호 패스워드 recovery_code backup_code
     """,
     PHRASE: "passphrase pass_phrase seed_phrase recovery_phrase mnemonic 助记词",
     KEY: """
         secret api_key access_key private_key account_key master_key
         signing_key encryption_key license_key licence_key app_key
-        auth_key shared_key recovery_code backup_code 密钥 密鑰 秘钥 金鑰 シークレット
+        auth_key shared_key 密钥 密鑰 秘钥 金鑰 シークレット
         시크릿 segredo secreto segreto geheimnis секрет zugriffstoken
     """,
 }
-# These often mean something else, so they count only as whole words, and prove less.
+# These often mean something else, so they match only as whole words and are weaker evidence.
 _AMBIGUOUS_LABELS = {
     PASSWORD: """
         pass pwd pw psk pin clave mdp parola login log_in sign_in creds
-        credentials auth
+        credentials auth logs_in logged_in signs_in 账号 帐号 帳號 アカウント 계정
     """,
     KEY: """
         token tokens key keys otp totp credential pat bearer cookie
@@ -45,8 +45,8 @@ _SPELLINGS = {
     for word in words.split()
     for joint in ("_", "-", " ", "")
 }
-# Only the first letter is consumed, so that the "mdp" in cmdPassword hides nothing. Sorting in
-# reverse puts "password" before "pass".
+# A lookahead lets matches overlap, as "mdp" and "password" do in cmdPassword. Sorting in reverse
+# tries "password" before "pass".
 _ANY_LABEL = re.compile(
     "|".join(
         f"{letter}(?=({'|'.join(word[1:] for word in words)}))"
@@ -59,6 +59,8 @@ _MARKUP = r"(?:\\{0,3}[\"'`]|\*\*|__|\]){0,3}"
 _PREPOSITION = "for|of|on|to|de|del|du|do|da|di|für|im|для|от|per|voor"
 _QUALIFIER = rf" ?\([^()\n]{{1,40}}\)| (?:{_PREPOSITION}) [^\n:=,;]{{1,50}}?"
 _SIGN = r"=>|:=|[=＝:：]|->|→|\|(?= )|>(?=[^<>\n]{1,200}</)"
+# A setting's name and value may be two fields: `name: DB_PASS`, then `value: x`.
+_VALUE_FIELD = r"""(?:[,\n]|(?<=["']))\s{0,40}["']?value["']?[:=]"""
 _VERB = (
     r"(?<![a-z])(?:(?:is |was )?(?:set|changed|reset) to"
     r"|(?:is|are|was|remains|ist|lautet|est|es|é|è|är|jest|это)(?: now| still)?)(?![a-z])"
@@ -67,7 +69,7 @@ _VERB = (
 _SPACE = r" (?=\S)|(?=[「『“])"
 _LINK = re.compile(
     rf"{_MARKUP}(?:(?P<qualifier>{_QUALIFIER})??(?:[ \t]{{0,40}}(?P<sign>{_SIGN})| ?(?:{_VERB}):?)"
-    rf"|(?P<space>{_SPACE}))(?:\*\*(?=\s))?[ \t\xa0\u3000]{{0,40}}",
+    rf"|(?P<field>{_VALUE_FIELD})|(?P<space>{_SPACE}))(?:\*\*(?=\s))?[ \t\xa0\u3000]{{0,40}}",
     re.IGNORECASE,
 )
 _FLAG = re.compile(r"(?<!\S)(?:--|ENV )[\w-]*$")
@@ -78,6 +80,9 @@ _USER_NAME = re.compile(
     re.IGNORECASE,
 )
 _OPEN_CALL = re.compile(r"\w\([^()]*$")
+# They may also be two arguments: `define("DB_PASS", "x")`.
+_FIRST_ARGUMENT = re.compile(r"""\w\( ?["'][\w.-]*$""")
+_NEXT_ARGUMENT = re.compile(r"""["'], ?(?=["'])""")
 _LOOK_BACK = 100
 
 
@@ -93,10 +98,11 @@ class Link(NamedTuple):
 
     end: int
     assigns: bool
-    """It is syntax, which even a plain word follows as a value: `PASSWORD=x`, `--password x`."""
+    """The link is an assignment or a flag, so even a plain word is a value: `PASSWORD=x`."""
     states: bool
-    """It is more than a space: "password: x", "the password is x"."""
+    """The link is a sign or a verb, not just a space: "password: x", "the password is x"."""
     in_call: bool
+    """The value is an argument of a call, so a bare word is probably a variable."""
 
 
 def labels_in(text: str, lowered: str) -> list[Label]:
@@ -112,7 +118,7 @@ def labels_in(text: str, lowered: str) -> list[Label]:
 
 
 def _is_edge(text: str, position: int) -> bool:
-    """Whether a word starts or ends here, also within camelCase or after the escape of a line."""
+    """Whether a word starts or ends here, also within camelCase or after an escaped newline."""
     left, right = text[position - 1 : position], text[position : position + 1]
     both_letters = all(letter.lower() != letter.upper() for letter in (left, right))
     is_hump = left.islower() and right.isupper()
@@ -121,15 +127,18 @@ def _is_edge(text: str, position: int) -> bool:
 
 def link_after(label: Label, text: str) -> Link | None:
     """Read the link that follows a label, if one does."""
+    before = text[max(0, label.start - _LOOK_BACK) : label.start]
+    if (comma := _NEXT_ARGUMENT.match(text, label.end)) and _FIRST_ARGUMENT.search(before):
+        return Link(comma.end(), assigns=False, states=True, in_call=True)
     if not (found := _LINK.match(text, label.end)):
         return None
-    before = text[max(0, label.start - _LOOK_BACK) : label.start]
     is_flag = bool(found["space"] and _FLAG.search(before))
     is_syntax = found["sign"] in ("=", ">") and not found["qualifier"] and found[0][-1] != " "
+    is_field = bool(found["field"])
     user = _USER_NAME.search(before) if label.kind == PASSWORD else None
     return Link(
         found.end(),
-        assigns=is_flag or is_syntax or bool(user and user["sign"] and found["sign"]),
+        assigns=is_flag or is_syntax or is_field or bool(user and user["sign"] and found["sign"]),
         states=found["space"] is None or bool(user),
         in_call=found["sign"] == "=" and bool(_OPEN_CALL.search(before)),
     )

@@ -36,12 +36,16 @@ _VARIABLE = re.compile(
 )
 # What people say about a password, as in "password: required".
 _DESCRIPTION = re.compile(
-    r"[a-z-]*(?:ed|ing|ly|[ai]ble|tion|ive|less|ory)|optional|empty|blank|same|unknown|hidden|set"
+    r"[a-z-]*(?:ed|ing|[ai]ble|tion|ive|less|ory)|optional|empty|blank|same|unknown|hidden|set"
     r"|reset|(?:in)?(?:valid|correct|secure)|wrong|weak|strong|see|ask|bcrypt|scrypt|hash|varchar"
+    r"|only|(?:dai|week|month|quarter|year|annual|manual|local|separate)ly"
     r"|password|secret|default|random|vault|keychain|bitwarden|lastpass|keepass|ok|done",
     re.IGNORECASE,
 )
-_WORD_AND_NUMBER = re.compile(r"(?:[A-Z]?[a-z]+[-_.])+\d{2,4}(?:[-_.][A-Za-z]+)*")
+# Letters may follow the number only after an underscore, because Llama-70b is a name.
+_WORD_AND_NUMBER = re.compile(
+    r"(?:[A-Z]?[a-z]+[-_.])+\d{2,4}(?:[-_.][A-Za-z]+)*|[A-Z][a-z]+_\d{2,4}[A-Za-z]{1,3}"
+)
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _RUN = re.compile(r"[A-Za-z0-9]{10,}")
 _HEXADECIMAL = re.compile(r"[0-9a-f]{16}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}", re.IGNORECASE)
@@ -62,7 +66,7 @@ def is_placeholder(value: str) -> bool:
 
 
 def is_ordinary(value: Value, label: Label, link: Link) -> bool:
-    """Whether a value is prose or code. The more the label proves, the plainer a secret may be."""
+    """Whether a value is prose or code. After a strong label, even a plain word is a secret."""
     text = value.text[:_SAMPLE]
     if _looks_random(text):
         return False
@@ -102,7 +106,7 @@ def _is_plain(text: str) -> bool:
 
 
 def _looks_chosen(text: str) -> bool:
-    """People make passwords by adding digits or symbols to words."""
+    """Whether text looks like a password that a person chose: a word with digits or symbols."""
     if len(text) < 6 or _ADDRESS.match(text):
         return False
     if _is_plain(text):
