@@ -65,7 +65,8 @@ UNCONCERNED_COMMANDS = {"find", "evaluate", "probe", "lab"}
 
 
 def leaks(*texts):
-    return [found for text in texts for found in re.findall(r"(?i).{0,50}zq7.{0,20}", text)]
+    marks = ((text, found) for text in texts for found in re.finditer("(?i)(z|u005a)q7", text))
+    return [text[max(0, found.start() - 50) : found.end() + 20] for text, found in marks]
 
 
 @pytest.fixture(scope="module")
@@ -344,7 +345,7 @@ def test_a_redacted_copy_has_no_original_beside_it(world, tmp_path):
     CliRunner().invoke(app, ["redact", str(world.file), "-o", str(tmp_path / "share.jsonl")])
     files = {file.name: file.read_text(errors="replace") for file in tmp_path.iterdir()}
     assert "[secret-" in files["share.jsonl.rejected"]
-    assert leaks(*(text.replace("\\u005a", "Z") for text in files.values())) == []
+    assert leaks(*files.values()) == []
 
 
 @pytest.mark.parametrize(
