@@ -81,9 +81,10 @@ def test_a_sound_memory_has_few_findings():
 @pytest.mark.parametrize("path", WILD)
 def test_the_guessing_checks_are_quiet_on_wild_files(path):
     findings = memkit.check(memkit.load(path))
-    assert not {"similar-names", "likely-secret", "hidden-characters", "garbled-text"} & set(
-        findings.code
-    )
+    guesses = {"similar-names", "likely-secret", "hidden-characters", "garbled-text"}
+    # That memory does store the PINs of three log-ins.
+    expected = {"likely-secret"} if path.name == "task-list.json" else set()
+    assert guesses & set(findings.code) <= expected
     assert not findings.message.str.contains("probably means").any()
 
 
