@@ -92,13 +92,13 @@ class Masker:
                     yield RECURRENCE, start, end
 
 
-def masked(text: str, key: str = "") -> str:
+def masked(text: str) -> str:
     """Mask a text that belongs to no graph.
 
     >>> masked("Staging password: hunter22, token is refreshed daily")
     'Staging password: [masked], token is refreshed daily'
     """
-    return Masker()(text, key)
+    return Masker()(text)
 
 
 def substituted(text: str, spans: Iterable[Span], stand_in: Callable[[str, str], str]) -> str:
