@@ -307,6 +307,22 @@ def test_no_command_prints_a_secret(world, command):
         assert leaks(run.output, *(str(warning.message) for warning in caught)) == []
 
 
+@pytest.mark.parametrize("query", [f"vault {SPACED}", 'vault password: "Zq7new Zq7phrase"'])
+def test_the_reasons_for_a_miss_quote_no_piece_of_a_secret_in_the_query(query):
+    why = memkit.explain(graph(entity("Vault", "t", GIVEN[2])), query)
+    assert why.query == query and "vault" in why.suggestions
+    assert "outside the secret" in why.reasons["phrase"] and leaks(*why.reasons.values()) == []
+
+
+def test_a_replayed_miss_hides_a_secret_that_only_a_later_call_labels():
+    start = graph(entity("Vault", "t"))
+    fake = memkit.testing.FakeServer(start)
+    fake.call("search_nodes", {"query": f"vault {SPACED}"})
+    fake.call("create_entities", {"entities": [entity("Db", "t", GIVEN[2])]})
+    done = memkit.replay(fake.log, start)
+    assert list(done.misses.reason) == ["phrase"] and leaks(*views_of(done)) == []
+
+
 def test_data_keeps_the_true_text(world):
     g, proposals = world.g, memkit.review(world.g)
     data = [g.observations.to_csv(), memkit.dumps(g), memkit.search(g, "deploy").text]

@@ -14,7 +14,7 @@ from memkit.analysis.calls.recovery import UNKNOWN_TYPE
 from memkit.analysis.calls.rerun import Rerun
 from memkit.analysis.calls.working_memory import WorkingMemory
 from memkit.analysis.calls.writes import text_of
-from memkit.analysis.search.explain import explain
+from memkit.analysis.search.explain import explain_masked
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
@@ -187,7 +187,8 @@ class Replay:
     def _explain(self, call: LoggedCall, memory: WorkingMemory, release: Release) -> None:
         if (query := query_of(call)) is None:
             return
-        why = explain(graph_of(memory.whole()), query, release.version)
+        known = mask_of(self._log) | self._start.mask
+        why = explain_masked(graph_of(memory.whole()), query, release.version, known)
         if why.hits:
             reason, found = "other-memory", why.hits
             sentence = (

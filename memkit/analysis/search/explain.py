@@ -12,6 +12,7 @@ from memkit.errors import ToolError
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Entity
 from memkit.text import html
+from memkit.text.masking import Masker
 from memkit.text.words import count, quoted, shorten
 
 _MOST_SUGGESTIONS, _MOST_RANKED = 6, 3
@@ -103,11 +104,20 @@ def explain(graph: Graph, query: str, server: str = DEFAULT_RELEASE) -> Explanat
     >>> list(memkit.explain(memkit.example(), "likes tea").reasons)
     ['phrase']
     """
+    return explain_masked(graph, query, server)
+
+
+def explain_masked(
+    graph: Graph, query: str, server: str, known: Masker | None = None
+) -> Explanation:
+    """Explain a query. `known` holds secrets from outside the graph, such as those of a log."""
     result = search(graph, query, server)
     hits = _hit_finder(graph, server)
     # Reasons quote pieces of stored text, so they are worked out on the masked graph.
-    shown = contents_of(graph).masked
-    case = Case(shown, query, _hit_finder(graph_of(shown), server))
+    contents = contents_of(graph)
+    mask = contents.mask if known is None else contents.mask | known
+    shown = contents.masked if known is None else contents.masked_by(mask)
+    case = Case(shown, query, _hit_finder(graph_of(shown), server), mask)
     rules = FOR_A_HIT if result.hits else FOR_A_MISS
     reasons = [reason for rule in rules for reason in rule(case)] or [
         _default_reason(case, result.hits)
@@ -122,7 +132,7 @@ def explain(graph: Graph, query: str, server: str = DEFAULT_RELEASE) -> Explanat
         result.hits,
         {reason.code: reason.message for reason in reasons},
         dict(list(suggestions.values())[:_MOST_SUGGESTIONS]),
-        [] if result.hits else contents_of(graph).mask.within(_ranked(graph, query)),
+        [] if result.hits else mask.within(_ranked(graph, query)),
     )
 
 

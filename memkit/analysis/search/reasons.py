@@ -10,6 +10,7 @@ from typing import NamedTuple
 from memkit.graph.contents import Contents
 from memkit.graph.matching import matches
 from memkit.graph.records import Entity
+from memkit.text.masking import Masker, substituted
 from memkit.text.misspellings import correction
 from memkit.text.terms import is_stop_word
 from memkit.text.words import count, name_key, quoted_listing, word_parts
@@ -28,14 +29,20 @@ class Reason(NamedTuple):
 class Case:
     """One query against one graph."""
 
-    def __init__(self, contents: Contents, query: str, hits: Callable[[str], list[Entity]]) -> None:
+    def __init__(
+        self, contents: Contents, query: str, hits: Callable[[str], list[Entity]], mask: Masker
+    ) -> None:
         self.contents = contents
         self.query = query
         self.hits = hits
         self.found = hits(query)
         self.all_words = list(dict.fromkeys(_WORD.findall(query)))
+        # Secrets go before the query is split, since no mask would recognise their pieces.
+        public = substituted(query, mask.spans(query), lambda kind, value: " ")
+        self.has_secret = public != query
+        words = dict.fromkeys(_WORD.findall(public))
         #: Those worth searching for alone.
-        self.words = [word for word in self.all_words if not is_stop_word(word)][:_MOST_WORDS]
+        self.words = [word for word in words if not is_stop_word(word)][:_MOST_WORDS]
 
     @cached_property
     def text(self) -> str:
@@ -127,7 +134,8 @@ def _phrase(case: Case) -> Iterator[Reason]:
             f"The query is one exact phrase, and nothing has the word {quoted_listing(absent)}."
         )
     else:
-        message = "Each word hits, but the phrase does not: the query is one exact substring."
+        each = "Each word outside the secret" if case.has_secret else "Each word"
+        message = f"{each} hits, but the phrase does not: the query is one exact substring."
     together = set.intersection(*(names[word] for word in hitting))
     owners = [name for name in case.contents.first_row if name in together]
     if len(hitting) > 1 and owners:
