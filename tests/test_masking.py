@@ -323,6 +323,15 @@ def test_a_replayed_miss_hides_a_secret_that_only_a_later_call_labels():
     assert list(done.misses.reason) == ["phrase"] and leaks(*views_of(done)) == []
 
 
+def test_the_names_found_after_a_miss_can_be_looked_up_but_are_not_shown():
+    g, query = graph(entity(HUB, "t", GIVEN[0])), f"open vault {LABELLED}"
+    fake = memkit.testing.FakeServer(g)
+    fake.call("search_nodes", {"query": query})
+    why, done = memkit.explain(g, query), memkit.replay(fake.log, g)
+    assert list(dict(why.ranked)) == done.misses.found[0] == [HUB]
+    assert leaks(*views_of(why), *views_of(done), *views_of(memkit.explore(g, "open vault"))) == []
+
+
 def test_data_keeps_the_true_text(world):
     g, proposals = world.g, memkit.review(world.g)
     data = [g.observations.to_csv(), memkit.dumps(g), memkit.search(g, "deploy").text]

@@ -1,8 +1,10 @@
 """Why a query hits or misses."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import chain
+from typing import ClassVar
 
 from memkit.analysis.search.ranking.rank import rank
 from memkit.analysis.search.reasons import FOR_A_HIT, FOR_A_MISS, Case, Reason
@@ -33,12 +35,11 @@ class Explanation:
     hits : list of str
         The names that the query finds.
     reasons : dict of str to str
-        A sentence for each cause, by its code.
+        A sentence for each cause, by its code, with likely secrets masked.
     suggestions : dict of str to int
         Other queries, likeliest first, each with its number of hits.
     ranked : list of (str, str)
         After a miss, the best that `rank` finds: each an entity, with its observation or "".
-        Like the reasons, it has likely secrets masked.
         It is left empty for a memory of over 50,000 observations.
 
     Examples
@@ -54,29 +55,43 @@ class Explanation:
     reasons: dict[str, str]
     suggestions: dict[str, int]
     ranked: list[tuple[str, str]] = field(default_factory=list)
+    # What the views show for each text. `explain` sets it on the instance. It is not a field,
+    # so that equality and `dataclasses.asdict` see only the data.
+    _masked_texts: ClassVar[Mapping[str, str]] = {}
+
+    def _masked(self, text: str) -> str:
+        return self._masked_texts.get(text, text)
+
+    def _masked_ranked(self) -> list[tuple[str, str]]:
+        return [(self._masked(name), self._masked(text)) for name, text in self.ranked]
+
+    def _masked_suggestions(self) -> list[tuple[str, int]]:
+        return [(self._masked(query), hits) for query, hits in self.suggestions.items()]
 
     def _verdict(self) -> str:
         found = count(len(self.hits), "entity") if self.hits else "nothing"
-        return f"{quoted(self.query)} finds {found}."
+        return f"{quoted(self._masked(self.query))} finds {found}."
 
     def __repr__(self) -> str:
         lines = [self._verdict(), *(f"- {reason}" for reason in self.reasons.values())]
-        tries = [f"{quoted(query)} ({count(n, 'hit')})" for query, n in self.suggestions.items()]
+        tries = [f"{quoted(query)} ({count(n, 'hit')})" for query, n in self._masked_suggestions()]
         lines += [f"Try {', '.join(tries)}."] if tries else []
         lines += ["Ranked search finds:"] if self.ranked else []
         lines += [
             f"- {shorten(name)}: {shorten(text, 120)}" if text else f"- {shorten(name)}"
-            for name, text in self.ranked
+            for name, text in self._masked_ranked()
         ]
         return "\n".join(lines)
 
     def _repr_html_(self) -> str:
-        tries = [(quoted(query, 200), hits) for query, hits in self.suggestions.items()]
+        tries = [(quoted(query, 200), hits) for query, hits in self._masked_suggestions()]
         return html.view(
             self._verdict(),
             *map(html.paragraph, self.reasons.values()),
             html.table(["try", "hits"], tries, len(tries)),
-            html.table(["ranked search finds", "observation"], self.ranked, len(self.ranked)),
+            html.table(
+                ["ranked search finds", "observation"], self._masked_ranked(), len(self.ranked)
+            ),
         )
 
 
@@ -126,14 +141,17 @@ def explain_masked(
     for candidate in (candidate for reason in reasons for candidate in reason.candidates):
         if candidate.strip() and candidate.lower() != query.lower() and (found := hits(candidate)):
             suggestions.setdefault(candidate.lower(), (candidate, len({e.name for e in found})))
-    return Explanation(
+    why = Explanation(
         query,
         server,
         result.hits,
         {reason.code: reason.message for reason in reasons},
         dict(list(suggestions.values())[:_MOST_SUGGESTIONS]),
-        [] if result.hits else mask.within(_ranked(graph, query)),
+        [] if result.hits else _ranked(graph, query),
     )
+    texts = chain([query], why.suggestions, *why.ranked)
+    object.__setattr__(why, "_masked_texts", {text: mask(text) for text in texts})
+    return why
 
 
 def _ranked(graph: Graph, query: str) -> list[tuple[str, str]]:

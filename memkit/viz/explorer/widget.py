@@ -322,8 +322,9 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             why = explain(self.graph, self.query, self.server)
             self._suggestions = list(why.suggestions)
             answer["advice"] = list(why.reasons.values())
-            answer["tries"] = [[shorten(query), hits] for query, hits in why.suggestions.items()]
-            answer["ranked"] = [shorten(name) for name in dict(why.ranked)]
+            mask = contents_of(self.graph).mask
+            answer["tries"] = [[shorten(mask(query)), n] for query, n in why.suggestions.items()]
+            answer["ranked"] = [shorten(mask(name)) for name in dict(why.ranked)]
         if self.selected is not None:
             answer["detail"] = answers.detail(self._contents, self.selected, first)
             answer["detail"]["canOpen"] = self._can_open(self.selected)
