@@ -16,8 +16,8 @@ if TYPE_CHECKING:
     from memkit.analysis.calls.call_log import CallLog as CallLog
     from memkit.analysis.calls.loading import load_calls as load_calls
     from memkit.analysis.calls.replay import Replay as Replay, replay as replay
-    from memkit.analysis.check import check as check
-    from memkit.analysis.diff import Diff as Diff, diff as diff
+    from memkit.analysis.check.check import check as check
+    from memkit.analysis.diff.diff import Diff as Diff, diff as diff
     from memkit.analysis.edit.by_name import merge as merge, rename as rename, reword as reword
     from memkit.analysis.edit.combine import combine as combine
     from memkit.analysis.edit.redact import redact as redact

@@ -10,7 +10,7 @@ import warnings
 
 def check_one(data):
     import memkit
-    from memkit.files.reader import salvage
+    from memkit.files.reader.reading import salvage
     from memkit.files.writer.jsonl import render
     from memkit.graph.graph import contents_of, graph_of
 

@@ -23,7 +23,7 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Show what changed between two files, or since a revision (HEAD)."""
-    from memkit.analysis.diff import changes_of, lines_of
+    from memkit.analysis.diff.diff import changes_of, lines_of
 
     revisions: list[str | None] = [end or "HEAD" for each in rev or [] for end in each.split("..")]
     if len(revisions) > (0 if new else 2):
@@ -83,7 +83,7 @@ def facts(file: Annotated[Path, typer.Argument(help="The memory file.")]) -> Non
     """Print one fact a line, sorted: a textconv filter for git diff."""
     from memkit.files.limits import DEFAULT_LIMITS
     from memkit.files.paths import as_path, read_file
-    from memkit.files.reader import read_bytes
+    from memkit.files.reader.reading import read_bytes
     from memkit.text.jsontext import to_json
     from memkit.text.words import arrow
 

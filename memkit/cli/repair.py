@@ -22,7 +22,7 @@ def repair(
     as_json: AsJson = False,
 ) -> None:
     """Show what a safe repair would change; --write makes it."""
-    from memkit.analysis.diff import changes_of, masked_change, masked_lines_of
+    from memkit.analysis.diff.diff import changes_of, masked_change, masked_lines_of
     from memkit.analysis.edit.repair import repair_and_report
     from memkit.files.discovery import the_only_file
     from memkit.files.loading import sum_up

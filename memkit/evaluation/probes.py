@@ -16,7 +16,7 @@ from memkit.errors import ServerError
 from memkit.evaluation import replies
 from memkit.evaluation.sandbox import Sandbox
 from memkit.files.paths import read_if_present
-from memkit.files.reader import salvage
+from memkit.files.reader.reading import salvage
 from memkit.graph.records import Json
 from memkit.live.client import Connection
 from memkit.live.targets import Target

@@ -14,8 +14,8 @@ from memkit.files import last_seen
 from memkit.files.git.repository import TrackedFile
 from memkit.files.limits import DEFAULT_LIMITS, Limits
 from memkit.files.paths import PathLike, as_bytes, as_path, read_file, read_stream, real_path, shown
-from memkit.files.reader import read_bytes, read_parsed
 from memkit.files.reader.encodings import GUESSED
+from memkit.files.reader.reading import read_bytes, read_parsed
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, graph_of
 from memkit.text.words import count, listing, visible

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 
 from memkit.errors import FormatError, MemkitError, ToolError
 from memkit.files.paths import shown
-from memkit.files.reader import other_files, read_bytes, salvage
+from memkit.files.reader import other_files
+from memkit.files.reader.reading import read_bytes, salvage
 from memkit.files.writer import locks
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.files.writer.jsonl import read_back, render

@@ -7,7 +7,7 @@ import ipywidgets as widgets
 import pandas as pd
 from markupsafe import Markup
 
-from memkit.analysis.diff import Diff
+from memkit.analysis.diff.diff import Diff
 from memkit.analysis.review.applying import apply
 from memkit.analysis.review.review import review, savings, verdict
 from memkit.errors import UsageError

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from memkit.files.export import format_of, write_as
+from memkit.files.export.formats import format_of, write_as
 from memkit.files.paths import PathLike, as_path, real_path
 from memkit.graph.graph import Graph
 

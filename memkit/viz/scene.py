@@ -6,7 +6,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from memkit.analysis.diff import Diff, changed_relations, changes_of, headline as diff_headline
+from memkit.analysis.diff.diff import Diff, changed_relations, changes_of, headline as diff_headline
 from memkit.analysis.search.ranking.rank import Ranking
 from memkit.analysis.search.subgraph import Subgraph, call_of, selection_of, tally
 from memkit.graph.clustering import UNRELATED

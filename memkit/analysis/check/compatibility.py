@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from memkit.analysis.check.finding import REPAIR, Finding
 from memkit.analysis.check.server_reading import Reading, read_as_server
 from memkit.errors import FormatError
-from memkit.files.reader import salvage
+from memkit.files.reader.reading import salvage
 from memkit.graph.contents import Contents
 from memkit.graph.records import Fact, tally_by_kind
 from memkit.text.jsontext import SURROGATE

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from itertools import chain
 
 from memkit.errors import FormatError
-from memkit.files.reader import encodings, field_names, salvage
+from memkit.files.reader import encodings, field_names
+from memkit.files.reader.reading import salvage
 from memkit.graph.records import DETAILS, MERGED_FROM
 from memkit.text.jsontext import join_surrogates
 from memkit.text.scrambling import Scrambler

@@ -10,8 +10,8 @@ from memkit.errors import FormatError
 from memkit.files.git.repository import TrackedFile
 from memkit.files.limits import DEFAULT_LIMITS
 from memkit.files.paths import PathLike, as_path, read_file
-from memkit.files.reader import read_bytes, salvage
 from memkit.files.reader.encodings import GUESSED
+from memkit.files.reader.reading import read_bytes, salvage
 from memkit.files.writer.guard import GuardedFile, Write, Written
 from memkit.files.writer.jsonl import read_back, render
 from memkit.graph.contents import Contents

@@ -8,7 +8,7 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from memkit.analysis.diff import Diff
+from memkit.analysis.diff.diff import Diff
 from memkit.analysis.diff.renames import Rename
 from memkit.analysis.history.entries import Entry, Summary, read_entries, summarise
 from memkit.analysis.history.fact_tracker import FactTracker

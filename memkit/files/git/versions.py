@@ -14,7 +14,7 @@ from memkit.files import last_seen
 from memkit.files.git.repository import TrackedFile
 from memkit.files.limits import DEFAULT_LIMITS
 from memkit.files.paths import PathLike, as_path, read_file, real_path, shown
-from memkit.files.reader import read_bytes
+from memkit.files.reader.reading import read_bytes
 from memkit.graph.contents import Contents
 
 UNCOMMITTED = "uncommitted"

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memkit.errors import FileError, FormatError, MemkitWarning
 from memkit.files.paths import PathLike, is_same_file, real_path, shown
-from memkit.files.reader import read_bytes
+from memkit.files.reader.reading import read_bytes
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.graph.contents import Contents, digest_of
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from itertools import chain
 
 from memkit.errors import FormatError
-from memkit.files.reader import salvage
+from memkit.files.reader.reading import salvage
 from memkit.graph.contents import Contents
 from memkit.graph.records import Note, as_stored
 from memkit.text.jsontext import to_json

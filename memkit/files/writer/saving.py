@@ -7,7 +7,7 @@ from pathlib import Path
 from memkit.errors import ConflictError, FormatError, MemkitWarning
 from memkit.files import last_seen
 from memkit.files.paths import PathLike, is_same_file, real_path, shown
-from memkit.files.reader import read_bytes
+from memkit.files.reader.reading import read_bytes
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.files.writer.jsonl import read_back, render
 from memkit.graph.contents import Contents, Origin, digest_of

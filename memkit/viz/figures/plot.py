@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from matplotlib.text import Text
 
 from memkit.analysis.calls.call_log import CallLog
-from memkit.analysis.diff import Diff, mask_of
+from memkit.analysis.diff.diff import Diff, mask_of
 from memkit.analysis.history import History
 from memkit.analysis.search.ranking.recall import COLUMNS
 from memkit.analysis.search.subgraph import Subgraph, on_release, selection_of

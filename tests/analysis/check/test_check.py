@@ -6,7 +6,7 @@ from support import CLEAN, GRAPH_FORMS, MARKUP, WILD, entity, fault, graph, npm,
 
 import memkit
 from memkit.evaluation import replies
-from memkit.files.reader import salvage
+from memkit.files.reader.reading import salvage
 from memkit.graph.graph import graph_of
 
 

@@ -21,8 +21,9 @@ from support import (
 
 import memkit
 from memkit.files.limits import DEFAULT_LIMITS
-from memkit.files.reader import fast_path, read_tolerantly, salvage
+from memkit.files.reader import fast_path
 from memkit.files.reader.collector import Collector
+from memkit.files.reader.reading import read_tolerantly, salvage
 
 
 def codes(g):

@@ -1,0 +1,178 @@
+"""Reading bytes or parsed data, by the steps that `__init__.py` describes."""
+
+from collections import Counter
+from dataclasses import replace
+from functools import partial
+from itertools import groupby
+from typing import Any, cast
+
+from memkit.errors import AmbiguityError, FormatError
+from memkit.files.limits import DEFAULT_LIMITS, Limits, exceeded
+from memkit.files.reader import (
+    comments,
+    documents,
+    encodings,
+    fast_path,
+    json_values,
+    other_files,
+    unread_text,
+)
+from memkit.files.reader.collector import Collector
+from memkit.files.reader.dialects import read_record
+from memkit.graph.contents import Contents
+from memkit.graph.extras import json_value
+from memkit.graph.records import Entity, Note
+from memkit.large_inputs import with_progress
+from memkit.text.jsontext import to_json
+
+_SLOW_FILE_BYTES = 2**27
+
+
+def read_bytes(
+    data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS
+) -> Contents:
+    """Read a file's bytes. Raise FormatError if they are not a memory graph."""
+    contents = salvage(data, encoding, limits)
+    _refuse_if_all_is_in_doubt(contents)
+    if not other_files.is_graph(contents):
+        text = encodings.to_utf8(data, encoding, []).decode("utf-8", "surrogateescape")
+        raise other_files.not_a_graph(text)
+    return contents
+
+
+def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS) -> Contents:
+    """Read whatever can be read, without asking whether it amounts to a memory graph."""
+    if len(data) > limits.file_bytes:
+        raise exceeded("Its size in bytes", limits, "file_bytes")
+    other_files.refuse_binary(data)
+    into = Collector()
+    utf8 = encodings.to_utf8(data, encoding, into.notes)
+    into.stray = encodings.StrayBytes(utf8)
+    _read_blocks(utf8, into, limits)
+    contents = into.finish()
+    return replace(contents, raw=data, verbatim=_verbatim(contents, data))
+
+
+def _verbatim(contents: Contents, data: bytes) -> dict[tuple[int | None, str], str]:
+    """Find the whole lines of each foreign record or unread text that shares them with nothing."""
+    others = contents.numbered_other_text()
+    in_lines = {"encoding", "framing", "document", "array"}.isdisjoint(
+        n.code for n in contents.notes
+    )
+    if not (others and in_lines):
+        return {}
+    lines = data.split(b"\n")
+    users = Counter([line for line, _ in others] + [record.line for record in contents.records()])
+    return {
+        (line, text): b"\n".join(lines[line - 1 : line + text.count("\n")]).decode(
+            "utf-8", "surrogateescape"
+        )
+        for line, text in others
+        if line and users[line] == 1
+    }
+
+
+def read_parsed(value: Any) -> Contents:
+    """Read Python data. It is not a file, so being a list or a document earns it no note."""
+    into = Collector()
+    try:
+        value = json_value(value, "In the data")
+    except RecursionError:
+        raise FormatError("The data nests too deeply, or contains itself.") from None
+    unpacked = documents.unpack(value)
+    for item in unpacked.items if unpacked else [documents.Item(value)]:
+        read_record(into, item.value, None, item.kind, None)
+    contents = into.finish()
+    _refuse_if_all_is_in_doubt(contents)
+    if not other_files.is_graph(contents):
+        raise other_files.not_a_graph(to_json(value))
+    return contents
+
+
+def _refuse_if_all_is_in_doubt(contents: Contents) -> None:
+    """Doubt about one line is a note. With nothing else to read, it is the reason to give."""
+    doubt = next((note for note in contents.notes if note.code == "ambiguous"), None)
+    if doubt and not (contents.entities or contents.relations):
+        raise FormatError(doubt.message, doubt.line)
+
+
+def _read_blocks(data: bytes, into: Collector, limits: Limits) -> None:
+    # Blocks that the fast path declines are read together: a value may span several.
+    declined: list[bytes] = []
+    line = declined_line = 1
+    after_block_comment = False
+    for block in with_progress(
+        fast_path.blocks(data),
+        "Reading",
+        show=len(data) > _SLOW_FILE_BYTES,
+        total=len(data) // fast_path.BLOCK_BYTES,
+    ):
+        if len(block) > limits.record_bytes:
+            _check_lengths(block.split(b"\n"), line, limits)
+        read = None if after_block_comment else fast_path.read_block(block, line, limits.depth)
+        line += read.line_breaks if read else block.count(b"\n")
+        if read is None or (declined and not read.records):
+            declined.append(block)
+            after_block_comment = after_block_comment or comments.may_open_block_comment(block)
+            continue
+        if declined:
+            read_tolerantly(b"".join(declined), declined_line, into, limits)
+        declined, declined_line = [], line
+        for kind, run in groupby(read.records, type):
+            (into.entities if kind is Entity else into.relations).extend(cast(Any, run))
+    read_tolerantly(b"".join(declined), declined_line, into, limits)
+
+
+def _check_lengths(lines: list[bytes], first_line: int, limits: Limits) -> None:
+    for number, line in enumerate(lines, first_line):
+        if len(line) > limits.record_bytes:
+            raise exceeded(f"The length of line {number}", limits, "record_bytes", number)
+
+
+def read_tolerantly(data: bytes, first_line: int, into: Collector, limits: Limits) -> None:
+    if not data:
+        return
+    text = data.decode("utf-8", "surrogateescape")
+    follows_value = False
+    for piece in json_values.pieces(text, first_line, limits, into.stray, documents.is_recognised):
+        if piece.value is None:
+            follows_value = follows_value and "\n" not in piece.text
+            _note_leftover(piece, into)
+            continue
+        if follows_value:
+            into.remark(piece.line, "glued", "Records share a line.")
+        follows_value = True
+        for note in piece.notes:
+            if note.code == "encoding":
+                into.remark(note.line, note.code, note.message, partial(str, note.text))
+            else:
+                into.notes.append(note)
+        _read_value(piece, into)
+
+
+def _note_leftover(piece: json_values.Piece, into: Collector) -> None:
+    if piece.text == "\n":
+        return
+    for note in unread_text.describe(piece.text, piece.line):
+        if note.unread:
+            into.notes.append(note)
+        else:
+            into.remark(note.line, note.code, note.message)
+
+
+def _read_value(piece: json_values.Piece, into: Collector) -> None:
+    try:
+        unpacked = documents.unpack(piece.value)
+    except AmbiguityError as doubt:
+        into.notes.append(Note(piece.line, "ambiguous", str(doubt), piece.text))
+        return
+    if unpacked is None:
+        if "\n" in piece.text and isinstance(piece.value, dict):
+            into.remark(piece.line, "framing", "Records are spread over several lines.")
+        read_record(into, piece.value, piece.line, None, piece.text)
+        return
+    into.replies += unpacked.is_reply
+    code = "array" if isinstance(piece.value, list) and not unpacked.is_reply else "document"
+    into.remark(piece.line, code, f"The records are in {unpacked.shape}, not one to a line.")
+    for item in unpacked.items:
+        read_record(into, item.value, piece.line, item.kind, None)
