@@ -40,7 +40,7 @@ def path(tmp_path):
 
 @pytest.fixture(scope="session")
 def english_model():
-    from memkit.analysis.search.ranking.embedding_model import model_named
+    from memkit.retrieval.ranking.embedding_model import model_named
 
     try:
         model_named("english")

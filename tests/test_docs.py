@@ -54,7 +54,7 @@ def test_links_lead_somewhere(page):
 
 
 def test_everything_is_documented():
-    source = "".join(map(read, (ROOT / "memkit" / "analysis" / "check").glob("*.py")))
+    source = "".join(map(read, (ROOT / "memkit" / "checks").glob("*.py")))
     codes = set(re.findall(r'(?:[Ff]inding|_types)\(\s*"([a-z-]+)"', source))
     assert len(codes) > 20
     expected = {

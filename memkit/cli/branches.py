@@ -16,7 +16,7 @@ def merge_driver(
     theirs: Annotated[Path, typer.Argument(help="Their side: git's %B.")],
 ) -> None:
     """Merge two branches of a memory for git. Exits with 1 on a true conflict."""
-    from memkit.analysis.edit.git_merges import drive
+    from memkit.editing.merging.git_merges import drive
 
     result = drive(base, ours, theirs)
     if not all(note.harmless or note.unread for note in result.ours.notes):
@@ -36,7 +36,7 @@ def resolve(
 ) -> None:
     """Mend a memory that has conflict markers. Exits with 1 on a true conflict."""
     import memkit
-    from memkit.analysis.edit import git_merges
+    from memkit.editing.merging import git_merges
     from memkit.files.discovery import the_only_file
     from memkit.graph.graph import graph_of
 

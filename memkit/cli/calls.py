@@ -19,7 +19,7 @@ _MOST_ROWS = 20
 
 def calls(log: Log, name: Name = None, as_json: AsJson = False) -> None:
     """Sum up what an agent did with its memory."""
-    from memkit.analysis.calls.call_log import headline, tables
+    from memkit.calls.call_log import headline, tables
 
     found = memkit.load_calls(log, name=name)
     if as_json:
@@ -45,7 +45,7 @@ def replay(
     as_json: AsJson = False,
 ) -> None:
     """Run logged calls again, to explain misses or to rebuild a lost memory."""
-    from memkit.analysis.calls.replay import basis_of, remarks, tables, unconfirmed_writes, verdict
+    from memkit.calls.replay import basis_of, remarks, tables, unconfirmed_writes, verdict
 
     if output and output.exists() and not force:
         raise UsageError(f"{output} exists. Name a new file, or add --force to replace it.")

@@ -30,7 +30,7 @@ def check(
     """Say what is wrong with a memory. Exits with 1 on errors."""
     import warnings
 
-    from memkit.analysis.check.check import findings
+    from memkit.checks.check import findings
     from memkit.files.discovery import the_only_file
 
     warnings.simplefilter("ignore", memkit.MemkitWarning)  # the findings say it better

@@ -14,7 +14,7 @@ def combine(
     into: Annotated[Path, typer.Option(help="The memory that gets them. It need not exist.")],
 ) -> None:
     """Add everything in some memory files to another, keeping a backup."""
-    from memkit.analysis.diff.diff import headline
+    from memkit.changes.diff import headline
 
     before = memkit.load(into) if into.exists() else memkit.Graph()
     combined = memkit.combine(before, *map(memkit.load, files))

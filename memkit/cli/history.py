@@ -23,7 +23,7 @@ def diff(
     as_json: AsJson = False,
 ) -> None:
     """Show what changed between two files, or since a revision (HEAD)."""
-    from memkit.analysis.diff.diff import changes_of, lines_of
+    from memkit.changes.diff import changes_of, lines_of
 
     revisions: list[str | None] = [end or "HEAD" for each in rev or [] for end in each.split("..")]
     if len(revisions) > (0 if new else 2):
@@ -53,8 +53,8 @@ def log(
     rev: Annotated[str | None, typer.Option("--rev", "-r", help="Up to here, or A..B.")] = None,
 ) -> None:
     """List the commits that changed a memory, and flag mass deletions."""
-    from memkit.analysis.history import entries_of, headline, mask_of
-    from memkit.analysis.history.entries import Summary, summarise
+    from memkit.changes.history import entries_of, headline, mask_of
+    from memkit.changes.history.entries import Summary, summarise
     from memkit.files.discovery import the_only_file
 
     if blame and lost:

@@ -16,8 +16,8 @@ from memkit.text.words import shorten, visible
 if TYPE_CHECKING:
     import pandas as pd
 
-    from memkit.analysis.check.finding import Finding
-    from memkit.analysis.diff.diff import Diff
+    from memkit.changes.diff import Diff
+    from memkit.checks.finding import Finding
 
 File = Annotated[
     Path | None, typer.Argument(help="The memory file; by default the one that is found.")
@@ -48,7 +48,7 @@ def say(*lines: str) -> None:
 
 def say_changes(difference: "Diff") -> None:
     """Print the preview of an edit, with likely secrets masked."""
-    from memkit.analysis.diff.diff import masked_lines_of
+    from memkit.changes.diff import masked_lines_of
 
     say(*masked_lines_of(difference))
 

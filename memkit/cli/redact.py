@@ -19,7 +19,7 @@ def redact(
     output: Output = None,
 ) -> None:
     """Replace secrets, e-mail addresses and home paths by placeholders."""
-    from memkit.analysis.edit.redact import ORIGINALS_REMAIN, redact_and_report
+    from memkit.editing.redact import ORIGINALS_REMAIN, redact_and_report
     from memkit.files.discovery import the_only_file
 
     file = file or the_only_file()
@@ -42,7 +42,7 @@ def anonymise(
     output: Annotated[Path, typer.Option("--output", "-o", help="Where the copy goes.")],
 ) -> None:
     """Copy a file with every word replaced, for a public bug report."""
-    from memkit.analysis.edit.anonymise import anonymised, differences
+    from memkit.editing.anonymise import anonymised, differences
     from memkit.files.limits import DEFAULT_LIMITS
     from memkit.files.paths import as_path, is_same_file, read_file
     from memkit.files.reader.other_files import refuse_binary

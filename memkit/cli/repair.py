@@ -22,8 +22,8 @@ def repair(
     as_json: AsJson = False,
 ) -> None:
     """Show what a safe repair would change; --write makes it."""
-    from memkit.analysis.diff.diff import changes_of, masked_change, masked_lines_of
-    from memkit.analysis.edit.repair import repair_and_report
+    from memkit.changes.diff import changes_of, masked_change, masked_lines_of
+    from memkit.editing.repair import repair_and_report
     from memkit.files.discovery import the_only_file
     from memkit.files.loading import sum_up
     from memkit.graph.graph import contents_of

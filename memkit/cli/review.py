@@ -38,7 +38,7 @@ def review(
     as_json: AsJson = False,
 ) -> None:
     """Propose merges and other tidying, and carry out those that you choose."""
-    from memkit.analysis.review.review import savings
+    from memkit.editing.review.review import savings
     from memkit.files.discovery import the_only_file
     from memkit.graph.graph import contents_of
 
@@ -76,7 +76,7 @@ def review(
 
 
 def _offer(proposals: "pd.DataFrame", row: int, ask: bool, mask: Masker) -> bool:
-    from memkit.analysis.review.review import verdict
+    from memkit.editing.review.review import verdict
 
     kind, _, evidence, action, tokens, sure = proposals.iloc[row]
     say("", f"{row + 1:>3} {kind:<12}{shorten(mask(action), 300)}")
@@ -85,7 +85,7 @@ def _offer(proposals: "pd.DataFrame", row: int, ask: bool, mask: Masker) -> bool
 
 
 def _named(proposals: "pd.DataFrame", choice: str) -> "pd.DataFrame":
-    from memkit.analysis.review.review import KINDS
+    from memkit.editing.review.review import KINDS
 
     numbers = (proposals.index + 1).astype(str)
     words = {word.strip() for word in choice.split(",")}

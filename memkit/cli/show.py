@@ -96,8 +96,8 @@ def search(
 
 
 def _print_result(result: "memkit.Subgraph", as_json: bool, **more: object) -> None:
-    from memkit.analysis.search.subgraph import call_of, remarks, selection_of, source_of, tally
     from memkit.graph.graph import contents_of
+    from memkit.retrieval.subgraph import call_of, remarks, selection_of, source_of, tally
     from memkit.text.words import arrow
 
     selection = selection_of(result)

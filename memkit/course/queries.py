@@ -2,9 +2,9 @@
 
 from heapq import nlargest
 
-from memkit.analysis.search.subgraph import search
 from memkit.files.loading import example
 from memkit.graph.graph import Graph, contents_of
+from memkit.retrieval.subgraph import search
 
 _EXAMPLE_QUERY = "idempotency"
 _MOST_TRIED = 100

@@ -6,9 +6,9 @@ import sys
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memkit.analysis.calls.logged_call import LoggedCall
-from memkit.analysis.calls.readers.served import is_start_of_log, record_of
-from memkit.analysis.calls.results import Result
+from memkit.calls.logged_call import LoggedCall
+from memkit.calls.readers.served import is_start_of_log, record_of
+from memkit.calls.results import Result
 from memkit.errors import UsageError
 from memkit.files.paths import real_path, shown
 from memkit.files.writer.appending import append_line

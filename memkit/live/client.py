@@ -12,7 +12,7 @@ from typing import Any, Self
 
 from anyio.from_thread import start_blocking_portal
 
-from memkit.analysis.calls.call_log import CallLog, log_of_replies
+from memkit.calls.call_log import CallLog, log_of_replies
 from memkit.errors import FormatError, ServerError, UsageError
 from memkit.files.paths import PathLike, as_path
 from memkit.graph.extras import json_value

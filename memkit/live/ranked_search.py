@@ -1,11 +1,11 @@
 """search_nodes as `memkit serve --search ranked` answers it. The other tools do not change."""
 
-from memkit.analysis.search.ranking.ranker import Ranker, Scored
-from memkit.analysis.search.ranking.reply import check_budget, fitted
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
+from memkit.retrieval.ranking.ranker import Ranker, Scored
+from memkit.retrieval.ranking.reply import check_budget, fitted
 from memkit.text.tokens import count_tokens
 from memkit.text.words import quoted_listing
 from memkit.tools.arguments import check_request, checked

@@ -7,9 +7,9 @@ import ipywidgets as widgets
 import pandas as pd
 from markupsafe import Markup
 
-from memkit.analysis.diff.diff import Diff
-from memkit.analysis.review.applying import apply
-from memkit.analysis.review.review import review, savings, verdict
+from memkit.changes.diff import Diff
+from memkit.editing.review.applying import apply
+from memkit.editing.review.review import review, savings, verdict
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph, contents_of
 from memkit.text import html

@@ -6,14 +6,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from memkit.analysis.diff.diff import Diff, changed_relations, changes_of, headline as diff_headline
-from memkit.analysis.search.ranking.rank import Ranking
-from memkit.analysis.search.subgraph import Subgraph, call_of, selection_of, tally
+from memkit.changes.diff import Diff, changed_relations, changes_of, headline as diff_headline
 from memkit.graph.clustering import UNRELATED
 from memkit.graph.contents import Contents
 from memkit.graph.graph import contents_of
 from memkit.graph.records import Triple
 from memkit.graph.summary import headline, topics_of
+from memkit.retrieval.ranking.rank import Ranking
+from memkit.retrieval.subgraph import Subgraph, call_of, selection_of, tally
 from memkit.text.masking import Masker
 
 # When not all can be drawn or named, roles with a lower number come first.

@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from memkit.analysis.search.ranking.rank import Ranking
-from memkit.analysis.search.subgraph import Subgraph, selection_of, spans_in
 from memkit.graph.contents import Contents
 from memkit.graph.graph import contents_of
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
+from memkit.retrieval.ranking.rank import Ranking
+from memkit.retrieval.subgraph import Subgraph, selection_of, spans_in
 from memkit.text.words import count, quoted_listing, visible
 from memkit.viz import scene
 from memkit.viz.explorer.drawing import Drawing

@@ -8,18 +8,18 @@ import anywidget
 import ipywidgets
 import traitlets
 
-from memkit.analysis.search.explain import explain
-from memkit.analysis.search.ranking.rank import Ranking, rank
-from memkit.analysis.search.several_calls import SeveralCalls
-from memkit.analysis.search.subgraph import Subgraph, lookup, on_release, search
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError, UsageError
-from memkit.files.export.private_text import warn_of_private_text
 from memkit.files.paths import PathLike
 from memkit.files.writer.exports import write_export
+from memkit.files.writer.private_text import warn_of_private_text
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
+from memkit.retrieval.explain import explain
+from memkit.retrieval.ranking.rank import Ranking, rank
+from memkit.retrieval.several_calls import SeveralCalls
+from memkit.retrieval.subgraph import Subgraph, lookup, on_release, search
 from memkit.text.jsontext import SURROGATE
 from memkit.text.words import quoted, shorten, visible
 from memkit.tools.releases import release_named

@@ -4,7 +4,7 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PathCollection
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 
-from memkit.analysis.calls.call_log import CallLog, calls_of, headline
+from memkit.calls.call_log import CallLog, calls_of, headline
 from memkit.text.words import shorten
 from memkit.viz import styles
 from memkit.viz.figures import fonts

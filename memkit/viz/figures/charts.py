@@ -10,8 +10,8 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from memkit.analysis.history import History, entries_of, headline
-from memkit.analysis.history.entries import Entry
+from memkit.changes.history import History, entries_of, headline
+from memkit.changes.history.entries import Entry
 from memkit.evaluation.report import Report, rows_of
 from memkit.text.words import shorten
 from memkit.viz import styles

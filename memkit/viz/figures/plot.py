@@ -9,14 +9,14 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
-from memkit.analysis.calls.call_log import CallLog
-from memkit.analysis.diff.diff import Diff, mask_of
-from memkit.analysis.history import History
-from memkit.analysis.search.ranking.recall import COLUMNS
-from memkit.analysis.search.subgraph import Subgraph, on_release, selection_of
+from memkit.calls.call_log import CallLog
+from memkit.changes.diff import Diff, mask_of
+from memkit.changes.history import History
 from memkit.errors import UsageError
 from memkit.evaluation.report import Report
 from memkit.graph.graph import Graph, contents_of
+from memkit.retrieval.ranking.recall import COLUMNS
+from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
 from memkit.text.words import shorten
 from memkit.viz import scene
 from memkit.viz.appearance import Values, appearance_of

@@ -3,7 +3,7 @@
 import pandas as pd
 from matplotlib.axes import Axes
 
-from memkit.analysis.search.ranking.recall import MEANINGS, averages
+from memkit.retrieval.ranking.recall import MEANINGS, averages
 from memkit.text.words import count, shorten
 from memkit.viz import styles
 from memkit.viz.figures import fonts

@@ -5,10 +5,10 @@ from collections import Counter
 from matplotlib.axes import Axes
 from matplotlib.patches import Patch
 
-from memkit.analysis.search.subgraph import Subgraph, call_of, selection_of, tokenizer_of
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph, contents_of
+from memkit.retrieval.subgraph import Subgraph, call_of, selection_of, tokenizer_of
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.words import count, shorten
 from memkit.tools import read_graph

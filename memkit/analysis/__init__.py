@@ -1,1 +1,0 @@
-"""Questions about graphs: open subgraphs, checks, repair, differences, history."""

@@ -1,0 +1,174 @@
+"""What the readers report to. It keeps calls to memory tools, and joins each with its result."""
+
+import json
+import re
+from collections import defaultdict
+from typing import NamedTuple
+
+from memkit.calls.logged_call import LoggedCall, arguments_in, time_in
+from memkit.calls.results import Result, is_graph, result_of
+from memkit.defaults import DEFAULT_RELEASE
+from memkit.text.words import count, quoted, quoted_listing
+from memkit.tools.dispatch import tools_of
+from memkit.tools.releases import release_named
+
+TOOLS = tuple(tools_of(release_named(DEFAULT_RELEASE)))
+# Clients put the server's name before the tool's, each in its own way.
+_NAME = re.compile(rf"(?:mcp__?)?(?:(.*?)[_\-.:/]+)?({'|'.join(TOOLS)})")
+
+
+class LogNote(NamedTuple):
+    """Something that could not be read. It never quotes the log, which holds conversations."""
+
+    file: str
+    line: int | None
+    code: str
+    message: str
+
+
+def tool_in(name: object) -> re.Match[str] | None:
+    """Split a client's name for a memory tool into the server's name and the tool's."""
+    return _NAME.fullmatch(name) if isinstance(name, str) and name.endswith(TOOLS) else None
+
+
+class Collector:
+    def __init__(self) -> None:
+        self.calls: list[LoggedCall] = []
+        self.notes: list[LogNote] = []
+        self._seen: dict[object, LoggedCall] = {}
+        self.start("", "")
+
+    def start(self, file: str, conversation: str) -> None:
+        """Begin another file, or another list of messages."""
+        self.file, self.conversation = file, conversation
+        self.line: int | None = None
+        #: The memory tools that this file has a call to.
+        self.tools: set[str] = set()
+        # A call to any other tool is None here, so that its result goes to no memory call.
+        self._by_id: dict[str, LoggedCall | None] = {}
+        self._without_id: list[LoggedCall | None] = []
+        self._is_turn_over = False
+
+    def end_turn(self) -> None:
+        """End a turn. When the next call comes, unanswered calls without ids are given up."""
+        self._is_turn_over = True
+
+    def note(self, code: str, message: str) -> None:
+        self.notes.append(LogNote(self.file, self.line, code, message))
+
+    def call(
+        self,
+        call_id: object,
+        name: object,
+        arguments: object,
+        time: object = None,
+        server_name: object = None,
+    ) -> LoggedCall | None:
+        """Report a call to any tool. A resumed session repeats calls, which are kept once."""
+        if not (found := tool_in(name)):
+            self._await(call_id, None)
+            return None
+        server = re.sub(r"\Amcp__|__\Z", "", str(server_name or found[1] or ""))
+        call = LoggedCall(
+            found[2], arguments_in(arguments), time_in(time), self.conversation, server
+        )
+        # In a plain list of messages, which has no times, an id such as "call_0" may be used again.
+        if call.time and _is_id(call_id):
+            identity = (
+                str(call_id),
+                call.tool,
+                json.dumps(call.arguments, sort_keys=True, default=str),
+            )
+            call = self.add_once(identity, call)
+        elif earlier := self._unanswered(call_id, call):
+            call = earlier
+        else:
+            self.calls.append(call)
+        self.tools.add(call.tool)
+        self._await(call_id, call)
+        return call
+
+    def add_once(self, identity: object, call: LoggedCall) -> LoggedCall:
+        """Keep the call, unless it was reported before. Return the one that is kept."""
+        self.tools.add(call.tool)
+        if identity not in self._seen:
+            self._seen[identity] = call
+            self.calls.append(call)
+        return self._seen[identity]
+
+    def awaited(self, call_id: object) -> LoggedCall | None:
+        return self._by_id.get(str(call_id))
+
+    def shown(
+        self, call_id: object, content: object, is_error: object = False, name: object = None
+    ) -> None:
+        """Report a result as the model got it. The first counts, as a client may mask it later."""
+        has_call = _is_id(call_id) and str(call_id) in self._by_id
+        call = self.awaited(call_id) if has_call else self._next_without_id(name)
+        if call and call.shown is None:
+            call.shown = result_of(call.tool, content, is_error=bool(is_error))
+
+    def sent(self, call_id: object, content: object, is_error: object = False) -> None:
+        """Report a result as the server sent it."""
+        if (call := self.awaited(call_id)) and call.sent is None:
+            call.sent = result_of(call.tool, content, is_error=bool(is_error))
+
+    def refused(self, call_id: object) -> None:
+        if (call := self.awaited(call_id)) and call.shown is None:
+            call.shown = Result("refused")
+
+    def memory_calls(self, name: str | None) -> list[LoggedCall]:
+        """List the calls by time, without those to other servers that have a search_nodes."""
+        self.start("", "")
+        by_server = defaultdict(list)
+        for call in self.calls:
+            by_server[call.server_name].append(call)
+        kept = [server for server, calls in by_server.items() if _is_a_memory(server, calls)]
+        if name is None:
+            for server in (server for server in by_server if server not in kept):
+                left_out = f"Left out {count(len(by_server[server]), 'call')} to {quoted(server)}."
+                self.note("other-server", f"{left_out} If that is a memory, pass it as name.")
+            if len(kept) > 1:
+                message = f"{quoted_listing(kept)} may be different memories. Pass one as name."
+                self.note("several-servers", message)
+        elif name not in by_server:
+            known = quoted_listing(list(by_server)) or "none"
+            self.note("no-such-server", f"No call went to {quoted(name)}. The names are: {known}.")
+        calls = [c for c in self.calls if c.server_name in (kept if name is None else [name])]
+        # A write that waited for the lock took effect when it ended.
+        return sorted(calls, key=lambda c: time.timestamp() if (time := c.ended or c.time) else 0)
+
+    def _await(self, call_id: object, call: LoggedCall | None) -> None:
+        if self._is_turn_over:
+            self._without_id, self._is_turn_over = [], False
+        if _is_id(call_id):
+            self._by_id[str(call_id)] = call
+        else:
+            self._without_id.append(call)
+
+    def _next_without_id(self, name: object) -> LoggedCall | None:
+        """Take the oldest unanswered call. If the result names a tool, it must be that tool's."""
+        self.end_turn()
+        tool = found[2] if (found := tool_in(name)) else None
+        for position, call in enumerate(self._without_id):
+            if not name or tool == (call.tool if call else None):
+                return self._without_id.pop(position)
+        return None
+
+    def _unanswered(self, call_id: object, call: LoggedCall) -> LoggedCall | None:
+        """A call may be logged once when it starts and again when it ends."""
+        earlier = self.awaited(call_id)
+        is_same = earlier and (earlier.tool, earlier.arguments) == (call.tool, call.arguments)
+        return earlier if is_same and earlier and not (earlier.sent or earlier.shown) else None
+
+
+def _is_id(given: object) -> bool:
+    return given not in (None, "")
+
+
+def _is_a_memory(server_name: str, calls: list[LoggedCall]) -> bool:
+    """Other servers have a search_nodes too, but not its siblings or the shape of its result."""
+    if any(c.recorded or c.tool != "search_nodes" or is_graph(c.value) for c in calls):
+        return True
+    answered = any(r and r.outcome == "unknown" for c in calls for r in (c.sent, c.shown))
+    return not answered and (not server_name or "memory" in server_name.lower())

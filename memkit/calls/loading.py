@@ -1,0 +1,199 @@
+"""`load_calls`: from a log, in any client's format, to its memory calls.
+
+A file is read a line at a time. Each line is offered to the readers in turn, and the one that knows
+its shape reports calls and results to a `Collector`, which keeps only those of memory tools. Only a
+file that is one JSON document is held whole. A call in an unknown format gets a note.
+"""
+
+import os
+from collections.abc import Callable, Iterable
+from pathlib import Path
+from typing import Any
+
+from memkit.calls.call_log import CallLog
+from memkit.calls.collector import Collector
+from memkit.calls.log_file import NOT_JSON, UNPACKING_ERRORS, parsed, pieces_of
+from memkit.calls.readers import claude_desktop, codex, gemini, messages, served, vs_code
+from memkit.calls.sightings import Sightings
+from memkit.errors import FileError, FormatError, MissingFileError, UsageError
+from memkit.files.paths import PathLike, as_path, shown
+from memkit.graph.records import Json
+from memkit.large_inputs import with_progress
+
+_SUFFIXES = {".json", ".jsonl", ".log", ".ndjson"}
+_MOST_UNKNOWN_LINES = 100_000
+# The keys under which a request, a response or a saved run has its messages.
+_LISTS = ("messages", "output", "contents")
+# What a record of a known kind raises when a part of it has another shape than expected.
+_ODD_SHAPE = (
+    AttributeError,
+    IndexError,
+    KeyError,
+    TypeError,
+    ValueError,
+    RecursionError,
+    OverflowError,
+)
+_ODD_RECORD = "odd-record", "A record has an unexpected shape, and may hide a call."
+
+
+def load_calls(
+    source: PathLike | Iterable[Any], *, name: str | None = None, progress: bool = True
+) -> CallLog:
+    """Read an agent's calls to its memory from a log. The conversation itself is not kept.
+
+    It reads the log of `memkit serve --log`, lists of OpenAI, Anthropic or Gemini messages, and the
+    logs of Claude Code, Codex, Cursor, Gemini CLI, VS Code and older Claude Desktop. The content
+    tells which.
+
+    Parameters
+    ----------
+    source : path, or list of dict
+        A file, a folder of logs, or a parsed list of messages. Nothing else is read.
+    name : str, optional
+        Keep only the calls to the server that has this name in the client, such as "memory".
+    progress : bool
+        Whether to show a progress bar while many files are read.
+
+    Returns
+    -------
+    CallLog
+        The calls, and notes on what could not be read.
+
+    Raises
+    ------
+    FormatError
+        If the file has a line, or is one JSON document, of over 100 MB unpacked, or has 100,000
+        lines in a row in no known format. In a folder, such a file gets a note.
+
+    See Also
+    --------
+    replay : Explain the misses, or rebuild the memory.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> use = {"type": "tool_use", "id": "1", "name": "search_nodes", "input": {"query": "tea"}}
+    >>> empty = '{"entities": [], "relations": []}'
+    >>> result = {"type": "tool_result", "tool_use_id": "1", "content": empty}
+    >>> chat = [{"role": "assistant", "content": [use]}, {"role": "user", "content": [result]}]
+    >>> memkit.load_calls(chat).calls.outcome.tolist()
+    ['empty']
+    """
+    calls = Collector()
+    if isinstance(source, str | os.PathLike):
+        path = as_path(source)
+        for file in with_progress(_files_in(path), "Reading logs", show=progress and path.is_dir()):
+            _read_file(file, calls, is_alone=file == path)
+    elif isinstance(source, Iterable) and not isinstance(source, bytes):
+        reading = _Reading(calls)
+        reading.take_record(source if isinstance(source, dict) else list(map(_plain, source)))
+        reading.finish()
+    else:
+        raise UsageError(
+            f"Give a file, a folder or a list of messages, not {type(source).__name__}."
+        )
+    return CallLog(calls.memory_calls(name), calls.notes)
+
+
+class _Reading:
+    """The state kept while one file, or one list of messages, is read."""
+
+    def __init__(self, calls: Collector) -> None:
+        self._calls, self._is_known = calls, False
+        self._vs_code, self._desktop = vs_code.Reader(), claude_desktop.Reader()
+        self._first_note, self._unknown_lines = len(calls.notes), 0
+        self._sightings = Sightings()
+        self._readers: list[Callable[[Json, Collector], bool]] = [
+            *(messages.read_claude_code, codex.read, messages.read_message, served.read),
+            *(gemini.read, self._vs_code.read, messages.read_response_item),
+        ]
+
+    def take_line(self, line: bytes) -> None:
+        self._unknown_lines += 1
+        if self._unknown_lines > _MOST_UNKNOWN_LINES:
+            raise FormatError(f"It has {_MOST_UNKNOWN_LINES:,} lines in a row in no known format")
+        if (record := parsed(line)) is not NOT_JSON:
+            self.take_record(record)
+        elif line.strip() and not self._guarded(self._desktop.read, line.decode(errors="replace")):
+            self._calls.note("unreadable", "This line is not JSON. It may have been cut short.")
+
+    def take_record(self, record: Any) -> None:
+        self._sightings.look_in(record, self._calls.line)
+        waiting = [record]
+        while waiting:
+            item = waiting.pop()
+            if isinstance(item, list):
+                waiting += reversed(item)
+            elif isinstance(item, dict) and not any(self._guarded(r, item) for r in self._readers):
+                waiting.append(next((item[key] for key in _LISTS if item.get(key)), None))
+
+    def finish(self) -> None:
+        calls = self._calls
+        calls.line = None
+        try:
+            self._vs_code.finish(calls)
+        except _ODD_SHAPE:
+            calls.note(*_ODD_RECORD)
+        own = calls.notes[self._first_note :]
+        if self._desktop.is_its_log or not self._is_known:
+            calls.notes[self._first_note :] = [note for note in own if note.code != "unreadable"]
+        if not self._is_known:
+            calls.note("unknown-format", "memkit does not know this format. See docs/calls.md.")
+        else:
+            self._sightings.note_unread(calls)
+
+    def _guarded(self, read: Callable[[Any, Collector], bool], record: object) -> bool:
+        try:
+            is_taken = read(record, self._calls)
+        except _ODD_SHAPE:
+            self._calls.note(*_ODD_RECORD)
+            is_taken = True
+        if is_taken:
+            self._is_known, self._unknown_lines = True, 0
+        return is_taken
+
+
+def _files_in(path: Path) -> list[Path]:
+    if not path.exists():
+        raise MissingFileError(f"There is no log at {shown(path)}. Give a file or a folder.")
+    if not path.is_dir():
+        return [path]
+    # A link could lead out of the folder that was given.
+    files = (file for file in path.rglob("*") if file.is_file() and not file.is_symlink())
+    if logs := sorted(file for file in files if _SUFFIXES.intersection(file.suffixes)):
+        return logs
+    raise UsageError(f"{shown(path)} holds no .jsonl, .json or .log file. Give the log itself.")
+
+
+def _read_file(path: Path, calls: Collector, is_alone: bool) -> None:
+    calls.start(str(path), path.name.partition(".")[0])
+    reading = _Reading(calls)
+    try:
+        with path.open("rb") as file:
+            for calls.line, piece in pieces_of(file):
+                if calls.line is None:
+                    reading.take_record(piece)
+                else:
+                    reading.take_line(piece)
+    except FormatError as error:
+        advice = "Check that it is a log, and split it or remove that part."
+        if is_alone:
+            raise FormatError(f"Cannot read {shown(path)}. {error}. {advice}") from None
+        calls.note("too-large", f"Reading stopped here. {error}. {advice}")
+    except UNPACKING_ERRORS as error:
+        if is_alone and isinstance(error, PermissionError):
+            raise FileError(
+                f"Cannot read {shown(path)}: {error.strerror}. Check its mode."
+            ) from None
+        calls.note("cut-file", f"Reading stopped here: {error}.")
+    reading.finish()
+
+
+def _plain(value: Any) -> Any:
+    """The SDKs' messages and blocks are pydantic models, also inside a dict."""
+    if hasattr(value, "model_dump"):
+        return value.model_dump()
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return list(map(_plain, value)) if isinstance(value, list | tuple) else value

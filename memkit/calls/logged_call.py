@@ -1,0 +1,91 @@
+"""One call to a memory tool, as a log has it."""
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any, NamedTuple
+
+from memkit.calls.results import Result, names_in
+from memkit.calls.writes import facts_skipped
+from memkit.graph.records import Fact
+from memkit.text.tokens import count_tokens
+
+
+class Summary(NamedTuple):
+    """How a call ended. memkit's own log holds this, and not the result."""
+
+    outcome: str
+    hits: list[str] | None
+    tokens: int | None
+    #: The message of a failure.
+    error: str = ""
+    #: What a write left out because it was stored already. None means that the log does not say.
+    skipped: list[Fact] | None = None
+
+    @property
+    def succeeded(self) -> bool:
+        """Whether the log shows that the server carried the call out."""
+        return self.outcome in ("ok", "empty", "cut")
+
+
+@dataclass
+class LoggedCall:
+    tool: str
+    arguments: Any
+    time: datetime | None = None
+    conversation: str = ""
+    #: The name that the user gave the server in the client, if the log has it.
+    server_name: str = ""
+    #: The result as the server sent it, and as the model got it. A log may have either or both.
+    sent: Result | None = None
+    shown: Result | None = None
+    recorded: Summary | None = None
+    #: It was answered by memkit's ranked search, which no release models.
+    was_ranked: bool = False
+    #: The release that answered, and when it did, if the log says.
+    release: str | None = None
+    ended: datetime | None = None
+
+    @property
+    def value(self) -> Any:
+        """The result as plain data, if the log has it whole."""
+        return next((r.value for r in (self.sent, self.shown) if r and r.value is not None), None)
+
+    def summary(self) -> Summary:
+        if self.recorded:
+            return self.recorded
+        result, shown = self.sent or self.shown, self.shown or self.sent
+        if result is None or shown is None:
+            return Summary("unknown", None, None)
+        is_shortened = shown.outcome == "cut" and result.outcome in ("ok", "empty")
+        is_refused = shown.outcome == "refused" and result.outcome not in ("ok", "empty")
+        outcome = shown.outcome if is_shortened or is_refused else result.outcome
+        return Summary(
+            outcome,
+            names_in(self.tool, self.value),
+            count_tokens(shown.text),
+            result.text if outcome == "error" else "",
+            facts_skipped(self.tool, self.arguments, self.value),
+        )
+
+
+def arguments_in(given: object) -> Any:
+    """Arguments may be logged as JSON text. Text that is not JSON stays as it is."""
+    if given is None or (isinstance(given, str) and not given.strip()):
+        return {}
+    if isinstance(given, str):
+        with suppress(ValueError, RecursionError):
+            return json.loads(given)
+    return given
+
+
+def time_in(given: object) -> datetime | None:
+    """Read ISO 8601, or milliseconds since 1970."""
+    with suppress(ValueError, OverflowError, OSError):
+        if isinstance(given, int | float):
+            return datetime.fromtimestamp(given / 1000, UTC)
+        if isinstance(given, str):
+            time = datetime.fromisoformat(given)
+            return time.astimezone(UTC) if time.tzinfo else time.replace(tzinfo=UTC)
+    return None

@@ -1,0 +1,297 @@
+"""`replay`: running logged calls through the model of a release."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, NamedTuple
+
+from memkit.calls.call_log import CallLog, calls_of, mask_of, query_of
+from memkit.calls.fitting import likely_releases
+from memkit.calls.logged_call import LoggedCall
+from memkit.calls.recovery import UNKNOWN_TYPE
+from memkit.calls.rerun import Rerun
+from memkit.calls.working_memory import WorkingMemory
+from memkit.calls.writes import text_of
+from memkit.defaults import DEFAULT_RELEASE
+from memkit.errors import UsageError
+from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.records import FACT_KINDS, Fact
+from memkit.graph.summary import Table, headline, whole_table
+from memkit.retrieval.explain import explain_masked
+from memkit.text import html
+from memkit.text.masking import Masker
+from memkit.text.words import count
+from memkit.tools.dispatch import READERS
+from memkit.tools.releases import RELEASES, Release, release_named
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+class _Fallback(str):
+    """A sentinel for an omitted `server`. It equals the default release, as signatures show."""
+
+
+_FALLBACK = _Fallback(DEFAULT_RELEASE)
+_BASES = {
+    "given": "the release that you gave",
+    "logged": "the release that the log names",
+    "fitted": "which fits the replies best; the log names no release, and others may fit as well",
+}
+
+
+class _Miss(NamedTuple):
+    time: datetime | None
+    query: str
+    reason: str
+    explanation: str
+    found: list[str]
+
+
+def replay(
+    log: CallLog,
+    graph: Graph | None = None,
+    server: str | None = _FALLBACK,
+    *,
+    assume_success: bool = False,
+) -> Replay:
+    """Run logged calls through the model of a release, to explain them or to rebuild a memory.
+
+    A call changes nothing if it failed, was refused, or has no known result. For a log that
+    holds no results, pass `assume_success`.
+
+    Parameters
+    ----------
+    log : CallLog
+        The calls, as `load_calls` gives them.
+    graph : Graph, optional
+        The memory before the first call. Without it, what the logged results show is recovered too,
+        and the result may be partial.
+    server : str, optional
+        The release to model, such as "2026.8.31": a key of `memkit.tools.RELEASES`. If it is left
+        out, it is the one that the log names, or else the one that fits the replies best. The
+        default release only breaks a tie.
+    assume_success : bool
+        Whether to run the writes that have no known result, including deletions. The memory may
+        then differ from what the server stored.
+
+    Returns
+    -------
+    Replay
+        The memory afterwards, the misses, the facts that were not stored, and the differences.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> fake = memkit.testing.FakeServer(memkit.example())
+    >>> _ = fake.call("search_nodes", {"query": "Who likes tea?"})
+    >>> memkit.replay(fake.log, memkit.example()).misses.found[0]
+    ['Inês Carvalho']
+    """
+    if not isinstance(log, CallLog):
+        raise UsageError(f"replay needs a CallLog, not {type(log).__name__}. Use load_calls(path).")
+    return Replay(log, graph, None if server is _FALLBACK else server, assume_success)
+
+
+class Replay:
+    """What `replay` found.
+
+    Attributes
+    ----------
+    graph : Graph
+        The memory after the last call.
+    is_partial : bool
+        True if there was no starting graph. The memory then lacks whatever the log never shows.
+    server : str
+        The release that was modelled. If the log names several, this is the last.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> fake = memkit.testing.FakeServer(memkit.example("fixture"))
+    >>> _ = fake.call("read_graph")
+    >>> memkit.replay(fake.log).graph == fake.graph
+    True
+    """
+
+    def __init__(
+        self, log: CallLog, graph: Graph | None, server: str | None, assume_success: bool = False
+    ) -> None:
+        start = None if graph is None else contents_of(graph)
+        self.is_partial, self._log = graph is None, log
+        self._start = start or Contents()
+        self._misses: list[_Miss] = []
+        self._assumes_success = assume_success
+        self._rerun = Rerun(start, self._explain, assume_success=assume_success)
+        named = [call.release for call, _ in calls_of(log) if call.release in RELEASES]
+        if server is not None:
+            self.server, self._basis = server, "given"
+            release = release_named(server)
+            for call, logged in calls_of(log):
+                self._rerun.take(call, logged, release, is_guess=False)
+        else:
+            is_named = bool(named) and len(named) == len(calls_of(log))
+            fitted = (
+                RELEASES[DEFAULT_RELEASE] if is_named else _best_fit(log, start, assume_success)
+            )
+            self.server = str(named[-1]) if named else fitted.version
+            self._basis = "logged" if named else "fitted"
+            _run_all(self._rerun, log, fitted)
+        self.graph = graph_of(self._rerun.memory.whole())
+
+    @property
+    def misses(self) -> pd.DataFrame:
+        """Each search that came back empty: time, query, reason, explanation, found.
+
+        `reason` is a code of `explain`, or "other-memory" if the model does find something. `found`
+        lists the entities that `rank` would have found at that moment.
+        """
+        from memkit.graph.tables import DATE, TEXT, findings_frame, from_rows
+
+        rows = [miss._replace(found=list(miss.found)) for miss in self._misses]
+        frame = from_rows(rows, time=DATE, query=TEXT, reason=TEXT, explanation=TEXT, found=object)
+        return findings_frame(frame, self._mask)
+
+    @property
+    def unstored(self) -> pd.DataFrame:
+        """Each fact that was not stored: time, tool, cause, kind, entity, text, stored_later.
+
+        `cause` is skipped, error, refused, or unknown if the log does not show how the call ended.
+        `stored_later` tells whether the final memory has it.
+        """
+        from memkit.graph.tables import BOOLEAN, DATE, TEXT, findings_frame, from_rows
+
+        final = self._rerun.memory
+        rows = [
+            (call.time, call.tool, cause, FACT_KINDS[len(f)], f[0], text_of(f), final.holds(f))
+            for call, cause, f in self._rerun.unstored
+        ]
+        texts = dict.fromkeys(("tool", "cause", "kind", "entity", "text"), TEXT)
+        frame = from_rows(rows, time=DATE, **texts, stored_later=BOOLEAN)
+        return findings_frame(frame, self._mask)
+
+    @property
+    def differences(self) -> pd.DataFrame:
+        """Each logged reply that is not the model's: time, tool, logged, model.
+
+        The usual causes are another release, another starting graph, or another writer.
+        """
+        from memkit.graph.tables import DATE, TEXT, findings_frame, from_rows
+
+        frame = from_rows(self._rerun.differences, time=DATE, tool=TEXT, logged=TEXT, model=TEXT)
+        return findings_frame(frame, self._mask)
+
+    def _explain(self, call: LoggedCall, memory: WorkingMemory, release: Release) -> None:
+        if (query := query_of(call)) is None:
+            return
+        known = mask_of(self._log) | self._start.mask
+        why = explain_masked(graph_of(memory.whole()), query, release.version, known)
+        if why.hits:
+            reason, found = "other-memory", why.hits
+            sentence = (
+                "The model finds something, so the server had another memory or searched otherwise."
+            )
+        else:
+            reason, found = next(iter(why.reasons)), list(dict(why.ranked))
+            sentence = " ".join(why.reasons.values())
+        self._misses.append(_Miss(call.time, query, reason, sentence, found))
+
+    @cached_property
+    def _mask(self) -> Masker:
+        return mask_of(self._log) | self._start.mask | contents_of(self.graph).mask
+
+    def __repr__(self) -> str:
+        return f"<Replay as {self.server} ({self._basis}): {verdict(self)}>"
+
+    def _repr_html_(self) -> str:
+        return html.view(
+            f"Replay on memkit's model of {self.server}",
+            html.paragraph(verdict(self) + "."),
+            *map(html.paragraph, remarks(self)),
+            *(html.table(t.headings, t.rows, t.total, 10) for t in tables(self)),
+        )
+
+
+def _run_all(rerun: Rerun, log: CallLog, guess: Release) -> Rerun:
+    """Run each call as the release that the log names for it, or else as the guess."""
+    for call, logged in calls_of(log):
+        named = RELEASES.get(call.release or "")
+        rerun.take(call, logged, named or guess, is_guess=named is None)
+    return rerun
+
+
+def _best_fit(log: CallLog, start: Contents | None, assume_success: bool) -> Release:
+    """Among the likely releases, find the first whose model differs least from the log."""
+    misfits = {}
+    for release in likely_releases(pair for pair in calls_of(log) if not pair[0].release):
+        rerun = _run_all(Rerun(start, assume_success=assume_success), log, release)
+        misfits[release] = len(rerun.differences), rerun.needs_unseen_ends
+        if not any(misfits[release]):
+            break
+    return min(misfits, key=misfits.__getitem__)
+
+
+def basis_of(done: Replay) -> str:
+    """Say how the release was chosen: given, logged or fitted."""
+    return done._basis
+
+
+def unconfirmed_writes(log: CallLog) -> int:
+    """Count the writes that have no known result."""
+    return sum(s.outcome == "unknown" and c.tool not in READERS for c, s in calls_of(log))
+
+
+def verdict(done: Replay) -> str:
+    memory = headline(contents_of(done.graph))
+    if done.is_partial:
+        memory += ", which may be partial"
+    causes = [cause for _, cause, _ in _never_stored(done)]
+    lost = f"{count(len(causes) - causes.count('unknown'), 'fact')} never stored"
+    if "unknown" in causes:
+        lost += f", {causes.count('unknown'):,} unconfirmed"
+    differences = count(len(done._rerun.differences), "difference")
+    return f"{memory}; {len(done._misses):,} missed, {lost}, {differences}"
+
+
+def remarks(done: Replay) -> Iterator[str]:
+    calls = calls_of(done._log)
+    yield f"It ran as {done.server}, {_BASES[done._basis]}."
+    if done._basis == "logged" and len({call.release for call, _ in calls}) > 1:
+        yield "Not every call names that release. Each ran as its own, or as the best fit."
+    if done.is_partial:
+        yield "With no starting graph, the memory has only what the log wrote or showed."
+        if unknown := contents_of(done.graph).type_counts[UNKNOWN_TYPE]:
+            yield f'No result shows the type of {count(unknown, "entity")}: it is "{UNKNOWN_TYPE}".'
+    if unsure := unconfirmed_writes(done._log):
+        yield f"The log shows no known result for {count(unsure, 'write')}."
+        if done._assumes_success:
+            yield "Such writes were applied, so the memory may differ from what the server stored."
+        else:
+            yield "To apply such writes, add --assume-success, or assume_success=True in Python."
+    creations = [s for c, s in calls if c.tool == "create_entities" and s.succeeded]
+    if done.is_partial and (unsaid := sum(s.skipped is None for s in creations)):
+        yield (
+            f"For {count(unsaid, 'call')} of create_entities, the log does not say what was "
+            "skipped. An entity that existed already may have facts here that were never stored."
+        )
+    for code in dict.fromkeys(done._log.notes["code"]):
+        yield f"Reading the log gave a note, {code}. See the log's notes, or `memkit calls`."
+
+
+def tables(done: Replay) -> list[Table]:
+    misses = [(m.query, m.explanation, ", ".join(m.found)) for m in done._misses]
+    lost = [(c.tool, cause, f[0], text_of(f) or "") for c, cause, f in _never_stored(done)]
+    differences = [row[1:] for row in done._rerun.differences]
+    found = [
+        whole_table(["missed", "why", "ranked search finds"], misses),
+        whole_table(["never stored by", "cause", "entity", "fact"], lost),
+        whole_table(["differs in", "the log", "the model"], differences),
+    ]
+    return done._mask.within(found)
+
+
+def _never_stored(done: Replay) -> list[tuple[LoggedCall, str, Fact]]:
+    return [row for row in done._rerun.unstored if not done._rerun.memory.holds(row[2])]

@@ -1,0 +1,129 @@
+"""One pass over logged calls. The log decides what was stored, and the model fills in the rest."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from memkit.calls.logged_call import LoggedCall, Summary
+from memkit.calls.recovery import records_shown, take_in
+from memkit.calls.working_memory import WorkingMemory
+from memkit.calls.writes import facts_asked, facts_in_result, text_of
+from memkit.errors import ToolError
+from memkit.graph.contents import Contents
+from memkit.graph.graph import graph_of
+from memkit.graph.records import Entity, Fact
+from memkit.text.words import quoted_listing
+from memkit.tools.dispatch import perform
+from memkit.tools.output import as_result
+from memkit.tools.reads import Selection
+from memkit.tools.releases import Release
+from memkit.tools.writes import Effect
+
+
+class Difference(NamedTuple):
+    time: datetime | None
+    tool: str
+    logged: str
+    model: str
+
+
+class Rerun:
+    """The memory and the findings so far. `on_empty` is called for each read that found nothing."""
+
+    def __init__(
+        self,
+        start: Contents | None,
+        on_empty: Callable[[LoggedCall, WorkingMemory, Release], None] | None = None,
+        *,
+        assume_success: bool = False,
+    ) -> None:
+        self.memory = WorkingMemory(Contents() if start is None else start)
+        self.unstored: list[tuple[LoggedCall, str, Fact]] = []
+        self.differences: list[Difference] = []
+        #: True if the release needs a relation's ends to exist, but no reply has shown them.
+        self.needs_unseen_ends = False
+        self._is_partial, self._on_empty = start is None, on_empty
+        self._assumes_success = assume_success
+        # What writes with an unknown result asked for. A later reply may bear it out.
+        self._unconfirmed: set[Fact] = set()
+
+    def take(self, call: LoggedCall, logged: Summary, release: Release, is_guess: bool) -> None:
+        asked = facts_asked(call.tool, call.arguments)
+        if self._assumes_success and logged.outcome == "unknown":
+            # As with a result that was cut, the call runs and there is no reply to compare.
+            logged = logged._replace(outcome="cut")
+        if logged.succeeded:
+            if is_guess and self._is_partial and call.tool == "create_relations":
+                # The release is only a guess, so keep the relation and do not infer its ends.
+                is_seen = all(self.memory.holds((end,)) for fact in asked for end in fact[:2])
+                self.needs_unseen_ends |= release.checks_endpoints and not is_seen
+                release = replace(release, checks_endpoints=False)
+            self._recover(call, logged, release)
+            self._run(call, logged, release)
+        elif logged.outcome == "unknown":
+            self._unconfirmed.update(fact if len(fact) == 3 else fact[:1] for fact in asked)
+        cause = "skipped" if logged.succeeded else logged.outcome
+        self.unstored += [(call, cause, fact) for fact in asked if not self.memory.holds(fact)]
+
+    def _recover(self, call: LoggedCall, logged: Summary, release: Release) -> None:
+        if self._is_partial:
+            take_in(self.memory, records_shown(call, logged, release))
+        elif self._unconfirmed:
+            shown = records_shown(call, logged, release)
+            keyed = (((r.name,) if isinstance(r, Entity) else r.triple(), r) for r in shown)
+            take_in(self.memory, [record for key, record in keyed if key in self._unconfirmed])
+
+    def _run(self, call: LoggedCall, logged: Summary, release: Release) -> None:
+        part = self.memory.part_for(call.tool, call.arguments)
+        is_comparable = logged.outcome != "cut" and not call.was_ranked
+        try:
+            done = perform(graph_of(part), call.tool, call.arguments, release)
+        except ToolError as error:
+            if is_comparable:
+                model = f"error: {error}"
+                self.differences.append(Difference(call.time, call.tool, logged.outcome, model))
+            return
+        if is_comparable:
+            value = as_result(done, release) if isinstance(done, Selection) else done.value
+            self._compare(call, logged, value)
+        if isinstance(done, Effect):
+            self.memory.replace(part, _without_skipped(done.contents, part, logged))
+        elif logged.outcome == "empty" and self._on_empty:
+            self._on_empty(call, self.memory, release)
+
+    def _compare(self, call: LoggedCall, logged: Summary, value: Any) -> None:
+        if call.tool.startswith("delete"):
+            return
+        if call.value is not None:
+            theirs, mine = (facts_in_result(call.tool, each) for each in (call.value, value))
+        elif logged.skipped is not None:
+            asked, skipped = facts_asked(call.tool, call.arguments), set(logged.skipped)
+            theirs = [fact for fact in asked if fact not in skipped]
+            mine = facts_in_result(call.tool, value)
+            if call.tool == "create_entities":
+                theirs, mine = _entities_among(theirs), _entities_among(mine)
+        elif logged.hits is not None and not (self._is_partial and call.tool == "search_nodes"):
+            # With names alone, a partial memory lacks the text that a search matched.
+            theirs = [(name,) for name in logged.hits]
+            mine = _entities_among(facts_in_result(call.tool, value))
+        else:
+            return
+        if set(theirs) != set(mine):
+            sides = _only(theirs, set(mine)), _only(mine, set(theirs))
+            self.differences.append(Difference(call.time, call.tool, *sides))
+
+
+def _without_skipped(after: Contents, before: Contents, logged: Summary) -> Contents:
+    """Leave out the entities that the model created and the server did not."""
+    names = {fact[0] for fact in logged.skipped or () if len(fact) == 1} - before.first_row.keys()
+    return after.changed(e for e in after.entities if e.name not in names) if names else after
+
+
+def _entities_among(facts: list[Fact]) -> list[Fact]:
+    return [fact for fact in facts if len(fact) == 1]
+
+
+def _only(one: list[Fact], other: set[Fact]) -> str:
+    extra = [text_of(fact) or fact[0] for fact in one if fact not in other]
+    return f"also has {quoted_listing(extra, 3)}" if extra else "has nothing more"

@@ -1,0 +1,205 @@
+"""`diff`, and how its result reads."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter
+from collections.abc import Iterator
+from functools import cached_property
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from memkit.changes.differences import (
+    Change,
+    dropped_beside_the_facts,
+    entity_changes,
+    relation_changes,
+)
+from memkit.changes.moves import with_moves
+from memkit.changes.renames import likely_renames, merged_names
+from memkit.graph.graph import Graph, contents_of
+from memkit.graph.records import FACT_KINDS, Triple
+from memkit.text import html
+from memkit.text.jsontext import to_json
+from memkit.text.masking import Masker, rewritten_data
+from memkit.text.words import count, shorten, visible
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+_SIGNS = {"added": "+", "removed": "-", "changed": "~", "merged": ">", "moved": ">"}
+_TONES = {"added": "good", "removed": "bad", "changed": "warn", "merged": "plain", "moved": "plain"}
+# By change, and by whether it concerns only a repeat of something that stays.
+_OPENINGS = {
+    ("merged", False): "Merged",
+    ("moved", False): "Moved",
+    ("added", False): "Added",
+    ("removed", False): "Removed",
+    ("changed", False): "Changed",
+    ("added", True): "Repeated",
+    ("removed", True): "Dropped repeats of",
+}
+_MOST_IN_REPR = 30
+
+
+def diff(old: Graph, new: Graph) -> Diff:
+    """Say what was added, removed and changed, regardless of order or dialect.
+
+    Parameters
+    ----------
+    old, new : Graph
+        The two versions.
+
+    Returns
+    -------
+    Diff
+        The changes. It is false when no fact changed.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.example()
+    >>> memkit.diff(g, memkit.rename(g, "ledger", "Ledger")).renames
+    {'ledger': 'Ledger'}
+    """
+    return Diff(old, new)
+
+
+class Diff:
+    """The changes between two graphs, as `diff` gives them.
+
+    `len` counts them and `str` gives one a line. The text and the HTML view show a merged entity's
+    facts as moved, where `changes` has a removal and an addition. They also say when extra fields,
+    foreign records or unread text were dropped, which are not counted as changes.
+
+    Attributes
+    ----------
+    old, new : Graph
+        The two versions.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.example("fixture")
+    >>> memkit.diff(memkit.Graph(), g).changes.change.unique().tolist()
+    ['added']
+    """
+
+    def __init__(self, old: Graph, new: Graph) -> None:
+        self.old, self.new = old, new
+        before, after = contents_of(old), contents_of(new)
+        self._renames = {old: new.name for old, new in likely_renames(before, after).items()}
+        self._relations = list(relation_changes(before, after, self._renames))
+        self._changes = list(entity_changes(before, after, self._renames))
+        self._changes += [change for change, _, _ in self._relations]
+        merged = {
+            name: target
+            for name, target in merged_names(after).items()
+            if name in before.first_row and name not in self._renames
+        }
+        self._shown = list(with_moves(self._changes, before, after, merged))
+        self._also_dropped = list(dropped_beside_the_facts(before, after, self._renames))
+
+    @property
+    def changes(self) -> pd.DataFrame:
+        """One row for each change: change, kind, subject, old, new, note.
+
+        `old` and `new` hold an observation's text or an entity's or a relation's type. Where `note`
+        says so, they hold a name or an extra field's value.
+        """
+        from memkit.graph.tables import TEXT, findings_frame, from_rows
+
+        frame = from_rows(self._changes, **dict.fromkeys(Change._fields, TEXT))
+        return findings_frame(frame, self._mask)
+
+    @property
+    def renames(self) -> dict[str, str]:
+        """Likely renames, old name to new."""
+        return dict(self._renames)
+
+    @cached_property
+    def _mask(self) -> Masker:
+        return contents_of(self.old).mask | contents_of(self.new).mask
+
+    def __len__(self) -> int:
+        return len(self._changes)
+
+    def __str__(self) -> str:
+        return "\n".join(map(visible, lines_of(self)))
+
+    def __repr__(self) -> str:
+        first, *others = islice(masked_lines_of(self), _MOST_IN_REPR + 1)
+        lines = [visible(first), *(shorten(line, 160) for line in others)]
+        rest = len(self._shown) - _MOST_IN_REPR
+        return "\n".join([*lines, f"… and {rest:,} more"] if rest > 0 else lines)
+
+    def _repr_html_(self) -> str:
+        rows = (
+            (html.badge(c.change, _TONES[c.change]), c.kind, c.subject, _detail(c), c.note)
+            for c in (masked_change(self, change) for change in self._shown)
+        )
+        headings = ["change", "kind", "subject", "detail", "note"]
+        return html.view(
+            html.text(self._mask(headline(self)), 2000),
+            html.table(headings, rows, len(self._shown), most=40),
+        )
+
+
+def changes_of(difference: Diff) -> list[Change]:
+    return difference._changes
+
+
+def mask_of(difference: Diff) -> Masker:
+    return difference._mask
+
+
+def masked_change(difference: Diff, change: Change) -> Change:
+    mask = difference._mask
+    key = change.note.removeprefix("field ") if change.note.startswith("field ") else ""
+    # A field's value is JSON, and is masked as the value that it stands for.
+    old, new = (
+        text and (to_json(rewritten_data(json.loads(text), mask, key)) if key else mask(text))
+        for text in (change.old, change.new)
+    )
+    return change._replace(subject=mask(change.subject), old=old, new=new, note=mask(change.note))
+
+
+def changed_relations(difference: Diff) -> list[tuple[Triple | None, Triple | None]]:
+    return [(lost, gained) for change, lost, gained in difference._relations]
+
+
+def headline(difference: Diff) -> str:
+    tally = Counter((_OPENINGS[c.change, c.note == "repeat"], c.kind) for c in difference._shown)
+    sentences = []
+    for opening in _OPENINGS.values():
+        if parts := [count(n, kind) for kind in FACT_KINDS.values() if (n := tally[opening, kind])]:
+            sentences.append(f"{opening} {', '.join(parts)}.")
+    if dropped := difference._also_dropped:
+        opening = "Also dropped" if sentences else "The facts are the same, but it dropped"
+        sentences.append(f"{opening} {'; '.join(dropped)}.")
+    return " ".join(sentences) or "No changes."
+
+
+def lines_of(difference: Diff) -> Iterator[str]:
+    """The headline, then each change, with stored text as it is."""
+    yield headline(difference)
+    yield from map(_line, difference._shown)
+
+
+def masked_lines_of(difference: Diff) -> Iterator[str]:
+    yield difference._mask(headline(difference))
+    yield from (_line(masked_change(difference, change)) for change in difference._shown)
+
+
+def _line(c: Change) -> str:
+    detail = _detail(c)
+    body = f"{c.subject}: {detail}" if c.kind == "observation" else c.subject
+    if c.kind != "observation" and detail:
+        body += f" ({detail})"
+    return f"{_SIGNS[c.change]} {c.kind:<11} {body}" + (f" [{c.note}]" if c.note else "")
+
+
+def _detail(change: Change) -> str:
+    if change.change == "changed":
+        return " => ".join(text or '""' for text in (change.old, change.new))
+    return "" if change.kind == "relation" else change.old or change.new or ""

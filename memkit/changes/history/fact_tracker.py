@@ -1,0 +1,140 @@
+"""Following each fact through the versions of a memory: when it came, and when it went.
+
+A version is credited with the ways in which it differs from what it inherits.
+"""
+
+from collections import ChainMap, Counter
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+from memkit.changes.history.merges import credit_deletions, inherit, one_sided_renames
+from memkit.changes.history.state import Arrival, Loss, State
+from memkit.changes.renames import Rename, likely_renames
+from memkit.files.git.lineage import NO_VERSION, Ancestry
+from memkit.graph.contents import Contents
+from memkit.graph.records import Fact, names_in, renamed, tally_by_kind
+
+# A mass deletion removes at least this number, and this share, of one kind of fact.
+_MASS = [("entity", 3, 0.3), ("entity", 10, 0.1), ("observation", 10, 0.3), ("relation", 10, 0.5)]
+
+
+class Step(NamedTuple):
+    """What one version changed."""
+
+    added: Counter[str]
+    removed: Counter[str]
+    is_mass_deletion: bool
+
+
+class FactTracker:
+    """Takes the versions, parents first, and knows each by its index."""
+
+    def __init__(self, parents: Sequence[Sequence[int]]) -> None:
+        #: Each rename, with its old name and its version.
+        self.renames: list[tuple[str, Rename, int]] = []
+        self._parents = parents
+        self._last_child = {parent: i for i, each in enumerate(parents) for parent in each}
+        self._ancestry = Ancestry()
+        # A version has one state, unless it cannot be read: then it has those of its parents.
+        self._states = {NO_VERSION: [State(Contents(), {}, {})]}
+
+    def skip(self, index: int) -> None:
+        """Take a version that cannot be read. It changes nothing."""
+        self._states[index] = self._take_parents(index)
+
+    def advance(self, index: int, contents: Contents, damaged: bool) -> Step:
+        """Take a version, and say what it changed."""
+        parents, facts = self._take_parents(index), contents.facts()
+        state = inherit(parents, contents, self._ancestry)
+        merged_renames = one_sided_renames(parents, state)
+        credit_deletions(parents, state, _new_names(merged_renames), self._ancestry)
+
+        _, held, gone = state
+        had = tally_by_kind(held)
+        added = [fact for fact in facts if fact not in held]
+        removed = [fact for fact in held if fact not in facts]
+
+        own_renames = _own_renames(parents, contents, added, removed)
+        self.renames += [(old, rename, index) for old, rename in own_renames.items()]
+        renames = own_renames | merged_renames
+        new_names = _new_names(renames)
+        moved = {fact: new for fact in removed if (new := renamed(fact, new_names)) in facts}
+
+        # A fact that only moved, or that was hidden by damage, keeps the version that blame names.
+        learned_in = {f: loss.learned_in for f, loss in gone.items() if loss.learned_in is not None}
+        learned_in |= {new: held[old].learned_in for old, new in moved.items()}
+        for fact in added:
+            gone.pop(fact, None)
+            held[fact] = Arrival(index, learned_in.get(fact, index))
+
+        records = ChainMap(*(parent.contents.records_by_fact() for parent in parents if removed))
+        for fact in removed:
+            loss = Loss(index, records[fact], today=fact)
+            if fact in moved:
+                loss = loss._replace(renamed_to=_guessed_name(fact, renames))
+            elif damaged:
+                loss = loss._replace(learned_in=held[fact].learned_in)
+            gone[fact] = loss
+        _follow_renames(gone, new_names, facts)
+        self._states[index] = [State(contents, {fact: held[fact] for fact in facts}, gone)]
+
+        went = tally_by_kind(fact for fact in removed if fact not in moved)
+        is_mass_deletion = bool(went and not facts) or _is_many(went, had)
+        return Step(tally_by_kind(added), tally_by_kind(removed), is_mass_deletion)
+
+    def result(self) -> State:
+        """Return the last version that could be read, with the facts that are lost."""
+        states = self._states[len(self._parents) - 1]
+        contents, held, _ = states[0]
+        gone = inherit(states, contents, self._ancestry).gone
+        lost = {fact: loss for fact, loss in gone.items() if not (loss.has_moved or fact in held)}
+        return State(contents, held, dict(sorted(lost.items(), key=lambda item: item[1].version)))
+
+    def _take_parents(self, index: int) -> list[State]:
+        """Return the states that a version starts from, and free those that no other needs."""
+        parents = self._parents[index]
+        self._ancestry.add(index, parents)
+        states = {id(state): state for parent in parents for state in self._states[parent]}
+        for parent in set(parents):
+            if self._last_child[parent] == index:
+                del self._states[parent]
+        return list(states.values())
+
+
+def _is_many(went: Counter[str], had: Counter[str]) -> bool:
+    return any(went[kind] >= max(least, share * had[kind]) for kind, least, share in _MASS)
+
+
+def _own_renames(
+    parents: Sequence[State], contents: Contents, added: list[Fact], removed: list[Fact]
+) -> dict[str, Rename]:
+    """Return the likely renames in which this version removed one name and added the other."""
+    if not (added and removed):
+        return {}
+    changed = {*added, *removed}
+    return {
+        old: rename
+        for parent in parents
+        for old, rename in likely_renames(parent.contents, contents).items()
+        if {(old,), (rename.name,)} <= changed
+    }
+
+
+def _new_names(renames: Mapping[str, Rename]) -> dict[str, str]:
+    return {old: rename.name for old, rename in renames.items()}
+
+
+def _guessed_name(fact: Fact, renames: Mapping[str, Rename]) -> str | None:
+    involved = (renames[name] for name in names_in(fact) if name in renames)
+    return next((rename.name for rename in involved if not rename.is_evident), None)
+
+
+def _follow_renames(
+    gone: dict[Fact, Loss], new_names: Mapping[str, str], facts: Mapping[Fact, None]
+) -> None:
+    """Bring the lost facts' names up to date, and mark those that are present under them."""
+    for fact, loss in gone.items():
+        if new_names:
+            loss = gone[fact] = loss._replace(today=renamed(loss.today, new_names))
+        if not loss.has_moved and loss.renamed_to is None and loss.today in facts:
+            gone[fact] = loss._replace(has_moved=True)

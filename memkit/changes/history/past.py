@@ -1,0 +1,421 @@
+"""`history` and its result, `History`."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from datetime import datetime
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+from memkit.changes.diff import Diff
+from memkit.changes.history.entries import Entry, Summary, read_entries, summarise
+from memkit.changes.history.fact_tracker import FactTracker
+from memkit.changes.history.moments import Moment, as_time, version_at, versions_since
+from memkit.changes.history.restore import restored
+from memkit.changes.history.state import Loss
+from memkit.changes.renames import Rename
+from memkit.errors import UsageError
+from memkit.files.git import versions
+from memkit.files.git.lineage import NO_VERSION
+from memkit.files.git.repository import TrackedFile
+from memkit.files.git.versions import Version
+from memkit.files.paths import PathLike, shown
+from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.records import FACT_KINDS, Fact
+from memkit.large_inputs import with_progress
+from memkit.text import html
+from memkit.text.masking import Masker
+from memkit.text.words import arrow, count, quoted
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def history(
+    path: PathLike | Iterable[PathLike],
+    *,
+    progress: bool = True,
+    since: Moment | None = None,
+    rev: str | None = None,
+) -> History:
+    """Trace what a memory learned and lost, through git or through its backups.
+
+    Merged branches are read too. Each change is credited to the commit that made it, and a merge
+    only with what it added or dropped itself.
+
+    Parameters
+    ----------
+    path : path or iterable of paths
+        A file that git tracks, or a list of versions of one file, oldest first.
+    progress : bool
+        Whether to show a progress bar.
+    since : str, date or datetime, optional
+        List only what happened from this date on, such as "2026-03-01", or after this git revision.
+        Earlier versions are still read, so the first one listed has its true changes.
+    rev : str, optional
+        End at this git revision, and not at the working file. "A..B" also sets `since` to A.
+
+    Returns
+    -------
+    History
+        The versions, and when each fact came and went.
+
+    Raises
+    ------
+    GitError
+        If git is missing, or does not track the file.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.example()
+    >>> _ = memkit.save(memkit.tools.delete_entities(g, ["Tidepool"]).graph, "new.jsonl")
+    >>> past = memkit.history([memkit.example_path(), "new.jsonl"])
+    >>> past.commits.entities.tolist()
+    [67, 66]
+    """
+    if isinstance(path, str | os.PathLike):
+        file = TrackedFile(path)
+        if isinstance(rev, str) and ".." in rev:
+            if since is not None or "..." in rev:
+                raise UsageError(f"rev is {quoted(rev)}. Write a range as A..B, with no `since`.")
+            since, rev = (end or "HEAD" for end in rev.split("..", 1))
+        return History(path, *versions.from_git(file, rev), file, since, progress)
+    if rev is not None:
+        raise UsageError("rev needs one file that git tracks, not a list of backups.")
+    paths = list(path)
+    return History(paths[-1] if paths else "", *versions.from_files(paths), None, since, progress)
+
+
+class History:
+    """The versions of a memory, as `history` gives them.
+
+    Attributes
+    ----------
+    graph : Graph
+        The last version that could be read.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> past = memkit.history([memkit.example_path("fixture"), memkit.example_path("team")])
+    >>> past.commits.mass_deletion.tolist()
+    [False, False]
+    """
+
+    def __init__(
+        self,
+        path: PathLike,
+        lineage: list[Version],
+        data: Iterable[bytes | None],
+        file: TrackedFile | None,
+        since: Moment | None,
+        progress: bool,
+    ) -> None:
+        self._file = file
+        self._name = shown(os.path.basename(path))  # noqa: PTH119
+        self._versions = lineage
+        # The other versions count for the facts, but are not listed.
+        self._listed = versions_since(since, lineage, file)
+        tracker = FactTracker([version.parents for version in lineage])
+        states = zip(with_progress(lineage, "Reading versions", show=progress), data, strict=True)
+        self._beside_facts: set[str] = set()
+        self._entries = list(read_entries(states, tracker, self._beside_facts))
+        self._present, self._renames = tracker.result(), tracker.renames
+        self.graph = graph_of(versions.as_present(self._present.contents, path))
+
+    @property
+    def commits(self) -> pd.DataFrame:
+        """One row for each version, oldest first: commit, date, subject, counts and author.
+
+        `mainline` is false on a branch that was merged. A merge's counts of added and removed facts
+        leave out what its branches did.
+        """
+        from memkit.graph.tables import DATE, INTEGER, TEXT, findings_frame, from_rows
+
+        dtypes: dict[str, Any] = dict.fromkeys(Entry._fields, INTEGER)
+        dtypes |= dict.fromkeys(["commit", "subject", "path", "state", "author"], TEXT)
+        dtypes |= {"date": DATE, "mass_deletion": bool, "mainline": bool}
+        frame = from_rows(entries_of(self), **dtypes)
+        return findings_frame(frame, self._mask)
+
+    def blame(self) -> pd.DataFrame:
+        """List each present observation and relation with the commit that added it.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns: kind, entity, text, relation_type, target, commit, date, subject, author.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> past = memkit.history([memkit.example_path("fixture"), memkit.example_path("team")])
+        >>> past.blame().subject.unique().tolist()
+        ['team.jsonl']
+        """
+        learned_in = {f: came.learned_in for f, came in self._present.held.items() if len(f) > 1}
+        return self._fact_frame({f: i for f, i in learned_in.items() if i in self._listed})
+
+    def lost(self) -> pd.DataFrame:
+        """List each entity, observation and relation that is gone, and when it went.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns: kind, entity, text, relation_type, target, commit, date, subject, renamed_to,
+            author, damaged. `renamed_to` is set where a fact may only have moved, to an entity that
+            memkit guesses to be the same one. `damaged` is true where it went in a version with
+            text that cannot be read, so it may not have been deleted.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> g = memkit.example()
+        >>> _ = memkit.save(memkit.tools.delete_entities(g, ["Tidepool"]).graph, "new.jsonl")
+        >>> past = memkit.history([memkit.example_path(), "new.jsonl"])
+        >>> past.lost().kind.tolist()
+        ['entity', 'observation', 'observation', 'relation', 'relation']
+        """
+        from memkit.graph.tables import TEXT, column
+
+        losses = _losses(self)
+        frame = self._fact_frame({fact: loss.version for fact, loss in losses.items()})
+        renamed_to = column([loss.renamed_to for loss in losses.values()], TEXT)
+        frame.insert(len(frame.columns) - 1, "renamed_to", renamed_to)
+        frame["damaged"] = column([_is_damaged(self, loss) for loss in losses.values()], bool)
+        return frame
+
+    def renames(self) -> pd.DataFrame:
+        """List the renames that were inferred.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns: old, new, evident, commit, date, subject, author. `evident` says that the names
+            bear it out. Any other is a guess, and its facts are in `lost()` too.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> g = memkit.example()
+        >>> _ = memkit.save(memkit.rename(g, "ledger", "Ledger"), "new.jsonl")
+        >>> memkit.history([memkit.example_path(), "new.jsonl"]).renames().new.tolist()
+        ['Ledger']
+        """
+        from memkit.graph.tables import DATE, TEXT, findings_frame, from_rows
+
+        rows = ((old, *rename, *self._commit_cells(i)) for old, rename, i in _renames(self))
+        frame = from_rows(
+            rows,
+            old=TEXT,
+            new=TEXT,
+            evident=bool,
+            commit=TEXT,
+            date=DATE,
+            subject=TEXT,
+            author=TEXT,
+        )
+        return findings_frame(frame, self._mask)
+
+    def restore(self, lost: pd.DataFrame | None = None, into: Graph | None = None) -> Graph:
+        """Put lost facts back, under the names that their entities have now.
+
+        Parameters
+        ----------
+        lost : pandas.DataFrame, optional
+            Some rows of `lost()`. By default, all that have no `renamed_to`.
+        into : Graph, optional
+            The graph to add them to. By default, the present one.
+
+        Returns
+        -------
+        Graph
+            A new graph. Nothing is written until you save it.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> g = memkit.example()
+        >>> _ = memkit.save(memkit.tools.delete_entities(g, ["Tidepool"]).graph, "new.jsonl")
+        >>> past = memkit.history([memkit.example_path(), "new.jsonl"])
+        >>> past.restore()
+        <Graph: 67 entities, 128 observations, 69 relations>
+        """
+        if lost is None:
+            facts = [fact for fact, loss in _losses(self).items() if loss.renamed_to is None]
+        else:
+            facts = _facts_in(lost)
+        if unknown := [fact for fact in facts if fact not in self._present.gone]:
+            raise UsageError(f"{quoted(str(unknown[0][-1]))} was not lost. Pass rows of .lost().")
+        base = contents_of(self.graph if into is None else into)
+        return graph_of(restored(base, facts, self._present.gone))
+
+    def at(self, commit: Moment) -> Graph:
+        """Return the memory as it was at a commit or a date.
+
+        Parameters
+        ----------
+        commit : str, date or datetime
+            A value of `commits.commit` or the start of one, a git revision such as "HEAD~3", or a
+            date such as "2026-03-01". A day means its end, and a time with no zone is UTC.
+            At a date, a branch counts only once it has been merged.
+
+        Returns
+        -------
+        Graph
+            That version, or the one before it if it cannot be read.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> past = memkit.history([memkit.example_path("fixture"), memkit.example_path("team")])
+        >>> past.at(past.commits.commit[0]).entities.name.size
+        2
+        """
+        if when := as_time(commit, end_of_day=True):
+            return _graph_at(version_at(when, self._versions), self._versions)
+        hash_ = self._file and self._file.resolve(str(commit))
+        if self._file and hash_ and all(entry.commit != hash_ for entry in self._entries):
+            # The commit left the file alone, or it is outside this history.
+            lineage, _ = versions.from_git(self._file, str(commit))
+            return _graph_at(len(lineage) - 1, lineage)
+        return _graph_at(self._index_of(str(commit)), self._versions)
+
+    def diff(self, commit: str) -> Diff:
+        """Say what one commit changed.
+
+        Parameters
+        ----------
+        commit : str
+            A value of `commits.commit`, the start of one, or a git revision that stands for one.
+
+        Returns
+        -------
+        Diff
+            The changes since its parent. For a merge, all that it brought to its first parent.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> g = memkit.example()
+        >>> _ = memkit.save(memkit.tools.delete_entities(g, ["Tidepool"]).graph, "new.jsonl")
+        >>> past = memkit.history([memkit.example_path(), "new.jsonl"])
+        >>> len(past.diff("new.jsonl"))
+        5
+        """
+        index = self._index_of(commit)
+        parent = self._versions[index].parents[0]
+        return Diff(_graph_at(parent, self._versions), _graph_at(index, self._versions))
+
+    @cached_property
+    def _mask(self) -> Masker:
+        subjects = [entry.subject for entry in self._entries]
+        past = [*self._present.gone, *self._beside_facts, *subjects]
+        return self._present.contents.mask | Masker(past)
+
+    def __repr__(self) -> str:
+        return f"<History of {headline(self)}>"
+
+    def _repr_html_(self) -> str:
+        # The newest first, but a mass deletion is never cut off.
+        entries = entries_of(self)
+        shown_entries = [e for e in entries[:-15] if e.mass_deletion] + entries[-15:]
+        rows = [
+            row._replace(warning=html.badge(row.warning, "bad")) if row.warning else row
+            for row in map(summarise, self._mask.within(shown_entries[::-1]))
+        ]
+        table = html.table(Summary._fields, rows, len(entries), most=len(rows))
+        return html.view(f"History of {headline(self)}", table)
+
+    def _index_of(self, commit: str) -> int:
+        names = [entry.commit for entry in self._entries]
+        exact = (self._file and self._file.resolve(commit)) or commit
+        found = [i for i, name in enumerate(names) if name == exact]
+        found = found or [i for i, name in enumerate(names) if name.startswith(str(commit))]
+        if len(found) != 1:
+            raise UsageError(
+                f"{quoted(str(commit))} names {count(len(found), 'row')} of .commits. Use a "
+                "commit that changed the file; `at` also takes a date such as 2026-03-01."
+            )
+        return found[0]
+
+    def _fact_frame(self, versions_of: dict[Fact, int]) -> pd.DataFrame:
+        from memkit.graph.tables import DATE, TEXT, findings_frame, from_rows
+
+        rows = ((*_cells(fact), *self._commit_cells(index)) for fact, index in versions_of.items())
+        texts = dict.fromkeys(["kind", "entity", "text", "relation_type", "target", "commit"], TEXT)
+        frame = from_rows(rows, **texts, date=DATE, subject=TEXT, author=TEXT)
+        return findings_frame(frame, self._mask)
+
+    def _commit_cells(self, index: int) -> tuple[str, datetime, str, str | None]:
+        entry = self._entries[index]
+        return entry.commit, entry.date, entry.subject, entry.author
+
+
+def _graph_at(index: int, lineage: list[Version]) -> Graph:
+    """Read a version. One that cannot be read counts as its first parent."""
+    while index != NO_VERSION:
+        contents, _ = versions.contents_and_state(lineage[index].fetch())
+        if contents is not None:
+            return graph_of(contents)
+        index = lineage[index].parents[0]
+    return graph_of(Contents())
+
+
+def _losses(past: History) -> dict[Fact, Loss]:
+    return {fact: loss for fact, loss in past._present.gone.items() if loss.version in past._listed}
+
+
+def _renames(past: History) -> list[tuple[str, Rename, int]]:
+    return [(old, rename, i) for old, rename, i in past._renames if i in past._listed]
+
+
+def _is_damaged(past: History, loss: Loss) -> bool:
+    return past._entries[loss.version].state == "damaged"
+
+
+def mask_of(past: History) -> Masker:
+    return past._mask
+
+
+def entries_of(past: History) -> list[Entry]:
+    return [past._entries[index] for index in sorted(past._listed)]
+
+
+def headline(past: History) -> str:
+    entries, losses = entries_of(past), _losses(past).values()
+    parts = [count(len(entries), "version"), count(len(losses), "lost fact")]
+    if unreadable := sum(entry.state == "unreadable" for entry in entries):
+        parts[0] += f" ({unreadable:,} unreadable)"
+    doubts = []
+    if moved := sum(loss.renamed_to is not None for loss in losses):
+        doubts.append(f"{moved:,} may have moved")
+    if damaged := sum(_is_damaged(past, loss) for loss in losses):
+        doubts.append(f"{damaged:,} may only be unreadable")
+    if doubts:
+        parts[1] += f" ({', '.join(doubts)})"
+    if renames := len(_renames(past)):
+        parts.append(count(renames, "likely rename"))
+    if mass_deletions := sum(entry.mass_deletion for entry in entries):
+        parts.append(count(mass_deletions, "mass deletion"))
+    return f"{past._name}: {', '.join(parts)}"
+
+
+def _cells(fact: Fact) -> tuple[str | None, ...]:
+    if len(fact) == 3:
+        source, target, kind = fact
+        return "relation", source, arrow(source, kind, target), kind, target
+    return FACT_KINDS[len(fact)], fact[0], fact[-1], None, None
+
+
+def _facts_in(rows: pd.DataFrame) -> list[Fact]:
+    columns = ["kind", "entity", "text", "target", "relation_type"]
+    if not set(columns) <= set(getattr(rows, "columns", ())):
+        raise UsageError("restore takes rows of .lost() as a DataFrame, with all its columns.")
+    return [
+        {"entity": (name,), "observation": (name, text)}.get(kind, (name, target, relation_type))
+        for kind, name, text, target, relation_type in rows[columns].itertuples(index=False)
+    ]

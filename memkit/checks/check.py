@@ -1,0 +1,81 @@
+"""`check`: everything that is wrong with a memory, one finding a row."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from memkit.checks import compatibility, drift, exposure, instructions, structure
+from memkit.checks.finding import SEVERITIES, Finding, advised_to_resolve
+from memkit.defaults import DEFAULT_RELEASE
+from memkit.files import last_seen
+from memkit.graph.graph import Graph, contents_of
+from memkit.large_inputs import with_progress
+from memkit.tools.releases import MEASURED, release_named
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+TOKEN_BUDGET = 25_000
+
+
+def check(
+    graph: Graph, server: str | None = None, *, token_budget: int = TOKEN_BUDGET
+) -> pd.DataFrame:
+    """List what is wrong with a memory, and what a server's next write would erase.
+
+    Likely secrets are masked. For a graph that was edited or saved after loading, the predictions
+    are about the file that `save` writes.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    server : str, optional
+        The release whose handling of the file is predicted: a key of `memkit.tools.RELEASES`, not a
+        process (that is a `target`). By default, both 1.0.0 and 2026.8.31.
+    token_budget : int
+        What read_graph may cost before that is a finding.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each finding, gravest first: code, severity, line, subject, message, fix.
+
+    See Also
+    --------
+    repair : Mend what can be mended without asking.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.check(memkit.example()).code.tolist()
+    ['undefined-endpoint', 'isolated-entities']
+    """
+    from memkit.graph.tables import INTEGER, TEXT, from_rows, prose
+
+    dtypes = dict.fromkeys(Finding._fields, TEXT) | {"line": INTEGER}
+    return prose(from_rows(findings(graph, server, token_budget), **dtypes), "finding")
+
+
+def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET) -> list[Finding]:
+    contents = contents_of(graph)
+    if contents.origin and last_seen.is_saved_over(contents.origin):
+        contents = replace(contents, raw=None)
+    releases = [
+        release_named(v) for v in ([MEASURED[-1], DEFAULT_RELEASE] if server is None else [server])
+    ]
+    elsewhere = compatibility.other_server(contents) if server is None else None
+    families = [
+        [elsewhere] if elsewhere else compatibility.findings(contents, releases),
+        structure.findings(contents.masked),
+        drift.findings(contents.masked),
+        instructions.findings(contents.masked),
+        exposure.findings(contents, token_budget),
+    ]
+    slow = len(contents.entities) > 200_000
+    found = [f for family in with_progress(families, "Checking", show=slow) for f in family]
+    if any(note.code == "conflict-marker" for note in contents.notes):
+        found = [advised_to_resolve(finding) for finding in found]
+    found.sort(key=lambda finding: SEVERITIES.index(finding.severity))
+    return found

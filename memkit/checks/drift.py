@@ -1,0 +1,62 @@
+"""Names and types that are written in two ways, and labels that have two values."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from memkit.checks.finding import Finding, as_code, show, show_all
+from memkit.checks.labels import single_value
+from memkit.checks.lookalikes import groups, misspelt_pairs, name_variants
+from memkit.graph.contents import Contents
+from memkit.text.words import listing, name_key
+
+
+def findings(contents: Contents) -> Iterator[Finding]:
+    yield from _names(contents)
+    yield from _types(
+        "type-variants", "Entity", [(e.entity_type, e.line) for e in contents.entities]
+    )
+    relation_types = [(r.relation_type, r.line) for r in contents.relations]
+    yield from _types("relation-type-variants", "Relation", relation_types)
+    yield from _conflicts(contents)
+
+
+def _names(contents: Contents) -> Iterator[Finding]:
+    def finding(code: str, severity: str, names: list[str], how: str) -> Finding:
+        line = contents.entities[contents.first_row[names[-1]]].line
+        call = f"memkit.merge(graph, [{', '.join(map(as_code, names[:20]))}])"
+        message = f"These names differ only {how}: {show_all(names)}."
+        return Finding(code, severity, line, names[0], message, f"If they are one thing: {call}")
+
+    for names in name_variants(contents):
+        yield finding("name-variants", "warning", names, "in case or separators")
+    for pair in misspelt_pairs(contents.first_row, contents.first_row):
+        yield finding("similar-names", "info", list(pair), "by one letter")
+
+
+def _types(code: str, kind: str, uses: list[tuple[str, int | None]]) -> Iterator[Finding]:
+    times = Counter(name for name, _ in uses)
+    first_lines = dict(reversed(uses))
+    for names in groups(times, name_key):
+        names.sort(key=lambda name: -times[name])
+        spellings = listing([f"{show(name)} ({times[name]:,})" for name in names])
+        message = f"{kind} types differ only in case or separators: {spellings}."
+        fix = f"Settle on {show(names[0])}: memkit.review proposes that, for memkit.apply."
+        yield Finding(code, "info", first_lines[names[1]], names[0], message, fix)
+
+
+def _conflicts(contents: Contents) -> Iterator[Finding]:
+    for name, row in contents.first_row.items():
+        values: defaultdict[str, dict[str, str]] = defaultdict(dict)
+        for text in contents.observations_of(name):
+            if pair := single_value(text):
+                values[pair[0]].setdefault(name_key(pair[1]), text)
+        for texts in values.values():
+            if len(texts) > 1:
+                yield Finding(
+                    "conflicting-values",
+                    "warning",
+                    contents.entities[row].line,
+                    name,
+                    f"One label has {len(texts)} values: {show_all(list(texts.values()), 3)}.",
+                    "Unless all are true, delete the stale one, which is usually the first.",
+                )

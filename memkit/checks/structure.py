@@ -1,0 +1,116 @@
+"""Damage, loose ends and repeats."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from memkit.checks.finding import (
+    PLACEHOLDER_CAVEAT,
+    REPAIR,
+    RESOLVE,
+    Finding,
+    as_code,
+    show,
+    show_all,
+)
+from memkit.checks.lookalikes import intended_entities
+from memkit.graph.contents import Contents
+from memkit.graph.records import Note
+from memkit.text.words import arrow, count, listing
+
+_FLAWS = {
+    "missing-field",
+    "wrong-type",
+    "repeated-key",
+    "dropped-value",
+    "loose-syntax",
+    "bad-bytes",
+}
+
+
+def findings(contents: Contents) -> Iterator[Finding]:
+    yield from filter(None, (_from_note(note, contents) for note in contents.notes))
+    yield from _undefined_endpoints(contents)
+    yield from _repeats(contents)
+    yield from _bare_entities(contents)
+
+
+def _from_note(note: Note, contents: Contents) -> Finding | None:
+    place = f"line {note.line}" if note.line else "a record"
+    quotation = f"{note.message} It reads {show(note.text, 100)}."
+    set_aside = "memkit.save keeps it in a .rejected file; mend it by hand if it matters."
+    if note.code == "conflict-marker":
+        set_aside = RESOLVE
+    if note.code == "merge-conflict":
+        fix = "Decide which side is right, and edit the graph if need be."
+        return Finding("merge-conflict", "warning", None, "the merge", note.message, fix)
+    if contents.raw is None:
+        # No file is as this graph is, and the one that save writes will be clean.
+        unread = Finding("set-aside", "info", note.line, place, quotation, set_aside)
+        return unread if note.unread else None
+    if note.unread:
+        severity = "warning" if note.code == "comment" else "error"
+        return Finding("damaged-line", severity, note.line, place, quotation, set_aside)
+    if note.code in _FLAWS:
+        return Finding("flawed-record", "warning", note.line, place, quotation, REPAIR)
+    if note.code == "foreign-record":
+        return None
+    if note.harmless:
+        fix = "Put the entity's name in the relation."
+        return Finding("flawed-record", "warning", note.line, place, note.message, fix)
+    fix = "memkit.save writes the reference format."
+    return Finding("other-format", "info", note.line, place, note.message, fix)
+
+
+def _undefined_endpoints(contents: Contents) -> Iterator[Finding]:
+    intended = intended_entities(contents)
+    for name in contents.undefined:
+        rows = contents.relation_rows[name]
+        message = f"No entity is named {show(name)}, which is in {count(len(rows), 'relation')}."
+        fix = f"Create the entity, or let memkit.repair add a placeholder. {PLACEHOLDER_CAVEAT}"
+        if name in intended:
+            message += f" It probably means {show(intended[name])}."
+            fix = f"memkit.rename(graph, {as_code(name)}, {as_code(intended[name])})"
+        line = contents.relations[rows[0]].line
+        yield Finding("undefined-endpoint", "warning", line, name, message, fix)
+
+
+def _repeats(contents: Contents) -> Iterator[Finding]:
+    for name, rows in contents.repeated_rows.items():
+        lines = [contents.entities[row].line for row in contents.rows_named(name)]
+        where = f" (lines {listing(list(map(str, lines)))})" if all(lines) else ""
+        message = (
+            f"{len(rows) + 1} entities are named {show(name)}{where}. "
+            "Observations are only ever added to, or deleted from, the first."
+        )
+        yield Finding("repeated-name", "warning", lines[1], name, message, REPAIR)
+    triples = Counter(relation.triple() for relation in contents.relations)
+    last_lines = {r.triple(): r.line for r in contents.relations if triples[r.triple()] > 1}
+    for (source, target, kind), line in last_lines.items():
+        subject = arrow(source, kind, target)
+        message = f"This relation is stored {triples[source, target, kind]} times."
+        yield Finding("repeated-relation", "warning", line, subject, message, REPAIR)
+    for entity in contents.entities:
+        if len(set(entity.observations)) < len(entity.observations):
+            texts = [text for text, times in Counter(entity.observations).items() if times > 1]
+            message = f"Stored more than once: {show_all(texts, 2)}."
+            yield Finding(
+                "repeated-observation", "warning", entity.line, entity.name, message, REPAIR
+            )
+
+
+def _bare_entities(contents: Contents) -> Iterator[Finding]:
+    for entity in contents.entities:
+        if not entity.observations and not contents.observations_of(entity.name):
+            message = f"{show(entity.name)} has no observations."
+            fix = "Add what is known about it, or delete it."
+            yield Finding("empty-entity", "info", entity.line, entity.name, message, fix)
+    if names := contents.isolated:
+        yield Finding(
+            "isolated-entities",
+            "info",
+            None,
+            count(len(names), "entity"),
+            f"Without any relation: {len(names):,} of {count(len(contents.first_row), 'entity')}, "
+            f"namely {show_all(names, 3)}.",
+            "None needed, if searching is enough to find them.",
+        )

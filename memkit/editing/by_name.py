@@ -1,0 +1,160 @@
+"""`reword`, `rename` and `merge`: edits to the entities that the user names."""
+
+from collections.abc import Collection, Iterable
+
+from msgspec.structs import replace
+from rapidfuzz import process
+
+from memkit.errors import UsageError
+from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.joining import join_entities, join_fields, join_repeated_relations
+from memkit.graph.records import Entity, Relation
+from memkit.text.words import quoted, shorten
+
+
+def reword(graph: Graph, entity: str, old: str, new: str) -> Graph:
+    """Change the text of one observation, keeping its place and its extra fields.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    entity : str
+        The entity's exact name.
+    old : str
+        The whole text of the observation.
+    new : str
+        Its new text. If the entity already has that, the two become one.
+
+    Returns
+    -------
+    Graph
+        A new graph. It remembers the file, foreign records and unread text of the old one.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.example()
+    >>> new = memkit.reword(g, "Partial refunds", "Status: Open", "Status: Done")
+    >>> print(memkit.diff(g, new))
+    Changed 1 observation.
+    ~ observation Partial refunds: Status: Open => Status: Done
+    """
+    contents = contents_of(graph)
+    for text in (entity, old, new):
+        if not isinstance(text, str):
+            raise UsageError(f"reword takes a name and two texts, not {shorten(repr(text))}.")
+    if entity not in contents.first_row:
+        raise UsageError(
+            f"No entity is named {contents.quoted(entity)}. Names are exact; see .entities."
+        )
+    if old not in (texts := contents.observations_of(entity)):
+        nearest = process.extractOne(old, texts)
+        hint = f"The nearest is {contents.quoted(nearest[0], 200)}." if nearest else "It has none."
+        raise UsageError(f"{contents.quoted(entity)} has no observation {quoted(old)}. {hint}")
+    entities = list(contents.entities)
+    for row in contents.rows_named(entity):
+        if old in entities[row].observations:
+            entities[row] = _reworded(entities[row], old, new)
+    return graph_of(contents.changed(entities))
+
+
+def _reworded(entity: Entity, old: str, new: str) -> Entity:
+    """If the entity already says `new`, the two become one observation."""
+    pairs = entity.described_observations()
+    places = [place for place, (text, _) in enumerate(pairs) if text in (old, new)]
+    pairs[places[0]] = new, join_fields([pairs[place][1] for place in places])
+    return entity.with_observations(p for place, p in enumerate(pairs) if place not in places[1:])
+
+
+def rename(graph: Graph, old: str, new: str) -> Graph:
+    """Rename an entity, or correct an undefined name, in every record that has it.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    old : str
+        The exact name of an entity, or a name that only relations mention.
+    new : str
+        The new name. If two entities would then share it, use `merge` instead.
+
+    Returns
+    -------
+    Graph
+        A new graph. It remembers the file, foreign records and unread text of the old one.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.rename(memkit.example("fixture"), "FixtureGuide", "Guide")
+    >>> g.relations.target.tolist()
+    ['Guide']
+    """
+    contents = contents_of(graph)
+    _require_known(contents, [old], new)
+    if old != new and old in contents.first_row and new in contents.first_row:
+        raise UsageError(
+            f"An entity is already named {quoted(new)}. To join the two, use memkit.merge."
+        )
+    entities = [replace(e, name=new) if e.name == old else e for e in contents.entities]
+    return graph_of(contents.changed(entities, _rewired(contents, {old}, new)))
+
+
+def merge(graph: Graph, names: Iterable[str], into: str | None = None) -> Graph:
+    """Join entities that are one thing, with all their observations and relations.
+
+    A relation between two of them becomes a loop. Where their types or extra fields differ, the
+    first wins and the others are kept in the extra field `mergedFrom`.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    names : iterable of str
+        The exact names of the entities.
+    into : str, optional
+        One of them, another entity or a new name. By default, the first.
+
+    Returns
+    -------
+    Graph
+        A new graph. It remembers the file, foreign records and unread text of the old one.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.merge(memkit.example(), ["ledger", "ledger-db"])
+    <Graph: 66 entities, 128 observations, 69 relations>
+    """
+    contents = contents_of(graph)
+    names = [names] if isinstance(names, str) else list(names)
+    if not names:
+        raise UsageError("There is nothing to merge. Pass the names to join.")
+    into = names[0] if into is None else into
+    _require_known(contents, names, into)
+    rows = [row for name in dict.fromkeys([into, *names]) for row in contents.rows_named(name)]
+    entities: list[Entity | None] = list(contents.entities)
+    for row in rows:
+        entities[row] = None
+    if rows:
+        joined = join_entities([contents.entities[row] for row in rows])
+        entities[rows[0]] = replace(joined, name=into)
+    return graph_of(contents.changed(filter(None, entities), _rewired(contents, set(names), into)))
+
+
+def _require_known(contents: Contents, names: Iterable[str], new: str) -> None:
+    contents.require_known(names)
+    if not isinstance(new, str):
+        raise UsageError(f"A name must be text, not {new!r}.")
+
+
+def _rewired(contents: Contents, old: Collection[str], new: str) -> list[Relation]:
+    def moved(name: str) -> str:
+        return new if name in old else name
+
+    relations = (
+        replace(r, source=moved(r.source), target=moved(r.target)) for r in contents.relations
+    )
+    return join_repeated_relations(relations, only=lambda r: new in (r.source, r.target))

@@ -1,0 +1,82 @@
+"""`combine`: one graph from several."""
+
+import warnings
+from dataclasses import replace as replace_field
+
+from msgspec.structs import replace
+
+from memkit.editing.merging.three_way import conflicts_in, merge_versions
+from memkit.errors import MemkitWarning, UsageError
+from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.joining import join_repeated_names, join_repeated_relations
+from memkit.text.jsontext import to_json
+from memkit.text.words import count
+
+
+def combine(*graphs: Graph, base: Graph | None = None) -> Graph:
+    """Make one graph of several: stranded copies of a memory, or two branches of it.
+
+    Without `base`, the result has everything that any of them holds. With it, the two graphs are
+    merged fact by fact: what either side added stays, and what either side deleted stays deleted.
+
+    Parameters
+    ----------
+    *graphs : Graph
+        Without `base`, entities of one name are joined as `merge` joins them, so the first wins a
+        conflict. With `base` there must be two, ours and theirs.
+    base : Graph, optional
+        The version that both sides started from.
+
+    Returns
+    -------
+    Graph
+        The result, with foreign records and unread text. It remembers the first graph's file.
+
+    Warns
+    -----
+    MemkitWarning
+        If one side deleted what the other added to, or each gave a type or a field a new value. The
+        data is kept, and `.notes` has a row with the code "merge-conflict" for each such case.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.combine(memkit.example(), memkit.example("fixture")).entities.name.size
+    69
+    >>> base = memkit.example()
+    >>> ours = memkit.tools.delete_entities(base, ["Tidepool"]).graph
+    >>> theirs = memkit.reword(base, "Partial refunds", "Status: Open", "Status: Done")
+    >>> print(memkit.diff(ours, memkit.combine(ours, theirs, base=base)))
+    Changed 1 observation.
+    ~ observation Partial refunds: Status: Open => Status: Done
+    """
+    if base is None:
+        return _with_origins(_union(graphs), graphs)
+    if len(graphs) != 2:
+        raise UsageError(f"With base=, pass two graphs, ours and theirs, not {len(graphs)}.")
+    merged = merge_versions(contents_of(base), *map(contents_of, graphs))
+    if conflicts := conflicts_in(merged):
+        message = f"The merge has {count(len(conflicts), 'conflict')}; see .notes. {conflicts[0]}"
+        warnings.warn(message, MemkitWarning, stacklevel=2)
+    return _with_origins(merged, graphs)
+
+
+def _with_origins(combined: Contents, graphs: tuple[Graph, ...]) -> Graph:
+    """Let `save` replace any version of a file that went into the result."""
+    parts = map(contents_of, graphs)
+    origins = frozenset(o for part in parts for o in (part.origin, *part.other_origins) if o)
+    return graph_of(replace_field(combined, other_origins=origins))
+
+
+def _union(graphs: tuple[Graph, ...]) -> Contents:
+    first, *others = [contents_of(graph) for graph in graphs] or [Contents()]
+    entities = [replace(e, line=None) for other in others for e in other.entities]
+    relations = [replace(r, line=None) for other in others for r in other.relations]
+    foreign = {to_json(r.fields): r for part in (first, *others) for r in part.foreign}
+    combined = first.changed(
+        join_repeated_names(Contents((*first.entities, *entities))),
+        join_repeated_relations([*first.relations, *relations]),
+    )
+    notes = first.notes + tuple(n._replace(line=None) for other in others for n in other.notes)
+    return replace_field(combined, foreign=tuple(foreign.values()), notes=notes)

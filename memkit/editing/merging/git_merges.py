@@ -1,0 +1,100 @@
+"""Merging memory files for git: as its merge driver, or after it has left conflict markers."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from memkit.editing.merging.later_edits import with_later_edits
+from memkit.editing.merging.three_way import conflicts_in, merge_versions
+from memkit.errors import FormatError
+from memkit.files.git.repository import TrackedFile
+from memkit.files.limits import DEFAULT_LIMITS
+from memkit.files.paths import PathLike, as_path, read_file
+from memkit.files.reader.encodings import GUESSED
+from memkit.files.reader.reading import read_bytes, salvage
+from memkit.files.writer.guard import GuardedFile, Write, Written
+from memkit.files.writer.jsonl import read_back, render
+from memkit.graph.contents import Contents
+
+
+class FileMerge(NamedTuple):
+    """The result of merging the versions of a file."""
+
+    ours: Contents
+    merged: Contents
+    data: bytes
+    #: Text that a side has and the merged file has not, because it cannot be read.
+    left_out: list[str]
+    conflicts: list[str]
+
+
+def drive(base: PathLike, ours: PathLike, theirs: PathLike) -> FileMerge:
+    """Merge git's three temporary files into ours. git keeps both sides, so there is no backup."""
+    result = _merge([read_file(as_path(path), DEFAULT_LIMITS) for path in (base, ours, theirs)])
+    GuardedFile(ours, shared=False).write(lambda present: Write(result.data))
+    return result
+
+
+def resolve(path: PathLike, *, write: bool) -> tuple[FileMerge, Written | None]:
+    """Merge a file again from git's stages, and keep the changes made to it since git stopped."""
+    stages = [stage or b"" for stage in TrackedFile(path).stages()]
+    results = []
+
+    def plan(present: bytes | None) -> Write:
+        results.append(_merge(stages, working=present or b""))
+        return Write(results[-1].data, back_up=True, rejected=results[-1].left_out)
+
+    file, written = GuardedFile(path), None
+    if write:
+        written = file.write(plan)
+    else:
+        plan(file.read())
+    return results[-1], written
+
+
+def _merge(files: Sequence[bytes], working: bytes | None = None) -> FileMerge:
+    unreadable: list[str] = []
+
+    def read(name: str, data: bytes, fallback: Contents) -> Contents:
+        try:
+            return read_bytes(data)
+        except FormatError as error:
+            unreadable.append(f"{name} cannot be read, and was left out of the merge: {error}")
+            return fallback
+
+    base = read("The common ancestor", files[0], Contents())
+    ours, theirs = read("Our side", files[1], base), read("Their side", files[2], base)
+    merged, sides = merge_versions(base, ours, theirs), [ours, theirs]
+    if working is not None:
+        edited = salvage(working)
+        markers = [note for note in edited.notes if note.code == "conflict-marker"]
+        edited = replace(edited, notes=tuple(n for n in edited.notes if n not in markers))
+        merged = with_later_edits(merged, edited, markers, [base, ours, theirs])
+        sides.append(edited)
+
+    # Damage that the base had too is not the merge's to remove. New damage would break a server.
+    old_text = set(base.other_text())
+    kept = [note for note in merged.notes if note.unread and note.text in old_text]
+    left_out = dict.fromkeys(
+        note.text
+        for side in sides
+        for note in side.notes
+        if note.partly_read or (note.unread and note.text not in old_text)
+    )
+    conflicts = unreadable + conflicts_in(merged)
+    if any(note.message.startswith(GUESSED) for side in sides for note in side.notes):
+        conflicts.append("The file is not UTF-8. It was converted from Windows-1252, on a guess.")
+    if left_out and not conflicts:
+        conflicts = ["Some records hold text that cannot be read, and lose it when written again."]
+    data = _with_line_ends_of([working or b"", *files[1:], files[0]], render(merged, False, kept))
+    read_back(data, merged)
+    return FileMerge(ours, merged, data, list(left_out), conflicts)
+
+
+def _with_line_ends_of(files: Iterable[bytes], data: bytes) -> bytes:
+    """End lines as the first of these files does, or every line would show in the next diff."""
+    files = [file for file in files if file]
+    if files and files[0].endswith(b"\n"):
+        data += b"\n"
+    first_line = next((file.partition(b"\n")[0] for file in files if b"\n" in file), b"")
+    return data.replace(b"\n", b"\r\n") if first_line.endswith(b"\r") else data

@@ -1,0 +1,325 @@
+"""Merging two versions of a memory that have a common ancestor.
+
+git merges lines, but one line holds all the observations of an entity. Here the unit is the fact:
+an entity, an observation or a relation, each with its fields. An entity's type is one of its
+fields. The rule for a fact, and for each field of a fact, is that a side which changed it wins over
+a side which did not.
+
+Both sides may change one thing in different ways. That is a conflict, and no data is given up:
+
+- What one side deleted and the other added to stays as the second side has it, with its relations.
+- Of two new values, the one that sorts first wins, and the other goes into `mergedFrom`. So the
+  result does not depend on which side is called ours, which a rebase turns round.
+- What one side deleted and the other has under a new name stays, since a rename is only inferred.
+
+A file does not record deletions: a fact is just absent. That is evidence only if the whole file
+could be read, so nothing that a damaged or empty side lacks counts as deleted.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+from msgspec import structs
+
+from memkit.graph.contents import Contents
+from memkit.graph.joining import join_fields, join_repeated_names, join_repeated_relations
+from memkit.graph.records import (
+    MERGED_FROM,
+    Entity,
+    Fact,
+    Json,
+    Note,
+    Relation,
+    names_in,
+    renamed,
+)
+from memkit.text.jsontext import comparable, to_json
+from memkit.text.masking import Masker, rewritten_data
+from memkit.text.words import arrow, name_key, quoted, quoted_listing
+
+CONFLICT = "merge-conflict"
+
+Facts = dict[Fact, Json]
+_ABSENT: Any = object()
+_ANY_NAME = "\0"
+# A misspelt key leaves valid JSON. It shows as one of these notes, or as a foreign record.
+_MISREAD = {"missing-field", "wrong-type", "untagged", "renamed-key", "framing"}
+
+
+def merge_versions(base: Contents, ours: Contents, theirs: Contents) -> Contents:
+    """Merge the two sides. Each conflict becomes a note, and the result keeps our file."""
+    our_damage, their_damage = damage_in(ours, [base]), damage_in(theirs, [base])
+    conflicts = [
+        f"The file is damaged on one side, {whose}: {damage}. Nothing it lacks counts as deleted."
+        for whose, damage in (("ours", our_damage), ("theirs", their_damage))
+        if damage
+    ]
+    if not conflicts and theirs.content() == base.content():
+        merged = ours.changed()
+    elif not conflicts and ours.content() == base.content():
+        merged = _with_records(ours, (structs.replace(r, line=None) for r in theirs.records()))
+    else:
+        was = facts_of(base)
+        sides = [
+            _without_deletions(facts_of(side), was) if damage else facts_of(side)
+            for side, damage in ((ours, our_damage), (theirs, their_damage))
+        ]
+        merged = with_facts(ours, _merge_facts(was, sides, conflicts), theirs, base)
+
+    whole = [side for side, damage in ((ours, our_damage), (theirs, their_damage)) if not damage]
+    deleted = {text for side in whole for text in set(base.other_text()) - set(side.other_text())}
+    merged = with_other_text(merged, theirs, deleted)
+    if not whole:
+        merged = with_other_text(merged, base, deleted)
+    if conflicts:
+        conflicts = (base.mask | ours.mask | theirs.mask).within(conflicts)
+    return with_conflicts(merged, conflicts)
+
+
+def damage_in(version: Contents, earlier: Sequence[Contents]) -> str | None:
+    """Say why the absence of a fact from this version proves nothing. None means that it does."""
+    known = Counter(sign for each in earlier for sign, _ in _signs_of_damage(each))
+    for sign, description in _signs_of_damage(version):
+        known[sign] -= 1
+        if known[sign] < 0:
+            return description
+    missing = {fact for each in earlier for fact in each.facts()} - version.facts().keys()
+    old_texts = {text for each in earlier for text in each.other_text()}
+    for line, text in version.numbered_other_text():
+        mentions = (all(to_json(name) in text for name in names_in(fact)) for fact in missing)
+        if text not in old_texts and any(mentions):
+            return f"line {line} is no entity or relation, but seems to hold one that is missing"
+    return "it is empty" if missing and not (version.records() or version.edited) else None
+
+
+def _signs_of_damage(contents: Contents) -> Iterator[tuple[str, str]]:
+    """Yield what identifies each sign from one version to the next, and its description."""
+    for note in contents.notes:
+        place = f"line {note.line}" if note.line else "a record"
+        if note.unread or note.partly_read:
+            yield note.text, f"{place} cannot be read whole"
+        elif note.code in _MISREAD:
+            message = note.message.rpartition(".")[0]  # A count may follow the sentence.
+            yield message, f"{place} may be misread ({message})"
+
+
+def conflicts_in(contents: Contents) -> list[str]:
+    return [note.message for note in contents.notes if note.code == CONFLICT]
+
+
+def with_conflicts(contents: Contents, conflicts: Iterable[str]) -> Contents:
+    notes = [note for note in contents.notes if note.code != CONFLICT]
+    notes += [Note(None, CONFLICT, message) for message in dict.fromkeys(conflicts)]
+    return replace(contents, notes=tuple(notes))
+
+
+def facts_of(contents: Contents) -> Facts:
+    """Map each fact to its fields. Repeated records are joined first."""
+    facts: Facts = {}
+    for entity in join_repeated_names(contents):
+        entity_type = {"entityType": entity.entity_type} if entity.entity_type else {}
+        facts[entity.name,] = entity_type | entity.own_extra()
+        facts |= {(entity.name, text): fields for text, fields in entity.described_observations()}
+    return facts | {r.triple(): r.extra or {} for r in join_repeated_relations(contents.relations)}
+
+
+def _without_deletions(side: Facts, base: Facts) -> Facts:
+    return {fact: base.get(fact, {}) | side.get(fact, {}) for fact in base | side}
+
+
+def _merge_facts(base: Facts, sides: list[Facts], conflicts: list[str]) -> Facts:
+    ours, theirs = sides
+    contested = _contested(base, ours, theirs) | _contested(base, theirs, ours)
+    conflicts += [
+        f"{described((name,))} was deleted on one side and added to on the other. It was kept."
+        for name in sorted(contested)
+    ]
+    conflicts += sorted({*_revived(base, ours, theirs), *_revived(base, theirs, ours)})
+    merged: Facts = {}
+    for fact in ours | theirs:
+        fields = ours[fact] if fact in ours else theirs[fact]
+        if fact in ours and fact in theirs:
+            merged[fact] = _merge_fields(fact, base.get(fact, {}), fields, theirs[fact], conflicts)
+        elif fact not in base or _goes_with(contested, fact, base, sides):
+            merged[fact] = fields
+        elif _has_gained(base[fact], fields):
+            conflicts.append(
+                f"{described(fact)} was deleted on one side and changed on the other. It was kept."
+            )
+            merged[fact] = fields
+    return merged
+
+
+def _contested(base: Facts, deleter: Facts, other: Facts) -> set[str]:
+    """Name the entities that one side deleted and the other side added to."""
+    return {
+        name
+        for fact, fields in other.items()
+        if fact not in base or _has_gained(base[fact], fields)
+        for name in names_in(fact)
+        if (name,) in base and (name,) in other and (name,) not in deleter
+    }
+
+
+def _revived(base: Facts, deleter: Facts, renamer: Facts) -> Iterator[str]:
+    """Describe what one side deleted and the other seems to have kept under another name."""
+
+    def described_loss(fact: Fact, twin: Fact) -> str | None:
+        # Any new entity matches a bare name, so there the spelling has to agree.
+        is_same = len(fact) > 1 or name_key(fact[0]) == name_key(twin[0])
+        if is_same and fact not in deleter and twin not in deleter:
+            return "is gone"
+        dropped = base[fact].keys() - deleter.get(fact, deleter.get(twin, {})).keys()
+        back = [k for k in dropped - {"entityType"} if renamer[twin].get(k) == base[fact][k]]
+        return f"lost its field {quoted(min(back))}" if back else None
+
+    for fact, twins in _possible_renames(base, renamer):
+        if fact in deleter and base[fact].keys() <= deleter[fact].keys():
+            continue
+        if losses := {twin: loss for twin in twins if (loss := described_loss(fact, twin))}:
+            old = names_in(fact)
+            names = dict.fromkeys(n for twin in losses for n in names_in(twin) if n not in old)
+            yield (
+                f"{described(fact)} {min(losses.values())} on one side, and the other seems to "
+                f"have it under a new name: {quoted_listing(list(names), 3)}. It was kept."
+            )
+
+
+def _possible_renames(base: Facts, side: Facts) -> Iterator[tuple[Fact, list[Fact]]]:
+    """Pair each fact about a name that is gone with the side's changes that differ only in that.
+
+    `diff` pairs renamed entities only on good evidence. Here a missed pair is the worse mistake.
+    """
+    gone = _names(base) - _names(side)
+    gone |= {name for name in _names(base) if (name,) in base and (name,) not in side}
+    changes = defaultdict(list)
+    for fact, fields in side.items():
+        if fact not in base or _has_gained(base[fact], fields):
+            names = names_in(fact)
+            for new_names in {names[:1], names[1:], names} - {()}:
+                changes[renamed(fact, dict.fromkeys(new_names, _ANY_NAME))].append(fact)
+    wildcards = dict.fromkeys(gone, _ANY_NAME)
+    return ((f, changes.get(renamed(f, wildcards), [])) for f in base if f not in side)
+
+
+def _names(facts: Facts) -> set[str]:
+    return {name for fact in facts for name in names_in(fact)}
+
+
+def _goes_with(contested: set[str], fact: Fact, base: Facts, sides: list[Facts]) -> bool:
+    """Tell whether a fact was only deleted along with entities that are kept after all."""
+    deleter = next(side for side in sides if fact not in side)
+    deleted = {name for name in names_in(fact) if (name,) in base and (name,) not in deleter}
+    return bool(deleted) and deleted <= contested
+
+
+def _has_gained(before: Json, after: Json) -> bool:
+    return any(_differ(before.get(key, _ABSENT), value) for key, value in after.items())
+
+
+def _differ(one: object, other: object) -> bool:
+    return bool(comparable(one) != comparable(other))
+
+
+def _merge_fields(fact: Fact, base: Json, ours: Json, theirs: Json, conflicts: list[str]) -> Json:
+    merged: Json = {}
+    overruled: list[Json] = []
+    for key in ours | theirs:
+        was = base.get(key, _ABSENT)
+        changes = [v for side in (ours, theirs) if _differ(v := side.get(key, _ABSENT), was)]
+        winner, *losers = sorted(changes, key=_sorting_key) or [was]
+        if winner is not _ABSENT:
+            merged[key] = winner
+        for loser in (loser for loser in losers if _differ(loser, winner)):
+            if loser is not _ABSENT:
+                overruled.append({key: loser})
+            if key != MERGED_FROM:
+                conflicts.append(_two_values(fact, key, winner, loser))
+    return join_fields([merged, *overruled]) if overruled else merged
+
+
+def _sorting_key(value: object) -> tuple[bool, str]:
+    return (True, "") if value is _ABSENT else (False, to_json(value))
+
+
+def _two_values(fact: Fact, key: str, winner: object, loser: object) -> str:
+    field = "type" if key == "entityType" else f"field {quoted(key)}"
+    if loser is _ABSENT:
+        return f"{described(fact)} lost its {field} on one side, and the other changed it."
+    values = rewritten_data([winner, loser], Masker(), key)
+    first, second = (quoted(v if isinstance(v, str) else to_json(v)) for v in values)
+    return (
+        f"{described(fact)} has two new values for its {field}. "
+        f"It got {first}, and {second} is in its {MERGED_FROM}."
+    )
+
+
+def with_facts(ours: Contents, facts: Facts, theirs: Contents, base: Contents) -> Contents:
+    """Give our version these facts.
+
+    Records that already state them are reused, which keeps repeats and the order of keys.
+    """
+    by_record: dict[Fact, Facts] = defaultdict(dict)
+    for fact, fields in facts.items():
+        by_record[fact[:1] if len(fact) == 2 else fact][fact] = fields
+    our_groups, their_groups, base_groups = map(_by_identity, (ours, theirs, base))
+    records: list[Entity | Relation] = []
+    for identity in (fact for fact in facts if fact in by_record):
+        own, wanted = our_groups[identity], by_record[identity]
+        groups = [own, [structs.replace(r, line=None) for r in their_groups[identity]]]
+        if _content(own) == _content(base_groups[identity]) != _content(groups[1]):
+            groups.reverse()
+        same = (g for g in groups if not _differ(facts_of(_with_records(Contents(), g)), wanted))
+        records += next(same, [_record(identity, wanted, own[0].line if own else None)])
+    return _with_records(ours, records)
+
+
+def _record(identity: Fact, facts: Facts, line: int | None) -> Entity | Relation:
+    extra = dict(facts[identity])
+    if len(identity) == 3:
+        return Relation(identity[0], identity[1], identity[2], line, extra or None)
+    entity = Entity(identity[0], extra.pop("entityType", ""), (), line, extra or None)
+    return entity.with_observations((f[1], fields) for f, fields in facts.items() if f != identity)
+
+
+def _with_records(contents: Contents, records: Iterable[Entity | Relation]) -> Contents:
+    records = list(records)
+    return contents.changed(
+        (record for record in records if isinstance(record, Entity)),
+        (record for record in records if isinstance(record, Relation)),
+    )
+
+
+def with_other_text(merged: Contents, other: Contents, deleted: set[str]) -> Contents:
+    """Add another version's foreign records and unread text, which come and go whole."""
+    skipped = deleted | set(merged.other_text())
+    foreign = [record for record in merged.foreign if to_json(record.fields) not in deleted]
+    foreign += [record for record in other.foreign if to_json(record.fields) not in skipped]
+    notes = [note for note in merged.notes if note.text not in deleted]
+    skipped |= {note.text for note in notes if note.partly_read}
+    notes += [n for n in other.notes if (n.unread or n.partly_read) and n.text not in skipped]
+    return replace(merged, foreign=tuple(foreign), notes=tuple(notes))
+
+
+def _by_identity(contents: Contents) -> dict[Fact, list[Entity | Relation]]:
+    groups = defaultdict(list)
+    for record in contents.records():
+        groups[_identity(record)].append(record)
+    return groups
+
+
+def _identity(record: Entity | Relation) -> Fact:
+    return (record.name,) if isinstance(record, Entity) else record.triple()
+
+
+def _content(records: Iterable[Entity | Relation]) -> list[object]:
+    return [record.content() for record in records]
+
+
+def described(fact: Fact) -> str:
+    if len(fact) == 3:
+        return f"The relation {quoted(arrow(fact[0], fact[2], fact[1]), 120)}"
+    owner = f"entity {quoted(fact[0])}"
+    return f"The {owner}" if len(fact) == 1 else f"The observation {quoted(fact[1])} of the {owner}"

@@ -1,0 +1,74 @@
+"""`repair`: the changes that are safe without asking."""
+
+from msgspec.structs import replace
+
+from memkit.checks.finding import PLACEHOLDER_CAVEAT
+from memkit.checks.lookalikes import intended_entities
+from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.joining import join_repeated_names, join_repeated_relations
+from memkit.graph.records import Entity
+from memkit.text.words import count
+
+UNKNOWN_TYPE, UNKNOWN_RELATION, PLACEHOLDER_TYPE = "unknown", "related_to", "placeholder"
+
+
+def repair(graph: Graph, *, placeholders: bool = True) -> Graph:
+    """Make the changes that are safe without asking.
+
+    Entities of identical name are joined, exact repeats are dropped, and missing types are filled.
+    Names that only look alike are left alone.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    placeholders : bool
+        Add an empty entity for each name that only relations mention, unless `check` takes it for a
+        misspelling. A placeholder takes the name, so a server will skip the agent's later
+        create_entities for it.
+
+    Returns
+    -------
+    Graph
+        The repaired graph, or `graph` itself if nothing needs repair.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.repair(memkit.example("damaged"))
+    >>> "error" in set(memkit.check(g).severity)
+    False
+    """
+    return repair_and_report(graph, placeholders)[0]
+
+
+def repair_and_report(graph: Graph, placeholders: bool) -> tuple[Graph, list[str]]:
+    """Repair a graph, and say what was done in a sentence for each kind of step."""
+    contents = contents_of(graph)
+    incomplete = {note.line for note in contents.notes if note.code == "missing-field"}
+    entities, relations = join_repeated_names(contents), list(contents.relations)
+    filled = 0
+    for row, entity in enumerate(entities):
+        if not entity.entity_type and entity.line in incomplete:
+            entities[row], filled = replace(entity, entity_type=UNKNOWN_TYPE), filled + 1
+    for row, relation in enumerate(relations):
+        if not relation.relation_type and relation.line in incomplete:
+            relations[row] = replace(relation, relation_type=UNKNOWN_RELATION)
+            filled += 1
+    relations = join_repeated_relations(relations)
+    intended = intended_entities(contents)
+    undefined = [name for name in contents.undefined if name not in intended and placeholders]
+    entities += [Entity(name, PLACEHOLDER_TYPE, ()) for name in undefined]
+    repaired = contents.changed(entities, relations)
+
+    joined = sum(len(rows) + 1 for rows in contents.repeated_rows.values())
+    repeated_texts = contents.observation_count - repaired.observation_count
+    steps = [
+        ("Joined {} with another of the same name.", joined, "entity"),
+        ("Dropped {}.", repeated_texts, "repeated observation"),
+        ("Dropped {}.", len(contents.relations) - len(relations), "repeated relation"),
+        ("Filled {}.", filled, "missing type"),
+        (f"Added {{}}. {PLACEHOLDER_CAVEAT}", len(undefined), "placeholder"),
+    ]
+    report = [sentence.format(count(number, noun)) for sentence, number, noun in steps if number]
+    return graph if not report and contents.is_in_reference_format else graph_of(repaired), report

@@ -1,0 +1,259 @@
+"""`apply`: carrying out the chosen proposals, in whatever order they are given."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+
+from memkit.changes.renames import merged_names
+from memkit.checks.labels import single_value
+from memkit.editing.review import actions
+from memkit.editing.review.actions import Action
+from memkit.editing.review.sentences import gist
+from memkit.errors import UsageError
+from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.joining import join_entities, join_fields, join_repeated_relations
+from memkit.graph.records import DETAILS, Entity, Json, Relation
+from memkit.text.words import shorten
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def apply(graph: Graph, proposals: pd.DataFrame) -> Graph:
+    """Carry out some of the proposals of `review`.
+
+    The order of the rows makes no difference, and they may be applied in several calls. A row that
+    has been carried out already changes nothing. An observation is never dropped for another that
+    has gone since.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory that was reviewed.
+    proposals : pandas.DataFrame
+        Rows of `review`'s result, such as `rows[rows.sure]`. Only the column `action` is read, and
+        you may edit it, for instance to merge the other way round.
+
+    Returns
+    -------
+    Graph
+        A new graph, to preview with `diff`. It remembers the file, foreign records and unread text
+        of the old one.
+
+    Raises
+    ------
+    UsageError
+        If an action cannot be read, or is about an entity that this graph does not have.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.example("damaged")
+    >>> proposals = memkit.review(g)
+    >>> print(memkit.diff(g, memkit.apply(g, proposals[proposals.kind == "superseded"])))
+    Removed 1 observation.
+    - observation Partial refunds: Status: Open
+    """
+    contents = contents_of(graph)
+    if "action" not in getattr(proposals, "columns", ()):
+        raise UsageError(
+            "apply takes rows of memkit.review(graph) as a DataFrame. For one row, use .loc[[row]]."
+        )
+    chosen = set(map(actions.parse, proposals["action"]))
+    return graph_of(carried_out(contents, chosen)) if chosen else graph
+
+
+def carried_out(contents: Contents, chosen: Iterable[Action]) -> Contents:
+    """Merges come before observations, so that a second run finds nothing left to drop."""
+    plan = _Plan(contents)
+    for action in sorted(chosen):
+        plan.add(action)
+    entities = [plan.retyped(e) for e in contents.entities if e.name not in plan.deleted]
+    relations = [r for r in contents.relations if plan.deleted.isdisjoint((r.source, r.target))]
+    return contents.changed(plan.thinned(plan.merged(entities)), plan.rewired(relations))
+
+
+class _Plan:
+    """The chosen actions, gathered so that one pass over the records carries them all out."""
+
+    def __init__(self, contents: Contents) -> None:
+        self._contents, self._merged_into = contents, merged_names(contents)
+        self.deleted: set[str] = set()
+        self._new_names: dict[str, str] = {}
+        self._to_join: set[str] = set()
+        self._entity_types: dict[str, str] = {}
+        self._relation_types: dict[str, str] = {}
+        self._dropped_everywhere: set[str] = set()
+        self._dropped: defaultdict[str, set[str]] = defaultdict(set)
+        self._keepers: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+
+    def add(self, action: Action) -> None:
+        going, others = action.going, action.others
+        match action.form:
+            case actions.MERGE | actions.REWIRE:
+                self._add_merge(action)
+            case actions.JOIN:
+                self._to_join.update(self._entity(name, action) for name in going)
+            case actions.RETYPE_ENTITIES:
+                self._entity_types |= dict.fromkeys(going, others[0])
+            case actions.RETYPE_RELATIONS:
+                self._relation_types |= dict.fromkeys(going, others[0])
+            case actions.DROP_FOR:
+                self._keepers[self._entity(others[1], action)] += [(t, others[0]) for t in going]
+            case actions.DROP_REPEATS:
+                self._keepers[self._entity(others[0], action)] += [(t, t) for t in going]
+            case actions.DROP_IN:
+                self._dropped[self._entity(others[0], action)].update(going)
+            case actions.DROP_EVERYWHERE:
+                self._dropped_everywhere.update(going)
+            case actions.DELETE:
+                self.deleted.update(going)
+
+    def retyped(self, entity: Entity) -> Entity:
+        new_type = self._entity_types.get(entity.entity_type, entity.entity_type)
+        return replace(entity, entity_type=new_type)
+
+    def thinned(self, entities: list[Entity]) -> list[Entity]:
+        """Drop observations from entities that have been merged already."""
+        dropped = {(self._new_name(n), t) for n, texts in self._dropped.items() for t in texts}
+        keepers: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        rows = defaultdict(list)
+        for name, pairs in self._keepers.items():
+            keepers[self._new_name(name)] += pairs
+        result = []
+        for row, entity in enumerate(entities):
+            staying = [
+                (text, fields)
+                for text, fields in entity.described_observations()
+                if text not in self._dropped_everywhere and (entity.name, text) not in dropped
+            ]
+            result.append(_with(entity, staying))
+            rows[entity.name].append(row)
+        for name, pairs in keepers.items():
+            records = _without_repeats([result[row] for row in rows[name]], pairs)
+            for row, entity in zip(rows[name], records, strict=True):
+                result[row] = entity
+        return result
+
+    def merged(self, entities: list[Entity]) -> list[Entity]:
+        joined_names = set(map(self._new_name, self._to_join))
+        groups: dict[str | int, list[Entity]] = defaultdict(list)
+        for row, entity in enumerate(entities):
+            name = self._new_name(entity.name)
+            groups[name if name in joined_names else row].append(entity)
+        return [
+            _joined(group, key) if isinstance(key, str) else group[0]
+            for key, group in groups.items()
+        ]
+
+    def rewired(self, relations: list[Relation]) -> list[Relation]:
+        """Only relations that an action made equal are joined. Other repeats are `repair`'s."""
+        moved = [
+            replace(
+                r,
+                source=self._new_name(r.source),
+                target=self._new_name(r.target),
+                relation_type=self._relation_types.get(r.relation_type, r.relation_type),
+            )
+            for r in relations
+        ]
+        changed = {new.triple() for old, new in zip(relations, moved, strict=True) if old != new}
+        return join_repeated_relations(moved, only=lambda r: r.triple() in changed)
+
+    def _add_merge(self, action: Action) -> None:
+        target = self._merged_into.get(action.others[0], action.others[0])
+        if action.form == actions.REWIRE:
+            self._entity(target, action)
+        for name in action.going:
+            if action.form == actions.MERGE:
+                name = self._entity(name, action)
+            elif name in self._contents.first_row:
+                raise self._out_of_date(action, "{} is an entity now", name)
+            # Following the chain first keeps two opposite merges from making a circle.
+            if self._new_name(name) != self._new_name(target):
+                self._new_names[self._new_name(name)] = self._new_name(target)
+        if action.form == actions.MERGE:
+            self._to_join.add(target)
+
+    def _new_name(self, name: str) -> str:
+        while name in self._new_names:
+            name = self._new_names[name]
+        return name
+
+    def _entity(self, name: str, action: Action) -> str:
+        """Return the name that an entity has now, after the merges of earlier calls."""
+        name = self._merged_into.get(name, name)
+        if name not in self._contents.first_row:
+            raise self._out_of_date(action, "no entity is named {}", name)
+        return name
+
+    def _out_of_date(self, action: Action, cause: str, name: str) -> UsageError:
+        attempt = shorten(str(self._contents.mask.within(action)), 160)
+        cause = cause.format(self._contents.quoted(name))
+        return UsageError(f"Cannot {attempt}: {cause}. Review this graph again.")
+
+
+def _joined(group: list[Entity], name: str) -> Entity:
+    """The entity that has the name keeps its type. With none, this is a rename, which is noted."""
+    first = next((e for e in group if e.name == name), None)
+    first = first or Entity(name, "", (), group[0].line)
+    joined = join_entities([first, *(entity for entity in group if entity is not first)])
+    return joined if joined is first else _with_orphans(joined, group)
+
+
+def _without_repeats(records: list[Entity], keepers: list[tuple[str, str]]) -> list[Entity]:
+    """In one name's records, replace each text by its keeper, which is then stored once."""
+    fields: defaultdict[str, list[Json]] = defaultdict(list)
+    for entity in records:
+        for text, own in entity.described_observations():
+            fields[text].append(own)
+    once = set()
+    for text, keeper in keepers:
+        # If the keeper has gone, the text is all that is left, and stays.
+        if keeper in fields and text in fields:
+            once.add(keeper)
+            if text != keeper:
+                moved = fields.pop(text)
+                fields[keeper] += [] if _is_another_value(text, keeper) else moved
+    edited = []
+    for entity in records:
+        pairs = []
+        for text, own in entity.described_observations():
+            if text in fields:
+                pairs.append((text, join_fields(fields.pop(text)) if text in once else own))
+        edited.append(_with(entity, pairs))
+    return edited
+
+
+def _is_another_value(text: str, keeper: str) -> bool:
+    """The date and source of an old status say nothing about the new one."""
+    return bool(single_value(text) and single_value(keeper)) and gist(text) != gist(keeper)
+
+
+def _with(entity: Entity, pairs: list[tuple[str, Json]]) -> Entity:
+    if pairs == entity.described_observations():
+        return entity
+    return _with_orphans(entity.with_observations(pairs), [entity])
+
+
+def _with_orphans(edited: Entity, originals: list[Entity]) -> Entity:
+    """Keep the details that belong to no observation, since no proposal offers to drop them."""
+    orphans = [detail for entity in originals for detail in _orphan_details(entity)]
+    if not orphans:
+        return edited
+    return replace(edited, extra=join_fields([edited.extra or {}, {DETAILS: orphans}]))
+
+
+def _orphan_details(entity: Entity) -> Iterator[Json]:
+    if DETAILS in entity.own_extra():
+        return
+    copies = Counter(entity.observations)
+    for detail in (entity.extra or {}).get(DETAILS, ()):
+        copies[detail["text"]] -= 1
+        if copies[detail["text"]] < 0:
+            yield detail

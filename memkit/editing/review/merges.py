@@ -1,0 +1,208 @@
+"""Proposals about names: entities that are one thing, and undefined names that mean an entity."""
+
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from memkit.checks.lookalikes import (
+    groups,
+    intended_entities,
+    name_variants,
+    type_key,
+    types_agree,
+)
+from memkit.editing.review.actions import JOIN, MERGE, REWIRE, Action, Proposal, records_of
+from memkit.editing.review.names import abbreviations, families, is_a_rewrite, reordered, words_of
+from memkit.editing.review.observations import lost_by_joining
+from memkit.editing.review.paths import own_paths
+from memkit.graph.contents import Contents
+from memkit.text.words import count, name_key, word_parts
+
+# Such a prefix names a different thing: `Test Server` is not `Server`.
+_QUALIFIERS = frozenset(
+    """abstract admin advanced alpha alternative api archived async auto backend backup base basic
+    batch beta cached client cloud core current custom default demo deprecated dev draft east
+    enhanced experimental extended external fake final first former frontend future global guest i
+    improved initial inner internal junior legacy live local main manual mini mobile mock new next
+    no non north old original outer post pre previous primary private prod production proposed
+    public read remote replica sample second secondary senior server shared simple south staging
+    stub sub temp test updated user vice web west write""".split()  # noqa: SIM905
+)
+_PREFIX_BEYOND_DOUBT = 3
+_SAYS_THEY_ARE_ONE = re.compile(r"same|alias|duplicate|renamed|known.?as|formerly", re.I)
+_LAST_SEGMENT = re.compile(r".+(?:::|/)(.+)")
+_FILE_PATH = re.compile(r"\S+/\S+\.[A-Za-z]\w{0,5}")
+
+# Some names that are one thing, and why.
+Group = tuple[list[str], str]
+
+
+def proposals(contents: Contents) -> Iterator[Proposal]:
+    found = [*_spelled_differently(contents), *_with_a_project_prefix(contents)]
+    found += _families_and_abbreviations(contents)
+    spellings = Counter(map(_namespace, contents.first_row))
+    kept_for: dict[str, str] = {}
+    for alike, evidence in overlapping_joined(found):
+        if len(names := _not_told_apart(contents, alike)) < 2:
+            continue
+        kept = max(names, key=lambda name: _weight(contents, name, spellings))
+        kept_for |= dict.fromkeys(names, kept)
+        going = [name for name in names if name != kept]
+        types = list(dict.fromkeys(contents.type_of(name) or "" for name in names))
+        evidence += f" Their types are {contents.quoted_listing(types)}." if len(types) > 1 else ""
+        action = Action(MERGE, tuple(going), (kept,))
+        moved = contents.quoted_listing(going, 3)
+        loss = f"which facts are about {moved}, as they move to {contents.quoted(kept)}"
+        yield Proposal("merge", kept, evidence, action, records_of(contents, names), loss)
+    for name, rows in contents.repeated_rows.items():
+        evidence = f"{len(rows) + 1} records are named {contents.quoted(name)}."
+        records, lost = records_of(contents, [name]), lost_by_joining(contents, name)
+        yield Proposal("merge", name, evidence, Action(JOIN, (name,)), records, lost)
+    yield from _rewires(contents, kept_for)
+
+
+def _rewires(contents: Contents, kept_for: dict[str, str]) -> Iterator[Proposal]:
+    things = Counter(map(name_key, {kept_for.get(name, name) for name in contents.first_row}))
+    for name, meant in _meant_entities(contents).items():
+        meant = kept_for.get(meant, meant)
+        if things[name_key(meant)] > 1:
+            continue
+        relations = count(contents.degree(name), "relation")
+        evidence = f"No entity has this name, which is in {relations}."
+        evidence += f" {contents.quoted(meant)} is like it."
+        action = Action(REWIRE, (name,), (meant,))
+        records = [contents.entities[contents.first_row[meant]], *records_of(contents, [name])]
+        loss = f"the name {contents.quoted(name)}, which may mean something else"
+        yield Proposal("rewire", name, evidence, action, records, loss)
+
+
+def _spelled_differently(contents: Contents) -> Iterator[Group]:
+    for variants in name_variants(contents):
+        for names in groups(variants, _meaningful_separators):
+            # One-word names must share a type, since the company Apple is not the fruit.
+            specific = [name for name in names if len(word_parts(name)) > 1]
+            for alike in [specific, *_of_one_type(contents, names)]:
+                if len(alike) > 1:
+                    yield alike, "The names differ only in case or separators."
+
+
+def _meaningful_separators(name: str) -> str:
+    """Separators matter in a file's path, and at the start of a name such as `.env` or `_run`."""
+    if _FILE_PATH.fullmatch(name):
+        return name.casefold()
+    return "none" if name[0].isalnum() else "leading"
+
+
+def _families_and_abbreviations(contents: Contents) -> Iterator[Group]:
+    names = list(contents.first_row)
+    for family in families(names):
+        for alike in _of_one_type(contents, family):
+            yield alike, 'The names differ only by an ending such as "enhanced".'
+    for forms in abbreviations(names):
+        for alike in _of_one_type(contents, forms):
+            yield alike, "One name abbreviates another."
+
+
+def _of_one_type(contents: Contents, names: list[str]) -> list[list[str]]:
+    """An entity without a type goes with the others, unless they have several."""
+    types = {name: type_key(contents.type_of(name)) for name in names}
+    return [names] if len(set(types.values()) - {""}) < 2 else groups(names, types.__getitem__)
+
+
+def _with_a_project_prefix(contents: Contents) -> Iterator[Group]:
+    """Find `Acme Data Service` beside `Data Service`, but not `Billing Data Service`."""
+    by_words = {words_of(name): name for name in contents.first_row}
+    longer = defaultdict(list)
+    for words, name in by_words.items():
+        if len(words) > 2 and words[1:] in by_words and _may_name_a_project(words[0], name):
+            longer[by_words[words[1:]]].append((words[0], name))
+    # With two prefixes in use, the prefix is what tells the things apart.
+    pairs = [
+        (prefix, long, short)
+        for short, ((prefix, long), *rivals) in longer.items()
+        if not rivals
+        and types_agree(contents.type_of(long), contents.type_of(short))
+        and _not_told_apart(contents, [long, short])
+    ]
+    uses = Counter(prefix for prefix, _, _ in pairs)
+    common_words = _lower_case_words(contents) if pairs else set()
+    for prefix, long, short in pairs:
+        if uses[prefix] > 1:
+            support = f"{uses[prefix]} names are stored with and without it"
+        elif (prefix,) in by_words or _share_wording(contents, long, short):
+            support = "they have one type and subject"
+        else:
+            continue
+        if prefix not in common_words or uses[prefix] >= _PREFIX_BEYOND_DOUBT:
+            written = contents.quoted(word_parts(contents.mask(long))[0])
+            yield [long, short], f"The names differ only by the prefix {written}, and {support}."
+
+
+def _may_name_a_project(word: str, name: str) -> bool:
+    return word.isalpha() and len(word) > 2 and word not in _QUALIFIERS and "/" not in name
+
+
+def _lower_case_words(contents: Contents) -> set[str]:
+    """A project's name is a proper noun, so prose does not have it in lower case."""
+    texts = (text for entity in contents.entities for text in entity.observations)
+    return {word.rstrip(".,;:") for text in texts for word in text.split()}
+
+
+def _share_wording(contents: Contents, one: str, other: str) -> bool:
+    first, second = (set(words_of(" ".join(contents.observations_of(n)))) for n in (one, other))
+    return 2 * len(first & second) >= min(len(first), len(second))
+
+
+def _not_told_apart(contents: Contents, names: list[str]) -> list[str]:
+    """Leave out the names that a relation between them, or their paths, show to be two things."""
+    among, apart = set(names), set()
+    # Each relation has two ends, so the name with the most relations need not be searched.
+    for r in contents.relations_touching(sorted(names, key=contents.degree)[:-1]):
+        ends = {r.source, r.target}
+        if len(ends & among) == 2 and not _SAYS_THEY_ARE_ONE.search(r.relation_type):
+            apart |= ends
+    places = {name: paths for name in names if (paths := own_paths(contents.observations_of(name)))}
+    if places and not set.intersection(*places.values()):
+        apart |= places.keys()
+    return [name for name in names if name not in apart]
+
+
+def overlapping_joined(found: list[Group]) -> Iterator[Group]:
+    """Put each entity in one proposal only, so that proposals do not depend on each other."""
+    import networkx as nx
+
+    links: nx.Graph[str] = nx.Graph()
+    reasons = defaultdict(list)
+    for names, evidence in found:
+        nx.add_path(links, names)
+        reasons[names[0]].append(evidence)
+    order = {name: index for index, name in enumerate(links)}
+    for component in nx.connected_components(links):
+        names = sorted(component, key=order.__getitem__)
+        yield names, " ".join(dict.fromkeys(text for name in names for text in reasons[name]))
+
+
+def _weight(contents: Contents, name: str, spellings: Counter[str]) -> tuple[int, ...]:
+    """Rank the names of one thing, to choose the one that stays.
+
+    `X` wins over `X_enhanced`. Otherwise the longer wins, because a search for the shorter still
+    finds it. Then come the usual spelling of the namespace, and the relations and observations.
+    """
+    used = contents.degree(name), len(contents.observations_of(name))
+    return not is_a_rewrite(name), len(name_key(name)), spellings[_namespace(name)], *used
+
+
+def _meant_entities(contents: Contents) -> dict[str, str]:
+    """Map undefined names to the entity that they misspell, reorder or give without a namespace."""
+    by_last_segment = defaultdict(list)
+    for name in contents.first_row if contents.undefined else ():
+        if found := _LAST_SEGMENT.fullmatch(name):
+            by_last_segment[found[1]].append(name)
+    meant = {n: by_last_segment[n][0] for n in contents.undefined if len(by_last_segment[n]) == 1}
+    meant |= reordered(contents.undefined, contents.first_row)
+    meant |= intended_entities(contents)
+    return {n: entity for n, entity in meant.items() if _not_told_apart(contents, [n, entity])}
+
+
+def _namespace(name: str) -> str:
+    return name.partition("::")[0] if "::" in name else ""

@@ -1,0 +1,121 @@
+"""Proposals about one entity's observations: old values, repeats and paraphrases."""
+
+from collections import Counter, defaultdict
+from collections.abc import Container, Iterator
+
+from memkit.checks.labels import single_value
+from memkit.checks.lookalikes import groups
+from memkit.editing.review.actions import DROP_FOR, DROP_REPEATS, Action, Proposal
+from memkit.editing.review.sentences import gist, paraphrases, plain_sentence
+from memkit.editing.review.superseded import older_values
+from memkit.graph.contents import Contents
+from memkit.graph.records import Entity
+from memkit.text.words import labelled_value
+
+_WHICH_RECORD = "which of the records of this name says what"
+
+
+def proposals(contents: Contents, dropped: Container[str]) -> Iterator[Proposal]:
+    """Texts that other proposals drop are left out, so that none is chosen to stay."""
+    for name in contents.first_row:
+        if len(contents.observations_of(name)) > 1:
+            yield from _Observations(contents, name, dropped).proposals()
+
+
+def lost_by_joining(contents: Contents, name: str) -> str | None:
+    """Say what would be lost if one name's records became one, with each observation once."""
+    records = [contents.entities[row] for row in contents.rows_named(name)]
+    said = [set(record.observations) for record in records]
+    # Records of one name may be two things, unless one of them says all that the others do.
+    if len({record.entity_type for record in records} - {""}) > 1 or set().union(*said) not in said:
+        return _WHICH_RECORD
+    if len({str(record.own_extra()["id"]) for record in records if "id" in record.own_extra()}) > 1:
+        return "that the records have different ids"
+    return next(iter(_reaffirmed(contents, name).values()), None)
+
+
+def _reaffirmed(contents: Contents, name: str) -> dict[str, str]:
+    """Map each sentence that returns after a rival to what dropping its repeat would lose.
+
+    After "Lives in Rome", "Lives in Oslo" and "Lives in Rome", the repeat records a move back.
+    Rivals share their label, or else their first two words.
+    """
+    latest: dict[object, str] = {}
+    seen, found = set(), {}
+    for stored in contents.observations_of(name):
+        text = plain_sentence(stored)
+        pair = single_value(text) or labelled_value(text)
+        topic = pair[0] if pair else gist(text)[:2]
+        if text in seen and plain_sentence(latest[topic]) != text:
+            again, rival = map(contents.quoted, (stored, latest[topic]))
+            found[text] = f"that {again} was said again after {rival}"
+        seen.add(text)
+        latest[topic] = stored
+    return found
+
+
+class _Observations:
+    """The observations of all the records of one name."""
+
+    def __init__(self, contents: Contents, name: str, dropped: Container[str]) -> None:
+        records = [contents.entities[row] for row in contents.rows_named(name)]
+        self._contents, self._name = contents, name
+        self._pairs = [
+            p for r in records for p in r.described_observations() if p[0] not in dropped
+        ]
+        self._copies = Counter(text for text, _ in self._pairs)
+        holders = Counter(text for r in records for text in set(r.observations))
+        self._twice_in_a_record = self._copies - holders
+        sayers = Counter(text for r in records for text in set(map(plain_sentence, r.observations)))
+        self._lost_with_repeats = _reaffirmed(contents, name)
+        self._lost_with_repeats |= {text: _WHICH_RECORD for text in sayers if sayers[text] > 1}
+
+    def proposals(self) -> Iterator[Proposal]:
+        """No text that one proposal keeps is dropped by another, unless with all its repeats."""
+        quoted, quoted_listing = self._contents.quoted, self._contents.quoted_listing
+        settled: set[str] = set()
+        for older, newest, why in older_values(self._pairs):
+            settled.update(older, [newest])
+            evidence = f"{quoted(newest)} {why} {quoted_listing(older, 3)}."
+            loss = f"{quoted_listing(older, 3)}, which may still be true"
+            yield self._proposal("superseded", evidence, older, newest, loss)
+        texts = [text for text, _ in self._pairs if text not in settled]
+        for alike in groups(texts, plain_sentence):
+            kept, *others = _longest_first(alike)
+            # Joining the records drops the exact repeats between them.
+            if not others and kept not in self._twice_in_a_record:
+                continue
+            same = f"says the same as {quoted_listing(others, 2)}" if others else "is stored again"
+            evidence = f"{quoted(kept)} {same}."
+            lost = self._lost_with_repeats.get(plain_sentence(kept))
+            yield self._proposal("repeat", evidence, others, kept, lost)
+        for kept, others in self._reworded(texts):
+            evidence = f"{quoted(kept, 120)} seems to say the same."
+            loss = f"the wording of {quoted_listing(others, 3)}"
+            yield self._proposal("repeat", evidence, others, kept, loss)
+
+    def _reworded(self, texts: list[str]) -> Iterator[tuple[str, list[str]]]:
+        by_gist: defaultdict[object, list[str]] = defaultdict(list)
+        for text in _longest_first(texts):
+            by_gist[gist(text) or text].append(text)
+        wordings = {alike[0]: alike for alike in by_gist.values()}
+        covered = paraphrases(self._name, wordings)
+        for kept, others in covered.items():
+            wordings[kept] += [text for other in others for text in wordings.pop(other)]
+        for kept, alike in wordings.items():
+            if others := [text for text in alike if plain_sentence(text) != plain_sentence(kept)]:
+                yield kept, others
+
+    def _proposal(
+        self, kind: str, evidence: str, going: list[str], kept: str, loss: str | None
+    ) -> Proposal:
+        action = Action(DROP_FOR, tuple(going), (kept, self._name))
+        if not going:
+            action = Action(DROP_REPEATS, (kept,), (self._name,))
+        # Counting the whole entity's tokens for each proposal would take quadratic time.
+        texts = tuple(text for text in (*going, kept) for _ in range(self._copies[text]))
+        return Proposal(kind, self._name, evidence, action, [Entity(self._name, "", texts)], loss)
+
+
+def _longest_first(texts: list[str]) -> list[str]:
+    return sorted(set(texts), key=lambda text: (-len(text), text))

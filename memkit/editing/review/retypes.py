@@ -1,0 +1,53 @@
+"""Proposals about a type that is written in several ways."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from memkit.checks.lookalikes import groups
+from memkit.editing.review.actions import RETYPE_ENTITIES, RETYPE_RELATIONS, Action, Proposal
+from memkit.graph.contents import Contents
+from memkit.graph.records import Entity, Relation
+from memkit.text.words import listing, name_key
+
+_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W\d_])|(?<=[a-z]{2})(?=[A-Z][a-z])")
+
+
+def proposals(contents: Contents) -> Iterator[Proposal]:
+    yield from _retypes(contents, RETYPE_ENTITIES, contents.entities)
+    yield from _retypes(contents, RETYPE_RELATIONS, contents.relations)
+
+
+def _retypes(
+    contents: Contents, form: str, records: Sequence[Entity | Relation]
+) -> Iterator[Proposal]:
+    users = defaultdict(list)
+    for record in records:
+        name = record.entity_type if isinstance(record, Entity) else record.relation_type
+        users[name].append(record)
+    for types in groups(users, _singular_key if form == RETYPE_ENTITIES else name_key):
+        kept, *others = sorted(types, key=lambda name: -len(users[name]))
+        spellings = listing([f"{contents.quoted(t)} ({len(users[t]):,})" for t in (kept, *others)])
+        noun = "entity" if form == RETYPE_ENTITIES else "relation"
+        evidence = f"One {noun} type is written in {len(types)} ways: {spellings}."
+        changed = [record for name in others for record in users[name]]
+        loss = None
+        if unlike := [name for name in others if _plain_type(name) != _plain_type(kept)]:
+            those = contents.quoted_listing(unlike)
+            loss = f"any difference between {those} and {contents.quoted(kept)}"
+        action = Action(form, tuple(others), (kept,))
+        yield Proposal("retype", kept, evidence, action, changed, loss)
+
+
+def _plain_type(name: str) -> str:
+    """Write a type's words in lower case, with spaces between them.
+
+    >>> _plain_type("worksAt"), _plain_type("WORKS_AT"), _plain_type(".NET-5")
+    ('works at', 'works at', '.net-5')
+    """
+    return _BETWEEN_WORDS.sub(" ", name).lower()
+
+
+def _singular_key(entity_type: str) -> str:
+    """Strip the plural ending of "bugs", but leave "class", "status" and "news" alone."""
+    return re.sub(r"(?<=\w\w[^\Wsuw])s$", "", name_key(entity_type))

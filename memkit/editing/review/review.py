@@ -1,0 +1,133 @@
+"""`review`: every proposal, with what it would save and what it would lose."""
+
+from __future__ import annotations
+
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from memkit.editing.review import actions, boilerplate, merges, observations, paths, retypes
+from memkit.editing.review.actions import Proposal
+from memkit.editing.review.applying import carried_out
+from memkit.files.paths import PathLike
+from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph, contents_of
+from memkit.graph.records import Entity, Relation
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+KINDS = ("merge", "rewire", "retype", "repeat", "boilerplate", "superseded", "stale")
+
+
+def review(graph: Graph, root: PathLike | None = None) -> pd.DataFrame:
+    """Propose edits that clear out clutter. Nothing is changed.
+
+    The kinds are `merge` for entities that are one thing, `rewire` for an undefined name that
+    seems to mean an entity, `retype` for a type written in several ways, `repeat` for observations
+    that say the same, `boilerplate` for a housekeeping line on many entities, `superseded` for an
+    older value of a label such as "Status:", and `stale` for a path that has left the project.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    root : path, optional
+        The folder of the project that the memory is about. Only with it are paths looked at.
+
+    Returns
+    -------
+    pandas.DataFrame
+        One row for each proposal: kind, subject, evidence, action, tokens_saved, sure.
+        `tokens_saved` is an estimate for read_graph, if that row alone is applied. `sure` is true
+        only where carrying the row out loses no information. The evidence of every other row ends
+        with what it would lose.
+
+    See Also
+    --------
+    apply : Carry out some of the rows.
+    choose : Tick them in a notebook.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> rows = memkit.review(memkit.example("damaged"))
+    >>> rows.action[0], bool(rows.sure[0])
+    ('merge "Payment Gateway" into "payment-gateway"', False)
+    """
+    from memkit.graph.tables import BOOLEAN, INTEGER, TEXT, findings_frame, from_rows
+
+    rows = (
+        (p.kind, p.subject, _evidence(p), str(p.action), _tokens_saved(p), p.loss is None)
+        for p in _proposals(contents_of(graph), root)
+    )
+    texts = dict.fromkeys(["kind", "subject", "evidence", "action"], TEXT)
+    frame = from_rows(rows, **texts, tokens_saved=INTEGER, sure=BOOLEAN)
+    return findings_frame(frame, contents_of(graph).mask, "proposal")
+
+
+def _proposals(contents: Contents, root: PathLike | None) -> list[Proposal]:
+    """Leave out the proposals whose effect would depend on whether another is chosen."""
+    stale = [] if root is None else paths.proposals(contents, root)
+    drops = [*boilerplate.proposals(contents), *(p for p in stale if _drops_text(p))]
+    dropped = {text for p in drops for text in p.action.going}
+    of_entities = [p for p in stale if not _drops_text(p)]
+    gone = {p.subject for p in of_entities}
+    # A file's new path may be an undefined name, which the move will define.
+    gone |= {
+        name for p in of_entities for name in p.action.others if name not in contents.first_row
+    }
+    of_names = [
+        p for p in merges.proposals(contents) if gone.isdisjoint(p.action.going + p.action.others)
+    ]
+    shared = _shared_in_merges(contents, of_names + of_entities)
+    of_texts = [
+        p
+        for p in (*drops, *observations.proposals(contents, dropped))
+        if p.kind == "boilerplate"
+        or (p.subject not in gone and shared.isdisjoint((p.subject, t) for t in p.action.going))
+    ]
+    found = [*of_names, *retypes.proposals(contents), *of_entities, *of_texts]
+    return sorted(found, key=lambda proposal: KINDS.index(proposal.kind))
+
+
+def _drops_text(proposal: Proposal) -> bool:
+    return proposal.action.form == actions.DROP_IN
+
+
+def _shared_in_merges(contents: Contents, proposals: list[Proposal]) -> set[tuple[str, str]]:
+    """Find the (name, text) pairs whose text another entity of the same merge also has."""
+    together = [
+        (list(p.action.going + p.action.others), "")
+        for p in proposals
+        if p.action.form == actions.MERGE
+    ]
+    shared = set()
+    for names, _ in merges.overlapping_joined(together):
+        facts = {(name, text) for name in names for text in contents.observations_of(name)}
+        holders = Counter(text for _, text in facts)
+        shared |= {(name, text) for name, text in facts if holders[text] > 1}
+    return shared
+
+
+def _evidence(proposal: Proposal) -> str:
+    if proposal.loss is None:
+        return proposal.evidence
+    return f"{proposal.evidence} Would lose {proposal.loss}."
+
+
+def _tokens_saved(proposal: Proposal) -> int:
+    """Count only the records that change, or a review would take quadratic time."""
+    before = Contents(
+        tuple(record for record in proposal.records if isinstance(record, Entity)),
+        tuple(record for record in proposal.records if isinstance(record, Relation)),
+    )
+    return before.tokens - carried_out(before, [proposal.action]).tokens
+
+
+def verdict(sure: bool) -> str:
+    return "Sure: nothing is lost." if sure else "Not sure."
+
+
+def savings(before: Graph, after: Graph) -> str:
+    saved = before.tokens - after.tokens
+    return f"Tokens saved: {saved:,} of {before.tokens:,} ({saved / before.tokens:.0%})."

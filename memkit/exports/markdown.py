@@ -1,0 +1,101 @@
+"""A folder of Markdown notes, one for each name, joined by wiki links."""
+
+import hashlib
+import re
+import unicodedata
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+from memkit.errors import FileError, MemkitWarning
+from memkit.exports.escaping import Escaper
+from memkit.files.paths import read_if_present, shown
+from memkit.graph.graph import Graph, contents_of
+from memkit.text.words import count, listing, visible
+
+# The checksum shows whether a note was edited. Those of memkit 0.1.0 have none.
+_HEADER = b"---\nsource: memkit\nchecksum: %s\n---\n"
+_OUR_MARK = re.compile(rb"---\r?\n(?:.*\n){0,50}?source: memkit\r?\n")
+_NOT_IN_A_FILE_NAME = re.compile(r"[^\w .,()+-]|\.\.+")
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
+_SYNTAX = re.compile(r"[\\`*_\[\]#|~$%=^!]|^[-+]|(?<=\d)[.)](?= )")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def notes(graph: Graph, escape: Escaper) -> dict[str, bytes]:
+    contents = contents_of(graph)
+    stems = _file_stems([*contents.first_row, *contents.undefined])
+
+    def text(stored: str) -> str:
+        literal = _SYNTAX.sub(lambda c: "\\" + c[0], escape(stored).strip()).translate(_ENTITIES)
+        return literal.replace("\n", "&#10;")
+
+    files = {}
+    for name, stem in stems.items():
+        entity_type = contents.type_of(name)
+        lines = [f"# {text(name)}", ""]
+        lines += [
+            "No entity has this name." if entity_type is None else f"Type: {text(entity_type)}"
+        ]
+        links = [
+            f"{text(r.relation_type)} → [[{stems[r.target]}]]"
+            if r.source == name
+            else f"{text(r.relation_type)} ← [[{stems[r.source]}]]"
+            for r in contents.relations_touching([name])
+        ]
+        sections = {"Observations": map(text, contents.observations_of(name)), "Relations": links}
+        for heading, items in sections.items():
+            if bullets := [f"- {item}" for item in dict.fromkeys(items)]:
+                lines += ["", f"## {heading}", "", *bullets]
+        files[f"{stem}.md"] = _with_header(("\n".join(lines) + "\n").encode())
+    return files
+
+
+def is_untouched(note: bytes) -> bool:
+    """Tell whether a note is exactly as an export wrote it."""
+    return note == _with_header(note.partition(b"\n---\n")[2])
+
+
+def without_edited_notes(files: dict[Path, bytes]) -> dict[Path, bytes]:
+    """Leave out, with a warning, the notes that the user has changed since an earlier export."""
+    edited = []
+    for file in files:
+        old = read_if_present(file) if file.is_file() else None
+        if old is not None and not _OUR_MARK.match(old):
+            raise FileError(f"{shown(file)} is a note that memkit did not write. Use a new folder.")
+        if old is not None and b"\nchecksum: " in old and not is_untouched(old):
+            edited.append(file)
+    if edited:
+        warnings.warn(
+            f"Left {count(len(edited), 'note')} as you edited them: "
+            f"{listing([shown(file.name) for file in edited])}. Delete one to export it again.",
+            MemkitWarning,
+            stacklevel=3,
+        )
+    return {file: data for file, data in files.items() if file not in edited}
+
+
+def _with_header(body: bytes) -> bytes:
+    # The letter keeps YAML from taking the checksum for a number.
+    return _HEADER % (b"x" + hashlib.sha256(body).hexdigest()[:16].encode()) + body
+
+
+def _dash(found: re.Match[str]) -> str:
+    """Combining marks stay: Hindi and Thai write their vowels with them."""
+    return found[0] if unicodedata.category(found[0][0]).startswith("M") else "-"
+
+
+def _file_stems(names: Iterable[str]) -> dict[str, str]:
+    """Safe on every system, and distinct even where case and accents are folded."""
+    stems: dict[str, str] = {}
+    uses: dict[str, int] = {}
+    for name in names:
+        safe = _NOT_IN_A_FILE_NAME.sub(_dash, unicodedata.normalize("NFC", visible(name[:200])))
+        base = safe.encode()[:120].decode(errors="ignore").strip(" .") or "unnamed"
+        stem = base = "_" + base if _RESERVED_ON_WINDOWS.match(base) else base
+        while stem.casefold() in uses:
+            uses[base.casefold()] += 1
+            stem = f"{base} ({uses[base.casefold()]})"
+        uses[stem.casefold()] = 1
+        stems[name] = stem
+    return stems

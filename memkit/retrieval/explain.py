@@ -1,0 +1,180 @@
+"""Why a query hits or misses."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import cache
+from itertools import chain
+from typing import ClassVar
+
+from memkit.defaults import DEFAULT_RELEASE
+from memkit.errors import ToolError
+from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.records import Entity
+from memkit.retrieval.ranking.rank import rank
+from memkit.retrieval.reasons import FOR_A_HIT, FOR_A_MISS, Case, Reason
+from memkit.retrieval.subgraph import search, selection_of
+from memkit.text import html
+from memkit.text.masking import Masker
+from memkit.text.words import count, quoted, shorten
+
+_MOST_SUGGESTIONS, _MOST_RANKED = 6, 3
+# Indexing more observations than this would keep an explanation waiting for seconds.
+_MOST_INDEXED = 50_000
+
+
+@dataclass(frozen=True, repr=False)
+class Explanation:
+    """Why a query hits or misses, as `explain` gives it.
+
+    Attributes
+    ----------
+    query : str
+        The query.
+    server : str
+        The release that was modelled.
+    hits : list of str
+        The names that the query finds.
+    reasons : dict of str to str
+        A sentence for each cause, by its code, with likely secrets masked.
+    suggestions : dict of str to int
+        Other queries, likeliest first, each with its number of hits.
+    ranked : list of (str, str)
+        After a miss, the best that `rank` finds: each an entity, with its observation or "".
+        It is left empty for a memory of over 50,000 observations.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.explain(memkit.example(), "Kafak").suggestions
+    {'kafka': 1}
+    """
+
+    query: str
+    server: str
+    hits: list[str]
+    reasons: dict[str, str]
+    suggestions: dict[str, int]
+    ranked: list[tuple[str, str]] = field(default_factory=list)
+    # What the views show for each text. `explain` sets it on the instance. It is not a field,
+    # so that equality and `dataclasses.asdict` see only the data.
+    _masked_texts: ClassVar[Mapping[str, str]] = {}
+
+    def _masked(self, text: str) -> str:
+        return self._masked_texts.get(text, text)
+
+    def _masked_ranked(self) -> list[tuple[str, str]]:
+        return [(self._masked(name), self._masked(text)) for name, text in self.ranked]
+
+    def _masked_suggestions(self) -> list[tuple[str, int]]:
+        return [(self._masked(query), hits) for query, hits in self.suggestions.items()]
+
+    def _verdict(self) -> str:
+        found = count(len(self.hits), "entity") if self.hits else "nothing"
+        return f"{quoted(self._masked(self.query))} finds {found}."
+
+    def __repr__(self) -> str:
+        lines = [self._verdict(), *(f"- {reason}" for reason in self.reasons.values())]
+        tries = [f"{quoted(query)} ({count(n, 'hit')})" for query, n in self._masked_suggestions()]
+        lines += [f"Try {', '.join(tries)}."] if tries else []
+        lines += ["Ranked search finds:"] if self.ranked else []
+        lines += [
+            f"- {shorten(name)}: {shorten(text, 120)}" if text else f"- {shorten(name)}"
+            for name, text in self._masked_ranked()
+        ]
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        tries = [(quoted(query, 200), hits) for query, hits in self._masked_suggestions()]
+        return html.view(
+            self._verdict(),
+            *map(html.paragraph, self.reasons.values()),
+            html.table(["try", "hits"], tries, len(tries)),
+            html.table(
+                ["ranked search finds", "observation"], self._masked_ranked(), len(self.ranked)
+            ),
+        )
+
+
+def explain(graph: Graph, query: str, server: str = DEFAULT_RELEASE) -> Explanation:
+    """Say why a query misses or matches too much, and offer queries that hit.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory, as `memkit.load` gives it.
+    query : str
+        The query, as the agent would send it to search_nodes.
+    server : str
+        The release of the reference server to model, such as "2026.8.31": a key of
+        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+
+    Returns
+    -------
+    Explanation
+        The reasons and the suggestions.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> list(memkit.explain(memkit.example(), "likes tea").reasons)
+    ['phrase']
+    """
+    return explain_masked(graph, query, server)
+
+
+def explain_masked(
+    graph: Graph, query: str, server: str, known: Masker | None = None
+) -> Explanation:
+    """Explain a query. `known` holds secrets from outside the graph, such as those of a log."""
+    result = search(graph, query, server)
+    hits = _hit_finder(graph, server)
+    # Reasons quote pieces of stored text, so they are worked out on the masked graph.
+    contents = contents_of(graph)
+    mask = contents.mask if known is None else contents.mask | known
+    shown = contents.masked if known is None else contents.masked_by(mask)
+    case = Case(shown, query, _hit_finder(graph_of(shown), server), mask)
+    rules = FOR_A_HIT if result.hits else FOR_A_MISS
+    reasons = [reason for rule in rules for reason in rule(case)] or [
+        _default_reason(case, result.hits)
+    ]
+    suggestions: dict[str, tuple[str, int]] = {}
+    for candidate in (candidate for reason in reasons for candidate in reason.candidates):
+        if candidate.strip() and candidate.lower() != query.lower() and (found := hits(candidate)):
+            suggestions.setdefault(candidate.lower(), (candidate, len({e.name for e in found})))
+    why = Explanation(
+        query,
+        server,
+        result.hits,
+        {reason.code: reason.message for reason in reasons},
+        dict(list(suggestions.values())[:_MOST_SUGGESTIONS]),
+        [] if result.hits else _ranked(graph, query),
+    )
+    texts = chain([query], why.suggestions, *why.ranked)
+    object.__setattr__(why, "_masked_texts", {text: mask(text) for text in texts})
+    return why
+
+
+def _ranked(graph: Graph, query: str) -> list[tuple[str, str]]:
+    if contents_of(graph).observation_count > _MOST_INDEXED:
+        return []
+    entities = selection_of(rank(graph, query, _MOST_RANKED)).entities
+    return [(entity.name, text) for entity in entities for text in entity.observations or [""]]
+
+
+def _hit_finder(graph: Graph, server: str) -> Callable[[str], list[Entity]]:
+    @cache
+    def hits(query: str) -> list[Entity]:
+        try:
+            return selection_of(search(graph, query, server)).entities
+        except ToolError:  # a candidate that is too long for this release
+            return []
+
+    return hits
+
+
+def _default_reason(case: Case, hits: list[str]) -> Reason:
+    if hits:
+        return Reason("match", "Each hit has it in its name, its type or an observation.", [])
+    if not case.contents.entities:
+        return Reason("absent", "The memory has no entities.", [])
+    return Reason("absent", "No name, type or observation contains it, or anything like it.", [])

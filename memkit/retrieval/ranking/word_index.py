@@ -1,0 +1,161 @@
+"""BM25 over passages, in an index that passages can be added to and removed from."""
+
+import math
+from array import array
+from bisect import bisect_left
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memkit.retrieval.ranking.passages import Passage
+from memkit.text.misspellings import correction
+from memkit.text.terms import fold, terms_of, whole_words, words_in
+from memkit.text.words import name_key
+
+Scores = NDArray[np.float64]
+
+# BM25's constants: how soon a repeated word stops counting, and how much a long text is held back.
+_K1, _B = 1.2, 0.75
+# What a word counts for in an entity's name and in its type, where one in the text counts 1.
+_IN_NAME, _IN_TYPE = 1.0, 0.5
+# What a guess counts for: a word that only starts as the query's does, or a corrected spelling.
+_GUESSED = 0.6
+_SHORTEST_PREFIX, _MOST_COMPLETIONS = 4, 20
+# No word starts with these, so names and relation types can share the index with words.
+_NAME, _RELATION_TYPE = "=", ">"
+
+
+class Match(NamedTuple):
+    """How each passage answers one query."""
+
+    #: A passage of usual length that holds each word of the query once scores 1.
+    scores: Scores
+    #: The words of the query that nothing holds.
+    unknown_words: list[str]
+    #: The relations whose type has a word of the query.
+    relations: NDArray[np.bool_]
+
+
+class WordIndex:
+    """Passages are numbered as they are added. A removed one keeps its number, and scores 0."""
+
+    def __init__(self) -> None:
+        self._holders: dict[str, array[int]] = defaultdict(lambda: array("i"))
+        self._counts: dict[str, array[float]] = defaultdict(lambda: array("f"))
+        self._lengths = array("f")
+        self._is_present = bytearray()
+        # Each word as it is written, folded, with its term. Misspellings are looked up here.
+        self._words: dict[str, str] = {}
+        self._sorted_words: list[str] = []
+        self._terms_by_word: dict[str, list[str]] = {}
+
+    def add(self, passage: Passage) -> None:
+        counts: dict[str, float] = {}
+        if passage.relation:
+            source, target, kind = passage.relation
+            fields = [(kind, 1.0), (source, _IN_NAME), (target, _IN_NAME)]
+            counts |= {_RELATION_TYPE + term: 0 for term in self._terms(kind)}
+        else:
+            fields = [(passage.text or "", 1.0), (passage.entity, _IN_NAME)]
+            fields.append((passage.entity_type, _IN_TYPE))
+            counts[_NAME + name_key(fold(passage.entity))] = 0
+        for text, weight in fields:
+            for term in self._terms(text):
+                counts[term] = counts.get(term, 0) + weight
+        number = len(self._lengths)
+        for term, count in counts.items():
+            self._holders[term].append(number)
+            self._counts[term].append(count)
+        self._lengths.append(sum(counts.values()))
+        self._is_present.append(True)
+
+    def remove(self, number: int) -> None:
+        self._is_present[number] = False
+
+    def present(self) -> NDArray[np.bool_]:
+        return np.array(self._is_present, dtype=np.bool_)
+
+    def named(self, query: str) -> list[int]:
+        """List the passages of the entities so named, apart from case, accents and separators."""
+        key = name_key(fold(query.strip()))
+        return self._holding(_NAME + key) if key else []
+
+    def match(self, query: str) -> Match:
+        present, lengths = self.present(), np.array(self._lengths)
+        total, usual_length = int(present.sum()), lengths[present].mean() if present.any() else 0
+        scores, relations = np.zeros(len(present)), np.zeros(len(present), dtype=np.bool_)
+        ideal, unknown_words = 0.0, []
+        for word, choices in self._choices(query):
+            best = np.zeros(len(present))
+            holders = {term: np.array(self._holders[term]) for term in choices}
+            # A word and its guesses are as rare as all of them together.
+            for numbers in holders.values():
+                best[numbers] = present[numbers]
+            held_by = int(np.count_nonzero(best))
+            rarity = math.log(1 + (total - held_by + 0.5) / (held_by + 0.5))
+            best[:] = 0
+            for term, numbers in holders.items():
+                counts = np.array(self._counts[term])
+                damping = _K1 * (1 - _B + _B * lengths[numbers] / usual_length)
+                gain = choices[term] * counts * (_K1 + 1) / (counts + damping)
+                best[numbers] = np.maximum(best[numbers], gain)
+                relations[self._holders.get(_RELATION_TYPE + term, [])] = True
+            scores += rarity * best
+            ideal += rarity
+            unknown_words += [] if choices else [word]
+        return Match(scores * present / (ideal or 1), list(dict.fromkeys(unknown_words)), relations)
+
+    def _choices(self, query: str) -> list[tuple[str, dict[str, float]]]:
+        """Give each term of the query its word, and the stored terms that may stand for it."""
+        found: dict[str, tuple[str, dict[str, float]]] = {}
+        for whole in whole_words(query):
+            parts = words_in(whole)
+            # "PostgreSQL" is split only for want of the whole word, or to find it written apart.
+            for word in dict.fromkeys([whole, *parts]):
+                for term in terms_of(word):
+                    choices = self._stored_forms(word, term)
+                    if choices or word in parts:
+                        found.setdefault(term, (word, choices))
+        held = {word for word, choices in found.values() if choices}
+        return [(word, choices) for word, choices in found.values() if choices or word not in held]
+
+    def _stored_forms(self, word: str, term: str) -> dict[str, float]:
+        if len(self._sorted_words) != len(self._words):
+            self._sorted_words = sorted(self._words)
+        folded, words = fold(word), self._sorted_words
+        guesses: list[str] = []
+        if len(folded) >= _SHORTEST_PREFIX and folded.isalpha():
+            guesses = words[bisect_left(words, folded) : bisect_left(words, folded + "\U0010ffff")]
+        forms = self._held(self._words[guess] for guess in guesses)[:_MOST_COMPLETIONS]
+        if self._held([term]):
+            return dict.fromkeys(forms, _GUESSED) | {term: 1.0}
+        if not forms and (meant := correction(folded, words)):
+            forms = self._held([self._words[meant]])
+        return dict.fromkeys(forms, _GUESSED)
+
+    def _held(self, terms: Iterable[str]) -> list[str]:
+        """Keep the terms that some passage still holds."""
+        is_present = self._is_present.__getitem__
+        return [t for t in dict.fromkeys(terms) if any(map(is_present, self._holders.get(t, ())))]
+
+    def _holding(self, term: str) -> list[int]:
+        return [number for number in self._holders.get(term, ()) if self._is_present[number]]
+
+    def _terms(self, text: str) -> list[str]:
+        terms: list[str] = []
+        for whole in whole_words(text):
+            if whole not in self._terms_by_word:
+                self._learn(whole)
+            terms += self._terms_by_word[whole]
+        return terms
+
+    def _learn(self, whole: str) -> None:
+        """A word such as "PostgreSQL" is indexed whole and by its parts."""
+        by_word = {word: terms_of(word) for word in (whole, *words_in(whole))}
+        self._terms_by_word[whole] = [term for terms in by_word.values() for term in terms]
+        for word, terms in by_word.items():
+            if len(terms) == 1 and word.isalpha():
+                self._words[fold(word)] = terms[0]
