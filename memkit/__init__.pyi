@@ -1,17 +1,17 @@
-from memkit import course as course, testing as testing, tools as tools
-from memkit.calls.call_log import CallLog as CallLog
-from memkit.calls.loading import load_calls as load_calls
-from memkit.calls.replay import Replay as Replay, replay as replay
-from memkit.changes.diff import Diff as Diff, diff as diff
-from memkit.changes.history import History as History, history as history
-from memkit.checks.check import check as check
-from memkit.editing.by_name import merge as merge, rename as rename, reword as reword
-from memkit.editing.merging.combine import combine as combine
-from memkit.editing.redact import redact as redact
-from memkit.editing.repair import repair as repair
-from memkit.editing.review.applying import apply as apply
-from memkit.editing.review.review import review as review
-from memkit.errors import (
+from . import course as course, testing as testing, tools as tools
+from .calls.call_log import CallLog as CallLog
+from .calls.loading import load_calls as load_calls
+from .calls.replay import Replay as Replay, replay as replay
+from .changes.diff import Diff as Diff, diff as diff
+from .changes.history import History as History, history as history
+from .checks.check import check as check
+from .editing.by_name import merge as merge, rename as rename, reword as reword
+from .editing.merging.combine import combine as combine
+from .editing.redact import redact as redact
+from .editing.repair import repair as repair
+from .editing.review.applying import apply as apply
+from .editing.review.review import review as review
+from .errors import (
     ConflictError as ConflictError,
     FileError as FileError,
     FormatError as FormatError,
@@ -22,36 +22,36 @@ from memkit.errors import (
     ToolError as ToolError,
     UsageError as UsageError,
 )
-from memkit.evaluation.compare import Comparison as Comparison, compare as compare
-from memkit.evaluation.evaluate import evaluate as evaluate
-from memkit.evaluation.probe import ProbeReport as ProbeReport, probe as probe
-from memkit.evaluation.report import Report as Report
-from memkit.exports.export import export as export
-from memkit.files.discovery import find as find
-from memkit.files.limits import Limits as Limits
-from memkit.files.load_many import Stack as Stack, load_many as load_many
-from memkit.files.loading import (
+from .evaluation.compare import Comparison as Comparison, compare as compare
+from .evaluation.evaluate import evaluate as evaluate
+from .evaluation.probe import ProbeReport as ProbeReport, probe as probe
+from .evaluation.report import Report as Report
+from .exports.export import export as export
+from .files.discovery import find as find
+from .files.limits import Limits as Limits
+from .files.load_many import Stack as Stack, load_many as load_many
+from .files.loading import (
     example as example,
     example_path as example_path,
     load as load,
     loads as loads,
 )
-from memkit.files.writer.saving import Saved as Saved, save as save
-from memkit.graph.graph import (
+from .files.writer.saving import Saved as Saved, save as save
+from .graph.graph import (
     Graph as Graph,
     from_frames as from_frames,
     from_networkx as from_networkx,
 )
-from memkit.graph.summaries import costs as costs, topics as topics
-from memkit.live.client import Connection as Connection, connect as connect
-from memkit.retrieval.explain import Explanation as Explanation, explain as explain
-from memkit.retrieval.ranking.rank import Ranking as Ranking, rank as rank
-from memkit.retrieval.ranking.recall import recall as recall
-from memkit.retrieval.subgraph import Subgraph as Subgraph, lookup as lookup, search as search
-from memkit.tools.output import dumps as dumps
-from memkit.viz.chooser import Chooser as Chooser, choose as choose
-from memkit.viz.explorer.widget import Explorer as Explorer, explore as explore
-from memkit.viz.figures.plot import plot as plot
-from memkit.viz.figures.token_chart import plot_tokens as plot_tokens
+from .graph.summaries import costs as costs, topics as topics
+from .live.client import Connection as Connection, connect as connect
+from .retrieval.explain import Explanation as Explanation, explain as explain
+from .retrieval.ranking.rank import Ranking as Ranking, rank as rank
+from .retrieval.ranking.recall import recall as recall
+from .retrieval.subgraph import Subgraph as Subgraph, lookup as lookup, search as search
+from .tools.output import dumps as dumps
+from .viz.chooser import Chooser as Chooser, choose as choose
+from .viz.explorer.widget import Explorer as Explorer, explore as explore
+from .viz.figures.plot import plot as plot
+from .viz.figures.token_chart import plot_tokens as plot_tokens
 
 __version__: str
