@@ -28,7 +28,6 @@ from .evaluation.probe import ProbeReport as ProbeReport, probe as probe
 from .evaluation.report import Report as Report
 from .exports.export import export as export
 from .files.discovery import find as find
-from .files.limits import Limits as Limits
 from .files.load_many import Stack as Stack, load_many as load_many
 from .files.loading import (
     example as example,
@@ -43,6 +42,7 @@ from .graph.graph import (
     from_networkx as from_networkx,
 )
 from .graph.summaries import costs as costs, topics as topics
+from .limits import Limits as Limits
 from .live.client import Connection as Connection, connect as connect
 from .retrieval.explain import Explanation as Explanation, explain as explain
 from .retrieval.ranking.rank import Ranking as Ranking, rank as rank

@@ -16,9 +16,9 @@ from memkit.calls.log_file import NOT_JSON, UNPACKING_ERRORS, parsed, pieces_of
 from memkit.calls.readers import claude_desktop, codex, gemini, messages, served, vs_code
 from memkit.calls.sightings import Sightings
 from memkit.errors import FileError, FormatError, MissingFileError, UsageError
-from memkit.files.paths import PathLike, as_path, shown
 from memkit.graph.records import Json
 from memkit.large_inputs import with_progress
+from memkit.paths import PathLike, as_path, shown
 
 _SUFFIXES = {".json", ".jsonl", ".log", ".ndjson"}
 _MOST_UNKNOWN_LINES = 100_000

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 from memkit.checks import compatibility, drift, exposure, instructions, structure
 from memkit.checks.finding import SEVERITIES, Finding, advised_to_resolve
 from memkit.defaults import DEFAULT_RELEASE
-from memkit.files import last_seen
+from memkit.graph import last_seen
 from memkit.graph.graph import Graph, contents_of
 from memkit.large_inputs import with_progress
 from memkit.tools.releases import MEASURED, release_named

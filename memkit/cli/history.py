@@ -81,9 +81,9 @@ def log(
 
 def facts(file: Annotated[Path, typer.Argument(help="The memory file.")]) -> None:
     """Print one fact a line, sorted: a textconv filter for git diff."""
-    from memkit.files.limits import DEFAULT_LIMITS
-    from memkit.files.paths import as_path, read_file
     from memkit.files.reader.reading import read_bytes
+    from memkit.limits import DEFAULT_LIMITS
+    from memkit.paths import as_path, read_file
     from memkit.text.jsontext import to_json
     from memkit.text.words import arrow
 

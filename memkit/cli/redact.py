@@ -43,10 +43,10 @@ def anonymise(
 ) -> None:
     """Copy a file with every word replaced, for a public bug report."""
     from memkit.editing.anonymise import anonymised, differences
-    from memkit.files.limits import DEFAULT_LIMITS
-    from memkit.files.paths import as_path, is_same_file, read_file
     from memkit.files.reader.other_files import refuse_binary
     from memkit.files.writer.exports import write_export
+    from memkit.limits import DEFAULT_LIMITS
+    from memkit.paths import as_path, is_same_file, read_file
 
     if is_same_file(as_path(file), as_path(output)):
         raise memkit.UsageError("--output is the memory file itself. Name another file.")

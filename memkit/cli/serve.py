@@ -28,11 +28,11 @@ def serve(
     log: Annotated[Path | None, typer.Option(help="Append a line for each call here.")] = None,
 ) -> None:
     """Run a memory server on stdio whose writes are locked, atomic and guarded."""
-    from memkit.files.paths import as_path, shown
     from memkit.live.call_logging import CallLogger
     from memkit.live.server import serve as run
     from memkit.live.store import Store
     from memkit.live.write_limits import limits_in
+    from memkit.paths import as_path, shown
     from memkit.tools.releases import release_named
 
     release = release_named(server)

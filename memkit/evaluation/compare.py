@@ -9,11 +9,11 @@ from typing import Any
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.evaluation.sandbox import require_empty, sandbox
-from memkit.files.paths import read_if_present
 from memkit.files.reader.reading import salvage
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike, resolve
+from memkit.paths import read_if_present
 from memkit.text import html
 from memkit.text.masking import Masker
 from memkit.text.words import count, difference, shorten

@@ -15,11 +15,11 @@ from typing import NamedTuple
 from memkit.errors import ServerError
 from memkit.evaluation import replies
 from memkit.evaluation.sandbox import Sandbox
-from memkit.files.paths import read_if_present
 from memkit.files.reader.reading import salvage
 from memkit.graph.records import Json
 from memkit.live.client import Connection
 from memkit.live.targets import Target
+from memkit.paths import read_if_present
 from memkit.text.jsontext import to_json
 
 _WRITES = 50

@@ -12,10 +12,10 @@ from markupsafe import Markup
 
 from memkit.errors import FormatError
 from memkit.evaluation import published
-from memkit.files.limits import DEFAULT_LIMITS
-from memkit.files.paths import PathLike, as_path, read_file
 from memkit.files.writer.exports import write_export
 from memkit.graph.records import Json
+from memkit.limits import DEFAULT_LIMITS
+from memkit.paths import PathLike, as_path, read_file
 from memkit.text import html
 from memkit.text.jsontext import to_json
 from memkit.text.words import difference, shorten

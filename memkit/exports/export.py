@@ -3,8 +3,8 @@
 from pathlib import Path
 
 from memkit.exports.formats import format_of, write_as
-from memkit.files.paths import PathLike, as_path, real_path
 from memkit.graph.graph import Graph
+from memkit.paths import PathLike, as_path, real_path
 
 
 def export(graph: Graph, path: PathLike, format: str | None = None) -> list[Path]:

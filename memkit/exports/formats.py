@@ -7,10 +7,10 @@ from pathlib import Path
 from memkit.errors import MemkitWarning, UsageError
 from memkit.exports import markdown, mermaid, networks, tables
 from memkit.exports.escaping import Escaper
-from memkit.files.paths import real_path, shown
 from memkit.files.writer.exports import write_export
 from memkit.files.writer.private_text import warn_of_private_text
 from memkit.graph.graph import Graph, contents_of
+from memkit.paths import real_path, shown
 
 # Each gives one file's bytes, or several files' by name.
 _FORMATS: dict[str, Callable[[Graph, Escaper], bytes | dict[str, bytes]]] = {

@@ -10,12 +10,12 @@ import pandas as pd
 
 from memkit.errors import MemkitError, MemkitWarning, MissingFileError
 from memkit.files.loading import read_source
-from memkit.files.paths import PathLike, as_path, shown
 from memkit.graph import frames
 from memkit.graph.contents import Contents
 from memkit.graph.extras import label_for
 from memkit.graph.tables import INTEGER, TEXT, column, from_columns, from_rows
 from memkit.large_inputs import with_progress
+from memkit.paths import PathLike, as_path, shown
 from memkit.text import html
 from memkit.text.words import count, listing
 

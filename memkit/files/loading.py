@@ -10,14 +10,14 @@ from typing import IO, Any
 
 from memkit.bundled import bundled
 from memkit.errors import FormatError, MemkitWarning, MissingFileError, UsageError
-from memkit.files import last_seen
 from memkit.files.git.repository import TrackedFile
-from memkit.files.limits import DEFAULT_LIMITS, Limits
-from memkit.files.paths import PathLike, as_bytes, as_path, read_file, read_stream, real_path, shown
 from memkit.files.reader.encodings import GUESSED
 from memkit.files.reader.reading import read_bytes, read_parsed
+from memkit.graph import last_seen
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, graph_of
+from memkit.limits import DEFAULT_LIMITS, Limits
+from memkit.paths import PathLike, as_bytes, as_path, read_file, read_stream, real_path, shown
 from memkit.text.words import count, listing, visible
 
 Source = PathLike | IO[str] | IO[bytes] | Mapping[str, Any] | Sequence[Any]

@@ -14,10 +14,10 @@ from anyio.from_thread import start_blocking_portal
 
 from memkit.calls.call_log import CallLog, log_of_replies
 from memkit.errors import FormatError, ServerError, UsageError
-from memkit.files.paths import PathLike, as_path
 from memkit.graph.extras import json_value
 from memkit.graph.records import Json
 from memkit.live.targets import Target, TargetLike, command_for, resolve
+from memkit.paths import PathLike, as_path
 from memkit.text import html
 from memkit.text.words import last_lines, shorten
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from filelock import FileLock
 
 from memkit.errors import ServerError
-from memkit.files.paths import cache_folder
+from memkit.paths import cache_folder
 from memkit.text.words import last_lines
 from memkit.tools.releases import PACKAGE
 

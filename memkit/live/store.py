@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from memkit.errors import FormatError, MemkitError, ToolError
-from memkit.files.paths import shown
 from memkit.files.reader import other_files
 from memkit.files.reader.reading import read_bytes, salvage
 from memkit.files.writer import locks
@@ -17,6 +16,7 @@ from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Json
 from memkit.live.write_limits import check_growth
+from memkit.paths import shown
 from memkit.tools.dispatch import READERS, run, tools_of
 from memkit.tools.outcome import Outcome
 from memkit.tools.releases import Release

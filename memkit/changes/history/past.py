@@ -20,11 +20,11 @@ from memkit.files.git import versions
 from memkit.files.git.lineage import NO_VERSION
 from memkit.files.git.repository import TrackedFile
 from memkit.files.git.versions import Version
-from memkit.files.paths import PathLike, shown
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import FACT_KINDS, Fact
 from memkit.large_inputs import with_progress
+from memkit.paths import PathLike, shown
 from memkit.text import html
 from memkit.text.masking import Masker
 from memkit.text.words import arrow, count, quoted

@@ -8,13 +8,13 @@ from memkit.editing.merging.later_edits import with_later_edits
 from memkit.editing.merging.three_way import conflicts_in, merge_versions
 from memkit.errors import FormatError
 from memkit.files.git.repository import TrackedFile
-from memkit.files.limits import DEFAULT_LIMITS
-from memkit.files.paths import PathLike, as_path, read_file
 from memkit.files.reader.encodings import GUESSED
 from memkit.files.reader.reading import read_bytes, salvage
 from memkit.files.writer.guard import GuardedFile, Write, Written
 from memkit.files.writer.jsonl import read_back, render
 from memkit.graph.contents import Contents
+from memkit.limits import DEFAULT_LIMITS
+from memkit.paths import PathLike, as_path, read_file
 
 
 class FileMerge(NamedTuple):

@@ -13,8 +13,8 @@ from memkit.checks.labels import is_replaced
 from memkit.editing.review import actions
 from memkit.editing.review.actions import Action, Proposal, records_of
 from memkit.errors import UsageError
-from memkit.files.paths import PathLike, real_path, shown
 from memkit.graph.contents import Contents
+from memkit.paths import PathLike, real_path, shown
 from memkit.text.words import count, labelled_value
 
 _NOT_THE_PROJECT = {".git", ".venv", "venv", "node_modules", "__pycache__"}

@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from memkit.editing.review import actions, boilerplate, merges, observations, paths, retypes
 from memkit.editing.review.actions import Proposal
 from memkit.editing.review.applying import carried_out
-from memkit.files.paths import PathLike
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Entity, Relation
+from memkit.paths import PathLike
 
 if TYPE_CHECKING:
     import pandas as pd

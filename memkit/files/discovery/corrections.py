@@ -14,8 +14,8 @@ from pathlib import Path, PureWindowsPath
 from memkit.files.discovery.commands import PATH_VARIABLE
 from memkit.files.discovery.entries import Entry
 from memkit.files.discovery.places import Place, is_unfilled
-from memkit.files.paths import as_path
 from memkit.graph.records import Json
+from memkit.paths import as_path
 from memkit.tools.releases import PACKAGE
 
 

@@ -16,7 +16,7 @@ from memkit.files.discovery.commands import PATH_VARIABLE
 from memkit.files.discovery.config_files import BrokenConfig
 from memkit.files.discovery.entries import Entry, entries
 from memkit.files.discovery.places import Place
-from memkit.files.paths import PathLike, as_path, real_path, shown
+from memkit.paths import PathLike, as_path, real_path, shown
 from memkit.text.words import count
 
 if TYPE_CHECKING:

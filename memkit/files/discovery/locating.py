@@ -12,7 +12,7 @@ from memkit.files.discovery.containers import in_container
 from memkit.files.discovery.entries import Entry
 from memkit.files.discovery.packages import Package
 from memkit.files.discovery.places import UNRESOLVED, Place, is_unfilled
-from memkit.files.paths import as_path
+from memkit.paths import as_path
 from memkit.tools.releases import PACKAGE
 
 # The programs that fetch a package and run it, each with the tool whose cache it uses.

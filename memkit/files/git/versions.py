@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memkit.errors import FormatError, MemkitWarning, UsageError
-from memkit.files import last_seen
 from memkit.files.git.repository import TrackedFile
-from memkit.files.limits import DEFAULT_LIMITS
-from memkit.files.paths import PathLike, as_path, read_file, real_path, shown
 from memkit.files.reader.reading import read_bytes
+from memkit.graph import last_seen
 from memkit.graph.contents import Contents
+from memkit.limits import DEFAULT_LIMITS
+from memkit.paths import PathLike, as_path, read_file, real_path, shown
 
 UNCOMMITTED = "uncommitted"
 

@@ -10,11 +10,11 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
-from memkit.files.limits import Limits, exceeded
 from memkit.files.reader.brackets import Span, find_spans
 from memkit.files.reader.comments import blank_comments, to_strict_json
 from memkit.files.reader.encodings import UNDECODED, StrayBytes
 from memkit.graph.records import DETAILS, MERGED_FROM, Note
+from memkit.limits import Limits, exceeded
 
 # Removing comments and trailing commas is slow, and nothing typed by hand nests deeper.
 _DEEPEST_MENDED = 8

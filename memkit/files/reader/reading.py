@@ -7,7 +7,6 @@ from itertools import groupby
 from typing import Any, cast
 
 from memkit.errors import AmbiguityError, FormatError
-from memkit.files.limits import DEFAULT_LIMITS, Limits, exceeded
 from memkit.files.reader import (
     comments,
     documents,
@@ -23,6 +22,7 @@ from memkit.graph.contents import Contents
 from memkit.graph.extras import json_value
 from memkit.graph.records import Entity, Note
 from memkit.large_inputs import with_progress
+from memkit.limits import DEFAULT_LIMITS, Limits, exceeded
 from memkit.text.jsontext import to_json
 
 _SLOW_FILE_BYTES = 2**27

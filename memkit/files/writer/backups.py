@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memkit.files.paths import read_if_present
 from memkit.files.writer.atomic import replace_file
+from memkit.paths import read_if_present
 
 
 def back_up(path: Path, data: bytes) -> Path:

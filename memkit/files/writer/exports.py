@@ -5,10 +5,10 @@ from collections.abc import Callable
 from pathlib import Path
 
 from memkit.errors import FileError, FormatError, MemkitWarning
-from memkit.files.paths import PathLike, is_same_file, real_path, shown
 from memkit.files.reader.reading import read_bytes
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.graph.contents import Contents, digest_of
+from memkit.paths import PathLike, is_same_file, real_path, shown
 
 # What this process last exported to each path. Nobody has edited a file that still has it.
 _exported: dict[Path, str | None] = {}

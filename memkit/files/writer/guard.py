@@ -27,8 +27,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memkit.errors import ConflictError, FileError
-from memkit.files.paths import PathLike, as_path, read_if_present, real_path, shown
 from memkit.files.writer import atomic, backups, locks
+from memkit.paths import PathLike, as_path, read_if_present, real_path, shown
 
 # How long a file that looks half written is watched. With nothing seen before to compare it with,
 # it is more likely to be a new file that somebody left empty.

@@ -21,7 +21,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from memkit.errors import FileError
-from memkit.files.paths import read_if_present, real_path, shown
+from memkit.paths import read_if_present, real_path, shown
 
 # These three are the server's.
 STALE_SECONDS, TOUCH_SECONDS, WAIT_SECONDS = 30.0, 15.0, 60.0

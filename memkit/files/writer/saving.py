@@ -5,13 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memkit.errors import ConflictError, FormatError, MemkitWarning
-from memkit.files import last_seen
-from memkit.files.paths import PathLike, is_same_file, real_path, shown
 from memkit.files.reader.reading import read_bytes
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.files.writer.jsonl import read_back, render
+from memkit.graph import last_seen
 from memkit.graph.contents import Contents, Origin, digest_of
 from memkit.graph.graph import Graph, contents_of, remember_origin
+from memkit.paths import PathLike, is_same_file, real_path, shown
 from memkit.text import html
 from memkit.text.words import count, quoted_listing
 

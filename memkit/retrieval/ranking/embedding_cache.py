@@ -13,8 +13,8 @@ from contextlib import closing, contextmanager
 import numpy as np
 
 from memkit.errors import MemkitWarning
-from memkit.files.paths import cache_folder
 from memkit.large_inputs import with_progress
+from memkit.paths import cache_folder
 from memkit.retrieval.ranking.embedding_model import EmbeddingModel, Vectors
 
 _BATCH = 32

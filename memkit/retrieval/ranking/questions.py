@@ -15,8 +15,8 @@ import pandas as pd
 from rapidfuzz import process
 
 from memkit.errors import MemkitWarning, UsageError
-from memkit.files.paths import PathLike, as_path, shown
 from memkit.graph.contents import Contents
+from memkit.paths import PathLike, as_path, shown
 from memkit.text.words import quoted
 
 Questions = Mapping[str, Any] | pd.DataFrame | Iterable[Mapping[str, Any]] | PathLike

@@ -8,9 +8,9 @@ from weakref import WeakKeyDictionary
 
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
-from memkit.files.paths import PathLike
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of
+from memkit.paths import PathLike
 from memkit.retrieval.ranking.ranker import Ranker
 from memkit.retrieval.ranking.reply import check_budget, fitted
 from memkit.retrieval.subgraph import Subgraph, remarks, tally

@@ -10,12 +10,12 @@ import traitlets
 
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError, UsageError
-from memkit.files.paths import PathLike
 from memkit.files.writer.exports import write_export
 from memkit.files.writer.private_text import warn_of_private_text
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
+from memkit.paths import PathLike
 from memkit.retrieval.explain import explain
 from memkit.retrieval.ranking.rank import Ranking, rank
 from memkit.retrieval.several_calls import SeveralCalls

@@ -20,10 +20,10 @@ from support import (
 )
 
 import memkit
-from memkit.files.limits import DEFAULT_LIMITS
 from memkit.files.reader import fast_path
 from memkit.files.reader.collector import Collector
 from memkit.files.reader.reading import read_tolerantly, salvage
+from memkit.limits import DEFAULT_LIMITS
 
 
 def codes(g):

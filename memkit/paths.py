@@ -7,7 +7,7 @@ from pathlib import Path
 from platformdirs import user_cache_path
 
 from memkit.errors import FileError, MissingFileError, UsageError
-from memkit.files.limits import Limits, exceeded
+from memkit.limits import Limits, exceeded
 from memkit.text.words import shorten, visible
 
 PathLike = str | os.PathLike[str]

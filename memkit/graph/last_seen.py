@@ -7,8 +7,8 @@ when it was made. This log tells `save` what the file was known to hold at that 
 from pathlib import Path
 from typing import NamedTuple
 
-from memkit.files.paths import is_same_file
 from memkit.graph.contents import Contents, Origin, digest_of, now
+from memkit.paths import is_same_file
 
 
 class _Sighting(NamedTuple):
