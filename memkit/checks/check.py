@@ -60,8 +60,11 @@ def check(
 
 def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET) -> list[Finding]:
     contents = contents_of(graph)
-    if contents.origin and last_seen.is_saved_over(contents.origin):
-        contents = replace(contents, raw=None)
+    source = last_seen.up_to_date(contents.source)
+    if source.origin and last_seen.is_saved_over(source.origin):
+        source = replace(source, raw=None)
+    if source is not contents.source:
+        contents = replace(contents, source=source)
     releases = [
         release_named(v) for v in ([MEASURED[-1], DEFAULT_RELEASE] if server is None else [server])
     ]

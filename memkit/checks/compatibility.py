@@ -21,8 +21,8 @@ _KEEP = "If they matter, keep a copy, or serve the file with `memkit serve`, whi
 def findings(contents: Contents, releases: Sequence[Release]) -> Iterator[Finding]:
     """Predict each release's handling of the file. Releases that do the same share a finding."""
     reading = None
-    if contents.raw is not None and not contents.is_in_reference_format:
-        reading = read_as_server(contents.raw)
+    if contents.source.raw is not None and not contents.is_in_reference_format:
+        reading = read_as_server(contents.source.raw)
     affected: dict[Finding, list[str]] = {}
     for release in releases:
         for finding in _predictions(contents, reading, release):

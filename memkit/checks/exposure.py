@@ -10,6 +10,7 @@ import ftfy
 
 from memkit.checks.finding import Finding, show
 from memkit.graph.contents import Contents
+from memkit.graph.costs import total_tokens
 from memkit.graph.records import Note
 from memkit.graph.rewriting import Part, texts_in
 from memkit.text.jsontext import SURROGATE, to_json
@@ -44,8 +45,8 @@ def findings(contents: Contents, token_budget: int) -> Iterator[Finding]:
         yield from _odd_characters(line, subject, text)
     yield from _personal_data([place[1:] for place in places])
     yield from _permissions(contents, "warning" if has_secrets else "info")
-    if contents.tokens > token_budget:
-        message = f"read_graph costs an estimated {contents.tokens:,} tokens; "
+    if total_tokens(contents) > token_budget:
+        message = f"read_graph costs an estimated {total_tokens(contents):,} tokens; "
         message += f"the budget is {token_budget:,}."
         fix = "Have the agent search instead, or prune: memkit.plot_tokens shows where they go."
         yield Finding("token-budget", "warning", None, "read_graph", message, fix)
@@ -134,10 +135,11 @@ def _named(character: str) -> str:
 
 
 def _permissions(contents: Contents, severity: str) -> Iterator[Finding]:
-    if os.name != "posix" or contents.origin is None or not contents.origin.path.is_file():
+    origin = contents.source.origin
+    if os.name != "posix" or origin is None or not origin.path.is_file():
         return
-    mode = stat.S_IMODE(contents.origin.path.stat().st_mode)
+    mode = stat.S_IMODE(origin.path.stat().st_mode)
     if mode & (stat.S_IRGRP | stat.S_IROTH):
         message = f"Its mode is {mode:04o}: other users who can reach its folder can read it."
         fix = "chmod 600 the file, and 700 its folder: some releases reset the file's mode."
-        yield Finding("readable-by-others", severity, None, contents.origin.path.name, message, fix)
+        yield Finding("readable-by-others", severity, None, origin.path.name, message, fix)

@@ -43,7 +43,7 @@ def _from_note(note: Note, contents: Contents) -> Finding | None:
     if note.code == "merge-conflict":
         fix = "Decide which side is right, and edit the graph if need be."
         return Finding("merge-conflict", "warning", None, "the merge", note.message, fix)
-    if contents.raw is None:
+    if contents.source.raw is None:
         # No file is as this graph is, and the one that save writes will be clean.
         unread = Finding("set-aside", "info", note.line, place, quotation, set_aside)
         return unread if note.unread else None

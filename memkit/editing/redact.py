@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from memkit.editing.placeholders import Pattern, Placeholders
 from memkit.errors import MemkitWarning
 from memkit.files.reader.encodings import UNDECODED, as_windows_1252
-from memkit.graph.contents import Contents, digest_of_text
+from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Entity, Foreign, Note, Relation
 from memkit.graph.rewriting import Part, rewritten
@@ -94,8 +94,9 @@ def redact_and_report(
 
 def _assembled(old: Contents, parts: list[Part], changes: list[Note]) -> Contents:
     new = old.with_parts([*parts, *changes]).changed()
-    digests = map(digest_of_text, old.other_text_missing_from(new))
-    return dataclasses.replace(new, rewritten=old.rewritten.union(digests))
+    return dataclasses.replace(
+        new, source=new.source.with_rewritten(old.other_text_missing_from(new))
+    )
 
 
 def _legible(part: Part) -> Part:

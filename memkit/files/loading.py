@@ -4,7 +4,6 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
@@ -201,10 +200,10 @@ def _read_path(path: PathLike, encoding: str | None, limits: Limits) -> Contents
         data = read_file(as_path(path), limits)
     except MissingFileError:
         # The caller may go on to save a new graph there, after an agent has created the file.
-        last_seen.record(real_path(path), None)
+        last_seen.record_read(real_path(path), None)
         raise
-    origin = last_seen.record(real_path(path), data)
-    return replace(read_bytes(data, encoding, limits), origin=origin)
+    origin = last_seen.record_read(real_path(path), data)
+    return read_bytes(data, encoding, limits).with_source(origin=origin)
 
 
 def _read_open_file(file: Any, encoding: str | None, limits: Limits) -> Contents:
@@ -222,7 +221,7 @@ def _read_open_file(file: Any, encoding: str | None, limits: Limits) -> Contents
     if hasattr(file, "raw") or hasattr(file, "buffer"):
         name = getattr(file, "name", None)
         if isinstance(name, str) and as_path(name).is_file():
-            return replace(contents, origin=last_seen.record(real_path(name), data))
+            return contents.with_source(origin=last_seen.record_read(real_path(name), data))
     return contents
 
 

@@ -1,46 +1,22 @@
-"""What is inside a `Graph`: its records, and look-ups that are built on first use."""
+"""What is inside a `Graph`: its records, their source, and look-ups by name."""
 
 import math
-import time
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from pathlib import Path
-from typing import Any, NamedTuple
-
-import xxhash
+from functools import cached_property, wraps
+from typing import Any, TypeVar, cast
 
 from memkit.errors import UsageError
-from memkit.graph.matching import TextIndex
 from memkit.graph.records import Entity, Fact, Foreign, Json, Note, Relation
 from memkit.graph.rewriting import Part, rewritten
+from memkit.graph.source import Source
 from memkit.large_inputs import collector_paused
-from memkit.text.jsontext import as_item_of_reply, is_blank, to_json
+from memkit.text.jsontext import is_blank, to_json
 from memkit.text.masking import Masker
-from memkit.text.tokens import count_tokens
 from memkit.text.words import listing, quoted
 
-
-class Origin(NamedTuple):
-    """The file that a graph descends from, and what memkit last saw there."""
-
-    path: Path
-    #: Not the bytes themselves, which would keep deleted text alive in a pickle. None is no file.
-    digest: str | None
-
-
-def digest_of(data: bytes | None) -> str | None:
-    return None if data is None else xxhash.xxh3_128_hexdigest(data)
-
-
-def digest_of_text(text: str) -> str | None:
-    return digest_of(text.encode("utf-8", "surrogatepass"))
-
-
-def now() -> int:
-    """Read a clock that never goes back, and is fine enough to order two calls on any system."""
-    return time.perf_counter_ns()
+T = TypeVar("T")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -49,18 +25,9 @@ class Contents:
     relations: tuple[Relation, ...] = ()
     foreign: tuple[Foreign, ...] = ()
     notes: tuple[Note, ...] = ()
-    origin: Origin | None = None
-    # The bytes that these very records were read from; gone after any change.
-    raw: bytes | None = None
-    edited: bool = False
-    # How foreign and unread text stood in the file, by line number, with all its spacing.
-    verbatim: Mapping[tuple[int | None, str], str] = field(default_factory=dict)
-    # Digests of the foreign and unread text that `redact` rewrote. It must not be kept for safety.
-    rewritten: frozenset[str | None] = frozenset()
-    # When the graph was read or built. Edits keep it: they learn nothing new about any file.
-    made_at: int = field(default_factory=now)
-    # The origins of the other graphs that `combine` put into this one.
-    other_origins: frozenset[Origin] = frozenset()
+    source: Source = field(default_factory=Source)
+    #: What `per_graph` functions have returned.
+    cache: dict[object, Any] = field(default_factory=dict, init=False)
 
     def changed(
         self, entities: Iterable[Entity] | None = None, relations: Iterable[Relation] | None = None
@@ -69,9 +36,11 @@ class Contents:
             self,
             entities=self.entities if entities is None else tuple(entities),
             relations=self.relations if relations is None else tuple(relations),
-            raw=None,
-            edited=True,
+            source=self.source.edited(),
         )
+
+    def with_source(self, **changes: Any) -> "Contents":
+        return replace(self, source=replace(self.source, **changes))
 
     @property
     def is_in_reference_format(self) -> bool:
@@ -99,11 +68,11 @@ class Contents:
         """List the foreign and unread text that a later version has neither kept nor rewritten."""
         kept = set(later.other_text())
         gone = (text for text in self.other_text() if text not in kept)
-        return [text for text in gone if digest_of_text(text) not in later.rewritten]
+        return [text for text in gone if not later.source.has_rewritten(text)]
 
     def other_lines(self) -> list[str]:
         """The same as a server finds it: whole lines, without the blank ones."""
-        texts = (self.verbatim.get(key, key[1]) for key in self.numbered_other_text())
+        texts = (self.source.verbatim.get(key, key[1]) for key in self.numbered_other_text())
         decoded = (t.encode("utf-8", "surrogateescape").decode("utf-8", "replace") for t in texts)
         return [line for text in decoded for line in text.split("\n") if not is_blank(line)]
 
@@ -141,7 +110,7 @@ class Contents:
             relations=of_kind(Relation),
             foreign=of_kind(Foreign),
             notes=of_kind(Note),
-            verbatim={},
+            source=replace(self.source, verbatim={}),
         )
 
     @cached_property
@@ -263,21 +232,14 @@ class Contents:
     def observation_count(self) -> int:
         return sum(len(entity.observations) for entity in self.entities)
 
-    @cached_property
-    def tokens(self) -> int:
-        """The estimated cost of read_graph."""
-        return count_tokens(to_json(self.to_dict(), indent=True))
 
-    @cached_property
-    def tokens_by_name(self) -> dict[str, int]:
-        """The estimated cost of each name's entities in a reply."""
-        costs: Counter[str] = Counter()
-        for entity in self.entities:
-            costs[entity.name] += count_tokens(
-                as_item_of_reply(to_json(entity.to_dict(), indent=True))
-            )
-        return dict(costs)
+def per_graph(build: Callable[[Contents], T]) -> Callable[[Contents], T]:
+    """Cache a function of a graph for as long as the graph lives."""
 
-    @cached_property
-    def text_index(self) -> TextIndex:
-        return TextIndex(self.entities)
+    @wraps(build)
+    def cached(contents: Contents) -> T:
+        if build not in contents.cache:
+            contents.cache[build] = build(contents)
+        return cast(T, contents.cache[build])
+
+    return cached

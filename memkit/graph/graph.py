@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -10,9 +9,11 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import astuple
 
 from memkit.errors import FormatError, UsageError
-from memkit.graph import summary
-from memkit.graph.contents import Contents, Origin, digest_of, now
+from memkit.graph import last_seen, summary
+from memkit.graph.contents import Contents
+from memkit.graph.costs import total_tokens
 from memkit.graph.records import Entity, Foreign, Note, Relation
+from memkit.graph.source import Lineage, Origin, Source, digest_of, now
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -67,7 +68,7 @@ class Graph:
     @property
     def tokens(self) -> int:
         """An estimate of what read_graph costs a model, in tokens."""
-        return self._contents.tokens
+        return total_tokens(self._contents)
 
     def to_dict(self) -> dict[str, list[dict[str, Any]]]:
         """Return the graph as read_graph gives it: the server's keys, and no extra fields.
@@ -182,7 +183,7 @@ class Graph:
             Contents(
                 tuple(entity for entity in contents.entities if entity.name in kept),
                 tuple(r for r in contents.relations if r.source in kept and r.target in kept),
-                made_at=contents.made_at,
+                source=Source(made_at=contents.source.made_at),
             )
         )
 
@@ -203,20 +204,22 @@ class Graph:
 
     def __reduce__(self) -> tuple[Callable[..., Graph], tuple[object, ...]]:
         # Plain data only, so that a stored pickle outlives changes to the record classes.
-        held = self._contents
+        held, source = self._contents, last_seen.up_to_date(self._contents.source)
         # A note may quote a record as it was read, with text that has been deleted since.
-        notes = (n._replace(text="") if held.edited and not n.unread else n for n in held.notes)
+        notes = (
+            n._replace(text="") if source.is_edited and not n.unread else n for n in held.notes
+        )
         state = {
             "version": _PICKLE_VERSION,
             "entities": [astuple(entity) for entity in held.entities],
             "relations": [astuple(relation) for relation in held.relations],
             "foreign": [tuple(record) for record in held.foreign],
             "notes": [tuple(note) for note in notes],
-            "origin": held.origin and (str(held.origin.path), held.origin.digest),
-            "raw": held.raw,
-            "edited": held.edited,
-            "rewritten": list(held.rewritten),
-            "made_at": held.made_at,
+            "origin": source.origin and (str(source.origin.path), source.origin.digest),
+            "raw": source.raw,
+            "edited": source.is_edited,
+            "rewritten": list(source.rewritten),
+            "made_at": source.made_at,
         }
         return _unpickle, (state,)
 
@@ -314,28 +317,25 @@ def contents_of(graph: Graph) -> Contents:
     return graph._contents
 
 
-def remember_origin(graph: Graph, origin: Origin, data: bytes) -> None:
-    """After a save, let this graph and those made from it be saved there again."""
-    raw = data if data == graph._contents.raw else None
-    graph._contents = dataclasses.replace(graph._contents, origin=origin, raw=raw)
-
-
 def _unpickle(state: dict[str, Any]) -> Graph:
     version, origin = state.get("version", 1), state["origin"]
     if version > _PICKLE_VERSION:
         raise FormatError(f"This Graph was pickled in format {version}. Upgrade memkit to open it.")
     if version == 1:
         origin = origin and (origin[0], digest_of(origin[1]))
+    source = Source(
+        origin and Origin(Path(origin[0]), origin[1]),
+        made_at=state.get("made_at", now()),
+        lineage=Lineage(Lineage() if state.get("edited", state["raw"] is None) else None),
+        raw=state["raw"],
+        rewritten=frozenset(state.get("rewritten", ())),
+    )
     return graph_of(
         Contents(
             tuple(Entity(*fields) for fields in state["entities"]),
             tuple(Relation(*fields) for fields in state["relations"]),
             tuple(Foreign(*fields) for fields in state["foreign"]),
             tuple(Note(*fields) for fields in state["notes"]),
-            origin and Origin(Path(origin[0]), origin[1]),
-            state["raw"],
-            state.get("edited", state["raw"] is None),
-            rewritten=frozenset(state.get("rewritten", ())),
-            made_at=state.get("made_at", now()),
+            source,
         )
     )

@@ -1,40 +1,70 @@
-"""The versions of each memory file that this process has read or written, and when.
+"""The versions of each file that this process has read or written: memkit's only global state.
 
-A graph that was rebuilt from frames or from networkx does not know which file it came from, only
-when it was made. This log tells `save` what the file was known to hold at that time.
+A graph never changes, so it cannot hold what happens to its file later. Four things depend on that:
+
+- After `save`, the graph and its later edits may replace what it wrote, while other edits of the
+  loaded graph may not, since they would undo it.
+- A graph that was rebuilt from frames or from networkx does not know its file, only when it was
+  made. It may replace the version that was known at that time.
+- `check` speaks of the loaded bytes only until `save` has replaced them.
+- An export that nobody has touched since it was written is replaced without a backup.
+
+The log holds digests, and no stored text.
 """
 
+from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from memkit.graph.contents import Contents, Origin, digest_of, now
+from memkit.graph.source import Lineage, Origin, Source, digest_of, now
 from memkit.paths import is_same_file
 
 
 class _Sighting(NamedTuple):
     time: int
     origin: Origin
-    #: The `made_at` of the graph that was saved, or None for a read.
-    saved_by: int | None
+    #: For a write, the `made_at` that the saved graph shares with its edits.
+    saved_by: int | None = None
+    #: The graph that was saved, unless this is a copy and its own file is another.
+    owner: Lineage | None = None
 
 
-_seen: dict[Path, list[_Sighting]] = {}
+# The `saved_by` of an export, which is no graph's `made_at`.
+_EXPORT = -1
+_log: dict[Path, list[_Sighting]] = {}
 
 
-def record(path: Path, data: bytes | None, saved: Contents | None = None) -> Origin:
+def record_read(path: Path, data: bytes | None) -> Origin:
     """Remember that `path`, with its symlinks resolved, held `data`. None means no file."""
-    origin = Origin(path, digest_of(data))
-    sightings = _seen.setdefault(path, [])
-    is_a_repeat = sightings and sightings[-1].origin == origin and sightings[-1].saved_by is None
-    if saved or not is_a_repeat:
-        sightings.append(_Sighting(now(), origin, saved.made_at if saved else None))
+    origin, sightings = Origin(path, digest_of(data)), _log.setdefault(path, [])
+    if not sightings or sightings[-1].origin != origin or sightings[-1].saved_by is not None:
+        sightings.append(_Sighting(now(), origin))
     return origin
 
 
-def expected_by(contents: Contents, path: Path) -> Origin | None:
+def record_write(path: Path, data: bytes, source: Source) -> None:
+    home = up_to_date(source).origin
+    owner = source.lineage if home is None or is_same_file(home.path, path) else None
+    sighting = _Sighting(now(), Origin(path, digest_of(data)), source.made_at, owner)
+    _log.setdefault(path, []).append(sighting)
+
+
+def up_to_date(source: Source) -> Source:
+    """Give a source the file as it was last saved from this graph, or from one that it edits."""
+    writes = sorted((s for each in list(_log.values()) for s in each if s.owner), key=_time)
+    saved = {sighting.owner: sighting.origin for sighting in writes}
+    origin = next((saved[step] for step in source.lineage if step in saved), None)
+    if origin is None:
+        return source
+    raw = source.raw if digest_of(source.raw) == origin.digest else None
+    return replace(source, origin=origin, raw=raw)
+
+
+def expected_by(source: Source, path: Path) -> Origin | None:
     """Return the version of a file that a graph may replace. None means any version."""
-    if contents.origin and is_same_file(contents.origin.path, path):
-        return contents.origin
+    origin = up_to_date(source).origin
+    if origin and is_same_file(origin.path, path):
+        return origin
     sightings = _sightings_of(path)
     # A file that was only ever written is an output, and no graph can be a stale copy of it.
     if all(sighting.saved_by is not None for sighting in sightings):
@@ -42,10 +72,9 @@ def expected_by(contents: Contents, path: Path) -> Origin | None:
     known = [
         sighting
         for sighting in sightings
-        if sighting.time <= contents.made_at
-        or sighting.origin in contents.other_origins
-        # A graph and its edits share `made_at`, so none of them conflicts with another's save.
-        or sighting.saved_by == contents.made_at
+        if sighting.time <= source.made_at
+        or sighting.origin in source.other_origins
+        or sighting.saved_by == source.made_at
     ]
     # A graph that is older than every sighting is held to the latest.
     return (known or sightings)[-1].origin
@@ -61,7 +90,21 @@ def is_saved_over(origin: Origin) -> bool:
     return False
 
 
+def is_own_export(path: Path, data: bytes) -> bool:
+    """Tell whether a file still holds what this process last exported to it."""
+    last = _log.get(path, [])[-1:]
+    return any(s.saved_by == _EXPORT and s.origin.digest == digest_of(data) for s in last)
+
+
+def record_export(path: Path, data: bytes) -> None:
+    _log.setdefault(path, []).append(_Sighting(now(), Origin(path, digest_of(data)), _EXPORT))
+
+
 def _sightings_of(path: Path) -> list[_Sighting]:
     """List a file's sightings under any of its names, oldest first."""
-    names = [name for name in list(_seen) if is_same_file(name, path)]
-    return sorted((s for name in names for s in _seen[name]), key=lambda s: s.time)
+    names = [name for name in list(_log) if is_same_file(name, path)]
+    return sorted((s for name in names for s in _log[name]), key=_time)
+
+
+def _time(sighting: _Sighting) -> int:
+    return sighting.time

@@ -4,6 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
+from memkit.graph.contents import Contents, per_graph
 from memkit.graph.records import Entity
 from memkit.text.jsontext import SURROGATE
 
@@ -77,3 +78,8 @@ def _lowered_units(text: str) -> str:
 
 def _utf8(text: str) -> bytes:
     return text.encode("utf-8", "surrogatepass")
+
+
+@per_graph
+def text_index(contents: Contents) -> TextIndex:
+    return TextIndex(contents.entities)

@@ -2,6 +2,7 @@
 
 import pandas as pd
 
+from memkit.graph.costs import tokens_by_name
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.summary import topics_of
 from memkit.graph.tables import INTEGER, TEXT, findings_frame, from_rows
@@ -61,7 +62,7 @@ def costs(graph: Graph) -> pd.DataFrame:
     contents = contents_of(graph)
     rows = (
         (name, contents.type_of(name), len(contents.observations_of(name)), tokens)
-        for name, tokens in contents.tokens_by_name.items()
+        for name, tokens in tokens_by_name(contents).items()
     )
     frame = from_rows(rows, entity=TEXT, entity_type=TEXT, observations=INTEGER, tokens=INTEGER)
     return findings_frame(frame, contents_of(graph).mask)

@@ -4,17 +4,15 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from heapq import nlargest
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
-from memkit.graph.contents import Contents
+from memkit.graph.contents import Contents, per_graph
+from memkit.graph.costs import tokens_by_name, total_tokens
 from memkit.text import html
 from memkit.text.words import count, listing, shorten
 
 # Beyond this many entities, topics and costs take seconds, which is too long for a summary.
 _LARGEST_SUMMED_UP = 20_000
 _ROWS = 8
-# Every view of a graph asks for its topics, and they must not be worked out for each.
-_topics: WeakKeyDictionary[Contents, dict[str, str]] = WeakKeyDictionary()
 
 
 class Table(NamedTuple):
@@ -30,13 +28,12 @@ def whole_table(headings: list[str], rows: Iterable[tuple[object, ...]]) -> Tabl
     return Table(headings, listed, len(listed))
 
 
+@per_graph
 def topics_of(contents: Contents) -> dict[str, str]:
     """Map each entity's name to the label of its topic."""
     from memkit.graph.clustering import topic_of_each  # it imports scipy and networkx
 
-    if contents not in _topics:
-        _topics[contents] = topic_of_each(contents)
-    return _topics[contents]
+    return topic_of_each(contents)
 
 
 def headline(contents: Contents) -> str:
@@ -55,7 +52,7 @@ def _kind_of_note(contents: Contents) -> str:
 
 
 def remarks(contents: Contents) -> list[str]:
-    sentences = [f"read_graph costs about {contents.tokens:,} tokens (an estimate)."]
+    sentences = [f"read_graph costs about {total_tokens(contents):,} tokens (an estimate)."]
     if contents.isolated:
         sentences.append(f"{count(len(contents.isolated), 'entity')} without any relation.")
     if contents.undefined:
@@ -85,7 +82,7 @@ def _tables(contents: Contents) -> list[Table]:
     type_table = Table(["entity type", "entities"], type_rows, len(contents.type_counts))
     if len(contents.entities) > _LARGEST_SUMMED_UP:
         return [hub_table, type_table]
-    costliest = Counter(contents.tokens_by_name).most_common(_ROWS)
+    costliest = Counter(tokens_by_name(contents)).most_common(_ROWS)
     cost_rows: list[tuple[object, ...]] = [(name, _share(n, contents)) for name, n in costliest]
     cost_table = Table(["costliest entity", "tokens"], cost_rows, len(cost_rows))
     return [_topic_table(contents), hub_table, type_table, cost_table]
@@ -97,7 +94,7 @@ def _topic_table(contents: Contents) -> Table:
         members[topic].append(name)
     rows: list[tuple[object, ...]] = []
     for topic, names in sorted(members.items(), key=lambda item: -len(item[1])):
-        tokens = _share(sum(map(contents.tokens_by_name.__getitem__, names)), contents)
+        tokens = _share(sum(map(tokens_by_name(contents).__getitem__, names)), contents)
         examples = [
             shorten(contents.mask(name), 44) for name in nlargest(2, names, key=contents.degree)
         ]
@@ -106,7 +103,7 @@ def _topic_table(contents: Contents) -> Table:
 
 
 def _share(tokens: int, contents: Contents) -> str:
-    return f"{tokens:,} ({tokens / contents.tokens:.0%})"
+    return f"{tokens:,} ({tokens / total_tokens(contents):.0%})"
 
 
 def to_html(contents: Contents) -> str:

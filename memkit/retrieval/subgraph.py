@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, cast
 
 from memkit.defaults import DEFAULT_RELEASE
+from memkit.graph import last_seen
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.matching import fields_of, spans
@@ -398,7 +399,7 @@ def remarks(result: Subgraph) -> Iterator[str]:
     if result.missing:
         yield f"Named but defined nowhere: {result._whole.quoted_listing(result.missing)}."
     yield from result._own_remarks()
-    if result._whole.raw is not None and result._whole.notes:
+    if result._whole.notes and last_seen.up_to_date(result._whole.source).raw is not None:
         yield (
             "This is the graph as memkit recovered it. A server may see less of the file itself: "
             "memkit.check(graph) says what."

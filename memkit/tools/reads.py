@@ -5,6 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from memkit.graph.contents import Contents
+from memkit.graph.matching import text_index
 from memkit.graph.records import Entity, Relation
 from memkit.tools.releases import Release
 
@@ -41,7 +42,7 @@ def search_nodes(
     limit: int | None = None,
     observation_limit: int | None = None,
 ) -> Selection:
-    entities = [contents.entities[row] for row in contents.text_index.rows_matching(query)[:limit]]
+    entities = [contents.entities[row] for row in text_index(contents).rows_matching(query)[:limit]]
     return _first_observations(with_relations(contents, release, entities), observation_limit)
 
 

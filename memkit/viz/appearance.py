@@ -13,6 +13,7 @@ from matplotlib.colors import CSS4_COLORS, is_color_like, to_hex
 
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
+from memkit.graph.costs import tokens_by_name
 from memkit.graph.frames import entity_frame
 from memkit.graph.summary import topics_of
 from memkit.text.masking import Masker
@@ -185,7 +186,7 @@ def _column(name: str, argument: str, contents: Contents) -> list[tuple[str, Any
     derived = {
         "entity": lambda: zip(names, names, strict=True),
         "topic": lambda: topics_of(contents).items(),
-        "tokens": lambda: contents.tokens_by_name.items(),
+        "tokens": lambda: tokens_by_name(contents).items(),
         "observations": lambda: ((n, len(contents.observations_of(n))) for n in names),
         "relations": lambda: ((n, contents.degree(n)) for n in names),
     }

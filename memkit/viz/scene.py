@@ -136,7 +136,7 @@ def of_graph(contents: Contents) -> Scene:
     nodes = {name: Node(contents.type_of(name), "entity") for name in contents.first_row}
     nodes |= dict.fromkeys(contents.undefined, Node(None, "missing"))
     edges = {relation.triple(): "relation" for relation in contents.relations}
-    title = contents.origin.path.name if contents.origin else "Memory graph"
+    title = contents.source.name
     return Scene(title, headline(contents), nodes, edges, contents).with_hubs()
 
 

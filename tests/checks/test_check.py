@@ -47,7 +47,7 @@ def test_predictions_hold_on_real_releases(version, tmp_path):
             server.call("delete_entities", {"entityNames": []})
             before, after = g._contents, salvage(path.read_bytes())
             lost = graph_of(after) != g or len(after.foreign) < len(before.foreign)
-            lost |= any(n.unread and n.text.encode() not in after.raw for n in before.notes)
+            lost |= any(n.unread and n.text.encode() not in after.source.raw for n in before.notes)
             assert ("server-erases" in codes) == lost, name
 
 

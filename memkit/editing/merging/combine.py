@@ -7,6 +7,7 @@ from msgspec.structs import replace
 
 from memkit.editing.merging.three_way import conflicts_in, merge_versions
 from memkit.errors import MemkitWarning, UsageError
+from memkit.graph import last_seen
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.joining import join_repeated_names, join_repeated_relations
@@ -64,9 +65,9 @@ def combine(*graphs: Graph, base: Graph | None = None) -> Graph:
 
 def _with_origins(combined: Contents, graphs: tuple[Graph, ...]) -> Graph:
     """Let `save` replace any version of a file that went into the result."""
-    parts = map(contents_of, graphs)
-    origins = frozenset(o for part in parts for o in (part.origin, *part.other_origins) if o)
-    return graph_of(replace_field(combined, other_origins=origins))
+    sources = [last_seen.up_to_date(contents_of(graph).source) for graph in graphs]
+    origins = frozenset(o for each in sources for o in (each.origin, *each.other_origins) if o)
+    return graph_of(combined.with_source(other_origins=origins))
 
 
 def _union(graphs: tuple[Graph, ...]) -> Contents:

@@ -91,7 +91,9 @@ def damage_in(version: Contents, earlier: Sequence[Contents]) -> str | None:
         mentions = (all(to_json(name) in text for name in names_in(fact)) for fact in missing)
         if text not in old_texts and any(mentions):
             return f"line {line} is no entity or relation, but seems to hold one that is missing"
-    return "it is empty" if missing and not (version.records() or version.edited) else None
+    return (
+        "it is empty" if missing and not (version.records() or version.source.is_edited) else None
+    )
 
 
 def _signs_of_damage(contents: Contents) -> Iterator[tuple[str, str]]:

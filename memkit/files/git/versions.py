@@ -2,7 +2,6 @@
 
 import warnings
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import replace
 from datetime import UTC, datetime
 from functools import partial
 from itertools import chain
@@ -96,12 +95,12 @@ def as_present(contents: Contents, path: PathLike) -> Contents:
     """Tie the last state to its file, so that `save` notices a change made after this."""
     file = real_path(path)
     if not file.exists():
-        return replace(contents, origin=last_seen.record(file, None))
+        return contents.with_source(origin=last_seen.record_read(file, None))
     data = read_file(file, DEFAULT_LIMITS)
-    if contents.raw is not None and _unix_lines(data) != _unix_lines(contents.raw):
+    if contents.source.raw is not None and _unix_lines(data) != _unix_lines(contents.source.raw):
         # The file is newer than this state, or unreadable. Either way, `save` must see a conflict.
-        data = contents.raw
-    return replace(contents, origin=last_seen.record(file, data))
+        data = contents.source.raw
+    return contents.with_source(origin=last_seen.record_read(file, data))
 
 
 def _blobs(file: TrackedFile, ids: list[str | None]) -> Iterator[bytes | None]:

@@ -1,7 +1,6 @@
 """Reading bytes or parsed data, by the steps that `__init__.py` describes."""
 
 from collections import Counter
-from dataclasses import replace
 from functools import partial
 from itertools import groupby
 from typing import Any, cast
@@ -50,7 +49,7 @@ def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_L
     into.stray = encodings.StrayBytes(utf8)
     _read_blocks(utf8, into, limits)
     contents = into.finish()
-    return replace(contents, raw=data, verbatim=_verbatim(contents, data))
+    return contents.with_source(raw=data, verbatim=_verbatim(contents, data))
 
 
 def _verbatim(contents: Contents, data: bytes) -> dict[tuple[int | None, str], str]:

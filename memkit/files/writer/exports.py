@@ -2,22 +2,19 @@
 
 import warnings
 from collections.abc import Callable
-from pathlib import Path
 
 from memkit.errors import FileError, FormatError, MemkitWarning
 from memkit.files.reader.reading import read_bytes
 from memkit.files.writer.guard import GuardedFile, Write
-from memkit.graph.contents import Contents, digest_of
+from memkit.graph import last_seen
+from memkit.graph.contents import Contents
 from memkit.paths import PathLike, is_same_file, real_path, shown
-
-# What this process last exported to each path. Nobody has edited a file that still has it.
-_exported: dict[Path, str | None] = {}
 
 
 def write_export(
     path: PathLike,
     data: bytes,
-    source: Contents | None = None,
+    contents: Contents | None = None,
     is_disposable: Callable[[bytes], bool] = lambda old: False,
 ) -> None:
     """Refuse to replace a memory, and back up anything else that somebody may have edited.
@@ -25,11 +22,12 @@ def write_export(
     `is_disposable` recognises an earlier export that nobody has.
     """
     target = real_path(path)
-    if source and source.origin and is_same_file(source.origin.path, target):
+    origin = last_seen.up_to_date(contents.source).origin if contents else None
+    if origin and is_same_file(origin.path, target):
         raise FileError(f"{shown(target)} is the memory file itself. Export to another path.")
 
     def plan(old: bytes | None) -> Write:
-        if not old or _exported.get(target) == digest_of(old) or is_disposable(old):
+        if not old or last_seen.is_own_export(target, old) or is_disposable(old):
             return Write(data)
         if old != data and _is_a_memory(old):
             raise FileError(f"{shown(target)} is a memory file. Export to another path.")
@@ -42,7 +40,7 @@ def write_export(
             f"Cannot write {shown(target)}: {error.strerror}. Check the path."
         ) from None
     backup = GuardedFile(target, shared=False).write(plan).backup
-    _exported[target] = digest_of(data)
+    last_seen.record_export(target, data)
     if backup:
         message = f"{shown(target)} was replaced. The old one is kept as {shown(backup.name)}."
         warnings.warn(message, MemkitWarning, stacklevel=3)

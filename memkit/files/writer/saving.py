@@ -9,9 +9,10 @@ from memkit.files.reader.reading import read_bytes
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.files.writer.jsonl import read_back, render
 from memkit.graph import last_seen
-from memkit.graph.contents import Contents, Origin, digest_of
-from memkit.graph.graph import Graph, contents_of, remember_origin
-from memkit.paths import PathLike, is_same_file, real_path, shown
+from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph, contents_of
+from memkit.graph.source import Origin, digest_of
+from memkit.paths import PathLike, real_path, shown
 from memkit.text import html
 from memkit.text.words import count, quoted_listing
 
@@ -101,7 +102,7 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     '.bak'
     """
     contents, target = contents_of(graph), real_path(path)
-    data = contents.raw if contents.is_in_reference_format else None
+    data = contents.source.raw if contents.is_in_reference_format else None
     if data is None:
         data = render(contents)
     carried = [
@@ -112,21 +113,19 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     def plan(present: bytes | None) -> Write:
         nonlocal old
         if present not in (None, data) and not force:
-            _refuse_to_undo(last_seen.expected_by(contents, target), present, target)
+            _refuse_to_undo(last_seen.expected_by(contents.source, target), present, target)
         old = _replaced(present) if present and present != data else Contents()
         return Write(data, back_up=True, rejected=carried + old.other_text_missing_from(contents))
 
     files = GuardedFile(path).write(plan)
     left_out = old.other_text_missing_from(contents)
     saved = Saved(*files, tuple(left_out))
-    written = last_seen.record(target, data, saved=contents)
-    if contents.origin is None or is_same_file(contents.origin.path, target):
-        remember_origin(graph, written, data)
+    last_seen.record_write(target, data, contents.source)
     if left_out:
         examples = quoted_listing(old.mask.within(left_out), 2)
         message = f"{saved!r} To keep {examples}, edit with .replace."
         warnings.warn(message, MemkitWarning, stacklevel=2)
-    if data is not contents.raw:
+    if data is not contents.source.raw:
         _warn_if_misread(data, contents, target)
     return saved
 

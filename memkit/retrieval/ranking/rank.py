@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Literal
-from weakref import WeakKeyDictionary
 
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
-from memkit.graph.contents import Contents
+from memkit.graph.contents import Contents, per_graph
 from memkit.graph.graph import Graph, contents_of
 from memkit.paths import PathLike
 from memkit.retrieval.ranking.ranker import Ranker
@@ -24,8 +23,11 @@ from memkit.tools.reads import Selection
 if TYPE_CHECKING:
     import pandas as pd
 
-# A graph never changes, so its indexes are kept for as long as it lives.
-_RANKERS: WeakKeyDictionary[Contents, dict[str | None, Ranker]] = WeakKeyDictionary()
+
+@per_graph
+def _rankers(contents: Contents) -> dict[str | None, Ranker]:
+    """Hold the graph's indexes, by the name of their model."""
+    return {}
 
 
 def rank(
@@ -91,7 +93,7 @@ def rank(
         raise UsageError(f'by is "words" or "meaning", not {by!r}. For the server\'s, use search.')
     if budget is not None:
         check_budget(budget)
-    rankers, name = _RANKERS.setdefault(contents, {}), str(model) if by == "meaning" else None
+    rankers, name = _rankers(contents), str(model) if by == "meaning" else None
     if name not in rankers:
         rankers[name] = Ranker(name)
     rankers[name].follow(contents, progress)

@@ -64,7 +64,7 @@ def render(contents: Contents, numbers: Drawing, drawing: Json, start: Json) -> 
     }
     return str(
         _PAGE.format(
-            title=shorten(contents.origin.path.name) if contents.origin else "Memory graph",
+            title=shorten(contents.source.name),
             style=Markup(assets.stylesheet()),
             # With no "<" in it, no stored text can end the element.
             data=Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")),

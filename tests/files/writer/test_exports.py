@@ -2,7 +2,7 @@ import pytest
 from support import CLEAN, ROOT, cli, entity, graph
 
 import memkit
-from memkit.files.writer import exports
+from memkit.graph import last_seen
 
 G = graph(entity("Mill", "place", "Grinds rye"), entity("Oven"))
 LATER = graph(entity("Mill", "place", "Grinds oats"), entity("Oven", "tool", "Hot"))
@@ -16,7 +16,7 @@ WRITERS = {
 
 @pytest.fixture
 def restart(monkeypatch):
-    return lambda: monkeypatch.setattr(exports, "_exported", {})
+    return lambda: monkeypatch.setattr(last_seen, "_log", {})
 
 
 @pytest.mark.parametrize("writer", WRITERS)

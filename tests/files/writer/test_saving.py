@@ -288,3 +288,14 @@ def test_a_pickle_does_not_hold_a_deleted_secret(path, form):
     assert b"hunter22" not in pickle.dumps(cleaned)
     memkit.save(pickle.loads(pickle.dumps(cleaned)), path)
     assert b"hunter22" not in path.read_bytes()
+
+
+def test_saving_leaves_the_graph_as_it_was(path):
+    g = memkit.rename(memkit.load(path), "Mill", "Old Mill")
+    before = g._contents
+    memkit.save(g, path)
+    assert g._contents is before
+    # A copy that another process gets knows of the save too.
+    copy = pickle.loads(pickle.dumps(g))
+    memkit.save(memkit.rename(copy, "Oven", "Kiln"), path)
+    assert memkit.load(path).entities.name.tolist() == ["Old Mill", "Bäckerei", "Kiln"]

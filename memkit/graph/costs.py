@@ -1,0 +1,22 @@
+"""What a graph costs a model, in estimated tokens."""
+
+from collections import Counter
+
+from memkit.graph.contents import Contents, per_graph
+from memkit.text.jsontext import as_item_of_reply, to_json
+from memkit.text.tokens import count_tokens
+
+
+@per_graph
+def total_tokens(contents: Contents) -> int:
+    """Estimate the cost of read_graph."""
+    return count_tokens(to_json(contents.to_dict(), indent=True))
+
+
+@per_graph
+def tokens_by_name(contents: Contents) -> dict[str, int]:
+    """Estimate the cost of each name's entities in a reply."""
+    costs: Counter[str] = Counter()
+    for entity in contents.entities:
+        costs[entity.name] += count_tokens(as_item_of_reply(to_json(entity.to_dict(), indent=True)))
+    return dict(costs)

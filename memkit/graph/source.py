@@ -1,0 +1,78 @@
+"""Where a graph came from. None of this is part of its value, but `save` and `check` need it."""
+
+import time
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import NamedTuple
+
+import xxhash
+
+
+class Origin(NamedTuple):
+    """One version of a file."""
+
+    path: Path
+    #: Not the bytes themselves, which would keep deleted text alive in a pickle. None is no file.
+    digest: str | None
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Lineage:
+    """The identity of one graph, linked to that of the graph that it is an edit of."""
+
+    parent: "Lineage | None" = None
+
+    def __iter__(self) -> Iterator["Lineage"]:
+        step: Lineage | None = self
+        while step:
+            yield step
+            step = step.parent
+
+
+def now() -> int:
+    """Read a clock that never goes back, and is fine enough to order two calls on any system."""
+    return time.perf_counter_ns()
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Source:
+    #: The file that the graph was loaded from.
+    origin: Origin | None = None
+    #: The files of the other graphs that `combine` put into this one.
+    other_origins: frozenset[Origin] = frozenset()
+    #: When the graph was read or built. Edits keep it, as they learn nothing new about any file.
+    made_at: int = field(default_factory=now)
+    lineage: Lineage = field(default_factory=Lineage)
+    #: The bytes that were read, until the graph is edited.
+    raw: bytes | None = None
+    #: The whole lines, spacing included, of each foreign record and unread text with its number.
+    verbatim: Mapping[tuple[int | None, str], str] = field(default_factory=dict)
+    #: Digests of the file's texts that `redact` rewrote. Never copy these originals to `.rejected`.
+    rewritten: frozenset[str | None] = frozenset()
+
+    @property
+    def is_edited(self) -> bool:
+        return self.lineage.parent is not None
+
+    @property
+    def name(self) -> str:
+        """A title for a picture or a page."""
+        return self.origin.path.name if self.origin else "Memory graph"
+
+    def edited(self) -> "Source":
+        return replace(self, raw=None, lineage=Lineage(self.lineage))
+
+    def with_rewritten(self, texts: Iterable[str]) -> "Source":
+        return replace(self, rewritten=self.rewritten.union(map(_digest_of_text, texts)))
+
+    def has_rewritten(self, text: str) -> bool:
+        return _digest_of_text(text) in self.rewritten
+
+
+def digest_of(data: bytes | None) -> str | None:
+    return None if data is None else xxhash.xxh3_128_hexdigest(data)
+
+
+def _digest_of_text(text: str) -> str | None:
+    return digest_of(text.encode("utf-8", "surrogatepass"))
