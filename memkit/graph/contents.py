@@ -8,7 +8,8 @@ from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
 from memkit.errors import UsageError
-from memkit.graph.records import Entity, Fact, Foreign, Json, Note, Relation
+from memkit.graph.facts import EntityFact, Fact, ObservationFact
+from memkit.graph.records import Entity, Foreign, Json, Note, Relation
 from memkit.graph.rewriting import Part, rewritten
 from memkit.graph.source import Source
 from memkit.large_inputs import collector_paused
@@ -85,15 +86,16 @@ class Contents:
 
     def facts(self) -> dict[Fact, None]:
         """Each distinct name, observation and relation, in file order."""
-        facts: list[Fact] = [(entity.name,) for entity in self.entities]
-        facts += [(e.name, text) for e in self.entities for text in e.observations]
+        facts: list[Fact] = [EntityFact(entity.name) for entity in self.entities]
+        facts += [ObservationFact(e.name, text) for e in self.entities for text in e.observations]
         return dict.fromkeys(facts + [relation.triple() for relation in self.relations])
 
     def records_by_fact(self) -> dict[Fact, Entity | Relation]:
         """The first record that holds each fact."""
         records: dict[Fact, Entity | Relation] = {r.triple(): r for r in reversed(self.relations)}
         for e in reversed(self.entities):
-            records |= dict.fromkeys([(e.name,), *((e.name, text) for text in e.observations)], e)
+            records[EntityFact(e.name)] = e
+            records |= {ObservationFact(e.name, text): e for text in e.observations}
         return records
 
     def parts(self) -> list[Part]:

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec import Struct
 from msgspec.structs import replace
 
+from memkit.graph.facts import RelationFact
 from memkit.text.jsontext import comparable
 
 Json = dict[str, Any]
@@ -103,8 +104,8 @@ class Relation(_Stored, frozen=True, tag="relation"):
     def to_dict(self) -> Json:
         return {"from": self.source, "to": self.target, "relationType": self.relation_type}
 
-    def triple(self) -> Triple:
-        return self.source, self.target, self.relation_type
+    def triple(self) -> RelationFact:
+        return RelationFact(self.source, self.target, self.relation_type)
 
     def content(self) -> tuple[object, ...]:
         return *self.triple(), comparable(self.extra or None)
