@@ -9,6 +9,7 @@ from memkit.editing.review import actions, boilerplate, merges, observations, pa
 from memkit.editing.review.actions import Proposal
 from memkit.editing.review.applying import carried_out
 from memkit.graph.contents import Contents
+from memkit.graph.costs import total_tokens
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Entity, Relation
 from memkit.paths import PathLike
@@ -121,7 +122,7 @@ def _tokens_saved(proposal: Proposal) -> int:
         tuple(record for record in proposal.records if isinstance(record, Entity)),
         tuple(record for record in proposal.records if isinstance(record, Relation)),
     )
-    return before.tokens - carried_out(before, [proposal.action]).tokens
+    return total_tokens(before) - total_tokens(carried_out(before, [proposal.action]))
 
 
 def verdict(sure: bool) -> str:
