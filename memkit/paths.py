@@ -8,7 +8,7 @@ from platformdirs import user_cache_path
 
 from memkit.errors import FileError, MissingFileError, UsageError
 from memkit.limits import Limits, exceeded
-from memkit.text.words import shorten, visible
+from memkit.text.wording import shorten, visible
 
 PathLike = str | os.PathLike[str]
 

@@ -16,7 +16,7 @@ from memkit.calls.writes import facts_asked
 from memkit.graph.summary import Table, whole_table
 from memkit.text import html
 from memkit.text.masking import Masker
-from memkit.text.words import count
+from memkit.text.wording import count
 
 if TYPE_CHECKING:
     import pandas as pd

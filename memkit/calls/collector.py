@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memkit.calls.logged_call import LoggedCall, arguments_in, time_in
 from memkit.calls.results import Result, is_graph, result_of
 from memkit.defaults import DEFAULT_RELEASE
-from memkit.text.words import count, quoted, quoted_listing
+from memkit.text.wording import count, quoted, quoted_listing
 from memkit.tools.dispatch import tools_of
 from memkit.tools.releases import release_named
 

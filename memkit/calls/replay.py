@@ -23,7 +23,7 @@ from memkit.graph.summary import Table, headline, whole_table
 from memkit.retrieval.explain import explain_masked
 from memkit.text import html
 from memkit.text.masking import Masker
-from memkit.text.words import count
+from memkit.text.wording import count
 from memkit.tools.dispatch import READERS
 from memkit.tools.releases import RELEASES, Release, release_named
 

@@ -13,7 +13,7 @@ from memkit.errors import ToolError
 from memkit.graph.contents import Contents
 from memkit.graph.graph import graph_of
 from memkit.graph.records import Entity, Fact
-from memkit.text.words import quoted_listing
+from memkit.text.wording import quoted_listing
 from memkit.tools.dispatch import perform
 from memkit.tools.output import as_result
 from memkit.tools.reads import Selection

@@ -5,7 +5,7 @@ from typing import Any
 
 from memkit.calls.results import ADDED, is_graph
 from memkit.graph.records import Fact
-from memkit.text.words import arrow
+from memkit.text.wording import arrow
 
 
 def facts_asked(tool: str, arguments: Any) -> list[Fact]:

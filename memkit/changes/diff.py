@@ -22,7 +22,7 @@ from memkit.graph.records import FACT_KINDS, Triple
 from memkit.text import html
 from memkit.text.jsontext import to_json
 from memkit.text.masking import Masker, rewritten_data
-from memkit.text.words import count, shorten, visible
+from memkit.text.wording import count, shorten, visible
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from memkit.changes.differences import Change
 from memkit.graph.contents import Contents
-from memkit.text.words import arrow
+from memkit.text.wording import arrow
 
 
 def with_moves(

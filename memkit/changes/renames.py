@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memkit.graph.contents import Contents
 from memkit.graph.records import MERGED_FROM
-from memkit.text.words import name_key, word_parts
+from memkit.text.wording import name_key, word_parts
 
 _LEAST_CLUES = 2
 # The share of all that is known about the two that they must have in common.

@@ -9,7 +9,7 @@ from memkit.files.reader.reading import salvage
 from memkit.graph.contents import Contents
 from memkit.graph.records import Fact, tally_by_kind
 from memkit.text.jsontext import SURROGATE
-from memkit.text.words import count, listing
+from memkit.text.wording import count, listing
 from memkit.tools.releases import Release
 
 _URGENT = "Before the server next writes, run memkit.repair, then memkit.save."

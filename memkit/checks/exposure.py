@@ -16,7 +16,7 @@ from memkit.graph.rewriting import Part, texts_in
 from memkit.text.jsontext import SURROGATE, to_json
 from memkit.text.masking import RECURRENCE, Masker
 from memkit.text.personal_data import personal_data_in
-from memkit.text.words import arrow, count, listing
+from memkit.text.wording import arrow, count, listing
 
 _HIDDEN = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069"

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from memkit.checks.finding import Finding
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity
-from memkit.text.words import arrow, quoted
+from memkit.text.wording import arrow, quoted
 
 # A few more characters of the same sentence.
 _GAP = r"(?:(?![.!?;] )[^\n。]){0,60}?"

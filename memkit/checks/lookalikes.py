@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 
 from memkit.graph.contents import Contents
 from memkit.text.misspellings import is_misspelling, pairs_one_edit_apart
-from memkit.text.words import name_key, word_parts
+from memkit.text.wording import name_key, word_parts
 
 _LONGEST_NAME, _LONGEST_WORD = 200, 30
 # With no other word to bear it out, "Jon" and "John" are two people.

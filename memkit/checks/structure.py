@@ -15,7 +15,7 @@ from memkit.checks.finding import (
 from memkit.checks.lookalikes import intended_entities
 from memkit.graph.contents import Contents
 from memkit.graph.records import Note
-from memkit.text.words import arrow, count, listing
+from memkit.text.wording import arrow, count, listing
 
 _FLAWS = {
     "missing-field",

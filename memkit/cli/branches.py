@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 from memkit.cli.output import File, say, say_changes
-from memkit.text.words import quoted
+from memkit.text.wording import quoted
 
 
 def merge_driver(

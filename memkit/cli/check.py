@@ -8,7 +8,7 @@ import typer
 import memkit
 from memkit.cli.output import AsJson, print_findings, print_json, say
 from memkit.defaults import DEFAULT_RELEASE
-from memkit.text.words import count
+from memkit.text.wording import count
 
 _MOST_OF_A_CODE = 5
 

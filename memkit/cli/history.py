@@ -85,7 +85,7 @@ def facts(file: Annotated[Path, typer.Argument(help="The memory file.")]) -> Non
     from memkit.limits import DEFAULT_LIMITS
     from memkit.paths import as_path, read_file
     from memkit.text.jsontext import to_json
-    from memkit.text.words import arrow
+    from memkit.text.wording import arrow
 
     data = read_file(as_path(file), DEFAULT_LIMITS)
     try:

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from memkit.errors import UsageError
-from memkit.text.words import shorten, visible
+from memkit.text.wording import shorten, visible
 
 if TYPE_CHECKING:
     import pandas as pd

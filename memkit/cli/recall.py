@@ -9,7 +9,7 @@ import memkit
 from memkit.cli.output import AsJson, Model, Server, print_json, print_table, records_of, say
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
-from memkit.text.words import count
+from memkit.text.wording import count
 
 
 def recall(

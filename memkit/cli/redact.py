@@ -7,7 +7,7 @@ import typer
 
 import memkit
 from memkit.cli.output import File, Output, Write, destination, say, say_changes
-from memkit.text.words import listing
+from memkit.text.wording import listing
 
 
 def redact(

@@ -19,7 +19,7 @@ from memkit.cli.output import (
 )
 from memkit.errors import UsageError
 from memkit.text.masking import Masker
-from memkit.text.words import count, quoted, shorten
+from memkit.text.wording import count, quoted, shorten
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -98,7 +98,7 @@ def search(
 def _print_result(result: "memkit.Subgraph", as_json: bool, **more: object) -> None:
     from memkit.graph.graph import contents_of
     from memkit.retrieval.subgraph import call_of, remarks, selection_of, source_of, tally
-    from memkit.text.words import arrow
+    from memkit.text.wording import arrow
 
     selection = selection_of(result)
     entities, relations, hidden = selection.entities, selection.relations, selection.hidden

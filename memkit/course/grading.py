@@ -4,7 +4,7 @@ from typing import Any
 
 from memkit.course.exercises import EXERCISES
 from memkit.errors import UsageError
-from memkit.text.words import shorten
+from memkit.text.wording import shorten
 
 
 def grade(exercise: str, answer: Any) -> None:

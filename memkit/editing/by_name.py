@@ -10,7 +10,7 @@ from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.joining import join_entities, join_fields, join_repeated_relations
 from memkit.graph.records import Entity, Relation
-from memkit.text.words import quoted, shorten
+from memkit.text.wording import quoted, shorten
 
 
 def reword(graph: Graph, entity: str, old: str, new: str) -> Graph:

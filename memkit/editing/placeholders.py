@@ -8,7 +8,7 @@ from memkit.errors import UsageError
 from memkit.text.escapes import Span, found_in_readings
 from memkit.text.masking import Masker, substituted
 from memkit.text.personal_data import EMAIL, HOME_PATH, personal_data_in
-from memkit.text.words import quoted
+from memkit.text.wording import quoted
 
 Pattern = str | re.Pattern[str]
 

@@ -13,7 +13,7 @@ from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Entity, Foreign, Note, Relation
 from memkit.graph.rewriting import Part, rewritten
-from memkit.text.words import arrow, count, quoted
+from memkit.text.wording import arrow, count, quoted
 
 ORIGINALS_REMAIN = (
     "Backups, .rejected files and git history still hold the originals, so revoke any secret."

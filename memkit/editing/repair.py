@@ -7,7 +7,7 @@ from memkit.checks.lookalikes import intended_entities
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.joining import join_repeated_names, join_repeated_relations
 from memkit.graph.records import Entity
-from memkit.text.words import count
+from memkit.text.wording import count
 
 UNKNOWN_TYPE, UNKNOWN_RELATION, PLACEHOLDER_TYPE = "unknown", "related_to", "placeholder"
 

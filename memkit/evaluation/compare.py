@@ -16,7 +16,7 @@ from memkit.live.targets import TargetLike, resolve
 from memkit.paths import read_if_present
 from memkit.text import html
 from memkit.text.masking import Masker
-from memkit.text.words import count, difference, shorten
+from memkit.text.wording import count, difference, shorten
 from memkit.tools.arguments import ABSENT
 from memkit.tools.dispatch import READERS, run
 from memkit.tools.output import dumps

@@ -18,7 +18,7 @@ from memkit.limits import DEFAULT_LIMITS
 from memkit.paths import PathLike, as_path, read_file
 from memkit.text import html
 from memkit.text.jsontext import to_json
-from memkit.text.words import difference, shorten
+from memkit.text.wording import difference, shorten
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -2,7 +2,7 @@
 
 import re
 
-from memkit.text.words import visible
+from memkit.text.wording import visible
 
 # A carriage return is legal in XML, but parsers turn it into a line feed.
 NOT_PLAIN_TEXT = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -11,7 +11,7 @@ from memkit.errors import FileError, MemkitWarning
 from memkit.exports.escaping import Escaper
 from memkit.graph.graph import Graph, contents_of
 from memkit.paths import read_if_present, shown
-from memkit.text.words import count, listing, visible
+from memkit.text.wording import count, listing, visible
 
 # The checksum shows whether a note was edited. Those of memkit 0.1.0 have none.
 _HEADER = b"---\nsource: memkit\nchecksum: %s\n---\n"

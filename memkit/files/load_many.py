@@ -17,7 +17,7 @@ from memkit.graph.tables import INTEGER, TEXT, column, from_columns, from_rows
 from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, as_path, shown
 from memkit.text import html
-from memkit.text.words import count, listing
+from memkit.text.wording import count, listing
 
 _COUNTS = ("entities", "observations", "relations", "notes")
 

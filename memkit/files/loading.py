@@ -17,7 +17,7 @@ from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, graph_of
 from memkit.limits import DEFAULT_LIMITS, Limits
 from memkit.paths import PathLike, as_bytes, as_path, read_file, read_stream, real_path, shown
-from memkit.text.words import count, listing, visible
+from memkit.text.wording import count, listing, visible
 
 Source = PathLike | IO[str] | IO[bytes] | Mapping[str, Any] | Sequence[Any]
 

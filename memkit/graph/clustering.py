@@ -21,7 +21,7 @@ from scipy import sparse
 from memkit.graph.contents import Contents
 from memkit.text.masking import MASKS
 from memkit.text.terms import terms_of, words_in
-from memkit.text.words import shorten
+from memkit.text.wording import shorten
 
 _MOST_TOPICS = 20
 # A word in a name or a type says more about an entity than one in an observation.

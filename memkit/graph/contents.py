@@ -15,7 +15,7 @@ from memkit.graph.source import Source
 from memkit.large_inputs import collector_paused
 from memkit.text.jsontext import is_blank, to_json
 from memkit.text.masking import Masker
-from memkit.text.words import listing, quoted
+from memkit.text.wording import listing, quoted
 
 T = TypeVar("T")
 

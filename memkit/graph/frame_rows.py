@@ -11,7 +11,7 @@ from memkit.graph.extras import fields_from
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Json
 from memkit.graph.tables import TEXT, column, from_columns
 from memkit.text.formulas import unguard_formula
-from memkit.text.words import count, listing
+from memkit.text.wording import count, listing
 
 
 class Row(NamedTuple):

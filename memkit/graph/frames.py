@@ -27,7 +27,7 @@ from memkit.graph.tables import (
     integers,
     strings,
 )
-from memkit.text.words import quoted
+from memkit.text.wording import quoted
 
 _extra_of = attrgetter("extra")
 _DTYPES: dict[type, Any] = {str: TEXT, bool: BOOLEAN, int: INTEGER, float: pd.Float64Dtype()}

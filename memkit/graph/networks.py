@@ -14,7 +14,7 @@ from memkit.graph.contents import Contents
 from memkit.graph.extras import fields_from, label_for
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Relation
 from memkit.large_inputs import collector_paused
-from memkit.text.words import quoted
+from memkit.text.wording import quoted
 
 NODE_ATTRIBUTES = ("entity_type", "observations", "missing", "role")
 EDGE_ATTRIBUTES = ("relation_type", "row", "kind")

@@ -12,7 +12,7 @@ from numbers import Integral
 from memkit.errors import FormatError
 from memkit.graph.contents import Contents
 from memkit.graph.frame_rows import Row
-from memkit.text.words import quoted
+from memkit.text.wording import quoted
 
 
 def owners_by_order(entities: Sequence[Row], observations: Sequence[Row]) -> list[int]:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memkit.graph.contents import Contents, per_graph
 from memkit.graph.costs import tokens_by_name, total_tokens
 from memkit.text import html
-from memkit.text.words import count, listing, shorten
+from memkit.text.wording import count, listing, shorten
 
 # Beyond this many entities, topics and costs take seconds, which is too long for a summary.
 _LARGEST_SUMMED_UP = 20_000

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from memkit.text import html
 from memkit.text.masking import Masker
-from memkit.text.words import count
+from memkit.text.wording import count
 
 # Python's strings, not Arrow's: those cannot hold a lone surrogate and lower-case differently.
 TEXT = pd.StringDtype("python")

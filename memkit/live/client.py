@@ -19,7 +19,7 @@ from memkit.graph.records import Json
 from memkit.live.targets import Target, TargetLike, command_for, resolve
 from memkit.paths import PathLike, as_path
 from memkit.text import html
-from memkit.text.words import last_lines, shorten
+from memkit.text.wording import last_lines, shorten
 
 CLIENT_INFO = {"name": "memkit", "version": "1"}
 # This is the protocol version that the published evaluation asked for.

@@ -10,7 +10,7 @@ from filelock import FileLock
 
 from memkit.errors import ServerError
 from memkit.paths import cache_folder
-from memkit.text.words import last_lines
+from memkit.text.wording import last_lines
 from memkit.tools.releases import PACKAGE
 
 _INSTALL_SECONDS = 300

@@ -7,7 +7,7 @@ from memkit.graph.records import Json
 from memkit.retrieval.ranking.ranker import Ranker, Scored
 from memkit.retrieval.ranking.reply import check_budget, fitted
 from memkit.text.tokens import count_tokens
-from memkit.text.words import quoted_listing
+from memkit.text.wording import quoted_listing
 from memkit.tools.arguments import check_request, checked
 from memkit.tools.dispatch import run, tools_of
 from memkit.tools.outcome import Outcome

@@ -15,7 +15,7 @@ from mcp.shared.message import SessionMessage
 from memkit.graph.records import Json
 from memkit.live import wire
 from memkit.live.process_tree import ProcessTree
-from memkit.text.words import quoted
+from memkit.text.wording import quoted
 
 _EXIT_SECONDS = 2
 _PIPE_ERRORS = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)

@@ -14,7 +14,7 @@ from pathlib import Path
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ServerError, UsageError
 from memkit.live import npm
-from memkit.text.words import shorten
+from memkit.text.wording import shorten
 from memkit.tools.releases import RELEASES, release_named
 
 TargetLike = str | Sequence[str | os.PathLike[str]]

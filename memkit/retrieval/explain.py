@@ -15,7 +15,7 @@ from memkit.retrieval.reasons import FOR_A_HIT, FOR_A_MISS, Case, Reason
 from memkit.retrieval.subgraph import search, selection_of
 from memkit.text import html
 from memkit.text.masking import Masker
-from memkit.text.words import count, quoted, shorten
+from memkit.text.wording import count, quoted, shorten
 
 _MOST_SUGGESTIONS, _MOST_RANKED = 6, 3
 # Indexing more observations than this would keep an explanation waiting for seconds.

@@ -13,7 +13,7 @@ from memkit.graph.records import Entity
 from memkit.text.masking import Masker, substituted
 from memkit.text.misspellings import correction
 from memkit.text.terms import is_stop_word
-from memkit.text.words import count, name_key, quoted_listing, word_parts
+from memkit.text.wording import count, name_key, quoted_listing, word_parts
 
 _WORD = re.compile(r"[^\W_]+")
 _MOST_WORDS = 12

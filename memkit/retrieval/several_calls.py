@@ -5,7 +5,7 @@ from functools import cached_property
 
 from memkit.graph.graph import contents_of
 from memkit.retrieval.subgraph import Subgraph, call_of, selection_of, tokenizer_of
-from memkit.text.words import count
+from memkit.text.wording import count
 from memkit.tools.reads import Selection
 
 

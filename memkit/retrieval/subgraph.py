@@ -14,7 +14,7 @@ from memkit.graph.matching import fields_of, spans
 from memkit.graph.records import Relation
 from memkit.text import html
 from memkit.text.tokens import Tokenizer, count_tokens
-from memkit.text.words import count, quoted
+from memkit.text.wording import count, quoted
 from memkit.tools.dispatch import perform, read_options
 from memkit.tools.output import as_result, as_text
 from memkit.tools.reads import Selection

@@ -5,7 +5,7 @@ from itertools import islice
 
 from markupsafe import Markup, escape
 
-from memkit.text.words import shorten, visible
+from memkit.text.wording import shorten, visible
 
 _TONES = {"good": "#009e73", "bad": "#d55e00", "warn": "#e69f00", "plain": "#8a8f98"}
 _CELL = "text-align:left;vertical-align:top;padding:3px 12px 3px 6px;overflow-wrap:anywhere"

@@ -8,7 +8,7 @@ from memkit.graph.records import Json
 from memkit.text import html
 from memkit.text.masking import Masker
 from memkit.text.tokens import count_tokens
-from memkit.text.words import shorten
+from memkit.text.wording import shorten
 from memkit.tools.arguments import INTERNAL_ERROR
 from memkit.tools.output import as_text
 from memkit.tools.releases import Release

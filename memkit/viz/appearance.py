@@ -17,7 +17,7 @@ from memkit.graph.costs import tokens_by_name
 from memkit.graph.frames import entity_frame
 from memkit.graph.summary import topics_of
 from memkit.text.masking import Masker
-from memkit.text.words import count, quoted, quoted_listing, shorten
+from memkit.text.wording import count, quoted, quoted_listing, shorten
 from memkit.viz import styles
 
 #: A column's name, a Series, or a mapping from names to values.

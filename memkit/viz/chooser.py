@@ -13,7 +13,7 @@ from memkit.editing.review.review import review, savings, verdict
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph, contents_of
 from memkit.text import html
-from memkit.text.words import count
+from memkit.text.wording import count
 
 _PAGE = 10
 _COLUMNS = ("kind", "evidence", "action", "tokens_saved")

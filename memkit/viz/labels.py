@@ -4,7 +4,7 @@ import re
 import unicodedata
 from itertools import combinations
 
-from memkit.text.words import visible
+from memkit.text.wording import visible
 
 # A line may end after a run of separators, or between the humps of camelCase. It may not end inside
 # "::", or inside a number such as 1.3.

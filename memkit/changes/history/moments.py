@@ -7,7 +7,7 @@ from datetime import UTC, date, datetime, time
 from memkit.errors import UsageError
 from memkit.files.git.repository import TrackedFile
 from memkit.files.git.versions import Version
-from memkit.text.words import quoted
+from memkit.text.wording import quoted
 
 Moment = str | date
 

@@ -27,7 +27,7 @@ from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, shown
 from memkit.text import html
 from memkit.text.masking import Masker
-from memkit.text.words import arrow, count, quoted
+from memkit.text.wording import arrow, count, quoted
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -12,7 +12,7 @@ from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.joining import join_repeated_names, join_repeated_relations
 from memkit.text.jsontext import to_json
-from memkit.text.words import count
+from memkit.text.wording import count
 
 
 def combine(*graphs: Graph, base: Graph | None = None) -> Graph:

@@ -9,7 +9,7 @@ from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Relation
 from memkit.text.jsontext import to_json
-from memkit.text.words import quoted
+from memkit.text.wording import quoted
 
 # In each form, ? stands for one JSON string and * for a list of them.
 MERGE = "merge * into ?"

@@ -18,7 +18,7 @@ from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.joining import join_entities, join_fields, join_repeated_relations
 from memkit.graph.records import DETAILS, Entity, Json, Relation
-from memkit.text.words import shorten
+from memkit.text.wording import shorten
 
 if TYPE_CHECKING:
     import pandas as pd

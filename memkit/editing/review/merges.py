@@ -16,7 +16,7 @@ from memkit.editing.review.names import abbreviations, families, is_a_rewrite, r
 from memkit.editing.review.observations import lost_by_joining
 from memkit.editing.review.paths import own_paths
 from memkit.graph.contents import Contents
-from memkit.text.words import count, name_key, word_parts
+from memkit.text.wording import count, name_key, word_parts
 
 # Such a prefix names a different thing: `Test Server` is not `Server`.
 _QUALIFIERS = frozenset(

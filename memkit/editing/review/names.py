@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from memkit.checks.lookalikes import groups
-from memkit.text.words import word_parts
+from memkit.text.wording import word_parts
 
 # An agent adds one of these to a name when it writes an entity again instead of extending it.
 _REWRITES = frozenset(

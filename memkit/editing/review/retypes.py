@@ -8,7 +8,7 @@ from memkit.checks.lookalikes import groups
 from memkit.editing.review.actions import RETYPE_ENTITIES, RETYPE_RELATIONS, Action, Proposal
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Relation
-from memkit.text.words import listing, name_key
+from memkit.text.wording import listing, name_key
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W\d_])|(?<=[a-z]{2})(?=[A-Z][a-z])")
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from memkit.text.terms import terms_of
-from memkit.text.words import labelled_value
+from memkit.text.wording import labelled_value
 
 # In "git add ." and "cd .." the stop is no punctuation.
 _FINAL_STOP = re.compile(r"(?<=[\w)])[.。]\Z")

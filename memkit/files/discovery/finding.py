@@ -17,7 +17,7 @@ from memkit.files.discovery.config_files import BrokenConfig
 from memkit.files.discovery.entries import Entry, entries
 from memkit.files.discovery.places import Place
 from memkit.paths import PathLike, as_path, real_path, shown
-from memkit.text.words import count
+from memkit.text.wording import count
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from memkit.errors import GitError
 from memkit.files.git.lineage import Commit, FileCommit, lineage
 from memkit.paths import PathLike, real_path, shown
-from memkit.text.words import last_lines, quoted
+from memkit.text.wording import last_lines, quoted
 
 # Spelled out in full, so that a user's configuration cannot change what is parsed.
 _LOG = (

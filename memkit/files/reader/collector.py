@@ -11,7 +11,7 @@ from memkit.files.reader.encodings import StrayBytes
 from memkit.files.reader.field_names import ID_KEYS
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Foreign, Json, Note, Relation
-from memkit.text.words import quoted
+from memkit.text.wording import quoted
 
 
 class ObservationRow(NamedTuple):

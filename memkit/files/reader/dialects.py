@@ -18,7 +18,7 @@ from memkit.graph.records import (
     unusual_order,
 )
 from memkit.text.jsontext import to_json
-from memkit.text.words import quoted
+from memkit.text.wording import quoted
 
 
 class _Unusable(Exception):

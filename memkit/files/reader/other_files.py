@@ -9,7 +9,7 @@ from memkit.errors import FormatError
 from memkit.files.reader.comments import to_strict_json
 from memkit.files.reader.encodings import UNDECODED
 from memkit.graph.contents import Contents
-from memkit.text.words import quoted, quoted_listing
+from memkit.text.wording import quoted, quoted_listing
 
 _BINARY = {
     b"\x1f\x8b": "a gzip archive. Decompress it, or pass gzip.open(path)",

@@ -9,7 +9,7 @@ from memkit.graph.contents import Contents
 from memkit.graph.records import Entity
 from memkit.graph.rewriting import texts_in
 from memkit.text.personal_data import personal_data_in
-from memkit.text.words import count
+from memkit.text.wording import count
 
 
 def warn_of_private_text(

@@ -14,7 +14,7 @@ from memkit.graph.graph import Graph, contents_of
 from memkit.graph.source import Origin, digest_of
 from memkit.paths import PathLike, real_path, shown
 from memkit.text import html
-from memkit.text.words import count, quoted_listing
+from memkit.text.wording import count, quoted_listing
 
 
 @dataclass(frozen=True, repr=False)

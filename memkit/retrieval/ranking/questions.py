@@ -17,7 +17,7 @@ from rapidfuzz import process
 from memkit.errors import MemkitWarning, UsageError
 from memkit.graph.contents import Contents
 from memkit.paths import PathLike, as_path, shown
-from memkit.text.words import quoted
+from memkit.text.wording import quoted
 
 Questions = Mapping[str, Any] | pd.DataFrame | Iterable[Mapping[str, Any]] | PathLike
 _COLUMNS = ("question", "expected")

@@ -16,7 +16,7 @@ from memkit.retrieval.subgraph import Subgraph, remarks, tally
 from memkit.text import html
 from memkit.text.terms import spans_of_terms
 from memkit.text.tokens import Tokenizer, count_tokens
-from memkit.text.words import count, quoted, quoted_listing
+from memkit.text.wording import count, quoted, quoted_listing
 from memkit.tools.output import as_result, as_text
 from memkit.tools.reads import Selection
 

@@ -9,7 +9,7 @@ from memkit.graph.records import Json
 from memkit.graph.summary import headline
 from memkit.retrieval.ranking.rank import Ranking
 from memkit.retrieval.subgraph import Subgraph, selection_of, spans_in
-from memkit.text.words import count, quoted_listing, visible
+from memkit.text.wording import count, quoted_listing, visible
 from memkit.viz import scene
 from memkit.viz.explorer.drawing import Drawing
 

@@ -5,7 +5,7 @@ from matplotlib.colors import to_hex
 
 from memkit.graph.contents import Contents
 from memkit.graph.records import Json
-from memkit.text.words import shorten
+from memkit.text.wording import shorten
 from memkit.tools.releases import RELEASES
 from memkit.viz import labels, layout, scene, styles
 from memkit.viz.appearance import COLOUR_MAP, Appearance

@@ -9,7 +9,7 @@ from memkit.graph.records import Entity, Json, Relation
 from memkit.text.jsontext import to_json
 from memkit.text.terms import STOP_WORDS
 from memkit.text.tokens import hundredths
-from memkit.text.words import shorten
+from memkit.text.wording import shorten
 from memkit.tools.output import share_of_reply
 from memkit.tools.releases import RELEASES, Release
 from memkit.viz.explorer import answers, assets

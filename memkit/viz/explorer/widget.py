@@ -21,7 +21,7 @@ from memkit.retrieval.ranking.rank import Ranking, rank
 from memkit.retrieval.several_calls import SeveralCalls
 from memkit.retrieval.subgraph import Subgraph, lookup, on_release, search
 from memkit.text.jsontext import SURROGATE
-from memkit.text.words import quoted, shorten, visible
+from memkit.text.wording import quoted, shorten, visible
 from memkit.tools.releases import release_named
 from memkit.viz.appearance import Values, appearance_of
 from memkit.viz.explorer import answers, assets, page

@@ -5,7 +5,7 @@ from matplotlib.collections import PathCollection
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 
 from memkit.calls.call_log import CallLog, calls_of, headline
-from memkit.text.words import shorten
+from memkit.text.wording import shorten
 from memkit.viz import styles
 from memkit.viz.figures import fonts
 from memkit.viz.figures.charts import chart_axes, count_axis

@@ -13,7 +13,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from memkit.changes.history import History, entries_of, headline
 from memkit.changes.history.entries import Entry
 from memkit.evaluation.report import Report, rows_of
-from memkit.text.words import shorten
+from memkit.text.wording import shorten
 from memkit.viz import styles
 from memkit.viz.figures import fonts
 

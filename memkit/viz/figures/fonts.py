@@ -7,7 +7,7 @@ from typing import Any
 from matplotlib import font_manager
 from matplotlib.textpath import text_to_path
 
-from memkit.text.words import shorten
+from memkit.text.wording import shorten
 
 # DejaVu Sans comes with matplotlib; the others cover what it lacks, where they are installed.
 _FAMILIES = (

@@ -11,7 +11,7 @@ import matplotlib.pyplot as plt
 from matplotlib.axes import Axes
 
 from memkit.errors import MemkitWarning, UsageError
-from memkit.text.words import count
+from memkit.text.wording import count
 from memkit.viz import styles
 from memkit.viz.figures import fonts, legend
 from memkit.viz.figures.painter import Painter

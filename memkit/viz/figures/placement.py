@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from memkit.graph.records import Triple
-from memkit.text.words import count, shorten
+from memkit.text.wording import count, shorten
 from memkit.viz import labels, layout
 from memkit.viz.appearance import Appearance
 from memkit.viz.figures.fonts import width_of

@@ -17,7 +17,7 @@ from memkit.evaluation.report import Report
 from memkit.graph.graph import Graph, contents_of
 from memkit.retrieval.ranking.recall import COLUMNS
 from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
-from memkit.text.words import shorten
+from memkit.text.wording import shorten
 from memkit.viz import scene
 from memkit.viz.appearance import Values, appearance_of
 from memkit.viz.figures import charts, graph_figure

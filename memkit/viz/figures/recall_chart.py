@@ -4,7 +4,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from memkit.retrieval.ranking.recall import MEANINGS, averages
-from memkit.text.words import count, shorten
+from memkit.text.wording import count, shorten
 from memkit.viz import styles
 from memkit.viz.figures import fonts
 from memkit.viz.figures.charts import chart_axes, count_axis

@@ -10,7 +10,7 @@ from memkit.errors import UsageError
 from memkit.graph.graph import Graph, contents_of
 from memkit.retrieval.subgraph import Subgraph, call_of, selection_of, tokenizer_of
 from memkit.text.tokens import Tokenizer, count_tokens
-from memkit.text.words import count, shorten
+from memkit.text.wording import count, shorten
 from memkit.tools import read_graph
 from memkit.tools.output import share_of_reply
 from memkit.tools.releases import release_named

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 
 from memkit.errors import UsageError
-from memkit.text.words import quoted_listing, shorten
+from memkit.text.wording import quoted_listing, shorten
 from memkit.viz.layout.components import Components, block_of
 from memkit.viz.layout.geometry import without_overlaps
 from memkit.viz.layout.packing import Layout, Panel, Point, ShelfGroup, pack, skyline
