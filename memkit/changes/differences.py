@@ -8,7 +8,8 @@ from typing import NamedTuple, TypeVar
 from memkit.graph.contents import Contents
 from memkit.graph.records import Fact, Json, Relation, Triple, renamed
 from memkit.text.jsontext import comparable, to_json
-from memkit.text.wording import arrow, count, labelled_value, quoted_listing
+from memkit.text.terms import labelled_value
+from memkit.text.wording import arrow, count, quoted_listing
 
 T = TypeVar("T", bound=Hashable)
 

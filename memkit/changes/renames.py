@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memkit.graph.contents import Contents
 from memkit.graph.records import MERGED_FROM
-from memkit.text.wording import name_key, word_parts
+from memkit.text.terms import name_key, words_in
 
 _LEAST_CLUES = 2
 # The share of all that is known about the two that they must have in common.
@@ -115,7 +115,7 @@ def _traits(contents: Contents, name: str, renamed: Mapping[str, str]) -> set[tu
 
 
 def _words(name: str) -> set[str]:
-    return {word.casefold() for word in word_parts(name)}
+    return {word.casefold() for word in words_in(name)}
 
 
 def _sole_owners(traits: Mapping[str, Iterable[Hashable]]) -> dict[Hashable, str]:

@@ -7,7 +7,8 @@ from memkit.checks.finding import Finding, as_code, show, show_all
 from memkit.checks.labels import single_value
 from memkit.checks.lookalikes import groups, misspelt_pairs, name_variants
 from memkit.graph.contents import Contents
-from memkit.text.wording import listing, name_key
+from memkit.text.terms import name_key
+from memkit.text.wording import listing
 
 
 def findings(contents: Contents) -> Iterator[Finding]:

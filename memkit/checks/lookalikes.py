@@ -5,7 +5,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 
 from memkit.graph.contents import Contents
 from memkit.text.misspellings import is_misspelling, pairs_one_edit_apart
-from memkit.text.wording import name_key, word_parts
+from memkit.text.terms import name_key, singular, words_in
 
 _LONGEST_NAME, _LONGEST_WORD = 200, 30
 # With no other word to bear it out, "Jon" and "John" are two people.
@@ -37,14 +37,14 @@ def name_variants(contents: Contents) -> list[list[str]]:
 
 def _kind_of_artefact(entity_type: str | None) -> str | None:
     """The directory `supabase` is not the technology `Supabase`."""
-    words = word_parts(entity_type or "")
+    words = words_in(entity_type or "")
     last = words[-1].lower() if words else ""
     return last if last in _NAMED_AFTER_THINGS else None
 
 
 def type_key(entity_type: str | None) -> str:
     """What types that agree have in common. It is empty for a type that says nothing."""
-    key = name_key(entity_type or "").removesuffix("s")
+    key = singular(name_key(entity_type or ""))
     return "" if key in _NO_TYPE else key
 
 
@@ -75,7 +75,7 @@ def misspelt_pairs(names: Iterable[str], defined: Container[str]) -> Iterator[tu
     # The key is a name's words with a gap, and the value has each word that fills it.
     by_other_words: defaultdict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
     for name in names:
-        words = [word.lower() for word in word_parts(name[:_LONGEST_NAME])]
+        words = [word.lower() for word in words_in(name[:_LONGEST_NAME])]
         for index, word in enumerate(words):
             if word.isalpha() and 3 <= len(word) <= _LONGEST_WORD:
                 by_other_words[*words[:index], "", *words[index + 1 :]].setdefault(word, name)

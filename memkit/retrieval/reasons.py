@@ -12,8 +12,8 @@ from memkit.graph.matching import matches
 from memkit.graph.records import Entity
 from memkit.text.masking import Masker, substituted
 from memkit.text.misspellings import correction
-from memkit.text.terms import is_stop_word
-from memkit.text.wording import count, name_key, quoted_listing, word_parts
+from memkit.text.terms import is_stop_word, name_key, words_in
+from memkit.text.wording import count, quoted_listing
 
 _WORD = re.compile(r"[^\W_]+")
 _MOST_WORDS = 12
@@ -62,7 +62,7 @@ def _syntax(case: Case) -> Iterator[Reason]:
 
 
 def _other_separator(case: Case) -> Iterator[Reason]:
-    parts = word_parts(case.query)[:_MOST_WORDS]
+    parts = words_in(case.query)[:_MOST_WORDS]
     if not parts:
         return
     key = name_key(case.query)

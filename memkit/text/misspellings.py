@@ -8,6 +8,8 @@ from itertools import combinations
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
+from memkit.text.terms import singular
+
 # In a word this long, a small difference is a mistake. In a shorter one it often makes a new word.
 _LONG_WORD = 8
 # More words than this that are nearly alike are a series, such as cat, cot and cut.
@@ -31,9 +33,8 @@ def is_misspelling(one: str, other: str, *, both_are_used: bool = False) -> bool
     edits, is_long = OSA.distance(short, long), len(short) >= _LONG_WORD
     if edits != 1:
         return edits == 2 and is_long and short[0] == long[0] and not both_are_used
-    if long in (short + "s", short + short[-1]) or (
-        len(long) > 4 and sorted(short) == sorted(long)
-    ):
+    is_swap = len(long) > 4 and sorted(short) == sorted(long)
+    if is_swap or singular(long) == short or long == short + short[-1]:
         return True
     # A difference at either end mostly makes another word: reader and header, Mario and Maria.
     if short[0] != long[0] or short[-1] != long[-1]:

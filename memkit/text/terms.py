@@ -1,4 +1,4 @@
-"""Cutting text into terms, so that different forms of a word match each other."""
+"""Splitting text into words, and reducing them so that different forms match each other."""
 
 import re
 import unicodedata
@@ -31,6 +31,12 @@ _CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 # Letters that carry their accent inside, so that decomposing does not remove it.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
+_SEPARATORS = re.compile(r"(?<=\d)([\s_.\-]+)(?=\d)|[\s_.\-]+")
+_PLURALS = [
+    (re.compile(r"(?<=\w\w\w)(?<!mov|ook|ser)ies$"), "y"),
+    (re.compile(r"(?<=ss|sh|\wx)es$"), ""),
+    (re.compile(r"(?<=\w\w[^\Wsu])(?<!new)s$"), ""),
+]
 _ENGLISH, _RUSSIAN = Stemmer.Stemmer("english"), Stemmer.Stemmer("russian")
 
 
@@ -46,6 +52,39 @@ def words_in(text: str) -> list[str]:
 def whole_words(text: str) -> list[str]:
     """Split text into words, leaving one such as "PostgreSQL" whole."""
     return _WORD.findall(text if text.isascii() else unicodedata.normalize("NFKC", text))
+
+
+def labelled_value(text: str) -> tuple[str, str] | None:
+    """Split text of the form "Label: value".
+
+    >>> labelled_value("Due_Date: 5 May")
+    ('due date', '5 May')
+    """
+    found = re.match(r"([^\W\d_][\w -]{0,40}):\s+(\S.*)", text)
+    return (" ".join(words_in(found[1])).lower(), found[2]) if found else None
+
+
+def name_key(text: str) -> str:
+    """What is left of a name when case and separators are ignored.
+
+    A separator between digits stays: task 1.12 is not task 11.2.
+
+    >>> name_key("Task_List 1-2") == name_key("task list 1.2") != name_key("TaskList12")
+    True
+    """
+    return _SEPARATORS.sub(lambda found: "." if found[1] else "", text.casefold())
+
+
+def singular(word: str) -> str:
+    """Remove the plural ending of a lower-case English word.
+
+    >>> [singular(word) for word in ("bugs", "entities", "classes", "class", "status", "news")]
+    ['bug', 'entity', 'class', 'class', 'status', 'news']
+    """
+    for ending, replacement in _PLURALS:
+        if ending.search(word):
+            return ending.sub(replacement, word)
+    return word
 
 
 def fold(word: str) -> str:

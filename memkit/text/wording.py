@@ -74,36 +74,3 @@ def difference(old: str, new: str, old_name: str, new_name: str, most: int = 60)
 
 def arrow(source: str, relation_type: str, target: str) -> str:
     return f"{source} -[{relation_type}]-> {target}"
-
-
-def word_parts(text: str) -> list[str]:
-    """Split text at separators, changes of case and digits.
-
-    >>> word_parts("parseHTTPReply_v2")
-    ['parse', 'HTTP', 'Reply', 'v', '2']
-    """
-    return re.findall(r"[A-Z]+(?![^\W\dA-Z_])|[A-Z]?[^\W\dA-Z_]+|\d+", text)
-
-
-def labelled_value(text: str) -> tuple[str, str] | None:
-    """Split text of the form "Label: value".
-
-    >>> labelled_value("Due_Date: 5 May")
-    ('due date', '5 May')
-    """
-    found = re.match(r"([^\W\d_][\w -]{0,40}):\s+(\S.*)", text)
-    return (" ".join(word_parts(found[1])).lower(), found[2]) if found else None
-
-
-def name_key(text: str) -> str:
-    """What is left of a name when case and separators are ignored.
-
-    A separator between digits stays: task 1.12 is not task 11.2.
-
-    >>> name_key("Task_List 1-2") == name_key("task list 1.2") != name_key("TaskList12")
-    True
-    """
-    return _SEPARATORS.sub(lambda found: "." if found[1] else "", text.casefold())
-
-
-_SEPARATORS = re.compile(r"(?<=\d)([\s_.\-]+)(?=\d)|[\s_.\-]+")

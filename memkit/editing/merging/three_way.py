@@ -37,7 +37,8 @@ from memkit.graph.records import (
 )
 from memkit.text.jsontext import comparable, to_json
 from memkit.text.masking import Masker, rewritten_data
-from memkit.text.wording import arrow, name_key, quoted, quoted_listing
+from memkit.text.terms import name_key
+from memkit.text.wording import arrow, quoted, quoted_listing
 
 CONFLICT = "merge-conflict"
 

@@ -16,7 +16,8 @@ from memkit.editing.review.names import abbreviations, families, is_a_rewrite, r
 from memkit.editing.review.observations import lost_by_joining
 from memkit.editing.review.paths import own_paths
 from memkit.graph.contents import Contents
-from memkit.text.wording import count, name_key, word_parts
+from memkit.text.terms import name_key, words_in
+from memkit.text.wording import count
 
 # Such a prefix names a different thing: `Test Server` is not `Server`.
 _QUALIFIERS = frozenset(
@@ -80,7 +81,7 @@ def _spelled_differently(contents: Contents) -> Iterator[Group]:
     for variants in name_variants(contents):
         for names in groups(variants, _meaningful_separators):
             # One-word names must share a type, since the company Apple is not the fruit.
-            specific = [name for name in names if len(word_parts(name)) > 1]
+            specific = [name for name in names if len(words_in(name)) > 1]
             for alike in [specific, *_of_one_type(contents, names)]:
                 if len(alike) > 1:
                     yield alike, "The names differ only in case or separators."
@@ -134,7 +135,7 @@ def _with_a_project_prefix(contents: Contents) -> Iterator[Group]:
         else:
             continue
         if prefix not in common_words or uses[prefix] >= _PREFIX_BEYOND_DOUBT:
-            written = contents.quoted(word_parts(contents.mask(long))[0])
+            written = contents.quoted(words_in(contents.mask(long))[0])
             yield [long, short], f"The names differ only by the prefix {written}, and {support}."
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
 from memkit.checks.lookalikes import groups
-from memkit.text.wording import word_parts
+from memkit.text.terms import words_in
 
 # An agent adds one of these to a name when it writes an entity again instead of extending it.
 _REWRITES = frozenset(
@@ -24,7 +24,7 @@ _LEAST_SHARE = 0.6
 
 
 def words_of(text: str) -> tuple[str, ...]:
-    return tuple(word.lower() for word in word_parts(text))
+    return tuple(word.lower() for word in words_in(text))
 
 
 def is_a_rewrite(name: str) -> bool:

@@ -10,7 +10,7 @@ from memkit.editing.review.sentences import gist, paraphrases, plain_sentence
 from memkit.editing.review.superseded import older_values
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity
-from memkit.text.wording import labelled_value
+from memkit.text.terms import labelled_value
 
 _WHICH_RECORD = "which of the records of this name says what"
 

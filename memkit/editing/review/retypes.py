@@ -8,7 +8,8 @@ from memkit.checks.lookalikes import groups
 from memkit.editing.review.actions import RETYPE_ENTITIES, RETYPE_RELATIONS, Action, Proposal
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Relation
-from memkit.text.wording import listing, name_key
+from memkit.text.terms import name_key, singular
+from memkit.text.wording import listing
 
 _BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W\d_])|(?<=[a-z]{2})(?=[A-Z][a-z])")
 
@@ -49,5 +50,4 @@ def _plain_type(name: str) -> str:
 
 
 def _singular_key(entity_type: str) -> str:
-    """Strip the plural ending of "bugs", but leave "class", "status" and "news" alone."""
-    return re.sub(r"(?<=\w\w[^\Wsuw])s$", "", name_key(entity_type))
+    return singular(name_key(entity_type))

@@ -12,8 +12,7 @@ from numpy.typing import NDArray
 
 from memkit.retrieval.ranking.passages import Passage
 from memkit.text.misspellings import correction
-from memkit.text.terms import fold, terms_of, whole_words, words_in
-from memkit.text.wording import name_key
+from memkit.text.terms import fold, name_key, terms_of, whole_words, words_in
 
 Scores = NDArray[np.float64]
 
