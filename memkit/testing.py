@@ -48,8 +48,7 @@ class FakeServer:
     graph : Graph, optional
         The memory to start from. By default it is empty.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
 
     Attributes
     ----------

@@ -30,7 +30,7 @@ def check(
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     server : str, optional
         The release whose handling of the file is predicted: a key of `memkit.tools.RELEASES`, not a
         process (that is a `target`). By default, both 1.0.0 and 2026.8.31.

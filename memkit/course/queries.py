@@ -20,7 +20,7 @@ def open_query(graph: Graph) -> tuple[Graph, str]:
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
 
     Returns
     -------

@@ -19,7 +19,7 @@ def reword(graph: Graph, entity: str, old: str, new: str) -> Graph:
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     entity : str
         The entity's exact name.
     old : str
@@ -74,7 +74,7 @@ def rename(graph: Graph, old: str, new: str) -> Graph:
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     old : str
         The exact name of an entity, or a name that only relations mention.
     new : str
@@ -111,7 +111,7 @@ def merge(graph: Graph, names: Iterable[str], into: str | None = None) -> Graph:
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     names : iterable of str
         The exact names of the entities.
     into : str, optional

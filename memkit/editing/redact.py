@@ -32,7 +32,7 @@ def redact(graph: Graph, patterns: Pattern | Iterable[Pattern] = ()) -> Graph:
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     patterns : iterable of str or re.Pattern
         Regular expressions for further text to replace, such as a customer's name.
 

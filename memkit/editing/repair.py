@@ -21,7 +21,7 @@ def repair(graph: Graph, *, placeholders: bool = True) -> Graph:
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     placeholders : bool
         Add an empty entity for each name that only relations mention, unless `check` takes it for a
         misspelling. A placeholder takes the name, so a server will skip the agent's later

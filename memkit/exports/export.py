@@ -16,7 +16,7 @@ def export(graph: Graph, path: PathLike, format: str | None = None) -> list[Path
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     path : path
         Where to write. `out.csv` gives `out.entities.csv` and two more. Markdown, or a path with no
         suffix, gives a folder.

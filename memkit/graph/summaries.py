@@ -16,7 +16,7 @@ def topics(graph: Graph) -> pd.DataFrame:
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
 
     Returns
     -------
@@ -41,7 +41,7 @@ def costs(graph: Graph) -> pd.DataFrame:
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
 
     Returns
     -------

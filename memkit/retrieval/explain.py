@@ -101,12 +101,11 @@ def explain(graph: Graph, query: str, server: str = DEFAULT_RELEASE) -> Explanat
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     query : str
         The query, as the agent would send it to search_nodes.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
 
     Returns
     -------

@@ -39,12 +39,11 @@ def search(
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     query : str
         One piece of text, matched as a whole and in any case, as the server matches it.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
     limit : int, optional
         Return only the first so many hits. Releases before 2.x ignore it.
     observationLimit : int, optional
@@ -86,12 +85,11 @@ def lookup(
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     names : str or iterable of str
         Exact names.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
     observationLimit : int, optional
         Return only the first so many observations of each entity, with their whole number as
         `observationCount`. Releases before 2.x ignore it.

@@ -25,15 +25,14 @@ def call(
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     name : str
         One of the nine tools.
     arguments : mapping or str, optional
         The arguments, with the keys that the server expects. Text is read as JSON, which is how
         model SDKs pass them. None sends no `arguments`, which the oldest releases refuse.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
 
     Returns
     -------
@@ -55,12 +54,11 @@ def create_entities(graph: Graph, entities: _Items, server: str = DEFAULT_RELEAS
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     entities : list of dict
         Each is {"name": str, "entityType": str, "observations": list of str}.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
 
     Returns
     -------
@@ -88,12 +86,11 @@ def create_relations(graph: Graph, relations: _Items, server: str = DEFAULT_RELE
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     relations : list of dict
         Each is {"from": str, "to": str, "relationType": str}.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
 
     Returns
     -------
@@ -121,13 +118,12 @@ def add_observations(graph: Graph, observations: _Items, server: str = DEFAULT_R
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     observations : list of dict
         Each is {"entityName": str, "contents": list of str}. Text that the entity already has is
         ignored.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
 
     Returns
     -------
@@ -157,12 +153,11 @@ def delete_entities(
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     entityNames : list of str
         Exact names. One that is not there is ignored.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
 
     Returns
     -------
@@ -189,13 +184,12 @@ def delete_observations(graph: Graph, deletions: _Items, server: str = DEFAULT_R
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     deletions : list of dict
         Each is {"entityName": str, "observations": list of str}, with the exact texts. Where
         entities share a name, only the first is changed.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
 
     Returns
     -------
@@ -223,12 +217,11 @@ def delete_relations(graph: Graph, relations: _Items, server: str = DEFAULT_RELE
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     relations : list of dict
         Each is {"from": str, "to": str, "relationType": str}.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
 
     Returns
     -------
@@ -262,10 +255,9 @@ def read_graph(
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
     entityTypes : list of str, optional
         Return only the entities of these types, and their relations. Releases before 2.x ignore it.
     observationLimit : int, optional
@@ -306,12 +298,11 @@ def search_nodes(
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     query : str
         One piece of text, matched as a whole and in any case. Relation types are not searched.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
     limit : int, optional
         Return only the first so many hits. Releases before 2.x ignore it.
     observationLimit : int, optional
@@ -354,12 +345,11 @@ def open_nodes(
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     names : list of str
         Exact names. One that is not there is ignored.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
     observationLimit : int, optional
         Return only the first so many observations of each entity, with their whole number as
         `observationCount`. Releases before 2.x ignore it.

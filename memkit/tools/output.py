@@ -25,10 +25,9 @@ def dumps(graph: Graph, server: str = DEFAULT_RELEASE) -> str:
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
 
     Returns
     -------

@@ -64,8 +64,7 @@ def schemas(
     Parameters
     ----------
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
     style : {"mcp", "openai", "anthropic"}
         The shape of MCP's tools/list, of `tools` in OpenAI's Chat Completions, or of `tools` in
         Anthropic's Messages.

@@ -25,7 +25,7 @@ def choose(graph: Graph, proposals: pd.DataFrame | None = None) -> "Chooser":
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     proposals : pandas.DataFrame, optional
         Rows of `review`'s result. By default, all of `review(graph)`.
 

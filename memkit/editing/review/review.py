@@ -31,7 +31,7 @@ def review(graph: Graph, root: PathLike | None = None) -> pd.DataFrame:
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     root : path, optional
         The folder of the project that the memory is about. Only with it are paths looked at.
 

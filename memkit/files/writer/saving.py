@@ -71,7 +71,7 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     path : path
         The file to write. Its folder must exist.
     force : bool

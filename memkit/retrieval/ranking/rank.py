@@ -49,7 +49,7 @@ def rank(
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     query : str
         A question, some keywords or a name. No character has a special meaning.
     limit : int

@@ -59,7 +59,7 @@ def recall(
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     questions : mapping, DataFrame, list of dict, or path
         A mapping from each question to what it should find, or rows with `question` and `expected`:
         a frame, dicts, a CSV file or a JSONL file. What is expected is an entity's name, a whole
@@ -73,8 +73,7 @@ def recall(
     budget : int, optional
         The most tokens that a reply of `rank` may take.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
     model : str or path
         The model for "meaning", as in `rank`.
     tokenizer : callable, optional

@@ -43,12 +43,11 @@ def explore(
     Parameters
     ----------
     graph : Graph
-        The memory, as `memkit.load` gives it.
+        The memory.
     query : str
         The search to start with.
     server : str
-        The release of the reference server to model, such as "2026.8.31": a key of
-        `memkit.tools.RELEASES`. It names a release, not a process; a process is a `target`.
+        The release to model: a key of `memkit.tools.RELEASES`.
     color, size : str, pandas.Series or mapping, optional
         What each node's colour and size show, as in `plot`. By default colour shows the type.
 
