@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 
 .PHONY: lab test lint bench soak pictures
 
-lab: $(VENV)/installed
+lab: $(VENV)/installed-lab
 	$(BIN)/jupyter lab notebooks/01-tour.ipynb $(ARGS)
 
 test: $(VENV)/installed
@@ -27,7 +27,13 @@ soak: $(VENV)/installed
 pictures: $(VENV)/installed
 	PYTHONPATH=tests $(BIN)/python docs/make_pictures.py
 
-$(VENV)/installed: pyproject.toml
+$(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
-	$(BIN)/python -m pip install --quiet --editable ".[lab,meaning,parquet,test,lint]"
+
+$(VENV)/installed-lab: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[lab]"
 	touch $@
+
+$(VENV)/installed: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[lab,meaning,parquet,test,lint]"
+	touch $@ $(VENV)/installed-lab
