@@ -10,9 +10,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from memkit.calls.collector import LogNote
-from memkit.calls.logged_call import LoggedCall, Summary, arguments_in
+from memkit.calls.logged_call import LoggedCall, Summary, arguments_in, facts_asked
 from memkit.calls.results import result_of_reply
-from memkit.calls.writes import facts_asked
 from memkit.graph.summary import Table, whole_table
 from memkit.text import html
 from memkit.text.masking import Masker

@@ -3,7 +3,7 @@
 import json
 import re
 from collections import defaultdict
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memkit.calls.logged_call import LoggedCall, arguments_in, time_in
 from memkit.calls.results import Result, is_graph, result_of
@@ -15,6 +15,14 @@ from memkit.tools.releases import release_named
 TOOLS = tuple(tools_of(release_named(DEFAULT_RELEASE)))
 # Clients put the server's name before the tool's, each in its own way.
 _NAME = re.compile(rf"(?:mcp__?)?(?:(.*?)[_\-.:/]+)?({'|'.join(TOOLS)})")
+
+
+_ARGUMENTS = {"args", "arguments", "input", "params", "parameters", "tool_input", "toolInput"}
+# Some clients have the model write its calls as text, in XML or JSON.
+_CALL_IN_TEXT = re.compile(
+    rf"""(?:name>|name=["']|<function=|"(?:name|tool|toolName)": ?")\s*[\w.:-]{{0,80}}?"""
+    rf"({'|'.join(TOOLS)})\b"
+)
 
 
 class LogNote(NamedTuple):
@@ -172,3 +180,37 @@ def _is_a_memory(server_name: str, calls: list[LoggedCall]) -> bool:
         return True
     answered = any(r and r.outcome == "unknown" for c in calls for r in (c.sent, c.shown))
     return not answered and (not server_name or "memory" in server_name.lower())
+
+
+class Sightings:
+    """The tools that one file seems to call, each with the line where it first does."""
+
+    def __init__(self) -> None:
+        self._lines: dict[str, int | None] = {}
+
+    def look_in(self, record: Any, line: int | None) -> None:
+        waiting = [record]
+        while waiting:
+            item = waiting.pop()
+            if isinstance(item, list):
+                waiting += item
+            elif isinstance(item, dict):
+                for tool in _tools_called(item):
+                    self._lines.setdefault(tool, line)
+                waiting += item.values()
+            elif isinstance(item, str) and any(tool in item for tool in TOOLS):
+                for tool in _CALL_IN_TEXT.findall(item):
+                    self._lines.setdefault(tool, line)
+
+    def note_unread(self, calls: Collector) -> None:
+        if unread := [tool for tool in self._lines if tool not in calls.tools]:
+            calls.line = self._lines[unread[0]]
+            message = f"It seems to call {', '.join(unread)} in a format that memkit does not know."
+            calls.note("unknown-format", f"{message} See docs/calls.md.")
+
+
+def _tools_called(item: dict[str, Any]) -> list[str]:
+    """A call names its tool beside its arguments. A tool's definition also has a description."""
+    if _ARGUMENTS.isdisjoint(item) or ("description" in item and "parameters" in item):
+        return []
+    return [found[2] for value in item.values() if (found := tool_in(value))]

@@ -4,8 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from memkit.calls.logged_call import LoggedCall, Summary
-from memkit.calls.writes import facts_asked, items_in
+from memkit.calls.logged_call import LoggedCall, Summary, facts_asked, items_in
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.tools.releases import RELEASES, Release
 

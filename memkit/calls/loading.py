@@ -11,10 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from memkit.calls.call_log import CallLog
-from memkit.calls.collector import Collector
+from memkit.calls.collector import Collector, Sightings
 from memkit.calls.log_file import NOT_JSON, UNPACKING_ERRORS, parsed, pieces_of
 from memkit.calls.readers import claude_desktop, codex, gemini, messages, served, vs_code
-from memkit.calls.sightings import Sightings
 from memkit.errors import FileError, FormatError, MissingFileError, UsageError
 from memkit.graph.records import Json
 from memkit.large_inputs import with_progress

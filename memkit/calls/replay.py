@@ -9,11 +9,9 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memkit.calls.call_log import CallLog, calls_of, mask_of, query_of
 from memkit.calls.fitting import likely_releases
-from memkit.calls.logged_call import LoggedCall
-from memkit.calls.recovery import UNKNOWN_TYPE
-from memkit.calls.rerun import Rerun
+from memkit.calls.logged_call import LoggedCall, text_of
+from memkit.calls.rerun import UNKNOWN_TYPE, Rerun
 from memkit.calls.working_memory import WorkingMemory
-from memkit.calls.writes import text_of
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents

@@ -9,7 +9,7 @@ from collections.abc import Callable, Hashable, Iterable
 from itertools import count
 from typing import Any, Generic
 
-from memkit.calls.writes import items_in
+from memkit.calls.logged_call import items_in
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Fact, Record, Relation, Triple
 

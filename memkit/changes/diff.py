@@ -14,8 +14,8 @@ from memkit.changes.differences import (
     dropped_beside_the_facts,
     entity_changes,
     relation_changes,
+    with_moves,
 )
-from memkit.changes.moves import with_moves
 from memkit.changes.renames import likely_renames, merged_names
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import FACT_KINDS, Triple

@@ -3,19 +3,48 @@
 A version is credited with the ways in which it differs from what it inherits.
 """
 
-from collections import ChainMap, Counter
+from collections import ChainMap, Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from memkit.changes.history.merges import credit_deletions, inherit, one_sided_renames
-from memkit.changes.history.state import Arrival, Loss, State
 from memkit.changes.renames import Rename, likely_renames
 from memkit.files.git.lineage import NO_VERSION, Ancestry
 from memkit.graph.contents import Contents
-from memkit.graph.records import Fact, names_in, renamed, tally_by_kind
+from memkit.graph.records import Entity, Fact, Relation, names_in, renamed, tally_by_kind
 
 # A mass deletion removes at least this number, and this share, of one kind of fact.
 _MASS = [("entity", 3, 0.3), ("entity", 10, 0.1), ("observation", 10, 0.3), ("relation", 10, 0.5)]
+
+
+class Arrival(NamedTuple):
+    """How a fact came."""
+
+    version: int
+    #: The version that blame names. It is an earlier one if the fact was only moved or recovered.
+    learned_in: int
+
+
+class Loss(NamedTuple):
+    """How a fact went."""
+
+    version: int
+    #: The record that it was last seen in.
+    record: Entity | Relation
+    #: The same fact, with the names that its entities have been given since.
+    today: Fact
+    #: Set if the fact may only have moved: the name that its entity is guessed to have got.
+    renamed_to: str | None = None
+    #: Set if it went in a damaged version, so that it keeps its first commit when it comes back.
+    learned_in: int | None = None
+    #: It was found under its entity's new name, so it does not count as lost.
+    has_moved: bool = False
+
+
+class State(NamedTuple):
+    contents: Contents
+    #: The facts that are present, in file order.
+    held: dict[Fact, Arrival]
+    gone: dict[Fact, Loss]
 
 
 class Step(NamedTuple):
@@ -138,3 +167,57 @@ def _follow_renames(
             loss = gone[fact] = loss._replace(today=renamed(loss.today, new_names))
         if not loss.has_moved and loss.renamed_to is None and loss.today in facts:
             gone[fact] = loss._replace(has_moved=True)
+
+
+def inherit(parents: Sequence[State], contents: Contents, ancestry: Ancestry) -> State:
+    """Return a new state for `contents`, with its parents' changes and none of its own."""
+    if len(parents) == 1:
+        return State(contents, dict(parents[0].held), dict(parents[0].gone))
+    changes: defaultdict[Fact, dict[int, Arrival | Loss]] = defaultdict(dict)
+    for parent in parents:
+        for fact, change in (parent.held | parent.gone).items():
+            changes[fact].setdefault(change.version, change)
+    merge, facts = State(contents, {}, {}), contents.facts()
+    for fact, by_version in changes.items():
+        latest = [by_version[version] for version in ancestry.latest(by_version)]
+        agreeing = (c for c in latest if isinstance(c, Arrival) == (fact in facts))
+        change = next(agreeing, latest[0])
+        if isinstance(change, Arrival):
+            merge.held[fact] = change
+        else:
+            merge.gone[fact] = change
+    return merge
+
+
+def one_sided_renames(parents: Sequence[State], merge: State) -> dict[str, Rename]:
+    """Return the renames that one side made while another kept the old name."""
+    if len(parents) == 1:
+        return {}
+    return {
+        fact[0]: Rename(loss.today[0], is_evident=loss.renamed_to is None)
+        for fact, loss in merge.gone.items()
+        if len(fact) == 1 and loss.today != fact and any(fact in side.held for side in parents)
+    }
+
+
+def credit_deletions(
+    parents: Sequence[State], merge: State, new_names: Mapping[str, str], ancestry: Ancestry
+) -> None:
+    """Update `merge` for each fact that one side deleted while another renamed its entity.
+
+    The renaming side still holds the fact under the new name, so the merge would be blamed.
+    """
+    if not new_names:
+        return
+    facts = merge.contents.facts()
+    for parent in parents:
+        for fact, loss in parent.gone.items():
+            new = renamed(loss.today, new_names)
+            is_dropped = new != loss.today and new in merge.held and new not in facts
+            if loss.has_moved or not is_dropped:
+                continue
+            was_added_again = ancestry.includes(merge.held[new].version, loss.version)
+            if not was_added_again:
+                del merge.held[new]
+                merge.gone[fact] = loss
+                merge.gone[new] = loss._replace(today=new, has_moved=True)

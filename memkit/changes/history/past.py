@@ -10,16 +10,14 @@ from typing import TYPE_CHECKING, Any
 
 from memkit.changes.diff import Diff
 from memkit.changes.history.entries import Entry, Summary, read_entries, summarise
-from memkit.changes.history.fact_tracker import FactTracker
-from memkit.changes.history.moments import Moment, as_time, version_at, versions_since
+from memkit.changes.history.fact_tracker import FactTracker, Loss
 from memkit.changes.history.restore import restored
-from memkit.changes.history.state import Loss
 from memkit.changes.renames import Rename
 from memkit.errors import UsageError
 from memkit.files.git import versions
 from memkit.files.git.lineage import NO_VERSION
 from memkit.files.git.repository import TrackedFile
-from memkit.files.git.versions import Version
+from memkit.files.git.versions import Moment, Version, as_time, version_at, versions_since
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import FACT_KINDS, Fact

@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from memkit.changes.history.state import Loss
+from memkit.changes.history.fact_tracker import Loss
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Fact, Json, Relation, names_in, renamed
 

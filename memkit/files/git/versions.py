@@ -1,8 +1,9 @@
 """The successive states of a memory: commits and the working file, or a list of backups."""
 
+import re
 import warnings
-from collections.abc import Callable, Iterable, Iterator
-from datetime import UTC, datetime
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from datetime import UTC, date, datetime, time
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -15,8 +16,14 @@ from memkit.graph import last_seen
 from memkit.graph.contents import Contents
 from memkit.limits import DEFAULT_LIMITS
 from memkit.paths import PathLike, as_path, read_file, real_path, shown
+from memkit.text.wording import quoted
 
 UNCOMMITTED = "uncommitted"
+
+
+Moment = str | date
+
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].+)?")
 
 
 class Version(NamedTuple):
@@ -125,3 +132,49 @@ def _modified(path: Path) -> datetime:
 def _unix_lines(data: bytes | None) -> bytes | None:
     """git may check a file out with other line ends than it stores."""
     return data and data.replace(b"\r\n", b"\n")
+
+
+def as_time(moment: Moment, *, end_of_day: bool) -> datetime | None:
+    """Return the time that a date stands for, or None if it is no date. With no zone, it is UTC.
+
+    >>> as_time("2026-03-01", end_of_day=True).isoformat(timespec="minutes")
+    '2026-03-01T23:59+00:00'
+    """
+    if isinstance(moment, str) and _ISO_DATE.fullmatch(moment):
+        try:
+            moment = (date if len(moment) == 10 else datetime).fromisoformat(moment)
+        except ValueError:
+            return None
+    if isinstance(moment, datetime):
+        return moment if moment.tzinfo else moment.replace(tzinfo=UTC)
+    if isinstance(moment, date):
+        return datetime.combine(moment, time.max if end_of_day else time.min, UTC)
+    return None
+
+
+def version_at(when: datetime, versions: Sequence[Version]) -> int:
+    """Return the mainline's version at a time. A branch counts from when it was merged."""
+    dates = {index: version.date for index, version in enumerate(versions) if version.mainline}
+    if when < (first := min(dates.values())):
+        raise UsageError(f"The history starts at {first:%Y-%m-%d %H:%M} UTC. Go later.")
+    return max(index for index in dates if dates[index] <= when)
+
+
+def versions_since(
+    since: Moment | None, versions: Sequence[Version], file: TrackedFile | None
+) -> set[int]:
+    """Return the versions from a date on with their descendants, or those that a revision lacks."""
+    if since is None:
+        return set(range(len(versions)))
+    if when := as_time(since, end_of_day=False):
+        later: set[int] = set()
+        for index, version in enumerate(versions):
+            if version.date >= when or later.intersection(version.parents):
+                later.add(index)
+        return later
+    if file and file.resolve(str(since)):
+        earlier = file.reachable_from(str(since))
+        return {index for index, version in enumerate(versions) if version.commit not in earlier}
+    raise UsageError(
+        f"since is {quoted(str(since))}. Use a date such as 2026-03-01, or a git revision."
+    )
