@@ -30,7 +30,10 @@ def join_entities(group: Sequence[Entity]) -> Entity:
     del extra["name"]
     entity_type = extra.pop("entityType", "")
     joined = replace(first, entity_type=entity_type, extra=extra or None, keys=None)
-    return joined.with_observations((text, join_fields(each)) for text, each in details.items())
+    return joined.with_observations(
+        ((text, join_fields(each)) for text, each in details.items()),
+        orphans=(orphan for entity in group for orphan in entity.orphan_details()),
+    )
 
 
 def _type_field(entity: Entity) -> Json:

@@ -13,7 +13,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from memkit.graph.facts import RelationFact
-from memkit.text.jsontext import comparable
+from memkit.text.jsontext import comparable, to_json
 
 Json = dict[str, Any]
 Triple = tuple[str, str, str]
@@ -73,17 +73,27 @@ class Entity(_Stored, frozen=True, tag="entity"):
 
     def details(self) -> list[Json]:
         """The extra fields of each observation."""
-        by_text: defaultdict[str, deque[Json]] = defaultdict(deque)
-        if self.extra and _are_details(self.extra.get(DETAILS)):
-            for detail in self.extra[DETAILS]:
-                by_text[detail["text"]].append({k: v for k, v in detail.items() if k != "text"})
-        return [by_text[text].popleft() if by_text.get(text) else {} for text in self.observations]
+        return self._matched_details()[0]
 
-    def with_observations(self, observations: Iterable[tuple[str, Json]]) -> "Entity":
-        """This entity with other observations, each given with its extra fields."""
+    def orphan_details(self) -> list[tuple[str, Json]]:
+        """The details that match no observation, such as one that a server has deleted."""
+        return self._matched_details()[1]
+
+    def with_observations(
+        self,
+        observations: Iterable[tuple[str, Json]],
+        orphans: Iterable[tuple[str, Json]] | None = None,
+    ) -> "Entity":
+        """Replace the observations, each given with its extra fields. By default, orphans stay."""
         pairs = list(observations)
         described = {text for text, fields in pairs if fields}
         details = [{"text": text, **fields} for text, fields in pairs if text in described]
+        written = set(map(to_json, details))
+        for text, fields in self.orphan_details() if orphans is None else orphans:
+            orphan = {"text": text, **fields}
+            if to_json(orphan) not in written:
+                written.add(to_json(orphan))
+                details.append(orphan)
         extra = self.own_extra()
         if details:
             extra = _with_room_for_details(extra) | {DETAILS: details}
@@ -91,6 +101,15 @@ class Entity(_Stored, frozen=True, tag="entity"):
 
     def described_observations(self) -> list[tuple[str, Json]]:
         return list(zip(self.observations, self.details(), strict=True))
+
+    def _matched_details(self) -> tuple[list[Json], list[tuple[str, Json]]]:
+        """Give each observation the next detail with its text, and list those left over."""
+        by_text: defaultdict[str, deque[Json]] = defaultdict(deque)
+        if self.extra and _are_details(self.extra.get(DETAILS)):
+            for detail in self.extra[DETAILS]:
+                by_text[detail["text"]].append({k: v for k, v in detail.items() if k != "text"})
+        matched = [by_text[t].popleft() if by_text.get(t) else {} for t in self.observations]
+        return matched, [(text, fields) for text, rest in by_text.items() for fields in rest]
 
 
 class Relation(_Stored, frozen=True, tag="relation"):

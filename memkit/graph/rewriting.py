@@ -40,5 +40,7 @@ def rewritten(part: Part, rewrite: Rewrite) -> Any:
         return Relation(source, target, kind, part.line, fields(part.extra))
     name, kind = rewrite(part.name, ""), rewrite(part.entity_type, "")
     entity = Entity(name, kind, (), part.line, fields(part.own_extra()) or None)
-    pairs = part.described_observations()
-    return entity.with_observations((rewrite(t, ""), fields(details)) for t, details in pairs)
+    return entity.with_observations(
+        [(rewrite(t, ""), fields(details)) for t, details in part.described_observations()],
+        orphans=[(rewrite(t, ""), fields(details)) for t, details in part.orphan_details()],
+    )
