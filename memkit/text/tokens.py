@@ -25,8 +25,6 @@ _SCRIPTS = {
     re.compile("[\U00010000-\U0010ffff]+"): 170,  # emoji
 }
 _OTHER_COST = 100
-# A longer text is judged by this many evenly spaced samples, each of this length.
-_SAMPLES, _SAMPLE_LENGTH = 400, 10_007
 
 
 def count_tokens(text: str, tokenizer: Tokenizer | None = None) -> int:
@@ -43,10 +41,6 @@ def count_tokens(text: str, tokenizer: Tokenizer | None = None) -> int:
 
 def hundredths(text: str) -> int:
     """Return the estimate in hundredths of a token, for adding up."""
-    if len(text) > 2 * _SAMPLES * _SAMPLE_LENGTH:
-        starts = range(0, len(text) - _SAMPLE_LENGTH, len(text) // _SAMPLES)
-        sample = "".join(text[start : start + _SAMPLE_LENGTH] for start in starts)
-        return hundredths(sample) * len(text) // len(sample)
     cost = _PIECE_COST * _PIECE.subn("", text)[1]
     rest = "" if text.isascii() else re.sub("[\0-\x7f]+", "", text)
     for script, rate in _SCRIPTS.items() if rest else ():

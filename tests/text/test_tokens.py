@@ -58,10 +58,3 @@ def test_a_memory_costs_the_same_in_every_view(path):
     title = memkit.plot_tokens(g).get_legend().get_title().get_text()
     assert title.startswith(f"All {g.tokens:,},")
     assert g.tokens == memkit.search(g, "").tokens == memkit.history([path]).commits.tokens[0]
-
-
-def test_a_very_long_text_is_sampled(monkeypatch):
-    text = memkit.tools.read_graph(memkit.example()).text * 20
-    whole = tokens.count_tokens(text)
-    monkeypatch.setattr(tokens, "_SAMPLE_LENGTH", 500)
-    assert whole != tokens.count_tokens(text) == pytest.approx(whole, rel=0.02)
