@@ -10,8 +10,8 @@ from memkit.tools.releases import RELEASES
 from memkit.viz import labels, layout, scene, styles
 from memkit.viz.appearance import COLOUR_MAP, Appearance
 from memkit.viz.layout import routes
+from memkit.viz.layout.arranging import Layout
 from memkit.viz.layout.components import Components
-from memkit.viz.layout.packing import Layout
 from memkit.viz.scene import Scene
 
 #: No more are laid out. The browser adds any other node when a result needs it.

@@ -1,4 +1,4 @@
-"""The charts of a history and of reports, and the axes that all charts share."""
+"""The charts that `plot` draws: of a history, of reports, of calls and of recall scores."""
 
 import textwrap
 from collections.abc import Sequence
@@ -6,14 +6,19 @@ from typing import Any
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.collections import PathCollection
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from memkit.changes.history import History, entries_of, headline
+from memkit.calls.call_log import CallLog, calls_of, headline as calls_headline
+from memkit.changes.history import History, entries_of, headline as history_headline
 from memkit.changes.history.entries import Entry
 from memkit.evaluation.report import Report, rows_of
-from memkit.text.wording import shorten
+from memkit.retrieval.ranking.recall import MEANINGS, averages
+from memkit.text.wording import count, shorten
 from memkit.viz import styles
 from memkit.viz.figures import fonts
 
@@ -44,7 +49,7 @@ _TITLE_WIDTH = 70
 def draw_history(past: History, ax: Axes | None) -> Axes:
     entries = entries_of(past)
     steps = np.arange(len(entries))
-    frame = chart_axes(ax, textwrap.fill(headline(past), _TITLE_WIDTH), (9, 5.2))
+    frame = chart_axes(ax, textwrap.fill(history_headline(past), _TITLE_WIDTH), (9, 5.2))
     frame.set_axis_off()
     growth = chart_axes(frame.inset_axes((0, 0.42, 1, 0.58)), "", (0, 0))
     churn = chart_axes(frame.inset_axes((0, 0, 1, 0.35), sharex=growth), "", (0, 0))
@@ -134,3 +139,75 @@ def draw_reports(reports: Sequence[Report], ax: Axes | None) -> Axes:
 def _heading(report: Report) -> str:
     name = shorten(report.target.split()[-1], 14)
     return f"model of\n{name}" if report.is_model else name
+
+
+# Each outcome has a shape as well as a colour.
+_MARKS = {
+    "ok": ("o", styles.PALETTE[0]),
+    "empty": ("v", styles.CHANGED),
+    "error": ("X", styles.BAD),
+    "refused": ("s", styles.PALETTE[3]),
+    "cut": ("D", styles.PALETTE[4]),
+    "unknown": ("P", styles.OTHER),
+}
+_SMALLEST_AREA, _LARGEST_AREA = 30, 420
+
+
+def draw_calls(log: CallLog, ax: Axes | None) -> Axes:
+    calls = calls_of(log)
+    tools = list(dict.fromkeys(call.tool for call, _ in calls))
+    ax = chart_axes(ax, calls_headline(log), (8.5, 1.9 + 0.42 * len(tools)))
+    ax.title.set_fontsize(10.5)
+    # Without times, or with one time for all, the order is all that there is to show.
+    is_timed = all(call.time for call, _ in calls) and len({call.time for call, _ in calls}) > 1
+    places = [date2num(c.time) if is_timed else n for n, (c, _) in enumerate(calls, 1)]  # type: ignore[no-untyped-call]
+    most = max((summary.tokens or 0 for _, summary in calls), default=0)
+    for outcome, (marker, colour) in _MARKS.items():
+        marks = [
+            (place, tools.index(call.tool), _area(summary.tokens, most))
+            for place, (call, summary) in zip(places, calls, strict=True)
+            if summary.outcome == outcome
+        ]
+        if marks:
+            x, y, areas = zip(*marks, strict=True)
+            ax.scatter(x, y, areas, colour, marker=marker, alpha=0.7, lw=0, label=outcome)
+    ax.set_yticks(range(len(tools)), [shorten(tool, 24) for tool in tools], **fonts.literal(9))
+    ax.set_ylim(len(tools) - 0.4, -0.6)
+    ax.grid(axis="y", color="#eceef0")
+    sizes = f"The largest mark is {most:,} tokens."
+    count_axis(ax, "x", f"{'Time, in UTC' if is_timed else 'Calls, in order'}. {sizes}")
+    if is_timed:
+        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))  # type: ignore[no-untyped-call]
+        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+    if calls:
+        legend = ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
+        for handle in legend.findobj(PathCollection):
+            handle.set_sizes([50])
+    return ax
+
+
+def _area(tokens: int | None, most: int) -> float:
+    return _SMALLEST_AREA + (_LARGEST_AREA - _SMALLEST_AREA) * (tokens or 0) / max(most, 1)
+
+
+def draw_recall(scores: pd.DataFrame, ax: Axes | None) -> Axes:
+    methods, shares, costs = zip(*averages(scores), strict=True)
+    title = f"Search on {count(scores['question'].nunique(), 'question')}"
+    frame = chart_axes(ax, title, (8.5, 1.2 + 0.42 * len(methods)))
+    frame.set_axis_off()
+    found = chart_axes(frame.inset_axes((0, 0, 0.47, 1)), "", (0, 0))
+    paid = chart_axes(frame.inset_axes((0.53, 0, 0.47, 1), sharey=found), "", (0, 0))
+    colours = [styles.PALETTE[0] if m in ("words", "meaning") else styles.OTHER for m in methods]
+    rows = range(len(methods))
+    for axes, values, form in ((found, shares, "{:.2f}"), (paid, costs, "{:,.0f}")):
+        bars = axes.barh(rows, values, height=0.62, color=colours)
+        axes.bar_label(bars, fmt=form, padding=3, fontsize=9, color=styles.INK)
+    names = [MEANINGS.get(method, shorten(method, 40)) for method in methods]
+    found.set_yticks(rows, names, **fonts.literal(9))
+    found.set(xlim=(0, 1.14), xticks=[0, 0.25, 0.5, 0.75, 1], ylim=(len(methods) - 0.5, -0.5))
+    found.set_xlabel("recall", color=styles.MUTED, fontsize=9)
+    found.grid(axis="x", color="#eceef0")
+    paid.set_xlim(0, 1.2 * max(*costs, 1))
+    paid.tick_params(labelleft=False)
+    count_axis(paid, "x", "tokens for each question", 4)
+    return frame

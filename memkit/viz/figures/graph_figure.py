@@ -23,8 +23,7 @@ from memkit.viz.figures.placement import (
     ever_less_detail,
     place,
 )
-from memkit.viz.layout.geometry import NoRoom
-from memkit.viz.layout.packing import Point
+from memkit.viz.layout.geometry import NoRoom, Point
 from memkit.viz.scene import Scene
 
 _POINTS_PER_INCH = 72

@@ -11,7 +11,7 @@ from matplotlib.lines import Line2D
 from memkit.viz import styles
 from memkit.viz.appearance import COLOUR_MAP, Appearance, Scale
 from memkit.viz.figures import fonts
-from memkit.viz.layout.packing import Point
+from memkit.viz.layout.geometry import Point
 from memkit.viz.scene import Scene
 
 _SIZE = 9.0

@@ -12,8 +12,7 @@ from memkit.viz.appearance import Appearance
 from memkit.viz.figures import fonts
 from memkit.viz.figures.placement import SMALL_SIZE, Placement
 from memkit.viz.layout.components import MARGIN
-from memkit.viz.layout.geometry import Floats
-from memkit.viz.layout.packing import Point
+from memkit.viz.layout.geometry import Floats, Point
 from memkit.viz.layout.routes import arrowhead
 from memkit.viz.scene import Scene
 

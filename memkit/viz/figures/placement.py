@@ -17,9 +17,9 @@ from memkit.viz import labels, layout
 from memkit.viz.appearance import Appearance
 from memkit.viz.figures.fonts import width_of
 from memkit.viz.layout import routes
+from memkit.viz.layout.arranging import Layout
 from memkit.viz.layout.components import MARGIN, Components
-from memkit.viz.layout.geometry import Floats, NoRoom
-from memkit.viz.layout.packing import Layout, Point
+from memkit.viz.layout.geometry import Floats, NoRoom, Point
 from memkit.viz.scene import Scene
 
 NAME_SIZE, SMALL_SIZE = 9.0, 8.0

@@ -21,9 +21,7 @@ from memkit.text.wording import shorten
 from memkit.viz import scene
 from memkit.viz.appearance import Values, appearance_of
 from memkit.viz.figures import charts, graph_figure
-from memkit.viz.figures.calls_chart import draw_calls
 from memkit.viz.figures.placement import Options
-from memkit.viz.figures.recall_chart import draw_recall
 
 
 def plot(
@@ -128,11 +126,11 @@ def _chart_for(x: object) -> Callable[[Axes | None], Axes] | None:
     if isinstance(x, History):
         return partial(charts.draw_history, x)
     if isinstance(x, CallLog):
-        return partial(draw_calls, x)
+        return partial(charts.draw_calls, x)
     if reports and all(isinstance(each, Report) for each in reports):
         return partial(charts.draw_reports, reports)
     if isinstance(x, pd.DataFrame) and len(x) and set(COLUMNS) <= set(x.columns):
-        return partial(draw_recall, x)
+        return partial(charts.draw_recall, x)
     return None
 
 

@@ -7,7 +7,7 @@ other. Here a node is a box the size of its label, and no two boxes overlap. The
    in the graph.
 2. `geometry.without_overlaps` moves boxes that still collide to the nearest free place, hubs first.
 3. `untangle.py` nudges nodes until few edges cross or run through a label.
-4. `packing.py` arranges the components on the page, with the entities that have no relation below.
+4. `arranging.py` packs the components on the page, with the unconnected entities below.
 
 `components.py` runs the first three. The page has a fixed width, so that text stays readable, and a
 component that is too wide is squeezed and grows downwards. A large scene is first split by topic,

@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 import networkx as nx
 import numpy as np
 
 from memkit.graph.records import Triple
 from memkit.viz.layout import stress
-from memkit.viz.layout.geometry import Floats, Ints, without_overlaps
-from memkit.viz.layout.packing import Block, Point
+from memkit.viz.layout.geometry import Floats, Ints, Point, without_overlaps
 from memkit.viz.layout.untangle import Untangler
 
 #: Clear space around each node.
@@ -23,6 +23,14 @@ _LARGEST_SEPARATED = 400
 _MOVES, _MOST_PASSES = 400, 14
 # A chain is folded into rows no longer than this, even on a wider page.
 _LONGEST_ROW = 900.0
+
+
+class Block(NamedTuple):
+    """Nodes that move as one. Centres are measured from its top left corner, y downwards."""
+
+    centres: dict[str, Point]
+    width: float
+    height: float
 
 
 class Components:

@@ -6,8 +6,7 @@ from collections.abc import Container, Iterable, Mapping
 import numpy as np
 
 from memkit.graph.records import Triple
-from memkit.viz.layout.geometry import Floats, cuts_box, overlapping
-from memkit.viz.layout.packing import Point
+from memkit.viz.layout.geometry import Floats, Point, cuts_box, overlapping
 
 # How far a relation from a node to itself rises above the node.
 LOOP_HEIGHT = 15.0
