@@ -10,12 +10,10 @@ from __future__ import annotations
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Sequence
 from typing import Any
 
 import networkx as nx
 import numpy as np
-from numpy.typing import NDArray
 from scipy import sparse
 
 from memkit.graph.contents import Contents
@@ -26,7 +24,7 @@ from memkit.text.wording import shorten
 _MOST_TOPICS = 20
 # A word in a name or a type says more about an entity than one in an observation.
 _NAME_WEIGHT, _TYPE_WEIGHT = 3.0, 2.0
-_NEIGHBOURS, _LEAST_LIKENESS = 5, 0.05
+_NEIGHBOURS, _LEAST_SIMILARITY = 5, 0.05
 # In a larger memory, only this many are clustered, and each of the rest joins the nearest topic.
 _MOST_CLUSTERED = 1500
 # The start of an entity's observations is enough to tell what it is about.
@@ -43,10 +41,10 @@ def topic_of_each(contents: Contents) -> dict[str, str]:
     if not names:
         return {}
     words = _Words(contents.masked)
-    likeness = words.vectors()
-    links = _relation_weights(contents, names)
-    groups = _merge_small(_communities(likeness, links), likeness, links)
-    labels = _labels(groups, words, names, contents)
+    vectors = words.vectors()
+    links = _relation_weights(contents)
+    groups = _merge_small(_communities(vectors, links), vectors, links)
+    labels = _labels(groups, words, contents)
     topic_at = {row: label for rows, label in zip(groups, labels, strict=True) for row in rows}
     return {name: topic_at.get(row, UNRELATED) for row, name in enumerate(names)}
 
@@ -66,16 +64,16 @@ class _Words:
         return self._forms[term].most_common(1)[0][0]
 
     def vectors(self) -> Matrix:
-        """Return TF-IDF rows of unit length. A term that one entity alone has links nothing."""
+        """Return TF-IDF rows of unit length. Terms of a single entity are left out."""
         rows = []
         for name, kind, text in zip(self.in_name, self.in_type, self.in_text, strict=True):
             weights = Counter({term: 1 + math.log(times) for term, times in text.items()})
             weights.update(dict.fromkeys(kind, _TYPE_WEIGHT) | dict.fromkeys(name, _NAME_WEIGHT))
             rows.append(weights)
-        holders = Counter(term for row in rows for term in row)
-        columns = {term: i for i, term in enumerate(t for t in holders if holders[t] > 1)}
+        frequency = Counter(term for row in rows for term in row)
+        columns = {term: i for i, term in enumerate(t for t in frequency if frequency[t] > 1)}
         cells = [
-            (i, columns[term], weight * math.log((len(rows) + 1) / holders[term]))
+            (i, columns[term], weight * math.log((len(rows) + 1) / frequency[term]))
             for i, row in enumerate(rows)
             for term, weight in row.items()
             if term in columns
@@ -93,46 +91,43 @@ class _Words:
         return counts
 
 
-def _relation_weights(contents: Contents, names: Sequence[str]) -> Matrix:
+def _relation_weights(contents: Contents) -> Matrix:
     """A relation to a hub says little, because the hub is related to everything."""
-    row_of = {name: row for row, name in enumerate(names)}
+    row_of = {name: row for row, name in enumerate(contents.first_row)}
     pairs = dict.fromkeys((r.source, r.target) for r in contents.relations if r.source != r.target)
     cells = [
         (row_of[a], row_of[b], min(1, 2 / math.sqrt(contents.degree(a) * contents.degree(b))))
         for a, b in pairs
         if a in row_of and b in row_of
     ]
-    weights = _matrix(cells, (len(names), len(names)))
+    weights = _matrix(cells, (len(row_of), len(row_of)))
     return weights + weights.T
 
 
-def _communities(likeness: Matrix, links: Matrix) -> list[list[int]]:
-    size = likeness.shape[0]
+def _communities(vectors: Matrix, links: Matrix) -> list[list[int]]:
+    size = vectors.shape[0]
     chosen = np.sort(np.argsort(-np.diff(links.indptr), kind="stable")[:_MOST_CLUSTERED])
-    alike = (likeness[chosen] @ likeness[chosen].T).toarray()
-    np.fill_diagonal(alike, 0)
-    nearest = np.argsort(-alike, axis=1, kind="stable")[:, :_NEIGHBOURS]
+    similarity = (vectors[chosen] @ vectors[chosen].T).toarray()
+    np.fill_diagonal(similarity, 0)
+    nearest = np.argsort(-similarity, axis=1, kind="stable")[:, :_NEIGHBOURS]
     network = nx.from_scipy_sparse_array(links[chosen][:, chosen])
     for row, others in enumerate(nearest.tolist()):
         for other in others:
-            if alike[row, other] > _LEAST_LIKENESS:
+            if similarity[row, other] > _LEAST_SIMILARITY:
                 earlier = network.get_edge_data(row, other, {"weight": 0})["weight"]
-                network.add_edge(row, other, weight=earlier + alike[row, other] / 2)
+                network.add_edge(row, other, weight=earlier + similarity[row, other] / 2)
     found = nx.community.louvain_communities(network, seed=0)
     groups = sorted(sorted(chosen[list(group)].tolist()) for group in found)
     if size > len(chosen):
         groups = sorted(groups, key=len, reverse=True)[:_MOST_TOPICS]
         rest = np.setdiff1d(np.arange(size), np.concatenate(groups))
-        pull = _pull([[row] for row in rest], groups, likeness, links)
-        for row, pulls in zip(rest.tolist(), pull, strict=True):
-            if pulls.max() > 0:
-                groups[pulls.argmax()].append(row)
+        _add_to_nearest([[row] for row in rest.tolist()], groups, vectors, links)
     return groups
 
 
-def _merge_small(groups: list[list[int]], likeness: Matrix, links: Matrix) -> list[list[int]]:
+def _merge_small(groups: list[list[int]], vectors: Matrix, links: Matrix) -> list[list[int]]:
     """Fold the smallest group into its nearest while it is tiny or there are too many."""
-    size = likeness.shape[0]
+    size = vectors.shape[0]
     most = min(_MOST_TOPICS - 1, max(3, round(math.sqrt(size))))
     smallest_kept = 3 if size >= 20 else min(2, size)
     groups = sorted(groups, key=len, reverse=True)
@@ -140,41 +135,38 @@ def _merge_small(groups: list[list[int]], likeness: Matrix, links: Matrix) -> li
     alone = [group for group in groups if len(group) == 1 < smallest_kept]
     groups = groups[: len(groups) - len(alone)]
     if groups and alone:
-        for (row,), pulls in zip(alone, _pull(alone, groups, likeness, links), strict=True):
-            if pulls.max() > 0:
-                groups[pulls.argmax()].append(row)
+        _add_to_nearest(alone, groups, vectors, links)
     while len(groups) > 1 and (len(groups) > most or len(groups[-1]) < smallest_kept):
-        group = groups.pop()
-        (pulls,) = _pull([group], groups, likeness, links)
-        if pulls.max() > 0:
-            groups[pulls.argmax()] += group
+        smallest = groups.pop()
+        _add_to_nearest([smallest], groups, vectors, links)
         groups.sort(key=len, reverse=True)
     return groups
 
 
-def _pull(
-    movers: list[list[int]], groups: list[list[int]], likeness: Matrix, links: Matrix
-) -> NDArray[np.float64]:
-    """How strongly each mover is drawn to each group: by likeness of text, and by relations."""
-    own, theirs = (_membership(each, likeness.shape[0]) for each in (movers, groups))
-    by_text = _unit_rows(own @ likeness) @ _unit_rows(theirs @ likeness).T
+def _add_to_nearest(
+    movers: list[list[int]], groups: list[list[int]], vectors: Matrix, links: Matrix
+) -> None:
+    """Add each mover's rows to the group nearest by text and relations, if any is near at all."""
+    own, theirs = (_membership(each, vectors.shape[0]) for each in (movers, groups))
+    by_text = _unit_rows(own @ vectors) @ _unit_rows(theirs @ vectors).T
     by_relations = (own @ links @ theirs.T).toarray() / [[len(mover)] for mover in movers]
-    return np.asarray(by_text.toarray() + by_relations)
+    for mover, scores in zip(movers, by_text.toarray() + by_relations, strict=True):
+        if scores.max() > 0:
+            groups[scores.argmax()] += mover
 
 
-def _labels(
-    groups: list[list[int]], words: _Words, names: Sequence[str], contents: Contents
-) -> list[str]:
+def _labels(groups: list[list[int]], words: _Words, contents: Contents) -> list[str]:
+    names = list(contents.first_row)
     fields = [(words.in_name, 1.0), (words.in_type, 0.5), (words.in_text, 0.3)]
     totals = [Counter(term for terms in field for term in terms) for field, _ in fields]
     labels: list[str] = []
     for rows in groups:
         scores: defaultdict[str, float] = defaultdict(float)
         for (field, weight), total in zip(fields, totals, strict=True):
-            for term, holders in Counter(term for row in rows for term in field[row]).items():
+            for term, frequency in Counter(term for row in rows for term in field[row]).items():
                 # The share of the topic that has the word, times the share of its uses found here.
-                if holders > 1:
-                    scores[term] += weight * holders * holders / len(rows) / total[term]
+                if frequency > 1:
+                    scores[term] += weight * frequency * frequency / len(rows) / total[term]
         hub = max((names[row] for row in rows), key=contents.degree)
         label = _label(scores, words) or shorten(contents.mask(hub), _LONGEST_LABEL)
         while label in (*labels, UNRELATED):
