@@ -1,1 +1,11 @@
-"""The immutable `Graph`, the records it holds, and its frames and networkx form."""
+"""The immutable `Graph`, and what can be computed from it alone.
+
+- The value: `graph` is the public class, around `contents`, which is made of `records`.
+  `facts` are what those records state.
+- Its file: `source` says where a graph came from, and `last_seen` what became of that file.
+- Other forms: `frames` (with `frame_rows`, `owners` and `tables`) and `networks`. Both name extra
+  fields through `extras`.
+- Operations on records: `matching`, `joining` and `rewriting`.
+- Overviews: `summary` is the graph's own view, and `summaries` has the public `topics` and `costs`.
+  Both draw on `clustering` and `costs`.
+"""

@@ -1,1 +1,8 @@
-"""Stored text on its way out: as JSON, as words for people, as HTML, as tokens."""
+"""Functions of plain text, which know nothing of graphs.
+
+- Reading: `terms` splits and stems words, `misspellings` compares them, and `tokens` counts them.
+- Privacy: `secrets` and `personal_data` find private text, with `escapes` to look inside JSON.
+  `masking` and `scrambling` hide it.
+- Output: `wording` for people, `html` for notebooks, `formulas` for spreadsheets, and `jsontext`
+  for JSON as JavaScript writes it.
+"""
