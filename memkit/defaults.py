@@ -1,4 +1,4 @@
-"""The defaults. They stand apart because `--help` and the pytest plugin must load quickly."""
+"""The defaults. This imports nothing, so that `--help` and the pytest plugin load quickly."""
 
 DEFAULT_RELEASE = "1.0.0"
 DEFAULT_MODEL = "english"

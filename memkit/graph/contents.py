@@ -52,7 +52,7 @@ class Contents:
         return [*self.entities, *self.relations]
 
     def content(self) -> tuple[object, object]:
-        """What two equal graphs have in common."""
+        """The data that `Graph.__eq__` compares."""
         return [e.content() for e in self.entities], [r.content() for r in self.relations]
 
     def numbered_other_text(self) -> list[tuple[int | None, str]]:
@@ -62,7 +62,7 @@ class Contents:
         return sorted(texts, key=lambda numbered: numbered[0] or math.inf)
 
     def other_text(self) -> list[str]:
-        """What the file holds beside the graph."""
+        """The file's text that is no part of the graph: foreign records and unread text."""
         return [text for _, text in self.numbered_other_text()]
 
     def other_text_missing_from(self, later: "Contents") -> list[str]:
@@ -72,7 +72,7 @@ class Contents:
         return [text for text in gone if not later.source.has_rewritten(text)]
 
     def other_lines(self) -> list[str]:
-        """The same as a server finds it: whole lines, without the blank ones."""
+        """`other_text` as a server reads it: whole lines, without the blank ones."""
         texts = (self.source.verbatim.get(key, key[1]) for key in self.numbered_other_text())
         decoded = (t.encode("utf-8", "surrogateescape").decode("utf-8", "replace") for t in texts)
         return [line for text in decoded for line in text.split("\n") if not is_blank(line)]
@@ -91,7 +91,7 @@ class Contents:
         return dict.fromkeys(facts + [relation.triple() for relation in self.relations])
 
     def records_by_fact(self) -> dict[Fact, Entity | Relation]:
-        """The first record that holds each fact."""
+        """The first record that states each fact."""
         records: dict[Fact, Entity | Relation] = {r.triple(): r for r in reversed(self.relations)}
         for e in reversed(self.entities):
             records[EntityFact(e.name)] = e
@@ -99,7 +99,7 @@ class Contents:
         return records
 
     def parts(self) -> list[Part]:
-        """Everything that holds stored text."""
+        """Every record and note, which is everything that contains stored text."""
         return [*self.records(), *self.foreign, *self.notes]
 
     def with_parts(self, parts: list[Part]) -> "Contents":
@@ -117,7 +117,7 @@ class Contents:
 
     @cached_property
     def mask(self) -> Masker:
-        """Masks text for a view, knowing every secret of this graph."""
+        """A masker that has studied all of this graph's text, to mask text for a view."""
         masker = Masker()
         for part in self.parts():
             rewritten(part, masker.study)
@@ -126,6 +126,7 @@ class Contents:
     @property
     def masked(self) -> "Contents":
         """The same records with their secrets masked, to build a view from. Never save them."""
+        # Caching `self` would make a reference cycle, and delay freeing the graph.
         return self._masked if self.mask.has_seen_any else self
 
     @cached_property
@@ -156,10 +157,9 @@ class Contents:
     def repeated_rows(self) -> dict[str, list[int]]:
         """The later rows of each name that several entities have."""
         rows = defaultdict(list)
-        if len(self.first_row) < len(self.entities):
-            for row, entity in enumerate(self.entities):
-                if self.first_row[entity.name] != row:
-                    rows[entity.name].append(row)
+        for row, entity in enumerate(self.entities):
+            if self.first_row[entity.name] != row:
+                rows[entity.name].append(row)
         return dict(rows)
 
     def rows_named(self, name: str) -> list[int]:
@@ -218,9 +218,8 @@ class Contents:
     @cached_property
     def undefined(self) -> list[str]:
         """Names that relations refer to and no entity has."""
-        defined = self.first_row
         ends = (name for r in self.relations for name in (r.source, r.target))
-        return list(dict.fromkeys(name for name in ends if name not in defined))
+        return list(dict.fromkeys(name for name in ends if name not in self.first_row))
 
     @cached_property
     def isolated(self) -> list[str]:

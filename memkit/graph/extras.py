@@ -1,4 +1,4 @@
-"""Extra fields as columns and attributes, where memkit's own names are already taken."""
+"""Converting extra fields to and from the columns of a frame or the attributes of a network."""
 
 import datetime
 import math
@@ -12,12 +12,12 @@ _PREFIX = "extra."
 
 
 def label_for(key: str, taken: Collection[str]) -> str:
-    """A relation's own `source` field, say, is shown as `extra.source`."""
+    """Prefix a key that memkit uses itself: a relation's own `source` becomes `extra.source`."""
     return _PREFIX + key if key in taken or key.startswith(_PREFIX) else key
 
 
 def fields_from(labelled: Mapping[Any, Any], reserved: Collection[str], place: str) -> Json:
-    """Columns or attributes as extra fields. The reverse of `label_for`."""
+    """Turn columns or attributes into extra fields. This is the reverse of `label_for`."""
 
     def key_of(label: str) -> str:
         """With both `role` and `extra.role`, the prefix has to stay for both to be kept."""
@@ -28,8 +28,9 @@ def fields_from(labelled: Mapping[Any, Any], reserved: Collection[str], place: s
         key_of(str(label)): json_value(value, f"{place}, {label!r}")
         for label, value in labelled.items()
     }
-    for key in fields.keys() & reserved:
-        raise FormatError(f"{place}: the file format itself uses the field {key!r}. Rename it.")
+    for key in reserved:
+        if key in fields:
+            raise FormatError(f"{place}: the file format itself uses the field {key!r}. Rename it.")
     return fields
 
 

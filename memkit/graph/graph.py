@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
-# Version 1 held the bytes of the original file where later ones hold their digest.
+# Version 1 stores the bytes of the original file, and later versions only their digest.
 _PICKLE_VERSION = 2
 
 
@@ -29,7 +29,7 @@ class Graph:
     A graph never changes; every edit gives a new one. `Graph()` is the empty graph, and
     `memkit.load` reads one from a file.
 
-    Two graphs are equal when they hold the same entities and relations, extra fields included, in
+    Two graphs are equal when they have the same entities and relations, extra fields included, in
     the same order. Line numbers, notes and foreign records do not count.
 
     Examples
@@ -204,16 +204,17 @@ class Graph:
 
     def __reduce__(self) -> tuple[Callable[..., Graph], tuple[object, ...]]:
         # Plain data only, so that a stored pickle outlives changes to the record classes.
-        held, source = self._contents, last_seen.up_to_date(self._contents.source)
+        contents = self._contents
+        source = last_seen.up_to_date(contents.source)
         # A note may quote a record as it was read, with text that has been deleted since.
         notes = (
-            n._replace(text="") if source.is_edited and not n.unread else n for n in held.notes
+            n._replace(text="") if source.is_edited and not n.unread else n for n in contents.notes
         )
         state = {
             "version": _PICKLE_VERSION,
-            "entities": [astuple(entity) for entity in held.entities],
-            "relations": [astuple(relation) for relation in held.relations],
-            "foreign": [tuple(record) for record in held.foreign],
+            "entities": [astuple(entity) for entity in contents.entities],
+            "relations": [astuple(relation) for relation in contents.relations],
+            "foreign": [tuple(record) for record in contents.foreign],
             "notes": [tuple(note) for note in notes],
             "origin": source.origin and (str(source.origin.path), source.origin.digest),
             "raw": source.raw,
@@ -256,7 +257,7 @@ def from_frames(
 
     See Also
     --------
-    Graph.replace : Edit a loaded graph, and keep what else its file holds.
+    Graph.replace : Edit a loaded graph, and keep what else its file contains.
 
     Examples
     --------

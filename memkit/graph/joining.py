@@ -11,14 +11,14 @@ from memkit.text.jsontext import comparable, to_json
 
 
 def join_repeated_names(contents: Contents) -> list[Entity]:
-    entities, repeats = contents.entities, contents.repeated_rows
     return [
-        join_entities([entities[each] for each in (row, *repeats.get(name, ()))])
-        for name, row in contents.first_row.items()
+        join_entities([contents.entities[row] for row in contents.rows_named(name)])
+        for name in contents.first_row
     ]
 
 
 def join_entities(group: Sequence[Entity]) -> Entity:
+    """Make one entity with the first one's name, and each distinct observation once."""
     first = group[0]
     if len(group) == 1 and len(set(first.observations)) == len(first.observations):
         return first
@@ -56,6 +56,7 @@ def join_repeated_relations(
 
 
 def join_fields(records: Sequence[Json]) -> Json:
+    """The first value of each field wins. Those that it overrules are listed in `mergedFrom`."""
     joined: Json = {}
     overruled: dict[str, object] = {}
     for fields in records:
@@ -67,5 +68,6 @@ def join_fields(records: Sequence[Json]) -> Json:
             if comparable(joined.setdefault(key, value)) != comparable(value)
         }
         for loser in [*(earlier if isinstance(earlier, list) else [earlier]), losers]:
-            overruled |= {to_json(loser): loser} if loser != {} else {}
+            if loser != {}:
+                overruled[to_json(loser)] = loser
     return joined | {MERGED_FROM: list(overruled.values())} if overruled else joined

@@ -1,15 +1,15 @@
 """The versions of each file that this process has read or written: memkit's only global state.
 
-A graph never changes, so it cannot hold what happens to its file later. Four things depend on that:
+A graph never changes, so what happens to its file later is logged here. Four things need that:
 
 - After `save`, the graph and its later edits may replace what it wrote, while other edits of the
   loaded graph may not, since they would undo it.
 - A graph that was rebuilt from frames or from networkx does not know its file, only when it was
   made. It may replace the version that was known at that time.
-- `check` speaks of the loaded bytes only until `save` has replaced them.
+- `check` reports on the loaded bytes only until `save` has replaced them.
 - An export that nobody has touched since it was written is replaced without a backup.
 
-The log holds digests, and no stored text.
+The log contains digests, and no stored text.
 """
 
 from dataclasses import replace
@@ -25,7 +25,7 @@ class _Sighting(NamedTuple):
     origin: Origin
     #: For a write, the `made_at` that the saved graph shares with its edits.
     saved_by: int | None = None
-    #: The graph that was saved, unless this is a copy and its own file is another.
+    #: The graph that was saved. None for a copy, written elsewhere than the graph's own file.
     owner: Lineage | None = None
 
 
@@ -35,7 +35,7 @@ _log: dict[Path, list[_Sighting]] = {}
 
 
 def record_read(path: Path, data: bytes | None) -> Origin:
-    """Remember that `path`, with its symlinks resolved, held `data`. None means no file."""
+    """Remember that `path`, with its symlinks resolved, contained `data`. None means no file."""
     origin, sightings = Origin(path, digest_of(data)), _log.setdefault(path, [])
     if not sightings or sightings[-1].origin != origin or sightings[-1].saved_by is not None:
         sightings.append(_Sighting(now(), origin))
@@ -50,7 +50,7 @@ def record_write(path: Path, data: bytes, source: Source) -> None:
 
 
 def up_to_date(source: Source) -> Source:
-    """Give a source the file as it was last saved from this graph, or from one that it edits."""
+    """Update a source's origin to the last save of this graph, or of its nearest ancestor."""
     writes = sorted((s for each in list(_log.values()) for s in each if s.owner), key=_time)
     saved = {sighting.owner: sighting.origin for sighting in writes}
     origin = next((saved[step] for step in source.lineage if step in saved), None)
@@ -76,7 +76,7 @@ def expected_by(source: Source, path: Path) -> Origin | None:
         or sighting.origin in source.other_origins
         or sighting.saved_by == source.made_at
     ]
-    # A graph that is older than every sighting is held to the latest.
+    # A graph that is older than every sighting may replace only the latest version.
     return (known or sightings)[-1].origin
 
 
@@ -91,7 +91,7 @@ def is_saved_over(origin: Origin) -> bool:
 
 
 def is_own_export(path: Path, data: bytes) -> bool:
-    """Tell whether a file still holds what this process last exported to it."""
+    """Tell whether a file still contains what this process last exported to it."""
     last = _log.get(path, [])[-1:]
     return any(s.saved_by == _EXPORT and s.origin.digest == digest_of(data) for s in last)
 

@@ -51,7 +51,7 @@ def _add_extra(attributes: dict[str, Any], extra: Json | None, taken: tuple[str,
         attributes.setdefault(label_for(key, taken), deepcopy(value))
 
 
-# The network of a search result gives its nodes these roles, which are no facts about them.
+# The network of a search result gives its nodes these roles, which are not stored as fields.
 _ROLES = ("hit", "outside", "missing")
 
 
@@ -64,9 +64,7 @@ def from_network(network: nx.Graph[Any]) -> Contents:
     for name, times in Counter(map(str, network)).items():
         if times > 1:
             raise FormatError(f"{times} nodes would be named {quoted(name)}. Relabel them.")
-    roles = [
-        attributes["role"] for _, attributes in network.nodes(data=True) if "role" in attributes
-    ]
+    roles = list(nx.get_node_attributes(network, "role").values())
     is_result = "hit" in roles and all(role in _ROLES for role in roles)
     entities = [
         _entity(str(node), attributes, is_result)
@@ -93,8 +91,10 @@ def _entity(name: str, attributes: Mapping[str, Any], is_result: bool) -> Entity
     ):
         raise FormatError(f"{place}: observations must be a list of strings.")
     ours = {"entity_type", "observations"}
-    ours |= {"missing"} if isinstance(attributes.get("missing"), bool) else set()
-    ours |= {"role"} if is_result else set()
+    if isinstance(attributes.get("missing"), bool):
+        ours.add("missing")
+    if is_result:
+        ours.add("role")
     others = {key: value for key, value in attributes.items() if key not in ours}
     extra = fields_from(others, ENTITY_KEYS, place)
     return Entity(name, entity_type, tuple(observations), extra=extra or None)
@@ -108,8 +108,10 @@ def _relation(
     if not isinstance(relation_type, str):
         raise FormatError(f"{place}: relation_type must be text, not {relation_type!r}.")
     ours = {"relation_type"}
-    ours |= {"row"} if isinstance(attributes.get("row"), int) else set()
-    ours |= {"kind"} if is_result and attributes.get("kind") in ("inside", "boundary") else set()
+    if isinstance(attributes.get("row"), int):
+        ours.add("row")
+    if is_result and attributes.get("kind") in ("inside", "boundary"):
+        ours.add("kind")
     others = {key: value for key, value in attributes.items() if key not in ours}
     extra = fields_from(others, RELATION_KEYS, place)
     return Relation(str(source), str(target), relation_type, extra=extra or None)

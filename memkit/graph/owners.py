@@ -52,7 +52,7 @@ def owners_by_source(
     namesakes = _group_by_name(entities)
     present = {old: new for new, old in enumerate(source_rows(entities, source))}
     # Each row of the source's own frame, in order, with the row of its entity.
-    held = [
+    source_frame = [
         (entity.name, position, text, row)
         for row, entity in enumerate(source.entities)
         for position, text in enumerate(entity.observations)
@@ -63,13 +63,16 @@ def owners_by_source(
         if len(namesakes[observation.name]) == 1:
             return first
         rows = source.rows_named(observation.name)
-        holding = [row for row in rows if observation.texts[1] in source.entities[row].observations]
-        if isinstance(observation.label, Integral) and 0 <= int(observation.label) < len(held):
-            name, position, _, row = held[int(observation.label)]
+        text = observation.texts[1]
+        with_text = [row for row in rows if text in source.entities[row].observations]
+        if isinstance(observation.label, Integral) and 0 <= int(observation.label) < len(
+            source_frame
+        ):
+            name, position, _, row = source_frame[int(observation.label)]
             same_place = (name, position) == (observation.name, observation.number)
-            if same_place and (row in holding or not holding):
+            if same_place and (row in with_text or not with_text):
                 return present.get(row, first)
-        return next((present[row] for row in holding if row in present), first)
+        return next((present[row] for row in with_text if row in present), first)
 
     return list(map(owner_of, observations))
 
@@ -121,7 +124,7 @@ def _file_order(rows: Sequence[Row], by_line: bool = False) -> list[int]:
 
 
 def _runs(observations: Sequence[Row]) -> list[list[int]]:
-    """Group the rows into one entity's each. A row without a position is new, and is left out."""
+    """Split the rows into one run for each entity. A row without a position is new, so skipped."""
     order = [index for index in _file_order(observations) if observations[index].number is not None]
     runs = [order[:1]] if order else []
     for earlier, index in pairwise(order):

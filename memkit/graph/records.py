@@ -1,6 +1,6 @@
 """The records of a memory file.
 
-`extra` holds the fields that the reference format lacks; nothing may change it once it is set.
+`extra` contains the fields that the reference format lacks; nothing may change it once it is set.
 `keys` is the record's keys as a server would find them, where that is not the usual order
 followed by the extra fields. Older releases repeat that order in their replies.
 """
@@ -171,7 +171,7 @@ class Note(NamedTuple):
 
     @property
     def partly_read(self) -> bool:
-        """The record is in the graph, but its text holds something more."""
+        """The record is in the graph, but part of its text is not."""
         return self.code in {"repeated-key", "loose-syntax", "dropped-value", "bad-bytes"}
 
 

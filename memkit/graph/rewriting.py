@@ -9,7 +9,7 @@ Part = Entity | Relation | Foreign | Note
 
 
 def texts_in(part: Part) -> list[tuple[str, str]]:
-    """List each text of a record or note, with the key of the extra field that holds it or ""."""
+    """List each text of a record or note, with the key of its extra field, or "" if none."""
     texts = []
 
     def collect(text: str, key: str) -> str:

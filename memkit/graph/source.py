@@ -13,13 +13,13 @@ class Origin(NamedTuple):
     """One version of a file."""
 
     path: Path
-    #: Not the bytes themselves, which would keep deleted text alive in a pickle. None is no file.
+    #: None if there was no file. The bytes themselves would keep deleted text in a pickle.
     digest: str | None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Lineage:
-    """The identity of one graph, linked to that of the graph that it is an edit of."""
+    """The identity of one graph. Its parent is the graph that it was edited from."""
 
     parent: "Lineage | None" = None
 

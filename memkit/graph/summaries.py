@@ -1,4 +1,4 @@
-"""`topics` and `costs`: what a memory is about, and where its tokens go."""
+"""The public `topics` and `costs`: what a memory is about, and where its tokens go."""
 
 import pandas as pd
 
@@ -36,7 +36,7 @@ def topics(graph: Graph) -> pd.DataFrame:
 
 
 def costs(graph: Graph) -> pd.DataFrame:
-    """Estimate what each entity costs a model whenever a reply holds it.
+    """Estimate what each entity costs a model whenever a reply contains it.
 
     Parameters
     ----------
@@ -65,4 +65,4 @@ def costs(graph: Graph) -> pd.DataFrame:
         for name, tokens in tokens_by_name(contents).items()
     )
     frame = from_rows(rows, entity=TEXT, entity_type=TEXT, observations=INTEGER, tokens=INTEGER)
-    return findings_frame(frame, contents_of(graph).mask)
+    return findings_frame(frame, contents.mask)

@@ -1,7 +1,7 @@
-"""A graph at a glance: what it is about, what is central, and what it costs."""
+"""The view of a graph in a notebook and in `memkit show`: topics, hubs, types and costs."""
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from heapq import nlargest
 from typing import NamedTuple
 
@@ -16,10 +16,10 @@ _ROWS = 8
 
 
 class Table(NamedTuple):
-    """One table of the summary. `total` counts the rows that there could be."""
+    """One table of the summary. `total` also counts the rows that were left out."""
 
     headings: list[str]
-    rows: list[tuple[object, ...]]
+    rows: Sequence[tuple[object, ...]]
     total: int
 
 
@@ -75,16 +75,14 @@ def tables(contents: Contents) -> list[Table]:
 
 
 def _tables(contents: Contents) -> list[Table]:
-    best_connected: list[tuple[object, ...]] = list(hubs(contents))
-    hub_table = Table(["hub", "relations"], best_connected, len(best_connected))
-    types = contents.type_counts.most_common(_ROWS)
-    type_rows: list[tuple[object, ...]] = [(name or "no type", number) for name, number in types]
-    type_table = Table(["entity type", "entities"], type_rows, len(contents.type_counts))
+    hub_table = whole_table(["hub", "relations"], hubs(contents))
+    types = [(name or "no type", n) for name, n in contents.type_counts.most_common(_ROWS)]
+    type_table = Table(["entity type", "entities"], types, len(contents.type_counts))
     if len(contents.entities) > _LARGEST_SUMMED_UP:
         return [hub_table, type_table]
     costliest = Counter(tokens_by_name(contents)).most_common(_ROWS)
-    cost_rows: list[tuple[object, ...]] = [(name, _share(n, contents)) for name, n in costliest]
-    cost_table = Table(["costliest entity", "tokens"], cost_rows, len(cost_rows))
+    costs = [(name, _share(tokens, contents)) for name, tokens in costliest]
+    cost_table = whole_table(["costliest entity", "tokens"], costs)
     return [_topic_table(contents), hub_table, type_table, cost_table]
 
 
@@ -92,14 +90,14 @@ def _topic_table(contents: Contents) -> Table:
     members = defaultdict(list)
     for name, topic in topics_of(contents).items():
         members[topic].append(name)
-    rows: list[tuple[object, ...]] = []
+    rows = []
     for topic, names in sorted(members.items(), key=lambda item: -len(item[1])):
-        tokens = _share(sum(map(tokens_by_name(contents).__getitem__, names)), contents)
+        tokens = _share(sum(tokens_by_name(contents)[name] for name in names), contents)
         examples = [
             shorten(contents.mask(name), 44) for name in nlargest(2, names, key=contents.degree)
         ]
         rows.append((topic, len(names), tokens, listing(examples)))
-    return Table(["topic", "entities", "tokens", "such as"], rows, len(rows))
+    return whole_table(["topic", "entities", "tokens", "such as"], rows)
 
 
 def _share(tokens: int, contents: Contents) -> str:

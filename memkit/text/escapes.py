@@ -1,4 +1,4 @@
-"""Searching text that may hold JSON, in which escapes hide what a string says."""
+"""Searching text that may contain JSON, also with the escapes in its strings decoded."""
 
 import json
 import re
@@ -22,7 +22,7 @@ def readings(text: str, depth: int = _DEEPEST) -> Iterator[tuple[str, Callable[[
     >>> [(reading, place(2)) for reading, place in readings(r'"a\"b"')]
     [('"a\\"b"', 2), ('a"b', 4)]
     """
-    yield text, int
+    yield text, lambda position: position
     if depth and ("\\" in text or '":' in text):
         for stretch in _BETWEEN_QUOTES.finditer(text):
             yield from _decoded(stretch, depth)
@@ -36,7 +36,7 @@ def found_in_readings(find: Callable[[str], Iterable[Span]], text: str) -> Itera
 
 def _decoded(stretch: re.Match[str], depth: int) -> Iterator[tuple[str, Callable[[int], int]]]:
     if "\\" not in stretch[0]:
-        yield stretch[0], stretch.start().__add__
+        yield stretch[0], lambda position: stretch.start() + position
         return
     written = list(_CHARACTER.finditer(stretch.string, *stretch.span()))
     starts = [*(character.start() for character in written), stretch.end()]

@@ -40,7 +40,7 @@ def badge(label: str, tone: str) -> Markup:
 
 
 def highlighted(source: str, start: int, end: int, context: int = 60) -> Markup:
-    """`source`, which is masked already, around one marked span."""
+    """Mark one span, with the text around it. `source` must be masked already."""
     before = ("…" if start > context else "") + source[max(0, start - context) : start]
     return Markup("{}<mark>{}</mark>{}").format(
         visible(before), text(source[start:end]), text(source[end:], context)

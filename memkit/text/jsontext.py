@@ -20,11 +20,6 @@ def is_blank(line: str) -> bool:
     return not line.strip(_JAVASCRIPT_SPACES)
 
 
-def escape_surrogates(text: str) -> str:
-    """Write lone surrogates (an emoji cut in half) as escapes, so that UTF-8 can hold them."""
-    return text.encode("utf-8", "backslashreplace").decode("utf-8")
-
-
 def join_surrogates(text: str) -> str:
     """Join adjacent surrogate halves, which in JavaScript are the same string as the whole."""
     if text.isascii() or not SURROGATE.search(text):
@@ -37,11 +32,12 @@ def to_json(value: Any, *, indent: bool = False) -> str:
     try:
         encoded = msgspec.json.encode(value)
     except UnicodeEncodeError:
+        # UTF-8 cannot encode a lone surrogate (an emoji cut in half), so write it as an escape.
         separators = (",", ": ") if indent else (",", ":")
         text = json.dumps(
             value, ensure_ascii=False, indent=2 if indent else None, separators=separators
         )
-        return escape_surrogates(text)
+        return text.encode("utf-8", "backslashreplace").decode("utf-8")
     return (msgspec.json.format(encoded, indent=2) if indent else encoded).decode("utf-8")
 
 
@@ -85,7 +81,7 @@ def stringify(value: Any, *, indent: bool = False, _margin: str = "\n") -> str:
 
 
 def as_javascript(value: Any) -> Any:
-    """A copy of `value` as JavaScript holds it: index-like keys first, every number a double."""
+    """A copy of `value` as JavaScript stores it: index-like keys first, every number a double."""
     if isinstance(value, dict):
         indices = [key for key in value if _ARRAY_INDEX.fullmatch(key) and int(key) < 2**32 - 1]
         order = dict.fromkeys([*sorted(indices, key=int), *value])

@@ -10,13 +10,13 @@ from memkit.text.escapes import Span, found_in_readings, readings
 from memkit.text.secrets import secrets_in
 
 T = TypeVar("T")
-#: A function of a text, and of the key of the field that holds it or "".
+#: A function of a text, and of the key of its field, or "" if none.
 Rewrite = Callable[[str, str], str]
 
 MASK = "[masked]"
 MASKS = re.compile(r"\[masked(?:-\d+)?\]")
 RECURRENCE = "a secret that is labelled elsewhere"
-# A shorter value would turn up by chance. So would the start of one, unless an ellipsis follows.
+# A shorter secret would recur by chance. A prefix of one at the end of a text must be longer still.
 _SHORTEST, _SHORTEST_AT_THE_END = 6, 10
 _WORD = re.compile(r"(?=[^\W\d_]{1,15}$)(?:[A-Z]*[^A-Z]*){2}")
 
@@ -32,7 +32,7 @@ class Masker:
     """
 
     def __init__(self, data: object = None) -> None:
-        #: Whether anything that it has studied holds a secret.
+        #: Whether anything that it has studied contains a secret.
         self.has_seen_any = False
         self._by_prefix: defaultdict[str, set[str]] = defaultdict(set)
         self._numbers: defaultdict[str, dict[str, int]] = defaultdict(dict)
@@ -86,7 +86,7 @@ class Masker:
                 before, after = text[start - 1 : start], text[end : end + 1]
                 if piece.isdigit() and (before.isdigit() or after.isdigit()):
                     continue
-                # A truncated line or a quotation may hold only the start of a secret.
+                # A truncated line or a quotation may contain only the start of a secret.
                 ends_text = not after and _is_distinctive(piece, _SHORTEST_AT_THE_END)
                 if piece == secret or after == "…" or ends_text:
                     yield RECURRENCE, start, end
@@ -102,7 +102,7 @@ def masked(text: str) -> str:
 
 
 def substituted(text: str, spans: Iterable[Span], stand_in: Callable[[str, str], str]) -> str:
-    """Replace each span by `stand_in(kind, value)`. Those that overlap go as the first of them."""
+    """Replace each span by `stand_in(kind, value)`. Overlapping spans merge, as the first kind."""
     joined: list[Span] = []
     for kind, start, end in sorted(spans, key=lambda span: (span[1], -span[2])):
         if joined and start < joined[-1][2]:
@@ -117,7 +117,7 @@ def substituted(text: str, spans: Iterable[Span], stand_in: Callable[[str, str],
 
 
 def rewritten_data(value: Any, rewrite: Rewrite, key: str = "") -> Any:
-    """Rewrite every text and key. A value is read with its key, which may call it a password."""
+    """Rewrite every text and key. A value comes with its key, which may be "password"."""
     if isinstance(value, str):
         return rewrite(value, key)
     if isinstance(value, dict):
@@ -138,7 +138,7 @@ def _with_label(text: str, key: str) -> str:
 
 
 def _likely_secrets(text: str) -> Iterator[Span]:
-    """A mask is no secret, so masking twice changes nothing."""
+    """Find secrets but skip masks, so that masking twice changes nothing."""
     masks = [found.span() for found in MASKS.finditer(text)]
     for kind, start, end in secrets_in(text):
         if start < end and not any(a <= start and end <= b + 1 for a, b in masks):
@@ -146,5 +146,5 @@ def _likely_secrets(text: str) -> Iterator[Span]:
 
 
 def _is_distinctive(value: str, shortest: int = _SHORTEST) -> bool:
-    """A password that is an ordinary word is only hidden where it is given as one."""
+    """Tell whether to mask a value everywhere. An ordinary word is masked only at its label."""
     return len(value) >= shortest and not _WORD.fullmatch(value)

@@ -20,7 +20,7 @@ _ROMAN_NUMERAL = re.compile("[ivxl]+")
 def is_misspelling(one: str, other: str, *, both_are_used: bool = False) -> bool:
     """Tell whether two lower-case words differ only by a typing mistake or a plural.
 
-    If both words are in use, neither is known to be wrong, so it takes more to say that one is.
+    The rule is stricter if both words are in use, since then neither is known to be wrong.
 
     >>> is_misspelling("machnie", "machine"), is_misspelling("what", "chat")
     (True, False)

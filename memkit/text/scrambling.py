@@ -11,14 +11,15 @@ from itertools import count
 
 # Over a text's shape, which has U for a capital, d for a digit and l for any other letter.
 _WORD = re.compile(r"U+(?!l)|U?l+|d+")
-# After this many tries a word may become another of the text's words, and later a longer one.
+# After this many tries, a replacement may be another original word. After ten times as many, it
+# grows by a character.
 _TRIES = 40
 
 
 class Scrambler:
     """Gives each word its own replacement, whatever its case.
 
-    Each is drawn at random and owes nothing to the word but its shape, so there is no key to find.
+    A replacement is random and depends only on the word's shape, so there is no key to crack.
     """
 
     def __init__(self, texts: Iterable[str]) -> None:
@@ -69,7 +70,7 @@ def _shape_of(character: str) -> str:
 
 
 def _lower(text: str) -> str:
-    """Lower the case only of letters whose capital can be had back, so that no two words meet."""
+    """Lower-case only the letters for which that is reversible, so that no two words collide."""
     return "".join(c.lower() if c.lower().upper() == c else c for c in text)
 
 

@@ -42,8 +42,10 @@ def count_tokens(text: str, tokenizer: Tokenizer | None = None) -> int:
 def hundredths(text: str) -> int:
     """Return the estimate in hundredths of a token, for adding up."""
     cost = _PIECE_COST * _PIECE.subn("", text)[1]
-    rest = "" if text.isascii() else re.sub("[\0-\x7f]+", "", text)
-    for script, rate in _SCRIPTS.items() if rest else ():
+    if text.isascii():
+        return cost
+    rest = re.sub("[\0-\x7f]+", "", text)
+    for script, rate in _SCRIPTS.items():
         without = script.sub("", rest)
         cost, rest = cost + rate * (len(rest) - len(without)), without
     return cost + _OTHER_COST * len(rest)
