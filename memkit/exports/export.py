@@ -1,10 +1,38 @@
-"""`export`: the formats of `files/export`, and the explorer's page, which is drawn here."""
+"""`export`: choosing a format, making its files and writing them."""
 
+import warnings
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
-from memkit.exports.formats import format_of, write_as
-from memkit.graph.graph import Graph
-from memkit.paths import PathLike, as_path, real_path
+from memkit.errors import MemkitWarning, UsageError
+from memkit.exports import markdown, mermaid, networks, tables
+from memkit.exports.escaping import Escaper
+from memkit.files.writer.exports import write_export
+from memkit.files.writer.private_text import warn_of_private_text
+from memkit.graph.graph import Graph, contents_of
+from memkit.paths import PathLike, as_path, real_path, shown
+
+# Each gives one file's bytes, or several files' by name.
+_RENDERERS: dict[str, Callable[[Graph, Escaper], bytes | dict[str, bytes]]] = {
+    "graphml": networks.graphml,
+    "gexf": networks.gexf,
+    "csv": tables.csv,
+    "parquet": tables.parquet,
+    "mermaid": mermaid.flowchart,
+    "markdown": markdown.notes,
+}
+_FORMATS = [*_RENDERERS, "html"]
+_SUFFIXES = {".mmd": "mermaid", ".md": "markdown", ".htm": "html", "": "markdown"}
+
+
+class Rendered(NamedTuple):
+    """An export that has not been written yet."""
+
+    format: str
+    files: dict[Path, bytes]
+    #: Recognises an earlier export, which is replaced without a backup.
+    is_disposable: Callable[[bytes], bool]
 
 
 def export(graph: Graph, path: PathLike, format: str | None = None) -> list[Path]:
@@ -41,10 +69,45 @@ def export(graph: Graph, path: PathLike, format: str | None = None) -> list[Path
     >>> [file.name for file in memkit.export(memkit.example(), "out.csv")]
     ['out.entities.csv', 'out.observations.csv', 'out.relations.csv']
     """
-    format = format_of(as_path(path), format, also=["html"])
-    if format != "html":
-        return write_as(format, graph, as_path(path))
-    from memkit.viz.explorer.widget import explore
+    rendered = render(graph, as_path(path), format)
+    for file, data in rendered.files.items():
+        write_export(file, data, contents_of(graph), rendered.is_disposable)
+    return list(rendered.files)
 
-    explore(graph).to_html(path)
-    return [real_path(path)]
+
+def render(graph: Graph, target: Path, format: str | None) -> Rendered:
+    """Make the files in memory, and warn of what they expose or cannot represent."""
+    format = _format_of(target, format)
+    if format == "html":
+        # The widget libraries are slow to import, and no other format needs them.
+        from memkit.viz.explorer.page import is_page
+        from memkit.viz.explorer.widget import explore
+
+        return Rendered(format, {real_path(target): explore(graph).to_html().encode()}, is_page)
+    escaper = Escaper()
+    made = _RENDERERS[format](graph, escaper)
+    if isinstance(made, bytes):
+        files = {real_path(target): made}
+    elif format == "markdown" or not target.suffix:
+        files = {target / name: data for name, data in made.items()}
+    else:
+        files = {target.with_name(f"{target.stem}.{name}"): data for name, data in made.items()}
+    if format == "markdown":
+        files = markdown.without_edited_notes(files)
+    has_extras = format not in ("mermaid", "markdown")
+    warn_of_private_text(contents_of(graph), 3, observations=format != "mermaid", extras=has_extras)
+    if escaper.changed:
+        message = f"{format} cannot hold some characters of {escaper.changed:,} texts; "
+        warnings.warn(message + "they are written as escapes.", MemkitWarning, stacklevel=3)
+    return Rendered(format, files, markdown.is_untouched)
+
+
+def _format_of(path: Path, given: str | None) -> str:
+    suffix = path.suffix.lower()
+    format = given or _SUFFIXES.get(suffix, suffix[1:])
+    if format not in _FORMATS:
+        raise UsageError(
+            f"Cannot export {shown(path)} as {format!r}. The formats are {', '.join(_FORMATS)}; "
+            "for JSONL there is memkit.save."
+        )
+    return format
