@@ -2,50 +2,82 @@
 
 import sys
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from memkit.cli.output import File, say, say_changes
-from memkit.text.wording import quoted
+import memkit
+from memkit.cli.output import File
+from memkit.cli.writing import DryRun, write_and_report
+from memkit.text.wording import quoted, visible
+
+if TYPE_CHECKING:
+    from memkit.editing.merging.git_merges import FileMerge
 
 
 def merge_driver(
     base: Annotated[Path, typer.Argument(help="The common ancestor: git's %O.")],
     ours: Annotated[Path, typer.Argument(help="Our side, which gets the result: git's %A.")],
     theirs: Annotated[Path, typer.Argument(help="Their side: git's %B.")],
+    dry_run: DryRun = False,
 ) -> None:
     """Merge two branches of a memory for git. Exits with 1 on a true conflict."""
-    from memkit.editing.merging.git_merges import drive
+    from memkit.editing.merging.git_merges import _merge, drive
+    from memkit.limits import DEFAULT_LIMITS
+    from memkit.paths import as_path, read_file
 
-    result = drive(base, ours, theirs)
+    if dry_run:
+        result = _merge([read_file(as_path(file), DEFAULT_LIMITS) for file in (base, ours, theirs)])
+    else:
+        result = drive(base, ours, theirs)
+    notes = []
     if not all(note.harmless or note.unread for note in result.ours.notes):
-        print("memkit: The file was converted to the reference format.", file=sys.stderr)
+        notes.append("The merged file is converted to the reference format.")
     for text in result.merged.mask.within(result.left_out):
-        print(f"memkit: left out unread text, which git keeps: {quoted(text)}", file=sys.stderr)
-    for conflict in result.conflicts:
-        print(f"memkit: conflict: {conflict}", file=sys.stderr)
+        notes.append(f"Left out unread text, which git keeps: {quoted(text)}")
+    notes += [f"Conflict: {conflict}" for conflict in result.conflicts]
     if result.conflicts:
-        print("memkit: The file has no markers. Look it over, then `git add` it.", file=sys.stderr)
-        raise typer.Exit(1)
+        notes.append("The merged file has no markers. Look it over, then `git add` it.")
+    changes = _changes(result)
+    write_and_report(
+        [ours],
+        lambda _: None,  # `drive` has written it
+        dry_run=dry_run,
+        # A line for each fact would bury git's own messages.
+        changes=changes if dry_run else changes[:1],
+        notes=notes,
+        say=_say_beside_git,
+    )
+    raise typer.Exit(1 if result.conflicts else 0)
 
 
-def resolve(
-    file: File = None,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Only show the changes.")] = False,
-) -> None:
+def resolve(file: File = None, dry_run: DryRun = False) -> None:
     """Mend a memory that has conflict markers. Exits with 1 on a true conflict."""
-    import memkit
     from memkit.editing.merging import git_merges
     from memkit.files.discovery import the_only_file
+
+    file = file or the_only_file()
+    # The merge and its write are one step, under the file's lock.
+    result, written = git_merges.resolve(file, write=not dry_run)
+    notes = [f"Conflict: {conflict}" for conflict in result.conflicts]
+    write_and_report(
+        [file],
+        lambda _: memkit.Saved(*written) if written else None,
+        dry_run=dry_run,
+        changes=_changes(result),
+        notes=[*notes, "Look over the merged file, then `git add` it."],
+    )
+    raise typer.Exit(1 if result.conflicts else 0)
+
+
+def _changes(result: "FileMerge") -> list[str]:
+    from memkit.changes.diff import masked_lines_of
     from memkit.graph.graph import graph_of
 
-    result, written = git_merges.resolve(file or the_only_file(), write=not dry_run)
-    say("Compared with our side:")
-    say_changes(memkit.diff(graph_of(result.ours), graph_of(result.merged)))
-    say(*(f"Conflict: {conflict}" for conflict in result.conflicts))
-    if written:
-        say(repr(memkit.Saved(*written)), "Look it over, then `git add` it.")
-    else:
-        say("Nothing was written.")
-    raise typer.Exit(int(bool(result.conflicts)))
+    headline, *lines = masked_lines_of(memkit.diff(graph_of(result.ours), graph_of(result.merged)))
+    return [f"Compared with our side: {headline}", *lines]
+
+
+def _say_beside_git(*lines: str) -> None:
+    for line in lines:
+        print(f"memkit: {visible(line)}", file=sys.stderr)

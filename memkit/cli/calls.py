@@ -1,20 +1,17 @@
 """`memkit calls` and `memkit replay`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, print_json, print_table, records_of, say
+from memkit.cli.output import AsJson, print_json, records_of, say
+from memkit.cli.writing import DryRun, write_and_report
 from memkit.errors import UsageError
-
-if TYPE_CHECKING:
-    from memkit.graph.summary import Table
 
 Log = Annotated[Path, typer.Argument(help="A client's log, a folder of them, or serve's --log.")]
 Name = Annotated[str | None, typer.Option(help="Only the server with this name in the client.")]
-_MOST_ROWS = 20
 
 
 def calls(log: Log, name: Name = None, as_json: AsJson = False) -> None:
@@ -25,8 +22,7 @@ def calls(log: Log, name: Name = None, as_json: AsJson = False) -> None:
     if as_json:
         print_json({"calls": records_of(found.calls), "notes": records_of(found.notes)})
         return
-    say(headline(found) + ".")
-    _print_tables(tables(found))
+    say(headline(found) + ".", *tables(found))
 
 
 def replay(
@@ -43,6 +39,7 @@ def replay(
         bool, typer.Option("--assume-success", help="Apply writes that have no known result.")
     ] = False,
     as_json: AsJson = False,
+    dry_run: DryRun = False,
 ) -> None:
     """Run logged calls again, to explain misses or to rebuild a lost memory."""
     from memkit.calls.replay import basis_of, remarks, tables, unconfirmed_writes, verdict
@@ -61,23 +58,19 @@ def replay(
             f"The memory came out empty, so nothing was written. {log} has writes with no known "
             "result. Add --assume-success to apply them."
         )
-    saved = memkit.save(done.graph, output, force=force) if output else None
+    saved = write_and_report(
+        [output] if output else [],
+        lambda file: memkit.save(done.graph, file, force=force),
+        dry_run=dry_run,
+        changes=[f"On memkit's model of {done.server}: {verdict(done)}.", *tables(done)],
+        notes=remarks(done),
+        needs="--output FILE to save the memory",
+        quiet=as_json,
+    )
     if as_json:
         frames = {
             key: records_of(getattr(done, key)) for key in ("misses", "unstored", "differences")
         }
         release = {"server": done.server, "server_basis": basis_of(done)}
-        print_json(
-            frames | release | {"is_partial": done.is_partial, "saved": saved and saved.path}
-        )
-        return
-    say(f"On memkit's model of {done.server}: {verdict(done)}.", *remarks(done))
-    _print_tables(tables(done))
-    say("", repr(saved) if saved else "Nothing was written. Add --output FILE to save the memory.")
-
-
-def _print_tables(tables: "list[Table]") -> None:
-    for table in tables:
-        print_table(table.headings, table.rows[:_MOST_ROWS])
-        if table.total > _MOST_ROWS:
-            say(f"… and {table.total - _MOST_ROWS:,} more. --json gives every row.")
+        path = saved[0].path if saved else None
+        print_json(frames | release | {"is_partial": done.is_partial, "saved": path})

@@ -7,9 +7,11 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, File, Server, print_json, say
+from memkit.cli.output import AsJson, File, Server, print_json
+from memkit.cli.writing import DryRun, write_and_report
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
+from memkit.text.wording import count
 
 
 def export(
@@ -19,14 +21,25 @@ def export(
         str | None, typer.Option(help="graphml, gexf, csv, parquet, mermaid, markdown or html.")
     ] = None,
     as_json: AsJson = False,
+    dry_run: DryRun = False,
 ) -> None:
     """Write a memory in another format, or as an HTML explorer."""
-    written = memkit.export(memkit.load(file), output, format)
+    from memkit.exports.export import render
+    from memkit.files.writer.exports import write_export
+    from memkit.graph.graph import contents_of
+    from memkit.paths import as_path
+
+    graph = memkit.load(file)
+    format, files, is_disposable = render(graph, as_path(output), format)
+    write_and_report(
+        list(files),
+        lambda path: write_export(path, files[path], contents_of(graph), is_disposable),
+        dry_run=dry_run,
+        changes=[f"The memory as {format}, in {count(len(files), 'file')}."],
+        quiet=as_json,
+    )
     if as_json:
-        print_json(written)
-    else:
-        say(*(f"Wrote {path}" for path in written[:3]))
-        say(*([f"… and {len(written) - 3:,} more"] if len(written) > 3 else []))
+        print_json(list(files))
 
 
 def plot(
@@ -37,6 +50,7 @@ def plot(
     query: Annotated[str | None, typer.Option(help="Draw this search's result.")] = None,
     server: Server = DEFAULT_RELEASE,
     as_json: AsJson = False,
+    dry_run: DryRun = False,
 ) -> None:
     """Draw a memory, or a search result, to a picture file."""
     import matplotlib
@@ -51,11 +65,15 @@ def plot(
     graph = memkit.load(file)
     memkit.plot(graph if query is None else memkit.search(graph, query, server))
     plt.savefig(picture := io.BytesIO(), format=output.suffix.lower()[1:], dpi=150)
-    write_export(output, picture.getvalue(), contents_of(graph), _is_our_picture)
+    write_and_report(
+        [output],
+        lambda path: write_export(path, picture.getvalue(), contents_of(graph), _is_our_picture),
+        dry_run=dry_run,
+        changes=["A picture of the memory." if query is None else "A picture of the result."],
+        quiet=as_json,
+    )
     if as_json:
         print_json([output])
-    else:
-        say(f"Wrote {output}")
 
 
 def _is_our_picture(data: bytes) -> bool:

@@ -26,7 +26,8 @@ def find(
         state = f"{c.size:,} bytes, changed {c.modified:%Y-%m-%d %H:%M}" if c.exists else "no file"
         source = ", ".join(filter(None, [c.client, c.config, c.release and f"release {c.release}"]))
         say(c.path or "(no known path)", f"  {state}", f"  from {source}")
-        say(*([f"  {c.traps}: {c.advice}"] if c.traps else []))
+        if c.traps:
+            say(f"  {c.traps}: {c.advice}")
         if entry := c.serve if serve else c.fix:
             say("  Use this entry, and keep any other variables that yours has:")
             say(*(f"    {line}" for line in entry.split("\n")))

@@ -11,8 +11,9 @@ import typer
 
 import memkit
 from memkit.bundled import bundled
-from memkit.cli.output import say
+from memkit.cli.writing import DryRun, write_and_report
 from memkit.errors import MemkitError
+from memkit.text.wording import count
 
 
 def lab(
@@ -26,6 +27,7 @@ def lab(
     jupyter: Annotated[
         list[str] | None, typer.Option(help="An option for JupyterLab: --jupyter=--port=9000.")
     ] = None,
+    dry_run: DryRun = False,
 ) -> None:
     """Copy out the course notebooks and start JupyterLab."""
     env = dict(os.environ)
@@ -33,16 +35,23 @@ def lab(
         memkit.load(file)  # a wrong path should fail here, not in the first cell
         env["MEMKIT_FILE"] = str(file.expanduser().absolute())
     folder = folder.expanduser()
-    folder.mkdir(parents=True, exist_ok=True)
     notebooks = sorted(bundled("notebooks").glob("*.ipynb"))
-    for notebook in notebooks:
-        try:
-            with (folder / notebook.name).open("xb") as copy:
-                copy.write(notebook.read_bytes())
-            say(f"Copied {folder / notebook.name}")
-        except FileExistsError:
-            say(f"Kept your {folder / notebook.name}")
-    if not start:
+    originals = {folder / notebook.name: notebook for notebook in notebooks}
+    new = [path for path in originals if not os.path.lexists(path)]
+
+    def copy(path: Path) -> None:
+        folder.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as notebook:
+            notebook.write(originals[path].read_bytes())
+
+    write_and_report(
+        new,
+        copy,
+        dry_run=dry_run,
+        changes=[f"{count(len(new), 'notebook')} to copy."],
+        notes=[f"Kept your {path}" for path in originals if path not in new],
+    )
+    if dry_run or not start:
         return
     if find_spec("jupyterlab") is None:
         raise MemkitError("JupyterLab is not installed. Run `pip install jupyterlab`, then retry.")

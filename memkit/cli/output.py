@@ -10,47 +10,36 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from memkit.errors import UsageError
 from memkit.text.wording import shorten, visible
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from memkit.changes.diff import Diff
     from memkit.checks.finding import Finding
+    from memkit.graph.summary import Table
 
 File = Annotated[
     Path | None, typer.Argument(help="The memory file; by default the one that is found.")
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
-Write = Annotated[bool, typer.Option("--write", help="Replace the file, keeping a backup.")]
-Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write here instead.")]
 Server = Annotated[str, typer.Option(help="The release to model, such as 2026.8.31.")]
-
 Model = Annotated[
     str, typer.Option(help="For search by meaning: english, multilingual, a hub name or a folder.")
 ]
 
+_MOST_ROWS = 20
 _STYLES = {"pass": "green", "fail": "red", "error": "red", "warning": "yellow", "skipped": "dim"}
 
 
-def destination(file: Path, write: bool, output: Path | None) -> Path | None:
-    """Return where an edit is to be saved. None means that it is only shown."""
-    if write and output:
-        raise UsageError("--write and --output exclude each other. Pass one of them.")
-    return file if write else output
-
-
-def say(*lines: str) -> None:
-    for line in lines:
-        print(visible(line))
-
-
-def say_changes(difference: "Diff") -> None:
-    """Print the preview of an edit, with likely secrets masked."""
-    from memkit.changes.diff import masked_lines_of
-
-    say(*masked_lines_of(difference))
+def say(*parts: "str | Table") -> None:
+    """Print lines of text, and the first rows of tables."""
+    for part in parts:
+        if isinstance(part, str):
+            print(visible(part))
+            continue
+        print_table(part.headings, part.rows[:_MOST_ROWS])
+        if part.total > _MOST_ROWS:
+            print(f"… and {part.total - _MOST_ROWS:,} more. --json gives every row.")
 
 
 def print_json(value: Any) -> None:

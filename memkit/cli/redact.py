@@ -6,7 +6,15 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.output import File, Output, Write, destination, say, say_changes
+from memkit.cli.output import File
+from memkit.cli.writing import (
+    WRITE_OR_OUTPUT,
+    DryRun,
+    Output,
+    Write,
+    destinations,
+    write_and_report,
+)
 from memkit.text.wording import listing
 
 
@@ -17,29 +25,35 @@ def redact(
     ] = None,
     write: Write = False,
     output: Output = None,
+    dry_run: DryRun = False,
 ) -> None:
     """Replace secrets, e-mail addresses and home paths by placeholders."""
+    from memkit.changes.diff import masked_lines_of
     from memkit.editing.redact import ORIGINALS_REMAIN, redact_and_report
     from memkit.files.discovery import the_only_file
 
     file = file or the_only_file()
-    target, graph = destination(file, write, output), memkit.load(file)
-    redacted, changes = redact_and_report(graph, pattern or ())
-    if changes:
-        say(*(f"line {note.line}: {note.message}" for note in changes), "")
-        say_changes(memkit.diff(graph, redacted))
-        say("", ORIGINALS_REMAIN)
+    targets, graph = destinations(file, write, output), memkit.load(file)
+    redacted, found = redact_and_report(graph, pattern or ())
+    if found:
+        places = (f"line {note.line}: {note.message}" for note in found)
+        changes = [*places, "", *masked_lines_of(memkit.diff(graph, redacted)), ""]
     else:
-        say("Nothing to redact was found. --pattern names more text to replace.")
-    if target:
-        say(repr(memkit.save(redacted, target)))
-    elif changes:
-        say("Nothing was written. Add --write, or --output FILE.")
+        changes = ["Nothing to redact was found. --pattern names more text to replace."]
+    write_and_report(
+        targets,
+        lambda target: memkit.save(redacted, target),
+        dry_run=dry_run,
+        changes=changes,
+        notes=[ORIGINALS_REMAIN] if found else [],
+        needs=WRITE_OR_OUTPUT if found else "",
+    )
 
 
 def anonymise(
     file: Annotated[Path, typer.Argument(help="The memory file, which is left as it is.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="Where the copy goes.")],
+    dry_run: DryRun = False,
 ) -> None:
     """Copy a file with every word replaced, for a public bug report."""
     from memkit.editing.anonymise import anonymised, differences
@@ -53,7 +67,13 @@ def anonymise(
     original = read_file(as_path(file), DEFAULT_LIMITS)
     refuse_binary(original)
     copy = anonymised(original)
-    write_export(output, copy)
-    say(f"Wrote {output}. It still shows lengths of words, punctuation, emoji and structure.")
+    notes = ["It still shows lengths of words, punctuation, emoji and structure."]
     if unlike := differences(original, copy):
-        say(f"It may not fail as the original does. These differ: {listing(unlike)}.")
+        notes.append(f"It may not fail as the original does. These differ: {listing(unlike)}.")
+    write_and_report(
+        [output],
+        lambda path: write_export(path, copy),
+        dry_run=dry_run,
+        changes=["A copy with every word replaced."],
+        notes=notes,
+    )

@@ -5,7 +5,15 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, File, Output, Write, destination, print_json, say
+from memkit.cli.output import AsJson, File, print_json
+from memkit.cli.writing import (
+    WRITE_OR_OUTPUT,
+    DryRun,
+    Output,
+    Write,
+    destinations,
+    write_and_report,
+)
 
 
 def repair(
@@ -20,6 +28,7 @@ def repair(
         ),
     ] = True,
     as_json: AsJson = False,
+    dry_run: DryRun = False,
 ) -> None:
     """Show what a safe repair would change; --write makes it."""
     from memkit.changes.diff import changes_of, masked_change, masked_lines_of
@@ -29,24 +38,33 @@ def repair(
     from memkit.graph.graph import contents_of
 
     file = file or the_only_file()
-    target, graph = destination(file, write, output), memkit.load(file)
+    targets, graph = destinations(file, write, output), memkit.load(file)
     (repaired, steps), contents = repair_and_report(graph, placeholders), contents_of(graph)
     difference = memkit.diff(graph, repaired)
-    saved = memkit.save(repaired, target) if target else None
-    if as_json:
-        changes = [masked_change(difference, c)._asdict() for c in changes_of(difference)]
-        rewrites = not contents.is_in_reference_format
-        files = saved and vars(saved) | {"left_out": contents.mask.within(saved.left_out)}
-        print_json({"steps": steps, "changes": changes, "reformats": rewrites, "saved": files})
-        return
+    lines, notes = [], []
     if repaired is graph:
-        say("Nothing needs repair.")
+        lines = ["Nothing needs repair."]
     elif difference:
         _headline, *change_lines = masked_lines_of(difference)
-        say(*steps, *change_lines)
+        lines = [*steps, *change_lines]
     if any(note.code == "conflict-marker" for note in contents.notes):
-        say("This keeps both sides of a git conflict. `memkit resolve` keeps deletions deleted.")
-    if not contents.is_in_reference_format:
-        say(f"Saving rewrites it in the reference format. {sum_up(contents)}")
-    if saved or repaired is not graph:
-        say(repr(saved) if saved else "Nothing was written. Add --write, or --output FILE.")
+        notes.append(
+            "This keeps both sides of a git conflict. `memkit resolve` keeps deletions deleted."
+        )
+    if rewrites := not contents.is_in_reference_format:
+        notes.append(f"Saving rewrites it in the reference format. {sum_up(contents)}")
+    saved = write_and_report(
+        targets,
+        lambda target: memkit.save(repaired, target),
+        dry_run=dry_run,
+        changes=lines,
+        notes=notes,
+        needs="" if repaired is graph else WRITE_OR_OUTPUT,
+        quiet=as_json,
+    )
+    if as_json:
+        changes = [masked_change(difference, c)._asdict() for c in changes_of(difference)]
+        files = None
+        if saved:
+            files = vars(saved[0]) | {"left_out": contents.mask.within(saved[0].left_out)}
+        print_json({"steps": steps, "changes": changes, "reformats": rewrites, "saved": files})

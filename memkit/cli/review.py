@@ -6,16 +6,14 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import memkit
-from memkit.cli.output import (
-    AsJson,
-    File,
+from memkit.cli.output import AsJson, File, print_json, records_of, say
+from memkit.cli.writing import (
+    WRITE_OR_OUTPUT,
+    DryRun,
     Output,
     Write,
-    destination,
-    print_json,
-    records_of,
-    say,
-    say_changes,
+    destinations,
+    write_and_report,
 )
 from memkit.errors import UsageError
 from memkit.text.masking import Masker
@@ -36,15 +34,17 @@ def review(
     write: Write = False,
     output: Output = None,
     as_json: AsJson = False,
+    dry_run: DryRun = False,
 ) -> None:
     """Propose merges and other tidying, and carry out those that you choose."""
+    from memkit.changes.diff import masked_lines_of
     from memkit.editing.review.review import savings
     from memkit.files.discovery import the_only_file
     from memkit.graph.graph import contents_of
 
     file = file or the_only_file()
-    target, is_choosing = destination(file, write, output), apply is not None or ask
-    if target and not is_choosing:
+    targets, is_choosing = destinations(file, write, output), apply is not None or ask
+    if targets and not is_choosing:
         raise UsageError("Choose what to write: add --apply or --ask.")
     if as_json and is_choosing:
         raise UsageError("--json only lists the proposals. Leave out --apply and --ask.")
@@ -63,16 +63,19 @@ def review(
             say("", f"{sure} Choose others with --ask, or with --apply sure,1,3.")
         return
     result = memkit.apply(graph, proposals.loc[chosen])
-    say("", savings(graph, result))
-    say_changes(memkit.diff(graph, result))
-    if ask and chosen and not target and typer.confirm("Write this, keeping a backup?"):
-        target = file
-    if target:
-        say(repr(memkit.save(result, target)))
-    else:
-        say(
-            "Nothing was written." if ask else "Nothing was written. Add --write, or --output FILE."
-        )
+    changes = ["", savings(graph, result), *masked_lines_of(memkit.diff(graph, result))]
+    if ask and chosen and not targets:
+        say(*changes)
+        changes = []
+        if dry_run or typer.confirm("Write this, keeping a backup?"):
+            targets = [file]
+    write_and_report(
+        targets,
+        lambda target: memkit.save(result, target),
+        dry_run=dry_run,
+        changes=changes,
+        needs=WRITE_OR_OUTPUT,
+    )
 
 
 def _offer(proposals: "pd.DataFrame", row: int, ask: bool, mask: Masker) -> bool:

@@ -122,6 +122,7 @@ def _print_result(result: "memkit.Subgraph", as_json: bool, **more: object) -> N
         )
         if is_ranked and others:
             say(f"  … and {others:,} more")
-    say(*[""] * bool(relations), *(arrow(r.source, r.relation_type, r.target) for r in relations))
+    if relations:
+        say("", *(arrow(r.source, r.relation_type, r.target) for r in relations))
     if result.hits or is_ranked:
         say("", *remarks(result))
