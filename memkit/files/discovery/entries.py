@@ -9,8 +9,13 @@ from typing import Any, NamedTuple
 
 from memkit.files.discovery.clients import Config
 from memkit.files.discovery.commands import PATH_VARIABLE, UNKNOWN, Command
-from memkit.files.discovery.config_files import BrokenConfig, read_env_file, read_settings, table
-from memkit.files.discovery.environments import environment_of
+from memkit.files.discovery.config_files import (
+    BrokenConfig,
+    environment_of,
+    read_env_file,
+    read_settings,
+    table,
+)
 from memkit.graph.records import Json
 
 _LISTS_OF_SERVERS = ("mcpServers", "servers", "mcp_servers", "context_servers", "mcp")

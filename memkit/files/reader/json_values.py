@@ -11,8 +11,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 from memkit.files.reader.brackets import Span, find_spans
-from memkit.files.reader.comments import blank_comments, to_strict_json
 from memkit.files.reader.encodings import UNDECODED, StrayBytes
+from memkit.files.reader.unread_text import blank_comments, to_strict_json
 from memkit.graph.records import DETAILS, MERGED_FROM, Note
 from memkit.limits import Limits, exceeded
 

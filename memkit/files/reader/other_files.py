@@ -6,8 +6,8 @@ from itertools import islice
 from typing import Any
 
 from memkit.errors import FormatError
-from memkit.files.reader.comments import to_strict_json
 from memkit.files.reader.encodings import UNDECODED
+from memkit.files.reader.unread_text import to_strict_json
 from memkit.graph.contents import Contents
 from memkit.text.wording import quoted, quoted_listing
 

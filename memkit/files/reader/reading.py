@@ -7,7 +7,6 @@ from typing import Any, cast
 
 from memkit.errors import AmbiguityError, FormatError
 from memkit.files.reader import (
-    comments,
     documents,
     encodings,
     fast_path,
@@ -112,7 +111,7 @@ def _read_blocks(data: bytes, into: Collector, limits: Limits) -> None:
         line += read.line_breaks if read else block.count(b"\n")
         if read is None or (declined and not read.records):
             declined.append(block)
-            after_block_comment = after_block_comment or comments.may_open_block_comment(block)
+            after_block_comment = after_block_comment or unread_text.may_open_block_comment(block)
             continue
         if declined:
             read_tolerantly(b"".join(declined), declined_line, into, limits)
