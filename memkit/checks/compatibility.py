@@ -7,7 +7,7 @@ from memkit.checks.server_reading import Reading, read_as_server
 from memkit.errors import FormatError
 from memkit.files.reader.reading import salvage
 from memkit.graph.contents import Contents
-from memkit.graph.records import Fact, tally_by_kind
+from memkit.graph.facts import Fact, tally_by_kind
 from memkit.text.jsontext import SURROGATE
 from memkit.text.wording import count, listing
 from memkit.tools.releases import Release

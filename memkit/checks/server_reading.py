@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Fact, Json
+from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
+from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Json
 from memkit.text.jsontext import is_blank, to_json
 from memkit.tools.releases import Release
 
@@ -35,10 +36,10 @@ class Reading:
         facts: set[Fact] = set()
         for record in self.valid.values():
             if record["type"] == "entity":
-                facts.add((record["name"],))
-                facts.update((record["name"], text) for text in record["observations"])
+                facts.add(EntityFact(record["name"]))
+                facts.update(ObservationFact(record["name"], t) for t in record["observations"])
             else:
-                facts.add((record["from"], record["to"], record["relationType"]))
+                facts.add(RelationFact(record["from"], record["to"], record["relationType"]))
         return facts
 
     def rewritten(self, release: Release) -> bytes:

@@ -1,7 +1,7 @@
 """Finding what was done to a conflicted file after git stopped, and doing it to the merge too.
 
 People edit such a file by hand, and releases from 1.0.0 on skip the markers, so an agent can go on
-writing to it. The file holds both sides of each conflict, so it is compared with git's three
+writing to it. The file contains both sides of each conflict, so it is compared with git's three
 versions claim by claim. A claim that none of them makes was added since. One that git must have
 written, and that the file lacks, was removed since.
 """
@@ -14,12 +14,14 @@ from memkit.editing.merging.three_way import (
     damage_in,
     described,
     facts_of,
+    identity_of,
     with_conflicts,
     with_facts,
     with_other_text,
 )
 from memkit.graph.contents import Contents
-from memkit.graph.records import Entity, Fact, Note, Relation
+from memkit.graph.facts import Fact
+from memkit.graph.records import Entity, Note, Relation
 from memkit.text.jsontext import to_json
 
 T = TypeVar("T")
@@ -84,15 +86,14 @@ def _edit(
     for fact, key, value in removed:
         if key is None:
             facts.pop(fact, None)
-            if len(fact) == 2 and fact[:1] not in working:
-                facts.pop(fact[:1], None)
+            if identity_of(fact) not in working:
+                facts.pop(identity_of(fact), None)
         elif key in facts.get(fact, {}) and to_json(facts[fact][key]) == value:
             facts[fact] = {name: field for name, field in facts[fact].items() if name != key}
             if key in working.get(fact, {}):
                 facts[fact][key] = working[fact][key]
     for claim in added:
-        if len(claim.fact) == 2:
-            facts.setdefault(claim.fact[:1], working[claim.fact[:1]])
+        facts.setdefault(identity_of(claim.fact), working[identity_of(claim.fact)])
         fields = facts.setdefault(claim.fact, working[claim.fact])
         if claim.key is not None:
             facts[claim.fact] = fields | {claim.key: present[claim]}
@@ -118,7 +119,7 @@ def _unclosed_conflict(markers: list[Note]) -> str | None:
 def _settled_records(
     working: Contents, markers: list[Note], versions: list[Contents]
 ) -> list[Entity | Relation]:
-    """List the records that are no side of a conflict. A deleted fact in one was put back."""
+    """List the records outside any conflict. A deleted fact in one of them was put back."""
     if not markers:
         # Somebody merged by hand, or a server dropped the markers and left each name twice.
         old = [entity.content() for version in versions for entity in version.entities]

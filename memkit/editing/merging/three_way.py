@@ -5,11 +5,11 @@ an entity, an observation or a relation, each with its fields. An entity's type 
 fields. The rule for a fact, and for each field of a fact, is that a side which changed it wins over
 a side which did not.
 
-Both sides may change one thing in different ways. That is a conflict, and no data is given up:
+Both sides may change one thing in different ways. That is a conflict, and no data is lost:
 
 - What one side deleted and the other added to stays as the second side has it, with its relations.
 - Of two new values, the one that sorts first wins, and the other goes into `mergedFrom`. So the
-  result does not depend on which side is called ours, which a rebase turns round.
+  result does not depend on which side is called ours, which a rebase swaps.
 - What one side deleted and the other has under a new name stays, since a rename is only inferred.
 
 A file does not record deletions: a fact is just absent. That is evidence only if the whole file
@@ -24,17 +24,9 @@ from typing import Any
 from msgspec import structs
 
 from memkit.graph.contents import Contents
+from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.joining import join_fields, join_repeated_names, join_repeated_relations
-from memkit.graph.records import (
-    MERGED_FROM,
-    Entity,
-    Fact,
-    Json,
-    Note,
-    Relation,
-    names_in,
-    renamed,
-)
+from memkit.graph.records import MERGED_FROM, Entity, Json, Note, Relation
 from memkit.text.jsontext import comparable, to_json
 from memkit.text.masking import Masker, rewritten_data
 from memkit.text.terms import name_key
@@ -43,6 +35,8 @@ from memkit.text.wording import arrow, quoted, quoted_listing
 CONFLICT = "merge-conflict"
 
 Facts = dict[Fact, Json]
+# The fact that stands for a whole record.
+Identity = EntityFact | RelationFact
 _ABSENT: Any = object()
 _ANY_NAME = "\0"
 # A misspelt key leaves valid JSON. It shows as one of these notes, or as a foreign record.
@@ -80,7 +74,7 @@ def merge_versions(base: Contents, ours: Contents, theirs: Contents) -> Contents
 
 
 def damage_in(version: Contents, earlier: Sequence[Contents]) -> str | None:
-    """Say why the absence of a fact from this version proves nothing. None means that it does."""
+    """Describe new damage in this version, if any: facts that it lacks may not be deletions."""
     known = Counter(sign for each in earlier for sign, _ in _signs_of_damage(each))
     for sign, description in _signs_of_damage(version):
         known[sign] -= 1
@@ -89,16 +83,15 @@ def damage_in(version: Contents, earlier: Sequence[Contents]) -> str | None:
     missing = {fact for each in earlier for fact in each.facts()} - version.facts().keys()
     old_texts = {text for each in earlier for text in each.other_text()}
     for line, text in version.numbered_other_text():
-        mentions = (all(to_json(name) in text for name in names_in(fact)) for fact in missing)
+        mentions = (all(to_json(name) in text for name in fact.names) for fact in missing)
         if text not in old_texts and any(mentions):
-            return f"line {line} is no entity or relation, but seems to hold one that is missing"
-    return (
-        "it is empty" if missing and not (version.records() or version.source.is_edited) else None
-    )
+            return f"line {line} is no entity or relation, but seems to contain one that is missing"
+    is_empty = missing and not version.records() and not version.source.is_edited
+    return "it is empty" if is_empty else None
 
 
 def _signs_of_damage(contents: Contents) -> Iterator[tuple[str, str]]:
-    """Yield what identifies each sign from one version to the next, and its description."""
+    """Yield each sign as a key that is stable across versions, and a description."""
     for note in contents.notes:
         place = f"line {note.line}" if note.line else "a record"
         if note.unread or note.partly_read:
@@ -123,8 +116,9 @@ def facts_of(contents: Contents) -> Facts:
     facts: Facts = {}
     for entity in join_repeated_names(contents):
         entity_type = {"entityType": entity.entity_type} if entity.entity_type else {}
-        facts[entity.name,] = entity_type | entity.own_extra()
-        facts |= {(entity.name, text): fields for text, fields in entity.described_observations()}
+        facts[EntityFact(entity.name)] = entity_type | entity.own_extra()
+        for text, fields in entity.described_observations():
+            facts[ObservationFact(entity.name, text)] = fields
     return facts | {r.triple(): r.extra or {} for r in join_repeated_relations(contents.relations)}
 
 
@@ -136,7 +130,7 @@ def _merge_facts(base: Facts, sides: list[Facts], conflicts: list[str]) -> Facts
     ours, theirs = sides
     contested = _contested(base, ours, theirs) | _contested(base, theirs, ours)
     conflicts += [
-        f"{described((name,))} was deleted on one side and added to on the other. It was kept."
+        f"{described(EntityFact(name))} was deleted on one side and added to on the other. It was kept."
         for name in sorted(contested)
     ]
     conflicts += sorted({*_revived(base, ours, theirs), *_revived(base, theirs, ours)})
@@ -145,7 +139,7 @@ def _merge_facts(base: Facts, sides: list[Facts], conflicts: list[str]) -> Facts
         fields = ours[fact] if fact in ours else theirs[fact]
         if fact in ours and fact in theirs:
             merged[fact] = _merge_fields(fact, base.get(fact, {}), fields, theirs[fact], conflicts)
-        elif fact not in base or _goes_with(contested, fact, base, sides):
+        elif fact not in base or _is_restored_with(contested, fact, base, sides):
             merged[fact] = fields
         elif _has_gained(base[fact], fields):
             conflicts.append(
@@ -159,19 +153,27 @@ def _contested(base: Facts, deleter: Facts, other: Facts) -> set[str]:
     """Name the entities that one side deleted and the other side added to."""
     return {
         name
-        for fact, fields in other.items()
-        if fact not in base or _has_gained(base[fact], fields)
-        for name in names_in(fact)
-        if (name,) in base and (name,) in other and (name,) not in deleter
+        for fact in _additions(base, other)
+        for name in fact.names
+        if EntityFact(name) in other and _is_deleted(name, base, deleter)
     }
+
+
+def _additions(base: Facts, side: Facts) -> list[Fact]:
+    """List the facts that a side added, or gave a new field or value."""
+    return [f for f, fields in side.items() if f not in base or _has_gained(base[f], fields)]
+
+
+def _is_deleted(name: str, base: Facts, side: Facts) -> bool:
+    return EntityFact(name) in base and EntityFact(name) not in side
 
 
 def _revived(base: Facts, deleter: Facts, renamer: Facts) -> Iterator[str]:
     """Describe what one side deleted and the other seems to have kept under another name."""
 
     def described_loss(fact: Fact, twin: Fact) -> str | None:
-        # Any new entity matches a bare name, so there the spelling has to agree.
-        is_same = len(fact) > 1 or name_key(fact[0]) == name_key(twin[0])
+        # Every new entity is a candidate for a renamed one, so the names must look alike.
+        is_same = not isinstance(fact, EntityFact) or name_key(fact.name) == name_key(twin.names[0])
         if is_same and fact not in deleter and twin not in deleter:
             return "is gone"
         dropped = base[fact].keys() - deleter.get(fact, deleter.get(twin, {})).keys()
@@ -182,8 +184,7 @@ def _revived(base: Facts, deleter: Facts, renamer: Facts) -> Iterator[str]:
         if fact in deleter and base[fact].keys() <= deleter[fact].keys():
             continue
         if losses := {twin: loss for twin in twins if (loss := described_loss(fact, twin))}:
-            old = names_in(fact)
-            names = dict.fromkeys(n for twin in losses for n in names_in(twin) if n not in old)
+            names = dict.fromkeys(n for twin in losses for n in twin.names if n not in fact.names)
             yield (
                 f"{described(fact)} {min(losses.values())} on one side, and the other seems to "
                 f"have it under a new name: {quoted_listing(list(names), 3)}. It was kept."
@@ -191,30 +192,28 @@ def _revived(base: Facts, deleter: Facts, renamer: Facts) -> Iterator[str]:
 
 
 def _possible_renames(base: Facts, side: Facts) -> Iterator[tuple[Fact, list[Fact]]]:
-    """Pair each fact about a name that is gone with the side's changes that differ only in that.
+    """Pair each fact that the side lacks with its additions that differ only by a vanished name.
 
     `diff` pairs renamed entities only on good evidence. Here a missed pair is the worse mistake.
     """
     gone = _names(base) - _names(side)
-    gone |= {name for name in _names(base) if (name,) in base and (name,) not in side}
+    gone |= {name for name in _names(base) if _is_deleted(name, base, side)}
     changes = defaultdict(list)
-    for fact, fields in side.items():
-        if fact not in base or _has_gained(base[fact], fields):
-            names = names_in(fact)
-            for new_names in {names[:1], names[1:], names} - {()}:
-                changes[renamed(fact, dict.fromkeys(new_names, _ANY_NAME))].append(fact)
+    for fact in _additions(base, side):
+        for new_names in {fact.names[:1], fact.names[1:], fact.names} - {()}:
+            changes[fact.renamed(dict.fromkeys(new_names, _ANY_NAME))].append(fact)
     wildcards = dict.fromkeys(gone, _ANY_NAME)
-    return ((f, changes.get(renamed(f, wildcards), [])) for f in base if f not in side)
+    return ((f, changes.get(f.renamed(wildcards), [])) for f in base if f not in side)
 
 
 def _names(facts: Facts) -> set[str]:
-    return {name for fact in facts for name in names_in(fact)}
+    return {name for fact in facts for name in fact.names}
 
 
-def _goes_with(contested: set[str], fact: Fact, base: Facts, sides: list[Facts]) -> bool:
+def _is_restored_with(contested: set[str], fact: Fact, base: Facts, sides: list[Facts]) -> bool:
     """Tell whether a fact was only deleted along with entities that are kept after all."""
     deleter = next(side for side in sides if fact not in side)
-    deleted = {name for name in names_in(fact) if (name,) in base and (name,) not in deleter}
+    deleted = {name for name in fact.names if _is_deleted(name, base, deleter)}
     return bool(deleted) and deleted <= contested
 
 
@@ -264,12 +263,12 @@ def with_facts(ours: Contents, facts: Facts, theirs: Contents, base: Contents) -
 
     Records that already state them are reused, which keeps repeats and the order of keys.
     """
-    by_record: dict[Fact, Facts] = defaultdict(dict)
+    by_record: dict[Identity, Facts] = defaultdict(dict)
     for fact, fields in facts.items():
-        by_record[fact[:1] if len(fact) == 2 else fact][fact] = fields
+        by_record[identity_of(fact)][fact] = fields
     our_groups, their_groups, base_groups = map(_by_identity, (ours, theirs, base))
     records: list[Entity | Relation] = []
-    for identity in (fact for fact in facts if fact in by_record):
+    for identity in (fact for fact in facts if not isinstance(fact, ObservationFact)):
         own, wanted = our_groups[identity], by_record[identity]
         groups = [own, [structs.replace(r, line=None) for r in their_groups[identity]]]
         if _content(own) == _content(base_groups[identity]) != _content(groups[1]):
@@ -279,12 +278,18 @@ def with_facts(ours: Contents, facts: Facts, theirs: Contents, base: Contents) -
     return _with_records(ours, records)
 
 
-def _record(identity: Fact, facts: Facts, line: int | None) -> Entity | Relation:
+def identity_of(fact: Fact) -> Identity:
+    return EntityFact(fact.entity) if isinstance(fact, ObservationFact) else fact
+
+
+def _record(identity: Identity, facts: Facts, line: int | None) -> Entity | Relation:
     extra = dict(facts[identity])
-    if len(identity) == 3:
-        return Relation(identity[0], identity[1], identity[2], line, extra or None)
-    entity = Entity(identity[0], extra.pop("entityType", ""), (), line, extra or None)
-    return entity.with_observations((f[1], fields) for f, fields in facts.items() if f != identity)
+    if isinstance(identity, RelationFact):
+        return Relation(*identity, line, extra or None)
+    entity = Entity(identity.name, extra.pop("entityType", ""), (), line, extra or None)
+    return entity.with_observations(
+        (fact.text, fields) for fact, fields in facts.items() if isinstance(fact, ObservationFact)
+    )
 
 
 def _with_records(contents: Contents, records: Iterable[Entity | Relation]) -> Contents:
@@ -296,7 +301,7 @@ def _with_records(contents: Contents, records: Iterable[Entity | Relation]) -> C
 
 
 def with_other_text(merged: Contents, other: Contents, deleted: set[str]) -> Contents:
-    """Add another version's foreign records and unread text, which come and go whole."""
+    """Add another version's foreign records and unread text, each as an indivisible unit."""
     skipped = deleted | set(merged.other_text())
     foreign = [record for record in merged.foreign if to_json(record.fields) not in deleted]
     foreign += [record for record in other.foreign if to_json(record.fields) not in skipped]
@@ -306,15 +311,12 @@ def with_other_text(merged: Contents, other: Contents, deleted: set[str]) -> Con
     return replace(merged, foreign=tuple(foreign), notes=tuple(notes))
 
 
-def _by_identity(contents: Contents) -> dict[Fact, list[Entity | Relation]]:
-    groups = defaultdict(list)
+def _by_identity(contents: Contents) -> dict[Identity, list[Entity | Relation]]:
+    groups: dict[Identity, list[Entity | Relation]] = defaultdict(list)
     for record in contents.records():
-        groups[_identity(record)].append(record)
+        identity = EntityFact(record.name) if isinstance(record, Entity) else record.triple()
+        groups[identity].append(record)
     return groups
-
-
-def _identity(record: Entity | Relation) -> Fact:
-    return (record.name,) if isinstance(record, Entity) else record.triple()
 
 
 def _content(records: Iterable[Entity | Relation]) -> list[object]:
@@ -322,7 +324,10 @@ def _content(records: Iterable[Entity | Relation]) -> list[object]:
 
 
 def described(fact: Fact) -> str:
-    if len(fact) == 3:
-        return f"The relation {quoted(arrow(fact[0], fact[2], fact[1]), 120)}"
-    owner = f"entity {quoted(fact[0])}"
-    return f"The {owner}" if len(fact) == 1 else f"The observation {quoted(fact[1])} of the {owner}"
+    match fact:
+        case EntityFact(name):
+            return f"The entity {quoted(name)}"
+        case ObservationFact(entity, text):
+            return f"The observation {quoted(text)} of the entity {quoted(entity)}"
+        case RelationFact(source, target, relation_type):
+            return f"The relation {quoted(arrow(source, relation_type, target), 120)}"

@@ -10,6 +10,7 @@ from memkit.editing.review.actions import Proposal
 from memkit.editing.review.applying import carried_out
 from memkit.graph.contents import Contents
 from memkit.graph.costs import total_tokens
+from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Entity, Relation
 from memkit.paths import PathLike
@@ -85,7 +86,10 @@ def _proposals(contents: Contents, root: PathLike | None) -> list[Proposal]:
         p
         for p in (*drops, *observations.proposals(contents, dropped))
         if p.kind == "boilerplate"
-        or (p.subject not in gone and shared.isdisjoint((p.subject, t) for t in p.action.going))
+        or (
+            p.subject not in gone
+            and shared.isdisjoint(ObservationFact(p.subject, t) for t in p.action.going)
+        )
     ]
     found = [*of_names, *retypes.proposals(contents), *of_entities, *of_texts]
     return sorted(found, key=lambda proposal: KINDS.index(proposal.kind))
@@ -95,8 +99,8 @@ def _drops_text(proposal: Proposal) -> bool:
     return proposal.action.form == actions.DROP_IN
 
 
-def _shared_in_merges(contents: Contents, proposals: list[Proposal]) -> set[tuple[str, str]]:
-    """Find the (name, text) pairs whose text another entity of the same merge also has."""
+def _shared_in_merges(contents: Contents, proposals: list[Proposal]) -> set[ObservationFact]:
+    """Find the observations whose text another entity of the same merge also has."""
     together = [
         (list(p.action.going + p.action.others), "")
         for p in proposals
@@ -104,9 +108,9 @@ def _shared_in_merges(contents: Contents, proposals: list[Proposal]) -> set[tupl
     ]
     shared = set()
     for names, _ in merges.overlapping_joined(together):
-        facts = {(name, text) for name in names for text in contents.observations_of(name)}
-        holders = Counter(text for _, text in facts)
-        shared |= {(name, text) for name, text in facts if holders[text] > 1}
+        facts = {ObservationFact(n, text) for n in names for text in contents.observations_of(n)}
+        copies = Counter(fact.text for fact in facts)
+        shared |= {fact for fact in facts if copies[fact.text] > 1}
     return shared
 
 
