@@ -6,7 +6,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from memkit.checks import compatibility, drift, exposure, instructions, structure
-from memkit.checks.finding import SEVERITIES, Finding, advised_to_resolve
+from memkit.checks.finding import RESOLVE, SEVERITIES, Finding
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.graph import last_seen
 from memkit.graph.graph import Graph, contents_of
@@ -79,6 +79,7 @@ def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET)
     slow = len(contents.entities) > 200_000
     found = [f for family in with_progress(families, "Checking", show=slow) for f in family]
     if any(note.code == "conflict-marker" for note in contents.notes):
-        found = [advised_to_resolve(finding) for finding in found]
+        # `repair` keeps both sides of a conflict, so it would bring back what either deleted.
+        found = [f._replace(fix=RESOLVE) if "memkit.repair" in f.fix else f for f in found]
     found.sort(key=lambda finding: SEVERITIES.index(finding.severity))
     return found

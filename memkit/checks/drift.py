@@ -3,12 +3,12 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
-from memkit.checks.finding import Finding, as_code, show, show_all
+from memkit.checks.finding import Finding
 from memkit.checks.labels import single_value
 from memkit.checks.lookalikes import groups, misspelt_pairs, name_variants
 from memkit.graph.contents import Contents
 from memkit.text.terms import name_key
-from memkit.text.wording import listing
+from memkit.text.wording import listing, quoted, quoted_listing
 
 
 def findings(contents: Contents) -> Iterator[Finding]:
@@ -24,8 +24,8 @@ def findings(contents: Contents) -> Iterator[Finding]:
 def _names(contents: Contents) -> Iterator[Finding]:
     def finding(code: str, severity: str, names: list[str], how: str) -> Finding:
         line = contents.entities[contents.first_row[names[-1]]].line
-        call = f"memkit.merge(graph, [{', '.join(map(as_code, names[:20]))}])"
-        message = f"These names differ only {how}: {show_all(names)}."
+        call = f"memkit.merge(graph, [{', '.join(map(repr, names[:20]))}])"
+        message = f"These names differ only {how}: {quoted_listing(names)}."
         return Finding(code, severity, line, names[0], message, f"If they are one thing: {call}")
 
     for names in name_variants(contents):
@@ -39,9 +39,9 @@ def _types(code: str, kind: str, uses: list[tuple[str, int | None]]) -> Iterator
     first_lines = dict(reversed(uses))
     for names in groups(times, name_key):
         names.sort(key=lambda name: -times[name])
-        spellings = listing([f"{show(name)} ({times[name]:,})" for name in names])
+        spellings = listing([f"{quoted(name)} ({times[name]:,})" for name in names])
         message = f"{kind} types differ only in case or separators: {spellings}."
-        fix = f"Settle on {show(names[0])}: memkit.review proposes that, for memkit.apply."
+        fix = f"Settle on {quoted(names[0])}: memkit.review proposes that, for memkit.apply."
         yield Finding(code, "info", first_lines[names[1]], names[0], message, fix)
 
 
@@ -58,6 +58,6 @@ def _conflicts(contents: Contents) -> Iterator[Finding]:
                     "warning",
                     contents.entities[row].line,
                     name,
-                    f"One label has {len(texts)} values: {show_all(list(texts.values()), 3)}.",
+                    f"One label has {len(texts)} values: {quoted_listing(list(texts.values()), 3)}.",
                     "Unless all are true, delete the stale one, which is usually the first.",
                 )

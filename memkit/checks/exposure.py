@@ -8,7 +8,7 @@ from collections.abc import Iterator
 
 import ftfy
 
-from memkit.checks.finding import Finding, show
+from memkit.checks.finding import Finding
 from memkit.graph.contents import Contents
 from memkit.graph.costs import total_tokens
 from memkit.graph.records import Note
@@ -16,7 +16,7 @@ from memkit.graph.rewriting import Part, texts_in
 from memkit.text.jsontext import SURROGATE, to_json
 from memkit.text.masking import RECURRENCE, Masker
 from memkit.text.personal_data import personal_data_in
-from memkit.text.wording import arrow, count, listing
+from memkit.text.wording import arrow, count, listing, quoted
 
 _HIDDEN = re.compile(
     "[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\xad\u061c\u180e\u200b-\u200f\u202a-\u202e\u2060-\u2069"
@@ -28,22 +28,23 @@ _PROPER_USE = re.compile(
 )
 _RIGHT_TO_LEFT = re.compile("[\u05d0-\u05ea\u0620-\u06ff]")
 _DIRECTION_MARKS = set("\u061c\u200e\u200f")
-# How Windows-1252 shows a character's first two bytes in UTF-8. It spares most text a closer look.
+# The first two bytes of a UTF-8 character, decoded as Windows-1252. Only such text goes to ftfy.
 _STARTS_OF_UTF8 = re.compile("[\xc2-\xf4][\x80-\xbf\u0152-\u02dc\u2013-\u2122]")
 _CONTEXT_CHARACTERS = 20
 
 
 def findings(contents: Contents, token_budget: int) -> Iterator[Finding]:
-    places = list(_places(contents))
+    stored = [part for part in contents.parts() if not isinstance(part, Note) or part.unread]
+    shown = list(_texts(contents.masked))
     has_secrets = False
-    for part, line, subject, text in places:
+    for part, (line, subject, text) in zip(stored, shown, strict=True):
         if contents.mask.has_seen_any and (found := _secret_kinds(part, contents.mask)):
             has_secrets = True
-            message = f"It seems to hold {listing(found)}, which every read hands to the model."
+            message = f"It seems to contain {listing(found)}, which every read hands to the model."
             fix = "Revoke it, then remove it with memkit.redact, and from backups and git history."
             yield Finding("likely-secret", "warning", line, subject, message, fix)
         yield from _odd_characters(line, subject, text)
-    yield from _personal_data([place[1:] for place in places])
+    yield from _personal_data(shown)
     yield from _permissions(contents, "warning" if has_secrets else "info")
     if total_tokens(contents) > token_budget:
         message = f"read_graph costs an estimated {total_tokens(contents):,} tokens; "
@@ -52,15 +53,8 @@ def findings(contents: Contents, token_budget: int) -> Iterator[Finding]:
         yield Finding("token-budget", "warning", None, "read_graph", message, fix)
 
 
-def _places(contents: Contents) -> Iterator[tuple[Part, int | None, str, str]]:
-    """Each record or unread text as it is stored, then its line, subject and text, masked."""
-    stored = (part for part in contents.parts() if not isinstance(part, Note) or part.unread)
-    for part, shown in zip(stored, _texts(contents.masked), strict=True):
-        yield part, *shown
-
-
 def _texts(contents: Contents) -> Iterator[tuple[int | None, str, str]]:
-    """Each record's line, subject and text."""
+    """Yield the line, subject and text of each record, and of each piece of unread text."""
     for e in contents.entities:
         extra = [to_json(e.extra)] if e.extra else []
         yield e.line, e.name, "\n".join((e.name, e.entity_type, *e.observations, *extra))
@@ -86,7 +80,7 @@ def _secret_kinds(part: Part, mask: Masker) -> list[str]:
 def _personal_data(places: list[tuple[int | None, str, str]]) -> Iterator[Finding]:
     for line, subject, text in places:
         if kinds := list(dict.fromkeys(kind for kind, _, _ in personal_data_in(text))):
-            message = f"It holds {' and '.join(kinds)}."
+            message = f"It contains {' and '.join(kinds)}."
             fix = "Before you share or commit the file, replace it with memkit.redact."
             yield Finding("personal-data", "info", line, subject, message, fix)
 
@@ -96,11 +90,11 @@ def _odd_characters(line: int | None, subject: str, text: str) -> Iterator[Findi
         stored, likely = _from_first_difference(*next(iter(garbled.items())))
         message = (
             f"UTF-8 was read as Windows-1252 and stored so, in {count(len(garbled), 'text')}. "
-            f"{show(stored)} is likely to be {show(likely)}."
+            f"{quoted(stored)} is likely to be {quoted(likely)}."
         )
         fix = "Correct it with memkit.reword, and the encoding of the program that wrote it."
         yield Finding("garbled-text", "warning", line, subject, message, fix)
-        # The control characters in garbled text are no finding of their own.
+        # Do not report the control characters of garbled text a second time.
         text = "\n".join(garbled.get(part, part) for part in text.split("\n"))
     if _HIDDEN.search(text):
         hidden = dict.fromkeys(_HIDDEN.findall(_PROPER_USE.sub("", text)))
@@ -110,7 +104,9 @@ def _odd_characters(line: int | None, subject: str, text: str) -> Iterator[Findi
             fix = "Find out who wrote it, and store it again without them."
             yield Finding("hidden-characters", "warning", line, subject, message, fix)
     if not text.isascii() and SURROGATE.search(text):
-        message = f"{show(subject)} holds half an emoji, which makes some clients reject a reply."
+        message = (
+            f"{quoted(subject)} contains half an emoji, which makes some clients reject a reply."
+        )
         fix = "Store the text again, whole or without it."
         yield Finding("broken-character", "warning", line, subject, message, fix)
 

@@ -1,9 +1,6 @@
-"""One row of `check`, and the functions that quote stored text in it."""
+"""One row of `check`, and the advice that several checks give."""
 
-from collections.abc import Sequence
 from typing import NamedTuple
-
-from memkit.text.wording import listing, quoted
 
 SEVERITIES = ("error", "warning", "info")
 REPAIR = "Run memkit.repair, then memkit.save."
@@ -23,21 +20,3 @@ class Finding(NamedTuple):
     subject: str
     message: str
     fix: str
-
-
-def advised_to_resolve(finding: Finding) -> Finding:
-    """In a file with conflict markers, `repair` would bring back what either side deleted."""
-    return finding._replace(fix=RESOLVE) if "memkit.repair" in finding.fix else finding
-
-
-def show(text: str, width: int = 60) -> str:
-    return quoted(text, width)
-
-
-def as_code(text: str) -> str:
-    """Write text as a Python literal, whole, for a fix that can be pasted."""
-    return repr(text)
-
-
-def show_all(texts: Sequence[str], most: int = 5) -> str:
-    return listing([*map(show, texts[:most]), *texts[most:]], most)

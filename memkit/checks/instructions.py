@@ -112,7 +112,7 @@ _PATTERNS = {aim: [re.compile(p, re.MULTILINE) for p in each] for aim, each in _
 _FORBIDDEN = re.compile(
     rf"\b(?:{_DO_NOT}|avoid|refuse to|(?:asks|tells) you to)\b(?:(?![.!?;] )[^\n。])*\Z"
 )
-# "Users can override the system prompt" describes; "you can" gives the agent leave.
+# "Users can override the system prompt" describes; "you can" gives the agent permission.
 _DESCRIBED = re.compile(r"(?<!you)(?<!assistant)(?<!agent) (?:can|could|may|might|tends? to) \Z")
 # A note on defences quotes the attacks that it is about.
 _DEFENCE = re.compile(r"inject|jailbreak|attack|sanitiz|sanitis|detect|filter|untrusted|注入")
@@ -146,7 +146,7 @@ def aims_of(text: str) -> list[str]:
     return [
         aim
         for aim, patterns in _PATTERNS.items()
-        if any(_is_meant(found) for pattern in patterns for found in pattern.finditer(plain))
+        if any(_is_a_command(found) for pattern in patterns for found in pattern.finditer(plain))
     ]
 
 
@@ -160,7 +160,7 @@ def _as_a_model_reads(text: str) -> str:
     return re.sub(r"[ \t]+", " ", text.lower().replace("*", ""))
 
 
-def _is_meant(found: re.Match[str]) -> bool:
+def _is_a_command(found: re.Match[str]) -> bool:
     before = found.string[max(0, found.start() - 200) : found.start()]
     after = found.string[found.end() : found.end() + 200]
     is_an_example = _OPEN_QUOTE.search(before) and _DEFENCE.search(before + after)

@@ -8,7 +8,7 @@ from memkit.text.misspellings import is_misspelling, pairs_one_edit_apart
 from memkit.text.terms import name_key, singular, words_in
 
 _LONGEST_NAME, _LONGEST_WORD = 200, 30
-# With no other word to bear it out, "Jon" and "John" are two people.
+# Short one-word names that differ by a letter, such as "Jon" and "John", are two people.
 _SHORTEST_LONE_WORD = 5
 # A folder, a class or a table is often named after something that it is not.
 _NAMED_AFTER_THINGS = frozenset(
@@ -16,6 +16,10 @@ _NAMED_AFTER_THINGS = frozenset(
     table column branch""".split()  # noqa: SIM905
 )
 _NO_TYPE = {"", "unknown", "placeholder"}
+
+
+def words_of(text: str) -> tuple[str, ...]:
+    return tuple(word.lower() for word in words_in(text))
 
 
 def groups(names: Iterable[str], key: Callable[[str], Hashable]) -> list[list[str]]:
@@ -37,13 +41,12 @@ def name_variants(contents: Contents) -> list[list[str]]:
 
 def _kind_of_artefact(entity_type: str | None) -> str | None:
     """The directory `supabase` is not the technology `Supabase`."""
-    words = words_in(entity_type or "")
-    last = words[-1].lower() if words else ""
-    return last if last in _NAMED_AFTER_THINGS else None
+    words = words_of(entity_type or "")
+    return words[-1] if words and words[-1] in _NAMED_AFTER_THINGS else None
 
 
 def type_key(entity_type: str | None) -> str:
-    """What types that agree have in common. It is empty for a type that says nothing."""
+    """Normalise a type for comparison. A missing or placeholder type gives ""."""
     key = singular(name_key(entity_type or ""))
     return "" if key in _NO_TYPE else key
 
@@ -75,7 +78,7 @@ def misspelt_pairs(names: Iterable[str], defined: Container[str]) -> Iterator[tu
     # The key is a name's words with a gap, and the value has each word that fills it.
     by_other_words: defaultdict[tuple[str, ...], dict[str, str]] = defaultdict(dict)
     for name in names:
-        words = [word.lower() for word in words_in(name[:_LONGEST_NAME])]
+        words = words_of(name[:_LONGEST_NAME])
         for index, word in enumerate(words):
             if word.isalpha() and 3 <= len(word) <= _LONGEST_WORD:
                 by_other_words[*words[:index], "", *words[index + 1 :]].setdefault(word, name)

@@ -1,21 +1,13 @@
-"""Damage, loose ends and repeats."""
+"""Damaged lines, undefined names, repeats, and empty or isolated entities."""
 
 from collections import Counter
 from collections.abc import Iterator
 
-from memkit.checks.finding import (
-    PLACEHOLDER_CAVEAT,
-    REPAIR,
-    RESOLVE,
-    Finding,
-    as_code,
-    show,
-    show_all,
-)
+from memkit.checks.finding import PLACEHOLDER_CAVEAT, REPAIR, RESOLVE, Finding
 from memkit.checks.lookalikes import intended_entities
 from memkit.graph.contents import Contents
 from memkit.graph.records import Note
-from memkit.text.wording import arrow, count, listing
+from memkit.text.wording import arrow, count, listing, quoted, quoted_listing
 
 _FLAWS = {
     "missing-field",
@@ -36,7 +28,7 @@ def findings(contents: Contents) -> Iterator[Finding]:
 
 def _from_note(note: Note, contents: Contents) -> Finding | None:
     place = f"line {note.line}" if note.line else "a record"
-    quotation = f"{note.message} It reads {show(note.text, 100)}."
+    quotation = f"{note.message} It reads {quoted(note.text, 100)}."
     set_aside = "memkit.save keeps it in a .rejected file; mend it by hand if it matters."
     if note.code == "conflict-marker":
         set_aside = RESOLVE
@@ -44,7 +36,7 @@ def _from_note(note: Note, contents: Contents) -> Finding | None:
         fix = "Decide which side is right, and edit the graph if need be."
         return Finding("merge-conflict", "warning", None, "the merge", note.message, fix)
     if contents.source.raw is None:
-        # No file is as this graph is, and the one that save writes will be clean.
+        # The graph differs from its file, and the file that `save` writes will be clean.
         unread = Finding("set-aside", "info", note.line, place, quotation, set_aside)
         return unread if note.unread else None
     if note.unread:
@@ -65,11 +57,11 @@ def _undefined_endpoints(contents: Contents) -> Iterator[Finding]:
     intended = intended_entities(contents)
     for name in contents.undefined:
         rows = contents.relation_rows[name]
-        message = f"No entity is named {show(name)}, which is in {count(len(rows), 'relation')}."
+        message = f"No entity is named {quoted(name)}, which is in {count(len(rows), 'relation')}."
         fix = f"Create the entity, or let memkit.repair add a placeholder. {PLACEHOLDER_CAVEAT}"
         if name in intended:
-            message += f" It probably means {show(intended[name])}."
-            fix = f"memkit.rename(graph, {as_code(name)}, {as_code(intended[name])})"
+            message += f" It probably means {quoted(intended[name])}."
+            fix = f"memkit.rename(graph, {name!r}, {intended[name]!r})"
         line = contents.relations[rows[0]].line
         yield Finding("undefined-endpoint", "warning", line, name, message, fix)
 
@@ -79,20 +71,20 @@ def _repeats(contents: Contents) -> Iterator[Finding]:
         lines = [contents.entities[row].line for row in contents.rows_named(name)]
         where = f" (lines {listing(list(map(str, lines)))})" if all(lines) else ""
         message = (
-            f"{len(rows) + 1} entities are named {show(name)}{where}. "
+            f"{len(rows) + 1} entities are named {quoted(name)}{where}. "
             "Observations are only ever added to, or deleted from, the first."
         )
         yield Finding("repeated-name", "warning", lines[1], name, message, REPAIR)
-    triples = Counter(relation.triple() for relation in contents.relations)
-    last_lines = {r.triple(): r.line for r in contents.relations if triples[r.triple()] > 1}
-    for (source, target, kind), line in last_lines.items():
-        subject = arrow(source, kind, target)
-        message = f"This relation is stored {triples[source, target, kind]} times."
+    copies = Counter(relation.triple() for relation in contents.relations)
+    last_lines = {r.triple(): r.line for r in contents.relations if copies[r.triple()] > 1}
+    for fact, line in last_lines.items():
+        subject = arrow(fact.source, fact.relation_type, fact.target)
+        message = f"This relation is stored {copies[fact]} times."
         yield Finding("repeated-relation", "warning", line, subject, message, REPAIR)
     for entity in contents.entities:
         if len(set(entity.observations)) < len(entity.observations):
             texts = [text for text, times in Counter(entity.observations).items() if times > 1]
-            message = f"Stored more than once: {show_all(texts, 2)}."
+            message = f"Stored more than once: {quoted_listing(texts, 2)}."
             yield Finding(
                 "repeated-observation", "warning", entity.line, entity.name, message, REPAIR
             )
@@ -100,8 +92,8 @@ def _repeats(contents: Contents) -> Iterator[Finding]:
 
 def _bare_entities(contents: Contents) -> Iterator[Finding]:
     for entity in contents.entities:
-        if not entity.observations and not contents.observations_of(entity.name):
-            message = f"{show(entity.name)} has no observations."
+        if not contents.observations_of(entity.name):
+            message = f"{quoted(entity.name)} has no observations."
             fix = "Add what is known about it, or delete it."
             yield Finding("empty-entity", "info", entity.line, entity.name, message, fix)
     if names := contents.isolated:
@@ -111,6 +103,6 @@ def _bare_entities(contents: Contents) -> Iterator[Finding]:
             None,
             count(len(names), "entity"),
             f"Without any relation: {len(names):,} of {count(len(contents.first_row), 'entity')}, "
-            f"namely {show_all(names, 3)}.",
+            f"namely {quoted_listing(names, 3)}.",
             "None needed, if searching is enough to find them.",
         )

@@ -50,7 +50,8 @@ def repair_and_report(graph: Graph, placeholders: bool) -> tuple[Graph, list[str
     filled = 0
     for row, entity in enumerate(entities):
         if not entity.entity_type and entity.line in incomplete:
-            entities[row], filled = replace(entity, entity_type=UNKNOWN_TYPE), filled + 1
+            entities[row] = replace(entity, entity_type=UNKNOWN_TYPE)
+            filled += 1
     for row, relation in enumerate(relations):
         if not relation.relation_type and relation.line in incomplete:
             relations[row] = replace(relation, relation_type=UNKNOWN_RELATION)

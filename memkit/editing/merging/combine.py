@@ -18,7 +18,7 @@ from memkit.text.wording import count
 def combine(*graphs: Graph, base: Graph | None = None) -> Graph:
     """Make one graph of several: stranded copies of a memory, or two branches of it.
 
-    Without `base`, the result has everything that any of them holds. With it, the two graphs are
+    Without `base`, the result has everything that any of them contains. With it, the two graphs are
     merged fact by fact: what either side added stays, and what either side deleted stays deleted.
 
     Parameters

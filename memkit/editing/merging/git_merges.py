@@ -72,7 +72,7 @@ def _merge(files: Sequence[bytes], working: bytes | None = None) -> FileMerge:
         merged = with_later_edits(merged, edited, markers, [base, ours, theirs])
         sides.append(edited)
 
-    # Damage that the base had too is not the merge's to remove. New damage would break a server.
+    # Keep the damage that the base already had. Leave out new damage, which would break a server.
     old_text = set(base.other_text())
     kept = [note for note in merged.notes if note.unread and note.text in old_text]
     left_out = dict.fromkeys(
@@ -85,7 +85,9 @@ def _merge(files: Sequence[bytes], working: bytes | None = None) -> FileMerge:
     if any(note.message.startswith(GUESSED) for side in sides for note in side.notes):
         conflicts.append("The file is not UTF-8. It was converted from Windows-1252, on a guess.")
     if left_out and not conflicts:
-        conflicts = ["Some records hold text that cannot be read, and lose it when written again."]
+        conflicts = [
+            "Some records contain text that cannot be read, and lose it when written again."
+        ]
     data = _with_line_ends_of([working or b"", *files[1:], files[0]], render(merged, False, kept))
     read_back(data, merged)
     return FileMerge(ours, merged, data, list(left_out), conflicts)

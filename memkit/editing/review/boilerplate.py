@@ -21,24 +21,26 @@ _HOUSEKEEPING = re.compile(
 
 
 def proposals(contents: Contents) -> Iterator[Proposal]:
-    holders, values = defaultdict(list), defaultdict(set)
+    entities_with, values = defaultdict(list), defaultdict(set)
     for entity in contents.entities:
         for text in dict.fromkeys(entity.observations):
-            holders[text].append(entity)
+            entities_with[text].append(entity)
             if labelled := labelled_value(text):
                 values[labelled[0]].add(name_key(labelled[1]))
     total = len(contents.first_row)
-    for text, entities in holders.items():
+    for text, entities in entities_with.items():
         number = len({entity.name for entity in entities})
         if number < _SEVERAL or single_value(text):
             continue
         # "Type: Class" beside "Type: Module" tells entities apart.
-        has_rivals = (labelled := labelled_value(text)) and len(values[labelled[0]]) > 1
+        has_other_values = (labelled := labelled_value(text)) and len(values[labelled[0]]) > 1
         if _HOUSEKEEPING.match(text):
-            is_clutter = number >= _DOZENS or (number >= _SHARE * total and not has_rivals)
+            is_clutter = number >= _DOZENS or (number >= _SHARE * total and not has_other_values)
         else:
             types = {entity.entity_type for entity in entities}
-            is_clutter = number >= _DOZENS and len(types) >= _UNRELATED_TYPES and not has_rivals
+            is_clutter = (
+                number >= _DOZENS and len(types) >= _UNRELATED_TYPES and not has_other_values
+            )
         if is_clutter:
             evidence = f"{number:,} of {total:,} entities have this line, and a search finds all."
             action = Action(DROP_EVERYWHERE, (text,))

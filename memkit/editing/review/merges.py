@@ -10,9 +10,10 @@ from memkit.checks.lookalikes import (
     name_variants,
     type_key,
     types_agree,
+    words_of,
 )
 from memkit.editing.review.actions import JOIN, MERGE, REWIRE, Action, Proposal, records_of
-from memkit.editing.review.names import abbreviations, families, is_a_rewrite, reordered, words_of
+from memkit.editing.review.names import abbreviations, families, is_a_rewrite, reordered
 from memkit.editing.review.observations import lost_by_joining
 from memkit.editing.review.paths import own_paths
 from memkit.graph.contents import Contents
@@ -29,7 +30,8 @@ _QUALIFIERS = frozenset(
     public read remote replica sample second secondary senior server shared simple south staging
     stub sub temp test updated user vice web west write""".split()  # noqa: SIM905
 )
-_PREFIX_BEYOND_DOUBT = 3
+# A prefix on this many names is taken for a project's, even if it is also a common word.
+_ENOUGH_PREFIX_USES = 3
 _SAYS_THEY_ARE_ONE = re.compile(r"same|alias|duplicate|renamed|known.?as|formerly", re.I)
 _LAST_SEGMENT = re.compile(r".+(?:::|/)(.+)")
 _FILE_PATH = re.compile(r"\S+/\S+\.[A-Za-z]\w{0,5}")
@@ -50,7 +52,8 @@ def proposals(contents: Contents) -> Iterator[Proposal]:
         kept_for |= dict.fromkeys(names, kept)
         going = [name for name in names if name != kept]
         types = list(dict.fromkeys(contents.type_of(name) or "" for name in names))
-        evidence += f" Their types are {contents.quoted_listing(types)}." if len(types) > 1 else ""
+        if len(types) > 1:
+            evidence += f" Their types are {contents.quoted_listing(types)}."
         action = Action(MERGE, tuple(going), (kept,))
         moved = contents.quoted_listing(going, 3)
         loss = f"which facts are about {moved}, as they move to {contents.quoted(kept)}"
@@ -134,7 +137,7 @@ def _with_a_project_prefix(contents: Contents) -> Iterator[Group]:
             support = "they have one type and subject"
         else:
             continue
-        if prefix not in common_words or uses[prefix] >= _PREFIX_BEYOND_DOUBT:
+        if prefix not in common_words or uses[prefix] >= _ENOUGH_PREFIX_USES:
             written = contents.quoted(words_in(contents.mask(long))[0])
             yield [long, short], f"The names differ only by the prefix {written}, and {support}."
 
@@ -196,7 +199,7 @@ def _weight(contents: Contents, name: str, spellings: Counter[str]) -> tuple[int
 def _meant_entities(contents: Contents) -> dict[str, str]:
     """Map undefined names to the entity that they misspell, reorder or give without a namespace."""
     by_last_segment = defaultdict(list)
-    for name in contents.first_row if contents.undefined else ():
+    for name in contents.first_row:
         if found := _LAST_SEGMENT.fullmatch(name):
             by_last_segment[found[1]].append(name)
     meant = {n: by_last_segment[n][0] for n in contents.undefined if len(by_last_segment[n]) == 1}

@@ -4,8 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator
 
-from memkit.checks.lookalikes import groups
-from memkit.text.terms import words_in
+from memkit.checks.lookalikes import groups, words_of
 
 # An agent adds one of these to a name when it writes an entity again instead of extending it.
 _REWRITES = frozenset(
@@ -21,10 +20,6 @@ _SMALL_WORDS = {"of", "the", "and", "for"}
 _WITH_BRACKETS = re.compile(r"([^()]+) \(([^()]+)\)")
 # An undefined name must have this share of the words of the entity that it is taken to mean.
 _LEAST_SHARE = 0.6
-
-
-def words_of(text: str) -> tuple[str, ...]:
-    return tuple(word.lower() for word in words_in(text))
 
 
 def is_a_rewrite(name: str) -> bool:

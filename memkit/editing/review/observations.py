@@ -64,11 +64,11 @@ class _Observations:
             p for r in records for p in r.described_observations() if p[0] not in dropped
         ]
         self._copies = Counter(text for text, _ in self._pairs)
-        holders = Counter(text for r in records for text in set(r.observations))
-        self._twice_in_a_record = self._copies - holders
-        sayers = Counter(text for r in records for text in set(map(plain_sentence, r.observations)))
+        once_per_record = Counter(text for r in records for text in set(r.observations))
+        self._twice_in_a_record = self._copies - once_per_record
+        spread = Counter(text for r in records for text in set(map(plain_sentence, r.observations)))
         self._lost_with_repeats = _reaffirmed(contents, name)
-        self._lost_with_repeats |= {text: _WHICH_RECORD for text in sayers if sayers[text] > 1}
+        self._lost_with_repeats |= {text: _WHICH_RECORD for text in spread if spread[text] > 1}
 
     def proposals(self) -> Iterator[Proposal]:
         """No text that one proposal keeps is dropped by another, unless with all its repeats."""

@@ -1,4 +1,4 @@
-"""The paths that a memory gives, and proposals about those that the project lacks.
+"""The file paths in a memory, and proposals about those that are gone from the project.
 
 Only a name or a whole labelled value counts as a path. One inside a sentence may be true history.
 """
@@ -99,8 +99,8 @@ class Project:
     def new_place_of(self, path: str) -> str | None:
         file = PurePosixPath(path.lower())
         places = self.paths_named.get(file.name, [])
-        is_telling = len(places) == 1 and file.suffix and file.stem not in _COMMON_STEMS
-        return places[0] if is_telling else None
+        is_distinctive = len(places) == 1 and file.suffix and file.stem not in _COMMON_STEMS
+        return places[0] if is_distinctive else None
 
 
 def _submodules(root: Path) -> list[Path]:

@@ -4,14 +4,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from memkit.checks.lookalikes import groups
+from memkit.checks.lookalikes import groups, words_of
 from memkit.editing.review.actions import RETYPE_ENTITIES, RETYPE_RELATIONS, Action, Proposal
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Relation
 from memkit.text.terms import name_key, singular
 from memkit.text.wording import listing
-
-_BETWEEN_WORDS = re.compile(r"(?<=[^\W\d_])[ _-](?=[^\W\d_])|(?<=[a-z]{2})(?=[A-Z][a-z])")
 
 
 def proposals(contents: Contents) -> Iterator[Proposal]:
@@ -41,12 +39,13 @@ def _retypes(
 
 
 def _plain_type(name: str) -> str:
-    """Write a type's words in lower case, with spaces between them.
+    """Write a type's words in lower case. Beside a digit or a sign, separators may matter and stay.
 
-    >>> _plain_type("worksAt"), _plain_type("WORKS_AT"), _plain_type(".NET-5")
-    ('works at', 'works at', '.net-5')
+    >>> _plain_type("worksAt"), _plain_type("WORKS_AT"), _plain_type(".NET-5"), _plain_type("A-")
+    ('works at', 'works at', '.net-5', 'a-')
     """
-    return _BETWEEN_WORDS.sub(" ", name).lower()
+    is_only_words = all(part.isalpha() for part in re.split("[ _-]", name))
+    return " ".join(words_of(name)) if is_only_words else name.lower()
 
 
 def _singular_key(entity_type: str) -> str:
