@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -15,9 +15,10 @@ from memkit.editing.review.actions import Action
 from memkit.editing.review.sentences import gist
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
+from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.joining import join_entities, join_fields, join_repeated_relations
-from memkit.graph.records import DETAILS, Entity, Json, Relation
+from memkit.graph.records import Entity, Json, Relation
 from memkit.text.wording import shorten
 
 if TYPE_CHECKING:
@@ -89,7 +90,7 @@ class _Plan:
         self._entity_types: dict[str, str] = {}
         self._relation_types: dict[str, str] = {}
         self._dropped_everywhere: set[str] = set()
-        self._dropped: defaultdict[str, set[str]] = defaultdict(set)
+        self._dropped: set[ObservationFact] = set()
         self._keepers: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
 
     def add(self, action: Action) -> None:
@@ -108,7 +109,9 @@ class _Plan:
             case actions.DROP_REPEATS:
                 self._keepers[self._entity(others[0], action)] += [(t, t) for t in going]
             case actions.DROP_IN:
-                self._dropped[self._entity(others[0], action)].update(going)
+                self._dropped.update(
+                    ObservationFact(self._entity(others[0], action), t) for t in going
+                )
             case actions.DROP_EVERYWHERE:
                 self._dropped_everywhere.update(going)
             case actions.DELETE:
@@ -120,17 +123,17 @@ class _Plan:
 
     def thinned(self, entities: list[Entity]) -> list[Entity]:
         """Drop observations from entities that have been merged already."""
-        dropped = {(self._new_name(n), t) for n, texts in self._dropped.items() for t in texts}
+        dropped = {ObservationFact(self._new_name(f.entity), f.text) for f in self._dropped}
         keepers: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
-        rows = defaultdict(list)
         for name, pairs in self._keepers.items():
             keepers[self._new_name(name)] += pairs
-        result = []
+        result, rows = [], defaultdict(list)
         for row, entity in enumerate(entities):
             staying = [
                 (text, fields)
                 for text, fields in entity.described_observations()
-                if text not in self._dropped_everywhere and (entity.name, text) not in dropped
+                if text not in self._dropped_everywhere
+                and ObservationFact(entity.name, text) not in dropped
             ]
             result.append(_with(entity, staying))
             rows[entity.name].append(row)
@@ -174,7 +177,7 @@ class _Plan:
                 name = self._entity(name, action)
             elif name in self._contents.first_row:
                 raise self._out_of_date(action, "{} is an entity now", name)
-            # Following the chain first keeps two opposite merges from making a circle.
+            # Following the chain first keeps two opposite merges from making a cycle.
             if self._new_name(name) != self._new_name(target):
                 self._new_names[self._new_name(name)] = self._new_name(target)
         if action.form == actions.MERGE:
@@ -199,11 +202,10 @@ class _Plan:
 
 
 def _joined(group: list[Entity], name: str) -> Entity:
-    """The entity that has the name keeps its type. With none, this is a rename, which is noted."""
+    """The entity called `name` keeps its type. If there is none, the group is renamed."""
     first = next((e for e in group if e.name == name), None)
     first = first or Entity(name, "", (), group[0].line)
-    joined = join_entities([first, *(entity for entity in group if entity is not first)])
-    return joined if joined is first else _with_orphans(joined, group)
+    return join_entities([first, *(entity for entity in group if entity is not first)])
 
 
 def _without_repeats(records: list[Entity], keepers: list[tuple[str, str]]) -> list[Entity]:
@@ -219,7 +221,8 @@ def _without_repeats(records: list[Entity], keepers: list[tuple[str, str]]) -> l
             once.add(keeper)
             if text != keeper:
                 moved = fields.pop(text)
-                fields[keeper] += [] if _is_another_value(text, keeper) else moved
+                if not _is_another_value(text, keeper):
+                    fields[keeper] += moved
     edited = []
     for entity in records:
         pairs = []
@@ -238,22 +241,4 @@ def _is_another_value(text: str, keeper: str) -> bool:
 def _with(entity: Entity, pairs: list[tuple[str, Json]]) -> Entity:
     if pairs == entity.described_observations():
         return entity
-    return _with_orphans(entity.with_observations(pairs), [entity])
-
-
-def _with_orphans(edited: Entity, originals: list[Entity]) -> Entity:
-    """Keep the details that belong to no observation, since no proposal offers to drop them."""
-    orphans = [detail for entity in originals for detail in _orphan_details(entity)]
-    if not orphans:
-        return edited
-    return replace(edited, extra=join_fields([edited.extra or {}, {DETAILS: orphans}]))
-
-
-def _orphan_details(entity: Entity) -> Iterator[Json]:
-    if DETAILS in entity.own_extra():
-        return
-    copies = Counter(entity.observations)
-    for detail in (entity.extra or {}).get(DETAILS, ()):
-        copies[detail["text"]] -= 1
-        if copies[detail["text"]] < 0:
-            yield detail
+    return entity.with_observations(pairs)
