@@ -4,17 +4,24 @@ import dataclasses
 import re
 import warnings
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 
-from memkit.editing.placeholders import Pattern, Placeholders
-from memkit.errors import MemkitWarning
+from memkit.errors import MemkitWarning, UsageError
 from memkit.files.reader.encodings import UNDECODED, as_windows_1252
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Entity, Foreign, Note, Relation
 from memkit.graph.rewriting import Part, rewritten
+from memkit.text.escapes import Span, found_in_readings
+from memkit.text.masking import Masker, substituted
+from memkit.text.personal_data import EMAIL, HOME_PATH, personal_data_in
 from memkit.text.wording import arrow, count, quoted
 
+Pattern = str | re.Pattern[str]
+
+SECRET, OWN_PATTERN = "a likely secret", "a match of your pattern"
+_LABELS = {SECRET: "secret", EMAIL: "email", HOME_PATH: "user", OWN_PATTERN: "redacted"}
+_PLACEHOLDER = re.compile(rf"\[({'|'.join(_LABELS.values())})-(\d{{1,9}})\]")
 ORIGINALS_REMAIN = (
     "Backups, .rejected files and git history still hold the originals, so revoke any secret."
 )
@@ -66,7 +73,7 @@ def redact_and_report(
     graph: Graph, patterns: Pattern | Iterable[Pattern]
 ) -> tuple[Graph, list[Note]]:
     """Redact a graph, and give a note for each placeholder in each record."""
-    contents, placeholders = contents_of(graph), Placeholders(patterns)
+    contents, placeholders = contents_of(graph), _Placeholders(patterns)
     parts = contents.parts()
     found: Counter[tuple[str, str]] = Counter()
 
@@ -113,3 +120,59 @@ def _place(part: Part) -> str:
     if isinstance(part, Relation):
         return f"the relation {quoted(arrow(part.source, part.relation_type, part.target), 120)}"
     return "a foreign record" if isinstance(part, Foreign) else "unread text"
+
+
+class _Placeholders:
+    """Gives each piece of private text a placeholder. `study` every text, then `replace`."""
+
+    def __init__(self, patterns: Pattern | Iterable[Pattern]) -> None:
+        patterns = [patterns] if isinstance(patterns, str | re.Pattern) else patterns
+        self._patterns = list(map(_compiled, patterns))
+        self._mask = Masker()
+        self._highest: Counter[str] = Counter()
+        self._given: dict[tuple[str, str], str] = {}
+
+    def study(self, text: str, key: str = "") -> str:
+        """Learn the secrets, which may recur with no label, and the placeholders that are taken."""
+        for label, number in _PLACEHOLDER.findall(text):
+            self._highest[label] = max(self._highest[label], int(number))
+        return self._mask.study(text, key)
+
+    def replace(self, text: str, key: str = "") -> tuple[str, list[tuple[str, str]]]:
+        """Return the new text, and the kind and placeholder of each piece that went."""
+        replaced = []
+
+        def stand_in(kind: str, value: str) -> str:
+            replaced.append((kind, self._placeholder(kind, value)))
+            return replaced[-1][1]
+
+        secrets = [(SECRET, start, end) for _, start, end in self._mask.spans(text, key)]
+        spans = [*secrets, *found_in_readings(self._other_spans, text)]
+        return substituted(text, spans, stand_in), replaced
+
+    def _other_spans(self, text: str) -> Iterator[Span]:
+        yield from personal_data_in(text)
+        taken = [found.span() for found in _PLACEHOLDER.finditer(text)]
+        for pattern in self._patterns:
+            for start, end in (found.span() for found in pattern.finditer(text)):
+                if start < end and not any(a <= start and end <= b for a, b in taken):
+                    yield OWN_PATTERN, start, end
+
+    def _placeholder(self, kind: str, value: str) -> str:
+        if (kind, value) not in self._given:
+            label = _LABELS[kind]
+            self._highest[label] += 1
+            self._given[kind, value] = f"[{label}-{self._highest[label]}]"
+        return self._given[kind, value]
+
+
+def _compiled(pattern: Pattern) -> re.Pattern[str]:
+    if not isinstance(getattr(pattern, "pattern", pattern), str):
+        raise UsageError(f"A pattern is a regular expression as text, not {pattern!r}.")
+    try:
+        return re.compile(pattern)
+    except re.error as error:
+        raise UsageError(
+            f"The pattern {quoted(str(pattern))} is no regular expression: {error}. "
+            "For literal text, use re.escape."
+        ) from None
