@@ -94,6 +94,7 @@ def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) ->
         except MemkitError as error:
             rows.append((name, *[None] * len(_COUNTS), str(error)))
         else:
+            # Dropping the file's bytes keeps memory low over many files.
             loaded.append(
                 (name, Contents(contents.entities, contents.relations, (), contents.notes))
             )
@@ -101,8 +102,11 @@ def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) ->
     files = from_rows(rows, file=TEXT, **dict.fromkeys(_COUNTS, INTEGER), error=TEXT)
     failed = list(map(shown, files.file[files.error.notna()]))
     noted = sum(bool(contents.notes) for _, contents in loaded)
-    remarks = [f"Could not read {listing(failed)}; see .files."] * bool(failed)
-    remarks += [f"{count(noted, 'file')} needed interpreting; see .notes."] * bool(noted)
+    remarks = []
+    if failed:
+        remarks.append(f"Could not read {listing(failed)}; see .files.")
+    if noted:
+        remarks.append(f"{count(noted, 'file')} needed interpreting; see .notes.")
     if remarks:
         warnings.warn(" ".join(remarks), MemkitWarning, stacklevel=2)
     return Stack(**{title: _stacked(loaded, title) for title in _COUNTS}, files=files)

@@ -4,7 +4,6 @@ Every system's places are tried on every system: those that do not apply are sim
 """
 
 import os
-from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -124,7 +123,7 @@ class Config(NamedTuple):
     is_in_project: bool
 
 
-def configs(project_folders: list[Path]) -> Iterator[Config]:
+def configs(project_folders: list[Path]) -> list[Config]:
     found, bases = [], base_folders()
     for client in CLIENTS:
         for base, _, rest in (pattern.partition("/") for pattern in client.for_the_user):
@@ -134,7 +133,7 @@ def configs(project_folders: list[Path]) -> Iterator[Config]:
         for client in CLIENTS:
             files = (file for pattern in client.in_a_project for file in _files(folder, pattern))
             found += [Config(client, file, folder, True) for file in files]
-    yield from {config.path: config for config in found}.values()
+    return list({config.path: config for config in found}.values())
 
 
 def base_folders() -> dict[str, list[Path]]:

@@ -26,8 +26,6 @@ _VARIABLE = re.compile(
 )
 # These cannot change where the memory is.
 _HARMLESS = {"mkdir", "echo", "touch", "nvm", "set", "true", "sleep", "chmod", "umask", "chcp"}
-# The variables that a client's process is sure to share with this one.
-_SHARED = ("USER", "USERNAME", "USERPROFILE", "APPDATA", "LOCALAPPDATA")
 
 
 class Command(NamedTuple):
@@ -131,10 +129,15 @@ def _after_assignments(command: Command, words: list[str]) -> Command:
     return command._replace(is_doubtful=is_doubtful)
 
 
+def _shared_variables() -> dict[str, str]:
+    """Return the variables that a client's process is sure to share with this one."""
+    names = ("USER", "USERNAME", "USERPROFILE", "APPDATA", "LOCALAPPDATA")
+    return {name: os.environ[name] for name in names if name in os.environ}
+
+
 def _expanded(word: str, command: Command) -> str:
     folder = UNKNOWN if command.folder is None else str(command.folder)
-    known = {name: os.environ[name] for name in _SHARED if name in os.environ}
-    known |= {"HOME": str(Path.home()), **command.variables, "PWD": folder}
+    known = _shared_variables() | {"HOME": str(Path.home()), **command.variables, "PWD": folder}
 
     def value(found: re.Match[str]) -> str:
         escaped, name = found[1], "PWD" if found[5] else found[2] or found[3]
@@ -150,9 +153,7 @@ def _expanded(word: str, command: Command) -> str:
 
 def _batch(command: Command, words: list[str]) -> Command:
     """Follow what `cmd /c` is given. It expands the whole line before it runs any of it."""
-    known = {name: os.environ[name] for name in _SHARED if name in os.environ} | {
-        **command.variables
-    }
+    known = {**_shared_variables(), **command.variables}
     line = " ".join(f'"{w}"' if " " in w and len(words) > 1 else w for w in words)
     line = re.sub(r"%(\w+)%", lambda found: known.get(found[1].upper(), UNKNOWN), line)
     *earlier, last = re.split("&&?", line)

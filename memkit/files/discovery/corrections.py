@@ -59,7 +59,8 @@ def join_command(copies: list[Path], target: Path) -> str | None:
     if sources := [str(copy) for copy in dict.fromkeys(copies) if copy != target]:
         words = ["memkit", "combine", *sources, "--into", str(target)]
     elif target.is_absolute() and not target.parent.is_dir():
-        words = ["mkdir", *["-p"] * (os.name != "nt"), str(target.parent)]
+        mkdir = ["mkdir"] if os.name == "nt" else ["mkdir", "-p"]
+        words = [*mkdir, str(target.parent)]
     else:
         return None
     return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

@@ -41,8 +41,12 @@ def locate(entry: Entry, cached: list[Package]) -> Iterator[Place]:
         command = unwrap(entry.command.setting(PATH_VARIABLE, inherited))
         places = list(_places(command, entry, cached))
     for place in dict.fromkeys(map(_unless_guessed, places)):
-        more = {"missing-folder": _lacks_its_folder(place), "disabled": entry.is_disabled}
-        yield place._replace(traps=(*place.traps, *filter(more.get, more)))
+        traps = place.traps
+        if _lacks_its_folder(place):
+            traps += ("missing-folder",)
+        if entry.is_disabled:
+            traps += ("disabled",)
+        yield place._replace(traps=traps)
 
 
 def _unless_guessed(place: Place) -> Place:
@@ -125,25 +129,22 @@ def _of_reference(
     if command.is_doubtful or UNKNOWN in (path or "") or (not path and _loads_variables(command)):
         yield UNRESOLVED
         return
-    in_vain = (
-        {}
-        if path
-        else {n: v for n, v in command.variables.items() if v and _MEANT_AS_THE_PATH.search(n)}
-    )
-    given = (
-        []
-        if path
-        else [w.rpartition("=")[2] for w in arguments if "/" in w or w.endswith(_MEMORY_SUFFIXES)]
-    )
-    misplaced = {"wrong-variable": bool(in_vain), "path-as-argument": bool(given)}
-    traps = tuple(filter(misplaced.get, misplaced))
-    meant = path or next(
-        (v for v in (*in_vain.values(), *given) if v.endswith(_MEMORY_SUFFIXES)), None
-    )
     for place in reference(path, found, packages.pinned_version(spec)):
-        yield place._replace(
-            traps=traps + place.traps, meant=meant, wrong_variable=", ".join(in_vain), package=spec
-        )
+        place = place._replace(meant=path, package=spec)
+        yield place if path else _with_misplaced_path(place, command, arguments)
+
+
+def _with_misplaced_path(place: Place, command: Command, arguments: list[str]) -> Place:
+    """Add the traps for a path that is given where the server does not look for one."""
+    ignored = {n: v for n, v in command.variables.items() if v and _MEANT_AS_THE_PATH.search(n)}
+    given = [w.rpartition("=")[2] for w in arguments if "/" in w or w.endswith(_MEMORY_SUFFIXES)]
+    traps = place.traps
+    if given:
+        traps = ("path-as-argument", *traps)
+    if ignored:
+        traps = ("wrong-variable", *traps)
+    meant = next((v for v in (*ignored.values(), *given) if v.endswith(_MEMORY_SUFFIXES)), None)
+    return place._replace(traps=traps, meant=meant, wrong_variable=", ".join(ignored))
 
 
 def _loads_variables(command: Command) -> bool:
@@ -197,8 +198,8 @@ def _package_run_by(command: Command) -> tuple[str, str, list[str]]:
 
 def _reference_script(command: Command) -> str | None:
     """Only the program itself, or what node is told to run, counts. An argument does not."""
-    is_node = command.program in ("node", "bun")
-    script = next((w for w in command.words[is_node:] if not w.startswith("-")), "")
+    words = command.words[1:] if command.program in ("node", "bun") else command.words
+    script = next((w for w in words if not w.startswith("-")), "")
     return script if _SCRIPT.search(script) else None
 
 

@@ -9,6 +9,7 @@ import tempfile
 from pathlib import Path
 from typing import NamedTuple
 
+from memkit.files.discovery.clients import base_folders
 from memkit.tools.releases import MEASURED, PACKAGE, RELEASES, Release, nearest_release
 
 
@@ -40,12 +41,10 @@ def package_at(folder: Path) -> Package:
 
 
 def in_npx_caches() -> list[Package]:
-    home = Path.home()
-    local = Path(os.environ.get("LOCALAPPDATA") or home / "AppData" / "Local")
     chosen = [os.environ.get(name) for name in ("npm_config_cache", "NPM_CONFIG_CACHE")]
     caches = [
-        home / ".npm",
-        local / "npm-cache",
+        Path.home() / ".npm",
+        *(local / "npm-cache" for local in base_folders()["LOCAL"]),
         *map(Path, filter(None, [*chosen, _from_npmrc()])),
     ]
     pattern = f"_npx/*/node_modules/{PACKAGE}"

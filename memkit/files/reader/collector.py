@@ -1,7 +1,6 @@
 """Gathering what is read, and settling what takes the whole file to settle."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -36,12 +35,9 @@ class Collector:
         self._remarks: dict[tuple[str, str], Note] = {}
         self._times: Counter[tuple[str, str]] = Counter()
 
-    def remark(
-        self, line: int | None, code: str, message: str, text: Callable[[], str] = str
-    ) -> None:
+    def remark(self, line: int | None, code: str, message: str, text: str = "") -> None:
         """Note something at its first occurrence, and after that only count it."""
-        if (code, message) not in self._remarks:
-            self._remarks[code, message] = Note(line, code, message, text())
+        self._remarks.setdefault((code, message), Note(line, code, message, text))
         self._times[code, message] += 1
 
     def finish(self) -> Contents:

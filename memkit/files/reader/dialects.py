@@ -227,7 +227,7 @@ class _Record:
 
     def _remark(self, code: str, message: str) -> None:
         """Note something that the whole file is likely to do. It is noted only once."""
-        self._into.remark(self._line, code, message, lambda: self._text or to_json(self._fields))
+        self._into.remark(self._line, code, message, self._text or to_json(self._fields))
 
 
 def _is_list_of_texts(value: Any) -> bool:

@@ -57,7 +57,7 @@ def to_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
     """Handle what applies to the file as a whole. Stray bytes are left for `StrayBytes`."""
     if encoding is not None:
         data = _as_told(data, encoding, notes)
-    elif (wide := _wide_encoding(data)) and not _UTF8_RECORD.search(data):
+    elif wide := _wide_encoding(data):
         notes.append(Note(1, "encoding", f"The file is {wide.upper()}; servers read only UTF-8."))
         data = _from_wide(data, wide).removeprefix(codecs.BOM_UTF8)
     elif b"\0" in data and (appended := _WIDE_LINES.search(data)):
@@ -115,7 +115,7 @@ def as_windows_1252(text: str) -> str:
 
 def stretches(data: bytes) -> Iterator[tuple[bytes, str]]:
     """Cut a file into parts of one encoding each, for a caller that has to write them back."""
-    if (wide := _wide_encoding(data)) and not _UTF8_RECORD.search(data):
+    if wide := _wide_encoding(data):
         whole = len(data) - len(data) % (2 if "16" in wide else 4)
         yield from ((data[:whole], wide), (data[whole:], "utf-8"))
         return
@@ -128,9 +128,11 @@ def stretches(data: bytes) -> Iterator[tuple[bytes, str]]:
 
 
 def _wide_encoding(data: bytes) -> str | None:
+    """Name the whole file's UTF-16 or UTF-32 codec. A file with UTF-8 records too has none."""
     marked = (name for mark, name in _MARKS.items() if data.startswith(mark))
     unmarked = (name for pattern, name in _UNMARKED.items() if pattern.match(data))
-    return next(marked, None) or next(unmarked, None)
+    wide = next(marked, None) or next(unmarked, None)
+    return wide if wide and not _UTF8_RECORD.search(data) else None
 
 
 def _from_wide(data: bytes, encoding: str) -> bytes:

@@ -1,7 +1,6 @@
 """Reading bytes or parsed data, by the steps that `__init__.py` describes."""
 
 from collections import Counter
-from functools import partial
 from itertools import groupby
 from typing import Any, cast
 
@@ -142,15 +141,13 @@ def read_tolerantly(data: bytes, first_line: int, into: Collector, limits: Limit
         follows_value = True
         for note in piece.notes:
             if note.code == "encoding":
-                into.remark(note.line, note.code, note.message, partial(str, note.text))
+                into.remark(note.line, note.code, note.message, note.text)
             else:
                 into.notes.append(note)
         _read_value(piece, into)
 
 
 def _note_leftover(piece: json_values.Piece, into: Collector) -> None:
-    if piece.text == "\n":
-        return
     for note in unread_text.describe(piece.text, piece.line):
         if note.unread:
             into.notes.append(note)
