@@ -141,7 +141,7 @@ def _stacked(loaded: list[tuple[str, Contents]], title: str) -> pd.DataFrame:
     )
     names = [name for name, contents in loaded for _ in range(_counts(contents)[title])]
     # The frame is built anew because rename and insert would move its labels into Arrow, which
-    # cannot hold half an emoji.
+    # cannot store a lone surrogate.
     columns = {
         label_for("file", ["file"]) if label == "file" else str(label): cells
         for label, cells in frames.BUILDERS[title](everything).items()

@@ -1,4 +1,4 @@
-"""`load` and `loads`."""
+"""`load`, `loads` and the examples: from a path, a file, text or parsed data to a `Graph`."""
 
 import os
 import warnings
@@ -208,7 +208,7 @@ def _read_path(path: PathLike, encoding: str | None, limits: Limits) -> Contents
 
 def _read_open_file(file: Any, encoding: str | None, limits: Limits) -> Contents:
     try:
-        # The bytes beneath a text file are safe from the locale's guess at the encoding.
+        # The bytes beneath a text file avoid the locale's guess at the encoding.
         if hasattr(file, "buffer") and (not file.seekable() or file.tell() == 0):
             data = read_stream(file.buffer.read, limits)
         else:

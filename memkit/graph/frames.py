@@ -175,7 +175,7 @@ def _kept_observations(entities: Sequence[Row], source: Contents) -> list[Observ
     dropped = {
         e.line: e for row, e in enumerate(source.entities) if row not in kept and e.observations
     }
-    # Without a line number, there is no telling a new row from a renamed one.
+    # Without a line number, a new row cannot be told from a renamed one.
     any_dropped = next(iter(dropped.values()), None)
     has_lines = any(row.number for row in entities)
     for row, source_row in zip(entities, sources, strict=True):

@@ -11,7 +11,7 @@ from memkit.text import html
 from memkit.text.masking import Masker
 from memkit.text.wording import count
 
-# Python's strings, not Arrow's: those cannot hold a lone surrogate and lower-case differently.
+# Python's strings, not Arrow's: those cannot store a lone surrogate and lower-case differently.
 TEXT = pd.StringDtype("python")
 INTEGER = pd.Int64Dtype()
 BOOLEAN = pd.BooleanDtype()
@@ -41,7 +41,7 @@ def from_columns(columns: Mapping[str, Any]) -> pd.DataFrame:
 
 
 class ProseFrame(pd.DataFrame):
-    """A frame of findings. It holds the true text and shows it masked, as do frames made from it.
+    """A frame of findings. It stores unmasked text and shows it masked, as do derived frames.
 
     If it has a noun, its cells are sentences, which a notebook shows whole and not cut short.
     """

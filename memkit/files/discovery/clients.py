@@ -23,7 +23,7 @@ class Client(NamedTuple):
     in_a_project: tuple[str, ...] = ()
     variables: str | None = None
     #: Whether a server inherits the client's own variables. None where that is not known.
-    hands_down_variables: bool | None = None
+    passes_variables: bool | None = None
     #: Whether `command` is a list that includes the arguments.
     lists_the_command: bool = False
 
@@ -35,18 +35,16 @@ CLIENTS = (
             "LOCAL/Packages/Claude_*/LocalCache/Roaming/Claude/claude_desktop_config.json",
             "SETTINGS/Claude/claude_desktop_config.json",
         ),
-        hands_down_variables=False,
+        passes_variables=False,
     ),
-    Client(
-        "Claude Code", ("CLAUDE/.claude.json",), (".mcp.json",), _BRACES, hands_down_variables=True
-    ),
+    Client("Claude Code", ("CLAUDE/.claude.json",), (".mcp.json",), _BRACES, passes_variables=True),
     Client("Cursor", ("~/.cursor/mcp.json",), (".cursor/mcp.json",), _EDITOR),
     Client(
         "VS Code",
         ("CODE/mcp.json", "CODE/settings.json", "CODE/profiles/*/mcp.json"),
         (".vscode/mcp.json",),
         _EDITOR,
-        hands_down_variables=True,
+        passes_variables=True,
     ),
     Client(
         "Windsurf",
@@ -60,9 +58,9 @@ CLIENTS = (
         ("GEMINI/.gemini/settings.json",),
         (".gemini/settings.json",),
         _SHELL_LIKE,
-        hands_down_variables=True,
+        passes_variables=True,
     ),
-    Client("Codex", ("CODEX/config.toml",), (".codex/config.toml",), hands_down_variables=False),
+    Client("Codex", ("CODEX/config.toml",), (".codex/config.toml",), passes_variables=False),
     Client("Copilot", ("COPILOT/mcp-config.json",), (".github/mcp.json",), _BRACES),
     Client(
         "Cline",
@@ -77,7 +75,7 @@ CLIENTS = (
         ("SETTINGS/opencode/opencode.json*",),
         ("opencode.json*", ".opencode/opencode.json*"),
         _OPENCODE,
-        hands_down_variables=True,
+        passes_variables=True,
         lists_the_command=True,
     ),
     Client("Zed", ("SETTINGS/[Zz]ed/settings.json",), (".zed/settings.json",)),
@@ -86,7 +84,7 @@ CLIENTS = (
         ("CODE/globalStorage/rooveterinaryinc.roo-cline/settings/mcp_settings.json",),
         (".roo/mcp.json",),
         _ROO,
-        hands_down_variables=False,
+        passes_variables=False,
     ),
     # Kilo Code has two generations of files: the older like Roo Code's, the newer like OpenCode's.
     Client(

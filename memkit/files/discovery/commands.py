@@ -11,7 +11,7 @@ from pathlib import Path, PureWindowsPath
 from typing import NamedTuple
 
 PATH_VARIABLE = "MEMORY_FILE_PATH"
-#: Stands in a word for a value that only running the command would give.
+#: A placeholder for a value that only running the command would give.
 UNKNOWN = "\0"
 
 _SHELLS = {"sh", "bash", "zsh", "dash", "ksh"}

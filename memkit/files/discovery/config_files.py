@@ -19,7 +19,7 @@ _SETTING = re.compile(
 
 
 class BrokenConfig(Exception):
-    """The message says where, and quotes nothing: the file may hold keys."""
+    """The message says where, and quotes nothing: the file may contain credentials."""
 
 
 def read_settings(path: Path) -> Json:

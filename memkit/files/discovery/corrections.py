@@ -1,7 +1,7 @@
 """Entries to paste into a client's configuration, and the command that gathers the old copies.
 
 An entry is built anew and not copied, so that none of the user's other variables is ever shown.
-The place must be accounted for: a new entry would detach a memory that `join_command` cannot reach.
+Call these only if the memory's file is known: otherwise a new entry would strand that memory.
 """
 
 import json

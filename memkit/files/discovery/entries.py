@@ -23,7 +23,7 @@ _URL_FIELDS = ("url", "httpUrl", "serverUrl")
 
 
 class Entry(NamedTuple):
-    """A configured server. Its variables and its URL may hold keys, so they are never shown."""
+    """A configured server. Its variables and its URL may contain credentials, so they are never shown."""
 
     name: str
     command: Command
@@ -31,7 +31,7 @@ class Entry(NamedTuple):
     is_disabled: bool
     #: What a client needs in an entry besides the command, such as its `type`.
     kept_fields: Json
-    #: The MEMORY_FILE_PATH that the client hands down, unless the entry has its own.
+    #: The MEMORY_FILE_PATH that the client passes on, unless the entry has its own.
     inherited_path: str | None
     url: str | None
 
@@ -92,13 +92,13 @@ def _inherited_path(server: Json, config: Config, environment: Mapping[str, str]
     if PATH_VARIABLE in asked_for:
         # The entry counts on the variable, so the client's shell may have it where ours does not.
         return path or UNKNOWN
-    if path and config.client.hands_down_variables is None:
+    if path and config.client.passes_variables is None:
         return UNKNOWN
-    return path if config.client.hands_down_variables else None
+    return path if config.client.passes_variables else None
 
 
 def _expand(text: str, config: Config, environment: Mapping[str, str]) -> str:
-    """What the client substitutes. A variable that has no value is left standing."""
+    """What the client substitutes. A variable that has no value is left as written."""
     known = {
         "userHome": str(Path.home()),
         "workspaceFolder": str(config.workspace),

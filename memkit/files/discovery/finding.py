@@ -170,7 +170,7 @@ def _configured(folders: list[Path], cached: list[packages.Package]) -> Iterator
             yield _Found(row._replace(advice=f"{reason} {row.advice}"), place)
             continue
         for entry in listed:
-            # A path that the system itself refuses cannot hold a memory.
+            # A path that the operating system rejects cannot be a memory file.
             with suppress(OSError, ValueError):
                 for place in locating.locate(entry, cached):
                     yield _Found(_candidate(config.client.name, config.path, place), place, entry)

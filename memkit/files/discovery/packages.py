@@ -28,7 +28,7 @@ class Package(NamedTuple):
 
 
 def release_like(version: str | None) -> Release:
-    """With no version to go by, assume the last release that has the traps, so that they show."""
+    """For an unknown version, assume the last release with the traps, so they are reported."""
     return nearest_release(version or "") or RELEASES[MEASURED[-1]]
 
 

@@ -34,7 +34,7 @@ class Place(NamedTuple):
     traps: tuple[str, ...] = ()
     #: The path that the user seems to have meant, as they wrote it.
     meant: str | None = None
-    #: The variable that was set in vain.
+    #: The variable that was meant to set the path, and that the server ignores.
     wrong_variable: str = ""
     #: The package or image that the entry runs, if that is the reference server.
     package: str | None = None
@@ -42,7 +42,7 @@ class Place(NamedTuple):
 
     @property
     def is_accounted_for(self) -> bool:
-        """Tell whether we know which file holds the memory, or that no file outlasts the server."""
+        """Tell whether we know which file is the memory, or that no file outlasts the server."""
         # A path for another system, such as C:\m.jsonl on Linux, is not absolute here.
         is_known = self.path.is_absolute() if self.path else "no-volume" in self.traps
         return is_known and "unresolved" not in self.traps
@@ -55,5 +55,5 @@ UNRESOLVED = Place(None, traps=("unresolved",))
 
 
 def is_unfilled(text: str) -> bool:
-    """Tell whether a variable still stands in it."""
+    """Tell whether the text contains an unexpanded variable."""
     return bool(_UNFILLED.search(text))

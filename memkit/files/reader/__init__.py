@@ -11,9 +11,9 @@ go through four steps, each of which knows nothing of the others:
 1. `encodings.py` turns any encoding into text.
 2. `json_values.py` finds the JSON values in that text, however they are laid out. `unread_text.py`
    describes what lies between them, such as damage, comments and conflict markers.
-3. `documents.py` takes records out of what holds them: arrays, documents and tools' replies.
+3. `documents.py` takes records out of their containers: arrays, documents and tools' replies.
 4. `dialects.py` turns each record into an entity or a relation, whatever its keys are called.
 
-The `Collector` gathers the results, and settles what takes the whole file to settle, such as
-relations that hold ids. If no record was found, `other_files.py` says what the input looks like.
+The `Collector` gathers the results, and resolves what depends on the whole file, such as
+relations that use ids. If no record was found, `other_files.py` says what the input looks like.
 """

@@ -1,7 +1,7 @@
 """Finding every balanced pair of brackets in damaged JSON, in one pass.
 
-A cut inside a string would turn all that follows inside out. Two things cannot be inside a valid
-string, so each ends one and puts the scan back in step: a line break, and an object's start, `{"k`.
+A truncated string would make the scanner take all later syntax for text, and text for syntax. So
+two things that no valid string contains also end one: a line break, and an object's start, `{"k`.
 """
 
 import re
@@ -13,8 +13,8 @@ from typing import NamedTuple
 _STRING = r'"(?:[^"\\\n{]+|\\["\\]?|\{(?!\s*"[^\s,:\]}]))*"?'
 # A long run of opening brackets is skipped in one step. They are too deep to be read anyway.
 _FLOOD = r"[{\[]{1000}(?=[{\[]{500})"
-# Every part is optional, so a match never fails and never backtracks. The bound on repeats
-# keeps the engine's memory flat.
+# Every part is optional, so a match never fails and never backtracks. The limit on repeats
+# bounds the regex engine's memory.
 _TO_NEXT_BRACKET = re.compile(rf'(?:{_STRING}|{_FLOOD}|[^"{{}}\[\]\n]+|\n){{0,1000}}([{{}}\[\]])?')
 _OPENER_OF = {"}": "{", "]": "["}
 _MOST_AROUND = 6
@@ -26,14 +26,14 @@ class Span(NamedTuple):
     #: The spans inside this one are those from this index up to its own.
     first_inner: int
     height: int
-    #: Where the nearest brackets that were open around it start, the innermost first.
+    #: The positions of the nearest enclosing opening brackets, the innermost first.
     around: tuple[int, ...]
 
 
 def find_spans(text: str, tallest: int) -> Iterator[Span]:
     """The spans in the order they close, which is the order a JSON parser completes them in.
 
-    Brackets that would enclose more than `tallest` levels are forgotten, so memory stays flat.
+    Brackets that would enclose more than `tallest` levels are forgotten, which bounds memory.
     """
     # For each open bracket: its position, its first inner span, and its height so far.
     stack: deque[list[int]] = deque(maxlen=tallest)

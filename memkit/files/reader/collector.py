@@ -1,4 +1,4 @@
-"""Gathering what is read, and settling what takes the whole file to settle."""
+"""Collecting records and notes, and resolving what depends on the whole file."""
 
 from collections import Counter, defaultdict
 from typing import NamedTuple
@@ -27,10 +27,10 @@ class Collector:
         self.foreign: list[Foreign] = []
         self.rows: list[ObservationRow] = []
         self.notes: list[Note] = []
-        #: The key under which entities hold their relations, if they do.
+        #: The key under which entities nest their relations, if they do.
         self.nesting_key: str | None = None
         self.replies = 0
-        #: Reads bytes that are not UTF-8, by the evidence of the whole file.
+        #: Decodes the file's bytes that are not UTF-8.
         self.stray = StrayBytes(b"")
         self._remarks: dict[tuple[str, str], Note] = {}
         self._times: Counter[tuple[str, str]] = Counter()
@@ -43,7 +43,7 @@ class Collector:
     def finish(self) -> Contents:
         if self.replies > 1:
             raise FormatError(
-                f"It is ambiguous: it holds {self.replies} tool replies, each with a graph. "
+                f"It is ambiguous: it contains {self.replies} tool replies, each with a graph. "
                 "Keep only the one you mean."
             )
         if self.rows:
@@ -86,7 +86,7 @@ class Collector:
                 self.entities[index] = replace(entity, extra=extra or None)
 
     def _resolve_ids(self) -> None:
-        """Where relations hold entities' ids, put their names in."""
+        """Replace entity ids at the ends of relations by the entities' names."""
         owners = defaultdict(set)
         for name, extra in [(e.name, e.extra) for e in self.entities if e.extra]:
             for key in ID_KEYS:

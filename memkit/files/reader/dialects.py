@@ -78,18 +78,18 @@ class _Record:
         return kind
 
     def _unwrap_fields(self) -> None:
-        """A tagged record may hold its fields one level down, under a key such as "data"."""
-        holders = [
+        """A tagged record may nest its fields one level down, under a key such as "data"."""
+        wrappers = [
             k for k, v in self._rest.items() if isinstance(v, dict) and has(v, "name", "from")
         ]
-        if len(holders) != 1 or has(self._rest, "name", "from", "entityname"):
+        if len(wrappers) != 1 or has(self._rest, "name", "from", "entityname"):
             return
-        inner = self._rest[holders[0]]
+        inner = self._rest[wrappers[0]]
         if not inner.keys() & self._rest.keys() and not has(
             self._rest, "entitytype", "relationtype"
         ):
-            self._remark("renamed-key", f"Read the fields inside {quoted(holders[0])}.")
-            self._rest = inner | {k: v for k, v in self._rest.items() if k != holders[0]}
+            self._remark("renamed-key", f"Read the fields inside {quoted(wrappers[0])}.")
+            self._rest = inner | {k: v for k, v in self._rest.items() if k != wrappers[0]}
 
     def _is_own_type(self, key: str) -> bool:
         """In the Neo4j shape, `"type": "Node"` is an entity's type and not a tag."""
@@ -131,7 +131,7 @@ class _Record:
         self._remark("observation-row", "Observations on rows of their own joined their entity.")
 
     def _take_observations(self) -> Any:
-        """MemoryMesh calls them "metadata", which elsewhere holds an object of other fields."""
+        """MemoryMesh calls these "metadata", which elsewhere is an object of other fields."""
         if not key_for("observations", self._rest, self._line) and _is_list_of_texts(
             self._rest.get("metadata")
         ):

@@ -1,4 +1,4 @@
-"""Step 3: taking records out of what holds them: arrays, documents and tool replies."""
+"""Step 3: taking records out of their containers: arrays, documents and tool replies."""
 
 import json
 from collections.abc import Iterator
@@ -36,7 +36,7 @@ def is_recognised(value: Any) -> bool:
 
 
 def unpack(value: Any) -> Unpacked | None:
-    """The records that `value` holds; None if it is one record, or holds none."""
+    """Return the records inside `value`, or None if it is one record or contains none."""
     if not value:
         return Unpacked("an empty JSON value", [])
     if isinstance(value, dict) and kind_of(value):
@@ -45,13 +45,13 @@ def unpack(value: Any) -> Unpacked | None:
             return None
     if graphs := list(_graphs_in_reply(value)):
         if len(graphs) > 1:
-            raise AmbiguityError(f"The reply holds {len(graphs)} graphs. Keep only one of them.")
+            raise AmbiguityError(f"The reply contains {len(graphs)} graphs. Keep only one of them.")
         return Unpacked("a tool's reply", list(_sections(graphs[0])), is_reply=True)
     if isinstance(value, list):
         items = list(_array_items(value))
-        holds_records = any(item.kind or _kind(item.value) for item in items)
-        return Unpacked("a JSON array", items) if holds_records else None
-    # With a `type` of its own it is another program's record, whatever it holds deeper down.
+        has_records = any(item.kind or _kind(item.value) for item in items)
+        return Unpacked("a JSON array", items) if has_records else None
+    # With a `type` of its own it is another program's record, whatever is nested in it.
     if "type" in value and not _is_document(value):
         return None
     if _is_document(value):
@@ -94,7 +94,7 @@ def _is_document(value: Any) -> bool:
         return True
     both = isinstance(entities, list | dict) and isinstance(relations, list | dict)
     members = [*_members(entities), *_members(relations)]
-    # Workflows and diagrams have "nodes" too, so one section alone must hold a real record.
+    # Workflows and diagrams have "nodes" too, so one section alone must contain a real record.
     return both or any(isinstance(m, dict) and _is_member(m, value) for m in members)
 
 

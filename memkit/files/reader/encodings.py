@@ -15,7 +15,7 @@ _MARKS = {
     codecs.BOM_UTF16_LE: "utf-16-le",
     codecs.BOM_UTF16_BE: "utf-16-be",
 }
-# Without a mark, the zero bytes around the first ASCII characters tell.
+# Without a mark, the zero bytes around the first ASCII characters show the encoding.
 _UNMARKED = {
     re.compile(rb"(?:[\t-~]\0\0\0){2}"): "utf-32-le",
     re.compile(rb"(?:\0\0\0[\t-~]){2}"): "utf-32-be",
@@ -56,7 +56,7 @@ _REPLACED = "Bytes that are not UTF-8 were read as the replacement character, U+
 def to_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
     """Handle what applies to the file as a whole. Stray bytes are left for `StrayBytes`."""
     if encoding is not None:
-        data = _as_told(data, encoding, notes)
+        data = _from_named_encoding(data, encoding, notes)
     elif wide := _wide_encoding(data):
         notes.append(Note(1, "encoding", f"The file is {wide.upper()}; servers read only UTF-8."))
         data = _from_wide(data, wide).removeprefix(codecs.BOM_UTF8)
@@ -90,7 +90,7 @@ class StrayBytes:
         return stray == 1 or 2 * stray <= non_ascii
 
     def decode(self, text: str, first_line: int) -> tuple[str, list[Note]]:
-        """Give characters for the surrogate escapes in `text`, and a note for each such line."""
+        """Decode the surrogate escapes in `text`, with a note for each line that has any."""
         lines, notes = text.split("\n"), []
         for index, line in enumerate(lines):
             if UNDECODED.search(line):
@@ -148,7 +148,7 @@ def _from_wide_lines(found: re.Match[bytes]) -> bytes:
     return _from_wide(found[order], f"utf-16-{order}")
 
 
-def _as_told(data: bytes, encoding: str, notes: list[Note]) -> bytes:
+def _from_named_encoding(data: bytes, encoding: str, notes: list[Note]) -> bytes:
     try:
         converted = data.decode(encoding).encode("utf-8", "backslashreplace")
     except LookupError:

@@ -40,7 +40,7 @@ def blocks(data: bytes) -> Iterator[bytes]:
 
 
 def read_block(block: bytes, first_line: int, max_depth: int) -> Read | None:
-    """None if the block holds anything that needs a closer look."""
+    """Return None unless every line is a record in the reference format, or blank."""
     try:
         records = _TYPED.decode_lines(block)
         # The typed decoder overlooks line breaks, key order, and extra or repeated keys.
@@ -76,6 +76,6 @@ def _read_line_by_line(
 
 
 def _may_nest(line: bytes, fields: Json, max_depth: int) -> bool:
-    """Whether an extra field could hold relations, or be too deep."""
+    """Whether an extra field could contain relations, or be too deep."""
     brackets = line.count(b"[") + line.count(b"{")
     return brackets > max_depth or not fields.keys().isdisjoint(NESTING_KEYS)

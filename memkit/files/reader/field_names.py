@@ -43,7 +43,7 @@ FIELDS: dict[str, Tiers] = {
     "entities": (("entities",), ("nodes",)),
     "relations": (("relations",), ("relationships",), ("edges", "links")),
 }
-# Where an entity may hold its own relations.
+# Where an entity may nest its own relations.
 NESTING_KEYS = ("relations", "relationships")
 ID_KEYS = ("id", "uuid")
 TAG_KEYS = ("type", "recordtype", "kind")
@@ -67,7 +67,7 @@ def has(fields: Mapping[str, Any], *names: str) -> bool:
 
 
 def key_for(field: str, fields: Mapping[str, Any], line: int | None = None) -> str | None:
-    """The key that holds `field`. Raises if two keys have an equal claim and disagree."""
+    """Return the key for `field`. Raise if two keys of one tier have different values."""
     if field in fields:
         return field
     for tier in FIELDS[field]:

@@ -17,7 +17,7 @@ from memkit.graph.records import DETAILS, MERGED_FROM, Note
 from memkit.limits import Limits, exceeded
 
 # Removing comments and trailing commas is slow, and nothing typed by hand nests deeper.
-_DEEPEST_MENDED = 8
+_DEEPEST_LENIENT = 8
 _ENDS_A_VALUE = re.compile(r"[ \t\r]*(?:\Z|[\n{\ufeff])")
 # An object's first fields, up to one that shows it to be an entity or a relation.
 _RECORD_START = re.compile(
@@ -27,7 +27,7 @@ _RECORD_START = re.compile(
     re.IGNORECASE,
 )
 _TAGGED_LINE = re.compile(r'\{ ?"type": ?"(?:entity|relation)"[^\n]*')
-_HOLDING_KEY = re.compile(r'"(\w+)"\s*:\s*\[?\s*\Z')
+_PRECEDING_KEY = re.compile(r'"(\w+)"\s*:\s*\[?\s*\Z')
 # How far back to look for the key or the punctuation before a value.
 _LOOK_BACK = 80
 
@@ -116,20 +116,20 @@ class _Framer:
         if self._has_stray_bytes:
             source, notes = self._stray.decode(original, line)
         value = self._decode(source, index)
-        if value is None and span.height <= _DEEPEST_MENDED:
+        if value is None and span.height <= _DEEPEST_LENIENT:
             value = self._decode(to_strict_json(source), index, source)
         if value is None:
             return None
         notes += [Note(line, code, message, original) for code, message in self._oddities.items()]
         return Piece(line, source, value, tuple(notes))
 
-    def _decode(self, source: str, index: int, mended_from: str | None = None) -> Any:
-        if source == mended_from:
+    def _decode(self, source: str, index: int, loose_original: str | None = None) -> Any:
+        if source == loose_original:
             return None
         inner = self._spans[self._spans[index].first_inner : index + 1]
         self._starts = (span.start for span in inner if self._text[span.start] == "{")
         self._oddities = {}
-        if mended_from:
+        if loose_original:
             self._oddities["loose-syntax"] = "Read despite a comment or a trailing comma."
         try:
             return self._decoder.decode(source)
@@ -158,7 +158,7 @@ class _Framer:
         return begins and bool(_ENDS_A_VALUE.match(self._uncommented, span.end))
 
     def _is_field_of_a_record(self, span: Span) -> bool:
-        """Tell whether a value belongs to a damaged record, rather than having landed in one."""
+        """Tell whether a value belongs to a damaged record, rather than being written over it."""
         if self._key_before(span.start) in (MERGED_FROM, DETAILS):
             return True
         # A server that appends to a cut file writes a tagged record and then ends the line.
@@ -172,14 +172,14 @@ class _Framer:
             if before.endswith("\n") or not before.rstrip().endswith(follows):
                 return False
             if self._key_before(outer) == "observations" and inner == span.start:
-                return False  # observations are no records, so a cut there was written over
+                return False  # a record among observations was appended after a truncation
             if _RECORD_START.match(self._text, outer):
                 return True
             inner = outer
         return False
 
     def _key_before(self, position: int) -> str | None:
-        found = _HOLDING_KEY.search(self._text_before(position))
+        found = _PRECEDING_KEY.search(self._text_before(position))
         return found[1] if found and not found[0].endswith("\n") else None
 
     def _text_before(self, position: int) -> str:

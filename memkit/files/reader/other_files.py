@@ -40,7 +40,7 @@ def refuse_binary(data: bytes) -> None:
 
 
 def is_graph(contents: Contents) -> bool:
-    """Accept input that has a record, or only what an emptied or cut memory file would hold."""
+    """Accept input that has a record, or only what an emptied or cut memory file would contain."""
     if contents.entities or contents.relations:
         return True
     unread = [note for note in contents.notes if note.unread and note.code != "comment"]

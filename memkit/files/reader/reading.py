@@ -30,7 +30,7 @@ def read_bytes(
 ) -> Contents:
     """Read a file's bytes. Raise FormatError if they are not a memory graph."""
     contents = salvage(data, encoding, limits)
-    _refuse_if_all_is_in_doubt(contents)
+    _refuse_if_only_ambiguous(contents)
     if not other_files.is_graph(contents):
         text = encodings.to_utf8(data, encoding, []).decode("utf-8", "surrogateescape")
         raise other_files.not_a_graph(text)
@@ -51,7 +51,7 @@ def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_L
 
 
 def _verbatim(contents: Contents, data: bytes) -> dict[tuple[int | None, str], str]:
-    """Find the whole lines of each foreign record or unread text that shares them with nothing."""
+    """Find the original lines of each foreign record or unread text that is alone on them."""
     others = contents.numbered_other_text()
     in_lines = {"encoding", "framing", "document", "array"}.isdisjoint(
         n.code for n in contents.notes
@@ -70,7 +70,7 @@ def _verbatim(contents: Contents, data: bytes) -> dict[tuple[int | None, str], s
 
 
 def read_parsed(value: Any) -> Contents:
-    """Read Python data. It is not a file, so being a list or a document earns it no note."""
+    """Read Python data. It is not a file, so a list or a document needs no note."""
     into = Collector()
     try:
         value = json_value(value, "In the data")
@@ -80,14 +80,14 @@ def read_parsed(value: Any) -> Contents:
     for item in unpacked.items if unpacked else [documents.Item(value)]:
         read_record(into, item.value, None, item.kind, None)
     contents = into.finish()
-    _refuse_if_all_is_in_doubt(contents)
+    _refuse_if_only_ambiguous(contents)
     if not other_files.is_graph(contents):
         raise other_files.not_a_graph(to_json(value))
     return contents
 
 
-def _refuse_if_all_is_in_doubt(contents: Contents) -> None:
-    """Doubt about one line is a note. With nothing else to read, it is the reason to give."""
+def _refuse_if_only_ambiguous(contents: Contents) -> None:
+    """An ambiguous line is only a note, unless the input has no other record."""
     doubt = next((note for note in contents.notes if note.code == "ambiguous"), None)
     if doubt and not (contents.entities or contents.relations):
         raise FormatError(doubt.message, doubt.line)

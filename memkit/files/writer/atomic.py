@@ -61,7 +61,7 @@ def _is_still(path: Path, status: os.stat_result) -> bool:
 
 
 def _inherit_access(descriptor: int, old: Path, owner_of: Path) -> None:
-    """Go by the descriptor, so that nobody can swap in another file to have its mode changed."""
+    """Copy owner and mode. Using the descriptor avoids a race with a swap of the file."""
     if sys.platform == "win32":
         return
     with suppress(FileNotFoundError, PermissionError):

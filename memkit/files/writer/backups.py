@@ -1,4 +1,4 @@
-"""The two places beside a file where what a write displaces is kept."""
+"""Backups and the `.rejected` file, which keep what a write would otherwise lose."""
 
 from collections.abc import Iterable
 from datetime import UTC, datetime

@@ -19,7 +19,7 @@ def write_export(
 ) -> None:
     """Refuse to replace a memory, and back up anything else that somebody may have edited.
 
-    `is_disposable` recognises an earlier export that nobody has.
+    `is_disposable` recognises an earlier export that nobody has edited, which needs no backup.
     """
     target = real_path(path)
     origin = last_seen.up_to_date(contents.source).origin if contents else None

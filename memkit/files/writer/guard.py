@@ -6,9 +6,9 @@ a lock, and older releases and editors that take none and may save in place. So 
 and the guard runs the plan under these rules:
 
 1. Hold the lock that releases from 1.0.0 on take, from before the read until after the rename.
-2. Do not believe a file that looks half written: one that has emptied, shrunk sharply or ends in
+2. Do not trust a file that looks half written: one that has emptied, shrunk sharply or ends in
    mid-record. Wait, and read it again. If it stays so, back up the bytes last seen.
-3. Put what the plan displaces in a backup or the `.rejected` file before touching the file itself.
+3. Put what the plan would overwrite in a backup or the `.rejected` file before touching the file itself.
 4. Write a temporary file, sync it and rename it, so that a crash leaves the old file or the new.
 5. Look at the file again just before the rename. If it changed, run the plan on the new bytes.
 
@@ -57,7 +57,7 @@ class Written(NamedTuple):
 
 
 class _Stamp(NamedTuple):
-    """What the file system says about a file. It changes with every write but the very closest."""
+    """What the file system says about a file. It misses only writes within one clock tick."""
 
     inode: int
     size: int
@@ -76,7 +76,7 @@ class GuardedFile:
     """A file that others may be writing too.
 
     `on_rescue` is told of each backup made under rule 2. An export has `shared=False`: no server
-    writes it and it holds no records, so rules 1 and 2 do not apply.
+    writes it and it contains no records, so rules 1 and 2 do not apply.
     """
 
     def __init__(
@@ -101,7 +101,7 @@ class GuardedFile:
         return self._last.data
 
     def write(self, plan: Callable[[bytes | None], Write | None]) -> Written:
-        """Run `plan` on the present bytes, more than once if need be. None leaves the file be."""
+        """Run `plan` on the present bytes, more than once if need be. None writes nothing."""
         target = real_path(self._path)
         _require_writable(target)
         with _errors_naming(target), locks.held(self._path) if self._shared else nullcontext():
@@ -150,7 +150,7 @@ class GuardedFile:
         self._stamp_is_reliable = look.stamp is not None and _is_old(look.stamp)
 
     def _look(self) -> _Look:
-        # With the stamp first, a write between the two makes the look stale, never falsely fresh.
+        # Stat before reading: a write in between then forces another read, and is never missed.
         return _Look(_stamp(self._path), read_if_present(self._path))
 
     def _rescue(self) -> None:

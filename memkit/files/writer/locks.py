@@ -23,7 +23,7 @@ from filelock import FileLock, Timeout
 from memkit.errors import FileError
 from memkit.paths import read_if_present, real_path, shown
 
-# These three are the server's.
+# The reference server uses the same three values.
 STALE_SECONDS, TOUCH_SECONDS, WAIT_SECONDS = 30.0, 15.0, 60.0
 
 _checkpoint: ContextVar[Callable[[], None]] = ContextVar("checkpoint", default=lambda: None)
@@ -190,7 +190,7 @@ def _age(path: Path) -> float:
 
 
 def _pause() -> None:
-    # Uneven, so that waiters do not keep colliding. The global generator may be seeded by a user.
+    # Jitter stops waiters from colliding again. The global generator may be seeded by a user.
     time.sleep(random.SystemRandom().uniform(0.005, 0.015))
 
 

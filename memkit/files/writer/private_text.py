@@ -1,4 +1,4 @@
-"""Warning that an export, which keeps the true text, is not fit to send on."""
+"""Warning that an export contains secrets or personal data, which exports do not mask."""
 
 import warnings
 
@@ -15,7 +15,7 @@ from memkit.text.wording import count
 def warn_of_private_text(
     contents: Contents, stacklevel: int, *, observations: bool = True, extras: bool = True
 ) -> None:
-    """`observations` and `extras` say whether the format holds those."""
+    """`observations` and `extras` say whether the format includes those."""
     texts = set()
     for record in contents.records():
         record = record if extras else replace(record, extra=None)
