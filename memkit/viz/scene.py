@@ -9,8 +9,8 @@ from typing import NamedTuple
 from memkit.changes.diff import Diff, changed_relations, changes_of, headline as diff_headline
 from memkit.graph.clustering import UNRELATED
 from memkit.graph.contents import Contents
+from memkit.graph.facts import RelationFact
 from memkit.graph.graph import contents_of
-from memkit.graph.records import Triple
 from memkit.graph.summary import headline, topics_of
 from memkit.retrieval.ranking.rank import Ranking
 from memkit.retrieval.subgraph import Subgraph, call_of, selection_of, tally
@@ -34,7 +34,7 @@ class Scene:
     caption: str
     nodes: dict[str, Node]
     #: Each distinct relation, with a key of `styles.EDGES`.
-    edges: dict[Triple, str]
+    edges: dict[RelationFact, str]
     #: The graph that it is a picture of.
     contents: Contents
 
@@ -47,7 +47,7 @@ class Scene:
         return Scene(mask(self.title), mask(self.caption), dict(nodes), dict(edges), contents)
 
     def degrees(self) -> Counter[str]:
-        return Counter(name for source, target, _ in self.edges for name in {source, target})
+        return Counter(name for edge in self.edges for name in set(edge.names))
 
     def by_importance(self) -> list[str]:
         """List the names: hits first, then those with most relations, then those that say most."""
@@ -96,7 +96,7 @@ class Scene:
         return replace(
             self,
             nodes={name: node for name, node in self.nodes.items() if name in kept},
-            edges={e: role for e, role in self.edges.items() if e[0] in kept and e[1] in kept},
+            edges={e: role for e, role in self.edges.items() if kept.issuperset(e.names)},
         )
 
     def core(self, most_nodes: int, most_edges: int) -> "Scene":
@@ -108,8 +108,8 @@ class Scene:
         bundle: Counter[frozenset[str]] = Counter()
         rank = {}
         for edge, role in part.edges.items():
-            bundle[frozenset(edge[:2])] += 1
-            rank[edge] = role == "faded", bundle[frozenset(edge[:2])]
+            bundle[frozenset(edge.names)] += 1
+            rank[edge] = role == "faded", bundle[frozenset(edge.names)]
         kept = sorted(rank, key=rank.__getitem__)[:most_edges]
         return replace(part, edges={edge: part.edges[edge] for edge in kept})
 
@@ -182,7 +182,10 @@ def of_diff(difference: Diff) -> Scene:
             edges[lost] = "relation" if lost in remaining else "removed"
         if gained:
             edges[gained] = "added"
-    names = [*touched, *(renames.get(name, name) for edge in edges for name in edge[:2])]
+    names = [*touched, *(renames.get(name, name) for edge in edges for name in edge.names)]
     nodes = {label(name): Node(new.type_of(name), role(name, name in touched)) for name in names}
-    drawn = {(label(a), label(b), kind): style for (a, b, kind), style in edges.items()}
+    drawn = {
+        RelationFact(label(e.source), label(e.target), e.relation_type): style
+        for e, style in edges.items()
+    }
     return Scene("What changed", diff_headline(difference), nodes, drawn, new)

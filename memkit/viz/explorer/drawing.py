@@ -41,7 +41,7 @@ class Drawing:
     def to_json(self) -> Json:
         topics = self._whole.by_topic()
         topic_of = {name: index for index, names in enumerate(topics.values()) for name in names}
-        names, edges = self._whole.by_importance(), list(self._whole.edges)
+        names, edges = self._whole.by_importance(), self._whole.edges
         nodes = {name: index for index, name in enumerate(names)}
         types = {name: index for index, name in enumerate(map(self._mask, self.type_names))}
         lines = {name: labels.wrap(name) for name in names}
@@ -53,10 +53,9 @@ class Drawing:
                 for name in names
             ],
             "edges": [
-                {"source": nodes[source], "target": nodes[target]}
-                | {"kind": shorten(kind, 120), "label": shorten(kind, 24)}
-                | {"bend": bends[source, target, kind]}
-                for source, target, kind in edges
+                {"source": nodes[e.source], "target": nodes[e.target], "bend": bends[e]}
+                | {"kind": shorten(e.relation_type, 120), "label": shorten(e.relation_type, 24)}
+                for e in edges
             ],
             "panels": [
                 {"title": shorten(p.title), "x": p.left, "y": p.top}

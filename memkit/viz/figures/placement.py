@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memkit.graph.records import Triple
+from memkit.graph.facts import RelationFact
 from memkit.text.wording import count, shorten
 from memkit.viz import labels, layout
 from memkit.viz.appearance import Appearance
@@ -68,10 +68,10 @@ class Placement:
     layout: Layout
     names: dict[str, Label]
     sizes: dict[str, Point]
-    routes: dict[Triple, Floats]
+    routes: dict[RelationFact, Floats]
     #: Edges between topics that are drawn pale, since the long lines would drown the short ones.
-    pale: set[Triple]
-    relation_labels: dict[Triple, tuple[str, Point]]
+    pale: set[RelationFact]
+    relation_labels: dict[RelationFact, tuple[str, Point]]
     unplaced_labels: int
     #: The left, top, right and bottom of everything drawn.
     bounds: tuple[float, float, float, float]
@@ -98,7 +98,9 @@ def place(whole: Scene, options: Options, room: Point, detail: Detail) -> Placem
         name: _size(names.get(name), options.appearance.sizes.get(name, 1)) for name in scene.nodes
     }
     topic_of = {name: title for title, members in topics.items() for name in members}
-    crossings = {edge for edge in scene.edges if topic_of.get(edge[0]) != topic_of.get(edge[1])}
+    crossings = {
+        edge for edge in scene.edges if topic_of.get(edge.source) != topic_of.get(edge.target)
+    }
     texts = _relation_texts(scene, options.relation_labels, detail, names, crossings)
     label_sizes = {
         edge: (width_of(text, SMALL_SIZE) + 3, SMALL_SIZE + 3) for edge, text in texts.items()
@@ -194,7 +196,7 @@ def _heading_width(heading: str) -> float:
     return width_of(heading, SMALL_SIZE) + MARGIN
 
 
-def _highlighted(scene: Scene) -> set[Triple]:
+def _highlighted(scene: Scene) -> set[RelationFact]:
     """The edges of a result or a change, if they are few enough to stand out from the rest."""
     edges = {edge for edge, role in scene.edges.items() if role not in ("relation", "faded")}
     return edges if len(edges) <= _HIGHLIGHTED_UP_TO else set()
@@ -205,21 +207,23 @@ def _relation_texts(
     wanted: bool | None,
     detail: Detail,
     names: Mapping[str, Label],
-    crossings: set[Triple],
-) -> dict[Triple, str]:
-    edges = [edge for edge, role in scene.edges.items() if role != "faded" and edge[2]]
+    crossings: set[RelationFact],
+) -> dict[RelationFact, str]:
+    edges = [edge for edge, role in scene.edges.items() if role != "faded" and edge.relation_type]
     if wanted is None:
         wanted = detail.relation_labels and len(edges) <= _RELATIONS_LABELLED_UP_TO
-        edges = [e for e in edges if e[0] in names and e[1] in names and e not in crossings]
-    return {edge: shorten(edge[2], 24) for edge in edges} if wanted else {}
+        edges = [e for e in edges if e.source in names and e.target in names and e not in crossings]
+    return {edge: shorten(edge.relation_type, 24) for edge in edges} if wanted else {}
 
 
 def _with_room_for_loops(
-    sizes: Mapping[str, Point], bends: Mapping[Triple, float], label_sizes: Mapping[Triple, Point]
+    sizes: Mapping[str, Point],
+    bends: Mapping[RelationFact, float],
+    label_sizes: Mapping[RelationFact, Point],
 ) -> dict[str, Point]:
     claims = dict(sizes)
     for edge, rise in bends.items():
-        if (name := edge[0]) == edge[1]:
+        if (name := edge.source) == edge.target:
             width, height = label_sizes.get(edge, (0, 0))
             tall = sizes[name][1] + 2 * (rise + height)
             claims[name] = max(claims[name][0], width, rise + 8), max(claims[name][1], tall)

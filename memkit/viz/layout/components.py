@@ -8,7 +8,7 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from memkit.graph.records import Triple
+from memkit.graph.facts import RelationFact
 from memkit.viz.layout import stress
 from memkit.viz.layout.geometry import Floats, Ints, Point, without_overlaps
 from memkit.viz.layout.untangle import Untangler
@@ -39,20 +39,19 @@ class Components:
     def __init__(
         self,
         sizes: Mapping[str, Point],
-        edges: Iterable[Triple],
-        label_sizes: Mapping[Triple, Point],
+        edges: Iterable[RelationFact],
+        label_sizes: Mapping[RelationFact, Point],
         seed: int,
     ) -> None:
         self.sizes = {name: (w + 2 * MARGIN, h + 2 * MARGIN) for name, (w, h) in sizes.items()}
         self._seed = seed
         self._network: nx.Graph[str] = nx.Graph()
         for edge in edges:
-            source, target, _ = edge
             width, height = label_sizes.get(edge, (0, 0))
-            earlier = self._network.get_edge_data(source, target, {"room": (0, 0)})["room"]
+            earlier = self._network.get_edge_data(*edge.names, {"room": (0, 0)})["room"]
             # A label needs a little more than its own size, most of all above and below.
             room = np.maximum(earlier, np.add(_ARROW_ROOM, (width * 1.1, height * 1.8)))
-            self._network.add_edge(source, target, room=room)
+            self._network.add_edge(*edge.names, room=room)
         self._passes = min(_MOST_PASSES, _MOVES // max(1, len(self._network)))
 
     def is_linked(self, name: str) -> bool:

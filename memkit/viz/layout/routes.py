@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 
 import numpy as np
 
-from memkit.graph.records import Triple
+from memkit.graph.facts import RelationFact
 from memkit.viz.layout.geometry import Floats, Point, cuts_box, overlapping
 
 # How far a relation from a node to itself rises above the node.
@@ -23,11 +23,11 @@ _STEPS = np.linspace(0, 1, 161)[:, None]
 _LABEL_STOPS = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18)
 
 
-def bends(edges: Iterable[Triple]) -> dict[Triple, float]:
+def bends(edges: Iterable[RelationFact]) -> dict[RelationFact, float]:
     """How far each edge bows sideways to clear its parallels; for a loop, how high it rises."""
     bundles = defaultdict(list)
     for edge in edges:
-        bundles[frozenset(edge[:2])].append(edge)
+        bundles[frozenset(edge.names)].append(edge)
     result = {}
     for ends, bundle in bundles.items():
         step = min(_BETWEEN_PARALLELS, _WIDEST_BUNDLE / len(bundle))
@@ -35,17 +35,17 @@ def bends(edges: Iterable[Triple]) -> dict[Triple, float]:
             if len(ends) == 1:
                 result[edge] = LOOP_HEIGHT + index * min(step, LOOP_HEIGHT)
             else:
-                direction = 1 if edge[0] == bundle[0][0] else -1
+                direction = 1 if edge.source == bundle[0].source else -1
                 result[edge] = (index - (len(bundle) - 1) / 2) * step * direction
     return result
 
 
 def route_all(
-    bows: Mapping[Triple, float],
+    bows: Mapping[RelationFact, float],
     centres: Mapping[str, Point],
     sizes: Mapping[str, Point],
-    straight: Container[Triple],
-) -> dict[Triple, Floats]:
+    straight: Container[RelationFact],
+) -> dict[RelationFact, Floats]:
     """An edge that ran behind a third node would seem to end there, so it bows around.
 
     Those in `straight` are too long for that to help.
@@ -54,9 +54,9 @@ def route_all(
     places = np.array([centres[name] for name in sizes])
     halves = np.array(list(sizes.values())) / 2 + 2
 
-    def obstacles(edge: Triple, path: Floats) -> int:
+    def obstacles(edge: RelationFact, path: Floats) -> int:
         touched = overlapping(path[::5], np.zeros(2), places, halves).any(axis=0)
-        return len(set(np.flatnonzero(touched)) - {index[edge[0]], index[edge[1]]})
+        return len(set(np.flatnonzero(touched)) - {index[edge.source], index[edge.target]})
 
     paths = {}
     for edge, bow in bows.items():
@@ -74,13 +74,13 @@ def route_all(
 
 
 def _route(
-    edge: Triple, bend: float, centres: Mapping[str, Point], sizes: Mapping[str, Point]
+    edge: RelationFact, bend: float, centres: Mapping[str, Point], sizes: Mapping[str, Point]
 ) -> Floats:
     """Points along the edge, from the border of one node to the border of the other."""
-    start, end = np.array(centres[edge[0]]), np.array(centres[edge[1]])
-    start_half, end_half = np.array(sizes[edge[0]]) / 2, np.array(sizes[edge[1]]) / 2
+    start, end = np.array(centres[edge.source]), np.array(centres[edge.target])
+    start_half, end_half = np.array(sizes[edge.source]) / 2, np.array(sizes[edge.target]) / 2
     t = _STEPS
-    if edge[0] == edge[1]:
+    if edge.source == edge.target:
         angle, radius = np.pi * t, np.array([4 + bend * 0.4, bend + start_half[1]])
         points = start - np.hstack([np.cos(angle), np.sin(angle)]) * radius
         return np.asarray(points[points[:, 1] < start[1] - start_half[1] - 0.5])
@@ -101,11 +101,11 @@ def arrowhead(points: Floats, length: float = 6.5) -> Floats:
 
 
 def place_labels(
-    routes: Mapping[Triple, Floats],
-    label_sizes: Mapping[Triple, Point],
+    routes: Mapping[RelationFact, Floats],
+    label_sizes: Mapping[RelationFact, Point],
     centres: Mapping[str, Point],
     sizes: Mapping[str, Point],
-) -> dict[Triple, Point]:
+) -> dict[RelationFact, Point]:
     """A place on its edge for each label that can have one clear of nodes and other labels."""
     if not label_sizes:
         return {}
@@ -117,7 +117,7 @@ def place_labels(
         points, half = routes[edge], np.array(label_sizes[edge]) / 2 + 1
         on_line = points[[int(stop * len(points)) for stop in _LABEL_STOPS]]
         shifts = np.array([(0, 0), (0, -0.9), (0, 0.9), (-0.9, 0), (0.9, 0)]) * half
-        trials = (shifts[1 if edge[0] == edge[1] else 0 :, None] + on_line).reshape(-1, 2)
+        trials = (shifts[1 if edge.source == edge.target else 0 :, None] + on_line).reshape(-1, 2)
         free = ~overlapping(trials, half, taken, halves).any(axis=1)
         if free.any():
             strangers = np.array([other != edge for other in routes])
