@@ -1,1 +1,9 @@
-"""What an agent did with its memory, from logs. `loading.py` explains how they are read."""
+"""What an agent did with its memory, from logs.
+
+Reading: `loading.py` offers each record of a `log_file.py` to the `readers/`, which report to a
+`collector.py`. `results.py` tells how a call ended. The calls (`logged_call.py`) make a
+`call_log.py`.
+
+Replaying: `replay.py` chooses a release (`fitting.py`), and runs the calls (`rerun.py`) on a
+`working_memory.py`.
+"""

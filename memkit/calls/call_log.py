@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from memkit.calls.collector import LogNote
 from memkit.calls.logged_call import LoggedCall, Summary, arguments_in, facts_asked
 from memkit.calls.results import result_of_reply
+from memkit.graph.facts import RelationFact
 from memkit.graph.summary import Table, whole_table
 from memkit.text import html
 from memkit.text.masking import Masker
@@ -50,19 +51,11 @@ class CallLog:
         from memkit.graph.tables import DATE, INTEGER, TEXT, findings_frame, from_rows
 
         rows = [
-            (
-                c.time,
-                c.conversation,
-                c.tool,
-                deepcopy(c.arguments),
-                s.outcome,
-                deepcopy(s.hits),
-                s.tokens,
-            )
+            (c.time, c.conversation, c.tool, c.arguments, s.outcome, s.hits, s.tokens)
             for c, s in self._calls
         ]
         frame = from_rows(
-            rows,
+            deepcopy(rows),
             time=DATE,
             conversation=TEXT,
             tool=TEXT,
@@ -88,7 +81,7 @@ class CallLog:
         for call, summary in self._calls:
             if summary.succeeded:
                 facts = facts_asked(call.tool, call.arguments)
-                waiting |= {fact[0]: None for fact in facts if len(fact) < 3}
+                waiting |= {f.names[0]: None for f in facts if not isinstance(f, RelationFact)}
             for name in summary.hits or ():
                 waiting.pop(name, None)
         return list(waiting)

@@ -26,7 +26,7 @@ _CALL_IN_TEXT = re.compile(
 
 
 class LogNote(NamedTuple):
-    """Something that could not be read. It never quotes the log, which holds conversations."""
+    """Something that could not be read. It never quotes the log, which contains conversations."""
 
     file: str
     line: int | None

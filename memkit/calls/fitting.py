@@ -44,6 +44,6 @@ def _signs(call: LoggedCall, summary: Summary) -> Iterator[tuple[str, bool]]:
             yield "echoes_records", "type" in entity
             if "observationCount" in entity:
                 yield "read_options", True
-        ends = {end for fact in facts_asked("create_relations", call.value) for end in fact[:2]}
+        ends = {end for fact in facts_asked("create_relations", call.value) for end in fact.names}
         if call.tool != "read_graph" and not ends.issubset(summary.hits):
             yield "boundary_relations", True

@@ -1,4 +1,4 @@
-"""A log file as lines or as one JSON document: unpacked, and never more than a limit at once."""
+"""A log file as lines or as one JSON document: decompressed, and read within a size limit."""
 
 import gzip
 import io
@@ -13,7 +13,7 @@ import zstandard
 
 from memkit.errors import FormatError
 
-#: The most that is held at once, after unpacking: one line, or one JSON document.
+#: The limit on one line, or on one JSON document, after decompression.
 MOST_BYTES = 100_000_000
 NOT_JSON = object()
 UNPACKING_ERRORS = (OSError, EOFError, zlib.error, zstandard.ZstdError)
@@ -30,9 +30,9 @@ def pieces_of(file: io.BufferedReader) -> Iterator[tuple[int | None, Any]]:
         if (document := parsed(start)) is not NOT_JSON:
             yield None, document
             return
-    held = io.BytesIO(start)
+    buffered = io.BytesIO(start)
     for number in count(1):
-        if not (line := held.readline() or _within_limit(stream.readline, f"Line {number:,}")):
+        if not (line := buffered.readline() or _within_limit(stream.readline, f"Line {number:,}")):
             return
         yield number, line
 
@@ -43,15 +43,15 @@ def parsed(data: bytes) -> Any:
     except (ValueError, RecursionError):
         pass
     try:
-        return json.loads(data)  # which also takes half an emoji
+        return json.loads(data)  # Unlike msgspec, this accepts a lone surrogate.
     except (ValueError, RecursionError):
         return NOT_JSON
 
 
-def _within_limit(read: Callable[[int], bytes | str], what: str, held: int = 0) -> bytes:
-    piece = read(max(MOST_BYTES - held, 0) + 1)
+def _within_limit(read: Callable[[int], bytes | str], what: str, used: int = 0) -> bytes:
+    piece = read(max(MOST_BYTES - used, 0) + 1)
     data = piece.encode() if isinstance(piece, str) else piece
-    if held + len(data) > MOST_BYTES:
+    if used + len(data) > MOST_BYTES:
         raise FormatError(f"{what} is over the limit of {MOST_BYTES // 10**6} MB")
     return data.removeprefix(b"\xef\xbb\xbf")
 

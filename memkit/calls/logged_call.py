@@ -1,4 +1,4 @@
-"""One call to a memory tool, as a log has it."""
+"""One logged call to a memory tool: how it ended, and the facts in its arguments and result."""
 
 import json
 from collections.abc import Iterator
@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from memkit.calls.results import ADDED, Result, is_graph, names_in
-from memkit.graph.records import Fact
+from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.text.tokens import count_tokens
 from memkit.text.wording import arrow
 
 
 class Summary(NamedTuple):
-    """How a call ended. memkit's own log holds this, and not the result."""
+    """How a call ended. memkit's own log stores this in place of the result."""
 
     outcome: str
     hits: list[str] | None
@@ -93,8 +93,8 @@ def time_in(given: object) -> datetime | None:
 
 
 def facts_asked(tool: str, arguments: Any) -> list[Fact]:
-    """List them even if the arguments are malformed, which is a common reason for a failure."""
-    facts = _facts(tool, arguments)
+    """List the facts that a call asks to store, even if its arguments are malformed."""
+    facts = _unchecked_facts(tool, arguments)
     return list(dict.fromkeys(f for f in facts if all(isinstance(part, str) for part in f)))
 
 
@@ -114,34 +114,41 @@ def facts_skipped(tool: str, arguments: Any, value: Any) -> list[Fact] | None:
         return None
     stored = set(facts_in_result(tool, value))
     skipped = [fact for fact in facts_asked(tool, arguments) if fact not in stored]
-    return [fact for fact in skipped if len(fact) == 1] if tool == "create_entities" else skipped
+    return entities_among(skipped) if tool == "create_entities" else skipped
+
+
+def entities_among(facts: list[Fact]) -> list[Fact]:
+    return [fact for fact in facts if isinstance(fact, EntityFact)]
 
 
 def text_of(fact: Fact) -> str | None:
     """Return an observation's text or a relation's arrow. An entity has only its name."""
-    if len(fact) == 3:
-        return arrow(fact[0], fact[2], fact[1])
-    return fact[1] if len(fact) == 2 else None
+    if isinstance(fact, RelationFact):
+        return arrow(fact.source, fact.relation_type, fact.target)
+    return fact.text if isinstance(fact, ObservationFact) else None
 
 
-def items_in(value: Any, key: str) -> list[dict[str, Any]]:
+def items_in(value: Any, key: str) -> list[Any]:
     """List the objects under a key. A result may also be that list alone."""
     items = value.get(key) if isinstance(value, dict) else value
     return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
 
 
-def _facts(tool: str, arguments: Any) -> Iterator[Any]:
-    def texts(given: object) -> list[object]:
-        return given if isinstance(given, list) else [given]
+def _unchecked_facts(tool: str, arguments: Any) -> Iterator[Fact]:
+    """Yield facts whose fields are as the caller sent them, and so may not be strings."""
+
+    def observations(name: str, given: Any) -> list[Fact]:
+        texts = given if isinstance(given, list) else [given]
+        return [ObservationFact(name, text) for text in texts]
 
     if tool == "create_entities":
-        for entity in items_in(arguments, "entities"):
-            yield (entity.get("name"),)
-            yield from ((entity.get("name"), text) for text in texts(entity.get("observations")))
+        for item in items_in(arguments, "entities"):
+            yield EntityFact(item.get("name"))
+            yield from observations(item.get("name"), item.get("observations"))
     elif tool == "add_observations":
         for item in items_in(arguments, "observations"):
             given = item.get("contents", item.get("observations"))
-            yield from ((item.get("entityName"), text) for text in texts(given))
+            yield from observations(item.get("entityName"), given)
     elif tool == "create_relations":
-        for relation in items_in(arguments, "relations"):
-            yield relation.get("from"), relation.get("to"), relation.get("relationType")
+        for item in items_in(arguments, "relations"):
+            yield RelationFact(item.get("from"), item.get("to"), item.get("relationType"))

@@ -15,8 +15,8 @@ from memkit.calls.working_memory import WorkingMemory
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
+from memkit.graph.facts import Fact
 from memkit.graph.graph import Graph, contents_of, graph_of
-from memkit.graph.records import FACT_KINDS, Fact
 from memkit.graph.summary import Table, headline, whole_table
 from memkit.retrieval.explain import explain_masked
 from memkit.text import html
@@ -59,7 +59,7 @@ def replay(
     """Run logged calls through the model of a release, to explain them or to rebuild a memory.
 
     A call changes nothing if it failed, was refused, or has no known result. For a log that
-    holds no results, pass `assume_success`.
+    contains no results, pass `assume_success`.
 
     Parameters
     ----------
@@ -122,7 +122,6 @@ class Replay:
         self.is_partial, self._log = graph is None, log
         self._start = start or Contents()
         self._misses: list[_Miss] = []
-        self._assumes_success = assume_success
         self._rerun = Rerun(start, self._explain, assume_success=assume_success)
         named = [call.release for call, _ in calls_of(log) if call.release in RELEASES]
         if server is not None:
@@ -164,7 +163,7 @@ class Replay:
 
         final = self._rerun.memory
         rows = [
-            (call.time, call.tool, cause, FACT_KINDS[len(f)], f[0], text_of(f), final.holds(f))
+            (call.time, call.tool, cause, f.kind, f.names[0], text_of(f), f in final)
             for call, cause, f in self._rerun.unstored
         ]
         texts = dict.fromkeys(("tool", "cause", "kind", "entity", "text"), TEXT)
@@ -265,7 +264,7 @@ def remarks(done: Replay) -> Iterator[str]:
             yield f'No result shows the type of {count(unknown, "entity")}: it is "{UNKNOWN_TYPE}".'
     if unsure := unconfirmed_writes(done._log):
         yield f"The log shows no known result for {count(unsure, 'write')}."
-        if done._assumes_success:
+        if done._rerun.assumes_success:
             yield "Such writes were applied, so the memory may differ from what the server stored."
         else:
             yield "To apply such writes, add --assume-success, or assume_success=True in Python."
@@ -281,7 +280,7 @@ def remarks(done: Replay) -> Iterator[str]:
 
 def tables(done: Replay) -> list[Table]:
     misses = [(m.query, m.explanation, ", ".join(m.found)) for m in done._misses]
-    lost = [(c.tool, cause, f[0], text_of(f) or "") for c, cause, f in _never_stored(done)]
+    lost = [(c.tool, cause, f.names[0], text_of(f) or "") for c, cause, f in _never_stored(done)]
     differences = [row[1:] for row in done._rerun.differences]
     found = [
         whole_table(["missed", "why", "ranked search finds"], misses),
@@ -292,4 +291,4 @@ def tables(done: Replay) -> list[Table]:
 
 
 def _never_stored(done: Replay) -> list[tuple[LoggedCall, str, Fact]]:
-    return [row for row in done._rerun.unstored if not done._rerun.memory.holds(row[2])]
+    return [(c, cause, f) for c, cause, f in done._rerun.unstored if f not in done._rerun.memory]

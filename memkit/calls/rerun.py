@@ -1,15 +1,19 @@
-"""One pass over logged calls. The log decides what was stored, and the model fills in the rest."""
+"""One pass over logged calls. The log decides what was stored, and the model fills in the rest.
 
-from collections.abc import Callable, Sequence
+A result also shows what the memory contained before the call, and those records are recovered.
+"""
+
+from collections.abc import Callable
 from dataclasses import replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from msgspec.structs import replace
+from msgspec import structs
 
 from memkit.calls.logged_call import (
     LoggedCall,
     Summary,
+    entities_among,
     facts_asked,
     facts_in_result,
     items_in,
@@ -19,8 +23,9 @@ from memkit.calls.results import is_graph
 from memkit.calls.working_memory import WorkingMemory
 from memkit.errors import ToolError
 from memkit.graph.contents import Contents
+from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.graph import graph_of
-from memkit.graph.records import Entity, Fact, Relation
+from memkit.graph.records import Entity, Relation
 from memkit.text.wording import quoted_listing
 from memkit.tools.dispatch import perform
 from memkit.tools.output import as_result
@@ -55,35 +60,35 @@ class Rerun:
         #: True if the release needs a relation's ends to exist, but no reply has shown them.
         self.needs_unseen_ends = False
         self._is_partial, self._on_empty = start is None, on_empty
-        self._assumes_success = assume_success
-        # What writes with an unknown result asked for. A later reply may bear it out.
+        self.assumes_success = assume_success
+        # What writes with an unknown result asked for. A later reply may confirm it.
         self._unconfirmed: set[Fact] = set()
 
     def take(self, call: LoggedCall, logged: Summary, release: Release, is_guess: bool) -> None:
         asked = facts_asked(call.tool, call.arguments)
-        if self._assumes_success and logged.outcome == "unknown":
+        if self.assumes_success and logged.outcome == "unknown":
             # As with a result that was cut, the call runs and there is no reply to compare.
             logged = logged._replace(outcome="cut")
         if logged.succeeded:
             if is_guess and self._is_partial and call.tool == "create_relations":
                 # The release is only a guess, so keep the relation and do not infer its ends.
-                is_seen = all(self.memory.holds((end,)) for fact in asked for end in fact[:2])
+                is_seen = all(EntityFact(end) in self.memory for f in asked for end in f.names)
                 self.needs_unseen_ends |= release.checks_endpoints and not is_seen
                 release = replace(release, checks_endpoints=False)
             self._recover(call, logged, release)
             self._run(call, logged, release)
         elif logged.outcome == "unknown":
-            self._unconfirmed.update(fact if len(fact) == 3 else fact[:1] for fact in asked)
+            self._unconfirmed.update(
+                f if isinstance(f, RelationFact) else EntityFact(*f.names) for f in asked
+            )
         cause = "skipped" if logged.succeeded else logged.outcome
-        self.unstored += [(call, cause, fact) for fact in asked if not self.memory.holds(fact)]
+        self.unstored += [(call, cause, fact) for fact in asked if fact not in self.memory]
 
     def _recover(self, call: LoggedCall, logged: Summary, release: Release) -> None:
-        if self._is_partial:
-            take_in(self.memory, records_shown(call, logged, release))
-        elif self._unconfirmed:
-            shown = records_shown(call, logged, release)
-            keyed = (((r.name,) if isinstance(r, Entity) else r.triple(), r) for r in shown)
-            take_in(self.memory, [record for key, record in keyed if key in self._unconfirmed])
+        for record in _records_shown(call, logged, release):
+            fact = EntityFact(record.name) if isinstance(record, Entity) else record.triple()
+            if self._is_partial or fact in self._unconfirmed:
+                _add_missing(self.memory, record)
 
     def _run(self, call: LoggedCall, logged: Summary, release: Release) -> None:
         part = self.memory.part_for(call.tool, call.arguments)
@@ -113,11 +118,11 @@ class Rerun:
             theirs = [fact for fact in asked if fact not in skipped]
             mine = facts_in_result(call.tool, value)
             if call.tool == "create_entities":
-                theirs, mine = _entities_among(theirs), _entities_among(mine)
+                theirs, mine = entities_among(theirs), entities_among(mine)
         elif logged.hits is not None and not (self._is_partial and call.tool == "search_nodes"):
             # With names alone, a partial memory lacks the text that a search matched.
-            theirs = [(name,) for name in logged.hits]
-            mine = _entities_among(facts_in_result(call.tool, value))
+            theirs = [EntityFact(name) for name in logged.hits]
+            mine = entities_among(facts_in_result(call.tool, value))
         else:
             return
         if set(theirs) != set(mine):
@@ -127,67 +132,65 @@ class Rerun:
 
 def _without_skipped(after: Contents, before: Contents, logged: Summary) -> Contents:
     """Leave out the entities that the model created and the server did not."""
-    names = {fact[0] for fact in logged.skipped or () if len(fact) == 1} - before.first_row.keys()
+    names = {f.name for f in logged.skipped or () if isinstance(f, EntityFact)}
+    names -= before.first_row.keys()
     return after.changed(e for e in after.entities if e.name not in names) if names else after
 
 
-def _entities_among(facts: list[Fact]) -> list[Fact]:
-    return [fact for fact in facts if len(fact) == 1]
-
-
 def _only(one: list[Fact], other: set[Fact]) -> str:
-    extra = [text_of(fact) or fact[0] for fact in one if fact not in other]
+    extra = [text_of(fact) or fact.names[0] for fact in one if fact not in other]
     return f"also has {quoted_listing(extra, 3)}" if extra else "has nothing more"
 
 
-def records_shown(call: LoggedCall, summary: Summary, release: Release) -> list[Entity | Relation]:
+def _records_shown(call: LoggedCall, summary: Summary, release: Release) -> list[Entity | Relation]:
     """List what must have been stored before this call, for it to succeed as it did."""
     records: list[Entity | Relation] = [
         Entity(name, UNKNOWN_TYPE, ()) for name in _implied_names(call, summary, release)
     ]
     for fact in summary.skipped or ():
-        is_relation = len(fact) == 3
-        records.append(
-            Relation(fact[0], fact[1], fact[2])
-            if is_relation
-            else Entity(fact[0], UNKNOWN_TYPE, fact[1:])
-        )
+        match fact:
+            case EntityFact(name):
+                records.append(Entity(name, UNKNOWN_TYPE, ()))
+            case ObservationFact(name, text):
+                records.append(Entity(name, UNKNOWN_TYPE, (text,)))
+            case RelationFact(source, target, relation_type):
+                records.append(Relation(source, target, relation_type))
     if summary.hits is not None and is_graph(call.value):
         for item in items_in(call.value, "entities"):
             name, kind, texts = (item.get(key) for key in ("name", "entityType", "observations"))
             if isinstance(name, str) and isinstance(kind, str) and isinstance(texts, list):
                 records.append(Entity(name, kind, tuple(t for t in texts if isinstance(t, str))))
-        records += [Relation(a, b, c) for a, b, c in facts_asked("create_relations", call.value)]
+        relations = facts_asked("create_relations", call.value)
+        records += [Relation(*fact) for fact in relations if isinstance(fact, RelationFact)]
     return records
 
 
-def take_in(memory: WorkingMemory, records: Sequence[Entity | Relation]) -> None:
-    """Add what the memory lacks of these records. Remove nothing."""
-    for shown in records:
-        if isinstance(shown, Relation):
-            if not memory.holds(shown.triple()):
-                memory.replace(Contents(), Contents(relations=(shown,)))
-        elif (old := memory.part([shown.name])).entities:
-            first, *repeats = old.entities
-            memory.replace(old, Contents((_joined(first, shown, old), *repeats)))
-        else:
-            memory.replace(old, Contents((shown,)))
+def _add_missing(memory: WorkingMemory, shown: Entity | Relation) -> None:
+    """Add what the memory lacks of a record. Remove nothing."""
+    if isinstance(shown, Relation):
+        if shown.triple() not in memory:
+            memory.replace(Contents(), Contents(relations=(shown,)))
+    elif (old := memory.part([shown.name])).entities:
+        first, *repeats = old.entities
+        memory.replace(old, Contents((_joined(first, shown, old), *repeats)))
+    else:
+        memory.replace(old, Contents((shown,)))
 
 
 def _implied_names(call: LoggedCall, summary: Summary, release: Release) -> list[str]:
-    facts = facts_asked(call.tool, call.arguments)
+    """List the entities that must exist, or the call would have failed or not returned them."""
     if call.tool == "add_observations":
         names = (item.get("entityName") for item in items_in(call.arguments, "observations"))
         return [name for name in names if isinstance(name, str)]
     if call.tool == "create_relations" and release.checks_endpoints:
-        return [name for fact in facts for name in fact[:2]]
+        return [name for fact in facts_asked(call.tool, call.arguments) for name in fact.names]
     return summary.hits or []
 
 
 def _joined(known: Entity, shown: Entity, namesakes: Contents) -> Entity:
     kind = shown.entity_type if known.entity_type == UNKNOWN_TYPE else known.entity_type
     if set(shown.observations).issubset(namesakes.observations_of(known.name)):
-        return replace(known, entity_type=kind)
+        return structs.replace(known, entity_type=kind)
     # A result has the stored order, with the older observations first.
     texts = tuple(dict.fromkeys(shown.observations + known.observations))
-    return replace(known, entity_type=kind, observations=texts)
+    return structs.replace(known, entity_type=kind, observations=texts)

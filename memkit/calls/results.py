@@ -14,7 +14,7 @@ from memkit.tools.dispatch import READERS
 _WRAPPING = re.compile(
     r"\AWall time: .*\nOutput:\s*|\A<untrusted_context>\s*|\s*</untrusted_context>\s*\Z"
 )
-# These are looked for only in text that is not JSON, since a stored observation may hold any words.
+# These count only in text that is not JSON, since a stored observation may contain any words.
 _REPLACED = re.compile(
     r"(?:result|response) \(.*\) exceeds maximum allowed tokens"
     r"|<persisted-output>|<tool_output_masked>|\AOutput too large"
@@ -174,7 +174,7 @@ def _is_wrapper(value: object) -> bool:
 
 
 def _leading_json(text: str, also: str = "{") -> Any:
-    """A release may add a remark after the JSON."""
+    """Parse the JSON that a text starts with, since a release may add a remark after it."""
     if not text.startswith(("{", "[", also)):
         return None
     try:

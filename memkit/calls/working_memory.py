@@ -11,7 +11,8 @@ from typing import Any, Generic
 
 from memkit.calls.logged_call import items_in
 from memkit.graph.contents import Contents
-from memkit.graph.records import Entity, Fact, Record, Relation, Triple
+from memkit.graph.facts import Fact, ObservationFact, RelationFact
+from memkit.graph.records import Entity, Record, Relation
 
 
 class _Rows(Generic[Record]):
@@ -43,10 +44,10 @@ class _Rows(Generic[Record]):
 class WorkingMemory:
     def __init__(self, start: Contents) -> None:
         self._start = start
-        self._entities = _Rows(_name_of)
+        self._entities = _Rows[Entity](lambda entity: entity.name)
         self._relations = _Rows(Relation.triple)
-        # It may list relations that have since been deleted, which `having` passes over.
-        self._touching: defaultdict[str, set[Triple]] = defaultdict(set)
+        # It may list relations that have since been deleted, which `having` ignores.
+        self._touching: defaultdict[str, set[RelationFact]] = defaultdict(set)
         self.replace(Contents(), start)
         self._whole: Contents | None = start
 
@@ -56,7 +57,7 @@ class WorkingMemory:
             self._whole = self._start.changed(entities.values(), relations.values())
         return self._whole
 
-    def part(self, names: Iterable[str], triples: Iterable[Fact] = ()) -> Contents:
+    def part(self, names: Iterable[str], triples: Iterable[Hashable] = ()) -> Contents:
         return Contents(self._entities.having(names), self._relations.having(triples))
 
     def part_for(self, tool: str, arguments: Any) -> Contents:
@@ -82,15 +83,13 @@ class WorkingMemory:
             self._touching[relation.target].add(relation.triple())
         self._whole = None
 
-    def holds(self, fact: Fact) -> bool:
-        if len(fact) == 3:
+    def __contains__(self, fact: Fact) -> bool:
+        if isinstance(fact, RelationFact):
             return bool(self._relations.having([fact]))
-        entities = self._entities.having(fact[:1])
-        return any(len(fact) == 1 or fact[1] in entity.observations for entity in entities)
-
-
-def _name_of(entity: Entity) -> str:
-    return entity.name
+        entities = self._entities.having(fact.names)
+        if isinstance(fact, ObservationFact):
+            return any(fact.text in entity.observations for entity in entities)
+        return bool(entities)
 
 
 def _texts(given: object) -> tuple[str, ...]:

@@ -17,8 +17,8 @@ from memkit.changes.differences import (
     with_moves,
 )
 from memkit.changes.renames import likely_renames, merged_names
+from memkit.graph.facts import KINDS, RelationFact
 from memkit.graph.graph import Graph, contents_of
-from memkit.graph.records import FACT_KINDS, Triple
 from memkit.text import html
 from memkit.text.jsontext import to_json
 from memkit.text.masking import Masker, rewritten_data
@@ -104,8 +104,8 @@ class Diff:
     def changes(self) -> pd.DataFrame:
         """One row for each change: change, kind, subject, old, new, note.
 
-        `old` and `new` hold an observation's text or an entity's or a relation's type. Where `note`
-        says so, they hold a name or an extra field's value.
+        `old` and `new` are an observation's text or an entity's or a relation's type. Where `note`
+        says so, they are a name or an extra field's value.
         """
         from memkit.graph.tables import TEXT, findings_frame, from_rows
 
@@ -164,7 +164,7 @@ def masked_change(difference: Diff, change: Change) -> Change:
     return change._replace(subject=mask(change.subject), old=old, new=new, note=mask(change.note))
 
 
-def changed_relations(difference: Diff) -> list[tuple[Triple | None, Triple | None]]:
+def changed_relations(difference: Diff) -> list[tuple[RelationFact | None, RelationFact | None]]:
     return [(lost, gained) for change, lost, gained in difference._relations]
 
 
@@ -172,7 +172,7 @@ def headline(difference: Diff) -> str:
     tally = Counter((_OPENINGS[c.change, c.note == "repeat"], c.kind) for c in difference._shown)
     sentences = []
     for opening in _OPENINGS.values():
-        if parts := [count(n, kind) for kind in FACT_KINDS.values() if (n := tally[opening, kind])]:
+        if parts := [count(n, kind) for kind in KINDS if (n := tally[opening, kind])]:
             sentences.append(f"{opening} {', '.join(parts)}.")
     if dropped := difference._also_dropped:
         opening = "Also dropped" if sentences else "The facts are the same, but it dropped"

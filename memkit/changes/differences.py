@@ -6,7 +6,8 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
 from memkit.graph.contents import Contents
-from memkit.graph.records import Fact, Json, Relation, Triple, renamed
+from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
+from memkit.graph.records import Json, Relation
 from memkit.text.jsontext import comparable, to_json
 from memkit.text.terms import labelled_value
 from memkit.text.wording import arrow, count, quoted_listing
@@ -24,7 +25,7 @@ class Change(NamedTuple):
 
 
 def entity_changes(old: Contents, new: Contents, renames: dict[str, str]) -> Iterator[Change]:
-    """Each entity's own changes, followed by those of its observations."""
+    """Yield each entity's own changes, followed by those of its observations."""
     former = {target: source for source, target in renames.items()}
     gone = [name for name in old.first_row if name not in new.first_row and name not in renames]
     for name in [*gone, *new.first_row]:
@@ -49,19 +50,18 @@ def entity_changes(old: Contents, new: Contents, renames: dict[str, str]) -> Ite
 
 def relation_changes(
     old: Contents, new: Contents, renames: dict[str, str]
-) -> Iterator[tuple[Change, Triple | None, Triple | None]]:
-    """Each with the relation before and after. Those that only followed a rename are left out."""
+) -> Iterator[tuple[Change, RelationFact | None, RelationFact | None]]:
+    """Yield each change with the relation before and after, unless it only follows a rename."""
     had, has = (Counter(map(Relation.triple, side.relations)) for side in (old, new))
     for triple in {r.triple(): None for r in old.relations_touching(renames)}:
-        source, target, kind = triple
-        moved = renames.get(source, source), renames.get(target, target), kind
+        moved = triple.renamed(renames)
         if triple not in has and moved in has:
             had[moved] += had.pop(triple)
-    for lost, gained, note in _differences(had, has, same_thing=lambda triple: triple[:2]):
+    for lost, gained, note in _differences(had, has, same_thing=lambda triple: triple.names):
         source, target, kind = gained or lost or ("", "", "")
-        types = lost and lost[2], gained and gained[2]
+        before, after = (side.relation_type if side else None for side in (lost, gained))
         subject, note = arrow(source, kind, target), "type" if lost and gained else note
-        yield Change(_verb(lost, gained), "relation", subject, *types, note), lost, gained
+        yield Change(_verb(lost, gained), "relation", subject, before, after, note), lost, gained
     extras = {r.triple(): r.extra for r in new.relations if r.extra}
     for r in old.relations:
         if r.extra and r.triple() in extras and had[r.triple()] == has[r.triple()] == 1:
@@ -76,7 +76,7 @@ def dropped_beside_the_facts(
     """Describe the extra fields and other lines that went although no fact went with them."""
     if fields := _extra_fields(old):
         facts, kept = new.facts(), _extra_fields(new)
-        moved = ((renamed(fact, renames), key) for fact, key in fields)
+        moved = ((fact.renamed(renames), key) for fact, key in fields)
         lost = [(fact, key) for fact, key in moved if fact in facts and (fact, key) not in kept]
         if lost:
             keys = quoted_listing(list(dict.fromkeys(key for _, key in lost)), 3)
@@ -92,9 +92,9 @@ def _extra_fields(contents: Contents) -> dict[tuple[Fact, str], None]:
     """Each extra field's key, with the fact that it describes."""
     fields: list[tuple[Fact, str]] = []
     for entity in (entity for entity in contents.entities if entity.extra):
-        fields += [((entity.name,), key) for key in entity.own_extra()]
+        fields += [(EntityFact(entity.name), key) for key in entity.own_extra()]
         for text, details in entity.described_observations():
-            fields += [((entity.name, text), key) for key in details]
+            fields += [(ObservationFact(entity.name, text), key) for key in details]
     fields += [(r.triple(), key) for r in contents.relations for key in r.extra or ()]
     return dict.fromkeys(fields)
 
@@ -102,23 +102,11 @@ def _extra_fields(contents: Contents) -> dict[tuple[Fact, str], None]:
 def _differences(
     had: Counter[T], has: Counter[T], same_thing: Callable[[T], Hashable]
 ) -> Iterator[tuple[T | None, T | None, str]]:
-    """What went and what came, paired where exactly one of each is about the same thing."""
-    # The totals tell when one of the two subtractions has nothing to find.
-    growth = has.total() - had.total()
-    if growth > 0:
-        gained = list((has - had).elements())
-        lost = list((had - has).elements()) if len(gained) > growth else []
-    else:
-        lost = list((had - has).elements())
-        gained = list((has - had).elements()) if len(lost) > -growth else []
-    replacements = {}
-    if lost and gained:
-        successors = _unique_by(same_thing, dict.fromkeys(i for i in gained if i not in had))
-        for key, item in _unique_by(
-            same_thing, dict.fromkeys(i for i in lost if i not in has)
-        ).items():
-            if key in successors:
-                replacements[item] = successors[key]
+    """Yield removals and additions, paired where exactly one of each is about the same thing."""
+    lost, gained = list((had - has).elements()), list((has - had).elements())
+    before = _unique_by(same_thing, {item for item in lost if item not in has})
+    after = _unique_by(same_thing, {item for item in gained if item not in had})
+    replacements = {item: after[key] for key, item in before.items() if key in after}
     paired = Counter(replacements.values())
     for item in lost:
         yield item, replacements.pop(item, None), "repeat" if item in has else ""
@@ -134,7 +122,7 @@ def _unique_by(key: Callable[[T], Hashable], items: Iterable[T]) -> dict[Hashabl
 
 
 def _label_or_wording(text: str) -> Hashable:
-    """Two observations are one that changed if they share a label, or all but their punctuation."""
+    """Return a key that an edit keeps: the label, or else the words without punctuation."""
     labelled = labelled_value(text)
     return labelled[0] if labelled else tuple(re.findall(r"\w+", text.casefold()) or [text])
 
@@ -167,9 +155,8 @@ def with_moves(
             arrivals.add(("observation", target, text))
     triples = {r.triple() for r in new.relations_touching(set(new_names.values()))}
     for r in old.relations_touching(new_names):
-        source, target = (new_names.get(end, end) for end in (r.source, r.target))
-        kind = r.relation_type
-        if (source, target, kind) in triples:
+        source, target, kind = moved = r.triple().renamed(new_names)
+        if moved in triples:
             before, after = arrow(r.source, kind, r.target), arrow(source, kind, target)
             move = Change("moved", "relation", before, kind, kind, f"to {after}")
             moves["relation", before, kind] = move

@@ -27,7 +27,7 @@ class Rename(NamedTuple):
     """What an entity seems to be called now."""
 
     name: str
-    #: The names themselves bear it out, as "Mill" and "Old Mill" do. Otherwise it is a guess.
+    #: The names themselves confirm it, as "Mill" and "Old Mill" do. Otherwise it is a guess.
     is_evident: bool
 
 
@@ -62,7 +62,10 @@ def merged_names(contents: Contents) -> dict[str, str]:
 def _candidates(
     old: Contents, gone: list[str], new: Contents, came: list[str], pairs: Mapping[str, str]
 ) -> dict[str, str]:
-    """Pair each name with the one that shares most with it alone. Boilerplate would pair any."""
+    """Pair each old name with the new name that shares the most traits with it.
+
+    Ignore traits that several entities share, or any two would look like a rename.
+    """
     before = _sole_owners({n: {name_key(n), *_traits(old, n, pairs)} for n in gone})
     after = _sole_owners({n: {name_key(n), *_traits(new, n, {})} for n in came})
     shared = Counter((name, after[trait]) for trait, name in before.items() if trait in after)
@@ -86,7 +89,7 @@ def _judge(
         return Rename(target, is_evident=True)
 
     old_words, new_words = _words(source), _words(target)
-    # "Task 1" and "Task 2" are siblings, and their likeness is no clue.
+    # "Task 1" and "Task 2" are siblings, so the word that they share is no evidence.
     renumbered = re.findall(r"\d+", source) != re.findall(r"\d+", target)
     related = bool(old_words & new_words) and not renumbered
     texts = [trait[0] for trait in shared if len(trait) == 1]
@@ -101,7 +104,7 @@ def _judge(
 
 
 def _traits(contents: Contents, name: str, renamed: Mapping[str, str]) -> set[tuple[str, ...]]:
-    """An entity's observations, and its relations as it sees them."""
+    """Return an entity's observations, and each relation's direction, type and other end."""
     traits: set[tuple[str, ...]] = {(text,) for text in contents.observations_of(name)}
     for relation in contents.relations_touching([name]):
         direction, other = "to", relation.target

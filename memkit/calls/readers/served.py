@@ -5,9 +5,12 @@ from datetime import timedelta
 
 from memkit.calls.collector import Collector
 from memkit.calls.logged_call import LoggedCall, Summary, time_in
+from memkit.graph.facts import EntityFact, ObservationFact, RelationFact
 from memkit.graph.records import Json
 
 _MARK, _VERSION = "memkitLog", 1
+# The log stores a fact as a list of its fields, so the list's length gives its kind.
+_FACT_OF_LENGTH = {1: EntityFact, 2: ObservationFact, 3: RelationFact}
 
 
 def record_of(call: LoggedCall, seconds: float) -> Json:
@@ -45,7 +48,7 @@ def read(record: Json, calls: Collector) -> bool:
     hits, tokens = record["hits"], int(record["tokens"])
     names = None if hits is None else list(map(str, hits))
     skipped = record.get("skipped")
-    facts = None if skipped is None else [tuple(map(str, fact)) for fact in skipped]
+    facts = None if skipped is None else [_FACT_OF_LENGTH[len(f)](*map(str, f)) for f in skipped]
     summary = Summary(str(record["outcome"]), names, tokens, str(record.get("error", "")), facts)
     call = LoggedCall(str(record["tool"]), record["arguments"], time_in(record["time"]))
     call.conversation, call.recorded = str(record["conversation"]), summary

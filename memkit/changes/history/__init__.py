@@ -1,8 +1,8 @@
 """`history`: what a memory learned and lost, and when.
 
 `past.py` has the function and its result. `fact_tracker.py` decides which version is credited with
-each fact, `state.py` has what it keeps, and `merges.py` says what a merge inherits. `entries.py`
-makes a row of each version, `moments.py` reads dates, and `restore.py` puts lost facts back.
+each fact, across merges and renames. `entries.py` makes a row of each version, and `restore.py`
+puts lost facts back.
 """
 
 from memkit.changes.history.past import History, entries_of, headline, history, mask_of

@@ -1,6 +1,11 @@
 """Following each fact through the versions of a memory: when it came, and when it went.
 
-A version is credited with the ways in which it differs from what it inherits.
+A version is credited with the ways in which it differs from what it inherits. With one parent, it
+inherits that parent's state.
+
+A merge inherits, for each fact, the latest change on any side. Where the sides changed a fact
+independently, it inherits the earliest of those changes that agrees with its own contents. So a
+merge is credited only with what it did itself, such as dropping a fact that one side had added.
 """
 
 from collections import ChainMap, Counter, defaultdict
@@ -10,14 +15,15 @@ from typing import NamedTuple
 from memkit.changes.renames import Rename, likely_renames
 from memkit.files.git.lineage import NO_VERSION, Ancestry
 from memkit.graph.contents import Contents
-from memkit.graph.records import Entity, Fact, Relation, names_in, renamed, tally_by_kind
+from memkit.graph.facts import EntityFact, Fact, tally_by_kind
+from memkit.graph.records import Entity, Relation
 
 # A mass deletion removes at least this number, and this share, of one kind of fact.
 _MASS = [("entity", 3, 0.3), ("entity", 10, 0.1), ("observation", 10, 0.3), ("relation", 10, 0.5)]
 
 
 class Arrival(NamedTuple):
-    """How a fact came."""
+    """When a fact was added."""
 
     version: int
     #: The version that blame names. It is an earlier one if the fact was only moved or recovered.
@@ -25,7 +31,7 @@ class Arrival(NamedTuple):
 
 
 class Loss(NamedTuple):
-    """How a fact went."""
+    """When a fact was removed, and what has become of it since."""
 
     version: int
     #: The record that it was last seen in.
@@ -41,9 +47,11 @@ class Loss(NamedTuple):
 
 
 class State(NamedTuple):
+    """One version, with the last change to every fact that the memory has ever had."""
+
     contents: Contents
     #: The facts that are present, in file order.
-    held: dict[Fact, Arrival]
+    present: dict[Fact, Arrival]
     gone: dict[Fact, Loss]
 
 
@@ -74,27 +82,27 @@ class FactTracker:
     def advance(self, index: int, contents: Contents, damaged: bool) -> Step:
         """Take a version, and say what it changed."""
         parents, facts = self._take_parents(index), contents.facts()
-        state = inherit(parents, contents, self._ancestry)
-        merged_renames = one_sided_renames(parents, state)
-        credit_deletions(parents, state, _new_names(merged_renames), self._ancestry)
+        state = _inherit(parents, contents, self._ancestry)
+        merged_renames = _one_sided_renames(parents, state)
+        _credit_deletions(parents, state, _new_names(merged_renames), self._ancestry)
 
-        _, held, gone = state
-        had = tally_by_kind(held)
-        added = [fact for fact in facts if fact not in held]
-        removed = [fact for fact in held if fact not in facts]
+        _, present, gone = state
+        had = tally_by_kind(present)
+        added = [fact for fact in facts if fact not in present]
+        removed = [fact for fact in present if fact not in facts]
 
         own_renames = _own_renames(parents, contents, added, removed)
         self.renames += [(old, rename, index) for old, rename in own_renames.items()]
         renames = own_renames | merged_renames
         new_names = _new_names(renames)
-        moved = {fact: new for fact in removed if (new := renamed(fact, new_names)) in facts}
+        moved = {fact: new for fact in removed if (new := fact.renamed(new_names)) in facts}
 
         # A fact that only moved, or that was hidden by damage, keeps the version that blame names.
         learned_in = {f: loss.learned_in for f, loss in gone.items() if loss.learned_in is not None}
-        learned_in |= {new: held[old].learned_in for old, new in moved.items()}
+        learned_in |= {new: present[old].learned_in for old, new in moved.items()}
         for fact in added:
             gone.pop(fact, None)
-            held[fact] = Arrival(index, learned_in.get(fact, index))
+            present[fact] = Arrival(index, learned_in.get(fact, index))
 
         records = ChainMap(*(parent.contents.records_by_fact() for parent in parents if removed))
         for fact in removed:
@@ -102,10 +110,10 @@ class FactTracker:
             if fact in moved:
                 loss = loss._replace(renamed_to=_guessed_name(fact, renames))
             elif damaged:
-                loss = loss._replace(learned_in=held[fact].learned_in)
+                loss = loss._replace(learned_in=present[fact].learned_in)
             gone[fact] = loss
         _follow_renames(gone, new_names, facts)
-        self._states[index] = [State(contents, {fact: held[fact] for fact in facts}, gone)]
+        self._states[index] = [State(contents, {fact: present[fact] for fact in facts}, gone)]
 
         went = tally_by_kind(fact for fact in removed if fact not in moved)
         is_mass_deletion = bool(went and not facts) or _is_many(went, had)
@@ -114,10 +122,14 @@ class FactTracker:
     def result(self) -> State:
         """Return the last version that could be read, with the facts that are lost."""
         states = self._states[len(self._parents) - 1]
-        contents, held, _ = states[0]
-        gone = inherit(states, contents, self._ancestry).gone
-        lost = {fact: loss for fact, loss in gone.items() if not (loss.has_moved or fact in held)}
-        return State(contents, held, dict(sorted(lost.items(), key=lambda item: item[1].version)))
+        contents, present, _ = states[0]
+        gone = _inherit(states, contents, self._ancestry).gone
+        lost = {
+            fact: loss for fact, loss in gone.items() if not (loss.has_moved or fact in present)
+        }
+        return State(
+            contents, present, dict(sorted(lost.items(), key=lambda item: item[1].version))
+        )
 
     def _take_parents(self, index: int) -> list[State]:
         """Return the states that a version starts from, and free those that no other needs."""
@@ -145,7 +157,7 @@ def _own_renames(
         old: rename
         for parent in parents
         for old, rename in likely_renames(parent.contents, contents).items()
-        if {(old,), (rename.name,)} <= changed
+        if {EntityFact(old), EntityFact(rename.name)} <= changed
     }
 
 
@@ -154,7 +166,7 @@ def _new_names(renames: Mapping[str, Rename]) -> dict[str, str]:
 
 
 def _guessed_name(fact: Fact, renames: Mapping[str, Rename]) -> str | None:
-    involved = (renames[name] for name in names_in(fact) if name in renames)
+    involved = (renames[name] for name in fact.names if name in renames)
     return next((rename.name for rename in involved if not rename.is_evident), None)
 
 
@@ -164,18 +176,18 @@ def _follow_renames(
     """Bring the lost facts' names up to date, and mark those that are present under them."""
     for fact, loss in gone.items():
         if new_names:
-            loss = gone[fact] = loss._replace(today=renamed(loss.today, new_names))
+            loss = gone[fact] = loss._replace(today=loss.today.renamed(new_names))
         if not loss.has_moved and loss.renamed_to is None and loss.today in facts:
             gone[fact] = loss._replace(has_moved=True)
 
 
-def inherit(parents: Sequence[State], contents: Contents, ancestry: Ancestry) -> State:
+def _inherit(parents: Sequence[State], contents: Contents, ancestry: Ancestry) -> State:
     """Return a new state for `contents`, with its parents' changes and none of its own."""
     if len(parents) == 1:
-        return State(contents, dict(parents[0].held), dict(parents[0].gone))
+        return State(contents, dict(parents[0].present), dict(parents[0].gone))
     changes: defaultdict[Fact, dict[int, Arrival | Loss]] = defaultdict(dict)
     for parent in parents:
-        for fact, change in (parent.held | parent.gone).items():
+        for fact, change in (parent.present | parent.gone).items():
             changes[fact].setdefault(change.version, change)
     merge, facts = State(contents, {}, {}), contents.facts()
     for fact, by_version in changes.items():
@@ -183,41 +195,43 @@ def inherit(parents: Sequence[State], contents: Contents, ancestry: Ancestry) ->
         agreeing = (c for c in latest if isinstance(c, Arrival) == (fact in facts))
         change = next(agreeing, latest[0])
         if isinstance(change, Arrival):
-            merge.held[fact] = change
+            merge.present[fact] = change
         else:
             merge.gone[fact] = change
     return merge
 
 
-def one_sided_renames(parents: Sequence[State], merge: State) -> dict[str, Rename]:
+def _one_sided_renames(parents: Sequence[State], merge: State) -> dict[str, Rename]:
     """Return the renames that one side made while another kept the old name."""
     if len(parents) == 1:
         return {}
     return {
-        fact[0]: Rename(loss.today[0], is_evident=loss.renamed_to is None)
+        fact.name: Rename(loss.today.names[0], is_evident=loss.renamed_to is None)
         for fact, loss in merge.gone.items()
-        if len(fact) == 1 and loss.today != fact and any(fact in side.held for side in parents)
+        if isinstance(fact, EntityFact)
+        and loss.today != fact
+        and any(fact in side.present for side in parents)
     }
 
 
-def credit_deletions(
+def _credit_deletions(
     parents: Sequence[State], merge: State, new_names: Mapping[str, str], ancestry: Ancestry
 ) -> None:
     """Update `merge` for each fact that one side deleted while another renamed its entity.
 
-    The renaming side still holds the fact under the new name, so the merge would be blamed.
+    The renaming side still has the fact under the new name, so the merge would be blamed.
     """
     if not new_names:
         return
     facts = merge.contents.facts()
     for parent in parents:
         for fact, loss in parent.gone.items():
-            new = renamed(loss.today, new_names)
-            is_dropped = new != loss.today and new in merge.held and new not in facts
+            new = loss.today.renamed(new_names)
+            is_dropped = new != loss.today and new in merge.present and new not in facts
             if loss.has_moved or not is_dropped:
                 continue
-            was_added_again = ancestry.includes(merge.held[new].version, loss.version)
+            was_added_again = ancestry.includes(merge.present[new].version, loss.version)
             if not was_added_again:
-                del merge.held[new]
+                del merge.present[new]
                 merge.gone[fact] = loss
                 merge.gone[new] = loss._replace(today=new, has_moved=True)

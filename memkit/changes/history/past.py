@@ -19,8 +19,8 @@ from memkit.files.git.lineage import NO_VERSION
 from memkit.files.git.repository import TrackedFile
 from memkit.files.git.versions import Moment, Version, as_time, version_at, versions_since
 from memkit.graph.contents import Contents
+from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.graph import Graph, contents_of, graph_of
-from memkit.graph.records import FACT_KINDS, Fact
 from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, shown
 from memkit.text import html
@@ -121,8 +121,8 @@ class History:
         states = zip(with_progress(lineage, "Reading versions", show=progress), data, strict=True)
         self._beside_facts: set[str] = set()
         self._entries = list(read_entries(states, tracker, self._beside_facts))
-        self._present, self._renames = tracker.result(), tracker.renames
-        self.graph = graph_of(versions.as_present(self._present.contents, path))
+        self._last, self._renames = tracker.result(), tracker.renames
+        self.graph = graph_of(versions.as_present(self._last.contents, path))
 
     @property
     def commits(self) -> pd.DataFrame:
@@ -154,8 +154,12 @@ class History:
         >>> past.blame().subject.unique().tolist()
         ['team.jsonl']
         """
-        learned_in = {f: came.learned_in for f, came in self._present.held.items() if len(f) > 1}
-        return self._fact_frame({f: i for f, i in learned_in.items() if i in self._listed})
+        learned_in: dict[Fact, int] = {
+            fact: arrival.learned_in
+            for fact, arrival in self._last.present.items()
+            if not isinstance(fact, EntityFact) and arrival.learned_in in self._listed
+        }
+        return self._fact_frame(learned_in)
 
     def lost(self) -> pd.DataFrame:
         """List each entity, observation and relation that is gone, and when it went.
@@ -193,7 +197,7 @@ class History:
         -------
         pandas.DataFrame
             Columns: old, new, evident, commit, date, subject, author. `evident` says that the names
-            bear it out. Any other is a guess, and its facts are in `lost()` too.
+            confirm it. Any other is a guess, and its facts are in `lost()` too.
 
         Examples
         --------
@@ -246,10 +250,11 @@ class History:
             facts = [fact for fact, loss in _losses(self).items() if loss.renamed_to is None]
         else:
             facts = _facts_in(lost)
-        if unknown := [fact for fact in facts if fact not in self._present.gone]:
-            raise UsageError(f"{quoted(str(unknown[0][-1]))} was not lost. Pass rows of .lost().")
+        if unknown := [fact for fact in facts if fact not in self._last.gone]:
+            *_, last_field = unknown[0]
+            raise UsageError(f"{quoted(str(last_field))} was not lost. Pass rows of .lost().")
         base = contents_of(self.graph if into is None else into)
-        return graph_of(restored(base, facts, self._present.gone))
+        return graph_of(restored(base, facts, self._last.gone))
 
     def at(self, commit: Moment) -> Graph:
         """Return the memory as it was at a commit or a date.
@@ -311,8 +316,8 @@ class History:
     @cached_property
     def _mask(self) -> Masker:
         subjects = [entry.subject for entry in self._entries]
-        past = [*self._present.gone, *self._beside_facts, *subjects]
-        return self._present.contents.mask | Masker(past)
+        past = [*self._last.gone, *self._beside_facts, *subjects]
+        return self._last.contents.mask | Masker(past)
 
     def __repr__(self) -> str:
         return f"<History of {headline(self)}>"
@@ -364,7 +369,7 @@ def _graph_at(index: int, lineage: list[Version]) -> Graph:
 
 
 def _losses(past: History) -> dict[Fact, Loss]:
-    return {fact: loss for fact, loss in past._present.gone.items() if loss.version in past._listed}
+    return {fact: loss for fact, loss in past._last.gone.items() if loss.version in past._listed}
 
 
 def _renames(past: History) -> list[tuple[str, Rename, int]]:
@@ -403,17 +408,25 @@ def headline(past: History) -> str:
 
 
 def _cells(fact: Fact) -> tuple[str | None, ...]:
-    if len(fact) == 3:
-        source, target, kind = fact
-        return "relation", source, arrow(source, kind, target), kind, target
-    return FACT_KINDS[len(fact)], fact[0], fact[-1], None, None
+    match fact:
+        case EntityFact(name):
+            return fact.kind, name, name, None, None
+        case ObservationFact(name, text):
+            return fact.kind, name, text, None, None
+        case RelationFact(source, target, relation_type):
+            return fact.kind, source, arrow(source, relation_type, target), relation_type, target
 
 
 def _facts_in(rows: pd.DataFrame) -> list[Fact]:
     columns = ["kind", "entity", "text", "target", "relation_type"]
     if not set(columns) <= set(getattr(rows, "columns", ())):
         raise UsageError("restore takes rows of .lost() as a DataFrame, with all its columns.")
-    return [
-        {"entity": (name,), "observation": (name, text)}.get(kind, (name, target, relation_type))
-        for kind, name, text, target, relation_type in rows[columns].itertuples(index=False)
-    ]
+    facts: list[Fact] = []
+    for kind, name, text, target, relation_type in rows[columns].itertuples(index=False):
+        if kind == "entity":
+            facts.append(EntityFact(name))
+        elif kind == "observation":
+            facts.append(ObservationFact(name, text))
+        else:
+            facts.append(RelationFact(name, target, relation_type))
+    return facts

@@ -11,7 +11,7 @@ from pathlib import PurePosixPath
 from memkit.errors import GitError
 from memkit.files.git.lineage import Commit, FileCommit, lineage
 from memkit.paths import PathLike, real_path, shown
-from memkit.text.wording import last_lines, quoted
+from memkit.text.wording import last_lines, quoted, quoted_listing
 
 # Spelled out in full, so that a user's configuration cannot change what is parsed.
 _LOG = (
@@ -159,11 +159,9 @@ class TrackedFile:
                 f"{shown(self.path)} is not tracked: no commit on {here} has it. "
                 "Check the path, or `git add` and commit it."
             )
-        more = f" and {len(branches) - 3} more" if len(branches) > 3 else ""
         return GitError(
             f"No commit on {here} has {shown(self.path)}, but it is in the history of "
-            f"{', '.join(map(quoted, branches[:3]))}{more}. "
-            "Pass that branch as `rev` (--rev), or switch to it."
+            f"{quoted_listing(branches, 3)}. Pass that branch as `rev` (--rev), or switch to it."
         )
 
     def _branches(self) -> list[str]:
