@@ -274,3 +274,15 @@ def test_a_subgraph_holds_nothing_of_the_rest(path):
     assert g.subgraph(["Mill"], hops=10**9) == g
     with pytest.raises(memkit.UsageError, match='Nothing is named "mill"'):
         g.subgraph(["mill"])
+
+
+def test_the_line_tells_like_named_entities_apart_once_the_index_is_reset():
+    g = graph(entity("A", "t", "first"), entity("A", "t", "second"))
+    edited = g.replace(entities=g.entities.tail(1).reset_index(drop=True))
+    assert edited.observations.text.tolist() == ["second"]
+
+
+def test_a_role_is_kept_unless_the_network_is_a_search_result():
+    network = nx.DiGraph()
+    network.add_node("Ada", role="outside")
+    assert memkit.from_networkx(network).entities.role.tolist() == ["outside"]
