@@ -1,1 +1,11 @@
-"""Figures, drawn with matplotlib."""
+"""Figures, drawn with matplotlib. `plot.py` picks the figure for each kind of result.
+
+To add one:
+
+- **A chart** is a `draw_...(result, ax)` function in `charts.py`, and a case in `plot._chart_for`.
+  One with arguments of its own is a public function in its own module, as in `token_chart.py`.
+- **A picture of nodes and edges** is an `of_...` function in `viz/scene.py`, and a case in `plot`.
+  `graph_figure.py` draws any scene, by way of `placement.py`, `painter.py` and `legend.py`.
+
+Mask stored text, and draw it with `fonts.literal`, or matplotlib reads dollar signs as maths.
+"""
