@@ -1,4 +1,4 @@
-"""What the browser is told after each action: roles, a status line, the hits and the selection."""
+"""The JSON sent to the browser after each action: roles, status, hits and selection."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
@@ -42,8 +42,9 @@ def of_result(result: Subgraph, calls: list[Subgraph], drawing: Drawing) -> Json
 
 
 def about_ranking(result: Ranking) -> list[str]:
-    unknown = [f"Nothing holds {quoted_listing(result.unknown_words)}."]
-    return unknown if result.unknown_words else [] if result.hits else ["Nothing fits."]
+    if result.unknown_words:
+        return [f"No stored text contains {quoted_listing(result.unknown_words)}."]
+    return [] if result.hits else ["Nothing fits."]
 
 
 def detail(contents: Contents, name: str, search: Subgraph | None) -> Json:
@@ -67,10 +68,13 @@ def _excerpts(search: Subgraph) -> dict[str, list[list[str]]]:
             chosen = isinstance(search, Ranking) and stored in entity.observations
             text = contents_of(search.graph).mask(stored)
             if span := next(spans_in(search, text), (0, 0) if chosen else ()):
-                start, end = max(0, span[0] - _BEFORE), span[1] + _AFTER
-                part = "…" * (start > 0) + text[start:end] + "…" * (end < len(text))
-                found[entity.name].append(list(_pieces(part, search)))
+                found[entity.name].append(list(_pieces(_around(text, *span), search)))
     return found
+
+
+def _around(text: str, start: int, end: int) -> str:
+    start, end = max(0, start - _BEFORE), end + _AFTER
+    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
 
 
 def _pieces(text: str, search: Subgraph | None) -> Iterator[str]:

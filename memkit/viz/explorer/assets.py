@@ -1,4 +1,4 @@
-"""The explorer's scripts and styles. Joining the modules is all the building they need."""
+"""The explorer's scripts and styles. The only build step is to concatenate the modules."""
 
 import re
 from pathlib import Path

@@ -1,4 +1,4 @@
-"""What the browser is told once: every node and edge, known by its index, and where they go."""
+"""The JSON sent to the browser once: every node and edge, identified by index, and the layout."""
 
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
@@ -14,8 +14,8 @@ from memkit.viz.layout.arranging import Layout
 from memkit.viz.layout.components import Components
 from memkit.viz.scene import Scene
 
-#: No more are laid out. The browser adds any other node when a result needs it.
-MOST_NODES = 2000
+# At most this many are laid out. The browser adds any other node when a result needs it.
+_MOST_NODES = 2000
 _MOST_EDGES = 8000
 _BY_TOPIC_ABOVE = 80
 _ASPECT = 1.2
@@ -45,7 +45,7 @@ class Drawing:
         nodes = {name: index for index, name in enumerate(names)}
         types = {name: index for index, name in enumerate(map(self._mask, self.type_names))}
         lines = {name: labels.wrap(name) for name in names}
-        page = self._arrange(self._whole.core(MOST_NODES, _MOST_EDGES), lines)
+        page = self._arrange(self._whole.core(_MOST_NODES, _MOST_EDGES), lines)
         bends = routes.bends(edges)
         return {
             "nodes": [

@@ -35,8 +35,8 @@ def is_page(data: bytes) -> bool:
     return data.startswith(b"<!doctype html>") and b'<body class="mk-page">' in data
 
 
-def render(contents: Contents, numbers: Drawing, drawing: Json, start: Json) -> str:
-    """`start` is the state that the page opens in, unless its URL holds another."""
+def render(contents: Contents, indexes: Drawing, drawing: Json, start: Json) -> str:
+    """`start` is the state that the page opens in, unless its URL contains another."""
     # One release for each way of writing records, which is all that a record's cost depends on.
     styles = {release.echoes_records: release for release in RELEASES.values()}
 
@@ -50,16 +50,16 @@ def render(contents: Contents, numbers: Drawing, drawing: Json, start: Json) -> 
         "openedList": hundredths("[\n  ]") - hundredths("[]"),
         "greeting": answers.greeting(contents),
         "stopWords": sorted(STOP_WORDS),
-        "types": numbers.type_names,
-        "names": numbers.names,
+        "types": indexes.type_names,
+        "names": indexes.names,
         "releases": {version: _rules(release) for version, release in RELEASES.items()},
         "entities": [
-            {"node": numbers.nodes[e.name], "type": e.entity_type}
+            {"node": indexes.nodes[e.name], "type": e.entity_type}
             | {"observations": e.observations, "costs": costs(e)}
             for e in contents.entities
         ],
         "relations": [
-            {"edge": numbers.edges[r.triple()], "costs": costs(r)} for r in contents.relations
+            {"edge": indexes.edges[r.triple()], "costs": costs(r)} for r in contents.relations
         ],
     }
     return str(

@@ -178,7 +178,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     def to_html(self, path: PathLike | None = None) -> str:
         """Make a page of this view that needs neither Python nor a network.
 
-        The page holds the whole memory, and has only the server's search. To share a part, explore
+            If the page contains a likely secret or personal data, which it does not mask.
         `graph.subgraph(names)`.
 
         Parameters
@@ -194,7 +194,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         Warns
         -----
         MemkitWarning
-            If the page holds a likely secret or personal data. It has the true text.
+            If the page contains a likely secret or personal data. It is not masked.
 
         Examples
         --------
@@ -235,7 +235,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
 
     @contextmanager
     def _one_answer(self) -> Iterator[None]:
-        """Let several traits change, and then answer once."""
+        """Batch changes to several traits, so that the browser gets one answer."""
         was_changing, self._is_changing = self._is_changing, True
         try:
             yield
@@ -321,7 +321,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             why = explain(self.graph, self.query, self.server)
             self._suggestions = list(why.suggestions)
             answer["advice"] = list(why.reasons.values())
-            mask = contents_of(self.graph).mask
+            mask = self._contents.mask
             answer["tries"] = [[shorten(mask(query)), n] for query, n in why.suggestions.items()]
             answer["ranked"] = [shorten(mask(name)) for name in dict(why.ranked)]
         if self.selected is not None:
@@ -331,5 +331,5 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
 
 
 def _has_whole(calls: list[Subgraph], name: str) -> bool:
-    """A ranking gives only some of an entity's observations, so it can still be opened."""
+    """Tell whether a call returned the whole entity. A ranking returns only some observations."""
     return any(name in call.hits for call in calls if not isinstance(call, Ranking))

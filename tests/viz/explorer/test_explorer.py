@@ -49,7 +49,7 @@ def test_any_name_can_travel_to_the_browser():
     assert "2048" in explorer._view.answer["advice"][0]
 
 
-def test_the_result_holds_only_relations_that_some_call_returned():
+def test_the_result_contains_only_relations_that_some_call_returned():
     explorer = memkit.explore(graph(entity("ann"), entity("bob"), relation("ann", "r", "bob")))
     explorer.server, explorer.query = "2026.1.26", "ann"
     explorer.open_node("bob")

@@ -8,7 +8,7 @@ const [NAME_SIZE, TITLE_SIZE] = [9, 9.5];
 const [SMALLEST_SCALE, LARGEST_SCALE] = [1.15, 1.45];
 // With more nodes than this in view, lines are thinner and have no arrowheads.
 const CROWD = 300;
-// In a result of up to this many nodes, every name is given room if it can be.
+// In a result of up to this many nodes, every label counts as important.
 const SMALL_RESULT = 40;
 const DOT = 3.2;
 const MOST_EDGE_LABELS = 80;
@@ -91,7 +91,7 @@ export class Canvas {
     this.paint();
   }
 
-  // Moving the camera is one attribute; the costly painting waits until it rests.
+  // Moving the camera only sets a transform. Painting is slow, so it is debounced.
   look(camera) {
     this.camera = camera;
     this.world.setAttribute("transform", `translate(${camera.x} ${camera.y}) scale(${camera.zoom})`);
@@ -176,9 +176,9 @@ export class Canvas {
   #paintNode(node, space, unit) {
     const [halfX, halfY] = [node.width / 2, node.height / 2];
     const matters = node.index === this.selected || (this.isSmallResult ? node.role !== "faded" : node.hub);
-    // From afar, lesser names keep their distance, or they would hide everything else.
+    // When zoomed out, minor labels get a margin, or they would hide everything else.
     const gap = matters && !this.crowded ? 0 : Math.min(Math.max(unit - 1.3, 0) * 7, 22);
-    // A name that matters may stand just above or below its place.
+    // An important label may shift up or down a little to find room.
     const lifts = matters && !this.crowded ? [0, -0.6, 0.6, -1.2, 1.2].map((share) => share * node.height) : [0];
     const fits = (lift) => space.claim(node.x, node.y + lift * unit, (halfX + gap) * unit, (halfY + gap) * unit);
     const lift = space && node.shown && this.isInView(node, 100) ? lifts.find(fits) : undefined;

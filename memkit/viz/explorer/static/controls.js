@@ -12,7 +12,7 @@ export class Controls {
     const input = () => ask({ query: this.box.value });
     this.box = html("input", { type: "text", placeholder: "what the agent would ask", input });
     this.search = menu(searches, (search) => ask({ search }));
-    // Only Python chooses this, since it may have to download a model.
+    // Search by meaning can be chosen only from Python, since it may download a model.
     this.search.append(html("option", { value: "meaning", hidden: "" }, "by meaning"));
     this.release = menu(releases.map((version) => [version, version]), (server) => ask({ server }));
     this.type = menu([["", "all"], ...types.entries()], (key) => ask({ types: key ? [Number(key)] : [] }));

@@ -2,7 +2,7 @@
 // Every entity can be reached from its lists, whether or not the canvas draws it.
 import { html } from "./dom.js";
 
-// A short first part keeps typing quick.
+// Lists start with one short page, which keeps typing quick.
 const [FIRST_ROWS, MORE_ROWS] = [25, 1000];
 // Where a long name may wrap: after separators, and between the humps of camelCase.
 const BREAKS = /(?<=[_/:.])(?=\p{L})|(?<=\p{Ll})(?=\p{Lu})/u;
@@ -123,7 +123,7 @@ export class Panel {
     return link;
   }
 
-  // A long list is made a part at a time.
+  // A long list is rendered a page at a time.
   #list(items, row) {
     const list = html("ul");
     const extend = (from) => {

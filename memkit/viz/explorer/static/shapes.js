@@ -56,7 +56,7 @@ export function curve(from, to, bend, unit) {
   };
 }
 
-// Hands out space, first come first served.
+// Collision test for labels: a rectangle can be claimed only if it overlaps no earlier one.
 export class Space {
   boxes = [];
 

@@ -1,7 +1,7 @@
 // The whole explorer: controls, status line, canvas, side panel and legend. The notebook and the
 // exported page both show this.
 //
-// It decides nothing. Each action goes to `ask(change)`, and comes back through `show(answer)`.
+// It has no search logic. Each action goes to `ask(change)`, and comes back through `show(answer)`.
 // `answer.now` is the state that was asked for: query, server, search, types, opened and selected.
 // Nodes and types are known by their index in the drawing.
 import { Canvas } from "./canvas.js";
@@ -68,7 +68,7 @@ export class View {
     this.panel.show(answer);
   }
 
-  // The camera moves only when what matters cannot be read from where it is.
+  // The camera moves only if the result or the selection is out of view or has no labels.
   #follow(isNewResult) {
     const { canvas } = this;
     const nodes = canvas.inFocus;
@@ -80,7 +80,7 @@ export class View {
     if (selected && !canvas.isInView(selected)) canvas.fit([selected]);
   }
 
-  // Each press of Esc undoes one layer.
+  // Esc clears the selection first, then the opened nodes, then the query.
   #clear(ask) {
     const { selected, opened } = this.answer.now;
     if (selected !== null) ask({ selected: null });

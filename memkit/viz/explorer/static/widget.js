@@ -29,7 +29,7 @@ function render({ model, el }) {
     view.show(answer, waitingFor === null);
   };
   model.on("change:answer", show);
-  // Jupyter reports that the connection changed, but not how, so an empty question finds out.
+  // Jupyter reports that the connection changed, but not how, so send an empty change as a ping.
   model.on("comm_live_update", () => ask({}));
   show();
   return () => view.resizes.disconnect();
