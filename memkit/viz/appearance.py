@@ -83,12 +83,9 @@ class Appearance:
         return entries
 
     def size_caption(self) -> str:
-        scale = self.size_scale
-        return (
-            f"Size shows {scale.title}, from {scale.low:,.6g} to {scale.high:,.6g}."
-            if scale
-            else ""
-        )
+        if scale := self.size_scale:
+            return f"Size shows {scale.title}, from {scale.low:,.6g} to {scale.high:,.6g}."
+        return ""
 
 
 def appearance_of(
@@ -106,7 +103,7 @@ def appearance_of(
     def values(given: Values, argument: str) -> tuple[str, dict[str, Any]]:
         return _by_name(given, argument, contents, result_rows)
 
-    fields = _colours(*values("entity_type" if color is None else color, "color"))
+    appearance = _coloured(*values("entity_type" if color is None else color, "color"))
     title, numbers = ("", {}) if size is None else values(size, "size")
     if numbers:
         if not _are_numbers(numbers):
@@ -115,26 +112,24 @@ def appearance_of(
             )
         scale = _scale(title, numbers)
         sizes = {name: 1 + (_LARGEST_SIZE - 1) * scale.share(n) for name, n in numbers.items()}
-        fields |= {"sizes": sizes, "size_scale": scale}
+        appearance = replace(appearance, sizes=sizes, size_scale=scale)
     if isinstance(labels, str | Mapping) or (
         isinstance(labels, pd.Series) and not _lists_names(labels, contents)
     ):
         texts = {name: str(value) for name, value in values(labels, "labels")[1].items()}
-        fields |= {"labels": texts, "labels_are_chosen": len(texts) < len(contents.first_row)}
-    elif labels is not None:
+        are_chosen = len(texts) < len(contents.first_row)
+        return replace(appearance, labels=texts, labels_are_chosen=are_chosen)
+    if labels is not None:
         contents.require_known(names := list(labels))
-        fields |= {"labels": {name: name for name in names}, "labels_are_chosen": True}
-    return Appearance(**fields)
+        return replace(appearance, labels={name: name for name in names}, labels_are_chosen=True)
+    return appearance
 
 
-def _colours(title: str, values: dict[str, Any]) -> dict[str, Any]:
+def _coloured(title: str, values: dict[str, Any]) -> Appearance:
     if _are_numbers(values):
         scale, shades = _scale(title, values), colormaps[COLOUR_MAP]
         colour_of = {value: to_hex(shades(scale.share(value))) for value in set(values.values())}
-        return {
-            "colours": {n: colour_of[value] for n, value in values.items()},
-            "colour_scale": scale,
-        }
+        return Appearance({n: colour_of[value] for n, value in values.items()}, colour_scale=scale)
     categories = {name: str(value) for name, value in values.items()}
     ranked = [category for category, _ in Counter(categories.values()).most_common()]
     by_type = title == "entity_type"
@@ -142,17 +137,10 @@ def _colours(title: str, values: dict[str, Any]) -> dict[str, Any]:
         palette = {category: to_hex(category) for category in ranked}
     else:
         # A memory has dozens of types, and only so many colours can be told apart.
-        palette = dict(
-            zip(ranked, styles.PALETTE if by_type else styles.LONG_PALETTE, strict=False)
-        )
-    return {
-        "colours": {
-            name: palette.get(category, styles.OTHER) for name, category in categories.items()
-        },
-        "categories": categories,
-        "palette": palette,
-        "noun": "type" if by_type else "value",
-    }
+        available = styles.PALETTE if by_type else styles.LONG_PALETTE
+        palette = dict(zip(ranked, available, strict=False))
+    colours = {name: palette.get(category, styles.OTHER) for name, category in categories.items()}
+    return Appearance(colours, categories, palette, noun="type" if by_type else "value")
 
 
 def _by_name(
@@ -191,7 +179,7 @@ def _column(name: str, argument: str, contents: Contents) -> list[tuple[str, Any
         "relations": lambda: ((n, contents.degree(n)) for n in names),
     }
     if name in frame:
-        # The column's name may say that its values are passwords.
+        # The masker needs the column's name: a column called "password" contains secrets.
         values = contents.mask.within({name: frame[name].tolist()}).popitem()[1]
         return list(zip(frame["name"].tolist(), values, strict=True))
     if name in derived:
@@ -227,9 +215,8 @@ def _is_missing(value: Any) -> bool:
 
 
 def _are_numbers(values: dict[str, Any]) -> bool:
-    return bool(values) and all(
-        isinstance(v, Real) and not isinstance(v, bool) for v in values.values()
-    )
+    numeric = [isinstance(v, Real) and not isinstance(v, bool) for v in values.values()]
+    return bool(numeric) and all(numeric)
 
 
 def _scale(title: str, values: dict[str, Any]) -> Scale:

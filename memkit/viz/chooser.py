@@ -45,7 +45,7 @@ def choose(graph: Graph, proposals: pd.DataFrame | None = None) -> "Chooser":
     proposals = review(graph) if proposals is None else proposals
     if not set(_COLUMNS) <= set(getattr(proposals, "columns", ())):
         raise UsageError("choose takes rows of memkit.review(graph), with all their columns.")
-    # This fails now, and not at a click, if the proposals are for another graph.
+    # Fail here, and not at a later click, if the proposals are for another graph.
     apply(graph, proposals)
     return Chooser(graph, proposals)
 
@@ -68,7 +68,7 @@ class Chooser(widgets.VBox):  # type: ignore[misc]
         self._rows, self._preview = widgets.VBox(), widgets.HTML()
         self._more = widgets.Button(description="Show more")
         self._more.on_click(lambda _: self._show_more())
-        # The frame's own column may be missing, or be about an action that has been edited since.
+        # Recompute "sure": the caller may have dropped that column, or edited an action.
         fresh = review(graph)
         is_sure = proposals["action"].isin(fresh["action"][fresh["sure"]])
         self._sure = {row for row, sure in enumerate(is_sure) if sure}
@@ -112,10 +112,8 @@ class Chooser(widgets.VBox):  # type: ignore[misc]
         cells, rows = contents_of(self._original).mask.within(page.to_numpy().tolist()), []
         for row, (kind, evidence, action, tokens) in enumerate(cells, start):
             self._boxes[row] = self._box(kind, partial(self._tick, row), row in self._ticked)
-            text = widgets.HTML(
-                _described(f"{verdict(row in self._sure)} {evidence}", action, tokens)
-            )
-            rows.append(widgets.HBox([self._boxes[row], text]))
+            text = _described(f"{verdict(row in self._sure)} {evidence}", action, tokens)
+            rows.append(widgets.HBox([self._boxes[row], widgets.HTML(text)]))
         self._rows.children += tuple(rows)
         self._more.layout.display = None if len(self._boxes) < len(self._proposals) else "none"
 

@@ -1,15 +1,16 @@
 """Names cut to the size of a label."""
 
+import math
 import re
 import unicodedata
-from itertools import combinations
+from itertools import combinations, pairwise
 
 from memkit.text.wording import visible
 
 # A line may end after a run of separators, or between the humps of camelCase. It may not end inside
 # "::", or inside a number such as 1.3.
 _BREAK = re.compile(r"(?<=[_\-./:])(?![ \d_\-./:])|(?<= )(?! )|(?<=[a-z])(?=[A-Z][a-z]{2})")
-# How much longer than its aim a line may be, so that a word need not be cut.
+# How far a line may exceed the target width, so that a word need not be cut.
 _SLACK = 4
 
 
@@ -21,7 +22,7 @@ def columns(text: str) -> int:
 def wrap(name: str, width: int = 22, most_lines: int = 2) -> list[str]:
     """Break a name between words into even lines of about `width`.
 
-    A name that is too long loses words from its middle, because its ends tell more.
+    A name that is too long loses words from its middle, because its ends identify it best.
 
     >>> wrap("Task-1.3-TicketService-Implementation")
     ['Task-1.3-TicketService-', 'Implementation']
@@ -57,17 +58,13 @@ def _even_lines(words: list[str], width: int, most_lines: int) -> list[str] | No
     total, longest = columns("".join(words)), width + _SLACK + 1
     if total > (longest + 1) * most_lines:
         return None
-    for number in range(min(most_lines, -(-total // width), len(words)) or 1, most_lines + 1):
+    for number in range(min(most_lines, math.ceil(total / width), len(words)) or 1, most_lines + 1):
         ways = [
-            [
-                "".join(words[start:end])
-                for start, end in zip((0, *cuts), (*cuts, None), strict=True)
-            ]
+            ["".join(words[start:end]) for start, end in pairwise((0, *cuts, len(words)))]
             for cuts in combinations(range(1, len(words)), number - 1)
         ]
-        if fitting := [
-            way for way in ways if all(columns(line.rstrip()) <= longest for line in way)
-        ]:
+        fitting = [way for way in ways if all(columns(line.rstrip()) <= longest for line in way)]
+        if fitting:
             return [line.rstrip() for line in min(fitting, key=_unevenness)]
     return None
 

@@ -17,7 +17,7 @@ from memkit.retrieval.subgraph import Subgraph, call_of, selection_of, tally
 from memkit.text.masking import Masker
 
 # When not all can be drawn or named, roles with a lower number come first.
-_URGENCY = {"hit": 0, "added": 0, "removed": 0, "changed": 0, "faded": 2, "unchanged": 2}
+_PRIORITY = {"hit": 0, "added": 0, "removed": 0, "changed": 0, "faded": 2, "unchanged": 2}
 _MOST_HUBS, _LEAST_HUB_DEGREE = 12, 4
 
 
@@ -50,21 +50,21 @@ class Scene:
         return Counter(name for edge in self.edges for name in set(edge.names))
 
     def by_importance(self) -> list[str]:
-        """List the names: hits first, then those with most relations, then those that say most."""
+        """List the names: hits and changes first, then by degree and by number of observations."""
         degree = self.degrees()
 
         def rank(name: str) -> tuple[int, int, int]:
-            urgency = _URGENCY.get(self.nodes[name].role, 1)
-            return urgency, -degree[name], -len(self.contents.observations_of(name))
+            priority = _PRIORITY.get(self.nodes[name].role, 1)
+            return priority, -degree[name], -len(self.contents.observations_of(name))
 
         return sorted(self.nodes, key=rank)
 
-    def is_urgent(self, name: str) -> bool:
-        """Tell whether the picture is about this node, as a result is about its hits."""
-        return _URGENCY.get(self.nodes[name].role) == 0
+    def is_focus(self, name: str) -> bool:
+        """Tell whether the picture is about this node: it is a hit, or it changed."""
+        return _PRIORITY.get(self.nodes[name].role) == 0
 
     def by_topic(self) -> dict[str, list[str]]:
-        """Group the names, largest topic first. One that no entity has goes with a neighbour."""
+        """Group the names, largest topic first. A missing entity joins a neighbour's topic."""
         topic_of = dict(topics_of(self.contents))
         for source, target, _ in self.edges:
             for name, other in ((source, target), (target, source)):
@@ -104,7 +104,7 @@ class Scene:
         part = self if len(self.nodes) <= most_nodes else self.only(self._grown(most_nodes))
         if len(part.edges) <= most_edges:
             return part
-        # One relation for every pair before a second for any.
+        # Keep one relation for every pair of nodes before keeping any parallel ones.
         bundle: Counter[frozenset[str]] = Counter()
         rank = {}
         for edge, role in part.edges.items():
@@ -120,9 +120,9 @@ class Scene:
         for source, target, _ in self.edges:
             neighbours[source].append(rank[target])
             neighbours[target].append(rank[source])
-        urgent = [rank[n] for n in order[: size * 2 // 3] if self.is_urgent(n)]
+        focus = [rank[n] for n in order[: size * 2 // 3] if self.is_focus(n)]
         kept: set[str] = set()
-        frontier, seeds = urgent, iter(range(len(order)))
+        frontier, seeds = focus, iter(range(len(order)))
         while len(kept) < size:
             name = order[heapq.heappop(frontier) if frontier else next(seeds)]
             if name not in kept:

@@ -5,6 +5,7 @@ from typing import Literal, NamedTuple
 INK = "#1f2328"
 MUTED = "#59636e"
 FAINT = "#c4c9cf"
+GRID = "#eceef0"
 # From the colour-blind-safe sets of Okabe and Ito and of Paul Tol.
 PALETTE = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#332288", "#999933", "#56b4e9", "#663333")
 # For categories that the user chose, such as topics, all of which should get a colour.
@@ -23,9 +24,9 @@ class NodeStyle(NamedTuple):
     fill: float
     line_width: float
     dashed: bool = False
-    #: Set where the role, not the type, decides the colour.
+    #: A fixed colour for this role, which overrides the type's.
     colour: str | None = None
-    #: For the legend. Where that is short of room, it stops at the colon.
+    #: Its text in the legend. A compact legend shows only the part before the colon.
     meaning: str | None = None
 
 

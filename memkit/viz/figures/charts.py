@@ -1,5 +1,6 @@
 """The charts that `plot` draws: of a history, of reports, of calls and of recall scores."""
 
+import math
 import textwrap
 from collections.abc import Sequence
 from typing import Any
@@ -8,8 +9,10 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.axis import Axis
 from matplotlib.collections import PathCollection
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
+from matplotlib.legend import Legend
 from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
@@ -21,9 +24,11 @@ from memkit.retrieval.ranking.recall import MEANINGS, averages
 from memkit.text.wording import count, shorten
 from memkit.viz import styles
 from memkit.viz.figures import fonts
+from memkit.viz.layout.geometry import Floats
 
 
-def chart_axes(ax: Axes | None, title: str, size: tuple[float, float]) -> Axes:
+def chart_axes(ax: Axes | None, title: str = "", size: tuple[float, float] | None = None) -> Axes:
+    """Give axes the style of all charts. Without `ax`, make a figure of `size` inches."""
     if ax is None:
         ax = plt.figure(figsize=size, layout="constrained").add_subplot()
     ax.set_title(title, color=styles.INK, pad=10, **fonts.literal(12))
@@ -34,12 +39,15 @@ def chart_axes(ax: Axes | None, title: str, size: tuple[float, float]) -> Axes:
     return ax
 
 
-def count_axis(ax: Axes, which: str, label: str, most_ticks: int = 8) -> None:
-    axis = ax.xaxis if which == "x" else ax.yaxis
+def count_axis(axis: Axis, label: str, most_ticks: int = 8) -> None:
     axis.set_major_locator(MaxNLocator(most_ticks, integer=True, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
     axis.set_label_text(label, color=styles.MUTED, fontsize=9)
-    axis.grid(color="#eceef0")
+    axis.grid(color=styles.GRID)
+
+
+def side_legend(ax: Axes, **options: Any) -> Legend:
+    return ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, **options)
 
 
 _MOST_TICKS = 8
@@ -51,8 +59,8 @@ def draw_history(past: History, ax: Axes | None) -> Axes:
     steps = np.arange(len(entries))
     frame = chart_axes(ax, textwrap.fill(history_headline(past), _TITLE_WIDTH), (9, 5.2))
     frame.set_axis_off()
-    growth = chart_axes(frame.inset_axes((0, 0.42, 1, 0.58)), "", (0, 0))
-    churn = chart_axes(frame.inset_axes((0, 0, 1, 0.35), sharex=growth), "", (0, 0))
+    growth = chart_axes(frame.inset_axes((0, 0.42, 1, 0.58)))
+    churn = chart_axes(frame.inset_axes((0, 0, 1, 0.35), sharex=growth))
 
     lines = {"observations": "-", "relations": "--", "entities": ":"}
     mainline = np.array([entry.mainline for entry in entries], dtype=bool)
@@ -67,7 +75,7 @@ def draw_history(past: History, ax: Axes | None) -> Axes:
         growth.scatter([], [], s=14, fc="none", ec=styles.MUTED, lw=0.8, label="on a branch")
     growth.set_ylim(bottom=0)
     growth.tick_params(labelbottom=False)
-    count_axis(growth, "y", "stored")
+    count_axis(growth.yaxis, "stored")
 
     added, removed = (
         np.sum([_column(entries, f"{kind}_{change}") for kind in lines], axis=0)
@@ -76,37 +84,32 @@ def draw_history(past: History, ax: Axes | None) -> Axes:
     churn.bar(steps, added, color=styles.GOOD, label="added")
     churn.bar(steps, -removed, color=styles.BAD, label="removed")
     churn.axhline(0, color=styles.MUTED, lw=0.6)
-    marks = {
-        ("mass deletion", "v"): [i for i, e in enumerate(entries) if e.mass_deletion],
-        ("damaged", "x"): [
-            i for i, e in enumerate(entries) if e.state in ("damaged", "unreadable")
-        ],
-    }
-    for (label, marker), places in marks.items():
+    deletions = [i for i, e in enumerate(entries) if e.mass_deletion]
+    damaged = [i for i, e in enumerate(entries) if e.state in ("damaged", "unreadable")]
+    for label, marker, places in ("mass deletion", "v", deletions), ("damaged", "x", damaged):
         if places:
             heights = np.nan_to_num(added[places]) + np.nanmax([*added, *removed, 1]) * 0.15
             churn.plot(places, heights, marker, c=styles.INK, ms=6, label=label)
-    count_axis(churn, "y", "facts", most_ticks=4)
+    count_axis(churn.yaxis, "facts", most_ticks=4)
 
-    ticks = steps[:: -(-len(steps) // _MOST_TICKS)]
+    ticks = steps[:: math.ceil(len(steps) / _MOST_TICKS)]
     churn.set_xticks(ticks, [f"{entries[i].date:%Y-%m-%d\n%H:%M}" for i in ticks], fontsize=8)
     churn.set_xlabel("one step for each version", color=styles.MUTED, fontsize=9)
     for part in (growth, churn):
-        part.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
+        side_legend(part, fontsize=9)
     return frame
 
 
-def _column(entries: list[Entry], name: str) -> np.ndarray[tuple[int], np.dtype[np.float64]]:
+def _column(entries: list[Entry], name: str) -> Floats:
     return np.array([getattr(entry, name) for entry in entries], dtype=float)
 
 
-_COLOURS = {
+_OUTCOME_COLOURS = {
     "pass": styles.PALETTE[0],
     "fail": styles.BAD,
     "error": styles.BAD,
     "skipped": styles.OTHER,
 }
-_KEY = "Solid, with =: the output is identical to the published record."
 
 
 def draw_reports(reports: Sequence[Report], ax: Axes | None) -> Axes:
@@ -116,20 +119,19 @@ def draw_reports(reports: Sequence[Report], ax: Axes | None) -> Axes:
     for column, report in enumerate(reports):
         for check, outcome, identical, *_ in rows_of(report):
             row = ids.index(check)
-            fill = styles.tint(_COLOURS[outcome], 1 if identical else 0.3)
+            fill = styles.tint(_OUTCOME_COLOURS[outcome], 1 if identical else 0.3)
             ax.add_patch(Rectangle((column - 0.47, row - 0.44), 0.94, 0.88, facecolor=fill))
             word = outcome if outcome == "pass" else outcome.upper()
             if identical:
                 word += " ="
-            ax.text(
-                column, row, word, ha="center", va="center", size=8.5, color=styles.ink_on(fill)
-            )
+            ink = styles.ink_on(fill)
+            ax.text(column, row, word, ha="center", va="center", size=8.5, color=ink)
     ax.set_xticks(range(len(reports)), list(map(_heading, reports)), **fonts.literal(8.5))
     ax.set_yticks(range(len(ids)), [shorten(check, 30) for check in ids], **fonts.literal(9))
     ax.set(xlim=(-0.5, len(reports) - 0.5), ylim=(len(ids) - 0.5, -0.5))
     ax.tick_params(length=0, labeltop=True, labelbottom=False)
     ax.spines[["left", "bottom"]].set_visible(False)
-    key = _KEY
+    key = "Solid, with =: the output is identical to the published record."
     if any(report.is_model for report in reports):
         key += "\nA model is memkit acting as that release, not the release itself."
     ax.set_xlabel(key, color=styles.MUTED, fontsize=8.5)
@@ -142,7 +144,7 @@ def _heading(report: Report) -> str:
 
 
 # Each outcome has a shape as well as a colour.
-_MARKS = {
+_CALL_MARKS = {
     "ok": ("o", styles.PALETTE[0]),
     "empty": ("v", styles.CHANGED),
     "error": ("X", styles.BAD),
@@ -158,11 +160,11 @@ def draw_calls(log: CallLog, ax: Axes | None) -> Axes:
     tools = list(dict.fromkeys(call.tool for call, _ in calls))
     ax = chart_axes(ax, calls_headline(log), (8.5, 1.9 + 0.42 * len(tools)))
     ax.title.set_fontsize(10.5)
-    # Without times, or with one time for all, the order is all that there is to show.
+    # A time axis needs a time for every call, and at least two different ones.
     is_timed = all(call.time for call, _ in calls) and len({call.time for call, _ in calls}) > 1
     places = [date2num(c.time) if is_timed else n for n, (c, _) in enumerate(calls, 1)]  # type: ignore[no-untyped-call]
     most = max((summary.tokens or 0 for _, summary in calls), default=0)
-    for outcome, (marker, colour) in _MARKS.items():
+    for outcome, (marker, colour) in _CALL_MARKS.items():
         marks = [
             (place, tools.index(call.tool), _area(summary.tokens, most))
             for place, (call, summary) in zip(places, calls, strict=True)
@@ -173,15 +175,14 @@ def draw_calls(log: CallLog, ax: Axes | None) -> Axes:
             ax.scatter(x, y, areas, colour, marker=marker, alpha=0.7, lw=0, label=outcome)
     ax.set_yticks(range(len(tools)), [shorten(tool, 24) for tool in tools], **fonts.literal(9))
     ax.set_ylim(len(tools) - 0.4, -0.6)
-    ax.grid(axis="y", color="#eceef0")
+    ax.grid(axis="y", color=styles.GRID)
     sizes = f"The largest mark is {most:,} tokens."
-    count_axis(ax, "x", f"{'Time, in UTC' if is_timed else 'Calls, in order'}. {sizes}")
+    count_axis(ax.xaxis, f"{'Time, in UTC' if is_timed else 'Calls, in order'}. {sizes}")
     if is_timed:
         ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))  # type: ignore[no-untyped-call]
         ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
     if calls:
-        legend = ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, fontsize=9)
-        for handle in legend.findobj(PathCollection):
+        for handle in side_legend(ax, fontsize=9).findobj(PathCollection):
             handle.set_sizes([50])
     return ax
 
@@ -195,8 +196,8 @@ def draw_recall(scores: pd.DataFrame, ax: Axes | None) -> Axes:
     title = f"Search on {count(scores['question'].nunique(), 'question')}"
     frame = chart_axes(ax, title, (8.5, 1.2 + 0.42 * len(methods)))
     frame.set_axis_off()
-    found = chart_axes(frame.inset_axes((0, 0, 0.47, 1)), "", (0, 0))
-    paid = chart_axes(frame.inset_axes((0.53, 0, 0.47, 1), sharey=found), "", (0, 0))
+    found = chart_axes(frame.inset_axes((0, 0, 0.47, 1)))
+    paid = chart_axes(frame.inset_axes((0.53, 0, 0.47, 1), sharey=found))
     colours = [styles.PALETTE[0] if m in ("words", "meaning") else styles.OTHER for m in methods]
     rows = range(len(methods))
     for axes, values, form in ((found, shares, "{:.2f}"), (paid, costs, "{:,.0f}")):
@@ -206,8 +207,8 @@ def draw_recall(scores: pd.DataFrame, ax: Axes | None) -> Axes:
     found.set_yticks(rows, names, **fonts.literal(9))
     found.set(xlim=(0, 1.14), xticks=[0, 0.25, 0.5, 0.75, 1], ylim=(len(methods) - 0.5, -0.5))
     found.set_xlabel("recall", color=styles.MUTED, fontsize=9)
-    found.grid(axis="x", color="#eceef0")
+    found.grid(axis="x", color=styles.GRID)
     paid.set_xlim(0, 1.2 * max(*costs, 1))
     paid.tick_params(labelleft=False)
-    count_axis(paid, "x", "tokens for each question", 4)
+    count_axis(paid.xaxis, "tokens for each question", 4)
     return frame

@@ -20,7 +20,7 @@ _FAMILIES = (
 
 @cache
 def families() -> list[str]:
-    # matplotlib keeps its list of fonts for good, and so misses a CJK font that is installed later.
+    # matplotlib caches its list of fonts on disk, and so misses a CJK font that is installed later.
     known = {font.fname for font in font_manager.fontManager.ttflist}
     for path in set(font_manager.findSystemFonts()) - known:
         if "SansCJK" in path:

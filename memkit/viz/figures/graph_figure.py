@@ -33,7 +33,7 @@ _TITLE_SIZE, _CAPTION_SIZE = 13.0, 9.0
 _TITLE_BAND, _CAPTION_LINE, _EDGE = 32.0, 13.0, 14.0
 # In the caller's axes, names shrink through these sizes before any is left out.
 _FONT_SIZES = (9.0, 8.0, 7.0, 6.0)
-# Axes narrower than this, such as a column of a paper, get a short legend and no usual caption.
+# Axes narrower than this, such as a column of a paper, get a short legend and no summary caption.
 _COMPACT_BELOW = 400.0
 _SIDE_BY_SIDE_UP_TO = 20
 
@@ -65,12 +65,13 @@ class _Page(NamedTuple):
 def draw(
     panels: Sequence[Scene], ax: Axes | None, options: Options, title: str, font_size: float | None
 ) -> Axes:
-    """Several panels share their positions; they must hold the same nodes and edges."""
+    """Draw scenes as panels. They share one layout, so they must have the same nodes and edges."""
     if ax is None:
         scale = (font_size or NAME_SIZE) / NAME_SIZE
         columns = len(panels) if len(panels[0].nodes) <= _SIDE_BY_SIDE_UP_TO else 1
         page = _compose(panels, options, (_WIDEST / scale, math.inf), columns, Detail(), False)
-        ax = _new_axes(page.width * scale, page.height * scale, _TITLE_BAND * scale * bool(title))
+        band = _TITLE_BAND * scale if title else 0
+        ax = _new_axes(page.width * scale, page.height * scale, band)
     else:
         _take_whole_figure(ax, bool(title))
         page = _compose_to_fit(panels, options, _size_of(ax), font_size)
@@ -134,8 +135,9 @@ def _compose(
             [line for p in part for line in fonts.flowed(p, _CAPTION_SIZE, width)] for part in parts
         ]
 
-    # What is left out is not known before the layout, so a line is kept for saying it.
-    lines = max(map(len, captions("", panel_width))) + (detail.named is not None)
+    lines = max(map(len, captions("", panel_width)))
+    if detail.named is not None:
+        lines += 1  # Reserve a line for the omissions, which are known only after the layout.
     key = legend.plan(panels, options.appearance, room[0] - 2 * edge, compact)
     height = (room[1] - key.height - 4) * columns / len(panels) - lines * _CAPTION_LINE - 12
     if min(panel_width, height) <= 0:
@@ -163,13 +165,10 @@ def _paint(ax: Axes, page: _Page, options: Options, scale: float) -> None:
             Painter(ax, scale).text(at, line, _CAPTION_SIZE, styles.MUTED)
         offset = middle - (left + right) / 2, above + page.header - top
         Painter(ax, scale, offset).panel(page.placement, panel, options.appearance)
-        if index:
-            ends = (
-                ([panel_width] * 2, [0, page.panel_height])
-                if column
-                else ([0, page.width], [above - 3] * 2)
-            )
-            ax.plot(*ends, color=styles.FAINT, lw=0.6 * scale)
+        if column:
+            ax.plot([panel_width] * 2, [0, page.panel_height], color=styles.FAINT, lw=0.6 * scale)
+        elif row:
+            ax.plot([0, page.width], [above - 3] * 2, color=styles.FAINT, lw=0.6 * scale)
     legend.draw(ax, page.key, (page.width / 2, page.height - page.key.height), scale)
 
 
@@ -188,7 +187,7 @@ def _take_whole_figure(ax: Axes, has_title: bool) -> None:
     """A figure's only subplot has margins for ticks, which a drawing can put to better use."""
     spec = ax.get_subplotspec()
     if spec and spec.get_geometry()[:2] == (1, 1) and ax.figure.axes == [ax]:
-        band = 20 * has_title * ax.figure.dpi / _POINTS_PER_INCH / ax.figure.bbox.height
+        band = 20 * ax.figure.dpi / _POINTS_PER_INCH / ax.figure.bbox.height if has_title else 0
         ax.set_position((0, 0, 1, 1 - band))
 
 

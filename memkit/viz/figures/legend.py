@@ -1,5 +1,6 @@
 """The legend under a figure: the roles that occur, then the categories or a colour bar."""
 
+import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -27,7 +28,7 @@ class Legend(NamedTuple):
 
     @property
     def height(self) -> float:
-        rows = -(-len(self.entries) // self.columns)
+        rows = math.ceil(len(self.entries) / self.columns)
         return rows * _ROW_HEIGHT + 8 + (_BAR_BAND if self.colour_bar else 0)
 
 
@@ -48,14 +49,16 @@ def plan(scenes: Sequence[Scene], appearance: Appearance, room: float, compact: 
     for role, line in styles.EDGES.items():
         if line.meaning and role in edge_roles:
             label = worded(line.meaning)
-            entries.append(Line2D([], [], color=line.colour, lw=line.line_width, label=label))
-            entries[-1].set_linestyle((0, line.dashes) if line.dashes else "-")
+            dashes = (0, line.dashes) if line.dashes else "-"
+            entries.append(
+                Line2D([], [], c=line.colour, lw=line.line_width, ls=dashes, label=label)
+            )
     swatch = styles.NODES["entity" if "entity" in roles else "hit"]
     coloured = [name for name, node in nodes if not styles.NODES[node.role].colour]
     entries += [_swatch(label, swatch, colour) for label, colour in appearance.legend(coloured)]
 
     widths = [fonts.width_of(str(entry.get_label()), _SIZE) + 3 * _SIZE for entry in entries]
-    choices = (-(-len(entries) // rows) for rows in range(1, len(entries) + 1))
+    choices = (math.ceil(len(entries) / rows) for rows in range(1, len(entries) + 1))
     columns = next((number for number in choices if _width(widths, number) <= room), 1)
     return Legend(entries, columns, appearance.colour_scale)
 

@@ -33,7 +33,7 @@ _RELATIONS_LABELLED_UP_TO = 60
 _HIGHLIGHTED_UP_TO = 30
 # Two columns of topics need a page at least this wide.
 _TWO_COLUMNS = 560
-# The share of a limited space that boxes may cover and still leave room for edges, and for labels.
+# The largest share of the space that nodes may cover. Edges and their labels need the rest.
 _FULLEST, _FULLEST_WITH_RELATION_LABELS = 0.55, 0.2
 
 
@@ -107,8 +107,8 @@ def place(whole: Scene, options: Options, room: Point, detail: Detail) -> Placem
     }
 
     bends = routes.bends(scene.edges)
-    claims = _with_room_for_loops(sizes, bends, label_sizes)
-    components = Components(claims, scene.edges, label_sizes, options.seed)
+    padded = _with_room_for_loops(sizes, bends, label_sizes)
+    components = Components(padded, scene.edges, label_sizes, options.seed)
     fullest = _FULLEST_WITH_RELATION_LABELS if texts and not options.relation_labels else _FULLEST
     if sum(w * h for w, h in components.sizes.values()) > fullest * width * height:
         raise NoRoom
@@ -151,7 +151,8 @@ def _arrange(
             page = layout.from_positions(options.pos, components, width)
     else:
         if topics:
-            page = layout.arrange_by_topic(topics, components, width, 1 + (width > _TWO_COLUMNS))
+            columns = 2 if width > _TWO_COLUMNS else 1
+            page = layout.arrange_by_topic(topics, components, width, columns)
             if page.height <= height:
                 return page
         aspect = 1.7 if math.isinf(height) else width / height
@@ -164,15 +165,14 @@ def _labels(
 ) -> dict[str, Label]:
     texts = {name: name for name in scene.nodes} if appearance.labels is None else appearance.labels
     ranked = [name for name in scene.by_importance() if name in texts]
-    most = len(ranked) if len(ranked) <= _ALL_NAMED_UP_TO else _NAMED_BEYOND_THAT
-    if appearance.labels_are_chosen:
-        most = len(ranked)
+    names_all = appearance.labels_are_chosen or len(ranked) <= _ALL_NAMED_UP_TO
+    most = len(ranked) if names_all else _NAMED_BEYOND_THAT
     if detail.named is not None:
         most = min(most, detail.named)
-    # Half go to the most important of all, and half to the topics in turn, so that each has some.
-    urgent = [name for name in ranked if scene.is_urgent(name)]
+    # Half of the labels go to the most important nodes, and half round-robin to the topics.
+    focus = [name for name in ranked if scene.is_focus(name)]
     in_turn = (name for row in zip_longest(*topics.values()) for name in row if name in texts)
-    named = list(dict.fromkeys([*urgent, *ranked[: most // 2], *in_turn, *ranked]))[:most]
+    named = list(dict.fromkeys([*focus, *ranked[: most // 2], *in_turn, *ranked]))[:most]
     most_lines = 3 if len(named) <= 30 else 2
     return {
         name: Label(
@@ -221,13 +221,13 @@ def _with_room_for_loops(
     bends: Mapping[RelationFact, float],
     label_sizes: Mapping[RelationFact, Point],
 ) -> dict[str, Point]:
-    claims = dict(sizes)
+    padded = dict(sizes)
     for edge, rise in bends.items():
         if (name := edge.source) == edge.target:
             width, height = label_sizes.get(edge, (0, 0))
             tall = sizes[name][1] + 2 * (rise + height)
-            claims[name] = max(claims[name][0], width, rise + 8), max(claims[name][1], tall)
-    return claims
+            padded[name] = max(padded[name][0], width, rise + 8), max(padded[name][1], tall)
+    return padded
 
 
 def _omissions(whole: Scene, drawn: Scene, named: int) -> str:

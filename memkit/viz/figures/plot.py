@@ -95,9 +95,9 @@ def plot(
         if not (color is None and size is None and labels is None):
             raise UsageError("color, size and labels are for nodes, and this chart has none.")
         return _restyled(draw_chart(ax), title, font_size)
-    if isinstance(x, Diff) and color is not None:
-        raise UsageError("In a diff, colour shows what changed. Leave out color=.")
     if isinstance(x, Diff):
+        if color is not None:
+            raise UsageError("In a diff, colour shows what changed. Leave out color=.")
         panels, when_empty = [scene.of_diff(x)], "No entity or relation came or went."
     elif isinstance(x, Graph):
         panels, when_empty = [scene.of_graph(contents_of(x))], "This memory is empty."
@@ -135,11 +135,12 @@ def _chart_for(x: object) -> Callable[[Axes | None], Axes] | None:
 
 
 def _restyled(chart: Axes, title: str | None, font_size: float | None) -> Axes:
-    """A chart's usual text is 9 points, and the rest keeps its proportion to that."""
+    """Replace the title, and scale all text so that 9-point text gets `font_size`."""
     if title is not None:
         chart.title.set_text(shorten(title, 200))
-    for text in set(chart.findobj(Text)) if font_size else ():
-        text.set_fontsize(float(text.get_fontsize()) * (font_size or 9) / 9)
+    if font_size:
+        for text in set(chart.findobj(Text)):
+            text.set_fontsize(float(text.get_fontsize()) * font_size / 9)
     return chart
 
 

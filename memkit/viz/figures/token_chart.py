@@ -17,7 +17,7 @@ from memkit.tools.releases import release_named
 from memkit.viz import labels, styles
 from memkit.viz.appearance import appearance_of
 from memkit.viz.figures import fonts, graph_figure
-from memkit.viz.figures.charts import chart_axes, count_axis
+from memkit.viz.figures.charts import chart_axes, count_axis, side_legend
 
 
 def plot_tokens(
@@ -79,14 +79,12 @@ def plot_tokens(
     ax = chart_axes(ax, title, (9.5, max(3.4, 1.2 + 0.27 * len(bars))))
     fills = [colours.get(whole.type_of(name) or "", styles.OTHER) for name, _ in bars]
     drawn = ax.barh(range(len(bars)), [cost for _, cost in bars], color=fills, height=0.7)
-    ax.bar_label(
-        drawn, [f"{cost:,}" for _, cost in bars], padding=3, fontsize=8, color=styles.MUTED
-    )
+    ax.bar_label(drawn, fmt="{:,.0f}", padding=3, fontsize=8, color=styles.MUTED)
     ticks = [labels.wrap(whole.mask(name), 34, most_lines=1)[0] for name, _ in bars]
     ax.set_yticks(range(len(bars)), ticks, **fonts.literal(9))
     ax.set(ylim=(len(bars) - 0.4, -0.6), xlim=(0, max(1, bars[0][1]) * 1.12))
     unit = "tokens" if tokenizer else "estimated tokens"
-    count_axis(ax, "x", f"{unit}; the top {len(bars)} of {count(len(by_name), 'entity')}")
+    count_axis(ax.xaxis, f"{unit}; the top {len(bars)} of {count(len(by_name), 'entity')}")
 
     shares = [(shorten(whole.mask(t), 24) or "no type", by_type[t], c) for t, c in colours.items()]
     if others := [cost for kind, cost in by_type.items() if kind not in colours]:
@@ -98,15 +96,9 @@ def plot_tokens(
 
 
 def _legend(ax: Axes, shares: list[tuple[str, int, str]], total: int) -> None:
-    box = ax.legend(
-        [Patch(facecolor=colour, edgecolor=styles.FAINT) for _, _, colour in shares],
-        ["-"] * len(shares),
-        title=f"All {total:,}, by type",
-        title_fontsize=9,
-        alignment="left",
-        loc="upper left",
-        bbox_to_anchor=(1, 1),
-        frameon=False,
-    )
+    # Labels are set afterwards: matplotlib drops one that starts with an underscore.
+    patches = [Patch(facecolor=c, edgecolor=styles.FAINT, label="-") for _, _, c in shares]
+    title = f"All {total:,}, by type"
+    box = side_legend(ax, handles=patches, title=title, title_fontsize=9, alignment="left")
     for text, (name, cost, _) in zip(box.get_texts(), shares, strict=True):
         text.set(text=f"{name}: {cost:,} ({cost / max(total, 1):.0%})", **fonts.literal(9))

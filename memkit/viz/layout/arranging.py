@@ -9,7 +9,7 @@ import numpy as np
 from memkit.errors import UsageError
 from memkit.text.wording import quoted_listing, shorten
 from memkit.viz.layout.components import Block, Components, block_of
-from memkit.viz.layout.geometry import Point, without_overlaps
+from memkit.viz.layout.geometry import Floats, Point, without_overlaps
 from memkit.viz.scene import Scene
 
 _PANEL_GAP, _PANEL_PADDING, _PANEL_HEADING = 10.0, 5.0, 22.0
@@ -32,7 +32,6 @@ class Panel(NamedTuple):
     """The frame around one topic."""
 
     title: str
-    names: list[str]
     left: float
     top: float
     width: float
@@ -81,20 +80,17 @@ def arrange_by_topic(
     panels = []
     for title in sorted(topics, key=lambda title: title not in wide):
         span = 2 if title in wide else 1
-        tops = np.lib.stride_tricks.sliding_window_view(floor, span).max(axis=1)
-        column, panel_width = int(tops.argmin()), span * pitch - _PANEL_GAP
+        column, top = _highest_gap(floor, span)
+        left, panel_width = column * pitch, span * pitch - _PANEL_GAP
         inner = panel_width - 2 * _PANEL_PADDING
         blocks = [components.block(part, inner) for part in components.parts(topics[title])]
         blocks.sort(key=lambda block: (len(block.centres) == 1, -block.height))
         inside = _skyline(blocks, inner, _BETWEEN_PARTS)
         height = _PANEL_HEADING + inside.height + _PANEL_PADDING
-        panel = Panel(
-            title, topics[title], column * pitch, float(tops[column]), panel_width, height
-        )
-        left, top = panel.left + (panel_width - inside.width) / 2, panel.top + _PANEL_HEADING
-        centres |= {name: (left + x, top + y) for name, (x, y) in inside.centres.items()}
-        floor[column : column + span] = panel.top + height + _PANEL_GAP
-        panels.append(panel)
+        panels.append(Panel(title, left, top, panel_width, height))
+        inset = (panel_width - inside.width) / 2
+        centres |= _moved(inside.centres, left + inset, top + _PANEL_HEADING)
+        floor[column : column + span] = top + height + _PANEL_GAP
     return Layout(centres, width, float(floor.max()) - _PANEL_GAP, panels=panels)
 
 
@@ -132,12 +128,13 @@ def _pack(
     aspect: float,
     widest: float,
 ) -> Layout:
-    """Try several page widths, and keep the page that shows largest in a frame of `aspect`."""
+    """Try several page widths, and keep the page that best fills a frame of this aspect ratio."""
     if not blocks and not shelf:
         return Layout({}, 0, 0)
     blocks = sorted(blocks, key=lambda block: -block.height)
     shelved = [sizes[name] for group in shelf for name in group.names]
-    area = sum((b.width + 26) * (b.height + 26) for b in blocks) + sum(w * h for w, h in shelved)
+    area = sum((b.width + _BETWEEN_COMPONENTS) * (b.height + _BETWEEN_COMPONENTS) for b in blocks)
+    area += sum(w * h for w, h in shelved)
     narrowest = max([block.width for block in blocks] + [width for width, _ in shelved])
     narrowest = max(narrowest, min(_NARROWEST_PAGE, widest))
     wanted = ((area * aspect) ** 0.5 * share for share in np.arange(0.9, 1.8, 0.1))
@@ -147,26 +144,35 @@ def _pack(
 
 
 def _skyline(blocks: list[Block], page_width: float, gap: float = _BETWEEN_COMPONENTS) -> Layout:
-    """Drop each block into the highest gap that takes it."""
+    """Skyline packing: put each block in the highest gap that is wide enough."""
     cell = max(2.0, page_width / 300)
     floor = np.zeros(int((page_width + gap) / cell) + 1)
     centres: dict[str, Point] = {}
     width = height = 0.0
     for block in blocks:
         span = min(int((block.width + gap) / cell) + 1, len(floor))
-        tops = np.lib.stride_tricks.sliding_window_view(floor, span).max(axis=1)
-        column = int(tops.argmin())
-        left, top = column * cell, float(tops[column])
+        column, top = _highest_gap(floor, span)
+        left = column * cell
         floor[column : column + span] = top + block.height + gap
-        centres |= {name: (left + x, top + y) for name, (x, y) in block.centres.items()}
+        centres |= _moved(block.centres, left, top)
         width, height = max(width, left + block.width), max(height, top + block.height)
     return Layout(centres, width, height)
+
+
+def _highest_gap(floor: Floats, span: int) -> tuple[int, float]:
+    """Return the first column and the top of the highest free place that is `span` columns wide."""
+    tops = np.lib.stride_tricks.sliding_window_view(floor, span).max(axis=1)
+    return int(tops.argmin()), float(tops.min())
+
+
+def _moved(centres: Mapping[str, Point], right: float, down: float) -> dict[str, Point]:
+    return {name: (right + x, down + y) for name, (x, y) in centres.items()}
 
 
 def _with_shelf(
     page: Layout, shelf: list[_ShelfGroup], sizes: Mapping[str, Point], page_width: float
 ) -> Layout:
-    """Flow the groups like words, each under its heading."""
+    """Add the shelf of unconnected nodes below. Its groups wrap like words, under headings."""
     if not shelf:
         return page
     shelf_top = page.height + 16 if page.centres else -18.0
@@ -188,5 +194,5 @@ def _with_shelf(
         bottom = max(bottom, top + tallest)
         wrapped = top > row_top + _HEADING_HEIGHT
         x = page_width if wrapped else max(x, left + group.heading_width) + 14
-    centres |= {name: (x + (width - page.width) / 2, y) for name, (x, y) in page.centres.items()}
+    centres |= _moved(page.centres, (width - page.width) / 2, 0)
     return Layout(centres, width, bottom, headings, shelf_top if page.centres else None)

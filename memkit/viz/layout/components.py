@@ -1,7 +1,5 @@
 """Laying out each connected part of a scene as a block."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
@@ -47,18 +45,19 @@ class Components:
         self._seed = seed
         self._network: nx.Graph[str] = nx.Graph()
         for edge in edges:
+            source, target = edge.source, edge.target
             width, height = label_sizes.get(edge, (0, 0))
-            earlier = self._network.get_edge_data(*edge.names, {"room": (0, 0)})["room"]
+            earlier = self._network.get_edge_data(source, target, {"room": (0, 0)})["room"]
             # A label needs a little more than its own size, most of all above and below.
             room = np.maximum(earlier, np.add(_ARROW_ROOM, (width * 1.1, height * 1.8)))
-            self._network.add_edge(*edge.names, room=room)
+            self._network.add_edge(source, target, room=room)
         self._passes = min(_MOST_PASSES, _MOVES // max(1, len(self._network)))
 
     def is_linked(self, name: str) -> bool:
         return name in self._network
 
     def parts(self, names: Sequence[str]) -> list[list[str]]:
-        """Split names into those that relations among them connect. The order is kept."""
+        """Split names into connected components, keeping their order."""
         order = {name: index for index, name in enumerate(names)}
         found = nx.connected_components(self._network.subgraph(names))
         parts = [sorted(part, key=order.__getitem__) for part in found]

@@ -12,8 +12,6 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
 
-UNLIMITED = np.array([np.inf, np.inf])
-
 
 def overlapping(centres: Floats, half: Floats, others: Floats, other_halves: Floats) -> Flags:
     """For a box at each of `centres`, which of the other boxes it overlaps."""
@@ -51,9 +49,7 @@ def within(centres: Floats, halves: Floats, limit: Floats) -> Floats:
     return np.asarray(np.maximum(np.minimum(centres, limit - halves), lowest))
 
 
-def without_overlaps(
-    centres: Floats, halves: Floats, order: Ints, limit: Floats = UNLIMITED
-) -> Floats:
+def without_overlaps(centres: Floats, halves: Floats, order: Ints, limit: Floats) -> Floats:
     """Take the boxes in `order`, and move each to the nearest place that is still free."""
     placed = centres.copy()
     for done, index in enumerate(order):

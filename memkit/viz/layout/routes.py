@@ -9,7 +9,8 @@ from memkit.graph.facts import RelationFact
 from memkit.viz.layout.geometry import Floats, Point, cuts_box, overlapping
 
 # How far a relation from a node to itself rises above the node.
-LOOP_HEIGHT = 15.0
+_LOOP_HEIGHT = 15.0
+_ARROW_LENGTH = 6.5
 # Relations between the same two nodes leave room for a label each, until there are too many.
 _BETWEEN_PARALLELS = 24.0
 _WIDEST_BUNDLE = 120.0
@@ -33,7 +34,7 @@ def bends(edges: Iterable[RelationFact]) -> dict[RelationFact, float]:
         step = min(_BETWEEN_PARALLELS, _WIDEST_BUNDLE / len(bundle))
         for index, edge in enumerate(bundle):
             if len(ends) == 1:
-                result[edge] = LOOP_HEIGHT + index * min(step, LOOP_HEIGHT)
+                result[edge] = _LOOP_HEIGHT + index * min(step, _LOOP_HEIGHT)
             else:
                 direction = 1 if edge.source == bundle[0].source else -1
                 result[edge] = (index - (len(bundle) - 1) / 2) * step * direction
@@ -48,7 +49,7 @@ def route_all(
 ) -> dict[RelationFact, Floats]:
     """An edge that ran behind a third node would seem to end there, so it bows around.
 
-    Those in `straight` are too long for that to help.
+    Edges in `straight` are too long for that to help.
     """
     index = {name: position for position, name in enumerate(sizes)}
     places = np.array([centres[name] for name in sizes])
@@ -92,10 +93,10 @@ def _route(
     return np.asarray(points[clear] if clear.sum() > 1 else points[79:82])
 
 
-def arrowhead(points: Floats, length: float = 6.5) -> Floats:
+def arrowhead(points: Floats) -> Floats:
     tip = points[-1]
     back = points[max(0, len(points) - 5)] - tip
-    back *= length / np.hypot(*back)
+    back *= _ARROW_LENGTH / np.hypot(*back)
     side = np.array([-back[1], back[0]]) * 0.4
     return np.array([tip, tip + back + side, tip + back - side])
 
@@ -120,8 +121,8 @@ def place_labels(
         trials = (shifts[1 if edge.source == edge.target else 0 :, None] + on_line).reshape(-1, 2)
         free = ~overlapping(trials, half, taken, halves).any(axis=1)
         if free.any():
-            strangers = np.array([other != edge for other in routes])
-            covered = cuts_box(starts[strangers], ends[strangers], trials[:, None], half)
+            others = np.array([other != edge for other in routes])
+            covered = cuts_box(starts[others], ends[others], trials[:, None], half)
             cost = covered.sum(axis=1) + np.arange(len(trials)) / 12
             best = trials[np.where(free, cost, np.inf).argmin()]
             places[edge] = float(best[0]), float(best[1])

@@ -1,7 +1,7 @@
 """Placing one connected component so that distance on the page follows distance in the graph.
 
-This is stress majorisation, as in Gansner, Koren and North. networkx's layouts treat nodes as
-points; here they are labels, and the room a hub's neighbours need sets the length of its edges.
+This is stress majorisation, as in Gansner, Koren and North. The room that a hub's neighbours need
+sets the length of its edges.
 """
 
 import numpy as np
@@ -14,7 +14,7 @@ from memkit.viz.layout.geometry import Floats, Ints
 STRETCH = np.array([1.7, 1.0])
 # The first guess measures from this many nodes. More do not improve it visibly.
 _PIVOTS = 30
-# Pairs of nodes times rounds: about a fifth of a second for a component of any size.
+# The budget, in pairs of nodes times rounds: about a fifth of a second for a component of any size.
 _WORK = 6e7
 
 
@@ -67,7 +67,7 @@ def fold(points: Floats, distances: Floats, longest_row: float) -> tuple[Floats,
 
 
 def present_distances(points: Floats) -> Floats:
-    """After a change of shape, untangling must keep the new distances and not restore the old."""
+    """Return the distances as they stand, so that untangling does not undo a fold or a squeeze."""
     return np.asarray(np.linalg.norm((points[:, None] - points) / STRETCH, axis=2) + 1)
 
 
