@@ -7,7 +7,8 @@ from msgspec.structs import replace
 
 from memkit.errors import ToolError
 from memkit.graph.contents import Contents
-from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Relation, Triple
+from memkit.graph.facts import RelationFact
+from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Relation
 from memkit.text.jsontext import as_javascript
 from memkit.tools.releases import Release
 
@@ -159,8 +160,8 @@ def _row_of(contents: Contents, name: str) -> int:
     return contents.first_row[name]
 
 
-def _triple(item: Json) -> Triple:
-    return item["from"], item["to"], item["relationType"]
+def _triple(item: Json) -> RelationFact:
+    return RelationFact(item["from"], item["to"], item["relationType"])
 
 
 def _said(contents: Contents, message: str) -> Effect:
