@@ -2,16 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, NamedTuple, cast
 
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.graph import last_seen
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.matching import fields_of, spans
-from memkit.graph.records import Relation
+from memkit.graph.records import Json, Relation
 from memkit.text import html
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.wording import count, quoted
@@ -69,7 +69,7 @@ def search(
     (['FixtureProject'], ['FixtureGuide'])
     """
     options = read_options(release_named(server), limit=limit, observationLimit=observationLimit)
-    return Subgraph(graph, "search_nodes", {"query": query, **options}, server, tokenizer)
+    return _ask_server(graph, "search_nodes", {"query": query, **options}, server, tokenizer)
 
 
 def lookup(
@@ -111,7 +111,39 @@ def lookup(
         names = [names]
     asked = list(names) if isinstance(names, Iterable) else names
     options = read_options(release_named(server), observationLimit=observationLimit)
-    return Subgraph(graph, "open_nodes", {"names": asked, **options}, server, tokenizer)
+    return _ask_server(graph, "open_nodes", {"names": asked, **options}, server, tokenizer)
+
+
+def _ask_server(
+    graph: Graph, tool: str, arguments: Json, server: str, tokenizer: Tokenizer | None
+) -> Subgraph:
+    selection = cast(Selection, perform(graph, tool, arguments, release_named(server)))
+    origin = server_origin(arguments, server, selection)
+    return Subgraph(graph, selection, origin, server, tokenizer)
+
+
+class Origin(NamedTuple):
+    """What was asked and who answered, for the views of a Subgraph."""
+
+    #: The arguments of search_nodes or open_nodes that ask the same of a server.
+    arguments: Json
+    #: Who answered, such as "ranked by words".
+    source: str
+    remarks: Sequence[str]
+    #: Takes a text and the query, and finds where the query matches.
+    find_spans: Callable[[str, str], Iterator[tuple[int, int]]] = spans
+    #: How the call is shown, if it is not one call of a tool.
+    title: str | None = None
+
+
+def server_origin(arguments: Json, server: str, selection: Selection) -> Origin:
+    notes = []
+    if selection.hidden:
+        relations = count(len(selection.hidden), "relation")
+        notes.append(f"This release leaves out {relations} of the hits; see .hidden.")
+    if "query" in arguments and not selection.entities:
+        notes.append("memkit.explain(graph, query) says why, and offers queries that hit.")
+    return Origin(arguments, f"on memkit's model of {server}", notes)
 
 
 class Subgraph:
@@ -140,17 +172,15 @@ class Subgraph:
     def __init__(
         self,
         graph: Graph,
-        tool: str,
-        arguments: dict[str, object],
+        selection: Selection,
+        origin: Origin,
         server: str,
         tokenizer: Tokenizer | None,
     ) -> None:
         self.graph = graph
         self.server = server
-        self.query = cast("str | None", arguments.get("query"))
-        self._tool, self._arguments, self._tokenizer = tool, arguments, tokenizer
-        self._release = release_named(server)
-        self._selection = self._select()
+        self.query: str | None = origin.arguments.get("query")
+        self._selection, self._origin, self._tokenizer = selection, origin, tokenizer
         self._hits = dict.fromkeys(entity.name for entity in self._selection.entities)
         self._whole = contents_of(graph)
 
@@ -172,7 +202,7 @@ class Subgraph:
     @property
     def not_found(self) -> list[str]:
         """Names that a lookup asked for and no entity has. The server does not mention them."""
-        asked = cast(list[str], self._arguments.get("names", []))
+        asked = self._origin.arguments.get("names", [])
         return [name for name in dict.fromkeys(asked) if name not in self._hits]
 
     @property
@@ -221,10 +251,8 @@ class Subgraph:
     @cached_property
     def text(self) -> str:
         """The text that a model would read."""
-        return as_text(
-            as_result(self._selection, self._release),
-            self._release,
-        )
+        release = release_named(self.server)
+        return as_text(as_result(self._selection, release), release)
 
     @cached_property
     def tokens(self) -> int:
@@ -238,7 +266,7 @@ class Subgraph:
         -------
         networkx.MultiDiGraph
             Nodes have a `role` (hit, outside or missing) and edges a `kind` (inside or boundary).
-            Outside nodes have no observations, because the reply does not hold those.
+            Outside nodes have no observations, because the reply does not contain those.
 
         Examples
         --------
@@ -285,33 +313,10 @@ class Subgraph:
             return self
         return lookup(self.graph, reached, self.server, tokenizer=self._tokenizer)
 
-    def _select(self) -> Selection:
-        return cast(Selection, perform(self.graph, self._tool, self._arguments, self._release))
-
-    def _call(self) -> str:
-        if self.query is not None:
-            return f"search_nodes({quoted(self.query, 40)})"
-        names = cast(list[str], self._arguments["names"])
-        return f"open_nodes({self._whole.quoted_listing(names, 2)})"
-
-    def _source(self) -> str:
-        return f"on memkit's model of {self.server}"
-
-    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
-        return spans(text, self.query or "")
-
-    def _own_remarks(self) -> Iterator[str]:
-        if hidden := self._selection.hidden:
-            relations = count(len(hidden), "relation")
-            yield f"This release leaves out {relations} of the hits; see .hidden."
-        if self.not_found:
-            yield f"No entity is named {self._whole.quoted_listing(self.not_found)}."
-        if self.query is not None and not self.hits:
-            yield "memkit.explain(graph, query) says why, and offers queries that hit."
-
     @cached_property
     def _open_ends(self) -> list[str]:
-        return [name for name in _ends(self._selection.relations) if name not in self._hits]
+        ends = dict.fromkeys(n for r in self._selection.relations for n in (r.source, r.target))
+        return [name for name in ends if name not in self._hits]
 
     def _kind(self, relation: Relation) -> str:
         inside = relation.source in self._hits and relation.target in self._hits
@@ -323,11 +328,12 @@ class Subgraph:
                 yield entity.name, "name", entity.name, 0, len(entity.name)
             else:
                 for field, text in fields_of(entity):
-                    yield from ((entity.name, field, text, *span) for span in self._spans(text))
+                    for start, end in spans_in(self, text):
+                        yield entity.name, field, text, start, end
 
     def _highlighted(self, text: str) -> object:
         """A match inside a secret is gone from the masked text, which is then shown unmarked."""
-        span = (0, len(text)) if self.query is None else next(self._spans(text), None)
+        span = (0, len(text)) if self.query is None else next(spans_in(self, text), None)
         return html.highlighted(text, *span) if span else html.text(text, 120)
 
     def __repr__(self) -> str:
@@ -346,7 +352,7 @@ class Subgraph:
             for name in self._hits
         )
         return html.view(
-            f"{self._call()}, {self._source()}",
+            f"{call_of(self)}, {source_of(self)}",
             html.paragraph(tally(self) + "."),
             *map(html.paragraph, remarks(self)),
             html.table(["hit", "type", "matched in", "first match"], hits, len(self._hits), 15),
@@ -363,21 +369,26 @@ def tokenizer_of(result: Subgraph) -> Tokenizer | None:
 
 def on_release(result: Subgraph, server: str) -> Subgraph:
     """The same call, answered by another release."""
-    return Subgraph(result.graph, result._tool, result._arguments, server, result._tokenizer)
+    tool = "open_nodes" if result.query is None else "search_nodes"
+    return _ask_server(result.graph, tool, result._origin.arguments, server, result._tokenizer)
 
 
 def call_of(result: Subgraph) -> str:
-    return result._call()
+    if result._origin.title:
+        return result._origin.title
+    if result.query is not None:
+        return f"search_nodes({quoted(result.query, 40)})"
+    return f"open_nodes({result._whole.quoted_listing(result._origin.arguments['names'], 2)})"
 
 
 def source_of(result: Subgraph) -> str:
     """Say whose answer this is."""
-    return result._source()
+    return result._origin.source
 
 
 def spans_in(result: Subgraph, text: str) -> Iterator[tuple[int, int]]:
     """Find what the result's query matches in a text."""
-    return result._spans(text)
+    return result._origin.find_spans(text, result.query or "")
 
 
 def tally(result: Subgraph) -> str:
@@ -396,13 +407,11 @@ def remarks(result: Subgraph) -> Iterator[str]:
         yield f"Not closed. Named but not returned: {result._whole.quoted_listing(result.outside)}."
     if result.missing:
         yield f"Named but defined nowhere: {result._whole.quoted_listing(result.missing)}."
-    yield from result._own_remarks()
+    yield from result._origin.remarks
+    if result.not_found:
+        yield f"No entity is named {result._whole.quoted_listing(result.not_found)}."
     if result._whole.notes and last_seen.up_to_date(result._whole.source).raw is not None:
         yield (
             "This is the graph as memkit recovered it. A server may see less of the file itself: "
             "memkit.check(graph) says what."
         )
-
-
-def _ends(relations: Iterable[Relation]) -> dict[str, None]:
-    return dict.fromkeys(name for r in relations for name in (r.source, r.target))

@@ -43,7 +43,7 @@ def test_it_answers_questions_within_the_budget_and_follows_every_write(path):
             file.write(f"\n{line(entity('Tom', 'cat', 'Hunts voles'))}\n")
         assert best(server, "vole")["name"] == "Tom"
         server.call("delete_entities", {"entityNames": ["Rex"]})
-        assert text_of(server, "squirrels").endswith('}\nNo stored text has "squirrels".')
+        assert text_of(server, "squirrels").endswith('}\nNo stored text contains "squirrels".')
 
 
 @pytest.mark.usefixtures("english_model")

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from memkit.graph.contents import Contents
-from memkit.graph.records import Triple
+from memkit.graph.facts import RelationFact
 
 
 class Passage(NamedTuple):
@@ -13,7 +13,7 @@ class Passage(NamedTuple):
     entity: str
     entity_type: str = ""
     text: str | None = None
-    relation: Triple | None = None
+    relation: RelationFact | None = None
 
 
 class StoredEntity(NamedTuple):
@@ -23,7 +23,7 @@ class StoredEntity(NamedTuple):
 
 
 #: What is added to an index, or removed from it, as one. Equal sources give equal passages.
-Source = StoredEntity | Triple
+Source = StoredEntity | RelationFact
 
 
 def sources_in(contents: Contents) -> dict[Source, None]:
@@ -34,8 +34,8 @@ def sources_in(contents: Contents) -> dict[Source, None]:
 
 
 def passages_of(source: Source) -> Iterator[Passage]:
-    if not isinstance(source, StoredEntity):
-        yield Passage(source[0], relation=source)
+    if isinstance(source, RelationFact):
+        yield Passage(source.source, relation=source)
         return
     for text in dict.fromkeys(source.observations) or [None]:
         yield Passage(source.name, source.entity_type, text)

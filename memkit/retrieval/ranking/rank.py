@@ -10,15 +10,13 @@ from memkit.errors import UsageError
 from memkit.graph.contents import Contents, per_graph
 from memkit.graph.graph import Graph, contents_of
 from memkit.paths import PathLike
+from memkit.retrieval.ranking.pipeline import Answer, Limits, answer, unknown_words_remark
 from memkit.retrieval.ranking.ranker import Ranker
-from memkit.retrieval.ranking.reply import check_budget, fitted
-from memkit.retrieval.subgraph import Subgraph, remarks, tally
+from memkit.retrieval.subgraph import Origin, Subgraph, call_of, remarks, source_of, tally
 from memkit.text import html
 from memkit.text.terms import spans_of_terms
-from memkit.text.tokens import Tokenizer, count_tokens
+from memkit.text.tokens import Tokenizer
 from memkit.text.wording import count, quoted, quoted_listing
-from memkit.tools.output import as_result, as_text
-from memkit.tools.reads import Selection
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -26,7 +24,7 @@ if TYPE_CHECKING:
 
 @per_graph
 def _rankers(contents: Contents) -> dict[str | None, Ranker]:
-    """Hold the graph's indexes, by the name of their model."""
+    """Cache the graph's indexes, by the name of their model."""
     return {}
 
 
@@ -61,7 +59,7 @@ def rank(
         The most tokens that the reply may take. Relations are left out before observations.
     model : str or path
         For "meaning": "english", "multilingual", the name of a sentence-embedding model on Hugging
-        Face, or a folder that holds one.
+        Face, or a folder that contains one.
     tokenizer : callable, optional
         Takes text, and gives its tokens or their number. Without one, tokens are estimated.
     progress : bool
@@ -70,7 +68,7 @@ def rank(
     Returns
     -------
     Ranking
-        A Subgraph whose hits come best first, and hold only the chosen observations.
+        A Subgraph whose hits come best first, and contain only the chosen observations.
 
     See Also
     --------
@@ -91,27 +89,28 @@ def rank(
         raise UsageError(f"limit must be a whole number, 1 or more, not {limit!r}.")
     if by not in ("words", "meaning"):
         raise UsageError(f'by is "words" or "meaning", not {by!r}. For the server\'s, use search.')
-    if budget is not None:
-        check_budget(budget)
+    limits = Limits(observations=limit, entities=limit, budget=budget, tokenizer=tokenizer)
     rankers, name = _rankers(contents), str(model) if by == "meaning" else None
     if name not in rankers:
         rankers[name] = Ranker(name)
     rankers[name].follow(contents, progress)
-    return Ranking(graph, query, rankers[name], by, limit, budget, tokenizer)
+    return Ranking(graph, query, by, answer(rankers[name], contents, query, limits), tokenizer)
 
 
 class Ranking(Subgraph):
-    """The result of `rank`: a Subgraph whose entities hold only the chosen observations.
+    """The result of `rank`: a Subgraph whose entities contain only the chosen observations.
 
     In `text`, and as a column of `entities`, `observationCount` is how many each entity has in all.
-    `hidden` holds the relations that the budget left out.
+    `hidden` lists the relations that the budget left out.
 
     Attributes
     ----------
     by : str
         "words" or "meaning".
     unknown_words : list of str
-        The words of the query that nothing in the memory holds.
+        The words of the query that no stored text contains.
+    server : str
+        The release that `expand` models. The ranking itself is memkit's, and models no release.
 
     Examples
     --------
@@ -122,25 +121,24 @@ class Ranking(Subgraph):
     """
 
     def __init__(
-        self,
-        graph: Graph,
-        query: str,
-        ranker: Ranker,
-        by: str,
-        limit: int,
-        budget: int | None,
-        tokenizer: Tokenizer | None,
+        self, graph: Graph, query: str, by: str, found: Answer, tokenizer: Tokenizer | None
     ) -> None:
-        self.by, self._limit, self._budget = by, limit, budget
-        self._best, self.unknown_words = ranker.rank(contents_of(graph), query, limit)
-        super().__init__(graph, "search_nodes", {"query": query}, DEFAULT_RELEASE, tokenizer)
+        self.by, self.unknown_words, self._passages = by, found.unknown_words, found.passages
+        origin = Origin(
+            {"query": query},
+            source=f"ranked by {by}",
+            remarks=list(_remarks_on(found)),
+            find_spans=spans_of_terms,
+            title=f"rank({quoted(query, 60)})",
+        )
+        super().__init__(graph, found.reply, origin, DEFAULT_RELEASE, tokenizer)
 
     @property
     def scores(self) -> pd.DataFrame:
         """The returned observations, best first: entity, text, score."""
         from memkit.graph.tables import TEXT, findings_frame, from_rows
 
-        rows = [(p.entity, p.text, score) for p, score in self._taken if p.text is not None]
+        rows = [(p.entity, p.text, score) for p, score in self._passages if p.text is not None]
         frame = from_rows(rows, entity=TEXT, text=TEXT, score="float64")
         return findings_frame(frame, self._whole.mask)
 
@@ -161,40 +159,15 @@ class Ranking(Subgraph):
 
         rows = (row for name in self._hits for row in self._whole.rows_named(name))
         frame = observation_frame([self._whole.entities[row] for row in rows])
-        chosen = {(passage.entity, passage.text) for passage, _ in self._taken}
+        chosen = {(passage.entity, passage.text) for passage, _ in self._passages}
         wanted = [fact in chosen for fact in zip(frame["entity"], frame["text"], strict=True)]
         return frame.loc[wanted].reset_index(drop=True)
 
-    def _select(self) -> Selection:
-        def fits(reply: Selection) -> bool:
-            if self._budget is None:
-                return True
-            text = as_text(as_result(reply, self._release), self._release)
-            return count_tokens(text, self._tokenizer) <= self._budget
-
-        reply, self._taken = fitted(contents_of(self.graph), self._best, self._limit, fits, None)
-        return reply
-
-    def _call(self) -> str:
-        return f"rank({quoted(self.query or '', 60)})"
-
-    def _source(self) -> str:
-        return f"ranked by {self.by}"
-
-    def _spans(self, text: str) -> Iterator[tuple[int, int]]:
-        return spans_of_terms(text, self.query or "")
-
-    def _own_remarks(self) -> Iterator[str]:
-        if self.unknown_words:
-            yield f"Nothing holds {quoted_listing(self.unknown_words)}."
-        if not self._hits:
-            yield "What was found does not fit the budget." if self._best else "Nothing fits."
-        if hidden := self._selection.hidden:
-            yield f"The budget leaves out {count(len(hidden), 'relation')}; see .hidden."
-
     def __repr__(self) -> str:
-        unknown = f"; nothing holds {quoted_listing(self.unknown_words)}" * bool(self.unknown_words)
-        return f"<Ranking {self._call()} by {self.by}: {tally(self)}{unknown}>"
+        summary = tally(self)
+        if self.unknown_words:
+            summary += f"; no stored text contains {quoted_listing(self.unknown_words)}"
+        return f"<Ranking {call_of(self)} by {self.by}: {summary}>"
 
     def _repr_html_(self) -> str:
         selection = self._selection
@@ -204,13 +177,13 @@ class Ranking(Subgraph):
             (
                 f"{score:.2f}",
                 p.entity,
-                " ".join(p.relation[:0:-1]) if p.relation else p.text or "",
+                f"{p.relation.relation_type} {p.relation.target}" if p.relation else p.text or "",
                 more.get(p.entity, ""),
             )
-            for p, score in self._taken
+            for p, score in self._passages
         ]
         return html.view(
-            f"{self._call()}, {self._source()}",
+            f"{call_of(self)}, {source_of(self)}",
             html.paragraph(tally(self) + "."),
             html.table(
                 ["score", "entity", "what matched", "other observations"],
@@ -220,3 +193,12 @@ class Ranking(Subgraph):
             ),
             *map(html.paragraph, remarks(self)),
         )
+
+
+def _remarks_on(found: Answer) -> Iterator[str]:
+    if found.unknown_words:
+        yield unknown_words_remark(found.unknown_words)
+    if not found.reply.entities:
+        yield "What was found does not fit the budget." if found.has_matches else "Nothing fits."
+    if hidden := found.reply.hidden:
+        yield f"The budget leaves out {count(len(hidden), 'relation')}; see .hidden."

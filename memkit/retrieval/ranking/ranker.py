@@ -39,7 +39,7 @@ class Scored(NamedTuple):
     score: float
 
 
-class Ranked(NamedTuple):
+class Retrieved(NamedTuple):
     #: At most `limit` observations, and the entities and relations that rank among them.
     best: list[Scored]
     unknown_words: list[str]
@@ -53,8 +53,8 @@ class Ranker:
         self._followed: weakref.ref[Contents] | None = None
         self._clear()
 
-    def rank(self, contents: Contents, query: str, limit: int, progress: bool = False) -> Ranked:
-        self.follow(contents, progress)
+    def retrieve(self, contents: Contents, query: str, limit: int) -> Retrieved:
+        self.follow(contents)
         match = self._words.match(query)
         scores = match.scores
         if self._meaning and query.strip():
@@ -67,7 +67,8 @@ class Ranker:
             scores *= (scores >= _LEAST) & (scores.max(initial=0) >= _LEAST_BEST)
         first = self._of_named_entity(contents, query, scores)[: (limit + 1) // 2]
         scores[first] = scores.max(initial=0) + 1 / np.arange(1, len(first) + 1)
-        return Ranked(_limited(self._in_order(contents, scores, limit), limit), match.unknown_words)
+        best = _limited(self._in_order(contents, scores, limit), limit)
+        return Retrieved(best, match.unknown_words)
 
     def follow(self, contents: Contents, progress: bool = False) -> None:
         if self._followed and self._followed() is contents:

@@ -123,7 +123,7 @@ def test_an_index_that_followed_writes_answers_as_a_new_one_does():
         ).graph
         for query in (rng.choice(texts), name, "ledgr owns"):
             question = contents_of(memory), query, 10
-            assert followed.rank(*question) == Ranker().rank(*question)
+            assert followed.retrieve(*question) == Ranker().retrieve(*question)
 
 
 def test_a_write_indexes_only_what_changed(monkeypatch):
