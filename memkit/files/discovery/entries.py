@@ -23,7 +23,7 @@ _URL_FIELDS = ("url", "httpUrl", "serverUrl")
 
 
 class Entry(NamedTuple):
-    """A configured server. Its variables and its URL may contain credentials, so they are never shown."""
+    """A configured server. Never show its variables or URL: they may contain credentials."""
 
     name: str
     command: Command

@@ -8,7 +8,7 @@ and the guard runs the plan under these rules:
 1. Hold the lock that releases from 1.0.0 on take, from before the read until after the rename.
 2. Do not trust a file that looks half written: one that has emptied, shrunk sharply or ends in
    mid-record. Wait, and read it again. If it stays so, back up the bytes last seen.
-3. Put what the plan would overwrite in a backup or the `.rejected` file before touching the file itself.
+3. Copy what the plan would lose to a backup or the `.rejected` file before touching the file.
 4. Write a temporary file, sync it and rename it, so that a crash leaves the old file or the new.
 5. Look at the file again just before the rename. If it changed, run the plan on the new bytes.
 
