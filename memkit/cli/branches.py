@@ -34,7 +34,7 @@ def merge_driver(
     if not all(note.harmless or note.unread for note in result.ours.notes):
         notes.append("The merged file is converted to the reference format.")
     for text in result.merged.mask.within(result.left_out):
-        notes.append(f"Left out unread text, which git keeps: {quoted(text)}")
+        notes.append(f"The merge left out unread text, which git keeps: {quoted(text)}")
     notes += [f"Conflict: {conflict}" for conflict in result.conflicts]
     if result.conflicts:
         notes.append("The merged file has no markers. Look it over, then `git add` it.")
