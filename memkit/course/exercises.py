@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 import memkit
 from memkit import tools
 from memkit.graph.contents import Contents
+from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.graph import contents_of
-from memkit.graph.records import Fact, names_in
 from memkit.graph.summary import hubs
 from memkit.testing import FakeServer
 
@@ -87,7 +87,8 @@ def _tells_releases_apart(calls: Any) -> bool:
 
 def _is_repaired_and_complete(graph: memkit.Graph) -> bool:
     damaged = memkit.example("damaged")
-    needed = _facts(damaged) | {("notifier",), ("notifier", "Sends email, SMS and push messages")}
+    observation = ObservationFact("notifier", "Sends email, SMS and push messages")
+    needed = _facts(damaged) | {EntityFact("notifier"), observation}
     is_repaired = not memkit.diff(graph, memkit.repair(graph, placeholders=False))
     return is_repaired and needed <= _facts(graph) <= needed | _facts(memkit.repair(damaged))
 
@@ -97,9 +98,11 @@ def _restores_only_tidepool(graph: memkit.Graph) -> bool:
     team = _with(memkit.example(), *_AUDIT)
     people = [entity.name for entity in _contents().entities if entity.entity_type == "person"]
     most = _facts(tools.delete_entities(team, [*people, "Booking Team", "booking-api"]).graph)
-    optional: set[Fact] = {fact for fact in most if len(fact) == 3 and "Tidepool" in names_in(fact)}
+    optional: set[Fact] = {
+        fact for fact in most if isinstance(fact, RelationFact) and "Tidepool" in fact.names
+    }
     # The notebook shows how to restore this one.
-    optional.add(("refund-worker", "A refund must reach the card within 5 days"))
+    optional.add(ObservationFact("refund-worker", "A refund must reach the card within 5 days"))
     return most - optional <= _facts(graph) <= most
 
 
@@ -111,11 +114,11 @@ def _only_ranking_finds_ines(question: str) -> bool:
 
 
 def _is_smallest_budget(budget: float) -> bool:
-    def holds_the_answer(tokens: int) -> bool:
+    def finds_the_answer(tokens: int) -> bool:
         found = memkit.rank(memkit.example(), "Why were cards charged twice?", budget=tokens)
         return "INC-31 Double charges" in found.hits
 
-    return budget == next(tokens for tokens in range(50, 1001, 50) if holds_the_answer(tokens))
+    return budget == next(tokens for tokens in range(50, 1001, 50) if finds_the_answer(tokens))
 
 
 def _is_rebuilt(graph: memkit.Graph) -> bool:

@@ -39,7 +39,7 @@ def open_query(graph: Graph) -> tuple[Graph, str]:
         return graph, _EXAMPLE_QUERY
     linked = (name for name in contents.relation_rows if name in contents.first_row)
     names = nlargest(_MOST_TRIED, linked, key=contents.degree)
-    # A notebook would show the query, so it must hold no secret.
+    # A notebook would show the query, so it must contain no secret.
     results = {name: search(graph, name) for name in names if name and contents.mask(name) == name}
     awkwardness = {
         name: (not r.outside, abs(len(r.hits) - _HANDFUL) + 2 * abs(len(r.outside) - _HANDFUL))
