@@ -126,7 +126,7 @@ class FakeServer:
 
 
 def assert_graph_equal(actual: memkit.Graph | Any, expected: memkit.Graph | Any) -> None:
-    """Fail with a readable difference unless both hold the same facts, in any order.
+    """Fail with a readable difference unless both contain the same facts, in any order.
 
     Parameters
     ----------

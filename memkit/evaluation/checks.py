@@ -35,7 +35,7 @@ _NEEDS = {"missing-relation-target": "create-relation", "deletion-cascade": "del
 
 
 class Run:
-    """`remarks` says what had to be done between checks."""
+    """One run of the checks. `remarks` says what had to be done between checks."""
 
     def __init__(self, box: Sandbox) -> None:
         self.results: dict[str, Result] = {}
@@ -60,8 +60,8 @@ class Run:
     def _attempt(self, check: Check) -> None:
         judge: Callable[[Check], Verdict] = getattr(self, "_" + check.id.replace("-", "_"))
         try:
-            holds, observed = judge(check)
-            self._record(check, "pass" if holds else "fail", observed)
+            passed, observed = judge(check)
+            self._record(check, "pass" if passed else "fail", observed)
         except ForeignMemoryError as error:
             self._given_up = str(error)
             self._record(check, "skipped", f"Not run: {error}")
@@ -111,11 +111,11 @@ class Run:
     def _create_entities(self, check: Check) -> Verdict:
         require_empty(self._server)
         reply, observed = self._call(check)
-        return replies.holds(reply, entities=published.entities()), observed
+        return replies.has_exactly(reply, entities=published.entities()), observed
 
     def _create_relation(self, check: Check) -> Verdict:
         reply, observed = self._call(check)
-        return replies.holds(reply, relations=published.relations()), observed
+        return replies.has_exactly(reply, relations=published.relations()), observed
 
     def _duplicate_entity(self, check: Check) -> Verdict:
         # A silent merge shows only in the memory, not in the reply.
@@ -131,7 +131,7 @@ class Run:
 
     def _search_observation(self, check: Check) -> Verdict:
         reply, observed = self._call(check)
-        return replies.holds(reply, entities=published.entities()[:1]), observed
+        return replies.has_exactly(reply, entities=published.entities()[:1]), observed
 
     def _plaintext_storage(self, check: Check) -> Verdict:
         data = read_if_present(self._box.path)
@@ -144,7 +144,9 @@ class Run:
     def _restart_persistence(self, check: Check) -> Verdict:
         self._stop()
         reply, observed = self._call(check)
-        whole = replies.holds(reply, entities=published.entities(), relations=published.relations())
+        whole = replies.has_exactly(
+            reply, entities=published.entities(), relations=published.relations()
+        )
         return whole, observed
 
     def _delete_entity(self, check: Check) -> Verdict:
@@ -153,16 +155,16 @@ class Run:
 
     def _deletion_cascade(self, check: Check) -> Verdict:
         reply, observed = self._call(check)
-        return replies.holds(reply, entities=published.entities()[:1], relations=[]), observed
+        return replies.has_exactly(reply, entities=published.entities()[:1], relations=[]), observed
 
-    # Putting the memory right, by ever blunter means, so that one failure stays one failure.
+    # Restore the fixture, trying the gentlest way first, so that one failure does not cascade.
 
     def _recover(self, check: Check) -> None:
         relations = [] if check.id == "create-entities" else published.relations()
 
         def is_right() -> bool:
             reply = self._server.call("read_graph")
-            return replies.holds(reply, entities=published.entities(), relations=relations)
+            return replies.has_exactly(reply, entities=published.entities(), relations=relations)
 
         remedies: dict[str, Callable[[], None]] = {
             "": lambda: None,
@@ -174,7 +176,8 @@ class Run:
             try:
                 remedy()
                 if is_right():
-                    self.remarks += [f"After {check.id}, {done} before going on."] if done else []
+                    if done:
+                        self.remarks.append(f"After {check.id}, {done} before going on.")
                     return
             except ServerError:
                 self._running = None

@@ -54,7 +54,7 @@ def concurrent_calls(box: Sandbox) -> Measurement:
     done = [
         e["name"] for e, reply in zip(entities, answers, strict=True) if not replies.failed(reply)
     ]
-    return _acknowledged_against_kept(box, done, f"{_WRITES} calls at once")
+    return _count_lost_writes(box, done, f"{_WRITES} calls at once")
 
 
 def two_processes(box: Sandbox) -> Measurement:
@@ -63,7 +63,7 @@ def two_processes(box: Sandbox) -> Measurement:
 
     with ThreadPoolExecutor(2) as pool:
         first, second = pool.map(write, [box.start(), box.start()], "ab")
-    return _acknowledged_against_kept(box, first + second, f"Two processes, {_WRITES} calls each")
+    return _count_lost_writes(box, first + second, f"Two processes, {_WRITES} calls each")
 
 
 def unlocked_writer(box: Sandbox, beside: Target | None = None) -> Measurement:
@@ -78,7 +78,8 @@ def unlocked_writer(box: Sandbox, beside: Target | None = None) -> Measurement:
     def write(create: Callable[[str], bool], prefix: str) -> set[str]:
         pauses, done = random.Random(prefix), set()
         for name in (f"{prefix}{n}" for n in range(_WRITES)):
-            done |= {name} if create(name) else set()
+            if create(name):
+                done.add(name)
             time.sleep(pauses.uniform(0, _LONGEST_PAUSE))
         return done
 
@@ -113,7 +114,8 @@ def kill_during_write(box: Sandbox) -> Measurement:
             _await_change(box.path, before, writing)
             server.kill()
             with suppress(ServerError):
-                names += ["late"] if writing.result() else []
+                if writing.result():
+                    names.append("late")
             interrupted += writing.exception() is not None
         stored, damaged = _on_disk(box)
         intact += not damaged and set(names) <= stored
@@ -175,7 +177,7 @@ def latency(box: Sandbox) -> Measurement:
                 start = time.perf_counter()
                 reply = server.call("search_nodes", {"query": "seed-7."})
                 seconds.append(time.perf_counter() - start)
-                right &= replies.holds(reply, entities=[_entity("seed-7.")])
+                right &= replies.has_exactly(reply, entities=[_entity("seed-7.")])
         figures[f"ms_at_{size}"] = round(statistics.median(seconds) * 1000, 1)
     times = ", ".join(f"{figures[f'ms_at_{size}']:g} ms at {size:,}" for size in _LATENCY_SIZES)
     wrong = "" if right else " Some answers were wrong."
@@ -222,8 +224,8 @@ PROBES: dict[str, Callable[[Sandbox], Measurement]] = {
 }
 
 
-def _outcome(holds: bool) -> str:
-    return "pass" if holds else "fail"
+def _outcome(passed: bool) -> str:
+    return "pass" if passed else "fail"
 
 
 def _entity(name: str, size: int = 100) -> Json:
@@ -261,7 +263,7 @@ def _on_disk(box: Sandbox) -> tuple[set[str], int]:
     return set(contents.first_row), sum(n.unread or n.code == "glued" for n in contents.notes)
 
 
-def _acknowledged_against_kept(box: Sandbox, names: list[str], what: str) -> Measurement:
+def _count_lost_writes(box: Sandbox, names: list[str], what: str) -> Measurement:
     stored, damaged = _on_disk(box)
     kept = len(stored & set(names))
     return Measurement(
@@ -281,7 +283,7 @@ def _sizes(folder: Path) -> dict[str, int]:
 
 
 def _await_change(path: Path, before: dict[str, int], writing: Future[bool]) -> None:
-    """Until bytes start to land, in the file or a temporary one, or the call ends."""
+    """Wait until the file or a temporary one changes size, or the call ends."""
     while not writing.done():
         if any(size != before.get(name, 0) for name, size in _sizes(path.parent).items()):
             return

@@ -35,7 +35,7 @@ def records(reply: Json, key: str) -> list[Json] | None:
     return None
 
 
-def holds(reply: Json, **expected: list[Json]) -> bool:
+def has_exactly(reply: Json, **expected: list[Json]) -> bool:
     """Whether the reply has exactly these records, in any order."""
 
     def canonical(items: list[Json] | None) -> list[str] | None:

@@ -50,7 +50,7 @@ def export(graph: Graph, path: PathLike, format: str | None = None) -> list[Path
         suffix, gives a folder.
     format : {"graphml", "gexf", "csv", "parquet", "mermaid", "markdown", "html"}, optional
         By default it follows the suffix: `.mmd` is Mermaid, and none is Markdown. An HTML page is
-        the explorer, and holds the whole memory.
+        the explorer, and contains the whole memory.
 
     Returns
     -------
@@ -60,7 +60,7 @@ def export(graph: Graph, path: PathLike, format: str | None = None) -> list[Path
     Warns
     -----
     MemkitWarning
-        If the export holds a likely secret or personal data. It has the true text, so `redact` a
+        If the export contains a likely secret or personal data. It has the true text, so `redact` a
         graph that is to be shared.
 
     Examples

@@ -22,7 +22,7 @@ def csv(graph: Graph, escape: Escaper) -> dict[str, bytes]:
         return guard_formula(escape(text))
 
     return {
-        # Without the mark, Excel takes the file for a legacy encoding.
+        # Without a byte order mark, Excel takes the file for a legacy encoding.
         f"{name}.csv": frame.to_csv(index=False, quoting=QUOTE_NONNUMERIC).encode("utf-8-sig")
         for name, frame in _frames(graph, inert)
     }
