@@ -1,4 +1,7 @@
-"""What the readers report to. It keeps calls to memory tools, and joins each with its result."""
+"""What the readers report to. It keeps calls to memory tools, and joins each with its result.
+
+`Sightings` notices calls in shapes that no reader knows, so that they are not left out in silence.
+"""
 
 import json
 import re
@@ -18,11 +21,16 @@ _NAME = re.compile(rf"(?:mcp__?)?(?:(.*?)[_\-.:/]+)?({'|'.join(TOOLS)})")
 
 
 _ARGUMENTS = {"args", "arguments", "input", "params", "parameters", "tool_input", "toolInput"}
-# Some clients have the model write its calls as text, in XML or JSON.
+_TOOL_IN_TEXT = re.compile("|".join(TOOLS))
+# Some agents have the model write its calls as text. The tool then follows a label, as in
+# "Action: read_graph" or "<name>read_graph", or it is followed by its arguments.
 _CALL_IN_TEXT = re.compile(
-    rf"""(?:name>|name=["']|<function=|"(?:name|tool|toolName)": ?")\s*[\w.:-]{{0,80}}?"""
-    rf"({'|'.join(TOOLS)})\b"
+    rf"""(?:action|tool|function|name|call)["'*]{{0,2}} ?[:=>][\s"'`*]{{0,20}}[\w.:/-]{{0,80}}?"""
+    rf"({_TOOL_IN_TEXT.pattern})\b"
+    rf"""|({_TOOL_IN_TEXT.pattern})(?:\(|[\s"'`:>]{{0,20}}[{{<]["\w\s}}])""",
+    re.IGNORECASE,
 )
+_PROMPT_ROLES = ("system", "developer", "user")
 
 
 class LogNote(NamedTuple):
@@ -43,6 +51,8 @@ class Collector:
     def __init__(self) -> None:
         self.calls: list[LoggedCall] = []
         self.notes: list[LogNote] = []
+        #: The note to give if no call is read at all, although some text names a memory tool.
+        self.mention: LogNote | None = None
         self._seen: dict[object, LoggedCall] = {}
         self.start("", "")
 
@@ -128,6 +138,8 @@ class Collector:
     def memory_calls(self, name: str | None) -> list[LoggedCall]:
         """List the calls by time, without those to other servers that have a search_nodes."""
         self.start("", "")
+        if self.mention and not self.calls and not self.notes:
+            self.notes.append(self.mention)
         by_server = defaultdict(list)
         for call in self.calls:
             by_server[call.server_name].append(call)
@@ -185,28 +197,41 @@ def _is_a_memory(server_name: str, calls: list[LoggedCall]) -> bool:
 class Sightings:
     """The tools that one file seems to call, each with the line where it first does."""
 
-    def __init__(self) -> None:
+    def __init__(self, calls: Collector) -> None:
+        self._calls = calls
         self._lines: dict[str, int | None] = {}
 
-    def look_in(self, record: Any, line: int | None) -> None:
-        waiting = [record]
+    def look_in(self, record: Any) -> None:
+        # A prompt or a tool's definition may name a tool that is never called.
+        waiting = [(record, False)]
         while waiting:
-            item = waiting.pop()
+            item, is_prompt = waiting.pop()
             if isinstance(item, list):
-                waiting += item
+                waiting += ((each, is_prompt) for each in item)
             elif isinstance(item, dict):
                 for tool in _tools_called(item):
-                    self._lines.setdefault(tool, line)
-                waiting += item.values()
-            elif isinstance(item, str) and any(tool in item for tool in TOOLS):
-                for tool in _CALL_IN_TEXT.findall(item):
-                    self._lines.setdefault(tool, line)
+                    self._lines.setdefault(tool, self._calls.line)
+                is_prompt |= item.get("role") in _PROMPT_ROLES or "description" in item
+                waiting += ((value, is_prompt) for value in item.values())
+            elif isinstance(item, str) and (named := _TOOL_IN_TEXT.search(item)):
+                for after_label, before_arguments in _CALL_IN_TEXT.findall(item):
+                    self._lines.setdefault(
+                        (after_label or before_arguments).lower(), self._calls.line
+                    )
+                if not is_prompt:
+                    self._remember_mention(named[0])
 
-    def note_unread(self, calls: Collector) -> None:
+    def note_unread(self) -> None:
+        calls = self._calls
         if unread := [tool for tool in self._lines if tool not in calls.tools]:
             calls.line = self._lines[unread[0]]
             message = f"It seems to call {', '.join(unread)} in a format that memkit does not know."
             calls.note("unknown-format", f"{message} See docs/calls.md.")
+
+    def _remember_mention(self, tool: str) -> None:
+        calls = self._calls
+        message = f"It names {tool}, but has no call that memkit can read. See docs/calls.md."
+        calls.mention = calls.mention or LogNote(calls.file, calls.line, "unknown-format", message)
 
 
 def _tools_called(item: dict[str, Any]) -> list[str]:

@@ -2,7 +2,7 @@
 
 A file is read a line at a time. Each line is offered to the readers in turn, and the one that knows
 its shape reports calls and results to a `Collector`, which keeps only those of memory tools. Only a
-file that is one JSON document is held whole. A call in an unknown format gets a note.
+file that is one JSON document is read whole. A call in an unknown format gets a note.
 """
 
 import os
@@ -102,7 +102,7 @@ class _Reading:
         self._calls, self._is_known = calls, False
         self._vs_code, self._desktop = vs_code.Reader(), claude_desktop.Reader()
         self._first_note, self._unknown_lines = len(calls.notes), 0
-        self._sightings = Sightings()
+        self._sightings = Sightings(calls)
         self._readers: list[Callable[[Json, Collector], bool]] = [
             *(messages.read_claude_code, codex.read, messages.read_message, served.read),
             *(gemini.read, self._vs_code.read, messages.read_response_item),
@@ -118,7 +118,7 @@ class _Reading:
             self._calls.note("unreadable", "This line is not JSON. It may have been cut short.")
 
     def take_record(self, record: Any) -> None:
-        self._sightings.look_in(record, self._calls.line)
+        self._sightings.look_in(record)
         waiting = [record]
         while waiting:
             item = waiting.pop()
@@ -140,7 +140,7 @@ class _Reading:
         if not self._is_known:
             calls.note("unknown-format", "memkit does not know this format. See docs/calls.md.")
         else:
-            self._sightings.note_unread(calls)
+            self._sightings.note_unread()
 
     def _guarded(self, read: Callable[[Any, Collector], bool], record: object) -> bool:
         try:
@@ -162,7 +162,7 @@ def _files_in(path: Path) -> list[Path]:
     files = (file for file in path.rglob("*") if file.is_file() and not file.is_symlink())
     if logs := sorted(file for file in files if _SUFFIXES.intersection(file.suffixes)):
         return logs
-    raise UsageError(f"{shown(path)} holds no .jsonl, .json or .log file. Give the log itself.")
+    raise UsageError(f"{shown(path)} contains no .jsonl, .json or .log file. Give the log itself.")
 
 
 def _read_file(path: Path, calls: Collector, is_alone: bool) -> None:

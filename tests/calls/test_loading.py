@@ -131,6 +131,28 @@ def test_a_call_in_an_unknown_shape_gets_a_note_and_a_definition_none():
     assert memkit.load_calls(request).notes.empty
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        'Thought: I should look.\nAction: open_nodes\nAction Input: {"names": ["Ann"]}',
+        "**Tool:** `memory.open_nodes`",
+        'print(memory.open_nodes(names=["Ann"]))',
+        "<open_nodes><names>Ann</names></open_nodes>",
+        '[TOOL_CALLS]open_nodes{"names": ["Ann"]}',
+    ],
+)
+def test_a_call_written_as_text_gets_a_note_even_beside_calls_that_were_read(text):
+    for others in ([], claude_code(STEPS[:1])):
+        log = memkit.load_calls([*others, {"role": "assistant", "content": text}])
+        assert "seems to call open_nodes" in log.notes.message.item()
+
+
+def test_a_tool_that_the_model_only_names_gets_a_note_if_no_call_was_read():
+    said = {"role": "assistant", "content": "Ich rufe jetzt open_nodes mit Ann auf."}
+    assert "names open_nodes" in memkit.load_calls([said]).notes.message.item()
+    assert memkit.load_calls([said, *claude_code(STEPS[:1])]).notes.empty
+
+
 @pytest.mark.parametrize("text", ["", "[]", '{"role": "admin"}', '{"payload": {}}', "a,b\n1,2\n"])
 def test_a_file_in_which_nothing_is_understood_gets_a_note(text, tmp_path):
     assert load(tmp_path, text).notes.code.tolist() == ["unknown-format"]
