@@ -143,3 +143,9 @@ def test_a_merge_reads_as_facts_that_move_but_a_loss_still_shows():
         "- observation A. L.: Rows",
         "> relation    A. L. -[knows]-> Bo [to Ada -[knows]-> Bo]",
     ]
+
+
+def test_an_edit_is_paired_only_if_it_has_one_candidate():
+    old = graph(entity("Ada", "t", "Status: Open"))
+    new = graph(entity("Ada", "t", "Status: Done", "Status: Paid"))
+    assert memkit.diff(old, new).changes.change.tolist() == ["removed", "added", "added"]
