@@ -121,7 +121,7 @@ def may_open_block_comment(data: bytes) -> bool:
 
 # Strings are matched first, and kept, so that nothing inside one is taken for syntax.
 _STRING = r'("(?:[^"\\]+|\\.)*"?)'
-_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_INNER_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[\]}])", re.DOTALL)
 
 
@@ -131,5 +131,5 @@ def to_strict_json(text: str) -> str:
     >>> to_strict_json('["a//b", /* c */ 1,]')
     '["a//b",  1]'
     """
-    text = _COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    text = _INNER_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
     return _TRAILING_COMMA.sub(lambda found: found[1] or "", text)

@@ -531,3 +531,9 @@ def test_relations_under_any_key_and_by_uuid():
 def test_observations_that_were_encoded_twice():
     g = memkit.load(fault("observations-as-json-string.jsonl"))
     assert (g.observations.text.tolist(), codes(g)) == (["Hot", "Electric"], ["wrong-type"])
+
+
+@pytest.mark.parametrize("comment", ["// one", "/* one\ntwo */"])
+def test_a_comment_is_noted_as_one(comment):
+    notes = memkit.loads(f"{comment}\n{CLEAN}").notes
+    assert notes.values.tolist() == [[1, "comment", "A comment, which is not JSON.", comment]]
