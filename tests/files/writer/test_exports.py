@@ -65,3 +65,13 @@ def test_a_page_or_a_picture_is_simply_made_again(path, restart):
     for query in ("rye", "Oven"):
         assert cli("plot", path, "--query", query, "-o", path.with_name("a.png")).returncode == 0
     assert list(path.parent.glob("*.bak")) == []
+
+
+@pytest.mark.parametrize(
+    "old", [f"<!doctype html>\n{CLEAN}", "My notes, which quote records.\n" * 100 + CLEAN]
+)
+def test_a_file_that_only_quotes_records_is_no_memory(path, old):
+    path.write_bytes(old.encode())
+    with pytest.warns(memkit.MemkitWarning, match="kept as"):
+        memkit.export(G, path, "graphml")
+    assert [backup.read_bytes() for backup in path.parent.glob("*.bak")] == [old.encode()]
