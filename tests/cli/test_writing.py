@@ -11,6 +11,7 @@ from typer.main import get_command
 from typer.testing import CliRunner
 
 from memkit.cli import app
+from memkit.errors import UsageError
 
 pytestmark = pytest.mark.filterwarnings("always::memkit.MemkitWarning")
 
@@ -137,3 +138,12 @@ def test_json_in_a_dry_run():
 def test_a_dry_run_of_lab_starts_nothing(monkeypatch):
     monkeypatch.setattr("memkit.cli.lab.find_spec", lambda name: pytest.fail("It went on to start"))
     assert "Nothing was written" in run("lab --dry-run").stdout
+
+
+def test_a_dry_run_does_not_offer_to_write():
+    assert "Write this" not in run("review untidy.jsonl --ask --dry-run").stdout
+
+
+def test_write_and_output_exclude_each_other():
+    with pytest.raises(UsageError, match="exclude each other"):
+        run("repair untidy.jsonl --write --output new.jsonl")
