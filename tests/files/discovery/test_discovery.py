@@ -472,3 +472,11 @@ def test_pasting_the_entry_and_running_the_command_mends_it(home, file, frame, e
         put(file, frame % pasted)
         assert rows("path", "traps", "fix")[0] == [str(home / "a b" / "m.jsonl"), "", ""]
     assert memkit.load(home / "a b" / "m.jsonl").entities.name.tolist() == ["live", "stranded"]
+
+
+def test_a_path_given_as_an_argument_is_a_trap_and_goes_into_the_fix(home):
+    used = put(cached(home, PACKAGE, "2026.8.31") / "memory.jsonl")
+    put(".mcp.json", config(None, ["-y", PACKAGE, str(home / "meant.jsonl")]))
+    [[path, traps, fix]] = rows("path", "traps", "fix")
+    assert (path, traps) == (str(used), "path-as-argument, in-package")
+    assert "meant.jsonl" in fix
