@@ -178,8 +178,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     def to_html(self, path: PathLike | None = None) -> str:
         """Make a page of this view that needs neither Python nor a network.
 
-            If the page contains a likely secret or personal data, which it does not mask.
-        `graph.subgraph(names)`.
+        The page contains the whole memory, and has only the server's search. To share a part,
+        explore `graph.subgraph(names)`.
 
         Parameters
         ----------
