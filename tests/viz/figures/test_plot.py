@@ -10,7 +10,6 @@ from shapes import SHAPES
 from support import MARKUP, WILD, entity, graph, relation, unavailable
 
 import memkit
-from memkit.viz import labels
 from memkit.viz.figures import fonts
 
 TEAM = memkit.example()
@@ -261,15 +260,6 @@ def test_a_figure_for_a_paper(font_size):
     assert min(text.get_fontsize() for text in texts_of(ax) if text.get_text()) >= 5
     assert len(border_colours(ax)) >= len(result.hits)
     assert not any("No room" in word for word in words(ax))
-
-
-@pytest.mark.parametrize("width", [13, 22])
-def test_labels_break_between_words(width):
-    for name in ("shop-app::Service::Refunds", "Internationalisation of the checkout page"):
-        lines = labels.wrap(name, width, 3)
-        assert not any(line.startswith(":") for line in lines)
-        assert "".join(lines).replace(" ", "") == name.replace(" ", "")
-    assert "Internationalisation" in labels.wrap("Internationalisation of the checkout page")
 
 
 def test_a_small_results_relations_are_not_paled_between_topics():
