@@ -58,6 +58,6 @@ def _conflicts(contents: Contents) -> Iterator[Finding]:
                     "warning",
                     contents.entities[row].line,
                     name,
-                    f"One label has {len(texts)} values: {quoted_listing(list(texts.values()), 3)}.",
+                    f"One label has {len(texts)} values: {quoted_listing([*texts.values()], 3)}.",
                     "Unless all are true, delete the stale one, which is usually the first.",
                 )

@@ -12,7 +12,7 @@ _VARIABLE = "MEMKIT_PROCESS_TREE"
 
 
 class ProcessTree:
-    """Start the server with `mark` in its environment, in a session of its own where there are any.
+    """Start the server with `mark` in its environment, and on POSIX in a session of its own.
 
     No one way finds every descendant. A child can leave the process group, outlive its parent or
     clear its environment, so all three are looked at.
@@ -24,7 +24,7 @@ class ProcessTree:
 
     def kill(self, pid: int, is_running: bool) -> None:
         found: list[psutil.Process] = []
-        # Once the server has been reaped, its number may belong to a stranger.
+        # Once the server has been reaped, its id may belong to another process.
         with suppress(psutil.Error):
             if is_running:
                 found.append(psutil.Process(pid))
@@ -37,7 +37,6 @@ class ProcessTree:
                 process.kill()
         for newer in set(psutil.pids()) - self._earlier:
             with suppress(psutil.Error, OSError):
-                if (process := psutil.Process(newer)).environ().get(_VARIABLE) == self.mark[
-                    _VARIABLE
-                ]:
+                process = psutil.Process(newer)
+                if process.environ().get(_VARIABLE) == self.mark[_VARIABLE]:
                     process.kill()

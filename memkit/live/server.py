@@ -112,7 +112,7 @@ class _MemoryServer:
         return outcome
 
     def _can_send_surrogates(self, ctx: Context) -> bool:
-        """Tell whether the client is known to take half an emoji: it is ours, or it has sent one.
+        """Tell whether the client accepts a lone surrogate: it is ours, or it has sent one.
 
         The Python SDK's client rejects a whole reply over one, and can call itself anything.
         """

@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class Store:
-    """Runs each call on what the file holds at that moment, and writes through the guard."""
+    """Runs each call on the file as it is at that moment, and writes through the guard."""
 
     def __init__(
         self,

@@ -1,6 +1,6 @@
 """JSON-RPC messages to lines and back.
 
-The SDK's own stdio transports fail on a lone surrogate, which real memory files hold.
+The SDK's own stdio transports fail on a lone surrogate, which real memory files contain.
 """
 
 import json

@@ -124,7 +124,7 @@ def explain(graph: Graph, query: str, server: str = DEFAULT_RELEASE) -> Explanat
 def explain_masked(
     graph: Graph, query: str, server: str, known: Masker | None = None
 ) -> Explanation:
-    """Explain a query. `known` holds secrets from outside the graph, such as those of a log."""
+    """Explain a query. `known` masks secrets from outside the graph, such as those of a log."""
     result = search(graph, query, server)
     hits = _hit_finder(graph, server)
     # Reasons quote pieces of stored text, so they are worked out on the masked graph.

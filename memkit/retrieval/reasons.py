@@ -37,11 +37,11 @@ class Case:
         self.hits = hits
         self.found = hits(query)
         self.all_words = list(dict.fromkeys(_WORD.findall(query)))
-        # Secrets go before the query is split, since no mask would recognise their pieces.
+        # Secrets are removed before the query is split, since no mask would recognise their pieces.
         public = substituted(query, mask.spans(query), lambda kind, value: " ")
         self.has_secret = public != query
         words = dict.fromkeys(_WORD.findall(public))
-        #: Those worth searching for alone.
+        #: The words worth searching for alone.
         self.words = [word for word in words if not is_stop_word(word)][:_MOST_WORDS]
 
     @cached_property
@@ -152,7 +152,7 @@ def _occurs_as_word(word: str, text: str) -> bool:
 
 
 def _stored_phrases(case: Case, words: list[str], owners: list[str]) -> Iterator[str]:
-    """Short stretches of stored text that hold all the words."""
+    """Short stretches of stored text that contain all the words."""
     for name in owners[:3] if len(words) > 1 else []:
         for text in (name, *case.contents.observations_of(name)):
             found = [re.search(rf"\b{re.escape(word)}\w*", text, re.IGNORECASE) for word in words]
@@ -174,7 +174,7 @@ def _misspelt(case: Case) -> Iterator[Reason]:
 
 
 def _inside_words(case: Case) -> Iterator[Reason]:
-    hosts: Counter[str] = Counter()
+    outer_words: Counter[str] = Counter()
     better: Counter[str] = Counter()
     sample, meant = case.found[:_SAMPLE], set()
     for entity in sample:
@@ -187,14 +187,14 @@ def _inside_words(case: Case) -> Iterator[Reason]:
             before = re.split(r"[\W_]", text[max(0, start - 30) : start])[-1]
             words.append(before + text[start:end] + re.split(r"[\W_]", text[end : end + 30])[0])
         else:
-            hosts.update(dict.fromkeys(words, 1))
+            outer_words.update(dict.fromkeys(words, 1))
     names = {entity.name for entity in sample}
-    if hosts and (accidental := len(names - meant)):
+    if outer_words and (accidental := len(names - meant)):
         narrower = [s for s, _ in better.most_common(6) if len(case.hits(s)) < len(case.found)]
         yield Reason(
             "inside-words",
             f"In {accidental:,} of {count(len(names), 'hit')} it matches only "
-            f"inside other words: {quoted_listing([word for word, _ in hosts.most_common()], 4)}.",
+            f"inside other words: {quoted_listing([w for w, _ in outer_words.most_common()], 4)}.",
             narrower[:3],
         )
 

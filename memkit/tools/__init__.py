@@ -9,7 +9,7 @@ arguments, `reads.py` or `writes.py` does the work on the graph's records, and `
 the result as JavaScript would. `dispatch.py` joins them. Releases differ at every stage, but no
 code here looks at a version number. Each difference is a field of `Release`, and `releases.py` is a
 table of those, so a new release is a new row. The model copies the server's faults too, and the
-tests hold it to real processes reply for reply and byte for byte.
+tests compare its replies with those of real processes, byte for byte.
 
 >>> from memkit import Graph
 >>> ada = {"name": "Ada", "entityType": "person", "observations": ["Likes green tea"]}

@@ -61,7 +61,7 @@ def as_result(selection: Selection, release: Release) -> dict[str, list[Json]]:
 
 
 def as_text(value: object, release: Release) -> str:
-    # Only an echoed extra field can hold a number, which needs the slower, exact encoder.
+    # Only an echoed extra field can contain a number, which needs the slower, exact encoder.
     return (stringify if release.echoes_records else to_json)(value, indent=True)
 
 

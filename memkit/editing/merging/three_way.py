@@ -130,7 +130,7 @@ def _merge_facts(base: Facts, sides: list[Facts], conflicts: list[str]) -> Facts
     ours, theirs = sides
     contested = _contested(base, ours, theirs) | _contested(base, theirs, ours)
     conflicts += [
-        f"{described(EntityFact(name))} was deleted on one side and added to on the other. It was kept."
+        f"The entity {quoted(name)} was deleted on one side and added to on the other. It was kept."
         for name in sorted(contested)
     ]
     conflicts += sorted({*_revived(base, ours, theirs), *_revived(base, theirs, ours)})

@@ -1,6 +1,6 @@
 """Vectors that were computed before, kept in the user's cache folder and private to them.
 
-The key is a hash of the model and the text, so the file holds no text. A vector still tells
+The key is a hash of the model and the text, so the file contains no text. A vector still tells
 something about its text. The cache only saves time: search goes on if it cannot be used.
 """
 
@@ -30,7 +30,7 @@ def vectors_for(texts: Sequence[str], model: EmbeddingModel, progress: bool) -> 
                 "SELECT vector FROM vectors WHERE key = ?", [key]
             ).fetchone():
                 found[text] = row[0]
-    # Texts of like length go together, so that little of a batch is padding.
+    # Texts of similar length go together, so that little of a batch is padding.
     new = sorted(keys.keys() - found.keys(), key=lambda text: (len(text), text))
     for start in with_progress(range(0, len(new), _BATCH), "Embedding", show=progress):
         batch = new[start : start + _BATCH]

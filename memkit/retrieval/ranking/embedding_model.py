@@ -85,7 +85,7 @@ def _file_of(model: str, candidates: Sequence[str]) -> Path:
                 problem = type(error).__name__
     raise UsageError(
         f"Could not download {candidates[-1]} of the model {model} from Hugging Face ({problem}). "
-        "Check the name and the network, give a folder that holds the model, or search by words."
+        "Check the name and the network, give a folder with the model, or search by words."
     )
 
 

@@ -120,7 +120,7 @@ def _table(text: str) -> Iterator[tuple[int, object]]:
     reader = csv.reader(lines[heading:], delimiter=delimiter, strict=True)
     for cells in reader:
         if any(cells[len(columns) :]):
-            raise ValueError(f"a row has too many cells. Quote text that holds {delimiter!r}")
+            raise ValueError(f"a row has too many cells. Quote text that contains {delimiter!r}")
         # A table that was copied from a chat may end with a Markdown fence.
         if "".join(cells).strip() not in ("", "```"):
             row = dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))

@@ -1,6 +1,6 @@
 """Which passages answer a query, best first.
 
-Single observations are ranked, not entities, because one entity may hold a hundred facts and a
+Single observations are ranked, not entities, because one entity may have a hundred facts and a
 question wants one. Each is read with its entity's name and type.
 
 By words, the score is BM25, divided by what a passage with every word of the query would get. It is
@@ -46,7 +46,7 @@ class Retrieved(NamedTuple):
 
 
 class Ranker:
-    """The indexes of one memory. Given a later version of it, they take in only what changed."""
+    """The indexes of one memory. Given a later version of it, they index only what changed."""
 
     def __init__(self, model: str | None = None) -> None:
         self._model = model
@@ -59,7 +59,7 @@ class Ranker:
         scores = match.scores
         if self._meaning and query.strip():
             scores = self._meaning.cosines(query) + _SHARE_OF_WORDS * scores
-        # A relation is an answer only if the query speaks of its type.
+        # A relation is an answer only if the query mentions its type.
         is_observation = ~np.array(self._is_relation, dtype=np.bool_)
         scores = scores * (self._words.present() & (is_observation | match.relations))
         scores = self._with_entities(scores)
@@ -75,7 +75,7 @@ class Ranker:
             return
         with collector_paused():
             wanted = sources_in(contents)
-            # Removed passages keep their room until they outnumber the others.
+            # Removed passages stay in the arrays, so rebuild once they outnumber the others.
             if len(self._passages) > 2 * sum(map(len, self._numbers.values())) + 1000:
                 self._clear()
             new = {s: list(passages_of(s)) for s in wanted if s not in self._numbers}
@@ -115,6 +115,7 @@ class Ranker:
                 self._words.add(passage)
 
     def _with_entities(self, scores: Scores) -> Scores:
+        """Blend each score with the best score of the same entity."""
         numbers, best = np.flatnonzero(scores > 0), np.zeros_like(scores)
         entities, own = np.array(self._firsts)[numbers], scores[numbers]
         np.maximum.at(best, entities, own)
@@ -132,7 +133,7 @@ class Ranker:
         return sorted(self._words.named(query), key=place)
 
     def _in_order(self, contents: Contents, scores: Scores, limit: int) -> list[Scored]:
-        """Sort the likely passages. Ties go by the file's order, not by when they were indexed."""
+        """Sort the top candidates. Ties go by the file's order, not by the order of indexing."""
         numbers = np.flatnonzero(scores > 0)
         rounded = scores[numbers].round(6)
         if len(numbers) > (most := 4 * limit):
@@ -156,7 +157,7 @@ def _limited(ordered: list[Scored], limit: int) -> list[Scored]:
 
 
 def _distinct(ordered: Iterator[Scored]) -> Iterator[Scored]:
-    """A name that is stored twice may hold the same observation twice."""
+    """A name that is stored twice may have the same observation twice."""
     seen = set()
     for each in ordered:
         if (fact := (each.passage.entity, each.passage.text)) not in seen:

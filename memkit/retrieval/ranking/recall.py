@@ -85,7 +85,7 @@ def recall(
     -------
     pandas.DataFrame
         A row for each question and method, which `plot` can draw. `recall` is the share of what is
-        expected that the reply holds, or NaN if nothing is expected.
+        expected that the reply contains, or NaN if nothing is expected.
         `rank` is the place of the first expected entity or observation among those of its kind,
         from 1. `tokens` is the cost of the reply, and `hits` the number of its entities.
 

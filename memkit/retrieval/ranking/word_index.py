@@ -16,11 +16,11 @@ from memkit.text.terms import fold, name_key, terms_of, whole_words, words_in
 
 Scores = NDArray[np.float64]
 
-# BM25's constants: how soon a repeated word stops counting, and how much a long text is held back.
+# BM25's constants: term frequency saturation, and the strength of length normalisation.
 _K1, _B = 1.2, 0.75
-# What a word counts for in an entity's name and in its type, where one in the text counts 1.
+# The weight of a word in an entity's name and in its type. A word in the text has weight 1.
 _IN_NAME, _IN_TYPE = 1.0, 0.5
-# What a guess counts for: a word that only starts as the query's does, or a corrected spelling.
+# The weight of a guess: a completion of the query's word, or a corrected spelling.
 _GUESSED = 0.6
 _SHORTEST_PREFIX, _MOST_COMPLETIONS = 4, 20
 # No word starts with these, so names and relation types can share the index with words.
@@ -30,9 +30,9 @@ _NAME, _RELATION_TYPE = "=", ">"
 class Match(NamedTuple):
     """How each passage answers one query."""
 
-    #: A passage of usual length that holds each word of the query once scores 1.
+    #: A passage of average length that contains each word of the query once scores 1.
     scores: Scores
-    #: The words of the query that nothing holds.
+    #: The words of the query that no stored text contains.
     unknown_words: list[str]
     #: The relations whose type has a word of the query.
     relations: NDArray[np.bool_]
@@ -42,7 +42,8 @@ class WordIndex:
     """Passages are numbered as they are added. A removed one keeps its number, and scores 0."""
 
     def __init__(self) -> None:
-        self._holders: dict[str, array[int]] = defaultdict(lambda: array("i"))
+        # For each term, the passages that contain it, and its weighted count in each.
+        self._postings: dict[str, array[int]] = defaultdict(lambda: array("i"))
         self._counts: dict[str, array[float]] = defaultdict(lambda: array("f"))
         self._lengths = array("f")
         self._is_present = bytearray()
@@ -66,7 +67,7 @@ class WordIndex:
                 counts[term] = counts.get(term, 0) + weight
         number = len(self._lengths)
         for term, count in counts.items():
-            self._holders[term].append(number)
+            self._postings[term].append(number)
             self._counts[term].append(count)
         self._lengths.append(sum(counts.values()))
         self._is_present.append(True)
@@ -80,31 +81,30 @@ class WordIndex:
     def named(self, query: str) -> list[int]:
         """List the passages of the entities so named, apart from case, accents and separators."""
         key = name_key(fold(query.strip()))
-        return self._holding(_NAME + key) if key else []
+        numbers = self._postings.get(_NAME + key, ()) if key else ()
+        return [number for number in numbers if self._is_present[number]]
 
     def match(self, query: str) -> Match:
         present, lengths = self.present(), np.array(self._lengths)
-        total, usual_length = int(present.sum()), lengths[present].mean() if present.any() else 0
+        total, mean_length = int(present.sum()), lengths[present].mean() if present.any() else 0
         scores, relations = np.zeros(len(present)), np.zeros(len(present), dtype=np.bool_)
         ideal, unknown_words = 0.0, []
         for word, choices in self._choices(query):
             best = np.zeros(len(present))
-            holders = {term: np.array(self._holders[term]) for term in choices}
-            # A word and its guesses are as rare as all of them together.
-            for numbers in holders.values():
-                best[numbers] = present[numbers]
-            held_by = int(np.count_nonzero(best))
-            rarity = math.log(1 + (total - held_by + 0.5) / (held_by + 0.5))
-            best[:] = 0
-            for term, numbers in holders.items():
+            for term, weight in choices.items():
+                numbers = np.array(self._postings[term])
                 counts = np.array(self._counts[term])
-                damping = _K1 * (1 - _B + _B * lengths[numbers] / usual_length)
-                gain = choices[term] * counts * (_K1 + 1) / (counts + damping)
+                damping = _K1 * (1 - _B + _B * lengths[numbers] / mean_length)
+                gain = weight * counts * (_K1 + 1) / (counts + damping)
                 best[numbers] = np.maximum(best[numbers], gain)
-                relations[self._holders.get(_RELATION_TYPE + term, [])] = True
-            scores += rarity * best
-            ideal += rarity
-            unknown_words += [] if choices else [word]
+                relations[self._postings.get(_RELATION_TYPE + term, [])] = True
+            # A word's variants share one IDF.
+            frequency = int(np.count_nonzero(best[present]))
+            idf = math.log(1 + (total - frequency + 0.5) / (frequency + 0.5))
+            scores += idf * best
+            ideal += idf
+            if not choices:
+                unknown_words.append(word)
         return Match(scores * present / (ideal or 1), list(dict.fromkeys(unknown_words)), relations)
 
     def _choices(self, query: str) -> list[tuple[str, dict[str, float]]]:
@@ -112,14 +112,14 @@ class WordIndex:
         found: dict[str, tuple[str, dict[str, float]]] = {}
         for whole in whole_words(query):
             parts = words_in(whole)
-            # "PostgreSQL" is split only for want of the whole word, or to find it written apart.
+            # "PostgreSQL" is looked up by its parts, and also whole if it is stored whole.
             for word in dict.fromkeys([whole, *parts]):
                 for term in terms_of(word):
                     choices = self._stored_forms(word, term)
                     if choices or word in parts:
                         found.setdefault(term, (word, choices))
-        held = {word for word, choices in found.values() if choices}
-        return [(word, choices) for word, choices in found.values() if choices or word not in held]
+        known = {word for word, choices in found.values() if choices}
+        return [(word, choices) for word, choices in found.values() if choices or word not in known]
 
     def _stored_forms(self, word: str, term: str) -> dict[str, float]:
         if len(self._sorted_words) != len(self._words):
@@ -128,20 +128,17 @@ class WordIndex:
         guesses: list[str] = []
         if len(folded) >= _SHORTEST_PREFIX and folded.isalpha():
             guesses = words[bisect_left(words, folded) : bisect_left(words, folded + "\U0010ffff")]
-        forms = self._held(self._words[guess] for guess in guesses)[:_MOST_COMPLETIONS]
-        if self._held([term]):
+        forms = self._in_use(self._words[guess] for guess in guesses)[:_MOST_COMPLETIONS]
+        if self._in_use([term]):
             return dict.fromkeys(forms, _GUESSED) | {term: 1.0}
         if not forms and (meant := correction(folded, words)):
-            forms = self._held([self._words[meant]])
+            forms = self._in_use([self._words[meant]])
         return dict.fromkeys(forms, _GUESSED)
 
-    def _held(self, terms: Iterable[str]) -> list[str]:
-        """Keep the terms that some passage still holds."""
+    def _in_use(self, terms: Iterable[str]) -> list[str]:
+        """Keep the terms that some present passage contains."""
         is_present = self._is_present.__getitem__
-        return [t for t in dict.fromkeys(terms) if any(map(is_present, self._holders.get(t, ())))]
-
-    def _holding(self, term: str) -> list[int]:
-        return [number for number in self._holders.get(term, ()) if self._is_present[number]]
+        return [t for t in dict.fromkeys(terms) if any(map(is_present, self._postings.get(t, ())))]
 
     def _terms(self, text: str) -> list[str]:
         terms: list[str] = []

@@ -11,6 +11,7 @@ from memkit import tools
 from memkit.graph.graph import contents_of
 from memkit.retrieval.ranking.ranker import Ranker
 from memkit.retrieval.ranking.word_index import WordIndex
+from memkit.retrieval.several_calls import SeveralCalls
 
 TEAM = memkit.example()
 
@@ -77,7 +78,7 @@ def test_relation_types_and_bare_entities_are_searched():
 def test_when_nothing_fits_nothing_is_returned(query):
     result = memkit.rank(TEAM, query)
     assert (result.hits, len(result.scores), len(result.entities)) == ([], 0, 0)
-    assert result.unknown_words == ["sourdough"] * ("sourdough" in query)
+    assert result.unknown_words == (["sourdough"] if "sourdough" in query else [])
     assert result.scores.dtypes.equals(memkit.rank(TEAM, "tea").scores.dtypes)
     assert memkit.rank(memkit.Graph(), query).hits == []
 
@@ -90,6 +91,14 @@ def test_a_budget_is_kept_and_no_observation_is_cut(budget):
     assert set(result.scores.text) <= set(memory.observations.text)
     assert "essay" in result.hits and "essay" not in set(result.scores.entity)
     assert len(memkit.rank(memory, "refund", budget=budget * 4, tokenizer=len).text) <= budget * 4
+
+
+def test_a_ranking_is_credited_to_no_release():
+    result = memkit.rank(TEAM, "refund sourdough", budget=150)
+    for view in (repr(result), result._repr_html_()):
+        assert "o stored text contains" in view and result.server not in view
+    both = SeveralCalls([result, memkit.lookup(TEAM, "ledger", "0.6.2")])._repr_html_()
+    assert "ranked by words, then" in both and "0.6.2" in both and result.server not in both
 
 
 def test_stored_text_stays_text():
