@@ -1,8 +1,9 @@
-"""Opening the paths that users give, with errors they can act on."""
+"""Finding and opening files, with errors that a user can act on."""
 
 import os
 from collections.abc import Callable
 from pathlib import Path
+from typing import Literal
 
 from platformdirs import user_cache_path
 
@@ -88,3 +89,9 @@ def as_bytes(text: str | bytes) -> bytes:
 def _neighbours(folder: Path) -> str:
     names = sorted(path.name for path in folder.glob("*.json*"))[:5]
     return f" The folder has {', '.join(map(visible, names))}." if names else ""
+
+
+def bundled(folder: Literal["data", "notebooks"]) -> Path:
+    package = Path(__file__).parent
+    installed = package / "_bundled" / folder
+    return installed if installed.is_dir() else package.parent / folder

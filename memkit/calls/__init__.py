@@ -4,6 +4,6 @@ Reading: `loading.py` offers each record of a `log_file.py` to the `readers/`, w
 `collector.py`. `results.py` tells how a call ended. The calls (`logged_call.py`) make a
 `call_log.py`.
 
-Replaying: `replay.py` chooses a release (`fitting.py`), and runs the calls (`rerun.py`) on a
+Replaying: `replay.py` has `rerun.py` choose a release and run the calls on a
 `working_memory.py`.
 """

@@ -8,9 +8,8 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from memkit.calls.call_log import CallLog, calls_of, mask_of, query_of
-from memkit.calls.fitting import likely_releases
 from memkit.calls.logged_call import LoggedCall, text_of
-from memkit.calls.rerun import UNKNOWN_TYPE, Rerun
+from memkit.calls.rerun import UNKNOWN_TYPE, Rerun, likely_releases
 from memkit.calls.working_memory import WorkingMemory
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError

@@ -15,13 +15,11 @@ from memkit.cli import (
     branches,
     calls,
     check,
-    combine,
     evaluate,
     export,
     find,
     history,
     lab,
-    recall,
     redact,
     repair,
     review,
@@ -40,9 +38,9 @@ app = typer.Typer(
 )
 _COMMANDS: list[Callable[..., None]] = [
     *(find.find, show.show, show.search, check.check, export.export, export.plot),
-    *(repair.repair, combine.combine, branches.merge_driver, branches.resolve),
+    *(repair.repair, branches.combine, branches.merge_driver, branches.resolve),
     *(review.review, redact.redact, redact.anonymise),
-    *(recall.recall, calls.calls, calls.replay, history.diff, history.log, history.facts),
+    *(evaluate.recall, calls.calls, calls.replay, history.diff, history.log, history.facts),
     *(evaluate.evaluate, evaluate.probe, serve.serve, lab.lab),
 ]
 for command in _COMMANDS:

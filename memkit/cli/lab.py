@@ -10,9 +10,9 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.bundled import bundled
 from memkit.cli.writing import DryRun, write_and_report
 from memkit.errors import MemkitError
+from memkit.paths import bundled
 from memkit.text.wording import count
 
 

@@ -30,8 +30,7 @@ def serve(
     """Run a memory server on stdio whose writes are locked, atomic and guarded."""
     from memkit.live.call_logging import CallLogger
     from memkit.live.server import serve as run
-    from memkit.live.store import Store
-    from memkit.live.write_limits import limits_in
+    from memkit.live.store import Store, limits_in
     from memkit.paths import as_path, shown
     from memkit.tools.releases import release_named
 

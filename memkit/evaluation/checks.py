@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from typing import NamedTuple
 
-from memkit.bundled import bundled
 from memkit.errors import ServerError
 from memkit.evaluation import published, replies
 from memkit.evaluation.published import Check
 from memkit.evaluation.sandbox import ForeignMemoryError, Sandbox, require_empty
 from memkit.graph.records import Json
 from memkit.live.client import STATELESS, Connection
-from memkit.paths import read_if_present
+from memkit.paths import bundled, read_if_present
 from memkit.text.jsontext import to_json
 
 

@@ -4,8 +4,8 @@ from functools import cache
 
 import msgspec
 
-from memkit.bundled import bundled
 from memkit.graph.records import Json
+from memkit.paths import bundled
 
 
 class Check(msgspec.Struct, frozen=True):

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from memkit.errors import MemkitWarning, UsageError
 from memkit.exports import markdown, mermaid, networks, tables
 from memkit.exports.escaping import Escaper
-from memkit.files.writer.exports import write_export
-from memkit.files.writer.private_text import warn_of_private_text
+from memkit.files.writer.exports import warn_of_private_text, write_export
 from memkit.graph.graph import Graph, contents_of
 from memkit.paths import PathLike, as_path, real_path, shown
 

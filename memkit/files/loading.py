@@ -7,7 +7,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from memkit.bundled import bundled
 from memkit.errors import FormatError, MemkitWarning, MissingFileError, UsageError
 from memkit.files.git.repository import TrackedFile
 from memkit.files.reader.encodings import GUESSED
@@ -16,7 +15,16 @@ from memkit.graph import last_seen
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, graph_of
 from memkit.limits import DEFAULT_LIMITS, Limits
-from memkit.paths import PathLike, as_bytes, as_path, read_file, read_stream, real_path, shown
+from memkit.paths import (
+    PathLike,
+    as_bytes,
+    as_path,
+    bundled,
+    read_file,
+    read_stream,
+    real_path,
+    shown,
+)
 from memkit.text.wording import count, listing, visible
 
 Source = PathLike | IO[str] | IO[bytes] | Mapping[str, Any] | Sequence[Any]

@@ -10,7 +10,7 @@ from memkit.calls.logged_call import LoggedCall
 from memkit.calls.readers.served import is_start_of_log, record_of
 from memkit.calls.results import Result
 from memkit.errors import UsageError
-from memkit.files.writer.appending import append_line
+from memkit.files.writer.atomic import append_line
 from memkit.paths import real_path, shown
 from memkit.tools.arguments import ABSENT
 from memkit.tools.dispatch import READERS

@@ -1,12 +1,13 @@
 """The nine tools over a file, for `memkit serve`."""
 
+import re
 import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memkit.errors import FormatError, MemkitError, ToolError
+from memkit.errors import FormatError, MemkitError, ToolError, UsageError
 from memkit.files.reader import other_files
 from memkit.files.reader.reading import read_bytes, salvage
 from memkit.files.writer import locks
@@ -15,7 +16,6 @@ from memkit.files.writer.jsonl import read_back, render
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Json
-from memkit.live.write_limits import check_growth
 from memkit.paths import shown
 from memkit.tools.dispatch import READERS, run, tools_of
 from memkit.tools.outcome import Outcome
@@ -24,6 +24,13 @@ from memkit.tools.tool_list import list_tools
 
 if TYPE_CHECKING:
     from memkit.live.ranked_search import RankedSearch
+
+# Each variable and its unit, in the order that they are checked.
+_UNITS = {
+    "MEMORY_MAX_ENTITIES": "entities",
+    "MEMORY_MAX_RELATIONS": "relations",
+    "MEMORY_MAX_FILE_BYTES": "bytes in the memory file",
+}
 
 
 class Store:
@@ -133,3 +140,38 @@ def _if_a_memory(contents: Contents, data: bytes | None) -> Contents:
     if odd_lines_only and not other_files.is_configuration(data):
         return contents
     return read_bytes(data)  # which raises, saying what the file looks like
+
+
+def limits_in(environment: Mapping[str, str]) -> dict[str, int]:
+    """Read the limits that are set. Raise UsageError for one that is no positive whole number."""
+    values = {name: environment[name].strip() for name in _UNITS if name in environment}
+    for name, value in values.items():
+        if not re.fullmatch(r"0*[1-9][0-9]{0,15}", value):
+            raise UsageError(f"{name} must be a whole number above 0, not {value!r}. Or unset it.")
+    return {name: int(value) for name, value in values.items()}
+
+
+def check_growth(
+    limits: Mapping[str, int], old: Contents, new: Contents, old_bytes: int, new_bytes: int
+) -> None:
+    """Refuse, in the release's words, a write that adds something and grows past a limit."""
+    if not limits or _number_of_facts(new) <= _number_of_facts(old):
+        return
+    sizes = {
+        "MEMORY_MAX_ENTITIES": (len(old.entities), len(new.entities)),
+        "MEMORY_MAX_RELATIONS": (len(old.relations), len(new.relations)),
+        "MEMORY_MAX_FILE_BYTES": (old_bytes, new_bytes),
+    }
+    for name, limit in limits.items():
+        before, after = sizes[name]
+        if after > max(limit, before):
+            raise ToolError(
+                f"Refused: this change would bring the knowledge graph to {after} {_UNITS[name]}, "
+                f"over the limit of {limit} set by {name}. Nothing was saved. Delete entities, "
+                "relations or observations that are no longer needed to make room, or ask the "
+                f"operator to raise {name}."
+            )
+
+
+def _number_of_facts(contents: Contents) -> int:
+    return len(contents.entities) + contents.observation_count + len(contents.relations)

@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+import subprocess
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -11,13 +12,17 @@ from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 
+from filelock import FileLock
+
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ServerError, UsageError
-from memkit.live import npm
-from memkit.text.wording import shorten
-from memkit.tools.releases import RELEASES, release_named
+from memkit.paths import cache_folder
+from memkit.text.wording import last_lines, shorten
+from memkit.tools.releases import PACKAGE, RELEASES, release_named
 
 TargetLike = str | Sequence[str | os.PathLike[str]]
+
+_INSTALL_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -44,7 +49,7 @@ def resolve(target: TargetLike) -> Target:
         command = (sys.executable, "-P", "-m", "memkit", "serve", "--server", version)
         return Target(f"memkit@{version}", command, version, is_model=True)
     if kind == "npm" and re.fullmatch(r"\d+\.\d+\.\d+(-[\w.]+)?", version, re.ASCII):
-        node, package = npm.program("node"), npm.installed(version)
+        node, package = program("node"), installed(version)
         return Target(target, (node, str(package / "dist" / "index.js")), version, package=package)
     raise UsageError(
         f'Unknown target {target!r}. Use "memkit", "memkit@VERSION", "npm@VERSION" with an exact '
@@ -94,3 +99,55 @@ def _release_served(arguments: list[str]) -> str:
     words = [part for argument in arguments for part in argument.split("=", 1)]
     given = [value for option, value in pairwise(words) if option == "--server"]
     return given[-1] if given and given[-1] in RELEASES else DEFAULT_RELEASE
+
+
+def program(name: str) -> str:
+    if found := shutil.which(name):
+        return found
+    raise ServerError(
+        f"npm@ targets need Node.js, and `{name}` is not on PATH. Install Node.js 18 or later, "
+        'or use the target "memkit", which needs none.'
+    )
+
+
+def installed(version: str) -> Path:
+    """The folder of that release's package."""
+    cache = cache_folder() / "npm"
+    package = cache / version / "node_modules" / PACKAGE
+    if not package.is_dir():
+        npm = program("npm")
+        try:
+            cache.mkdir(parents=True, exist_ok=True)
+            with FileLock(cache / f"{version}.lock"):
+                if not package.is_dir():
+                    _install(npm, version, cache / version)
+        except (OSError, subprocess.TimeoutExpired) as error:
+            raise ServerError(
+                f"Could not install {PACKAGE}@{version} into {cache}: {error}. "
+                "Check the network, or set MEMKIT_CACHE_DIR to a folder you can write to."
+            ) from None
+    return package
+
+
+def _install(npm: str, version: str, folder: Path) -> None:
+    print(f"memkit: installing {PACKAGE}@{version} into {folder} (once)", file=sys.stderr)
+    # Moved into place only when complete, so an interrupted install is never taken for one.
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
+        staged = Path(scratch, "release")
+        staged.mkdir()
+        options = ["--prefix", str(staged), "--ignore-scripts", "--no-audit", "--no-fund"]
+        # With its own settings, npm takes over a minute to report that it is offline.
+        options += ["--fetch-retries=1", "--fetch-retry-mintimeout=2000", "--fetch-timeout=30000"]
+        done = subprocess.run(
+            [npm, "install", *options, f"{PACKAGE}@{version}"],
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            timeout=_INSTALL_SECONDS,
+        )
+        if done.returncode:
+            raise ServerError(
+                f"npm could not install {PACKAGE}@{version}. Check the version and the network. "
+                f"It said:\n{last_lines(done.stderr)}"
+            )
+        shutil.rmtree(folder, ignore_errors=True)
+        staged.rename(folder)

@@ -6,7 +6,7 @@ from support import entity, graph, relation
 import memkit
 from memkit import tools
 from memkit.course import grade, open_query
-from memkit.course.exercises import EXERCISES
+from memkit.course.grading import EXERCISES
 
 TEAM, DAMAGED = memkit.example(), memkit.example("damaged")
 PEOPLE = TEAM.entities.name[TEAM.entities.entity_type == "person"].tolist()

@@ -15,9 +15,8 @@ from support import CLEAN, FORMS, PLAIN, cli, entity, fault, jsonl, npm, relatio
 import memkit
 from memkit.files.writer import locks
 from memkit.live.client import HANDSHAKE
-from memkit.live.npm import installed
 from memkit.live.store import Store
-from memkit.live.targets import resolve
+from memkit.live.targets import installed, resolve
 from memkit.tools import RELEASES
 
 URI = "memory://knowledge-graph"

@@ -13,8 +13,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from memkit.errors import MissingFileError, UsageError
 from memkit.files.discovery import clients, corrections, locating, packages
 from memkit.files.discovery.commands import PATH_VARIABLE
-from memkit.files.discovery.config_files import BrokenConfig
-from memkit.files.discovery.entries import Entry, entries
+from memkit.files.discovery.entries import BrokenConfig, Entry, entries
 from memkit.files.discovery.places import Place
 from memkit.paths import PathLike, as_path, real_path, shown
 from memkit.text.wording import count

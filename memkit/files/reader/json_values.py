@@ -1,20 +1,33 @@
 """Step 2: text to JSON values, whatever the layout, and the leftover text between them.
 
 The widest bracketed span that parses is taken. Where one does not, those inside it are tried.
+
+A truncated string would make the scanner take all later syntax for text, and text for syntax. So
+two things that no valid string contains also end one: a line break, and an object's start, `{"k`.
 """
 
 import json
 import math
 import re
 from bisect import bisect_right
+from collections import deque
 from collections.abc import Callable, Iterator
+from itertools import islice
 from typing import Any, NamedTuple
 
-from memkit.files.reader.brackets import Span, find_spans
 from memkit.files.reader.encodings import UNDECODED, StrayBytes
 from memkit.files.reader.unread_text import blank_comments, to_strict_json
 from memkit.graph.records import DETAILS, MERGED_FROM, Note
 from memkit.limits import Limits, exceeded
+
+_STRING = r'"(?:[^"\\\n{]+|\\["\\]?|\{(?!\s*"[^\s,:\]}]))*"?'
+# A long run of opening brackets is skipped in one step. They are too deep to be read anyway.
+_FLOOD = r"[{\[]{1000}(?=[{\[]{500})"
+# Every part is optional, so a match never fails and never backtracks. The limit on repeats
+# bounds the regex engine's memory.
+_TO_NEXT_BRACKET = re.compile(rf'(?:{_STRING}|{_FLOOD}|[^"{{}}\[\]\n]+|\n){{0,1000}}([{{}}\[\]])?')
+_OPENER_OF = {"}": "{", "]": "["}
+_MOST_AROUND = 6
 
 # Removing comments and trailing commas is slow, and nothing typed by hand nests deeper.
 _DEEPEST_LENIENT = 8
@@ -30,6 +43,41 @@ _TAGGED_LINE = re.compile(r'\{ ?"type": ?"(?:entity|relation)"[^\n]*')
 _PRECEDING_KEY = re.compile(r'"(\w+)"\s*:\s*\[?\s*\Z')
 # How far back to look for the key or the punctuation before a value.
 _LOOK_BACK = 80
+
+
+class Span(NamedTuple):
+    start: int
+    end: int
+    #: The spans inside this one are those from this index up to its own.
+    first_inner: int
+    height: int
+    #: The positions of the nearest enclosing opening brackets, the innermost first.
+    around: tuple[int, ...]
+
+
+def find_spans(text: str, tallest: int) -> Iterator[Span]:
+    """The spans in the order they close, which is the order a JSON parser completes them in.
+
+    Brackets that would enclose more than `tallest` levels are forgotten, which bounds memory.
+    """
+    # For each open bracket: its position, its first inner span, and its height so far.
+    stack: deque[list[int]] = deque(maxlen=tallest)
+    closed = 0
+    for found in _TO_NEXT_BRACKET.finditer(text):
+        bracket = found[1]
+        if bracket is None:
+            continue
+        if bracket not in _OPENER_OF:
+            stack.append([found.end() - 1, closed, 1])
+        elif stack and text[stack[-1][0]] == _OPENER_OF[bracket]:
+            start, first_inner, height = stack.pop()
+            around = tuple(outer[0] for outer in islice(reversed(stack), _MOST_AROUND))
+            yield Span(start, found.end(), first_inner, height, around)
+            closed += 1
+            if stack:
+                stack[-1][2] = max(stack[-1][2], height + 1)
+        else:
+            stack.clear()
 
 
 class Located(dict[str, Any]):

@@ -1,4 +1,4 @@
-"""Replacing a file so that a crash or a full disk cannot leave half of it."""
+"""Replacing a file or adding a line, so that a crash cannot leave half of it."""
 
 import os
 import stat
@@ -102,3 +102,15 @@ def _sync_folder(folder: Path) -> None:
             _sync(descriptor)
         finally:
             os.close(descriptor)
+
+
+def append_line(path: Path, line: bytes) -> None:
+    """Append with one write, so that lines never mix. A new file is private to its owner."""
+    descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
+    with os.fdopen(descriptor, "r+b", buffering=0) as file:
+        # End a partial line that a killed process left, or it would corrupt this one.
+        if file.seek(0, os.SEEK_END):
+            file.seek(-1, os.SEEK_END)
+            line = line if file.read(1) == b"\n" else b"\n" + line
+        if file.write(line + b"\n") <= len(line):
+            raise OSError("only a part of the line was written")

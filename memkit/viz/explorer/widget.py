@@ -10,8 +10,7 @@ import traitlets
 
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError, UsageError
-from memkit.files.writer.exports import write_export
-from memkit.files.writer.private_text import warn_of_private_text
+from memkit.files.writer.exports import warn_of_private_text, write_export
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
