@@ -5,8 +5,8 @@
 followed by the extra fields. Older releases repeat that order in their replies.
 """
 
-from collections import Counter, defaultdict, deque
-from collections.abc import Iterable, Mapping
+from collections import defaultdict, deque
+from collections.abc import Iterable
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
@@ -16,10 +16,6 @@ from memkit.graph.facts import RelationFact
 from memkit.text.jsontext import comparable, to_json
 
 Json = dict[str, Any]
-Triple = tuple[str, str, str]
-# (name,), (name, observation) or (source, target, relation type): its length tells its kind.
-Fact = tuple[str, ...]
-FACT_KINDS = {1: "entity", 2: "observation", 3: "relation"}
 
 ENTITY_KEYS = ("type", "name", "entityType", "observations")
 RELATION_KEYS = ("type", "from", "to", "relationType")
@@ -173,22 +169,6 @@ class Note(NamedTuple):
     def partly_read(self) -> bool:
         """The record is in the graph, but part of its text is not."""
         return self.code in {"repeated-key", "loose-syntax", "dropped-value", "bad-bytes"}
-
-
-def names_in(fact: Fact) -> Fact:
-    """Return the one or two names that a fact is about."""
-    return fact[:2] if len(fact) == 3 else fact[:1]
-
-
-def renamed(fact: Fact, new_names: Mapping[str, str]) -> Fact:
-    """Return the same fact about entities that have been renamed."""
-    names = names_in(fact)
-    return *(new_names.get(name, name) for name in names), *fact[len(names) :]
-
-
-def tally_by_kind(facts: Iterable[Fact]) -> Counter[str]:
-    sizes = Counter(map(len, facts))
-    return Counter({kind: sizes[size] for size, kind in FACT_KINDS.items() if sizes[size]})
 
 
 def unusual_order(fields: Json, expected: tuple[str, ...]) -> tuple[str, ...] | None:
