@@ -1,7 +1,9 @@
 """The nine tools of the reference server, as pure functions.
 
 Each takes a graph and the tool's arguments, with the keys that the server expects. It returns an
-`Outcome`, and leaves the graph as it was. These functions are a model of the server: to run the
+`Outcome`, and leaves the graph as it was. If the release would fail the call, it raises
+`ToolError`; `call` reports that in the outcome instead.
+ These functions are a model of the server: to run the
 real one, see `memkit.connect`.
 
 How the model works. A call goes through three stages: `arguments.py` checks and copies the

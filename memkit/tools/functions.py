@@ -65,11 +65,6 @@ def create_entities(graph: Graph, entities: _Items, server: str = DEFAULT_RELEAS
     Outcome
         Its `value` lists the entities that were created, and its `graph` has them.
 
-    Raises
-    ------
-    ToolError
-        If the release would fail the call. `call` reports that in the outcome instead.
-
     Examples
     --------
     >>> import memkit
@@ -96,11 +91,6 @@ def create_relations(graph: Graph, relations: _Items, server: str = DEFAULT_RELE
     -------
     Outcome
         Its `value` lists the relations that were new, and its `graph` has them.
-
-    Raises
-    ------
-    ToolError
-        If the release would fail the call. `call` reports that in the outcome instead.
 
     Examples
     --------
@@ -129,11 +119,6 @@ def add_observations(graph: Graph, observations: _Items, server: str = DEFAULT_R
     -------
     Outcome
         Its `value` says what was added to each entity.
-
-    Raises
-    ------
-    ToolError
-        If the release would fail the call. `call` reports that in the outcome instead.
 
     Examples
     --------
@@ -164,11 +149,6 @@ def delete_entities(
     Outcome
         Its `graph` is the memory afterwards, and its `value` the server's message.
 
-    Raises
-    ------
-    ToolError
-        If the release would fail the call. `call` reports that in the outcome instead.
-
     Examples
     --------
     >>> import memkit
@@ -196,11 +176,6 @@ def delete_observations(graph: Graph, deletions: _Items, server: str = DEFAULT_R
     Outcome
         Its `graph` is the memory afterwards, and its `value` the server's message.
 
-    Raises
-    ------
-    ToolError
-        If the release would fail the call. `call` reports that in the outcome instead.
-
     Examples
     --------
     >>> import memkit
@@ -227,11 +202,6 @@ def delete_relations(graph: Graph, relations: _Items, server: str = DEFAULT_RELE
     -------
     Outcome
         Its `graph` is the memory afterwards, and its `value` the server's message.
-
-    Raises
-    ------
-    ToolError
-        If the release would fail the call. `call` reports that in the outcome instead.
 
     Examples
     --------
@@ -268,11 +238,6 @@ def read_graph(
     -------
     Outcome
         Its `value` is {"entities": [...], "relations": [...]}, in the file's order.
-
-    Raises
-    ------
-    ToolError
-        If the release would fail the call. `call` reports that in the outcome instead.
 
     Examples
     --------
@@ -314,11 +279,6 @@ def search_nodes(
     Outcome
         Its `value` is {"entities": [...], "relations": [...]}, in the file's order.
 
-    Raises
-    ------
-    ToolError
-        If the release would fail the call. `call` reports that in the outcome instead.
-
     See Also
     --------
     memkit.search : The same call, with frames and its open ends.
@@ -358,11 +318,6 @@ def open_nodes(
     -------
     Outcome
         Its `value` is {"entities": [...], "relations": [...]}, in the file's order.
-
-    Raises
-    ------
-    ToolError
-        If the release would fail the call. `call` reports that in the outcome instead.
 
     See Also
     --------
