@@ -10,7 +10,6 @@ from memkit.checks.finding import RESOLVE, SEVERITIES, Finding
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.graph import last_seen
 from memkit.graph.graph import Graph, contents_of
-from memkit.large_inputs import with_progress
 from memkit.tools.releases import MEASURED, release_named
 
 if TYPE_CHECKING:
@@ -76,8 +75,7 @@ def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET)
         instructions.findings(contents.masked),
         exposure.findings(contents, token_budget),
     ]
-    slow = len(contents.entities) > 200_000
-    found = [f for family in with_progress(families, "Checking", show=slow) for f in family]
+    found = [f for family in families for f in family]
     if any(note.code == "conflict-marker" for note in contents.notes):
         # `repair` keeps both sides of a conflict, so it would bring back what either deleted.
         found = [f._replace(fix=RESOLVE) if "memkit.repair" in f.fix else f for f in found]

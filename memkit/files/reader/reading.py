@@ -18,11 +18,8 @@ from memkit.files.reader.dialects import read_record
 from memkit.graph.contents import Contents
 from memkit.graph.extras import json_value
 from memkit.graph.records import Entity, Note
-from memkit.large_inputs import with_progress
 from memkit.limits import DEFAULT_LIMITS, Limits, exceeded
 from memkit.text.jsontext import to_json
-
-_SLOW_FILE_BYTES = 2**27
 
 
 def read_bytes(
@@ -98,12 +95,7 @@ def _read_blocks(data: bytes, into: Collector, limits: Limits) -> None:
     declined: list[bytes] = []
     line = declined_line = 1
     after_block_comment = False
-    for block in with_progress(
-        fast_path.blocks(data),
-        "Reading",
-        show=len(data) > _SLOW_FILE_BYTES,
-        total=len(data) // fast_path.BLOCK_BYTES,
-    ):
+    for block in fast_path.blocks(data):
         if len(block) > limits.record_bytes:
             _check_lengths(block.split(b"\n"), line, limits)
         read = None if after_block_comment else fast_path.read_block(block, line, limits.depth)
