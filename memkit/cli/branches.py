@@ -41,14 +41,9 @@ def merge_driver(
     dry_run: DryRun = False,
 ) -> None:
     """Merge two branches of a memory for git. Exits with 1 on a true conflict."""
-    from memkit.editing.merging.git_merges import _merge, drive
-    from memkit.limits import DEFAULT_LIMITS
-    from memkit.paths import as_path, read_file
+    from memkit.editing.merging.git_merges import drive
 
-    if dry_run:
-        result = _merge([read_file(as_path(file), DEFAULT_LIMITS) for file in (base, ours, theirs)])
-    else:
-        result = drive(base, ours, theirs)
+    result = drive(base, ours, theirs, write=not dry_run)
     notes = []
     if not all(note.harmless or note.unread for note in result.ours.notes):
         notes.append("The merged file is converted to the reference format.")

@@ -28,10 +28,11 @@ class FileMerge(NamedTuple):
     conflicts: list[str]
 
 
-def drive(base: PathLike, ours: PathLike, theirs: PathLike) -> FileMerge:
+def drive(base: PathLike, ours: PathLike, theirs: PathLike, *, write: bool = True) -> FileMerge:
     """Merge git's three temporary files into ours. git keeps both sides, so there is no backup."""
     result = _merge([read_file(as_path(path), DEFAULT_LIMITS) for path in (base, ours, theirs)])
-    GuardedFile(ours, shared=False).write(lambda present: Write(result.data))
+    if write:
+        GuardedFile(ours, shared=False).write(lambda present: Write(result.data))
     return result
 
 
