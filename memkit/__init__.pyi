@@ -41,7 +41,7 @@ from .graph.graph import (
     from_frames as from_frames,
     from_networkx as from_networkx,
 )
-from .graph.summaries import costs as costs, topics as topics
+from .graph.topics_and_costs import costs as costs, topics as topics
 from .limits import Limits as Limits
 from .live.client import Connection as Connection, connect as connect
 from .retrieval.explain import Explanation as Explanation, explain as explain
