@@ -1,4 +1,4 @@
-"""One server process, and the JSON-RPC conversation with it."""
+"""One server process: its start, the JSON-RPC conversation, and its end with all its children."""
 
 import os
 import secrets
@@ -20,13 +20,12 @@ from memkit.graph.records import Json
 from memkit.live import wire
 from memkit.text.wording import quoted
 
-_VARIABLE = "MEMKIT_PROCESS_TREE"
-
+_MARK_VARIABLE = "MEMKIT_PROCESS_TREE"
 _EXIT_SECONDS = 2
 _PIPE_ERRORS = (anyio.BrokenResourceError, anyio.ClosedResourceError, OSError)
 
 
-class ProcessTree:
+class _ProcessTree:
     """Start the server with `mark` in its environment, and on POSIX in a session of its own.
 
     No one way finds every descendant. A child can leave the process group, outlive its parent or
@@ -34,7 +33,7 @@ class ProcessTree:
     """
 
     def __init__(self) -> None:
-        self.mark = {_VARIABLE: secrets.token_hex(16)}
+        self.mark = {_MARK_VARIABLE: secrets.token_hex(16)}
         self._earlier = set(psutil.pids())
 
     def kill(self, pid: int, is_running: bool) -> None:
@@ -53,14 +52,14 @@ class ProcessTree:
         for newer in set(psutil.pids()) - self._earlier:
             with suppress(psutil.Error, OSError):
                 process = psutil.Process(newer)
-                if process.environ().get(_VARIABLE) == self.mark[_VARIABLE]:
+                if process.environ().get(_MARK_VARIABLE) == self.mark[_MARK_VARIABLE]:
                     process.kill()
 
 
 class Session:
     """Uses the SDK's dispatcher, which hands replies over as they came, valid or not."""
 
-    def __init__(self, process: Process, tree: ProcessTree) -> None:
+    def __init__(self, process: Process, tree: _ProcessTree) -> None:
         self._tree = tree
         assert process.stdin and process.stdout
         self.process, self._stdin, self._stdout = process, process.stdin, process.stdout
@@ -154,7 +153,7 @@ class Session:
 async def open_session(
     command: Sequence[str], env: Mapping[str, str], cwd: Path | None, stderr: IO[bytes]
 ) -> AsyncIterator[Session]:
-    tree = ProcessTree()
+    tree = _ProcessTree()
     process = await anyio.open_process(
         command,
         env={**env, **tree.mark},

@@ -1,4 +1,7 @@
-"""From a target, such as "npm@2026.8.31", to a command that starts it on a file."""
+"""From a target, such as "npm@2026.8.31", to a command that starts it on a file.
+
+A release from npm is installed into memkit's cache folder when it is first used.
+"""
 
 import os
 import re
@@ -76,31 +79,6 @@ def command_for(target: Target, path: Path) -> Iterator[tuple[str, ...]]:
         yield target.command[0], str(copy / "dist" / "index.js")
 
 
-def _from_command(words: Sequence[str | os.PathLike[str]]) -> Target:
-    if not (isinstance(words, Sequence) and words) or not all(
-        isinstance(word, str | os.PathLike) for word in words
-    ):
-        raise UsageError(f"A command must be a list of strings, not {shorten(repr(words))}.")
-    program, *arguments = [os.fspath(word) for word in words]
-    found = shutil.which(program)
-    if found is None:
-        raise ServerError(f"Cannot start {program!r}: no such program. Check its name and PATH.")
-    # The server may be started in another folder.
-    located = [os.path.abspath(a) if os.path.isfile(a) else a for a in arguments]  # noqa: PTH100, PTH113
-    label = shorten(" ".join(Path(word).name for word in [program, *arguments]), 60)
-    if "serve" in arguments and "memkit" in (Path(program).stem, *arguments):
-        version = _release_served(arguments)
-        return Target(label, (str(Path(found).absolute()), *located), version, is_model=True)
-    return Target(label, (str(Path(found).absolute()), *located))
-
-
-def _release_served(arguments: list[str]) -> str:
-    """Read `--server X` or `--server=X` as `memkit serve` does: the last one counts."""
-    words = [part for argument in arguments for part in argument.split("=", 1)]
-    given = [value for option, value in pairwise(words) if option == "--server"]
-    return given[-1] if given and given[-1] in RELEASES else DEFAULT_RELEASE
-
-
 def program(name: str) -> str:
     if found := shutil.which(name):
         return found
@@ -127,6 +105,31 @@ def installed(version: str) -> Path:
                 "Check the network, or set MEMKIT_CACHE_DIR to a folder you can write to."
             ) from None
     return package
+
+
+def _from_command(words: Sequence[str | os.PathLike[str]]) -> Target:
+    if not (isinstance(words, Sequence) and words) or not all(
+        isinstance(word, str | os.PathLike) for word in words
+    ):
+        raise UsageError(f"A command must be a list of strings, not {shorten(repr(words))}.")
+    name, *arguments = [os.fspath(word) for word in words]
+    found = shutil.which(name)
+    if found is None:
+        raise ServerError(f"Cannot start {name!r}: no such program. Check its name and PATH.")
+    # The server may be started in another folder.
+    located = [os.path.abspath(a) if os.path.isfile(a) else a for a in arguments]  # noqa: PTH100, PTH113
+    label = shorten(" ".join(Path(word).name for word in [name, *arguments]), 60)
+    if "serve" in arguments and "memkit" in (Path(name).stem, *arguments):
+        version = _release_served(arguments)
+        return Target(label, (str(Path(found).absolute()), *located), version, is_model=True)
+    return Target(label, (str(Path(found).absolute()), *located))
+
+
+def _release_served(arguments: list[str]) -> str:
+    """Read `--server X` or `--server=X` as `memkit serve` does: the last one counts."""
+    words = [part for argument in arguments for part in argument.split("=", 1)]
+    given = [value for option, value in pairwise(words) if option == "--server"]
+    return given[-1] if given and given[-1] in RELEASES else DEFAULT_RELEASE
 
 
 def _install(npm: str, version: str, folder: Path) -> None:

@@ -174,7 +174,7 @@ def _misspelt(case: Case) -> Iterator[Reason]:
 
 
 def _inside_words(case: Case) -> Iterator[Reason]:
-    outer_words: Counter[str] = Counter()
+    longer: Counter[str] = Counter()
     better: Counter[str] = Counter()
     sample, meant = case.found[:_SAMPLE], set()
     for entity in sample:
@@ -187,14 +187,14 @@ def _inside_words(case: Case) -> Iterator[Reason]:
             before = re.split(r"[\W_]", text[max(0, start - 30) : start])[-1]
             words.append(before + text[start:end] + re.split(r"[\W_]", text[end : end + 30])[0])
         else:
-            outer_words.update(dict.fromkeys(words, 1))
+            longer.update(dict.fromkeys(words, 1))
     names = {entity.name for entity in sample}
-    if outer_words and (accidental := len(names - meant)):
+    if longer and (accidental := len(names - meant)):
         narrower = [s for s, _ in better.most_common(6) if len(case.hits(s)) < len(case.found)]
         yield Reason(
             "inside-words",
             f"In {accidental:,} of {count(len(names), 'hit')} it matches only "
-            f"inside other words: {quoted_listing([w for w, _ in outer_words.most_common()], 4)}.",
+            f"inside other words: {quoted_listing([w for w, _ in longer.most_common()], 4)}.",
             narrower[:3],
         )
 
