@@ -46,3 +46,13 @@ def english_model():
         model_named("english")
     except memkit.UsageError as error:
         unavailable(str(error))
+
+
+@pytest.fixture(scope="session")
+def reranker():
+    from memkit.retrieval.ranking.reranker import default_reranker
+
+    try:
+        return default_reranker()
+    except memkit.UsageError as error:
+        unavailable(str(error))

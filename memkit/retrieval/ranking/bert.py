@@ -18,20 +18,25 @@ class Bert:
     def __init__(self, config: Mapping[str, Any], weights: Mapping[str, Array]) -> None:
         if (config.get("model_type"), config.get("hidden_act")) != ("bert", "gelu"):
             raise ValueError(f"it is a {config.get('model_type')} model, not a plain BERT")
-        self._config, self._weights = config, weights
+        self._config = config
+        self._weights = {name.removeprefix("bert."): value for name, value in weights.items()}
 
-    def __call__(self, numbers: Array, mask: Array) -> Array:
-        words, positions, segments = (
+    def __call__(self, numbers: Array, mask: Array, segments: Array) -> Array:
+        """Return a vector for each token or, from a classifier, the logits of each text."""
+        words, positions, types = (
             self._weights[f"embeddings.{kind}_embeddings.weight"]
             for kind in ("word", "position", "token_type")
         )
-        x = words[numbers] + positions[: numbers.shape[1]] + segments[0]
+        x = words[numbers] + positions[: numbers.shape[1]] + types[segments]
         x = self._normalised("embeddings", x)
         for index in range(self._config["num_hidden_layers"]):
             layer = f"encoder.layer.{index}"
             x = self._added(f"{layer}.attention.output", x, self._attention(layer, x, mask))
             wide = self._linear(f"{layer}.intermediate.dense", x)
             x = self._added(f"{layer}.output", x, wide * (1 + erf(wide / 2**0.5)) / 2)
+        if "classifier.weight" in self._weights:
+            pooled = np.tanh(self._linear("pooler.dense", x[:, :1]))
+            return self._linear("classifier", pooled)[:, 0]
         return x
 
     def _attention(self, layer: str, x: Array, mask: Array) -> Array:

@@ -20,14 +20,15 @@ class MeaningIndex:
 
     def add(self, passages: Sequence[Passage], progress: bool) -> None:
         if passages:
-            self._blocks.append(vectors_for(list(map(_sentence, passages)), self._model, progress))
+            sentences = list(map(sentence_of, passages))
+            self._blocks.append(vectors_for(sentences, self._model, progress))
 
     def cosines(self, query: str) -> Scores:
         (vector,) = self._model.embed([query])
         return np.concatenate([np.zeros(0), *(block @ vector for block in self._blocks)])
 
 
-def _sentence(passage: Passage) -> str:
+def sentence_of(passage: Passage) -> str:
     """An observation often leaves out its subject, so the entity's name goes before it."""
     if passage.relation:
         source, target, kind = passage.relation

@@ -9,7 +9,7 @@ from huggingface_hub import hf_hub_download
 from support import entity, graph
 
 import memkit
-from memkit.retrieval.ranking import embedding_model
+from memkit.retrieval.ranking import model_files
 from memkit.retrieval.ranking.embedding_model import EmbeddingModel, model_named
 
 pytestmark = pytest.mark.usefixtures("english_model")
@@ -95,6 +95,6 @@ def test_each_way_to_lack_a_model_says_what_to_do(tmp_path, monkeypatch):
         by_meaning(pets(), "dog", model=tmp_path)
     with pytest.raises(memkit.UsageError, match="Check the name and the network"):
         by_meaning(pets(), "dog", model="no such/model name")
-    monkeypatch.setattr(embedding_model, "find_spec", lambda _: None)
+    monkeypatch.setattr(model_files, "find_spec", lambda _: None)
     with pytest.raises(memkit.UsageError, match=r"pip install \"\.\[meaning\]"):
         by_meaning(pets(), "dog", model="multilingual")

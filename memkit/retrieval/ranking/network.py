@@ -1,0 +1,96 @@
+"""A model's tokenizer and neural network, run on this machine without torch."""
+
+import json
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+import numpy as np
+
+from memkit.errors import UsageError
+from memkit.retrieval.ranking.bert import Array, Bert
+from memkit.retrieval.ranking.model_files import CONFIG, TOKENIZER, ModelFiles
+from memkit.text.jsontext import SURROGATE
+
+#: Takes token numbers, their mask and their segments.
+_Forward = Callable[[Array, Array, Array], Array]
+
+# These models were trained on short texts. The words of a longer one are still matched as words.
+_MOST_TOKENS = 256
+# Larger batches are no faster on a CPU, and more of them is padding.
+_BATCH_TOKENS = 256
+
+
+class Network:
+    def __init__(self, files: ModelFiles) -> None:
+        from tokenizers import Tokenizer
+
+        # We cut and pad, because the library's ways to do so differ between its versions.
+        settings = files.settings(TOKENIZER) | {"truncation": None, "padding": None}
+        tokenizer = Tokenizer.from_str(json.dumps(settings))
+        self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
+        self._forward = _onnx(files) if files.weights.suffix == ".onnx" else _bert(files)
+
+    def tokens(self, text: str, most: int = _MOST_TOKENS) -> list[int]:
+        """Return the token numbers of a text. A cut keeps the last, which marks the end."""
+        numbers = list(self._tokenizer.encode(SURROGATE.sub("\ufffd", text)).ids)
+        return numbers[:-1][: most - 1] + numbers[-1:]
+
+    def outputs(self, rows: Sequence[list[int]], second_at: int | None = None) -> list[Array]:
+        """Return for each row of tokens a vector per token, or a classifier's logits.
+
+        If each row is a pair of texts, `second_at` is the position at which the second starts.
+        """
+        found: dict[int, Array] = {}
+        for batch in _batches(rows):
+            numbers = np.zeros((len(batch), len(rows[batch[0]])), dtype=np.int64)
+            mask, segments = np.zeros_like(numbers), np.zeros_like(numbers)
+            for line, index in enumerate(batch):
+                numbers[line, : len(rows[index])], mask[line, : len(rows[index])] = rows[index], 1
+            if second_at is not None:
+                segments[:, second_at:] = 1
+            for index, output in zip(batch, self._forward(numbers, mask, segments), strict=True):
+                found[index] = output[: len(rows[index])] if output.ndim == 2 else output
+        return [found[index] for index in range(len(rows))]
+
+
+@contextmanager
+def loading(files: ModelFiles) -> Iterator[None]:
+    """Report whatever goes wrong with a model's files as a `UsageError`."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except Exception as error:  # the libraries raise plain Exception for a damaged file
+        raise UsageError(
+            f"The model {files.name} cannot be run: {error}. Choose a model that has an ONNX "
+            f"file. If a file in {files.folder} is damaged, download the model again."
+        ) from error
+
+
+def _batches(rows: Sequence[list[int]]) -> Iterator[list[int]]:
+    """Group the indices of rows of similar length, the longest first."""
+    left = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
+    while left:
+        size = max(1, _BATCH_TOKENS // len(rows[left[0]]))
+        yield left[:size]
+        del left[:size]
+
+
+def _onnx(files: ModelFiles) -> _Forward:
+    import onnxruntime
+
+    onnxruntime.disable_telemetry_events()
+    session = onnxruntime.InferenceSession(files.weights, providers=["CPUExecutionProvider"])
+    wanted = [each.name for each in session.get_inputs()]
+
+    def forward(numbers: Array, mask: Array, segments: Array) -> Array:
+        inputs = {"input_ids": numbers, "attention_mask": mask, "token_type_ids": segments}
+        return np.asarray(session.run(None, {name: inputs[name] for name in wanted})[0])
+
+    return forward
+
+
+def _bert(files: ModelFiles) -> _Forward:
+    from safetensors.numpy import load_file
+
+    return Bert(files.settings(CONFIG), load_file(files.weights))
