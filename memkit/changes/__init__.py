@@ -1,1 +1,4 @@
-"""How a memory changed: between two graphs (`diff.py`), and over its versions (`history/`)."""
+"""How a memory changed: between two graphs (`diff.py`), and over its versions (`history/`).
+
+`differences.py` works out the changes for `diff`, with `renames.py` to recognise a rename.
+"""

@@ -12,6 +12,5 @@ To add a check, write a generator in the family that it belongs to, yield from i
 `findings`, and give its code a row in docs/check-codes.md. A new family also goes into the list in
 `check.findings`. Quote only masked text: `contents.masked`, or `contents.quoted`.
 
-`server_reading` models a release's parser for `compatibility`. `labels` and `lookalikes` have the
-rules that `check` shares with `review` and `repair`.
+`labels` and `lookalikes` have the rules that `check` shares with `review` and `repair`.
 """

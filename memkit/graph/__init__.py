@@ -6,6 +6,6 @@
 - Other forms: `frames` (with `frame_rows`, `owners` and `tables`) and `networks`. Both name extra
   fields through `extras`.
 - Operations on records: `matching`, `joining` and `rewriting`.
-- Overviews: `summary` is the graph's own view, and `summaries` has the public `topics` and `costs`.
+- Overviews: `summary` is the graph's own view, and `topics_and_costs` has the public functions.
   Both draw on `clustering` and `costs`.
 """

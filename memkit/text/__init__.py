@@ -2,7 +2,7 @@
 
 - Reading: `terms` splits and stems words, `misspellings` compares them, and `tokens` counts them.
 - Privacy: `secrets` and `personal_data` find private text, with `escapes` to look inside JSON.
-  `masking` and `scrambling` hide it.
+  `masking` hides it.
 - Output: `wording` for people, `html` for notebooks, `formulas` for spreadsheets, and `jsontext`
   for JSON as JavaScript writes it.
 """

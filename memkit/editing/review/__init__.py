@@ -1,7 +1,7 @@
 """Proposing edits that clear out clutter, and carrying out the chosen ones.
 
 `review` gathers the proposals of `merges`, `retypes`, `observations`, `boilerplate` and `paths`,
-which compare text with `names` and `sentences`. Each proposal says what it would lose, and is sure
-if that is nothing. Its action is a line of text (`actions`), so that a row can be read, edited and
-stored, and `applying` needs nothing but that line.
+with `sentences` to compare texts. Each proposal says what it would lose, and is sure if that is
+nothing. Its action is a line of text (`actions`), so that a row can be read, edited and stored,
+and `applying` needs nothing but that line.
 """

@@ -1,10 +1,9 @@
 """The memory files on this machine. Nothing here writes a file or runs a program.
 
-`clients` says where configurations are. `config_files` reads them and the client's variables, and
-`entries` lists their servers. `commands` follows an entry to the program that it runs, and
-`locating` to that program's file, with the help of `packages` and `containers`. The result is a
-`places.Place`, for which `corrections` writes a better entry. `finding` joins these steps, and adds
-the files that no entry leads to.
+`clients` says where configurations are, and `entries` reads the servers in them. `commands` follows
+an entry to the program that it runs, and `locating` to that program's file, with the help of
+`packages`. The result is a `places.Place`, for which `corrections` writes a better entry. `finding`
+joins these steps, and adds the files that no entry leads to.
 """
 
 from memkit.files.discovery.finding import candidates, find, the_only_file
