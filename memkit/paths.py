@@ -1,4 +1,4 @@
-"""Finding and opening files, with errors that a user can act on."""
+"""Paths and the bytes at them, with errors that a user can act on; and memkit's own folders."""
 
 import os
 from collections.abc import Callable
@@ -12,11 +12,6 @@ from memkit.limits import Limits, exceeded
 from memkit.text.wording import shorten, visible
 
 PathLike = str | os.PathLike[str]
-
-
-def cache_folder() -> Path:
-    """Return the folder for what memkit can download or compute again."""
-    return Path(os.environ.get("MEMKIT_CACHE_DIR") or user_cache_path("memkit")).absolute()
 
 
 def as_path(path: PathLike) -> Path:
@@ -36,13 +31,6 @@ def is_same_file(one: Path, other: Path) -> bool:
         return one == other or one.samefile(other)
     except OSError:
         return False
-
-
-def read_if_present(path: Path) -> bytes | None:
-    try:
-        return path.read_bytes()
-    except FileNotFoundError:
-        return None
 
 
 def shown(path: PathLike) -> str:
@@ -70,6 +58,18 @@ def read_file(path: Path, limits: Limits) -> bytes:
         ) from None
 
 
+def _neighbours(folder: Path) -> str:
+    names = sorted(path.name for path in folder.glob("*.json*"))[:5]
+    return f" The folder has {', '.join(map(visible, names))}." if names else ""
+
+
+def read_if_present(path: Path) -> bytes | None:
+    try:
+        return path.read_bytes()
+    except FileNotFoundError:
+        return None
+
+
 def read_stream(read: Callable[[int], bytes | str], limits: Limits) -> bytes:
     """Read a pipe or an open file, but not far past the limit: it may have no end."""
     chunks, size = [], 0
@@ -86,9 +86,9 @@ def as_bytes(text: str | bytes) -> bytes:
     return text.encode("utf-8", "backslashreplace") if isinstance(text, str) else bytes(text)
 
 
-def _neighbours(folder: Path) -> str:
-    names = sorted(path.name for path in folder.glob("*.json*"))[:5]
-    return f" The folder has {', '.join(map(visible, names))}." if names else ""
+def cache_folder() -> Path:
+    """Return the folder for what memkit can download or compute again."""
+    return Path(os.environ.get("MEMKIT_CACHE_DIR") or user_cache_path("memkit")).absolute()
 
 
 def bundled(folder: Literal["data", "notebooks"]) -> Path:

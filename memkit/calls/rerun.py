@@ -1,6 +1,8 @@
-"""One pass over logged calls. The log decides what was stored, and the model fills in the rest.
+"""Running logged calls again, on the model of the release that most likely answered them.
 
-A result also shows what the memory contained before the call, and those records are recovered.
+`likely_releases` chooses the release, and `Rerun` takes the calls one by one. The log decides what
+was stored, and the model fills in the rest. A result also shows what the memory contained before
+the call, and those records are recovered.
 """
 
 import re
@@ -49,6 +51,42 @@ class Difference(NamedTuple):
     tool: str
     logged: str
     model: str
+
+
+def likely_releases(calls: Iterable[tuple[LoggedCall, Summary]]) -> list[Release]:
+    """List the releases that the fewest replies contradict: the default, then the newest."""
+    signs = Counter(sign for call, summary in calls for sign in _signs(call, summary))
+    against = {
+        release: sum(n for (field, value), n in signs.items() if getattr(release, field) != value)
+        for release in reversed(list(RELEASES.values()))
+    }
+    likely = [release for release, n in against.items() if n == min(against.values())]
+    return sorted(likely, key=lambda r: (r.version != DEFAULT_RELEASE, not r.measured))
+
+
+def _signs(call: LoggedCall, summary: Summary) -> Iterator[tuple[str, bool]]:
+    """Yield each field of `Release` that a reply shows, with its value."""
+    result = call.sent or call.shown
+    if summary.outcome == "error":
+        if "Input validation error" in summary.error:
+            yield "validates", True
+            yield "second_sdk", "-32602" not in summary.error
+        if call.tool == "create_relations" and "Entity with name" in summary.error:
+            yield "checks_endpoints", True
+    elif result is None or result.outcome != "ok":
+        return
+    elif summary.hits is None:
+        reports = bool(_REPORT_OF_SKIPS.search(result.text))
+        if reports or (call.tool == "create_entities" and summary.skipped):
+            yield "reports_skips", reports
+    else:
+        for entity in items_in(call.value, "entities")[:1]:
+            yield "echoes_records", "type" in entity
+            if "observationCount" in entity:
+                yield "read_options", True
+        ends = {end for fact in facts_asked("create_relations", call.value) for end in fact.names}
+        if call.tool != "read_graph" and not ends.issubset(summary.hits):
+            yield "boundary_relations", True
 
 
 class Rerun:
@@ -137,18 +175,6 @@ class Rerun:
             self.differences.append(Difference(call.time, call.tool, *sides))
 
 
-def _without_skipped(after: Contents, before: Contents, logged: Summary) -> Contents:
-    """Leave out the entities that the model created and the server did not."""
-    names = {f.name for f in logged.skipped or () if isinstance(f, EntityFact)}
-    names -= before.first_row.keys()
-    return after.changed(e for e in after.entities if e.name not in names) if names else after
-
-
-def _only(one: list[Fact], other: set[Fact]) -> str:
-    extra = [text_of(fact) or fact.names[0] for fact in one if fact not in other]
-    return f"also has {quoted_listing(extra, 3)}" if extra else "has nothing more"
-
-
 def _records_shown(call: LoggedCall, summary: Summary, release: Release) -> list[Entity | Relation]:
     """List what must have been stored before this call, for it to succeed as it did."""
     records: list[Entity | Relation] = [
@@ -172,6 +198,16 @@ def _records_shown(call: LoggedCall, summary: Summary, release: Release) -> list
     return records
 
 
+def _implied_names(call: LoggedCall, summary: Summary, release: Release) -> list[str]:
+    """List the entities that must exist, or the call would have failed or not returned them."""
+    if call.tool == "add_observations":
+        names = (item.get("entityName") for item in items_in(call.arguments, "observations"))
+        return [name for name in names if isinstance(name, str)]
+    if call.tool == "create_relations" and release.checks_endpoints:
+        return [name for fact in facts_asked(call.tool, call.arguments) for name in fact.names]
+    return summary.hits or []
+
+
 def _add_missing(memory: WorkingMemory, shown: Entity | Relation) -> None:
     """Add what the memory lacks of a record. Remove nothing."""
     if isinstance(shown, Relation):
@@ -184,16 +220,6 @@ def _add_missing(memory: WorkingMemory, shown: Entity | Relation) -> None:
         memory.replace(old, Contents((shown,)))
 
 
-def _implied_names(call: LoggedCall, summary: Summary, release: Release) -> list[str]:
-    """List the entities that must exist, or the call would have failed or not returned them."""
-    if call.tool == "add_observations":
-        names = (item.get("entityName") for item in items_in(call.arguments, "observations"))
-        return [name for name in names if isinstance(name, str)]
-    if call.tool == "create_relations" and release.checks_endpoints:
-        return [name for fact in facts_asked(call.tool, call.arguments) for name in fact.names]
-    return summary.hits or []
-
-
 def _joined(known: Entity, shown: Entity, namesakes: Contents) -> Entity:
     kind = shown.entity_type if known.entity_type == UNKNOWN_TYPE else known.entity_type
     if set(shown.observations).issubset(namesakes.observations_of(known.name)):
@@ -203,37 +229,13 @@ def _joined(known: Entity, shown: Entity, namesakes: Contents) -> Entity:
     return structs.replace(known, entity_type=kind, observations=texts)
 
 
-def likely_releases(calls: Iterable[tuple[LoggedCall, Summary]]) -> list[Release]:
-    """List the releases that the fewest replies contradict: the default, then the newest."""
-    signs = Counter(sign for call, summary in calls for sign in _signs(call, summary))
-    against = {
-        release: sum(n for (field, value), n in signs.items() if getattr(release, field) != value)
-        for release in reversed(list(RELEASES.values()))
-    }
-    likely = [release for release, n in against.items() if n == min(against.values())]
-    return sorted(likely, key=lambda r: (r.version != DEFAULT_RELEASE, not r.measured))
+def _without_skipped(after: Contents, before: Contents, logged: Summary) -> Contents:
+    """Leave out the entities that the model created and the server did not."""
+    names = {f.name for f in logged.skipped or () if isinstance(f, EntityFact)}
+    names -= before.first_row.keys()
+    return after.changed(e for e in after.entities if e.name not in names) if names else after
 
 
-def _signs(call: LoggedCall, summary: Summary) -> Iterator[tuple[str, bool]]:
-    """Yield each field of `Release` that a reply shows, with its value."""
-    result = call.sent or call.shown
-    if summary.outcome == "error":
-        if "Input validation error" in summary.error:
-            yield "validates", True
-            yield "second_sdk", "-32602" not in summary.error
-        if call.tool == "create_relations" and "Entity with name" in summary.error:
-            yield "checks_endpoints", True
-    elif result is None or result.outcome != "ok":
-        return
-    elif summary.hits is None:
-        reports = bool(_REPORT_OF_SKIPS.search(result.text))
-        if reports or (call.tool == "create_entities" and summary.skipped):
-            yield "reports_skips", reports
-    else:
-        for entity in items_in(call.value, "entities")[:1]:
-            yield "echoes_records", "type" in entity
-            if "observationCount" in entity:
-                yield "read_options", True
-        ends = {end for fact in facts_asked("create_relations", call.value) for end in fact.names}
-        if call.tool != "read_graph" and not ends.issubset(summary.hits):
-            yield "boundary_relations", True
+def _only(one: list[Fact], other: set[Fact]) -> str:
+    extra = [text_of(fact) or fact.names[0] for fact in one if fact not in other]
+    return f"also has {quoted_listing(extra, 3)}" if extra else "has nothing more"

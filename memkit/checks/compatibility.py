@@ -1,4 +1,7 @@
-"""What a release does with this file: fails on it, does not see records, or erases something."""
+"""What a release does with this file: fails on it, does not see records, or erases something.
+
+The file is read again as the server would read it, and that is compared with what memkit read.
+"""
 
 import json
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,15 +19,17 @@ from memkit.text.wording import count, listing
 from memkit.tools.releases import Release
 
 _KNOWN_KEYS = {"entity": ENTITY_KEYS, "relation": RELATION_KEYS}
-
-_URGENT = "Before the server next writes, run memkit.repair, then memkit.save."
 # The `type` of each known marker, and the server that writes it.
 _MARKERS = {"_aim": "mcp-knowledge-graph"}
+
+_URGENT = "Before the server next writes, run memkit.repair, then memkit.save."
 _KEEP = "If they matter, keep a copy, or serve the file with `memkit serve`, which keeps them."
 
 
 @dataclass
-class Reading:
+class _Reading:
+    """A file's lines, by number, as the server's parser sorts them."""
+
     #: Lines that are not JSON to the server.
     unparsed: list[int] = field(default_factory=list)
     #: Entities and relations that lack a field or have one of the wrong type.
@@ -62,8 +67,120 @@ class Reading:
         return "\n".join(lines).encode()
 
 
-def read_as_server(data: bytes) -> Reading:
-    reading = Reading()
+def findings(contents: Contents, releases: Sequence[Release]) -> Iterator[Finding]:
+    """Predict each release's handling of the file. Releases that do the same share a finding."""
+    reading = None
+    if contents.source.raw is not None and not contents.is_in_reference_format:
+        reading = _read_as_server(contents.source.raw)
+    affected: dict[Finding, list[str]] = {}
+    for release in releases:
+        for finding in _predictions(contents, reading, release):
+            affected.setdefault(finding, []).append(release.version)
+    for finding, versions in affected.items():
+        message = f"With {' or '.join(versions)}, {finding.message}"
+        yield finding._replace(subject=", ".join(versions), message=message)
+
+
+def other_server(contents: Contents) -> Finding | None:
+    """Recognise a file that another server keeps, by the marker that it writes."""
+    for record in contents.foreign:
+        if name := _MARKERS.get(str(record.fields.get("type"))):
+            message = f"{name} wrote the marker here, so the reference server is not checked for."
+            fix = "None needed. Before moving the file to the reference server, check with server=."
+            return Finding("other-server", "info", record.line, name, message, fix)
+    return None
+
+
+def _predictions(
+    contents: Contents, reading: _Reading | None, release: Release
+) -> Iterator[Finding]:
+    if release.breaks_its_output_schema and contents.records():
+        message = (
+            "a client that validates replies fails every read that returns a record: replies have "
+            "a `type` key, which the release's own schema forbids."
+        )
+        yield Finding("client-rejects", "error", None, "", message, "Upgrade the server.")
+    if reading is not None:
+        if reading.unparsed and not release.skips_bad_lines:
+            message = f"every call fails: it cannot parse {_lines(reading.unparsed)}."
+            yield Finding("server-fails", "error", reading.unparsed[0], "", message, REPAIR)
+            return
+        yield from _invalid_records(reading, release)
+        yield from _lost_records(contents, reading, release)
+    yield from _lost_extras(contents, reading, release)
+
+
+def _invalid_records(reading: _Reading, release: Release) -> Iterator[Finding]:
+    if release.skips_bad_lines:
+        return
+    lines = [n for n, r in reading.invalid.items() if release.validates or r["type"] == "entity"]
+    if lines:
+        what = "read_graph and some searches fail" if release.validates else "some searches fail"
+        message = f"{what}: a field is missing or of the wrong type on {_lines(lines)}."
+        yield Finding("server-fails", "error", lines[0], "", message, REPAIR)
+
+
+def _lost_records(contents: Contents, reading: _Reading, release: Release) -> Iterator[Finding]:
+    facts, seen = contents.facts(), reading.facts()
+    # Records that make reads fail have a finding of their own.
+    failing = set() if release.skips_bad_lines or not release.validates else set(reading.invalid)
+    lines = {fact: record.line for fact, record in contents.records_by_fact().items()}
+    if unseen := [fact for fact in facts if fact not in seen and lines[fact] not in failing]:
+        message = f"the agent does not see {_tally(unseen)} as stored."
+        yield Finding("server-ignores", "error", _first(lines, unseen), "", message, REPAIR)
+    try:
+        surviving = salvage(reading.rewritten(release)).facts()
+    except FormatError:
+        surviving = {}
+    if erased := [fact for fact in facts if fact not in surviving]:
+        message = f"the next write erases or garbles {_tally(erased)}."
+        yield Finding("server-erases", "error", _first(lines, erased), "", message, _URGENT)
+    notes = [note for note in contents.notes if note.unread]
+    if release.keeps_other_lines:
+        # The lines stay, but bytes that are not UTF-8 are written back as U+FFFD.
+        verb, unread = "garbles", [note.line or 0 for note in notes if SURROGATE.search(note.text)]
+    else:
+        verb, unread = "erases", [n.line or 0 for n in notes if n.line not in reading.invalid]
+    if unread:
+        message = f"the next write {verb} the unreadable text on {_lines(unread)}."
+        yield Finding("server-erases", "warning", unread[0], "", message, _URGENT)
+
+
+def _lost_extras(
+    contents: Contents, reading: _Reading | None, release: Release
+) -> Iterator[Finding]:
+    if contents.foreign and not release.keeps_other_lines:
+        message = f"the next write erases {count(len(contents.foreign), 'foreign record')}."
+        yield Finding("server-erases", "warning", contents.foreign[0].line, "", message, _KEEP)
+    if reading is None:
+        carriers = [
+            (record.line, list(record.extra)) for record in contents.records() if record.extra
+        ]
+    else:
+        carriers = list(reading.extra_keys(release))
+    if carriers and not release.keeps_extra_fields:
+        keys = list(dict.fromkeys(key for _, extra in carriers for key in extra))
+        message = (
+            f"the next write erases the extra fields of {count(len(carriers), 'record')}: "
+            f"{contents.quoted_listing(keys)}."
+        )
+        yield Finding("server-erases", "warning", carriers[0][0], "", message, _KEEP)
+
+
+def _first(lines: dict[Fact, int | None], facts: Iterable[Fact]) -> int | None:
+    return min(filter(None, map(lines.get, facts)), default=None)
+
+
+def _tally(facts: Iterable[Fact]) -> str:
+    return ", ".join(count(number, kind) for kind, number in tally_by_kind(facts).items())
+
+
+def _lines(numbers: Sequence[int]) -> str:
+    return f"{'line' if len(numbers) == 1 else 'lines'} {listing(list(map(str, numbers)))}"
+
+
+def _read_as_server(data: bytes) -> _Reading:
+    reading = _Reading()
     for number, line in enumerate(data.decode("utf-8", "replace").split("\n"), 1):
         if is_blank(line):
             continue
@@ -94,115 +211,3 @@ def _refuse(constant: str) -> Any:
 
 
 _DECODER = json.JSONDecoder(parse_constant=_refuse)
-
-
-def findings(contents: Contents, releases: Sequence[Release]) -> Iterator[Finding]:
-    """Predict each release's handling of the file. Releases that do the same share a finding."""
-    reading = None
-    if contents.source.raw is not None and not contents.is_in_reference_format:
-        reading = read_as_server(contents.source.raw)
-    affected: dict[Finding, list[str]] = {}
-    for release in releases:
-        for finding in _predictions(contents, reading, release):
-            affected.setdefault(finding, []).append(release.version)
-    for finding, versions in affected.items():
-        message = f"With {' or '.join(versions)}, {finding.message}"
-        yield finding._replace(subject=", ".join(versions), message=message)
-
-
-def other_server(contents: Contents) -> Finding | None:
-    """Recognise a file that another server keeps, by the marker that it writes."""
-    for record in contents.foreign:
-        if name := _MARKERS.get(str(record.fields.get("type"))):
-            message = f"{name} wrote the marker here, so the reference server is not checked for."
-            fix = "None needed. Before moving the file to the reference server, check with server=."
-            return Finding("other-server", "info", record.line, name, message, fix)
-    return None
-
-
-def _predictions(
-    contents: Contents, reading: Reading | None, release: Release
-) -> Iterator[Finding]:
-    if release.breaks_its_output_schema and contents.records():
-        message = (
-            "a client that validates replies fails every read that returns a record: replies have "
-            "a `type` key, which the release's own schema forbids."
-        )
-        yield Finding("client-rejects", "error", None, "", message, "Upgrade the server.")
-    if reading is not None:
-        if reading.unparsed and not release.skips_bad_lines:
-            message = f"every call fails: it cannot parse {_lines(reading.unparsed)}."
-            yield Finding("server-fails", "error", reading.unparsed[0], "", message, REPAIR)
-            return
-        yield from _invalid_records(reading, release)
-        yield from _lost_records(contents, reading, release)
-    yield from _lost_extras(contents, reading, release)
-
-
-def _invalid_records(reading: Reading, release: Release) -> Iterator[Finding]:
-    if release.skips_bad_lines:
-        return
-    lines = [n for n, r in reading.invalid.items() if release.validates or r["type"] == "entity"]
-    if lines:
-        what = "read_graph and some searches fail" if release.validates else "some searches fail"
-        message = f"{what}: a field is missing or of the wrong type on {_lines(lines)}."
-        yield Finding("server-fails", "error", lines[0], "", message, REPAIR)
-
-
-def _lost_records(contents: Contents, reading: Reading, release: Release) -> Iterator[Finding]:
-    facts, seen = contents.facts(), reading.facts()
-    # Records that make reads fail have a finding of their own.
-    failing = set() if release.skips_bad_lines or not release.validates else set(reading.invalid)
-    lines = {fact: record.line for fact, record in contents.records_by_fact().items()}
-    if unseen := [fact for fact in facts if fact not in seen and lines[fact] not in failing]:
-        message = f"the agent does not see {_tally(unseen)} as stored."
-        yield Finding("server-ignores", "error", _first(lines, unseen), "", message, REPAIR)
-    try:
-        surviving = salvage(reading.rewritten(release)).facts()
-    except FormatError:
-        surviving = {}
-    if erased := [fact for fact in facts if fact not in surviving]:
-        message = f"the next write erases or garbles {_tally(erased)}."
-        yield Finding("server-erases", "error", _first(lines, erased), "", message, _URGENT)
-    notes = [note for note in contents.notes if note.unread]
-    if release.keeps_other_lines:
-        # The lines stay, but bytes that are not UTF-8 are written back as U+FFFD.
-        verb, unread = "garbles", [note.line or 0 for note in notes if SURROGATE.search(note.text)]
-    else:
-        verb, unread = "erases", [n.line or 0 for n in notes if n.line not in reading.invalid]
-    if unread:
-        message = f"the next write {verb} the unreadable text on {_lines(unread)}."
-        yield Finding("server-erases", "warning", unread[0], "", message, _URGENT)
-
-
-def _lost_extras(
-    contents: Contents, reading: Reading | None, release: Release
-) -> Iterator[Finding]:
-    if contents.foreign and not release.keeps_other_lines:
-        message = f"the next write erases {count(len(contents.foreign), 'foreign record')}."
-        yield Finding("server-erases", "warning", contents.foreign[0].line, "", message, _KEEP)
-    if reading is None:
-        carriers = [
-            (record.line, list(record.extra)) for record in contents.records() if record.extra
-        ]
-    else:
-        carriers = list(reading.extra_keys(release))
-    if carriers and not release.keeps_extra_fields:
-        keys = list(dict.fromkeys(key for _, extra in carriers for key in extra))
-        message = (
-            f"the next write erases the extra fields of {count(len(carriers), 'record')}: "
-            f"{contents.quoted_listing(keys)}."
-        )
-        yield Finding("server-erases", "warning", carriers[0][0], "", message, _KEEP)
-
-
-def _first(lines: dict[Fact, int | None], facts: Iterable[Fact]) -> int | None:
-    return min(filter(None, map(lines.get, facts)), default=None)
-
-
-def _tally(facts: Iterable[Fact]) -> str:
-    return ", ".join(count(number, kind) for kind, number in tally_by_kind(facts).items())
-
-
-def _lines(numbers: Sequence[int]) -> str:
-    return f"{'line' if len(numbers) == 1 else 'lines'} {listing(list(map(str, numbers)))}"

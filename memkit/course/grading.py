@@ -1,4 +1,4 @@
-"""The exercises: what each asks for, its test and its hint, and `grade`."""
+"""Marking the course's exercises. `EXERCISES` has each one's type of answer, test and hint."""
 
 import re
 from collections.abc import Callable, Collection, Mapping
@@ -16,17 +16,49 @@ from memkit.testing import FakeServer
 from memkit.text.wording import shorten
 
 
-class Wanted(NamedTuple):
+class _Wanted(NamedTuple):
     """A type of answer. It is checked first, so that a frame or a list gets a plain hint."""
 
     description: str
     fits: Callable[[Any], bool]
 
 
-class Exercise(NamedTuple):
-    wanted: Wanted
+class _Exercise(NamedTuple):
+    wanted: _Wanted
     is_right: Callable[[Any], bool]
     hint: str
+
+
+def grade(exercise: str, answer: Any) -> None:
+    """Print whether the answer to a notebook's exercise is right, and a hint if not.
+
+    Parameters
+    ----------
+    exercise : str
+        Its number, such as "1.2".
+    answer : object
+        What the exercise asks for.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.course.grade("1.1", None)
+    Not answered yet: replace None with your answer.
+    """
+    if exercise not in EXERCISES:
+        raise UsageError(f"There is no exercise {exercise!r}. There are {', '.join(EXERCISES)}.")
+    wanted, is_right, hint = EXERCISES[exercise]
+    if answer is None:
+        print("Not answered yet: replace None with your answer.")
+    elif not wanted.fits(answer):
+        print(
+            f"Not yet. Give {wanted.description}; this is of type {type(answer).__name__}. {hint}"
+        )
+    else:
+        try:
+            print("Correct." if is_right(answer) else f"Not yet. {hint}")
+        except Exception as error:  # the answer may be the reader's own function
+            print(f"Not yet: your answer raised {shorten(repr(error), 200)}. {hint}")
 
 
 def _is_list_of(answer: Any, is_item: Callable[[Any], bool]) -> bool:
@@ -34,12 +66,12 @@ def _is_list_of(answer: Any, is_item: Callable[[Any], bool]) -> bool:
     return is_flat and not isinstance(answer, str | Mapping) and all(map(is_item, answer))
 
 
-NUMBER = Wanted("one number", lambda answer: isinstance(answer, Real))
-TEXT = Wanted("one string", lambda answer: isinstance(answer, str))
-TEXTS = Wanted("a list of strings", lambda answer: _is_list_of(answer, TEXT.fits))
-GRAPH = Wanted("a Graph, such as an outcome's .graph", lambda a: isinstance(a, memkit.Graph))
-FUNCTION = Wanted("a function, without calling it", callable)
-CALLS = Wanted(
+_NUMBER = _Wanted("one number", lambda answer: isinstance(answer, Real))
+_TEXT = _Wanted("one string", lambda answer: isinstance(answer, str))
+_TEXTS = _Wanted("a list of strings", lambda answer: _is_list_of(answer, _TEXT.fits))
+_GRAPH = _Wanted("a Graph, such as an outcome's .graph", lambda a: isinstance(a, memkit.Graph))
+_FUNCTION = _Wanted("a function, without calling it", callable)
+_CALLS = _Wanted(
     "a list of (tool, arguments) pairs",
     lambda answer: _is_list_of(answer, lambda c: isinstance(c, tuple | list) and len(c) == 2),
 )
@@ -132,120 +164,90 @@ def _is_rebuilt(graph: memkit.Graph) -> bool:
 
 
 EXERCISES = {
-    "1.1": Exercise(
-        NUMBER,
+    "1.1": _Exercise(
+        _NUMBER,
         lambda number: number == _contents().type_counts["service"],
         "Count the rows of team.entities whose entity_type is 'service'.",
     ),
-    "1.2": Exercise(
-        TEXT,
+    "1.2": _Exercise(
+        _TEXT,
         lambda name: name == hubs(_contents())[0][0],
         "team.to_networkx().degree gives each name's number of relations.",
     ),
-    "2.1": Exercise(
-        GRAPH,
+    "2.1": _Exercise(
+        _GRAPH,
         lambda graph: not memkit.diff(graph, _with(memkit.example(), *_AUDIT)),
         "create_entities skips a name that exists. memkit.diff(team, answer) shows your changes.",
     ),
-    "2.2": Exercise(
-        NUMBER,
+    "2.2": _Exercise(
+        _NUMBER,
         lambda number: number == _contents().degree("payment-gateway"),
         "Compare len(team.relations) before and after tools.delete_entities.",
     ),
-    "3.1": Exercise(
-        TEXTS,
+    "3.1": _Exercise(
+        _TEXTS,
         lambda ids: list(ids) == ["missing-relation-target"],
         "Take the ids of the rows of .checks whose outcome is not 'pass'.",
     ),
-    "3.2": Exercise(
-        TEXT,
+    "3.2": _Exercise(
+        _TEXT,
         lambda version: version == "2026.7.4",
         "Look at matches_record for 'search-observation' in each report.",
     ),
-    "4.1": Exercise(
-        TEXTS,
+    "4.1": _Exercise(
+        _TEXTS,
         lambda names: set(names) == set(memkit.search(memkit.example(), "Kafka").outside),
         "They are named by the result's relations, but are not hits.",
     ),
-    "4.2": Exercise(
-        TEXT,
+    "4.2": _Exercise(
+        _TEXT,
         _finds_only_checkout,
         "It must contain SSE and hit only checkout-web. Ask memkit.explain.",
     ),
-    "5.1": Exercise(
-        FUNCTION,
+    "5.1": _Exercise(
+        _FUNCTION,
         _replaces_status,
         "Read the entity, delete its old status, then add the new one. It must work for any name.",
     ),
-    "5.2": Exercise(CALLS, _tells_releases_apart, "Link two entities, then open only one of them."),
-    "6.1": Exercise(
-        NUMBER,
+    "5.2": _Exercise(
+        _CALLS, _tells_releases_apart, "Link two entities, then open only one of them."
+    ),
+    "6.1": _Exercise(
+        _NUMBER,
         lambda line: any(note.unread and note.line == line for note in _contents("damaged").notes),
         "Look for the code 'damaged-line' in memkit.check.",
     ),
-    "6.2": Exercise(
-        GRAPH,
+    "6.2": _Exercise(
+        _GRAPH,
         _is_repaired_and_complete,
         "Repair `damaged` first. notifier is then a placeholder: use add_observations.",
     ),
-    "7.1": Exercise(
-        TEXT,
+    "7.1": _Exercise(
+        _TEXT,
         lambda subject: subject == "Note the audit",
         "Find the row of past.blame() with that text, and read its subject.",
     ),
-    "7.2": Exercise(
-        GRAPH,
+    "7.2": _Exercise(
+        _GRAPH,
         _restores_only_tidepool,
         "Pass past.restore only the rows of past.lost() whose entity is Tidepool.",
     ),
-    "8.1": Exercise(
-        TEXT,
+    "8.1": _Exercise(
+        _TEXT,
         _only_ranking_finds_ines,
         "Read her observations, and ask about one in a whole sentence, without her name.",
     ),
-    "8.2": Exercise(
-        NUMBER, _is_smallest_budget, "Try each budget= in memkit.rank, and look at .hits."
+    "8.2": _Exercise(
+        _NUMBER, _is_smallest_budget, "Try each budget= in memkit.rank, and look at .hits."
     ),
-    "9.1": Exercise(
-        TEXTS,
+    "9.1": _Exercise(
+        _TEXTS,
         lambda queries: sorted(queries) == ["Where does Ada live?", "likes tea"],
         "They are in the column `query` of the replay's .misses.",
     ),
-    "9.2": Exercise(
-        GRAPH,
+    "9.2": _Exercise(
+        _GRAPH,
         _is_rebuilt,
         "Start from the replay's .graph. Its .unstored has the fact to add with add_observations.",
     ),
 }
-
-
-def grade(exercise: str, answer: Any) -> None:
-    """Print whether the answer to a notebook's exercise is right, and a hint if not.
-
-    Parameters
-    ----------
-    exercise : str
-        Its number, such as "1.2".
-    answer : object
-        What the exercise asks for.
-
-    Examples
-    --------
-    >>> import memkit
-    >>> memkit.course.grade("1.1", None)
-    Not answered yet: replace None with your answer.
-    """
-    if exercise not in EXERCISES:
-        raise UsageError(f"There is no exercise {exercise!r}. There are {', '.join(EXERCISES)}.")
-    wanted, is_right, hint = EXERCISES[exercise]
-    if answer is None:
-        print("Not answered yet: replace None with your answer.")
-    elif not wanted.fits(answer):
-        print(
-            f"Not yet. Give {wanted.description}; this is of type {type(answer).__name__}. {hint}"
-        )
-    else:
-        try:
-            print("Correct." if is_right(answer) else f"Not yet. {hint}")
-        except Exception as error:  # the answer may be the reader's own function
-            print(f"Not yet: your answer raised {shorten(repr(error), 200)}. {hint}")

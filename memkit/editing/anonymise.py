@@ -20,12 +20,6 @@ from memkit.files.reader.reading import salvage
 from memkit.graph.records import DETAILS, MERGED_FROM
 from memkit.text.jsontext import join_surrogates
 
-# Over a text's shape, which has U for a capital, d for a digit and l for any other letter.
-_WORD = re.compile(r"U+(?!l)|U?l+|d+")
-# After this many tries, a replacement may be another original word. After ten times as many, it
-# grows by a character.
-_TRIES = 40
-
 _FORMAT_KEYS = {
     *chain.from_iterable(chain.from_iterable(field_names.FIELDS.values())),
     *field_names.ID_KEYS,
@@ -54,7 +48,83 @@ _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 _NOT_PLAIN = re.compile(r"[^\x00-\x7f]+")
 
 
-class Scrambler:
+# Over a text's shape, which has U for a capital, d for a digit and l for any other letter.
+_WORD = re.compile(r"U+(?!l)|U?l+|d+")
+
+
+# After this many tries, a replacement may be another original word. After ten times as many, it
+# grows by a character.
+_TRIES = 40
+
+
+def anonymised(data: bytes) -> bytes:
+    """Replace every word of a file but the format's own."""
+    stretches = [
+        (list(_pieces(part.decode(codec, _errors(codec)))), codec)
+        for part, codec in encodings.stretches(data)
+    ]
+    scrambler = _Scrambler(_unescaped(text) for pieces, _ in stretches for text, _ in pieces)
+    return b"".join(
+        "".join(_scrambled(text, scrambler) + kept for text, kept in pieces).encode(
+            codec, _errors(codec)
+        )
+        for pieces, codec in stretches
+    )
+
+
+def differences(original: bytes, copy: bytes) -> list[str]:
+    """Name what memkit reads differently in the copy. An empty list is what is wanted."""
+    before, after = _profile(original), _profile(copy)
+    return sorted((before - after) | (after - before))
+
+
+def _errors(codec: str) -> str:
+    return "surrogateescape" if codec == "utf-8" else "surrogatepass"
+
+
+def _pieces(text: str) -> Iterator[tuple[str, str]]:
+    """Cut the text into pairs: something to scramble, and the syntax that follows it."""
+    position = 0
+    for found in _SYNTAX.finditer(text):
+        if not found["key"] or field_names.plain(found["key"]) in _FORMAT_KEYS:
+            yield text[position : found.start()], found[0]
+            position = found.end()
+    yield text[position:], ""
+
+
+def _unescaped(text: str) -> str:
+    return join_surrogates(_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text))
+
+
+def _scrambled(text: str, scrambler: "_Scrambler") -> str:
+    """A name must get the same replacement whether its letters are written as escapes or not."""
+    if not _ESCAPE.search(text):
+        return scrambler.scramble(text)
+    return _NOT_PLAIN.sub(_escaped, scrambler.scramble(_unescaped(text)))
+
+
+def _escaped(found: re.Match[str]) -> str:
+    units = found[0].encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
+    return "".join(rf"\u{unit}" for unit in units)
+
+
+def _profile(data: bytes) -> Counter[str]:
+    try:
+        contents = salvage(data)
+    except FormatError:
+        return Counter(["whether it can be read"])
+    figures = {
+        "entities": len(contents.entities),
+        "distinct names": len(contents.first_row),
+        "observations": contents.observation_count,
+        "relations": len(contents.relations),
+        "undefined names": len(contents.undefined),
+        "distinct facts": len(contents.facts()),
+    }
+    return Counter(figures) + Counter(f"line {n.line} ({n.code})" for n in contents.notes)
+
+
+class _Scrambler:
     """Gives each word its own replacement, whatever its case.
 
     A replacement is random and depends only on the word's shape, so there is no key to crack.
@@ -139,70 +209,3 @@ def _alphabets() -> dict[tuple[object, ...] | None, str]:
         if unicodedata.category(character) not in ("Cn", "Co"):
             by_kind[_kind_of(character)].append(character)
     return {kind: "".join(characters) for kind, characters in by_kind.items()}
-
-
-def anonymised(data: bytes) -> bytes:
-    """Replace every word of a file but the format's own."""
-    stretches = [
-        (list(_pieces(part.decode(codec, _errors(codec)))), codec)
-        for part, codec in encodings.stretches(data)
-    ]
-    scrambler = Scrambler(_unescaped(text) for pieces, _ in stretches for text, _ in pieces)
-    return b"".join(
-        "".join(_scrambled(text, scrambler) + kept for text, kept in pieces).encode(
-            codec, _errors(codec)
-        )
-        for pieces, codec in stretches
-    )
-
-
-def differences(original: bytes, copy: bytes) -> list[str]:
-    """Name what memkit reads differently in the copy. An empty list is what is wanted."""
-    before, after = _profile(original), _profile(copy)
-    return sorted((before - after) | (after - before))
-
-
-def _errors(codec: str) -> str:
-    return "surrogateescape" if codec == "utf-8" else "surrogatepass"
-
-
-def _pieces(text: str) -> Iterator[tuple[str, str]]:
-    """Cut the text into pairs: something to scramble, and the syntax that follows it."""
-    position = 0
-    for found in _SYNTAX.finditer(text):
-        if not found["key"] or field_names.plain(found["key"]) in _FORMAT_KEYS:
-            yield text[position : found.start()], found[0]
-            position = found.end()
-    yield text[position:], ""
-
-
-def _unescaped(text: str) -> str:
-    return join_surrogates(_ESCAPE.sub(lambda found: chr(int(found[1], 16)), text))
-
-
-def _scrambled(text: str, scrambler: Scrambler) -> str:
-    """A name must get the same replacement whether its letters are written as escapes or not."""
-    if not _ESCAPE.search(text):
-        return scrambler.scramble(text)
-    return _NOT_PLAIN.sub(_escaped, scrambler.scramble(_unescaped(text)))
-
-
-def _escaped(found: re.Match[str]) -> str:
-    units = found[0].encode("utf-16-be", "surrogatepass").hex(" ", 2).split()
-    return "".join(rf"\u{unit}" for unit in units)
-
-
-def _profile(data: bytes) -> Counter[str]:
-    try:
-        contents = salvage(data)
-    except FormatError:
-        return Counter(["whether it can be read"])
-    figures = {
-        "entities": len(contents.entities),
-        "distinct names": len(contents.first_row),
-        "observations": contents.observation_count,
-        "relations": len(contents.relations),
-        "undefined names": len(contents.undefined),
-        "distinct facts": len(contents.facts()),
-    }
-    return Counter(figures) + Counter(f"line {n.line} ({n.code})" for n in contents.notes)

@@ -1,4 +1,9 @@
-"""Proposals about names: entities that are one thing, and undefined names that mean an entity."""
+"""Proposals about names: entities that are one thing, and undefined names that mean an entity.
+
+Names are grouped by spelling, by an ending or abbreviation, and by a project's prefix. Each group
+becomes one merge, less the names that the memory tells apart. Undefined names are then rewired to
+the names that stay.
+"""
 
 import re
 from collections import Counter, defaultdict
@@ -19,6 +24,20 @@ from memkit.graph.contents import Contents
 from memkit.text.terms import name_key, words_in
 from memkit.text.wording import count
 
+# An agent adds one of these to a name when it writes an entity again instead of extending it.
+_REWRITES = frozenset(
+    """advanced complete comprehensive copy detailed enhanced expanded extended final improved
+    revised updated""".split()  # noqa: SIM905
+)
+_SHORT_FORMS = {
+    **{"app": "application", "auth": "authentication", "config": "configuration"},
+    **{"db": "database", "dev": "development", "docs": "documentation", "env": "environment"},
+    **{"impl": "implementation", "mgmt": "management", "repo": "repository", "svc": "service"},
+}
+_SMALL_WORDS = {"of", "the", "and", "for"}
+_WITH_BRACKETS = re.compile(r"([^()]+) \(([^()]+)\)")
+# An undefined name must have this share of the words of the entity that it is taken to mean.
+_LEAST_SHARE = 0.6
 # Such a prefix names a different thing: `Test Server` is not `Server`.
 _QUALIFIERS = frozenset(
     """abstract admin advanced alpha alternative api archived async auto backend backup base basic
@@ -36,22 +55,7 @@ _LAST_SEGMENT = re.compile(r".+(?:::|/)(.+)")
 _FILE_PATH = re.compile(r"\S+/\S+\.[A-Za-z]\w{0,5}")
 
 # Some names that are one thing, and why.
-Group = tuple[list[str], str]
-
-# An agent adds one of these to a name when it writes an entity again instead of extending it.
-_REWRITES = frozenset(
-    """advanced complete comprehensive copy detailed enhanced expanded extended final improved
-    revised updated""".split()  # noqa: SIM905
-)
-_SHORT_FORMS = {
-    **{"app": "application", "auth": "authentication", "config": "configuration"},
-    **{"db": "database", "dev": "development", "docs": "documentation", "env": "environment"},
-    **{"impl": "implementation", "mgmt": "management", "repo": "repository", "svc": "service"},
-}
-_SMALL_WORDS = {"of", "the", "and", "for"}
-_WITH_BRACKETS = re.compile(r"([^()]+) \(([^()]+)\)")
-# An undefined name must have this share of the words of the entity that it is taken to mean.
-_LEAST_SHARE = 0.6
+_Group = tuple[list[str], str]
 
 
 def proposals(contents: Contents) -> Iterator[Proposal]:
@@ -79,22 +83,50 @@ def proposals(contents: Contents) -> Iterator[Proposal]:
     yield from _rewires(contents, kept_for)
 
 
-def _rewires(contents: Contents, kept_for: dict[str, str]) -> Iterator[Proposal]:
-    things = Counter(map(name_key, {kept_for.get(name, name) for name in contents.first_row}))
-    for name, meant in _meant_entities(contents).items():
-        meant = kept_for.get(meant, meant)
-        if things[name_key(meant)] > 1:
-            continue
-        relations = count(contents.degree(name), "relation")
-        evidence = f"No entity has this name, which is in {relations}."
-        evidence += f" {contents.quoted(meant)} is like it."
-        action = Action(REWIRE, (name,), (meant,))
-        records = [contents.entities[contents.first_row[meant]], *records_of(contents, [name])]
-        loss = f"the name {contents.quoted(name)}, which may mean something else"
-        yield Proposal("rewire", name, evidence, action, records, loss)
+def overlapping_joined(found: list[_Group]) -> Iterator[_Group]:
+    """Put each entity in one proposal only, so that proposals do not depend on each other."""
+    import networkx as nx
+
+    links: nx.Graph[str] = nx.Graph()
+    reasons = defaultdict(list)
+    for names, evidence in found:
+        nx.add_path(links, names)
+        reasons[names[0]].append(evidence)
+    order = {name: index for index, name in enumerate(links)}
+    for component in nx.connected_components(links):
+        names = sorted(component, key=order.__getitem__)
+        yield names, " ".join(dict.fromkeys(text for name in names for text in reasons[name]))
 
 
-def _spelled_differently(contents: Contents) -> Iterator[Group]:
+def _not_told_apart(contents: Contents, names: list[str]) -> list[str]:
+    """Leave out the names that a relation between them, or their paths, show to be two things."""
+    among, apart = set(names), set()
+    # Each relation has two ends, so the name with the most relations need not be searched.
+    for r in contents.relations_touching(sorted(names, key=contents.degree)[:-1]):
+        ends = {r.source, r.target}
+        if len(ends & among) == 2 and not _SAYS_THEY_ARE_ONE.search(r.relation_type):
+            apart |= ends
+    places = {name: paths for name in names if (paths := own_paths(contents.observations_of(name)))}
+    if places and not set.intersection(*places.values()):
+        apart |= places.keys()
+    return [name for name in names if name not in apart]
+
+
+def _weight(contents: Contents, name: str, spellings: Counter[str]) -> tuple[int, ...]:
+    """Rank the names of one thing, to choose the one that stays.
+
+    `X` wins over `X_enhanced`. Otherwise the longer wins, because a search for the shorter still
+    finds it. Then come the usual spelling of the namespace, and the relations and observations.
+    """
+    used = contents.degree(name), len(contents.observations_of(name))
+    return not _is_a_rewrite(name), len(name_key(name)), spellings[_namespace(name)], *used
+
+
+def _namespace(name: str) -> str:
+    return name.partition("::")[0] if "::" in name else ""
+
+
+def _spelled_differently(contents: Contents) -> Iterator[_Group]:
     for variants in name_variants(contents):
         for names in groups(variants, _meaningful_separators):
             # One-word names must share a type, since the company Apple is not the fruit.
@@ -111,23 +143,74 @@ def _meaningful_separators(name: str) -> str:
     return "none" if name[0].isalnum() else "leading"
 
 
-def _families_and_abbreviations(contents: Contents) -> Iterator[Group]:
-    names = list(contents.first_row)
-    for family in families(names):
-        for alike in _of_one_type(contents, family):
-            yield alike, 'The names differ only by an ending such as "enhanced".'
-    for forms in abbreviations(names):
-        for alike in _of_one_type(contents, forms):
-            yield alike, "One name abbreviates another."
-
-
 def _of_one_type(contents: Contents, names: list[str]) -> list[list[str]]:
     """An entity without a type goes with the others, unless they have several."""
     types = {name: type_key(contents.type_of(name)) for name in names}
     return [names] if len(set(types.values()) - {""}) < 2 else groups(names, types.__getitem__)
 
 
-def _with_a_project_prefix(contents: Contents) -> Iterator[Group]:
+def _families_and_abbreviations(contents: Contents) -> Iterator[_Group]:
+    names = list(contents.first_row)
+    for family in _families(names):
+        for alike in _of_one_type(contents, family):
+            yield alike, 'The names differ only by an ending such as "enhanced".'
+    for forms in _abbreviations(names):
+        for alike in _of_one_type(contents, forms):
+            yield alike, "One name abbreviates another."
+
+
+def _families(names: Iterable[str]) -> Iterator[list[str]]:
+    """Group `X` with `X_enhanced` and `X_final`."""
+    for family in groups(names, lambda name: (_without_rewrite(name), _signs(name))):
+        if len(set(map(words_of, family))) > 1:
+            yield family
+
+
+def _is_a_rewrite(name: str) -> bool:
+    return _without_rewrite(name) != words_of(name)
+
+
+def _without_rewrite(name: str) -> tuple[str, ...]:
+    words = words_of(name)
+    return words[:-1] if len(words) > 1 and words[-1] in _REWRITES else words
+
+
+def _abbreviations(names: list[str]) -> Iterator[list[str]]:
+    """Group `NYC` with `New York City`, and `Orders DB` with `Orders Database`."""
+    spelt_out = defaultdict(list)
+    for name in names:
+        for initials in _initials(name):
+            spelt_out[initials].append(name)
+    known = set(names)
+    for name in names:
+        if name.isupper() and len(name) > 2 and len(spelt_out.get(name, ())) == 1:
+            yield [spelt_out[name][0], name]
+        if found := _WITH_BRACKETS.fullmatch(name):
+            short, long = sorted(found.groups(), key=len)
+            if short in _initials(long):
+                yield from ([name, part] for part in (short, long) if part in known)
+    for alike in groups(names, lambda name: (_in_full(name), _signs(name))):
+        if len(set(map(words_of, alike))) > 1:
+            yield alike
+
+
+def _in_full(name: str) -> tuple[str, ...]:
+    return tuple(_SHORT_FORMS.get(word, word) for word in words_of(name))
+
+
+def _signs(name: str) -> str:
+    """The signs that tell C from C++, and a path from a title."""
+    return re.sub(r"[\w -]", "", name)
+
+
+def _initials(name: str) -> set[str]:
+    """A small word may count or not: DOJ has its "of", and FBI does not."""
+    words = words_of(name)
+    main_words = [word for word in words if word not in _SMALL_WORDS]
+    return {"".join(word[0] for word in each).upper() for each in (words, main_words)}
+
+
+def _with_a_project_prefix(contents: Contents) -> Iterator[_Group]:
     """Find `Acme Data Service` beside `Data Service`, but not `Billing Data Service`."""
     by_words = {words_of(name): name for name in contents.first_row}
     longer = defaultdict(list)
@@ -171,43 +254,19 @@ def _share_wording(contents: Contents, one: str, other: str) -> bool:
     return 2 * len(first & second) >= min(len(first), len(second))
 
 
-def _not_told_apart(contents: Contents, names: list[str]) -> list[str]:
-    """Leave out the names that a relation between them, or their paths, show to be two things."""
-    among, apart = set(names), set()
-    # Each relation has two ends, so the name with the most relations need not be searched.
-    for r in contents.relations_touching(sorted(names, key=contents.degree)[:-1]):
-        ends = {r.source, r.target}
-        if len(ends & among) == 2 and not _SAYS_THEY_ARE_ONE.search(r.relation_type):
-            apart |= ends
-    places = {name: paths for name in names if (paths := own_paths(contents.observations_of(name)))}
-    if places and not set.intersection(*places.values()):
-        apart |= places.keys()
-    return [name for name in names if name not in apart]
-
-
-def overlapping_joined(found: list[Group]) -> Iterator[Group]:
-    """Put each entity in one proposal only, so that proposals do not depend on each other."""
-    import networkx as nx
-
-    links: nx.Graph[str] = nx.Graph()
-    reasons = defaultdict(list)
-    for names, evidence in found:
-        nx.add_path(links, names)
-        reasons[names[0]].append(evidence)
-    order = {name: index for index, name in enumerate(links)}
-    for component in nx.connected_components(links):
-        names = sorted(component, key=order.__getitem__)
-        yield names, " ".join(dict.fromkeys(text for name in names for text in reasons[name]))
-
-
-def _weight(contents: Contents, name: str, spellings: Counter[str]) -> tuple[int, ...]:
-    """Rank the names of one thing, to choose the one that stays.
-
-    `X` wins over `X_enhanced`. Otherwise the longer wins, because a search for the shorter still
-    finds it. Then come the usual spelling of the namespace, and the relations and observations.
-    """
-    used = contents.degree(name), len(contents.observations_of(name))
-    return not is_a_rewrite(name), len(name_key(name)), spellings[_namespace(name)], *used
+def _rewires(contents: Contents, kept_for: dict[str, str]) -> Iterator[Proposal]:
+    things = Counter(map(name_key, {kept_for.get(name, name) for name in contents.first_row}))
+    for name, meant in _meant_entities(contents).items():
+        meant = kept_for.get(meant, meant)
+        if things[name_key(meant)] > 1:
+            continue
+        relations = count(contents.degree(name), "relation")
+        evidence = f"No entity has this name, which is in {relations}."
+        evidence += f" {contents.quoted(meant)} is like it."
+        action = Action(REWIRE, (name,), (meant,))
+        records = [contents.entities[contents.first_row[meant]], *records_of(contents, [name])]
+        loss = f"the name {contents.quoted(name)}, which may mean something else"
+        yield Proposal("rewire", name, evidence, action, records, loss)
 
 
 def _meant_entities(contents: Contents) -> dict[str, str]:
@@ -217,46 +276,12 @@ def _meant_entities(contents: Contents) -> dict[str, str]:
         if found := _LAST_SEGMENT.fullmatch(name):
             by_last_segment[found[1]].append(name)
     meant = {n: by_last_segment[n][0] for n in contents.undefined if len(by_last_segment[n]) == 1}
-    meant |= reordered(contents.undefined, contents.first_row)
+    meant |= _reordered(contents.undefined, contents.first_row)
     meant |= intended_entities(contents)
     return {n: entity for n, entity in meant.items() if _not_told_apart(contents, [n, entity])}
 
 
-def _namespace(name: str) -> str:
-    return name.partition("::")[0] if "::" in name else ""
-
-
-def is_a_rewrite(name: str) -> bool:
-    return _without_rewrite(name) != words_of(name)
-
-
-def families(names: Iterable[str]) -> Iterator[list[str]]:
-    """Group `X` with `X_enhanced` and `X_final`."""
-    for family in groups(names, lambda name: (_without_rewrite(name), _signs(name))):
-        if len(set(map(words_of, family))) > 1:
-            yield family
-
-
-def abbreviations(names: list[str]) -> Iterator[list[str]]:
-    """Group `NYC` with `New York City`, and `Orders DB` with `Orders Database`."""
-    spelt_out = defaultdict(list)
-    for name in names:
-        for initials in _initials(name):
-            spelt_out[initials].append(name)
-    known = set(names)
-    for name in names:
-        if name.isupper() and len(name) > 2 and len(spelt_out.get(name, ())) == 1:
-            yield [spelt_out[name][0], name]
-        if found := _WITH_BRACKETS.fullmatch(name):
-            short, long = sorted(found.groups(), key=len)
-            if short in _initials(long):
-                yield from ([name, part] for part in (short, long) if part in known)
-    for alike in groups(names, lambda name: (_in_full(name), _signs(name))):
-        if len(set(map(words_of, alike))) > 1:
-            yield alike
-
-
-def reordered(undefined: Iterable[str], defined: Iterable[str]) -> Iterator[tuple[str, str]]:
+def _reordered(undefined: Iterable[str], defined: Iterable[str]) -> Iterator[tuple[str, str]]:
     """Pair an undefined name with the only entity that has its words, in another order."""
     with_word = defaultdict(list)
     for entity in defined:
@@ -273,24 +298,3 @@ def reordered(undefined: Iterable[str], defined: Iterable[str]) -> Iterator[tupl
             same_numbers = re.findall(r"\d+", name) == re.findall(r"\d+", entity)
             if is_moved and same_numbers and len(set(own)) >= _LEAST_SHARE * len(set(words)):
                 yield name, entity
-
-
-def _without_rewrite(name: str) -> tuple[str, ...]:
-    words = words_of(name)
-    return words[:-1] if len(words) > 1 and words[-1] in _REWRITES else words
-
-
-def _in_full(name: str) -> tuple[str, ...]:
-    return tuple(_SHORT_FORMS.get(word, word) for word in words_of(name))
-
-
-def _signs(name: str) -> str:
-    """The signs that tell C from C++, and a path from a title."""
-    return re.sub(r"[\w -]", "", name)
-
-
-def _initials(name: str) -> set[str]:
-    """A small word may count or not: DOJ has its "of", and FBI does not."""
-    words = words_of(name)
-    main_words = [word for word in words if word not in _SMALL_WORDS]
-    return {"".join(word[0] for word in each).upper() for each in (words, main_words)}

@@ -1,4 +1,4 @@
-"""Reading a client's configuration files, and the server entries in them."""
+"""The servers in a client's configuration file, with the variables that the client gives them."""
 
 import json
 import os
@@ -38,8 +38,12 @@ class Entry(NamedTuple):
     url: str | None
 
 
+class BrokenConfig(Exception):
+    """The message says where, and quotes nothing: the file may contain credentials."""
+
+
 def entries(config: Config) -> Iterator[Entry]:
-    settings = read_settings(config.path)
+    settings = _read_settings(config.path)
     scopes = [(settings, config), (table(settings.get("mcp")), config)]
     for folder, scope in table(settings.get("projects")).items():
         scopes.append((table(scope), config._replace(workspace=Path(folder), is_in_project=True)))
@@ -49,16 +53,20 @@ def entries(config: Config) -> Iterator[Entry]:
                 yield _entry(name, table(server), its_config)
 
 
+def table(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
 def _entry(name: str, server: Json, config: Config) -> Entry:
     if isinstance(nested := server.get("command"), dict):  # as older versions of Zed have it
         server = server | nested | {"command": nested.get("path")}
-    environment = environment_of(config)
+    environment = _environment_of(config)
     expand = partial(_expand, config=config, environment=environment)
     command = _command(server, config, expand)
     inherited = _inherited_path(server, config, environment)
     if isinstance(server.get("envFile"), str):
         try:
-            in_file = read_env_file(config.workspace / expand(server["envFile"]))
+            in_file = _read_env_file(config.workspace / expand(server["envFile"]))
         except BrokenConfig:
             inherited = UNKNOWN
         else:
@@ -125,42 +133,7 @@ def _listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [value]
 
 
-class BrokenConfig(Exception):
-    """The message says where, and quotes nothing: the file may contain credentials."""
-
-
-def read_settings(path: Path) -> Json:
-    text = _text_of(path)
-    try:
-        if path.suffix == ".toml":
-            return tomllib.loads(text)
-        return table(json.loads(to_strict_json(text).rstrip() or "{}"))
-    except (ValueError, RecursionError) as error:
-        lines = re.findall(r"line (\d+)", str(error))
-        raise BrokenConfig(
-            f"It does not parse{f' at line {lines[-1]}' if lines else ''}."
-        ) from None
-
-
-def read_env_file(path: Path) -> dict[str, str]:
-    text = _text_of(path).replace("\r\n", "\n")
-    return {name: "".join(value).strip() for name, *value in _SETTING.findall(text)}
-
-
-def table(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
-
-
-def _text_of(path: Path) -> str:
-    try:
-        return to_utf8(path.read_bytes(), None, []).decode("utf-8", "replace")
-    except OSError as error:
-        raise BrokenConfig(f"It cannot be read: {error.strerror}.") from None
-    except ValueError:
-        raise BrokenConfig("It cannot be read as text.") from None
-
-
-def environment_of(config: Config) -> dict[str, str]:
+def _environment_of(config: Config) -> dict[str, str]:
     """Return a client's variables, assuming that it starts from a shell like this process's."""
     shell = {**os.environ, "PWD": str(config.workspace)}
     if config.client.name == "Gemini CLI":
@@ -176,7 +149,7 @@ def _from_gemini_env_file(workspace: Path) -> dict[str, str]:
         for file in (folder / ".gemini" / ".env", folder / ".env"):
             if os.access(file, os.F_OK):
                 try:
-                    return read_env_file(file)
+                    return _read_env_file(file)
                 except BrokenConfig:
                     return {PATH_VARIABLE: UNKNOWN}
     return {}
@@ -189,5 +162,32 @@ def _from_claude_settings(workspace: Path) -> dict[str, str]:
     variables: dict[str, object] = {}
     for file in (users / "settings.json", own / "settings.json", own / "settings.local.json"):
         with suppress(BrokenConfig):
-            variables |= table(read_settings(file).get("env"))
+            variables |= table(_read_settings(file).get("env"))
     return {name: value for name, value in variables.items() if isinstance(value, str)}
+
+
+def _read_settings(path: Path) -> Json:
+    text = _text_of(path)
+    try:
+        if path.suffix == ".toml":
+            return tomllib.loads(text)
+        return table(json.loads(to_strict_json(text).rstrip() or "{}"))
+    except (ValueError, RecursionError) as error:
+        lines = re.findall(r"line (\d+)", str(error))
+        raise BrokenConfig(
+            f"It does not parse{f' at line {lines[-1]}' if lines else ''}."
+        ) from None
+
+
+def _read_env_file(path: Path) -> dict[str, str]:
+    text = _text_of(path).replace("\r\n", "\n")
+    return {name: "".join(value).strip() for name, *value in _SETTING.findall(text)}
+
+
+def _text_of(path: Path) -> str:
+    try:
+        return to_utf8(path.read_bytes(), None, []).decode("utf-8", "replace")
+    except OSError as error:
+        raise BrokenConfig(f"It cannot be read: {error.strerror}.") from None
+    except ValueError:
+        raise BrokenConfig("It cannot be read as text.") from None

@@ -29,6 +29,7 @@ _NAMED_AS_A_MEMORY = re.compile(r"(?i)memor(y|ies)|knowledge.?graph")
 _LOADS_BEFORE_THE_SERVER = re.compile(r"(^|[\s=])(-r|--(env-file|require|import|preload))\b")
 _MEMORY_SUFFIXES = (".json", ".jsonl")
 
+# The rest are for `docker run` and `podman run`.
 _IMAGE = re.compile(r"(^|/)mcp/memory([:@]|$)")
 # Every other option of `run` takes a value.
 _FLAG = re.compile(r"-[itdqP]+|--(rm|init|interactive|tty|detach|privileged|read-only|quiet)")
@@ -52,20 +53,6 @@ def locate(entry: Entry, cached: list[Package]) -> Iterator[Place]:
         if entry.is_disabled:
             traps += ("disabled",)
         yield place._replace(traps=traps)
-
-
-def _unless_guessed(place: Place) -> Place:
-    """A path in which a variable still stands is believed only if the server has written there."""
-    if "unresolved" in place.traps and not (place.path and place.path.is_file()):
-        return UNRESOLVED._replace(release=place.release)
-    return place
-
-
-def _lacks_its_folder(place: Place) -> bool:
-    """Other servers may create the folder. The reference server does not."""
-    if place.path is None or not place.path.is_absolute() or not place.package:
-        return False
-    return not place.path.parent.is_dir()
 
 
 def reference(
@@ -92,6 +79,20 @@ def reference(
             yield Place(inside, version, (*traps, "in-package"))
 
 
+def _unless_guessed(place: Place) -> Place:
+    """A path in which a variable still stands is believed only if the server has written there."""
+    if "unresolved" in place.traps and not (place.path and place.path.is_file()):
+        return UNRESOLVED._replace(release=place.release)
+    return place
+
+
+def _lacks_its_folder(place: Place) -> bool:
+    """Other servers may create the folder. The reference server does not."""
+    if place.path is None or not place.path.is_absolute() or not place.package:
+        return False
+    return not place.path.parent.is_dir()
+
+
 def _places(command: Command, entry: Entry, cached: list[Package]) -> Iterator[Place]:
     path, words = command.variables.get(PATH_VARIABLE) or None, command.words
     seems_a_memory = "memory" in " ".join([entry.name, *words[:2]]).lower()
@@ -100,7 +101,7 @@ def _places(command: Command, entry: Entry, cached: list[Package]) -> Iterator[P
         if _NAMED_AS_A_MEMORY.search(f"{entry.name} {entry.url or arguments[:1]}"):
             yield Place(None, traps=("remote",))
     elif command.program in ("docker", "podman"):
-        yield from in_container(command, seems_a_memory)
+        yield from _in_container(command, seems_a_memory)
     elif spec == "cross-env":
         yield from _places(unwrap(command._replace(words=[spec, *arguments])), entry, cached)
     elif _SPEC.fullmatch(spec):
@@ -222,12 +223,12 @@ def _option(words: list[str], flag: str) -> str | None:
     return next(spaced, None) or next(joined, None)
 
 
-def in_container(command: Command, seems_a_memory: bool) -> Iterator[Place]:
+def _in_container(command: Command, seems_a_memory: bool) -> Iterator[Place]:
     if "run" not in command.words[1:3] or "compose" in command.words[1:2]:
         if seems_a_memory and "gateway" not in command.words:
             yield UNRESOLVED
         return
-    options, (image, *inside) = _options(command.words[command.words.index("run") + 1 :])
+    options, (image, *inside) = _container_options(command.words[command.words.index("run") + 1 :])
     outside, path = command.variables.get(PATH_VARIABLE), None
     for flag, value in options:
         if flag in ("-e", "--env") and value.partition("=")[0] == PATH_VARIABLE:
@@ -248,29 +249,7 @@ def in_container(command: Command, seems_a_memory: bool) -> Iterator[Place]:
     yield place._replace(traps=place.traps + traps, image=image if is_the_image else None)
 
 
-def _on_host(path: str | None, mounts: dict[str, str], folder: Path | None) -> Place:
-    names = [path] if path else ["memory.jsonl", "memory.json"]
-    files = [PurePosixPath(_PACKAGE_FOLDER, name) for name in names]
-    covering = [
-        (file, target) for file in files for target in mounts if file.is_relative_to(target)
-    ]
-    if not covering:
-        return Place(None, traps=("container", "no-volume"))
-    # The innermost mount hides the others.
-    deepest = max(len(target) for _, target in covering)
-    on_host = []
-    for file, target in (pair for pair in covering if len(pair[1]) == deepest):
-        source = mounts[target]
-        if is_unfilled(source) or source.startswith("~") or (source.startswith(".") and not folder):
-            return UNRESOLVED
-        if not source.startswith((".", "/")) and not PureWindowsPath(source).is_absolute():
-            return Place(None, traps=("container",) if source else ("container", "no-volume"))
-        start = folder / source if folder and source.startswith(".") else Path(source)
-        on_host.append(start / file.relative_to(target))
-    return Place(min(on_host, key=lambda file: not file.exists()))
-
-
-def _options(words: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
+def _container_options(words: list[str]) -> tuple[list[tuple[str, str]], list[str]]:
     """Split the options, each with its value, from the image and what follows it."""
     options = []
     while words and words[0].startswith("-"):
@@ -293,3 +272,25 @@ def _mounts(options: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
             parts = dict(part.partition("=")[::2] for part in value.split(","))
             if target := parts.get("target") or parts.get("dst") or parts.get("destination"):
                 yield target, parts.get("source") or parts.get("src", "")
+
+
+def _on_host(path: str | None, mounts: dict[str, str], folder: Path | None) -> Place:
+    names = [path] if path else ["memory.jsonl", "memory.json"]
+    files = [PurePosixPath(_PACKAGE_FOLDER, name) for name in names]
+    covering = [
+        (file, target) for file in files for target in mounts if file.is_relative_to(target)
+    ]
+    if not covering:
+        return Place(None, traps=("container", "no-volume"))
+    # The innermost mount hides the others.
+    deepest = max(len(target) for _, target in covering)
+    on_host = []
+    for file, target in (pair for pair in covering if len(pair[1]) == deepest):
+        source = mounts[target]
+        if is_unfilled(source) or source.startswith("~") or (source.startswith(".") and not folder):
+            return UNRESOLVED
+        if not source.startswith((".", "/")) and not PureWindowsPath(source).is_absolute():
+            return Place(None, traps=("container",) if source else ("container", "no-volume"))
+        start = folder / source if folder and source.startswith(".") else Path(source)
+        on_host.append(start / file.relative_to(target))
+    return Place(min(on_host, key=lambda file: not file.exists()))

@@ -45,41 +45,6 @@ _PRECEDING_KEY = re.compile(r'"(\w+)"\s*:\s*\[?\s*\Z')
 _LOOK_BACK = 80
 
 
-class Span(NamedTuple):
-    start: int
-    end: int
-    #: The spans inside this one are those from this index up to its own.
-    first_inner: int
-    height: int
-    #: The positions of the nearest enclosing opening brackets, the innermost first.
-    around: tuple[int, ...]
-
-
-def find_spans(text: str, tallest: int) -> Iterator[Span]:
-    """The spans in the order they close, which is the order a JSON parser completes them in.
-
-    Brackets that would enclose more than `tallest` levels are forgotten, which bounds memory.
-    """
-    # For each open bracket: its position, its first inner span, and its height so far.
-    stack: deque[list[int]] = deque(maxlen=tallest)
-    closed = 0
-    for found in _TO_NEXT_BRACKET.finditer(text):
-        bracket = found[1]
-        if bracket is None:
-            continue
-        if bracket not in _OPENER_OF:
-            stack.append([found.end() - 1, closed, 1])
-        elif stack and text[stack[-1][0]] == _OPENER_OF[bracket]:
-            start, first_inner, height = stack.pop()
-            around = tuple(outer[0] for outer in islice(reversed(stack), _MOST_AROUND))
-            yield Span(start, found.end(), first_inner, height, around)
-            closed += 1
-            if stack:
-                stack[-1][2] = max(stack[-1][2], height + 1)
-        else:
-            stack.clear()
-
-
 class Located(dict[str, Any]):
     """A JSON object that knows the line it starts on."""
 
@@ -113,6 +78,41 @@ def pieces(
     yield Piece(framer.line_at(position), text[position:])
 
 
+class _Span(NamedTuple):
+    start: int
+    end: int
+    #: The spans inside this one are those from this index up to its own.
+    first_inner: int
+    height: int
+    #: The positions of the nearest enclosing opening brackets, the innermost first.
+    around: tuple[int, ...]
+
+
+def _find_spans(text: str, tallest: int) -> Iterator[_Span]:
+    """The spans in the order they close, which is the order a JSON parser completes them in.
+
+    Brackets that would enclose more than `tallest` levels are forgotten, which bounds memory.
+    """
+    # For each open bracket: its position, its first inner span, and its height so far.
+    stack: deque[list[int]] = deque(maxlen=tallest)
+    closed = 0
+    for found in _TO_NEXT_BRACKET.finditer(text):
+        bracket = found[1]
+        if bracket is None:
+            continue
+        if bracket not in _OPENER_OF:
+            stack.append([found.end() - 1, closed, 1])
+        elif stack and text[stack[-1][0]] == _OPENER_OF[bracket]:
+            start, first_inner, height = stack.pop()
+            around = tuple(outer[0] for outer in islice(reversed(stack), _MOST_AROUND))
+            yield _Span(start, found.end(), first_inner, height, around)
+            closed += 1
+            if stack:
+                stack[-1][2] = max(stack[-1][2], height + 1)
+        else:
+            stack.clear()
+
+
 class _Framer:
     def __init__(self, text: str, first_line: int, limits: Limits, stray: StrayBytes) -> None:
         self._text = text
@@ -120,9 +120,9 @@ class _Framer:
         self._first_line = first_line
         self._limits = limits
         self._line_starts = [found.end() for found in re.finditer("\n", text)]
-        self._spans: list[Span] = []
+        self._spans: list[_Span] = []
         self._uncommented = blank_comments(text)
-        for span in find_spans(self._uncommented, tallest=limits.depth + 1):
+        for span in _find_spans(self._uncommented, tallest=limits.depth + 1):
             if span.height > limits.depth:
                 self._refuse_if_json(span)
             self._spans.append(span)
@@ -141,7 +141,7 @@ class _Framer:
 
     def values_backwards(
         self, is_recognised: Callable[[Any], bool]
-    ) -> Iterator[tuple[Span, Piece]]:
+    ) -> Iterator[tuple[_Span, Piece]]:
         index = len(self._spans) - 1
         while index >= 0:
             span = self._spans[index]
@@ -197,7 +197,7 @@ class _Framer:
         self._oddities["dropped-value"] = f"{literal[:20]} is no finite number; read as null."
         return None
 
-    def _stands_alone(self, span: Span) -> bool:
+    def _stands_alone(self, span: _Span) -> bool:
         """Tell whether a value has its lines to itself, as no fragment of a record would."""
         before = self._text_before(span.start)
         if span.around and not before.endswith(("\n", "}")):
@@ -205,7 +205,7 @@ class _Framer:
         begins = before.rstrip(" \t\r")[-1:] in ("", "\n", "}", "\ufeff")
         return begins and bool(_ENDS_A_VALUE.match(self._uncommented, span.end))
 
-    def _is_field_of_a_record(self, span: Span) -> bool:
+    def _is_field_of_a_record(self, span: _Span) -> bool:
         """Tell whether a value belongs to a damaged record, rather than being written over it."""
         if self._key_before(span.start) in (MERGED_FROM, DETAILS):
             return True
@@ -233,7 +233,7 @@ class _Framer:
     def _text_before(self, position: int) -> str:
         return self._uncommented[max(0, position - _LOOK_BACK) : position]
 
-    def _refuse_if_json(self, span: Span) -> None:
+    def _refuse_if_json(self, span: _Span) -> None:
         try:
             json.loads(self._text[span.start : span.end])
         except ValueError:

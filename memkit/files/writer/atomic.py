@@ -1,4 +1,4 @@
-"""Replacing a file or adding a line, so that a crash cannot leave half of it."""
+"""Writes that survive a crash: a file is replaced whole, and a cut line spoils no other."""
 
 import os
 import stat
@@ -47,6 +47,18 @@ def replace_file(
     if renamed:
         _sync_folder(path.parent)
     return renamed
+
+
+def append_line(path: Path, line: bytes) -> None:
+    """Append with one write, so that lines never mix. A new file is private to its owner."""
+    descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, _PRIVATE)
+    with os.fdopen(descriptor, "r+b", buffering=0) as file:
+        # End a partial line that a killed process left, or it would corrupt this one.
+        if file.seek(0, os.SEEK_END):
+            file.seek(-1, os.SEEK_END)
+            line = line if file.read(1) == b"\n" else b"\n" + line
+        if file.write(line + b"\n") <= len(line):
+            raise OSError("only a part of the line was written")
 
 
 def _open_privately(name: str, flags: int) -> int:
@@ -102,15 +114,3 @@ def _sync_folder(folder: Path) -> None:
             _sync(descriptor)
         finally:
             os.close(descriptor)
-
-
-def append_line(path: Path, line: bytes) -> None:
-    """Append with one write, so that lines never mix. A new file is private to its owner."""
-    descriptor = os.open(path, os.O_RDWR | os.O_APPEND | os.O_CREAT, 0o600)
-    with os.fdopen(descriptor, "r+b", buffering=0) as file:
-        # End a partial line that a killed process left, or it would corrupt this one.
-        if file.seek(0, os.SEEK_END):
-            file.seek(-1, os.SEEK_END)
-            line = line if file.read(1) == b"\n" else b"\n" + line
-        if file.write(line + b"\n") <= len(line):
-            raise OSError("only a part of the line was written")

@@ -1,4 +1,7 @@
-"""Writing a file that is made from a memory: a table, a page, a picture or a report."""
+"""Writing a file that is made from a memory: a table, a page, a picture or a report.
+
+Such a file must not replace a memory, and whoever shares it should know of private text in it.
+"""
 
 import warnings
 from collections.abc import Callable
@@ -52,17 +55,6 @@ def write_export(
         warnings.warn(message, MemkitWarning, stacklevel=3)
 
 
-def _is_a_memory(data: bytes) -> bool:
-    """A table or a page may quote records too, but only as a small part of unreadable text."""
-    try:
-        contents = read_bytes(data)
-    except FormatError:
-        return False
-    unread = sum(len(note.text) for note in contents.notes if note.unread)
-    is_markup = data.startswith((b"<!doctype", b"<?xml"))
-    return bool(contents.records()) and 2 * unread < len(data) and not is_markup
-
-
 def warn_of_private_text(
     contents: Contents, stacklevel: int, *, observations: bool = True, extras: bool = True
 ) -> None:
@@ -83,3 +75,14 @@ def warn_of_private_text(
             "memkit.redact(graph) instead, or the copy from `memkit redact FILE --output COPY`."
         )
         warnings.warn(message, MemkitWarning, stacklevel=stacklevel + 1)
+
+
+def _is_a_memory(data: bytes) -> bool:
+    """A table or a page may quote records too, but only as a small part of unreadable text."""
+    try:
+        contents = read_bytes(data)
+    except FormatError:
+        return False
+    unread = sum(len(note.text) for note in contents.notes if note.unread)
+    is_markup = data.startswith((b"<!doctype", b"<?xml"))
+    return bool(contents.records()) and 2 * unread < len(data) and not is_markup
