@@ -243,3 +243,8 @@ def test_predictions_for_the_default_release(line, expected):
     findings = memkit.check(memkit.loads(CLEAN.encode() + line + b"\n"))
     about_it = findings[findings.subject.str.contains("1.0.0", regex=False)]
     assert set(zip(about_it.code, about_it.severity, strict=True)) == expected
+
+
+def test_an_entity_is_not_empty_if_a_namesake_has_observations():
+    g = graph(entity("a"), entity("a", "thing", "Known"), entity("b"))
+    assert found(g, "empty-entity").subject.tolist() == ["b"]

@@ -448,3 +448,9 @@ def test_resolve_after_a_server_dropped_the_markers(repo):
 def test_resolve_merges_a_file_that_holds_only_our_side(repo):
     done, text = resolved(repo, lambda text: jsonl(CLEANED[0], *FAR, MARKER))
     assert (done.returncode, text) == (0, RESOLVED)
+
+
+def test_a_kept_entity_does_not_bring_back_its_relation_to_a_deleted_one():
+    result, conflicts = merged([DB], REVIVED)
+    assert result == graph(*REVIVED[:2])
+    assert len(conflicts) == 1

@@ -330,3 +330,29 @@ def test_the_command_lists_previews_asks_and_writes(path):
     assert len(memkit.load(sure).entities) == len(g.entities)
     cli("review", path, "--ask", input="y\n" + "n\n" * (len(proposals) - 1) + "y\n")
     assert memkit.load(path) == memkit.apply(g, proposals[:1])
+
+
+def test_an_entity_whose_file_is_gone_gets_no_other_proposal(tmp_path):
+    records = [
+        entity("src/a.py", "file", "Status: Open", "Status: Done"),
+        entity("src/A.py", "file"),
+    ]
+    assert len(actions(*records)) == 2
+    assert actions(*records, root=tmp_path) == [
+        'delete entity "src/a.py"',
+        'delete entity "src/A.py"',
+    ]
+
+
+def test_the_name_that_a_file_moves_to_is_not_rewired(tmp_path):
+    records = [*services("src/tax.py", "lib/Tax.py"), relation("x", "reads", "lib/tax.py")]
+    assert actions(*records) == ['rewire "lib/tax.py" to "lib/Tax.py"']
+    root = project(tmp_path, "lib/tax.py")
+    assert actions(*records, root=root) == ['merge "src/tax.py" into "lib/tax.py"']
+
+
+def test_a_text_that_a_merge_would_bring_back_is_not_dropped():
+    one = entity("Data Store", "t", "Status: Open", "Status: Done")
+    assert len(actions(one)) == 1
+    both = graph(one, entity("data-store", "t", "Status: Open"))
+    assert memkit.review(both).kind.tolist() == ["merge"]

@@ -537,3 +537,10 @@ def test_observations_that_were_encoded_twice():
 def test_a_comment_is_noted_as_one(comment):
     notes = memkit.loads(f"{comment}\n{CLEAN}").notes
     assert notes.values.tolist() == [[1, "comment", "A comment, which is not JSON.", comment]]
+
+
+def test_a_reply_with_two_graphs_is_refused():
+    documents = ({"entities": [entity(name)], "relations": []} for name in "ab")
+    reply = {"content": [{"type": "text", "text": json.dumps(each)} for each in documents]}
+    with pytest.raises(memkit.FormatError, match="2 graphs"):
+        memkit.loads(json.dumps(reply))
