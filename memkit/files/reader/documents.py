@@ -9,6 +9,8 @@ from memkit.files.reader.field_names import has, key_for, kind_of, tag_of
 from memkit.graph.records import Json
 
 _DEEPEST_WRAPPER = 4
+# What a ranked reply says about the search. None of it is stored in the memory.
+_SEARCH_REMARKS = {"more": int, "unknownWords": list, "note": str}
 
 
 class Item(NamedTuple):
@@ -46,7 +48,8 @@ def unpack(value: Any) -> Unpacked | None:
     if graphs := list(_graphs_in_reply(value)):
         if len(graphs) > 1:
             raise AmbiguityError(f"The reply contains {len(graphs)} graphs. Keep only one of them.")
-        return Unpacked("a tool's reply", list(_sections(graphs[0])), is_reply=True)
+        graph = _without_remarks(graphs[0])
+        return Unpacked("a tool's reply", list(_sections(graph)), is_reply=True)
     if isinstance(value, list):
         items = list(_array_items(value))
         has_records = any(item.kind or _kind(item.value) for item in items)
@@ -55,10 +58,26 @@ def unpack(value: Any) -> Unpacked | None:
     if "type" in value and not _is_document(value):
         return None
     if _is_document(value):
-        return Unpacked("a JSON document", list(_sections(value)))
+        document = _without_remarks(value) if _is_ranked_reply(value) else value
+        return Unpacked("a JSON document", list(_sections(document)))
     if all(isinstance(item, dict) and has(item, "observations") for item in value.values()):
         return Unpacked("a JSON document", list(_keyed(value, "entity")))
     return _unwrap(value)
+
+
+def _is_ranked_reply(document: Json) -> bool:
+    """A person's document may have a "note" too, so its records must look like a reply's."""
+    if document.keys() - _SEARCH_REMARKS.keys() != {"entities", "relations"}:
+        return False
+    entities = _members(document["entities"])
+    if not entities:
+        return not document["relations"] or "more" in document or "unknownWords" in document
+    return all(isinstance(entity, dict) and "observationCount" in entity for entity in entities)
+
+
+def _without_remarks(reply: Json) -> Json:
+    remarks = {key for key, kind in _SEARCH_REMARKS.items() if isinstance(reply.get(key), kind)}
+    return {key: reply[key] for key in reply if key not in remarks} if remarks else reply
 
 
 def _array_items(array: list[Any]) -> Iterator[Item]:
