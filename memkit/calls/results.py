@@ -69,8 +69,7 @@ def result_of(tool: str, content: object, *, is_error: bool = False) -> Result:
     bare = _WRAPPING.sub("", text).strip()
     value, is_flagged = _leading_json(bare), is_error or says_error
     if not is_flagged and _is_success(tool, bare if value is None else value):
-        is_empty = tool in READERS and not (value["entities"] or value["relations"])
-        return Result("empty" if is_empty else "ok", text, value)
+        return success(tool, text, value)
     if value is not None:
         return Result("error" if is_flagged or _reports_error(value) else "unknown", text)
     is_start = not is_flagged and _START_OF_SUCCESS.match(bare)
@@ -80,6 +79,12 @@ def result_of(tool: str, content: object, *, is_error: bool = False) -> Result:
     if _REFUSED.match(bare):
         return Result("refused", text)
     return Result("error" if is_flagged or _ERROR.search(bare) else "unknown", text)
+
+
+def success(tool: str, text: str, value: Any) -> Result:
+    """A read that gives no record is empty, whatever else its reply says."""
+    is_empty = tool in READERS and not (value["entities"] or value["relations"])
+    return Result("empty" if is_empty else "ok", text, value)
 
 
 def result_of_reply(tool: str, reply: dict[str, Any]) -> Result:

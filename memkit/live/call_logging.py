@@ -8,12 +8,11 @@ from pathlib import Path
 
 from memkit.calls.logged_call import LoggedCall
 from memkit.calls.readers.served import is_start_of_log, record_of
-from memkit.calls.results import Result
+from memkit.calls.results import Result, success
 from memkit.errors import UsageError
 from memkit.files.writer.atomic import append_line
 from memkit.paths import real_path, shown
 from memkit.tools.arguments import ABSENT
-from memkit.tools.dispatch import READERS
 from memkit.tools.outcome import Outcome
 
 
@@ -45,8 +44,7 @@ class CallLogger:
 def _result(outcome: Outcome) -> Result:
     if outcome.error is not None:
         return Result("error", outcome.text)
-    is_empty = outcome.tool in READERS and not any(outcome.value.values())
-    return Result("empty" if is_empty else "ok", outcome.text, outcome.value)
+    return success(outcome.tool, outcome.text, outcome.value)
 
 
 def _is_something_else(path: Path) -> bool:
