@@ -27,10 +27,13 @@ Source = StoredEntity | RelationFact
 
 
 def sources_in(contents: Contents) -> dict[Source, None]:
-    entities = [
-        StoredEntity(e.name, e.entity_type, tuple(e.observations)) for e in contents.entities
-    ]
+    entities = [stored_entity(contents, name) for name in contents.first_row]
     return dict.fromkeys([*entities, *(relation.triple() for relation in contents.relations)])
+
+
+def stored_entity(contents: Contents, name: str) -> StoredEntity:
+    """Records that share a name are one entity, as they are in a ranked reply."""
+    return StoredEntity(name, contents.type_of(name) or "", tuple(contents.observations_of(name)))
 
 
 def passages_of(source: Source) -> Iterator[Passage]:

@@ -1,19 +1,22 @@
 """From a query to a reply, for both `rank` and `memkit serve`.
 
-`answer` runs the stages. Each takes and gives a list of scored passages, best first: retrieve them,
-apply the caller's limits, and fit the budget. Relations then fill the room that is left.
+`answer` retrieves passages, reranked if that is asked for, and adds the entities of a type that is
+to be listed. Then it fits the budget. Observations get room first, so that relations never crowd
+them out; then come the relations that answer, and last the hits' other relations.
 """
 
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
+from memkit.graph.facts import RelationFact
 from memkit.graph.records import Entity, Json, Relation
+from memkit.retrieval.ranking.listing import listing_for
 from memkit.retrieval.ranking.passages import Passage
 from memkit.retrieval.ranking.ranker import Ranker, Scored
 from memkit.text.tokens import Tokenizer, count_tokens
@@ -24,6 +27,8 @@ from memkit.tools.releases import release_named
 
 # An empty reply and one short hit need about this many tokens.
 _LEAST_BUDGET = 50
+# No entity takes fewer tokens than this, which bounds how many of a long list are tried.
+_LEAST_FOR_AN_ENTITY = 20
 # Some releases echo a record's extra fields. A ranked reply has the format of one that does not.
 _FORMAT = release_named(DEFAULT_RELEASE)
 
@@ -47,27 +52,82 @@ class Limits:
                 f"budget is a whole number of tokens, {_LEAST_BUDGET} or more, not {budget!r}."
             )
 
-    def fits(self, reply: Selection) -> bool:
-        if self.budget is None:
-            return True
-        return count_tokens(as_text(as_data(reply), _FORMAT), self.tokenizer) <= self.budget
+    def fits(self, data: Json) -> bool:
+        return self.budget is None or count_tokens(text_of(data), self.tokenizer) <= self.budget
 
 
 class Answer(NamedTuple):
     reply: Selection
+    #: The reply as the agent gets it: with "more", "unknownWords" and "note" where they apply.
+    data: Json
     #: The passages in the reply, best first.
     passages: list[Scored]
     #: Whether anything was retrieved, even if none of it fits the budget.
     has_matches: bool
+    #: How many matching observations were left out.
+    more: int
     unknown_words: list[str]
 
 
-def answer(ranker: Ranker, contents: Contents, query: str, limits: Limits) -> Answer:
-    retrieved, unknown_words = ranker.retrieve(contents, query, limits.observations)
-    passages = _within_limits(contents, retrieved, limits)
-    passages = _within_budget(contents, passages, limits)
-    reply = _with_relations(contents, _reply(contents, passages), limits)
-    return Answer(reply, passages, bool(retrieved), unknown_words)
+def answer(
+    ranker: Ranker,
+    contents: Contents,
+    query: str,
+    limits: Limits,
+    *,
+    types: Iterable[str] | None = None,
+    rerank: bool = False,
+    note: str | None = None,
+) -> Answer:
+    kinds = None if types is None else frozenset(types)
+    found = ranker.retrieve(contents, query, limits.observations, kinds, rerank)
+    remarks: Json = {}
+
+    def left_out(reply: Selection) -> int:
+        return found.total - sum(len(entity.observations) for entity in reply.entities)
+
+    def data_of(reply: Selection) -> Json:
+        data = as_data(reply) | remarks
+        if "more" in data:
+            data["more"] = left_out(reply)
+        return {key: value for key, value in data.items() if value or key not in remarks}
+
+    def fits(passages: Sequence[Scored]) -> bool:
+        return limits.fits(data_of(_reply(contents, passages, kinds)))
+
+    listing = listing_for(contents, query, kinds)
+    passages = _within_limits(contents, [*found.passages, *found.relations], limits, kinds)
+    most = None if limits.budget is None else limits.budget // _LEAST_FOR_AN_ENTITY
+    listed = [Scored(Passage(name), 0.0) for name in listing.names[:most]]
+    if listing.is_all_it_asks:
+        passages = [*passages[:1], *listed, *passages[1:]]
+    else:
+        passages += listed
+
+    # In a very small budget, the best passage is worth more than a remark.
+    first = _within_budget(passages[:1], fits)
+    notes = [text for text in (note, _unknown_types(contents, kinds)) if text]
+    unknown_words = [] if listing.is_all_it_asks else found.unknown_words
+    for key, value in {"more": 0, "unknownWords": unknown_words, "note": " ".join(notes)}.items():
+        remarks[key] = value
+        if not fits(first):
+            del remarks[key]
+
+    passages = sorted(_within_budget(passages, fits), key=lambda each: -each.score)
+    reply = _with_relations(
+        contents,
+        _reply(contents, passages, kinds),
+        found.relevance,
+        limits.relations,
+        lambda reply: limits.fits(data_of(reply)),
+    )
+    has_matches = bool(found.passages or found.relations or listed)
+    passages = _one_row_each(passages)
+    return Answer(reply, data_of(reply), passages, has_matches, left_out(reply), unknown_words)
+
+
+def text_of(data: Json) -> str:
+    return as_text(data, _FORMAT)
 
 
 def as_data(reply: Selection) -> Json:
@@ -78,14 +138,24 @@ def unknown_words_remark(words: list[str]) -> str:
     return f"No stored text contains {quoted_listing(words)}."
 
 
-def _within_limits(contents: Contents, passages: list[Scored], limits: Limits) -> list[Scored]:
-    """Keep the best entities, and the best observations of each."""
-    names = dict.fromkeys(_hit(contents, passage) for passage, _ in passages)
+def _unknown_types(contents: Contents, types: frozenset[str] | None) -> str | None:
+    if unknown := sorted((types or set()) - contents.type_counts.keys()):
+        common = [kind for kind, _ in contents.type_counts.most_common()]
+        known = contents.quoted_listing(common, 10) or "none"
+        return f"No entity has the type {quoted_listing(unknown)}. The types are {known}."
+    return None
+
+
+def _within_limits(
+    contents: Contents, passages: list[Scored], limits: Limits, types: frozenset[str] | None
+) -> list[Scored]:
+    """Keep the first entities, and the first observations of each."""
+    names = dict.fromkeys(_hit(contents, passage, types) for passage, _ in passages)
     hits = [name for name in names if name is not None][: limits.entities]
     taken: Counter[str] = Counter()
     kept = []
     for each in passages:
-        if _hit(contents, each.passage) not in hits:
+        if _hit(contents, each.passage, types) not in (*hits, None):
             continue
         if taken[each.passage.entity] == limits.observations_per_entity:
             each = _without_text(each)
@@ -95,18 +165,18 @@ def _within_limits(contents: Contents, passages: list[Scored], limits: Limits) -
     return kept
 
 
-def _within_budget(contents: Contents, passages: list[Scored], limits: Limits) -> list[Scored]:
+def _within_budget(passages: list[Scored], fits: Callable[[list[Scored]], bool]) -> list[Scored]:
     """Keep each passage that still fits.
 
     An observation is never truncated, since an agent may quote it to delete it. One that does not
     fit is left out, and its entity is still named.
     """
-    if limits.fits(_reply(contents, passages)):
+    if fits(passages):
         return passages
     kept: list[Scored] = []
     for each in passages:
-        for attempt in (each, _without_text(each)):
-            if limits.fits(_reply(contents, [*kept, attempt])):
+        for attempt in dict.fromkeys([each, _without_text(each)]):
+            if fits([*kept, attempt]):
                 kept.append(attempt)
                 break
     return kept
@@ -116,41 +186,56 @@ def _without_text(scored: Scored) -> Scored:
     return Scored(scored.passage._replace(text=None), scored.score)
 
 
-def _hit(contents: Contents, passage: Passage) -> str | None:
-    """A relation is returned with its source, or with its target if only that is defined."""
-    ends = passage.relation.names if passage.relation else [passage.entity]
-    return next((name for name in ends if name in contents.first_row), None)
+def _one_row_each(passages: list[Scored]) -> list[Scored]:
+    """A listed entity that has a passage of its own needs no bare one."""
+    scored = {passage.entity for passage, score in passages if score and not passage.relation}
+    return [each for each in passages if each.score or each.passage.entity not in scored]
 
 
-def _reply(contents: Contents, taken: Sequence[Scored]) -> Selection:
+def _hit(contents: Contents, passage: Passage, types: frozenset[str] | None) -> str | None:
+    """A relation is returned with its source, or else with its target, if that may be a hit."""
+    if not passage.relation:
+        return passage.entity
+    ends = (name for name in passage.relation.names if name in contents.first_row)
+    return next((name for name in ends if types is None or contents.type_of(name) in types), None)
+
+
+def _reply(contents: Contents, taken: Sequence[Scored], types: frozenset[str] | None) -> Selection:
     texts: dict[str, list[str]] = {}
-    relations = []
     for passage, _ in taken:
-        if (name := _hit(contents, passage)) is not None:
+        if (name := _hit(contents, passage, types)) is not None:
             texts.setdefault(name, []).extend([] if passage.text is None else [passage.text])
-            relations += [Relation(*passage.relation)] if passage.relation else []
+    relations = [Relation(*passage.relation) for passage, _ in taken if passage.relation]
     entities = [Entity(name, contents.type_of(name) or "", tuple(texts[name])) for name in texts]
     return Selection(entities, relations, [], [len(contents.observations_of(n)) for n in texts])
 
 
-def _with_relations(contents: Contents, reply: Selection, limits: Limits) -> Selection:
-    """Add the relations that fit: first those between two hits, then those of the better hits."""
+def _with_relations(
+    contents: Contents,
+    reply: Selection,
+    relevance: Mapping[RelationFact, float],
+    most: int | None,
+    fits: Callable[[Selection], bool],
+) -> Selection:
+    """Add the hits' relations that fit.
+
+    Those that share most with the query come first, then those between two hits, then those of the
+    better hits.
+    """
     place = {entity.name: index for index, entity in enumerate(reply.entities)}
+    taken = {relation.triple() for relation in reply.relations}
     triples = dict.fromkeys(r.triple() for r in contents.relations_touching(place))
-    for relation in reply.relations:
-        del triples[relation.triple()]
 
-    def priority(relation: Relation) -> tuple[int, int]:
-        ends = [place[name] for name in (relation.source, relation.target) if name in place]
-        return -len(ends), min(ends)
+    def priority(relation: RelationFact) -> tuple[float, int, int]:
+        ends = [place[name] for name in relation.names if name in place]
+        return -relevance.get(relation, 0), -len(ends), min(ends)
 
-    others = sorted((Relation(*triple) for triple in triples), key=priority)
+    others = [Relation(*each) for each in sorted(triples, key=priority) if each not in taken]
 
     def with_first(number: int) -> Selection:
         return reply._replace(relations=reply.relations + others[:number], hidden=others[number:])
 
-    allowed = len(others[: limits.relations])
-    if limits.fits(with_first(allowed)):
+    allowed = len(others[:most])
+    if fits(with_first(allowed)):
         return with_first(allowed)
-    fitting = bisect_right(range(1, allowed), False, key=lambda n: not limits.fits(with_first(n)))
-    return with_first(fitting)
+    return with_first(bisect_right(range(1, allowed), False, key=lambda n: not fits(with_first(n))))

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import warnings
+from collections.abc import Iterable, Iterator
+from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
-from memkit.errors import UsageError
+from memkit.errors import MemkitWarning, UsageError
 from memkit.graph.contents import Contents, per_graph
 from memkit.graph.graph import Graph, contents_of
 from memkit.paths import PathLike
-from memkit.retrieval.ranking.pipeline import Answer, Limits, answer, unknown_words_remark
+from memkit.retrieval.ranking.pipeline import Answer, Limits, answer, text_of, unknown_words_remark
 from memkit.retrieval.ranking.ranker import Ranker
 from memkit.retrieval.subgraph import Origin, Subgraph, call_of, remarks, source_of, tally
 from memkit.text import html
@@ -38,6 +40,8 @@ def rank(
     model: PathLike = DEFAULT_MODEL,
     tokenizer: Tokenizer | None = None,
     progress: bool = True,
+    types: str | Iterable[str] | None = None,
+    rerank: bool = False,
 ) -> Ranking:
     """Find the observations that best answer a question or some keywords.
 
@@ -51,7 +55,8 @@ def rank(
     query : str
         A question, some keywords or a name. No character has a special meaning.
     limit : int
-        The largest number of observations to return, and of entities.
+        The largest number of observations to return, and of entities. A request to list a type,
+        such as "List all services", gives every entity of it that fits the budget.
     by : {"words", "meaning"}
         "words" needs no model. "meaning" also finds what is said in other words; it needs the extra
         `meaning`, and downloads a model on first use. No stored text leaves the machine.
@@ -64,6 +69,11 @@ def rank(
         Takes text, and gives its tokens or their number. Without one, tokens are estimated.
     progress : bool
         Whether to show a progress bar while a large memory is indexed.
+    types : str or iterable of str, optional
+        Search only the entities of these exact types. With an empty query, list them.
+    rerank : bool
+        Pass the best 25 candidates through a cross-encoder, which takes about 0.3 s. It needs the
+        extra `meaning`, and downloads an English model on first use.
 
     Returns
     -------
@@ -89,12 +99,26 @@ def rank(
         raise UsageError(f"limit must be a whole number, 1 or more, not {limit!r}.")
     if by not in ("words", "meaning"):
         raise UsageError(f'by is "words" or "meaning", not {by!r}. For the server\'s, use search.')
+    if by == "words" and model != DEFAULT_MODEL:
+        message = 'model= has no effect on ranking by words. Add by="meaning".'
+        warnings.warn(message, MemkitWarning, stacklevel=2)
+    kinds = _checked_types(types)
     limits = Limits(observations=limit, entities=limit, budget=budget, tokenizer=tokenizer)
     rankers, name = _rankers(contents), str(model) if by == "meaning" else None
     if name not in rankers:
         rankers[name] = Ranker(name)
     rankers[name].follow(contents, progress)
-    return Ranking(graph, query, by, answer(rankers[name], contents, query, limits), tokenizer)
+    found = answer(rankers[name], contents, query, limits, types=kinds, rerank=rerank)
+    return Ranking(graph, query, by, found, tokenizer)
+
+
+def _checked_types(types: object) -> list[str] | None:
+    if types is None:
+        return None
+    kinds = [types] if isinstance(types, str) or not isinstance(types, Iterable) else list(types)
+    if not all(isinstance(kind, str) for kind in kinds):
+        raise UsageError(f"types is an entity type or a list of them, not {types!r}.")
+    return list(map(str, kinds))
 
 
 class Ranking(Subgraph):
@@ -109,6 +133,8 @@ class Ranking(Subgraph):
         "words" or "meaning".
     unknown_words : list of str
         The words of the query that no stored text contains.
+    more : int
+        How many matching observations were left out.
     server : str
         The release that `expand` models. The ranking itself is memkit's, and models no release.
 
@@ -124,6 +150,7 @@ class Ranking(Subgraph):
         self, graph: Graph, query: str, by: str, found: Answer, tokenizer: Tokenizer | None
     ) -> None:
         self.by, self.unknown_words, self._passages = by, found.unknown_words, found.passages
+        self.more, self._data = found.more, found.data
         origin = Origin(
             {"query": query},
             source=f"ranked by {by}",
@@ -132,6 +159,11 @@ class Ranking(Subgraph):
             title=f"rank({quoted(query, 60)})",
         )
         super().__init__(graph, found.reply, origin, DEFAULT_RELEASE, tokenizer)
+
+    @cached_property
+    def text(self) -> str:
+        """The text that a model would read, with `more` and `unknownWords` where they apply."""
+        return text_of(self._data)
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -165,6 +197,8 @@ class Ranking(Subgraph):
 
     def __repr__(self) -> str:
         summary = tally(self)
+        if self.more:
+            summary += f"; {count(self.more, 'more observation')} left out"
         if self.unknown_words:
             summary += f"; no stored text contains {quoted_listing(self.unknown_words)}"
         return f"<Ranking {call_of(self)} by {self.by}: {summary}>"
@@ -198,7 +232,11 @@ class Ranking(Subgraph):
 def _remarks_on(found: Answer) -> Iterator[str]:
     if found.unknown_words:
         yield unknown_words_remark(found.unknown_words)
-    if not found.reply.entities:
+    if note := found.data.get("note"):
+        yield note
+    if found.more:
+        yield f"It leaves out {count(found.more, 'matching observation')}."
+    if not (found.reply.entities or found.reply.relations):
         yield "What was found does not fit the budget." if found.has_matches else "Nothing fits."
     if hidden := found.reply.hidden:
         yield f"The budget leaves out {count(len(hidden), 'relation')}; see .hidden."

@@ -3,7 +3,8 @@
 import math
 import re
 from collections.abc import Callable, Iterable
-from typing import Literal, NamedTuple
+from functools import partial
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -111,9 +112,11 @@ def recall(
             return served(question, expected)
         if method == "best word":
             return _best_word(question, lambda word: served(word, expected))
-        way: Literal["words", "meaning"] = "meaning" if method == "meaning" else "words"
-        found = rank(
-            graph, question, limit, way, budget, model=model, tokenizer=tokenizer, progress=progress
+        ranked = partial(rank, graph, question, limit, tokenizer=tokenizer, progress=progress)
+        found = (
+            ranked("meaning", budget, model=model)
+            if method == "meaning"
+            else ranked("words", budget)
         )
         return _score(found, expected)
 
