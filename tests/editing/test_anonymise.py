@@ -13,7 +13,13 @@ from memkit.editing.anonymise import anonymised, differences
 
 FAULTS = [pytest.param(path, id=path.name) for path in sorted(SAMPLES.glob("faults/files/*"))]
 # These findings come from what the words mean.
-OF_MEANING = {"conflicting-values", "personal-data", "similar-names", "token-budget"}
+OF_MEANING = {
+    "conflicting-values",
+    "personal-data",
+    "similar-names",
+    "stored-instruction",
+    "token-budget",
+}
 
 
 def findings(data):
