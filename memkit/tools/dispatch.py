@@ -94,11 +94,15 @@ def run(graph: Graph, name: str, arguments: object, release: Release) -> Outcome
     try:
         done = perform(graph, name, arguments, release)
     except ToolError as error:
-        code = error.code if isinstance(error, ProtocolError) else None
-        return Outcome(name, release, graph, error=str(error), error_code=code)
+        return failure(graph, name, error, release)
     if isinstance(done, reads.Selection):
         with collector_paused():
             result = as_result(done, release)
         return Outcome(name, release, graph, result, result)
     after = graph_of(after_write(done.contents, release))
     return Outcome(name, release, after, done.value, done.structured, done.remark)
+
+
+def failure(graph: Graph, name: str, error: ToolError, release: Release) -> Outcome:
+    code = error.code if isinstance(error, ProtocolError) else None
+    return Outcome(name, release, graph, error=str(error), error_code=code)

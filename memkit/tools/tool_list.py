@@ -51,6 +51,9 @@ _FIELDS = {
     "observationLimit": "The largest number of facts to return for each entity",
     "observationCount": "How many facts the entity has in all",
     "entityTypes": "The kinds of entity to return",
+    "more": "How many matching facts were left out",
+    "unknownWords": "The words of the query that nothing stored contains",
+    "note": "What else to know about this search",
 }
 
 
@@ -108,13 +111,17 @@ def list_tools(release: Release) -> list[Json]:
     return [_tool(name, tool.shape, release) for name, tool in tools_of(release).items()]
 
 
+def input_schema(shape: Json, release: Release) -> Json:
+    return _dialect(release) | _schema(shape, closed=release.closed_input_schemas)
+
+
 def output_schema(shape: Json, release: Release) -> Json:
     return _dialect(release) | _schema(shape, closed=True)
 
 
 def _tool(name: str, shape: Json, release: Release) -> Json:
     tool: Json = {"name": name, "description": _DESCRIPTIONS[name]}
-    tool["inputSchema"] = _dialect(release) | _schema(shape, closed=release.closed_input_schemas)
+    tool["inputSchema"] = input_schema(shape, release)
     if release.structured:
         tool["title"] = name.replace("_", " ").title()
         tool["outputSchema"] = output_schema(_result_shape(name, release), release)
