@@ -7,12 +7,14 @@ from typing import Annotated
 
 import typer
 
+from memkit.cli.model_option import reject_model
 from memkit.cli.output import Model, Server
 from memkit.defaults import DEFAULT_BUDGET, DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
 
 
 def serve(
+    context: typer.Context,
     file: Annotated[
         Path | None, typer.Option(envvar="MEMORY_FILE_PATH", help="The memory file.")
     ] = None,
@@ -26,6 +28,9 @@ def serve(
     ] = None,
     model: Model = DEFAULT_MODEL,
     log: Annotated[Path | None, typer.Option(help="Append a line for each call here.")] = None,
+    rerank: Annotated[
+        bool, typer.Option("--rerank", help="Reorder the best hits with a cross-encoder.")
+    ] = False,
 ) -> None:
     """Run a memory server on stdio whose writes are locked, atomic and guarded."""
     from memkit.live.call_logging import CallLogger
@@ -46,16 +51,22 @@ def serve(
     ranked, how = None, ""
     if search not in ("exact", "ranked", "meaning"):
         raise UsageError(f"--search is exact, ranked or meaning, not {search!r}.")
-    if model != DEFAULT_MODEL and search != "meaning":
-        raise UsageError("--model is for search by meaning. Add --search meaning.")
+    if search != "meaning":
+        reject_model(context, "--search meaning")
     if search == "exact" and budget is not None:
         raise UsageError("--budget is for ranked search. Add --search ranked.")
+    if search == "exact" and rerank:
+        raise UsageError("--rerank is for ranked search. Add --search ranked or --search meaning.")
+    logger = CallLogger(as_path(log).absolute(), path, search != "exact") if log else None
     if search != "exact":
         from memkit.live.ranked_search import RankedSearch
 
         budget = DEFAULT_BUDGET if budget is None else budget
-        ranked = RankedSearch(release, budget, model if search == "meaning" else None)
+        ranked = RankedSearch(release, budget, model if search == "meaning" else None, rerank, path)
         how = f", with memkit's {search} search"
-    logger = CallLogger(as_path(log).absolute(), path, ranked is not None) if log else None
     print(f"memkit serves {shown(path)}, as a model of release {server}{how}", file=sys.stderr)
     run(Store(path, release, limits, ranked), release, logger)
+    if ranked and ranked.is_loading:
+        # A normal exit may wait for a download, or crash a thread that is inside the model. Every
+        # reply and write is complete by now.
+        os._exit(0)

@@ -1,66 +1,151 @@
-"""search_nodes as `memkit serve --search ranked` answers it. The other tools do not change."""
+"""search_nodes as `memkit serve --search` answers it. The other tools do not change.
 
+Models load in the background. Until one is ready, or if it never is, a search does without it and
+says so in its note.
+"""
+
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from importlib.util import find_spec
+from pathlib import Path
 
-from memkit.errors import ToolError
+from memkit.errors import FormatError, ToolError, UsageError
+from memkit.files.reader.reading import salvage
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
-from memkit.retrieval.ranking.pipeline import Limits, answer, as_data, unknown_words_remark
+from memkit.live.background import Background
+from memkit.retrieval.ranking.model_files import _LIBRARIES
+from memkit.retrieval.ranking.pipeline import Limits, answer, unknown_words_remark
 from memkit.retrieval.ranking.ranker import Ranker
-from memkit.tools.arguments import check_request, checked
-from memkit.tools.dispatch import run, tools_of
+from memkit.retrieval.ranking.reranker import default_reranker
+from memkit.tools.arguments import Integer, Optional, check_request, checked
+from memkit.tools.dispatch import failure, tools_of
 from memkit.tools.outcome import Outcome
 from memkit.tools.releases import Release
-from memkit.tools.tool_list import COUNTED_GRAPH, list_tools, output_schema
+from memkit.tools.tool_list import COUNTED_GRAPH, input_schema, list_tools, output_schema
 
 _TOOL = "search_nodes"
 _DESCRIPTIONS = {
     _TOOL: (
         "Search the memory with a plain question, a few keywords or a name. Use this first. "
         "Entities come best first, each with only its matching observations; observationCount says "
-        "how many it has in all, and open_nodes gives them all. An empty result means that nothing "
-        "fits, so try other words once before concluding that nothing is stored."
+        "how many it has in all, and open_nodes gives them all. If the reply has more, that many "
+        "matching observations were left out: narrow the query or give entityTypes. unknownWords "
+        "lists the words of the query that nothing stored contains, and note says what else "
+        "affected the search. An empty result means that nothing fits, so try other words once "
+        "before concluding that nothing is stored."
     ),
     "open_nodes": "Return entities whole, with every observation and relation, by exact name.",
     "read_graph": "Return everything in the memory. This can be very long, so prefer search_nodes.",
+}
+_REPLY = COUNTED_GRAPH | {
+    "more": Optional(Integer(least=0)),
+    "unknownWords": Optional([str]),
+    "note": Optional(str),
 }
 # A reply has up to 10 observations, or one for each 100 tokens of a larger budget.
 _LEAST_LIMIT, _TOKENS_PER_OBSERVATION = 10, 100
 
 
 class RankedSearch:
-    def __init__(self, release: Release, budget: int, model: str | None) -> None:
+    #: Clients put this in the system prompt, so it must never contain stored text.
+    instructions = (
+        "This memory lasts between conversations. Call search_nodes with a plain question at the "
+        "start of a task, and before you answer anything that may depend on earlier decisions, "
+        "preferences, people or projects. Store what will still matter in a later conversation, "
+        "when you learn it: one self-contained fact to an observation. Search first, add to an "
+        "entity that exists, and delete what the new fact replaces. Never store passwords or keys."
+    )
+
+    def __init__(
+        self,
+        release: Release,
+        budget: int,
+        model: str | None,
+        rerank: bool = False,
+        path: Path | None = None,
+    ) -> None:
+        """Start to load the models, and to index the file at `path` by meaning."""
         most = max(_LEAST_LIMIT, budget // _TOKENS_PER_OBSERVATION)
         self._limits = Limits(observations=most, entities=most, relations=most, budget=budget)
-        self._release, self._budget, self._ranker = release, budget, Ranker(model)
+        self._release, self._budget, self._by_words = release, budget, Ranker(None)
+        self._shape = tools_of(release)[_TOOL].shape | {"entityTypes": Optional([str])}
+        self._by_meaning = self._reranker = None
+        if model is not None or rerank:
+            require_libraries()
+        if model is not None:
+            self._by_meaning = Background("Search by meaning", partial(_indexed, model, path))
+        if rerank:
+            self._reranker = Background("The reranker", default_reranker)
+
+    @property
+    def is_loading(self) -> bool:
+        return any(job.is_running for job in (self._by_meaning, self._reranker) if job)
 
     def list_tools(self) -> list[Json]:
         tools = {tool["name"]: tool for tool in list_tools(self._release)}
         for name, description in _DESCRIPTIONS.items():
             tools[name]["description"] = description
+        tools[_TOOL]["inputSchema"] = input_schema(self._shape, self._release)
         query = tools[_TOOL]["inputSchema"]["properties"]["query"]
         query["description"] = "A question, keywords or a name. There is no query syntax"
         if self._release.structured:
-            tools[_TOOL]["outputSchema"] = output_schema(COUNTED_GRAPH, self._release)
+            tools[_TOOL]["outputSchema"] = output_schema(_REPLY, self._release)
         return list(tools.values())
 
     def call(self, graph: Graph, arguments: object) -> Outcome:
         release = self._release
         try:
             check_request(_TOOL, arguments, release)
-            values = checked(_TOOL, arguments, tools_of(release)[_TOOL].shape, release)
-        except ToolError:
-            return run(graph, _TOOL, arguments, release)  # which fails, in the release's words
+            sent = checked(_TOOL, arguments, self._shape, release)
+        except ToolError as error:
+            return failure(graph, _TOOL, error, release)
+        # Old releases pass unknown keys on unchecked, and ignore them.
+        values = {key: sent.get(key) for key in self._shape}
         limits = replace(
             self._limits,
             entities=values.get("limit") or self._limits.entities,
             observations_per_entity=values.get("observationLimit"),
         )
-        found = answer(self._ranker, contents_of(graph), values["query"], limits)
-        result = as_data(found.reply)
+        ranker, rerank, note = self._what_is_ready()
+        found = answer(
+            ranker,
+            contents_of(graph),
+            sent["query"],
+            limits,
+            types=values["entityTypes"] or None,
+            rerank=rerank,
+            note=note,
+        )
         if found.unknown_words and not found.reply.entities:
             remark = unknown_words_remark(found.unknown_words)
-            outcome = Outcome(_TOOL, release, graph, result, result, remark)
+            outcome = Outcome(_TOOL, release, graph, found.data, found.data, remark)
             if outcome.tokens <= self._budget:
                 return outcome
-        return Outcome(_TOOL, release, graph, result, result)
+        return Outcome(_TOOL, release, graph, found.data, found.data)
+
+    def _what_is_ready(self) -> tuple[Ranker, bool, str | None]:
+        """Return the best ranker that is ready, whether to rerank, and a note on what is not."""
+        ranker, no_meaning = self._by_meaning.poll() if self._by_meaning else (None, None)
+        reranker, no_reranker = self._reranker.poll() if self._reranker else (None, None)
+        notes = [no_meaning and f"Matched by words only. {no_meaning}", no_reranker]
+        return ranker or self._by_words, reranker is not None, " ".join(filter(None, notes)) or None
+
+
+def require_libraries() -> None:
+    if missing := [library for library in _LIBRARIES if find_spec(library) is None]:
+        raise UsageError(
+            f"Search with a model needs {', '.join(missing)}. In a clone of memkit, run "
+            '`python -m pip install ".[meaning]"`. Search by words needs nothing more.'
+        )
+
+
+def _indexed(model: str, path: Path | None) -> Ranker:
+    """Index a private copy of the memory. Each search catches up with what was written since."""
+    ranker, contents = Ranker(model), contents_of(Graph())
+    # A search reports a file that cannot be read.
+    with suppress(OSError, FormatError):
+        contents = salvage(path.read_bytes()) if path else contents
+    ranker.follow(contents)
+    return ranker

@@ -65,7 +65,10 @@ class _MemoryServer:
                 "on_subscriptions_listen": ListenHandler(self._listeners),
             }
         server: Server[Any] = Server(
-            "memory-server", version=self._release.reported_version, **handlers
+            "memory-server",
+            version=self._release.reported_version,
+            instructions=self._store.instructions,
+            **handlers,
         )
         server.middleware.append(self._as_the_release)
         return server

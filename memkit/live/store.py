@@ -53,6 +53,10 @@ class Store:
         with suppress(OSError):
             self._file.read()
 
+    @property
+    def instructions(self) -> str | None:
+        return self._ranked.instructions if self._ranked else None
+
     def list_tools(self) -> list[Json]:
         return self._ranked.list_tools() if self._ranked else list_tools(self._release)
 
