@@ -15,6 +15,7 @@ FAULTS = [pytest.param(path, id=path.name) for path in sorted(SAMPLES.glob("faul
 # These findings come from what the words mean.
 OF_MEANING = {
     "conflicting-values",
+    "likely-secret",
     "personal-data",
     "similar-names",
     "stored-instruction",
