@@ -6,7 +6,7 @@ from functools import cache
 
 from stop_words import get_stop_words
 
-from memkit.text.terms import STOP_WORDS
+from memkit.text.terms import STOP_WORDS, fold
 
 _LANGUAGES = "ar de es fr he hi id it ko nl pl pt ru sv tr uk".split()  # noqa: SIM905
 # Longer words on the library's lists often carry meaning, such as "estado" and "cuenta".
@@ -34,14 +34,14 @@ def languages_of(words: Iterable[str]) -> list[str]:
 
 def stop_word_in(word: str) -> list[str]:
     """List the languages in which a word is a stop word. An acronym is one in none."""
-    return [] if len(word) > 1 and word.isupper() else _languages_by_word().get(word.lower(), [])
+    return [] if len(word) > 1 and word.isupper() else _languages_by_word().get(fold(word), [])
 
 
 @cache
 def _languages_by_word() -> dict[str, list[str]]:
     languages = defaultdict(list)
     for language in _LANGUAGES:
-        for word in set(get_stop_words(language)):
+        for word in set(map(fold, get_stop_words(language))):
             if len(word) <= _LONGEST:
                 languages[word].append(language)
     return dict(languages)
