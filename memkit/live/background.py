@@ -14,7 +14,7 @@ class Background(Generic[T]):
     def __init__(self, subject: str, work: Callable[[], T]) -> None:
         self._subject, self._work = subject, work
         self._result: T | None = None
-        self._thread = Thread(target=self._run, daemon=True)
+        self._thread = Thread(target=self._run, name="background", daemon=True)
         self._thread.start()
 
     @property

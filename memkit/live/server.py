@@ -1,8 +1,8 @@
 """`memkit serve`: the pure functions as an MCP server on standard input and output.
 
 Calls take turns in the order of their arrival, so a read sees every write that was sent before it.
-A write may wait for the file's lock, so it runs in a thread. Meanwhile the event loop answers what
-does not need the file, and the SDK cancels the task of a request that the client has cancelled.
+A write or a ranked search may be slow, so it runs in a thread. Meanwhile the event loop answers
+what does not need the file, and the SDK stops a request that the client has cancelled.
 """
 
 import signal
@@ -90,10 +90,10 @@ class _MemoryServer:
         params = ctx.params or {}
         name, arguments = str(params.get("name")), params.get("arguments", ABSENT)
         async with self._turn:
-            if name in READERS:
-                outcome = self._run_and_log(name, arguments)
-            else:
+            if self._store.may_be_slow(name):
                 outcome = await anyio.to_thread.run_sync(self._run_and_log, name, arguments)
+            else:
+                outcome = self._run_and_log(name, arguments)
         reply = (
             outcome.reply if self._can_send_surrogates(ctx) else _without_surrogates(outcome.reply)
         )

@@ -57,6 +57,10 @@ class Store:
     def instructions(self) -> str | None:
         return self._ranked.instructions if self._ranked else None
 
+    def may_be_slow(self, name: str) -> bool:
+        """A write may wait for the file's lock, and a ranked search may run a model."""
+        return name not in READERS or (self._ranked is not None and name == "search_nodes")
+
     def list_tools(self) -> list[Json]:
         return self._ranked.list_tools() if self._ranked else list_tools(self._release)
 

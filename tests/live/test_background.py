@@ -4,6 +4,7 @@ import json
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from support import entity, line, unavailable
@@ -12,6 +13,7 @@ import memkit
 from memkit.live.client import HANDSHAKE
 
 # The real server, whose background work waits for the file "go" once it has read the memory.
+# So does a search for "hold me".
 HELD_BACK = """
 import pathlib, sys, threading, time
 from memkit.cli import main
@@ -19,17 +21,24 @@ from memkit.live import ranked_search
 
 folder = pathlib.Path(sys.argv.pop(1))
 
+def wait():
+    (folder / "waiting").touch()
+    while not (folder / "go").exists():
+        time.sleep(0.01)
+
 def held(function):
     def wait_then_call(*arguments, **options):
-        if threading.current_thread() is not threading.main_thread():
-            (folder / "waiting").touch()
-            while not (folder / "go").exists():
-                time.sleep(0.01)
+        if threading.current_thread().name == "background" or "hold me" in arguments:
+            # Like a download, this uses a thread that Python waits for at exit.
+            waiter = threading.Thread(target=wait, daemon=False)
+            waiter.start()
+            waiter.join()
         return function(*arguments, **options)
     return wait_then_call
 
 ranked_search.Ranker.follow = held(ranked_search.Ranker.follow)
 ranked_search.default_reranker = held(ranked_search.default_reranker)
+ranked_search.answer = held(ranked_search.answer)
 main()
 """
 SERVE = [sys.executable, "-m", "memkit", "serve"]
@@ -102,14 +111,27 @@ def test_it_answers_without_the_reranker_until_that_has_loaded(path):
     assert [found["name"] for found in late["entities"]] == reranked.hits
 
 
+def test_a_slow_search_does_not_hold_up_a_ping(path):
+    server = memkit.connect(held_back(path, "--search", "ranked"), path)
+    with server, ThreadPoolExecutor() as pool:
+        slow = pool.submit(search, server, "hold me")
+        wait_until((path.parent / "waiting").exists)
+        assert server.request("ping") == {"result": {}}
+        (path.parent / "go").touch()
+        assert "entities" in slow.result()
+
+
 @pytest.mark.usefixtures("english_model")
 def test_it_exits_without_waiting_for_its_models(path):
     hello = {"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": HANDSHAKE}
     command = held_back(path, "--file", path, "--search", "meaning", "--rerank")
-    done = subprocess.run(
-        command, input=json.dumps(hello) + "\n", capture_output=True, text=True, timeout=120
-    )
-    assert done.returncode == 0 and "serverInfo" in json.loads(done.stdout)["result"]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        try:
+            wait_until((path.parent / "waiting").exists)
+            reply, _ = process.communicate(json.dumps(hello).encode() + b"\n", timeout=30)
+        finally:
+            process.kill()
+    assert process.returncode == 0 and "serverInfo" in json.loads(reply)["result"]
 
 
 @pytest.mark.usefixtures("english_model")
