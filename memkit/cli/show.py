@@ -1,10 +1,11 @@
 """`memkit show` and `memkit search`."""
 
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 import memkit
+from memkit.cli.model_option import reject_model
 from memkit.cli.output import AsJson, File, Model, Server, print_json, print_table, records_of, say
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
@@ -59,6 +60,7 @@ def show(
 
 
 def search(
+    context: typer.Context,
     words: Annotated[
         list[str],
         typer.Argument(metavar="[FILE] QUERY", help="Quote a query that has spaces."),
@@ -70,22 +72,32 @@ def search(
     limit: Annotated[int, typer.Option(help="How many observations to rank.")] = 10,
     budget: Annotated[int | None, typer.Option(help="The most tokens for a ranked reply.")] = None,
     model: Model = DEFAULT_MODEL,
+    types: Annotated[
+        list[str] | None, typer.Option("--type", help="Rank only this type of entity. Repeatable.")
+    ] = None,
+    rerank: Annotated[
+        bool, typer.Option("--rerank", help="Reorder the best hits with a cross-encoder.")
+    ] = False,
 ) -> None:
     """Search as the server would and say why a query misses, or rank."""
     if len(words) > 2:
         raise UsageError("Give a file and one query. Put quotes around a query that has spaces.")
+    if not meaning:
+        reject_model(context, "--meaning")
     graph = memkit.load(words[0] if len(words) == 2 else None)
     if ranked or meaning:
+        by: Literal["words", "meaning"] = "meaning" if meaning else "words"
         found = memkit.rank(
-            graph, words[-1], limit, "meaning" if meaning else "words", budget, model=model
+            graph, words[-1], limit, by, budget, model=model, types=types or None, rerank=rerank
         )
+        scores = records_of(found.scores)
         _print_result(
-            found, as_json, scores=records_of(found.scores), unknown_words=found.unknown_words
+            found, as_json, scores=scores, unknown_words=found.unknown_words, more=found.more
         )
         return
-    if (limit, budget, model) != (10, None, DEFAULT_MODEL):
+    if limit != 10 or budget is not None or types or rerank:
         raise UsageError(
-            "--limit, --budget and --model are for ranking. Add --ranked or --meaning."
+            "--limit, --budget, --type and --rerank are for ranking. Add --ranked or --meaning."
         )
     result, why = memkit.search(graph, words[-1], server), memkit.explain(graph, words[-1], server)
     _print_result(
@@ -95,7 +107,7 @@ def search(
         say("", *repr(why).split("\n"))
 
 
-def _print_result(result: "memkit.Subgraph", as_json: bool, **more: object) -> None:
+def _print_result(result: "memkit.Subgraph", as_json: bool, **fields: object) -> None:
     from memkit.graph.graph import contents_of
     from memkit.retrieval.subgraph import call_of, remarks, selection_of, source_of, tally
     from memkit.text.wording import arrow
@@ -109,7 +121,7 @@ def _print_result(result: "memkit.Subgraph", as_json: bool, **more: object) -> N
             | {"entities": [entity.to_dict() for entity in entities]}
             | {"relations": [relation.to_dict() for relation in relations]}
             | {"hidden": [relation.to_dict() for relation in hidden]}
-            | more
+            | fields
         )
         return
     say(f"{call_of(result)}, {source_of(result)}: {tally(result)}.")

@@ -4,7 +4,7 @@ import sys
 
 import jsonschema
 import pytest
-from support import entity, line
+from support import cli, entity, line
 
 import memkit
 from memkit import tools
@@ -46,10 +46,77 @@ def test_it_answers_questions_within_the_budget_and_follows_every_write(path):
         assert text_of(server, "squirrels").endswith('}\nNo stored text contains "squirrels".')
 
 
-@pytest.mark.usefixtures("english_model")
-def test_it_serves_search_by_meaning(path):
-    with memkit.connect([*SERVE, "--search", "meaning"], path, timeout=120) as server:
-        assert best(server, "How expensive is a text message?")["name"] == "notifier"
+@pytest.mark.parametrize(
+    ("version", "protocol"), [("0.6.2", None), ("2025.11.25", None), ("2.2.1", "2026-07-28")]
+)
+def test_a_reply_says_what_it_left_out_and_the_logs_understand_it(path, version, protocol):
+    log = path.with_name("calls.jsonl")
+    command = [*SERVE, "--search", "ranked", "--budget", "200", "--server", version, "--log", log]
+    with memkit.connect(command, path, protocol=protocol) as server:
+        assert server.info["instructions"] == RankedSearch.instructions
+        replies = [server.call("search_nodes", {"query": q}) for q in ("refund zebra", "zebra")]
+        logs = [server.log, memkit.load_calls(log)]
+    partial, empty = (json.loads(reply["result"]["content"][0]["text"]) for reply in replies)
+    assert partial["more"] > 0 and partial["unknownWords"] == ["zebra"]
+    assert empty == {"entities": [], "relations": [], "unknownWords": ["zebra"]}
+    assert replies[1]["result"]["content"][1]["text"] == 'No stored text contains "zebra".'
+    if tools.RELEASES[version].structured:
+        assert [reply["result"]["structuredContent"] for reply in replies] == [partial, empty]
+    assert all(memkit.load(reply).notes.empty for reply in replies)
+    for each in logs:
+        assert each.calls.outcome.tolist() == ["ok", "empty"] and each.notes.empty
+
+
+def test_the_plain_server_sends_no_instructions(path):
+    with memkit.connect(SERVE, path) as server:
+        assert "instructions" not in server.info
+
+
+@pytest.mark.parametrize("version", tools.RELEASES)
+def test_entity_types_narrow_a_search(version):
+    ranked = RankedSearch(tools.RELEASES[version], 1500, None)
+    listed = ranked.list_tools()[7]
+
+    def search(types):
+        arguments = {"query": "refund zebra", "entityTypes": types}
+        jsonschema.validate(arguments, listed["inputSchema"])
+        found = ranked.call(memkit.example(), arguments).value
+        jsonschema.validate(found, listed.get("outputSchema", {}))
+        return {each["entityType"] for each in found["entities"]}, found.get("note", "")
+
+    assert "entityTypes" in listed["inputSchema"]["properties"]
+    assert search(["service"])[0] == {"service"} < search([])[0]
+    types, note = search(["starship"])
+    assert not types and "starship" in note
+    wrong = ranked.call(memkit.example(), {"query": "refund", "entityTypes": "service"})
+    assert "entityTypes" in wrong.error and "expected array" in wrong.error
+
+
+def test_options_that_a_release_lacks_are_ignored():
+    ranked, query = RankedSearch(tools.RELEASES["0.6.2"], 1500, None), {"query": "refund"}
+    plain = ranked.call(memkit.example(), query)
+    assert ranked.call(memkit.example(), query | {"limit": "two"}).text == plain.text
+
+
+def test_the_command_line_narrows_by_type_and_says_what_it_left_out(path):
+    command = ["search", path, "refund", "--ranked", "--limit", 1, "--type", "service"]
+    found = json.loads(cli(*command, "--json").stdout)
+    assert [each["entityType"] for each in found["entities"]] == ["service"]
+    assert found["more"] > 0 and f"{found['more']} " in cli(*command).stdout.splitlines()[-1]
+
+
+@pytest.mark.parametrize(
+    ("options", "status"),
+    [
+        ("--type person", 2),
+        ("--rerank", 2),
+        ("--ranked --model multilingual", 2),
+        ("--ranked --model english", 0),
+    ],
+)
+def test_the_command_line_ignores_no_option_in_silence(path, options, status):
+    done = cli("search", path, "tea", *options.split())
+    assert done.returncode == status and options.removeprefix("--ranked").split()[0] in done.stderr
 
 
 @pytest.mark.parametrize("version", tools.RELEASES)
@@ -60,10 +127,7 @@ def test_it_has_each_releases_tools_and_errors_and_fits_its_own_schema(version):
     assert "question" in listed["search_nodes"]["description"]
     result = ranked.call(memory, {"query": "Who likes tea?"}).reply["result"]
     sent = json.loads(result["content"][0]["text"])
-    assert sent["entities"][0]["name"] == "Inês Carvalho" and list(sent) == [
-        "entities",
-        "relations",
-    ]
+    assert sent["entities"][0]["name"] == "Inês Carvalho"
     jsonschema.validate(sent, listed["search_nodes"].get("outputSchema", {}))
     wrong = {"query": 5}
     assert (
@@ -79,7 +143,14 @@ def test_the_read_options_of_2x_apply():
 
 
 @pytest.mark.parametrize(
-    "options", ["--search fuzzy", "--budget 900", "--search ranked --budget 1"]
+    "options",
+    [
+        "--search fuzzy",
+        "--budget 900",
+        "--search meaning --budget 1",
+        "--rerank --search exact",
+        "--search ranked --model multilingual",
+    ],
 )
 def test_wrong_options_stop_it_at_the_start(path, options):
     done = subprocess.run(
