@@ -5,6 +5,7 @@ something about its text. The cache only saves time: search goes on if it cannot
 """
 
 import hashlib
+import math
 import sqlite3
 import warnings
 from collections.abc import Iterator, Sequence
@@ -17,7 +18,8 @@ from memkit.large_inputs import with_progress
 from memkit.paths import cache_folder
 from memkit.retrieval.ranking.embedding_model import EmbeddingModel, Vectors
 
-_BATCH = 32
+# So many vectors are saved at a time, so that an interrupted run is not lost.
+_BATCH = 128
 
 
 def vectors_for(texts: Sequence[str], model: EmbeddingModel, progress: bool) -> Vectors:
@@ -26,9 +28,8 @@ def vectors_for(texts: Sequence[str], model: EmbeddingModel, progress: bool) -> 
     found: dict[str, bytes] = {}
     with _database() as database:
         for text, key in keys.items():
-            if row := database.execute(
-                "SELECT vector FROM vectors WHERE key = ?", [key]
-            ).fetchone():
+            row = database.execute("SELECT vector FROM vectors WHERE key = ?", [key]).fetchone()
+            if row and _is_intact(row[0], model):
                 found[text] = row[0]
     # Texts of similar length go together, so that little of a batch is padding.
     new = sorted(keys.keys() - found.keys(), key=lambda text: (len(text), text))
@@ -39,6 +40,13 @@ def vectors_for(texts: Sequence[str], model: EmbeddingModel, progress: bool) -> 
             rows = [(keys[text], found[text]) for text in batch]
             database.executemany("INSERT OR REPLACE INTO vectors VALUES (?, ?)", rows)
     return np.array([np.frombuffer(found[text], dtype=np.float32) for text in texts])
+
+
+def _is_intact(stored: object, model: EmbeddingModel) -> bool:
+    """Every vector has length 1, which serves as a checksum."""
+    if not isinstance(stored, bytes) or len(stored) != model.width * np.float32().itemsize:
+        return False
+    return math.isclose(math.hypot(*np.frombuffer(stored, np.float32).tolist()), 1, abs_tol=1e-4)
 
 
 def _key(model: EmbeddingModel, text: str) -> bytes:

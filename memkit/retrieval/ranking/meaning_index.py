@@ -20,12 +20,14 @@ class MeaningIndex:
 
     def add(self, passages: Sequence[Passage], progress: bool) -> None:
         if passages:
-            sentences = list(map(sentence_of, passages))
+            sentences = self._model.as_passages(map(sentence_of, passages))
             self._blocks.append(vectors_for(sentences, self._model, progress))
 
     def cosines(self, query: str) -> Scores:
-        (vector,) = self._model.embed([query])
-        return np.concatenate([np.zeros(0), *(block @ vector for block in self._blocks)])
+        """Return each passage's cosine with the query, on the default model's scale."""
+        (vector,) = self._model.embed(self._model.as_queries([query]))
+        cosines = np.concatenate([np.zeros(0), *(block @ vector for block in self._blocks)])
+        return self._model.rescaled(cosines)
 
 
 def sentence_of(passage: Passage) -> str:

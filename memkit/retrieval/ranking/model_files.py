@@ -2,8 +2,8 @@
 
 import json
 import warnings
-from collections.abc import Collection
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterator
+from contextlib import contextmanager, suppress
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -31,11 +31,17 @@ _WEIGHTS = (*_ONNX, "model.safetensors")  # the fastest first
 _LIBRARIES = ("onnxruntime", "tokenizers", "huggingface_hub", "safetensors")
 _HUB_TIMEOUT_SECONDS = 5
 
+#: Takes a model's name and a folder with its settings, and may raise a `UsageError`.
+_Check = Callable[[str, Path], object]
+
 
 class ModelFiles:
-    """Finds the model, and downloads what is missing of it."""
+    """Finds the model, and downloads what is missing of it.
 
-    def __init__(self, name: str) -> None:
+    `check` can refuse the model before its weights are downloaded.
+    """
+
+    def __init__(self, name: str, check: _Check | None = None) -> None:
         if missing := [library for library in _LIBRARIES if find_spec(library) is None]:
             raise UsageError(
                 f"Search with a model needs {', '.join(missing)}. In a clone of memkit, run "
@@ -43,13 +49,28 @@ class ModelFiles:
             )
         self.name = name
         folder = Path(name).expanduser()
-        self.folder = folder if folder.is_dir() else _downloaded(name) or _download(name)
+        self.folder = folder if folder.is_dir() else _downloaded(name) or _download(name, check)
         self.weights = self.folder / _needed(name, _files_in(self.folder))[-1]
 
-    def settings(self, file: str) -> Any:
-        """Return the content of a JSON file, which is empty if the model has no such file."""
-        path = self.folder / file
-        return json.loads(path.read_bytes()) if path.is_file() else {}
+
+def settings_in(folder: Path, file: str) -> Any:
+    """Return the content of a JSON file, which is empty if the model has no such file."""
+    path = folder / file
+    return json.loads(path.read_bytes()) if path.is_file() else {}
+
+
+@contextmanager
+def loading(name: str, folder: Path) -> Iterator[None]:
+    """Report whatever goes wrong with a model's files as a `UsageError`."""
+    try:
+        yield
+    except UsageError:
+        raise
+    except Exception as error:  # the libraries raise plain Exception for a damaged file
+        raise UsageError(
+            f"The model {name} cannot be run: {error}. Choose a model that has an ONNX file, "
+            f"or replace the files in {folder} if they are damaged."
+        ) from error
 
 
 def _needed(name: str, files: Collection[str]) -> list[str]:
@@ -83,42 +104,50 @@ def _downloaded(name: str) -> Path | None:
     return None
 
 
-def _download(name: str) -> Path:
+def _download(name: str, check: _Check | None) -> Path:
     from huggingface_hub import hf_hub_download
 
     try:
-        commit, available = _listing(name)
-        files = _needed(name, available)
-        paths = [hf_hub_download(name, file, revision=commit) for file in files]
+        revision, available = _listing(name)
+        *settings, weights = _needed(name, available)
+        paths = [Path(hf_hub_download(name, file, revision=revision)) for file in settings]
+        folder = paths[0].parent
+        if check:
+            with loading(name, folder):
+                check(name, folder)
+        hf_hub_download(name, weights, revision=revision)
     except UsageError:
         raise
     except Exception as error:  # the hub's client lets those of its HTTP library through
-        if folder := _snapshot(name, REVISIONS.get(name, "main")) or _snapshot(name, "main"):
-            return folder
+        if cached := _snapshot(name, REVISIONS.get(name, "main")) or _snapshot(name, "main"):
+            return cached
         raise UsageError(
             f"Could not download the model {name} from Hugging Face ({type(error).__name__}). "
             "Check the name and the network, give a folder with the model, or search by words."
         ) from error
     with suppress(OSError):  # without a receipt, the hub is asked again
         _receipt(name).parent.mkdir(parents=True, exist_ok=True)
-        _receipt(name).write_text(json.dumps({"commit": commit, "files": files}), "utf-8")
-    return Path(paths[0]).parent
+        receipt = {"commit": folder.name, "files": [*settings, weights]}
+        _receipt(name).write_text(json.dumps(receipt), "utf-8")
+    return folder
 
 
-def _listing(name: str) -> tuple[str | None, list[str]]:
-    """Ask the hub for a commit and its files. A download would retry for a minute if offline."""
+def _listing(name: str) -> tuple[str, list[str]]:
+    """Ask the hub for a revision and its files. A download would retry for a minute if offline."""
     from huggingface_hub import model_info
     from huggingface_hub.errors import HfHubHTTPError
 
+    revision = REVISIONS.get(name, "main")
     try:
         info = model_info(name, revision=REVISIONS.get(name), timeout=_HUB_TIMEOUT_SECONDS)
     except HfHubHTTPError as error:
         if name not in REVISIONS or error.response.status_code not in (403, 404):
             raise
-        info = model_info(name, timeout=_HUB_TIMEOUT_SECONDS)  # a mirror may have only this
+        revision = "main"  # a mirror may have no other
+        info = model_info(name, timeout=_HUB_TIMEOUT_SECONDS)
         message = f"The hub lacks commit {REVISIONS[name]} of {name}, so {info.sha} is used."
         warnings.warn(message, MemkitWarning, stacklevel=1)
-    return info.sha, [file.rfilename for file in info.siblings or []]
+    return revision, [file.rfilename for file in info.siblings or []]
 
 
 def _snapshot(name: str, revision: str) -> Path | None:

@@ -2,13 +2,11 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
 
 import numpy as np
 
-from memkit.errors import UsageError
 from memkit.retrieval.ranking.bert import Array, Bert
-from memkit.retrieval.ranking.model_files import CONFIG, TOKENIZER, ModelFiles
+from memkit.retrieval.ranking.model_files import CONFIG, TOKENIZER, ModelFiles, settings_in
 from memkit.text.jsontext import SURROGATE
 
 #: Takes token numbers, their mask and their segments.
@@ -17,7 +15,7 @@ _Forward = Callable[[Array, Array, Array], Array]
 # These models were trained on short texts. The words of a longer one are still matched as words.
 _MOST_TOKENS = 256
 # Larger batches are no faster on a CPU, and more of them is padding.
-_BATCH_TOKENS = 256
+_BATCH_TOKENS = 1024
 
 
 class Network:
@@ -25,7 +23,7 @@ class Network:
         from tokenizers import Tokenizer
 
         # We cut and pad, because the library's ways to do so differ between its versions.
-        settings = files.settings(TOKENIZER) | {"truncation": None, "padding": None}
+        settings = settings_in(files.folder, TOKENIZER) | {"truncation": None, "padding": None}
         tokenizer = Tokenizer.from_str(json.dumps(settings))
         self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         self._forward = _onnx(files) if files.weights.suffix == ".onnx" else _bert(files)
@@ -53,20 +51,6 @@ class Network:
         return [found[index] for index in range(len(rows))]
 
 
-@contextmanager
-def loading(files: ModelFiles) -> Iterator[None]:
-    """Report whatever goes wrong with a model's files as a `UsageError`."""
-    try:
-        yield
-    except UsageError:
-        raise
-    except Exception as error:  # the libraries raise plain Exception for a damaged file
-        raise UsageError(
-            f"The model {files.name} cannot be run: {error}. Choose a model that has an ONNX "
-            f"file. If a file in {files.folder} is damaged, download the model again."
-        ) from error
-
-
 def _batches(rows: Sequence[list[int]]) -> Iterator[list[int]]:
     """Group the indices of rows of similar length, the longest first."""
     left = sorted(range(len(rows)), key=lambda index: -len(rows[index]))
@@ -80,7 +64,12 @@ def _onnx(files: ModelFiles) -> _Forward:
     import onnxruntime
 
     onnxruntime.disable_telemetry_events()
-    session = onnxruntime.InferenceSession(files.weights, providers=["CPUExecutionProvider"])
+    options = onnxruntime.SessionOptions()
+    # Threads that spin while they wait take time from the working ones on a busy machine.
+    options.add_session_config_entry("session.intra_op.allow_spinning", "0")
+    session = onnxruntime.InferenceSession(
+        files.weights, options, providers=["CPUExecutionProvider"]
+    )
     wanted = [each.name for each in session.get_inputs()]
 
     def forward(numbers: Array, mask: Array, segments: Array) -> Array:
@@ -93,4 +82,4 @@ def _onnx(files: ModelFiles) -> _Forward:
 def _bert(files: ModelFiles) -> _Forward:
     from safetensors.numpy import load_file
 
-    return Bert(files.settings(CONFIG), load_file(files.weights))
+    return Bert(settings_in(files.folder, CONFIG), load_file(files.weights))

@@ -6,8 +6,8 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from memkit.retrieval.ranking.model_files import CROSS_ENCODER, ModelFiles
-from memkit.retrieval.ranking.network import Network, loading
+from memkit.retrieval.ranking.model_files import CROSS_ENCODER, ModelFiles, loading
+from memkit.retrieval.ranking.network import Network
 
 # The query is read again with each text, so a long one would cost many times over.
 _MOST_QUERY_TOKENS = 64
@@ -15,7 +15,7 @@ _MOST_QUERY_TOKENS = 64
 
 class Reranker:
     def __init__(self, files: ModelFiles) -> None:
-        with loading(files):
+        with loading(files.name, files.folder):
             self._network = Network(files)
 
     def scores(self, query: str, texts: Sequence[str]) -> NDArray[np.float64]:

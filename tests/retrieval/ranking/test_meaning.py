@@ -1,16 +1,26 @@
+import json
 import os
-import shutil
+import sqlite3
 import stat
 import subprocess
 import sys
+from contextlib import closing
 
+import numpy as np
 import pytest
-from huggingface_hub import hf_hub_download
 from support import entity, graph
 
 import memkit
-from memkit.retrieval.ranking import model_files
+from memkit.retrieval.ranking import calibration, model_files
 from memkit.retrieval.ranking.embedding_model import EmbeddingModel, model_named
+from memkit.retrieval.ranking.model_files import (
+    CROSS_ENCODER,
+    ENGLISH,
+    POOLING,
+    PROMPTS,
+    ModelFiles,
+)
+from memkit.retrieval.ranking.network import Network
 
 pytestmark = pytest.mark.usefixtures("english_model")
 
@@ -23,6 +33,18 @@ def cache(tmp_path, monkeypatch):
 
 def by_meaning(memory, query, **options):
     return memkit.rank(memory, query, by="meaning", **options)
+
+
+def copy_of(model, folder, settings=()):
+    """Make a folder with a model's network, and with settings in place of its own."""
+    files = ModelFiles(model)
+    (folder / "1_Pooling").mkdir(parents=True)
+    for file in (files.weights, files.folder / "tokenizer.json", files.folder / "config.json"):
+        if file.exists() and file.name not in settings:
+            (folder / file.name).symlink_to(file)
+    for name, content in dict(settings).items():
+        (folder / name).write_text(json.dumps(content))
+    return str(folder)
 
 
 def pets(*more):
@@ -53,6 +75,18 @@ def test_a_damaged_cache_only_costs_time(cache):
         assert by_meaning(pets(), "Who has a dog?").hits == ["Ann"]
 
 
+@pytest.mark.parametrize(
+    "damaged",
+    [None, "text", b"", bytes(3), bytes(1536), b"\xff" * 1536, np.float32(1).tobytes()],
+    ids=["null", "text", "empty", "cut", "zeros", "nan", "narrow"],
+)
+def test_a_damaged_vector_is_recomputed(cache, damaged):
+    before = by_meaning(pets(), "Who has a dog?").scores.score.tolist()
+    with closing(sqlite3.connect(cache)) as database, database:
+        database.execute("UPDATE vectors SET vector = ?", [damaged])
+    assert by_meaning(pets(), "Who has a dog?").scores.score.tolist() == before != []
+
+
 OFFLINE = """
 import sys
 
@@ -77,8 +111,7 @@ def test_once_downloaded_it_opens_no_connection(tmp_path):
 
 
 def test_a_folder_without_onnx_gives_the_same_vectors_under_keys_of_its_own(tmp_path):
-    for name in ("model.safetensors", "tokenizer.json", "config.json"):
-        shutil.copy(hf_hub_download("sentence-transformers/all-MiniLM-L6-v2", name), tmp_path)
+    copy_of("sentence-transformers/all-MiniLM-L6-v2", tmp_path)
     texts = ["Owns a beagle", "A longer text, so that the first one is padded in the batch"]
     ours, theirs = model_named(str(tmp_path)), model_named("english")
     assert ours.embed(texts) == pytest.approx(theirs.embed(texts), abs=1e-4)
@@ -98,3 +131,67 @@ def test_each_way_to_lack_a_model_says_what_to_do(tmp_path, monkeypatch):
     monkeypatch.setattr(model_files, "find_spec", lambda _: None)
     with pytest.raises(memkit.UsageError, match=r"pip install \"\.\[meaning\]"):
         by_meaning(pets(), "dog", model="multilingual")
+
+
+def test_a_model_whose_cosines_are_all_high_does_not_answer_gibberish():
+    e5 = "intfloat/e5-small-v2"
+    assert by_meaning(pets(), "xqzv plorf wug", model=e5).hits == []
+    assert by_meaning(pets(), "Who has a dog?", model=e5).scores.text[0] == "Owns a beagle"
+
+
+def test_calibration_is_to_the_scale_of_the_default_model(tmp_path):
+    cosines = np.array([0.0, 0.3, 1.0])
+    assert model_named("english").rescaled(cosines).tolist() == cosines.tolist()
+    copy = model_named(copy_of(ENGLISH, tmp_path))
+    assert copy.rescaled(cosines) == pytest.approx(cosines, abs=1e-3)
+
+
+def test_a_model_that_cannot_be_calibrated_says_so(tmp_path, monkeypatch):
+    for question in calibration.ANSWERS:
+        monkeypatch.setitem(calibration.ANSWERS, question, "The same for all")
+    with pytest.warns(memkit.MemkitWarning, match="not calibrated"):
+        model_named(copy_of(ENGLISH, tmp_path))
+
+
+@pytest.mark.parametrize("pooling", [{"pooling_mode_cls_token": True}, {"pooling_mode": "cls"}])
+def test_the_declared_pooling_is_used(tmp_path, pooling):
+    model = model_named(copy_of(ENGLISH, tmp_path, {POOLING: pooling}))
+    network = Network(ModelFiles(ENGLISH))
+    first = network.outputs([network.tokens("Owns a beagle")])[0][0]
+    assert model.embed(["Owns a beagle"])[0] == pytest.approx(
+        first / np.linalg.norm(first), abs=1e-5
+    )
+    assert model.identity != model_named("english").identity
+
+
+def test_the_declared_prefixes_are_used(tmp_path, cache, monkeypatch):
+    prompts = {"prompts": {"query": "query: ", "document": "passage: "}}
+    model = copy_of(ENGLISH, tmp_path / "model", {PROMPTS: prompts})
+    embedded, embed = [], EmbeddingModel.embed
+    monkeypatch.setattr(EmbeddingModel, "embed", lambda m, t: embedded.extend(t) or embed(m, t))
+    by_meaning(pets(), "dog", model=model)
+    assert {"query: dog", "passage: Ann: Works at a bank"} <= set(embedded)
+
+
+@pytest.mark.parametrize(
+    ("settings", "reason"),
+    [
+        ({"config.json": {"architectures": ["BertForMaskedLM"]}}, "it is a BertForMaskedLM"),
+        ({"config.json": {"architectures": ["GPT2LMHeadModel"]}}, "it is a GPT2LMHeadModel"),
+        ({"modules.json": [{"type": "sentence_transformers.models.Dense"}]}, "its Dense module"),
+        ({POOLING: {"pooling_mode_weightedmean_tokens": True}}, "pool by weightedmean"),
+        ({POOLING: {"pooling_mode_cls_token": True, "pooling_mode_max_tokens": True}}, "cls.max"),
+        ({POOLING: {"include_prompt": False}, PROMPTS: {"prompts": {"query": "q"}}}, "its prompt"),
+        ({POOLING: ["not an object"]}, "cannot be run"),
+    ],
+)
+def test_a_model_that_would_give_wrong_vectors_is_refused(tmp_path, settings, reason):
+    with pytest.raises(memkit.UsageError, match=reason):
+        model_named(copy_of(ENGLISH, tmp_path, settings))
+
+
+def test_a_cross_encoder_is_refused_even_if_it_declares_a_pooling(reranker, tmp_path):
+    with pytest.raises(memkit.UsageError, match="not a sentence-embedding model"):
+        model_named(CROSS_ENCODER)
+    with pytest.raises(memkit.UsageError, match="may be a classifier"):
+        model_named(copy_of(CROSS_ENCODER, tmp_path, {POOLING: {"pooling_mode": "mean"}}))
