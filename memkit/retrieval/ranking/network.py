@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterator, Sequence
+from typing import Any
 
 import numpy as np
 
@@ -24,7 +25,7 @@ class Network:
 
         # We cut and pad, because the library's ways to do so differ between its versions.
         settings = settings_in(files.folder, TOKENIZER) | {"truncation": None, "padding": None}
-        tokenizer = Tokenizer.from_str(json.dumps(settings))
+        tokenizer: Any = Tokenizer.from_str(json.dumps(settings))
         self._tokenizer = tokenizer.compile() if hasattr(tokenizer, "compile") else tokenizer
         self._forward = _onnx(files) if files.weights.suffix == ".onnx" else _bert(files)
 
