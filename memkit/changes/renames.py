@@ -20,7 +20,8 @@ _LEAST_OVERLAP = 0.5
 # A sentence this long is not written twice by chance, so it counts as two clues.
 _WORDS_IN_A_LONG_TEXT = 6
 _CLUES_ACROSS_TYPES = 4
-_NO_TYPE = {"", "unknown", "placeholder"}
+# The types that say nothing about an entity.
+NO_TYPE = {"", "unknown", "placeholder"}
 
 
 class Rename(NamedTuple):
@@ -84,7 +85,7 @@ def _judge(
     before, after = _traits(old, source, pairs), _traits(new, target, {})
     shared = before & after
     types = {name_key(old.type_of(source) or ""), name_key(new.type_of(target) or "")}
-    same_type = len(types - _NO_TYPE) < 2
+    same_type = len(types - NO_TYPE) < 2
     if name_key(source) == name_key(target) and (same_type or shared):
         return Rename(target, is_evident=True)
 

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 
+from memkit.changes.renames import NO_TYPE
 from memkit.graph.contents import Contents
 from memkit.text.misspellings import is_misspelling, pairs_one_edit_apart
 from memkit.text.terms import name_key, singular, words_in
@@ -15,7 +16,6 @@ _NAMED_AFTER_THINGS = frozenset(
     """directory dir folder file path script module class function method variable constant struct
     table column branch""".split()  # noqa: SIM905
 )
-_NO_TYPE = {"", "unknown", "placeholder"}
 
 
 def words_of(text: str) -> tuple[str, ...]:
@@ -48,7 +48,7 @@ def _kind_of_artefact(entity_type: str | None) -> str | None:
 def type_key(entity_type: str | None) -> str:
     """Normalise a type for comparison. A missing or placeholder type gives ""."""
     key = singular(name_key(entity_type or ""))
-    return "" if key in _NO_TYPE else key
+    return "" if key in NO_TYPE else key
 
 
 def types_agree(one: str | None, other: str | None) -> bool:
