@@ -27,7 +27,7 @@ def test_the_plugin_imports_nothing_until_it_is_used():
         "import sys, pytest; a = {*sys.modules}; import memkit.testing; print(*{*sys.modules} - a)"
     )
     added = subprocess.check_output([sys.executable, "-c", code], text=True).split()
-    assert sorted(added) == ["memkit", "memkit.defaults", "memkit.testing"]
+    assert sorted(added) == ["lazy_loader", "memkit", "memkit.defaults", "memkit.testing"]
 
 
 def test_it_is_there_after_a_plain_import():
