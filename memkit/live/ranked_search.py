@@ -7,15 +7,14 @@ says so in its note.
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
-from importlib.util import find_spec
 from pathlib import Path
 
-from memkit.errors import FormatError, ToolError, UsageError
+from memkit.errors import FormatError, ToolError
 from memkit.files.reader.reading import salvage
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
 from memkit.live.background import Background
-from memkit.retrieval.ranking.model_files import _LIBRARIES
+from memkit.retrieval.ranking.model_files import require_libraries
 from memkit.retrieval.ranking.pipeline import Limits, answer, unknown_words_remark
 from memkit.retrieval.ranking.ranker import Ranker
 from memkit.retrieval.ranking.reranker import default_reranker
@@ -131,14 +130,6 @@ class RankedSearch:
         reranker, no_reranker = self._reranker.poll() if self._reranker else (None, None)
         notes = [no_meaning and f"Matched by words only. {no_meaning}", no_reranker]
         return ranker or self._by_words, reranker is not None, " ".join(filter(None, notes)) or None
-
-
-def require_libraries() -> None:
-    if missing := [library for library in _LIBRARIES if find_spec(library) is None]:
-        raise UsageError(
-            f"Search with a model needs {', '.join(missing)}. In a clone of memkit, run "
-            '`python -m pip install ".[meaning]"`. Search by words needs nothing more.'
-        )
 
 
 def _indexed(model: str, path: Path | None) -> Ranker:

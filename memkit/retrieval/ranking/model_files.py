@@ -42,15 +42,19 @@ class ModelFiles:
     """
 
     def __init__(self, name: str, check: _Check | None = None) -> None:
-        if missing := [library for library in _LIBRARIES if find_spec(library) is None]:
-            raise UsageError(
-                f"Search with a model needs {', '.join(missing)}. In a clone of memkit, run "
-                '`python -m pip install ".[meaning]"`. Search by words needs nothing more.'
-            )
+        require_libraries()
         self.name = name
         folder = Path(name).expanduser()
         self.folder = folder if folder.is_dir() else _downloaded(name) or _download(name, check)
         self.weights = self.folder / _needed(name, _files_in(self.folder))[-1]
+
+
+def require_libraries() -> None:
+    if missing := [library for library in _LIBRARIES if find_spec(library) is None]:
+        raise UsageError(
+            f"Search with a model needs {', '.join(missing)}. In a clone of memkit, run "
+            '`python -m pip install ".[meaning]"`. Search by words needs nothing more.'
+        )
 
 
 def settings_in(folder: Path, file: str) -> Any:
