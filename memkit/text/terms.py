@@ -9,14 +9,14 @@ import Stemmer
 
 # These say nothing about what a text is about. Short ones such as "s" are the ends of contractions.
 STOP_WORDS = frozenset(
-    """a about above after again all also am an and any anything are as at be because been before
-    being below between both but by can could d did didn do does doesn doing don done down during
-    each else ever for from had has have having he her here hers herself him himself his how i if in
-    into is isn it its itself just ll m many me might more most much must my myself no nor not of
-    off on once only onto or other our ours out over own per please re s same shall she should so
-    some something such t tell than that the their theirs them themselves then there these they this
-    those through to too under until up upon us ve very via was we were what when where whether
-    which while who whom whose why will with within without would you your yours""".split()  # noqa: SIM905
+    """a about above after again all also am an and any anyone anything are as at be because been
+    before being below between both but by can could d did didn do does doesn doing don done down
+    during each else ever for from had has have having he her here hers herself him himself his how
+    i if in into is isn it its itself just ll m many me might more most much must my myself no nor
+    not of off on once only onto or other our ours out over own per please re s same shall she
+    should so some something such t tell than that the their theirs them themselves then there these
+    they this those through to too under until up upon us ve very via was we were what when where
+    whether which while who whom whose why will with within without would you your yours""".split()  # noqa: SIM905
 )
 
 # Chinese and Japanese put no spaces between words, and Korean joins its particles on to them.

@@ -1,15 +1,19 @@
 """Recognising a request for every entity of a type, such as "List all services"."""
 
+import re
 from typing import NamedTuple
 
 from memkit.graph.contents import Contents
 from memkit.text.terms import terms_of, words_in
 
-_ASKS_FOR_ALL = {"list", "all", "every", "enumerate"}
+_ASKS_FOR_ALL = re.compile(
+    r"\W*(?:list|enumerate|(?:(?:show|give|get|find|what are) (?:me )?)?(?:all|every))\b",
+    re.IGNORECASE,
+)
 # What else such a request may say without narrowing it.
 _FILLER = """list every enumerate show give get find name entities type kind exist known know stored
     recorded memory project available current""".split()  # noqa: SIM905
-_IRREGULAR = {"people": "person", "children": "child"}
+_IRREGULAR = {"people": "person", "everyone": "person", "children": "child", "analyses": "analysis"}
 
 
 class Listing(NamedTuple):
@@ -29,7 +33,7 @@ def listing_for(contents: Contents, query: str, types: frozenset[str] | None) ->
     if types is not None and not specific:
         exact = set(terms)
     wanted = exact
-    if not exact and _ASKS_FOR_ALL.intersection(map(str.lower, words_in(query))):
+    if not exact and _ASKS_FOR_ALL.match(query):
         wanted = {kind for kind in named if asked.issuperset(terms[kind])}
     if not wanted:
         return Listing([], False)

@@ -9,6 +9,7 @@ from memkit.graph.matching import spans, text_index
 
 # The signs of C++ and C# belong to the word, and so do the vowel marks of Indic scripts.
 _WORD_GOES_ON = re.compile(r"[\w+#\u0300-\u036f\u0900-\u0dff]")
+_INSIDE_A_NUMBER = re.compile(r"(?<=\d)\.\d|(?<=\d\.)\d")
 
 
 class Literal(IntEnum):
@@ -35,6 +36,8 @@ def literal_in(texts: Iterable[str], query: str) -> Literal:
 
 
 def _splits_a_word(text: str, place: int) -> bool:
+    if _INSIDE_A_NUMBER.match(text, place):
+        return True
     sides = text[place - 1 : place + 1] if place else ""
     return len(sides) == 2 and all(map(_WORD_GOES_ON.match, sides))
 

@@ -16,11 +16,11 @@ from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.facts import RelationFact
 from memkit.graph.records import Entity, Json, Relation
-from memkit.retrieval.ranking.listing import listing_for
+from memkit.retrieval.ranking.listing import Listing, listing_for
 from memkit.retrieval.ranking.passages import Passage
 from memkit.retrieval.ranking.ranker import Ranker, Scored
 from memkit.text.tokens import Tokenizer, count_tokens
-from memkit.text.wording import quoted_listing
+from memkit.text.wording import count, quoted_listing
 from memkit.tools.output import as_result, as_text
 from memkit.tools.reads import Selection
 from memkit.tools.releases import release_named
@@ -81,22 +81,26 @@ def answer(
 ) -> Answer:
     kinds = None if types is None else frozenset(types)
     found = ranker.retrieve(contents, query, limits.observations, kinds, rerank)
-    remarks: Json = {}
+    listing = listing_for(contents, query, kinds)
+    unknown_words = [] if listing.is_all_it_asks else found.unknown_words
+    notes = [note, _unknown_types(contents, kinds)]
+    said: list[str] = []
 
     def left_out(reply: Selection) -> int:
         return found.total - sum(len(entity.observations) for entity in reply.entities)
 
     def data_of(reply: Selection) -> Json:
-        data = as_data(reply) | remarks
-        if "more" in data:
-            data["more"] = left_out(reply)
-        return {key: value for key, value in data.items() if value or key not in remarks}
+        remarks = {
+            "more": left_out(reply),
+            "unknownWords": unknown_words,
+            "note": " ".join(filter(None, [*notes, _unlisted(listing, reply)])),
+        }
+        return as_data(reply) | {key: remarks[key] for key in said if remarks[key]}
 
     def fits(passages: Sequence[Scored]) -> bool:
         return limits.fits(data_of(_reply(contents, passages, kinds)))
 
-    listing = listing_for(contents, query, kinds)
-    passages = _within_limits(contents, [*found.passages, *found.relations], limits, kinds)
+    passages = _within_limits(contents, found.passages, limits, kinds)
     most = None if limits.budget is None else limits.budget // _LEAST_FOR_AN_ENTITY
     listed = [Scored(Passage(name), 0.0) for name in listing.names[:most]]
     if listing.is_all_it_asks:
@@ -106,12 +110,10 @@ def answer(
 
     # In a very small budget, the best passage is worth more than a remark.
     first = _within_budget(passages[:1], fits)
-    notes = [text for text in (note, _unknown_types(contents, kinds)) if text]
-    unknown_words = [] if listing.is_all_it_asks else found.unknown_words
-    for key, value in {"more": 0, "unknownWords": unknown_words, "note": " ".join(notes)}.items():
-        remarks[key] = value
+    for key in ("more", "unknownWords", "note"):
+        said.append(key)
         if not fits(first):
-            del remarks[key]
+            said.pop()
 
     passages = sorted(_within_budget(passages, fits), key=lambda each: -each.score)
     reply = _with_relations(
@@ -121,7 +123,7 @@ def answer(
         limits.relations,
         lambda reply: limits.fits(data_of(reply)),
     )
-    has_matches = bool(found.passages or found.relations or listed)
+    has_matches = bool(found.passages or listed)
     passages = _one_row_each(passages)
     return Answer(reply, data_of(reply), passages, has_matches, left_out(reply), unknown_words)
 
@@ -136,6 +138,11 @@ def as_data(reply: Selection) -> Json:
 
 def unknown_words_remark(words: list[str]) -> str:
     return f"No stored text contains {quoted_listing(words)}."
+
+
+def _unlisted(listing: Listing, reply: Selection) -> str | None:
+    missing = set(listing.names).difference(entity.name for entity in reply.entities)
+    return f"The list leaves out {count(len(missing), 'entity')}." if missing else None
 
 
 def _unknown_types(contents: Contents, types: frozenset[str] | None) -> str | None:

@@ -52,7 +52,7 @@ _PER_REPEAT, _LEAST_FOR_A_REPEAT = 0.75, 0.3
 _MANY_COPIES = 5
 # A type such as "uses" is on many relations, so one counts only with this share of the best score.
 _LEAST_FOR_A_RELATION = 0.7
-_RERANKED = 25
+_RERANKED, _MOST_RELEVANT = 25, 25
 # The score of a line that only has the query inside a longer word, as "passed" has "SSE".
 _BARELY = 1e-3
 
@@ -63,10 +63,8 @@ class Scored(NamedTuple):
 
 
 class Retrieved(NamedTuple):
-    #: At most `limit` observations or bare entities, in the order in which they get room.
+    #: In the order in which they get room: `limit` observations, then the relations that answer.
     passages: list[Scored]
-    #: The relations that answer the query, best first.
-    relations: list[Scored]
     #: The score by words of the other relations that share most with the query.
     relevance: dict[RelationFact, float]
     #: How many observations match in all.
@@ -106,15 +104,17 @@ class Ranker:
         scores[is_relation & (scores < _LEAST_FOR_A_RELATION * scores.max(initial=0))] = 0
         if rerank:
             self._rerank(contents, query, scores)
+        pinned = []
         if query.strip():
-            self._put_literal_first(contents, query, scores, allowed, limit)
+            pinned = self._put_literal_first(contents, query, scores, allowed, limit)
 
         best = self._best(contents, scores * ~is_relation, limit)
+        chosen = list(dict.fromkeys([*best[:1], *strong, *best]))[:limit]
+        relations = self._best(contents, scores * is_relation, limit)
         relevance = match.scores * allowed * is_relation
-        others = self._scored(self._best(contents, relevance, _RERANKED), relevance)
+        others = self._scored(self._best(contents, relevance, _MOST_RELEVANT), relevance)
         return Retrieved(
-            self._scored(list(dict.fromkeys([*best[:1], *strong, *best]))[:limit], scores),
-            self._scored(self._best(contents, scores * is_relation, limit), scores),
+            self._scored(list(dict.fromkeys([*pinned, *chosen, *relations])), scores),
             {passage.relation: score for passage, score in others if passage.relation},
             int(np.count_nonzero(scores[np.array(self._texts) >= 0] > 0)),
             [word for word in match.unknown_words if not is_stored(contents, word)],
@@ -246,8 +246,11 @@ class Ranker:
 
     def _put_literal_first(
         self, contents: Contents, query: str, scores: Scores, allowed: Mask, limit: int
-    ) -> None:
-        """Raise what contains the query as typed: whole in a text, then in a name, then in part."""
+    ) -> list[int]:
+        """Raise what contains the query as typed: whole in a text, then in a name, then in part.
+
+        If a relation has it better than any entity, return that relation, which must get room.
+        """
         in_text, in_name = np.zeros((2, len(scores)), dtype=np.int8)
         for name in names_containing(contents, query):
             numbers = self._numbers[stored_entity(contents, name)]
@@ -273,8 +276,10 @@ class Ranker:
             return name != query.strip(), contents.first_row[name], -round(scores[number], 6)
 
         named = sorted((n for n in self._words.named(query) if allowed[n]), key=place)
+        scores[named] = scores[named].clip(_BARELY)
         named = named[: (limit + 1) // 2]
         scores[named] = scores.max(initial=0) + 1 / np.arange(1, len(named) + 1)
+        return self._best(contents, scores * (found_as > of_entities.max(initial=0)), 1)
 
     def _best(self, contents: Contents, scores: Scores, most: int) -> list[int]:
         """List the best passages. Ties go by the file's order, not by the order of indexing."""

@@ -53,7 +53,7 @@ def test_a_line_that_has_the_query_is_returned_and_whole_words_first(path, mode)
         returned = texts_of(json.loads(result.text))
         assert any(query.lower() in text.lower() for text in returned), query
         whole = re.compile(rf"(?<![\w+#]){re.escape(query)}(?![\w+#])", re.IGNORECASE)
-        if query.isalnum() and any(map(whole.search, stored)):
+        if query.isalpha() and any(map(whole.search, stored)):
             assert any(map(whole.search, returned)), query
         assert not any(word.lower() in t.lower() for word in result.unknown_words for t in stored)
 
@@ -179,8 +179,29 @@ def test_a_request_to_list_a_type_gives_every_entity_that_fits(query, mode):
     assert memkit.rank(SERVICES, query, budget=200, **mode).tokens <= 200
 
 
-def test_a_question_about_one_service_is_no_request_for_all():
-    assert len(memkit.rank(SERVICES, "Which service has fact 3?", 4).hits) <= 4
+@pytest.mark.parametrize("query", ["Which service has fact 3?", "Who deploys all micro services?"])
+def test_a_question_about_services_is_no_request_for_all(query):
+    assert len(memkit.rank(SERVICES, query, 4).hits) <= 4
+
+
+def test_a_list_that_does_not_fit_says_so():
+    result = memkit.rank(SERVICES, "", types="micro_service", budget=200)
+    assert f"leaves out {14 - len(result.hits)} entities" in json.loads(result.text)["note"]
+
+
+def test_a_whole_name_that_only_a_relation_has_comes_before_parts_of_words():
+    memory = graph(entity("a"), entity("b", "t", "Hardcore"), relation("a", "has", "CORE"))
+    assert memkit.rank(memory, "core", 1).missing == ["CORE"]
+
+
+def test_part_of_a_version_is_no_whole_word():
+    memory = graph(entity("x", "t", "1.2.1", "We pinned the library at 1.2."))
+    assert memkit.rank(memory, "1.2", 1).scores.text[0].startswith("We pinned")
+
+
+def test_more_counts_the_lines_of_a_name_that_is_no_term():
+    result = memkit.rank(memkit.load(fault("languages.jsonl")), "ja", 2)
+    assert len(result.scores) + result.more == 2
 
 
 def test_types_narrow_a_search():
