@@ -42,7 +42,7 @@ class LoggedCall:
     sent: Result | None = None
     shown: Result | None = None
     recorded: Summary | None = None
-    #: It was answered by memkit's ranked search, which no release models.
+    #: The log says that memkit's ranked search answered.
     was_ranked: bool = False
     #: The release that answered, and when it did, if the log says.
     release: str | None = None
@@ -52,6 +52,19 @@ class LoggedCall:
     def value(self) -> Any:
         """The result as plain data, if the log has it whole."""
         return next((r.value for r in (self.sent, self.shown) if r and r.value is not None), None)
+
+    @property
+    def is_ranked(self) -> bool:
+        """Whether the log or the reply shows memkit's ranked search, which no release models."""
+        if self.was_ranked:
+            return True
+        if self.tool != "search_nodes" or not isinstance(reply := self.value, dict):
+            return False
+        # A release counts observations only if it was asked to limit them.
+        is_limited = isinstance(self.arguments, dict) and "observationLimit" in self.arguments
+        is_counted = any("observationCount" in item for item in items_in(reply, "entities"))
+        has_own_keys = bool(reply.keys() & {"more", "unknownWords", "note"})
+        return has_own_keys or (is_counted and not is_limited)
 
     def summary(self) -> Summary:
         if self.recorded:

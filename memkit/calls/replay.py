@@ -18,6 +18,7 @@ from memkit.graph.facts import Fact
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.summary import Table, headline, whole_table
 from memkit.retrieval.explain import explain_masked
+from memkit.retrieval.ranking.rank import rank
 from memkit.text import html
 from memkit.text.masking import Masker
 from memkit.text.wording import count
@@ -142,8 +143,9 @@ class Replay:
     def misses(self) -> pd.DataFrame:
         """Each search that came back empty: time, query, reason, explanation, found.
 
-        `reason` is a code of `explain`, or "other-memory" if the model does find something. `found`
-        lists the entities that `rank` would have found at that moment.
+        `reason` is a code of `explain`, "other-memory" if the model does find something, or
+        "ranked" if memkit's ranked search answered. `found` lists the entities that `rank` would
+        have found at that moment.
         """
         from memkit.graph.tables import DATE, TEXT, findings_frame, from_rows
 
@@ -183,8 +185,12 @@ class Replay:
     def _explain(self, call: LoggedCall, memory: WorkingMemory, release: Release) -> None:
         if (query := query_of(call)) is None:
             return
+        graph = graph_of(memory.whole())
+        if call.is_ranked:
+            self._misses.append(_ranked_miss(call, query, graph))
+            return
         known = mask_of(self._log) | self._start.mask
-        why = explain_masked(graph_of(memory.whole()), query, release.version, known)
+        why = explain_masked(graph, query, release.version, known)
         if why.hits:
             reason, found = "other-memory", why.hits
             sentence = (
@@ -209,6 +215,13 @@ class Replay:
             *map(html.paragraph, remarks(self)),
             *(html.table(t.headings, t.rows, t.total, 10) for t in tables(self)),
         )
+
+
+def _ranked_miss(call: LoggedCall, query: str, graph: Graph) -> _Miss:
+    """The rules of a release's search do not explain why a ranked search found nothing."""
+    scope = " in the entityTypes asked for" if call.arguments.get("entityTypes") else ""
+    sentence = f"The server used ranked search, which returned nothing{scope}."
+    return _Miss(call.time, query, "ranked", sentence, rank(graph, query, progress=False).hits)
 
 
 def _run_all(rerun: Rerun, log: CallLog, guess: Release) -> Rerun:

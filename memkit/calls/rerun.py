@@ -73,7 +73,7 @@ def _signs(call: LoggedCall, summary: Summary) -> Iterator[tuple[str, bool]]:
             yield "second_sdk", "-32602" not in summary.error
         if call.tool == "create_relations" and "Entity with name" in summary.error:
             yield "checks_endpoints", True
-    elif result is None or result.outcome != "ok":
+    elif result is None or result.outcome != "ok" or call.is_ranked:
         return
     elif summary.hits is None:
         reports = bool(_REPORT_OF_SKIPS.search(result.text))
@@ -137,7 +137,7 @@ class Rerun:
 
     def _run(self, call: LoggedCall, logged: Summary, release: Release) -> None:
         part = self.memory.part_for(call.tool, call.arguments)
-        is_comparable = logged.outcome != "cut" and not call.was_ranked
+        is_comparable = logged.outcome != "cut" and not call.is_ranked
         try:
             done = perform(graph_of(part), call.tool, call.arguments, release)
         except ToolError as error:
