@@ -16,7 +16,8 @@ from memkit.retrieval.ranking.pipeline import Answer, Limits, answer, text_of, u
 from memkit.retrieval.ranking.ranker import Ranker
 from memkit.retrieval.subgraph import Origin, Subgraph, call_of, remarks, source_of, tally
 from memkit.text import html
-from memkit.text.terms import spans_of_terms
+from memkit.text.masking import masked
+from memkit.text.terms import spans_of_terms, words_in
 from memkit.text.tokens import Tokenizer
 from memkit.text.wording import count, quoted, quoted_listing
 
@@ -154,7 +155,7 @@ class Ranking(Subgraph):
         origin = Origin(
             {"query": query},
             source=f"ranked by {by}",
-            remarks=list(_remarks_on(found)),
+            remarks=list(_remarks_on(found, query)),
             find_spans=spans_of_terms,
             title=f"rank({quoted(query, 60)})",
         )
@@ -199,8 +200,8 @@ class Ranking(Subgraph):
         summary = tally(self)
         if self.more:
             summary += f"; {count(self.more, 'more observation')} left out"
-        if self.unknown_words:
-            summary += f"; no stored text contains {quoted_listing(self.unknown_words)}"
+        if words := words_to_show(self.unknown_words, self.query):
+            summary += f"; no stored text contains {quoted_listing(words)}"
         return f"<Ranking {call_of(self)} by {self.by}: {summary}>"
 
     def _repr_html_(self) -> str:
@@ -229,9 +230,15 @@ class Ranking(Subgraph):
         )
 
 
-def _remarks_on(found: Answer) -> Iterator[str]:
-    if found.unknown_words:
-        yield unknown_words_remark(found.unknown_words)
+def words_to_show(words: list[str], query: str | None) -> list[str]:
+    """Leave out the words that are pieces of a secret in the query."""
+    harmless = words_in(shown := masked(query or ""))
+    return [word for word in words if word in harmless or shown == query]
+
+
+def _remarks_on(found: Answer, query: str) -> Iterator[str]:
+    if words := words_to_show(found.unknown_words, query):
+        yield unknown_words_remark(words)
     if note := found.data.get("note"):
         yield note
     if found.more:

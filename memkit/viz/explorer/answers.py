@@ -7,9 +7,10 @@ from memkit.graph.contents import Contents
 from memkit.graph.graph import contents_of
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
-from memkit.retrieval.ranking.rank import Ranking
+from memkit.retrieval.ranking.pipeline import unknown_words_remark
+from memkit.retrieval.ranking.rank import Ranking, words_to_show
 from memkit.retrieval.subgraph import Subgraph, selection_of, spans_in
-from memkit.text.wording import count, quoted_listing, visible
+from memkit.text.wording import count, visible
 from memkit.viz import scene
 from memkit.viz.explorer.drawing import Drawing
 
@@ -42,8 +43,8 @@ def of_result(result: Subgraph, calls: list[Subgraph], drawing: Drawing) -> Json
 
 
 def about_ranking(result: Ranking) -> list[str]:
-    if result.unknown_words:
-        return [f"No stored text contains {quoted_listing(result.unknown_words)}."]
+    if words := words_to_show(result.unknown_words, result.query):
+        return [unknown_words_remark(words)]
     return [] if result.hits else ["Nothing fits."]
 
 

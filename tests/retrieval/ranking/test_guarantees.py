@@ -237,3 +237,9 @@ def test_the_reranker_puts_the_answer_first(reranker):
 def test_a_model_for_ranking_by_words_is_not_ignored_in_silence():
     with pytest.warns(memkit.MemkitWarning, match='by="meaning"'):
         memkit.rank(SERVICES, "fact", model="multilingual")
+
+
+def test_a_secret_in_the_query_is_not_shown_as_unknown_words():
+    result = memkit.rank(SERVICES, "password: Zebrafrost9x")
+    for view in (repr(result), result._repr_html_()):
+        assert "o stored text contains" in view and "Zebrafrost" not in view
