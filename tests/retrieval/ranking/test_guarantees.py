@@ -243,3 +243,9 @@ def test_a_secret_in_the_query_is_not_shown_as_unknown_words():
     result = memkit.rank(SERVICES, "password: Zebrafrost9x")
     for view in (repr(result), result._repr_html_()):
         assert "o stored text contains" in view and "Zebrafrost" not in view
+
+
+def test_a_name_in_another_spelling_does_not_displace_the_line_as_typed(mode):
+    memory = graph(entity("Data Service", "t", "In Go"), entity("api", "t", "Calls data-service"))
+    assert memkit.rank(memory, "data-service", 1, **mode).hits == ["api"]
+    assert memkit.rank(memory, "data-service", 2, **mode).hits == ["Data Service", "api"]
