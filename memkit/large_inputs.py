@@ -10,7 +10,7 @@ T = TypeVar("T")
 
 @contextmanager
 def collector_paused() -> Iterator[None]:
-    """Pause the cycle collector while building many dicts, each of which it would rescan.
+    """Pause the cycle collector while building many dicts or facts, all of which it would rescan.
 
     Use this only where it saves a fifth of the time. At 100,000 entities it saves half of
     `to_networkx`, a third of `read_graph` and a quarter of `to_dict`.

@@ -19,6 +19,7 @@ from memkit.changes.differences import (
 from memkit.changes.renames import likely_renames, merged_names
 from memkit.graph.facts import KINDS, RelationFact
 from memkit.graph.graph import Graph, contents_of
+from memkit.large_inputs import collector_paused
 from memkit.text import html
 from memkit.text.jsontext import to_json
 from memkit.text.masking import Masker, rewritten_data
@@ -89,7 +90,8 @@ class Diff:
         self.old, self.new = old, new
         before, after = contents_of(old), contents_of(new)
         self._renames = {old: new.name for old, new in likely_renames(before, after).items()}
-        self._relations = list(relation_changes(before, after, self._renames))
+        with collector_paused():
+            self._relations = list(relation_changes(before, after, self._renames))
         self._changes = list(entity_changes(before, after, self._renames))
         self._changes += [change for change, _, _ in self._relations]
         merged = {

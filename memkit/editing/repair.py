@@ -7,6 +7,7 @@ from memkit.checks.lookalikes import intended_entities
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.joining import join_repeated_names, join_repeated_relations
 from memkit.graph.records import Entity
+from memkit.large_inputs import collector_paused
 from memkit.text.wording import count
 
 UNKNOWN_TYPE, UNKNOWN_RELATION, PLACEHOLDER_TYPE = "unknown", "related_to", "placeholder"
@@ -42,6 +43,7 @@ def repair(graph: Graph, *, placeholders: bool = True) -> Graph:
     return repair_and_report(graph, placeholders)[0]
 
 
+@collector_paused()
 def repair_and_report(graph: Graph, placeholders: bool) -> tuple[Graph, list[str]]:
     """Repair a graph, and say what was done in a sentence for each kind of step."""
     contents = contents_of(graph)

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from functools import cache
+from functools import cache, lru_cache
 
 from stop_words import get_stop_words
 
@@ -22,16 +22,15 @@ def languages_of(words: Iterable[str]) -> list[str]:
     (True, [])
     """
     distinct = set(words)
-    counts = Counter(
-        language
-        for word in distinct
-        if word.lower() not in STOP_WORDS
-        for language in stop_word_in(word)
-    )
+    foreign = [word for word in filter(stop_word_in, distinct) if word.lower() not in STOP_WORDS]
     least = max(_LEAST_WORDS, _LEAST_SHARE * len(distinct))
+    if len(foreign) < least:
+        return []
+    counts = Counter(language for word in foreign for language in stop_word_in(word))
     return [language for language, count in counts.items() if count >= least]
 
 
+@lru_cache(maxsize=2**17)
 def stop_word_in(word: str) -> list[str]:
     """List the languages in which a word is a stop word. An acronym is one in none."""
     return [] if len(word) > 1 and word.isupper() else _languages_by_word().get(fold(word), [])
