@@ -32,6 +32,19 @@ SECRETS = [
     *("Logs in as admin / «Plum7#kettle»", "测试账号：«admin/Plum123456»", "*Pass* - «Plum_77x»"),
     *("The password is «butterfly».", "Recovery code for mail: «1234-5678-9012»"),
     *("SSID Attic, key «plumkettle»", f"https://example.com/?appid=«{'0a1b' * 8}»&q=1"),
+    # Plain words and numbers, in prose and after abbreviations.
+    *("The password at the cabin is «marmalade» until May", "The door code is «4821»"),
+    *("He set the password to «gingersnap» last week", "Unzip it with the password «walrus»"),
+    *("Uses «dragonfly» as the password", "Password — «teapot»", "Password:\n«teapot»"),
+    *("wifi pw is «lantern»", "mdp : «soleil»", "비밀번호를 «sunflower»로", "密码«sunflower»，好"),
+    *("Password: «purple monkey dishwasher»", "The passphrase is «rain on the tin roof», ok"),
+    *("passphrase «tired running gravel moon»", "Password «19870412» opens the PDF"),
+    # Pairs, tables and code.
+    *("Login: admin / «lantern»", "user bob, pass «lantern»", "Grafana (admin / «Kite#4410»)"),
+    "| Card | PIN |\n|---|---|\n| Visa | «4410» |\n| Amex | unknown |",
+    *('client.login("bob", "«lantern»")', 'ds.setPassword("«open sesame»");'),
+    *('password: str = "«lantern»"', "process.env.DB_PASS || '«lantern»'"),
+    *("New password, at last, «Kite(44)10x»", "Use «Ki'te#4410» as password"),
     # The name and the value are two fields or two arguments.
     *('- name: DB_PASS\n  value: "«plum»"', '<add key="MailPassword" value="«plum»" />'),
     *('{"name": "PASSWORD", "value": "«plum»"}', "define('DB_PASSWORD', '«a(8s;Lq!x»');"),
@@ -77,6 +90,9 @@ def test_a_replaced_secret_is_no_secret(placeholder):
         *("mysql -u root -p shop", "docker run -p 80:80 mongo", "ssh://git@example.com:22/a"),
         *('fields = ["password", "email"]', 'env.get("PASSWORD", "")', "Password reset: monthly"),
         *("The password is monthly.", "The API key works with Llama-70b"),
+        *("Enter the password to continue", "The password is never written down"),
+        *("The passphrase is stored in the vault", "Login: email/password", "Auth: JWT/OAuth"),
+        *("Uses Dashlane as her password manager", "A senha é validada no backend."),
         *("Asks for a username and password first", "Reset the password\nRoom Plum7kettle"),
     ],
 )
@@ -84,12 +100,17 @@ def test_placeholders_and_prose_are_left(text):
     assert masked(text) == text
 
 
+def test_each_labelled_column_of_a_table_is_read():
+    text = masked("| User | Password | PIN |\n|--|--|--|\n| ada | teapot | 4410 |")
+    assert text.endswith("| ada | [masked] | [masked] |")
+
+
 def test_the_benchmark_scores_hold():
     benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "detection.py"))
     cases, is_found = benchmark["cases"], benchmark["is_found"]
     assert all(map(is_found, cases("secrets-a")))
-    assert sum(map(is_found, cases("secrets-b"))) >= 156
-    assert sum(map(is_found, cases("secrets-c"))) >= 118
+    assert all(map(is_found, cases("secrets-b")))
+    assert sum(map(is_found, cases("secrets-c"))) >= 119
     assert sum(any(secrets_in(case["text"])) for case in cases("harmless")) <= 2
     once = [masked(case["text"]) for name in "abc" for case in cases(f"secrets-{name}")]
     assert list(map(masked, once)) == once

@@ -9,7 +9,7 @@ from bisect import bisect
 from collections.abc import Iterator
 
 from memkit.text.secrets.formats import formats_in
-from memkit.text.secrets.labels import KEY, PHRASE, Label, labels_in, link_after
+from memkit.text.secrets.labels import KEY, Label, labels_in, link_after
 from memkit.text.secrets.lookalikes import (
     REPLACED,
     is_identifier,
@@ -17,7 +17,7 @@ from memkit.text.secrets.lookalikes import (
     is_placeholder,
     stands_out,
 )
-from memkit.text.secrets.values import phrase_at, value_at, words_in
+from memkit.text.secrets.values import other_values, value_at, words_in
 
 Secret = tuple[str, int, int]
 
@@ -54,15 +54,13 @@ def _given_by(labels: list[Label], text: str) -> Iterator[Secret]:
     for label in labels:
         if label.start < position or not (link := link_after(label, text)):
             continue
-        if label.kind == PHRASE and (span := phrase_at(text, link.end)):
-            yield label.kind, *span
-        value = value_at(text, link.end)
-        if not is_placeholder(value.text) and not is_ordinary(value, label, link):
-            yield label.kind, value.start, value.end
-            position = value.end
-        elif len(value.text) > _LONG_VALUE:
+        first = value_at(text, link.end)
+        for value in (*other_values(text, link.end), first):
+            if not is_placeholder(value.text) and not is_ordinary(value, label, link):
+                yield label.kind, value.start, value.end
+        if len(first.text) > _LONG_VALUE:
             # Reading it again for each label inside it would take quadratic time.
-            position = value.end
+            position = first.end
 
 
 def _near(labels: list[Label], text: str, taken: set[int]) -> Iterator[Secret]:

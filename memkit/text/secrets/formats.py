@@ -84,6 +84,14 @@ _SYNTAX = [
     ("a password", "zip 7z", r"\b(?:(?:un)?zip -P |7z [aex] -p)" + _ARGUMENT),
     ("a password", "sqlplus", r"sqlplus (?:-\w )?\w{1,60}/([^\s@]{3,200})"),
     ("a password", "identified", r"(?i:identified (?:with \w{1,40} )?by) (?=[\"'])" + _ARGUMENT),
+    (
+        "a password",
+        "login auth credential connect pdo(",
+        r"(?i:login|auth|authenticate|credentials?|connect|connection|PDO)=?\("
+        r"""(?:[^\s,()]{1,100}, ?)?["'][\w.@-]{1,60}["'], ?["']([^\s"']{4,200})["']""",
+    ),
+    ("a password", " as ", r"\b[Uu]s\w+ " + _ARGUMENT + r" as \w+ (?:password|PIN)(?! \w+er\b)"),
+    ("a password", "/", r"(?:\badmin|\broot|@[\w.-]{4,60}) / ((?=\S{0,30}\d)\S{5,200}[^\s).,])"),
     ("a password hash", "$2 $6$ $argon2", r"(\$(?:2[aby]|6|argon2(?:id|i|d))\$[\w./$+=,]{30,})"),
 ]
 

@@ -16,8 +16,9 @@ _LABELS = {
         şifre şifresi parolası mật_khẩu kata_sandi пароль пароля паролем κωδικός
         סיסמה סיסמא كلمة_المرور كلمة_السر رمز_عبور पासवर्ड รหัสผ่าน 密码
         密碼 口令 授权码 パスワード 暗証番号 비밀번호 비번 암호 패스워드 recovery_code backup_code
+        door_code alarm_code gate_code keypad_code access_code pin_code pin_number safe_combination
     """,
-    PHRASE: "passphrase pass_phrase seed_phrase recovery_phrase mnemonic 助记词",
+    PHRASE: "passphrase pass_phrase seed_phrase seed_words recovery_phrase mnemonic 助记词",
     KEY: """
         secret api_key access_key private_key account_key master_key
         signing_key encryption_key license_key licence_key app_key
@@ -25,10 +26,12 @@ _LABELS = {
         시크릿 segredo secreto segreto geheimnis секрет zugriffstoken
     """,
 }
+# These match only as whole words.
+_ABBREVIATIONS = {PASSWORD: "pw pwd pswd pword p/w psk mdp"}
 # These often mean something else, so they match only as whole words and are weaker evidence.
 _AMBIGUOUS_LABELS = {
     PASSWORD: """
-        pass pwd pw psk pin clave mdp parola login log_in sign_in creds
+        pass pin clave parola login log_in sign_in creds
         credentials auth logs_in logged_in signs_in 账号 帐号 帳號 アカウント 계정
     """,
     KEY: """
@@ -39,8 +42,8 @@ _AMBIGUOUS_LABELS = {
 }
 # An underscore above stands for any way of joining two words.
 _SPELLINGS = {
-    word.replace("_", joint): (kind, table is _AMBIGUOUS_LABELS)
-    for table in (_LABELS, _AMBIGUOUS_LABELS)
+    word.replace("_", joint): (kind, table is _AMBIGUOUS_LABELS, table is _LABELS)
+    for table in (_LABELS, _ABBREVIATIONS, _AMBIGUOUS_LABELS)
     for kind, words in table.items()
     for word in words.split()
     for joint in ("_", "-", " ", "")
@@ -56,32 +59,37 @@ _ANY_LABEL = re.compile(
 
 # The parts of a link, as in "**Password** for the wiki: x".
 _MARKUP = r"(?:\\{0,3}[\"'`]|\*\*|__|\]){0,3}"
-_PREPOSITION = "for|of|on|to|de|del|du|do|da|di|für|im|для|от|per|voor"
-_QUALIFIER = rf" ?\([^()\n]{{1,40}}\)| (?:{_PREPOSITION}) [^\n:=,;]{{1,50}}?"
-_SIGN = r"=>|:=|[=＝:：]|->|→|\|(?= )|>(?=[^<>\n]{1,200}</)"
+_OPENER = "for|of|on|to|at|in|over|we|s?he|they|I|del?|d[uoai]|für|im|v[oa][mn]|для|от|per|voor"
+_QUALIFIER = rf" ?\([^()\n]{{1,40}}\)| (?:{_OPENER}) [^\n:=,;]{{1,50}}?| wi-?fi"
+_SIGN = r"""=>|:[=-]|: \w+ =|=+|[＝:：→]|->|(?<= )[-–—] |\|\|?|\((?=["'])|>(?=[^<>\n]{1,200}</)"""
 # A setting's name and value may be two fields: `name: DB_PASS`, then `value: x`.
 _VALUE_FIELD = r"""(?:[,\n]|(?<=["']))\s{0,40}["']?value["']?[:=]"""
 _VERB = (
-    r"(?<![a-z])(?:(?:is |was )?(?:set|changed|reset) to"
-    r"|(?:is|are|was|remains|ist|lautet|est|es|é|è|är|jest|это)(?: now| still)?)(?![a-z])"
-    r"|[是为為は는은]"
+    r"(?<![a-z])(?:(?:is |was |has been )?(?:set|changed|reset) to|(?:will|should) be"
+    r"|(?:is|are|was|remains|ist|lautet|(?:c')?est|es|é|è|är|jest|это|là)"
+    r"(?: now| still| just| currently)?)(?![a-z])|(?<! )'s(?= )|改[成为]了?|[是为為は는은を를을]"
 )
-_SPACE = r" (?=\S)|(?=[「『“])"
+_SPACE = rf"(?:{_QUALIFIER})?? to | (?=\S)|(?=[「『“])|(?<=[\u3000-\ud7ff])(?=[a-z])"
 _LINK = re.compile(
     rf"{_MARKUP}(?:(?P<qualifier>{_QUALIFIER})??(?:[ \t]{{0,40}}(?P<sign>{_SIGN})| ?(?:{_VERB}):?)"
-    rf"|(?P<field>{_VALUE_FIELD})|(?P<space>{_SPACE}))(?:\*\*(?=\s))?[ \t\xa0\u3000]{{0,40}}",
+    rf"|(?P<field>{_VALUE_FIELD})|(?P<space>{_SPACE}))(?:\*\*(?=\s))?"
+    r"(?:(?<=:)\n(?= *\w\S{0,200}(?<!:)(?:\n|$)))?[ \t\xa0\u3000]{0,40}",
     re.IGNORECASE,
 )
 _FLAG = re.compile(r"(?<!\S)(?:--|ENV )[\w-]*$")
+# These announce a value: "unzip it with the password x", "set the password to x".
+_USE = re.compile(r"\b(?:with|using|enter|default)(?: the)? $", re.IGNORECASE)
+_CHANGE = re.compile(r"\b(?:(?:re)?set|chang|updat|rotat)\w*(?: \S+){0,3} $", re.IGNORECASE)
 _USER_NAME = re.compile(
     r"(?:user(?:[ _]?name)?|login|e-?mail|usu[aá]rio|utilisateur|benutzer(?:name)?"
     r"|логин|账号|用户名)"
-    r"(?:(?P<sign>\\?[\"']? ?[:=：]) *\S{1,60} ?(?:and |/ )?| \S{1,60}(?:,| and| with| /) )[\"']?$",
+    r"(?:(?P<sign>\\?[\"']? ?[:=：]) *\S{1,60}\s?(?:and |[/|*-] )?"
+    r"| \S{1,60}(?:,| and| with| /) )[\"']?$",
     re.IGNORECASE,
 )
 _OPEN_CALL = re.compile(r"\w\([^()]*$")
 # They may also be two arguments: `define("DB_PASS", "x")`.
-_FIRST_ARGUMENT = re.compile(r"""\w\( ?["'][\w.-]*$""")
+_FIRST_ARGUMENT = re.compile(r"""\w\( ?["'][\w.#-]*$""")
 _NEXT_ARGUMENT = re.compile(r"""["'], ?(?=["'])""")
 _LOOK_BACK = 100
 
@@ -110,9 +118,9 @@ def labels_in(text: str, lowered: str) -> list[Label]:
     labels: list[Label] = []
     for found in _ANY_LABEL.finditer(lowered):
         start, end = found.start(), found.end(found.lastindex or 0)
-        kind, ambiguous = _SPELLINGS[lowered[start:end]]
+        kind, ambiguous, within_words = _SPELLINGS[lowered[start:end]]
         is_nested = bool(labels) and end <= labels[-1].end
-        if not is_nested and (not ambiguous or (_is_edge(text, start) and _is_edge(text, end))):
+        if not is_nested and (within_words or (_is_edge(text, start) and _is_edge(text, end))):
             labels.append(Label(start, end, kind, ambiguous))
     return labels
 
@@ -133,12 +141,16 @@ def link_after(label: Label, text: str) -> Link | None:
     if not (found := _LINK.match(text, label.end)):
         return None
     is_flag = bool(found["space"] and _FLAG.search(before))
-    is_syntax = found["sign"] in ("=", ">") and not found["qualifier"] and found[0][-1] != " "
-    is_field = bool(found["field"])
+    is_loose = found[0].endswith(" ") and not text.startswith(('"', "'"), found.end())
+    is_syntax = found["sign"] in ("=", ">", "||") and not found["qualifier"] and not is_loose
     user = _USER_NAME.search(before) if label.kind == PASSWORD else None
+    is_pair = user and ((user["sign"] and found["sign"]) or text[label.start : label.end] == "pass")
+    is_announced = (_CHANGE if found[0].endswith(" to ") else _USE).search(before)
+    # A Latin word after a label in another script is not part of the sentence.
+    changes_script = text[label.start] > "\u036f" and text[found.end() : found.end() + 1].isascii()
     return Link(
         found.end(),
-        assigns=is_flag or is_syntax or is_field or bool(user and user["sign"] and found["sign"]),
-        states=found["space"] is None or bool(user),
+        assigns=bool(is_flag or is_syntax or found["field"] or is_pair),
+        states=found["space"] is None or bool(user or is_announced or changes_script),
         in_call=found["sign"] == "=" and bool(_OPEN_CALL.search(before)),
     )

@@ -2,7 +2,7 @@
 
 import re
 
-from memkit.text.secrets.labels import KEY, Label, Link
+from memkit.text.secrets.labels import KEY, PHRASE, Label, Link
 from memkit.text.secrets.values import Value
 
 REPLACED = re.compile(r"\[(?:masked|(?:secret|email|user|redacted)-\d+)\]")
@@ -42,6 +42,14 @@ _DESCRIPTION = re.compile(
     r"|password|secret|default|random|vault|keychain|bitwarden|lastpass|keepass|ok|done",
     re.IGNORECASE,
 )
+# Signs that a sentence goes on: function words, common nouns, and participles in several languages.
+_PROSE = re.compile(
+    r".{0,2}|the|for|and|und|not|with(?:in|out)?|from|via|but|too|must|inside|before|after|through"
+    r"|should|always|never|already|sent|kept|[a-z]+own|written|different|m(?:in|ax)imum|manager"
+    r"|policy|field|strength|length|change|recovery|prompt|access|\w+(?:[^f]ly|[ai]d[ao]|é|ée|ся)"
+    r"|until|since|last|(?:ab)?ge\w+(?:t|en)|\w+(?:[as]t[ao]|ori[ao])",
+    re.IGNORECASE,
+)
 # Letters may follow the number only after an underscore, because Llama-70b is a name.
 _WORD_AND_NUMBER = re.compile(
     r"(?:[A-Z]?[a-z]+[-_.])+\d{2,4}(?:[-_.][A-Za-z]+)*|[A-Z][a-z]+_\d{2,4}[A-Za-z]{1,3}"
@@ -68,6 +76,10 @@ def is_placeholder(value: str) -> bool:
 def is_ordinary(value: Value, label: Label, link: Link) -> bool:
     """Whether a value is prose or code. After a strong label, even a plain word is a secret."""
     text = value.text[:_SAMPLE]
+    if value.is_phrase:
+        return _is_sentence(value, label, link)
+    if value.follows_user:
+        return label.kind == KEY or _is_prose(text)
     if _looks_random(text):
         return False
     if len(text) < 3 or _VARIABLE.fullmatch(text):
@@ -79,13 +91,29 @@ def is_ordinary(value: Value, label: Label, link: Link) -> bool:
     if link.assigns or (value.quoted and link.states and not label.ambiguous):
         return False
     if label.kind != KEY and text.replace(" ", "").isdigit():
-        return len(text) < 4 or not (link.states or value.ends_clause)
+        return len(text) < (4 if link.states or value.ends_clause else 6)
     if label.ambiguous or not (link.states or value.quoted):
         return not _looks_chosen(text)
     if not _is_plain(text) or (label.kind != KEY and _looks_chosen(text)):
         return False
-    stands_alone = label.kind != KEY and (value.quoted or value.ends_clause or len(text) > 18)
-    return not stands_alone or bool(_DESCRIPTION.fullmatch(text) or _JARGON.match(text))
+    if value.quoted or value.ends_clause:
+        return label.kind == KEY or bool(_DESCRIPTION.fullmatch(text) or _JARGON.match(text))
+    return label.kind == KEY or len(text) < 6 or _is_prose(text)
+
+
+def _is_prose(word: str) -> bool:
+    return bool(_DESCRIPTION.fullmatch(word) or _PROSE.fullmatch(word) or _JARGON.match(word))
+
+
+def _is_sentence(phrase: Value, label: Label, link: Link) -> bool:
+    """Whether several words talk about a secret, as "kept in the safe" does."""
+    words = phrase.text.removeprefix("the ").split()
+    prose = sum(map(_is_prose, words[:5])) / len(words[:5])
+    if label.kind == PHRASE:
+        has_grammar = any(map(_PROSE.fullmatch, words[:3]))
+        return len(words) < 3 or (has_grammar and (prose > 0.4 or not link.states))
+    is_stated = label.kind != KEY and not label.ambiguous and link.states and phrase.ends_clause
+    return not is_stated or prose > 0.25 or len(words) > 5 or not "".join(words).isalpha()
 
 
 def is_identifier(text: str, start: int) -> bool:

@@ -20,12 +20,16 @@ _UNSPACED = "\u0e00-\u0e7f\u2014\u201c\u201d\u3000-\ud7ff\uff00-\uffef"
 # What ends a bare value: an escaped line break, a closing quotation mark or tag, the next setting.
 _STOP = r"""\\[nr]|\\{0,7}["'`](?:[,:;)}\]>]|\s|$)|</|[;&,](?:[A-Z][a-z]+ )?[A-Za-z_]{2,30}="""
 _BARE = re.compile(rf"(?:(?!{_STOP})[^\s{_UNSPACED}])*+")
-_WORD = re.compile(rf"""(?:(?!{_STOP})[^\s{_UNSPACED}"'`=:|<>(\[{{«])++(?:==?(?![\w"'$=]))?""")
+# A quotation mark or a bracket may stand inside a word, unless that makes it a call: Ki'te(44)x.
+_INNER = r"""(?<=[A-Za-z\d!#$%&*@])(?:["'](?!s\b)(?=\w)|[(\[](?=\w{1,20}+(?![,.=]|[)\]]\B)))"""
+_LETTER = rf"""[^\s{_UNSPACED}"'`=:|<>(\[{{«]"""
+_WORD = re.compile(rf"""(?:(?!{_STOP}){_LETTER}|{_INNER})++(?:==?(?![\w"'$=]))?""")
 _SHORTEST_WORD = 6
 # Application passwords, recovery codes and PINs are written in groups.
 _GROUPS = re.compile(r"[a-z]{4}(?: [a-z]{4}){3}\b|\w{4}(?: \w{4}){5}\b|\d{3,6}(?: \d{3,6}\b){1,9}")
-_PHRASE = re.compile(r"[^\W_]{1,20}(?: [^\W_]{1,20}){2,30}")
-_FUNCTION_WORD = re.compile(r"\b(?:an?|the|in|is|for|by|of|to|at|on|and|or|not|be|with|from)\b")
+_PHRASE = re.compile(r"[^\W_]{1,20}(?: [^\W_]{1,20}){1,30}!?")
+_USER = re.compile(r"(?:with |as )?[a-z][\w.@+-]{1,60}(?: / |[/:])(?=[^\s/]{1,200}(?!\S))")
+_TABLE_BODY = re.compile(r".{0,200}\n *\|[ :]*--.*((?:\n *\|(?![ :]*--).*)+)")
 _END_OF_CLAUSE = re.compile(rf"""[.,;)"'`]|[ \t]{{0,9}}(?:$|\n|\\n|for |[(|{_UNSPACED}])""")
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 
@@ -36,6 +40,8 @@ class Value(NamedTuple):
     text: str
     quoted: bool = False
     ends_clause: bool = False
+    is_phrase: bool = False
+    follows_user: bool = False
 
 
 def value_at(text: str, start: int) -> Value:
@@ -53,11 +59,16 @@ def value_at(text: str, start: int) -> Value:
     return _trimmed(text, start, found[0] if found else "")
 
 
-def phrase_at(text: str, start: int) -> tuple[int, int] | None:
-    """Find the span of several words that start here, unless they read as a sentence."""
-    found = _PHRASE.match(text, start)
-    words = _FUNCTION_WORD.split(found[0])[0].rstrip() if found else ""
-    return (start, start + len(words)) if words.count(" ") >= 2 else None
+def other_values(text: str, start: int) -> Iterator[Value]:
+    """Yield what else a link may lead to: several words, x in "admin / x", a table's column."""
+    if words := _PHRASE.match(text, start):
+        yield _trimmed(text, start, words[0])._replace(is_phrase=True)
+    if user := _USER.match(text, start):
+        yield value_at(text, user.end())._replace(follows_user=True)
+    heading = text[max(0, start - 200) : start].rpartition("\n")[2]
+    if heading.rstrip().endswith("|") and (body := _TABLE_BODY.match(text, start)):
+        cell = re.compile(rf"\n(?:[^|\n]*\|){{{heading.count('|') - 1}}} *")
+        yield from (value_at(text, found.end()) for found in cell.finditer(text, *body.span(1)))
 
 
 def words_in(text: str) -> Iterator[Value]:
