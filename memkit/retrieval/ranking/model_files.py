@@ -10,6 +10,7 @@ from typing import Any
 from urllib.parse import quote
 
 from memkit.errors import MemkitWarning, UsageError
+from memkit.files.writer.atomic import replace_file
 from memkit.paths import cache_folder
 
 ENGLISH = "Xenova/all-MiniLM-L6-v2"
@@ -132,7 +133,7 @@ def _download(name: str, check: _Check | None) -> Path:
     with suppress(OSError):  # without a receipt, the hub is asked again
         _receipt(name).parent.mkdir(parents=True, exist_ok=True)
         receipt = {"commit": folder.name, "files": [*settings, weights]}
-        _receipt(name).write_text(json.dumps(receipt), "utf-8")
+        replace_file(_receipt(name), json.dumps(receipt).encode())
     return folder
 
 
