@@ -147,3 +147,8 @@ def test_personal_data_in_each_spelling(case):
 )
 def test_other_paths_are_not_personal(text):
     assert list(personal_data_in(text)) == []
+
+
+def test_a_key_whose_random_part_has_hyphens_is_found():
+    text = "Clones with gl" + "pat-4-rrIOlts-6JVr87WaGZ"
+    assert [text[start:end] for _, start, end in secrets_in(text)] == [text[12:]]

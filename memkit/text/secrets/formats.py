@@ -19,7 +19,9 @@ _PREFIXES = {
 _START = r"(?:(?<![A-Za-z0-9_-])|(?<=\\[nrt])|(?<=%[0-9A-F]{2})|(?<=\\u[0-9a-f]{4}))"
 # Unlike "key-value-store-for-the-cache", a key has a long run with a digit or capitals.
 _RANDOM_PART = (
-    r"(?=[\w.-]{0,40}?(?:(?=[A-Za-z]{0,20}\d)[A-Za-z0-9]{12}|(?:[A-Z][a-z]{0,9}+){6}))"
+    r"(?=[\w.-]{0,40}?(?:(?=[A-Za-z]{0,20}\d)[A-Za-z0-9]{12}|(?:[A-Z][a-z]{0,9}+){6}"
+    # In base64url, hyphens may break the run up, but case still changes inside its pieces.
+    r"|(?:[a-z\d][A-Z][\w-]{0,6}?){3}))"
     r"[\w-]{16,}+(?:[.+/][\w-]{8,}+)*+=*"
 )
 _ARGUMENT = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|([^\s"'`-][^\s"`]{2,200}))"""
