@@ -37,7 +37,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", nargs="?", type=Path, help="real memories, as .jsonl or .json")
     folder = parser.parse_args().folder
-    for name in ("secrets-a", "secrets-b", "secrets-c"):
+    for name in ("secrets-a", "secrets-b", "secrets-c", "secrets-d"):
         found = list(map(is_found, cases(name)))
         print(f"{name}: {sum(found)} of {len(found)} found")
     flagged = [any(secrets_in(case["text"])) for case in cases("harmless")]
