@@ -6,6 +6,7 @@ file that is one JSON document is read whole. A call in an unknown format gets a
 """
 
 import os
+import re
 from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
@@ -20,6 +21,8 @@ from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, as_path, shown
 
 _SUFFIXES = {".json", ".jsonl", ".log", ".ndjson"}
+# Most lines name no tool, and finding that out is much faster than walking their records.
+_END_OF_A_TOOL = re.compile(rb"_(?:entities|relations|observations|graph|nodes)")
 _MOST_UNKNOWN_LINES = 100_000
 # The keys under which a request, a response or a saved run has its messages.
 _LISTS = ("messages", "output", "contents")
@@ -113,12 +116,13 @@ class _Reading:
         if self._unknown_lines > _MOST_UNKNOWN_LINES:
             raise FormatError(f"It has {_MOST_UNKNOWN_LINES:,} lines in a row in no known format")
         if (record := parsed(line)) is not NOT_JSON:
-            self.take_record(record)
+            self.take_record(record, names_a_tool=bool(_END_OF_A_TOOL.search(line)))
         elif line.strip() and not self._guarded(self._desktop.read, line.decode(errors="replace")):
             self._calls.note("unreadable", "This line is not JSON. It may have been cut short.")
 
-    def take_record(self, record: Any) -> None:
-        self._sightings.look_in(record)
+    def take_record(self, record: Any, names_a_tool: bool = True) -> None:
+        if names_a_tool:
+            self._sightings.look_in(record)
         waiting = [record]
         while waiting:
             item = waiting.pop()
