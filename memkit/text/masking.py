@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 from os.path import commonprefix
 from typing import Any, TypeVar, cast
 
@@ -36,7 +37,9 @@ class Masker:
         self.has_seen_any = False
         self._by_prefix: defaultdict[str, set[str]] = defaultdict(set)
         self._numbers: defaultdict[str, dict[str, int]] = defaultdict(dict)
-        rewritten_data(data, self.study)
+        if data is not None:
+            # The replies in a log repeat the same texts many times.
+            rewritten_data(data, cache(self.study))
 
     def study(self, text: str, key: str = "") -> str:
         """Learn the secrets in a text, which is returned as it is."""
