@@ -3,7 +3,7 @@ from .calls.call_log import CallLog as CallLog
 from .calls.loading import load_calls as load_calls
 from .calls.replay import Replay as Replay, replay as replay
 from .changes.diff import Diff as Diff, diff as diff
-from .changes.history import History as History, history as history
+from .changes.history import History as History
 from .checks.check import check as check
 from .editing.by_name import merge as merge, rename as rename, reword as reword
 from .editing.merging.combine import combine as combine
@@ -44,6 +44,7 @@ from .graph.graph import (
 from .graph.topics_and_costs import costs as costs, topics as topics
 from .limits import Limits as Limits
 from .live.client import Connection as Connection, connect as connect
+from .past.history import history as history
 from .retrieval.explain import Explanation as Explanation, explain as explain
 from .retrieval.ranking.rank import Ranking as Ranking, rank as rank
 from .retrieval.ranking.recall import recall as recall

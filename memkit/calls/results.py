@@ -114,7 +114,7 @@ def _is_success(tool: str, body: Any) -> bool:
         return is_graph(body)
     if tool in ADDED:
         key, fields = ADDED[tool]
-        if isinstance(body, dict) and body.keys() <= {key, "skipped"}:
+        if isinstance(body, dict) and body.keys() <= {key, "skipped", "advice"}:
             body = body.get(key)
         return isinstance(body, list) and all(
             isinstance(item, dict) and fields <= item.keys() for item in body

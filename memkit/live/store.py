@@ -42,13 +42,16 @@ class Store:
         release: Release,
         limits: Mapping[str, int] | None = None,
         ranked: "RankedSearch | None" = None,
+        advise: Callable[[Graph, object, Outcome], Outcome] | None = None,
     ) -> None:
-        self._ranked = ranked
+        self._ranked, self._advise = ranked, advise
         self._path, self._release, self._limits = path, release, limits or {}
         self._file = GuardedFile(path, self._report_rescue)
         # The last bytes that were parsed, and their graph.
         self._data: bytes | None = None
         self._graph = Graph()
+        # The graph that the present call ran on.
+        self._before = self._graph
         # If the file is emptied before the first call, these are the bytes to rescue.
         with suppress(OSError):
             self._file.read()
@@ -68,6 +71,16 @@ class Store:
         self, name: str, arguments: object, checkpoint: Callable[[], None] = lambda: None
     ) -> Outcome:
         """Run a tool. Until a write begins, `checkpoint` can cancel it by raising."""
+        self._before = self._graph
+        outcome = self._run(name, arguments, checkpoint)
+        if self._advise:
+            try:
+                return self._advise(self._before, arguments, outcome)
+            except Exception as error:  # the write is done, so the call must not fail
+                _log(f"No advice on {name}: {type(error).__name__}.")
+        return outcome
+
+    def _run(self, name: str, arguments: object, checkpoint: Callable[[], None]) -> Outcome:
         try:
             if self._ranked and name == "search_nodes":
                 return self._ranked.call(self._graph_in(self._file.read()), arguments)
@@ -126,6 +139,7 @@ class Store:
     def _graph_in(self, data: bytes | None) -> Graph:
         if data != self._data:
             self._graph, self._data = graph_of(_if_a_memory(salvage(data or b""), data)), data
+        self._before = self._graph
         return self._graph
 
     def _report_rescue(self, backup: Path) -> None:

@@ -1,10 +1,11 @@
-"""`history`: what a memory learned and lost, and when.
+"""`History`: what a memory learned and lost, and when.
 
-`past.py` has the function and its result. `fact_tracker.py` decides which version is credited with
-each fact, across merges and renames. `entries.py` makes a row of each version, and `restore.py`
-puts lost facts back.
+`past.py` has the class. `fact_tracker.py` decides which version is credited with each fact, across
+merges and renames. `entries.py` makes a row of each version, `arrival.py` dates the observations,
+and `restore.py` puts lost facts back.
 """
 
-from memkit.changes.history.past import History, entries_of, headline, history, mask_of
+from memkit.changes.history.arrival import Arrival, arrivals_in_git
+from memkit.changes.history.past import History, arrivals, entries_of, headline, mask_of
 
-__all__ = ["History", "entries_of", "headline", "history", "mask_of"]
+__all__ = ["Arrival", "History", "arrivals", "arrivals_in_git", "entries_of", "headline", "mask_of"]

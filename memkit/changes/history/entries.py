@@ -61,14 +61,13 @@ def read_entries(
         contents, state = versions.contents_and_state(data)
         entry = Entry(version.commit, version.date, version.subject, version.path, state)
         entry = entry._replace(author=version.author, mainline=version.mainline)
-        if contents is None:
-            tracker.skip(index)
+        step = tracker.take(index, contents, state)
+        if contents is None or step is None:
             yield entry
             continue
         # Any of these may label a secret that recurs in a fact.
         extras = (to_json(record.extra) for record in contents.records() if record.extra)
         beside_facts.update(extras, contents.other_text(), contents.type_counts)
-        step = tracker.advance(index, contents, damaged=state == "damaged")
         yield entry._replace(
             mass_deletion=step.is_mass_deletion,
             entities=len(contents.entities),

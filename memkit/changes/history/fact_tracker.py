@@ -22,7 +22,7 @@ from memkit.graph.records import Entity, Relation
 _MASS = [("entity", 3, 0.3), ("entity", 10, 0.1), ("observation", 10, 0.3), ("relation", 10, 0.5)]
 
 
-class Arrival(NamedTuple):
+class Gain(NamedTuple):
     """When a fact was added."""
 
     version: int
@@ -51,7 +51,7 @@ class State(NamedTuple):
 
     contents: Contents
     #: The facts that are present, in file order.
-    present: dict[Fact, Arrival]
+    present: dict[Fact, Gain]
     gone: dict[Fact, Loss]
 
 
@@ -75,12 +75,14 @@ class FactTracker:
         # A version has one state, unless it cannot be read: then it has those of its parents.
         self._states = {NO_VERSION: [State(Contents(), {}, {})]}
 
-    def skip(self, index: int) -> None:
-        """Take a version that cannot be read. It changes nothing."""
-        self._states[index] = self._take_parents(index)
+    def take(self, index: int, contents: Contents | None, state: str) -> Step | None:
+        """Take a version, and say what it changed. One that cannot be read changes nothing."""
+        if contents is None:
+            self._states[index] = self._take_parents(index)
+            return None
+        return self._advance(index, contents, damaged=state == "damaged")
 
-    def advance(self, index: int, contents: Contents, damaged: bool) -> Step:
-        """Take a version, and say what it changed."""
+    def _advance(self, index: int, contents: Contents, damaged: bool) -> Step:
         parents, facts = self._take_parents(index), contents.facts()
         state = _inherit(parents, contents, self._ancestry)
         merged_renames = _one_sided_renames(parents, state)
@@ -102,7 +104,7 @@ class FactTracker:
         learned_in |= {new: present[old].learned_in for old, new in moved.items()}
         for fact in added:
             gone.pop(fact, None)
-            present[fact] = Arrival(index, learned_in.get(fact, index))
+            present[fact] = Gain(index, learned_in.get(fact, index))
 
         records = ChainMap(*(parent.contents.records_by_fact() for parent in parents if removed))
         for fact in removed:
@@ -185,16 +187,16 @@ def _inherit(parents: Sequence[State], contents: Contents, ancestry: Ancestry) -
     """Return a new state for `contents`, with its parents' changes and none of its own."""
     if len(parents) == 1:
         return State(contents, dict(parents[0].present), dict(parents[0].gone))
-    changes: defaultdict[Fact, dict[int, Arrival | Loss]] = defaultdict(dict)
+    changes: defaultdict[Fact, dict[int, Gain | Loss]] = defaultdict(dict)
     for parent in parents:
         for fact, change in (parent.present | parent.gone).items():
             changes[fact].setdefault(change.version, change)
     merge, facts = State(contents, {}, {}), contents.facts()
     for fact, by_version in changes.items():
         latest = [by_version[version] for version in ancestry.latest(by_version)]
-        agreeing = (c for c in latest if isinstance(c, Arrival) == (fact in facts))
+        agreeing = (c for c in latest if isinstance(c, Gain) == (fact in facts))
         change = next(agreeing, latest[0])
-        if isinstance(change, Arrival):
+        if isinstance(change, Gain):
             merge.present[fact] = change
         else:
             merge.gone[fact] = change

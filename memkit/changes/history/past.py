@@ -1,4 +1,4 @@
-"""`history` and its result, `History`."""
+"""`History`: the versions of a memory, and when each fact came and went."""
 
 from __future__ import annotations
 
@@ -9,6 +9,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from memkit.changes.diff import Diff
+from memkit.changes.history.arrival import Arrival, arrivals_of
 from memkit.changes.history.entries import Entry, Summary, read_entries, summarise
 from memkit.changes.history.fact_tracker import FactTracker, Loss
 from memkit.changes.history.restore import restored
@@ -29,62 +30,6 @@ from memkit.text.wording import arrow, count, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
-
-
-def history(
-    path: PathLike | Iterable[PathLike],
-    *,
-    progress: bool = True,
-    since: Moment | None = None,
-    rev: str | None = None,
-) -> History:
-    """Trace what a memory learned and lost, through git or through its backups.
-
-    Merged branches are read too. Each change is credited to the commit that made it, and a merge
-    only with what it added or dropped itself.
-
-    Parameters
-    ----------
-    path : path or iterable of paths
-        A file that git tracks, or a list of versions of one file, oldest first.
-    progress : bool
-        Whether to show a progress bar.
-    since : str, date or datetime, optional
-        List only what happened from this date on, such as "2026-03-01", or after this git revision.
-        Earlier versions are still read, so the first one listed has its true changes.
-    rev : str, optional
-        End at this git revision, and not at the working file. "A..B" also sets `since` to A.
-
-    Returns
-    -------
-    History
-        The versions, and when each fact came and went.
-
-    Raises
-    ------
-    GitError
-        If git is missing, or does not track the file.
-
-    Examples
-    --------
-    >>> import memkit
-    >>> g = memkit.example()
-    >>> _ = memkit.save(memkit.tools.delete_entities(g, ["Tidepool"]).graph, "new.jsonl")
-    >>> past = memkit.history([memkit.example_path(), "new.jsonl"])
-    >>> past.commits.entities.tolist()
-    [67, 66]
-    """
-    if isinstance(path, str | os.PathLike):
-        file = TrackedFile(path)
-        if isinstance(rev, str) and ".." in rev:
-            if since is not None or "..." in rev:
-                raise UsageError(f"rev is {quoted(rev)}. Write a range as A..B, with no `since`.")
-            since, rev = (end or "HEAD" for end in rev.split("..", 1))
-        return History(path, *versions.from_git(file, rev), file, since, progress)
-    if rev is not None:
-        raise UsageError("rev needs one file that git tracks, not a list of backups.")
-    paths = list(path)
-    return History(paths[-1] if paths else "", *versions.from_files(paths), None, since, progress)
 
 
 class History:
@@ -155,9 +100,9 @@ class History:
         ['team.jsonl']
         """
         learned_in: dict[Fact, int] = {
-            fact: arrival.learned_in
-            for fact, arrival in self._last.present.items()
-            if not isinstance(fact, EntityFact) and arrival.learned_in in self._listed
+            fact: gain.learned_in
+            for fact, gain in self._last.present.items()
+            if not isinstance(fact, EntityFact) and gain.learned_in in self._listed
         }
         return self._fact_frame(learned_in)
 
@@ -378,6 +323,10 @@ def _renames(past: History) -> list[tuple[str, Rename, int]]:
 
 def _is_damaged(past: History, loss: Loss) -> bool:
     return past._entries[loss.version].state == "damaged"
+
+
+def arrivals(past: History) -> dict[ObservationFact, Arrival]:
+    return arrivals_of(past._last, past._versions)
 
 
 def mask_of(past: History) -> Masker:

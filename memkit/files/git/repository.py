@@ -6,6 +6,7 @@ import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from memkit.errors import GitError
@@ -28,19 +29,25 @@ _DIFF_ENTRY = re.compile(rb"R\d+\0([^\0]*)\0([^\0]*)\0|([A-Z])\0([^\0]*)\0")
 _STAGE_ENTRY = re.compile(rb"(?:^|\0)\d+ (\w+) ([123])\t")
 # A hook sets these for its own repository, which need not be the file's.
 _FOREIGN_SETTINGS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_GLOB_PATHSPECS"}
+# A repository's own configuration can name programs. These commands would run the file monitor and
+# the signature checker. They show no patch and read no working file, so they run no filter.
+_OPTIONS = ("--no-pager", "-c", "core.fsmonitor=")
+# A partial clone fetches what it lacks. Older git ignores the first, and then finds no transport.
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 
 
 class TrackedFile:
-    def __init__(self, path: PathLike) -> None:
+    def __init__(self, path: PathLike, *, offline: bool = False) -> None:
         self.path = real_path(path)
         if self.path.is_dir():
             raise GitError(f"{shown(path)} is a folder. Name the memory file.")
         git = shutil.which("git")
         if git is None:
             raise GitError("git is not on PATH. Install it, or pass a list of backups to history.")
-        self._git = git
+        self._git = (git, *_OPTIONS)
         self._env = {k: v for k, v in os.environ.items() if k not in _FOREIGN_SETTINGS}
         self._env |= {"GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
+        self._env |= _OFFLINE if offline else {}
         self._top = next(folder for folder in self.path.parents if folder.is_dir())
         found = self._run("rev-parse", "--show-toplevel")
         if found.returncode:
@@ -50,6 +57,8 @@ class TrackedFile:
                 f"of backups to history.{said}"
             )
         self._top = real_path(os.fsdecode(found.stdout.removesuffix(b"\n")))
+        if not self.path.is_relative_to(self._top):
+            raise GitError(f"{shown(self.path)} is outside git's work tree. Check core.worktree.")
         self._name = self.path.relative_to(self._top).as_posix()
 
     def commits(self, revision: str | None = None) -> list[FileCommit]:
@@ -60,7 +69,16 @@ class TrackedFile:
                 return commits
         raise self._not_tracked(revision)
 
-    def is_shallow(self) -> bool:
+    def commits_on_head(self) -> list[FileCommit]:
+        """Return the commits as `commits` does, or none if the file is not tracked."""
+        return self._lineage(self.resolve("HEAD"), self._name)
+
+    def hides_parents(self, commit: Commit) -> bool:
+        """Tell whether a shallow clone may have cut off what came before this commit."""
+        return not commit.parents and self._is_shallow
+
+    @cached_property
+    def _is_shallow(self) -> bool:
         return self._output("rev-parse", "--is-shallow-repository").strip() == b"true"
 
     def commit_of(self, revision: str) -> str:
@@ -102,7 +120,7 @@ class TrackedFile:
     def blobs(self, ids: Iterable[str]) -> Iterator[bytes]:
         """Yield the contents of each blob, from one git process."""
         with subprocess.Popen(
-            [self._git, "cat-file", "--batch"],
+            [*self._git, "cat-file", "--batch"],
             cwd=self._top,
             env=self._env,
             stdin=subprocess.PIPE,
@@ -121,7 +139,7 @@ class TrackedFile:
     def _names(self) -> Iterator[str]:
         """Yield the file's name, then its former names, latest first."""
         yield self._name
-        commits = self._lineage(self.resolve("HEAD"), self._name)
+        commits = self.commits_on_head()
         yield from dict.fromkeys(c.name for c in reversed(commits) if c.name != self._name)
 
     def _lineage(self, tip: str | None, name: str) -> list[FileCommit]:
@@ -147,7 +165,7 @@ class TrackedFile:
         return log
 
     def _not_tracked(self, revision: str | None) -> GitError:
-        if revision and self._lineage(self.resolve("HEAD"), self._name):
+        if revision and self.commits_on_head():
             return GitError(
                 f"{shown(self._name)} does not exist at {quoted(revision)}. "
                 "`memkit log` lists the commits that have it."
@@ -190,7 +208,7 @@ class TrackedFile:
 
     def _run(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
         return subprocess.run(
-            [self._git, *arguments],
+            [*self._git, *arguments],
             cwd=self._top,
             env=self._env,
             stdin=subprocess.DEVNULL,

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memkit.errors import FormatError, MemkitWarning, UsageError
+from memkit.files.git.lineage import FileCommit
 from memkit.files.git.repository import TrackedFile
 from memkit.files.reader.reading import read_bytes
 from memkit.graph import last_seen
@@ -39,6 +40,8 @@ class Version(NamedTuple):
     author: str | None = None
     #: False on a branch that was merged.
     mainline: bool = True
+    #: False if what it added may have been learned long before its date.
+    dates_its_facts: bool = True
 
 
 def from_git(
@@ -46,28 +49,36 @@ def from_git(
 ) -> tuple[list[Version], Iterator[bytes | None]]:
     """Return the commits up to a revision, and their bytes. Without one, the working file too."""
     commits = file.commits(revision)
-    if any(not c.commit.parents for c in commits) and file.is_shallow():
+    if any(file.hides_parents(c.commit) for c in commits):
         warnings.warn(
             f"{shown(file.path)} is in a shallow clone. Its oldest commits are credited with all "
             "that came before them, and earlier losses are missing. Run `git fetch --unshallow`.",
             MemkitWarning,
             stacklevel=3,
         )
+    return from_commits(file, commits, with_working_file=not revision)
+
+
+def from_commits(
+    file: TrackedFile, commits: list[FileCommit], *, with_working_file: bool
+) -> tuple[list[Version], Iterator[bytes | None]]:
     versions = [
         Version(
             c.hash, c.date, c.subject, name, partial(_blob, file, blob), parents, c.author, main
-        )
+        )._replace(dates_its_facts=not file.hides_parents(c))
         for c, name, blob, parents, main in commits
     ]
     data = _blobs(file, [commit.blob for commit in commits])
-    if revision:
+    if not with_working_file:
         return versions, data
     working = read_file(file.path, DEFAULT_LIMITS) if file.path.exists() else None
     if _unix_lines(working) == _unix_lines(versions[-1].fetch()):
         return versions, data
     date = datetime.now(UTC) if working is None else _modified(file.path)
     subject, name, parents = "Changes not yet committed", commits[-1].name, (len(commits) - 1,)
-    versions.append(Version(UNCOMMITTED, date, subject, name, lambda: working, parents))
+    versions.append(
+        Version(UNCOMMITTED, date, subject, name, lambda: working, parents, dates_its_facts=False)
+    )
     return versions, chain(data, [working])
 
 

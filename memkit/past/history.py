@@ -1,0 +1,68 @@
+"""`history`: from git, backups or a log of calls to a `History`."""
+
+import os
+from collections.abc import Iterable
+
+from memkit.changes.history import History
+from memkit.errors import UsageError
+from memkit.files.git import versions
+from memkit.files.git.repository import TrackedFile
+from memkit.files.git.versions import Moment
+from memkit.paths import PathLike
+from memkit.text.wording import quoted
+
+
+def history(
+    path: PathLike | Iterable[PathLike],
+    *,
+    progress: bool = True,
+    since: Moment | None = None,
+    rev: str | None = None,
+) -> History:
+    """Trace what a memory learned and lost, through git or through its backups.
+
+    Merged branches are read too. Each change is credited to the commit that made it, and a merge
+    only with what it added or dropped itself.
+
+    Parameters
+    ----------
+    path : path or iterable of paths
+        A file that git tracks, or a list of versions of one file, oldest first.
+    progress : bool
+        Whether to show a progress bar.
+    since : str, date or datetime, optional
+        List only what happened from this date on, such as "2026-03-01", or after this git revision.
+        Earlier versions are still read, so the first one listed has its true changes.
+    rev : str, optional
+        End at this git revision, and not at the working file. "A..B" also sets `since` to A.
+
+    Returns
+    -------
+    History
+        The versions, and when each fact came and went.
+
+    Raises
+    ------
+    GitError
+        If git is missing, or does not track the file.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> g = memkit.example()
+    >>> _ = memkit.save(memkit.tools.delete_entities(g, ["Tidepool"]).graph, "new.jsonl")
+    >>> past = memkit.history([memkit.example_path(), "new.jsonl"])
+    >>> past.commits.entities.tolist()
+    [67, 66]
+    """
+    if isinstance(path, str | os.PathLike):
+        file = TrackedFile(path)
+        if isinstance(rev, str) and ".." in rev:
+            if since is not None or "..." in rev:
+                raise UsageError(f"rev is {quoted(rev)}. Write a range as A..B, with no `since`.")
+            since, rev = (end or "HEAD" for end in rev.split("..", 1))
+        return History(path, *versions.from_git(file, rev), file, since, progress)
+    if rev is not None:
+        raise UsageError("rev needs one file that git tracks, not a list of backups.")
+    paths = list(path)
+    return History(paths[-1] if paths else "", *versions.from_files(paths), None, since, progress)
