@@ -1,0 +1,116 @@
+"""The date on which a line says that it was written.
+
+Most dates in a text are something else: a deadline, a birthday, part of a file's name. So a date
+counts only in the places where writers put a stamp, and anything in doubt gives None.
+"""
+
+import re
+from collections.abc import Mapping
+from datetime import UTC, datetime
+from functools import lru_cache
+
+from memkit.text.terms import name_key
+
+_MONTHS = """january february march april may june july august september october november
+december""".split()  # noqa: SIM905
+_MONTH = "|".join([*_MONTHS, *(month[:3] for month in _MONTHS), "sept"])
+_TIME = r"(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d| UTC)?)?"
+# 03/04/2026 is left out, since nothing tells which number is the month.
+_FORMS = [
+    rf"(?P<year>20\d\d)([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)(?P<time>{_TIME})",
+    r"(?P<year>20\d\d) ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日일]",
+    rf"(?P<day>\d\d?)(?:st|nd|rd|th)? (?P<month>{_MONTH})\.?,? (?P<year>20\d\d)",
+    rf"(?P<month>{_MONTH})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>20\d\d)",
+]
+# A date that a name, a path or a version runs into is no stamp.
+_DATES = [re.compile(rf"(?ia)(?<![\w/.-]){form}(?![\w/]|[-.]\w)") for form in _FORMS]
+
+_OPENING = re.compile(r"(?i)\W*(?:on |(?:date|time|timestamp|update|session|note)\W+)?\Z")
+_STAMP_WORD = re.compile(
+    r"(?i)(?:\bas of|\b(?:upd|updated|last_updated|modified|observed|noted|recorded|added|created"
+    r"|logged|stored|saved|learned|written|generated|checked|verified|confirmed|reviewed|measured"
+    r"|decided|discovered|identified|fixed|resolved|completed|implemented|corrected)"
+    r"(?:[ _]?(?:at|on|date))?)[\s:=(\[]*\Z"
+)
+_IN_BRACKETS = re.compile(r"[(\[（](?:on |since )?\Z"), re.compile(r"[)\]）,;]")
+_AT_THE_END = re.compile(r"\D (?:[-–—|@]) \Z"), re.compile(r"\W*\Z")
+_AHEAD = re.compile(
+    r"(?i)\b(?:deadlines?|due|until|till|expir\w+|eta|targets?|scheduled?|planned|upcoming|next"
+    r"|will|shall|must|should|to be|renewal|born|birth\w*)\b"
+)
+_CLAUSE_END = re.compile(r"[.;!?]\s|\n")
+# "2026-05-01 is the deadline" is about the date, and "2026-05-01 to 2026-05-09" is a period.
+_ABOUT_THE_DATE = re.compile(
+    r"(?i)\s+(?:is|was|will|marks|to|until|through)\b|\s*[-–~]\s*20\d\d"
+    r"|\W*(?:\w+ ){0,2}?(?:deadline|due)(?:\W*\Z| for| to| of| date)"
+)
+
+_CREATED = ("createdat", "created", "createdon", "creationtime", "addedat", "timestamp")
+_UPDATED = ("updatedat", "updated", "lastupdated")
+# The years 2000 to 2100, in seconds since 1970.
+_EPOCH_SECONDS = range(946_684_800, 4_102_444_800)
+
+
+@lru_cache(maxsize=2**17)
+def date_in_text(text: str) -> datetime | None:
+    """Find the date that a text opens with or is stamped with. One with no zone is taken as UTC.
+
+    >>> str(date_in_text("2026-03-01: the launch moves to 2026-05-17"))
+    '2026-03-01 00:00:00+00:00'
+    >>> date_in_text("Status: done (3 May 2026)").day, date_in_text("Due on 2026-05-17")
+    (3, None)
+    """
+    if "20" not in text:
+        return None
+    found = sorted((m for date in _DATES for m in date.finditer(text)), key=re.Match.start)
+    dates = [(m.start(), date) for m in found if _is_stamp(m) and (date := _parsed(m))]
+    # Of "created 1 May, updated 3 May", the text as it stands is from the later day.
+    if dates and not _OPENING.match(text[: dates[0][0]]):
+        return max(date for _, date in dates)
+    return dates[0][1] if dates else None
+
+
+def date_in_fields(fields: Mapping[str, object], *, or_updated: bool = True) -> datetime | None:
+    """Read a field such as createdAt: a date as text, or seconds or milliseconds since 1970.
+
+    >>> str(date_in_fields({"created_at": 1772323200000, "dueAt": "2026-05-17"}))
+    '2026-03-01 00:00:00+00:00'
+    """
+    values = {name_key(key): value for key, value in fields.items()}
+    keys = (*_CREATED, *_UPDATED) if or_updated else _CREATED
+    return next(filter(None, (_as_date(values[key]) for key in keys if key in values)), None)
+
+
+def _is_stamp(date: re.Match[str]) -> bool:
+    # A stamp's label is short, and a bound keeps a long text from taking quadratic time.
+    before = date.string[max(0, date.start() - 80) : date.start()]
+    after = date.string[date.end() : date.end() + 80]
+    if len(before) == date.start() and _OPENING.match(before):
+        return not _ABOUT_THE_DATE.match(after)
+    clause = _CLAUSE_END.split(before)[-1]
+    if label := _STAMP_WORD.search(before):
+        return not re.search(r"(?i)\b(?:be|get|gets) \Z", before[: label.start()])
+    is_set_off = any(a.search(before) and b.match(after) for a, b in (_IN_BRACKETS, _AT_THE_END))
+    return is_set_off and not _AHEAD.search(clause)
+
+
+def _parsed(date: re.Match[str]) -> datetime | None:
+    month = date["month"].lower()
+    if not month.isdigit():
+        month = str([name[:3] for name in _MONTHS].index(month[:3]) + 1)
+    time = date.groupdict().get("time", "").upper().removesuffix(" UTC")
+    try:
+        parsed = datetime.fromisoformat(f"{date['year']}-{month:0>2}-{date['day']:0>2}{time}")
+    except ValueError:
+        return None
+    return parsed.replace(tzinfo=parsed.tzinfo or UTC).astimezone(UTC)
+
+
+def _as_date(value: object) -> datetime | None:
+    text = str(value).strip()
+    if re.fullmatch(r"\d{9,16}(?:\.\d+)?", text):
+        seconds = (float(text) / unit for unit in (1, 1e3, 1e6))
+        return next(
+            (datetime.fromtimestamp(s, UTC) for s in seconds if int(s) in _EPOCH_SECONDS), None
+        )
+    return next((_parsed(found) for date in _DATES if (found := date.match(text))), None)
