@@ -45,6 +45,7 @@ from .graph.topics_and_costs import costs as costs, topics as topics
 from .limits import Limits as Limits
 from .live.client import Connection as Connection, connect as connect
 from .past.history import history as history
+from .past.timeline import related as related, timeline as timeline
 from .retrieval.explain import Explanation as Explanation, explain as explain
 from .retrieval.ranking.rank import Ranking as Ranking, rank as rank
 from .retrieval.ranking.recall import recall as recall

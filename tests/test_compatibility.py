@@ -55,6 +55,8 @@ def public_api(history):
     frames |= {"History.lost": history.lost(), "History.renames": history.renames()}
     frames |= {"topics": memkit.topics(g), "costs": memkit.costs(g)}
     frames |= {"recall": memkit.recall(g, {"tea": []}), "review": memkit.review(g)}
+    line = g.observations.entity[0], g.observations.text[0]
+    frames |= {"timeline": memkit.timeline(g), "related": memkit.related(g, *line)}
     for result in results:
         for name in (name for name in dir(result) if not name.startswith("_")):
             label, value = f"{type(result).__name__}.{name}", getattr(result, name)

@@ -185,6 +185,11 @@ RESULTS = {
     "check": lambda w: [memkit.check(w.g), memkit.check(w.g).to_csv()],
     "costs": lambda w: [memkit.costs(w.g)],
     "topics": lambda w: [memkit.topics(w.g)],
+    "timeline": lambda w: [memkit.timeline(w.g)],
+    "related": lambda w: [
+        *(memkit.related(w.g, *row) for row in w.g.observations[["entity", "text"]].values),
+        refusal(memkit.related, w.g, HUB, "no such line"),
+    ],
     "diff": lambda w: [memkit.diff(w.g, memkit.Graph()), memkit.diff(*w.sides[:2])],
     "review": lambda w: [memkit.review(w.g, w.repo.folder)],
     "apply": lambda w: [refusal(memkit.apply, w.sides[0], stale_proposal())],

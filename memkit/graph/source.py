@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import xxhash
 
@@ -50,6 +50,8 @@ class Source:
     verbatim: Mapping[tuple[int | None, str], str] = field(default_factory=dict)
     #: Digests of the file's texts that `redact` rewrote. Never copy these originals to `.rejected`.
     rewritten: frozenset[str | None] = frozenset()
+    #: What is known of the file beyond its text, such as its history. Edits share it.
+    cache: dict[object, Any] = field(default_factory=dict)
 
     @property
     def is_edited(self) -> bool:

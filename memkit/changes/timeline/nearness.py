@@ -1,0 +1,123 @@
+"""Which observations are about the same thing, with no model.
+
+Similarity is the TF-IDF cosine of two lines, each read with its entity's name. The score weights it
+by the two signs that best mark a correction in real memories: both lines are of one entity, and the
+later one has a word of change. Most lines with a high score are still no corrections.
+"""
+
+import re
+from functools import lru_cache
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from memkit.changes.timeline.order import Chronology, chronology
+from memkit.graph.contents import Contents, per_graph
+from memkit.graph.facts import ObservationFact
+from memkit.text.terms import terms_of, words_in
+
+_IN_NAME, _IN_ANOTHER_ENTITY, _WITH_NO_WORD_OF_CHANGE = 0.5, 0.5, 0.25
+_WORD_OF_CHANGE = re.compile(
+    r"(?i)\b(?:now|no longer|instead|previously|actually|from \S+ to|new|latest|final"
+    r"|remov\w+|replac\w+|switch\w+|migrat\w+|moved|updated?|upgrad\w+|changed|correct(?:ed|ion)"
+    r"|revert\w*|deprecated|renamed|dropped|deleted|reduced|increased|refactor\w*|eliminated"
+    r"|added|disabled|enabled|fix\w*|resol\w+|solved|complet\w+|finished|implemented|done"
+    r"|successfully|pass(?:ed|es|ing)|merged|closed|shipped|released|ahora|agora)\b"
+    r"|→|->|✅|완료|해결|변경|수정|완성|제거|已|改|修复|完成"
+)
+
+
+class Neighbour(NamedTuple):
+    fact: ObservationFact
+    is_later: bool
+    #: From 0 to 1, as is `score`.
+    similarity: float
+    score: float
+
+
+class Nearness:
+    """An index of one version of a memory. Neighbours come best first."""
+
+    def __init__(self, chronology: Chronology) -> None:
+        self.chronology = chronology
+        self._facts = list(chronology.stamp_of)
+        self._rows = {fact: row for row, fact in enumerate(self._facts)}
+        self._orders = np.array([stamp.order for stamp in chronology.stamp_of.values()])
+        self._entities = _numbered([fact.entity for fact in self._facts])
+        self._texts = _numbered([fact.text for fact in self._facts])
+        studied = [_studied(fact) for fact in self._facts]
+        self._tells_of_change = np.array([each.tells_of_change for each in studied], dtype=bool)
+        self._vectors = _unit_vectors(studied)
+        self._by_term = self._vectors.T.tocsr()
+
+    def later(self, fact: ObservationFact, most: int, least: float = 0) -> list[Neighbour]:
+        """List the nearest lines that were learned after this one, of `least` similarity."""
+        return self._neighbours(fact, True, most, least)
+
+    def earlier(self, fact: ObservationFact, most: int, least: float = 0) -> list[Neighbour]:
+        """List the nearest lines that were learned before this one, of `least` similarity."""
+        return self._neighbours(fact, False, most, least)
+
+    def _neighbours(
+        self, fact: ObservationFact, is_later: bool, most: int, least: float
+    ) -> list[Neighbour]:
+        row = self._rows[fact]
+        found = self._vectors[row : row + 1] @ self._by_term
+        # A copy of a line in another entity cannot correct it.
+        wanted = self._texts[found.indices] != self._texts[row]
+        wanted &= found.data >= least
+        wanted &= (self._orders[found.indices] > self._orders[row]) == is_later
+        rows, similarity = found.indices[wanted], found.data[wanted].clip(max=1)
+        scores = (
+            similarity
+            * np.where(self._entities[rows] == self._entities[row], 1, _IN_ANOTHER_ENTITY)
+            * np.where(self._tells_of_change[rows if is_later else row], 1, _WITH_NO_WORD_OF_CHANGE)
+        )
+        best = np.lexsort((-self._orders[rows], -scores.round(9)))[:most]
+        return [
+            Neighbour(self._facts[rows[i]], is_later, float(similarity[i]), float(scores[i]))
+            for i in best
+        ]
+
+
+@per_graph
+def nearness(contents: Contents) -> Nearness:
+    return Nearness(chronology(contents))
+
+
+class _Studied(NamedTuple):
+    terms: tuple[str, ...]
+    weights: tuple[float, ...]
+    tells_of_change: bool
+
+
+# A server builds the index again after each write, and nearly all lines are as they were.
+@lru_cache(maxsize=2**16)
+def _studied(fact: ObservationFact) -> _Studied:
+    weights = {
+        term: weight
+        for text, weight in ((fact.entity, _IN_NAME), (fact.text, 1.0))
+        for word in words_in(text)
+        for term in terms_of(word)
+    }
+    return _Studied(
+        tuple(weights), tuple(weights.values()), bool(_WORD_OF_CHANGE.search(fact.text))
+    )
+
+
+def _numbered(texts: list[str]) -> np.ndarray:
+    """Give equal texts equal numbers."""
+    numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
+    return np.fromiter(map(numbers.__getitem__, texts), dtype=np.int64, count=len(texts))
+
+
+def _unit_vectors(lines: list[_Studied]) -> csr_array:
+    terms = _numbered(list(chain.from_iterable(line.terms for line in lines)))
+    rows = np.repeat(np.arange(len(lines)), [len(line.terms) for line in lines])
+    # The root keeps one rare word that two lines do not share from hiding all that they do.
+    idf = np.sqrt(np.log((len(lines) + 1) / np.bincount(terms)))
+    weights = np.fromiter(chain.from_iterable(line.weights for line in lines), float) * idf[terms]
+    weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
+    return csr_array((weights, (rows, terms)), shape=(len(lines), len(idf)))

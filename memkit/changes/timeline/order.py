@@ -1,0 +1,126 @@
+"""The order in which a memory's observations were learned, and their dates where known.
+
+A call log decides the order, then git. Among lines that came together there, or with neither, dates
+in fields and texts decide, and a line with no date stays beside its neighbours in the file. Servers
+append, so that is right within an entity, and between entities more often than not.
+"""
+
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime, timedelta
+from functools import cached_property
+from itertools import accumulate
+from typing import Literal, NamedTuple, cast
+
+from memkit.changes.history import Arrival, arrivals_in_git
+from memkit.graph.contents import Contents, per_graph
+from memkit.graph.facts import ObservationFact
+from memkit.graph.records import DETAILS, Entity
+from memkit.text.dates import date_in_fields, date_in_text
+
+Arrivals = Mapping[ObservationFact, Arrival]
+Basis = Literal["log", "git", "field", "text", "none"]
+
+_EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+
+
+class Stamp(NamedTuple):
+    #: The line's place among all observations, from 1 for the oldest.
+    order: int
+    learned: datetime | None
+    basis: Basis
+
+    def __str__(self) -> str:
+        return f"#{self.order} {self.learned:%Y-%m-%d}" if self.learned else f"#{self.order}"
+
+
+class Chronology:
+    """`facts` has every observation in the file's order, and `stamps` the stamp of each."""
+
+    def __init__(
+        self, contents: Contents, log: Arrivals | None = None, git: Arrivals | None = None
+    ) -> None:
+        entities = contents.entities
+        self.facts = [ObservationFact(e.name, text) for e in entities for text in e.observations]
+        histories: dict[Basis, Arrivals] = {"log": log or {}, "git": git or {}}
+        # A date in a text that is still to come cannot be when it was written. Zones span a day.
+        tomorrow = datetime.now(UTC) + timedelta(days=1)
+        stated = [_stated_dates(entity, tomorrow) for entity in entities]
+        dates = [date for of_entity in stated for date in of_entity]
+        keys = [_steps(self.facts, arrivals) for arrivals in histories.values()]
+        rows = sorted(zip(*keys, _dates_to_sort_by(stated), range(len(dates)), strict=True))
+        orders = {row: order for order, (*_, row) in enumerate(rows, 1)}
+        for basis, arrivals in reversed(histories.items()):
+            for row, fact in enumerate(self.facts if arrivals else ()):
+                if (arrival := arrivals.get(fact)) and arrival.when:
+                    dates[row] = arrival.when.astimezone(UTC), basis
+        self.stamps = [Stamp(orders[row], *date) for row, date in enumerate(dates)]
+
+    @cached_property
+    def stamp_of(self) -> dict[ObservationFact, Stamp]:
+        """Of a line that an entity has twice, the last copy counts."""
+        return dict(zip(self.facts, self.stamps, strict=True))
+
+
+@per_graph
+def chronology(contents: Contents) -> Chronology:
+    """Order a graph by all that is known without a log."""
+    return Chronology(contents, git=in_git(contents))
+
+
+def in_git(contents: Contents) -> Arrivals:
+    """Read the history of the file that a graph came from, once for it and all its edits."""
+    source = contents.source
+    if source.origin is None:
+        return {}
+    key = in_git, source.origin.path
+    if key not in source.cache:
+        source.cache[key] = arrivals_in_git(source.origin.path)
+    return cast(Arrivals, source.cache[key])
+
+
+def _stated_dates(entity: Entity, latest: datetime) -> list[tuple[datetime | None, Basis]]:
+    extra = entity.extra or {}
+    # An entity's updatedAt says when one of its lines came, but not which.
+    created = date_in_fields(extra, or_updated=False) if extra else None
+    own = map(date_in_fields, entity.details()) if DETAILS in extra else iter(())
+    dates: list[tuple[datetime | None, Basis]] = []
+    for text in entity.observations:
+        if date := next(own, None) or created:
+            dates.append((date, "field"))
+        elif (date := date_in_text(text)) and date <= latest:
+            dates.append((date, "text"))
+        else:
+            dates.append((None, "none"))
+    return dates
+
+
+def _steps(facts: Sequence[ObservationFact], arrivals: Arrivals) -> list[float]:
+    """Place each line in a history.
+
+    A line that the history lacks is newer than all, if it stands where a server would have appended
+    it since. Otherwise it was there before the history began.
+    """
+    if not arrivals:
+        return [0] * len(facts)
+    last_known = max((row for row, fact in enumerate(facts) if fact in arrivals), default=-1)
+    steps: list[float] = []
+    begun = set()
+    for row, fact in enumerate(facts):
+        if arrival := arrivals.get(fact):
+            begun.add(fact.entity)
+            steps.append(arrival.step)
+        else:
+            steps.append(float("inf" if fact.entity in begun or row > last_known else "-inf"))
+    return steps
+
+
+def _dates_to_sort_by(stated: list[list[tuple[datetime | None, Basis]]]) -> list[datetime]:
+    """A line with no date follows the line before it, but not past a later line of its entity."""
+    keys: list[datetime] = []
+    for of_entity in stated:
+        dates = [date for date, _ in of_entity]
+        ceilings = list(accumulate((date or _LATEST for date in reversed(dates)), min))
+        for date in dates:
+            ceiling = ceilings.pop()
+            keys.append(date or min(keys[-1] if keys else _EARLIEST, ceiling))
+    return keys
