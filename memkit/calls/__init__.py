@@ -5,5 +5,6 @@ Reading: `loading.py` offers each record of a `log_file.py` to the `readers/`, w
 `call_log.py`.
 
 Replaying: `replay.py` has `rerun.py` choose a release and run the calls on a
-`working_memory.py`.
+`working_memory.py`. memkit's own log also records the file, in `deltas.py`, which `file_states.py`
+follows. `caveats.py` says where that record fails.
 """

@@ -88,7 +88,8 @@ class CallLog:
 
     @cached_property
     def _mask(self) -> Masker:
-        return Masker([(call.arguments, call.sent, call.shown) for call, _ in self._calls])
+        stored = [call.change.texts() for call, _ in self._calls if call.change]
+        return Masker([stored, *((c.arguments, c.sent, c.shown) for c, _ in self._calls)])
 
     def __repr__(self) -> str:
         return f"<CallLog: {headline(self)}>"
@@ -114,6 +115,10 @@ def log_of_replies(
 
 def calls_of(log: CallLog) -> list[tuple[LoggedCall, Summary]]:
     return log._calls
+
+
+def notes_of(log: CallLog) -> list[LogNote]:
+    return log._notes
 
 
 def mask_of(log: CallLog) -> Masker:

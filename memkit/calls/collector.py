@@ -6,8 +6,10 @@
 import json
 import re
 from collections import defaultdict
+from datetime import datetime
 from typing import Any, NamedTuple
 
+from memkit.calls.file_states import separate_memories
 from memkit.calls.logged_call import LoggedCall, arguments_in, time_in
 from memkit.calls.results import Result, is_graph, result_of
 from memkit.defaults import DEFAULT_RELEASE
@@ -60,6 +62,7 @@ class Collector:
         """Begin another file, or another list of messages."""
         self.file, self.conversation = file, conversation
         self.line: int | None = None
+        self.last_end: datetime | None = None
         #: The memory tools that this file has a call to.
         self.tools: set[str] = set()
         # A call to any other tool is None here, so that its result goes to no memory call.
@@ -140,6 +143,15 @@ class Collector:
         self.start("", "")
         if self.mention and not self.calls and not self.notes:
             self.notes.append(self.mention)
+        # A write that waited for the lock took effect when it ended.
+        ordered = sorted(self.calls, key=lambda c: t.timestamp() if (t := c.ended or c.time) else 0)
+        if of_file := [c for c in ordered if c.change and c.change.file == name]:
+            return of_file
+        files = separate_memories([c.change for c in ordered if c.change])
+        if name is None and len(files) > 1:
+            self.note(
+                "several-files", f"The memory files differ: {', '.join(files)}. Pass one as name."
+            )
         by_server = defaultdict(list)
         for call in self.calls:
             by_server[call.server_name].append(call)
@@ -152,11 +164,9 @@ class Collector:
                 message = f"{quoted_listing(kept)} may be different memories. Pass one as name."
                 self.note("several-servers", message)
         elif name not in by_server:
-            known = quoted_listing(list(by_server)) or "none"
+            known = ", ".join(files) or quoted_listing(list(by_server)) or "none"
             self.note("no-such-server", f"No call went to {quoted(name)}. The names are: {known}.")
-        calls = [c for c in self.calls if c.server_name in (kept if name is None else [name])]
-        # A write that waited for the lock took effect when it ended.
-        return sorted(calls, key=lambda c: time.timestamp() if (time := c.ended or c.time) else 0)
+        return [c for c in ordered if c.server_name in (kept if name is None else [name])]
 
     def _await(self, call_id: object, call: LoggedCall | None) -> None:
         if self._is_turn_over:

@@ -8,6 +8,7 @@ file that is one JSON document is read whole. A call in an unknown format gets a
 import os
 import re
 from collections.abc import Callable, Iterable
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -16,9 +17,10 @@ from memkit.calls.collector import Collector, Sightings
 from memkit.calls.log_file import NOT_JSON, UNPACKING_ERRORS, parsed, pieces_of
 from memkit.calls.readers import claude_desktop, codex, gemini, messages, served, vs_code
 from memkit.errors import FileError, FormatError, MissingFileError, UsageError
+from memkit.graph import last_seen
 from memkit.graph.records import Json
 from memkit.large_inputs import with_progress
-from memkit.paths import PathLike, as_path, shown
+from memkit.paths import PathLike, as_path, real_path, shown
 
 _SUFFIXES = {".json", ".jsonl", ".log", ".ndjson"}
 # Most lines name no tool, and finding that out is much faster than walking their records.
@@ -54,6 +56,7 @@ def load_calls(
         A file, a folder of logs, or a parsed list of messages. Nothing else is read.
     name : str, optional
         Keep only the calls to the server that has this name in the client, such as "memory".
+        In memkit's own log, the name is the memory file's full path.
     progress : bool
         Whether to show a progress bar while many files are read.
 
@@ -87,6 +90,9 @@ def load_calls(
         path = as_path(source)
         for file in with_progress(_files_in(path), "Reading logs", show=progress and path.is_dir()):
             _read_file(file, calls, is_alone=file == path)
+            if calls.tools:
+                # No memory was seen here, so `save` refuses to put one in the log's place.
+                last_seen.record_read(real_path(file), None)
     elif isinstance(source, Iterable) and not isinstance(source, bytes):
         reading = _Reading(calls)
         reading.take_record(source if isinstance(source, dict) else list(map(_plain, source)))
@@ -96,6 +102,15 @@ def load_calls(
             f"Give a file, a folder or a list of messages, not {type(source).__name__}."
         )
     return CallLog(calls.memory_calls(name), calls.notes)
+
+
+def is_own_log(path: Path) -> bool:
+    """Tell whether a file starts as the log of `memkit serve` does."""
+    if not path.is_file():
+        return False
+    with suppress(OSError), path.open("rb") as file:
+        return bool((start := file.read(64)).strip(b"{ \r\n")) and served.is_start_of_log(start)
+    return False
 
 
 class _Reading:

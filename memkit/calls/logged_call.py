@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
+from memkit.calls.file_states import FileChange
 from memkit.calls.results import ADDED, Result, is_graph, names_in
 from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.text.tokens import count_tokens
@@ -47,6 +48,9 @@ class LoggedCall:
     #: The release that answered, and when it did, if the log says.
     release: str | None = None
     ended: datetime | None = None
+    #: What memkit's own log says of the memory file, and the log and line that say it.
+    change: FileChange | None = None
+    place: tuple[str, int] | None = None
 
     @property
     def value(self) -> Any:

@@ -8,11 +8,19 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from memkit.calls.call_log import CallLog, calls_of, mask_of, query_of
+from memkit.calls.caveats import (
+    ends_unread,
+    faults,
+    memories_in,
+    remarks_on_notes,
+    unconfirmed_writes,
+)
 from memkit.calls.logged_call import LoggedCall, text_of
-from memkit.calls.rerun import UNKNOWN_TYPE, Rerun, likely_releases
+from memkit.calls.rerun import UNKNOWN_TYPE, Rerun, release_for
 from memkit.calls.working_memory import WorkingMemory
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
+from memkit.files.git.versions import contents_and_state
 from memkit.graph.contents import Contents
 from memkit.graph.facts import Fact
 from memkit.graph.graph import Graph, contents_of, graph_of
@@ -22,7 +30,6 @@ from memkit.retrieval.ranking.rank import rank
 from memkit.text import html
 from memkit.text.masking import Masker
 from memkit.text.wording import count
-from memkit.tools.dispatch import READERS
 from memkit.tools.releases import RELEASES, Release, release_named
 
 if TYPE_CHECKING:
@@ -34,6 +41,7 @@ class _Fallback(str):
 
 
 _FALLBACK = _Fallback(DEFAULT_RELEASE)
+_BAD_ENDS = ("absent", "damaged", "unreadable")
 _BASES = {
     "given": "the release that you gave",
     "logged": "the release that the log names",
@@ -66,8 +74,8 @@ def replay(
     log : CallLog
         The calls, as `load_calls` gives them.
     graph : Graph, optional
-        The memory before the first call. Without it, what the logged results show is recovered too,
-        and the result may be partial.
+        The memory before the first call. Without it, the log of `memkit serve` gives the file
+        itself. From any other log, what the results show is recovered, which may be partial.
     server : str, optional
         The release to model, such as "2026.8.31": a key of `memkit.tools.RELEASES`. If it is left
         out, it is the one that the log names, or else the one that fits the replies best. The
@@ -102,7 +110,8 @@ class Replay:
     graph : Graph
         The memory after the last call.
     is_partial : bool
-        True if there was no starting graph. The memory then lacks whatever the log never shows.
+        True if there was no starting graph, and the log does not give the file as its last call
+        left it. The memory then lacks whatever the log never shows.
     server : str
         The release that was modelled. If the log names several, this is the last.
 
@@ -119,25 +128,22 @@ class Replay:
         self, log: CallLog, graph: Graph | None, server: str | None, assume_success: bool = False
     ) -> None:
         start = None if graph is None else contents_of(graph)
-        self.is_partial, self._log = graph is None, log
+        self._has_start, self._log = graph is not None, log
         self._start = start or Contents()
         self._misses: list[_Miss] = []
         self._rerun = Rerun(start, self._explain, assume_success=assume_success)
         named = [call.release for call, _ in calls_of(log) if call.release in RELEASES]
         if server is not None:
             self.server, self._basis = server, "given"
-            release = release_named(server)
-            for call, logged in calls_of(log):
-                self._rerun.take(call, logged, release, is_guess=False)
+            self._rerun.take_all(log, release_named(server), is_given=True)
         else:
-            is_named = bool(named) and len(named) == len(calls_of(log))
-            fitted = (
-                RELEASES[DEFAULT_RELEASE] if is_named else _best_fit(log, start, assume_success)
-            )
+            fitted = release_for(log, start, assume_success)
             self.server = str(named[-1]) if named else fitted.version
             self._basis = "logged" if named else "fitted"
-            _run_all(self._rerun, log, fitted)
-        self.graph = graph_of(self._rerun.memory.whole())
+            self._rerun.take_all(log, fitted)
+        self.graph = graph_of(self._rerun.contents())
+        is_recorded = self._rerun.exact and not ends_unread(log) and len(memories_in(log)) == 1
+        self.is_partial = graph is None and not is_recorded
 
     @property
     def misses(self) -> pd.DataFrame:
@@ -224,33 +230,9 @@ def _ranked_miss(call: LoggedCall, query: str, graph: Graph) -> _Miss:
     return _Miss(call.time, query, "ranked", sentence, rank(graph, query, progress=False).hits)
 
 
-def _run_all(rerun: Rerun, log: CallLog, guess: Release) -> Rerun:
-    """Run each call as the release that the log names for it, or else as the guess."""
-    for call, logged in calls_of(log):
-        named = RELEASES.get(call.release or "")
-        rerun.take(call, logged, named or guess, is_guess=named is None)
-    return rerun
-
-
-def _best_fit(log: CallLog, start: Contents | None, assume_success: bool) -> Release:
-    """Among the likely releases, find the first whose model differs least from the log."""
-    misfits = {}
-    for release in likely_releases(pair for pair in calls_of(log) if not pair[0].release):
-        rerun = _run_all(Rerun(start, assume_success=assume_success), log, release)
-        misfits[release] = len(rerun.differences), rerun.needs_unseen_ends
-        if not any(misfits[release]):
-            break
-    return min(misfits, key=misfits.__getitem__)
-
-
 def basis_of(done: Replay) -> str:
     """Say how the release was chosen: given, logged or fitted."""
     return done._basis
-
-
-def unconfirmed_writes(log: CallLog) -> int:
-    """Count the writes that have no known result."""
-    return sum(s.outcome == "unknown" and c.tool not in READERS for c, s in calls_of(log))
 
 
 def verdict(done: Replay) -> str:
@@ -270,7 +252,8 @@ def remarks(done: Replay) -> Iterator[str]:
     yield f"It ran as {done.server}, {_BASES[done._basis]}."
     if done._basis == "logged" and len({call.release for call, _ in calls}) > 1:
         yield "Not every call names that release. Each ran as its own, or as the best fit."
-    if done.is_partial:
+    yield from _remarks_on_the_file(done)
+    if done.is_partial and not done._rerun.has_record:
         yield "With no starting graph, the memory has only what the log wrote or showed."
         if unknown := contents_of(done.graph).type_counts[UNKNOWN_TYPE]:
             yield f'No result shows the type of {count(unknown, "entity")}: it is "{UNKNOWN_TYPE}".'
@@ -286,8 +269,23 @@ def remarks(done: Replay) -> Iterator[str]:
             f"For {count(unsaid, 'call')} of create_entities, the log does not say what was "
             "skipped. An entity that existed already may have facts here that were never stored."
         )
-    for code in dict.fromkeys(done._log.notes["code"]):
-        yield f"Reading the log gave a note, {code}. See the log's notes, or `memkit calls`."
+    yield from remarks_on_notes(done._log)
+
+
+def _remarks_on_the_file(done: Replay) -> Iterator[str]:
+    rerun = done._rerun
+    yield from faults(done._log, rerun)
+    if done._has_start and memories_in(done._log):
+        yield "The log records the file itself. To get that, leave out the starting graph."
+    if rerun.outside_changes:
+        yield (
+            f"The file was changed outside the log {count(rerun.outside_changes, 'time')}. "
+            "`memkit log LOG --lost` lists what went."
+        )
+    if rerun.exact and (state := contents_and_state(rerun.exact.data)[1]) in _BAD_ENDS:
+        yield f"At the last call the file was {state}. `memkit log LOG` lists earlier versions."
+    elif rerun.has_record and not rerun.exact and not rerun.gaps:
+        yield "The last writes do not record the file, so they were run on the model."
 
 
 def tables(done: Replay) -> list[Table]:

@@ -1,19 +1,22 @@
 """Running logged calls again, on the model of the release that most likely answered them.
 
-`likely_releases` chooses the release, and `Rerun` takes the calls one by one. The log decides what
+`release_for` chooses the release, and `Rerun` takes the calls one by one. The log decides what
 was stored, and the model fills in the rest. A result also shows what the memory contained before
-the call, and those records are recovered.
+the call, and those records are recovered. Where the log records the file, that is the memory.
 """
 
 import re
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from msgspec import structs
 
+from memkit.calls.call_log import CallLog, calls_of
+from memkit.calls.file_states import FileStates, Known
 from memkit.calls.logged_call import (
     LoggedCall,
     Summary,
@@ -26,13 +29,14 @@ from memkit.calls.logged_call import (
 from memkit.calls.results import is_graph
 from memkit.calls.working_memory import WorkingMemory
 from memkit.defaults import DEFAULT_RELEASE
-from memkit.errors import ToolError
+from memkit.errors import FormatError, ToolError
+from memkit.files.reader.reading import salvage
 from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.graph import graph_of
 from memkit.graph.records import Entity, Relation
 from memkit.text.wording import quoted_listing
-from memkit.tools.dispatch import perform
+from memkit.tools.dispatch import READERS, perform
 from memkit.tools.output import as_result
 from memkit.tools.reads import Selection
 from memkit.tools.releases import RELEASES, Release
@@ -40,6 +44,9 @@ from memkit.tools.writes import Effect
 
 #: The type of an entity that must have been there, but that no result has shown.
 UNKNOWN_TYPE = "unknown"
+#: Why the memory changed: the log first recorded the file, or found it changed, or a reply showed
+#: what was there, or a call wrote.
+Cause = Literal["start", "outside", "shown", "call"]
 
 _REPORT_OF_SKIPS = re.compile(
     r'^Skipped \d+ entit|"skipped": ?\[|(?:^|"message": ?")Deleted \d+ of \d+ ', re.MULTILINE
@@ -51,6 +58,21 @@ class Difference(NamedTuple):
     tool: str
     logged: str
     model: str
+
+
+def release_for(log: CallLog, start: Contents | None, assume_success: bool) -> Release:
+    """For the calls that name no release, find the first likely one that differs least."""
+    calls = calls_of(log)
+    if calls and all(call.release in RELEASES for call, _ in calls):
+        return RELEASES[DEFAULT_RELEASE]
+    misfits = {}
+    for release in likely_releases(pair for pair in calls if not pair[0].release):
+        rerun = Rerun(start, assume_success=assume_success)
+        rerun.take_all(log, release)
+        misfits[release] = len(rerun.differences), rerun.needs_unseen_ends
+        if not any(misfits[release]):
+            break
+    return min(misfits, key=misfits.__getitem__)
 
 
 def likely_releases(calls: Iterable[tuple[LoggedCall, Summary]]) -> list[Release]:
@@ -98,6 +120,7 @@ class Rerun:
         on_empty: Callable[[LoggedCall, WorkingMemory, Release], None] | None = None,
         *,
         assume_success: bool = False,
+        writes_only: bool = False,
     ) -> None:
         self.memory = WorkingMemory(Contents() if start is None else start)
         self.unstored: list[tuple[LoggedCall, str, Fact]] = []
@@ -108,26 +131,97 @@ class Rerun:
         self.assumes_success = assume_success
         # What writes with an unknown result asked for. A later reply may confirm it.
         self._unconfirmed: set[Fact] = set()
+        self._writes_only, self._number = writes_only, 0
+        # A starting graph asks what the calls would do to it, so the recorded file is not used.
+        self._files = FileStates() if start is None else None
+        #: The file as it is now, if the log gives it, and whether the log ever has.
+        self.exact: Known | None = None
+        self.has_record = False
+        #: The numbers of the calls for which the log should give the file, and does not.
+        self.gaps: list[int] = []
+        self.outside_changes = self.modelled_changes = 0
 
-    def take(self, call: LoggedCall, logged: Summary, release: Release, is_guess: bool) -> None:
+    def take_all(self, log: CallLog, release: Release, *, is_given: bool = False) -> None:
+        for call, logged in calls_of(log):
+            deque(self.steps(call, logged, release, is_given=is_given), maxlen=0)
+
+    def steps(
+        self, call: LoggedCall, logged: Summary, release: Release, *, is_given: bool = False
+    ) -> Iterator[Cause]:
+        """Take a call, and yield after each change to the memory.
+
+        It runs as the release that the log names for it, unless `release` is given and no guess.
+        """
+        self._number += 1
+        named = release if is_given else RELEASES.get(call.release or "")
+        release = named or release
+        before, after = None, None
+        if call.change and self._files:
+            before, after = self._files.take(call.change)
+            if before and before != self.exact:
+                yield from self._start_from(before)
+            if not after:
+                self.gaps.append(self._number)
+                self.exact, self._is_partial = None, True
+
         asked = facts_asked(call.tool, call.arguments)
         if self.assumes_success and logged.outcome == "unknown":
             # As with a result that was cut, the call runs and there is no reply to compare.
             logged = logged._replace(outcome="cut")
         if logged.succeeded:
-            if is_guess and self._is_partial and call.tool == "create_relations":
+            if not named and self._is_partial and call.tool == "create_relations":
                 # The release is only a guess, so keep the relation and do not infer its ends.
                 is_seen = all(EntityFact(end) in self.memory for f in asked for end in f.names)
                 self.needs_unseen_ends |= release.checks_endpoints and not is_seen
                 release = replace(release, checks_endpoints=False)
-            self._recover(call, logged, release)
-            self._run(call, logged, release)
+            if not before:
+                yield from self._modelled("shown", self._recover, call, logged, release)
+            if after:
+                self._run(call, logged, release)
+            else:
+                yield from self._modelled("call", self._run, call, logged, release)
         elif logged.outcome == "unknown":
             self._unconfirmed.update(
                 f if isinstance(f, RelationFact) else EntityFact(*f.names) for f in asked
             )
+        if after and after != before:
+            self.exact = after
+            yield "call"
         cause = "skipped" if logged.succeeded else logged.outcome
         self.unstored += [(call, cause, fact) for fact in asked if fact not in self.memory]
+
+    def contents(self) -> Contents:
+        """Return the memory now: the file itself if the log gives it, or else the model's."""
+        if self.exact:
+            with suppress(FormatError):
+                return salvage(self.exact.data or b"")
+        return self.memory.whole()
+
+    def _start_from(self, found: Known) -> Iterator[Cause]:
+        is_blank = not (found.data or self.memory.revision)
+        self.exact, self._is_partial = found, False
+        self.memory = WorkingMemory(self.contents())
+        if self.has_record:
+            self.outside_changes += 1
+            yield "outside"
+        elif not is_blank:
+            yield "start"
+        self.has_record = True
+
+    def _modelled(
+        self,
+        cause: Cause,
+        step: Callable[[LoggedCall, Summary, Release], None],
+        call: LoggedCall,
+        logged: Summary,
+        release: Release,
+    ) -> Iterator[Cause]:
+        revision = self.memory.revision
+        step(call, logged, release)
+        if self.memory.revision != revision:
+            self.exact = None
+            self.modelled_changes += 1
+            yield cause
 
     def _recover(self, call: LoggedCall, logged: Summary, release: Release) -> None:
         for record in _records_shown(call, logged, release):
@@ -136,6 +230,8 @@ class Rerun:
                 _add_missing(self.memory, record)
 
     def _run(self, call: LoggedCall, logged: Summary, release: Release) -> None:
+        if self._writes_only and call.tool in READERS:
+            return
         part = self.memory.part_for(call.tool, call.arguments)
         is_comparable = logged.outcome != "cut" and not call.is_ranked
         try:

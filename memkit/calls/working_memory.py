@@ -48,6 +48,8 @@ class WorkingMemory:
         self._relations = _Rows(Relation.triple)
         # It may list relations that have since been deleted, which `having` ignores.
         self._touching: defaultdict[str, set[RelationFact]] = defaultdict(set)
+        #: It grows with each change.
+        self.revision = 0
         self.replace(Contents(), start)
         self._whole: Contents | None = start
 
@@ -82,6 +84,7 @@ class WorkingMemory:
             self._touching[relation.source].add(relation.triple())
             self._touching[relation.target].add(relation.triple())
         self._whole = None
+        self.revision += 1
 
     def __contains__(self, fact: Fact) -> bool:
         if isinstance(fact, RelationFact):

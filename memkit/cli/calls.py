@@ -9,9 +9,12 @@ import memkit
 from memkit.cli.output import AsJson, print_json, records_of, say
 from memkit.cli.writing import DryRun, write_and_report
 from memkit.errors import UsageError
+from memkit.paths import is_same_file
 
 Log = Annotated[Path, typer.Argument(help="A client's log, a folder of them, or serve's --log.")]
-Name = Annotated[str | None, typer.Option(help="Only the server with this name in the client.")]
+Name = Annotated[
+    str | None, typer.Option(help="Only this server of the client, or this file of --log.")
+]
 
 
 def calls(log: Log, name: Name = None, as_json: AsJson = False) -> None:
@@ -42,14 +45,23 @@ def replay(
     dry_run: DryRun = False,
 ) -> None:
     """Run logged calls again, to explain misses or to rebuild a lost memory."""
-    from memkit.calls.replay import basis_of, remarks, tables, unconfirmed_writes, verdict
+    from memkit.calls.caveats import memories_in, unconfirmed_writes
+    from memkit.calls.loading import is_own_log
+    from memkit.calls.replay import basis_of, remarks, tables, verdict
 
+    if output and (is_same_file(output, log) or is_own_log(output)):
+        raise UsageError(f"{output} is a log. Save the memory to another file.")
     if output and output.exists() and not force:
         raise UsageError(f"{output} exists. Name a new file, or add --force to replace it.")
     found = memkit.load_calls(log, name=name)
     if output and found.calls.empty:
         why = " ".join(found.notes["message"][:3])
         raise UsageError(f"{log} has no memory calls, so nothing was written. {why}")
+    if output and len(files := memories_in(found)) > 1:
+        raise UsageError(
+            f"{log} records different memory files, so nothing was written. "
+            f"Choose one with --name: {', '.join(files)}."
+        )
     before = memkit.load(start) if start else None
     done = memkit.replay(found, before, server, assume_success=assume_success)
     is_empty = done.graph.entities.empty and done.graph.relations.empty

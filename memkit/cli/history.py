@@ -1,17 +1,21 @@
 """`memkit diff`, `memkit log` and `memkit facts`."""
 
+import sys
+import warnings
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import memkit
+from memkit.cli.calls import Name
 from memkit.cli.output import AsJson, print_json, print_table, records_of, say
-from memkit.errors import FormatError, UsageError
+from memkit.errors import FormatError, MemkitWarning, UsageError
+from memkit.text.wording import visible
 
 
 def diff(
-    old: Annotated[Path, typer.Argument(metavar="FILE", help="The memory file, or the older one.")],
+    old: Annotated[Path, typer.Argument(metavar="FILE", help="A memory, the older one, or a log.")],
     new: Annotated[Path | None, typer.Argument(help="A newer file to compare with.")] = None,
     rev: Annotated[
         list[str] | None,
@@ -24,12 +28,15 @@ def diff(
 ) -> None:
     """Show what changed between two files, or since a revision (HEAD)."""
     from memkit.changes.diff import changes_of, lines_of
+    from memkit.past.from_log import log_at
 
     revisions: list[str | None] = [end or "HEAD" for each in rev or [] for end in each.split("..")]
     if len(revisions) > (0 if new else 2):
         raise UsageError("Compare two files, or one file at up to two revisions.")
     if new:
         difference = memkit.diff(memkit.load(old), memkit.load(new))
+    elif calls := log_at(old, progress=False):
+        difference = _diff_in_log(memkit.history(calls), revisions)
     else:
         first, second, *_ = (*(revisions or ["HEAD"]), None)
         difference = memkit.diff(memkit.load(old, rev=first), memkit.load(old, rev=second))
@@ -40,9 +47,23 @@ def diff(
     raise typer.Exit(int(exit_code and bool(difference)))
 
 
+def _diff_in_log(past: "memkit.History", revisions: list[str | None]) -> "memkit.Diff":
+    """A log has no working file, so with no revision this is its last change."""
+    from memkit.changes.history import entries_of
+
+    if not revisions and (entries := entries_of(past)):
+        return past.diff(entries[-1].commit)
+    first, second, *_ = (
+        past.at(each) if each and each != "HEAD" else past.graph
+        for each in (*revisions, None, None)
+    )
+    return memkit.diff(first, second)
+
+
 def log(
     files: Annotated[
-        list[Path] | None, typer.Argument(help="A file in git, or several backups, oldest first.")
+        list[Path] | None,
+        typer.Argument(help="A file in git, a log of calls, or backups, oldest first."),
     ] = None,
     blame: Annotated[bool, typer.Option("--blame", help="List when each fact came.")] = False,
     lost: Annotated[bool, typer.Option("--lost", help="List the facts that went.")] = False,
@@ -51,16 +72,27 @@ def log(
         str | None, typer.Option(help="From this date on, such as 2026-03-01, or after a revision.")
     ] = None,
     rev: Annotated[str | None, typer.Option("--rev", "-r", help="Up to here, or A..B.")] = None,
+    name: Name = None,
 ) -> None:
     """List the commits that changed a memory, and flag mass deletions."""
-    from memkit.changes.history import entries_of, headline, mask_of
+    from memkit.changes.history import caveats_of, entries_of, headline, mask_of
     from memkit.changes.history.entries import Summary, summarise
     from memkit.files.discovery import the_only_file
 
     if blame and lost:
         raise UsageError("--blame and --lost exclude each other. Pass one of them.")
     files = files or [the_only_file()]
-    past = memkit.history(files[0] if len(files) == 1 else files, since=since, rev=rev)
+    if name is not None and len(files) > 1:
+        raise UsageError("--name is for one log of calls, not a list of backups.")
+    source = files[0] if len(files) == 1 else files
+    with warnings.catch_warnings():
+        # The caveats below say the same.
+        warnings.filterwarnings("ignore", "The (end of the )?log ", MemkitWarning)
+        past = memkit.history(
+            source if name is None else memkit.load_calls(files[0], name=name), since=since, rev=rev
+        )
+    for caveat in caveats_of(past):
+        print(f"memkit: {visible(caveat)}", file=sys.stderr)
     if as_json:
         print_json(records_of(past.blame() if blame else past.lost() if lost else past.commits))
     elif blame or lost:

@@ -1,13 +1,12 @@
 """`memkit serve`: the pure functions as an MCP server on standard input and output.
 
 Calls take turns in the order of their arrival, so a read sees every write that was sent before it.
-A write or a ranked search may be slow, so it runs in a thread. Meanwhile the event loop answers
-what does not need the file, and the SDK stops a request that the client has cancelled.
+A write, a ranked search or a logged call may be slow, so it runs in a thread. Meanwhile the event
+loop answers what does not need the file, and the SDK stops a request that the client has cancelled.
 """
 
 import signal
 import sys
-from datetime import UTC, datetime
 from functools import partial
 from typing import Any
 
@@ -90,7 +89,7 @@ class _MemoryServer:
         params = ctx.params or {}
         name, arguments = str(params.get("name")), params.get("arguments", ABSENT)
         async with self._turn:
-            if self._store.may_be_slow(name):
+            if self._log or self._store.may_be_slow(name):
                 outcome = await anyio.to_thread.run_sync(self._run_and_log, name, arguments)
             else:
                 outcome = self._run_and_log(name, arguments)
@@ -108,11 +107,9 @@ class _MemoryServer:
         return dict(reply["result"])
 
     def _run_and_log(self, name: str, arguments: object) -> Outcome:
-        started = datetime.now(UTC)
-        outcome = self._store.call(name, arguments, anyio.from_thread.check_cancelled)
         if self._log:
-            self._log.record(started, arguments, outcome)
-        return outcome
+            return self._log.call(self._store, name, arguments, anyio.from_thread.check_cancelled)
+        return self._store.call(name, arguments, anyio.from_thread.check_cancelled)
 
     def _can_send_surrogates(self, ctx: Context) -> bool:
         """Tell whether the client accepts a lone surrogate: it is ours, or it has sent one.

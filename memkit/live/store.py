@@ -5,7 +5,7 @@ import sys
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 from memkit.errors import FormatError, MemkitError, ToolError, UsageError
 from memkit.files.reader import other_files
@@ -33,6 +33,13 @@ _UNITS = {
 }
 
 
+class Transition(NamedTuple):
+    """The file's bytes as a call found them and as it left them. None means no file."""
+
+    before: bytes | None
+    after: bytes | None
+
+
 class Store:
     """Runs each call on the file as it is at that moment, and writes through the guard."""
 
@@ -52,6 +59,8 @@ class Store:
         self._graph = Graph()
         # The graph that the present call ran on.
         self._before = self._graph
+        #: What the last call did to the file, or None if it never saw the file.
+        self.transition: Transition | None = None
         # If the file is emptied before the first call, these are the bytes to rescue.
         with suppress(OSError):
             self._file.read()
@@ -71,7 +80,7 @@ class Store:
         self, name: str, arguments: object, checkpoint: Callable[[], None] = lambda: None
     ) -> Outcome:
         """Run a tool. Until a write begins, `checkpoint` can cancel it by raising."""
-        self._before = self._graph
+        self._before, self.transition = self._graph, None
         outcome = self._run(name, arguments, checkpoint)
         if self._advise:
             try:
@@ -103,6 +112,8 @@ class Store:
 
         with locks.cancellable(checkpoint):
             written = self._file.write(plan)
+        if self.transition and outcomes[-1].error is None:
+            self.transition = self.transition._replace(after=self._data)
         if written.backup:
             _log(f"Converted {shown(written.path)}. The old file is {shown(written.backup)}.")
         if written.rejected:
@@ -137,6 +148,7 @@ class Store:
                 )
 
     def _graph_in(self, data: bytes | None) -> Graph:
+        self.transition = Transition(data, data)
         if data != self._data:
             self._graph, self._data = graph_of(_if_a_memory(salvage(data or b""), data)), data
         self._before = self._graph

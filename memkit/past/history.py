@@ -3,38 +3,45 @@
 import os
 from collections.abc import Iterable
 
+from memkit.calls.call_log import CallLog
 from memkit.changes.history import History
 from memkit.errors import UsageError
 from memkit.files.git import versions
 from memkit.files.git.repository import TrackedFile
 from memkit.files.git.versions import Moment
+from memkit.past.from_log import history_of_log, log_at
 from memkit.paths import PathLike
 from memkit.text.wording import quoted
 
 
 def history(
-    path: PathLike | Iterable[PathLike],
+    path: PathLike | Iterable[PathLike] | CallLog,
     *,
     progress: bool = True,
     since: Moment | None = None,
     rev: str | None = None,
 ) -> History:
-    """Trace what a memory learned and lost, through git or through its backups.
+    """Trace what a memory learned and lost, through git, a log of calls or its backups.
 
     Merged branches are read too. Each change is credited to the commit that made it, and a merge
     only with what it added or dropped itself.
 
+    In a log, "call-3" is what the third call wrote, and "before-3" is a change that it found. The
+    log of `memkit serve --log` gives every version exactly. From any other, they are worked out
+    from the calls, and the result says what may be missing.
+
     Parameters
     ----------
-    path : path or iterable of paths
-        A file that git tracks, or a list of versions of one file, oldest first.
+    path : path, CallLog or iterable of paths
+        A file that git tracks, a log of calls, or a list of versions of one file, oldest first.
+        A log is known by its contents, even if git tracks it.
     progress : bool
         Whether to show a progress bar.
     since : str, date or datetime, optional
-        List only what happened from this date on, such as "2026-03-01", or after this git revision.
+        List only what happened from this date on, such as "2026-03-01", or after this revision.
         Earlier versions are still read, so the first one listed has its true changes.
     rev : str, optional
-        End at this git revision, and not at the working file. "A..B" also sets `since` to A.
+        End at this revision, and not at the working file. "A..B" also sets `since` to A.
 
     Returns
     -------
@@ -45,6 +52,8 @@ def history(
     ------
     GitError
         If git is missing, or does not track the file.
+    UsageError
+        If a log records several memory files. `load_calls(log, name=file)` chooses one.
 
     Examples
     --------
@@ -55,12 +64,16 @@ def history(
     >>> past.commits.entities.tolist()
     [67, 66]
     """
+    if isinstance(rev, str) and ".." in rev:
+        if since is not None or "..." in rev:
+            raise UsageError(f"rev is {quoted(rev)}. Write a range as A..B, with no `since`.")
+        since, rev = (end or "HEAD" for end in rev.split("..", 1))
+    if isinstance(path, CallLog):
+        return history_of_log(path, "a call log", since, rev, progress)
     if isinstance(path, str | os.PathLike):
+        if log := log_at(path, progress):
+            return history_of_log(log, path, since, rev, progress)
         file = TrackedFile(path)
-        if isinstance(rev, str) and ".." in rev:
-            if since is not None or "..." in rev:
-                raise UsageError(f"rev is {quoted(rev)}. Write a range as A..B, with no `since`.")
-            since, rev = (end or "HEAD" for end in rev.split("..", 1))
         return History(path, *versions.from_git(file, rev), file, since, progress)
     if rev is not None:
         raise UsageError("rev needs one file that git tracks, not a list of backups.")

@@ -49,7 +49,8 @@ def test_several_processes_share_a_log_that_was_cut_short(tmp_path):
         list(pool.map(work, range(3)))
     found = memkit.load_calls(log)
     assert found.calls.groupby("conversation").size().tolist() == [40] * 3
-    assert found.notes[["line", "code"]].values.tolist() == [[1, "unreadable"]]
+    assert found.notes.code.tolist() == ["unreadable", "several-files"]
+    assert found.notes.line[0] == 1
 
 
 def test_a_failure_to_log_fails_no_call(tmp_path):

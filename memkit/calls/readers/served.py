@@ -3,17 +3,22 @@
 import json
 from datetime import timedelta
 
+import msgspec
+
 from memkit.calls.collector import Collector
+from memkit.calls.deltas import Delta
+from memkit.calls.file_states import FileChange
 from memkit.calls.logged_call import LoggedCall, Summary, time_in
 from memkit.graph.facts import EntityFact, ObservationFact, RelationFact
 from memkit.graph.records import Json
+from memkit.text.wording import count
 
-_MARK, _VERSION = "memkitLog", 1
+_MARK, _VERSION = "memkitLog", 2
 # The log stores a fact as a list of its fields, so the list's length gives its kind.
 _FACT_OF_LENGTH = {1: EntityFact, 2: ObservationFact, 3: RelationFact}
 
 
-def record_of(call: LoggedCall, seconds: float) -> Json:
+def record_of(call: LoggedCall, seconds: float, unlogged: int) -> Json:
     summary = call.summary()
     record = {
         _MARK: _VERSION,
@@ -29,8 +34,32 @@ def record_of(call: LoggedCall, seconds: float) -> Json:
     }
     if summary.skipped is not None:
         record["skipped"] = summary.skipped
-    optional = {"error": summary.error, "ranked": call.was_ranked}
-    return record | {key: value for key, value in optional.items() if value}
+    optional = {"error": summary.error, "ranked": call.was_ranked, "unlogged": unlogged}
+    record |= {key: value for key, value in optional.items() if value}
+    if change := call.change:
+        record |= {"file": change.file, "before": change.before, "after": change.after}
+        deltas = {"found": change.found, "wrote": change.wrote}
+        record |= {key: delta for key, delta in deltas.items() if delta is not None}
+    return record
+
+
+def change_in(record: Json) -> FileChange | None:
+    """Return what a line says of the memory file. Raise ValueError if it is malformed."""
+    if record.get(_MARK) != _VERSION or "file" not in record:
+        return None
+    file = record["file"]
+    digests = record.get("before", 0), record.get("after", 0)
+    if not isinstance(file, str) or not all(isinstance(each, str | None) for each in digests):
+        raise ValueError("The file or a digest is no text.")
+    return FileChange(file, *digests, _delta(record.get("found")), _delta(record.get("wrote")))
+
+
+def _delta(parts: object) -> Delta | None:
+    if parts is None:
+        return None
+    if not isinstance(parts, list):
+        raise ValueError("A delta is no list.")
+    return [p if isinstance(p, str) else msgspec.convert(p, tuple[int, int]) for p in parts]
 
 
 def is_start_of_log(data: bytes) -> bool:
@@ -42,7 +71,7 @@ def is_start_of_log(data: bytes) -> bool:
 def read(record: Json, calls: Collector) -> bool:
     if _MARK not in record:
         return False
-    if record[_MARK] != _VERSION:
+    if record[_MARK] not in (1, _VERSION):
         calls.note("newer-log", "A later memkit wrote this line. Upgrade to read it.")
         return True
     hits, tokens = record["hits"], int(record["tokens"])
@@ -55,5 +84,11 @@ def read(record: Json, calls: Collector) -> bool:
     call.was_ranked = bool(record.get("ranked"))
     call.release = str(record["release"]) if record.get("release") else None
     call.ended = call.time and call.time + timedelta(seconds=record.get("seconds", 0))
+    call.change, call.place = change_in(record), (calls.file, calls.line or 0)
+    if call.change and call.ended:
+        # These lines were written in turn, so their order holds even if the clock was set back.
+        call.ended = calls.last_end = max(call.ended, calls.last_end or call.ended)
+    if unlogged := int(record.get("unlogged", 0)):
+        calls.note("unlogged", f"The server could not log {count(unlogged, 'call')} before this.")
     calls.add_once(json.dumps(record), call)
     return True

@@ -6,6 +6,24 @@ and `restore.py` puts lost facts back.
 """
 
 from memkit.changes.history.arrival import Arrival, arrivals_in_git
-from memkit.changes.history.past import History, arrivals, entries_of, headline, mask_of
+from memkit.changes.history.past import (
+    FromLog,
+    History,
+    arrivals,
+    caveats_of,
+    entries_of,
+    headline,
+    mask_of,
+)
 
-__all__ = ["Arrival", "History", "arrivals", "arrivals_in_git", "entries_of", "headline", "mask_of"]
+__all__ = [
+    "Arrival",
+    "FromLog",
+    "History",
+    "arrivals",
+    "arrivals_in_git",
+    "caveats_of",
+    "entries_of",
+    "headline",
+    "mask_of",
+]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from datetime import datetime
+from string import hexdigits
 from typing import NamedTuple
 
 from memkit.changes.history.fact_tracker import FactTracker
@@ -20,7 +21,7 @@ class Entry(NamedTuple):
     """One row of `History.commits`. A version that cannot be read has no figures."""
 
     commit: str
-    date: datetime
+    date: datetime | None
     subject: str
     path: str
     state: str
@@ -89,7 +90,7 @@ def summarise(entry: Entry) -> Summary:
         alarms.append(entry.state)
     return Summary(
         _short_name(entry),
-        f"{entry.date:%Y-%m-%d %H:%M}",
+        f"{entry.date:%Y-%m-%d %H:%M}" if entry.date else "",
         entry.author or "",
         entry.subject if entry.mainline else f"(branch) {entry.subject}",
         _with_changes(entry.entities, entry.entities_added, entry.entities_removed),
@@ -110,7 +111,7 @@ def _short_name(entry: Entry) -> str:
     is_backup = entry.commit == entry.path
     if is_backup:
         return entry.subject
-    return entry.commit if entry.commit == versions.UNCOMMITTED else entry.commit[:8]
+    return entry.commit[:8] if entry.commit.strip(hexdigits) == "" else entry.commit
 
 
 class _TokenCounter:

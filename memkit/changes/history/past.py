@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Sequence
 from datetime import datetime
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from memkit.changes.diff import Diff
 from memkit.changes.history.arrival import Arrival, arrivals_of
@@ -22,6 +22,7 @@ from memkit.files.git.versions import Moment, Version, as_time, version_at, vers
 from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.source import Origin
 from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, shown
 from memkit.text import html
@@ -30,6 +31,17 @@ from memkit.text.wording import arrow, count, quoted
 
 if TYPE_CHECKING:
     import pandas as pd
+
+
+class FromLog(NamedTuple):
+    """What a history needs to know when its versions come from a log of calls."""
+
+    #: The memory file as the log last saw it, so that `save` notices a later change.
+    origin: Origin | None
+    #: What the log cannot say.
+    caveats: Sequence[str]
+    #: Knows the secrets in the calls, which may recur in a fact.
+    mask: Callable[[], Masker]
 
 
 class History:
@@ -56,8 +68,10 @@ class History:
         file: TrackedFile | None,
         since: Moment | None,
         progress: bool,
+        *,
+        _log: FromLog | None = None,
     ) -> None:
-        self._file = file
+        self._file, self._log = file, _log
         self._name = shown(os.path.basename(path))  # noqa: PTH119
         self._versions = lineage
         # The other versions count for the facts, but are not listed.
@@ -67,7 +81,10 @@ class History:
         self._beside_facts: set[str] = set()
         self._entries = list(read_entries(states, tracker, self._beside_facts))
         self._last, self._renames = tracker.result(), tracker.renames
-        self.graph = graph_of(versions.as_present(self._last.contents, path))
+        last = self._last.contents
+        self.graph = graph_of(
+            last.with_source(origin=_log.origin) if _log else versions.as_present(last, path)
+        )
 
     @property
     def commits(self) -> pd.DataFrame:
@@ -262,7 +279,8 @@ class History:
     def _mask(self) -> Masker:
         subjects = [entry.subject for entry in self._entries]
         past = [*self._last.gone, *self._beside_facts, *subjects]
-        return self._last.contents.mask | Masker(past)
+        mask = self._last.contents.mask | Masker(past)
+        return mask | self._log.mask() if self._log else mask
 
     def __repr__(self) -> str:
         return f"<History of {headline(self)}>"
@@ -276,13 +294,17 @@ class History:
             for row in map(summarise, self._mask.within(shown_entries[::-1]))
         ]
         table = html.table(Summary._fields, rows, len(entries), most=len(rows))
-        return html.view(f"History of {headline(self)}", table)
+        return html.view(
+            f"History of {headline(self)}", *map(html.paragraph, caveats_of(self)), table
+        )
 
     def _index_of(self, commit: str) -> int:
         names = [entry.commit for entry in self._entries]
         exact = (self._file and self._file.resolve(commit)) or commit
         found = [i for i, name in enumerate(names) if name == exact]
-        found = found or [i for i, name in enumerate(names) if name.startswith(str(commit))]
+        # In a log, "call-1" is not short for "call-12".
+        if not (found or self._log):
+            found = [i for i, name in enumerate(names) if name.startswith(str(commit))]
         if len(found) != 1:
             raise UsageError(
                 f"{quoted(str(commit))} names {count(len(found), 'row')} of .commits. Use a "
@@ -298,7 +320,7 @@ class History:
         frame = from_rows(rows, **texts, date=DATE, subject=TEXT, author=TEXT)
         return findings_frame(frame, self._mask)
 
-    def _commit_cells(self, index: int) -> tuple[str, datetime, str, str | None]:
+    def _commit_cells(self, index: int) -> tuple[str, datetime | None, str, str | None]:
         entry = self._entries[index]
         return entry.commit, entry.date, entry.subject, entry.author
 
@@ -329,6 +351,10 @@ def arrivals(past: History) -> dict[ObservationFact, Arrival]:
     return arrivals_of(past._last, past._versions)
 
 
+def caveats_of(past: History) -> Sequence[str]:
+    return past._log.caveats if past._log else ()
+
+
 def mask_of(past: History) -> Masker:
     return past._mask
 
@@ -353,7 +379,8 @@ def headline(past: History) -> str:
         parts.append(count(renames, "likely rename"))
     if mass_deletions := sum(entry.mass_deletion for entry in entries):
         parts.append(count(mass_deletions, "mass deletion"))
-    return f"{past._name}: {', '.join(parts)}"
+    doubt = "; it may be partial" if caveats_of(past) else ""
+    return f"{past._name}: {', '.join(parts)}{doubt}"
 
 
 def _cells(fact: Fact) -> tuple[str | None, ...]:

@@ -28,9 +28,10 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].+)?")
 
 
 class Version(NamedTuple):
-    #: A full hash, "uncommitted", or a backup's path.
+    #: A full hash, "uncommitted", a backup's path, or a place in a log such as "call-3".
     commit: str
-    date: datetime
+    #: None for a call that was logged with no time.
+    date: datetime | None
     subject: str
     path: str
     #: Reads it again, so that no history need be held in memory. None means it is absent.
@@ -165,7 +166,9 @@ def as_time(moment: Moment, *, end_of_day: bool) -> datetime | None:
 
 def version_at(when: datetime, versions: Sequence[Version]) -> int:
     """Return the mainline's version at a time. A branch counts from when it was merged."""
-    dates = {index: version.date for index, version in enumerate(versions) if version.mainline}
+    dates = {index: v.date for index, v in enumerate(versions) if v.mainline and v.date}
+    if not dates:
+        raise UsageError("No version in this history has a date. Name one of .commits instead.")
     if when < (first := min(dates.values())):
         raise UsageError(f"The history starts at {first:%Y-%m-%d %H:%M} UTC. Go later.")
     return max(index for index in dates if dates[index] <= when)
@@ -178,14 +181,18 @@ def versions_since(
     if since is None:
         return set(range(len(versions)))
     if when := as_time(since, end_of_day=False):
+        if versions and not any(version.date for version in versions):
+            raise UsageError("No version in this history has a date. Give `since` one of .commits.")
         later: set[int] = set()
         for index, version in enumerate(versions):
-            if version.date >= when or later.intersection(version.parents):
+            if (version.date and version.date >= when) or later.intersection(version.parents):
                 later.add(index)
         return later
     if file and file.resolve(str(since)):
         earlier = file.reachable_from(str(since))
         return {index for index, version in enumerate(versions) if version.commit not in earlier}
+    if not file and since in (names := [version.commit for version in versions]):
+        return set(range(names.index(str(since)) + 1, len(versions)))
     raise UsageError(
         f"since is {quoted(str(since))}. Use a date such as 2026-03-01, or a git revision."
     )
