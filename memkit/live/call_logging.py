@@ -117,8 +117,9 @@ class _Follower:
     """Reads what was added to the log since the last call, whichever server added it."""
 
     def __init__(self, path: Path) -> None:
-        self._path = path
-        self._start_again()
+        self._path, self._states = path, FileStates()
+        # How far it has read, and the line that ends there.
+        self._end, self._tail = 0, b""
 
     def catch_up(self) -> FileStates:
         if not self._path.is_file():
