@@ -21,8 +21,9 @@ class Background(Generic[T]):
     def is_running(self) -> bool:
         return self._thread.is_alive()
 
-    def poll(self) -> tuple[T | None, str | None]:
-        """Return the result, or else a sentence that says why there is none."""
+    def poll(self, seconds: float = 0) -> tuple[T | None, str | None]:
+        """Return the result, or else, after at most `seconds`, a sentence on why there is none."""
+        self._thread.join(seconds)
         if self.is_running:
             return None, f"{self._subject} is still loading."
         if self._result is None:

@@ -14,6 +14,7 @@ from memkit.files.reader.reading import salvage
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
 from memkit.live.background import Background
+from memkit.live.served_past import ServedPast
 from memkit.retrieval.ranking.model_files import require_libraries
 from memkit.retrieval.ranking.pipeline import Limits, answer, unknown_words_remark
 from memkit.retrieval.ranking.ranker import Ranker
@@ -29,7 +30,10 @@ _DESCRIPTIONS = {
     _TOOL: (
         "Search the memory with a plain question, a few keywords or a name. Use this first. "
         "Entities come best first, each with only its matching observations; observationCount says "
-        "how many it has in all, and open_nodes gives them all. If the reply has more, that many "
+        "how many it has in all, and open_nodes gives them all. learned has each observation's "
+        "order, where a higher number is later, and its date if known. A later observation may "
+        "replace an earlier one, even of another entity, so prefer it where two disagree. With no "
+        "date, the order between entities is a guess. If the reply has more, that many "
         "matching observations were left out: narrow the query or give entityTypes. unknownWords "
         "lists the words of the query that nothing stored contains, and note says what else "
         "affected the search. An empty result means that nothing fits, so try other words once "
@@ -39,6 +43,7 @@ _DESCRIPTIONS = {
     "read_graph": "Return everything in the memory. This can be very long, so prefer search_nodes.",
 }
 _REPLY = COUNTED_GRAPH | {
+    "entities": [COUNTED_GRAPH["entities"][0] | {"learned": Optional([str])}],
     "more": Optional(Integer(least=0)),
     "unknownWords": Optional([str]),
     "note": Optional(str),
@@ -64,8 +69,10 @@ class RankedSearch:
         model: str | None,
         rerank: bool = False,
         path: Path | None = None,
+        log: Path | None = None,
     ) -> None:
-        """Start to load the models, and to index the file at `path` by meaning."""
+        """Start to load the models, to index the file at `path`, and to read its past."""
+        self.past = ServedPast(path, log)
         most = max(_LEAST_LIMIT, budget // _TOKENS_PER_OBSERVATION)
         self._limits = Limits(observations=most, entities=most, relations=most, budget=budget)
         self._release, self._budget, self._by_words = release, budget, Ranker(None)
@@ -116,6 +123,7 @@ class RankedSearch:
             types=values["entityTypes"] or None,
             rerank=rerank,
             note=note,
+            in_time=self.past.nearness(contents_of(graph)),
         )
         if found.unknown_words and not found.reply.entities:
             remark = unknown_words_remark(found.unknown_words)

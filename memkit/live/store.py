@@ -114,6 +114,8 @@ class Store:
             written = self._file.write(plan)
         if self.transition and outcomes[-1].error is None:
             self.transition = self.transition._replace(after=self._data)
+        if self._ranked:
+            self._ranked.past.note_write(contents_of(self._before), contents_of(outcomes[-1].graph))
         if written.backup:
             _log(f"Converted {shown(written.path)}. The old file is {shown(written.backup)}.")
         if written.rejected:

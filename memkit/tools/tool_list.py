@@ -51,6 +51,7 @@ _FIELDS = {
     "observationLimit": "The largest number of facts to return for each entity",
     "observationCount": "How many facts the entity has in all",
     "entityTypes": "The kinds of entity to return",
+    "learned": "For each fact, its order and, if known, its date",
     "more": "How many matching facts were left out",
     "unknownWords": "The words of the query that nothing stored contains",
     "note": "What else to know about this search",

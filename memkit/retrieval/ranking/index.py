@@ -5,9 +5,16 @@ from array import array
 from itertools import chain
 
 from memkit.graph.contents import Contents
+from memkit.graph.facts import ObservationFact
 from memkit.large_inputs import collector_paused, with_progress
 from memkit.retrieval.ranking.meaning_index import MeaningIndex
-from memkit.retrieval.ranking.passages import Passage, Source, passages_of, sources_in
+from memkit.retrieval.ranking.passages import (
+    Passage,
+    Source,
+    passages_of,
+    sources_in,
+    stored_entity,
+)
 from memkit.retrieval.ranking.word_index import WordIndex
 
 
@@ -37,6 +44,10 @@ class Index:
                 self._clear()
                 raise
         self._followed = weakref.ref(contents)
+
+    def number_of(self, contents: Contents, fact: ObservationFact) -> int:
+        numbers = self.numbers[stored_entity(contents, fact.entity)]
+        return next(number for number in numbers if self.passages[number].text == fact.text)
 
     def _clear(self) -> None:
         self.words = WordIndex()

@@ -11,10 +11,12 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from memkit.changes.timeline.nearness import Nearness, nearness
+from memkit.changes.timeline.order import Chronology
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.graph.contents import Contents
-from memkit.graph.facts import RelationFact
+from memkit.graph.facts import ObservationFact, RelationFact
 from memkit.graph.records import Entity, Json, Relation
 from memkit.retrieval.ranking.listing import Listing, listing_for
 from memkit.retrieval.ranking.passages import Passage
@@ -58,7 +60,7 @@ class Limits:
 
 class Answer(NamedTuple):
     reply: Selection
-    #: The reply as the agent gets it: with "more", "unknownWords" and "note" where they apply.
+    #: The reply as the agent gets it: with "learned", "more", "unknownWords" and "note".
     data: Json
     #: The passages in the reply, best first.
     passages: list[Scored]
@@ -78,9 +80,12 @@ def answer(
     types: Iterable[str] | None = None,
     rerank: bool = False,
     note: str | None = None,
+    in_time: Nearness | None = None,
 ) -> Answer:
+    """`in_time` orders the lines, for a caller that knows more of their past."""
+    in_time = in_time or nearness(contents)
     kinds = None if types is None else frozenset(types)
-    found = ranker.retrieve(contents, query, limits.observations, kinds, rerank)
+    found = ranker.retrieve(contents, in_time, query, limits.observations, kinds, rerank)
     listing = listing_for(contents, query, kinds)
     unknown_words = [] if listing.is_all_it_asks else found.unknown_words
     notes = [note, _unknown_types(contents, kinds)]
@@ -95,7 +100,8 @@ def answer(
             "unknownWords": unknown_words,
             "note": " ".join(filter(None, [*notes, _unlisted(listing, reply)])),
         }
-        return as_data(reply) | {key: remarks[key] for key in said if remarks[key]}
+        data = _with_stamps(reply, in_time.chronology) if "learned" in said else as_data(reply)
+        return data | {key: remarks[key] for key in said if remarks.get(key)}
 
     def fits(passages: Sequence[Scored]) -> bool:
         return limits.fits(data_of(_reply(contents, passages, kinds)))
@@ -110,7 +116,7 @@ def answer(
 
     # In a very small budget, the best passage is worth more than a remark.
     first = _within_budget(passages[:1], fits)
-    for key in ("more", "unknownWords", "note"):
+    for key in ("more", "unknownWords", "note", "learned"):
         said.append(key)
         if not fits(first):
             said.pop()
@@ -136,6 +142,16 @@ def as_data(reply: Selection) -> Json:
     return as_result(reply, _FORMAT)
 
 
+def _with_stamps(reply: Selection, chronology: Chronology) -> Json:
+    """Stamps go beside the texts and not in them, since an agent quotes a text to delete it."""
+    data = as_data(reply)
+    for entity in data["entities"]:
+        facts = (ObservationFact(entity["name"], text) for text in entity["observations"])
+        if stamps := [str(chronology.stamp_of[fact]) for fact in facts]:
+            entity["learned"] = stamps
+    return data
+
+
 def unknown_words_remark(words: list[str]) -> str:
     return f"No stored text contains {quoted_listing(words)}."
 
@@ -157,7 +173,7 @@ def _within_limits(
     contents: Contents, passages: list[Scored], limits: Limits, types: frozenset[str] | None
 ) -> list[Scored]:
     """Keep the first entities, and the first observations of each."""
-    names = dict.fromkeys(_hit(contents, passage, types) for passage, _ in passages)
+    names = dict.fromkeys(_hit(contents, each.passage, types) for each in passages)
     hits = [name for name in names if name is not None][: limits.entities]
     taken: Counter[str] = Counter()
     kept = []
@@ -195,7 +211,7 @@ def _without_text(scored: Scored) -> Scored:
 
 def _one_row_each(passages: list[Scored]) -> list[Scored]:
     """A listed entity that has a passage of its own needs no bare one."""
-    scored = {passage.entity for passage, score in passages if score and not passage.relation}
+    scored = {each.passage.entity for each in passages if each.score and not each.passage.relation}
     return [each for each in passages if each.score or each.passage.entity not in scored]
 
 
@@ -209,10 +225,11 @@ def _hit(contents: Contents, passage: Passage, types: frozenset[str] | None) -> 
 
 def _reply(contents: Contents, taken: Sequence[Scored], types: frozenset[str] | None) -> Selection:
     texts: dict[str, list[str]] = {}
-    for passage, _ in taken:
+    passages = [each.passage for each in taken]
+    for passage in passages:
         if (name := _hit(contents, passage, types)) is not None:
             texts.setdefault(name, []).extend([] if passage.text is None else [passage.text])
-    relations = [Relation(*passage.relation) for passage, _ in taken if passage.relation]
+    relations = [Relation(*passage.relation) for passage in passages if passage.relation]
     entities = [Entity(name, contents.type_of(name) or "", tuple(texts[name])) for name in texts]
     return Selection(entities, relations, [], [len(contents.observations_of(n)) for n in texts])
 

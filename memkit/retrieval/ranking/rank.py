@@ -7,11 +7,14 @@ from collections.abc import Iterable, Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal
 
+from memkit.changes.timeline.order import Stamp, chronology
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import MemkitWarning, UsageError
 from memkit.graph.contents import Contents, per_graph
+from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph, contents_of
 from memkit.paths import PathLike
+from memkit.retrieval.ranking.passages import Passage
 from memkit.retrieval.ranking.pipeline import Answer, Limits, answer, text_of, unknown_words_remark
 from memkit.retrieval.ranking.ranker import Ranker
 from memkit.retrieval.subgraph import Origin, Subgraph, call_of, remarks, source_of, tally
@@ -47,7 +50,8 @@ def rank(
     """Find the observations that best answer a question or some keywords.
 
     This is memkit's own search, which `memkit serve --search ranked` gives to an agent. No release
-    of the reference server ranks.
+    of the reference server ranks. A later line on the subject of a hit comes along, and before it,
+    since it may replace it.
 
     Parameters
     ----------
@@ -168,11 +172,21 @@ class Ranking(Subgraph):
 
     @property
     def scores(self) -> pd.DataFrame:
-        """The returned observations, best first: entity, text, score."""
-        from memkit.graph.tables import TEXT, findings_frame, from_rows
+        """The returned observations, best first: entity, text, score, order, learned, lifted.
 
-        rows = [(p.entity, p.text, score) for p, score in self._passages if p.text is not None]
-        frame = from_rows(rows, entity=TEXT, text=TEXT, score="float64")
+        `order` and `learned` are as in `timeline`. A `lifted` line may replace one below it, and
+        has been given that line's score.
+        """
+        from memkit.graph.tables import DATE, INTEGER, TEXT, findings_frame, from_rows
+
+        rows = [
+            (p.entity, p.text, score, stamp.order, stamp.learned, is_lifted)
+            for p, score, is_lifted in self._passages
+            if (stamp := self._stamp(p))
+        ]
+        frame = from_rows(
+            rows, entity=TEXT, text=TEXT, score="float64", order=INTEGER, learned=DATE, lifted=bool
+        )
         return findings_frame(frame, self._whole.mask)
 
     @property
@@ -192,9 +206,14 @@ class Ranking(Subgraph):
 
         rows = (row for name in self._hits for row in self._whole.rows_named(name))
         frame = observation_frame([self._whole.entities[row] for row in rows])
-        chosen = {(passage.entity, passage.text) for passage, _ in self._passages}
+        chosen = {(each.passage.entity, each.passage.text) for each in self._passages}
         wanted = [fact in chosen for fact in zip(frame["entity"], frame["text"], strict=True)]
         return frame.loc[wanted].reset_index(drop=True)
+
+    def _stamp(self, passage: Passage) -> Stamp | None:
+        if passage.text is None:
+            return None
+        return chronology(self._whole).stamp_of[ObservationFact(passage.entity, passage.text)]
 
     def __repr__(self) -> str:
         summary = tally(self)
@@ -210,18 +229,19 @@ class Ranking(Subgraph):
         more = {entity.name: total - len(entity.observations) for entity, total in counts}
         rows = [
             (
-                f"{score:.2f}",
+                "later line" if is_lifted else f"{score:.2f}",
                 p.entity,
                 f"{p.relation.relation_type} {p.relation.target}" if p.relation else p.text or "",
+                str(self._stamp(p) or ""),
                 more.get(p.entity, ""),
             )
-            for p, score in self._passages
+            for p, score, is_lifted in self._passages
         ]
         return html.view(
             f"{call_of(self)}, {source_of(self)}",
             html.paragraph(tally(self) + "."),
             html.table(
-                ["score", "entity", "what matched", "other observations"],
+                ["score", "entity", "what matched", "learned", "other observations"],
                 self._whole.mask.within(rows[:15]),
                 len(rows),
                 15,
@@ -241,6 +261,8 @@ def _remarks_on(found: Answer, query: str) -> Iterator[str]:
         yield unknown_words_remark(words)
     if note := found.data.get("note"):
         yield note
+    if lifted := sum(each.is_lifted for each in found.passages):
+        yield f"It puts {count(lifted, 'later line')} before a better match on the same subject."
     if found.more:
         yield f"It leaves out {count(found.more, 'matching observation')}."
     if not (found.reply.entities or found.reply.relations):

@@ -13,17 +13,20 @@ count less with each repeat. By meaning, a floor removes what is far from the qu
 
 Two things hold whatever the scores. What the server would find comes first: the entity of that
 name, then the lines that contain the query as whole words. And a strong match by words is kept.
+Within those bounds, `corrections.py` puts a hit's likely corrections before it.
 """
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from memkit.changes.timeline.nearness import Nearness
 from memkit.graph.contents import Contents
 from memkit.graph.facts import RelationFact
+from memkit.retrieval.ranking.corrections import Corrections
 from memkit.retrieval.ranking.index import Index
 from memkit.retrieval.ranking.literal import Literal, is_stored, literal_in, names_containing
 from memkit.retrieval.ranking.meaning_index import sentence_of
@@ -55,6 +58,8 @@ _BARELY = 1e-3
 class Scored(NamedTuple):
     passage: Passage
     score: float
+    #: Whether it stands above its own score, as a likely correction of a line below it.
+    is_lifted: bool = False
 
 
 class Retrieved(NamedTuple):
@@ -73,13 +78,14 @@ class Ranker(Index):
     def retrieve(
         self,
         contents: Contents,
+        nearness: Nearness,
         query: str,
         limit: int,
         types: frozenset[str] | None = None,
         rerank: bool = False,
     ) -> Retrieved:
         self.follow(contents)
-        return _Search(self, contents, query, limit, types).run(rerank)
+        return _Search(self, contents, query, limit, types).run(nearness, rerank)
 
 
 class _Search:
@@ -95,23 +101,30 @@ class _Search:
         self._allowed = index.words.present() & self._of_types(types)
         self._candidates = self._allowed & (~self._is_relation | self._asked_relations())
 
-    def run(self, rerank: bool) -> Retrieved:
+    def run(self, nearness: Nearness, rerank: bool) -> Retrieved:
         is_relation, limit = self._is_relation, self._limit
         scores, strong = self._scores()
         scores[is_relation & (scores < _LEAST_FOR_A_RELATION * scores.max(initial=0))] = 0
+        fit = scores.copy()
         if rerank:
             self._rerank(scores)
+        unraised = scores.copy()
         as_typed = self._put_literal_first(scores) if self._query.strip() else []
 
         best = self._best(scores * ~is_relation, limit)
-        wanted = list(dict.fromkeys([*as_typed, *best[:1], *strong, *best]))
+        corrections = Corrections(nearness, self._index, self._contents, best, fit, self._allowed)
+        wanted = list(dict.fromkeys([*as_typed, *best[:1], *strong, *corrections.with_brought()]))
         chosen = wanted[: limit + int(is_relation[as_typed].sum())]
+        tiers = (scores - unraised).round(2)
+        # The lines of an entity that the query names keep their places.
+        tiers[self._index.words.named(self._query)] = np.nan
+        lifted = corrections.lift(chosen, scores, tiers)
         chosen += [n for n in self._best(scores * is_relation, limit) if n not in chosen]
         relevance = self._match.scores * self._allowed * is_relation
         relevant = self._scored(self._best(relevance, _MOST_RELEVANT), relevance)
         return Retrieved(
-            self._scored(chosen, scores),
-            {passage.relation: score for passage, score in relevant if passage.relation},
+            self._scored(chosen, scores, lifted),
+            {each.passage.relation: each.score for each in relevant if each.passage.relation},
             int(np.count_nonzero((scores > 0) & (self._texts >= 0))),
             [word for word in self._match.unknown_words if not is_stored(self._contents, word)],
         )
@@ -253,5 +266,8 @@ class _Search:
 
         return sorted(numbers.tolist(), key=place)[:most]
 
-    def _scored(self, numbers: list[int], scores: Scores) -> list[Scored]:
-        return [Scored(self._index.passages[n], round(float(scores[n]), 6)) for n in numbers]
+    def _scored(
+        self, numbers: list[int], scores: Scores, lifted: Container[int] = ()
+    ) -> list[Scored]:
+        passages = self._index.passages
+        return [Scored(passages[n], round(float(scores[n]), 6), n in lifted) for n in numbers]

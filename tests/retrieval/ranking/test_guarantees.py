@@ -64,7 +64,7 @@ def test_meaning_keeps_the_strong_matches_by_words(path, english_model):
     for text in rng.sample(memory.observations.text.tolist(), 15):
         words = re.findall(r"\b[a-z]{5,}\b", text)
         query = f"Is there anything on zebras, sailing or {rng.choice(words or ['x'])}?"
-        best = memkit.rank(memory, query).scores.text[:1]
+        best = memkit.rank(memory, query).scores.query("not lifted").text[:1]
         if words and query.split()[-1][:-1] in " ".join(best):
             assert set(best) <= set(memkit.rank(memory, query, by="meaning").scores.text), query
 

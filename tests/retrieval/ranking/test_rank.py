@@ -8,6 +8,7 @@ from support import AWKWARD, MARKUP, entity, graph, relation
 
 import memkit
 from memkit import tools
+from memkit.changes.timeline.nearness import nearness
 from memkit.graph.graph import contents_of
 from memkit.retrieval.ranking.ranker import Ranker
 from memkit.retrieval.ranking.word_index import WordIndex
@@ -131,7 +132,7 @@ def test_an_index_that_followed_writes_answers_as_a_new_one_does():
             ]
         ).graph
         for query in (rng.choice(texts), name, "ledgr owns"):
-            question = contents_of(memory), query, 10
+            question = contents_of(memory), nearness(contents_of(memory)), query, 10
             assert followed.retrieve(*question) == Ranker().retrieve(*question)
 
 

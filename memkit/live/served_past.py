@@ -1,0 +1,59 @@
+"""When a served memory's lines were learned, kept up to date while the server runs."""
+
+from contextlib import suppress
+from datetime import UTC, datetime
+from functools import partial
+from pathlib import Path
+
+from memkit.changes.history import Arrival, arrivals_in_git
+from memkit.changes.timeline.nearness import Nearness
+from memkit.changes.timeline.order import Arrivals, Chronology
+from memkit.errors import MemkitError
+from memkit.graph.contents import Contents
+from memkit.graph.facts import ObservationFact
+from memkit.live.background import Background
+from memkit.past.timeline import arrivals_in_log
+
+# The first search waits this long for a history, and otherwise goes by the file alone for now.
+_PATIENCE_SECONDS = 2.0
+# The steps of this server's own writes come after those of any log.
+_FIRST_OWN_STEP = 2**40
+
+
+class ServedPast:
+    """Git and the log are read once, at the start. After that, only this server's writes count."""
+
+    def __init__(self, path: Path | None, log: Path | None) -> None:
+        self._earlier = Background("The memory's history", partial(_read, path, log))
+        self._patience, self._is_logged = _PATIENCE_SECONDS, log is not None
+        self._written: dict[ObservationFact, Arrival] = {}
+        self._writes = 0
+
+    def note_write(self, before: Contents, after: Contents) -> None:
+        """Date what a write added, as the log does. With no log, the date would not last."""
+        if not self._is_logged:
+            return
+        self._writes += 1
+        arrival = Arrival(_FIRST_OWN_STEP + self._writes, datetime.now(UTC))
+        untouched = set(map(id, before.entities))
+        for entity in (entity for entity in after.entities if id(entity) not in untouched):
+            for text in set(entity.observations).difference(before.observations_of(entity.name)):
+                self._written[ObservationFact(entity.name, text)] = arrival
+
+    def nearness(self, contents: Contents) -> Nearness:
+        earlier, _ = self._earlier.poll(self._patience)
+        self._patience = 0
+        key = self, earlier is None
+        if key not in contents.cache:
+            log, git = earlier or ({}, {})
+            contents.cache[key] = Nearness(Chronology(contents, {**log, **self._written}, git))
+        index: Nearness = contents.cache[key]
+        return index
+
+
+def _read(path: Path | None, log: Path | None) -> tuple[Arrivals, Arrivals]:
+    in_log: Arrivals = {}
+    # A new server's log is missing or empty.
+    with suppress(MemkitError, OSError):
+        in_log = arrivals_in_log(log) if log and log.is_file() else {}
+    return in_log, arrivals_in_git(path) if path else {}
