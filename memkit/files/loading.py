@@ -29,7 +29,7 @@ from memkit.text.wording import count, listing, visible
 
 Source = PathLike | IO[str] | IO[bytes] | Mapping[str, Any] | Sequence[Any]
 
-EXAMPLES = ("team", "fixture", "damaged")
+EXAMPLES = ("team", "fixture", "damaged", "changing")
 
 
 def load(
@@ -141,9 +141,9 @@ def example(name: str = "team") -> Graph:
 
     Parameters
     ----------
-    name : {"team", "fixture", "damaged"}
-        A software team's memory, the two entities of the published evaluation, or a small file with
-        many faults.
+    name : {"team", "fixture", "damaged", "changing"}
+        A software team's memory, the two entities of the published evaluation, a small file with
+        many faults, or months of notes in which later lines outdate earlier ones.
 
     Returns
     -------
@@ -164,9 +164,9 @@ def example_path(name: str = "team") -> Path:
 
     Parameters
     ----------
-    name : {"team", "fixture", "damaged"}
-        A software team's memory, the two entities of the published evaluation, or a small file with
-        many faults.
+    name : {"team", "fixture", "damaged", "changing"}
+        A software team's memory, the two entities of the published evaluation, a small file with
+        many faults, or months of notes in which later lines outdate earlier ones.
 
     Returns
     -------
