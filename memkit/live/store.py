@@ -74,7 +74,12 @@ class Store:
         return name not in READERS or (self._ranked is not None and name == "search_nodes")
 
     def list_tools(self) -> list[Json]:
-        return self._ranked.list_tools() if self._ranked else list_tools(self._release)
+        tools = self._ranked.list_tools() if self._ranked else list_tools(self._release)
+        for tool in tools if self._advise else ():
+            # Clients check a reply against this schema, which forbids keys that it does not list.
+            if tool["name"] not in READERS and "outputSchema" in tool:
+                tool["outputSchema"]["properties"]["advice"] = {"type": "string"}
+        return tools
 
     def call(
         self, name: str, arguments: object, checkpoint: Callable[[], None] = lambda: None
