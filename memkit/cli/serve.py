@@ -31,6 +31,10 @@ def serve(
     rerank: Annotated[
         bool, typer.Option("--rerank", help="Reorder the best hits with a cross-encoder.")
     ] = False,
+    advise: Annotated[
+        bool,
+        typer.Option("--advise", help="Point out likely slips in the reply to a write."),
+    ] = False,
 ) -> None:
     """Run a memory server on stdio whose writes are locked, atomic and guarded."""
     from memkit.live.call_logging import CallLogger
@@ -57,15 +61,22 @@ def serve(
         raise UsageError("--budget is for ranked search. Add --search ranked.")
     if search == "exact" and rerank:
         raise UsageError("--rerank is for ranked search. Add --search ranked or --search meaning.")
-    logger = CallLogger(as_path(log).absolute(), path, search != "exact") if log else None
+    log_path = as_path(log).absolute() if log else None
+    logger = CallLogger(log_path, path, search != "exact") if log_path else None
     if search != "exact":
         from memkit.live.ranked_search import RankedSearch
 
         budget = DEFAULT_BUDGET if budget is None else budget
-        ranked = RankedSearch(release, budget, model if search == "meaning" else None, rerank, path)
+        embedder = model if search == "meaning" else None
+        ranked = RankedSearch(release, budget, embedder, rerank, path, log=log_path)
         how = f", with memkit's {search} search"
+    adviser = None
+    if advise:
+        from memkit.live.advice.adviser import Adviser
+
+        adviser = Adviser(release)
     print(f"memkit serves {shown(path)}, as a model of release {server}{how}", file=sys.stderr)
-    run(Store(path, release, limits, ranked), release, logger)
+    run(Store(path, release, limits, ranked, adviser), release, logger)
     if ranked and ranked.is_loading:
         # A normal exit may wait for a download, or crash a thread that is inside the model. Every
         # reply and write is complete by now.

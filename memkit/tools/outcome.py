@@ -74,7 +74,7 @@ class Outcome:
     def reply(self) -> dict[str, Any]:
         """The JSON-RPC reply, less `jsonrpc` and `id`."""
         if self.error is not None and self._error_code:
-            return {"error": {"code": self._error_code, "message": self.error}}
+            return {"error": {"code": self._error_code, "message": self.text}}
         result: Json = {"content": [{"type": "text", "text": text} for text in self._blocks]}
         if self.error is not None:
             result["isError"] = True
@@ -104,3 +104,17 @@ class Outcome:
             html.paragraph(verdict, "The agent reads:"),
             html.preformatted(shown),
         )
+
+
+def with_advice(outcome: Outcome, note: str) -> Outcome:
+    """Copy an outcome, with a note as a further block of text and in `structuredContent`."""
+    advised = Outcome(
+        outcome.tool,
+        outcome._release,
+        outcome.graph,
+        structured=(outcome._structured or {}) | {"advice": note},
+        error=outcome.error,
+        error_code=outcome._error_code,
+    )
+    advised.value, advised._blocks = outcome.value, [*outcome._blocks, note]
+    return advised

@@ -1,0 +1,150 @@
+"""How often `serve --advise` speaks on the git history of real memories, and what it costs.
+
+    python -m benchmarks.advice SOURCES.tsv [--notes NOTES.jsonl]
+
+SOURCES.tsv has the columns `git_directory`, `commit` and `path`. Each entity that a commit changed
+becomes one call of create_entities or add_observations. What the commit deleted is deleted after
+those calls, since the advice is meant for an agent that has not yet done so.
+"""
+
+import argparse
+import csv
+import itertools
+import json
+import shutil
+import statistics
+import subprocess
+import sys
+from collections import Counter
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import memkit
+from benchmarks.measuring import Row, seconds, write_memory
+from memkit.defaults import DEFAULT_RELEASE
+from memkit.files.git.versions import contents_and_state
+from memkit.graph.contents import Contents
+from memkit.graph.graph import contents_of, graph_of
+from memkit.graph.records import Json
+from memkit.live.advice.adviser import Adviser
+from memkit.live.advice.note import note_of
+from memkit.text.tokens import count_tokens
+from memkit.tools.dispatch import run
+from memkit.tools.releases import RELEASES
+
+Call = tuple[str, Json]
+
+_RELEASE = RELEASES[DEFAULT_RELEASE]
+_ALLOWANCE = 0.020
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    """Each write earns a note, which is the slowest case."""
+    small, usual, large = (folder / f"advice-{entities}.jsonl" for entities in (30, 300, 3000))
+    for path, entities in ((small, 30), (usual, 300), (large, 3000)):
+        write_memory(path, entities)
+    for tool in ("add_observations", "create_entities"):
+        plain, advised = (_served(usual, tool, flags) for flags in ([], ["--advise"]))
+        title = f"{tool}, served with advice, 1,500 observations"
+        yield Row(title, advised, "20 ms more than without", plain + _ALLOWANCE, 1)
+        title = f"advice on {tool}, 15,000 observations"
+        yield Row(title, _pure(large, tool), "15 times itself at 1,500", 15 * _pure(usual, tool), 1)
+
+
+def _writes(path: Path, tool: str) -> Iterator[Json]:
+    for entity in contents_of(memkit.load(path)).entities:
+        texts = [f"{entity.observations[0]} instead"]
+        if tool == "add_observations":
+            yield {"observations": [{"entityName": entity.name, "contents": texts}]}
+        else:
+            name = entity.name.upper()
+            yield {"entities": [{"name": name, "entityType": "t", "observations": texts}]}
+
+
+def _served(path: Path, tool: str, flags: list[str]) -> float:
+    copy, writes = shutil.copy(path, path.with_name("advised.jsonl")), _writes(path, tool)
+    with memkit.connect([sys.executable, "-m", "memkit", "serve", *flags], copy) as server:
+        reply = server.call(tool, next(writes))
+        assert ("advice" in reply["result"]["structuredContent"]) == bool(flags)
+        times = [seconds(lambda: server.call(tool, next(writes)), runs=1) for _ in range(25)]
+    return statistics.median(times)
+
+
+def _pure(path: Path, tool: str) -> float:
+    adviser, writes = Adviser(_RELEASE), _writes(path, tool)
+
+    def prepare() -> tuple[object, ...]:
+        before, arguments = memkit.load(path), next(writes)
+        return before, arguments, run(before, tool, arguments, _RELEASE)
+
+    return seconds(adviser, prepare, runs=9)
+
+
+def versions(git_directory: str, commit: str, path: str) -> Iterator[Contents]:
+    """Yield each readable version of a file, the oldest first."""
+    git = ["git", f"--git-dir={git_directory}"]
+    log = [*git, "log", "--reverse", "--first-parent", "--format=%H", commit, "--", path]
+    for each in subprocess.check_output(log, text=True).split():
+        data = subprocess.run([*git, "show", f"{each}:{path}"], capture_output=True).stdout
+        if (contents := contents_and_state(data)[0]) and contents.entities:
+            yield contents
+
+
+def calls_between(old: Contents, new: Contents) -> Iterator[Call]:
+    for name in new.first_row:
+        known = set(old.observations_of(name))
+        texts = [text for text in new.observations_of(name) if text not in known]
+        if name not in old.first_row:
+            entity = {"name": name, "entityType": new.type_of(name), "observations": texts}
+            yield "create_entities", {"entities": [entity]}
+        elif texts:
+            yield "add_observations", {"observations": [{"entityName": name, "contents": texts}]}
+
+
+def replayed(history: Iterator[Contents]) -> Iterator[Json]:
+    """Yield each call with its note, which is empty if there is none."""
+    adviser = Adviser(_RELEASE)
+    for old, new in itertools.pairwise(itertools.chain([Contents()], history)):
+        graph = graph_of(old)
+        for tool, arguments in calls_between(old, new):
+            outcome = run(graph, tool, arguments, _RELEASE)
+            said = adviser.sentences(graph, arguments, outcome)
+            graph = outcome.graph
+            kinds = list(dict.fromkeys(remark.kind for remark in said))
+            note = note_of(said.values()) if said else ""
+            yield {"tool": tool, "arguments": arguments, "kinds": kinds, "note": note}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="benchmarks.advice", description=__doc__)
+    parser.add_argument("sources", type=Path)
+    parser.add_argument(
+        "--notes", type=Path, help="Write each call that got a note here, unmasked."
+    )
+    options = parser.parse_args()
+    calls = []
+    for source in csv.DictReader(options.sources.read_text("utf-8").splitlines(), delimiter="\t"):
+        if source["git_directory"]:
+            history = versions(source["git_directory"], source["commit"], source["path"])
+            own = [call | {"source": source["git_directory"]} for call in replayed(history)]
+            print(_summary(own), "in", source["git_directory"], flush=True)
+            calls += own
+    print(_summary(calls), "in all")
+    for tool in ("create_entities", "add_observations"):
+        print(_summary([call for call in calls if call["tool"] == tool]), "of", tool)
+    noted = [call for call in calls if call["note"]]
+    for kind, number in Counter(kind for call in noted for kind in call["kinds"]).most_common():
+        print(f"{number:5} {kind}")
+    if tokens := [count_tokens(call["note"]) for call in noted]:
+        print(f"Tokens in a note: median {statistics.median(tokens):.0f}, most {max(tokens)}")
+    if options.notes:
+        options.notes.write_text("".join(json.dumps(call) + "\n" for call in noted), "utf-8")
+
+
+def _summary(calls: list[Json]) -> str:
+    notes = sum(bool(call["note"]) for call in calls)
+    return f"{notes:5} notes on {len(calls):5} calls ({notes / max(len(calls), 1):.1%})"
+
+
+if __name__ == "__main__":
+    main()

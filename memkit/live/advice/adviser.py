@@ -1,0 +1,138 @@
+"""What there is to say about one call."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import islice
+from typing import Any
+
+from rapidfuzz import fuzz, process
+
+from memkit.errors import ToolError
+from memkit.graph.contents import Contents
+from memkit.graph.facts import ObservationFact
+from memkit.graph.graph import Graph, contents_of
+from memkit.graph.records import Json
+from memkit.graph.rewriting import rewritten
+from memkit.live.advice import lines, names
+from memkit.live.advice.note import Remark, note_of, worded
+from memkit.text.masking import Masker, rewritten_data
+from memkit.tools.arguments import checked
+from memkit.tools.dispatch import READERS, tools_of
+from memkit.tools.outcome import Outcome, with_advice
+from memkit.tools.releases import Release
+
+# A note has room for a few remarks, so a huge call is not compared with the memory in full.
+_MOST_EXAMINED = 50
+_LEAST_SIMILARITY = 70
+
+
+class Adviser:
+    """The `advise` of a `Store`."""
+
+    def __init__(self, release: Release) -> None:
+        self._release = release
+        # A graph's own masker would study the whole memory again after each write.
+        self._mask = Masker()
+        self._study = lru_cache(maxsize=2**18)(self._mask.study)
+
+    def __call__(self, before: Graph, arguments: object, outcome: Outcome) -> Outcome:
+        said = self.sentences(before, arguments, outcome)
+        return with_advice(outcome, note_of(said.values())) if said else outcome
+
+    def sentences(self, before: Graph, arguments: object, outcome: Outcome) -> dict[Remark, str]:
+        """Return the remarks that go in the note, each with its wording."""
+        tool = tools_of(self._release).get(outcome.tool)
+        if tool is None or outcome.tool in READERS:
+            return {}
+        try:
+            (items,) = checked(outcome.tool, arguments, tool.shape, self._release).values()
+        except ToolError:
+            return {}  # the reply says what is wrong with the arguments
+        if not (remarks := list(_remarks(contents_of(before), items, outcome, self._release))):
+            return {}
+        rewritten_data(items, self._study)
+        for part in contents_of(before).parts():
+            rewritten(part, self._study)
+        return worded(remarks, self._mask)
+
+
+def _remarks(
+    before: Contents, items: list[Any], outcome: Outcome, release: Release
+) -> Iterator[Remark]:
+    for name in islice(_unknown_names(before, outcome.tool, items), _MOST_EXAMINED):
+        if near := names.nearest(name, before):
+            yield Remark("unknown name", (name, near))
+    if outcome.error is not None:
+        return
+    after = contents_of(outcome.graph)
+    if outcome.tool == "create_entities":
+        yield from _secrets(outcome.value, "name")
+        if not release.reports_skips:
+            yield from _not_stored(before, items)
+        created = after.entities[len(before.entities) :]
+        for entity in created[:_MOST_EXAMINED]:
+            if existing := names.lookalike(entity, before):
+                yield Remark("lookalike", (entity.name, existing))
+        new = [ObservationFact(e.name, text) for e in created for text in e.observations]
+        yield from lines.remarks_on(new, after, _MOST_EXAMINED)
+    elif outcome.tool == "add_observations":
+        yield from _secrets([r for r in outcome.value if r["addedObservations"]], "entityName")
+        new = [
+            ObservationFact(result["entityName"], text)
+            for result in outcome.value
+            for text in result["addedObservations"]
+        ]
+        yield from lines.remarks_on(new, after, _MOST_EXAMINED)
+    elif outcome.tool == "create_relations":
+        yield from _secrets(outcome.value, "from")
+    elif outcome.tool == "delete_observations":
+        yield from _misquoted_lines(before, after, items)
+    elif outcome.tool == "delete_relations":
+        yield from _misquoted_relations(before, after, items)
+
+
+def _unknown_names(before: Contents, tool: str, items: list[Any]) -> Iterator[str]:
+    if tool == "delete_entities":
+        named = items
+    else:
+        keys = ("from", "to") if tool.endswith("relations") else ("entityName",)
+        named = [] if tool == "create_entities" else [item[key] for item in items for key in keys]
+    # A name that only relations have is still something to delete.
+    dangling = before.relation_rows if tool in ("delete_entities", "delete_relations") else {}
+    return (n for n in dict.fromkeys(named) if n not in before.first_row and n not in dangling)
+
+
+def _secrets(stored: list[Json], key_of_name: str) -> Iterator[Remark]:
+    for record in stored:
+        if Masker(record).has_seen_any:
+            yield Remark("secret", (record[key_of_name],))
+
+
+def _not_stored(before: Contents, items: list[Json]) -> Iterator[Remark]:
+    for item in [item for item in items if item["name"] in before.first_row][:_MOST_EXAMINED]:
+        if set(item["observations"]).difference(before.observations_of(item["name"])):
+            yield Remark("exists", (item["name"],))
+
+
+def _misquoted_lines(before: Contents, after: Contents, items: list[Json]) -> Iterator[Remark]:
+    asked = ((item["entityName"], text) for item in items for text in item["observations"])
+    for name, text in islice(asked, _MOST_EXAMINED):
+        if text not in before.observations_of(name) and (
+            found := process.extractOne(
+                text,
+                after.observations_of(name),
+                scorer=fuzz.ratio,
+                processor=lambda line: line[: names.COMPARED].casefold(),
+                score_cutoff=_LEAST_SIMILARITY,
+            )
+        ):
+            yield Remark("unknown line", (name,), found[0])
+
+
+def _misquoted_relations(before: Contents, after: Contents, items: list[Json]) -> Iterator[Remark]:
+    stored = {relation.triple() for relation in before.relations}
+    for item in items[:_MOST_EXAMINED]:
+        if (item["from"], item["to"], item["relationType"]) not in stored:
+            for relation in after.relations_touching([item["from"]]):
+                if {relation.source, relation.target} == {item["from"], item["to"]}:
+                    yield Remark("unknown relation", tuple(relation.triple()))

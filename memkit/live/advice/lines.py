@@ -1,0 +1,99 @@
+"""The earlier observations that a new one may replace or repeat.
+
+`Nearness` proposes them. Most near lines are neither, and a note that is often beside the point
+gets ignored, so a pair must also show one of a few plain signs.
+"""
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+from memkit.changes.history import Arrival
+from memkit.changes.timeline.nearness import Nearness, Neighbour
+from memkit.changes.timeline.order import Chronology
+from memkit.editing.review.sentences import gist, paraphrases
+from memkit.graph.contents import Contents
+from memkit.graph.facts import ObservationFact
+from memkit.live.advice.note import Remark
+from memkit.text.terms import labelled_value, terms_of, words_in
+
+_CANDIDATES = 5
+_LEAST_SCORE = 0.45
+_NUMBER = re.compile(r"\d+(?:[.,:/-]\d+)*")
+# A number after one of these says which thing is meant, and is no value that can change.
+_ONE_OF_A_SERIES = re.compile(
+    r"(?i)(?:#|\b(?:phase|step|stage|task|part|round|wave|sprint|week|day|session|issue|pr|bug"
+    r"|ticket|story|epic|milestone|chapter|level|tier|option|item|rule|adr|fase)[ _#-]*)"
+    r"(\d+(?:\.\d+)*[a-z]?)"
+)
+# These name what a change has put an end to.
+_GIVES_UP = re.compile(
+    r"(?i)\b(?:(?:switch|migrat|mov|chang|upgrad|downgrad|renam)\w* (?:\S+ ){0,3}?from|instead of"
+    r"|no longer \w+|stopped \w+|replac(?:ed|es|ing)|removed|dropped) (.{1,60}?)"
+    r"(?= (?:to|with|by|from|for|in|and|as|because|-) |[,;:(]|\.?$|\. )"
+)
+
+
+def remarks_on(new: Sequence[ObservationFact], after: Contents, most: int) -> list[Remark]:
+    """Look at the first `most` new lines. The remark on the nearest pair comes first."""
+    written = set(new)
+    if not written or len(new) == after.observation_count:
+        return []
+    # What was just written is the latest of all, wherever it stands in the file.
+    steps = Arrival(0, None), Arrival(1, None)
+    facts = (ObservationFact(e.name, text) for e in after.entities for text in e.observations)
+    index = Nearness(Chronology(after, log={fact: steps[fact in written] for fact in facts}))
+    found = []
+    for fact in new[:most]:
+        neighbours = index.earlier(fact, _CANDIDATES + min(len(new), most))
+        older = [each for each in neighbours if each.fact not in written][:_CANDIDATES]
+        for earlier in older:
+            if kind := _kind(fact, earlier, after):
+                found.append(
+                    (earlier.score, Remark(kind, (earlier.fact.entity,), earlier.fact.text))
+                )
+                break
+    return [remark for _, remark in sorted(found, key=lambda pair: -pair[0])]
+
+
+def _kind(fact: ObservationFact, earlier: Neighbour, after: Contents) -> str | None:
+    old, new = earlier.fact.text, fact.text
+    if _are_siblings(old, new):
+        return None
+    if earlier.fact.entity != fact.entity:
+        return "replaces" if earlier.similarity >= 0.4 and _gives_up(new, old) else None
+    if gist(old) == gist(new) or paraphrases(fact.entity, [old, new]):
+        return "paraphrase"
+    is_sign = (
+        earlier.score >= _LEAST_SCORE
+        or _gives_up(new, old)
+        or _is_a_new_value(old, new, after.observations_of(fact.entity))
+    )
+    return "replaces" if is_sign else None
+
+
+def _are_siblings(old: str, new: str) -> bool:
+    ones, others = (set(_ONE_OF_A_SERIES.findall(text)) for text in (old, new))
+    return bool(ones and others) and ones != others
+
+
+def _gives_up(new: str, old: str) -> bool:
+    """Tell whether the new line ends something that the old one has, as in "from Mocha to Ava"."""
+    ended = (_terms(words) for words in _GIVES_UP.findall(new))
+    return not _GIVES_UP.search(old) and any(terms and terms <= _terms(old) for terms in ended)
+
+
+def _terms(text: str) -> set[str]:
+    return {term for word in words_in(text) for term in terms_of(word)}
+
+
+def _is_a_new_value(old: str, new: str, of_entity: list[str]) -> bool:
+    """Tell whether two lines fill one form. A form that more lines have is a list."""
+    form = _form(new)
+    return form == _form(old) and sum(_form(text) == form for text in of_entity) == 2
+
+
+def _form(text: str) -> str:
+    """A line's label, or else the line without its numbers."""
+    labelled = labelled_value(text)
+    return labelled[0] if labelled else _NUMBER.sub("0", text.casefold()).rstrip(".")
