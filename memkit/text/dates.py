@@ -15,9 +15,9 @@ _MONTHS = """january february march april may june july august september october
 december""".split()  # noqa: SIM905
 _MONTH = "|".join([*_MONTHS, *(month[:3] for month in _MONTHS), "sept"])
 _TIME = r"(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d| UTC)?)?"
-# 03/04/2026 is left out, since nothing tells which number is the month.
+# 03/04/2026 is left out, since nothing tells which number is the month, and 2026.3.4 is a version.
 _FORMS = [
-    rf"(?P<year>20\d\d)([-/.])(?P<month>\d\d?)\2(?P<day>\d\d?)(?P<time>{_TIME})",
+    rf"(?P<year>20\d\d)([-/])(?P<month>\d\d?)\2(?P<day>\d\d?)(?P<time>{_TIME})",
     r"(?P<year>20\d\d) ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日일]",
     rf"(?P<day>\d\d?)(?:st|nd|rd|th)? (?P<month>{_MONTH})\.?,? (?P<year>20\d\d)",
     rf"(?P<month>{_MONTH})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>20\d\d)",

@@ -1,0 +1,101 @@
+import json
+import sys
+from datetime import UTC, datetime
+
+import pytest
+from support import entity, graph, jsonl
+
+import memkit
+from memkit import tools
+
+MOCHA, AVA = "Tests run on Mocha", "The web tests now run on Ava instead"
+
+
+def in_order(rows):
+    return rows.sort_values("order").text.tolist()
+
+
+def test_with_no_dates_it_is_the_files_order_and_no_date_is_invented():
+    rows = memkit.timeline(
+        graph(entity("A", "t", "x", "Due 2025-01-01", "x"), entity("B", "t", "y"))
+    )
+    assert rows.order.tolist() == [1, 2, 3, 4]
+    assert rows.learned.isna().all() and set(rows.basis) == {"none"}
+    assert rows.dtypes.equals(memkit.timeline(memkit.Graph()).dtypes)
+
+
+def test_an_undated_line_stays_between_its_neighbours():
+    old = entity("A", "t", "a", "2025-09-01: b", "c")
+    rows = memkit.timeline(graph(old, entity("B", "t", "d", "2025-03-01: e", "f")))
+    assert [text[-1] for text in in_order(rows)] == list("adefbc")
+    assert rows.learned.notna().sum() == 2
+
+
+def test_a_lines_field_beats_its_entitys_which_beats_its_text():
+    lines = [{"text": "own", "createdAt": "2025-05-01"}, "2025-01-01: shared"]
+    dated = entity("A", "t", *lines, createdAt="2025-02-01")
+    rows = memkit.timeline(memkit.load([dated, entity("B", "t", "x", updatedAt="2025-02-01")]))
+    assert rows.learned[:2].dt.month.tolist() == [5, 2]
+    assert rows.basis.tolist() == ["field", "field", "none"]
+
+
+def test_a_date_that_is_still_to_come_is_no_stamp():
+    assert memkit.timeline(graph(entity("A", "t", "2099-01-01: launch"))).basis[0] == "none"
+
+
+@pytest.fixture
+def corrected(repo):
+    """The correction was appended to the first entity, so the file's order is wrong."""
+    tests = entity("Tests", "topic", MOCHA, createdAt="2020-01-01")
+    repo.commit("first", jsonl(entity("Web", "app", "Serves pages"), tests))
+    repo.commit("second", jsonl(entity("Web", "app", "Serves pages", AVA), tests))
+    return repo.file
+
+
+def test_git_beats_fields_and_orders_related_and_rank(corrected):
+    g = memkit.load(corrected)
+    rows = memkit.timeline(g)
+    assert rows.learned.dt.day.tolist() == [1, 2, 1] and set(rows.basis) == {"git"}
+    assert memkit.related(g, "Tests", MOCHA)[["text", "when"]].values.tolist() == [[AVA, "later"]]
+    assert memkit.related(g, "Web", AVA).when.tolist() == ["earlier"]
+    assert memkit.rank(g, "What do tests run on?").scores.text.tolist() == [AVA, MOCHA]
+
+
+def test_an_edit_since_the_last_commit_is_newest_and_undated(corrected):
+    added = [{"entityName": "Web", "contents": ["new"]}]
+    rows = memkit.timeline(tools.add_observations(memkit.load(corrected), added).graph)
+    assert in_order(rows)[-1] == "new" and rows.basis[2] == "none"
+
+
+def test_a_log_beats_git_and_the_server_shows_the_same_stamps(corrected, tmp_path_factory):
+    log = tmp_path_factory.mktemp("logs") / "calls.jsonl"
+    command = [sys.executable, "-m", "memkit", "serve", "--search", "ranked", "--log", log]
+    writes = {"Tests": "Tests moved to Jest", "Web": "Web tests moved from Jest to Vitest"}
+    replies = []
+    # The first server sees the writes, and the second reads them from the log.
+    for todo in (writes, {}):
+        with memkit.connect(command, corrected) as server:
+            for name, text in todo.items():
+                added = [{"entityName": name, "contents": [text]}]
+                server.call("add_observations", {"observations": added})
+            replies.append(server.call("search_nodes", {"query": "Which tests?"})["result"])
+    rows = memkit.timeline(memkit.load(corrected), log)
+    assert in_order(rows)[-2:] == list(writes.values())
+    assert rows.sort_values("order").basis.tolist() == ["git"] * 3 + ["log"] * 2
+    assert (datetime.now(UTC) - rows.learned.max()).total_seconds() < 600
+    stamps = {row.text: f"#{row.order} {row.learned:%Y-%m-%d}" for row in rows.itertuples()}
+    assert replies[0] == replies[1]
+    assert json.loads(replies[0]["content"][0]["text"]) == replies[0]["structuredContent"]
+    for found in replies[0]["structuredContent"]["entities"]:
+        assert found["learned"] == [stamps[text] for text in found["observations"]]
+
+
+def test_related_leaves_out_copies_and_other_subjects():
+    g = graph(entity("A", "t", MOCHA, "Likes tea"), entity("B", "t", MOCHA, AVA))
+    assert memkit.related(g, "A", MOCHA).text.tolist() == [AVA]
+    assert memkit.related(g, "A", "Likes tea").empty
+
+
+def test_related_names_the_nearest_line_when_given_none():
+    with pytest.raises(memkit.UsageError, match=f'The nearest is "{MOCHA}"'):
+        memkit.related(graph(entity("A", "t", "Likes tea", MOCHA)), "A", "tests run on mocha")
