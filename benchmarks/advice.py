@@ -15,8 +15,9 @@ import shutil
 import statistics
 import subprocess
 import sys
+import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 import memkit
@@ -40,11 +41,10 @@ _ALLOWANCE = 0.020
 
 def rows(folder: Path) -> Iterator[Row]:
     """Each write earns a note, which is the slowest case."""
-    small, usual, large = (folder / f"advice-{entities}.jsonl" for entities in (30, 300, 3000))
-    for path, entities in ((small, 30), (usual, 300), (large, 3000)):
-        write_memory(path, entities)
+    write_memory(usual := folder / "advice-300.jsonl", 300)
+    write_memory(large := folder / "advice-3000.jsonl", 3000)
     for tool in ("add_observations", "create_entities"):
-        plain, advised = (_served(usual, tool, flags) for flags in ([], ["--advise"]))
+        plain, advised = _served(usual, tool)
         title = f"{tool}, served with advice, 1,500 observations"
         yield Row(title, advised, "20 ms more than without", plain + _ALLOWANCE, 1)
         title = f"advice on {tool}, 15,000 observations"
@@ -61,13 +61,22 @@ def _writes(path: Path, tool: str) -> Iterator[Json]:
             yield {"entities": [{"name": name, "entityType": "t", "observations": texts}]}
 
 
-def _served(path: Path, tool: str, flags: list[str]) -> float:
-    copy, writes = shutil.copy(path, path.with_name("advised.jsonl")), _writes(path, tool)
-    with memkit.connect([sys.executable, "-m", "memkit", "serve", *flags], copy) as server:
-        reply = server.call(tool, next(writes))
-        assert ("advice" in reply["result"]["structuredContent"]) == bool(flags)
-        times = [seconds(lambda: server.call(tool, next(writes)), runs=1) for _ in range(25)]
-    return statistics.median(times)
+def _served(path: Path, tool: str) -> tuple[float, float]:
+    """Give the median without and with advice. The two take turns, so both meet the same load."""
+    serve = [sys.executable, "-m", "memkit", "serve"]
+    copies = [shutil.copy(path, path.with_name(f"served-{n}.jsonl")) for n in range(2)]
+    times: tuple[list[float], list[float]] = [], []
+    with (
+        memkit.connect(serve, copies[0]) as plain,
+        memkit.connect([*serve, "--advise"], copies[1]) as advised,
+    ):
+        for arguments in itertools.islice(_writes(path, tool), 51):
+            for server, own in zip((plain, advised), times, strict=True):
+                start = time.perf_counter()
+                reply = server.call(tool, arguments)
+                own.append(time.perf_counter() - start)
+                assert ("advice" in reply["result"]["structuredContent"]) == (server is advised)
+    return statistics.median(times[0]), statistics.median(times[1])
 
 
 def _pure(path: Path, tool: str) -> float:

@@ -51,9 +51,21 @@ class Adviser:
         if not (remarks := list(_remarks(contents_of(before), items, outcome, self._release))):
             return {}
         rewritten_data(items, self._study)
-        for part in contents_of(before).parts():
-            rewritten(part, self._study)
+        self._learn_secrets(contents_of(before))
         return worded(remarks, self._mask)
+
+    def _learn_secrets(self, contents: Contents) -> None:
+        """A secret that has its label in one line must be masked in any other."""
+        texts = [t for e in contents.entities for t in (e.name, e.entity_type, *e.observations)]
+        for text in texts + [text for r in contents.relations for text in r.triple()]:
+            self._study(text)
+        # Walking a whole record is slow, and few have more than those texts.
+        for part in (
+            *(r for r in contents.records() if r.extra),
+            *contents.foreign,
+            *contents.notes,
+        ):
+            rewritten(part, self._study)
 
 
 def _remarks(

@@ -5,20 +5,23 @@ gets ignored, so a pair must also show one of a few plain signs.
 """
 
 import re
-from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from memkit.changes.history import Arrival
 from memkit.changes.timeline.nearness import Nearness, Neighbour
 from memkit.changes.timeline.order import Chronology
+from memkit.checks.labels import single_value
 from memkit.editing.review.sentences import gist, paraphrases
 from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
 from memkit.live.advice.note import Remark
 from memkit.text.terms import labelled_value, terms_of, words_in
 
-_CANDIDATES = 5
-_LEAST_SCORE = 0.45
+_CANDIDATES = 20
+# Below these, few lines of real memories were replaced. Another entity's line needs a sign too.
+_LEAST_SCORE, _LEAST_SIMILARITY_ELSEWHERE = 0.45, 0.55
+# A label on more words than this heads a paragraph, of which an entity can have many.
+_WORDS_IN_A_VALUE = 4
 _NUMBER = re.compile(r"\d+(?:[.,:/-]\d+)*")
 # A number after one of these says which thing is meant, and is no value that can change.
 _ONE_OF_A_SERIES = re.compile(
@@ -28,8 +31,8 @@ _ONE_OF_A_SERIES = re.compile(
 )
 # These name what a change has put an end to.
 _GIVES_UP = re.compile(
-    r"(?i)\b(?:(?:switch|migrat|mov|chang|upgrad|downgrad|renam)\w* (?:\S+ ){0,3}?from|instead of"
-    r"|no longer \w+|stopped \w+|replac(?:ed|es|ing)|removed|dropped) (.{1,60}?)"
+    r"(?i)\b(?:(?:switch|migrat|mov|chang|modifi|upgrad|downgrad)\w* (?:\S+ ){0,3}?from|instead of"
+    r"|no longer \w+|stopped \w+|replace[ds]|removed|eliminated|dropped) (.{1,60}?)"
     r"(?= (?:to|with|by|from|for|in|and|as|because|-) |[,;:(]|\.?$|\. )"
 )
 
@@ -61,11 +64,12 @@ def _kind(fact: ObservationFact, earlier: Neighbour, after: Contents) -> str | N
     if _are_siblings(old, new):
         return None
     if earlier.fact.entity != fact.entity:
-        return "replaces" if earlier.similarity >= 0.4 and _gives_up(new, old) else None
+        is_near = earlier.similarity >= _LEAST_SIMILARITY_ELSEWHERE
+        return "replaces" if is_near and _gives_up(new, old) else None
     if gist(old) == gist(new) or paraphrases(fact.entity, [old, new]):
         return "paraphrase"
     is_sign = (
-        earlier.score >= _LEAST_SCORE
+        (earlier.score >= _LEAST_SCORE and _covers_half(fact, old))
         or _gives_up(new, old)
         or _is_a_new_value(old, new, after.observations_of(fact.entity))
     )
@@ -83,17 +87,26 @@ def _gives_up(new: str, old: str) -> bool:
     return not _GIVES_UP.search(old) and any(terms and terms <= _terms(old) for terms in ended)
 
 
+def _covers_half(fact: ObservationFact, old: str) -> bool:
+    """Short lines can be near only because they share their entity's name."""
+    terms = _terms(old) - _terms(fact.entity)
+    return 2 * len(terms & _terms(fact.text)) >= len(terms) > 0
+
+
 def _terms(text: str) -> set[str]:
     return {term for word in words_in(text) for term in terms_of(word)}
 
 
 def _is_a_new_value(old: str, new: str, of_entity: list[str]) -> bool:
     """Tell whether two lines fill one form. A form that more lines have is a list."""
+    if (value := single_value(new)) and (earlier := single_value(old)):
+        return value[0] == earlier[0]
     form = _form(new)
     return form == _form(old) and sum(_form(text) == form for text in of_entity) == 2
 
 
 def _form(text: str) -> str:
-    """A line's label, or else the line without its numbers."""
-    labelled = labelled_value(text)
-    return labelled[0] if labelled else _NUMBER.sub("0", text.casefold()).rstrip(".")
+    """The label of a short value, or else the line without its numbers."""
+    if (labelled := labelled_value(text)) and len(labelled[1].split()) <= _WORDS_IN_A_VALUE:
+        return labelled[0]
+    return _NUMBER.sub("0", text.casefold()).rstrip(".")
