@@ -81,6 +81,17 @@ def date_in_fields(fields: Mapping[str, object], *, or_updated: bool = True) -> 
     return next(filter(None, (_as_date(values[key]) for key in keys if key in values)), None)
 
 
+def without_dates(text: str) -> str:
+    """Remove whole dates, which say nothing of what a text is about.
+
+    >>> without_dates("Due 17 May 2026, in 3 parts")
+    'Due , in 3 parts'
+    """
+    for date in _DATES if "20" in text else ():
+        text = date.sub("", text)
+    return text
+
+
 def _is_stamp(date: re.Match[str]) -> bool:
     # A stamp's label is short, and a bound keeps a long text from taking quadratic time.
     before = date.string[max(0, date.start() - 80) : date.start()]

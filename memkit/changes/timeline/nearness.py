@@ -1,8 +1,8 @@
 """Which observations are about the same thing, with no model.
 
 Similarity is the TF-IDF cosine of two lines, each read with its entity's name. The score weights it
-by the two signs that best mark a correction in real memories: both lines are of one entity, and the
-later one has a word of change. Most lines with a high score are still no corrections.
+by the signs that best mark a correction in real memories: both lines are of one entity, and the
+later one has a word of change or both have a number. Most high scores are still no corrections.
 """
 
 import re
@@ -16,9 +16,12 @@ from scipy.sparse import csr_array
 from memkit.changes.timeline.order import Chronology, chronology
 from memkit.graph.contents import Contents, per_graph
 from memkit.graph.facts import ObservationFact
+from memkit.text.dates import without_dates
 from memkit.text.terms import terms_of, words_in
 
-_IN_NAME, _IN_ANOTHER_ENTITY, _WITH_NO_WORD_OF_CHANGE = 0.5, 0.5, 0.25
+_IN_NAME, _IN_ANOTHER_ENTITY = 0.5, 0.5
+# Without a word of change, a pair keeps this share of its score.
+_WITH_NUMBERS, _WITH_NO_SIGN = 0.5, 0.25
 _WORD_OF_CHANGE = re.compile(
     r"(?i)\b(?:now|no longer|instead|previously|actually|from \S+ to|new|latest|final"
     r"|remov\w+|replac\w+|switch\w+|migrat\w+|moved|updated?|upgrad\w+|changed|correct(?:ed|ion)"
@@ -49,6 +52,7 @@ class Nearness:
         self._texts = _numbered([fact.text for fact in self._facts])
         studied = [_studied(fact) for fact in self._facts]
         self._tells_of_change = np.array([each.tells_of_change for each in studied], dtype=bool)
+        self._has_number = np.array([each.has_number for each in studied], dtype=bool)
         self._vectors = _unit_vectors(studied)
         self._by_term = self._vectors.T.tocsr()
 
@@ -70,10 +74,13 @@ class Nearness:
         wanted &= found.data >= least
         wanted &= (self._orders[found.indices] > self._orders[row]) == is_later
         rows, similarity = found.indices[wanted], found.data[wanted].clip(max=1)
+        numbers = np.where(
+            self._has_number[rows] & self._has_number[row], _WITH_NUMBERS, _WITH_NO_SIGN
+        )
         scores = (
             similarity
             * np.where(self._entities[rows] == self._entities[row], 1, _IN_ANOTHER_ENTITY)
-            * np.where(self._tells_of_change[rows if is_later else row], 1, _WITH_NO_WORD_OF_CHANGE)
+            * np.where(self._tells_of_change[rows if is_later else row], 1, numbers)
         )
         best = np.lexsort((-self._orders[rows], -scores.round(9)))[:most]
         return [
@@ -91,20 +98,17 @@ class _Studied(NamedTuple):
     terms: tuple[str, ...]
     weights: tuple[float, ...]
     tells_of_change: bool
+    has_number: bool
 
 
 # A server builds the index again after each write, and nearly all lines are as they were.
 @lru_cache(maxsize=2**16)
 def _studied(fact: ObservationFact) -> _Studied:
-    weights = {
-        term: weight
-        for text, weight in ((fact.entity, _IN_NAME), (fact.text, 1.0))
-        for word in words_in(text)
-        for term in terms_of(word)
-    }
-    return _Studied(
-        tuple(weights), tuple(weights.values()), bool(_WORD_OF_CHANGE.search(fact.text))
-    )
+    words = words_in(without_dates(fact.text))
+    weights = {term: _IN_NAME for word in words_in(fact.entity) for term in terms_of(word)}
+    weights |= {term: 1.0 for word in words for term in terms_of(word)}
+    signs = bool(_WORD_OF_CHANGE.search(fact.text)), any(word.isdigit() for word in words)
+    return _Studied(tuple(weights), tuple(weights.values()), *signs)
 
 
 def _numbered(texts: list[str]) -> np.ndarray:
