@@ -114,11 +114,12 @@ def answer(
     else:
         passages += listed
 
-    # In a very small budget, the best passage is worth more than a remark.
+    # In a very small budget, the best passage is worth more than a remark. A whole list is worth
+    # more than the stamps.
     first = _within_budget(passages[:1], fits)
     for key in ("more", "unknownWords", "note", "learned"):
         said.append(key)
-        if not fits(first):
+        if not fits(passages if listed and key == "learned" else first):
             said.pop()
 
     passages = sorted(_within_budget(passages, fits), key=lambda each: -each.score)
