@@ -1,6 +1,6 @@
 """DataFrames with fixed columns and dtypes, empty or not."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, cast
 
 import numpy as np
@@ -46,16 +46,18 @@ class ProseFrame(pd.DataFrame):
     If it has a noun, its cells are sentences, which a notebook shows whole and not cut short.
     """
 
-    _metadata = ["_mask"]  # noqa: RUF012
+    _metadata = ["_mask", "_topics"]  # noqa: RUF012
     _mask: Masker | None = None
+    #: Gives each entity's topic. Finding topics takes time, so it waits until a figure asks.
+    _topics: Callable[[], Mapping[str, str]] | None = None
 
     @property
     def _constructor(self) -> type["ProseFrame"]:
         return ProseFrame
 
     def __getstate__(self) -> dict[str, Any]:
-        # The masker knows secrets that are in no row, and a pickle must not carry those.
-        return {**cast(dict[str, Any], super().__getstate__()), "_mask": None}
+        # These know text and secrets that are in no row, and a pickle must not carry those.
+        return {**cast(dict[str, Any], super().__getstate__()), "_mask": None, "_topics": None}
 
     def __repr__(self) -> str:
         # A notebook saves this text beside the HTML.
@@ -91,13 +93,25 @@ class ProseFrame(pd.DataFrame):
         return shown
 
 
-def findings_frame(frame: pd.DataFrame, mask: Masker | None, noun: str = "") -> pd.DataFrame:
+def findings_frame(
+    frame: pd.DataFrame,
+    mask: Masker | None,
+    noun: str = "",
+    topics: Callable[[], Mapping[str, str]] | None = None,
+) -> pd.DataFrame:
     """Have a frame shown through `mask`. `noun` is what one row is, if its cells are sentences."""
     wrapped = ProseFrame(frame)
-    wrapped._mask = mask
+    wrapped._mask, wrapped._topics = mask, topics
     if noun:
         wrapped.attrs["noun"] = noun
     return wrapped
+
+
+def mask_and_topics(frame: pd.DataFrame) -> tuple[Masker | None, Mapping[str, str]]:
+    """Return what a frame knows of its graph, which is nothing once it has been stored."""
+    if not isinstance(frame, ProseFrame):
+        return None, {}
+    return frame._mask, frame._topics() if frame._topics else {}
 
 
 def prose(frame: pd.DataFrame, noun: str) -> pd.DataFrame:

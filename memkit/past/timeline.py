@@ -15,6 +15,7 @@ from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph, contents_of
+from memkit.graph.summary import topics_of
 from memkit.past.history import history
 from memkit.paths import PathLike
 
@@ -61,7 +62,7 @@ def timeline(graph: Graph, log: PathLike | CallLog | None = None) -> pd.DataFram
     known = _chronology(contents, log)
     rows = ((*fact, *stamp) for fact, stamp in zip(known.facts, known.stamps, strict=True))
     frame = from_rows(rows, entity=TEXT, text=TEXT, order=INTEGER, learned=DATE, basis=TEXT)
-    return findings_frame(frame, contents.mask)
+    return findings_frame(frame, contents.mask, topics=lambda: topics_of(contents))
 
 
 def related(

@@ -3,7 +3,8 @@
 To add one:
 
 - **A chart** is a `draw_...(result, ax)` function in `charts.py`, and a case in `plot._chart_for`.
-  One with arguments of its own is a public function in its own module, as in `token_chart.py`.
+  A long one has its own module, as in `timeline_chart.py`. So has one with arguments of its own,
+  which is a public function, as in `token_chart.py`.
 - **A picture of nodes and edges** is an `of_...` function in `viz/scene.py`, and a case in `plot`.
   `graph_figure.py` draws any scene, by way of `placement.py`, `painter.py` and `legend.py`.
 

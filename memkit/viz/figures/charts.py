@@ -1,12 +1,10 @@
-"""The charts that `plot` draws: of a history, of reports, of calls and of recall scores."""
+"""The charts that `plot` draws: of reports, of calls and of recall scores."""
 
-import math
-import textwrap
 from collections.abc import Sequence
+from datetime import UTC
 from typing import Any
 
 import matplotlib.pyplot as plt
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
@@ -17,14 +15,11 @@ from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from memkit.calls.call_log import CallLog, calls_of, headline as calls_headline
-from memkit.changes.history import History, entries_of, headline as history_headline
-from memkit.changes.history.entries import Entry
 from memkit.evaluation.report import Report, rows_of
 from memkit.retrieval.ranking.recall import MEANINGS, averages
 from memkit.text.wording import count, shorten
 from memkit.viz import styles
 from memkit.viz.figures import fonts
-from memkit.viz.layout.geometry import Floats
 
 
 def chart_axes(ax: Axes | None, title: str = "", size: tuple[float, float] | None = None) -> Axes:
@@ -39,6 +34,11 @@ def chart_axes(ax: Axes | None, title: str = "", size: tuple[float, float] | Non
     return ax
 
 
+def size_in_points(ax: Axes) -> tuple[float, float]:
+    width, height = ax.get_position().size * ax.figure.bbox.size * 72 / ax.figure.dpi
+    return width, height
+
+
 def count_axis(axis: Axis, label: str, most_ticks: int = 8) -> None:
     axis.set_major_locator(MaxNLocator(most_ticks, integer=True, steps=[1, 2, 5, 10]))
     axis.set_major_formatter(StrMethodFormatter("{x:,.0f}"))
@@ -46,62 +46,13 @@ def count_axis(axis: Axis, label: str, most_ticks: int = 8) -> None:
     axis.grid(color=styles.GRID)
 
 
+def date_axis(axis: Axis, **formats: Any) -> None:
+    axis.set_major_locator(locator := AutoDateLocator(UTC, minticks=3, maxticks=8))  # type: ignore[no-untyped-call]
+    axis.set_major_formatter(ConciseDateFormatter(locator, UTC, **formats))  # type: ignore[no-untyped-call]
+
+
 def side_legend(ax: Axes, **options: Any) -> Legend:
     return ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, **options)
-
-
-_MOST_TICKS = 8
-_TITLE_WIDTH = 70
-
-
-def draw_history(past: History, ax: Axes | None) -> Axes:
-    entries = entries_of(past)
-    steps = np.arange(len(entries))
-    frame = chart_axes(ax, textwrap.fill(history_headline(past), _TITLE_WIDTH), (9, 5.2))
-    frame.set_axis_off()
-    growth = chart_axes(frame.inset_axes((0, 0.42, 1, 0.58)))
-    churn = chart_axes(frame.inset_axes((0, 0, 1, 0.35), sharex=growth))
-
-    lines = {"observations": "-", "relations": "--", "entities": ":"}
-    mainline = np.array([entry.mainline for entry in entries], dtype=bool)
-    marker = "o" if len(entries) <= 30 else ""
-    for (kind, line), colour in zip(lines.items(), ("#0072b2", "#e69f00", "#332288"), strict=True):
-        sizes = _column(entries, kind)
-        style: dict[str, Any] = {"ls": line, "marker": marker, "ms": 4, "c": colour, "label": kind}
-        growth.plot(steps[mainline], sizes[mainline], drawstyle="steps-post", **style)
-        # One line through every branch would zigzag, and show losses that never happened.
-        growth.scatter(steps[~mainline], sizes[~mainline], s=14, fc="none", ec=colour, lw=0.8)
-    if not mainline.all():
-        growth.scatter([], [], s=14, fc="none", ec=styles.MUTED, lw=0.8, label="on a branch")
-    growth.set_ylim(bottom=0)
-    growth.tick_params(labelbottom=False)
-    count_axis(growth.yaxis, "stored")
-
-    added, removed = (
-        np.sum([_column(entries, f"{kind}_{change}") for kind in lines], axis=0)
-        for change in ("added", "removed")
-    )
-    churn.bar(steps, added, color=styles.GOOD, label="added")
-    churn.bar(steps, -removed, color=styles.BAD, label="removed")
-    churn.axhline(0, color=styles.MUTED, lw=0.6)
-    deletions = [i for i, e in enumerate(entries) if e.mass_deletion]
-    damaged = [i for i, e in enumerate(entries) if e.state in ("damaged", "unreadable")]
-    for label, marker, places in ("mass deletion", "v", deletions), ("damaged", "x", damaged):
-        if places:
-            heights = np.nan_to_num(added[places]) + np.nanmax([*added, *removed, 1]) * 0.15
-            churn.plot(places, heights, marker, c=styles.INK, ms=6, label=label)
-    count_axis(churn.yaxis, "facts", most_ticks=4)
-
-    ticks = steps[:: math.ceil(len(steps) / _MOST_TICKS)]
-    churn.set_xticks(ticks, [f"{entries[i].date:%Y-%m-%d\n%H:%M}" for i in ticks], fontsize=8)
-    churn.set_xlabel("one step for each version", color=styles.MUTED, fontsize=9)
-    for part in (growth, churn):
-        side_legend(part, fontsize=9)
-    return frame
-
-
-def _column(entries: list[Entry], name: str) -> Floats:
-    return np.array([getattr(entry, name) for entry in entries], dtype=float)
 
 
 _OUTCOME_COLOURS = {
@@ -179,8 +130,7 @@ def draw_calls(log: CallLog, ax: Axes | None) -> Axes:
     sizes = f"The largest mark is {most:,} tokens."
     count_axis(ax.xaxis, f"{'Time, in UTC' if is_timed else 'Calls, in order'}. {sizes}")
     if is_timed:
-        ax.xaxis.set_major_locator(locator := AutoDateLocator(minticks=3, maxticks=8))  # type: ignore[no-untyped-call]
-        ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))  # type: ignore[no-untyped-call]
+        date_axis(ax.xaxis)
     if calls:
         for handle in side_legend(ax, fontsize=9).findobj(PathCollection):
             handle.set_sizes([50])

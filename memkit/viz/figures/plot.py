@@ -20,7 +20,7 @@ from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
 from memkit.text.wording import shorten
 from memkit.viz import scene
 from memkit.viz.appearance import Values, appearance_of
-from memkit.viz.figures import charts, graph_figure
+from memkit.viz.figures import charts, graph_figure, history_chart, timeline_chart
 from memkit.viz.figures.placement import Options
 
 
@@ -39,7 +39,7 @@ def plot(
     title: str | None = None,
     font_size: float | None = None,
 ) -> Axes:
-    """Draw a memory, a search result, a diff, a history, calls, reports or recall scores.
+    """Draw a memory, a search result, a diff, a history, a timeline, calls, reports or recall.
 
     More than 50 nodes are drawn by topic, and of more than 80 only the main ones are named. A type
     has the same colour in every picture of one graph.
@@ -47,7 +47,8 @@ def plot(
     Parameters
     ----------
     x : Graph, Subgraph, Diff, History, CallLog, Report, list of Report or DataFrame
-        What to draw. A frame is one that `recall` gave.
+        What to draw. A frame is one that `recall` or `timeline` gave, or some of its rows. A
+        timeline that was pickled or read from CSV has lost its topics, and is drawn by entity.
     ax : matplotlib.axes.Axes, optional
         Where to draw. Without it, a new figure is sized to its content.
     pos : mapping of str to (float, float), optional
@@ -106,7 +107,8 @@ def plot(
         when_empty = "No entity matches. memkit.explain(graph, query) says why."
     else:
         raise UsageError(
-            f"Cannot plot a {type(x).__name__}. Pass a Graph, Subgraph, Diff, History or Report."
+            f"Cannot plot a {type(x).__name__}. Pass a Graph, Subgraph, Diff, History, CallLog or "
+            "Report, or a frame from timeline or recall with all its columns."
         )
     rows = [entity.name for entity in selection_of(x).entities] if isinstance(x, Subgraph) else []
     appearance = appearance_of(panels[0].contents, color, size, labels, rows)
@@ -124,13 +126,15 @@ def plot(
 def _chart_for(x: object) -> Callable[[Axes | None], Axes] | None:
     reports: list[Any] = list(x) if isinstance(x, list | tuple) else [x]
     if isinstance(x, History):
-        return partial(charts.draw_history, x)
+        return partial(history_chart.draw_history, x)
     if isinstance(x, CallLog):
         return partial(charts.draw_calls, x)
     if reports and all(isinstance(each, Report) for each in reports):
         return partial(charts.draw_reports, reports)
     if isinstance(x, pd.DataFrame) and len(x) and set(COLUMNS) <= set(x.columns):
         return partial(charts.draw_recall, x)
+    if isinstance(x, pd.DataFrame) and set(x.columns) >= timeline_chart.COLUMNS:
+        return partial(timeline_chart.draw_timeline, x)
     return None
 
 

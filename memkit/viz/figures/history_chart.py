@@ -1,0 +1,107 @@
+"""The chart of a history: what was learned when, and the size and changes of each version."""
+
+import math
+from typing import Any
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from memkit.changes.history import History, arrivals, entries_of, headline, mask_of
+from memkit.changes.history.entries import Entry
+from memkit.changes.timeline.order import Chronology
+from memkit.graph.graph import contents_of
+from memkit.graph.summary import topics_of
+from memkit.viz import styles
+from memkit.viz.figures import fonts
+from memkit.viz.figures.charts import chart_axes, count_axis, side_legend, size_in_points
+from memkit.viz.figures.timeline_chart import Line, draw_lanes, inches_for
+from memkit.viz.layout.geometry import Floats
+
+_MOST_TICKS, _POINTS_FOR_A_TICK = 6, 90
+# Heights in inches, from the bottom up. The gaps hold ticks and captions.
+_CHURN, _GAP, _GROWTH, _CAPTION, _HEADING = 1.15, 0.25, 1.5, 1.15, 0.3
+
+
+def draw_history(past: History, ax: Axes | None) -> Axes:
+    lines = _lines_of(past)
+    heights = [_CHURN, _GAP, _GROWTH, _CAPTION, inches_for(lines), _HEADING]
+    frame = chart_axes(ax, size=(9, sum(heights) + 1.1))
+    frame.title.set_text("\n".join(fonts.flowed(headline(past), 12, size_in_points(frame)[0])))
+    frame.set_axis_off()
+    shares = np.array(heights) / sum(heights)
+    boxes = [(0, top - share, 1, share) for top, share in zip(shares.cumsum(), shares, strict=True)]
+    growth = chart_axes(frame.inset_axes(boxes[2]))
+    churn = chart_axes(frame.inset_axes(boxes[0], sharex=growth))
+    _draw_versions(entries_of(past), growth, churn)
+    # Programs unpack the frame's two child axes, so the third belongs to one of those.
+    learned = chart_axes(growth.inset_axes(boxes[4], transform=frame.transAxes))
+    learned.set_title("When the observations that remain were learned", size=9.5, c=styles.INK)
+    if ax is None:
+        # Without y, matplotlib would lift this title above the child axes.
+        growth.set_title("The size and changes of each version", y=1, size=9.5, c=styles.INK)
+    draw_lanes(lines, learned, "topic", fit=ax is not None)
+    return frame
+
+
+def _lines_of(past: History) -> list[Line]:
+    """List the present observations that came in the listed versions."""
+    contents = contents_of(past.graph)
+    blamed = past.blame().query("kind == 'observation'")
+    listed = set(zip(blamed["entity"], blamed["text"], strict=True))
+    mask = mask_of(past)
+    labels = {name: mask(topic) for name, topic in topics_of(contents).items()}
+    known = Chronology(contents, log=arrivals(past))
+    return [
+        Line(labels[fact.entity], order, learned, "history" if basis == "log" else basis)
+        for fact, (order, learned, basis) in zip(known.facts, known.stamps, strict=True)
+        if tuple(fact) in listed
+    ]
+
+
+def _draw_versions(entries: list[Entry], growth: Axes, churn: Axes) -> None:
+    """Give each version one step, so that those of one busy hour can be told apart."""
+    steps = np.arange(len(entries))
+    lines = {"observations": "-", "relations": "--", "entities": ":"}
+    mainline = np.array([entry.mainline for entry in entries], dtype=bool)
+    marker = "o" if len(entries) <= 30 else ""
+    for (kind, line), colour in zip(lines.items(), ("#0072b2", "#e69f00", "#332288"), strict=True):
+        sizes = _column(entries, kind)
+        style: dict[str, Any] = {"ls": line, "marker": marker, "ms": 4, "c": colour, "label": kind}
+        growth.plot(steps[mainline], sizes[mainline], drawstyle="steps-post", **style)
+        # One line through every branch would zigzag, and show losses that never happened.
+        growth.scatter(steps[~mainline], sizes[~mainline], s=14, fc="none", ec=colour, lw=0.8)
+    if not mainline.all():
+        growth.scatter([], [], s=14, fc="none", ec=styles.MUTED, lw=0.8, label="on a branch")
+    growth.set_ylim(bottom=0)
+    growth.tick_params(labelbottom=False)
+    count_axis(growth.yaxis, "stored", most_ticks=5)
+
+    added, removed = (
+        np.sum([_column(entries, f"{kind}_{change}") for kind in lines], axis=0)
+        for change in ("added", "removed")
+    )
+    churn.bar(steps, added, color=styles.GOOD, label="added")
+    churn.bar(steps, -removed, color=styles.BAD, label="removed")
+    churn.axhline(0, color=styles.MUTED, lw=0.6)
+    deletions = [i for i, e in enumerate(entries) if e.mass_deletion]
+    damaged = [i for i, e in enumerate(entries) if e.state in ("damaged", "unreadable")]
+    for label, marker, places in ("mass deletion", "v", deletions), ("damaged", "x", damaged):
+        if places:
+            heights = np.nan_to_num(added[places]) + np.nanmax([*added, *removed, 1]) * 0.15
+            churn.plot(places, heights, marker, c=styles.INK, ms=6, label=label)
+    count_axis(churn.yaxis, "facts", most_ticks=4)
+
+    most = np.clip(size_in_points(churn)[0] // _POINTS_FOR_A_TICK, 2, _MOST_TICKS)
+    ticks = steps[:: math.ceil(len(steps) / most) or 1]
+    churn.set_xticks(ticks, [_tick(entries[i]) for i in ticks], fontsize=8)
+    churn.set_xlabel("one step for each version", color=styles.MUTED, fontsize=9)
+    for part in (growth, churn):
+        side_legend(part, fontsize=9)
+
+
+def _tick(entry: Entry) -> str:
+    return f"{entry.date:%Y-%m-%d\n%H:%M}" if entry.date else "no date"
+
+
+def _column(entries: list[Entry], name: str) -> Floats:
+    return np.array([getattr(entry, name) for entry in entries], dtype=float)

@@ -1,0 +1,153 @@
+import io
+import json
+import pickle
+from collections import Counter
+
+import matplotlib.pyplot as plt
+import pandas as pd
+import pytest
+from matplotlib.dates import num2date
+from support import entity, graph
+
+import memkit
+
+CHANGING = memkit.example("changing")
+ROWS = memkit.timeline(CHANGING)
+TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
+
+
+@pytest.fixture(autouse=True)
+def _close_figures():
+    yield
+    plt.close("all")
+
+
+def lanes(ax):
+    return [label.get_text() for label in ax.get_yticklabels()]
+
+
+def marks(ax):
+    (drawn,) = (each for each in ax.collections if each.get_gid() == "lines")
+    return sorted(map(tuple, drawn.get_offsets().tolist()))
+
+
+def times(ax):
+    return sorted({f"{num2date(x):%Y-%m-%d %H:%M}" for x, _ in marks(ax)})
+
+
+def legend(ax):
+    return [text.get_text() for text in ax.get_legend().get_texts()]
+
+
+def noted(*dates):
+    lines = (f"{date}: note {number}" for number, date in enumerate(dates))
+    return memkit.timeline(graph(entity("Diary", "book", *lines)))
+
+
+def through_csv(rows):
+    return pd.read_csv(io.StringIO(rows.to_csv(index=False)))
+
+
+def test_each_mark_is_in_its_topic_at_a_true_date_and_the_rest_is_counted():
+    ax = memkit.plot(ROWS)
+    rows = ROWS.merge(memkit.topics(CHANGING))
+    counts = rows.groupby("topic").learned.agg(["count", "size"])
+    assert set(lanes(ax)) == {f"{t} ({n} of {size})" for t, n, size in counts.itertuples()}
+    true = set(zip(rows.topic, rows.learned.dt.round("s"), strict=True))
+    for x, y in marks(ax):
+        assert (lanes(ax)[int(y)].rsplit(" (")[0], pd.Timestamp(num2date(x)).round("s")) in true
+    assert f"Not drawn: {ROWS.learned.isna().sum()} of {len(ROWS)} lines" in ax.get_xlabel()
+    bases = Counter(ROWS.basis)
+    assert legend(ax) == [f"field ({bases['field']})", f"text ({bases['text']})"]
+
+
+def test_sorted_and_chosen_rows_keep_their_topics():
+    whole, shuffled = memkit.plot(ROWS), memkit.plot(ROWS.sort_values("text"))
+    assert (lanes(shuffled), marks(shuffled)) == (lanes(whole), marks(whole))
+    topic = memkit.topics(CHANGING).set_index("entity").topic["Postgres move"]
+    one = memkit.plot(ROWS[ROWS.entity == "Postgres move"].reset_index(drop=True))
+    assert (lanes(one), times(one)) == ([f"{topic} (3)"], ["2025-04-08 14:05"])
+
+
+@pytest.mark.parametrize("stored", [through_csv, lambda rows: pickle.loads(pickle.dumps(rows))])
+def test_a_stored_frame_is_drawn_by_entity(stored):
+    ax = memkit.plot(stored(ROWS))
+    assert ax.get_title().endswith("by entity")
+    assert "Postgres move (3)" in lanes(ax) and lanes(ax)[-1].startswith("4 more entities")
+    assert times(ax)[0] == "2025-02-03 00:00" and "2025-04-08 14:05" in times(ax)
+
+
+def test_dates_that_a_spreadsheet_rewrote_are_refused():
+    with pytest.raises(memkit.UsageError, match="spreadsheet"):
+        memkit.plot(ROWS.assign(learned="03/04/2025"))
+
+
+def test_with_no_date_the_axis_is_the_order():
+    rows = memkit.timeline(graph(entity("Mill", "place", "Grinds rye", "Opens at 5")))
+    for ax in memkit.plot(rows), memkit.plot(through_csv(rows)):
+        assert ax.get_xlabel().startswith("Order of learning, not time")
+        assert marks(ax) == [(1, 0), (2, 0)]
+
+
+def test_a_burst_is_one_larger_mark_among_months_but_is_spread_out_alone():
+    burst = [f"2025-01-03 10:0{minute}" for minute in range(5)]
+    ax = memkit.plot(noted(*burst, "2025-06-01"))
+    assert times(ax) == ["2025-01-03 10:02", "2025-06-01 00:00"]
+    assert "largest mark is 5 lines" in ax.get_xlabel()
+    assert times(memkit.plot(noted(*burst))) == burst
+
+
+def test_one_date_is_shown_among_days():
+    start, end = memkit.plot(noted("2025-03-01", "2025-03-01")).get_xlim()
+    assert end - start == 4
+
+
+def test_a_remote_year_is_named_and_does_not_squash_the_rest():
+    march = [f"2025-03-{day:02}" for day in range(1, 21)]
+    ax = memkit.plot(noted("2009-01-01", *march))
+    assert "1 line of 2009" in ax.get_xlabel() and len(times(ax)) == 20
+    assert num2date(ax.get_xlim()[0]).year == 2025
+    assert times(memkit.plot(noted(*["2009-01-01"] * 5, *march)))[0].startswith("2009")
+
+
+def test_no_rows_is_said():
+    for rows in memkit.timeline(memkit.Graph()), ROWS[:0], through_csv(ROWS[:0]):
+        assert memkit.plot(rows).texts[0].get_text() == "No observations to draw."
+
+
+def test_labels_are_masked_and_stay_text():
+    lines = ["2025-03-01: began", "The password is k8Zq2wLp0x"]
+    names = [TOKEN, "$a_$ and $b$", "k8Zq2wLp0x"]
+    rows = memkit.timeline(graph(*(entity(name, "t", *lines) for name in names)))
+    for each in rows, through_csv(rows):
+        memkit.plot(each).figure.savefig(svg := io.StringIO(), format="svg")
+        assert TOKEN[4:14] not in svg.getvalue() and "k8zq2w" not in svg.getvalue().lower()
+    assert "$a_$ and $b$" in svg.getvalue()
+    assert b"k8Zq2w" not in pickle.dumps(rows[:1])
+
+
+def learned_panel(ax):
+    growth, _ = ax.child_axes
+    return growth.child_axes[0]
+
+
+def test_a_history_shows_when_its_lines_were_learned(repo):
+    for texts in ["Grinds rye"], ["Grinds rye", "Opens at 5"], ["Opens at 5", "Sells bread"]:
+        repo.commit("note", json.dumps(entity("Mill", "place", *texts)))
+    past = memkit.history(repo.file)
+    dates = [f"{date:%Y-%m-%d %H:%M}" for date in past.commits.date]
+    _, given = plt.subplots()
+    assert memkit.plot(past, given) is given
+    assert times(learned_panel(given)) == dates[1:] and len(set(dates)) == 3
+    assert lanes(learned_panel(given)) == [f"{memkit.topics(past.graph).topic[0]} (2)"]
+    recent = memkit.plot(memkit.history(repo.file, since="HEAD^"))
+    assert times(learned_panel(recent)) == dates[2:]
+
+
+def test_a_history_s_parts_fit_the_page_and_keep_clear_of_each_other():
+    ax = memkit.plot(memkit.history([memkit.example_path(), memkit.example_path("changing")]))
+    ax.figure.canvas.draw()
+    page, whole = ax.figure.bbox, ax.get_tightbbox()
+    assert page.contains(*whole.min) and page.contains(*whole.max)
+    caption = learned_panel(ax).xaxis.label.get_window_extent()
+    assert caption.y0 > ax.child_axes[0].title.get_window_extent().y1
