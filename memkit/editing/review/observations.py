@@ -3,7 +3,7 @@
 import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
-from datetime import UTC, datetime
+from datetime import datetime
 
 from memkit.checks.labels import is_replaced, single_value
 from memkit.checks.lookalikes import groups
@@ -11,12 +11,9 @@ from memkit.editing.review.actions import DROP_FOR, DROP_REPEATS, Action, Propos
 from memkit.editing.review.sentences import gist, paraphrases, plain_sentence
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Json
+from memkit.text.dates import date_in_fields, date_in_text
 from memkit.text.terms import labelled_value
 
-_DATE = r"\d{4}-\d\d-\d\d(?:[T ]\d\d:\d\d(?::\d\d)?(?:\.\d+)?(?:Z|[+-]\d\d:\d\d)?)?"
-# After "until" or "by", or as the whole value, a date does not say when the line was written.
-_WRITTEN_ON = re.compile(rf"(?i)(?:[(\[]|\b(?:on|as of|since|updated:?) )({_DATE})")
-_DATE_FIELDS = ("updatedAt", "createdAt", "timestamp")
 _ADDS_A_VALUE = re.compile(r"(?i)\b(?:still|also|too)\b")
 _SCOPE = re.compile(r"\(([^\d()]+)\)\.?$")
 _WHICH_RECORD = "which of the records of this name says what"
@@ -152,10 +149,11 @@ def _have_their_own_scopes(texts: list[str]) -> bool:
 
 
 def _written(label: str, value: str, fields: Json) -> datetime | None:
-    stamps = [str(fields[key]) for key in _DATE_FIELDS if key in fields]
-    stamps += re.findall(_DATE, value) if label.startswith("last ") else _WRITTEN_ON.findall(value)
-    try:
-        time = datetime.fromisoformat(stamps[0].replace("Z", "+00:00"))
-    except (IndexError, ValueError):
-        return None
-    return time.replace(tzinfo=time.tzinfo or UTC)
+    """Under a label, a date after "on" or "since" is a stamp too, as is any under "Last run:"."""
+    opening = re.search(r"(?=20\d\d)" if label.startswith("last ") else r"\b(?:on|since) ", value)
+    return (
+        date_in_fields({"updatedAt": fields.get("updatedAt")})
+        or date_in_fields(fields)
+        or date_in_text(f"{label}: {value}")
+        or (date_in_text(value[opening.end() :]) if opening else None)
+    )
