@@ -226,7 +226,7 @@ COMMANDS = {
     "combine": lambda w: [[w.file, "--into", copy_of(w.served)]],
     "merge-driver": lambda w: [[w.served, copy_of(w.repo.file), w.file]],
     "resolve": lambda w: [[conflicted(w), "--dry-run"]],
-    "review": lambda w: [[w.file], [w.file, "--apply=all"]],
+    "review": lambda w: [[w.file], [w.file, "--apply=all"], [w.file, "--prompt"]],
     "redact": lambda w: [[w.file]],
     "anonymise": lambda w: [[w.file, "-o", w.repo.folder / "report.jsonl"]],
     "recall": lambda w: [[w.file, w.questions, "--by=exact"]],

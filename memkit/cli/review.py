@@ -1,5 +1,6 @@
 """`memkit review`."""
 
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -35,21 +36,38 @@ def review(
     output: Output = None,
     as_json: AsJson = False,
     dry_run: DryRun = False,
+    prompt: Annotated[
+        bool, typer.Option("--prompt", help="Print what to ask a chat model about outdated lines.")
+    ] = False,
+    part: Annotated[int | None, typer.Option(help="With --prompt, print only this part.")] = None,
+    answers: Annotated[
+        Path | None, typer.Option(help="A file with the model's answers to --prompt.")
+    ] = None,
 ) -> None:
     """Propose merges and other tidying, and carry out those that you choose."""
     from memkit.changes.diff import masked_lines_of
-    from memkit.editing.review.review import savings
+    from memkit.editing.review.review import review_with_answers, savings
     from memkit.files.discovery import the_only_file
     from memkit.graph.graph import contents_of
 
     file = file or the_only_file()
     targets, is_choosing = destinations(file, write, output), apply is not None or ask
+    if prompt and (targets or is_choosing or as_json or answers):
+        raise UsageError("--prompt only prints. Run it alone, and then again with --answers FILE.")
+    if part is not None and not prompt:
+        raise UsageError("--part chooses a part of the prompt. Add --prompt.")
     if targets and not is_choosing:
         raise UsageError("Choose what to write: add --apply or --ask.")
     if as_json and is_choosing:
         raise UsageError("--json only lists the proposals. Leave out --apply and --ask.")
     graph = memkit.load(file)
-    proposals = memkit.review(graph, root)
+    if prompt:
+        _print_prompts(graph, part)
+        return
+    if answers:
+        proposals = review_with_answers(graph, root, _text_of(answers))
+    else:
+        proposals = memkit.review(graph, root)
     if as_json:
         print_json(records_of(proposals))
         return
@@ -76,6 +94,45 @@ def review(
         changes=changes,
         needs=WRITE_OR_OUTPUT,
     )
+
+
+def _print_prompts(graph: "memkit.Graph", part: int | None) -> None:
+    from memkit.editing.review.prompts import Prompts
+    from memkit.graph.graph import contents_of
+
+    texts = Prompts(contents_of(graph)).texts()
+    if not texts:
+        print("There is nothing to ask: it takes two observations.", file=sys.stderr)
+        return
+    size = f"The prompt has {count(len(texts), 'part')}"
+    if part is not None and not 1 <= part <= len(texts):
+        raise UsageError(f"{size}, so there is no --part {part}.")
+    print(*(texts if part is None else [texts[part - 1]]), sep="\n\n", end="", flush=True)
+    each = "each into a chat of its own (--part N prints one)" if texts[1:] else "it into a chat"
+    print(
+        f"\n{size}. Paste {each}.",
+        "It holds your memory's text, with likely secrets masked.",
+        "Save all that the model answers in one file. Then, before the memory changes,",
+        "run this command with --answers FILE in place of --prompt.",
+        sep="\n",
+        file=sys.stderr,
+    )
+
+
+def _text_of(answers: Path) -> str:
+    from memkit.editing.review.answers import LONGEST
+    from memkit.files.reader.encodings import to_utf8
+    from memkit.limits import DEFAULT_LIMITS
+    from memkit.paths import as_path, read_file
+
+    # No character takes more than four bytes, so what is cut here is still refused as too long.
+    data = read_file(as_path(answers), DEFAULT_LIMITS)[: 4 * LONGEST + 8]
+    # Items are ASCII but for their quotes, so the zero bytes of appended UTF-16 can simply go.
+    data = to_utf8(data, None, []).replace(b"\0", b"")
+    try:
+        return data.decode("utf-8")
+    except UnicodeDecodeError:
+        return data.decode("cp1252", "replace")
 
 
 def _offer(proposals: "pd.DataFrame", row: int, ask: bool, mask: Masker) -> bool:

@@ -18,13 +18,14 @@ REWIRE = "rewire * to ?"
 RETYPE_ENTITIES = "retype entities * as ?"
 RETYPE_RELATIONS = "retype relations * as ?"
 DROP_FOR = "drop * for ? in ?"
+DROP_OUTDATED = "drop * in ? for ? in ?"
 DROP_REPEATS = "drop repeats of * in ?"
 DROP_IN = "drop * in ?"
 DROP_EVERYWHERE = "drop * everywhere"
 DELETE = "delete entity *"
 _FORMS = [
     *(MERGE, JOIN, REWIRE, RETYPE_ENTITIES, RETYPE_RELATIONS),
-    *(DROP_FOR, DROP_REPEATS, DROP_IN, DROP_EVERYWHERE, DELETE),
+    *(DROP_FOR, DROP_OUTDATED, DROP_REPEATS, DROP_IN, DROP_EVERYWHERE, DELETE),
 ]
 
 _STRING = r'"(?:[^"\\]|\\.)*"'

@@ -76,7 +76,8 @@ def carried_out(contents: Contents, chosen: Iterable[Action]) -> Contents:
         plan.add(action)
     entities = [plan.retyped(e) for e in contents.entities if e.name not in plan.deleted]
     relations = [r for r in contents.relations if plan.deleted.isdisjoint((r.source, r.target))]
-    return contents.changed(plan.thinned(plan.merged(entities)), plan.rewired(relations))
+    entities = plan.without_outdated(plan.thinned(plan.merged(entities)))
+    return contents.changed(entities, plan.rewired(relations))
 
 
 class _Plan:
@@ -92,6 +93,7 @@ class _Plan:
         self._dropped_everywhere: set[str] = set()
         self._dropped: set[ObservationFact] = set()
         self._keepers: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+        self._outdated: list[tuple[ObservationFact, ObservationFact]] = []
 
     def add(self, action: Action) -> None:
         going, others = action.going, action.others
@@ -106,6 +108,10 @@ class _Plan:
                 self._relation_types |= dict.fromkeys(going, others[0])
             case actions.DROP_FOR:
                 self._keepers[self._entity(others[1], action)] += [(t, others[0]) for t in going]
+            case actions.DROP_OUTDATED:
+                name = self._entity(others[0], action)
+                keeper = ObservationFact(others[2], others[1]).renamed(self._merged_into)
+                self._outdated += [(ObservationFact(name, text), keeper) for text in going]
             case actions.DROP_REPEATS:
                 self._keepers[self._entity(others[0], action)] += [(t, t) for t in going]
             case actions.DROP_IN:
@@ -142,6 +148,34 @@ class _Plan:
             for row, entity in zip(rows[name], records, strict=True):
                 result[row] = entity
         return result
+
+    def without_outdated(self, entities: list[Entity]) -> list[Entity]:
+        """Drop a line only if its chain of replacements ends in one that outlasts all actions."""
+        if not self._outdated:
+            return entities
+        repeats = [
+            (ObservationFact(name, text), ObservationFact(name, keeper))
+            for name, pairs in self._keepers.items()
+            for text, keeper in pairs
+        ]
+        replaces = defaultdict(list)
+        for old, new in map(self._after_merges, self._outdated + repeats):
+            replaces[new].append(old)
+        going = {old for old, new in map(self._after_merges, self._outdated) if old != new}
+        staying = {ObservationFact(e.name, t) for e in entities for t in e.observations} - going
+        replaced, pending = set(), list(staying)
+        while pending:
+            older = replaces.pop(pending.pop(), [])
+            replaced.update(older)
+            pending += older
+        going &= replaced
+        return [
+            _with(e, [p for p in e.described_observations() if (e.name, p[0]) not in going])
+            for e in entities
+        ]
+
+    def _after_merges(self, facts: Iterable[ObservationFact]) -> list[ObservationFact]:
+        return [ObservationFact(self._new_name(fact.entity), fact.text) for fact in facts]
 
     def merged(self, entities: list[Entity]) -> list[Entity]:
         joined_names = set(map(self._new_name, self._to_join))

@@ -3,11 +3,21 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from memkit.editing.review import actions, boilerplate, merges, observations, paths, retypes
+from memkit.editing.review import (
+    actions,
+    boilerplate,
+    merges,
+    observations,
+    outdated,
+    paths,
+    retypes,
+)
 from memkit.editing.review.actions import Proposal
 from memkit.editing.review.applying import carried_out
+from memkit.errors import UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.costs import total_tokens
 from memkit.graph.facts import ObservationFact
@@ -21,13 +31,16 @@ if TYPE_CHECKING:
 KINDS = ("merge", "rewire", "retype", "repeat", "boilerplate", "superseded", "stale")
 
 
-def review(graph: Graph, root: PathLike | None = None) -> pd.DataFrame:
+def review(
+    graph: Graph, root: PathLike | None = None, ask: Callable[[str], str] | None = None
+) -> pd.DataFrame:
     """Propose edits that clear out clutter. Nothing is changed.
 
     The kinds are `merge` for entities that are one thing, `rewire` for an undefined name that
     seems to mean an entity, `retype` for a type written in several ways, `repeat` for observations
     that say the same, `boilerplate` for a housekeeping line on many entities, `superseded` for an
-    older value of a label such as "Status:", and `stale` for a path that has left the project.
+    older value of a label such as "Status:" or a line that `ask` finds outdated, and `stale` for a
+    path that has left the project.
 
     Parameters
     ----------
@@ -35,6 +48,11 @@ def review(graph: Graph, root: PathLike | None = None) -> pd.DataFrame:
         The memory.
     root : path, optional
         The folder of the project that the memory is about. Only with it are paths looked at.
+    ask : callable, optional
+        Takes a prompt and returns your language model's answer: a JSON list, "[]" for nothing. It
+        is called once for each part of the memory, with likely secrets masked. What is wrong with
+        an answer is ignored, with a `MemkitWarning`. If it raises after the first part, you get a
+        warning and the rows so far.
 
     Returns
     -------
@@ -55,16 +73,42 @@ def review(graph: Graph, root: PathLike | None = None) -> pd.DataFrame:
     >>> rows = memkit.review(memkit.example("damaged"))
     >>> rows.action[0], bool(rows.sure[0])
     ('merge "Payment Gateway" into "payment-gateway"', False)
+    >>> len(memkit.review(memkit.example("damaged"), ask=lambda prompt: "[]")) == len(rows)
+    True
     """
+    if ask is not None and not callable(ask):
+        raise UsageError("ask must be a function that takes a prompt and returns a model's answer.")
+    contents = contents_of(graph)
+    # The rules come first, so that a wrong root fails before a model is paid.
+    found = _proposals(contents, root)
+    return _frame(contents, found, outdated.asked(contents, ask) if ask is not None else [])
+
+
+def review_with_answers(graph: Graph, root: PathLike | None, answers: str) -> pd.DataFrame:
+    """Review with the text that a model wrote in answer to any of the prompts."""
+    contents = contents_of(graph)
+    return _frame(contents, _proposals(contents, root), outdated.answered(contents, answers))
+
+
+def _frame(contents: Contents, by_rules: list[Proposal], by_model: list[Proposal]) -> pd.DataFrame:
     from memkit.graph.tables import BOOLEAN, INTEGER, TEXT, findings_frame, from_rows
 
+    proposed = {
+        (p.subject, text, p.action.others[0], p.subject)
+        for p in by_rules
+        if p.kind == "superseded"
+        for text in p.action.going
+    }
+    new = [
+        p for p in by_model if (p.subject, *p.action.going, *p.action.others[1:]) not in proposed
+    ]
     rows = (
         (p.kind, p.subject, _evidence(p), str(p.action), _tokens_saved(p), p.loss is None)
-        for p in _proposals(contents_of(graph), root)
+        for p in sorted(by_rules + new, key=lambda proposal: KINDS.index(proposal.kind))
     )
     texts = dict.fromkeys(["kind", "subject", "evidence", "action"], TEXT)
     frame = from_rows(rows, **texts, tokens_saved=INTEGER, sure=BOOLEAN)
-    return findings_frame(frame, contents_of(graph).mask, "proposal")
+    return findings_frame(frame, contents.mask, "proposal")
 
 
 def _proposals(contents: Contents, root: PathLike | None) -> list[Proposal]:
@@ -91,8 +135,7 @@ def _proposals(contents: Contents, root: PathLike | None) -> list[Proposal]:
             and shared.isdisjoint(ObservationFact(p.subject, t) for t in p.action.going)
         )
     ]
-    found = [*of_names, *retypes.proposals(contents), *of_entities, *of_texts]
-    return sorted(found, key=lambda proposal: KINDS.index(proposal.kind))
+    return [*of_names, *retypes.proposals(contents), *of_entities, *of_texts]
 
 
 def _drops_text(proposal: Proposal) -> bool:
