@@ -149,7 +149,7 @@ def figures(w):
     yield memkit.plot(w.g, color="password", labels=dict.fromkeys([HUB, OTHER], LABELLED))
     yield memkit.plot(memkit.lookup(w.g, HUB), context=True, color="topic")
     yield memkit.plot(memkit.diff(w.g, memkit.rename(w.g, HUB, f"Safe {QUOTED}")))
-    yield from map(memkit.plot, [memkit.history(w.repo.file), w.fake.log])
+    yield from map(memkit.plot, [memkit.history(w.repo.file), w.fake.log, memkit.timeline(w.g)])
 
 
 def connections(w):

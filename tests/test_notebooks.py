@@ -46,6 +46,15 @@ assert set(log.calls.outcome) == {"ok", "empty"} and len(log.calls) == 6
 assert replay.unstored.text.tolist() == ["Lives in Porto"]
 assert not path.exists() and not memkit.diff(stored, memkit.load(folder / "rebuilt.jsonl"))
 """,
+    10: """
+assert stored.entity[:2].tolist() == ["Postgres move", "orders-api"] and stored.lifted[0]
+assert "SQLite file" in stored.text[1] and not stored.lifted[1]
+assert "Monthly" in kept.text[0] and kept.lifted[0] and kept.text.str.contains("14 days").any()
+assert old in reply["result"]["content"][-1]["text"] and past.lost().text.tolist() == [old]
+assert logged.text[logged.basis == "log"].tolist() == [new]
+assert len(outdated) == 2 and not outdated.sure.any()
+assert len(memkit.apply(farm, outdated).observations) == len(farm.observations) - 2
+""",
 }
 
 
@@ -111,7 +120,7 @@ def test_a_cell_that_writes_can_be_run_twice(number, tmp_path):
 
 
 def on_own_file(file, folder):
-    """Run the three notebooks that use the reader's file. Their results must really be open."""
+    """Run notebooks 1, 4 and 6 on the reader's file. Their results must really be open."""
     is_open = code("assert result.outside or result.missing")
     cells = [*cells_of(1), is_open, *cells_of(4), code(is_open.source), *cells_of(6)]
     before = file.read_bytes(), sorted(file.parent.iterdir())
@@ -132,6 +141,25 @@ def test_a_memory_with_no_relations_or_observations_says_so(text, path):
     path.write_text(text)
     saved = on_own_file(path, path.parent)
     assert saved.count("no entity has a relation. The example stands in") == 2
+
+
+def test_the_notebook_on_time_reads_the_reader_s_file_and_shows_no_secret(path):
+    """Only its first sections use that file. They run again on a memory with no observations."""
+    path.write_text(jsonl(entity("CI", "job", f"Key is {TOKEN}", f"Key is now not {TOKEN}")))
+    before = path.read_bytes()
+    cells = cells_of(10)
+    end = next(i for i, cell in enumerate(cells) if "From here on we use `farm`" in cell.source)
+    assert not any(re.search(r"\bg\b", c.source) for c in cells[end:] if c.cell_type == "code")
+    switch = code(
+        "assert len(rows) == 2\n"
+        "os.environ['MEMKIT_FILE'] = str(memkit.save(memkit.Graph(), 'empty.jsonl').path)"
+    )
+
+    saved, _ = run([*cells[:end], switch, *cells_of(10)[:end]], path.parent, MEMKIT_FILE=str(path))
+
+    assert "Key is now not" in saved and TOKEN[4:16] not in saved
+    assert saved.count('"image/png"') == 2 and saved.count("The example stands in") == 1
+    assert path.read_bytes() == before
 
 
 def test_a_private_file_is_not_called_readable_and_its_cut_token_is_never_shown(path):

@@ -250,4 +250,14 @@ EXERCISES = {
         _is_rebuilt,
         "Start from the replay's .graph. Its .unstored has the fact to add with add_observations.",
     ),
+    "10.1": _Exercise(
+        _NUMBER,
+        lambda number: number == memkit.timeline(memkit.example("changing")).learned.isna().sum(),
+        "Count the rows of memkit.timeline(farm) whose basis is 'none'.",
+    ),
+    "10.2": _Exercise(
+        _TEXT,
+        lambda text: text == _contents("changing").observations_of("Offline mode")[0],
+        "It is in another entity. Give memkit.related the whole line, and read the later ones.",
+    ),
 }

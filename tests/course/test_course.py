@@ -102,6 +102,12 @@ WRONG = {
         told(STORED, "Mill", "Lives in Porto"),
         told(graph(ADA), "Ada", "Lives in Porto"),
     ],
+    "10.1": [0, 43, 66, 95],
+    "10.2": [
+        "Offline mode",
+        "Known problem: the list of stops goes blank when there is no signal",
+        "Photos wait on the phone until there is a signal",
+    ],
 }
 
 
