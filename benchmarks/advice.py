@@ -53,7 +53,7 @@ def rows(folder: Path) -> Iterator[Row]:
 
 def _writes(path: Path, tool: str) -> Iterator[Json]:
     for entity in contents_of(memkit.load(path)).entities:
-        texts = [f"{entity.observations[0]} instead"]
+        texts = [f"{entity.observations[0]} instead of that"]
         if tool == "add_observations":
             yield {"observations": [{"entityName": entity.name, "contents": texts}]}
         else:

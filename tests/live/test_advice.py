@@ -165,6 +165,11 @@ def test_a_note_is_short_whatever_is_written(filler):
     assert count_tokens(near) <= 150
 
 
+def test_a_huge_line_full_of_changes_is_answered():
+    records = [entity("A", "t", "Status: " + "word " * 20_000)]
+    assert "(cut)" in note(add("A", "Status: " + "removed from x " * 10_000), records)
+
+
 def test_a_note_is_short_however_much_is_written():
     old = [entity(f"Data Store {n}") for n in range(100)]
     said = note(create(*(entity(f"data_store_{n}", "t", "x") for n in range(2000))), old)

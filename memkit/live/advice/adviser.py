@@ -13,6 +13,7 @@ from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
 from memkit.graph.rewriting import rewritten
+from memkit.large_inputs import collector_paused
 from memkit.live.advice import lines, names
 from memkit.live.advice.note import Remark, note_of, worded
 from memkit.text.masking import Masker, rewritten_data
@@ -36,7 +37,8 @@ class Adviser:
         self._study = lru_cache(maxsize=2**18)(self._mask.study)
 
     def __call__(self, before: Graph, arguments: object, outcome: Outcome) -> Outcome:
-        said = self.sentences(before, arguments, outcome)
+        with collector_paused():
+            said = self.sentences(before, arguments, outcome)
         return with_advice(outcome, note_of(said.values())) if said else outcome
 
     def sentences(self, before: Graph, arguments: object, outcome: Outcome) -> dict[Remark, str]:
@@ -115,9 +117,9 @@ def _unknown_names(before: Contents, tool: str, items: list[Any]) -> Iterator[st
 
 
 def _secrets(stored: list[Json], key_of_name: str) -> Iterator[Remark]:
-    for record in stored:
-        if Masker(record).has_seen_any:
-            yield Remark("secret", (record[key_of_name],))
+    exposed = (record for record in stored if Masker(record).has_seen_any)
+    for record in islice(exposed, _MOST_EXAMINED):
+        yield Remark("secret", (record[key_of_name],))
 
 
 def _not_stored(before: Contents, items: list[Json]) -> Iterator[Remark]:

@@ -5,6 +5,7 @@ gets ignored, so a pair must also show one of a few plain signs.
 """
 
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from memkit.changes.history import Arrival
@@ -18,6 +19,8 @@ from memkit.live.advice.note import Remark
 from memkit.text.terms import labelled_value, terms_of, words_in
 
 _CANDIDATES = 20
+# The signs are looked for in this many characters, since some take quadratic time to find.
+_READ = 2000
 # Below these, few lines of real memories were replaced. Another entity's line needs a sign too.
 _LEAST_SCORE, _LEAST_SIMILARITY_ELSEWHERE = 0.45, 0.55
 # A label on more words than this heads a paragraph, of which an entity can have many.
@@ -40,8 +43,10 @@ _GIVES_UP = re.compile(
 def remarks_on(new: Sequence[ObservationFact], after: Contents, most: int) -> list[Remark]:
     """Look at the first `most` new lines. The remark on the nearest pair comes first."""
     written = set(new)
-    if not written or len(new) == after.observation_count:
-        return []
+    added = Counter(fact.entity for fact in new)
+    has_past = any(len(after.observations_of(name)) > number for name, number in added.items())
+    if not has_past and not any(_GIVES_UP.search(fact.text[:_READ]) for fact in new[:most]):
+        return []  # as for most new entities, which so need no index
     # What was just written is the latest of all, wherever it stands in the file.
     steps = Arrival(0, None), Arrival(1, None)
     facts = (ObservationFact(e.name, text) for e in after.entities for text in e.observations)
@@ -60,7 +65,7 @@ def remarks_on(new: Sequence[ObservationFact], after: Contents, most: int) -> li
 
 
 def _kind(fact: ObservationFact, earlier: Neighbour, after: Contents) -> str | None:
-    old, new = earlier.fact.text, fact.text
+    old, new = earlier.fact.text[:_READ], fact.text[:_READ]
     if _are_siblings(old, new):
         return None
     if earlier.fact.entity != fact.entity:
@@ -69,7 +74,7 @@ def _kind(fact: ObservationFact, earlier: Neighbour, after: Contents) -> str | N
     if gist(old) == gist(new) or paraphrases(fact.entity, [old, new]):
         return "paraphrase"
     is_sign = (
-        (earlier.score >= _LEAST_SCORE and _covers_half(fact, old))
+        (earlier.score >= _LEAST_SCORE and _covers_half(new, old, fact.entity))
         or _gives_up(new, old)
         or _is_a_new_value(old, new, after.observations_of(fact.entity))
     )
@@ -87,10 +92,10 @@ def _gives_up(new: str, old: str) -> bool:
     return not _GIVES_UP.search(old) and any(terms and terms <= _terms(old) for terms in ended)
 
 
-def _covers_half(fact: ObservationFact, old: str) -> bool:
+def _covers_half(new: str, old: str, name: str) -> bool:
     """Short lines can be near only because they share their entity's name."""
-    terms = _terms(old) - _terms(fact.entity)
-    return 2 * len(terms & _terms(fact.text)) >= len(terms) > 0
+    terms = _terms(old) - _terms(name[:_READ])
+    return 2 * len(terms & _terms(new)) >= len(terms) > 0
 
 
 def _terms(text: str) -> set[str]:
@@ -102,7 +107,7 @@ def _is_a_new_value(old: str, new: str, of_entity: list[str]) -> bool:
     if (value := single_value(new)) and (earlier := single_value(old)):
         return value[0] == earlier[0]
     form = _form(new)
-    return form == _form(old) and sum(_form(text) == form for text in of_entity) == 2
+    return form == _form(old) and sum(_form(text[:_READ]) == form for text in of_entity) == 2
 
 
 def _form(text: str) -> str:
