@@ -1,0 +1,52 @@
+"""What a sense of time costs: its growth, and what it adds to a served search."""
+
+import itertools
+import sys
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+import memkit
+from benchmarks.measuring import Row, seconds, write_memory
+
+# `write_memory` gives each entity five observations.
+SMALL, LARGE = 300, 3000
+
+
+def _related(g: memkit.Graph) -> object:
+    return memkit.related(g, g.observations.entity[0], g.observations.text[0])
+
+
+WORK: dict[str, Callable[[memkit.Graph], object]] = {
+    "timeline": memkit.timeline,
+    "related": _related,
+    "rank, with corrections": lambda g: memkit.rank(g, g.observations.text[0][:30], progress=False),
+    "review with ask": lambda g: memkit.review(g, ask=lambda prompt: "[]"),
+}
+
+
+def rows(folder: Path) -> Iterator[Row]:
+    paths = [folder / f"time-{size}.jsonl" for size in (SMALL, LARGE)]
+    for path, size in zip(paths, (SMALL, LARGE), strict=True):
+        write_memory(path, size)
+    for title, work in WORK.items():
+        small, large = (seconds(work, lambda p=path: (memkit.load(p),), runs=7) for path in paths)
+        beside = f"15 times itself at {5 * SMALL:,}"
+        yield Row(f"{title}, {5 * LARGE:,} observations", large, beside, 15 * small, 1)
+    ranked, exact = (_search_after_a_write(paths[0], search) for search in ("ranked", "exact"))
+    title = f"A served ranked search after a write, {5 * SMALL:,} observations"
+    yield Row(title, ranked, "an exact search, plus 20 ms", exact + 0.02, 1)
+
+
+def _search_after_a_write(path: Path, search: str) -> float:
+    """This is the worst case, since the lines are ordered and compared again."""
+    first, numbers = memkit.load(path).observations.iloc[0], itertools.count()
+    command = [sys.executable, "-m", "memkit", "serve", "--search", search]
+    with memkit.connect(command, path) as server:
+
+        def write() -> tuple[()]:
+            added = {"entityName": first.entity, "contents": [f"{search} {next(numbers)}"]}
+            server.call("add_observations", {"observations": [added]})
+            return ()
+
+        query = {"query": " ".join(first.text.split()[2::-1])}
+        return seconds(lambda: server.call("search_nodes", query), write, runs=20)
