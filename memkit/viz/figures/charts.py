@@ -35,8 +35,8 @@ def chart_axes(ax: Axes | None, title: str = "", size: tuple[float, float] | Non
 
 
 def size_in_points(ax: Axes) -> tuple[float, float]:
-    width, height = ax.get_position().size * ax.figure.bbox.size * 72 / ax.figure.dpi
-    return width, height
+    share, page, scale = ax.get_position(), ax.figure.bbox, 72 / ax.figure.dpi
+    return share.width * page.width * scale, share.height * page.height * scale
 
 
 def count_axis(axis: Axis, label: str, most_ticks: int = 8) -> None:

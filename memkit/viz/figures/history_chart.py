@@ -48,8 +48,9 @@ def _lines_of(past: History) -> list[Line]:
     contents = contents_of(past.graph)
     blamed = past.blame().query("kind == 'observation'")
     listed = set(zip(blamed["entity"], blamed["text"], strict=True))
-    mask = mask_of(past)
-    labels = {name: mask(topic) for name, topic in topics_of(contents).items()}
+    # An old version may reveal a secret, which must be masked before labels split it into words.
+    topics = topics_of(contents.masked_by(mask_of(past)))
+    labels = dict(zip(contents.first_row, topics.values(), strict=True))
     known = Chronology(contents, log=arrivals(past))
     return [
         Line(labels[fact.entity], order, learned, "history" if basis == "log" else basis)

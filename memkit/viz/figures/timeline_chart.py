@@ -156,11 +156,13 @@ def _draw_by_date(ax: Axes, lines: Sequence[Line], rows: dict[str, int]) -> list
     for edge, arrow, outliers in (0, "<", before), (1, ">", after):
         if outliers:
             lanes = sorted({rows[line.lane] for line in lines if line.learned in outliers})
-            style = {"c": styles.INK, "clip_on": False, "transform": ax.get_yaxis_transform()}
-            ax.plot([edge] * len(lanes), lanes, arrow, **style)
+            across = ax.get_yaxis_transform()
+            ax.plot(
+                [edge] * len(lanes), lanes, arrow, c=styles.INK, clip_on=False, transform=across
+            )
             years = " to ".join(dict.fromkeys(str(outliers[end].year) for end in (0, -1)))
-            number = count(len(outliers), "line")
-            remarks.append(f"Off the axis ({'◀▶'[edge]}): {number} of {years}.")
+            left_out = count(len(outliers), "line")
+            remarks.append(f"Off the axis ({'◀▶'[edge]}): {left_out} of {years}.")
 
     for basis, number in sorted(Counter(line.basis for line in lines).items()):
         name, colour = _BASES.get(basis, ("unknown", styles.OTHER))

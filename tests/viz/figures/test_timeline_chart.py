@@ -1,13 +1,13 @@
 import io
-import json
 import pickle
+import re
 from collections import Counter
 
 import matplotlib.pyplot as plt
 import pandas as pd
 import pytest
 from matplotlib.dates import num2date
-from support import entity, graph
+from support import entity, graph, jsonl
 
 import memkit
 
@@ -133,7 +133,7 @@ def learned_panel(ax):
 
 def test_a_history_shows_when_its_lines_were_learned(repo):
     for texts in ["Grinds rye"], ["Grinds rye", "Opens at 5"], ["Opens at 5", "Sells bread"]:
-        repo.commit("note", json.dumps(entity("Mill", "place", *texts)))
+        repo.commit("note", jsonl(entity("Mill", "place", *texts)))
     past = memkit.history(repo.file)
     dates = [f"{date:%Y-%m-%d %H:%M}" for date in past.commits.date]
     _, given = plt.subplots()
@@ -151,3 +151,14 @@ def test_a_history_s_parts_fit_the_page_and_keep_clear_of_each_other():
     assert page.contains(*whole.min) and page.contains(*whole.max)
     caption = learned_panel(ax).xaxis.label.get_window_extent()
     assert caption.y0 > ax.child_axes[0].title.get_window_extent().y1
+
+
+def test_a_secret_that_only_an_old_version_labels_is_in_no_topic(repo):
+    secret = "zorbly-Quaxen-7741"
+    users = [entity(f"Job {n}", "job", f"Uses {secret}") for n in range(4)]
+    users += [entity(f"Mill {n}", "place", "Grinds rye") for n in range(4)]
+    repo.commit("start", jsonl(entity("Vault", "place", f"password: {secret}"), *users))
+    repo.commit("tidy", jsonl(*users))
+    past = memkit.history(repo.file)
+    assert re.search("(?i)zorbly|quaxen", " ".join(memkit.topics(past.graph).topic))
+    assert not re.search("(?i)zorbly|quaxen", " ".join(lanes(learned_panel(memkit.plot(past)))))
