@@ -155,7 +155,7 @@ def test_a_history_s_parts_fit_the_page_and_keep_clear_of_each_other():
 
 def test_a_secret_that_only_an_old_version_labels_is_in_no_topic(repo):
     secret = "zorbly-Quaxen-7741"
-    users = [entity(f"Job {n}", "job", f"Uses {secret}") for n in range(4)]
+    users = [entity(f"{secret} {n}", secret, f"Uses {secret}") for n in range(4)]
     users += [entity(f"Mill {n}", "place", "Grinds rye") for n in range(4)]
     repo.commit("start", jsonl(entity("Vault", "place", f"password: {secret}"), *users))
     repo.commit("tidy", jsonl(*users))
