@@ -59,7 +59,8 @@ class Adviser:
     def _learn_secrets(self, contents: Contents) -> None:
         """A secret that has its label in one line must be masked in any other."""
         texts = [t for e in contents.entities for t in (e.name, e.entity_type, *e.observations)]
-        for text in texts + [text for r in contents.relations for text in r.triple()]:
+        texts += [t for r in contents.relations for t in (r.source, r.target, r.relation_type)]
+        for text in set(texts):
             self._study(text)
         # Walking a whole record is slow, and few have more than those texts.
         for part in (

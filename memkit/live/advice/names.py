@@ -1,6 +1,7 @@
 """The stored names that a new name, or one that was not found, may mean."""
 
 import re
+from functools import lru_cache
 
 from rapidfuzz import fuzz, process
 
@@ -58,6 +59,8 @@ def _keys(contents: Contents) -> dict[str, str]:
     return {name: _key(name) for name in contents.first_row}
 
 
+# Each write makes a new graph, with nearly the same names.
+@lru_cache(maxsize=2**14)
 def _key(name: str) -> str:
     return name_key(name[:COMPARED])
 
