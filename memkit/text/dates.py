@@ -6,7 +6,7 @@ counts only in the places where writers put a stamp, and anything in doubt gives
 
 import re
 from collections.abc import Mapping
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
 from memkit.text.terms import name_key
@@ -14,16 +14,26 @@ from memkit.text.terms import name_key
 _MONTHS = """january february march april may june july august september october november
 december""".split()  # noqa: SIM905
 _MONTH = "|".join([*_MONTHS, *(month[:3] for month in _MONTHS), "sept"])
-_TIME = r"(?:[T ]\d\d:\d\d(?::\d\d(?:\.\d+)?)?(?:Z|[+-]\d\d:?\d\d| UTC)?)?"
+_WEEKDAY = r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"
+_TIME = (
+    r"(?:(?:T|,? | at )(?P<hour>\d\d?)(?P<minutes>:\d\d(?::\d\d(?:\.\d+)?)?)(?: ?(?P<half>[ap])m)?"
+    r"(?:Z| UTC| GMT)?(?:(?P<sign> ?\+|-| -(?=\d{4}))"
+    r"(?P<zone_hours>[01]?\d):?(?P<zone_minutes>\d\d)?)?)?"
+)
+_OVER_TWELVE = r"1[3-9]|2\d|3[01]"
 # 03/04/2026 is left out, since nothing tells which number is the month, and 2026.3.4 is a version.
 _FORMS = [
-    rf"(?P<year>20\d\d)([-/])(?P<month>\d\d?)\2(?P<day>\d\d?)(?P<time>{_TIME})",
+    r"(?P<year>20\d\d)([-/‑])(?P<month>\d\d?)\2(?P<day>\d\d?)",
+    rf"(?P<day>{_OVER_TWELVE})([./])(?P<month>\d\d?)\2(?P<year>20\d\d)",
+    rf"(?P<month>\d\d?)/(?P<day>{_OVER_TWELVE})/(?P<year>20\d\d)",
     r"(?P<year>20\d\d) ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日일]",
     rf"(?P<day>\d\d?)(?:st|nd|rd|th)? (?P<month>{_MONTH})\.?,? (?P<year>20\d\d)",
     rf"(?P<month>{_MONTH})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>20\d\d)",
 ]
 # A date that a name, a path or a version runs into is no stamp.
-_DATES = [re.compile(rf"(?ia)(?<![\w/.-]){form}(?![\w/]|[-.]\w)") for form in _FORMS]
+_DATES = [
+    re.compile(rf"(?ia)(?<![\w/.-]){_WEEKDAY}{form}{_TIME}(?![\w/]|[-.]\w)") for form in _FORMS
+]
 
 _OPENING = re.compile(r"(?i)\W*(?:on |(?:date|time|timestamp|update|session|note)\W+)?\Z")
 _STAMP_WORD = re.compile(
@@ -34,18 +44,29 @@ _STAMP_WORD = re.compile(
 )
 _IN_BRACKETS = re.compile(r"[(\[（](?:on |since )?\Z"), re.compile(r"[)\]）,;]")
 _AT_THE_END = re.compile(r"\D (?:[-–—|@]) \Z"), re.compile(r"\W*\Z")
-_AHEAD = re.compile(
-    r"(?i)\b(?:deadlines?|due|until|till|expir\w+|eta|targets?|scheduled?|planned|upcoming|next"
-    r"|will|shall|must|should|to be|renewal|born|birth\w*)\b"
+_DEADLINE = (
+    r"(?:\b(?:deadlines?|due|expir\w+|eta|eol|end[ -]of[ -]life|cut-?off|\w*frist|fällig|échéance"
+    r"|date limite|fecha límite|plazo|prazo|vencim\w+|scadenza|срок|дедлайн)\b"
+    r"|截止|到期|期限|締め?切り?|마감|기한)"
+)
+_NOT_YET = r"\b(?:will|shall|must|should|to be)\b"
+_OF_ANOTHER_DAY = re.compile(
+    rf"(?i){_DEADLINE}|{_NOT_YET}|\b(?:until|till|targets?|scheduled?|planned|upcoming|next|todo"
+    r"|renew(?:al|s)|born|birth\w*|anniversary|version(?=\W*\Z))\b"
+)
+# "Must be fully fixed on" and "Deadline updated:" end in a stamp's word, and give a deadline.
+_BEFORE_A_FALSE_STAMP = re.compile(
+    rf"(?i)(?:\b(?:be|gets?)|{_NOT_YET}(?: \w+){{1,3}}|{_DEADLINE}(?: date)?(?: was)?) \Z"
 )
 _CLAUSE_END = re.compile(r"[.;!?]\s|\n")
 # "2026-05-01 is the deadline" is about the date, and "2026-05-01 to 2026-05-09" is a period.
 _ABOUT_THE_DATE = re.compile(
     r"(?i)\s+(?:is|was|will|marks|to|until|through)\b|\s*[-–~]\s*20\d\d"
-    r"|\W*(?:\w+ ){0,2}?(?:deadline|due)(?:\W*\Z| for| to| of| date)"
+    rf"|\W*(?:\w+ ){{0,2}}?{_DEADLINE}(?:\W*\Z| for| to| of| date| für| para| pour)"
 )
 
-_CREATED = ("createdat", "created", "createdon", "creationtime", "addedat", "timestamp")
+_CREATED = """createdat created createdon createddate createdtime datecreated creationdate
+creationtime addedat timestamp""".split()  # noqa: SIM905
 _UPDATED = ("updatedat", "updated", "lastupdated")
 # The years 2000 to 2100, in seconds since 1970.
 _EPOCH_SECONDS = range(946_684_800, 4_102_444_800)
@@ -100,21 +121,26 @@ def _is_stamp(date: re.Match[str]) -> bool:
         return not _ABOUT_THE_DATE.match(after)
     clause = _CLAUSE_END.split(before)[-1]
     if label := _STAMP_WORD.search(before):
-        return not re.search(r"(?i)\b(?:be|get|gets) \Z", before[: label.start()])
+        is_as_of = label[0].lower().startswith("as of")
+        return is_as_of or not _BEFORE_A_FALSE_STAMP.search(before[: label.start()])
     is_set_off = any(a.search(before) and b.match(after) for a, b in (_IN_BRACKETS, _AT_THE_END))
-    return is_set_off and not _AHEAD.search(clause)
+    return is_set_off and not _OF_ANOTHER_DAY.search(clause)
 
 
 def _parsed(date: re.Match[str]) -> datetime | None:
     month = date["month"].lower()
     if not month.isdigit():
         month = str([name[:3] for name in _MONTHS].index(month[:3]) + 1)
-    time = date.groupdict().get("time", "").upper().removesuffix(" UTC")
+    hour = int(date["hour"] or 0)
+    if date["half"]:
+        hour = hour % 12 + (12 if date["half"] in "pP" else 0)
+    day = f"{date['year']}-{month:0>2}-{date['day']:0>2}"
     try:
-        parsed = datetime.fromisoformat(f"{date['year']}-{month:0>2}-{date['day']:0>2}{time}")
+        parsed = datetime.fromisoformat(f"{day}T{hour:02}{date['minutes'] or ''}Z")
     except ValueError:
         return None
-    return parsed.replace(tzinfo=parsed.tzinfo or UTC).astimezone(UTC)
+    zone = timedelta(hours=int(date["zone_hours"] or 0), minutes=int(date["zone_minutes"] or 0))
+    return parsed + zone if "-" in (date["sign"] or "") else parsed - zone
 
 
 def _as_date(value: object) -> datetime | None:
