@@ -3,6 +3,9 @@
 import json
 from typing import Any
 
+from memkit.errors import FormatError
+from memkit.files.reader.field_names import FIELDS, has
+from memkit.files.reader.reading import read_parsed
 from memkit.graph.records import Json
 
 _CORE_FIELDS = ("name", "entityType", "observations", "from", "to", "relationType")
@@ -33,6 +36,35 @@ def records(reply: Json, key: str) -> list[Json] | None:
         if isinstance(listed, list):
             return [{k: item[k] for k in _CORE_FIELDS if k in item} for item in objects(listed)]
     return None
+
+
+def graph_in(reply: Json) -> tuple[list[Json], list[Json] | None] | None:
+    """The entities and relations of a reply in any shape that the file reader knows.
+
+    It is None if the shape is unknown. The relations are None if the reply has no place for them.
+    """
+    blocks = [value for value in map(_parsed, text_blocks(reply)) if isinstance(value, dict | list)]
+    structured = reply.get("result", {}).get("structuredContent")
+    # Some SDKs send each item of a list as a block of its own.
+    for value in [blocks, *blocks, structured] if len(blocks) > 1 else [*blocks, structured]:
+        if not isinstance(value, dict | list):
+            continue
+        try:
+            contents = read_parsed(value)
+        except FormatError:
+            continue
+        listed = contents.relations or _has_section(value, "relations")
+        if contents.entities or listed or value == [] or _has_section(value, "entities"):
+            relations = [relation.to_dict() for relation in contents.relations]
+            return [e.to_dict() for e in contents.entities], relations if listed else None
+    return None
+
+
+def _has_section(value: Any, section: str) -> bool:
+    return isinstance(value, dict) and (
+        has(value, *(word for tier in FIELDS[section] for word in tier))
+        or any(_has_section(inner, section) for inner in value.values())
+    )
 
 
 def has_exactly(reply: Json, **expected: list[Json]) -> bool:

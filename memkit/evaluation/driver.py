@@ -1,0 +1,175 @@
+"""Using any memory server through its own tools, however it spells and shapes them."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import NamedTuple
+
+from memkit.errors import ServerError
+from memkit.evaluation import arguments, replies
+from memkit.graph.graph import Graph
+from memkit.graph.records import Json
+from memkit.live.client import Connection
+from memkit.text.wording import shorten
+
+_BATCH = 500
+#: Stored for an entity without observations, where a server refuses one. Replies leave it out.
+FILLER = "-"
+
+
+class UntestableError(ServerError):
+    """A tool is missing or a reply is not understood, which is no fault of the server."""
+
+
+class RefusedError(ServerError):
+    """A tool that reads answered with an error."""
+
+
+class Answer(NamedTuple):
+    """What a tool that reads gave: records with the reference's keys, in the reply's order."""
+
+    entities: list[Json]
+    #: None if the reply has no place for relations.
+    relations: list[Json] | None
+    text: str
+
+
+class Fetched(NamedTuple):
+    """The entities that were found, by name, and the relations that came with them."""
+
+    entities: dict[str, Json]
+    relations: list[Json] | None
+    #: Names that were missing only from a reply that may be capped. They may well be stored.
+    unsure: list[str]
+
+
+class Refusal(NamedTuple):
+    record: Json
+    reason: str
+
+
+class Driver:
+    """Calls are written as for the reference server, and fitted to this one's tools."""
+
+    def __init__(self, server: Connection) -> None:
+        self.server = server
+
+    @cached_property
+    def schemas(self) -> dict[str, Json]:
+        tools = self.server.request("tools/list", {}).get("result", {}).get("tools")
+        return {str(t.get("name")): t.get("inputSchema") or {} for t in replies.objects(tools)}
+
+    def has(self, tool: str) -> bool:
+        return any(arguments.tool_named(t, self.schemas) for t in (tool, arguments.singular(tool)))
+
+    def fitted(self, tool: str, given: Json) -> list[tuple[str, Json]]:
+        """This server's calls for one of the reference's: several, if it takes a record a call."""
+        if name := arguments.tool_named(tool, self.schemas):
+            each = [given]
+        elif name := arguments.tool_named(arguments.singular(tool), self.schemas):
+            (records,) = given.values()
+            each = [record if isinstance(record, dict) else {"name": record} for record in records]
+        else:
+            raise UntestableError(f"The server has no tool {tool}.")
+        try:
+            return [(name, arguments.fit(one, self.schemas[name])) for one in each]
+        except arguments.MisfitError as error:
+            raise UntestableError(f"The server's {name} {error}.") from None
+
+    def call(self, tool: str, given: Json | None = None) -> Json:
+        """Return the JSON-RPC reply. Of several calls, it is the first to fail or the last."""
+        reply: Json = {"result": {}}
+        for name, fitted in self.fitted(tool, given or {}):
+            if replies.failed(reply := self.server.call(name, fitted)):
+                break
+        return reply
+
+    def read(self, tool: str, given: Json | None = None) -> Answer:
+        return answer_in(self.call(tool, given), tool)
+
+    def search(self, query: str) -> Answer:
+        return self.read("search_nodes", {"query": query})
+
+    def store(self, graph: Graph) -> list[Refusal]:
+        """Create a graph's entities and relations, and return those that the server refused."""
+        records = graph.to_dict()
+        return self.create("entities", records["entities"]) + self.create(
+            "relations", records["relations"]
+        )
+
+    def create(self, kind: str, records: list[Json]) -> list[Refusal]:
+        """Create "entities" or "relations", in batches that the server accepts."""
+        name = arguments.tool_named(f"create_{kind}", self.schemas)
+        size = (arguments.most_items(self.schemas[name]) or _BATCH) if name else 1
+        batches = (records[start : start + size] for start in range(0, len(records), size))
+        return [refusal for batch in batches for refusal in self._create(kind, batch)]
+
+    def _create(self, kind: str, batch: list[Json]) -> list[Refusal]:
+        reply = self.call(f"create_{kind}", {kind: batch})
+        if not replies.failed(reply):
+            return []
+        if half := len(batch) // 2:
+            # Halving finds both an undeclared cap and the one record that is refused.
+            return self._create(kind, batch[:half]) + self._create(kind, batch[half:])
+        if batch[0].get("observations") == []:
+            return self._create(kind, [batch[0] | {"observations": [FILLER]}])
+        return [Refusal(batch[0], shorten(replies.transcript(reply), 200))]
+
+    def fetch(self, names: Iterable[str]) -> Fetched:
+        """Look entities up with open_nodes, else search_nodes, else read_graph."""
+        wanted = list(names)
+        ways = {"open_nodes": self._open, "search_nodes": self._find, "read_graph": self._list}
+        problems: list[ServerError] = []
+        for tool in filter(self.has, ways):
+            try:
+                answers, unsure = ways[tool](wanted)
+            except (UntestableError, RefusedError) as problem:
+                problems.append(problem)
+                continue
+            found = {e["name"]: e for answer in answers for e in answer.entities}
+            lists = [answer.relations for answer in answers if answer.relations is not None]
+            relations = {tuple(r.values()): r for listed in lists for r in listed}
+            return Fetched(
+                {name: found[name] for name in wanted if name in found},
+                list(relations.values()) if lists else None,
+                [name for name in unsure if name not in found],
+            )
+        raise (
+            problems[0]
+            if problems
+            else UntestableError(
+                "The server has none of the tools open_nodes, search_nodes and read_graph."
+            )
+        )
+
+    # Each way gives its answers, and the names whose absence from them proves nothing.
+
+    def _open(self, names: list[str]) -> tuple[list[Answer], list[str]]:
+        answers = []
+        while names:
+            answer = self.read("open_nodes", {"names": names})
+            answers.append(answer)
+            # The reply may be capped, so the rest are asked for until no more of them come.
+            given = {entity["name"] for entity in answer.entities}
+            names = [name for name in names if name not in given] if given & {*names} else []
+        return answers, []
+
+    def _find(self, names: list[str]) -> tuple[list[Answer], list[str]]:
+        answers = [self.search(name) for name in names]
+        # Other hits may have crowded a name out.
+        return answers, [n for n, answer in zip(names, answers, strict=True) if answer.entities]
+
+    def _list(self, names: list[str]) -> tuple[list[Answer], list[str]]:
+        answer = self.read("read_graph")
+        return [answer], names if answer.entities else []
+
+
+def answer_in(reply: Json, tool: str) -> Answer:
+    """Read the reply of a tool that reads, or say why that cannot be done."""
+    text = "\n".join(replies.text_blocks(reply))
+    if replies.failed(reply):
+        raise RefusedError(f"{tool} failed. {shorten(replies.transcript(reply), 200)}")
+    graph = replies.graph_in(reply)
+    if graph is None:
+        raise UntestableError(f"The reply of {tool} is not understood: {shorten(text)!r}.")
+    entities = [e | {"observations": []} if e["observations"] == [FILLER] else e for e in graph[0]]
+    return Answer(entities, graph[1], text)
