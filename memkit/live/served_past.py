@@ -12,12 +12,13 @@ from memkit.errors import MemkitError
 from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
 from memkit.live.background import Background
-from memkit.past.timeline import arrivals_in_log
+from memkit.past.timeline import Logged, arrivals_in_log
 
 # The first search waits this long for a history, and otherwise goes by the file alone for now.
 _PATIENCE_SECONDS = 2.0
 # The steps of this server's own writes come after those of any log.
 _FIRST_OWN_STEP = 2**40
+_NO_LOG = Logged({}, is_partial=False)
 
 
 class ServedPast:
@@ -27,14 +28,19 @@ class ServedPast:
         self._earlier = Background("The memory's history", partial(_read, path, log))
         self._patience, self._is_logged = _PATIENCE_SECONDS, log is not None
         self._written: dict[ObservationFact, Arrival] = {}
-        self._writes = 0
+        self._found: dict[ObservationFact, Arrival] = {}
+        self._step = _FIRST_OWN_STEP
 
     def note_write(self, before: Contents, after: Contents) -> None:
         """Date what a write added, as the log does. With no log, the date would not last."""
         if not self._is_logged:
             return
-        self._writes += 1
-        arrival = Arrival(_FIRST_OWN_STEP + self._writes, datetime.now(UTC))
+        # What the write found is older than what it adds, wherever each stands in the file.
+        found, arrival = Arrival(self._step, None), Arrival(self._step + 1, datetime.now(UTC))
+        self._step += 2
+        for entity in before.entities:
+            for text in entity.observations:
+                self._found.setdefault(ObservationFact(entity.name, text), found)
         untouched = set(map(id, before.entities))
         for entity in (entity for entity in after.entities if id(entity) not in untouched):
             for text in set(entity.observations).difference(before.observations_of(entity.name)):
@@ -45,15 +51,18 @@ class ServedPast:
         self._patience = 0
         key = self, earlier is None
         if key not in contents.cache:
-            log, git = earlier or ({}, {})
-            contents.cache[key] = Nearness(Chronology(contents, {**log, **self._written}, git))
+            log, git = earlier or (_NO_LOG, {})
+            # What a partial log lacks may be older than its lines.
+            known = {**({} if log.is_partial else self._found), **log.arrivals, **self._written}
+            order = Chronology(contents, known, git, log_is_partial=log.is_partial)
+            contents.cache[key] = Nearness(order)
         index: Nearness = contents.cache[key]
         return index
 
 
-def _read(path: Path | None, log: Path | None) -> tuple[Arrivals, Arrivals]:
-    in_log: Arrivals = {}
+def _read(path: Path | None, log: Path | None) -> tuple[Logged, Arrivals]:
+    in_log = _NO_LOG
     # A new server's log is missing or empty.
     with suppress(MemkitError, OSError):
-        in_log = arrivals_in_log(log) if log and log.is_file() else {}
+        in_log = arrivals_in_log(log) if log and log.stat().st_size and log.is_file() else _NO_LOG
     return in_log, arrivals_in_git(path) if path else {}

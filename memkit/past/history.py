@@ -5,12 +5,12 @@ from collections.abc import Iterable
 
 from memkit.calls.call_log import CallLog
 from memkit.changes.history import History
-from memkit.errors import UsageError
+from memkit.errors import GitError, UsageError
 from memkit.files.git import versions
 from memkit.files.git.repository import TrackedFile
 from memkit.files.git.versions import Moment
 from memkit.past.from_log import history_of_log, log_at
-from memkit.paths import PathLike
+from memkit.paths import PathLike, as_path
 from memkit.text.wording import quoted
 
 
@@ -73,7 +73,15 @@ def history(
     if isinstance(path, str | os.PathLike):
         if log := log_at(path, progress):
             return history_of_log(log, path, since, rev, progress)
-        file = TrackedFile(path)
+        try:
+            file = TrackedFile(path)
+        except GitError as error:
+            # Git may know a file that is gone or empty, so it is asked first.
+            if not as_path(path).exists():
+                raise GitError(f"There is no such file or log. {error}") from None
+            if as_path(path).is_file() and not as_path(path).stat().st_size:
+                raise GitError(f"The file is empty, so as a log it has no calls. {error}") from None
+            raise
         return History(path, *versions.from_git(file, rev), file, since, progress)
     if rev is not None:
         raise UsageError("rev needs one file that git tracks, not a list of backups.")

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+import warnings
+from typing import TYPE_CHECKING, NamedTuple
 
 from rapidfuzz import process
 
 from memkit.calls.call_log import CallLog
 from memkit.calls.loading import load_calls
-from memkit.changes.history import arrivals
+from memkit.changes.history import arrivals, arrivals_by_calls, caveats_of
 from memkit.changes.timeline.nearness import Nearness, nearness
 from memkit.changes.timeline.order import Arrivals, Chronology, chronology, in_git
-from memkit.errors import UsageError
+from memkit.errors import MemkitWarning, UsageError
 from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph, contents_of
@@ -117,14 +118,33 @@ def related(
     return findings_frame(frame, contents.mask, "related line")
 
 
-def arrivals_in_log(log: PathLike | CallLog) -> Arrivals:
-    return arrivals(history(log if isinstance(log, CallLog) else load_calls(log), progress=False))
+class Logged(NamedTuple):
+    arrivals: Arrivals
+    #: Whether the memory may have had lines of which the log knows nothing.
+    is_partial: bool
+
+
+def arrivals_in_log(log: PathLike | CallLog) -> Logged:
+    past = history(log if isinstance(log, CallLog) else load_calls(log), progress=False)
+    is_partial = bool(caveats_of(past))
+    return Logged(arrivals_by_calls(past) if is_partial else arrivals(past), is_partial)
 
 
 def _chronology(contents: Contents, log: PathLike | CallLog | None) -> Chronology:
     if log is None:
         return chronology(contents)
-    return Chronology(contents, arrivals_in_log(log), in_git(contents))
+    logged = arrivals_in_log(log)
+    known = Chronology(
+        contents, logged.arrivals, in_git(contents), log_is_partial=logged.is_partial
+    )
+    if known.facts and not any(fact in logged.arrivals for fact in known.facts):
+        warnings.warn(
+            "The log records none of this memory's lines, so it gives no order or date. "
+            "Check that it is the log of this memory.",
+            MemkitWarning,
+            stacklevel=3,
+        )
+    return known
 
 
 def _stored(contents: Contents, entity: str, text: str) -> ObservationFact:

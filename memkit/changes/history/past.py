@@ -351,6 +351,15 @@ def arrivals(past: History) -> dict[ObservationFact, Arrival]:
     return arrivals_of(past._last, past._versions)
 
 
+def arrivals_by_calls(past: History) -> dict[ObservationFact, Arrival]:
+    """Leave out what a log only found, which may have been stored at any time before."""
+    return {
+        fact: arrival
+        for fact, arrival in arrivals(past).items()
+        if past._versions[arrival.step].dates_its_facts
+    }
+
+
 def caveats_of(past: History) -> Sequence[str]:
     return past._log.caveats if past._log else ()
 

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from itertools import accumulate
+from math import inf
 from typing import Literal, NamedTuple, cast
 
 from memkit.changes.history import Arrival, arrivals_in_git
@@ -37,21 +38,27 @@ class Chronology:
     """`facts` has every observation in the file's order, and `stamps` the stamp of each."""
 
     def __init__(
-        self, contents: Contents, log: Arrivals | None = None, git: Arrivals | None = None
+        self,
+        contents: Contents,
+        log: Arrivals | None = None,
+        git: Arrivals | None = None,
+        *,
+        log_is_partial: bool = False,
     ) -> None:
         entities = contents.entities
         self.facts = [ObservationFact(e.name, text) for e in entities for text in e.observations]
         histories: dict[Basis, Arrivals] = {"log": log or {}, "git": git or {}}
-        # A date in a text that is still to come cannot be when it was written. Zones span a day.
+        # A date that is still to come cannot be when a line was written. Zones span a day.
         tomorrow = datetime.now(UTC) + timedelta(days=1)
         stated = [_stated_dates(entity, tomorrow) for entity in entities]
         dates = [date for of_entity in stated for date in of_entity]
-        keys = [_steps(self.facts, arrivals) for arrivals in histories.values()]
+        in_log = (_steps_in_partial if log_is_partial else _steps)(self.facts, histories["log"])
+        keys = in_log, _steps(self.facts, histories["git"])
         rows = sorted(zip(*keys, _dates_to_sort_by(stated), range(len(dates)), strict=True))
         orders = {row: order for order, (*_, row) in enumerate(rows, 1)}
         for basis, arrivals in reversed(histories.items()):
             for row, fact in enumerate(self.facts if arrivals else ()):
-                if (arrival := arrivals.get(fact)) and arrival.when:
+                if (arrival := arrivals.get(fact)) and arrival.when and arrival.when <= tomorrow:
                     dates[row] = arrival.when.astimezone(UTC), basis
         self.stamps = [Stamp(orders[row], *date) for row, date in enumerate(dates)]
 
@@ -85,7 +92,7 @@ def _stated_dates(entity: Entity, latest: datetime) -> list[tuple[datetime | Non
     own = map(date_in_fields, entity.details()) if DETAILS in extra else iter(())
     dates: list[tuple[datetime | None, Basis]] = []
     for text in entity.observations:
-        if date := next(own, None) or created:
+        if (date := next(own, None) or created) and date <= latest:
             dates.append((date, "field"))
         elif (date := date_in_text(text)) and date <= latest:
             dates.append((date, "text"))
@@ -95,22 +102,28 @@ def _stated_dates(entity: Entity, latest: datetime) -> list[tuple[datetime | Non
 
 
 def _steps(facts: Sequence[ObservationFact], arrivals: Arrivals) -> list[float]:
-    """Place each line in a history.
+    """Place each line in a history that saw the whole file, so a line that it lacks is newest."""
+    return [arrivals[fact].step if fact in arrivals else inf for fact in facts]
 
-    A line that the history lacks is newer than all, if it stands where a server would have appended
-    it since. Otherwise it was there before the history began.
+
+def _steps_in_partial(facts: Sequence[ObservationFact], arrivals: Arrivals) -> list[float]:
+    """Place each line in a log that knows only what its calls wrote.
+
+    A line that it lacks is newest if a server can only have appended it since: after a logged line
+    of its entity, or after an entity that the log began. Any other was there before the log.
     """
-    if not arrivals:
-        return [0] * len(facts)
     last_known = max((row for row, fact in enumerate(facts) if fact in arrivals), default=-1)
     steps: list[float] = []
-    begun = set()
+    written, seen, has_begun_one = set(), set(), False
     for row, fact in enumerate(facts):
         if arrival := arrivals.get(fact):
-            begun.add(fact.entity)
+            has_begun_one |= fact.entity not in seen
+            written.add(fact.entity)
             steps.append(arrival.step)
         else:
-            steps.append(float("inf" if fact.entity in begun or row > last_known else "-inf"))
+            is_since = fact.entity in written or (has_begun_one and row > last_known)
+            steps.append(inf if is_since else -inf)
+        seen.add(fact.entity)
     return steps
 
 

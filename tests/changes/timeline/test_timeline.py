@@ -99,3 +99,59 @@ def test_related_leaves_out_copies_and_other_subjects():
 def test_related_names_the_nearest_line_when_given_none():
     with pytest.raises(memkit.UsageError, match=f'The nearest is "{MOCHA}"'):
         memkit.related(graph(entity("A", "t", "Likes tea", MOCHA)), "A", "tests run on mocha")
+
+
+def adding(name, text):
+    return "add_observations", {"observations": [{"entityName": name, "contents": [text]}]}
+
+
+def test_a_line_that_replaced_all_of_its_entitys_since_the_last_commit_is_newest(repo):
+    repo.commit("first", jsonl(entity("A", "t", "old"), entity("B", "t", "b")))
+    gone = [{"entityName": "A", "observations": ["old"]}]
+    g = tools.delete_observations(memkit.load(repo.file), gone).graph
+    g = tools.add_observations(g, [{"entityName": "A", "contents": ["new"]}]).graph
+    assert in_order(memkit.timeline(g)) == ["b", "new"]
+
+
+def test_what_a_partial_log_wrote_is_later_than_what_it_only_read_or_never_saw():
+    fake = memkit.testing.FakeServer(graph(*(entity(name, "t", name) for name in "abc")))
+    fake.call(*adding("a", "new"))
+    fake.call("open_nodes", {"names": ["b"]})
+    assert in_order(memkit.timeline(fake.graph, fake.log)) == ["a", "b", "c", "new"]
+
+
+def test_what_was_appended_after_a_partial_logs_lines_is_later():
+    fake = memkit.testing.FakeServer(graph(entity("a", "t", "a")))
+    fake.call("create_entities", {"entities": [entity("b", "t", "b")]})
+    fake.call(*adding("a", "new"))
+    since = graph(entity("a", "t", "a", "new", "x"), entity("b", "t", "b"), entity("c", "t", "y"))
+    assert in_order(memkit.timeline(since, fake.log)) == ["a", "b", "new", "x", "y"]
+
+
+def test_the_first_session_of_a_log_orders_as_the_log_will(tmp_path):
+    file, log = tmp_path / "memory.jsonl", tmp_path / "calls.jsonl"
+    memkit.save(graph(entity("Web", "t", "Serves pages"), entity("Tests", "t", MOCHA)), file)
+    command = [sys.executable, "-m", "memkit", "serve", "--search", "ranked", "--log", log]
+    with memkit.connect(command, file) as server:
+        server.call(*adding("Web", AVA))
+        reply = server.call("search_nodes", {"query": "What do tests run on?"})["result"]
+    web, tests = reply["structuredContent"]["entities"]
+    assert (web["observations"], web["learned"][0][:3], tests["learned"]) == ([AVA], "#3 ", ["#2"])
+    rows = memkit.timeline(memkit.load(file), log)
+    assert (rows.order.tolist(), rows.basis.tolist()) == ([1, 3, 2], ["none", "log", "none"])
+    with pytest.warns(memkit.MemkitWarning, match="none of this memory's lines"):
+        memkit.timeline(graph(entity("Other", "t", "x")), log)
+
+
+def test_a_field_or_a_commit_from_the_future_gives_no_date(repo):
+    repo.commit("first", jsonl(entity("A", "t", "x", "2025-03-01: y", createdAt="2098-01-01")))
+    repo.git("commit", "--amend", "--no-edit", "--date", "2098-01-01T00:00:00Z")
+    assert memkit.timeline(memkit.load(repo.file)).basis.tolist() == ["none", "text"]
+
+
+def test_a_missing_or_empty_log_is_named_as_such(tmp_path):
+    with pytest.raises(memkit.GitError, match="no such file or log"):
+        memkit.history(tmp_path / "calls.jsonl")
+    (tmp_path / "calls.jsonl").touch()
+    with pytest.raises(memkit.GitError, match="is empty"):
+        memkit.history(tmp_path / "calls.jsonl")
