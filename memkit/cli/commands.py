@@ -20,6 +20,7 @@ from memkit.cli import (
     find,
     history,
     lab,
+    recall,
     redact,
     repair,
     review,
@@ -40,7 +41,7 @@ _COMMANDS: list[Callable[..., None]] = [
     *(find.find, show.show, show.search, check.check, export.export, export.plot),
     *(repair.repair, branches.combine, branches.merge_driver, branches.resolve),
     *(review.review, redact.redact, redact.anonymise),
-    *(evaluate.recall, calls.calls, calls.replay, history.diff, history.log, history.facts),
+    *(recall.recall, calls.calls, calls.replay, history.diff, history.log, history.facts),
     *(evaluate.evaluate, evaluate.probe, serve.serve, lab.lab),
 ]
 for command in _COMMANDS:
