@@ -8,6 +8,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from threading import TIMEOUT_MAX
 
 from memkit.errors import FormatError, ToolError
 from memkit.files.reader.reading import salvage
@@ -19,35 +20,13 @@ from memkit.retrieval.ranking.model_files import require_libraries
 from memkit.retrieval.ranking.pipeline import Limits, answer, unknown_words_remark
 from memkit.retrieval.ranking.ranker import Ranker
 from memkit.retrieval.ranking.reranker import default_reranker
-from memkit.tools.arguments import Integer, Optional, check_request, checked
-from memkit.tools.dispatch import failure, tools_of
+from memkit.tools.arguments import check_request, checked
+from memkit.tools.dispatch import failure
 from memkit.tools.outcome import Outcome
 from memkit.tools.releases import Release
-from memkit.tools.tool_list import COUNTED_GRAPH, input_schema, list_tools, output_schema
+from memkit.tools.tool_list import list_ranked_tools, ranked_search_shape
 
 _TOOL = "search_nodes"
-_DESCRIPTIONS = {
-    _TOOL: (
-        "Search the memory with a plain question, a few keywords or a name. Use this first. "
-        "Entities come best first, each with only its matching observations; observationCount says "
-        "how many it has in all, and open_nodes gives them all. learned has each observation's "
-        "order, where a higher number is later, and its date if known. A later observation may "
-        "replace an earlier one, even of another entity, so prefer it where two disagree. With no "
-        "date, the order between entities is a guess. If the reply has more, that many "
-        "matching observations were left out: narrow the query or give entityTypes. unknownWords "
-        "lists the words of the query that nothing stored contains, and note says what else "
-        "affected the search. An empty result means that nothing fits, so try other words once "
-        "before concluding that nothing is stored."
-    ),
-    "open_nodes": "Return entities whole, with every observation and relation, by exact name.",
-    "read_graph": "Return everything in the memory. This can be very long, so prefer search_nodes.",
-}
-_REPLY = COUNTED_GRAPH | {
-    "entities": [COUNTED_GRAPH["entities"][0] | {"learned": Optional([str])}],
-    "more": Optional(Integer(least=0)),
-    "unknownWords": Optional([str]),
-    "note": Optional(str),
-}
 # A reply has up to 10 observations, or one for each 100 tokens of a larger budget.
 _LEAST_LIMIT, _TOKENS_PER_OBSERVATION = 10, 100
 
@@ -76,7 +55,7 @@ class RankedSearch:
         most = max(_LEAST_LIMIT, budget // _TOKENS_PER_OBSERVATION)
         self._limits = Limits(observations=most, entities=most, relations=most, budget=budget)
         self._release, self._budget, self._by_words = release, budget, Ranker(None)
-        self._shape = tools_of(release)[_TOOL].shape | {"entityTypes": Optional([str])}
+        self._shape = ranked_search_shape(release)
         self._by_meaning = self._reranker = None
         if model is not None or rerank:
             require_libraries()
@@ -89,16 +68,12 @@ class RankedSearch:
     def is_loading(self) -> bool:
         return any(job.is_running for job in (self._by_meaning, self._reranker) if job)
 
+    def wait_for_models(self) -> None:
+        for job in filter(None, (self._by_meaning, self._reranker)):
+            job.poll(TIMEOUT_MAX)
+
     def list_tools(self) -> list[Json]:
-        tools = {tool["name"]: tool for tool in list_tools(self._release)}
-        for name, description in _DESCRIPTIONS.items():
-            tools[name]["description"] = description
-        tools[_TOOL]["inputSchema"] = input_schema(self._shape, self._release)
-        query = tools[_TOOL]["inputSchema"]["properties"]["query"]
-        query["description"] = "A question, keywords or a name. There is no query syntax"
-        if self._release.structured:
-            tools[_TOOL]["outputSchema"] = output_schema(_REPLY, self._release)
-        return list(tools.values())
+        return list_ranked_tools(self._release)
 
     def call(self, graph: Graph, arguments: object) -> Outcome:
         release = self._release

@@ -2,7 +2,8 @@
 
 The schemas are each release's own, and the tests compare them with the real ones. The descriptions
 are memkit's wording. They say what a tool does and give no advice, so that an agent which is tested
-against them gets no more help than the real server gives it.
+against them gets no more help than the real server gives it. Ranked search is memkit's own, and its
+descriptions do advise.
 """
 
 from typing import Any, Literal
@@ -38,6 +39,28 @@ _DESCRIPTIONS = {
     "search_nodes": "Look for entities in the memory with a query.",
     "open_nodes": "Return the entities that have the given names.",
 }
+_RANKED_DESCRIPTIONS = {
+    "search_nodes": (
+        "Search the memory with a plain question, a few keywords or a name. Use this first. "
+        "Entities come best first, each with only its matching observations; observationCount says "
+        "how many it has in all, and open_nodes gives them all. learned has each observation's "
+        "order, where a higher number is later, and its date if known. A later observation may "
+        "replace an earlier one, even of another entity, so prefer it where two disagree. With no "
+        "date, the order between entities is a guess. If the reply has more, that many "
+        "matching observations were left out: narrow the query or give entityTypes. unknownWords "
+        "lists the words of the query that nothing stored contains, and note says what else "
+        "affected the search. An empty result means that nothing fits, so try other words once "
+        "before concluding that nothing is stored."
+    ),
+    "open_nodes": "Return entities whole, with every observation and relation, by exact name.",
+    "read_graph": "Return everything in the memory. This can be very long, so prefer search_nodes.",
+}
+_RANKED_REPLY = COUNTED_GRAPH | {
+    "entities": [COUNTED_GRAPH["entities"][0] | {"learned": Optional([str])}],
+    "more": Optional(Integer(least=0)),
+    "unknownWords": Optional([str]),
+    "note": Optional(str),
+}
 _FIELDS = {
     "name": "What the entity is called",
     "entityType": "What kind of thing it is",
@@ -59,7 +82,10 @@ _FIELDS = {
 
 
 def schemas(
-    server: str = DEFAULT_RELEASE, style: Literal["mcp", "openai", "anthropic"] = "mcp"
+    server: str = DEFAULT_RELEASE,
+    style: Literal["mcp", "openai", "openai-responses", "anthropic"] = "mcp",
+    *,
+    search: Literal["exact", "ranked", "meaning"] = "exact",
 ) -> list[dict[str, Any]]:
     """Describe the nine tools to a model, without starting a process.
 
@@ -69,9 +95,11 @@ def schemas(
     ----------
     server : str
         The release to model: a key of `memkit.tools.RELEASES`.
-    style : {"mcp", "openai", "anthropic"}
-        The shape of MCP's tools/list, of `tools` in OpenAI's Chat Completions, or of `tools` in
-        Anthropic's Messages.
+    style : {"mcp", "openai", "openai-responses", "anthropic"}
+        The shape of MCP's tools/list, or of `tools` in OpenAI's Chat Completions, OpenAI's
+        Responses or Anthropic's Messages.
+    search : {"exact", "ranked", "meaning"}
+        The release's own search, or the tools as `memkit serve --search` lists them.
 
     Returns
     -------
@@ -88,28 +116,34 @@ def schemas(
     >>> memkit.tools.schemas(style="anthropic")[7]["input_schema"]["required"]
     ['query']
     """
-    tools = list_tools(release_named(server))
-    if style == "mcp":
-        return tools
-    if style not in ("openai", "anthropic"):
-        raise UsageError(f'Unknown style {style!r}. Choose "mcp", "openai" or "anthropic".')
-    key = "parameters" if style == "openai" else "input_schema"
-    functions = [
-        {
-            "name": tool["name"],
-            "description": tool["description"],
-            key: {k: value for k, value in tool["inputSchema"].items() if k != "$schema"},
-        }
-        for tool in tools
-    ]
-    return (
-        [{"type": "function", "function": f} for f in functions] if style == "openai" else functions
-    )
+    if search not in ("exact", "ranked", "meaning"):
+        raise UsageError(f'Unknown search {search!r}. Choose "exact", "ranked" or "meaning".')
+    release = release_named(server)
+    tools = list_tools(release) if search == "exact" else list_ranked_tools(release)
+    return [_in_style(tool, style) for tool in tools]
 
 
 def list_tools(release: Release) -> list[Json]:
     """Return the `tools` of the release's answer to tools/list."""
     return [_tool(name, tool.shape, release) for name, tool in tools_of(release).items()]
+
+
+def list_ranked_tools(release: Release) -> list[Json]:
+    """Return the release's tools as `memkit serve --search` lists them."""
+    tools = {tool["name"]: tool for tool in list_tools(release)}
+    for name, description in _RANKED_DESCRIPTIONS.items():
+        tools[name]["description"] = description
+    search = tools["search_nodes"]
+    search["inputSchema"] = input_schema(ranked_search_shape(release), release)
+    query = search["inputSchema"]["properties"]["query"]
+    query["description"] = "A question, keywords or a name. There is no query syntax"
+    if release.structured:
+        search["outputSchema"] = output_schema(_RANKED_REPLY, release)
+    return list(tools.values())
+
+
+def ranked_search_shape(release: Release) -> Json:
+    return tools_of(release)["search_nodes"].shape | {"entityTypes": Optional([str])}
 
 
 def input_schema(shape: Json, release: Release) -> Json:
@@ -118,6 +152,24 @@ def input_schema(shape: Json, release: Release) -> Json:
 
 def output_schema(shape: Json, release: Release) -> Json:
     return _dialect(release) | _schema(shape, closed=True)
+
+
+def _in_style(tool: Json, style: str) -> Json:
+    named = {"name": tool["name"], "description": tool["description"]}
+    schema = {key: value for key, value in tool["inputSchema"].items() if key != "$schema"}
+    match style:
+        case "mcp":
+            return tool
+        case "openai":
+            return {"type": "function", "function": named | {"parameters": schema}}
+        case "openai-responses":
+            # Strict mode needs every key to be required and every object to be closed.
+            return {"type": "function", **named, "parameters": schema, "strict": False}
+        case "anthropic":
+            return named | {"input_schema": schema}
+    raise UsageError(
+        f'Unknown style {style!r}. Choose "mcp", "openai", "openai-responses" or "anthropic".'
+    )
 
 
 def _tool(name: str, shape: Json, release: Release) -> Json:
