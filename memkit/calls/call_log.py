@@ -100,13 +100,20 @@ class CallLog:
 
 
 def log_of_replies(
-    history: Iterable[tuple[datetime, str, Any, dict[str, Any]]], release: str | None
+    history: Iterable[tuple[datetime, str, Any, dict[str, Any]]],
+    release: str | None,
+    is_ranked: bool = False,
 ) -> CallLog:
     """Make a log from each call's time, tool, arguments and JSON-RPC reply."""
     return CallLog(
         [
             LoggedCall(
-                tool, arguments_in(given), time, sent=result_of_reply(tool, reply), release=release
+                tool,
+                arguments_in(given),
+                time,
+                sent=result_of_reply(tool, reply),
+                was_ranked=is_ranked and tool == "search_nodes",
+                release=release,
             )
             for time, tool, given, reply in history
         ]
