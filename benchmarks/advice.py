@@ -1,10 +1,13 @@
 """How often `serve --advise` speaks on the git history of real memories, and what it costs.
 
-    python -m benchmarks.advice SOURCES.tsv [--notes NOTES.jsonl]
+    python -m benchmarks.advice SOURCES.tsv [--notes NOTES.jsonl] [--pairs PAIRS.jsonl FOLDER]
 
 SOURCES.tsv has the columns `git_directory`, `commit` and `path`. Each entity that a commit changed
 becomes one call of create_entities or add_observations. What the commit deleted is deleted after
 those calls, since the advice is meant for an agent that has not yet done so.
+
+Each line of PAIRS.jsonl has a `file` in FOLDER, the `entity` and text (`earlier`) of an outdated
+line, and those of its correction (`later_entity`, `later`).
 """
 
 import argparse
@@ -20,11 +23,15 @@ from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
 
+from msgspec.structs import replace
+
 import memkit
 from benchmarks.measuring import Row, seconds, write_memory
+from memkit.changes.timeline.order import Chronology
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.files.git.versions import contents_and_state
 from memkit.graph.contents import Contents
+from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import contents_of, graph_of
 from memkit.graph.records import Json
 from memkit.live.advice.adviser import Adviser
@@ -124,13 +131,42 @@ def replayed(history: Iterator[Contents]) -> Iterator[Json]:
             yield {"tool": tool, "arguments": arguments, "kinds": kinds, "note": note}
 
 
+def pairs_named(pairs: Path, folder: Path) -> tuple[int, int]:
+    """Count the outdated lines that a note names as their correction is written, and all pairs."""
+    labelled = [json.loads(line) for line in pairs.read_text("utf-8").splitlines()]
+    outdated = [pair for pair in labelled if pair.get("outdated", True)]
+    memories = {name: memkit.load(folder / name) for name in {pair["file"] for pair in outdated}}
+    named = sum(_is_named(pair, contents_of(memories[pair["file"]])) for pair in outdated)
+    return named, len(outdated)
+
+
+def _is_named(pair: Json, memory: Contents) -> bool:
+    """Write the correction alone, to the outdated line and all that came before the correction."""
+    stamps, name = Chronology(memory).stamp_of, pair["later_entity"]
+    written = stamps[ObservationFact(name, pair["later"])].order
+    kept = {fact for fact, stamp in stamps.items() if stamp.order < written}
+    kept.add(ObservationFact(pair["entity"], pair["earlier"]))
+    entities = [
+        replace(e, observations=tuple(t for t in e.observations if (e.name, t) in kept))
+        for e in memory.entities
+    ]
+    before = graph_of(memory.changed(entities=entities))
+    arguments = {"observations": [{"entityName": name, "contents": [pair["later"]]}]}
+    outcome = run(before, "add_observations", arguments, _RELEASE)
+    said = Adviser(_RELEASE).sentences(before, arguments, outcome)
+    return any(remark.line == pair["earlier"] for remark in said)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks.advice", description=__doc__)
     parser.add_argument("sources", type=Path)
     parser.add_argument(
         "--notes", type=Path, help="Write each call that got a note here, unmasked."
     )
+    parser.add_argument("--pairs", type=Path, nargs=2, metavar=("PAIRS", "FOLDER"))
     options = parser.parse_args()
+    if options.pairs:
+        print("Notes name {} of {} outdated lines".format(*pairs_named(*options.pairs)))
     calls = []
     for source in csv.DictReader(options.sources.read_text("utf-8").splitlines(), delimiter="\t"):
         if source["git_directory"]:

@@ -50,6 +50,11 @@ def note(call, records=RECORDS, server="1.0.0"):
         ("Status: blocked", "Status: shipped", "replace"),
         ("Database: MySQL", "Database: SQLite", "replace"),
         ("Drinks coffee every morning", "No longer drinks coffee", "replace"),
+        ("Lives in Berlin", "Lives in Lisbon", "replace"),
+        ("Likes tabs", "Dislikes tabs", "replace"),
+        ("Is vegetarian", "Is not vegetarian", "replace"),
+        ("Deadline is March 3", "Deadline is April 10", "replace"),
+        ("Status: waiting for legal to sign terms", "Status: on hold over summer", "replace"),
         ("Prefers dark mode in editors", "Prefers the dark mode in her editor.", "repeat"),
     ],
 )
@@ -59,6 +64,21 @@ def test_an_earlier_line_is_quoted_wherever_its_entity_stands(old, new, verb, ot
     said = note(add("Ada", new), [entity("Ada", "t", old, "Has a cat"), *RECORDS, *crowd])
     assert f'may {verb} this one of "Ada"' in said
     assert json.dumps(old) in said
+
+
+def test_the_three_nearest_lines_are_named_once_each():
+    old = [f"The export fails on {what}" for what in ("big files", "Macs", "empty rows", "Sundays")]
+    fixes = add("App", "Fixed the export on empty rows", "The export now handles empty rows")
+    said = note(fixes, [entity("App", "t", *old, "Written in Go"), *RECORDS])
+    named = re.findall(r'"(The export[^"]*)"', said)
+    assert named[0] == old[2]
+    assert len(named) == len(set(named)) == 3
+    assert said.count("Or this one") == 2
+
+
+def test_sharing_the_name_of_the_entity_is_not_enough():
+    records = [entity("Ada Byron", "t", "Ada Byron sings"), *RECORDS]
+    assert note(add("Ada Byron", "Ada Byron now rows"), records) == ""
 
 
 def test_a_line_of_an_entity_further_down_is_earlier_too():

@@ -1,31 +1,28 @@
 """The earlier observations that a new one may replace or repeat.
 
-`Nearness` proposes them. Most near lines are neither, and a note that is often beside the point
-gets ignored, so a pair must also show one of a few plain signs.
+`Nearness` ranks them, and the agent judges. No rule can tell "Lives in Rome", "Lives in Oslo" from
+"Speaks Greek", "Speaks Thai", so both get a note.
 """
 
 import re
 from collections import Counter
 from collections.abc import Sequence
+from functools import lru_cache
 
-from memkit.changes.history import Arrival
 from memkit.changes.timeline.nearness import Nearness, Neighbour
-from memkit.changes.timeline.order import Chronology
+from memkit.changes.timeline.order import Chronology, Stamp
 from memkit.checks.labels import single_value
 from memkit.editing.review.sentences import gist, paraphrases
 from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
 from memkit.live.advice.note import Remark
-from memkit.text.terms import labelled_value, terms_of, words_in
+from memkit.text.terms import terms_of, words_in
 
-_CANDIDATES = 20
-# The signs are looked for in this many characters, since some take quadratic time to find.
+_CANDIDATES, _MOST_NAMED = 20, 3
+# Only this many characters are read, since some patterns take quadratic time.
 _READ = 2000
-# Below these, few lines of real memories were replaced. Another entity's line needs a sign too.
-_LEAST_SCORE, _LEAST_SIMILARITY_ELSEWHERE = 0.45, 0.55
-# A label on more words than this heads a paragraph, of which an entity can have many.
-_WORDS_IN_A_VALUE = 4
-_NUMBER = re.compile(r"\d+(?:[.,:/-]\d+)*")
+# A plain change such as "Lives in Oslo" has no word of change, so only its similarity is high.
+_LEAST_SCORE, _LEAST_SIMILARITY = 0.12, 0.4
 # A number after one of these says which thing is meant, and is no value that can change.
 _ONE_OF_A_SERIES = re.compile(
     r"(?i)(?:#|\b(?:phase|step|stage|task|part|round|wave|sprint|week|day|session|issue|pr|bug"
@@ -40,45 +37,57 @@ _GIVES_UP = re.compile(
 )
 
 
+class _JustWritten(Chronology):
+    """What a call wrote is latest, wherever it stands. No date matters, so none is read."""
+
+    def __init__(self, contents: Contents, written: set[ObservationFact]) -> None:
+        entities = contents.entities
+        self.facts = [ObservationFact(e.name, text) for e in entities for text in e.observations]
+        stamps = Stamp(1, None, "none"), Stamp(2, None, "none")
+        self.stamps = [stamps[fact in written] for fact in self.facts]
+
+
 def remarks_on(new: Sequence[ObservationFact], after: Contents, most: int) -> list[Remark]:
-    """Look at the first `most` new lines. The remark on the nearest pair comes first."""
-    written = set(new)
+    """Name the best few earlier lines for the first `most` new ones, each once."""
     added = Counter(fact.entity for fact in new)
-    has_past = any(len(after.observations_of(name)) > number for name, number in added.items())
-    if not has_past and not any(_GIVES_UP.search(fact.text[:_READ]) for fact in new[:most]):
+    has_past = {name for name, number in added.items() if len(after.observations_of(name)) > number}
+    examined = [f for f in new[:most] if f.entity in has_past or _GIVES_UP.search(f.text[:_READ])]
+    if not examined:
         return []  # as for most new entities, which so need no index
-    # What was just written is the latest of all, wherever it stands in the file.
-    steps = Arrival(0, None), Arrival(1, None)
-    facts = (ObservationFact(e.name, text) for e in after.entities for text in e.observations)
-    index = Nearness(Chronology(after, log={fact: steps[fact in written] for fact in facts}))
-    found = []
-    for fact in new[:most]:
-        neighbours = index.earlier(fact, _CANDIDATES + min(len(new), most))
-        older = [each for each in neighbours if each.fact not in written][:_CANDIDATES]
-        for earlier in older:
-            if kind := _kind(fact, earlier, after):
-                found.append(
-                    (earlier.score, Remark(kind, (earlier.fact.entity,), earlier.fact.text))
-                )
+    written = set(new)
+    index = Nearness(_JustWritten(after, written))
+    pairs = [
+        (fact, earlier)
+        for fact in examined
+        for earlier in index.earlier(fact, _CANDIDATES + min(len(new), most))
+        if earlier.fact not in written
+    ]
+    remarks: dict[ObservationFact, Remark] = {}
+    for fact, earlier in sorted(pairs, key=lambda pair: -pair[1].score):
+        if earlier.fact not in remarks and _is_worth_naming(fact, earlier):
+            kind = "paraphrase" if _repeats(fact, earlier.fact) else "replaces"
+            remarks[earlier.fact] = Remark(kind, (earlier.fact.entity,), earlier.fact.text)
+            if len(remarks) == _MOST_NAMED:
                 break
-    return [remark for _, remark in sorted(found, key=lambda pair: -pair[0])]
+    return list(remarks.values())
 
 
-def _kind(fact: ObservationFact, earlier: Neighbour, after: Contents) -> str | None:
+def _is_worth_naming(fact: ObservationFact, earlier: Neighbour) -> bool:
     old, new = earlier.fact.text[:_READ], fact.text[:_READ]
-    if _are_siblings(old, new):
-        return None
     if earlier.fact.entity != fact.entity:
-        is_near = earlier.similarity >= _LEAST_SIMILARITY_ELSEWHERE
-        return "replaces" if is_near and _gives_up(new, old) else None
-    if gist(old) == gist(new) or paraphrases(fact.entity, [old, new]):
-        return "paraphrase"
-    is_sign = (
-        (earlier.score >= _LEAST_SCORE and _covers_half(new, old, fact.entity))
-        or _gives_up(new, old)
-        or _is_a_new_value(old, new, after.observations_of(fact.entity))
-    )
-    return "replaces" if is_sign else None
+        # Entities of one kind are described alike, so nearness alone would speak on most of them.
+        is_near = earlier.score >= _LEAST_SCORE and _gives_up(new, old)
+    elif earlier.score >= _LEAST_SCORE or earlier.similarity >= _LEAST_SIMILARITY:
+        # Short lines can be near only because they share their entity's name.
+        is_near = bool(_terms(old) & _terms(new) - _terms(fact.entity[:_READ]))
+    else:
+        is_near = _label(new) is not None and _label(new) == _label(old)
+    return is_near and not _are_siblings(old, new)
+
+
+def _repeats(fact: ObservationFact, earlier: ObservationFact) -> bool:
+    old, new = earlier.text[:_READ], fact.text[:_READ]
+    return gist(old) == gist(new) or bool(paraphrases(fact.entity, [old, new]))
 
 
 def _are_siblings(old: str, new: str) -> bool:
@@ -92,26 +101,11 @@ def _gives_up(new: str, old: str) -> bool:
     return not _GIVES_UP.search(old) and any(terms and terms <= _terms(old) for terms in ended)
 
 
-def _covers_half(new: str, old: str, name: str) -> bool:
-    """Short lines can be near only because they share their entity's name."""
-    terms = _terms(old) - _terms(name[:_READ])
-    return 2 * len(terms & _terms(new)) >= len(terms) > 0
-
-
 def _terms(text: str) -> set[str]:
     return {term for word in words_in(text) for term in terms_of(word)}
 
 
-def _is_a_new_value(old: str, new: str, of_entity: list[str]) -> bool:
-    """Tell whether two lines fill one form. A form that more lines have is a list."""
-    if (value := single_value(new)) and (earlier := single_value(old)):
-        return value[0] == earlier[0]
-    form = _form(new)
-    return form == _form(old) and sum(_form(text[:_READ]) == form for text in of_entity) == 2
-
-
-def _form(text: str) -> str:
-    """The label of a short value, or else the line without its numbers."""
-    if (labelled := labelled_value(text)) and len(labelled[1].split()) <= _WORDS_IN_A_VALUE:
-        return labelled[0]
-    return _NUMBER.sub("0", text.casefold()).rstrip(".")
+@lru_cache(maxsize=256)
+def _label(text: str) -> str | None:
+    """A label such as "Status:" has one value, however little the two values share."""
+    return value[0] if (value := single_value(text)) else None

@@ -21,9 +21,11 @@ SENTENCES = {
     "unknown line": "{} has no such observation. Nearest: {}",
     "unknown relation": "No such relation was stored. There is one from {} to {}, of type {}.",
     "lookalike": "The new {} may be the existing {}. If so, keep one.",
-    "replaces": "A new line may replace this one of {}. If so, delete it: {}",
     "paraphrase": "A new line may repeat this one of {}. If so, keep one: {}",
+    "replaces": "A new line may replace this one of {}. Only if it is now untrue, delete it: {}",
 }
+# A further line of the same entity needs no sentence of its own.
+_FURTHER = "Or this one: {}"
 
 
 class Remark(NamedTuple):
@@ -37,7 +39,10 @@ def worded(remarks: Iterable[Remark], mask: Masker) -> dict[Remark, str]:
     """Word the most urgent remarks, as many as fit in a note."""
     said: dict[Remark, str] = {}
     for remark in sorted(remarks, key=lambda each: list(SENTENCES).index(each.kind)):
-        sentence = _sentence(remark, mask)
+        if remark.line and said and list(said)[-1][:2] == ("replaces", remark.names):
+            sentence = _FURTHER.format(_quoted(remark.line, mask, _LINE_TOKENS))
+        else:
+            sentence = _sentence(remark, mask)
         if count_tokens(note_of([*said.values(), sentence])) > MOST_TOKENS:
             break
         if sentence not in said.values():
