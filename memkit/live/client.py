@@ -1,15 +1,21 @@
-"""`connect`: a synchronous client that works in scripts, tests and running notebooks."""
+"""`connect`: a client for scripts, tests, async code and running notebooks.
+
+The conversation runs on an event loop in a thread of its own, so the caller may have one or not.
+"""
 
 import atexit
 import os
 import tempfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from concurrent.futures import Future
 from contextlib import ExitStack
 from copy import deepcopy
 from datetime import UTC, datetime
 from pathlib import Path
+from threading import RLock
 from typing import Any, Self
 
+from anyio import CancelScope, to_thread
 from anyio.from_thread import start_blocking_portal
 
 from memkit.calls.call_log import CallLog, log_of_replies
@@ -47,6 +53,8 @@ def connect(
     protocol: str | None = None,
 ) -> "Connection":
     """Start a real server process on a memory file. Use the result in a `with` block.
+
+    It also works in `async with`, where `acall` awaits a reply. The start itself is not awaited.
 
     Parameters
     ----------
@@ -120,6 +128,8 @@ class Connection:
         self._history: list[tuple[datetime, str, Any, Json]] = []
         self._target, self._timeout = target, timeout
         self._cleanup = ExitStack()
+        # Calls that wait in several threads all close the connection when it fails.
+        self._closing = RLock()
         atexit.register(self.close)
         try:
             scratch = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
@@ -173,6 +183,35 @@ class Connection:
         """
         return self.call_many([(name, arguments)])[0]
 
+    async def acall(self, name: str, arguments: Mapping[str, Any] | None = None) -> dict[str, Any]:
+        """Call a tool, and await its reply while the event loop runs on.
+
+        Calls are sent in the order in which they start. Cancelling one does not take it back.
+
+        Parameters
+        ----------
+        name : str
+            The tool.
+        arguments : mapping, optional
+            Its arguments.
+
+        Returns
+        -------
+        dict
+            The JSON-RPC reply: {"result": ...} or {"error": ...}.
+
+        Examples
+        --------
+        >>> import asyncio, memkit
+        >>> async def main():
+        ...     async with memkit.connect("memkit") as server:
+        ...         return await server.acall("read_graph")
+        >>> asyncio.run(main())["result"]["structuredContent"]
+        {'entities': [], 'relations': []}
+        """
+        wait = self._send_calls([(name, arguments)])
+        return (await to_thread.run_sync(wait, abandon_on_cancel=True))[0]
+
     def call_many(
         self, calls: Iterable[tuple[str, Mapping[str, Any] | None]]
     ) -> list[dict[str, Any]]:
@@ -195,15 +234,7 @@ class Connection:
         ...     len(server.call_many([("read_graph", {})] * 3))
         3
         """
-        params = [{"name": name, "arguments": {} if a is None else a} for name, a in calls]
-        time = datetime.now(UTC)
-        replies = self._request_all([("tools/call", each) for each in params])
-        for sent, reply in zip(json_value(params, "tools/call"), replies, strict=True):
-            # The text is all that the log needs, and cannot be changed by the caller.
-            kept = {k: v for k, v in reply.get("result", {}).items() if k in ("content", "isError")}
-            brief = deepcopy(reply if "error" in reply else {"result": kept})
-            self._history.append((time, sent["name"], sent["arguments"], brief))
-        return list(map(_without_envelope, replies)) if self._stateless else replies
+        return self._send_calls(calls)()
 
     def request(self, method: str, params: Mapping[str, Any] | None = None) -> dict[str, Any]:
         """Send any other MCP request. The pages of a list are joined, unless you pass a cursor.
@@ -264,13 +295,21 @@ class Connection:
         >>> server.close()
         """
         atexit.unregister(self.close)
-        self._cleanup.close()
+        with self._closing:
+            self._cleanup.close()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *exception: object) -> None:
         self.close()
+
+    async def __aenter__(self) -> Self:
+        return self
+
+    async def __aexit__(self, *exception: object) -> None:
+        with CancelScope(shield=True):
+            await to_thread.run_sync(self.close)
 
     def __repr__(self) -> str:
         kind = "memkit's model, " if self._target.is_model else ""
@@ -332,25 +371,58 @@ class Connection:
             f"{', '.join(_PROTOCOLS)}. Upgrade memkit, or try another protocol="
         )
 
+    def _send_calls(self, calls: Iterable[tuple[str, Any]]) -> Callable[[], list[Json]]:
+        """Send tool calls, and return a function that waits for their replies."""
+        params = [{"name": name, "arguments": {} if a is None else a} for name, a in calls]
+        time = datetime.now(UTC)
+        pending = self._send([("tools/call", each) for each in params])
+        # The log has the order of sending. A call's outcome is unknown until its reply is added.
+        briefs: list[Json] = [{} for _ in params]
+        for sent, brief in zip(json_value(params, "tools/call"), briefs, strict=True):
+            if pending:
+                self._history.append((time, sent["name"], sent["arguments"], brief))
+
+        def wait() -> list[Json]:
+            replies = self._receive(pending)
+            for brief, reply in zip(briefs, replies, strict=True):
+                brief.update(_for_the_log(reply))
+            return list(map(_without_envelope, replies)) if self._stateless else replies
+
+        return wait
+
     def _request_all(self, requests: list[tuple[str, Any]]) -> list[Json]:
+        return self._receive(self._send(requests))
+
+    def _send(self, requests: list[tuple[str, Any]]) -> Future[list[Json | None]] | None:
+        """Return the replies to come, or None if the conversation is over and nothing was sent."""
         if self._stateless:
             requests = [(method, _with_envelope(params or {})) for method, params in requests]
         try:
             plain = [(method, json_value(params, method)) for method, params in requests]
         except FormatError as error:
             raise UsageError(str(error)) from None
-        if not self._session.failure:
-            replies = self._portal.call(self._session.request_all, plain, self._timeout)
-            if None not in replies:
-                return [reply for reply in replies if reply is not None]
-        failure = self._error(self._session.failure or "stopped")
-        self.close()
+        if self._session.failure:
+            return None
+        return self._portal.start_task_soon(self._session.request_all, plain, self._timeout)
+
+    def _receive(self, pending: Future[list[Json | None]] | None) -> list[Json]:
+        if pending and None not in (replies := pending.result()):
+            return [reply for reply in replies if reply is not None]
+        with self._closing:
+            failure = self._error(self._session.failure or "stopped")
+            self.close()
         raise failure
 
     def _error(self, what: str) -> ServerError:
         said = last_lines(self._stderr_path.read_bytes()) if self._stderr_path.exists() else ""
         tail = f" The end of its stderr:\n{said}" if said else ""
         return ServerError(f"The server {self._target.label} {what}.{tail}")
+
+
+def _for_the_log(reply: Json) -> Json:
+    """Copy the text, which is all that the log needs, so that the caller cannot change it."""
+    kept = {k: v for k, v in reply.get("result", {}).items() if k in ("content", "isError")}
+    return deepcopy(reply if "error" in reply else {"result": kept})
 
 
 def _with_envelope(params: Mapping[str, Any]) -> Json:
