@@ -9,13 +9,23 @@ import os
 import re
 from collections.abc import Callable, Iterable
 from contextlib import suppress
+from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 from memkit.calls.call_log import CallLog
 from memkit.calls.collector import Collector, Sightings
 from memkit.calls.log_file import NOT_JSON, UNPACKING_ERRORS, parsed, pieces_of
-from memkit.calls.readers import claude_desktop, codex, gemini, messages, served, vs_code
+from memkit.calls.readers import (
+    claude_desktop,
+    codex,
+    gemini,
+    langchain,
+    messages,
+    pydantic_ai,
+    served,
+    vs_code,
+)
 from memkit.errors import FileError, FormatError, MissingFileError, UsageError
 from memkit.graph import last_seen
 from memkit.graph.records import Json
@@ -46,14 +56,14 @@ def load_calls(
 ) -> CallLog:
     """Read an agent's calls to its memory from a log. The conversation itself is not kept.
 
-    It reads the log of `memkit serve --log`, lists of OpenAI, Anthropic or Gemini messages, and the
-    logs of Claude Code, Codex, Cursor, Gemini CLI, VS Code and older Claude Desktop. The content
-    tells which.
+    It reads the log of `memkit serve --log`, lists of OpenAI, Anthropic, Gemini, LangChain or
+    pydantic-ai messages, and the logs of Claude Code, Codex, Cursor, Gemini CLI, VS Code and older
+    Claude Desktop. The content tells which.
 
     Parameters
     ----------
-    source : path, or list of dict
-        A file, a folder of logs, or a parsed list of messages. Nothing else is read.
+    source : path, or list
+        A file, a folder of logs, or messages as dicts or objects. Nothing else is read.
     name : str, optional
         Keep only the calls to the server that has this name in the client, such as "memory".
         In memkit's own log, the name is the memory file's full path.
@@ -95,7 +105,7 @@ def load_calls(
                 last_seen.record_read(real_path(file), None)
     elif isinstance(source, Iterable) and not isinstance(source, bytes):
         reading = _Reading(calls)
-        reading.take_record(source if isinstance(source, dict) else list(map(_plain, source)))
+        reading.take_record(_plain(source if isinstance(source, dict) else list(source)))
         reading.finish()
     else:
         raise UsageError(
@@ -124,6 +134,7 @@ class _Reading:
         self._readers: list[Callable[[Json, Collector], bool]] = [
             *(messages.read_claude_code, codex.read, messages.read_message, served.read),
             *(gemini.read, self._vs_code.read, messages.read_response_item),
+            *(langchain.read, pydantic_ai.Reader().read),
         ]
 
     def take_line(self, line: bytes) -> None:
@@ -209,9 +220,11 @@ def _read_file(path: Path, calls: Collector, is_alone: bool) -> None:
 
 
 def _plain(value: Any) -> Any:
-    """The SDKs' messages and blocks are pydantic models, also inside a dict."""
+    """The SDKs' messages and blocks are pydantic models or dataclasses, also inside a dict."""
     if hasattr(value, "model_dump"):
         return value.model_dump()
+    if is_dataclass(value) and not isinstance(value, type):
+        return {field.name: _plain(getattr(value, field.name)) for field in fields(value)}
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     return list(map(_plain, value)) if isinstance(value, list | tuple) else value
