@@ -1,4 +1,4 @@
-"""`memkit evaluate`, `memkit probe` and `memkit recall`."""
+"""`memkit evaluate` and `memkit probe`."""
 
 import sys
 from pathlib import Path
@@ -7,10 +7,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, Model, Server, print_json, print_table, records_of, say
-from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
-from memkit.errors import UsageError
-from memkit.text.wording import count
+from memkit.cli.output import AsJson, print_json, print_table, say
 
 Target = Annotated[
     list[str] | None,
@@ -28,21 +25,25 @@ def evaluate(
     protocol: Annotated[
         str | None, typer.Option(help="The version of MCP to ask for, such as 2026-07-28.")
     ] = None,
+    checks: Annotated[
+        Path | None, typer.Option(help="A JSON file of your own checks, or a record to rerun.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Rerun the 11 published checks against a server."""
-    from memkit.evaluation.report import rows_of, score
+    """Run the 11 published checks, or your own, against a server."""
+    from memkit.evaluation.report import likeness_of, rows_of, score
 
-    report = memkit.evaluate(_target(target), timeout=timeout, protocol=protocol)
+    report = memkit.evaluate(_target(target), timeout=timeout, protocol=protocol, checks=checks)
     if as_json:
         print_json(report.to_dict())
     else:
         say(f"{report.target}: {score(report)}.")
+        likeness = likeness_of(report)
         print_table(
             ["check", "outcome", "record", "observed, unless it passed"],
             (
-                (id_, outcome, "identical" if same else "differs", _gist(outcome, observed))
-                for id_, outcome, same, _, observed in rows_of(report)
+                (id_, outcome, likeness[id_], _gist(outcome, observed))
+                for id_, outcome, _, _, observed in rows_of(report)
             ),
         )
         say("", *report.caveats)
@@ -83,55 +84,3 @@ def _target(words: list[str] | None) -> str | list[str]:
 
 def _gist(outcome: str, observed: str) -> str:
     return "" if outcome == "pass" else " ".join(observed.split())
-
-
-def recall(
-    files: Annotated[
-        list[Path],
-        typer.Argument(
-            metavar="[FILE] QUESTIONS",
-            help="QUESTIONS is CSV or JSONL, with the fields question and expected.",
-        ),
-    ],
-    by: Annotated[
-        list[str] | None,
-        typer.Option(help="exact, 'best word', words or meaning. By default the first three."),
-    ] = None,
-    limit: Annotated[int, typer.Option(help="How many observations ranking may return.")] = 10,
-    budget: Annotated[int | None, typer.Option(help="The most tokens for a ranked reply.")] = None,
-    server: Server = DEFAULT_RELEASE,
-    model: Model = DEFAULT_MODEL,
-    as_json: AsJson = False,
-) -> None:
-    """Score the server's search and ranked search on your own questions."""
-    from memkit.graph.graph import contents_of
-    from memkit.retrieval.ranking.recall import DEFAULT_METHODS, MEANINGS, averages
-
-    if len(files) > 2:
-        raise UsageError("Give a memory file and one file of questions.")
-    graph = memkit.load(files[0] if len(files) == 2 else None)
-    methods = by or DEFAULT_METHODS
-    scores = memkit.recall(
-        graph, files[-1], methods, limit=limit, budget=budget, server=server, model=model
-    )
-    if as_json:
-        print_json(records_of(scores))
-        return
-    questions = count(scores["question"].nunique(), "question")
-    say(f"{questions}, on memkit's model of {server}. read_graph costs {graph.tokens:,} tokens.")
-    unanswerable = scores[scores["recall"].isna()]
-    rows = []
-    for method, share, cost in averages(scores):
-        hits = unanswerable[unanswerable["by"] == method]["hits"]
-        silent = (
-            f"{(hits == 0).sum()} of {len(hits)}" if len(hits) and method != "best word" else ""
-        )
-        rows.append((MEANINGS[method], f"{share:.2f}", f"{cost:,.0f}", silent))
-    print_table(["search", "recall", "estimated tokens a question", "rightly silent"], rows)
-    missed = scores[(scores["by"] == methods[-1]) & (scores["recall"] == 0)]["question"]
-    print_table(
-        [f"missed by {methods[-1]}"],
-        ([question] for question in missed[:20].map(contents_of(graph).mask)),
-    )
-    if len(missed) > 20:
-        say(f"… and {len(missed) - 20:,} more. --json gives every row.")

@@ -8,6 +8,9 @@ from typing import Any
 
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
+from memkit.evaluation.labels import name_of
+from memkit.evaluation.own_checks import read_checks
+from memkit.evaluation.report import Report
 from memkit.evaluation.sandbox import require_empty, sandbox
 from memkit.files.reader.reading import salvage
 from memkit.graph.graph import Graph, contents_of, graph_of
@@ -93,7 +96,7 @@ class Comparison:
 
 
 def compare(
-    calls: Iterable[CallLike],
+    calls: Iterable[CallLike] | Report,
     target: TargetLike,
     server: str | None = None,
     *,
@@ -106,9 +109,10 @@ def compare(
 
     Parameters
     ----------
-    calls : iterable
+    calls : iterable or Report
         Each is (name, arguments) or {"name": ..., "arguments": ...}. A dict is sent as it is, even
-        with no `arguments`.
+        with no `arguments`. Of a Report, or of checks as `evaluate` takes them, the tool calls are
+        made.
     target : str or list of str
         The process to run: "memkit", "memkit@RELEASE", "npm@RELEASE", or a command such as ["node",
         "server.js"]. (Elsewhere, `server` names a release that is only modelled.)
@@ -135,6 +139,8 @@ def compare(
     >>> memkit.compare([("search_nodes", {"query": "tea"})], "memkit").same
     True
     """
+    if isinstance(calls, Report):
+        calls = [step.call for step in read_checks(calls) if step.call]
     pairs = [_as_pair(call) for call in calls]
     resolved = resolve(target)
     server = release_named(server or resolved.version or DEFAULT_RELEASE).version
@@ -162,7 +168,7 @@ def compare(
             for part, (expected, observed) in parts.items():
                 if expected != observed:
                     found = Comparison(
-                        resolved.label,
+                        name_of(resolved),
                         server,
                         calls=index + 1,
                         index=index,
@@ -175,10 +181,12 @@ def compare(
                     mask = contents_of(graph or Graph()).mask | Masker(pairs)
                     vars(found)["_lines"] = found._lines_masked_by(mask)
                     return found
-    return Comparison(resolved.label, server, len(pairs))
+    return Comparison(name_of(resolved), server, len(pairs))
 
 
 def _as_pair(call: CallLike) -> tuple[str, Any]:
+    if isinstance(call, Mapping) and "tool" in call:
+        return call["tool"], call.get("arguments", {})
     if isinstance(call, Mapping) and "name" in call:
         return call["name"], call.get("arguments", ABSENT)
     if isinstance(call, tuple | list) and len(call) == 2:

@@ -6,10 +6,19 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import date
 
-from memkit.evaluation import published, replies
+from memkit.evaluation import own_checks, published, replies
 from memkit.evaluation.checks import Result, Run
+from memkit.evaluation.labels import launch_of, name_of
+from memkit.evaluation.own_checks import Checks
 from memkit.evaluation.published import Check
-from memkit.evaluation.report import MODEL_PREFIX, SCHEMA_VERSION, Report, model_caveat
+from memkit.evaluation.report import (
+    LAUNCH,
+    MODEL_PREFIX,
+    PUBLISHED_ID,
+    SCHEMA_VERSION,
+    Report,
+    model_caveat,
+)
 from memkit.evaluation.sandbox import sandbox
 from memkit.graph.records import Json
 from memkit.live.client import DEFAULT_TIMEOUT, HANDSHAKE, STATELESS
@@ -34,8 +43,9 @@ def evaluate(
     timeout: float = DEFAULT_TIMEOUT,
     env: Mapping[str, str] | None = None,
     protocol: str | None = None,
+    checks: Checks | None = None,
 ) -> Report:
-    """Rerun the eleven published checks against a real process.
+    """Run the eleven published checks, or your own, against a real process.
 
     The server runs in a scratch folder, with a fresh home folder and few environment variables.
 
@@ -51,6 +61,12 @@ def evaluate(
     protocol : str, optional
         The version of MCP to ask for, such as "2026-07-28". By default it is 2025-03-26, or
         2026-07-28 for a server that refuses the handshake of that one.
+    checks : list of dict, dict, Report or path, optional
+        Your own checks, which run in order on a new memory. Each has a `tool`, and may have a
+        `name`, `arguments`, `expect` (a text or part of the data that the reply holds, or a
+        function of the reply), `forbid` (a text), `error` (True if the call must be refused) and
+        `restart` (True to restart the server first). Or a record in the published schema, whose
+        calls are rerun and judged against what it observed. A JSON file may hold either.
 
     Returns
     -------
@@ -62,25 +78,56 @@ def evaluate(
     >>> import memkit
     >>> memkit.evaluate("memkit").passed
     True
+    >>> empty = {"tool": "read_graph", "expect": {"entities": []}}
+    >>> memkit.evaluate("memkit", checks=[empty]).passed
+    True
     """
+    steps = [] if checks is None else own_checks.read_checks(checks)
     resolved = resolve(target)
     with sandbox(resolved, timeout, env) as box:
         box.protocol = protocol
+        if steps and not own_checks.are_published(steps):
+            done = own_checks.perform(steps, box)
+            found = [
+                _finding(*_not_held(c["name"], c["outcome"], c["expected"]))
+                for c in done
+                if c["outcome"] in ("fail", "error")
+            ]
+            return _report("own-checks", resolved, done, found, [])
         run = Run(box)
         for check in published.checks().values():
             run.perform(check)
-    return Report({"schemaVersion": SCHEMA_VERSION, "evaluation": _record(resolved, run)})
+    done = [_written(check, run) for check in published.checks().values()]
+    if steps:
+        done = list(map(own_checks.held_to_record, steps, done))
+    remarks = [*run.remarks, *caveats(run.results)]
+    return _report(PUBLISHED_ID, resolved, done, list(findings(run.results)), remarks)
 
 
-def _record(target: Target, run: Run) -> Json:
-    outcomes = Counter(result.outcome for result in run.results.values())
-    name = PACKAGE if target.package else target.label
-    model = [model_caveat(target.version)] if target.is_model else []
+def _written(check: Check, run: Run) -> Json:
     return {
-        "id": "memory-reference-mcp",
+        "id": check.id,
+        "name": check.name,
+        "method": to_json(_method(check, run.protocol)),
+        "expected": check.expected,
+        "observed": run.results[check.id].observed,
+        "outcome": run.results[check.id].outcome,
+    }
+
+
+def _report(
+    id_: str, target: Target, checks: list[Json], found: list[Json], remarks: list[str]
+) -> Report:
+    outcomes = Counter(check["outcome"] for check in checks)
+    name = PACKAGE if target.package else name_of(target)
+    model = [model_caveat(target.version)] if target.is_model else []
+    evaluation = {
+        "id": id_,
         "testedOn": date.today().isoformat(),
         "coverage": "local-runtime",
-        "summary": f"{target.label}: " + ", ".join(f"{n} {o}" for o, n in outcomes.items()) + ".",
+        "summary": f"{name_of(target)}: "
+        + ", ".join(f"{n} {o}" for o, n in outcomes.items())
+        + ".",
         "identity": {
             "version": target.version or "unknown",
             "target": MODEL_PREFIX + PACKAGE if target.is_model else name,
@@ -89,20 +136,11 @@ def _record(target: Target, run: Run) -> Json:
         "environment": [
             f"{platform.system()} {platform.machine()}; Python {platform.python_version()}.",
             f"{target.label} over stdio, on a new file, with fresh home, config and temp folders.",
+            LAUNCH + launch_of(target),
         ],
-        "checks": [
-            {
-                "id": check.id,
-                "name": check.name,
-                "method": to_json(_method(check, run.protocol)),
-                "expected": check.expected,
-                "observed": run.results[check.id].observed,
-                "outcome": run.results[check.id].outcome,
-            }
-            for check in published.checks().values()
-        ],
-        "findings": list(findings(run.results)),
-        "caveats": [*model, *run.remarks, *caveats(run.results)],
+        "checks": checks,
+        "findings": found,
+        "caveats": [*model, *remarks],
         "notTested": [
             "Parallel writes, crashes, backups, large graphs and odd text: see memkit.probe.",
             "Network file systems, encryption and access by several users.",
@@ -115,6 +153,7 @@ def _record(target: Target, run: Run) -> Json:
         ],
         "reportUrl": "",
     }
+    return Report({"schemaVersion": SCHEMA_VERSION, "evaluation": evaluation})
 
 
 def _method(check: Check, protocol: str | None) -> Json:
@@ -162,17 +201,24 @@ def findings(results: Mapping[str, Result]) -> Iterator[Json]:
         check = published.checks()[result.id]
         known = _FINDINGS.get((result.id, result.outcome))
         if known is None and result.outcome in ("fail", "error"):
-            detail = f"This did not hold: {check.expected}"
-            known = f"{check.name}: {result.outcome}", "high", detail, "Read the observed output."
+            known = _not_held(check.name, result.outcome, check.expected)
         if known:
-            title, severity, detail, advice = known
-            yield {
-                "title": title,
-                "basis": "observed",
-                "severity": severity,
-                "detail": detail,
-                "practicalAdvice": advice,
-            }
+            yield _finding(*known)
+
+
+def _not_held(name: str, outcome: str, expected: str) -> tuple[str, str, str, str]:
+    detail = f"This did not hold: {expected}"
+    return f"{name}: {outcome}", "high", detail, "Read the observed output."
+
+
+def _finding(title: str, severity: str, detail: str, advice: str) -> Json:
+    return {
+        "title": title,
+        "basis": "observed",
+        "severity": severity,
+        "detail": detail,
+        "practicalAdvice": advice,
+    }
 
 
 def caveats(results: Mapping[str, Result]) -> Iterator[str]:

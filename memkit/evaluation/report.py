@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 from collections.abc import Mapping
+from contextlib import suppress
 from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -12,6 +13,7 @@ from markupsafe import Markup
 
 from memkit.errors import FormatError
 from memkit.evaluation import published
+from memkit.evaluation.labels import options_of
 from memkit.files.writer.exports import write_export
 from memkit.graph.records import Json
 from memkit.limits import DEFAULT_LIMITS
@@ -19,11 +21,14 @@ from memkit.paths import PathLike, as_path, read_file
 from memkit.text import html
 from memkit.text.jsontext import to_json
 from memkit.text.wording import difference, shorten
+from memkit.tools.releases import PACKAGE
 
 if TYPE_CHECKING:
     import pandas as pd
 
 SCHEMA_VERSION = 1
+PUBLISHED_ID = "memory-reference-mcp"
+LAUNCH = "Launch: "
 MODEL_PREFIX = "memkit's model of "
 TONES = {"pass": "good", "fail": "bad", "error": "bad", "skipped": "plain"}
 
@@ -37,6 +42,7 @@ class _Check(msgspec.Struct):
     expected: str
     observed: str
     outcome: Literal["pass", "fail", "error", "skipped"]
+    method: Any = ""
 
 
 class _Identity(msgspec.Struct):
@@ -55,10 +61,12 @@ class _Evaluation(msgspec.Struct):
     checks: list[_Check]
     findings: list[_Finding] = []
     caveats: list[str] = []
+    id: Any = PUBLISHED_ID
+    environment: Any = ()
 
 
 class Report:
-    """One run of the published checks, as `evaluate` and `Report.from_json` give it.
+    """One run of some checks, as `evaluate` and `Report.from_json` give it.
 
     Examples
     --------
@@ -150,14 +158,16 @@ class Report:
 
     @property
     def target(self) -> str:
-        """What was tested, with its version."""
+        """What was tested, with its version, and any options of `memkit serve`."""
         identity = self._evaluation.identity
-        return f"{identity.target} {identity.version}".removesuffix(" unknown")
+        name = f"{identity.target} {identity.version}".removesuffix(" unknown")
+        options = options_of(launch_in(self)) if self.is_model else ""
+        return f"{name} with {options}" if options else name
 
     @property
     def is_model(self) -> bool:
         """Whether memkit's model of a release was tested, and not the release itself."""
-        return self.target.startswith(MODEL_PREFIX)
+        return self._evaluation.identity.target.startswith(MODEL_PREFIX)
 
     @property
     def passed(self) -> bool:
@@ -169,7 +179,7 @@ class Report:
         """One row for each check: id, outcome, matches_record, expected, observed.
 
         `outcome` says whether the expectation holds, and `matches_record` whether the output is
-        identical to the published one.
+        identical to the recorded one. Your own checks have no record to match.
         """
         from memkit.graph.tables import TEXT, from_rows
 
@@ -188,18 +198,24 @@ class Report:
         return list(self._evaluation.caveats)
 
     def __repr__(self) -> str:
-        return f"<Report on {shorten(self.target)}: {score(self)}>"
+        return f"<Report on {shorten(self.target, 160)}: {score(self)}>"
 
     def _repr_html_(self) -> str:
-        rows = rows_of(self)
+        rows, recorded, likeness = rows_of(self), recorded_in(self), likeness_of(self)
         table = [
-            (id_, html.badge(outcome, TONES[outcome]), "identical" if same else "differs", expected)
-            for id_, outcome, same, expected, _ in rows
+            (id_, html.badge(outcome, TONES[outcome]), likeness[id_], expected)
+            for id_, outcome, _, expected, _ in rows
         ]
         mismatches = [
             html.folded(
                 f"{id_}: how the output differs from the record",
-                html.preformatted(difference(_recorded(id_), observed, "recorded", "observed")),
+                html.preformatted(difference(recorded[id_], observed, "recorded", "observed")),
+                unfolded=outcome != "pass",
+            )
+            if id_ in recorded
+            else html.folded(
+                f"{id_}: the reply",
+                html.preformatted(observed.split("\n")[:60]),
                 unfolded=outcome != "pass",
             )
             for id_, outcome, same, _, observed in rows
@@ -232,8 +248,9 @@ class CheckRow(NamedTuple):
 
 
 def rows_of(report: Report) -> list[CheckRow]:
+    recorded = recorded_in(report)
     return [
-        CheckRow(c.id, c.outcome, c.observed == _recorded(c.id), c.expected, c.observed)
+        CheckRow(c.id, c.outcome, c.observed == recorded.get(c.id), c.expected, c.observed)
         for c in report._evaluation.checks
     ]
 
@@ -242,9 +259,35 @@ def score(report: Report) -> str:
     rows = rows_of(report)
     passes = sum(row.outcome == "pass" for row in rows)
     identical = sum(row.matches_record for row in rows)
-    return f"{passes} of {len(rows)} pass, {identical} identical to the record"
+    tally = f"{passes} of {len(rows)} pass"
+    return f"{tally}, {identical} identical to the record" if recorded_in(report) else tally
 
 
-def _recorded(check_id: str) -> str:
-    check = published.checks().get(check_id)
-    return check.recorded if check else ""
+def recorded_in(report: Report) -> dict[str, str]:
+    """Give the output that each check is compared with, if it has one."""
+    known = published.checks() if report._evaluation.id == PUBLISHED_ID else {}
+    recorded = {c.id: known[c.id].recorded for c in report._evaluation.checks if c.id in known}
+    for check in report._evaluation.checks:
+        # A rerun of another record keeps that record's output with its method.
+        with suppress(ValueError, TypeError, KeyError):
+            recorded[check.id] = str(json.loads(check.method)["recorded"])
+    return recorded
+
+
+def likeness_of(report: Report) -> dict[str, str]:
+    """Say in a word how each check's output compares with the record."""
+    recorded = recorded_in(report)
+    return {
+        row.id: "identical" if row.matches_record else "differs" if row.id in recorded else ""
+        for row in rows_of(report)
+    }
+
+
+def launch_in(report: Report) -> str:
+    lines = map(str, report._evaluation.environment or ())
+    return next((line.removeprefix(LAUNCH) for line in lines if line.startswith(LAUNCH)), "")
+
+
+def short_name(report: Report) -> str:
+    """Name the target for a figure, where the reference server goes by its release alone."""
+    return report.target.replace(f"{PACKAGE} ", "").removeprefix("memkit's ")

@@ -1,6 +1,5 @@
-"""The charts that `plot` draws: of reports, of calls and of recall scores."""
+"""The charts that `plot` draws: of calls and of recall scores."""
 
-from collections.abc import Sequence
 from datetime import UTC
 from typing import Any
 
@@ -11,11 +10,9 @@ from matplotlib.axis import Axis
 from matplotlib.collections import PathCollection
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter, date2num
 from matplotlib.legend import Legend
-from matplotlib.patches import Rectangle
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from memkit.calls.call_log import CallLog, calls_of, headline as calls_headline
-from memkit.evaluation.report import Report, rows_of
 from memkit.retrieval.ranking.recall import MEANINGS, averages
 from memkit.text.wording import count, shorten
 from memkit.viz import styles
@@ -53,45 +50,6 @@ def date_axis(axis: Axis, **formats: Any) -> None:
 
 def side_legend(ax: Axes, **options: Any) -> Legend:
     return ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, **options)
-
-
-_OUTCOME_COLOURS = {
-    "pass": styles.PALETTE[0],
-    "fail": styles.BAD,
-    "error": styles.BAD,
-    "skipped": styles.OTHER,
-}
-
-
-def draw_reports(reports: Sequence[Report], ax: Axes | None) -> Axes:
-    ids = list(dict.fromkeys(row.id for report in reports for row in rows_of(report)))
-    size = max(5.6, 2.2 + 0.9 * len(reports)), 1.5 + 0.33 * len(ids)
-    ax = chart_axes(ax, "The published checks, by server", size)
-    for column, report in enumerate(reports):
-        for check, outcome, identical, *_ in rows_of(report):
-            row = ids.index(check)
-            fill = styles.tint(_OUTCOME_COLOURS[outcome], 1 if identical else 0.3)
-            ax.add_patch(Rectangle((column - 0.47, row - 0.44), 0.94, 0.88, facecolor=fill))
-            word = outcome if outcome == "pass" else outcome.upper()
-            if identical:
-                word += " ="
-            ink = styles.ink_on(fill)
-            ax.text(column, row, word, ha="center", va="center", size=8.5, color=ink)
-    ax.set_xticks(range(len(reports)), list(map(_heading, reports)), **fonts.literal(8.5))
-    ax.set_yticks(range(len(ids)), [shorten(check, 30) for check in ids], **fonts.literal(9))
-    ax.set(xlim=(-0.5, len(reports) - 0.5), ylim=(len(ids) - 0.5, -0.5))
-    ax.tick_params(length=0, labeltop=True, labelbottom=False)
-    ax.spines[["left", "bottom"]].set_visible(False)
-    key = "Solid, with =: the output is identical to the published record."
-    if any(report.is_model for report in reports):
-        key += "\nA model is memkit acting as that release, not the release itself."
-    ax.set_xlabel(key, color=styles.MUTED, fontsize=8.5)
-    return ax
-
-
-def _heading(report: Report) -> str:
-    name = shorten(report.target.split()[-1], 14)
-    return f"model of\n{name}" if report.is_model else name
 
 
 # Each outcome has a shape as well as a colour.

@@ -13,6 +13,7 @@ from memkit.calls.call_log import CallLog
 from memkit.changes.diff import Diff, mask_of
 from memkit.changes.history import History
 from memkit.errors import UsageError
+from memkit.evaluation.probe import ProbeReport
 from memkit.evaluation.report import Report
 from memkit.graph.graph import Graph, contents_of
 from memkit.retrieval.ranking.recall import COLUMNS
@@ -20,12 +21,21 @@ from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
 from memkit.text.wording import shorten
 from memkit.viz import scene
 from memkit.viz.appearance import Values, appearance_of
-from memkit.viz.figures import charts, graph_figure, history_chart, timeline_chart
+from memkit.viz.figures import charts, graph_figure, history_chart, outcome_chart, timeline_chart
 from memkit.viz.figures.placement import Options
 
 
 def plot(
-    x: Graph | Subgraph | Diff | History | CallLog | Report | Sequence[Report] | pd.DataFrame,
+    x: Graph
+    | Subgraph
+    | Diff
+    | History
+    | CallLog
+    | Report
+    | ProbeReport
+    | Sequence[Report]
+    | Sequence[ProbeReport]
+    | pd.DataFrame,
     ax: Axes | None = None,
     *,
     pos: Mapping[str, Sequence[float]] | None = None,
@@ -46,9 +56,10 @@ def plot(
 
     Parameters
     ----------
-    x : Graph, Subgraph, Diff, History, CallLog, Report, list of Report or DataFrame
-        What to draw. A frame is one that `recall` or `timeline` gave, or some of its rows. A
-        timeline that was pickled or read from CSV has lost its topics, and is drawn by entity.
+    x : Graph, Subgraph, Diff, History, CallLog, Report, ProbeReport, list or DataFrame
+        What to draw. A list holds reports of one kind. A frame is one that `recall` or `timeline`
+        gave, or some of its rows. A timeline that was pickled or read from CSV has lost its topics,
+        and is drawn by entity.
     ax : matplotlib.axes.Axes, optional
         Where to draw. Without it, a new figure is sized to its content.
     pos : mapping of str to (float, float), optional
@@ -107,8 +118,9 @@ def plot(
         when_empty = "No entity matches. memkit.explain(graph, query) says why."
     else:
         raise UsageError(
-            f"Cannot plot a {type(x).__name__}. Pass a Graph, Subgraph, Diff, History, CallLog or "
-            "Report, or a frame from timeline or recall with all its columns."
+            f"Cannot plot a {type(x).__name__}. Pass a Graph, Subgraph, Diff, History, CallLog, "
+            "Report or ProbeReport, a list of reports of one kind, or a frame from timeline or "
+            "recall with all its columns."
         )
     rows = [entity.name for entity in selection_of(x).entities] if isinstance(x, Subgraph) else []
     appearance = appearance_of(panels[0].contents, color, size, labels, rows)
@@ -130,7 +142,9 @@ def _chart_for(x: object) -> Callable[[Axes | None], Axes] | None:
     if isinstance(x, CallLog):
         return partial(charts.draw_calls, x)
     if reports and all(isinstance(each, Report) for each in reports):
-        return partial(charts.draw_reports, reports)
+        return partial(outcome_chart.draw_reports, reports)
+    if reports and all(isinstance(each, ProbeReport) for each in reports):
+        return partial(outcome_chart.draw_probes, reports)
     if isinstance(x, pd.DataFrame) and len(x) and set(COLUMNS) <= set(x.columns):
         return partial(charts.draw_recall, x)
     if isinstance(x, pd.DataFrame) and set(x.columns) >= timeline_chart.COLUMNS:

@@ -1,0 +1,46 @@
+"""Naming targets, so that those in one figure or table can be told apart."""
+
+import re
+import shlex
+from collections.abc import Sequence
+from pathlib import Path
+
+from memkit.live.targets import Target
+from memkit.text.masking import masked
+
+
+def launch_of(target: Target) -> str:
+    """Write a target's command down, without secrets or the name of the user's home folder."""
+    if target.package:
+        return target.label
+    program, *arguments = target.command
+    if target.is_model:
+        program, arguments = "memkit", arguments[arguments.index("serve") :]
+    return masked(shlex.join([program, *arguments]).replace(f"{Path.home()}/", "~/"))
+
+
+def name_of(target: Target) -> str:
+    """Give a target's label, with no word cut off."""
+    if target.package or target.label == f"memkit@{target.version}":
+        return target.label
+    words = shlex.split(launch_of(target)) if target.is_model else target.command
+    return masked(" ".join(Path(word).name for word in words))
+
+
+def options_of(launch: str) -> str:
+    """Give the options of a `memkit serve` command, other than its release."""
+    return re.sub(r" --server[ =]\S+", "", launch.partition("memkit serve")[2]).strip()
+
+
+def distinct(names: Sequence[str], launches: Sequence[str]) -> list[str]:
+    """Add to equal names the parts in which their commands differ, or else a number."""
+    parts = [re.findall(r"[^\s/\\']+", launch) for launch in launches]
+    labels = []
+    for name, own in zip(names, parts, strict=True):
+        rivals = [other for twin, other in zip(names, parts, strict=True) if twin == name]
+        telling = [part for part in own if any(part not in other for other in rivals)]
+        labels.append(f"{name} ({' '.join(telling[-2:])})" if telling else name)
+    return [
+        f"{label} #{labels[: index + 1].count(label)}" if labels.count(label) > 1 else label
+        for index, label in enumerate(labels)
+    ]

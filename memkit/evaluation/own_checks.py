@@ -1,0 +1,311 @@
+"""A user's own checks, and the calls of any record in the published schema.
+
+Both become a list of `Step`, which run in order on one new memory.
+"""
+
+import json
+import os
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from typing import Any, NamedTuple
+
+import msgspec
+
+from memkit.errors import FormatError, ServerError, UsageError
+from memkit.evaluation import published, replies
+from memkit.evaluation.report import Report
+from memkit.evaluation.sandbox import ForeignMemoryError, Sandbox, require_empty
+from memkit.graph.records import Json
+from memkit.limits import DEFAULT_LIMITS
+from memkit.live.client import Connection
+from memkit.paths import PathLike, as_path, read_file, read_if_present, shown
+from memkit.text.jsontext import to_json
+from memkit.text.wording import quoted, shorten
+
+Checks = Iterable[Mapping[str, Any]] | Mapping[str, Any] | Report | PathLike
+#: An outcome, and a reason if the reply alone does not show it.
+Verdict = tuple[str, str]
+
+_TRANSCRIPT = re.compile(
+    r"(?s)(?:JSON-RPC/tool result|(?P<refusal>Tool result isError=true|JSON-RPC error -?\d+)):"
+    r" ?(?P<text>.*)"
+)
+_RESTART = re.compile(r"(?i)restart|start another")
+_FILE_READ = re.compile(r"(?i)read\b.*MEMORY_FILE_PATH")
+
+
+class _Own(msgspec.Struct, forbid_unknown_fields=True):
+    tool: str
+    name: str = ""
+    arguments: Json = {}
+    expect: Any = None
+    forbid: str | None = None
+    error: bool | None = None
+    restart: bool = False
+
+
+class Step(NamedTuple):
+    id: str
+    name: str
+    method: Json
+    expected: str
+    #: One of the user's checks, or else what a record says that it observed, and its outcome.
+    own: _Own | None = None
+    recorded: str = ""
+    outcome: str = ""
+
+    @property
+    def call(self) -> Json | None:
+        params = self.method.get("params")
+        is_call = self.method.get("method") == "tools/call" and isinstance(params, dict)
+        return params if is_call and isinstance(self.method["params"].get("name"), str) else None
+
+    def written(self, outcome: str, observed: str) -> Json:
+        """Give the check as a record holds it."""
+        method = self.method if self.own else self.method | {"recorded": self.recorded}
+        return {
+            **{"id": self.id, "name": self.name, "method": to_json(method)},
+            **{"expected": self.expected, "observed": observed, "outcome": outcome},
+        }
+
+
+def read_checks(checks: Checks) -> list[Step]:
+    given: Any = _decoded(checks) if isinstance(checks, str | os.PathLike) else checks
+    if isinstance(given, Mapping):
+        given = [given] if "tool" in given else Report(given)
+    if isinstance(given, Report):
+        steps = list(map(_recorded_step, given.to_dict()["evaluation"]["checks"]))
+    elif isinstance(given, Iterable):
+        steps = [_own_step(number, check) for number, check in enumerate(given, 1)]
+    else:
+        raise UsageError(f"checks is a list of dicts or a record, not {shorten(repr(given))}.")
+    if not steps:
+        raise UsageError("There are no checks. Give at least one.")
+    ids = [step.id for step in steps]
+    if twice := [id_ for id_ in ids if ids.count(id_) > 1]:
+        raise UsageError(f"Two checks are named {quoted(twice[0])}. Rename one.")
+    return steps
+
+
+def _decoded(source: PathLike) -> Any:
+    path = as_path(source)
+    try:
+        return json.loads(read_file(path, DEFAULT_LIMITS))
+    except ValueError as error:
+        raise FormatError(
+            f"{shown(path)} is not JSON: {error}. It should hold a list of checks, or a record."
+        ) from None
+
+
+def _own_step(number: int, given: object) -> Step:
+    try:
+        check = msgspec.convert(given, _Own)
+        json.dumps([check.arguments, None if callable(check.expect) else check.expect])
+    except (msgspec.ValidationError, TypeError) as error:
+        raise UsageError(
+            f"Check {number}: {shorten(str(error), 200)}. A check is a dict of plain data with "
+            "tool, and any of name, arguments, expect, forbid, error and restart."
+        ) from None
+    expect = check.expect
+    if expect in ("", {}) or not (callable(expect) or isinstance(expect, str | dict | list | None)):
+        raise UsageError(
+            f"Check {number} expects {shorten(repr(expect))}. Give some text, a dict or a list "
+            "that the reply holds, or a function of the reply."
+        )
+    expected = ["The call is refused." if check.error else "The call succeeds."]
+    if callable(expect):
+        function = getattr(expect, "__name__", type(expect).__name__)
+        expected[check.error is not None :] = [f"The function {function} accepts the reply."]
+    elif expect is not None:
+        expected.append(f"The reply holds {to_json(expect)}.")
+    if check.forbid is not None:
+        expected.append(f"The reply does not hold {to_json(check.forbid)}.")
+    method = {"method": "tools/call", "params": {"name": check.tool, "arguments": check.arguments}}
+    if check.restart:
+        method["sequence"] = "Restart the server, then call."
+    name = check.name or f"{number}-{check.tool}"
+    return Step(name, name, method, " ".join(expected), check)
+
+
+def _recorded_step(check: Json) -> Step:
+    method = check.get("method")
+    parsed = _data(method) if isinstance(method, str) else method
+    return Step(
+        check["id"],
+        check.get("name", check["id"]),
+        parsed if isinstance(parsed, dict) else {"operation": method},
+        check["expected"],
+        recorded=check["observed"],
+        outcome=check["outcome"],
+    )
+
+
+def are_published(steps: Sequence[Step]) -> bool:
+    """Say whether these are the eleven published calls, for which memkit has its own judges."""
+    return [(step.id, step.call) for step in steps if not step.own] == [
+        (check.id, {"name": check.tool, "arguments": check.arguments} if check.tool else None)
+        for check in published.checks().values()
+    ]
+
+
+def held_to_record(step: Step, check: Json) -> Json:
+    """Hold the result of a published check to a record that observed something else."""
+    if step.recorded == published.checks()[step.id].recorded:
+        return check
+    is_comparable = step.call and step.outcome == check["outcome"] == "pass"
+    differs = is_comparable and _against_record(step, check["observed"])[0] == "fail"
+    return step.written("fail" if differs else check["outcome"], check["observed"])
+
+
+def perform(steps: Sequence[Step], box: Sandbox) -> list[Json]:
+    """Run the steps in order, and give each as a record holds it."""
+    try:
+        require_empty(server := box.start())
+    except ForeignMemoryError as error:
+        return [step.written("skipped", f"Not run: {error}") for step in steps]
+    except ServerError as error:
+        rest = (step.written("skipped", "Not run: the server did not start.") for step in steps[1:])
+        return [steps[0].written("error", str(error)), *rest]
+    checks: list[Json] = []
+    for step in steps:
+        if reason := _why_not(step):
+            checks.append(step.written("skipped", f"Not run: {reason}"))
+            continue
+        try:
+            if "sequence" in step.method:
+                server.close()
+                server = box.start()
+            checks.append(step.written(*_attempt(step, server)))
+        except ServerError as error:
+            checks.append(step.written("error", str(error)))
+            reason = f"Not run: the server failed in {step.id}."
+            return checks + [rest.written("skipped", reason) for rest in steps[len(checks) :]]
+    return checks
+
+
+def _why_not(step: Step) -> str | None:
+    if step.outcome == "skipped":
+        return "the record skipped it too."
+    if "sequence" in step.method and not _RESTART.search(str(step.method["sequence"])):
+        return "its sequence is no restart, which is the only one that memkit can repeat."
+    is_known = step.call or step.method.get("method") in ("initialize", "tools/list")
+    if not (is_known or _FILE_READ.match(str(step.method.get("operation")))):
+        return "its method is no call that memkit can repeat. Later replies may differ for that."
+    return None
+
+
+def _attempt(step: Step, server: Connection) -> tuple[str, str]:
+    if step.method.get("method") == "initialize":
+        protocol, info = (server.info.get(key) for key in ("protocolVersion", "serverInfo"))
+        observed = f"JSON-RPC result: protocolVersion={protocol}; serverInfo={to_json(info)}."
+        return "pass" if protocol and info else "fail", observed
+    listed = server.request("tools/list", {}).get("result", {}).get("tools")
+    tools = [str(tool.get("name")) for tool in replies.objects(listed)]
+    if step.call:
+        tool = step.call["name"]
+        # A refusal by a server that lacks one of the nine tools says nothing of the arguments.
+        wants_refusal = step.own.error if step.own else _is_refusal(step.recorded)
+        if tools and tool not in tools and (tool in published.tool_names() or not wants_refusal):
+            return "skipped", f"Not run: the server has no tool {quoted(tool)}."
+        reply = server.request("tools/call", step.call)
+        observed = replies.transcript(reply)
+        outcome, why = _judged(step.own, reply) if step.own else _against_record(step, observed)
+    elif step.method.get("method") == "tools/list":
+        observed = f"JSON-RPC result: {len(tools)} tools; names={', '.join(tools)}."
+        names = re.findall(r"[\w-]+", step.recorded.partition("names=")[2])
+        outcome, why = _verdict(set(names) <= set(tools) if names else None, step)
+    else:
+        body = (read_if_present(server.path) or b"").decode("utf-8", "replace")
+        observed = f"Observed: {to_json({'body': body})}"
+        outcome, why = _verdict(True, step)
+        if observed != step.recorded:
+            outcome, why = "skipped", "Not judged: a server may keep its memory in another form."
+    return outcome, f"{why}\n{observed}" if why else observed
+
+
+def _judged(check: _Own, reply: Json) -> Verdict:
+    text = "\n".join(replies.text_blocks(reply)) or reply.get("error", {}).get("message", "")
+    values = [*map(_data, replies.text_blocks(reply))]
+    values.append(reply.get("result", {}).get("structuredContent"))
+    mentions = partial(_mentions, [text, values])
+    # A function sees refusals too, unless the check says which it wants.
+    is_left_open = callable(check.expect) and check.error is None
+    if not is_left_open and replies.failed(reply) != bool(check.error):
+        return "fail", ""
+    if check.forbid is not None and mentions(check.forbid):
+        return "fail", ""
+    if callable(check.expect):
+        return _asked(check.expect, reply)
+    if isinstance(check.expect, dict | list):
+        if all(value is None for value in values):
+            return "skipped", "Not judged: the reply holds no JSON. Expect a text instead."
+        return "pass" if any(_holds(value, check.expect) for value in values) else "fail", ""
+    return "pass" if check.expect is None or mentions(check.expect) else "fail", ""
+
+
+def _asked(function: Callable[[Json], object], reply: Json) -> Verdict:
+    try:
+        answer = function(reply)
+        if answer is None or hasattr(answer, "__await__"):
+            return "error", f"The check's function gave {shorten(repr(answer))}, not True or False."
+        return "pass" if answer else "fail", ""
+    except Exception as error:
+        return "error", f"The check's function raised {shorten(repr(error), 300)}."
+
+
+def _against_record(step: Step, observed: str) -> Verdict:
+    """Replies agree if both refuse, or hold the same data in any order, or the same text."""
+    old, new = _TRANSCRIPT.fullmatch(step.recorded), _TRANSCRIPT.fullmatch(observed)
+    if not (old and new):
+        return _verdict(None, step)
+    if old["refusal"] or new["refusal"]:
+        return _verdict(bool(old["refusal"] and new["refusal"]), step)
+    if (data := _data(old["text"])) is None:
+        return _verdict(old["text"].strip() == new["text"].strip(), step)
+    return _verdict(_holds(_data(new["text"]), data, whole_lists=True), step)
+
+
+def _verdict(agrees: bool | None, step: Step) -> Verdict:
+    if agrees is None:
+        return "skipped", "Not judged: the record describes the reply, and does not quote it."
+    if step.outcome == "pass":
+        return "pass" if agrees else "fail", ""
+    if agrees:
+        return "fail", ""
+    return "skipped", "Not judged: the record's reply did not pass, and this one is another."
+
+
+def _is_refusal(transcript: str) -> bool:
+    return bool((match := _TRANSCRIPT.match(transcript)) and match["refusal"])
+
+
+def _data(text: str) -> Any:
+    """Give the JSON object or array that a text starts with, if any."""
+    with suppress(ValueError):
+        if isinstance(value := json.JSONDecoder().raw_decode(text.lstrip())[0], dict | list):
+            return value
+    return None
+
+
+def _mentions(value: Any, text: str) -> bool:
+    """Look in decoded strings too, since JSON escapes quotes and may escape accents."""
+    if isinstance(value, dict | list):
+        items = value.values() if isinstance(value, dict) else value
+        return any(_mentions(item, text) for item in items)
+    return isinstance(value, str) and text in value
+
+
+def _holds(value: Any, part: Any, whole_lists: bool = False) -> bool:
+    """Say whether `value` has all of `part`. An empty list stands only for an empty list."""
+    holds = partial(_holds, whole_lists=whole_lists)
+    if isinstance(part, dict):
+        return isinstance(value, dict) and all(
+            key in value and holds(value[key], item) for key, item in part.items()
+        )
+    if not isinstance(part, list):
+        return bool(value == part)
+    if not isinstance(value, list) or ((whole_lists or not part) and len(value) != len(part)):
+        return False
+    return all(any(holds(item, wanted) for item in value) for wanted in part)

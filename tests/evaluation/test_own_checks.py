@@ -1,0 +1,115 @@
+import json
+import sys
+
+import matplotlib.pyplot as plt
+import pytest
+from support import cli, faulty, shared
+
+import memkit
+from memkit.evaluation.labels import distinct
+
+ADA = {"name": "Ada", "entityType": "person", "observations": ['Says "olá"', "Likes tea"]}
+OPEN = {"tool": "open_nodes", "arguments": {"names": ["Ada"]}}
+STRAY = {"observations": [{"entityName": "Nobody", "contents": ["x"]}]}
+CASES = {
+    "create": ({"tool": "create_entities", "arguments": {"entities": [ADA]}}, "pass"),
+    "text": (OPEN | {"expect": '"olá"', "restart": True}, "pass"),
+    "other text": (OPEN | {"expect": "coffee"}, "fail"),
+    "data": (OPEN | {"expect": {"entities": [{"observations": ["Likes tea"]}]}}, "pass"),
+    "empty": (OPEN | {"expect": {"entities": []}}, "fail"),
+    "forbid": (OPEN | {"forbid": "tea"}, "fail"),
+    "function": (OPEN | {"expect": lambda reply: "result" in reply}, "pass"),
+    "false": (OPEN | {"expect": lambda reply: "error" in reply}, "fail"),
+    "raises": (OPEN | {"expect": lambda reply: reply["nothing"]}, "error"),
+    "no answer": (OPEN | {"expect": lambda reply: None}, "error"),
+    "refused": ({"tool": "add_observations", "arguments": STRAY, "error": True}, "pass"),
+    "echo": ({"tool": "add_observations", "arguments": STRAY, "expect": "Nobody"}, "fail"),
+    "initialize": ({"tool": "forget"}, "skipped"),
+}
+
+
+def outcomes(report):
+    return dict(zip(report.checks.id, report.checks.outcome, strict=True))
+
+
+@pytest.fixture(scope="module")
+def report():
+    return memkit.evaluate(checks=[check | {"name": name} for name, (check, _) in CASES.items()])
+
+
+def test_own_checks(report):
+    assert outcomes(report) == {name: outcome for name, (_, outcome) in CASES.items()}
+    assert "KeyError" in report._repr_html_() and "identical" not in repr(report)
+    assert memkit.Report.from_json(report.to_json()).checks.equals(report.checks)
+    assert memkit.compare(report, "memkit").calls == len(CASES)
+
+
+def test_a_record_with_other_calls_is_judged_by_what_it_observed(report, tmp_path):
+    record = report.to_dict()
+    checks = record["evaluation"]["checks"]
+    checks[3]["observed"] = checks[3]["observed"].replace("tea", "coffee")
+    checks[5]["method"] = "Pull the plug"
+    checks[6]["observed"] = "It looked fine."
+    (tmp_path / "record.json").write_text(json.dumps(record), "utf-16")
+    again = memkit.evaluate(checks=tmp_path / "record.json")
+    changed = {"data": "fail", "forbid": "skipped", "function": "skipped"}
+    assert outcomes(again) == outcomes(report) | changed | {
+        "raises": "skipped",
+        "no answer": "skipped",
+    }
+    assert again.checks.matches_record.tolist()[:4] == [True, True, True, False]
+
+
+@pytest.mark.parametrize("path", shared("evaluation-record.json"))
+def test_the_published_record_keeps_its_schema_and_can_fail(report, path):
+    record = json.loads(path.read_text())
+    ours, theirs = report.to_dict()["evaluation"], record["evaluation"]
+    assert list(ours) == list(theirs) and list(ours["checks"][0]) == list(theirs["checks"][0])
+    theirs["checks"][6]["observed"] = "JSON-RPC/tool result: []"
+    again = outcomes(memkit.evaluate(checks=record))
+    assert [id_ for id_ in again if again[id_] != "pass"] == ["search-observation"]
+
+
+def test_nothing_is_written_to_a_server_that_shows_another_memory():
+    assert outcomes(memkit.evaluate(faulty("other-memory"), checks=OPEN)) == {
+        "1-open_nodes": "skipped"
+    }
+
+
+@pytest.mark.parametrize(
+    ("checks", "said"),
+    [
+        ([], "no checks"),
+        ([OPEN, OPEN | {"expected": "x"}], "Check 2.*expected"),
+        ([OPEN | {"expect": ""}], "Give some text"),
+        ([OPEN | {"name": "a"}] * 2, "Two checks"),
+    ],
+)
+def test_bad_checks_are_refused(checks, said):
+    with pytest.raises(memkit.UsageError, match=said):
+        memkit.evaluate(checks=checks)
+
+
+def test_the_command_and_the_labels(report, tmp_path):
+    (tmp_path / "checks.json").write_text(json.dumps([OPEN | {"expect": "Ada"}]))
+    ranked = ["memkit", "serve", "--search", "ranked"]
+    done = cli(
+        "evaluate",
+        "--checks",
+        tmp_path / "checks.json",
+        "--json",
+        "--",
+        sys.executable,
+        "-m",
+        *ranked,
+    )
+    assert done.returncode == 1
+    ax = memkit.plot([report, report, memkit.Report.from_json(done.stdout)])
+    labels = [" ".join(label.get_text().split()) for label in ax.get_xticklabels()]
+    assert labels == [f"model of 1.0.0 {end}" for end in ("#1", "#2", "--search ranked")]
+    plt.close("all")
+
+
+def test_commands_that_differ_in_one_part():
+    launches = ["node /a/dist/index.js", "node /b/dist/index.js"]
+    assert distinct(["node index.js"] * 2, launches) == ["node index.js (a)", "node index.js (b)"]
