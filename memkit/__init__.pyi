@@ -25,6 +25,7 @@ from .errors import (
 from .evaluation.compare import Comparison as Comparison, compare as compare
 from .evaluation.evaluate import evaluate as evaluate
 from .evaluation.probe import ProbeReport as ProbeReport, probe as probe
+from .evaluation.recall import recall as recall
 from .evaluation.report import Report as Report
 from .exports.export import export as export
 from .files.discovery import find as find
@@ -48,7 +49,6 @@ from .past.history import history as history
 from .past.timeline import related as related, timeline as timeline
 from .retrieval.explain import Explanation as Explanation, explain as explain
 from .retrieval.ranking.rank import Ranking as Ranking, rank as rank
-from .retrieval.ranking.recall import recall as recall
 from .retrieval.subgraph import Subgraph as Subgraph, lookup as lookup, search as search
 from .tools.output import dumps as dumps
 from .viz.chooser import Chooser as Chooser, choose as choose

@@ -31,8 +31,8 @@ def recall(
     as_json: AsJson = False,
 ) -> None:
     """Score the server's search and ranked search on your own questions."""
+    from memkit.evaluation.recall import DEFAULT_METHODS, MEANINGS, averages
     from memkit.graph.graph import contents_of
-    from memkit.retrieval.ranking.recall import DEFAULT_METHODS, MEANINGS, averages
 
     if len(files) > 2:
         raise UsageError("Give a memory file and one file of questions.")

@@ -7,6 +7,4 @@ for a whole type.
 
 Models are fetched by `model_files.py` and run by `network.py`. `embedding_model.py` follows what a
 model declares (`model_recipe.py`), and `calibration.py` puts its scores on one scale.
-
-`recall.py` measures each kind of search on a user's `questions`.
 """

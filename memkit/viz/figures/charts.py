@@ -13,7 +13,7 @@ from matplotlib.legend import Legend
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from memkit.calls.call_log import CallLog, calls_of, headline as calls_headline
-from memkit.retrieval.ranking.recall import MEANINGS, averages
+from memkit.evaluation.recall import MEANINGS, averages
 from memkit.text.wording import count, shorten
 from memkit.viz import styles
 from memkit.viz.figures import fonts

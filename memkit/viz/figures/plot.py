@@ -14,9 +14,9 @@ from memkit.changes.diff import Diff, mask_of
 from memkit.changes.history import History
 from memkit.errors import UsageError
 from memkit.evaluation.probe import ProbeReport
+from memkit.evaluation.recall import COLUMNS
 from memkit.evaluation.report import Report
 from memkit.graph.graph import Graph, contents_of
-from memkit.retrieval.ranking.recall import COLUMNS
 from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
 from memkit.text.wording import shorten
 from memkit.viz import scene

@@ -10,10 +10,10 @@ import pandas as pd
 
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import ToolError, UsageError
+from memkit.evaluation.questions import Questions, read_questions
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.tables import INTEGER, TEXT, findings_frame, from_rows
 from memkit.paths import PathLike
-from memkit.retrieval.ranking.questions import Questions, read_questions
 from memkit.retrieval.ranking.rank import Ranking, rank
 from memkit.retrieval.subgraph import Subgraph, search, selection_of
 from memkit.text.terms import is_stop_word
