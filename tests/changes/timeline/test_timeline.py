@@ -7,6 +7,9 @@ from support import entity, graph, jsonl
 
 import memkit
 from memkit import tools
+from memkit.changes.timeline.nearness import nearness
+from memkit.graph.facts import ObservationFact
+from memkit.graph.graph import contents_of
 
 MOCHA, AVA = "Tests run on Mocha", "The web tests now run on Ava instead"
 
@@ -155,3 +158,43 @@ def test_a_missing_or_empty_log_is_named_as_such(tmp_path):
     (tmp_path / "calls.jsonl").touch()
     with pytest.raises(memkit.GitError, match="is empty"):
         memkit.history(tmp_path / "calls.jsonl")
+
+
+def test_git_is_read_once_for_each_load(corrected, monkeypatch):
+    g = memkit.load(corrected)
+    memkit.timeline(g)
+    monkeypatch.setenv("PATH", "")
+    edited = tools.create_entities(g, [entity("New", "t")]).graph
+    assert set(memkit.timeline(edited).basis) == {"git"}
+    assert "git" not in set(memkit.timeline(memkit.load(corrected)).basis)
+
+
+@pytest.mark.parametrize(
+    ("name", "first", "second", "is_higher"),
+    [
+        ("A", "Tests run on Mocha", "Tests run on Ava", True),
+        ("B", "Tests run on Mocha", "Tests now run on Ava", True),
+        ("B", "Tests run on Mocha", "Tests run on Ava 완료", True),
+        ("B", "Tests run on Mocha 9", "Tests run on Ava 6", True),
+        ("B", "Tests now run on Mocha", "Tests run on Ava", False),
+    ],
+)
+def test_one_entity_a_later_word_of_change_or_two_numbers_score_higher(
+    name, first, second, is_higher
+):
+    def score(name, first, second):
+        g = memkit.load([entity("A", "t", first), entity(name, "t", second)])
+        near = nearness(contents_of(g)).later(ObservationFact("A", first), 1)[0]
+        return round(near.score / near.similarity, 6)
+
+    assert (score(name, first, second) > score("B", MOCHA, "Tests run on Ava")) == is_higher
+
+
+def test_where_both_know_a_line_the_log_gives_its_order_and_date(repo):
+    fake = memkit.testing.FakeServer(graph(entity("A", "t"), entity("B", "t")))
+    fake.call(*adding("B", "b"))
+    fake.call(*adding("A", "a"))
+    repo.commit("first", jsonl(entity("A", "t", "a")))
+    repo.commit("second", jsonl(entity("A", "t", "a"), entity("B", "t", "b")))
+    rows = memkit.timeline(memkit.load(repo.file), fake.log)
+    assert (in_order(rows), set(rows.basis)) == (["b", "a"], {"log"})
