@@ -25,14 +25,20 @@ _CHURN, _GAP, _GROWTH, _CAPTION, _HEADING = 1.15, 0.25, 1.5, 1.15, 0.3
 def draw_history(past: History, ax: Axes | None) -> Axes:
     lines = _lines_of(past)
     heights = [_CHURN, _GAP, _GROWTH, _CAPTION, inches_for(lines), _HEADING]
-    frame = chart_axes(ax, size=(9, sum(heights) + 1.1))
+    entries = entries_of(past)
+    frame = chart_axes(ax, size=(9, sum(heights) + 1.1 if entries else 1.5))
     frame.title.set_text("\n".join(fonts.flowed(headline(past), 12, size_in_points(frame)[0])))
     frame.set_axis_off()
     shares = np.array(heights) / sum(heights)
     boxes = [(0, top - share, 1, share) for top, share in zip(shares.cumsum(), shares, strict=True)]
     growth = chart_axes(frame.inset_axes(boxes[2]))
     churn = chart_axes(frame.inset_axes(boxes[0], sharex=growth))
-    _draw_versions(entries_of(past), growth, churn)
+    if not entries:
+        frame.text(0.5, 0.5, "No versions to draw.", ha="center", size=9, color=styles.MUTED)
+        growth.set_visible(False)
+        churn.set_visible(False)
+        return frame
+    _draw_versions(entries, growth, churn)
     # Programs unpack the frame's two child axes, so the third belongs to one of those.
     learned = chart_axes(growth.inset_axes(boxes[4], transform=frame.transAxes))
     learned.set_title("When the observations that remain were learned", size=9.5, c=styles.INK)
@@ -94,14 +100,19 @@ def _draw_versions(entries: list[Entry], growth: Axes, churn: Axes) -> None:
 
     most = np.clip(size_in_points(churn)[0] // _POINTS_FOR_A_TICK, 2, _MOST_TICKS)
     ticks = steps[:: math.ceil(len(steps) / most) or 1]
-    churn.set_xticks(ticks, [_tick(entries[i]) for i in ticks], fontsize=8)
+    churn.set_xticks(ticks, _tick_labels(entries, ticks.tolist()), fontsize=8)
     churn.set_xlabel("one step for each version", color=styles.MUTED, fontsize=9)
     for part in (growth, churn):
         side_legend(part, fontsize=9)
 
 
-def _tick(entry: Entry) -> str:
-    return f"{entry.date:%Y-%m-%d\n%H:%M}" if entry.date else "no date"
+def _tick_labels(entries: list[Entry], ticks: list[int]) -> list[str]:
+    """Count the versions too where their times do not tell them apart."""
+    dates = [entries[i].date for i in ticks]
+    labels = [f"{date:%Y-%m-%d\n%H:%M}" if date else "no date" for date in dates]
+    if len(set(labels)) == len(labels):
+        return labels
+    return [f"version {i + 1:,}\n{label}" for i, label in zip(ticks, labels, strict=True)]
 
 
 def _column(entries: list[Entry], name: str) -> Floats:

@@ -162,3 +162,16 @@ def test_a_secret_that_only_an_old_version_labels_is_in_no_topic(repo):
     past = memkit.history(repo.file)
     assert re.search("(?i)zorbly|quaxen", " ".join(memkit.topics(past.graph).topic))
     assert not re.search("(?i)zorbly|quaxen", " ".join(lanes(learned_panel(memkit.plot(past)))))
+
+
+def test_versions_of_one_minute_get_ticks_that_differ():
+    ax = memkit.plot(memkit.history([memkit.example_path()] * 3))
+    ticks = [label.get_text() for label in ax.child_axes[1].get_xticklabels()]
+    assert [tick.splitlines()[0] for tick in ticks] == ["version 1", "version 2", "version 3"]
+
+
+def test_a_history_with_no_versions_says_so(tmp_path):
+    (log := tmp_path / "calls.jsonl").touch()
+    ax = memkit.plot(memkit.history(memkit.load_calls(log)))
+    assert [text.get_text() for text in ax.texts] == ["No versions to draw."]
+    assert [part.get_visible() for part in ax.child_axes] == [False, False]
