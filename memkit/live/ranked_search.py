@@ -69,8 +69,9 @@ class RankedSearch:
         return any(job.is_running for job in (self._by_meaning, self._reranker) if job)
 
     def wait_for_models(self) -> None:
-        for job in filter(None, (self._by_meaning, self._reranker)):
-            job.poll(TIMEOUT_MAX)
+        for job in (self._by_meaning, self._reranker):
+            if job:
+                job.poll(TIMEOUT_MAX)
 
     def list_tools(self) -> list[Json]:
         return list_ranked_tools(self._release)

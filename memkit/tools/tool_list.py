@@ -23,7 +23,7 @@ GRAPH_RESOURCE = {
     "description": "Everything that is remembered, as read_graph gives it.",
     "mimeType": "application/json",
 }
-COUNTED_GRAPH = {
+COUNTED_GRAPH: Json = {
     "entities": [ENTITY | {"observationCount": Optional(Integer(least=0))}],
     "relations": [RELATION],
 }
