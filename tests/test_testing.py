@@ -74,6 +74,15 @@ def test_a_replay_knows_that_an_empty_search_was_ranked():
     assert memkit.replay(fake.log, memkit.example()).differences.empty
 
 
+def test_search_by_meaning_waits_for_a_slow_start(english_model, monkeypatch):
+    from memkit.live import ranked_search
+
+    indexed = ranked_search._indexed
+    monkeypatch.setattr(ranked_search, "_indexed", lambda *a: time.sleep(0.3) or indexed(*a))
+    reply = FakeServer(search="meaning").call("search_nodes", {"query": "tea"})
+    assert "note" not in reply["result"]["structuredContent"]
+
+
 def test_search_by_meaning_does_not_fall_back_to_words(monkeypatch, tmp_path):
     monkeypatch.setattr("memkit.testing.fake_server.DEFAULT_MODEL", str(tmp_path))
     with pytest.raises(memkit.UsageError):
