@@ -1,13 +1,13 @@
 """Recall and tokens of each kind of search, as Markdown. See docs/search.md for the method."""
 
 import argparse
-import tempfile
 import warnings
 from pathlib import Path
 
 import pandas as pd
 
 import memkit
+from memkit.evaluation.intervals import share
 
 SHARED = Path(__file__).parents[2] / "shared"
 QUESTIONS = Path(__file__).with_name("questions")
@@ -49,18 +49,14 @@ def print_scores(title: str, cases: Cases) -> None:
 
 
 def print_other_server(command: list[str], cases: Cases) -> None:
-    """Store each memory through the server's own tools, and count its first ten observations."""
-    shares = []
-    for graph, questions in cases:
-        with tempfile.TemporaryDirectory() as folder:
-            env = {"HOME": folder}
-            with memkit.connect(command, Path(folder, "memory.data"), env=env) as server:
-                server.call("create_entities", {"entities": graph.to_dict()["entities"]})
-                for question, expected in zip(questions.question, questions.expected, strict=True):
-                    reply = server.call("search_nodes", {"query": question})["result"]
-                    found = memkit.loads(reply["content"][0]["text"]).observations.text[:10]
-                    shares.append(len(set(found) & set(expected)) / len(set(expected)))
-    print(f"\nThe other server's recall at 10: {sum(shares) / len(shares):.3f}")
+    """Count the first ten observations of each reply, as many as ranking may return."""
+    scores = pd.concat(
+        memkit.recall(graph, questions, [], targets={"other": command}, cut=True)
+        for graph, questions in cases
+    )
+    print(f"\nThe other server's recall at 10: {share(scores.recall).worded('.3f')}")
+    for note, times in scores.note.value_counts().items():
+        print(f"{times} not scored: {note}")
 
 
 def main() -> None:

@@ -1,15 +1,17 @@
 """`memkit recall`."""
 
+import shlex
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import memkit
+from memkit.cli.evaluate import _target
 from memkit.cli.output import AsJson, Model, Server, print_json, print_table, records_of, say
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
-from memkit.text.wording import count
+from memkit.text.wording import count, quoted
 
 
 def recall(
@@ -17,7 +19,7 @@ def recall(
         list[Path],
         typer.Argument(
             metavar="[FILE] QUESTIONS",
-            help="QUESTIONS is CSV or JSONL, with the fields question and expected.",
+            help="QUESTIONS is CSV or JSONL, with the fields question, expected and forbidden.",
         ),
     ],
     by: Annotated[
@@ -28,37 +30,70 @@ def recall(
     budget: Annotated[int | None, typer.Option(help="The most tokens for a ranked reply.")] = None,
     server: Server = DEFAULT_RELEASE,
     model: Model = DEFAULT_MODEL,
+    target: Annotated[
+        list[str] | None,
+        typer.Option(help="A real server, as NAME=npm@VERSION or 'NAME=COMMAND'; can be repeated."),
+    ] = None,
+    cut: Annotated[
+        bool, typer.Option("--cut", help="Hold every reply to the limit and budget.")
+    ] = False,
+    before: Annotated[
+        Path | None, typer.Option(help="The memory before a clean-up, to follow renames.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Score the server's search and ranked search on your own questions."""
-    from memkit.evaluation.recall import DEFAULT_METHODS, MEANINGS, averages
+    """Score the server's search, ranked search and real servers on your own questions."""
+    from memkit.evaluation.recall import DEFAULT_METHODS
+    from memkit.evaluation.recall_table import INTERVALS, summary_of
     from memkit.graph.graph import contents_of
 
     if len(files) > 2:
         raise UsageError("Give a memory file and one file of questions.")
     graph = memkit.load(files[0] if len(files) == 2 else None)
-    methods = by or DEFAULT_METHODS
     scores = memkit.recall(
-        graph, files[-1], methods, limit=limit, budget=budget, server=server, model=model
+        graph,
+        files[-1],
+        by or DEFAULT_METHODS,
+        limit=limit,
+        budget=budget,
+        server=server,
+        model=model,
+        targets=_targets(target or []),
+        cut=cut,
+        before=memkit.load(before) if before else None,
     )
     if as_json:
         print_json(records_of(scores))
-        return
-    questions = count(scores["question"].nunique(), "question")
-    say(f"{questions}, on memkit's model of {server}. read_graph costs {graph.tokens:,} tokens.")
-    unanswerable = scores[scores["recall"].isna()]
-    rows = []
-    for method, share, cost in averages(scores):
-        hits = unanswerable[unanswerable["by"] == method]["hits"]
-        silent = (
-            f"{(hits == 0).sum()} of {len(hits)}" if len(hits) and method != "best word" else ""
+    else:
+        questions = count(scores["question"].nunique(), "question")
+        say(
+            f"{questions}. The server's rule is memkit's model of {server}. "
+            f"read_graph costs {graph.tokens:,} tokens."
         )
-        rows.append((MEANINGS[method], f"{share:.2f}", f"{cost:,.0f}", silent))
-    print_table(["search", "recall", "estimated tokens a question", "rightly silent"], rows)
-    missed = scores[(scores["by"] == methods[-1]) & (scores["recall"] == 0)]["question"]
-    print_table(
-        [f"missed by {methods[-1]}"],
-        ([question] for question in missed[:20].map(contents_of(graph).mask)),
-    )
-    if len(missed) > 20:
-        say(f"… and {len(missed) - 20:,} more. --json gives every row.")
+        print_table(*summary_of(scores))
+        say("", f"{INTERVALS} Tokens are estimated.")
+        last = scores["by"].iloc[-1]
+        missed = scores[(scores["by"] == last) & (scores["recall"] == 0)]["question"]
+        print_table(
+            [f"missed by {last}"],
+            ([question] for question in missed[:20].map(contents_of(graph).mask)),
+        )
+        if len(missed) > 20:
+            say(f"… and {len(missed) - 20:,} more. --json gives every row.")
+    raise typer.Exit(1 if scores["note"].notna().any() else 0)
+
+
+def _targets(options: list[str]) -> dict[str, str | list[str]]:
+    targets = {}
+    for option in options:
+        name, _, command = option.partition("=")
+        try:
+            words = shlex.split(command)
+        except ValueError as error:
+            raise UsageError(f"--target {quoted(option)}: {error}.") from None
+        if not (name and words) or name in targets:
+            raise UsageError(
+                f"--target is NAME=COMMAND, each with its own name, not {quoted(option)}."
+            )
+        targets[name] = _target(words)
+    return targets

@@ -134,7 +134,7 @@ def _recorded_step(check: Json) -> Step:
     parsed = _data(method) if isinstance(method, str) else method
     return Step(
         check["id"],
-        check.get("name", check["id"]),
+        str(check.get("name", check["id"])),
         parsed if isinstance(parsed, dict) else {"operation": method},
         check["expected"],
         recorded=check["observed"],

@@ -1,4 +1,4 @@
-"""Reading a user's questions, each with the entities or observations that answer it."""
+"""Reading a user's questions, each with what a reply should hold and what it should not."""
 
 import csv
 import io
@@ -6,59 +6,133 @@ import json
 import os
 import unicodedata
 import warnings
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import ftfy
 import pandas as pd
 from rapidfuzz import process
 
 from memkit.errors import MemkitWarning, UsageError
+from memkit.evaluation.former_names import FormerNames
 from memkit.graph.contents import Contents
 from memkit.paths import PathLike, as_path, shown
 from memkit.text.wording import quoted
 
 Questions = Mapping[str, Any] | pd.DataFrame | Iterable[Mapping[str, Any]] | PathLike
-_COLUMNS = ("question", "expected")
 _DELIMITERS = ",;\t|"
 
 
-def read_questions(questions: Questions, contents: Contents) -> dict[str, list[str]]:
-    """Give each question what is expected of it. Rows with the same question are joined."""
-    stored = dict.fromkeys(contents.first_row) | dict.fromkeys(
-        text for entity in contents.entities for text in entity.observations
-    )
-    # An accent may be typed as part of its letter or after it, and both look the same.
-    by_nfc = {_nfc(text): text for text in reversed(stored)}
-    found: dict[str, list[str]] = {}
+class Wanted(NamedTuple):
+    """A text to look for: a "whole" name or observation, or a "part" of any."""
+
+    text: str
+    kind: str
+
+
+class Question(NamedTuple):
+    text: str
+    expected: list[Wanted]
+    forbidden: list[Wanted]
+
+
+def read_questions(
+    questions: Questions, contents: Contents, before: Contents | None = None
+) -> tuple[list[Question], list[str]]:
+    """Return the questions, and remarks on how they were read. Rows of one question are joined."""
+    memory = _Memory(contents, before)
+    found: dict[str, Question] = {}
     for place, row in _rows(questions):
-        if not isinstance(row, Mapping) or any(column not in row for column in _COLUMNS):
+        if not (isinstance(row, Mapping) and _has_columns(row)):
             raise UsageError(f'{place} needs the fields "question" and "expected".')
-        question, expected = row["question"], row["expected"]
-        if not isinstance(question, str) or not question.strip():
+        text = row["question"]
+        if not isinstance(text, str) or not text.strip():
             raise UsageError(f"{place} has no question. Write one, or remove the row.")
-        answers = found.setdefault(question, [])
-        for item in _listed(expected):
-            answer = item if item in stored else item.strip()
-            if answer not in stored:
-                answer = by_nfc.get(_nfc(answer), answer)
-            if answer not in stored:
-                nearest = process.extractOne(answer, list(stored), score_cutoff=60)
-                raise UsageError(
-                    f"{place} expects {quoted(answer)}, which is no entity's name and no "
-                    "observation. Give each whole, in a row or a list item of its own."
-                    + (f" The nearest is {quoted(nearest[0], 200)}." if nearest else "")
-                )
-            if answer not in answers:
-                answers.append(answer)
+        question = found.setdefault(text, Question(text, [], []))
+        expected = [memory.expected(item, place) for item in _listed(row.get("expected"))]
+        question.expected[:] = dict.fromkeys(question.expected + expected)
+        question.forbidden.extend(map(memory.forbidden, _listed(row.get("forbidden"))))
     if not found:
         raise UsageError("There are no questions. Give at least one, with what it should find.")
-    return found
+    return list(found.values()), list(memory.remarks())
 
 
-def _nfc(text: str) -> str:
+class _Memory:
+    """Finds what the texts in questions stand for."""
+
+    def __init__(self, contents: Contents, before: Contents | None) -> None:
+        self._contents, self._former = contents, FormerNames(contents, before)
+        self._stored = dict.fromkeys(contents.first_row) | dict.fromkeys(
+            text for entity in contents.entities for text in entity.observations
+        )
+        self._by_nfc = {nfc(text): text for text in reversed(self._stored)}
+        self._by_case = {nfc(name).casefold(): name for name in contents.first_row}
+        self._followed: dict[str, tuple[str, str]] = {}
+        self._absent: dict[str, None] = {}
+
+    def expected(self, item: str, place: str) -> Wanted:
+        if whole := self._whole(item):
+            return whole
+        text, quote = nfc(item.strip()), self._contents.quoted
+        if self._former.is_gone(text):
+            raise UsageError(
+                f"{place} expects {quote(text)}, an entity that is gone, with no clear successor. "
+                "Give its new name, or remove the question."
+            )
+        # A name in another case is more likely a slip than a part of some other text.
+        nearest = self._by_case.get(text.casefold())
+        if nearest is None and self._occurs(text):
+            return Wanted(text, "part")
+        if nearest is None:
+            match = process.extractOne(
+                text, list(self._stored), processor=str.casefold, score_cutoff=60
+            )
+            nearest = match[0] if match else None
+        raise UsageError(
+            f"{place} expects {quote(text)}, which is no entity's name, no observation and no "
+            "part of one. Give each in a row or a list item of its own. If an entity was renamed, "
+            "give the earlier memory as `before`."
+            + (f" The nearest is {quote(nearest, 200)}." if nearest else "")
+        )
+
+    def forbidden(self, item: str) -> Wanted:
+        """A forbidden text need not be there, since a clean-up may have removed it."""
+        if whole := self._whole(item):
+            return whole
+        if not self._occurs(text := nfc(item.strip())):
+            self._absent[text] = None
+        return Wanted(text, "part")
+
+    def remarks(self) -> Iterator[str]:
+        quote = self._contents.quoted
+        for old, (new, basis) in self._followed.items():
+            yield f"Followed {quote(old)} to {quote(new)}: {basis}."
+        if self._absent:
+            texts = self._contents.quoted_listing(list(self._absent), 3)
+            yield f"Forbidden, but nowhere in the memory: {texts}."
+
+    def _whole(self, item: str) -> Wanted | None:
+        for text in (item, item.strip(), self._by_nfc.get(nfc(item.strip()))):
+            if text in self._stored:
+                return Wanted(str(text), "whole")
+        for name in (item.strip(), nfc(item.strip())):
+            if followed := self._former.follow(name):
+                self._followed[name] = followed
+                return Wanted(followed[0], "whole")
+        return None
+
+    def _occurs(self, text: str) -> bool:
+        return any(text in stored for stored in self._by_nfc)
+
+
+def nfc(text: str) -> str:
+    """An accent may be typed as part of its letter or after it, and both look the same."""
     return unicodedata.normalize("NFC", text)
+
+
+def _has_columns(names: Container[str]) -> bool:
+    return "question" in names and ("expected" in names or "forbidden" in names)
 
 
 def _listed(expected: Any) -> list[str]:
@@ -71,7 +145,8 @@ def _rows(questions: Questions) -> Iterator[tuple[str, object]]:
         yield from _rows_of_file(as_path(questions))
     elif isinstance(questions, Mapping):
         for question, expected in questions.items():
-            yield f"Question {quoted(str(question))}", {"question": question, "expected": expected}
+            fields = expected if isinstance(expected, Mapping) else {"expected": expected}
+            yield f"Question {quoted(str(question))}", {**fields, "question": question}
     elif isinstance(questions, Iterable):
         rows = questions.to_dict("records") if isinstance(questions, pd.DataFrame) else questions
         yield from ((f"Row {index}", row) for index, row in enumerate(rows))
@@ -133,6 +208,6 @@ def _heading(lines: list[str]) -> tuple[int, str, list[str]]:
         for delimiter in _DELIMITERS:
             cells = next(csv.reader([line], delimiter=delimiter))
             columns = [cell.strip().lower() for cell in cells]
-            if set(_COLUMNS) <= set(columns):
+            if _has_columns(columns):
                 return number, delimiter, columns
     raise ValueError('its heading needs the fields "question" and "expected"')

@@ -1,52 +1,40 @@
 """`recall`: how well each kind of search answers a user's own questions, and at what cost."""
 
+import inspect
 import math
 import re
-from collections.abc import Callable, Iterable
+import warnings
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
-from typing import NamedTuple
 
 import pandas as pd
 
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
-from memkit.errors import ToolError, UsageError
-from memkit.evaluation.questions import Questions, read_questions
+from memkit.errors import MemkitWarning, ToolError, UsageError
+from memkit.evaluation.labels import distinct
+from memkit.evaluation.questions import Question, Questions, read_questions
+from memkit.evaluation.recall_table import ALL_COLUMNS, MEANINGS, RecallFrame
+from memkit.evaluation.scoring import Score, Scorer
+from memkit.evaluation.served import measure
 from memkit.graph.graph import Graph, contents_of
-from memkit.graph.tables import INTEGER, TEXT, findings_frame, from_rows
+from memkit.graph.tables import from_rows
+from memkit.live.client import DEFAULT_TIMEOUT
+from memkit.live.targets import TargetLike
 from memkit.paths import PathLike
-from memkit.retrieval.ranking.rank import Ranking, rank
-from memkit.retrieval.subgraph import Subgraph, search, selection_of
+from memkit.retrieval.ranking.rank import rank
+from memkit.retrieval.subgraph import search
 from memkit.text.terms import is_stop_word
 from memkit.text.tokens import Tokenizer
+from memkit.text.wording import quoted, shorten
 
-MEANINGS = {
-    "exact": "The server, given the question",
-    "best word": "The server, given its best word",
-    "words": "Ranked by words",
-    "meaning": "Ranked by meaning",
-}
+Method = str | Callable[..., object]
 DEFAULT_METHODS = ("exact", "best word", "words")
-COLUMNS = {
-    "question": TEXT,
-    "by": TEXT,
-    "recall": "float64",
-    "rank": INTEGER,
-    "tokens": INTEGER,
-    "hits": INTEGER,
-}
-
-
-class _Score(NamedTuple):
-    recall: float
-    rank: int | None
-    tokens: int
-    hits: int
 
 
 def recall(
     graph: Graph,
     questions: Questions,
-    by: str | Iterable[str] = DEFAULT_METHODS,
+    by: Method | Iterable[Method] = DEFAULT_METHODS,
     *,
     limit: int = 10,
     budget: int | None = None,
@@ -54,8 +42,13 @@ def recall(
     model: PathLike = DEFAULT_MODEL,
     tokenizer: Tokenizer | None = None,
     progress: bool = True,
+    targets: Mapping[str, TargetLike] | None = None,
+    cut: bool = False,
+    before: Graph | None = None,
+    timeout: float = DEFAULT_TIMEOUT,
+    env: Mapping[str, str] | None = None,
 ) -> pd.DataFrame:
-    """Score the server's search and ranked search on questions whose answers you know.
+    """Score searches, real servers and your own functions on questions whose answers you know.
 
     Parameters
     ----------
@@ -63,14 +56,16 @@ def recall(
         The memory.
     questions : mapping, DataFrame, list of dict, or path
         A mapping from each question to what it should find, or rows with `question` and `expected`:
-        a frame, dicts, a CSV file or a JSONL file. What is expected is an entity's name, a whole
-        observation, or a list of these. Leave it empty if the memory has no answer.
-    by : str or iterable of str
+        a frame, dicts, a CSV file or a JSONL file. What is expected is an entity's name, an
+        observation, a part of either, or a list of these. Leave it empty if the memory has no
+        answer. A row may also have `forbidden`, such as an outdated fact.
+    by : str, callable, or iterable of these
         "exact" gives the server's search the whole question. "best word" gives it the one word of
         the question that turns out best, which is more than an agent could know. "words" and
-        "meaning" are `rank`'s.
+        "meaning" are `rank`'s. A function takes the question, or the graph and the question, and
+        gives text, a list of texts, a tool's reply, a Graph or a Subgraph.
     limit : int
-        How many observations `rank` may return. The server's reply counts whole, however long.
+        How many observations `rank` may return. Other replies count whole, unless `cut` is set.
     budget : int, optional
         The most tokens that a reply of `rank` may take.
     server : str
@@ -81,6 +76,19 @@ def recall(
         Takes text, and gives its tokens or their number. Without one, tokens are estimated.
     progress : bool
         Whether to show a progress bar while a large memory is indexed.
+    targets : mapping of str to str or list of str, optional
+        Real servers by name, each given as to `evaluate`. Each runs in a scratch folder, gets the
+        memory through its own tools, and is given each whole question. With `by=[]`, only they run.
+    cut : bool
+        Hold every reply to `limit` and `budget`, by counting only what comes first in it. `tokens`
+        is still the cost of the whole reply.
+    before : Graph, optional
+        The memory before a clean-up, from which a renamed entity is recognised. By default the
+        graph's file and its backups are used. A warning names each entity that is followed.
+    timeout : float
+        Seconds to wait for each reply of a target.
+    env : mapping of str to str, optional
+        More environment variables for the targets.
 
     Returns
     -------
@@ -89,6 +97,9 @@ def recall(
         expected that the reply contains, or NaN if nothing is expected.
         `rank` is the place of the first expected entity or observation among those of its kind,
         from 1. `tokens` is the cost of the reply, and `hits` the number of its entities.
+        `forbidden` says whether a forbidden text came, and `expected_first` whether something
+        expected came, and no later than it. `note` says why a row has no score, as when a server
+        failed or refused what is expected. The frame shows its means, with 95% intervals.
 
     Examples
     --------
@@ -97,64 +108,92 @@ def recall(
     >>> dict(zip(scores.by, scores.recall))
     {'exact': 0.0, 'best word': 1.0, 'words': 1.0}
     """
-    methods = [by] if isinstance(by, str) else list(dict.fromkeys(by))
-    if not methods or any(method not in MEANINGS for method in methods):
-        raise UsageError(f"by must be among {', '.join(map(repr, MEANINGS))}, not {by!r}.")
+    targets = {} if targets is None else targets
+    methods = _named(by, targets)
+    if cut and not all(
+        isinstance(n, int) and n > 0 for n in (limit, 1 if budget is None else budget)
+    ):
+        raise UsageError(
+            f"limit and budget are whole numbers from 1, not {limit!r} and {budget!r}."
+        )
+    contents = contents_of(graph)
+    asked, remarks = read_questions(
+        questions, contents, None if before is None else contents_of(before)
+    )
+    scorer = Scorer(contents, tokenizer, limit, budget) if cut else Scorer(contents, tokenizer)
 
-    def served(query: str, expected: list[str]) -> _Score:
+    def searched(query: str, question: Question) -> Score:
         try:
-            return _score(search(graph, query, server, tokenizer=tokenizer), expected)
+            return scorer.score(search(graph, query, server), question)
         except ToolError:  # the query is too long for this release
-            return _Score(0.0 if expected else math.nan, None, 0, 0)
+            return scorer.score([], question)
 
-    def score(method: str, question: str, expected: list[str]) -> _Score:
+    def score(method: Method, question: Question) -> Score:
+        if callable(method):
+            arguments = (graph, question.text) if _takes_graph(method) else (question.text,)
+            return scorer.score(method(*arguments), question)
         if method == "exact":
-            return served(question, expected)
+            return searched(question.text, question)
         if method == "best word":
-            return _best_word(question, lambda word: served(word, expected))
-        ranked = partial(rank, graph, question, limit, tokenizer=tokenizer, progress=progress)
+            return _best_word(question.text, partial(searched, question=question))
+        ranked = partial(rank, graph, question.text, limit, tokenizer=tokenizer, progress=progress)
         found = (
             ranked("meaning", budget, model=model)
             if method == "meaning"
             else ranked("words", budget)
         )
-        return _score(found, expected)
+        return scorer.score(found, question)
 
-    asked = read_questions(questions, contents_of(graph))
-    rows = [(q, method, *score(method, q, asked[q])) for q in asked for method in methods]
-    frame = from_rows(rows, **COLUMNS)
-    return findings_frame(frame, contents_of(graph).mask)
+    scores = {name: [score(method, q) for q in asked] for name, method in methods.items()}
+    served = {name: measure(each, asked, scorer, timeout, env) for name, each in targets.items()}
+    scores |= {name: each.scores for name, each in served.items()}
+    for name, column in scores.items():
+        said = served[name].remarks if name in served else []
+        notes = [each.note for each in column if each.note]
+        if notes:
+            reason = "" if notes[0] in said else f" {notes[0]}"
+            said = [*said, f"Not scored: {len(notes)} of {len(asked)}.{reason}"]
+        remarks += [f"{shorten(name)}: {' '.join(said)}"] if said else []
+    if remarks:
+        warnings.warn("\n".join(remarks), MemkitWarning, stacklevel=2)
+    rows = [(q.text, name, *scores[name][n]) for n, q in enumerate(asked) for name in scores]
+    models = [name for name, each in served.items() if each.is_model]
+    return RecallFrame.of(from_rows(rows, **ALL_COLUMNS), contents.mask, remarks, models)
 
 
-def averages(scores: pd.DataFrame) -> list[tuple[str, float, float]]:
-    """List each method with its mean recall and its mean tokens."""
-    groups = scores.groupby("by", sort=False)
-    return [(str(by), rows["recall"].mean(), rows["tokens"].mean()) for by, rows in groups]
+def _named(by: Method | Iterable[Method], targets: Mapping[str, TargetLike]) -> dict[str, Method]:
+    if not (isinstance(targets, Mapping) and all(isinstance(name, str) for name in targets)):
+        raise UsageError('targets gives each server a name, as in {"mine": ["node", "server.js"]}.')
+    given = [by] if isinstance(by, str) or not isinstance(by, Iterable) else list(by)
+    if not (given or targets) or not all(callable(m) or m in [*MEANINGS] for m in given):
+        raise UsageError(
+            f"by must be among {', '.join(map(repr, MEANINGS))}, or a function, not {by!r}."
+        )
+    methods = [method for n, method in enumerate(given) if method not in given[:n]]
+    names = distinct([*map(_name_of, methods)], [""] * len(methods))
+    if taken := [name for name in targets if name in names or name in MEANINGS]:
+        raise UsageError(f"{quoted(taken[0])} names a method. Give the target another name.")
+    return dict(zip(names, methods, strict=True))
 
 
-def _best_word(question: str, score: Callable[[str], _Score]) -> _Score:
+def _name_of(method: Method) -> str:
+    if isinstance(method, str):
+        return method
+    function = method.func if isinstance(method, partial) else method
+    name = getattr(function, "__name__", type(function).__name__)
+    return f"{name}()" if name in MEANINGS else name
+
+
+def _takes_graph(function: Callable[..., object]) -> bool:
+    parameters = inspect.signature(function).parameters.values()
+    return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) > 1
+
+
+def _best_word(question: str, score: Callable[[str], Score]) -> Score:
     """The best word finds most, and of equals costs least."""
     words = [word for word in re.findall(r"\w+", question) if not is_stop_word(word)]
-    return max(map(score, words or [question]), key=lambda each: (_found(each), -each.tokens))
+    return max(map(score, words or [question]), key=_merit)
 
 
-def _found(score: _Score) -> float:
-    return 0 if math.isnan(score.recall) else score.recall
-
-
-def _score(result: Subgraph, expected: list[str]) -> _Score:
-    if not expected:
-        return _Score(math.nan, None, result.tokens, len(result.hits))
-    if isinstance(result, Ranking):
-        texts = result.scores["text"].tolist()
-    else:
-        texts = [text for entity in selection_of(result).entities for text in entity.observations]
-    places = [
-        listing.index(answer) + 1
-        for answer in expected
-        for listing in [result.hits if answer in result.hits else texts]
-        if answer in listing
-    ]
-    return _Score(
-        len(places) / len(expected), min(places, default=None), result.tokens, len(result.hits)
-    )
+def _merit(score: Score) -> tuple[float, int]:
+    return 0 if math.isnan(score.recall) else score.recall, -(score.tokens or 0)

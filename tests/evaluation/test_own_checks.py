@@ -7,6 +7,8 @@ from support import cli, faulty, shared
 
 import memkit
 from memkit.evaluation.labels import distinct
+from memkit.evaluation.probes import Measurement
+from memkit.live.targets import resolve
 
 ADA = {"name": "Ada", "entityType": "person", "observations": ['Says "olá"', "Likes tea"]}
 OPEN = {"tool": "open_nodes", "arguments": {"names": ["Ada"]}}
@@ -113,3 +115,12 @@ def test_the_command_and_the_labels(report, tmp_path):
 def test_commands_that_differ_in_one_part():
     launches = ["node /a/dist/index.js", "node /b/dist/index.js"]
     assert distinct(["node index.js"] * 2, launches) == ["node index.js (a)", "node index.js (b)"]
+
+
+def test_probes_are_drawn_with_skipped_apart():
+    results = {name: Measurement(name, "", {}) for name in ("pass", "fail", "skipped")}
+    ax = memkit.plot([memkit.ProbeReport(resolve("memkit"), results)] * 2)
+    assert len({label.get_text() for label in ax.get_xticklabels()}) == 2
+    assert len({cell.get_facecolor() for cell in ax.patches}) == 3
+    assert [text.get_text() for text in ax.texts[:3]] == ["pass", "FAIL", "skipped"]
+    plt.close("all")

@@ -1,8 +1,10 @@
 import pandas as pd
 import pytest
-from support import ROOT, SHARED, entity, graph, unavailable
+from scipy.stats import binomtest
+from support import ROOT, SHARED, entity, faulty, graph, unavailable
 
 import memkit
+from memkit.evaluation.intervals import share
 
 MEMORY = graph(entity("Inês", "person", "Likes tea", "Rides, daily"), entity("Bob", "t", "Rides"))
 QUESTIONS = {
@@ -97,3 +99,93 @@ def test_meaning_finds_paraphrases_and_is_silent_on_half_of_the_unanswerable():
     scores = memkit.recall(memkit.example(), ROOT / "benchmarks/questions/team.csv", "meaning")
     assert scores.recall.mean() >= 0.85
     assert (scores[scores.recall.isna()].hits == 0).mean() >= 0.5
+
+
+def warned(message, *arguments, **options):
+    with pytest.warns(memkit.MemkitWarning, match=message):
+        return memkit.recall(*arguments, **options)
+
+
+def test_a_function_may_give_any_kind_of_reply():
+    found = memkit.search(MEMORY, "daily")
+    forms = [
+        *(found, found.text, memkit.loads(found.text), "Inês:\n- Likes tea\n- Rides, daily"),
+        *(["Inês", "Likes tea", "Rides, daily"], {"hits": [{"who": "Inês", "x": "Likes tea"}]}),
+        memkit.tools.search_nodes(MEMORY, "daily").reply,
+    ]
+    by = [*(lambda query, form=form: form for form in forms), lambda query: [], memkit.search]
+    scores = memkit.recall(MEMORY, {"tea": ["Inês", "Likes tea", "es te"]}, by)
+    assert scores.recall.tolist() == [1] * len(forms) + [0, 1]
+    assert scores.by.is_unique
+    with pytest.raises(memkit.UsageError, match="gave None"):
+        memkit.recall(MEMORY, QUESTIONS, lambda query: None)
+
+
+def test_forbidden_text_and_its_order():
+    replies = [["Likes tea", "Rides"], ["Rides", "Likes tea"], ["Likes tea"], []]
+    by = [lambda query, reply=reply: reply for reply in replies]
+    scores = memkit.recall(MEMORY, {"?": {"expected": "tea", "forbidden": "Ride"}}, by)
+    assert scores.forbidden.tolist() == [True, True, False, False]
+    assert scores.expected_first.tolist() == [True, False, True, False]
+    assert len(memkit.plot(scores).child_axes) == 3
+    warned("nowhere in the memory", MEMORY, {"?": {"forbidden": "coffee"}})
+
+
+def test_cut_holds_every_reply_to_the_limits():
+    def recall(**options):
+        return memkit.recall(MEMORY, {"?": "Rides"}, lambda query: MEMORY, **options).recall[0]
+
+    assert [recall(limit=2), recall(limit=2, cut=True), recall(limit=3, cut=True)] == [1, 0, 1]
+    assert recall(budget=4, cut=True) == 0
+
+
+def test_a_name_in_another_case_is_the_nearest():
+    memory = graph(entity("Ledger", "t", "LEDGERS", "the ledger is slow"))
+    for typed in ("LEDGER", "ledger"):
+        with pytest.raises(memkit.UsageError, match='nearest is "Ledger"'):
+            memkit.recall(memory, {"?": typed})
+
+
+@pytest.mark.parametrize(("won", "n"), [(0, 1), (1, 1), (0, 20), (7, 20), (20, 20)])
+def test_the_interval_is_the_exact_binomial_one(won, n):
+    estimate = share([1] * won + [0] * (n - won) + [None])
+    assert estimate[1:3] == pytest.approx(tuple(binomtest(won, n).proportion_ci()))
+
+
+def test_the_views_show_intervals():
+    scores = memkit.recall(MEMORY, QUESTIONS)
+    assert "1.00 (0.16–1.00)" in repr(scores) and "0.00 (0.00–0.84)" in scores._repr_html_()
+    lines = memkit.plot(scores).child_axes[0].collections[0].get_segments()
+    assert lines[0][:, 0] == pytest.approx([0, 0.842], abs=0.001)
+
+
+def test_a_merged_or_renamed_entity_is_followed(tmp_path):
+    asked, path = {"Who likes tea?": "Inês"}, tmp_path / "memory.jsonl"
+    memkit.save(memkit.merge(MEMORY, ["Bob", "Inês"]), tmp_path / "merged.jsonl")
+    merged = memkit.load(tmp_path / "merged.jsonl")
+    assert warned('to "Bob": a merge', merged, asked, "words").recall[0] == 1
+    renamed = memkit.rename(MEMORY, "Inês", "Ann")
+    assert warned("inferred", renamed, asked, "words", before=MEMORY).recall[0] == 1
+    memkit.save(MEMORY, path)
+    renamed = memkit.merge(memkit.load(path), ["Inês", "Bob"], into="Ann")
+    assert warned('to "Ann".*memory.jsonl', renamed, asked, "words").recall[0] == 1
+    memkit.save(renamed, path)
+    assert warned("a backup", memkit.load(path), asked, "words").recall[0] == 1
+    with pytest.raises(memkit.UsageError, match="is gone"):
+        memkit.recall(graph(entity("Bob", "t", "Rides with Inês")), asked, before=MEMORY)
+
+
+def test_real_servers_are_seeded_and_their_faults_are_not_misses():
+    targets = {"own": "memkit", "absent": ["no-such-program"]}
+    targets |= {fault: faulty(fault) for fault in ("drops-writes", "refuses-create_entities")}
+    asked = {"tea": "Inês", "Who rides?": "Bob"}
+    scores = warned("does not give back(?s:.*)It refused", MEMORY, asked, "exact", targets=targets)
+    by = {
+        name: rows.drop(columns="by").reset_index(drop=True) for name, rows in scores.groupby("by")
+    }
+    assert by.pop("own").equals(by.pop("exact"))
+    assert all(rows.recall.isna().all() and rows.note.notna().all() for rows in by.values())
+    assert "own (memkit serve)" in repr(scores)
+    assert [text.get_text() for text in memkit.plot(scores).child_axes[0].texts][2:] == [
+        "not scored"
+    ] * 3

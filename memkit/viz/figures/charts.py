@@ -1,10 +1,9 @@
-"""The charts that `plot` draws: of calls and of recall scores."""
+"""The style that all charts share, and the chart of calls."""
 
 from datetime import UTC
 from typing import Any
 
 import matplotlib.pyplot as plt
-import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.collections import PathCollection
@@ -13,8 +12,7 @@ from matplotlib.legend import Legend
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
 from memkit.calls.call_log import CallLog, calls_of, headline as calls_headline
-from memkit.evaluation.recall import MEANINGS, averages
-from memkit.text.wording import count, shorten
+from memkit.text.wording import shorten
 from memkit.viz import styles
 from memkit.viz.figures import fonts
 
@@ -97,26 +95,3 @@ def draw_calls(log: CallLog, ax: Axes | None) -> Axes:
 
 def _area(tokens: int | None, most: int) -> float:
     return _SMALLEST_AREA + (_LARGEST_AREA - _SMALLEST_AREA) * (tokens or 0) / max(most, 1)
-
-
-def draw_recall(scores: pd.DataFrame, ax: Axes | None) -> Axes:
-    methods, shares, costs = zip(*averages(scores), strict=True)
-    title = f"Search on {count(scores['question'].nunique(), 'question')}"
-    frame = chart_axes(ax, title, (8.5, 1.2 + 0.42 * len(methods)))
-    frame.set_axis_off()
-    found = chart_axes(frame.inset_axes((0, 0, 0.47, 1)))
-    paid = chart_axes(frame.inset_axes((0.53, 0, 0.47, 1), sharey=found))
-    colours = [styles.PALETTE[0] if m in ("words", "meaning") else styles.OTHER for m in methods]
-    rows = range(len(methods))
-    for axes, values, form in ((found, shares, "{:.2f}"), (paid, costs, "{:,.0f}")):
-        bars = axes.barh(rows, values, height=0.62, color=colours)
-        axes.bar_label(bars, fmt=form, padding=3, fontsize=9, color=styles.INK)
-    names = [MEANINGS.get(method, shorten(method, 40)) for method in methods]
-    found.set_yticks(rows, names, **fonts.literal(9))
-    found.set(xlim=(0, 1.14), xticks=[0, 0.25, 0.5, 0.75, 1], ylim=(len(methods) - 0.5, -0.5))
-    found.set_xlabel("recall", color=styles.MUTED, fontsize=9)
-    found.grid(axis="x", color=styles.GRID)
-    paid.set_xlim(0, 1.2 * max(*costs, 1))
-    paid.tick_params(labelleft=False)
-    count_axis(paid.xaxis, "tokens for each question", 4)
-    return frame

@@ -14,14 +14,21 @@ from memkit.changes.diff import Diff, mask_of
 from memkit.changes.history import History
 from memkit.errors import UsageError
 from memkit.evaluation.probe import ProbeReport
-from memkit.evaluation.recall import COLUMNS
+from memkit.evaluation.recall_table import COLUMNS
 from memkit.evaluation.report import Report
 from memkit.graph.graph import Graph, contents_of
 from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
 from memkit.text.wording import shorten
 from memkit.viz import scene
 from memkit.viz.appearance import Values, appearance_of
-from memkit.viz.figures import charts, graph_figure, history_chart, outcome_chart, timeline_chart
+from memkit.viz.figures import (
+    charts,
+    graph_figure,
+    history_chart,
+    outcome_chart,
+    recall_chart,
+    timeline_chart,
+)
 from memkit.viz.figures.placement import Options
 
 
@@ -146,7 +153,7 @@ def _chart_for(x: object) -> Callable[[Axes | None], Axes] | None:
     if reports and all(isinstance(each, ProbeReport) for each in reports):
         return partial(outcome_chart.draw_probes, reports)
     if isinstance(x, pd.DataFrame) and len(x) and set(COLUMNS) <= set(x.columns):
-        return partial(charts.draw_recall, x)
+        return partial(recall_chart.draw_recall, x)
     if isinstance(x, pd.DataFrame) and set(x.columns) >= timeline_chart.COLUMNS:
         return partial(timeline_chart.draw_timeline, x)
     return None

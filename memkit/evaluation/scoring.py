@@ -1,0 +1,181 @@
+"""Scoring one reply to one question, whoever gave it."""
+
+import json
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from memkit.errors import UsageError
+from memkit.evaluation import replies
+from memkit.evaluation.driver import UntestableError, answer_in
+from memkit.evaluation.questions import Question, Wanted, nfc
+from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
+from memkit.graph.records import Json
+from memkit.retrieval.ranking.rank import Ranking
+from memkit.retrieval.subgraph import Subgraph, selection_of
+from memkit.text.jsontext import to_json
+from memkit.text.tokens import Tokenizer, count_tokens
+from memkit.text.wording import shorten
+
+
+class Line(NamedTuple):
+    """An entity's "name", an "observation", or plain "text" that may hold either."""
+
+    kind: str
+    text: str
+
+    def shows(self, wanted: Wanted) -> bool:
+        if wanted.kind == "part":
+            return nfc(wanted.text) in nfc(self.text)
+        if self.kind == "text":
+            return bool(re.search(rf"(?a)(?<!\w){re.escape(wanted.text)}(?!\w)", self.text))
+        return self.text == wanted.text
+
+
+class Reply(NamedTuple):
+    #: In the order in which a model reads them.
+    lines: list[Line]
+    text: str
+    #: A ranking's observations, best first. A ranking has kept to the limits already.
+    ranked: list[Line] | None = None
+
+
+class Score(NamedTuple):
+    """A row of `recall`. If the question could not be scored, there is only a note."""
+
+    recall: float = math.nan
+    rank: int | None = None
+    tokens: int | None = None
+    hits: int | None = None
+    forbidden: bool | None = None
+    expected_first: bool | None = None
+    note: str | None = None
+
+
+class Scorer(NamedTuple):
+    """How replies are counted: whole, or only as far as a `limit` and a `budget` reach."""
+
+    contents: Contents
+    tokenizer: Tokenizer | None = None
+    limit: int | None = None
+    budget: int | None = None
+
+    def score(self, result: object, question: Question) -> Score:
+        """Score text, a list of texts, a tool's reply, a Graph or a Subgraph."""
+        reply = self._read(result)
+        if isinstance(reply, Score):
+            return reply
+        lines = reply.lines if reply.ranked is not None else list(self._within_limits(reply.lines))
+        names = list(dict.fromkeys(line for line in lines if line.kind == "name"))
+        others = reply.ranked or [line for line in lines if line.kind != "name"]
+        places = [_place(names, [w]) or _place(others, [w]) for w in question.expected]
+        found = [place for place in places if place]
+        good, bad = _place(lines, question.expected), _place(lines, question.forbidden)
+        is_first = bool(good and good <= (bad or good))
+        return Score(
+            len(found) / len(places) if places else math.nan,
+            min(found, default=None),
+            count_tokens(reply.text, self.tokenizer),
+            len(names) or len(lines),
+            bool(bad) if question.forbidden else None,
+            is_first if question.forbidden and question.expected else None,
+        )
+
+    def _within_limits(self, lines: list[Line]) -> Iterator[Line]:
+        seen, tokens = {True: 0, False: 0}, 0
+        for line in lines:
+            is_name = line.kind == "name"
+            seen[is_name] += 1
+            tokens += count_tokens(line.text, self.tokenizer) if self.budget else 0
+            if seen[is_name] > (self.limit or math.inf) or tokens > (self.budget or math.inf):
+                return
+            yield line
+
+    def _read(self, result: Any) -> Reply | Score:
+        if isinstance(result, Subgraph):
+            lines = _lines_of(entity.to_dict() for entity in selection_of(result).entities)
+            if not isinstance(result, Ranking):
+                return Reply(lines, result.text)
+            texts = result.scores["text"].fillna("")
+            return Reply(lines, result.text, [Line("observation", text) for text in texts])
+        if isinstance(result, Graph):
+            result = result.to_dict()
+        if isinstance(result, Mapping):
+            return self._read_reply(_as_reply(dict(result)))
+        if isinstance(result, str):
+            return self._read_reply(_saying(result))
+        items = list(result) if isinstance(result, Iterable) else [result]
+        if all(isinstance(item, str) for item in items):
+            return Reply(list(map(self._line, items)), "\n".join(items))
+        if all(isinstance(item, dict) for item in items):
+            return self._read_reply(_saying(to_json(items, indent=True)))
+        raise UsageError(
+            f"A search gave {shorten(repr(result))}. Return text, a list of texts, a tool's reply, "
+            "a Graph or a Subgraph, and an empty list if nothing is found."
+        )
+
+    def _read_reply(self, reply: Json) -> Reply | Score:
+        if replies.failed(reply):
+            said = self.contents.mask(replies.transcript(reply))
+            return Score(note=f"The search was refused. {shorten(said, 200)}")
+        text = "\n".join(replies.text_blocks(reply))
+        text = text or to_json(reply["result"].get("structuredContent") or "").strip('"')
+        try:
+            return Reply(_lines_of(answer_in(reply, "search_nodes").entities), text)
+        except UntestableError:
+            return Reply(list(map(self._line, self._pieces(text))), text)
+
+    def _pieces(self, text: str) -> list[str]:
+        """Split a reply of unknown shape into its JSON's strings, or else its lines."""
+        with suppress(ValueError):
+            if isinstance(data := json.loads(text), dict | list):
+                return list(_strings_in(data))
+        stored = (line for entity in self.contents.entities for line in entity.observations)
+        if any("\n" in line and line in text for line in stored):
+            return [text]
+        return [line for line in text.splitlines() if line.strip()]
+
+    def _line(self, text: str) -> Line:
+        return Line("name" if text in self.contents.first_row else "text", text)
+
+
+def _as_reply(data: Json) -> Json:
+    """Take a JSON-RPC reply, a tool's result or the data in one."""
+    if isinstance(data.get("result"), dict) and "content" in data["result"]:
+        return data
+    if isinstance(error := data.get("error"), dict) and {"code", "message"} <= set(error):
+        return data
+    if isinstance(data.get("content"), list):
+        return {"result": data}
+    return _saying(to_json(data, indent=True))
+
+
+def _saying(text: str) -> Json:
+    return {"result": {"content": [{"type": "text", "text": text}]}}
+
+
+def _strings_in(data: Any) -> Iterator[str]:
+    if isinstance(data, dict | list):
+        for item in data.values() if isinstance(data, dict) else data:
+            yield from _strings_in(item)
+    elif isinstance(data, str):
+        yield data
+
+
+def _lines_of(entities: Iterable[Json]) -> list[Line]:
+    return [
+        line
+        for entity in entities
+        for line in (
+            Line("name", entity["name"]),
+            *(Line("observation", text) for text in entity["observations"]),
+        )
+    ]
+
+
+def _place(lines: list[Line], wanted: list[Wanted]) -> int | None:
+    """Find the first line that shows any of what is wanted, counting from 1."""
+    return next((n for n, line in enumerate(lines, 1) if any(map(line.shows, wanted))), None)

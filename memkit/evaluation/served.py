@@ -1,0 +1,136 @@
+"""Storing a memory in a real server, and putting questions to it."""
+
+import re
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from memkit.errors import ServerError
+from memkit.evaluation.driver import Driver, RefusedError, UntestableError
+from memkit.evaluation.questions import Question
+from memkit.evaluation.replies import transcript
+from memkit.evaluation.sandbox import require_empty, sandbox
+from memkit.evaluation.scoring import Line, Score, Scorer
+from memkit.graph.contents import Contents
+from memkit.graph.joining import join_repeated_names
+from memkit.graph.records import Json
+from memkit.live.client import DEFAULT_TIMEOUT
+from memkit.live.targets import TargetLike, resolve
+from memkit.text.wording import count, shorten
+
+_NO_MODEL = re.compile(r"(?:Search by meaning|The reranker) (is still loading|could not be loaded)")
+
+
+class Measured(NamedTuple):
+    """How one server answered. `scores` and `seconds` have an item for each question."""
+
+    scores: list[Score]
+    #: From sending a search to having its reply. None where there was no reply to score.
+    seconds: list[float | None]
+    #: What the server refused, lost or failed at.
+    remarks: list[str]
+    is_model: bool
+
+
+def measure(
+    target: TargetLike,
+    questions: Sequence[Question],
+    scorer: Scorer,
+    timeout: float = DEFAULT_TIMEOUT,
+    env: Mapping[str, str] | None = None,
+) -> Measured:
+    """Seed a sandboxed server with the scorer's memory, and search for each whole question."""
+    scores: list[Score] = []
+    seconds: list[float | None] = []
+    remarks: list[str] = []
+    is_model = False
+    try:
+        resolved = resolve(target)
+        is_model = resolved.is_model
+        with sandbox(resolved, timeout, env) as box:
+            require_empty(server := box.start())
+            driver = Driver(server)
+            absent, remarks = _seed(driver, scorer.contents)
+            remarks += _warm_up(driver, timeout)
+            for question in questions:
+                score, took = _ask(driver, question, scorer, absent)
+                scores.append(score)
+                seconds.append(took)
+    except ServerError as error:
+        # A traceback names the cause in its last line.
+        first, *others = scorer.contents.mask(str(error)).splitlines()
+        remarks.append(shorten(" ".join([first, *map(str.strip, others[-1:])]), 400))
+        rest = len(questions) - len(scores)
+        scores += [Score(note=remarks[-1])] * rest
+        seconds += [None] * rest
+    return Measured(scores, seconds, remarks, is_model)
+
+
+def _warm_up(driver: Driver, timeout: float) -> list[str]:
+    """Search once, which may build an index, and wait until `memkit serve` has its models."""
+    deadline = time.monotonic() + timeout
+    while True:
+        reply = transcript(driver.call("search_nodes", {"query": "memory"}))
+        note = _NO_MODEL.search(reply)
+        if not note or note[1] == "could not be loaded" or time.monotonic() > deadline:
+            return [f"{note[0]}, so it was measured without that."] if note else []
+        time.sleep(0.2)
+
+
+def _ask(
+    driver: Driver, question: Question, scorer: Scorer, absent: list[Line]
+) -> tuple[Score, float | None]:
+    for wanted in (*question.expected, *question.forbidden):
+        if any(line.shows(wanted) for line in absent):
+            return Score(
+                note=f"The server did not store {scorer.contents.quoted(wanted.text)}."
+            ), None
+    start = time.perf_counter()
+    reply = driver.call("search_nodes", {"query": question.text})
+    took = time.perf_counter() - start
+    score = scorer.score(reply, question)
+    return score, None if score.note else took
+
+
+def _seed(driver: Driver, contents: Contents) -> tuple[list[Line], list[str]]:
+    """Store the memory and read it back. Return what is not there, and what to say of that."""
+    entities: list[Json] = [
+        {"name": e.name, "entityType": e.entity_type, "observations": list(e.observations)}
+        for e in join_repeated_names(contents)
+    ]
+    triples = dict.fromkeys((r.source, r.target, r.relation_type) for r in contents.relations)
+    relations = [{"from": a, "to": b, "relationType": kind} for a, b, kind in triples]
+    refused = driver.create("entities", entities)
+    names = [refusal.record["name"] for refusal in refused]
+    remarks = []
+    if refused:
+        remarks.append(f"It refused {contents.quoted_listing(names)}. {refused[0].reason}")
+    try:
+        if unlinked := driver.create("relations", relations):
+            remarks.append(f"It refused {count(len(unlinked), 'relation')}. {unlinked[0].reason}")
+    except UntestableError as error:
+        remarks.append(f"No relation was stored. {error}")
+
+    accepted = [entity for entity in entities if entity["name"] not in names]
+    try:
+        found, _, unsure = driver.fetch(entity["name"] for entity in accepted)
+    except (UntestableError, RefusedError) as error:
+        found, unsure = {}, [entity["name"] for entity in accepted]
+        remarks.append(str(error))
+    if unsure:
+        remarks.append(
+            f"{count(len(unsure), 'entity')} could not be read back, and may be missing."
+        )
+    lost = [line for e in accepted if e["name"] not in unsure for line in _lacks(e, found)]
+    if lost:
+        texts = contents.quoted_listing([line.text for line in lost], 3)
+        remarks.append(f"It accepted, but does not give back, {texts}.")
+    refused_lines = [line for refusal in refused for line in _lacks(refusal.record, {})]
+    return refused_lines + lost, list(map(contents.mask, remarks))
+
+
+def _lacks(entity: Json, found: Mapping[str, Json]) -> Iterator[Line]:
+    if entity["name"] not in found:
+        yield Line("name", entity["name"])
+    kept = found.get(entity["name"], {}).get("observations", [])
+    yield from (Line("observation", text) for text in entity["observations"] if text not in kept)
