@@ -157,6 +157,12 @@ def connections(w):
         yield connection
 
 
+def scorecards(w):
+    card = memkit.scorecard({"a": "memkit"}, w.g, w.questions, only="search", progress=False)
+    pages = [card.export(w.repo.folder / name).read_text() for name in ("card.html", "card.json")]
+    return [card, memkit.plot(card), *pages]
+
+
 def histories(w):
     past = memkit.history(w.repo.file, progress=False)
     return [past, past.blame(), past.lost(), past.renames(), past.diff("HEAD~1")]
@@ -182,6 +188,7 @@ RESULTS = {
     "rank": lambda w: [memkit.rank(w.g, query) for query in QUERIES],
     "explain": lambda w: [memkit.explain(w.g, query) for query in QUERIES],
     "recall": lambda w: [memkit.recall(w.g, w.questions)],
+    "scorecard": scorecards,
     "check": lambda w: [memkit.check(w.g), memkit.check(w.g).to_csv()],
     "costs": lambda w: [memkit.costs(w.g)],
     "topics": lambda w: [memkit.topics(w.g)],
@@ -216,6 +223,7 @@ MADE_BY = {
     **{"Ranking": "rank", "Explanation": "explain", "Diff": "diff", "History": "history"},
     **{"CallLog": "load_calls", "Replay": "replay", "Comparison": "compare", "Report": "evaluate"},
     **{"Connection": "connect", "Explorer": "explore", "Chooser": "choose", "ProbeReport": "probe"},
+    "Scorecard": "scorecard",
 }
 COMMANDS = {
     "show": lambda w: [[w.file], [w.repo.file, "--at=HEAD~2"]],
@@ -230,6 +238,9 @@ COMMANDS = {
     "redact": lambda w: [[w.file]],
     "anonymise": lambda w: [[w.file, "-o", w.repo.folder / "report.jsonl"]],
     "recall": lambda w: [[w.file, w.questions, "--by=exact"]],
+    "scorecard": lambda w: [
+        ["memkit", "--only=search", "--file", w.file, "--questions", w.questions]
+    ],
     "calls": lambda w: [[w.log]],
     "replay": lambda w: [[w.log], [w.log, "--start", w.repo.file]],
     "log": lambda w: [[w.repo.file], [w.repo.file, "--lost"], [w.repo.file, "--blame"]],

@@ -24,6 +24,7 @@ from memkit.cli import (
     redact,
     repair,
     review,
+    scorecard,
     serve,
     show,
 )
@@ -42,7 +43,7 @@ _COMMANDS: list[Callable[..., None]] = [
     *(repair.repair, branches.combine, branches.merge_driver, branches.resolve),
     *(review.review, redact.redact, redact.anonymise),
     *(recall.recall, calls.calls, calls.replay, history.diff, history.log, history.facts),
-    *(evaluate.evaluate, evaluate.probe, serve.serve, lab.lab),
+    *(evaluate.evaluate, evaluate.probe, scorecard.scorecard, serve.serve, lab.lab),
 ]
 for command in _COMMANDS:
     app.command()(command)

@@ -58,7 +58,7 @@ def recall(
         budget=budget,
         server=server,
         model=model,
-        targets=_targets(target or []),
+        targets=named_targets(target or []),
         cut=cut,
         before=memkit.load(before) if before else None,
     )
@@ -83,17 +83,18 @@ def recall(
     raise typer.Exit(1 if scores["note"].notna().any() else 0)
 
 
-def _targets(options: list[str]) -> dict[str, str | list[str]]:
+def named_targets(options: list[str]) -> dict[str, str | list[str]]:
+    """Read servers given as NAME=COMMAND. A command without a name is named after itself."""
     targets = {}
     for option in options:
-        name, _, command = option.partition("=")
+        name, equals, command = option.partition("=")
         try:
-            words = shlex.split(command)
+            words = shlex.split(command if equals else name)
         except ValueError as error:
-            raise UsageError(f"--target {quoted(option)}: {error}.") from None
+            raise UsageError(f"Cannot read the target {quoted(option)}: {error}.") from None
         if not (name and words) or name in targets:
             raise UsageError(
-                f"--target is NAME=COMMAND, each with its own name, not {quoted(option)}."
+                f"A target is NAME=COMMAND, each with its own name, not {quoted(option)}."
             )
         targets[name] = _target(words)
     return targets

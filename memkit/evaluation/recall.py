@@ -1,8 +1,6 @@
 """`recall`: how well each kind of search answers a user's own questions, and at what cost."""
 
 import inspect
-import math
-import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
 from functools import partial
@@ -14,8 +12,8 @@ from memkit.errors import MemkitWarning, ToolError, UsageError
 from memkit.evaluation.labels import distinct
 from memkit.evaluation.questions import Question, Questions, read_questions
 from memkit.evaluation.recall_table import ALL_COLUMNS, MEANINGS, RecallFrame
-from memkit.evaluation.scoring import Score, Scorer
-from memkit.evaluation.served import measure
+from memkit.evaluation.scoring import Score, Scorer, best_word
+from memkit.evaluation.served import measure, remarks_on, require_names
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.tables import from_rows
 from memkit.live.client import DEFAULT_TIMEOUT
@@ -23,7 +21,6 @@ from memkit.live.targets import TargetLike
 from memkit.paths import PathLike
 from memkit.retrieval.ranking.rank import rank
 from memkit.retrieval.subgraph import search
-from memkit.text.terms import is_stop_word
 from memkit.text.tokens import Tokenizer
 from memkit.text.wording import quoted, shorten
 
@@ -135,7 +132,7 @@ def recall(
         if method == "exact":
             return searched(question.text, question)
         if method == "best word":
-            return _best_word(question.text, partial(searched, question=question))
+            return best_word(question.text, partial(searched, question=question))
         ranked = partial(rank, graph, question.text, limit, tokenizer=tokenizer, progress=progress)
         found = (
             ranked("meaning", budget, model=model)
@@ -146,14 +143,10 @@ def recall(
 
     scores = {name: [score(method, q) for q in asked] for name, method in methods.items()}
     served = {name: measure(each, asked, scorer, timeout, env) for name, each in targets.items()}
-    scores |= {name: each.scores for name, each in served.items()}
+    scores |= {name: [answer.score for answer in each.answers] for name, each in served.items()}
     for name, column in scores.items():
-        said = served[name].remarks if name in served else []
-        notes = [each.note for each in column if each.note]
-        if notes:
-            reason = "" if notes[0] in said else f" {notes[0]}"
-            said = [*said, f"Not scored: {len(notes)} of {len(asked)}.{reason}"]
-        remarks += [f"{shorten(name)}: {' '.join(said)}"] if said else []
+        if said := remarks_on(column, served[name].remarks if name in served else []):
+            remarks.append(f"{shorten(name)}: {said}")
     if remarks:
         warnings.warn("\n".join(remarks), MemkitWarning, stacklevel=2)
     rows = [(q.text, name, *scores[name][n]) for n, q in enumerate(asked) for name in scores]
@@ -162,8 +155,7 @@ def recall(
 
 
 def _named(by: Method | Iterable[Method], targets: Mapping[str, TargetLike]) -> dict[str, Method]:
-    if not (isinstance(targets, Mapping) and all(isinstance(name, str) for name in targets)):
-        raise UsageError('targets gives each server a name, as in {"mine": ["node", "server.js"]}.')
+    require_names(targets)
     given = [by] if isinstance(by, str) or not isinstance(by, Iterable) else list(by)
     if not (given or targets) or not all(callable(m) or m in [*MEANINGS] for m in given):
         raise UsageError(
@@ -187,13 +179,3 @@ def _name_of(method: Method) -> str:
 def _takes_graph(function: Callable[..., object]) -> bool:
     parameters = inspect.signature(function).parameters.values()
     return sum(p.default is p.empty and p.kind <= p.POSITIONAL_OR_KEYWORD for p in parameters) > 1
-
-
-def _best_word(question: str, score: Callable[[str], Score]) -> Score:
-    """The best word finds most, and of equals costs least."""
-    words = [word for word in re.findall(r"\w+", question) if not is_stop_word(word)]
-    return max(map(score, words or [question]), key=_merit)
-
-
-def _merit(score: Score) -> tuple[float, int]:
-    return 0 if math.isnan(score.recall) else score.recall, -(score.tokens or 0)

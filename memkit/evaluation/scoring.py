@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -17,6 +17,7 @@ from memkit.graph.records import Json
 from memkit.retrieval.ranking.rank import Ranking
 from memkit.retrieval.subgraph import Subgraph, selection_of
 from memkit.text.jsontext import to_json
+from memkit.text.terms import is_stop_word
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.wording import shorten
 
@@ -140,6 +141,16 @@ class Scorer(NamedTuple):
 
     def _line(self, text: str) -> Line:
         return Line("name" if text in self.contents.first_row else "text", text)
+
+
+def best_word(question: str, score: Callable[[str], Score]) -> Score:
+    """Search for each word of a question. The best finds most, and of equals costs least."""
+    words = [word for word in re.findall(r"\w+", question) if not is_stop_word(word)]
+    return max(map(score, words or [question]), key=_merit)
+
+
+def _merit(score: Score) -> tuple[bool, float, int]:
+    return not score.note, 0 if math.isnan(score.recall) else score.recall, -(score.tokens or 0)
 
 
 def _as_reply(data: Json) -> Json:

@@ -5,12 +5,12 @@ import time
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from memkit.errors import ServerError
+from memkit.errors import ServerError, UsageError
 from memkit.evaluation.driver import Driver, RefusedError, UntestableError
 from memkit.evaluation.questions import Question
 from memkit.evaluation.replies import transcript
 from memkit.evaluation.sandbox import require_empty, sandbox
-from memkit.evaluation.scoring import Line, Score, Scorer
+from memkit.evaluation.scoring import Line, Score, Scorer, best_word
 from memkit.graph.contents import Contents
 from memkit.graph.joining import join_repeated_names
 from memkit.graph.records import Json
@@ -21,15 +21,26 @@ from memkit.text.wording import count, shorten
 _NO_MODEL = re.compile(r"(?:Search by meaning|The reranker) (is still loading|could not be loaded)")
 
 
-class Measured(NamedTuple):
-    """How one server answered. `scores` and `seconds` have an item for each question."""
+class Answered(NamedTuple):
+    """How a server did on one question."""
 
-    scores: list[Score]
-    #: From sending a search to having its reply. None where there was no reply to score.
-    seconds: list[float | None]
+    score: Score
+    #: From sending the question to having its reply, if there was one to score.
+    seconds: float | None = None
+    #: The score of the question's best word, if that was asked for.
+    by_word: Score = Score()
+
+
+class Measured(NamedTuple):
+    answers: list[Answered]
     #: What the server refused, lost or failed at.
     remarks: list[str]
     is_model: bool
+
+
+def require_names(targets: Mapping[str, TargetLike]) -> None:
+    if not (isinstance(targets, Mapping) and all(isinstance(name, str) for name in targets)):
+        raise UsageError('targets gives each server a name, as in {"mine": ["node", "server.js"]}.')
 
 
 def measure(
@@ -38,10 +49,11 @@ def measure(
     scorer: Scorer,
     timeout: float = DEFAULT_TIMEOUT,
     env: Mapping[str, str] | None = None,
+    *,
+    by_word: bool = False,
 ) -> Measured:
-    """Seed a sandboxed server with the scorer's memory, and search for each whole question."""
-    scores: list[Score] = []
-    seconds: list[float | None] = []
+    """Seed a sandboxed server with the scorer's memory, and search for each question."""
+    answers: list[Answered] = []
     remarks: list[str] = []
     is_model = False
     try:
@@ -53,17 +65,25 @@ def measure(
             absent, remarks = _seed(driver, scorer.contents)
             remarks += _warm_up(driver, timeout)
             for question in questions:
-                score, took = _ask(driver, question, scorer, absent)
-                scores.append(score)
-                seconds.append(took)
+                answers.append(_ask(driver, question, scorer, absent, by_word))
     except ServerError as error:
-        # A traceback names the cause in its last line.
-        first, *others = scorer.contents.mask(str(error)).splitlines()
-        remarks.append(shorten(" ".join([first, *map(str.strip, others[-1:])]), 400))
-        rest = len(questions) - len(scores)
-        scores += [Score(note=remarks[-1])] * rest
-        seconds += [None] * rest
-    return Measured(scores, seconds, remarks, is_model)
+        remarks.append(gist_of(scorer.contents.mask(str(error))))
+        answers += [Answered(Score(note=remarks[-1]))] * (len(questions) - len(answers))
+    return Measured(answers, remarks, is_model)
+
+
+def remarks_on(scores: Sequence[Score], said: Sequence[str] = ()) -> str:
+    """Add to what has been said of a server how many questions have no score, and why."""
+    if notes := [score.note for score in scores if score.note]:
+        reason = "" if notes[0] in said else f" {notes[0]}"
+        said = [*said, f"Not scored: {len(notes)} of {len(scores)}.{reason}"]
+    return " ".join(said)
+
+
+def gist_of(error: str) -> str:
+    """The first line of a server's error, and the last, in which a traceback names the cause."""
+    first, *others = error.splitlines()
+    return shorten(" ".join([first, *map(str.strip, others[-1:])]), 400)
 
 
 def _warm_up(driver: Driver, timeout: float) -> list[str]:
@@ -78,18 +98,24 @@ def _warm_up(driver: Driver, timeout: float) -> list[str]:
 
 
 def _ask(
-    driver: Driver, question: Question, scorer: Scorer, absent: list[Line]
-) -> tuple[Score, float | None]:
+    driver: Driver, question: Question, scorer: Scorer, absent: list[Line], by_word: bool
+) -> Answered:
+    def search(query: str) -> Json:
+        return driver.call("search_nodes", {"query": query})
+
     for wanted in (*question.expected, *question.forbidden):
         if any(line.shows(wanted) for line in absent):
-            return Score(
-                note=f"The server did not store {scorer.contents.quoted(wanted.text)}."
-            ), None
+            text = scorer.contents.quoted(wanted.text)
+            return Answered(Score(note=f"The server did not store {text}."))
     start = time.perf_counter()
-    reply = driver.call("search_nodes", {"query": question.text})
-    took = time.perf_counter() - start
+    reply = search(question.text)
+    seconds = time.perf_counter() - start
     score = scorer.score(reply, question)
-    return score, None if score.note else took
+    answered = Answered(score, None if score.note else seconds)
+    if by_word:
+        best = best_word(question.text, lambda word: scorer.score(search(word), question))
+        return answered._replace(by_word=best)
+    return answered
 
 
 def _seed(driver: Driver, contents: Contents) -> tuple[list[Line], list[str]]:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memkit.errors import MemkitWarning, UsageError
+from memkit.evaluation.card import Scorecard, format_of
 from memkit.exports import markdown, mermaid, networks, tables
 from memkit.exports.escaping import Escaper
 from memkit.files.writer.exports import warn_of_private_text, write_export
@@ -34,7 +35,7 @@ class Rendered(NamedTuple):
     is_disposable: Callable[[bytes], bool]
 
 
-def export(graph: Graph, path: PathLike, format: str | None = None) -> list[Path]:
+def export(graph: Graph | Scorecard, path: PathLike, format: str | None = None) -> list[Path]:
     """Write a graph for another program. Only `save` keeps everything.
 
     An export refuses to replace a memory file, leaves edited Markdown notes alone, and backs up any
@@ -42,8 +43,8 @@ def export(graph: Graph, path: PathLike, format: str | None = None) -> list[Path
 
     Parameters
     ----------
-    graph : Graph
-        The memory.
+    graph : Graph or Scorecard
+        The memory, or a card, which is written as by `Scorecard.export`.
     path : path
         Where to write. `out.csv` gives `out.entities.csv` and two more. Markdown, or a path with no
         suffix, gives a folder.
@@ -68,6 +69,10 @@ def export(graph: Graph, path: PathLike, format: str | None = None) -> list[Path
     >>> [file.name for file in memkit.export(memkit.example(), "out.csv")]
     ['out.entities.csv', 'out.observations.csv', 'out.relations.csv']
     """
+    if isinstance(graph, Scorecard):
+        if format not in (None, format_of(path)):
+            raise UsageError("A scorecard's format follows the suffix. Leave out format=.")
+        return [graph.export(path)]
     rendered = render(graph, as_path(path), format)
     for file, data in rendered.files.items():
         write_export(file, data, contents_of(graph), rendered.is_disposable)

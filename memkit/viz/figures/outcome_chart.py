@@ -28,7 +28,7 @@ def draw_reports(reports: Sequence[Report], ax: Axes | None) -> Axes:
         notes.append("Solid, with =: the output is identical to the record.")
     if any(report.is_model for report in reports):
         notes.append("A model is memkit acting as that release, not the release itself.")
-    headings = _headings([*map(short_name, reports)], [*map(launch_in, reports)])
+    headings = headings_for([*map(short_name, reports)], [*map(launch_in, reports)])
     return _draw("Checks, by server", headings, columns, notes, ax)
 
 
@@ -38,10 +38,10 @@ def draw_probes(reports: Sequence[ProbeReport], ax: Axes | None) -> Axes:
     if any(report.is_model for report in reports):
         notes.append("memkit serve writes in its own way, and says nothing of any release.")
     names = [report.target for report in reports]
-    return _draw("Probes, by server", _headings(names, names), columns, notes, ax)
+    return _draw("Probes, by server", headings_for(names, names), columns, notes, ax)
 
 
-def _headings(names: list[str], launches: list[str]) -> list[str]:
+def headings_for(names: list[str], launches: list[str]) -> list[str]:
     # Names are cut first, so that what tells two of them apart is never cut.
     labels = distinct([shorten(name, _LONGEST_HEADING) for name in names], launches)
     return [_wrapped(shorten(label, 400)) for label in labels]
@@ -61,7 +61,7 @@ def _draw(
     ax = chart_axes(ax, title, size)
     for x, column in enumerate(columns):
         for check, (outcome, identical) in column.items():
-            _cell(ax, x, ids.index(check), outcome, identical)
+            draw_cell(ax, x, ids.index(check), outcome, identical)
     ax.set_xticks(range(len(columns)), headings, **fonts.literal(8.5))
     names = distinct([shorten(check, 36) for check in ids], [""] * len(ids))
     ax.set_yticks(range(len(ids)), names, **fonts.literal(9))
@@ -74,7 +74,7 @@ def _draw(
     return ax
 
 
-def _cell(ax: Axes, x: int, y: int, outcome: str, identical: bool) -> None:
+def draw_cell(ax: Axes, x: int, y: int, outcome: str, identical: bool = False) -> None:
     cell = Rectangle((x - 0.47, y - 0.44), 0.94, 0.88)
     if outcome in _COLOURS:
         fill = styles.tint(_COLOURS[outcome], 1 if identical else 0.3)

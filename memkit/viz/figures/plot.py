@@ -13,6 +13,7 @@ from memkit.calls.call_log import CallLog
 from memkit.changes.diff import Diff, mask_of
 from memkit.changes.history import History
 from memkit.errors import UsageError
+from memkit.evaluation.card import Scorecard
 from memkit.evaluation.probe import ProbeReport
 from memkit.evaluation.recall_table import COLUMNS
 from memkit.evaluation.report import Report
@@ -27,6 +28,7 @@ from memkit.viz.figures import (
     history_chart,
     outcome_chart,
     recall_chart,
+    scorecard_chart,
     timeline_chart,
 )
 from memkit.viz.figures.placement import Options
@@ -40,6 +42,7 @@ def plot(
     | CallLog
     | Report
     | ProbeReport
+    | Scorecard
     | Sequence[Report]
     | Sequence[ProbeReport]
     | pd.DataFrame,
@@ -63,7 +66,7 @@ def plot(
 
     Parameters
     ----------
-    x : Graph, Subgraph, Diff, History, CallLog, Report, ProbeReport, list or DataFrame
+    x : Graph, Subgraph, Diff, History, CallLog, Report, ProbeReport, Scorecard, list or DataFrame
         What to draw. A list holds reports of one kind. A frame is one that `recall` or `timeline`
         gave, or some of its rows. A timeline that was pickled or read from CSV has lost its topics,
         and is drawn by entity.
@@ -126,8 +129,8 @@ def plot(
     else:
         raise UsageError(
             f"Cannot plot a {type(x).__name__}. Pass a Graph, Subgraph, Diff, History, CallLog, "
-            "Report or ProbeReport, a list of reports of one kind, or a frame from timeline or "
-            "recall with all its columns."
+            "Report, ProbeReport or Scorecard, a list of reports of one kind, or a frame from "
+            "timeline or recall with all its columns."
         )
     rows = [entity.name for entity in selection_of(x).entities] if isinstance(x, Subgraph) else []
     appearance = appearance_of(panels[0].contents, color, size, labels, rows)
@@ -146,6 +149,8 @@ def _chart_for(x: object) -> Callable[[Axes | None], Axes] | None:
     reports: list[Any] = list(x) if isinstance(x, list | tuple) else [x]
     if isinstance(x, History):
         return partial(history_chart.draw_history, x)
+    if isinstance(x, Scorecard):
+        return partial(scorecard_chart.draw_scorecard, x)
     if isinstance(x, CallLog):
         return partial(charts.draw_calls, x)
     if reports and all(isinstance(each, Report) for each in reports):

@@ -1,0 +1,267 @@
+"""The result of `scorecard`: its record, its table and its HTML."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+import msgspec
+import pandas as pd
+from markupsafe import Markup
+
+from memkit.errors import FormatError, UsageError
+from memkit.evaluation.report import TONES
+from memkit.files.writer.exports import write_export
+from memkit.graph.tables import TEXT, from_rows
+from memkit.limits import DEFAULT_LIMITS
+from memkit.paths import PathLike, as_path, read_file, real_path, shown
+from memkit.text import html
+from memkit.text.jsontext import to_json
+from memkit.text.wording import count, listing, shorten
+
+Outcome = Literal["pass", "fail", "error", "skipped", "measured"]
+
+#: The unit of each measure that is an amount, of which less is better. The others are shares.
+UNITS = {"tokens": "", "tokens, best word": "", "latency": " ms", "start-up": " ms"}
+
+
+class Row(msgspec.Struct, frozen=True):
+    target: str
+    measure: str
+    value: float | None = None
+    low: float | None = None
+    high: float | None = None
+    outcome: Outcome = "skipped"
+    note: str | None = None
+
+    def number(self, value: float) -> str:
+        if self.measure not in UNITS:
+            return f"{value:.2f}"
+        return f"{value:.1f}" if 0 < value < 10 else f"{value:,.0f}"
+
+    def worded(self, *, interval: bool = True) -> str:
+        if self.outcome != "measured" or self.value is None:
+            return self.outcome
+        text = self.number(self.value) + UNITS.get(self.measure, "")
+        if interval and self.low is not None and self.high is not None:
+            return f"{text} ({self.number(self.low)}–{self.number(self.high)})"
+        return text
+
+
+class Contender(msgspec.Struct, frozen=True, rename="camel"):
+    name: str
+    command: str
+    #: The name and version in its handshake, which need not be those of its package.
+    calls_itself: str | None = None
+    #: It is `memkit serve`, and so no release of the reference server.
+    is_model: bool = False
+
+
+class Record(msgspec.Struct, frozen=True, rename="camel"):
+    """What is saved as JSON."""
+
+    scorecard_version: Literal[1]
+    tested_on: str
+    environment: str
+    targets: list[Contender]
+    method: list[str]
+    rows: list[Row]
+
+
+class Line(NamedTuple):
+    """One measure, with a row for each target."""
+
+    measure: str
+    rows: list[Row]
+
+    @property
+    def scale(self) -> float:
+        """The value that fills a bar."""
+        if self.measure not in UNITS:
+            return 1
+        return max((row.high or row.value or 0 for row in self.rows), default=0) or 1
+
+
+class Scorecard:
+    """Several servers side by side, as `scorecard` gives it. `memkit.plot` draws it.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.scorecard({"memkit serve": "memkit"}, only="checks", progress=False).targets
+    ['memkit serve']
+    """
+
+    def __init__(self, record: Record) -> None:
+        self._record = record
+
+    @classmethod
+    def from_json(cls, path: PathLike) -> Scorecard:
+        """Read a card that was exported as JSON.
+
+        Parameters
+        ----------
+        path : path
+            The file.
+
+        Returns
+        -------
+        Scorecard
+            The card.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> _ = memkit.scorecard({"a": "memkit"}, only=[], progress=False).export("card.json")
+        >>> memkit.Scorecard.from_json("card.json").targets
+        ['a']
+        """
+        data = read_file(as_path(path), DEFAULT_LIMITS)
+        try:
+            return cls(msgspec.convert(json.loads(data), Record))
+        except ValueError as error:
+            raise FormatError(
+                f"{shown(path)} is no scorecard of version 1: {error}. "
+                "Give the JSON file that Scorecard.export wrote."
+            ) from None
+
+    @property
+    def targets(self) -> list[str]:
+        """The names of the servers, in the order given."""
+        return [target.name for target in self._record.targets]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each target and measure: target, measure, value, low, high, outcome, note.
+
+        `outcome` is pass, fail or error for a verdict, "measured" for a number, or "skipped".
+        `low` and `high` bound a 95% interval. `note` gives the evidence, or the reason for a skip.
+        """
+        numbers = dict.fromkeys(("value", "low", "high"), "float64")
+        rows = map(msgspec.structs.astuple, self._record.rows)
+        return from_rows(rows, target=TEXT, measure=TEXT, **numbers, outcome=TEXT, note=TEXT)
+
+    def export(self, path: PathLike) -> Path:
+        """Write the card, with its versions, its method and what was skipped.
+
+        Parameters
+        ----------
+        path : path
+            An `.html` file, which needs no other file and no network, or a `.json` file.
+
+        Returns
+        -------
+        pathlib.Path
+            The file.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> memkit.scorecard({"a": "memkit"}, only=[], progress=False).export("card.html").name
+        'card.html'
+        """
+        if format_of(path) == "json":
+            text = to_json(msgspec.to_builtins(self._record), indent=True) + "\n"
+        else:
+            text = _PAGE.format(Markup(self._view(unfolded=True)))
+        write_export(path, text.encode("utf-8"))
+        return real_path(path)
+
+    def __repr__(self) -> str:
+        cells = [[shorten(row.worded()) for row in line.rows] for line in lines_of(self)]
+        measures = [shorten(line.measure) for line in lines_of(self)]
+        grid = pd.DataFrame(cells, measures, [*map(shorten, headings_of(self))])
+        return f"<Scorecard: {count(len(self.targets), 'server')}>\n{grid.to_string()}"
+
+    def _repr_html_(self) -> str:
+        return self._view(unfolded=False)
+
+    def _view(self, *, unfolded: bool) -> str:
+        record = self._record
+        grid = [
+            [line.measure, *(_cell(r, line.scale) for r in line.rows)] for line in lines_of(self)
+        ]
+        servers = [(t.name, html.paragraph(t.command), t.calls_itself) for t in record.targets]
+        notes = [(target, what, html.paragraph(note)) for target, what, note in notes_of(self)]
+        sections = {
+            "Failures, skips and remarks": _whole_table(["server", "measure", "note"], notes),
+            "Method": Markup().join(map(html.paragraph, record.method)),
+            "Versions": _whole_table(["server", "command", "calls itself"], servers)
+            + html.paragraph(record.environment),
+        }
+        return html.view(
+            f"Memory servers side by side, {record.tested_on}",
+            _whole_table(["", *headings_of(self)], grid),
+            html.paragraph(KEY),
+            *(
+                html.folded(name, body, unfolded=unfolded)
+                for name, body in sections.items()
+                if body
+            ),
+        )
+
+
+KEY = (
+    "For tokens and times, less is better. Ranges are 95% intervals over the questions. "
+    "What is skipped is neither a pass nor a failure."
+)
+_PAGE = Markup(
+    '<!doctype html>\n<html lang="en"><meta charset="utf-8">'
+    '<meta name="viewport" content="width=device-width"><title>Memory servers side by side</title>'
+    "<style>body{{font:15px system-ui,sans-serif;max-width:75em;margin:2em auto;padding:0 1em}}"
+    "table{{border-collapse:collapse}}tr{{border-bottom:1px solid #8884}}"
+    "summary{{font-weight:600;margin-top:1.5em}}</style>\n{}\n</html>\n"
+)
+
+
+def record_of(card: Scorecard) -> Record:
+    return card._record
+
+
+def format_of(path: PathLike) -> str:
+    suffix = as_path(path).suffix.lower()
+    if suffix not in (".html", ".htm", ".json"):
+        raise UsageError(f"Cannot write a scorecard to {shown(path)}. End it in .html or .json.")
+    return suffix[1:]
+
+
+def headings_of(card: Scorecard) -> list[str]:
+    """Name the targets, so that nobody takes `memkit serve` for the release that it answers as."""
+    return [
+        f"{t.name} (memkit serve)" if t.is_model and "memkit" not in t.name.lower() else t.name
+        for t in record_of(card).targets
+    ]
+
+
+def lines_of(card: Scorecard) -> list[Line]:
+    rows = {(row.measure, row.target): row for row in record_of(card).rows}
+    return [
+        Line(measure, [rows.get((measure, name), Row(name, measure)) for name in card.targets])
+        for measure in dict.fromkeys(measure for measure, _ in rows)
+    ]
+
+
+def notes_of(card: Scorecard) -> list[tuple[str, str, str]]:
+    """Each target's notes, other than on what passed, with the measures that share each."""
+    measures: dict[tuple[str, str], list[str]] = {}
+    for row in record_of(card).rows:
+        if row.note and row.outcome != "pass":
+            measures.setdefault((row.target, row.note), []).append(row.measure)
+    return [(target, listing(names, 3), note) for (target, note), names in measures.items()]
+
+
+def _whole_table(headings: list[str], rows: Sequence[Sequence[object]]) -> Markup:
+    return html.table(headings, rows, len(rows), most=len(rows))
+
+
+def _cell(row: Row, scale: float) -> Markup:
+    if row.outcome != "measured" or row.value is None:
+        return html.badge(row.outcome, TONES.get(row.outcome, "plain"))
+    value, low, high = (100 * (x or 0) / scale for x in (row.value, row.low, row.high))
+    return Markup(
+        '<svg width="100" height="10" aria-hidden="true" style="display:block;margin-top:4px">'
+        '<rect width="100" height="10" fill="#8882"/><rect width="{:.1f}" height="10" fill="#56b4e9"/>'
+        '<path d="M{:.1f} 5H{:.1f}" stroke="currentColor"/></svg>{}'
+    ).format(value, low, high, row.worded())
