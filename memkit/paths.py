@@ -58,6 +58,17 @@ def read_file(path: Path, limits: Limits) -> bytes:
         ) from None
 
 
+def first_bytes(path: Path, size: int) -> bytes | None:
+    """Peek at a file. A folder gives no bytes; a pipe, or what cannot be read, gives None."""
+    try:
+        if not path.is_file():
+            return b"" if path.is_dir() else None
+        with path.open("rb") as file:
+            return file.read(size)
+    except OSError:
+        return None
+
+
 def _neighbours(folder: Path) -> str:
     names = sorted(path.name for path in folder.glob("*.json*"))[:5]
     return f" The folder has {', '.join(map(visible, names))}." if names else ""

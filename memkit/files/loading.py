@@ -11,6 +11,7 @@ from memkit.errors import FormatError, MemkitWarning, MissingFileError, UsageErr
 from memkit.files.git.repository import TrackedFile
 from memkit.files.reader.encodings import GUESSED
 from memkit.files.reader.reading import read_bytes, read_parsed
+from memkit.files.stores.choosing import store_at
 from memkit.graph import last_seen
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, graph_of
@@ -204,6 +205,8 @@ def read_source(
 
 
 def _read_path(path: PathLike, encoding: str | None, limits: Limits) -> Contents:
+    if store := store_at(as_path(path)):
+        return store.read(as_path(path), encoding, limits)
     try:
         data = read_file(as_path(path), limits)
     except MissingFileError:

@@ -39,6 +39,8 @@ def now() -> int:
 class Source:
     #: The file that the graph was loaded from.
     origin: Origin | None = None
+    #: What the origin is if not a JSON file, such as "an SQLite database". It is then read-only.
+    store: str | None = None
     #: The files of the other graphs that `combine` put into this one.
     other_origins: frozenset[Origin] = frozenset()
     #: When the graph was read or built. Edits keep it, as they learn nothing new about any file.
