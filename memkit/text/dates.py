@@ -99,7 +99,7 @@ def date_in_fields(fields: Mapping[str, object], *, or_updated: bool = True) -> 
     """
     values = {name_key(key): value for key, value in fields.items()}
     keys = (*_CREATED, *_UPDATED) if or_updated else _CREATED
-    return next(filter(None, (_as_date(values[key]) for key in keys if key in values)), None)
+    return next(filter(None, (as_date(values[key]) for key in keys if key in values)), None)
 
 
 def without_dates(text: str) -> str:
@@ -143,7 +143,7 @@ def _parsed(date: re.Match[str]) -> datetime | None:
     return parsed + zone if "-" in (date["sign"] or "") else parsed - zone
 
 
-def _as_date(value: object) -> datetime | None:
+def as_date(value: object) -> datetime | None:
     text = str(value).strip()
     if re.fullmatch(r"\d{9,16}(?:\.\d+)?", text):
         seconds = (float(text) / unit for unit in (1, 1e3, 1e6))

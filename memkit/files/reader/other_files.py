@@ -11,11 +11,10 @@ from memkit.files.reader.unread_text import to_strict_json
 from memkit.graph.contents import Contents
 from memkit.text.wording import quoted, quoted_listing
 
+_BY_PATH = "which memkit.load reads only from its path, not from bytes, an open file or git"
 _BINARY = {
     b"\x1f\x8b": "a gzip archive. Decompress it, or pass gzip.open(path)",
     b"PK\x03\x04": "a zip archive or an Office document. Extract the memory file from it",
-    b"SQLite format 3": "an SQLite database. Export its graph as JSON, or save a read_graph reply",
-    b"PAR1": "a Parquet table. Read it with pandas and use memkit.from_frames",
     b"%PDF": "a PDF document",
     b"\x89PNG": "a PNG picture",
 }
@@ -33,7 +32,32 @@ _PATH_SETTING = re.compile(
 )
 
 
+def is_sqlite(data: bytes) -> bool:
+    return data.startswith(b"SQLite format 3")
+
+
+def is_duckdb(data: bytes) -> bool:
+    # The signature follows a checksum, and is followed by a small number.
+    return data[8:12] == b"DUCK" and b"\0" in data[12:20]
+
+
+def is_sqlite_log(data: bytes) -> bool:
+    return data.startswith((b"7\x7f\x06\x82", b"7\x7f\x06\x83"))
+
+
+def is_database(data: bytes) -> bool:
+    return is_sqlite(data) or is_duckdb(data) or is_sqlite_log(data)
+
+
 def refuse_binary(data: bytes) -> None:
+    if is_sqlite_log(data):
+        raise FormatError("It is SQLite's write-ahead log. Load the database beside it.")
+    if is_database(data):
+        raise FormatError(
+            f"It is {'an SQLite' if is_sqlite(data) else 'a DuckDB'} database, {_BY_PATH}."
+        )
+    if data.startswith(b"PAR1"):
+        raise FormatError(f"It is a Parquet table, {_BY_PATH}.")
     for signature, description in _BINARY.items():
         if data.startswith(signature):
             raise FormatError(f"It is not a memory graph; it looks like {description}.")

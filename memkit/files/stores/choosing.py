@@ -5,6 +5,7 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
+from memkit.files.reader.other_files import is_duckdb, is_sqlite
 from memkit.graph.contents import Contents
 from memkit.graph.source import Origin
 from memkit.limits import Limits
@@ -34,9 +35,18 @@ class Store(NamedTuple):
         )
 
 
+def _is_opaque_database(path: Path, head: bytes) -> bool:
+    """Encryption hides SQLite's signature, and leaves whole pages of what looks like noise."""
+    is_noise = len(head) % 512 == 0 and len(set(head)) > 240
+    return is_noise and path.suffix.lower() in (".db", ".sqlite", ".sqlite3")
+
+
 # The first row that recognises a path takes it.
 STORES: tuple[Store, ...] = (
     # Databases
+    Store("an SQLite database", lambda _, head: is_sqlite(head), "databases.sqlite.read"),
+    Store("a DuckDB database", lambda _, head: is_duckdb(head), "databases.duckdb.read"),
+    Store("an encrypted or damaged database", _is_opaque_database, "databases.sqlite.read"),
     # Exports
     # Markdown
 )

@@ -1,0 +1,180 @@
+"""Joining the rows of a database's tables into records, by name or by id."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import msgspec
+
+from memkit.files.reader.collector import Collector
+from memkit.files.reader.dialects import read_record
+from memkit.files.reader.field_names import ID_KEYS, plain
+from memkit.files.stores.databases.archived import archiving_column
+from memkit.files.stores.databases.rows import rows_of
+from memkit.files.stores.databases.schema import Role, schema_of
+from memkit.files.stores.databases.tables import Table
+from memkit.graph.contents import Contents
+from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Json, Note
+from memkit.limits import Limits, exceeded
+from memkit.text.jsontext import to_json
+from memkit.text.wording import count, quoted
+
+
+def contents_in(tables: Sequence[Table], limits: Limits) -> Contents:
+    schema, joiner = schema_of(tables), _Joiner(limits)
+    if schema.entities:
+        joiner.add_entities(schema.entities)
+    if schema.observations:
+        joiner.add_observations(schema.observations)
+    if schema.relations:
+        joiner.add_relations(schema.relations)
+    used = [role.table for role in schema if role]
+    return joiner.finish([table for table in tables if table not in used and table.size != 0])
+
+
+@dataclass
+class _Entity:
+    row: Json
+    name: str
+    is_archived: bool
+    observations: list[Any] = field(default_factory=list)
+
+
+class _Index:
+    """Finds the entity that a value refers to, by one column of the entities' table."""
+
+    def __init__(self, entities: Sequence[_Entity], column: str, *, is_by_name: bool) -> None:
+        self.is_by_name = is_by_name
+        self._entities: defaultdict[str, list[_Entity]] = defaultdict(list)
+        for entity in entities:
+            if column in entity.row:
+                self._entities[_text(entity.row[column])].append(entity)
+
+    def find(self, row: Json, column: str) -> _Entity | None:
+        """A name may recur, once in each project, say. The row's other columns then tell which."""
+
+        def likeness(entity: _Entity) -> tuple[int, bool]:
+            shared = (key for key in row if plain(key) not in ID_KEYS)
+            return sum(entity.row.get(key) == row[key] for key in shared), not entity.is_archived
+
+        named = self._entities.get(_text(row[column]), ()) if column in row else ()
+        return max(named, key=likeness, default=None)
+
+
+class _Joiner:
+    def __init__(self, limits: Limits) -> None:
+        self._limits, self._into = limits, Collector()
+        self._role: Role | None = None
+        self._entities: list[_Entity] = []
+        #: The number of rows that were left out, by table and reason.
+        self._archived: Counter[tuple[str, str]] = Counter()
+
+    def add_entities(self, role: Role) -> None:
+        self._role = role
+        for row in rows_of(role, self._into, self._limits):
+            if role.columns["name"] not in row:
+                self._set_aside(role, row, "has no name")
+                continue
+            entity = _Entity(row, _text(row[role.columns["name"]]), self._is_archived(role, row))
+            if role.columns.get("text") in row:
+                entity.observations.append(_text(row[role.columns["text"]]))
+            if role.columns.get("observations") in row:
+                entity.observations += self._listed(row[role.columns["observations"]])
+            self._entities.append(entity)
+
+    def add_observations(self, role: Role) -> None:
+        for row, (owner,) in self._live_rows(role, "owner"):
+            if isinstance(owner, str):
+                self._set_aside(role, row, "belongs to no entity")
+            elif role.columns["text"] not in row:
+                self._set_aside(role, row, "has no text")
+            else:
+                text = _text(row[role.columns["text"]])
+                owner.observations.append({"text": text, **_extra(role, row, ["text"])})
+
+    def add_relations(self, role: Role) -> None:
+        for row, ends in self._live_rows(role, "from", "to"):
+            source, target = (end if isinstance(end, str) else end.name for end in ends)
+            kind = _text(row.get(role.columns.get("relationType", ""), ""))
+            self._add(role, row, RELATION_KEYS, "relation", source, target, kind)
+
+    def finish(self, other_tables: Sequence[Table]) -> Contents:
+        for entity in self._entities:
+            if self._role and not entity.is_archived:
+                kind = _text(entity.row.get(self._role.columns.get("entityType", ""), ""))
+                fields = "entity", entity.name, kind, entity.observations
+                self._add(self._role, entity.row, ENTITY_KEYS, *fields)
+        for (name, reason), number in self._archived.items():
+            message = f"Left out {count(number, 'row')} of {quoted(name)}, {reason}."
+            self._into.notes.append(Note(None, "archived-rows", message))
+        for table in other_tables:
+            size = count(table.size, "row") if table.size else "a virtual table"
+            message = f"The table {quoted(table.name)} ({size}) was left out."
+            self._into.notes.append(Note(None, "other-table", message))
+        contents = self._into.finish()
+        # That observations have further columns is no news in a database.
+        notes = tuple(note for note in contents.notes if note.code != "observation-object")
+        return Contents(contents.entities, contents.relations, notes=notes)
+
+    def _live_rows(self, role: Role, *fields: str) -> Iterator[tuple[Json, list[_Entity | str]]]:
+        """Yield each row with the entities that it refers to. A name that none has stays text."""
+        rows = list(rows_of(role, self._into, self._limits))
+        columns = [role.columns[field] for field in fields]
+        index = self._index_for(role.table, columns, rows)
+        for row in rows:
+            if self._is_archived(role, row):
+                continue
+            found = [index.find(row, column) for column in columns]
+            if any(entity and entity.is_archived for entity in found):
+                self._archived[role.table.name, "whose entity was left out"] += 1
+            elif all(found) or (index.is_by_name and all(column in row for column in columns)):
+                yield row, [e or _text(row[c]) for e, c in zip(found, columns, strict=True)]
+            else:
+                self._set_aside(role, row, "refers to an entity that is not there")
+
+    def _index_for(self, table: Table, columns: list[str], rows: list[Json]) -> _Index:
+        """Join by the declared key, or else by the column in which most of the values are found."""
+        if self._role is None:
+            return _Index((), "", is_by_name=True)
+        name, (_, declared) = self._role.columns["name"], table.references.get(columns[0], ("", ""))
+        keys = [c for c in self._role.table.columns if c.lower() == declared.lower()]
+        if not keys:
+            ids = [c for c in self._role.table.columns if plain(c).endswith((*ID_KEYS, "key"))]
+            keys = [*ids, name] if plain(columns[0]).endswith(ID_KEYS) else [name, *ids]
+        indexes = (_Index(self._entities, key, is_by_name=key == name) for key in keys)
+        return max(indexes, key=lambda i: sum(bool(i.find(r, c)) for r in rows for c in columns))
+
+    def _is_archived(self, role: Role, row: Json) -> bool:
+        if column := archiving_column(row):
+            self._archived[role.table.name, f"marked by {quoted(column)}"] += 1
+        return column is not None
+
+    def _listed(self, value: Any) -> list[Any]:
+        """Read a column of observations: a list, a list written as JSON, or one text."""
+        if isinstance(value, str) and value.lstrip().startswith("["):
+            try:
+                value = msgspec.json.decode(value)
+            except msgspec.DecodeError:
+                message = "Observations are not a JSON list; read as one observation."
+                self._into.notes.append(Note(None, "wrong-type", message, value))
+            except RecursionError:
+                raise exceeded("The nesting of a value", self._limits, "depth") from None
+        return value if isinstance(value, list) else [value] if value != "" else []
+
+    def _add(self, role: Role, row: Json, keys: Sequence[str], *values: Any) -> None:
+        record = dict(zip(keys, values, strict=True)) | _extra(role, row, keys)
+        read_record(self._into, record, None, None, None)
+
+    def _set_aside(self, role: Role, row: Json, fault: str) -> None:
+        message = f"A row of {quoted(role.table.name)} {fault}."
+        self._into.notes.append(Note(None, "unusable-record", message, to_json(row)))
+
+
+def _extra(role: Role, row: Json, reserved: Sequence[str]) -> Json:
+    others = (column for column in row if column not in role.columns.values())
+    return {f"extra.{column}" if column in reserved else column: row[column] for column in others}
+
+
+def _text(value: Any) -> str:
+    return value if isinstance(value, str) else to_json(value)

@@ -1,0 +1,58 @@
+"""Opening an SQLite database, which libSQL writes too."""
+
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing
+from functools import partial
+from pathlib import Path
+
+from memkit.errors import FormatError
+from memkit.files.stores.databases.joining import contents_in
+from memkit.files.stores.databases.snapshots import snapshot
+from memkit.files.stores.databases.tables import Table, identifier
+from memkit.graph.contents import Contents
+from memkit.limits import Limits
+from memkit.text.wording import shorten
+
+
+def read(path: Path, encoding: str | None, limits: Limits) -> Contents:
+    """A database states its own encoding, so `encoding` is not used."""
+    try:
+        with snapshot(path, ("-wal", "-journal"), limits) as copy:  # noqa: SIM117
+            with closing(sqlite3.connect(copy)) as connection:
+                # SQLite stores any bytes as text. `rows.py` reports those that are not UTF-8.
+                connection.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
+                return contents_in(list(_tables(connection)), limits)
+    except (sqlite3.Error, UnicodeError) as error:
+        raise FormatError(
+            f"SQLite cannot read it: {shorten(str(error), 200)}. If it is encrypted, load a "
+            "decrypted copy. If it is damaged, load a backup, or what sqlite3's .recover saves."
+        ) from None
+
+
+def _tables(connection: sqlite3.Connection) -> Iterator[Table]:
+    listed = connection.execute("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'")
+    pages = dict(listed.fetchall())
+    # A virtual table has no pages. It is a search index as a rule, and may need an extension.
+    virtual = [name for name, page in pages.items() if not page]
+    yield from (Table(name, (), {}, None, tuple) for name in virtual)
+    internal = ("sqlite_", *(f"{name}_" for name in virtual))
+    for name in pages:
+        if pages[name] and not name.startswith(internal):
+            yield _table(connection, name)
+
+
+def _table(connection: sqlite3.Connection, name: str) -> Table:
+    columns = [c for (c,) in connection.execute("SELECT name FROM pragma_table_info(?)", [name])]
+    # A foreign key that names no column refers to the primary key.
+    keys = connection.execute(
+        """SELECT "from", "table", coalesce("to", (
+               SELECT name FROM pragma_table_info(key."table") WHERE pk = key.seq + 1), '')
+           FROM pragma_foreign_key_list(?) AS key""",
+        [name],
+    )
+    references = {column: (table, target) for column, table, target in keys}
+    (size,) = connection.execute(f"SELECT count(*) FROM {identifier(name)}").fetchone()
+    # An index that covers the columns would give the rows in its own order.
+    query = f"SELECT {', '.join(map(identifier, columns))} FROM {identifier(name)} NOT INDEXED"
+    return Table(name, columns, references, size, partial(connection.execute, query))
