@@ -50,6 +50,7 @@ def public_api(history):
         *(g, memkit.search(g, "pilot"), memkit.diff(g, g), memkit.tools.read_graph(g), history),
         *(memkit.rank(g, "pilot"), log := memkit.load_calls([]), memkit.replay(log)),
         *(memkit.load_many([]), memkit.Report.from_json(STORED / "report.json")),
+        memkit.Scorecard.from_json(STORED / "scorecard.json"),
     ]
     frames = {"check": memkit.check(g), "find": memkit.find(), "History.blame": history.blame()}
     frames |= {"History.lost": history.lost(), "History.renames": history.renames()}

@@ -262,6 +262,7 @@ def _cell(row: Row, scale: float) -> Markup:
     value, low, high = (100 * (x or 0) / scale for x in (row.value, row.low, row.high))
     return Markup(
         '<svg width="100" height="10" aria-hidden="true" style="display:block;margin-top:4px">'
-        '<rect width="100" height="10" fill="#8882"/><rect width="{:.1f}" height="10" fill="#56b4e9"/>'
+        '<rect width="100" height="10" fill="#8882"/>'
+        '<rect width="{:.1f}" height="10" fill="#56b4e9"/>'
         '<path d="M{:.1f} 5H{:.1f}" stroke="currentColor"/></svg>{}'
     ).format(value, low, high, row.worded())
