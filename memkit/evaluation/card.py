@@ -90,7 +90,7 @@ class Scorecard:
     Examples
     --------
     >>> import memkit
-    >>> memkit.scorecard({"memkit serve": "memkit"}, only="checks", progress=False).targets
+    >>> memkit.scorecard({"memkit serve": "memkit"}, only=[], progress=False).targets
     ['memkit serve']
     """
 

@@ -23,7 +23,7 @@ class Estimate(NamedTuple):
         return f"{self.value:{form}}{interval}"
 
 
-def share(values: Iterable[float]) -> Estimate:
+def share(values: Iterable[float | None]) -> Estimate:
     """Average values from 0 to 1, with Clopper and Pearson's interval. Missing ones are left out.
 
     Unlike a bootstrap's, it has a width when all values are equal. For part scores it errs wide.
@@ -37,7 +37,7 @@ def share(values: Iterable[float]) -> Estimate:
     return Estimate(won / len(sample), low, high, len(sample))
 
 
-def amount(values: Iterable[float]) -> Estimate:
+def amount(values: Iterable[float | None]) -> Estimate:
     """Average tokens or seconds, with Student's interval. A single value has none."""
     sample = _known(values)
     mean = sum(sample) / len(sample) if sample else math.nan
@@ -51,5 +51,5 @@ def amount(values: Iterable[float]) -> Estimate:
     return Estimate(mean, max(mean - margin, 0), mean + margin, len(sample))
 
 
-def _known(values: Iterable[float]) -> list[float]:
-    return [float(value) for value in values if not pd.isna(value)]
+def _known(values: Iterable[float | None]) -> list[float]:
+    return [float(value) for value in values if value is not None and not pd.isna(value)]

@@ -6,12 +6,12 @@ import time
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import date
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import memkit
 from memkit.errors import MemkitWarning, ServerError, UsageError
 from memkit.evaluation import published
-from memkit.evaluation.card import Contender, Record, Row, Scorecard
+from memkit.evaluation.card import Contender, Outcome, Record, Row, Scorecard
 from memkit.evaluation.evaluate import evaluate
 from memkit.evaluation.intervals import Estimate, amount, share
 from memkit.evaluation.labels import launch_of
@@ -203,7 +203,8 @@ class _Run(NamedTuple):
             seen = shorten(" ".join(masked(check.observed).split()), 300)
             notes = {"pass": check.expected, "fail": f"Expected: {check.expected} Observed: {seen}"}
             note = notes.get(check.outcome, seen)
-            yield Row(self.name, f"check: {check.id}", value, outcome=check.outcome, note=note)
+            outcome = cast(Outcome, check.outcome)
+            yield Row(self.name, f"check: {check.id}", value, outcome=outcome, note=note)
 
     def _durability(self) -> Iterator[Row]:
         report = probe(

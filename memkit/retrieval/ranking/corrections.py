@@ -82,7 +82,7 @@ class Corrections:
                     place(number)
             placed[line] = None
 
-        for line in sorted(chosen, key=lambda number: -round(scores[number], 6)):
+        for line in sorted(chosen, key=lambda number: -round(float(scores[number]), 6)):
             place(line)
         if lifted:
             for below, above in pairwise(reversed(placed)):

@@ -74,7 +74,7 @@ def _draw(
     return ax
 
 
-def draw_cell(ax: Axes, x: int, y: int, outcome: str, identical: bool = False) -> None:
+def draw_cell(ax: Axes, x: int, y: float, outcome: str, identical: bool = False) -> None:
     cell = Rectangle((x - 0.47, y - 0.44), 0.94, 0.88)
     if outcome in _COLOURS:
         fill = styles.tint(_COLOURS[outcome], 1 if identical else 0.3)
