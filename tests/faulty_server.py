@@ -12,7 +12,9 @@ from memkit.tools.dispatch import READERS
 
 TOOLS = [tool["name"] for tool in memkit.tools.schemas()]
 FAULT = sys.argv[1]
-FILE = Path(os.environ["MEMORY_FILE_PATH"])
+FILE = Path(os.environ.get("OWN_FILE") or os.environ["MEMORY_FILE_PATH"])
+MISSING = os.environ.get("MISSING_TOOLS", "").split()
+MISSING += ["delete_observations"] if FAULT == "eight-tools" else []
 
 
 def read():
@@ -26,7 +28,7 @@ def read():
 
 def call(graph, name, arguments):
     release = "2026.8.31" if FAULT == "stores-strays" else "1.0.0"
-    if f"refuses-{name}" == FAULT:
+    if f"refuses-{name}" == FAULT or name in MISSING:
         name = "nothing"
     if f"dies-on-{name}" == FAULT:
         sys.exit("out of cheese")
@@ -34,19 +36,56 @@ def call(graph, name, arguments):
         time.sleep(60)
     if FAULT == "finds-all" and name == "search_nodes":
         arguments = {"query": ""}
+    if FAULT == "cuts-batches" and name == "create_entities":
+        arguments = {"entities": arguments["entities"][:7]}
+    if FAULT == "finds-none" and name == "search_nodes":
+        arguments = {"query": "what no entity says"}
     out = memkit.tools.call(graph, name, arguments, release)
-    after = out.graph
+    after, reply = out.graph, out.reply
+    if FAULT == "caps" and name in READERS:
+        everything = graph.to_dict()
+        reply = in_words(json.dumps(everything | {"entities": everything["entities"][:3]}))
+    if FAULT == "prose" and name in READERS and out.value["entities"]:
+        reply = in_words(f"I recall {' and '.join(e['name'] for e in out.value['entities'])}.")
+    if FAULT == "other-shape":
+        reply = in_other_shape(name, out)
+    if FAULT == "drops-writes":
+        after = graph
     if FAULT == "merges" and name == "create_entities" and not out.value:
         sent = [
             {"entityName": e["name"], "contents": e["observations"]} for e in arguments["entities"]
         ]
         after = memkit.tools.add_observations(after, sent).graph
-    if FAULT == "no-cascade" and name == "delete_entities":
+    if FAULT in ("no-cascade", "hides-strays") and name == "delete_entities":
         after = memkit.load(after.to_dict() | {"relations": graph.to_dict()["relations"]})
     if name not in READERS:
-        data = memkit.dumps(after).encode()
+        text = json.dumps(after.to_dict()) if FAULT == "other-shape" else memkit.dumps(after)
+        data = text.encode()
         FILE.write_bytes(data[::-1] if FAULT == "scrambles" else data)
-    return after, out.reply
+    if FAULT == "hides-strays" and name in READERS:
+        names = {e["name"] for e in out.value["entities"]}
+        whole = [r for r in out.value["relations"] if {r["from"], r["to"]} <= names]
+        reply = in_words(json.dumps(out.value | {"relations": whole}))
+    return after, reply
+
+
+def in_words(text):
+    return {"result": {"content": [{"type": "text", "text": text}]}}
+
+
+def in_other_shape(name, out):
+    """This is no fault: the server does what the reference does, and words it differently."""
+    if out.error or name not in READERS:
+        return in_words('{"skipped": ["no such entity"]}' if out.error else "Done.")
+    nodes = [
+        {"name": e["name"], "type": e["entityType"], "facts": e["observations"]}
+        for e in out.value["entities"]
+    ]
+    edges = [
+        {"source": r["from"], "target": r["to"], "type": r["relationType"]}
+        for r in out.value["relations"]
+    ]
+    return in_words(json.dumps({"data": {"nodes": nodes, "edges": edges}}))
 
 
 def start_children():
@@ -76,7 +115,7 @@ def introduce(method):
 
 
 def list_tools(params):
-    tools = [{"name": name} for name in TOOLS[FAULT == "eight-tools" :]]
+    tools = [{"name": name} for name in TOOLS if name not in MISSING]
     tools += [{"name": "forget_all"}] if FAULT == "ten-tools" else []
     if not FAULT.startswith("pages"):
         return {"result": {"tools": tools}}

@@ -60,6 +60,8 @@ def probe(
     as_json: AsJson = False,
 ) -> None:
     """Try parallel writes, kills and damage on a server."""
+    from memkit.evaluation.probe import tally
+
     report = memkit.probe(
         _target(target),
         only=only or None,
@@ -70,7 +72,7 @@ def probe(
     if as_json:
         print_json(report.to_dict())
     else:
-        say(f"Probes of {report.target}.", *report.caveats)
+        say(f"Probes of {report.target}: {tally(report)}.", *report.caveats)
         rows = ((c["id"], c["outcome"], c["summary"]) for c in report.to_dict()["checks"])
         print_table(["probe", "outcome", "what happened"], rows)
     raise typer.Exit(0 if report.passed else 1)

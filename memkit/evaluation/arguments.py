@@ -15,10 +15,12 @@ class MisfitError(Exception):
 
 
 def tool_named(tool: str, tools: Iterable[str]) -> str | None:
-    """Find a tool in any case, or else behind a prefix, as in `memory_read_graph`."""
+    """Find a tool in any case, behind a prefix as in `memory_read_graph`, or as `add_entities`."""
     listed = list(tools)
     same = [name for name in listed if plain(name) == plain(tool)]
     found = same or [name for name in listed if re.search(rf"[_.-]{tool}$", name)]
+    if not found and tool.startswith("create_"):
+        return tool_named(tool.replace("create_", "add_"), listed)
     return found[0] if len(found) == 1 else None
 
 
@@ -62,7 +64,8 @@ def _spelling(key: str, properties: Json, given: Mapping[str, Any]) -> str:
         return key
     free = {plain(name): name for name in properties if name not in given}
     synonyms = [plain(key), *(word for tier in FIELDS.get(key, ()) for word in tier)]
-    return next((free[word] for word in synonyms if word in free), key)
+    longer = [name for name in free.values() if name.lower().endswith(f"_{key.lower()}")]
+    return next((free[word] for word in synonyms if word in free), longer[0] if longer else key)
 
 
 def _resolved(schema: Any, root: Json) -> Json:

@@ -1,6 +1,7 @@
 """Using any memory server through its own tools, however it spells and shapes them."""
 
 from collections.abc import Iterable
+from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
 
@@ -11,7 +12,7 @@ from memkit.graph.records import Json
 from memkit.live.client import Connection
 from memkit.text.wording import shorten
 
-_BATCH = 500
+_BATCH = 100
 #: Stored for an entity without observations, where a server refuses one. Replies leave it out.
 FILLER = "-"
 
@@ -66,7 +67,7 @@ class Driver:
         if name := arguments.tool_named(tool, self.schemas):
             each = [given]
         elif name := arguments.tool_named(arguments.singular(tool), self.schemas):
-            (records,) = given.values()
+            records = next(iter(given.values()))
             each = [record if isinstance(record, dict) else {"name": record} for record in records]
         else:
             raise UntestableError(f"The server has no tool {tool}.")
@@ -105,7 +106,7 @@ class Driver:
 
     def _create(self, kind: str, batch: list[Json]) -> list[Refusal]:
         reply = self.call(f"create_{kind}", {kind: batch})
-        if not replies.failed(reply):
+        if not (replies.failed(reply) or (kind == "entities" and self._was_cut(batch))):
             return []
         if half := len(batch) // 2:
             # Halving finds both an undeclared cap and the one record that is refused.
@@ -113,6 +114,18 @@ class Driver:
         if batch[0].get("observations") == []:
             return self._create(kind, [batch[0] | {"observations": [FILLER]}])
         return [Refusal(batch[0], shorten(replies.transcript(reply), 200))]
+
+    def _was_cut(self, batch: list[Json]) -> bool:
+        """Whether the server took the start of a batch and dropped its end without an error."""
+        if len(batch) > 1:
+            first, last = batch[0]["name"], batch[-1]["name"]
+            with suppress(UntestableError, RefusedError):
+                fetched = self.fetch([first, last])
+                return first in fetched.entities and last not in [
+                    *fetched.entities,
+                    *fetched.unsure,
+                ]
+        return False
 
     def fetch(self, names: Iterable[str]) -> Fetched:
         """Look entities up with open_nodes, else search_nodes, else read_graph."""

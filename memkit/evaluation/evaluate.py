@@ -97,6 +97,7 @@ def evaluate(
         run = Run(box)
         for check in published.checks().values():
             run.perform(check)
+        run.tidy_up()
     done = [_written(check, run) for check in published.checks().values()]
     if steps:
         done = list(map(own_checks.held_to_record, steps, done))

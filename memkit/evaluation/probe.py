@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
 from memkit.errors import FormatError, ServerError, UsageError
+from memkit.evaluation.bench import Bench, survey
+from memkit.evaluation.driver import UntestableError
 from memkit.evaluation.probes import PROBES, Measurement, unlocked_writer
 from memkit.evaluation.report import TONES
 from memkit.evaluation.sandbox import require_empty, sandbox
@@ -41,7 +43,8 @@ def probe(
 ) -> ProbeReport:
     """Try parallel writes, crashes, backups, damage and odd text on a real process.
 
-    Each probe runs in a scratch folder. Races need not come out the same way twice.
+    Each probe runs in a scratch folder. Races need not come out the same way twice. A probe
+    that does not apply to the server's way of storing, or that could not be judged, is skipped.
 
     Parameters
     ----------
@@ -78,19 +81,44 @@ def probe(
     resolved = resolve(target)
     neighbour = None if beside is None else resolve(beside)
     probes = PROBES | {"unlocked-writer": partial(unlocked_writer, beside=neighbour)}
-    with sandbox(resolved, timeout, env) as box:
-        for server in filter(None, [resolved, neighbour]):
-            require_empty(box.start(server))
-    results = {}
-    for name in with_progress(chosen, f"Probing {_label(resolved)}", show=progress, delay=0):
-        with sandbox(resolved, timeout, env) as box:
-            try:
-                results[name] = probes[name](box)
-            except (ServerError, FormatError, OSError) as error:
-                results[name] = Measurement("error", str(error), {})
+    fresh = partial(sandbox, resolved, timeout, env)
+    results, caveats = {}, []
+    try:
+        with fresh() as box:
+            found = survey(box, resolved)
+    except UntestableError as error:
+        results = dict.fromkeys(chosen, _skipped(error))
+    else:
+        caveats = [] if found.shares_jsonl else [str(found.storage)]
+        if neighbour and "unlocked-writer" in chosen:
+            with fresh() as box:
+                require_empty(box.start(neighbour))
+                if not box.reads_jsonl(neighbour):
+                    reason = f"{neighbour.label} does not read JSONL at MEMORY_FILE_PATH."
+                    probes["unlocked-writer"] = lambda _: _skipped(reason)
+        for name in with_progress(chosen, f"Probing {_label(resolved)}", show=progress, delay=0):
+            with fresh() as box:
+                results[name] = _run(probes[name], Bench(box, found))
     if only is None:
         results |= {name: Measurement("skipped", why, {}) for name, why in _NOT_TESTED.items()}
-    return ProbeReport(resolved, results)
+    report = ProbeReport(resolved, results)
+    report.caveats += caveats
+    return report
+
+
+def _run(measure: Callable[[Bench], Measurement], bench: Bench) -> Measurement:
+    try:
+        return measure(bench)
+    except UntestableError as error:
+        return _skipped(error)
+    except (ServerError, FormatError, OSError) as error:
+        return Measurement("error", str(error), {})
+    finally:
+        bench.tidy_up()
+
+
+def _skipped(reason: object) -> Measurement:
+    return Measurement("skipped", f"Not tested: {reason}", {})
 
 
 def _label(target: Target) -> str:
@@ -126,8 +154,8 @@ class ProbeReport:
 
     @property
     def passed(self) -> bool:
-        """Whether no probe failed."""
-        return all(result.outcome in ("pass", "skipped") for result in self._results.values())
+        """Whether a probe passed and none failed. Skipped probes count for neither."""
+        return {result.outcome for result in self._results.values()} - {"skipped"} == {"pass"}
 
     @property
     def checks(self) -> pd.DataFrame:
@@ -159,9 +187,7 @@ class ProbeReport:
         return {"target": self.target, "caveats": list(self.caveats), "checks": checks}
 
     def __repr__(self) -> str:
-        outcomes = Counter(result.outcome for result in self._results.values())
-        tally = ", ".join(f"{number} {outcome}" for outcome, number in outcomes.items())
-        return f"<ProbeReport on {self.target}: {tally}>"
+        return f"<ProbeReport on {self.target}: {tally(self)}>"
 
     def _repr_html_(self) -> str:
         rows = [
@@ -170,6 +196,11 @@ class ProbeReport:
         ]
         return html.view(
             f"Probes of {self.target}",
-            *map(html.paragraph, self.caveats),
+            *map(html.paragraph, [f"{tally(self)}.", *self.caveats]),
             html.table(["probe", "outcome", "what happened"], rows, len(rows)),
         )
+
+
+def tally(report: ProbeReport) -> str:
+    outcomes = Counter(result.outcome for result in report._results.values())
+    return ", ".join(f"{number} {outcome}" for outcome, number in outcomes.items())

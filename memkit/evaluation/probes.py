@@ -1,4 +1,7 @@
-"""What the published record left untested. Each probe gets a fresh sandbox and is bounded."""
+"""What the published record left untested. Each probe gets a fresh sandbox and is bounded.
+
+A probe raises UntestableError where it has no evidence either way, and is then skipped.
+"""
 
 import os
 import random
@@ -13,13 +16,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memkit.errors import ServerError
-from memkit.evaluation import replies
-from memkit.evaluation.sandbox import Sandbox
-from memkit.files.reader.reading import salvage
-from memkit.graph.records import Json
-from memkit.live.client import Connection
+from memkit.evaluation.bench import Bench, Stored, entity, seed_name
+from memkit.evaluation.driver import Driver, RefusedError, UntestableError, answer_in
+from memkit.evaluation.storage import DATABASES, DOCUMENT, JSONL
 from memkit.live.targets import Target
-from memkit.paths import read_if_present
 from memkit.text.jsontext import to_json
 
 _WRITES = 50
@@ -27,8 +27,10 @@ _SHARED_FILE_ENTITIES = 2000
 # Seconds between one writer's calls. An agent leaves far longer, so this is a hard case.
 _LONGEST_PAUSE = 0.2
 _KILLS = 3
-_KILLED_FILE_ENTITIES, _KILLED_ENTITY_BYTES = 2000, 5000
+# Entities and bytes for each. Filling a memory through tools is slow, and they may cap a text.
+_KILLED_FILE, _KILLED_STORE = (2000, 5000), (100, 1000)
 _LATENCY_SIZES = (100, 1000, 10_000)
+_MOST_SECONDS_TO_FILL = 15
 _DAMAGED_LINE = b'{"type":"entity","name":"Cut off","entityType":"pro'
 _ODD_TEXTS = {
     "markup": "<script>alert(1)</script> **b** $x_$ =SUM(A1)",
@@ -48,151 +50,211 @@ class Measurement(NamedTuple):
     figures: dict[str, float]
 
 
-def concurrent_calls(box: Sandbox) -> Measurement:
-    entities = [_entity(f"e{n}", size=n * 37 % 500) for n in range(_WRITES)]
-    answers = box.start().call_many(("create_entities", {"entities": [e]}) for e in entities)
-    done = [
-        e["name"] for e, reply in zip(entities, answers, strict=True) if not replies.failed(reply)
-    ]
-    return _count_lost_writes(box, done, f"{_WRITES} calls at once")
+def concurrent_calls(bench: Bench) -> Measurement:
+    def burst(driver: Driver, prefix: str) -> list[str]:
+        entities = [entity(f"{prefix}{n}z", size=1 + n * 37 % 500) for n in range(_WRITES)]
+        with driver.server:
+            return bench.create_at_once(driver, entities)
+
+    done = burst(bench.start(), "call")
+    result = _count_lost_writes(bench, done, f"{_WRITES} calls at once", _WRITES, bool(done))
+    if result.outcome == "fail" and bench.storage.form in DATABASES:
+        # The race may be in opening the database, which many servers leave to the first call.
+        with suppress(ServerError):
+            (driver := bench.start()).fetch(done[:1])
+            later = burst(driver, "warm")
+            kept = f"{len(bench.stored(later).names)} of {len(later)}"
+            remark = f" Those were its first calls; after one read, it kept {kept} more."
+            return result._replace(summary=result.summary + remark)
+    return result
 
 
-def two_processes(box: Sandbox) -> Measurement:
-    def write(server: Connection, prefix: str) -> list[str]:
-        return [name for n in range(_WRITES) if _create(server, name := f"{prefix}{n}")]
+def two_processes(bench: Bench) -> Measurement:
+    def write(driver: Driver, prefix: str) -> list[str]:
+        return [name for n in range(_WRITES) if bench.create(driver, name := f"{prefix}{n}z")]
 
-    with ThreadPoolExecutor(2) as pool:
-        first, second = pool.map(write, [box.start(), box.start()], "ab")
-    return _count_lost_writes(box, first + second, f"Two processes, {_WRITES} calls each")
+    drivers = [bench.start()]
+    try:
+        drivers.append(bench.start())
+    except ServerError as error:
+        raise UntestableError(f"A second process does not start on one memory. {error}") from None
+    with drivers[0].server, drivers[1].server, ThreadPoolExecutor(2) as pool:
+        first, second = pool.map(write, drivers, ["left", "right"])
+    what = f"Two processes, {_WRITES} calls each"
+    return _count_lost_writes(bench, first + second, what, 2 * _WRITES, bool(first and second))
 
 
-def unlocked_writer(box: Sandbox, beside: Target | None = None) -> Measurement:
+def unlocked_writer(bench: Bench, beside: Target | None = None) -> Measurement:
     """Write beside a program that takes no lock: `beside`, or else a stand-in for an editor.
 
     No server can keep every write then, so it passes if what was stored before is still there.
     """
-    stored_before = _seed(box, _SHARED_FILE_ENTITIES)
-    server = box.start()
-    other = partial(_create, box.start(beside)) if beside else partial(_save_in_place, box.path)
+    bench.require_jsonl()
+    before = bench.seed(_SHARED_FILE_ENTITIES)
+    drivers = [bench.start(), *([bench.start(beside)] if beside else [])]
+    other = partial(bench.create, drivers[1]) if beside else partial(_save_in_place, bench.path)
 
-    def write(create: Callable[[str], bool], prefix: str) -> set[str]:
-        pauses, done = random.Random(prefix), set()
-        for name in (f"{prefix}{n}" for n in range(_WRITES)):
+    def write(create: Callable[[str], bool], prefix: str) -> list[str]:
+        pauses, done = random.Random(prefix), []
+        for name in (f"{prefix}{n}z" for n in range(_WRITES)):
             if create(name):
-                done.add(name)
+                done.append(name)
             time.sleep(pauses.uniform(0, _LONGEST_PAUSE))
         return done
 
     with ThreadPoolExecutor(2) as pool:
-        ours, theirs = pool.map(write, [partial(_create, server), other], ["ours", "theirs"])
-    stored, damaged = _on_disk(box)
-    kept = [len(stored.intersection(names)) for names in (stored_before, ours, theirs)]
-    return Measurement(
-        _outcome(kept[0] == len(stored_before) and not damaged and bool(ours)),
+        writers = [partial(bench.create, drivers[0]), other]
+        ours, theirs = pool.map(write, writers, ["ours", "theirs"])
+    for driver in drivers:
+        driver.server.close()
+    stored = bench.stored(before + ours + theirs)
+    kept = [len(stored.names.intersection(names)) for names in (before, ours, theirs)]
+    return _measured(
+        kept[0] == len(before) and not stored.flaw,
         f"Beside {beside.label if beside else 'an editor that saves in place'}: {kept[0]:,} of "
-        f"{len(stored_before):,} earlier entities kept, {kept[1]} of {len(ours)} of the server's "
-        f"writes, and {kept[2]} of {len(theirs)} of the other's"
-        + (", and the file is corrupt." if damaged else "."),
+        f"{len(before):,} earlier entities kept, {kept[1]} of {len(ours)} of the server's "
+        f"writes, and {kept[2]} of {len(theirs)} of the other's{_ending(stored)}",
         {
             "earlier_kept": kept[0],
             "acknowledged": len(ours),
             "kept": kept[1],
             "other_acknowledged": len(theirs),
             "other_kept": kept[2],
-            "damaged_lines": damaged,
+            "damaged_lines": stored.damaged_lines,
         },
+        untested="" if kept[1] and theirs else "One of the two writers stored nothing.",
     )
 
 
-def kill_during_write(box: Sandbox) -> Measurement:
-    intact = interrupted = 0
-    for _ in range(_KILLS):
-        names = _seed(box, _KILLED_FILE_ENTITIES, _KILLED_ENTITY_BYTES)
-        with box.start() as server, ThreadPoolExecutor(1) as pool:
-            before = _sizes(box.path.parent)
-            writing = pool.submit(_create, server, "late")
-            _await_change(box.path, before, writing)
-            server.kill()
+def kill_during_write(bench: Bench) -> Measurement:
+    if bench.storage.place is None:
+        raise UntestableError(f"{bench.storage} So the start of a write cannot be seen.")
+    place = bench.box.root / bench.storage.place
+    count, size = _KILLED_FILE if bench.shares_jsonl else _KILLED_STORE
+    names: list[str] = []
+    kills = intact = interrupted = 0
+    # Only a file can be put back, so any other memory is done with once it is broken.
+    while kills < _KILLS and (bench.shares_jsonl or intact == kills):
+        if bench.shares_jsonl or not names:
+            names = bench.seed(count, size)
+        kills += 1
+        with (driver := bench.start()).server, ThreadPoolExecutor(1) as pool:
+            driver.fetch(names[:1])  # opening a database changes its files too
+            state = partial(_state, place, timed=not bench.shares_jsonl)
+            before = state()
+            writing = pool.submit(bench.create, driver, late := f"late{kills}z")
+            _await_change(state, before, writing)
+            driver.server.kill()
             with suppress(ServerError):
                 if writing.result():
-                    names.append("late")
+                    names.append(late)
             interrupted += writing.exception() is not None
-        stored, damaged = _on_disk(box)
-        intact += not damaged and set(names) <= stored
-    figures = {"kills": _KILLS, "before_the_reply": interrupted, "intact": intact}
-    summary = f"A 10 MB file was whole after {intact} of {_KILLS} kills, {interrupted} mid-call."
-    if intact == _KILLS and not interrupted:
-        return Measurement("skipped", "Not tested: each write ended before the kill.", {**figures})
-    return Measurement(_outcome(intact == _KILLS), summary, {**figures})
+        stored = bench.stored(names)
+        intact += not stored.flaw and set(names) <= stored.names
+    what = "A 10 MB file" if bench.shares_jsonl else f"A memory of {count} entities"
+    return _measured(
+        intact == kills,
+        f"{what} was whole after {intact} of {kills} kills, {interrupted} mid-call.",
+        {"kills": kills, "before_the_reply": interrupted, "intact": intact},
+        untested="" if interrupted else "Each write ended before the kill.",
+    )
 
 
-def backup_restore(box: Sandbox) -> Measurement:
-    with box.start() as server:
-        _create(server, "backed up")
-        backup = read_if_present(box.path) or b""
-        _create(server, "later")
-        box.path.write_bytes(backup)
-        running = _served(server) == ["backed up"]
-    box.path.write_bytes(backup)
-    restarted = _served(box.start()) == ["backed up"]
-    return Measurement(
-        _outcome(running and restarted),
+def backup_restore(bench: Bench) -> Measurement:
+    bench.require_file()
+    if bench.storage.form not in (JSONL, DOCUMENT):
+        raise UntestableError(f"{bench.storage} Copying that under a running server is no backup.")
+    names = ["backedup", "later"]
+    with (driver := bench.start()).server:
+        bench.must_create(driver, names[0])
+        backup = bench.path.read_bytes() if bench.path.exists() else b""
+        if names[0].encode() not in backup:
+            raise UntestableError("The write had not reached the file when it was to be copied.")
+        bench.must_create(driver, names[1])
+        bench.path.write_bytes(backup)
+        running = _served(driver, names) == {names[0]}
+    bench.path.write_bytes(backup)
+    restarted = _served(bench.start(), names) == {names[0]}
+    return _measured(
+        running and restarted,
         f"A copied-back file was {'' if running else 'not '}seen by the running server, "
         f"and {'' if restarted else 'not '}seen after a restart.",
         {"seen_while_running": int(running), "seen_after_restart": int(restarted)},
     )
 
 
-def file_mode(box: Sandbox) -> Measurement:
+def file_mode(bench: Bench) -> Measurement:
     if os.name != "posix":
-        return Measurement("skipped", "Not tested: this system has no file modes.", {})
-    _seed(box, 1)
-    box.path.chmod(0o600)
-    _create(box.start(), "new")
-    mode = stat.S_IMODE(box.path.stat().st_mode)
-    kept = mode == 0o600 and "new" in _on_disk(box)[0]
-    return Measurement(_outcome(kept), f"Mode 0600 was {mode:04o} after a write.", {"mode": mode})
+        raise UntestableError("This system has no file modes.")
+    bench.require_file()
+    bench.seed(1)
+    bench.path.chmod(0o600)
+    _write_to_file(bench)
+    mode = stat.S_IMODE(bench.path.stat().st_mode)
+    return _measured(mode == 0o600, f"Mode 0600 was {mode:04o} after a write.", {"mode": mode})
 
 
-def symlink(box: Sandbox) -> Measurement:
-    _seed(box, 1)
-    real = box.path.rename(box.path.with_name("real.jsonl"))
+def symlink(bench: Bench) -> Measurement:
+    bench.require_file()
+    bench.seed(1)
+    real = bench.path.rename(bench.path.with_name("real.jsonl"))
     try:
-        box.path.symlink_to(real)
+        bench.path.symlink_to(real)
     except OSError:
-        return Measurement("skipped", "Not tested: a symbolic link could not be made.", {})
-    _create(box.start(), "new")
-    followed = box.path.is_symlink() and "new" in _on_disk(box)[0]
+        raise UntestableError("A symbolic link could not be made.") from None
+    _write_to_file(bench)
+    followed = bench.path.is_symlink()
     summary = "A write followed the link." if followed else "The link's target missed a write."
-    return Measurement(_outcome(followed), summary, {"followed": int(followed)})
+    return _measured(followed, summary, {"followed": int(followed)})
 
 
-def latency(box: Sandbox) -> Measurement:
-    figures, right = {}, True
+def latency(bench: Bench) -> Measurement:
+    medians: dict[int, float] = {}
+    right, filled, seconds_each = True, 0, 0.0
     for size in _LATENCY_SIZES:
-        _seed(box, size)
-        with box.start() as server:
+        if bench.shares_jsonl:
+            bench.seed(size)
+        elif seconds_each * (size - filled) > _MOST_SECONDS_TO_FILL:
+            break
+        with (driver := bench.start()).server:
+            (call,) = driver.fitted("search_nodes", {"query": seed_name(7)})
+            if not bench.shares_jsonl:
+                start = time.perf_counter()
+                # A server that forgot the earlier entities is given them again.
+                filled = filled if _served(driver, [seed_name(0)]) else 0
+                bench.fill(driver, [entity(seed_name(n)) for n in range(filled, size)])
+                seconds_each, filled = (time.perf_counter() - start) / (size - filled), size
             seconds = []
             for _ in range(7):
                 start = time.perf_counter()
-                reply = server.call("search_nodes", {"query": "seed-7."})
+                reply = driver.server.call(*call)
                 seconds.append(time.perf_counter() - start)
-                right &= replies.has_exactly(reply, entities=[_entity("seed-7.")])
-        figures[f"ms_at_{size}"] = round(statistics.median(seconds) * 1000, 1)
-    times = ", ".join(f"{figures[f'ms_at_{size}']:g} ms at {size:,}" for size in _LATENCY_SIZES)
-    wrong = "" if right else " Some answers were wrong."
-    return Measurement(_outcome(right), f"Median search: {times} entities.{wrong}", figures)
+                # A search that ranks may give near misses as well.
+                right &= seed_name(7) in [e["name"] for e in answer_in(reply, call[0]).entities]
+        medians[size] = round(statistics.median(seconds) * 1000, 1)
+    times = ", ".join(f"{ms:g} ms at {size:,}" for size, ms in medians.items())
+    summary = f"Median search: {times} entities."
+    if len(medians) < len(_LATENCY_SIZES):
+        summary += " More would take too long to store."
+    if not right:
+        summary += " Some answers were wrong."
+    return _measured(right, summary, {f"ms_at_{size}": ms for size, ms in medians.items()})
 
 
-def damaged_line(box: Sandbox) -> Measurement:
-    names = _seed(box, 10)
-    box.path.write_bytes(_DAMAGED_LINE + b"\n" + box.path.read_bytes())
-    server = box.start()
-    served, wrote = len(set(_served(server)) & set(names)), _create(server, "new")
-    kept = len(_on_disk(box)[0] & set(names))
-    survived = any(_DAMAGED_LINE in file.read_bytes() for file in box.path.parent.iterdir())
-    return Measurement(
-        _outcome(served == kept == len(names) and wrote and survived),
+def damaged_line(bench: Bench) -> Measurement:
+    bench.require_jsonl()
+    names = bench.seed(10)
+    bench.path.write_bytes(_DAMAGED_LINE + b"\n" + bench.path.read_bytes())
+    served, wrote = 0, False
+    # The server has started on a sound file, so to stop on this one is its answer to the damage.
+    with suppress(ServerError), (driver := bench.start()).server:
+        served = len(_served(driver, names))
+        wrote = bench.create(driver, "new")
+    kept = sum(name.encode() in bench.path.read_bytes() for name in names)
+    files = filter(Path.is_file, bench.path.parent.rglob("*"))
+    survived = any(_DAMAGED_LINE in file.read_bytes() for file in files)
+    return _measured(
+        served == kept == len(names) and wrote and survived,
         f"{served} of {len(names)} whole records were served; a write "
         f"{'worked' if wrote else 'failed'}; "
         f"the damaged line was {'kept' if survived else 'erased'}.",
@@ -200,22 +262,46 @@ def damaged_line(box: Sandbox) -> Measurement:
     )
 
 
-def odd_text(box: Sandbox) -> Measurement:
-    sent = [_entity(kind) | {"observations": [text]} for kind, text in _ODD_TEXTS.items()]
-    with box.start() as server:
-        done = [not replies.failed(server.call("create_entities", {"entities": [e]})) for e in sent]
-    back = replies.records(box.start().call("read_graph"), "entities") or []
-    changed = [kind for kind, entity in zip(_ODD_TEXTS, sent, strict=True) if entity not in back]
-    kept = len(sent) - len(changed)
-    return Measurement(
-        _outcome(not changed and len(back) == len(sent)),
-        f"{kept} of {len(sent)} odd texts came back unchanged after a restart"
-        + (f"; not: {', '.join(changed)}." if changed else "."),
-        {"acknowledged": sum(done), "kept": kept},
+def odd_text(bench: Bench) -> Measurement:
+    """A server may refuse a text, as long as it says so. It may not change one, or lose it."""
+    sent = {kind: entity(kind) | {"observations": [text]} for kind, text in _ODD_TEXTS.items()}
+    done, unanswered = [], []
+    driver = bench.start()
+    for kind, record in sent.items():
+        try:
+            done += bench.create_at_once(driver, [record])
+        except ServerError:
+            unanswered.append(kind)
+            driver = bench.start()
+    driver.server.close()
+    driver, changed = bench.start(), []
+    for kind in done:
+        try:
+            fetched = driver.fetch([kind])
+        except RefusedError:
+            changed.append(kind)
+            continue
+        if fetched.unsure:
+            raise UntestableError("A text is missing from a reply that may be capped.")
+        if fetched.entities.get(kind, {}).get("observations") != sent[kind]["observations"]:
+            changed.append(kind)
+    faults = {
+        "not": changed,
+        "no answer to": unanswered,
+        "stored as a record": sorted(_served(driver, ["Planted"])),
+    }
+    refused = {"refused": [kind for kind in sent if kind not in done + unanswered]}
+    kept = len(done) - len(changed)
+    lists = [f"; {why}: {', '.join(kinds)}" for why, kinds in (faults | refused).items() if kinds]
+    return _measured(
+        not any(faults.values()),
+        f"{kept} of {len(sent)} odd texts came back unchanged after a restart{''.join(lists)}.",
+        {"acknowledged": len(done), "kept": kept},
+        untested="" if done else "The server refused every text.",
     )
 
 
-PROBES: dict[str, Callable[[Sandbox], Measurement]] = {
+PROBES: dict[str, Callable[[Bench], Measurement]] = {
     probe.__name__.replace("_", "-"): probe
     for probe in (
         *(concurrent_calls, two_processes, unlocked_writer, kill_during_write, backup_restore),
@@ -224,67 +310,68 @@ PROBES: dict[str, Callable[[Sandbox], Measurement]] = {
 }
 
 
-def _outcome(passed: bool) -> str:
-    return "pass" if passed else "fail"
+def _measured(
+    held: bool, summary: str, figures: dict[str, float], untested: str = ""
+) -> Measurement:
+    """A failure stands, but a probe that held without being put to the test is no pass."""
+    if held and untested:
+        return Measurement("skipped", f"Not tested: {untested} {summary}", figures)
+    return Measurement("pass" if held else "fail", summary, figures)
 
 
-def _entity(name: str, size: int = 100) -> Json:
-    return {"name": name, "entityType": "probe", "observations": ["x" * size]}
+def _ending(stored: Stored) -> str:
+    return f", and {stored.flaw}." if stored.flaw else "."
 
 
-def _create(server: Connection, name: str) -> bool:
-    return not replies.failed(server.call("create_entities", {"entities": [_entity(name)]}))
+def _count_lost_writes(
+    bench: Bench, names: list[str], what: str, sent: int, all_wrote: bool
+) -> Measurement:
+    stored = bench.stored(names)
+    kept = len(stored.names)
+    refused = f"{sent - len(names)} refused, " if len(names) < sent else ""
+    return _measured(
+        kept == len(names) and not stored.flaw,
+        f"{what}: {refused}{len(names)} acknowledged, {kept} kept{_ending(stored)}",
+        {"acknowledged": len(names), "kept": kept, "damaged_lines": stored.damaged_lines},
+        untested="" if all_wrote else "A process refused all of its writes.",
+    )
 
 
 def _save_in_place(path: Path, name: str) -> bool:
     old = path.read_bytes().rstrip(b"\n")
     with path.open("wb") as file:
         time.sleep(0.005)  # the moment for which the file is empty
-        file.write(old + b"\n" + to_json({"type": "entity", **_entity(name)}).encode())
+        file.write(old + b"\n" + to_json({"type": "entity", **entity(name)}).encode())
     return True
 
 
-def _served(server: Connection) -> list[str]:
-    return [
-        str(e.get("name")) for e in replies.records(server.call("read_graph"), "entities") or []
-    ]
+def _write_to_file(bench: Bench) -> None:
+    before = bench.path.read_bytes()
+    with (driver := bench.start()).server:
+        bench.must_create(driver, "new")
+    if bench.path.read_bytes() == before:
+        raise UntestableError("The write did not change the file; it may be in a log beside it.")
 
 
-def _seed(box: Sandbox, entities: int, size: int = 100) -> list[str]:
-    names = [f"seed-{n}." for n in range(entities)]
-    lines = (to_json({"type": "entity", **_entity(name, size)}) + "\n" for name in names)
-    box.path.write_bytes("".join(lines).encode())
-    return names
+def _served(driver: Driver, names: list[str]) -> set[str]:
+    try:
+        return set(driver.fetch(names).entities)
+    except RefusedError:
+        return set()
 
 
-def _on_disk(box: Sandbox) -> tuple[set[str], int]:
-    """The names in the file, and the number of flaws that would break a server."""
-    contents = salvage(read_if_present(box.path) or b"")
-    return set(contents.first_row), sum(n.unread or n.code == "glued" for n in contents.notes)
-
-
-def _count_lost_writes(box: Sandbox, names: list[str], what: str) -> Measurement:
-    stored, damaged = _on_disk(box)
-    kept = len(stored & set(names))
-    return Measurement(
-        _outcome(kept == len(names) > 0 and not damaged),
-        f"{what}: {len(names)} acknowledged, {kept} kept"
-        + (", and the file is corrupt." if damaged else "."),
-        {"acknowledged": len(names), "kept": kept, "damaged_lines": damaged},
-    )
-
-
-def _sizes(folder: Path) -> dict[str, int]:
-    sizes = {}
-    for file in folder.iterdir():
+def _state(place: Path, timed: bool) -> dict[Path, tuple[int, int]]:
+    """The size of each file with content at or beside `place`, and if `timed` its last change."""
+    state = {}
+    for file in place.rglob("*") if place.is_dir() else place.parent.iterdir():
         with suppress(FileNotFoundError):
-            sizes[file.name] = file.stat().st_size
-    return sizes
+            status = file.stat()
+            if stat.S_ISREG(status.st_mode) and status.st_size:
+                state[file] = status.st_size, status.st_mtime_ns if timed else 0
+    return state
 
 
-def _await_change(path: Path, before: dict[str, int], writing: Future[bool]) -> None:
-    """Wait until the file or a temporary one changes size, or the call ends."""
-    while not writing.done():
-        if any(size != before.get(name, 0) for name, size in _sizes(path.parent).items()):
-            return
+def _await_change(state: Callable[[], object], before: object, writing: Future[bool]) -> None:
+    """Wait until the memory or a temporary file changes, or the call ends."""
+    while not writing.done() and state() == before:
         time.sleep(0.0002)

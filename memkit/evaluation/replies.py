@@ -1,18 +1,39 @@
 """Reading the replies of a server that may be faulty in any way."""
 
 import json
+import re
 from typing import Any
 
 from memkit.errors import FormatError
-from memkit.files.reader.field_names import FIELDS, has
+from memkit.files.reader.field_names import FIELDS, plain
 from memkit.files.reader.reading import read_parsed
 from memkit.graph.records import Json
 
 _CORE_FIELDS = ("name", "entityType", "observations", "from", "to", "relationType")
+_TURNED_DOWN = ("errors", "failed", "rejected", "refused", "blocked", "skipped")
+_ERROR_IN_WORDS = re.compile(r"\W*(error|failed)\b", re.IGNORECASE)
+_NOTHING_IN_WORDS = re.compile(r"\W*no (\w+ ){0,3}(found|match\w*|results)\b.*", re.IGNORECASE)
+
+
+def is_flagged(reply: Json) -> bool:
+    """Whether the reply is an error as the protocol marks one."""
+    return "error" in reply or bool(reply["result"].get("isError"))
 
 
 def failed(reply: Json) -> bool:
-    return "error" in reply or bool(reply["result"].get("isError"))
+    """Whether the reply is an error, even one that only its text declares."""
+    if is_flagged(reply):
+        return True
+    text = next(iter(text_blocks(reply)), "")
+    if isinstance(value := _parsed(text), dict):
+        return bool(value.get("error")) or value.get("success") is False
+    return value is None and bool(_ERROR_IN_WORDS.match(text))
+
+
+def declined(reply: Json) -> bool:
+    """Whether the call failed, or its reply lists records that were turned down."""
+    values = [value for value in map(_parsed, text_blocks(reply)) if isinstance(value, dict)]
+    return failed(reply) or any(value.get(key) for value in values for key in _TURNED_DOWN)
 
 
 def text_blocks(reply: Json) -> list[str]:
@@ -23,7 +44,7 @@ def transcript(reply: Json) -> str:
     """A tool's reply, written down as the published record does it."""
     if "error" in reply:
         return f"JSON-RPC error {reply['error']['code']}: {reply['error']['message']}"
-    prefix = "Tool result isError=true" if failed(reply) else "JSON-RPC/tool result"
+    prefix = "Tool result isError=true" if is_flagged(reply) else "JSON-RPC/tool result"
     return f"{prefix}: " + "\n".join(text_blocks(reply))
 
 
@@ -41,7 +62,7 @@ def records(reply: Json, key: str) -> list[Json] | None:
 def graph_in(reply: Json) -> tuple[list[Json], list[Json] | None] | None:
     """The entities and relations of a reply in any shape that the file reader knows.
 
-    It is None if the shape is unknown. The relations are None if the reply has no place for them.
+    It is None if the shape is unknown. The relations are None if they are absent or unreadable.
     """
     blocks = [value for value in map(_parsed, text_blocks(reply)) if isinstance(value, dict | list)]
     structured = reply.get("result", {}).get("structuredContent")
@@ -53,18 +74,25 @@ def graph_in(reply: Json) -> tuple[list[Json], list[Json] | None] | None:
             contents = read_parsed(value)
         except FormatError:
             continue
-        listed = contents.relations or _has_section(value, "relations")
-        if contents.entities or listed or value == [] or _has_section(value, "entities"):
-            relations = [relation.to_dict() for relation in contents.relations]
-            return [e.to_dict() for e in contents.entities], relations if listed else None
+        entities = _read([e.to_dict() for e in contents.entities], _section(value, "entities"))
+        relations = _read([r.to_dict() for r in contents.relations], _section(value, "relations"))
+        if entities is not None or value == []:
+            return entities or [], relations
+    return ([], None) if _NOTHING_IN_WORDS.fullmatch("\n".join(text_blocks(reply))) else None
+
+
+def _read(records: list[Json], section: Any) -> list[Json] | None:
+    """No records means none only if their section is there and empty, and not if it is unread."""
+    return records if records or section in ([], {}) else None
+
+
+def _section(value: Any, name: str) -> Any:
+    for key, inner in value.items() if isinstance(value, dict) else ():
+        if any(plain(key) in tier for tier in FIELDS[name]) and isinstance(inner, list | dict):
+            return inner
+        if (nested := _section(inner, name)) is not None:
+            return nested
     return None
-
-
-def _has_section(value: Any, section: str) -> bool:
-    return isinstance(value, dict) and (
-        has(value, *(word for tier in FIELDS[section] for word in tier))
-        or any(_has_section(inner, section) for inner in value.values())
-    )
 
 
 def has_exactly(reply: Json, **expected: list[Json]) -> bool:

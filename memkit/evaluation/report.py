@@ -171,7 +171,7 @@ class Report:
 
     @property
     def passed(self) -> bool:
-        """Whether every check passed."""
+        """Whether every check passed. One that was skipped did not."""
         return all(check.outcome == "pass" for check in self._evaluation.checks)
 
     @property
@@ -259,7 +259,8 @@ def score(report: Report) -> str:
     rows = rows_of(report)
     passes = sum(row.outcome == "pass" for row in rows)
     identical = sum(row.matches_record for row in rows)
-    tally = f"{passes} of {len(rows)} pass"
+    skipped = sum(row.outcome == "skipped" for row in rows)
+    tally = f"{passes} of {len(rows)} pass" + (f", {skipped} skipped" if skipped else "")
     return f"{tally}, {identical} identical to the record" if recorded_in(report) else tally
 
 

@@ -88,20 +88,21 @@ def program(name: str) -> str:
     )
 
 
-def installed(version: str) -> Path:
-    """The folder of that release's package."""
+def installed(version: str, name: str = PACKAGE) -> Path:
+    """The folder of that release's package, or of that version of another package from npm."""
     cache = cache_folder() / "npm"
-    package = cache / version / "node_modules" / PACKAGE
+    key = version if name == PACKAGE else f"{name.replace('/', '+')}@{version}"
+    package = cache / key / "node_modules" / name
     if not package.is_dir():
         npm = program("npm")
         try:
             cache.mkdir(parents=True, exist_ok=True)
-            with FileLock(cache / f"{version}.lock"):
+            with FileLock(cache / f"{key}.lock"):
                 if not package.is_dir():
-                    _install(npm, version, cache / version)
+                    _install(npm, f"{name}@{version}", cache / key)
         except (OSError, subprocess.TimeoutExpired) as error:
             raise ServerError(
-                f"Could not install {PACKAGE}@{version} into {cache}: {error}. "
+                f"Could not install {name}@{version} into {cache}: {error}. "
                 "Check the network, or set MEMKIT_CACHE_DIR to a folder you can write to."
             ) from None
     return package
@@ -132,8 +133,8 @@ def _release_served(arguments: list[str]) -> str:
     return given[-1] if given and given[-1] in RELEASES else DEFAULT_RELEASE
 
 
-def _install(npm: str, version: str, folder: Path) -> None:
-    print(f"memkit: installing {PACKAGE}@{version} into {folder} (once)", file=sys.stderr)
+def _install(npm: str, release: str, folder: Path) -> None:
+    print(f"memkit: installing {release} into {folder} (once)", file=sys.stderr)
     # Moved into place only when complete, so an interrupted install is never taken for one.
     with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
         staged = Path(scratch, "release")
@@ -142,14 +143,14 @@ def _install(npm: str, version: str, folder: Path) -> None:
         # With its own settings, npm takes over a minute to report that it is offline.
         options += ["--fetch-retries=1", "--fetch-retry-mintimeout=2000", "--fetch-timeout=30000"]
         done = subprocess.run(
-            [npm, "install", *options, f"{PACKAGE}@{version}"],
+            [npm, "install", *options, release],
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_INSTALL_SECONDS,
         )
         if done.returncode:
             raise ServerError(
-                f"npm could not install {PACKAGE}@{version}. Check the version and the network. "
+                f"npm could not install {release}. Check the version and the network. "
                 f"It said:\n{last_lines(done.stderr)}"
             )
         shutil.rmtree(folder, ignore_errors=True)

@@ -22,11 +22,9 @@ def test_the_known_losses_of_a_real_release_are_found():
 
 
 def test_the_other_probes_can_fail():
-    names = ["two-processes", "kill-during-write", "backup-restore", "latency", "odd-text"]
-    names.append("unlocked-writer")
+    names = ["two-processes", "kill-during-write", "backup-restore", "odd-text"]
     assert set(memkit.probe(faulty("forgets"), only=names).checks.outcome) == {"fail"}
-    refusing = memkit.probe(faulty("refuses-create_entities"), only="file-mode")
-    assert refusing.checks.outcome.tolist() == ["fail"]
+    assert memkit.probe(faulty("finds-none"), only="latency").checks.outcome.tolist() == ["fail"]
     with pytest.raises(memkit.UsageError, match="Choose from"):
         memkit.probe(only=["speed"])
 
