@@ -15,7 +15,8 @@ from memkit.retrieval.reasons import FOR_A_HIT, FOR_A_MISS, Case, Reason
 from memkit.retrieval.subgraph import search, selection_of
 from memkit.text import html
 from memkit.text.masking import Masker
-from memkit.text.wording import count, quoted, shorten
+from memkit.text.terms import spans_of_terms
+from memkit.text.wording import count, quoted, quoted_listing, shorten
 
 _MOST_SUGGESTIONS, _MOST_RANKED = 6, 3
 # Indexing more observations than this would keep an explanation waiting for seconds.
@@ -133,8 +134,9 @@ def explain_masked(
     shown = contents.masked if known is None else contents.masked_by(mask)
     case = Case(shown, query, _hit_finder(graph_of(shown), server), mask)
     rules = FOR_A_HIT if result.hits else FOR_A_MISS
+    ranked = [] if result.hits else _ranked(graph, query)
     reasons = [reason for rule in rules for reason in rule(case)] or [
-        _default_reason(case, result.hits)
+        _default_reason(case, result.hits, mask.within(ranked))
     ]
     suggestions: dict[str, tuple[str, int]] = {}
     for candidate in (candidate for reason in reasons for candidate in reason.candidates):
@@ -146,7 +148,7 @@ def explain_masked(
         result.hits,
         {reason.code: reason.message for reason in reasons},
         dict(list(suggestions.values())[:_MOST_SUGGESTIONS]),
-        [] if result.hits else _ranked(graph, query),
+        ranked,
     )
     texts = chain([query], why.suggestions, *why.ranked)
     object.__setattr__(why, "_masked_texts", {text: mask(text) for text in texts})
@@ -171,9 +173,15 @@ def _hit_finder(graph: Graph, server: str) -> Callable[[str], list[Entity]]:
     return hits
 
 
-def _default_reason(case: Case, hits: list[str]) -> Reason:
+def _default_reason(case: Case, hits: list[str], ranked: list[tuple[str, str]]) -> Reason:
     if hits:
         return Reason("match", "Each hit has it in its name, its type or an observation.", [])
     if not case.contents.entities:
         return Reason("absent", "The memory has no entities.", [])
-    return Reason("absent", "No name, type or observation contains it, or anything like it.", [])
+    absent, query = "No name, type or observation contains it.", " ".join(case.words)
+    spans = ((text, span) for text in chain(*ranked) for span in spans_of_terms(text, query))
+    if forms := list({text[a:b].lower(): text[a:b] for text, (a, b) in spans}.values()):
+        return Reason(
+            "absent", f"{absent} The nearest stored is {quoted_listing(forms, 3)}.", forms
+        )
+    return Reason("absent", absent, [])

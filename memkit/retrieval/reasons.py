@@ -16,6 +16,7 @@ from memkit.text.terms import is_stop_word, name_key, words_in
 from memkit.text.wording import count, quoted_listing
 
 _WORD = re.compile(r"[^\W_]+")
+_AROUND = re.compile(r"^\W+|(?<=\w)\W+$")
 _MOST_WORDS = 12
 _SAMPLE = 2000
 
@@ -34,6 +35,8 @@ class Case:
     ) -> None:
         self.contents = contents
         self.query = query
+        #: The query without the spaces and punctuation around it.
+        self.bare = _AROUND.sub("", query)
         self.hits = hits
         self.found = hits(query)
         self.all_words = list(dict.fromkeys(_WORD.findall(query)))
@@ -55,10 +58,10 @@ class Case:
 
 
 def _syntax(case: Case) -> Iterator[Reason]:
-    bare = case.query.strip().strip("\"'`*%?^$").strip()
-    if bare != case.query and (not bare or case.hits(bare)):
-        message = "Spaces, quotes and wildcards are matched literally; there is no query syntax."
-        yield Reason("literal", message, [bare])
+    if case.bare != case.query and (not case.bare or case.hits(case.bare)):
+        message = "Spaces, punctuation and wildcards are matched literally: search has no syntax."
+        # Some punctuation may belong to the word, as in "C++".
+        yield Reason("literal", message, [case.query.strip(" \"'`*%?^$"), case.bare])
 
 
 def _other_separator(case: Case) -> Iterator[Reason]:
@@ -71,7 +74,9 @@ def _other_separator(case: Case) -> Iterator[Reason]:
     spellings = re.findall(rf"(?<![^\W_]){pattern}(?-i:(?![a-z]))", case.text, re.IGNORECASE)
     spellings += [name for name in case.contents.first_row if name_key(name) == key]
     distinct = list({spelling.lower(): spelling for spelling in spellings}.values())
-    if distinct := [s for s in distinct if s.lower() != case.query.strip().lower()]:
+    if distinct := [
+        s for s in distinct if s.lower() not in (case.query.lower(), case.bare.lower())
+    ]:
         message = f"It is stored with other separators: {quoted_listing(distinct, 3)}."
         yield Reason("separator", message, distinct[:3])
 
@@ -97,9 +102,10 @@ def _relation_type(case: Case) -> Iterator[Reason]:
     types = {name for name in types if key and key in name_key(name)}
     if relations := [r for r in case.contents.relations if r.relation_type in types]:
         ends = Counter(name for r in relations for name in (r.source, r.target))
+        verb = "names" if key in map(name_key, types) else "is part of"
         yield Reason(
             "relation-type",
-            f"It names a relation type ({quoted_listing(sorted(types), 3)}, on "
+            f"It {verb} a relation type ({quoted_listing(sorted(types), 3)}, on "
             f"{count(len(relations), 'relation')}), and search never looks at those. "
             "Search for an entity at one end.",
             [name for name, _ in ends.most_common(3)],
@@ -121,7 +127,7 @@ def _undefined_name(case: Case) -> Iterator[Reason]:
 
 
 def _phrase(case: Case) -> Iterator[Reason]:
-    if len(case.all_words) < 2:
+    if len(case.all_words) < 2 or case.hits(case.bare):
         return
     names = {word: {e.name for e in case.hits(word)} for word in case.words}
     # A word that occurs only inside others, as "art" does in "start", is no help.
@@ -134,8 +140,12 @@ def _phrase(case: Case) -> Iterator[Reason]:
             f"The query is one exact phrase, and nothing has the word {quoted_listing(absent)}."
         )
     else:
-        each = "Each word outside the secret" if case.has_secret else "Each word"
-        message = f"{each} hits, but the phrase does not: the query is one exact substring."
+        # Stop words and secrets were not searched for, so only the others are known to hit.
+        where = " outside the secret" if case.has_secret else ""
+        message = (
+            f"The query is one exact phrase, which nothing has. Of its words{where}, "
+            f"{quoted_listing(case.words)} would hit alone."
+        )
     together = set.intersection(*(names[word] for word in hitting))
     owners = [name for name in case.contents.first_row if name in together]
     if len(hitting) > 1 and owners:

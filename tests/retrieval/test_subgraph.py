@@ -80,6 +80,22 @@ def test_explain_names_the_cause_and_a_query_that_works(query, code, suggestion)
     assert suggestion in explanation.suggestions
 
 
+@pytest.mark.parametrize(
+    ("query", "reasons"),
+    [
+        ("green tea?", {"literal": "matched literally"}),
+        ("(machine),", {"literal": "matched literally"}),
+        ("liking", {"absent": 'The nearest stored is "likes"'}),
+        ("maint", {"relation-type": "It is part of a relation type"}),
+        ("who likes tea", {"phrase": '"likes", "tea" would hit alone'}),
+    ],
+)
+def test_explain_gives_no_reason_that_is_untrue(query, reasons):
+    given = memkit.explain(G, query).reasons
+    assert list(given) == list(reasons)
+    assert all(reasons[code] in given[code] for code in given), given
+
+
 @given(graphs, texts)
 def test_every_suggestion_hits(g, query):
     explanation = memkit.explain(g, query + "x")

@@ -278,6 +278,11 @@ def test_the_page_helps_after_a_miss_as_python_does(page, tmp_path):
         wanted = [f"{q.lower()} ({n})" for q, n in memkit.explain(G, query).suggestions.items()]
         assert offered[:1] == wanted[:1]
         assert not {"the", "a", "who"} & {text.split()[0] for text in offered}
+    for query in ("kafka?", '"green tea"', "kafka sourdough", "sourdough"):
+        page.get_by_label("Search").fill(query)
+        expect(page.locator(".mk-panel p")).to_have_text(
+            [*memkit.explain(G, query).reasons.values()]
+        )
 
 
 def test_the_page_has_pythons_rule_for_misspellings(page):

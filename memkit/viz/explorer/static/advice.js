@@ -1,6 +1,7 @@
 // Help after a miss in an exported page: a short form of `memkit.explain`, which a test compares.
 
 const WORD = /[\p{L}\p{N}]+/gu;
+const AROUND = /^[^\p{L}\p{N}_]+|[^\p{L}\p{N}_]+$/gu;
 const MOST_TRIES = 6;
 
 // Edits needed to turn one word into another, where swapping two neighbours is one edit.
@@ -32,26 +33,30 @@ export function isMisspelling(one, other) {
 
 // `texts` are all that can be searched, in lower case. `hitsFor` counts a query's hits.
 export function adviceFor(query, texts, stopWords, hitsFor) {
+  const bare = query.replace(AROUND, "").toLowerCase();
+  if (bare && hitsFor(bare)) {
+    const literal = "Spaces, punctuation and wildcards are matched literally: search has no syntax.";
+    return { advice: [literal], tries: [[bare, hitsFor(bare)]] };
+  }
   const words = query.replace(/(?<=\p{Ll})(?=\p{Lu})/gu, " ").toLowerCase().match(WORD) ?? [];
   const everything = texts.join("\n");
   const vocabulary = [...new Set(everything.match(WORD))];
   const telling = [...new Set(words)].filter((word) => word.length > 1 && !stopWords.includes(word));
+  const absent = telling.filter((word) => !hitsFor(word));
   const joined = [...words.join("")].slice(0, 200).join("[ _\\-./:]*");
+  const spellings = new RegExp(`(?<![\\p{L}\\p{N}])${joined}(?!\\p{L})`, "gu");
+  const lacking = absent.length ? `and nothing has the word "${absent[0]}"` : "which nothing has";
   const findings = [
-    ["It is stored with other spaces or separators.", joined ? everything.match(new RegExp(joined, "gu")) ?? [] : []],
+    ["It is stored with other spaces or separators.", (joined && everything.match(spellings)) || []],
+    ["A near spelling is stored.", absent.flatMap((word) => vocabulary.find((known) => isMisspelling(word, known)) ?? [])],
     [
-      "A word seems to be misspelt.",
-      telling.filter((word) => !hitsFor(word)).flatMap((word) => vocabulary.find((known) => isMisspelling(word, known)) ?? []),
-    ],
-    [
-      "The query is matched as one piece of text, and its words occur only apart.",
-      telling.filter(hitsFor).sort((a, b) => hitsFor(a) - hitsFor(b)),
+      `The query is one exact phrase, ${lacking}.`,
+      words.length > 1 ? telling.filter(hitsFor).sort((a, b) => hitsFor(a) - hitsFor(b)) : [],
     ],
   ].filter(([, queries]) => queries.length);
   const tries = [...new Set(findings.flatMap(([, queries]) => queries))].slice(0, MOST_TRIES);
-  const nothing = "No name, type or observation contains it, or anything like it.";
   return {
-    advice: findings.length ? findings.map(([sentence]) => sentence) : [nothing],
+    advice: findings.length ? findings.map(([sentence]) => sentence) : ["No name, type or observation contains it."],
     tries: tries.map((text) => [text, hitsFor(text)]),
   };
 }
