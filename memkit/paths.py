@@ -1,6 +1,8 @@
 """Paths and the bytes at them, with errors that a user can act on; and memkit's own folders."""
 
 import os
+import shlex
+import subprocess
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
@@ -35,6 +37,11 @@ def is_same_file(one: Path, other: Path) -> bool:
 
 def shown(path: PathLike) -> str:
     return visible(os.fspath(path))
+
+
+def command_line(words: list[str]) -> str:
+    """Quote a command, with the paths in it, for this system's shell."""
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def read_file(path: Path, limits: Limits) -> bytes:

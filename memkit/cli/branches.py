@@ -8,7 +8,7 @@ import typer
 
 import memkit
 from memkit.cli.output import File
-from memkit.cli.writing import DryRun, write_and_report
+from memkit.cli.writing import DryRun, destinations, write_and_report
 from memkit.text.wording import quoted, visible
 
 if TYPE_CHECKING:
@@ -23,6 +23,7 @@ def combine(
     """Add everything in some memory files to another, keeping a backup."""
     from memkit.changes.diff import masked_lines_of
 
+    targets = destinations(into, True, None)
     before = memkit.load(into) if into.exists() else memkit.Graph()
     combined = memkit.combine(before, *map(memkit.load, files))
 
@@ -31,7 +32,7 @@ def combine(
         return memkit.save(combined, file)
 
     changes = masked_lines_of(memkit.diff(before, combined))
-    write_and_report([into], save, dry_run=dry_run, changes=changes)
+    write_and_report(targets, save, dry_run=dry_run, changes=changes)
 
 
 def merge_driver(

@@ -1,6 +1,8 @@
 """`memkit export` and `memkit plot`."""
 
 import io
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -18,7 +20,8 @@ def export(
     file: Annotated[Path, typer.Argument(help="The memory file.")],
     output: Annotated[Path, typer.Argument(help="Its suffix picks the format; none, Markdown.")],
     format: Annotated[
-        str | None, typer.Option(help="graphml, gexf, csv, parquet, mermaid, markdown or html.")
+        str | None,
+        typer.Option(help="jsonl, graphml, gexf, csv, parquet, mermaid, markdown or html."),
     ] = None,
     as_json: AsJson = False,
     dry_run: DryRun = False,
@@ -27,19 +30,25 @@ def export(
     from memkit.exports.export import render
     from memkit.files.writer.exports import write_export
     from memkit.graph.graph import contents_of
-    from memkit.paths import as_path
+    from memkit.paths import as_path, real_path, shown
 
     graph = memkit.load(file)
-    format, files, is_disposable = render(graph, as_path(output), format)
-    write_and_report(
-        list(files),
-        lambda path: write_export(path, files[path], contents_of(graph), is_disposable),
-        dry_run=dry_run,
-        changes=[f"The memory as {format}, in {count(len(files), 'file')}."],
-        quiet=as_json,
-    )
+    write: Callable[[Path], memkit.Saved | None]
+    if (format or output.suffix.lower()[1:]) == "jsonl":
+        if as_path(output).exists():
+            raise UsageError(f"{shown(output)} exists. Name a new file for the copy.")
+        format, paths, write = "jsonl", [real_path(output)], partial(memkit.save, graph)
+    else:
+        format, files, is_disposable = render(graph, as_path(output), format)
+        paths = list(files)
+
+        def write(path: Path, /) -> None:
+            write_export(path, files[path], contents_of(graph), is_disposable)
+
+    changes = [f"The memory as {format}, in {count(len(paths), 'file')}."]
+    write_and_report(paths, write, dry_run=dry_run, changes=changes, quiet=as_json)
     if as_json:
-        print_json(list(files))
+        print_json(paths)
 
 
 def plot(

@@ -113,17 +113,17 @@ def log(
 
 def facts(file: Annotated[Path, typer.Argument(help="The memory file.")]) -> None:
     """Print one fact a line, sorted: a textconv filter for git diff."""
-    from memkit.files.reader.reading import read_bytes
+    from memkit.files.loading import read_source
     from memkit.limits import DEFAULT_LIMITS
     from memkit.paths import as_path, read_file
     from memkit.text.jsontext import to_json
     from memkit.text.wording import arrow
 
-    data = read_file(as_path(file), DEFAULT_LIMITS)
     try:
-        contents = read_bytes(data)
+        contents = read_source(file)
     except FormatError:
         # git gives up on the whole diff if its filter fails.
+        data = read_file(as_path(file), DEFAULT_LIMITS)
         say(*data.decode("utf-8", "replace").splitlines())
         return
     lines = [(e.name, f"{e.name} ({e.entity_type})", "") for e in contents.entities]

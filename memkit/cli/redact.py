@@ -8,11 +8,11 @@ import typer
 import memkit
 from memkit.cli.output import File
 from memkit.cli.writing import (
-    WRITE_OR_OUTPUT,
     DryRun,
     Output,
     Write,
     destinations,
+    options_to_write,
     write_and_report,
 )
 from memkit.text.wording import listing
@@ -46,7 +46,7 @@ def redact(
         dry_run=dry_run,
         changes=changes,
         notes=[ORIGINALS_REMAIN] if found else [],
-        needs=WRITE_OR_OUTPUT if found else "",
+        needs=options_to_write(file) if found else "",
     )
 
 
@@ -57,14 +57,19 @@ def anonymise(
 ) -> None:
     """Copy a file with every word replaced, for a public bug report."""
     from memkit.editing.anonymise import anonymised, differences
-    from memkit.files.reader.other_files import refuse_binary
+    from memkit.files.reader.other_files import is_database, refuse_binary
     from memkit.files.writer.exports import write_export
+    from memkit.files.writer.read_only import how_to_copy
     from memkit.limits import DEFAULT_LIMITS
     from memkit.paths import as_path, is_same_file, read_file
 
     if is_same_file(as_path(file), as_path(output)):
         raise memkit.UsageError("--output is the memory file itself. Name another file.")
     original = read_file(as_path(file), DEFAULT_LIMITS)
+    if is_database(original):
+        raise memkit.UsageError(
+            f"anonymise takes text, not a database. {how_to_copy(as_path(file))}"
+        )
     refuse_binary(original)
     copy = anonymised(original)
     notes = ["It still shows lengths of words, punctuation, emoji and structure."]

@@ -7,11 +7,11 @@ import typer
 import memkit
 from memkit.cli.output import AsJson, File, print_json
 from memkit.cli.writing import (
-    WRITE_OR_OUTPUT,
     DryRun,
     Output,
     Write,
     destinations,
+    options_to_write,
     write_and_report,
 )
 
@@ -59,7 +59,7 @@ def repair(
         dry_run=dry_run,
         changes=lines,
         notes=notes,
-        needs="" if repaired is graph else WRITE_OR_OUTPUT,
+        needs="" if repaired is graph else options_to_write(file),
         quiet=as_json,
     )
     if as_json:

@@ -9,11 +9,11 @@ import typer
 import memkit
 from memkit.cli.output import AsJson, File, print_json, records_of, say
 from memkit.cli.writing import (
-    WRITE_OR_OUTPUT,
     DryRun,
     Output,
     Write,
     destinations,
+    options_to_write,
     write_and_report,
 )
 from memkit.errors import UsageError
@@ -60,6 +60,9 @@ def review(
         raise UsageError("Choose what to write: add --apply or --ask.")
     if as_json and is_choosing:
         raise UsageError("--json only lists the proposals. Leave out --apply and --ask.")
+    if ask and not (targets or dry_run):
+        # It would offer to write the file, and a refusal then would waste the answers.
+        destinations(file, True, None)
     graph = memkit.load(file)
     if prompt:
         _print_prompts(graph, part)
@@ -92,7 +95,7 @@ def review(
         lambda target: memkit.save(result, target),
         dry_run=dry_run,
         changes=changes,
-        needs=WRITE_OR_OUTPUT,
+        needs=options_to_write(file),
     )
 
 

@@ -37,6 +37,7 @@ def serve(
     ] = False,
 ) -> None:
     """Run a memory server on stdio whose writes are locked, atomic and guarded."""
+    from memkit.files.writer.read_only import refuse_read_only
     from memkit.live.call_logging import CallLogger
     from memkit.live.server import serve as run
     from memkit.live.store import Store, limits_in
@@ -52,6 +53,7 @@ def serve(
         print(f"memkit: error: {error}", file=sys.stderr)
         raise typer.Exit(1) from None  # the release's own exit status
     path = as_path(file).absolute()
+    refuse_read_only(path)
     ranked, how = None, ""
     if search not in ("exact", "ranked", "meaning"):
         raise UsageError(f"--search is exact, ranked or meaning, not {search!r}.")

@@ -19,17 +19,31 @@ DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change;
 Write = Annotated[bool, typer.Option("--write", help="Replace the file, keeping a backup.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write here instead.")]
 
-WRITE_OR_OUTPUT = "--write, or --output FILE"
 _MOST_FILES = 3
 
 
 def destinations(file: Path, write: bool, output: Path | None) -> list[Path]:
     """Return where an edit is to be saved: one file, or none if it is only shown."""
+    from memkit.files.writer.read_only import refuse_read_only
+
     if write and output:
         raise UsageError("--write and --output exclude each other. Pass one of them.")
-    if write:
-        return [file]
-    return [output] if output else []
+    targets = [file] if write else [output] if output else []
+    for target in targets:
+        refuse_read_only(target)
+    return targets
+
+
+def options_to_write(file: Path) -> str:
+    """Name the options that would save an edit of this memory."""
+    from memkit.files.stores.choosing import store_at
+    from memkit.paths import as_path
+
+    return (
+        "--output FILE, for a JSONL copy"
+        if store_at(as_path(file))
+        else "--write, or --output FILE"
+    )
 
 
 def write_and_report(

@@ -9,11 +9,12 @@ from memkit.calls.collector import Collector
 from memkit.calls.deltas import Delta
 from memkit.calls.file_states import FileChange
 from memkit.calls.logged_call import LoggedCall, Summary, time_in
+from memkit.files.reader.other_files import LOG_MARK
 from memkit.graph.facts import EntityFact, ObservationFact, RelationFact
 from memkit.graph.records import Json
 from memkit.text.wording import count
 
-_MARK, _VERSION = "memkitLog", 2
+_VERSION = 2
 # The log stores a fact as a list of its fields, so the list's length gives its kind.
 _FACT_OF_LENGTH = {1: EntityFact, 2: ObservationFact, 3: RelationFact}
 
@@ -21,7 +22,7 @@ _FACT_OF_LENGTH = {1: EntityFact, 2: ObservationFact, 3: RelationFact}
 def record_of(call: LoggedCall, seconds: float, unlogged: int) -> Json:
     summary = call.summary()
     record = {
-        _MARK: _VERSION,
+        LOG_MARK: _VERSION,
         "time": call.time and call.time.isoformat(timespec="microseconds"),
         "conversation": call.conversation,
         "tool": call.tool,
@@ -45,7 +46,7 @@ def record_of(call: LoggedCall, seconds: float, unlogged: int) -> Json:
 
 def change_in(record: Json) -> FileChange | None:
     """Return what a line says of the memory file. Raise ValueError if it is malformed."""
-    if record.get(_MARK) != _VERSION or "file" not in record:
+    if record.get(LOG_MARK) != _VERSION or "file" not in record:
         return None
     file = record["file"]
     digests = record.get("before", 0), record.get("after", 0)
@@ -64,14 +65,14 @@ def _delta(parts: object) -> Delta | None:
 
 def is_start_of_log(data: bytes) -> bool:
     """Tell whether a file starts like this log. It may be empty, or its first line cut short."""
-    mark, first = f'{{"{_MARK}"'.encode(), data.lstrip().partition(b"\n")[0]
+    mark, first = f'{{"{LOG_MARK}"'.encode(), data.lstrip().partition(b"\n")[0]
     return first.startswith(mark) or (mark.startswith(first) and first == data.strip())
 
 
 def read(record: Json, calls: Collector) -> bool:
-    if _MARK not in record:
+    if LOG_MARK not in record:
         return False
-    if record[_MARK] not in (1, _VERSION):
+    if record[LOG_MARK] not in (1, _VERSION):
         calls.note("newer-log", "A later memkit wrote this line. Upgrade to read it.")
         return True
     hits, tokens = record["hits"], int(record["tokens"])

@@ -77,7 +77,7 @@ def chronology(contents: Contents) -> Chronology:
 def in_git(contents: Contents) -> Arrivals:
     """Read the history of the file that a graph came from, once for it and all its edits."""
     source = contents.source
-    if source.origin is None:
+    if source.origin is None or source.store:
         return {}
     key = in_git, source.origin.path
     if key not in source.cache:

@@ -12,6 +12,7 @@ from memkit.files.reader.encodings import GUESSED
 from memkit.files.reader.reading import read_bytes, salvage
 from memkit.files.writer.guard import GuardedFile, Write, Written
 from memkit.files.writer.jsonl import read_back, render
+from memkit.files.writer.read_only import refuse_read_only
 from memkit.graph.contents import Contents
 from memkit.limits import DEFAULT_LIMITS
 from memkit.paths import PathLike, as_path, read_file
@@ -30,6 +31,7 @@ class FileMerge(NamedTuple):
 
 def drive(base: PathLike, ours: PathLike, theirs: PathLike, *, write: bool = True) -> FileMerge:
     """Merge git's three temporary files into ours. git keeps both sides, so there is no backup."""
+    refuse_read_only(ours)
     result = _merge([read_file(as_path(path), DEFAULT_LIMITS) for path in (base, ours, theirs)])
     if write:
         GuardedFile(ours, shared=False).write(lambda present: Write(result.data))
@@ -38,6 +40,7 @@ def drive(base: PathLike, ours: PathLike, theirs: PathLike, *, write: bool = Tru
 
 def resolve(path: PathLike, *, write: bool) -> tuple[FileMerge, Written | None]:
     """Merge a file again from git's stages, and keep the changes made to it since git stopped."""
+    refuse_read_only(path)
     stages = [stage or b"" for stage in TrackedFile(path).stages()]
     results = []
 

@@ -6,8 +6,6 @@ Call these only if the memory's file is known: otherwise a new entry would stran
 
 import json
 import os
-import shlex
-import subprocess
 import sys
 from pathlib import Path, PureWindowsPath
 
@@ -15,7 +13,7 @@ from memkit.files.discovery.commands import PATH_VARIABLE
 from memkit.files.discovery.entries import Entry
 from memkit.files.discovery.places import Place, is_unfilled
 from memkit.graph.records import Json
-from memkit.paths import as_path
+from memkit.paths import as_path, command_line
 from memkit.tools.releases import PACKAGE
 
 
@@ -63,7 +61,7 @@ def join_command(copies: list[Path], target: Path) -> str | None:
         words = [*mkdir, str(target.parent)]
     else:
         return None
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
+    return command_line(words)
 
 
 def _written(entry: Entry, words: list[str], variables: dict[str, str]) -> str:

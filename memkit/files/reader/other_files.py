@@ -11,6 +11,8 @@ from memkit.files.reader.unread_text import to_strict_json
 from memkit.graph.contents import Contents
 from memkit.text.wording import quoted, quoted_listing
 
+#: The first key of each line that `memkit serve --log` writes.
+LOG_MARK = "memkitLog"
 _BY_PATH = "which memkit.load reads only from its path, not from bytes, an open file or git"
 _BINARY = {
     b"\x1f\x8b": "a gzip archive. Decompress it, or pass gzip.open(path)",
@@ -47,6 +49,10 @@ def is_sqlite_log(data: bytes) -> bool:
 
 def is_database(data: bytes) -> bool:
     return is_sqlite(data) or is_duckdb(data) or is_sqlite_log(data)
+
+
+def is_call_log(data: bytes) -> bool:
+    return data.lstrip().startswith(f'{{"{LOG_MARK}"'.encode())
 
 
 def refuse_binary(data: bytes) -> None:
@@ -95,6 +101,10 @@ def _resemblance(text: str) -> str:
             "It looks like an MCP client's configuration. Load the memory file that it points to: "
             + ", ".join(quoted(path, 400) for path in paths[:5])
             + "."
+        )
+    if is_call_log(text.encode("utf-8", "replace")):
+        return (
+            "It is a log of calls. memkit.load_calls reads it, and memkit.replay rebuilds a graph."
         )
     if "\0" in text:
         return "It looks like binary data. Check the path; memkit.find() lists memory files."

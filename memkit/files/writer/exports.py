@@ -9,6 +9,7 @@ from collections.abc import Callable
 from msgspec.structs import replace
 
 from memkit.errors import FileError, FormatError, MemkitWarning
+from memkit.files.reader.other_files import is_database
 from memkit.files.reader.reading import read_bytes
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.graph import last_seen
@@ -34,6 +35,8 @@ def write_export(
     origin = last_seen.up_to_date(contents.source).origin if contents else None
     if origin and is_same_file(origin.path, target):
         raise FileError(f"{shown(target)} is the memory file itself. Export to another path.")
+    if origin and origin.path in target.parents and target.suffix.lower() == ".md":
+        raise FileError(f"{shown(origin.path)} is the memory itself. Export to another folder.")
 
     def plan(old: bytes | None) -> Write:
         if not old or last_seen.is_own_export(target, old) or is_disposable(old):
@@ -79,6 +82,8 @@ def warn_of_private_text(
 
 def _is_a_memory(data: bytes) -> bool:
     """A table or a page may quote records too, but only as a small part of unreadable text."""
+    if is_database(data):
+        return True
     try:
         contents = read_bytes(data)
     except FormatError:

@@ -28,6 +28,7 @@ from typing import NamedTuple
 
 from memkit.errors import ConflictError, FileError
 from memkit.files.writer import atomic, backups, locks
+from memkit.files.writer.read_only import refuse_read_only
 from memkit.paths import PathLike, as_path, read_if_present, real_path, shown
 
 # How long a file that looks half written is watched. With nothing seen before to compare it with,
@@ -76,7 +77,8 @@ class GuardedFile:
     """A file that others may be writing too.
 
     `on_rescue` is told of each backup made under rule 2. An export has `shared=False`: no server
-    writes it and it contains no records, so rules 1 and 2 do not apply.
+    writes it and it contains no records, so rules 1 and 2 do not apply. Any other file is
+    refused if it is a database, say, or a log.
     """
 
     def __init__(
@@ -103,6 +105,8 @@ class GuardedFile:
     def write(self, plan: Callable[[bytes | None], Write | None]) -> Written:
         """Run `plan` on the present bytes, more than once if need be. None writes nothing."""
         target = real_path(self._path)
+        if self._shared:
+            refuse_read_only(self._path)
         _require_writable(target)
         with _errors_naming(target), locks.held(self._path) if self._shared else nullcontext():
             deadline = time.monotonic() + _REDO_SECONDS

@@ -87,6 +87,9 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     ConflictError
         If the file has changed since this graph was loaded from it. For a graph from elsewhere, if
         it differs from what this process had last read or written there when the graph was made.
+    FileError
+        If the path is a memory that is not JSON, such as a database, or the log of `memkit serve`.
+        `force` does not change that. To migrate such a memory, save it to a new file.
 
     See Also
     --------
