@@ -1,7 +1,6 @@
 """Reading a user's questions, each with what a reply should hold and what it should not."""
 
 import csv
-import io
 import json
 import os
 import unicodedata
@@ -10,7 +9,6 @@ from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
-import ftfy
 import pandas as pd
 from rapidfuzz import process
 
@@ -18,6 +16,7 @@ from memkit.errors import MemkitWarning, UsageError
 from memkit.evaluation.former_names import FormerNames
 from memkit.graph.contents import Contents
 from memkit.paths import PathLike, as_path, shown
+from memkit.text import delimited
 from memkit.text.wording import quoted
 
 Questions = Mapping[str, Any] | pd.DataFrame | Iterable[Mapping[str, Any]] | PathLike
@@ -156,19 +155,19 @@ def _rows(questions: Questions) -> Iterator[tuple[str, object]]:
 
 def _text_of(path: Path) -> str:
     try:
-        text, encoding = ftfy.guess_bytes(path.read_bytes())
+        text, guess = delimited.decoded(path.read_bytes())
     except OSError as error:
         raise UsageError(f"Cannot read the questions in {shown(path)}: {error.strerror}.") from None
     except UnicodeError as error:
         raise UsageError(f"{shown(path)} cannot be read: {error}. Save it as UTF-8.") from None
-    if not encoding.startswith("utf"):
+    if guess:
         warnings.warn(
-            f"{shown(path)} is not Unicode, and was read as {encoding.removeprefix('sloppy-')}. "
+            f"{shown(path)} is not Unicode, and was read as {guess}. "
             "That is a guess: to be sure, save it as UTF-8.",
             MemkitWarning,
             stacklevel=2,
         )
-    return text.lstrip("\ufeff")
+    return text
 
 
 def _rows_of_file(path: Path) -> Iterator[tuple[str, object]]:
@@ -190,24 +189,11 @@ def _json_lines(text: str) -> Iterator[tuple[int, object]]:
 
 
 def _table(text: str) -> Iterator[tuple[int, object]]:
-    lines = list(io.StringIO(text, newline=""))
-    heading, delimiter, columns = _heading(lines)
-    reader = csv.reader(lines[heading:], delimiter=delimiter, strict=True)
-    for cells in reader:
-        if any(cells[len(columns) :]):
-            raise ValueError(f"a row has too many cells. Quote text that contains {delimiter!r}")
-        # A table that was copied from a chat may end with a Markdown fence.
-        if "".join(cells).strip() not in ("", "```"):
-            row = dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
-            yield heading + reader.line_num, row
-
-
-def _heading(lines: list[str]) -> tuple[int, str, list[str]]:
-    """Find the heading's line number, delimiter and columns, below any title or `sep=` line."""
-    for number, line in enumerate(lines, 1):
-        for delimiter in _DELIMITERS:
-            cells = next(csv.reader([line], delimiter=delimiter))
-            columns = [cell.strip().lower() for cell in cells]
-            if _has_columns(columns):
-                return number, delimiter, columns
-    raise ValueError('its heading needs the fields "question" and "expected"')
+    lines = delimited.lines_of(text)
+    heading = delimited.find_heading(lines, _has_columns, _DELIMITERS)
+    if heading is None:
+        raise ValueError('its heading needs the fields "question" and "expected"')
+    columns = [name.strip().lower() for name in heading.columns]
+    for line, cells in delimited.rows_below(heading, lines):
+        if "".join(cells).strip():
+            yield line, dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
