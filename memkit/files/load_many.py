@@ -3,19 +3,21 @@
 import glob
 import os
 import warnings
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
 import pandas as pd
 
-from memkit.errors import MemkitError, MemkitWarning, MissingFileError
+from memkit.errors import MemkitError, MemkitWarning, MissingFileError, UsageError
 from memkit.files.loading import read_source
 from memkit.graph import frames
 from memkit.graph.contents import Contents
 from memkit.graph.extras import label_for
+from memkit.graph.graph import Graph, graph_of
 from memkit.graph.tables import INTEGER, TEXT, column, from_columns, from_rows
 from memkit.large_inputs import with_progress
-from memkit.paths import PathLike, as_path, shown
+from memkit.paths import PathLike, as_path, is_same_file, shown
 from memkit.text import html
 from memkit.text.wording import count, listing
 
@@ -25,6 +27,9 @@ _COUNTS = ("entities", "observations", "relations", "notes")
 @dataclass(frozen=True, repr=False, eq=False)
 class Stack:
     """The frames of many memories, as `load_many` gives them.
+
+    `stack[file]` is the `Graph` of one of them, and iterating gives the files that could be read.
+    `check` and `plot` take a whole stack.
 
     Attributes
     ----------
@@ -36,8 +41,11 @@ class Stack:
     Examples
     --------
     >>> import memkit
-    >>> memkit.load_many([memkit.example_path()], progress=False)
+    >>> stack = memkit.load_many([memkit.example_path()], progress=False)
+    >>> stack
     <Stack: 1 file, 67 entities>
+    >>> stack[memkit.example_path()]
+    <Graph: 67 entities, 128 observations, 69 relations>
     """
 
     entities: pd.DataFrame
@@ -45,20 +53,40 @@ class Stack:
     relations: pd.DataFrame
     notes: pd.DataFrame
     files: pd.DataFrame
+    # The default is for a stack that was built by hand, or pickled before stacks had graphs.
+    _graphs: Mapping[str, Graph] | None = field(default=None, init=False)
 
-    def _headline(self) -> str:
-        failed = int(self.files.error.notna().sum())
-        read = f"{count(len(self.files) - failed, 'file')}, {count(len(self.entities), 'entity')}"
-        return f"{read}; {failed} could not be read" if failed else read
+    def __iter__(self) -> Iterator[str]:
+        return iter(dict.fromkeys(self.files.file[self.files.error.isna()]))
+
+    def __getitem__(self, file: PathLike) -> Graph:
+        if self._graphs is None:
+            raise UsageError("This stack has only frames. Load it again with memkit.load_many.")
+        path = as_path(file)
+        if os.fspath(path) in self._graphs:
+            return self._graphs[os.fspath(path)]
+        for name, error in zip(self.files.file, self.files.error, strict=True):
+            if is_same_file(Path(name), path):
+                if name in self._graphs:
+                    return self._graphs[name]
+                raise UsageError(f"{shown(name)} could not be read: {error}")
+        files = listing([shown(name) for name in self], 3)
+        raise UsageError(f"The stack has no {shown(path)}. It has {files or 'none'}; see .files.")
 
     def __repr__(self) -> str:
-        return f"<Stack: {self._headline()}>"
+        return f"<Stack: {headline(self)}>"
 
     def _repr_html_(self) -> str:
         rows = ([None if c is pd.NA else c for c in row] for row in self.files.itertuples(False))
         return html.view(
-            self._headline(), html.table(list(self.files.columns), rows, len(self.files))
+            headline(self), html.table(list(self.files.columns), rows, len(self.files))
         )
+
+
+def headline(stack: Stack) -> str:
+    failed = int(stack.files.error.notna().sum())
+    read = f"{count(len(stack.files) - failed, 'file')}, {count(len(stack.entities), 'entity')}"
+    return f"{read}; {failed} could not be read" if failed else read
 
 
 def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) -> Stack:
@@ -94,10 +122,7 @@ def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) ->
         except MemkitError as error:
             rows.append((name, *[None] * len(_COUNTS), str(error)))
         else:
-            # Dropping the file's bytes keeps memory low over many files.
-            loaded.append(
-                (name, Contents(contents.entities, contents.relations, (), contents.notes))
-            )
+            loaded.append((name, contents))
             rows.append((name, *_counts(contents).values(), None))
     files = from_rows(rows, file=TEXT, **dict.fromkeys(_COUNTS, INTEGER), error=TEXT)
     failed = list(map(shown, files.file[files.error.notna()]))
@@ -109,7 +134,9 @@ def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) ->
         remarks.append(f"{count(noted, 'file')} needed interpreting; see .notes.")
     if remarks:
         warnings.warn(" ".join(remarks), MemkitWarning, stacklevel=2)
-    return Stack(**{title: _stacked(loaded, title) for title in _COUNTS}, files=files)
+    stack = Stack(**{title: _stacked(loaded, title) for title in _COUNTS}, files=files)
+    object.__setattr__(stack, "_graphs", {name: graph_of(contents) for name, contents in loaded})
+    return stack
 
 
 def _expanded(paths: PathLike | Iterable[PathLike]) -> Sequence[PathLike]:

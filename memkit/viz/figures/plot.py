@@ -17,6 +17,7 @@ from memkit.evaluation.card import Scorecard
 from memkit.evaluation.probe import ProbeReport
 from memkit.evaluation.recall_table import COLUMNS
 from memkit.evaluation.report import Report
+from memkit.files.load_many import Stack
 from memkit.graph.graph import Graph, contents_of
 from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
 from memkit.text.wording import shorten
@@ -29,6 +30,7 @@ from memkit.viz.figures import (
     outcome_chart,
     recall_chart,
     scorecard_chart,
+    stack_chart,
     timeline_chart,
 )
 from memkit.viz.figures.placement import Options
@@ -36,6 +38,7 @@ from memkit.viz.figures.placement import Options
 
 def plot(
     x: Graph
+    | Stack
     | Subgraph
     | Diff
     | History
@@ -69,7 +72,7 @@ def plot(
     x : Graph, Subgraph, Diff, History, CallLog, Report, ProbeReport, Scorecard, list or DataFrame
         What to draw. A list holds reports of one kind. A frame is one that `recall` or `timeline`
         gave, or some of its rows. A timeline that was pickled or read from CSV has lost its topics,
-        and is drawn by entity.
+        and is drawn by entity. A Stack from `load_many` is drawn as the sizes of its memories.
     ax : matplotlib.axes.Axes, optional
         Where to draw. Without it, a new figure is sized to its content.
     pos : mapping of str to (float, float), optional
@@ -129,8 +132,8 @@ def plot(
     else:
         raise UsageError(
             f"Cannot plot a {type(x).__name__}. Pass a Graph, Subgraph, Diff, History, CallLog, "
-            "Report, ProbeReport or Scorecard, a list of reports of one kind, or a frame from "
-            "timeline or recall with all its columns."
+            "Report, ProbeReport, Scorecard or Stack, a list of reports of one kind, or a frame "
+            "from timeline or recall with all its columns."
         )
     rows = [entity.name for entity in selection_of(x).entities] if isinstance(x, Subgraph) else []
     appearance = appearance_of(panels[0].contents, color, size, labels, rows)
@@ -149,6 +152,8 @@ def _chart_for(x: object) -> Callable[[Axes | None], Axes] | None:
     reports: list[Any] = list(x) if isinstance(x, list | tuple) else [x]
     if isinstance(x, History):
         return partial(history_chart.draw_history, x)
+    if isinstance(x, Stack):
+        return partial(stack_chart.draw_stack, x)
     if isinstance(x, Scorecard):
         return partial(scorecard_chart.draw_scorecard, x)
     if isinstance(x, CallLog):
