@@ -1,6 +1,6 @@
 """How much input memkit takes on."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from memkit.errors import FormatError, UsageError
 
@@ -20,6 +20,10 @@ class Limits:
         The longest line.
     depth : int
         How deeply lists and objects may nest; at most 300.
+    folder_files : int
+        The most files in a folder of Markdown notes, with its subfolders.
+    markdown_bytes : int
+        The most Markdown, in one note or in all those of a folder.
 
     Examples
     --------
@@ -31,6 +35,8 @@ class Limits:
     file_bytes: int = 2**30
     record_bytes: int = 2**26
     depth: int = 100
+    folder_files: int = field(default=20_000, repr=False)
+    markdown_bytes: int = field(default=2**25, repr=False)
 
     def __post_init__(self) -> None:
         for name, value in vars(self).items():

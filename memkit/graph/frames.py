@@ -31,6 +31,12 @@ from memkit.text.wording import quoted
 
 _extra_of = attrgetter("extra")
 _DTYPES: dict[type, Any] = {str: TEXT, bool: BOOLEAN, int: INTEGER, float: pd.Float64Dtype()}
+# By a frame's first column: the columns that state its fact, and those that say where.
+_PLACE_COLUMNS: dict[str, tuple[list[str], dict[str, Any]]] = {
+    "name": (["name"], {"file": TEXT}),
+    "entity": (["entity", "text"], {"file": TEXT, "line": INTEGER}),
+    "source": (["source", "target", "relation_type"], {"file": TEXT}),
+}
 
 
 def entity_frame(entities: Sequence[Entity]) -> pd.DataFrame:
@@ -75,10 +81,31 @@ def relation_frame(
     return from_columns(columns)
 
 
+def with_places(frame: pd.DataFrame, contents: Contents) -> pd.DataFrame:
+    """Add the file that each row of a Markdown memory was read from, and an observation's line."""
+    if contents.source.places is None:
+        return frame
+    fact_columns, added = _PLACE_COLUMNS[frame.columns[0]]
+    # A fact is a tuple of these cells.
+    facts: Any = frame[fact_columns].itertuples(index=False, name=None)
+    places = contents.source.places.of(facts)
+    frame = frame.rename(columns={name: label_for(name, added) for name in added})
+    for name, dtype in added.items():
+        frame[name] = pd.array([getattr(place, name, None) for place in places], dtype=dtype)
+    return frame
+
+
+def _without_places(frame: pd.DataFrame | None, contents: Contents, *added: str) -> Any:
+    """Keep the columns of `with_places` from becoming extra fields."""
+    if contents.source.places is None or not isinstance(frame, pd.DataFrame):
+        return frame
+    return frame.drop(columns=list(added), errors="ignore")
+
+
 BUILDERS: dict[str, Callable[[Contents], pd.DataFrame]] = {
-    "entities": lambda contents: entity_frame(contents.entities),
-    "observations": lambda contents: observation_frame(contents.entities),
-    "relations": lambda contents: relation_frame(contents.relations),
+    "entities": lambda contents: with_places(entity_frame(contents.entities), contents),
+    "observations": lambda contents: with_places(observation_frame(contents.entities), contents),
+    "relations": lambda contents: with_places(relation_frame(contents.relations), contents),
     "notes": lambda contents: from_rows(
         contents.notes, line=INTEGER, code=TEXT, message=TEXT, text=TEXT
     ),
@@ -147,6 +174,9 @@ def with_frames(
     relations: pd.DataFrame | None,
 ) -> Contents:
     """Do the work of `Graph.replace`."""
+    entities = _without_places(entities, contents, "file")
+    observations = _without_places(observations, contents, "file", "line")
+    relations = _without_places(relations, contents, "file")
     new_entities = new_relations = None
     if entities is not None or observations is not None:
         rows = read_rows(

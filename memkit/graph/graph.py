@@ -12,6 +12,7 @@ from memkit.errors import FormatError, UsageError
 from memkit.graph import last_seen, summary
 from memkit.graph.contents import Contents
 from memkit.graph.costs import total_tokens
+from memkit.graph.places import Places
 from memkit.graph.records import Entity, Foreign, Note, Relation
 from memkit.graph.source import Lineage, Origin, Source, digest_of, now
 
@@ -217,9 +218,11 @@ class Graph:
             "foreign": [tuple(record) for record in contents.foreign],
             "notes": [tuple(note) for note in notes],
             "origin": source.origin and (str(source.origin.path), source.origin.digest),
+            "store": source.store,
             "raw": source.raw,
             "edited": source.is_edited,
             "rewritten": list(source.rewritten),
+            "places": source.places and source.places.as_data(contents.facts()),
             "made_at": source.made_at,
         }
         return _unpickle, (state,)
@@ -328,7 +331,9 @@ def _unpickle(state: dict[str, Any]) -> Graph:
         origin and Origin(Path(origin[0]), origin[1]),
         made_at=state.get("made_at", now()),
         lineage=Lineage(Lineage() if state.get("edited", state["raw"] is None) else None),
+        store=state.get("store"),
         raw=state["raw"],
+        places=Places.from_data(*state["places"]) if state.get("places") else None,
         rewritten=frozenset(state.get("rewritten", ())),
     )
     return graph_of(

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 
 import xxhash
 
+from memkit.graph.places import Places
+
 
 class Origin(NamedTuple):
     """One version of a file."""
@@ -41,6 +43,8 @@ class Source:
     origin: Origin | None = None
     #: What the origin is if not a JSON file, such as "an SQLite database". It is then read-only.
     store: str | None = None
+    #: The file and line of each fact, if the origin is Markdown.
+    places: Places | None = None
     #: The files of the other graphs that `combine` put into this one.
     other_origins: frozenset[Origin] = frozenset()
     #: When the graph was read or built. Edits keep it, as they learn nothing new about any file.

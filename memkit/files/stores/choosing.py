@@ -6,6 +6,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memkit.files.reader.other_files import is_duckdb, is_sqlite
+from memkit.files.stores.markdown.folder import has_notes, is_note
+from memkit.files.stores import export_signs
 from memkit.graph.contents import Contents
 from memkit.graph.source import Origin
 from memkit.limits import Limits
@@ -48,11 +50,20 @@ STORES: tuple[Store, ...] = (
     Store("a DuckDB database", lambda _, head: is_duckdb(head), "databases.duckdb.read"),
     Store("an encrypted or damaged database", _is_opaque_database, "databases.sqlite.read"),
     # Exports
+    Store("a CSV export", export_signs.is_csv, "exported_tables.read_csv"),
+    Store("a Parquet table", export_signs.is_parquet, "exported_tables.read_parquet"),
+    Store("a GraphML file", export_signs.is_graphml, "exported_networks.read_graphml"),
+    Store("a GEXF file", export_signs.is_gexf, "exported_networks.read_gexf"),
     # Markdown
+    Store("a Markdown note", is_note, "markdown.reading.read_note"),
+    Store("a folder of Markdown notes", has_notes, "markdown.reading.read_folder"),
 )
 
 
 def store_at(path: Path) -> Store | None:
     """Return None for a JSON file, and for whatever else no row recognises."""
     head = first_bytes(path, 2**16)
+    # An export to `out.csv` writes three files beside that path, and none at it.
+    if head is None and export_signs.tables_written_for(path, path.suffix.lower()):
+        head = b""
     return None if head is None else next((s for s in STORES if s.recognises(path, head)), None)

@@ -1,0 +1,96 @@
+"""Which note a link means. Links are looked up in the list of notes, and never on the disk."""
+
+import posixpath
+import re
+import unicodedata
+from collections import defaultdict
+from collections.abc import Iterable
+from urllib.parse import unquote
+
+from memkit.files.stores.markdown.blocks import Link
+from memkit.files.stores.markdown.folder import SUFFIXES
+from memkit.files.stores.markdown.notes import ParsedNote
+
+_ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|[/~\\]")
+_ATTACHMENT = re.compile(r"(?i)\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|wav|canvas)\Z")
+_SEPARATORS = re.compile(r"[\s_-]+")
+
+
+class Resolver:
+    def __init__(self, notes: list[ParsedNote], unread_files: Iterable[str]) -> None:
+        self._by_file = {note.file: note for note in notes}
+        self._unread = set(map(composed, unread_files))
+        self._by_key: defaultdict[str, list[ParsedNote]] = defaultdict(list)
+        for note in notes:
+            parts = without_suffix(note.file).split("/")
+            tails = ("/".join(parts[start:]) for start in range(len(parts)))
+            for key in {_key(text) for text in (*tails, note.name, *_other_names(note))}:
+                self._by_key[key].append(note)
+
+    def target(self, link: Link, source: ParsedNote) -> ParsedNote | str | None:
+        """Return the note, or the name of a missing one, or None if the link is to no note."""
+        if link.is_wiki:
+            return self._of_wiki_link(composed(link.target.partition("|")[0]).strip(), source)
+        address = composed(unquote(link.target.partition("#")[0]))
+        path = _joined(source, address)
+        if not address or _ELSEWHERE.match(address) or path.startswith("../"):
+            return None
+        if note := self._by_file.get(path):
+            return note
+        if path in self._unread:
+            return None
+        is_a_note = address.lower().endswith(SUFFIXES)
+        return (
+            self._named(path, source)
+            or self._named(address, source)
+            or (without_suffix(path) if is_a_note else None)
+        )
+
+    def _of_wiki_link(self, text: str, source: ParsedNote) -> ParsedNote | str | None:
+        # A name such as "C# tips" is tried whole, before its end is taken for an anchor.
+        name = text.partition("#")[0].strip()
+        if note := self._named(text, source) or self._named(name, source):
+            return note
+        path = _joined(source, name)
+        if note := self._by_file.get(f"{without_suffix(path)}.md"):
+            return note
+        is_unread = {path, f"{path}.md"} & self._unread
+        if not name or is_unread or path.startswith(("../", "/")) or _ATTACHMENT.search(name):
+            return None
+        return without_suffix(name)
+
+    def _named(self, text: str, source: ParsedNote) -> ParsedNote | None:
+        """Of several, prefer an exact spelling, then the source's own folder, then the top."""
+        text = without_suffix(text.removeprefix("memory://"))
+        folder = posixpath.dirname(source.file)
+
+        def distance(note: ParsedNote) -> tuple[bool, bool, int]:
+            stem = without_suffix(note.file)
+            is_exact = text in (note.name, stem, posixpath.basename(stem))
+            return not is_exact, posixpath.dirname(stem) != folder, stem.count("/")
+
+        return min(self._by_key.get(_key(text), ()), key=distance, default=None) if text else None
+
+
+def composed(text: str) -> str:
+    """macOS may store an accent in a file's name apart from its letter."""
+    return unicodedata.normalize("NFC", text)
+
+
+def without_suffix(file: str) -> str:
+    return file.rpartition(".")[0] if file.lower().endswith(SUFFIXES) else file
+
+
+def _joined(source: ParsedNote, address: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(source.file), address))
+
+
+def _key(text: str) -> str:
+    return _SEPARATORS.sub("-", composed(text).casefold())
+
+
+def _other_names(note: ParsedNote) -> list[str]:
+    aliases = note.fields.get("aliases")
+    names = [note.fields.get("title"), note.fields.get("permalink")]
+    names += aliases if isinstance(aliases, list) else [aliases]
+    return [name for name in names if isinstance(name, str)]
