@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
-from memkit.checks import compatibility, drift, exposure, instructions, structure
+from memkit.checks import compatibility, drift, exposure, instructions, notes, structure
 from memkit.checks.finding import RESOLVE, SEVERITIES, Finding
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.graph import last_seen
@@ -26,7 +27,8 @@ def check(
     """List what is wrong with a memory, and what a server's next write would erase.
 
     Likely secrets are masked. For a graph that was edited or saved after loading, the predictions
-    are about the file that `save` writes.
+    are about the file that `save` writes. For Markdown notes, each subject is a file, and no server
+    is predicted unless you name one.
 
     Parameters
     ----------
@@ -83,6 +85,8 @@ def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET)
         source = replace(source, raw=None)
     if source is not contents.source:
         contents = replace(contents, source=source)
+    if source.places and server is None:
+        return _gravest_first(notes.findings(contents, source.places))
     releases = [
         release_named(v) for v in ([MEASURED[-1], DEFAULT_RELEASE] if server is None else [server])
     ]
@@ -100,5 +104,8 @@ def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET)
     if any(note.code == "conflict-marker" for note in contents.notes):
         # `repair` keeps both sides of a conflict, so it would bring back what either deleted.
         found = [f._replace(fix=RESOLVE) if "memkit.repair" in f.fix else f for f in found]
-    found.sort(key=lambda finding: SEVERITIES.index(finding.severity))
-    return found
+    return _gravest_first(found)
+
+
+def _gravest_first(found: Iterable[Finding]) -> list[Finding]:
+    return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))

@@ -34,23 +34,28 @@ _CONTEXT_CHARACTERS = 20
 
 
 def findings(contents: Contents, token_budget: int) -> Iterator[Finding]:
-    stored = [part for part in contents.parts() if not isinstance(part, Note) or part.unread]
-    shown = list(_texts(contents.masked))
-    has_secrets = False
-    for part, (line, subject, text) in zip(stored, shown, strict=True):
-        if contents.mask.has_seen_any and (found := _secret_kinds(part, contents.mask)):
-            has_secrets = True
-            message = f"It seems to contain {listing(found)}, which every read hands to the model."
-            fix = "Revoke it, then remove it with memkit.redact, and from backups and git history."
-            yield Finding("likely-secret", "warning", line, subject, message, fix)
-        yield from _odd_characters(line, subject, text)
-    yield from _personal_data(shown)
+    in_texts = list(in_text(contents))
+    yield from in_texts
+    has_secrets = any(finding.code == "likely-secret" for finding in in_texts)
     yield from _permissions(contents, "warning" if has_secrets else "info")
     if total_tokens(contents) > token_budget:
         message = f"read_graph costs an estimated {total_tokens(contents):,} tokens; "
         message += f"the budget is {token_budget:,}."
         fix = "Have the agent search instead, or prune: memkit.plot_tokens shows where they go."
         yield Finding("token-budget", "warning", None, "read_graph", message, fix)
+
+
+def in_text(contents: Contents) -> Iterator[Finding]:
+    """Yield the findings that depend on neither a file nor a server."""
+    stored = [part for part in contents.parts() if not isinstance(part, Note) or part.unread]
+    shown = list(_texts(contents.masked))
+    for part, (line, subject, text) in zip(stored, shown, strict=True):
+        if contents.mask.has_seen_any and (found := _secret_kinds(part, contents.mask)):
+            message = f"It seems to contain {listing(found)}, which every read hands to the model."
+            fix = "Revoke it, then remove it with memkit.redact, and from backups and git history."
+            yield Finding("likely-secret", "warning", line, subject, message, fix)
+        yield from _odd_characters(line, subject, text)
+    yield from _personal_data(shown)
 
 
 def _texts(contents: Contents) -> Iterator[tuple[int | None, str, str]]:
