@@ -1,15 +1,15 @@
-"""Grouping a memory's entities into topics, and naming each.
+"""Grouping a memory's entities into topics.
 
 A third of real entities have no relation, so relations alone cannot group them. Each entity is
 therefore also linked to the few whose text is most like its own, by TF-IDF. Louvain's method finds
 the communities of that network, and the smallest are folded into their nearest until few are left.
-A topic is named after the words that its entities share and the others lack.
+`topic_labels.py` then names them.
 """
 
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
+from collections import Counter
 from typing import Any
 
 import networkx as nx
@@ -17,9 +17,9 @@ import numpy as np
 from scipy import sparse
 
 from memkit.graph.contents import Contents
+from memkit.graph.topic_labels import UNRELATED, labels_of
 from memkit.text.masking import MASKS
 from memkit.text.terms import terms_of, words_in
-from memkit.text.wording import shorten
 
 _MOST_TOPICS = 20
 # A word in a name or a type says more about an entity than one in an observation.
@@ -29,8 +29,6 @@ _NEIGHBOURS, _LEAST_SIMILARITY = 5, 0.05
 _MOST_CLUSTERED = 1500
 # The start of an entity's observations is enough to tell what it is about.
 _MOST_CHARACTERS = 3000
-_WORDS_IN_A_LABEL, _LONGEST_LABEL = 3, 36
-UNRELATED = "other"
 
 Matrix = Any  # a sparse array, with a row for each entity
 
@@ -40,55 +38,43 @@ def topic_of_each(contents: Contents) -> dict[str, str]:
     names = list(contents.first_row)
     if not names:
         return {}
-    words = _Words(contents.masked)
-    vectors = words.vectors()
+    vectors = _vectors(contents.masked)
     links = _relation_weights(contents)
     groups = _merge_small(_communities(vectors, links), vectors, links)
-    labels = _labels(groups, words, contents)
+    shown = list(contents.masked.first_row)
+    labels = labels_of([[shown[row] for row in rows] for rows in groups], contents.masked)
     topic_at = {row: label for rows, label in zip(groups, labels, strict=True) for row in rows}
     return {name: topic_at.get(row, UNRELATED) for row, name in enumerate(names)}
 
 
-class _Words:
-    """The terms of each entity, and the form in which each term is most often written."""
+def _vectors(contents: Contents) -> Matrix:
+    """Return TF-IDF rows of unit length. Terms of a single entity are left out."""
+    rows = []
+    for name in contents.first_row:
+        text = _terms("\n".join(contents.observations_of(name))[:_MOST_CHARACTERS])
+        weights = Counter({term: 1 + math.log(times) for term, times in text.items()})
+        in_type = dict.fromkeys(_terms(contents.type_of(name) or ""), _TYPE_WEIGHT)
+        weights.update(in_type | dict.fromkeys(_terms(name), _NAME_WEIGHT))
+        rows.append(weights)
+    frequency = Counter(term for row in rows for term in row)
+    columns = {term: i for i, term in enumerate(t for t in frequency if frequency[t] > 1)}
+    cells = [
+        (i, columns[term], weight * math.log((len(rows) + 1) / frequency[term]))
+        for i, row in enumerate(rows)
+        for term, weight in row.items()
+        if term in columns
+    ]
+    return _unit_rows(_matrix(cells, (len(rows), len(columns) + 1)))
 
-    def __init__(self, contents: Contents) -> None:
-        names = contents.first_row
-        self._forms: defaultdict[str, Counter[str]] = defaultdict(Counter)
-        self.in_name = [self._count(name) for name in names]
-        self.in_type = [self._count(contents.type_of(name) or "") for name in names]
-        texts = ("\n".join(contents.observations_of(name))[:_MOST_CHARACTERS] for name in names)
-        self.in_text = [self._count(text) for text in texts]
 
-    def written(self, term: str) -> str:
-        return self._forms[term].most_common(1)[0][0]
-
-    def vectors(self) -> Matrix:
-        """Return TF-IDF rows of unit length. Terms of a single entity are left out."""
-        rows = []
-        for name, kind, text in zip(self.in_name, self.in_type, self.in_text, strict=True):
-            weights = Counter({term: 1 + math.log(times) for term, times in text.items()})
-            weights.update(dict.fromkeys(kind, _TYPE_WEIGHT) | dict.fromkeys(name, _NAME_WEIGHT))
-            rows.append(weights)
-        frequency = Counter(term for row in rows for term in row)
-        columns = {term: i for i, term in enumerate(t for t in frequency if frequency[t] > 1)}
-        cells = [
-            (i, columns[term], weight * math.log((len(rows) + 1) / frequency[term]))
-            for i, row in enumerate(rows)
-            for term, weight in row.items()
-            if term in columns
-        ]
-        return _unit_rows(_matrix(cells, (len(rows), len(columns) + 1)))
-
-    def _count(self, text: str) -> Counter[str]:
-        counts: Counter[str] = Counter()
-        for word, times in Counter(words_in(MASKS.sub("", text))).items():
-            # A number or a lone letter tells entities apart, and does not say what they are about.
-            if not word.isdigit() and (len(word) > 1 or not word.isascii()):
-                for term in terms_of(word):
-                    counts[term] += times
-                    self._forms[term][word if len(word) <= 20 else term] += 1
-        return counts
+def _terms(text: str) -> Counter[str]:
+    counts: Counter[str] = Counter()
+    for word, times in Counter(words_in(MASKS.sub("", text))).items():
+        # A number or a lone letter tells entities apart, and does not say what they are about.
+        if not word.isdigit() and (len(word) > 1 or not word.isascii()):
+            for term in terms_of(word):
+                counts[term] += times
+    return counts
 
 
 def _relation_weights(contents: Contents) -> Matrix:
@@ -153,40 +139,6 @@ def _add_to_nearest(
     for mover, scores in zip(movers, by_text.toarray() + by_relations, strict=True):
         if scores.max() > 0:
             groups[scores.argmax()] += mover
-
-
-def _labels(groups: list[list[int]], words: _Words, contents: Contents) -> list[str]:
-    names = list(contents.first_row)
-    fields = [(words.in_name, 1.0), (words.in_type, 0.5), (words.in_text, 0.3)]
-    totals = [Counter(term for terms in field for term in terms) for field, _ in fields]
-    labels: list[str] = []
-    for rows in groups:
-        scores: defaultdict[str, float] = defaultdict(float)
-        for (field, weight), total in zip(fields, totals, strict=True):
-            for term, frequency in Counter(term for row in rows for term in field[row]).items():
-                # The share of the topic that has the word, times the share of its uses found here.
-                if frequency > 1:
-                    scores[term] += weight * frequency * frequency / len(rows) / total[term]
-        hub = max((names[row] for row in rows), key=contents.degree)
-        label = _label(scores, words) or shorten(contents.mask(hub), _LONGEST_LABEL)
-        while label in (*labels, UNRELATED):
-            label = f"{label} ({len(labels) + 1})"
-        labels.append(label)
-    return labels
-
-
-def _label(scores: dict[str, float], words: _Words) -> str:
-    ranked = sorted(scores, key=lambda term: (-scores[term], term))
-    chosen: list[str] = []
-    for term in ranked[:20]:
-        word = words.written(term)
-        word = word if word.isupper() else word.lower()
-        is_repeat = any(word in other or other in word for other in chosen)
-        is_weak = scores[term] < 0.3 * scores[ranked[0]]
-        fits = len(", ".join([*chosen, word])) <= _LONGEST_LABEL
-        if len(chosen) < _WORDS_IN_A_LABEL and fits and not (is_repeat or is_weak):
-            chosen.append(word)
-    return ", ".join(chosen)
 
 
 def _membership(groups: list[list[int]], size: int) -> Matrix:

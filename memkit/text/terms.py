@@ -20,14 +20,14 @@ STOP_WORDS = frozenset(
 )
 
 # Chinese and Japanese put no spaces between words, and Korean joins its particles on to them.
-_CHINESE = "\u3400-\u9fff\U00020000-\U0002ffff"
-_UNSPACED = _CHINESE + "\u3005\u3040-\u30fa\u30fc-\u30ff\uac00-\ud7af\u0e00-\u0e7f"
+CHINESE = "\u3400-\u9fff\U00020000-\U0002ffff"
+_UNSPACED = CHINESE + "\u3005\u3040-\u30fa\u30fc-\u30ff\uac00-\ud7af\u0e00-\u0e7f"
 # `\w` leaves out combining marks, with which the Indic scripts write their vowels.
-_MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
-_WORD = re.compile(f"[{_UNSPACED}]+|\\d+|(?:[^\\W\\d_{_UNSPACED}]|[{_MARKS}])+")
+MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
+_WORD = re.compile(f"[{_UNSPACED}]+|\\d+|(?:[^\\W\\d_{_UNSPACED}]|[{MARKS}])+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
-_HAN = re.compile(f"[{_CHINESE}]")
-_CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_HAN = re.compile(f"[{CHINESE}]")
+CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 # Letters that carry their accent inside, so that decomposing does not remove it.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -46,7 +46,7 @@ def words_in(text: str) -> list[str]:
     >>> words_in("parseHTTPReply_v2 of app::주문")
     ['parse', 'HTTP', 'Reply', 'v', '2', 'of', 'app', '주문']
     """
-    return [part for word in whole_words(text) for part in _CASE_CHANGE.split(word)]
+    return [part for word in whole_words(text) for part in CASE_CHANGE.split(word)]
 
 
 def whole_words(text: str) -> list[str]:
@@ -133,7 +133,7 @@ def spans_of_terms(text: str, query: str) -> Iterator[tuple[int, int]]:
     for found in _WORD.finditer(text):
         start = found.start()
         is_wanted = wanted.intersection(terms_of(found[0]))
-        for part in [found[0]] if is_wanted else _CASE_CHANGE.split(found[0]):
+        for part in [found[0]] if is_wanted else CASE_CHANGE.split(found[0]):
             if wanted.intersection(terms_of(part)):
                 yield start, start + len(part)
             start += len(part)

@@ -10,6 +10,7 @@ from support import WILD, cli, entity, graph, graphs, relation
 
 import memkit
 from memkit.graph import clustering
+from memkit.graph.topic_labels import labels_of
 
 
 @pytest.mark.parametrize("shape", SHAPES)
@@ -20,7 +21,7 @@ def test_topics_follow_the_subjects_and_are_named_after_them(shape):
         subject, number = Counter(map(SUBJECT_OF.get, names)).most_common(1)[0]
         right += number
         telling = [subject.lower(), *(SUBJECTS | KOREAN)[subject].split()]
-        assert any(word in label for word in telling), label
+        assert any(word in label.lower() for word in telling), label
     assert 5 <= topics.topic.nunique() <= 20
     assert right / len(topics) > 0.8
 
@@ -52,6 +53,47 @@ def test_text_groups_entities_that_have_no_relation_and_relations_those_with_no_
     a, b, c, d, e, f, alone = memkit.topics(g).topic
     assert (a == b, c == d, e == f, len({a, c, e}), alone) == (True, True, True, 3, "other")
     assert "tomatoes" in a
+
+
+def label_of(*names, texts=None):
+    """Label these entities as one topic, beside another topic."""
+    own = [entity(name, "", *[texts[n]] if texts else []) for n, name in enumerate(names)]
+    others = [entity(f"Garden {n}", "", "Waters the tomatoes") for n in range(3)]
+    groups = [list(names), [other["name"] for other in others]]
+    return labels_of(groups, graph(*own, *others)._contents)[0]
+
+
+@pytest.mark.parametrize(
+    ("names", "label"),
+    [
+        (["My Second Brain", "Second Brain sync", "Backup of second brain"], "Second Brain"),
+        (["SonarQube login", "SonarQube rules", "Old SonarQube"], "SonarQube"),
+        (["FresnelPropagator", "FreePropagator", "Propagator"], "Propagator"),
+        (["YOLOv8 paper", "Tuning YOLOv8", "YOLOv8"], "YOLOv8"),
+        (
+            [f"Big Slow Large Language Model {n}" for n in "AB"] + ["Large Language Model"],
+            "Large Language Model",
+        ),
+        (["用户登录模块", "修复用户登录", "用户登录的测试"], "用户登录"),
+        (["データベースの設計", "データベースを移行する", "古いデータベース"], "データベース"),
+        (["Hoja de ruta", "La hoja de ruta anual", "Nueva Hoja de ruta"], "Hoja de ruta"),
+    ],
+)
+def test_a_label_is_a_whole_phrase_of_the_memory(names, label):
+    assert label_of(*names) == label
+
+
+def test_a_label_is_no_clause_and_no_stop_word():
+    clause = "偏好逐个文件检查而非依赖脚本批量操作"
+    assert label_of("甲", "乙", texts=[f"{clause}，代码审查", f"代码审查：{clause}"]) == "代码审查"
+    texts = ["El plan de la casa es para el lunes", "La red de un banco no es para el mar"]
+    assert label_of("Ana", "Luis", texts=texts) == "Ana"
+
+
+def test_a_topic_with_no_common_phrase_is_named_after_its_hub():
+    names = ["Ada", "Kiln", "Pottery Club", "Glaze"]
+    links = [relation(name, "r", "Pottery Club") for name in names]
+    assert set(memkit.topics(graph(*(entity(n, "") for n in names), *links)).topic) == {names[2]}
 
 
 def test_a_memory_too_large_to_cluster_whole(monkeypatch):
