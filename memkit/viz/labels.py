@@ -3,7 +3,7 @@
 import math
 import re
 import unicodedata
-from itertools import combinations, pairwise
+from itertools import combinations, pairwise, takewhile
 
 from memkit.text.wording import visible
 
@@ -41,6 +41,27 @@ def wrap(name: str, width: int = 22, most_lines: int = 2) -> list[str]:
             tail = tail[1:]
         shown = [*head, "…" + tail[0], *tail[1:]] if tail else [*head[:-1], head[-1] + "…"]
     return lines
+
+
+def wrap_renamed(name: str, former: str, width: int = 22, most_lines: int = 2) -> list[str]:
+    """Give a name and its former name lines of their own, so that no line has parts of both.
+
+    If the former name is too long, it loses the words at each end that the new name has too.
+
+    >>> wrap_renamed("src/shop/billing/v2/tax/rates.py", "src/shop/legacy/v2/tax/rates.py", 14)
+    ['src/shop/billing/', 'v2/tax/rates.py', 'was …legacy/…']
+    """
+    old, new = _BREAK.split(former), _BREAK.split(name)
+    if columns(f"was {former}") > width * most_lines:
+        start = min(_in_common(old, new), len(old) - 1)
+        end = len(old) - _in_common(old[:start:-1], new[::-1])
+        former = f"{'…' if start else ''}{''.join(old[start:end])}{'…' if end < len(old) else ''}"
+    return [*wrap(name, width, most_lines), *wrap(f"was {former}", width, most_lines)]
+
+
+def _in_common(one: list[str], other: list[str]) -> int:
+    """Count the words that both start with."""
+    return sum(1 for _ in takewhile(bool, map(str.__eq__, one, other)))
 
 
 def _cut_up(word: str, longest: int) -> list[str]:

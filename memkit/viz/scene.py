@@ -7,11 +7,11 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from memkit.changes.diff import Diff, changed_relations, changes_of, headline as diff_headline
-from memkit.graph.clustering import UNRELATED
 from memkit.graph.contents import Contents
 from memkit.graph.facts import RelationFact
 from memkit.graph.graph import contents_of
 from memkit.graph.summary import headline, topics_of
+from memkit.graph.topic_labels import UNRELATED
 from memkit.retrieval.ranking.rank import Ranking
 from memkit.retrieval.subgraph import Subgraph, call_of, selection_of, tally
 from memkit.text.masking import Masker
@@ -26,6 +26,8 @@ class Node(NamedTuple):
     entity_type: str | None
     #: A key of `styles.NODES`.
     role: str
+    #: In a diff, the name that it had before.
+    former_name: str | None = None
 
 
 @dataclass(frozen=True)
@@ -165,27 +167,23 @@ def of_diff(difference: Diff) -> Scene:
     former = {target: source for source, target in renames.items()}
 
     def role(name: str, touched: bool) -> str:
-        was, now = former.get(name, name) in old.first_row, name in new.first_row
+        # A relation that a rename left behind still uses the old name, which is now undefined.
+        was = name in former or (name in old.first_row and name not in renames)
+        now = name in new.first_row
         if was != now:
             return "added" if now else "removed"
         return "missing" if not now else "changed" if touched else "unchanged"
 
-    def label(name: str) -> str:
-        name = renames.get(name, name)
-        return f"{name} (was {former[name]})" if name in former else name
-
     touched = dict.fromkeys(c.subject for c in changes_of(difference) if c.kind != "relation")
-    edges = {r.triple(): "relation" for r in new.relations_touching(touched)}
+    edges = {r.triple(): "relation" for r in new.relations_touching([*touched, *renames])}
     remaining = {r.triple() for r in new.relations}
     for lost, gained in changed_relations(difference):
-        if lost:
-            edges[lost] = "relation" if lost in remaining else "removed"
+        if lost in remaining:
+            edges[lost] = "relation"
+        elif lost:
+            edges.setdefault(lost.renamed(renames), "removed")
         if gained:
             edges[gained] = "added"
-    names = [*touched, *(renames.get(name, name) for edge in edges for name in edge.names)]
-    nodes = {label(name): Node(new.type_of(name), role(name, name in touched)) for name in names}
-    drawn = {
-        RelationFact(label(e.source), label(e.target), e.relation_type): style
-        for e, style in edges.items()
-    }
-    return Scene("What changed", diff_headline(difference), nodes, drawn, new)
+    names = [*touched, *(name for edge in edges for name in edge.names)]
+    nodes = {n: Node(new.type_of(n), role(n, n in touched), former.get(n)) for n in names}
+    return Scene("What changed", diff_headline(difference), nodes, edges, new)

@@ -9,4 +9,5 @@ To add one:
   `graph_figure.py` draws any scene, by way of `placement.py`, `painter.py` and `legend.py`.
 
 Mask stored text, and draw it with `fonts.literal`, or matplotlib reads dollar signs as maths.
+`plot` passes each chart through `charts.finished`; a public chart of its own must do so itself.
 """

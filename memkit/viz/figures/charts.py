@@ -29,6 +29,16 @@ def chart_axes(ax: Axes | None, title: str = "", size: tuple[float, float] | Non
     return ax
 
 
+def finished(chart: Axes) -> Axes:
+    """Make every text of a chart drawable, and say under it if a character had no glyph."""
+    if fonts.replace_missing_glyphs(chart):
+        label = next((ax for ax in chart.findobj(Axes) if ax.axison), chart).xaxis.label
+        note = fonts.flowed(fonts.NO_GLYPH_NOTE, 9, max(size_in_points(chart)[0] / 2, 200))
+        text = "\n".join([label.get_text(), *note]).strip()
+        label.set(text=text, color=styles.MUTED, **fonts.literal(9))
+    return chart
+
+
 def size_in_points(ax: Axes) -> tuple[float, float]:
     share, page, scale = ax.get_position(), ax.figure.bbox, 72 / ax.figure.dpi
     return share.width * page.width * scale, share.height * page.height * scale

@@ -36,6 +36,8 @@ _FONT_SIZES = (9.0, 8.0, 7.0, 6.0)
 # Axes narrower than this, such as a column of a paper, get a short legend and no summary caption.
 _COMPACT_BELOW = 400.0
 _SIDE_BY_SIDE_UP_TO = 20
+# A figure of more points than this does not fit in a laptop's notebook without scrolling.
+_TALL_ABOVE = 560.0
 
 
 class _Page(NamedTuple):
@@ -79,6 +81,7 @@ def draw(
     scale = _frame(ax, page.width, page.height, (font_size or 1.5 * NAME_SIZE) / NAME_SIZE)
     _set_title(ax, title, min(scale, 1) if font_size is None else scale)
     _paint(ax, page, options, scale)
+    fonts.replace_missing_glyphs(ax)
     if options.relation_labels and (unplaced := page.placement.unplaced_labels):
         message = f"There was no room for {count(unplaced, 'relation label')}. Draw fewer nodes."
         warnings.warn(message, MemkitWarning, stacklevel=3)
@@ -92,6 +95,7 @@ def message(title: str, text: str, ax: Axes | None) -> Axes:
     scale = _frame(ax, width, 70, 1)
     _set_title(ax, title, 1)
     Painter(ax, scale).text((width / 2, 30), text, 10, styles.MUTED)
+    fonts.replace_missing_glyphs(ax)
     return ax
 
 
@@ -157,19 +161,26 @@ def _compose(
 def _paint(ax: Axes, page: _Page, options: Options, scale: float) -> None:
     left, top, right, _ = page.placement.bounds
     panel_width = page.width / page.columns
+    # The legend of a tall figure goes on top, where the reader starts: under a lone caption, or
+    # above those of several panels.
+    is_tall, is_alone = page.height * scale > _TALL_ABOVE, len(page.panels) == 1
+    shift = page.key.height if is_tall else 0
     for index, (panel, caption) in enumerate(zip(page.panels, page.captions, strict=True)):
         row, column = divmod(index, page.columns)
-        middle, above = panel_width * (column + 0.5), page.panel_height * row
+        middle, above = panel_width * (column + 0.5), shift + page.panel_height * row
         for number, line in enumerate(caption):
-            at = middle, above + (number + 0.5) * _CAPTION_LINE
+            at = middle, (0 if is_alone else above) + (number + 0.5) * _CAPTION_LINE
             Painter(ax, scale).text(at, line, _CAPTION_SIZE, styles.MUTED)
         offset = middle - (left + right) / 2, above + page.header - top
         Painter(ax, scale, offset).panel(page.placement, panel, options.appearance)
         if column:
-            ax.plot([panel_width] * 2, [0, page.panel_height], color=styles.FAINT, lw=0.6 * scale)
+            ends = [above, above + page.panel_height]
+            ax.plot([panel_width] * 2, ends, color=styles.FAINT, lw=0.6 * scale)
         elif row:
             ax.plot([0, page.width], [above - 3] * 2, color=styles.FAINT, lw=0.6 * scale)
-    legend.draw(ax, page.key, (page.width / 2, page.height - page.key.height), scale)
+    on_top = page.header - 2 if is_alone else 0
+    key_top = on_top if is_tall else page.height - page.key.height
+    legend.draw(ax, page.key, (page.width / 2, key_top), scale)
 
 
 def _as_drawn(panel: Scene, drawn: Scene) -> Scene:

@@ -1,4 +1,4 @@
-"""The legend under a figure: the roles that occur, then the categories or a colour bar."""
+"""The legend of a figure: the roles that occur, then the categories or a colour bar."""
 
 import math
 from collections.abc import Sequence

@@ -15,7 +15,7 @@ from memkit.graph.facts import RelationFact
 from memkit.text.wording import count, shorten
 from memkit.viz import labels, layout
 from memkit.viz.appearance import Appearance
-from memkit.viz.figures.fonts import width_of
+from memkit.viz.figures.fonts import NO_GLYPH_NOTE, has_glyphs, width_of
 from memkit.viz.layout import routes
 from memkit.viz.layout.arranging import Layout
 from memkit.viz.layout.components import MARGIN, Components
@@ -132,7 +132,9 @@ def place(whole: Scene, options: Options, room: Point, detail: Detail) -> Placem
         relation_labels={edge: (texts[edge], at) for edge, at in places.items()},
         unplaced_labels=len(texts) - len(places),
         bounds=(left, top, right, bottom),
-        omissions=_omissions(whole, scene, named),
+        omissions=_omissions(
+            whole, scene, named, [*(n.text for n in names.values()), *texts.values(), *topics]
+        ),
     )
 
 
@@ -174,9 +176,16 @@ def _labels(
     in_turn = (name for row in zip_longest(*topics.values()) for name in row if name in texts)
     named = list(dict.fromkeys([*focus, *ranked[: most // 2], *in_turn, *ranked]))[:most]
     most_lines = 3 if len(named) <= 30 else 2
+
+    def lines(name: str) -> list[str]:
+        former = scene.nodes[name].former_name
+        if former is None or texts[name] != name:
+            return labels.wrap(texts[name], detail.label_width, most_lines)
+        return labels.wrap_renamed(name, former, detail.label_width, most_lines)
+
     return {
         name: Label(
-            "\n".join(labels.wrap(texts[name], detail.label_width, most_lines)),
+            "\n".join(lines(name)),
             NAME_SIZE * appearance.sizes.get(name, 1),
             bold=scene.nodes[name].role == "hub",
         )
@@ -230,7 +239,7 @@ def _with_room_for_loops(
     return padded
 
 
-def _omissions(whole: Scene, drawn: Scene, named: int) -> str:
+def _omissions(whole: Scene, drawn: Scene, named: int, texts: list[str]) -> str:
     remarks = []
     if drawn is not whole:
         remarks.append(
@@ -240,4 +249,6 @@ def _omissions(whole: Scene, drawn: Scene, named: int) -> str:
         )
     if named < len(drawn.nodes):
         remarks.append(f"{named} of {len(drawn.nodes)} nodes are named.")
+    if not all(map(has_glyphs, texts)):
+        remarks.append(NO_GLYPH_NOTE)
     return " ".join(remarks)

@@ -119,7 +119,7 @@ def plot(
     if draw_chart := _chart_for(x):
         if not (color is None and size is None and labels is None):
             raise UsageError("color, size and labels are for nodes, and this chart has none.")
-        return _restyled(draw_chart(ax), title, font_size)
+        return charts.finished(_restyled(draw_chart(ax), title, font_size))
     if isinstance(x, Diff):
         if color is not None:
             raise UsageError("In a diff, colour shows what changed. Leave out color=.")

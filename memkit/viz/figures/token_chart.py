@@ -17,7 +17,7 @@ from memkit.tools.releases import release_named
 from memkit.viz import labels, styles
 from memkit.viz.appearance import appearance_of
 from memkit.viz.figures import fonts, graph_figure
-from memkit.viz.figures.charts import chart_axes, count_axis, side_legend
+from memkit.viz.figures.charts import chart_axes, count_axis, finished, side_legend
 
 
 def plot_tokens(
@@ -92,7 +92,7 @@ def plot_tokens(
     if relations:
         shares.append((count(len(reply.relations), "relation"), relations, "white"))
     _legend(ax, shares, total)
-    return ax
+    return finished(ax)
 
 
 def _legend(ax: Axes, shares: list[tuple[str, int, str]], total: int) -> None:
