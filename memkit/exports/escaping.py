@@ -1,8 +1,11 @@
-"""Characters that a format cannot hold become escapes, and are counted for a warning."""
+"""What a format cannot hold: characters become escapes, and a warning tells of the rest."""
 
 import re
+import warnings
 
-from memkit.text.wording import visible
+from memkit.errors import MemkitWarning
+from memkit.graph.contents import Contents
+from memkit.text.wording import count, visible
 
 # A carriage return is legal in XML, but parsers turn it into a line feed.
 NOT_PLAIN_TEXT = re.compile("[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]")
@@ -16,3 +19,19 @@ class Escaper:
         escaped = forbidden.sub(lambda found: visible(found[0]), text)
         self.changed += escaped != text
         return escaped
+
+
+def warn_of_losses(contents: Contents, *, joins_repeats: bool, stacklevel: int) -> None:
+    """Say what would be missing if the export were loaded in place of the memory."""
+    losses = []
+    if other := len(contents.other_text()):
+        losses.append(f"leaves out {count(other, 'piece')} of text that is no entity or relation")
+    if joins_repeats:
+        distinct = len(contents.first_row) + len({r.triple() for r in contents.relations})
+        if repeats := len(contents.records()) - distinct:
+            losses.append(
+                f"joins {count(repeats, 'repeated record')} to the first, whose type and fields win"
+            )
+    if losses:
+        message = f"The export {', and '.join(losses)}. Only memkit.save keeps everything."
+        warnings.warn(message, MemkitWarning, stacklevel=stacklevel + 1)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memkit.errors import MemkitWarning, UsageError
 from memkit.evaluation.card import Scorecard, format_of
 from memkit.exports import markdown, mermaid, networks, tables
-from memkit.exports.escaping import Escaper
+from memkit.exports.escaping import Escaper, warn_of_losses
 from memkit.files.writer.exports import warn_of_private_text, write_export
 from memkit.graph.graph import Graph, contents_of
 from memkit.paths import PathLike, as_path, real_path, shown
@@ -21,6 +21,7 @@ _RENDERERS: dict[str, Callable[[Graph, Escaper], bytes | dict[str, bytes]]] = {
     "parquet": tables.parquet,
     "mermaid": mermaid.flowchart,
     "markdown": markdown.notes,
+    "strict-graphml": networks.strict_graphml,
 }
 _FORMATS = [*_RENDERERS, "html"]
 _SUFFIXES = {".mmd": "mermaid", ".md": "markdown", ".htm": "html", "": "markdown"}
@@ -48,9 +49,10 @@ def export(graph: Graph | Scorecard, path: PathLike, format: str | None = None) 
     path : path
         Where to write. `out.csv` gives `out.entities.csv` and two more. Markdown, or a path with no
         suffix, gives a folder.
-    format : {"graphml", "gexf", "csv", "parquet", "mermaid", "markdown", "html"}, optional
+    format : {"graphml", "gexf", "csv", "parquet", "mermaid", "markdown", "html", "strict-graphml"}
         By default it follows the suffix: `.mmd` is Mermaid, and none is Markdown. An HTML page is
-        the explorer, and contains the whole memory.
+        the explorer, and contains the whole memory. In GraphML a node's id is its name, which the
+        schema does not allow if it has a space; "strict-graphml" numbers the nodes instead.
 
     Returns
     -------
@@ -100,6 +102,9 @@ def render(graph: Graph, target: Path, format: str | None) -> Rendered:
         files = markdown.without_edited_notes(files)
     has_extras = format not in ("mermaid", "markdown")
     warn_of_private_text(contents_of(graph), 3, observations=format != "mermaid", extras=has_extras)
+    if has_extras:
+        is_network = format not in ("csv", "parquet")
+        warn_of_losses(contents_of(graph), joins_repeats=is_network, stacklevel=3)
     if escaper.changed:
         message = f"{format} cannot hold some characters of {escaper.changed:,} texts; "
         warnings.warn(message + "they are written as escapes.", MemkitWarning, stacklevel=3)

@@ -8,14 +8,26 @@ from typing import Any
 
 import networkx as nx
 
-from memkit.exports.escaping import Escaper
+from memkit.exports.escaping import NOT_PLAIN_TEXT, Escaper
 from memkit.graph.graph import Graph
 from memkit.graph.networks import EDGE_ATTRIBUTES, NODE_ATTRIBUTES
 from memkit.text.jsontext import to_json
+from memkit.text.originals import ORIGINALS, originals_cell
 
 
 def graphml(graph: Graph, escape: Escaper) -> bytes:
-    nx.write_graphml_xml(_flattened(graph, escape), buffer := io.BytesIO(), named_key_ids=False)
+    """A node's id is its name, which the schema allows only if it has no space or the like."""
+    return _as_graphml(_flattened(graph, escape))
+
+
+def strict_graphml(graph: Graph, escape: Escaper) -> bytes:
+    """The ids are n0, n1 and so on, and only `label` has the name."""
+    flat = _flattened(graph, escape)
+    return _as_graphml(nx.relabel_nodes(flat, {node: f"n{n}" for n, node in enumerate(flat)}))
+
+
+def _as_graphml(flat: nx.MultiDiGraph[str]) -> bytes:
+    nx.write_graphml_xml(flat, buffer := io.BytesIO(), named_key_ids=False)
     return buffer.getvalue()
 
 
@@ -31,21 +43,24 @@ def _flattened(graph: Graph, escape: Escaper) -> nx.MultiDiGraph[str]:
     ids = {}
     for name, node in network.nodes(data=True):
         # igraph refuses an empty id. The label keeps the name.
-        ids[name] = escape(name) or "(empty)"
+        label = escape(name)
+        ids[name] = label or "(empty)"
         while ids[name] != name and (ids[name] in network or ids[name] in flat):
             ids[name] += "'"
         flat.add_node(
             ids[name],
-            label=ids[name] if name else "",
+            label=label,
             entity_type=escape(node["entity_type"]),
             observations=_json(node["observations"]),
             missing=node["missing"],
             **_extra(node, NODE_ATTRIBUTES),
+            **_originals(label=name, entity_type=node["entity_type"]),
         )
     for source, target, edge in network.edges(data=True):
         kind = escape(edge["relation_type"])
         # The key becomes the edge's id, which must be unique in the file.
         attributes = {"label": kind, "relation_type": kind, **_extra(edge, EDGE_ATTRIBUTES)}
+        attributes |= _originals(relation_type=edge["relation_type"])
         flat.add_edge(ids[source], ids[target], edge["row"], **attributes)
     return flat
 
@@ -53,6 +68,11 @@ def _flattened(graph: Graph, escape: Escaper) -> nx.MultiDiGraph[str]:
 def _extra(attributes: dict[str, Any], usual: tuple[str, ...]) -> dict[str, Any]:
     extra = {key: value for key, value in attributes.items() if key not in usual}
     return {"extra": _json(extra)} if extra else {}
+
+
+def _originals(**texts: str) -> dict[str, Any]:
+    originals = {key: text for key, text in texts.items() if NOT_PLAIN_TEXT.search(text)}
+    return {ORIGINALS: originals_cell(originals)} if originals else {}
 
 
 def _json(value: object) -> str:

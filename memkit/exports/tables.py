@@ -1,5 +1,7 @@
 """The three frames as CSV or Parquet."""
 
+import re
+from collections import defaultdict
 from collections.abc import Callable, Iterator
 from csv import QUOTE_NONNUMERIC
 from importlib.util import find_spec
@@ -8,34 +10,33 @@ from typing import Any
 import pandas as pd
 
 from memkit.errors import MemkitError
-from memkit.exports.escaping import Escaper
+from memkit.exports.escaping import NOT_PLAIN_TEXT, Escaper
 from memkit.graph.graph import Graph
 from memkit.graph.tables import TEXT, column, from_columns
 from memkit.text.formulas import guard_formula
 from memkit.text.jsontext import SURROGATE, to_json
+from memkit.text.originals import ORIGINALS, originals_cell
 
 
 def csv(graph: Graph, escape: Escaper) -> dict[str, bytes]:
     """Every text is quoted, so that no other separator can split one into a formula."""
-
-    def inert(text: str) -> str:
-        return guard_formula(escape(text))
-
     return {
         # Without a byte order mark, Excel takes the file for a legacy encoding.
         f"{name}.csv": frame.to_csv(index=False, quoting=QUOTE_NONNUMERIC).encode("utf-8-sig")
-        for name, frame in _frames(graph, inert)
+        for name, frame in _frames(graph, lambda text: guard_formula(escape(text)), NOT_PLAIN_TEXT)
     }
 
 
 def parquet(graph: Graph, escape: Escaper) -> dict[str, bytes]:
     if find_spec("pyarrow") is None:
         raise MemkitError("Parquet needs pyarrow. Install it with `pip install pyarrow`.")
-    frames = _frames(graph, lambda text: escape(text, SURROGATE))
+    frames = _frames(graph, lambda text: escape(text, SURROGATE), SURROGATE)
     return {f"{name}.parquet": frame.to_parquet(index=False) for name, frame in frames}
 
 
-def _frames(graph: Graph, convert: Callable[[str], str]) -> Iterator[tuple[str, pd.DataFrame]]:
+def _frames(
+    graph: Graph, convert: Callable[[str], str], forbidden: re.Pattern[str]
+) -> Iterator[tuple[str, pd.DataFrame]]:
     def converted(cells: "pd.Series[Any]") -> Any:
         if cells.dtype not in (TEXT, object):
             return cells
@@ -44,4 +45,17 @@ def _frames(graph: Graph, convert: Callable[[str], str]) -> Iterator[tuple[str, 
 
     for name in ("entities", "observations", "relations"):
         frame = getattr(graph, name)
-        yield name, from_columns({convert(key): converted(cells) for key, cells in frame.items()})
+        columns = {convert(key): converted(cells) for key, cells in frame.items()}
+        if any(originals := _originals(frame, forbidden)):
+            columns[ORIGINALS] = column(originals, TEXT)
+        yield name, from_columns(columns)
+
+
+def _originals(frame: pd.DataFrame, forbidden: re.Pattern[str]) -> list[str | None]:
+    """Give each row that needs escapes a cell with its true texts."""
+    by_row: defaultdict[int, dict[str, str]] = defaultdict(dict)
+    for key, cells in frame.items():
+        for row, text in enumerate(cells if cells.dtype == TEXT else ()):
+            if text is not pd.NA and forbidden.search(text):
+                by_row[row][str(key)] = text
+    return [originals_cell(by_row[row]) if row in by_row else None for row in range(len(frame))]

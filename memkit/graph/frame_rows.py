@@ -11,6 +11,7 @@ from memkit.graph.extras import fields_from
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Json
 from memkit.graph.tables import TEXT, column, from_columns
 from memkit.text.formulas import unguard_formula
+from memkit.text.originals import unescaped
 from memkit.text.wording import count, listing
 
 
@@ -58,7 +59,7 @@ def read_rows(frame: pd.DataFrame | None, title: str) -> list[Row]:
     is_own = len(frame) > 0 and frame[columns.required[0]].dtype == TEXT
     rows = []
     for offset, (label, *values) in enumerate(frame.itertuples(name=None)):
-        cells = dict(zip(frame.columns, values, strict=True))
+        cells = unescaped(dict(zip(frame.columns, values, strict=True)))
         if all(_is_absent(c) or c is None or (_is_blank(c) and not is_own) for c in values):
             continue
         place = f"{title}, row {offset}"

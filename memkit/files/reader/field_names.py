@@ -41,7 +41,7 @@ FIELDS: dict[str, Tiers] = {
     "text": (("text",), ("content", "observation", "contents"), ("fact", "value")),
     "owner": (("entityname",), ("entity",), ("name",)),
     "entities": (("entities",), ("nodes",)),
-    "relations": (("relations",), ("relationships",), ("edges", "links")),
+    "relations": (("relations",), ("relationships",), ("edges", "links"), ("rels",)),
 }
 # Where an entity may nest its own relations.
 NESTING_KEYS = ("relations", "relationships")

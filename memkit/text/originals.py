@@ -1,0 +1,37 @@
+"""Undoing the escapes that an export writes for characters that its format cannot hold.
+
+An escape cannot be told from the same letters typed by hand. So a row, node or edge that has any
+gets one more cell, with its true texts as JSON.
+"""
+
+import json
+from collections.abc import Mapping
+from typing import Any
+
+from memkit.text.wording import visible
+
+ORIGINALS = "memkit.unescaped"
+
+
+def originals_cell(originals: Mapping[str, str]) -> str:
+    """Write the true texts, by column, in ASCII, which every format can hold."""
+    return json.dumps(originals, separators=(",", ":"))
+
+
+def unescaped(cells: Mapping[Any, Any]) -> dict[Any, Any]:
+    r"""Put the true texts back, except in a cell that has been edited since.
+
+    >>> unescaped({"a": r"\x00", "b": "edited", ORIGINALS: originals_cell({"a": "\0", "b": "\0"})})
+    {'a': '\x00', 'b': 'edited'}
+    """
+    restored = dict(cells)
+    try:
+        originals = json.loads(restored.get(ORIGINALS) or "{}").items()
+    except (ValueError, TypeError, AttributeError, RecursionError):
+        return restored  # The cell is absent, or is somebody's own field.
+    restored.pop(ORIGINALS, None)
+    for key, original in originals:
+        texts = restored.get(key), original
+        if all(isinstance(text, str) for text in texts) and len(set(map(visible, texts))) == 1:
+            restored[key] = original
+    return restored
