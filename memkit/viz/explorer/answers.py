@@ -10,19 +10,20 @@ from memkit.graph.summary import headline
 from memkit.retrieval.ranking.pipeline import unknown_words_remark
 from memkit.retrieval.ranking.rank import Ranking, words_to_show
 from memkit.retrieval.subgraph import Subgraph, selection_of, spans_in
+from memkit.text.masking import Masker
 from memkit.text.wording import count, visible
 from memkit.viz import scene
 from memkit.viz.explorer.drawing import Drawing
 
-# How many matching texts of a hit are listed, and how much is shown before and after the match.
-_MOST_EXCERPTS, _BEFORE, _AFTER = 2, 40, 90
+# The server's search returns whole entities, so the list has only this many matching lines of each.
+_MOST_MATCHING = 3
 
 
 def greeting(contents: Contents) -> str:
     return f"{headline(contents)}. Type a query, or choose a node."
 
 
-def of_result(result: Subgraph, calls: list[Subgraph], drawing: Drawing) -> Json:
+def of_result(result: Subgraph, calls: list[Subgraph], drawing: Drawing, mask: Masker) -> Json:
     """`result` is all that the calls have returned."""
     seen = scene.of_result(result, with_hidden=True)
     nodes, edges = Counter(n.role for n in seen.nodes.values()), Counter(seen.edges.values())
@@ -36,55 +37,62 @@ def of_result(result: Subgraph, calls: list[Subgraph], drawing: Drawing) -> Json
         "nodes": {drawing.nodes[name]: node.role for name, node in seen.nodes.items()},
         "edges": {drawing.edges[edge]: role for edge, role in seen.edges.items()},
     }
-    excerpts = _excerpts(calls[0])
-    hits_in_order = dict.fromkeys(name for call in calls for name in call.hits)
-    hits = [[drawing.nodes[name], excerpts[name]] for name in hits_in_order]
+    listed = dict(_listed(calls[0], mask))
+    hits = [
+        {"node": drawing.nodes[name], "type": None, "lines": [], "more": 0} | listed.get(name, {})
+        for name in dict.fromkeys(name for call in calls for name in call.hits)
+    ]
     return {"status": status, "roles": roles, "hits": hits}
 
 
 def about_ranking(result: Ranking) -> list[str]:
-    if words := words_to_show(result.unknown_words, result.query):
-        return [unknown_words_remark(words)]
-    return [] if result.hits else ["Nothing fits."]
+    words = words_to_show(result.unknown_words, result.query)
+    remarks = [unknown_words_remark(words)] if words else []
+    if result.more:
+        remarks.append(f"The reply leaves out {count(result.more, 'matching observation')}.")
+    return remarks if remarks or result.hits else ["Nothing fits."]
 
 
 def detail(contents: Contents, name: str, search: Subgraph | None) -> Json:
-    name, entity_type, texts = contents.mask.within(
-        (name, contents.type_of(name), contents.observations_of(name))
-    )
+    mask, entity_type = contents.mask, contents.type_of(name)
+    chosen = _returned(search).get(name, []) if isinstance(search, Ranking) else []
     return {
-        "name": list(_pieces(name, search)),
-        "type": None if entity_type is None else list(_pieces(entity_type, search)),
-        "observations": [list(_pieces(text, search)) for text in texts],
+        "name": _pieces(mask(name), search),
+        "type": None if entity_type is None else _pieces(mask(entity_type), search),
+        "lines": [
+            {"text": _pieces(mask(text), search), "isReturned": text in chosen}
+            for text in contents.observations_of(name)
+        ],
     }
 
 
-def _excerpts(search: Subgraph) -> dict[str, list[list[str]]]:
-    found: dict[str, list[list[str]]] = defaultdict(list)
+def _returned(search: Subgraph) -> dict[str, list[str]]:
+    texts = defaultdict(list)
     for entity in selection_of(search).entities:
-        for stored in (entity.entity_type, *entity.observations):
-            if len(found[entity.name]) == _MOST_EXCERPTS:
-                break
-            # Ranking chose each observation, even one that has no word of the query.
-            chosen = isinstance(search, Ranking) and stored in entity.observations
-            text = contents_of(search.graph).mask(stored)
-            if span := next(spans_in(search, text), (0, 0) if chosen else ()):
-                found[entity.name].append(list(_pieces(_around(text, *span), search)))
-    return found
+        texts[entity.name] += entity.observations
+    return texts
 
 
-def _around(text: str, start: int, end: int) -> str:
-    start, end = max(0, start - _BEFORE), end + _AFTER
-    return ("…" if start else "") + text[start:end] + ("…" if end < len(text) else "")
+def _listed(search: Subgraph, mask: Masker) -> Iterator[tuple[str, Json]]:
+    """Give each hit its lines in the list: all that a ranking returned, or the first that match."""
+    whole = contents_of(search.graph)
+    for name, texts in _returned(search).items():
+        kind = _pieces(mask(whole.type_of(name) or ""), search)
+        shown, more = list(map(mask, texts)), 0
+        if not isinstance(search, Ranking):
+            matching = [text for text in shown if any(spans_in(search, text))]
+            shown, more = matching[:_MOST_MATCHING], len(matching[_MOST_MATCHING:])
+        lines = [{"text": _pieces(text, search)} for text in shown]
+        yield name, {"type": kind if len(kind) > 1 else None, "lines": lines, "more": more}
 
 
-def _pieces(text: str, search: Subgraph | None) -> Iterator[str]:
+def _pieces(text: str, search: Subgraph | None) -> list[str]:
     """Cut the text so that every second piece is a match."""
-    position = 0
+    pieces, position = [], 0
     for start, end in spans_in(search, text) if search else ():
-        yield from (_shown(text[position:start]), _shown(text[max(start, position) : end]))
+        pieces += text[position:start], text[max(start, position) : end]
         position = end
-    yield _shown(text[position:])
+    return [*map(_shown, pieces), _shown(text[position:])]
 
 
 def _shown(text: str) -> str:

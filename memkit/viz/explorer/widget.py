@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any, cast
+from typing import Any, Literal, cast, get_args
 
 import anywidget
 import ipywidgets
@@ -16,6 +16,7 @@ from memkit.graph.records import Json
 from memkit.graph.summary import headline
 from memkit.paths import PathLike
 from memkit.retrieval.explain import explain
+from memkit.retrieval.ranking.model_files import require_libraries
 from memkit.retrieval.ranking.rank import Ranking, rank
 from memkit.retrieval.several_calls import SeveralCalls
 from memkit.retrieval.subgraph import Subgraph, lookup, on_release, search
@@ -26,7 +27,7 @@ from memkit.viz.appearance import Values, appearance_of
 from memkit.viz.explorer import answers, assets, page
 from memkit.viz.explorer.drawing import Drawing
 
-_SEARCHES = {"exact": "the server's", "words": "ranked"}
+Method = Literal["exact", "words", "meaning"]
 
 
 def explore(
@@ -36,6 +37,7 @@ def explore(
     *,
     color: Values | None = None,
     size: Values | None = None,
+    by: Method = "exact",
 ) -> "Explorer":
     """Search and browse a memory in a notebook, seeing what the agent would get.
 
@@ -49,6 +51,8 @@ def explore(
         The release to model: a key of `memkit.tools.RELEASES`.
     color, size : str, pandas.Series or mapping, optional
         What each node's colour and size show, as in `plot`. By default colour shows the type.
+    by : {"exact", "words", "meaning"}
+        Whether the query goes to the server's search, or to `rank`. The menu can change it.
 
     Returns
     -------
@@ -62,7 +66,7 @@ def explore(
     >>> explorer.result.hits
     ['event-bus']
     """
-    return Explorer(graph, query, server, color=color, size=size)
+    return Explorer(graph, query, server, color=color, size=size, by=by)
 
 
 class _View(anywidget.AnyWidget):
@@ -114,21 +118,23 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         *,
         color: Values | None = None,
         size: Values | None = None,
+        by: Method = "exact",
     ) -> None:
         self._contents = contents_of(graph)
         self.graph = graph
         self._drawing = Drawing(self._contents, appearance_of(self._contents, color, size))
-        self._view = _View(drawing=self._drawing.to_json() | {"searches": list(_SEARCHES.items())})
+        self._view = _View(drawing=self._drawing.to_json() | {"searches": _searches()})
         self._calls: list[Subgraph] = []
         self._looked_up: Subgraph | None = None
         self._asked: object = None
         self._refusal = ""
+        self._notice = ""
         self._suggestions: list[str] = []
         self._ticket: float | None = None
         self._is_changing = False
         super().__init__([self._view])
         with self._one_answer():
-            self.query, self.server = query, server
+            self.query, self.server, self.by = query, server, by
         self._view.on_msg(self._on_message)
         self.observe(self._on_change, ["query", "server", "by", "types", "opened", "selected"])
 
@@ -219,8 +225,11 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
 
     @traitlets.validate("by")
     def _known_search(self, proposal: Any) -> Any:
-        if proposal.value != "exact":
-            rank(self.graph, "", by=proposal.value)  # which raises if it is unknown or has no model
+        if proposal.value not in get_args(Method):
+            raise UsageError(f'by is "exact", "words" or "meaning", not {proposal.value!r}.')
+        if proposal.value == "meaning":
+            require_libraries()
+            rank(self.graph, "", by="meaning")  # which raises if the model cannot be had
         return proposal.value
 
     @traitlets.validate("selected", "opened", "types")
@@ -271,7 +280,10 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
                 elif action == "server":
                     self.server = value
                 elif action == "search":
-                    self.by = value
+                    try:
+                        self.by = value
+                    except UsageError as error:  # it says how to get the model
+                        self._notice = visible(str(error))
 
     def _replay(self) -> None:
         """Make the agent's calls again, unless nothing that they depend on has changed."""
@@ -308,11 +320,13 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         }
 
     def _answer(self) -> Json:
+        mask = self._contents.mask
         answer: Json = {"now": self._state(), "ticket": self._ticket, "hits": [], "tries": []}
         answer["status"] = answers.greeting(self._contents)
         answer["advice"] = [self._refusal] if self._refusal else []
+        answer["notice"], self._notice = self._notice, ""
         if self._calls:
-            answer |= answers.of_result(self.result, self._calls, self._drawing)
+            answer |= answers.of_result(self.result, self._calls, self._drawing, mask)
         first = self._calls[0] if self._calls else None
         if isinstance(first, Ranking):
             answer["advice"] = answers.about_ranking(first)
@@ -320,13 +334,22 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             why = explain(self.graph, self.query, self.server)
             self._suggestions = list(why.suggestions)
             answer["advice"] = list(why.reasons.values())
-            mask = self._contents.mask
             answer["tries"] = [[shorten(mask(query)), n] for query, n in why.suggestions.items()]
             answer["ranked"] = [shorten(mask(name)) for name in dict(why.ranked)]
         if self.selected is not None:
             answer["detail"] = answers.detail(self._contents, self.selected, first)
             answer["detail"]["canOpen"] = self._can_open(self.selected)
         return answer
+
+
+def _searches() -> list[tuple[str, str]]:
+    """List the entries of the Method menu."""
+    try:
+        require_libraries()
+        meaning = "ranked by meaning"
+    except UsageError:
+        meaning = "by meaning: how to get it"
+    return [("exact", "the server's"), ("words", "ranked by words"), ("meaning", meaning)]
 
 
 def _has_whole(calls: list[Subgraph], name: str) -> bool:

@@ -97,7 +97,9 @@ def test_in_jupyterlab(page, tmp_path):
         panel.get_by_text("Rank instead").click()
         expect(status).to_contain_text("Ranked by words")
         expect(panel.locator(".mk-link").first).to_have_text("INC-31 Double charges")
+        expect(page.get_by_label("Release")).to_be_disabled()
         page.get_by_label("Method").select_option("exact")
+        expect(page.get_by_label("Release")).to_be_enabled()
         expect(status).to_contain_text("0 returned")
 
         view = run_cell(page, 3)

@@ -6,6 +6,7 @@ from support import AWKWARD, entity, graph, relation
 
 import memkit
 from memkit.graph.graph import contents_of
+from memkit.retrieval.ranking import model_files
 from memkit.viz.appearance import appearance_of
 
 TEAM = memkit.example()
@@ -33,7 +34,9 @@ def test_the_result_can_be_set():
     assert explorer.types == ("team", "person")
 
 
-@pytest.mark.parametrize(("trait", "value"), [("server", "9"), ("selected", "?"), ("types", ["?"])])
+@pytest.mark.parametrize(
+    ("trait", "value"), [("server", "9"), ("by", "?"), ("selected", "?"), ("types", ["?"])]
+)
 def test_wrong_values_are_refused(trait, value):
     with pytest.raises(memkit.UsageError):
         setattr(memkit.explore(memkit.Graph()), trait, value)
@@ -90,3 +93,31 @@ def test_a_ranked_hit_can_be_opened_to_get_the_rest_of_it():
     assert explorer.result.observations.text.tolist() == ["Likes green tea"]
     explorer.open_node("Inês Carvalho")
     assert len(explorer.result.observations) == 3
+
+
+def test_the_ranked_list_has_every_returned_line_whole_and_the_details_mark_them():
+    lines = [f"Deploy step {n} {'and so on ' * 30}to its end" for n in range(5)]
+    g = graph(entity("Runbook", "deploy notes", "Owned by Ann", *lines))
+    explorer = memkit.explore(g, "deploy", by="words")
+    (hit,) = explorer._view.answer["hits"]
+    returned = explorer.result.observations.text.tolist()
+    assert set(lines) <= set(returned)
+    assert sorted("".join(line["text"]) for line in hit["lines"]) == sorted(returned)
+    explorer.query, explorer.selected = "step", "Runbook"
+    detail = explorer._view.answer["detail"]
+    assert ["".join(line["text"]) for line in detail["lines"] if line["isReturned"]] == lines
+
+
+def test_the_menu_offers_meaning(english_model):
+    explorer = memkit.explore(TEAM, "Who enjoys a hot drink?")
+    assert ("meaning", "ranked by meaning") in explorer._view.drawing["searches"]
+    explorer._on_message(None, {"change": {"search": "meaning"}, "ticket": 1}, None)
+    assert explorer.result.text == memkit.rank(TEAM, explorer.query, by="meaning").text
+
+
+def test_without_the_extra_the_menu_says_how_to_get_meaning(monkeypatch):
+    monkeypatch.setattr(model_files, "find_spec", lambda name: None)
+    explorer = memkit.explore(graph(entity("Ann")), "ann")
+    assert ("meaning", "by meaning: how to get it") in explorer._view.drawing["searches"]
+    explorer._on_message(None, {"change": {"search": "meaning"}, "ticket": 1}, None)
+    assert explorer.by == "exact" and '".[meaning]"' in explorer._view.answer["notice"]

@@ -53,7 +53,7 @@ export class Canvas {
       node.role = roles ? (roles.nodes[node.index] ?? "faded") : plain;
       node.shown = !now.types.length || now.types.includes(node.type);
     }
-    const wanted = [now.selected ?? [], answer.hits.map(([index]) => index), Object.keys(roles?.nodes ?? {})];
+    const wanted = [now.selected ?? [], answer.hits.map((hit) => hit.node), Object.keys(roles?.nodes ?? {})];
     for (const index of Object.keys(roles?.edges ?? {})) wanted.push([this.edges[index].source, this.edges[index].target]);
     const absent = new Set(wanted.flat().map((index) => this.nodes[index]).filter((node) => !node.element));
     for (const node of [...absent].slice(0, MOST_ADDED)) {

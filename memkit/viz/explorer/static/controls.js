@@ -12,8 +12,6 @@ export class Controls {
     const input = () => ask({ query: this.box.value });
     this.box = html("input", { type: "text", placeholder: "what the agent would ask", input });
     this.search = menu(searches, (search) => ask({ search }));
-    // Search by meaning can be chosen only from Python, since it may download a model.
-    this.search.append(html("option", { value: "meaning", hidden: "" }, "by meaning"));
     this.release = menu(releases.map((version) => [version, version]), (server) => ask({ server }));
     this.type = menu([["", "all"], ...types.entries()], (key) => ask({ types: key ? [Number(key)] : [] }));
     // Python may choose several types, which no entry of the menu stands for.
@@ -32,10 +30,13 @@ export class Controls {
     );
   }
 
-  show({ query, search, server, types }) {
+  show({ query, search, server, types, opened }) {
     if (this.box.value !== query) this.box.value = query;
     this.search.value = search;
     this.release.value = server;
+    // Ranking is memkit's own, so a release has a say only in the nodes that are opened after it.
+    this.release.disabled = search !== "exact" && !opened.length;
+    this.release.title = this.release.disabled ? "Ranked search is the same for every release." : "";
     this.type.value = types.length > 1 ? SEVERAL : types.join();
   }
 }

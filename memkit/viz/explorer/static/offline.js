@@ -3,8 +3,8 @@
 import { adviceFor } from "./advice.js";
 
 const UNSAFE = /(?![\n\t])[\p{Cc}\p{Cs}\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
-// How many matching texts of a hit are listed, and how much is shown before and after the match.
-const [MOST_EXCERPTS, BEFORE, AFTER] = [2, 40, 90];
+// The list has this many matching lines of each hit.
+const MOST_MATCHING = 3;
 
 const visible = (text) => text.replace(UNSAFE, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
 const plural = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
@@ -15,11 +15,7 @@ function pieces(text, query) {
   return (query ? text.split(pattern) : [text]).map(visible);
 }
 
-function excerpt(text, query) {
-  const at = text.toLowerCase().indexOf(query.toLowerCase());
-  const [start, end] = [Math.max(0, at - BEFORE), at + query.length + AFTER];
-  return pieces(`${start ? "…" : ""}${text.slice(start, end)}${end < text.length ? "…" : ""}`, query);
-}
+const hasMatch = (cut) => cut.length > 1;
 
 export class OfflineMemory {
   constructor(data) {
@@ -62,11 +58,12 @@ export class OfflineMemory {
   }
 
   #hits(entities, query) {
-    const matching = new Map(entities.map((entity) => [entity.node, []]));
-    const matches = (text) => query && text.toLowerCase().includes(query.toLowerCase());
-    for (const e of entities) matching.get(e.node).push(...[e.type, ...e.observations].filter(matches));
-    const excerpts = (texts) => texts.slice(0, MOST_EXCERPTS).map((text) => excerpt(text, query));
-    return [...matching].map(([node, texts]) => [node, excerpts(texts)]);
+    return [...Map.groupBy(entities, (entity) => entity.node)].map(([node, records]) => {
+      const matching = records.flatMap((e) => e.observations).map((text) => pieces(text, query)).filter(hasMatch);
+      const type = pieces(records[0].type, query);
+      const lines = matching.slice(0, MOST_MATCHING).map((text) => ({ text }));
+      return { node, type: hasMatch(type) ? type : null, lines, more: matching.length - lines.length };
+    });
   }
 
   #detail(now) {
@@ -75,7 +72,7 @@ export class OfflineMemory {
     return {
       name: pieces(this.names[now.selected], now.query),
       type: entities.length ? pieces(entities[0].type, now.query) : null,
-      observations: entities.flatMap((e) => e.observations).map((text) => pieces(text, now.query)),
+      lines: entities.flatMap((e) => e.observations).map((text) => ({ text: pieces(text, now.query) })),
       canOpen: this.canOpen(now, now.selected),
     };
   }

@@ -1,6 +1,7 @@
 // The side panel. It shows the selection if there is one, else the hits, else topics and hubs.
 // Every entity can be reached from its lists, whether or not the canvas draws it.
 import { html } from "./dom.js";
+import { excerpt, marked } from "./lines.js";
 
 // Lists start with one short page, which keeps typing quick.
 const [FIRST_ROWS, MORE_ROWS] = [25, 1000];
@@ -11,7 +12,6 @@ const ROLE_NOTES = {
   faded: "The agent has not read this.",
 };
 
-const marked = (pieces) => pieces.map((text, at) => (at % 2 ? html("mark", {}, text) : text));
 const note = (...parts) => html("p", {}, ...parts);
 const amount = (number) => html("small", {}, number.toLocaleString("en"));
 
@@ -64,19 +64,26 @@ export class Panel {
 
   #result() {
     const { nodes } = this.canvas;
-    const { hits, advice, tries, ranked } = this.answer;
+    const { hits, advice, tries, ranked, now } = this.answer;
     const parts = advice.map((sentence) => note(sentence));
     const attempt = ([text, count], at) => this.#button(`${text} (${count})`, { suggestion: at });
     if (tries.length) parts.push(html("div", { class: "mk-tries" }, "Try ", ...tries.map(attempt)));
     if (ranked?.length) {
       parts.push(note(`Ranked search finds ${ranked.join(", ")}.`), this.#button("Rank instead", { search: "words" }));
     }
-    const shown = hits.filter(([index]) => nodes[index].shown);
+    const shown = hits.filter((hit) => nodes[hit.node].shown);
     if (shown.length < hits.length) {
       const text = `The type filter hides ${hits.length - shown.length} of ${hits.length} returned.`;
       parts.push(note(text), this.#button("Show all types", { types: [] }));
     }
-    const row = ([index, texts]) => [this.#link(nodes[index]), ...texts.map((text) => note(...marked(text)))];
+    // A ranked line is the answer itself, so it is never cut.
+    const quoted = ({ text }) => html("p", { class: "mk-line" }, ...marked(now.search === "exact" ? excerpt(text) : text));
+    const row = ({ node, type, lines, more }) => [
+      this.#link(nodes[node]),
+      type ? html("small", { class: "mk-type" }, ...marked(type)) : "",
+      ...lines.map(quoted),
+      more ? note(`and ${more.toLocaleString("en")} more`) : "",
+    ];
     if (shown.length) parts.push(html("h5", {}, "Returned"), this.#list(shown, row));
     for (const [role, title] of [["outside", "Named, not returned"], ["missing", "Defined nowhere"]]) {
       const named = nodes.filter((node) => node.shown && node.role === role);
@@ -95,10 +102,13 @@ export class Panel {
     } else {
       parts.push(note(...marked(detail.type), ` · ${drawing.topics[node.topic]}`));
       if (roles && ROLE_NOTES[node.role]) parts.push(note(ROLE_NOTES[node.role]));
+      const returned = detail.lines.filter((line) => line.isReturned).length;
+      if (returned) parts.push(note(`The ranked reply has ${returned} of its observations, marked below.`));
       if (detail.canOpen) parts.push(this.#button("Open it", { open: node.index }));
-      const observations = this.#list(detail.observations, marked);
+      const throughReturned = detail.lines.findLastIndex((line) => line.isReturned) + 1;
+      const observations = this.#list(detail.lines, (line) => this.#observation(line), throughReturned);
       observations.className = "mk-observations";
-      parts.push(html("h5", {}, "Observations", amount(detail.observations.length)), observations);
+      parts.push(html("h5", {}, "Observations", amount(detail.lines.length)), observations);
     }
     const relation = (edge) => {
       const isOutgoing = edge.source === node.index;
@@ -112,6 +122,10 @@ export class Panel {
     return [...parts, html("h5", {}, "Relations", amount(node.edges.length)), this.#list(node.edges, relation)];
   }
 
+  #observation({ text, isReturned }) {
+    return [html("div", { class: isReturned ? "mk-returned" : "" }, ...marked(text))];
+  }
+
   #button(text, change) {
     return html("button", { click: () => this.actions.ask(change) }, text);
   }
@@ -123,11 +137,11 @@ export class Panel {
     return link;
   }
 
-  // A long list is rendered a page at a time.
-  #list(items, row) {
+  // A long list is rendered a page at a time. The first has at least `least` rows.
+  #list(items, row, least = 0) {
     const list = html("ul");
     const extend = (from) => {
-      const until = from + (from ? MORE_ROWS : FIRST_ROWS);
+      const until = from ? from + MORE_ROWS : Math.max(FIRST_ROWS, least);
       list.append(...items.slice(from, until).map((item) => html("li", {}, ...row(item))));
       if (until >= items.length) return;
       const click = () => {

@@ -6,13 +6,15 @@ const PATIENCE = 2500;
 const DISCONNECTED =
   "Disconnected: Python is not answering. If a cell is running, wait for it. " +
   "If the kernel was restarted, run this cell again.";
+const LOADING = "Loading the model for search by meaning. The first time, it is downloaded.";
 
 function render({ model, el }) {
   let waitingFor = null;
   let timer = null;
   const ask = (change) => {
     waitingFor = Math.random();
-    timer ??= setTimeout(() => (view.notice.textContent = DISCONNECTED), PATIENCE);
+    const reason = change.search === "meaning" ? LOADING : DISCONNECTED;
+    timer ??= setTimeout(() => (view.notice.textContent = reason), PATIENCE);
     try {
       model.send({ change, ticket: waitingFor });
     } catch {
@@ -25,7 +27,7 @@ function render({ model, el }) {
     if (answer.ticket === waitingFor) waitingFor = null;
     clearTimeout(timer);
     timer = null;
-    view.notice.textContent = "";
+    view.notice.textContent = answer.notice;
     view.show(answer, waitingFor === null);
   };
   model.on("change:answer", show);
