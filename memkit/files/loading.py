@@ -43,6 +43,9 @@ def load(
 ) -> Graph:
     """Read a memory graph from a path, an open file, or parsed data such as a tool's reply.
 
+    A path may also be an SQLite or DuckDB database, Markdown notes, or one of `export`'s files.
+    Those are only read: `save` the graph to a new file to migrate it.
+
     Every whole record is recovered, whatever the file's encoding, layout or dialect. What had to be
     interpreted or could not be read is listed in `.notes`, under one `MemkitWarning`.
 
@@ -272,6 +275,9 @@ def sum_up(contents: Contents) -> str:
         lines = list(dict.fromkeys(str(note.line) for note in unread if note.line))
         where = f" ({'line' if len(lines) == 1 else 'lines'} {listing(lines)})" if lines else ""
         sentences.append(f"{count(len(unread), 'piece')} of text could not be read{where}.")
+    if "left-out" in codes:
+        codes.remove("left-out")
+        sentences.append("Some of its data is no part of the graph, and was left out.")
     if codes:
         sentences.append(f"Read by interpreting: {', '.join(codes)}.")
     if any(note.message.startswith(GUESSED) for note in contents.notes):

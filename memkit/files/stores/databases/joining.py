@@ -1,11 +1,10 @@
 """Joining the rows of a database's tables into records, by name or by id."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
-
-import msgspec
 
 from memkit.files.reader.collector import Collector
 from memkit.files.reader.dialects import read_record
@@ -16,9 +15,14 @@ from memkit.files.stores.databases.schema import Role, schema_of
 from memkit.files.stores.databases.tables import Table
 from memkit.graph.contents import Contents
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Json, Note
-from memkit.limits import Limits, exceeded
+from memkit.limits import Limits
 from memkit.text.jsontext import to_json
 from memkit.text.wording import count, quoted
+
+# A database may hold several graphs, which a column such as these keeps apart.
+_SCOPE = re.compile(
+    "(?:project|namespace|workspace|scope|context|domain|graph|group|tenant|user|agent)(?:id|name)?"
+)
 
 
 def contents_in(tables: Sequence[Table], limits: Limits) -> Contents:
@@ -29,8 +33,8 @@ def contents_in(tables: Sequence[Table], limits: Limits) -> Contents:
         joiner.add_observations(schema.observations)
     if schema.relations:
         joiner.add_relations(schema.relations)
-    used = [role.table for role in schema if role]
-    return joiner.finish([table for table in tables if table not in used and table.size != 0])
+    used = {name for role in schema if role for name in (role.table.name, *role.table.parts)}
+    return joiner.finish([table for table in tables if table.name not in used and table.size != 0])
 
 
 @dataclass
@@ -52,11 +56,11 @@ class _Index:
                 self._entities[_text(entity.row[column])].append(entity)
 
     def find(self, row: Json, column: str) -> _Entity | None:
-        """A name may recur, once in each project, say. The row's other columns then tell which."""
+        """A name may recur: once in each project, say, or in rows that were archived."""
 
         def likeness(entity: _Entity) -> tuple[int, bool]:
-            shared = (key for key in row if plain(key) not in ID_KEYS)
-            return sum(entity.row.get(key) == row[key] for key in shared), not entity.is_archived
+            scopes = (key for key in row if _SCOPE.fullmatch(plain(key)))
+            return sum(entity.row.get(key) == row[key] for key in scopes), not entity.is_archived
 
         named = self._entities.get(_text(row[column]), ()) if column in row else ()
         return max(named, key=likeness, default=None)
@@ -68,7 +72,7 @@ class _Joiner:
         self._role: Role | None = None
         self._entities: list[_Entity] = []
         #: The number of rows that were left out, by table and reason.
-        self._archived: Counter[tuple[str, str]] = Counter()
+        self._left_out: Counter[tuple[str, str]] = Counter()
 
     def add_entities(self, role: Role) -> None:
         self._role = role
@@ -77,10 +81,9 @@ class _Joiner:
                 self._set_aside(role, row, "has no name")
                 continue
             entity = _Entity(row, _text(row[role.columns["name"]]), self._is_archived(role, row))
-            if role.columns.get("text") in row:
-                entity.observations.append(_text(row[role.columns["text"]]))
-            if role.columns.get("observations") in row:
-                entity.observations += self._listed(row[role.columns["observations"]])
+            for column in map(role.columns.get, ("text", "description", "observations")):
+                if column in row and (value := row[column]) != "":
+                    entity.observations += value if isinstance(value, list) else [value]
             self._entities.append(entity)
 
     def add_observations(self, role: Role) -> None:
@@ -105,13 +108,13 @@ class _Joiner:
                 kind = _text(entity.row.get(self._role.columns.get("entityType", ""), ""))
                 fields = "entity", entity.name, kind, entity.observations
                 self._add(self._role, entity.row, ENTITY_KEYS, *fields)
-        for (name, reason), number in self._archived.items():
+        for (name, reason), number in self._left_out.items():
             message = f"Left out {count(number, 'row')} of {quoted(name)}, {reason}."
-            self._into.notes.append(Note(None, "archived-rows", message))
+            self._into.notes.append(Note(None, "left-out", message))
         for table in other_tables:
-            size = count(table.size, "row") if table.size else "a virtual table"
+            size = count(table.size, "row") if table.size else "which needs an extension"
             message = f"The table {quoted(table.name)} ({size}) was left out."
-            self._into.notes.append(Note(None, "other-table", message))
+            self._into.notes.append(Note(None, "left-out", message))
         contents = self._into.finish()
         # That observations have further columns is no news in a database.
         notes = tuple(note for note in contents.notes if note.code != "observation-object")
@@ -122,16 +125,32 @@ class _Joiner:
         rows = list(rows_of(role, self._into, self._limits))
         columns = [role.columns[field] for field in fields]
         index = self._index_for(role.table, columns, rows)
+        kinds = _kind_columns(role.table, columns)
         for row in rows:
             if self._is_archived(role, row):
                 continue
             found = [index.find(row, column) for column in columns]
-            if any(entity and entity.is_archived for entity in found):
-                self._archived[role.table.name, "whose entity was left out"] += 1
+            if not self._are_entities([row.get(kind) for kind in kinds], found):
+                self._left_out[role.table.name, "which join things other than entities"] += 1
+            elif any(entity and entity.is_archived for entity in found):
+                self._left_out[role.table.name, "whose entity was left out"] += 1
             elif all(found) or (index.is_by_name and all(column in row for column in columns)):
                 yield row, [e or _text(row[c]) for e, c in zip(found, columns, strict=True)]
             else:
                 self._set_aside(role, row, "refers to an entity that is not there")
+
+    def _are_entities(self, kinds: list[Any], found: list[_Entity | None]) -> bool:
+        """Each end's kind may be the word "entity", the table's name, or the entity's own type."""
+        if not (kinds and self._role):
+            return True
+        usual, column = (
+            (None, "entity", "node", self._role.table.name),
+            self._role.columns.get("entityType", ""),
+        )
+        pairs = zip(kinds, found, strict=True)
+        return all(
+            kind in usual or (entity and entity.row.get(column) == kind) for kind, entity in pairs
+        )
 
     def _index_for(self, table: Table, columns: list[str], rows: list[Json]) -> _Index:
         """Join by the declared key, or else by the column in which most of the values are found."""
@@ -147,20 +166,8 @@ class _Joiner:
 
     def _is_archived(self, role: Role, row: Json) -> bool:
         if column := archiving_column(row):
-            self._archived[role.table.name, f"marked by {quoted(column)}"] += 1
+            self._left_out[role.table.name, f"marked by {quoted(column)}"] += 1
         return column is not None
-
-    def _listed(self, value: Any) -> list[Any]:
-        """Read a column of observations: a list, a list written as JSON, or one text."""
-        if isinstance(value, str) and value.lstrip().startswith("["):
-            try:
-                value = msgspec.json.decode(value)
-            except msgspec.DecodeError:
-                message = "Observations are not a JSON list; read as one observation."
-                self._into.notes.append(Note(None, "wrong-type", message, value))
-            except RecursionError:
-                raise exceeded("The nesting of a value", self._limits, "depth") from None
-        return value if isinstance(value, list) else [value] if value != "" else []
 
     def _add(self, role: Role, row: Json, keys: Sequence[str], *values: Any) -> None:
         record = dict(zip(keys, values, strict=True)) | _extra(role, row, keys)
@@ -169,6 +176,15 @@ class _Joiner:
     def _set_aside(self, role: Role, row: Json, fault: str) -> None:
         message = f"A row of {quoted(role.table.name)} {fault}."
         self._into.notes.append(Note(None, "unusable-record", message, to_json(row)))
+
+
+def _kind_columns(table: Table, ends: list[str]) -> list[str]:
+    """Find the columns, such as `source_table` and `target_table`, that say what each id is of."""
+    stems = [plain(end).removesuffix("id") for end in ends if end not in table.references]
+    kinds = [
+        c for stem in stems for c in table.columns if plain(c) in (f"{stem}table", f"{stem}type")
+    ]
+    return kinds if len(kinds) == len(ends) == 2 else []
 
 
 def _extra(role: Role, row: Json, reserved: Sequence[str]) -> Json:

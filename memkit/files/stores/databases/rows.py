@@ -3,7 +3,10 @@
 import math
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any
+
+import msgspec
 
 from memkit.files.reader.collector import Collector
 from memkit.files.reader.field_names import plain
@@ -35,7 +38,7 @@ def rows_of(role: Role, into: Collector, limits: Limits) -> Iterator[Json]:
             if _VECTOR.search(plain(column)):
                 into.remark(None, "left-out", f"The vectors in {places[column]} were left out.")
             elif (value := _value(cell, column, role, places[column], into)) is not None:
-                row[column] = value
+                row[column] = _as_json(value, limits)
         size = len(to_json(row))
         if size > limits.record_bytes:
             raise exceeded(f"The size of a row of {quoted(table.name)}", limits, "record_bytes")
@@ -54,14 +57,26 @@ def _value(cell: Any, column: str, role: Role, place: str, into: Collector) -> A
         cell = cell.decode("utf-8", "surrogateescape")
     if isinstance(cell, str) and SURROGATE.search(cell):
         into.remark(None, "bad-bytes", f"Bytes in {place} are not UTF-8; read as U+FFFD.")
-        return SURROGATE.sub("\ufffd", cell)
-    return _finite(cell)
+        cell = SURROGATE.sub("\ufffd", cell)
+    if isinstance(cell, str) and column == role.columns.get("observations"):
+        return _listed(cell, place, into)
+    return cell
 
 
-def _finite(value: Any) -> Any:
+def _listed(text: str, place: str, into: Collector) -> list[Any]:
+    """Nothing tells how a server joined texts in any other way, since they may contain commas."""
+    with suppress(msgspec.DecodeError, RecursionError):
+        return msgspec.json.decode(text or "[]", type=list[Any] | None) or []
+    into.remark(None, "wrong-type", f"Text in {place} is no JSON list; read as one observation.")
+    return [text]
+
+
+def _as_json(value: Any, limits: Limits, depth: int = 1) -> Any:
     """JSON has no infinity and no NaN, so these become text."""
+    if isinstance(value, dict | list) and depth >= limits.depth:
+        raise exceeded("The depth of nesting in a row", limits, "depth")
     if isinstance(value, dict):
-        return {key: _finite(item) for key, item in value.items()}
+        return {key: _as_json(item, limits, depth + 1) for key, item in value.items()}
     if isinstance(value, list):
-        return list(map(_finite, value))
+        return [_as_json(item, limits, depth + 1) for item in value]
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value

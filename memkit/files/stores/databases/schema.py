@@ -5,12 +5,14 @@ tables have the columns, the table's name decides.
 """
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import permutations
 from typing import NamedTuple
 
 from memkit.errors import FormatError
-from memkit.files.reader.field_names import FIELDS, TAGS, Tiers, plain
+from memkit.files.reader.field_names import FIELDS, Tiers, plain
 from memkit.files.stores.databases.tables import Table
+from memkit.files.stores.databases.views import with_names, with_owners
 from memkit.text.wording import quoted_listing
 
 
@@ -23,18 +25,18 @@ _COLUMNS: dict[str, Tiers] = FIELDS | {
     "name": (*FIELDS["name"][:3], ("canonicalname", "title", "label", "key"), *FIELDS["name"][3:]),
     "from": (*FIELDS["from"], ("src",)),
     "to": (*FIELDS["to"], ("dst", "dest")),
-    "relationType": (*FIELDS["relationType"], ("kind",)),
+    "entityType": (*FIELDS["entityType"], ("entitytypeid", "nodetypeid", "typeid")),
+    "relationType": (*FIELDS["relationType"], ("kind",), ("relationtypeid", "typeid")),
+    "description": (("description",), ("summary",)),
     "owner": (*FIELDS["owner"], ("node",)),
 }
+_TYPE_WORDS = _words(_COLUMNS["entityType"] + _COLUMNS["relationType"])
 # A column that refers to an entity may end in any of these, as `from_entity_id` does.
 _REFERENCE_ENDING = re.compile(r"(?<=.)(?:entity|node|memory)?(?:id|uuid|name|key)?$")
 _TABLE_NAMES = {
-    kind: _words(FIELDS[field]) | {tag for tag in TAGS if TAGS[tag] == kind}
-    for kind, field in [
-        ("entity", "entities"),
-        ("observation", "observations"),
-        ("relation", "relations"),
-    ]
+    "entity": {"entity", "node", *_words(FIELDS["entities"])},
+    "observation": {"memories", *_words(FIELDS["observations"])},
+    "relation": {"relation", "relationship", "edge", *_words(FIELDS["relations"])},
 }
 _RETIRED_TABLE = re.compile(r"archive|deleted|history|backup|version|^old|old$")
 
@@ -55,14 +57,22 @@ class Schema(NamedTuple):
 def schema_of(tables: Sequence[Table]) -> Schema:
     """Raise FormatError if the tables are not those of a memory graph."""
     live = [table for table in tables if not _RETIRED_TABLE.search(plain(table.name))]
-    relations = _best("relation", map(_as_relations, live))
-    rest = [table for table in live if not (relations and table is relations.table)]
-    entities = _best("entity", (_as_entities(table, relations) for table in rest))
+    links = [role for table in live if (role := _as_relations(_with_type_names(table, live)))]
+    rest = [t for t in live if all(t.name != role.table.name for role in links)]
+    entities = _best("entity", (_as_entities(_with_type_names(t, live), links) for t in rest))
     if entities:
-        rest.remove(entities.table)
-        observations = _best("observation", (_as_observations(t, entities.table) for t in rest))
+        home = entities.table
+        rest = [table for table in rest if table.name != home.name]
+        relations = _best(
+            "relation", (role for role in links if _may_join(role, "from", home)), home
+        )
+        observations = _best("observation", (_as_observations(t, home) for t in rest), home)
+        observations = observations or _best("observation", _linked_observations(rest, home))
+        if not (observations or entities.columns.keys() & {"observations", "text"}):
+            entities = _role(home, entities.columns, "description")
         return Schema(entities, observations, relations)
-    if relations and _has(relations.table, FIELDS["relationType"][:3]):
+    triples = (role for role in links if _has(role.table, FIELDS["relationType"][:3]))
+    if relations := _best("relation", (role for role in triples if not role.table.references)):
         return Schema(None, None, relations)
     if not tables:
         raise FormatError("The database has no tables. Check the path, or let its server write.")
@@ -81,28 +91,60 @@ def _as_relations(table: Table) -> Role | None:
     return _role(table, {"from": source, "to": target}, "relationType")
 
 
-def _as_entities(table: Table, relations: Role | None) -> Role | None:
+def _as_entities(table: Table, links: Sequence[Role]) -> Role | None:
     role = _role(table, {}, "name", "entityType", "observations", "text")
-    is_linked = relations and _refers(relations.table, relations.columns["from"], table)
+    is_linked = any(link.columns["from"] in link.table.keys_to(table) for link in links)
     is_described = _has(table, FIELDS["entityType"][:2]) or _has(table, FIELDS["observations"][:1])
-    is_named = _is_named(table, "entity") and (relations or "entityType" in role.columns)
-    return role if "name" in role.columns and (is_linked or is_described or is_named) else None
+    is_named = _is_named(table, "entity") and (links or "entityType" in role.columns)
+    # An id will do for a name only in a sure case: an audit log has an id and an entity_type too.
+    has_name = _has(table, _COLUMNS["name"][:-1])
+    is_sure = is_linked or is_named or (is_described and has_name)
+    return role if "name" in role.columns and is_sure else None
 
 
 def _as_observations(table: Table, entities: Table) -> Role | None:
-    declared = (column for column in table.columns if _refers(table, column, entities))
-    owner = _reference(table, "owner") or next(declared, None)
+    owner = next(iter(table.keys_to(entities)), None) or _reference(table, "owner")
     if owner is None:
         return None
     role = _role(table, {"owner": owner}, "text")
     is_sure = _is_named(table, "observation") or _has(table, FIELDS["text"][:2])
-    return role if "text" in role.columns and is_sure else None
+    return (
+        role if "text" in role.columns and is_sure and _may_join(role, "owner", entities) else None
+    )
 
 
-def _best(kind: str, roles: Iterable[Role | None]) -> Role | None:
+def _linked_observations(tables: Sequence[Table], entities: Table) -> Iterator[Role | None]:
+    """Find texts that a link table gives to entities."""
+    for texts, links in permutations(tables, 2):
+        to_text, to_owner = links.keys_to(texts), links.keys_to(entities)
+        if to_text and to_owner and _is_named(texts, "observation"):
+            yield _as_observations(with_owners(texts, links, to_text[0], to_owner[0]), entities)
+
+
+def _with_type_names(table: Table, tables: Sequence[Table]) -> Table:
+    """Look up the types, if the table has only their ids."""
+    for column in table.references:
+        is_type = plain(column).removesuffix("id") in _TYPE_WORDS
+        for names in tables if is_type else ():
+            name = _role(names, {}, "name").columns.get("name")
+            if name and column in table.keys_to(names):
+                return with_names(table, column, names, name)
+    return table
+
+
+def _may_join(role: Role, field: str, entities: Table) -> bool:
+    """The ids of another table would match those of entities by chance."""
+    declared, _ = role.table.references.get(role.columns[field], (entities.name, ""))
+    return declared.lower() == entities.name.lower()
+
+
+def _best(kind: str, roles: Iterable[Role | None], entities: Table | None = None) -> Role | None:
     def merit(role: Role) -> tuple[object, ...]:
         table = role.table
-        return _is_named(table, kind), bool(table.size), len(role.columns), -len(table.name)
+        is_joined = bool(entities and table.keys_to(entities))
+        is_usual = plain(table.name) in _TABLE_NAMES[kind]
+        signs = _is_named(table, kind), is_joined, bool(table.size), is_usual, len(role.columns)
+        return *signs, -len(table.name)
 
     return max(filter(None, roles), key=merit, default=None)
 
@@ -122,10 +164,6 @@ def _reference(table: Table, field: str) -> str | None:
     words = _words(_COLUMNS[field])
     found = [c for c in table.columns if {plain(c), _REFERENCE_ENDING.sub("", plain(c))} & words]
     return max(found, key=lambda c: (c in table.references, plain(c) not in words), default=None)
-
-
-def _refers(table: Table, column: str, target: Table) -> bool:
-    return column in table.references and table.references[column][0].lower() == target.name.lower()
 
 
 def _has(table: Table, tiers: Tiers) -> bool:

@@ -1,5 +1,6 @@
 """Opening an SQLite database, which libSQL writes too."""
 
+import re
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing
@@ -13,6 +14,10 @@ from memkit.files.stores.databases.tables import Table, identifier
 from memkit.graph.contents import Contents
 from memkit.limits import Limits
 from memkit.text.wording import shorten
+
+# An index only repeats what other tables have.
+_SEARCH_INDEX = re.compile(r"(?i)(?:^|_)(?:fts\d?|vec|search|index)(?:$|_)")
+_FULL_TEXT_PARTS = ("config", "content", "data", "docsize", "idx", "segdir", "segments", "stat")
 
 
 def read(path: Path, encoding: str | None, limits: Limits) -> Contents:
@@ -33,13 +38,19 @@ def read(path: Path, encoding: str | None, limits: Limits) -> Contents:
 def _tables(connection: sqlite3.Connection) -> Iterator[Table]:
     listed = connection.execute("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'")
     pages = dict(listed.fetchall())
-    # A virtual table has no pages. It is a search index as a rule, and may need an extension.
+    # A virtual table has no pages. It keeps its data in tables that are named after it.
     virtual = [name for name, page in pages.items() if not page]
-    yield from (Table(name, (), {}, None, tuple) for name in virtual)
-    internal = ("sqlite_", *(f"{name}_" for name in virtual))
+    indexes = tuple(name for name in virtual if _SEARCH_INDEX.search(name))
+    storage = {f"{name}_{part}" for name in virtual for part in _FULL_TEXT_PARTS}
     for name in pages:
-        if pages[name] and not name.startswith(internal):
+        if name in storage or name.startswith(("sqlite_", *indexes)):
+            continue
+        try:
             yield _table(connection, name)
+        except sqlite3.OperationalError:
+            if name not in virtual:
+                raise
+            yield Table(name, (), {}, None, tuple)  # it needs an extension
 
 
 def _table(connection: sqlite3.Connection, name: str) -> Table:

@@ -15,6 +15,18 @@ class Table:
     size: int | None
     #: Gives the rows in the order in which they are stored.
     rows: Callable[[], Iterable[Sequence[Any]]]
+    #: The names of the other tables that were joined into this one.
+    parts: tuple[str, ...] = ()
+
+    def position(self, column: str) -> int:
+        """SQL ignores the case of names."""
+        return [each.lower() for each in self.columns].index(column.lower())
+
+    def keys_to(self, other: "Table") -> list[str]:
+        """List the columns that are declared to refer to a column that the other table has."""
+        targets = {(other.name.lower(), column.lower()) for column in other.columns}
+        declared = ((c, self.references[c]) for c in self.columns if c in self.references)
+        return [c for c, (table, key) in declared if (table.lower(), key.lower()) in targets]
 
 
 def identifier(*names: str) -> str:
