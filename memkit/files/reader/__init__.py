@@ -15,6 +15,8 @@ part of the input becomes a record, a foreign record or a `Note`.
 Most files are just as the server wrote them, so after step 1 each block of lines is offered to
 `fast_path.py`, which takes only the reference format. The rest go through the other steps.
 
+`neo4j.py` and `mem0.py` know the exports of those stores, whose records depend on each other.
+
 The `Collector` gathers the results, and resolves what depends on the whole file, such as
 relations that use ids. If no record was found, `other_files.py` says what the input looks like.
 """

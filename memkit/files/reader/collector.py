@@ -8,9 +8,14 @@ from msgspec.structs import replace
 from memkit.errors import FormatError
 from memkit.files.reader.encodings import StrayBytes
 from memkit.files.reader.field_names import ID_KEYS
+from memkit.files.reader.mem0 import Mem0Export
+from memkit.files.reader.neo4j import Neo4jExport
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Foreign, Json, Note, Relation
+from memkit.graph.source import Source
 from memkit.text.wording import quoted
+
+NEO4J, MEM0 = "a Neo4j export", "a mem0 export"
 
 
 class ObservationRow(NamedTuple):
@@ -27,6 +32,7 @@ class Collector:
         self.foreign: list[Foreign] = []
         self.rows: list[ObservationRow] = []
         self.notes: list[Note] = []
+        self.neo4j, self.mem0 = Neo4jExport(), Mem0Export()
         #: The key under which entities nest their relations, if they do.
         self.nesting_key: str | None = None
         self.replies = 0
@@ -46,11 +52,14 @@ class Collector:
                 f"It is ambiguous: it contains {self.replies} tool replies, each with a graph. "
                 "Keep only the one you mean."
             )
+        store, exported = self._add_exports()
         if self.rows:
             self._join_rows()
         if self.nesting_key:
             self._drop_empty_nests(self.nesting_key)
         self._resolve_ids()
+        # These ends are names already, even where a name looks like an id.
+        self.relations += exported
         remarks = [
             note._replace(message=f"{note.message} ({self._times[key]:,} times)")
             if self._times[key] > 1
@@ -58,9 +67,24 @@ class Collector:
             for key, note in self._remarks.items()
         ]
         notes = sorted(self.notes + remarks, key=lambda note: note.line or 0)
-        return Contents(
-            tuple(self.entities), tuple(self.relations), tuple(self.foreign), tuple(notes)
-        )
+        parts = tuple(self.entities), tuple(self.relations), tuple(self.foreign), tuple(notes)
+        return Contents(*parts, Source(store=store))
+
+    def _add_exports(self) -> tuple[str | None, list[Relation]]:
+        """Add the entities of other stores. Return the store that the file is, and its relations.
+
+        A memory file into which somebody pasted a part of an export is still a memory file.
+        """
+        is_memory_file = bool(self.entities or self.relations or self.rows)
+        store, relations = None, []
+        for phrase, export in [(NEO4J, self.neo4j), (MEM0, self.mem0)]:
+            entities, more, notes = export.records()
+            self.entities += entities
+            relations += more
+            self.notes += notes
+            if notes and not is_memory_file:
+                store = phrase
+        return store, relations
 
     def _join_rows(self) -> None:
         owners: dict[tuple[str, str | None], int] = {}

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from memkit.errors import AmbiguityError
+from memkit.files.reader import mem0, neo4j
 from memkit.files.reader.collector import Collector, ObservationRow
 from memkit.files.reader.field_names import NESTING_KEYS, has, key_for, kind_of, tag_of
 from memkit.graph.extras import json_value
@@ -33,11 +34,28 @@ def read_record(
     try:
         if not isinstance(value, dict) or listed_as == "unusable":
             raise _Unusable("Not an entity or a relation.")
-        _Record(into, value, line, text).read(listed_as)
+        if listed_as == "mem0":
+            _read_from_mem0(into, value, line)
+        elif listed_as != "foreign" and neo4j.is_element(value):
+            into.neo4j.add(value, line)
+        else:
+            _Record(into, value, line, text).read(listed_as)
     except _Unusable as reason:
         into.notes.append(Note(line, "unusable-record", str(reason), text or to_json(value)))
     except AmbiguityError as doubt:
         into.notes.append(Note(line, "ambiguous", str(doubt), text or to_json(value)))
+
+
+def _read_from_mem0(into: Collector, item: Json, line: int | None) -> None:
+    if not (mem0.text_key(item) or mem0.is_relation(item)):
+        raise _Unusable("Neither a memory with its text, nor a relation with its ends.")
+    if mem0.is_withdrawn(item):
+        into.foreign.append(Foreign(line, json_value(item, "")))
+        into.remark(
+            line, "foreign-record", "A deleted or archived memory; kept, but not as a fact."
+        )
+    else:
+        into.mem0.add(item, line)
 
 
 class _Record:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 from memkit.errors import AmbiguityError
+from memkit.files.reader import mem0, neo4j
 from memkit.files.reader.field_names import has, key_for, kind_of, tag_of
 from memkit.graph.records import Json
 
@@ -17,7 +18,7 @@ class Item(NamedTuple):
     """Something that should be one record."""
 
     value: Any
-    #: What the section that listed it says it is, or "foreign" for a document's own fields.
+    #: What the section that listed it says it is; "foreign" for a document's own fields; or "mem0".
     kind: str | None = None
 
 
@@ -25,6 +26,7 @@ class Unpacked(NamedTuple):
     shape: str
     items: list[Item]
     is_reply: bool = False
+    has_more_pages: bool = False
 
 
 def is_recognised(value: Any) -> bool:
@@ -50,6 +52,8 @@ def unpack(value: Any) -> Unpacked | None:
             raise AmbiguityError(f"The reply contains {len(graphs)} graphs. Keep only one of them.")
         graph = _without_remarks(graphs[0])
         return Unpacked("a tool's reply", list(_sections(graph)), is_reply=True)
+    if mem0.lists_memories(value):
+        return Unpacked("a JSON array", [Item(item, "mem0") for item in value])
     if isinstance(value, list):
         items = list(_array_items(value))
         has_records = any(item.kind or _kind(item.value) for item in items)
@@ -57,12 +61,51 @@ def unpack(value: Any) -> Unpacked | None:
     # With a `type` of its own it is another program's record, whatever is nested in it.
     if "type" in value and not _is_document(value):
         return None
+    if export := _from_mem0(value):
+        return export
     if _is_document(value):
         document = _without_remarks(value) if _is_ranked_reply(value) else value
         return Unpacked("a JSON document", list(_sections(document)))
+    if row := _from_neo4j_query(value):
+        return row
     if all(isinstance(item, dict) and has(item, "observations") for item in value.values()):
         return Unpacked("a JSON document", list(_keyed(value, "entity")))
     return _unwrap(value)
+
+
+def _from_mem0(document: Json, depth: int = 0) -> Unpacked | None:
+    """Memories under any key, such as "results" or "memories", and the relations beside them."""
+    if tag_of(document) or (_is_document(document) and has(document, "entities", "nodes")):
+        return None
+    items, rest, has_more = [], {}, bool(document.get("next"))
+    for key, section in document.items():
+        may_nest = isinstance(section, dict) and depth < _DEEPEST_WRAPPER and "type" not in section
+        if mem0.lists_memories(section):
+            items += [Item(member, "mem0") for member in section]
+        elif may_nest and (inner := _from_mem0(section, depth + 1)):
+            items += inner.items
+            has_more |= inner.has_more_pages
+        else:
+            rest[key] = section
+    relations = rest.get("relations")
+    if isinstance(relations, list) and (
+        items or (rest.get("results") == [] and any(map(mem0.is_relation, relations)))
+    ):
+        items += [Item(member, "mem0") for member in rest.pop("relations")]
+    if not items:
+        return None
+    own_fields = [_own_fields(rest)] if rest else []
+    return Unpacked("a JSON document", items + own_fields, has_more_pages=has_more)
+
+
+def _from_neo4j_query(row: Json) -> Unpacked | None:
+    """`apoc.export.json.query` writes an object for each row, with a key for each column."""
+    elements: list[Json] = []
+    rest = neo4j.split_row(row, elements)
+    if not elements:
+        return None
+    own_fields = [_own_fields(rest)] if rest else []
+    return Unpacked("the rows of a query", [*map(Item, elements), *own_fields])
 
 
 def _is_ranked_reply(document: Json) -> bool:
@@ -165,6 +208,8 @@ def _keyed(section: Json, kind: str) -> Iterator[Item]:
                 yield from (Item(item, kind) for item in member)
             else:
                 yield Item({"name": key, "observations": member}, kind)
+        elif neo4j.is_element(member):
+            yield Item(member, kind)
         elif isinstance(member, dict):
             added = None
             if kind != "relation" and not has(member, "name", "entityname"):

@@ -21,6 +21,8 @@ from memkit.graph.records import Entity, Note
 from memkit.limits import DEFAULT_LIMITS, Limits, exceeded
 from memkit.text.jsontext import to_json
 
+_ONE_PAGE = 'It is one page of several: "next" leads to more memories, which may not be here.'
+
 
 def read_bytes(
     data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS
@@ -74,6 +76,8 @@ def read_parsed(value: Any) -> Contents:
     except RecursionError:
         raise FormatError("The data nests too deeply, or contains itself.") from None
     unpacked = documents.unpack(value)
+    if unpacked and unpacked.has_more_pages:
+        into.remark(None, "one-page", _ONE_PAGE)
     for item in unpacked.items if unpacked else [documents.Item(value)]:
         read_record(into, item.value, None, item.kind, None)
     contents = into.finish()
@@ -161,5 +165,7 @@ def _read_value(piece: json_values.Piece, into: Collector) -> None:
     into.replies += unpacked.is_reply
     code = "array" if isinstance(piece.value, list) and not unpacked.is_reply else "document"
     into.remark(piece.line, code, f"The records are in {unpacked.shape}, not one to a line.")
+    if unpacked.has_more_pages:
+        into.remark(piece.line, "one-page", _ONE_PAGE)
     for item in unpacked.items:
         read_record(into, item.value, piece.line, item.kind, None)

@@ -5,9 +5,10 @@ from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
+from memkit.files.reader.collector import MEM0, NEO4J
 from memkit.files.reader.other_files import is_duckdb, is_sqlite
+from memkit.files.stores import export_signs, json_exports
 from memkit.files.stores.markdown.folder import has_notes, is_note
-from memkit.files.stores import export_signs
 from memkit.graph.contents import Contents
 from memkit.graph.source import Origin
 from memkit.limits import Limits
@@ -54,6 +55,8 @@ STORES: tuple[Store, ...] = (
     Store("a Parquet table", export_signs.is_parquet, "exported_tables.read_parquet"),
     Store("a GraphML file", export_signs.is_graphml, "exported_networks.read_graphml"),
     Store("a GEXF file", export_signs.is_gexf, "exported_networks.read_gexf"),
+    Store(NEO4J, json_exports.is_neo4j, "json_exports.read"),
+    Store(MEM0, json_exports.is_mem0, "json_exports.read"),
     # Markdown
     Store("a Markdown note", is_note, "markdown.reading.read_note"),
     Store("a folder of Markdown notes", has_notes, "markdown.reading.read_folder"),
