@@ -46,17 +46,18 @@ def wrap(name: str, width: int = 22, most_lines: int = 2) -> list[str]:
 def wrap_renamed(name: str, former: str, width: int = 22, most_lines: int = 2) -> list[str]:
     """Give a name and its former name lines of their own, so that no line has parts of both.
 
-    If the former name is too long, it loses the words at each end that the new name has too.
+    If the former name is too long, only what differs is kept, with a word on each side.
 
     >>> wrap_renamed("src/shop/billing/v2/tax/rates.py", "src/shop/legacy/v2/tax/rates.py", 14)
-    ['src/shop/billing/', 'v2/tax/rates.py', 'was …legacy/…']
+    ['src/shop/billing/', 'v2/tax/rates.py', '(was …shop/', 'legacy/v2/…)']
     """
     old, new = _BREAK.split(former), _BREAK.split(name)
-    if columns(f"was {former}") > width * most_lines:
-        start = min(_in_common(old, new), len(old) - 1)
-        end = len(old) - _in_common(old[:start:-1], new[::-1])
+    if columns(f"(was {former})") > width * most_lines:
+        alike = _in_common(old, new)
+        start = max(alike - 1, 0)
+        end = len(old) + 1 - _in_common(old[alike:][::-1], new[::-1])
         former = f"{'…' if start else ''}{''.join(old[start:end])}{'…' if end < len(old) else ''}"
-    return [*wrap(name, width, most_lines), *wrap(f"was {former}", width, most_lines)]
+    return [*wrap(name, width, most_lines), *wrap(f"(was {former})", width, most_lines)]
 
 
 def _in_common(one: list[str], other: list[str]) -> int:
