@@ -7,7 +7,7 @@ from memkit.files.reader.field_names import plain
 from memkit.graph.records import Json
 from memkit.text.dates import as_date
 
-_GONE = "archived|deleted|removed|superseded|invalidated|forgotten|retracted"
+_GONE = "archived|deleted|removed|superseded|invalidated|forgotten|retracted|retired"
 _SET_WHEN_GONE = re.compile(rf"(?:is)?(?:{_GONE})(?:at|on|by|byid)?")
 _SET_WHILE_LIVE = re.compile("(?:is)?(?:active|current|latest)")
 _END_OF_VALIDITY = ("validto", "validuntil", "invalidat", "expiredat", "expiresat")

@@ -19,6 +19,7 @@ from memkit.limits import Limits
 from memkit.text.jsontext import to_json
 from memkit.text.wording import count, quoted
 
+_BOOKKEEPING = re.compile("(?i)migrations$|^(?:schema|alembic)_versions?$")
 # A database may hold several graphs, which a column such as these keeps apart.
 _SCOPE = re.compile(
     "(?:project|namespace|workspace|scope|context|domain|graph|group|tenant|user|agent)(?:id|name)?"
@@ -34,7 +35,8 @@ def contents_in(tables: Sequence[Table], limits: Limits) -> Contents:
     if schema.relations:
         joiner.add_relations(schema.relations)
     used = {name for role in schema if role for name in (role.table.name, *role.table.parts)}
-    return joiner.finish([table for table in tables if table.name not in used and table.size != 0])
+    others = (table for table in tables if table.name not in used and table.size != 0)
+    return joiner.finish([table for table in others if not _BOOKKEEPING.search(table.name)])
 
 
 @dataclass

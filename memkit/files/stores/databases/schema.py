@@ -12,7 +12,7 @@ from typing import NamedTuple
 from memkit.errors import FormatError
 from memkit.files.reader.field_names import FIELDS, Tiers, plain
 from memkit.files.stores.databases.tables import Table
-from memkit.files.stores.databases.views import with_names, with_owners
+from memkit.files.stores.databases.views import with_names, with_owners, with_unpacked
 from memkit.text.wording import quoted_listing
 
 
@@ -38,6 +38,7 @@ _TABLE_NAMES = {
     "observation": {"memories", *_words(FIELDS["observations"])},
     "relation": {"relation", "relationship", "edge", *_words(FIELDS["relations"])},
 }
+_PACKED_COLUMNS = ("properties", "attributes", "metadata", "data")
 _RETIRED_TABLE = re.compile(r"archive|deleted|history|backup|version|^old|old$")
 
 
@@ -69,7 +70,7 @@ def schema_of(tables: Sequence[Table]) -> Schema:
         observations = _best("observation", (_as_observations(t, home) for t in rest), home)
         observations = observations or _best("observation", _linked_observations(rest, home))
         if not (observations or entities.columns.keys() & {"observations", "text"}):
-            entities = _role(home, entities.columns, "description")
+            entities = _with_own_observations(entities)
         return Schema(entities, observations, relations)
     triples = (role for role in links if _has(role.table, FIELDS["relationType"][:3]))
     if relations := _best("relation", (role for role in triples if not role.table.references)):
@@ -92,7 +93,7 @@ def _as_relations(table: Table) -> Role | None:
 
 
 def _as_entities(table: Table, links: Sequence[Role]) -> Role | None:
-    role = _role(table, {}, "name", "entityType", "observations", "text")
+    role = _role(table, _label_as_type(table), "name", "entityType", "observations", "text")
     is_linked = any(link.columns["from"] in link.table.keys_to(table) for link in links)
     is_described = _has(table, FIELDS["entityType"][:2]) or _has(table, FIELDS["observations"][:1])
     is_named = _is_named(table, "entity") and (links or "entityType" in role.columns)
@@ -100,6 +101,26 @@ def _as_entities(table: Table, links: Sequence[Role]) -> Role | None:
     has_name = _has(table, _COLUMNS["name"][:-1])
     is_sure = is_linked or is_named or (is_described and has_name)
     return role if "name" in role.columns and is_sure else None
+
+
+def _label_as_type(table: Table) -> dict[str, str]:
+    """A label is a name to some, and a type to others. Types are shared."""
+    label = next((column for column in table.columns if plain(column) == "label"), None)
+    if label is None or _has(table, _COLUMNS["entityType"]):
+        return {}
+    labels = list(map(repr, table.sample(label)))
+    is_type = _has(table, FIELDS["name"][:2]) or len(set(labels)) < 0.8 * len(labels)
+    return {"entityType": label} if is_type else {}
+
+
+def _with_own_observations(entities: Role) -> Role:
+    """Look for observations among an entity's properties, or else take its description."""
+    for column in entities.table.columns:
+        if plain(column).removesuffix("json") in _PACKED_COLUMNS:
+            table = with_unpacked(entities.table, column, "observations")
+            if table is not entities.table:
+                return _role(table, entities.columns, "observations")
+    return _role(entities.table, entities.columns, "description")
 
 
 def _as_observations(table: Table, entities: Table) -> Role | None:

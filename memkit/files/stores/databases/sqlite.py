@@ -16,7 +16,7 @@ from memkit.limits import Limits
 from memkit.text.wording import shorten
 
 # An index only repeats what other tables have.
-_SEARCH_INDEX = re.compile(r"(?i)(?:^|_)(?:fts\d?|vec|search|index)(?:$|_)")
+_SEARCH_INDEX = re.compile(r"FTS|(?i:(?:^|_)(?:fts\d?|vec|search|index)(?:$|_))")
 _FULL_TEXT_PARTS = ("config", "content", "data", "docsize", "idx", "segdir", "segments", "stat")
 
 
@@ -43,7 +43,8 @@ def _tables(connection: sqlite3.Connection) -> Iterator[Table]:
     indexes = tuple(name for name in virtual if _SEARCH_INDEX.search(name))
     storage = {f"{name}_{part}" for name in virtual for part in _FULL_TEXT_PARTS}
     for name in pages:
-        if name in storage or name.startswith(("sqlite_", *indexes)):
+        # libSQL keeps its vector indexes in "shadow" tables.
+        if name in storage or name.startswith(("sqlite_", *indexes)) or name.endswith("_shadow"):
             continue
         try:
             yield _table(connection, name)

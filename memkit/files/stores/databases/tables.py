@@ -2,7 +2,10 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import Any
+
+_SAMPLE_ROWS = 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +24,10 @@ class Table:
     def position(self, column: str) -> int:
         """SQL ignores the case of names."""
         return [each.lower() for each in self.columns].index(column.lower())
+
+    def sample(self, column: str) -> list[Any]:
+        at = self.position(column)
+        return [row[at] for row in islice(self.rows(), _SAMPLE_ROWS)]
 
     def keys_to(self, other: "Table") -> list[str]:
         """List the columns that are declared to refer to a column that the other table has."""

@@ -1,11 +1,14 @@
-"""Tables made by joining others, for databases that spread one record over several."""
+"""Tables made from others, for databases that spread a record over several, or pack it as JSON."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any
 
+import msgspec
+
 from memkit.files.stores.databases.tables import Table
+from memkit.text.jsontext import to_json
 
 
 def with_names(table: Table, column: str, names: Table, name: str) -> Table:
@@ -36,3 +39,29 @@ def with_owners(texts: Table, links: Table, text_column: str, owner_column: str)
     references = {**texts.references, owner_column: links.references[owner_column]}
     columns, parts = [*texts.columns, owner_column], (*texts.parts, links.name)
     return replace(texts, columns=columns, references=references, rows=rows, parts=parts)
+
+
+def with_unpacked(table: Table, column: str, key: str) -> Table:
+    """Move `key` from the JSON objects in `column` to a column of its own, if any has it."""
+    at = table.columns.index(column)
+
+    def rows() -> Iterator[Sequence[Any]]:
+        for row in table.rows():
+            if key in (fields := _object_in(row[at])):
+                value = fields.pop(key)
+                yield *row[:at], to_json(fields), *row[at + 1 :], value
+            else:
+                yield *row, None
+
+    if any(key in _object_in(cell) for cell in table.sample(column)):
+        return replace(table, columns=[*table.columns, key], rows=rows)
+    return table
+
+
+def _object_in(cell: Any) -> dict[str, Any]:
+    if isinstance(cell, dict):
+        return cell
+    try:
+        return msgspec.json.decode(cell, type=dict[str, Any])
+    except (TypeError, ValueError, RecursionError):
+        return {}
