@@ -61,7 +61,8 @@ def _flattened(graph: Graph, escape: Escaper) -> nx.MultiDiGraph[str]:
         # The key becomes the edge's id, which must be unique in the file.
         attributes = {"label": kind, "relation_type": kind, **_extra(edge, EDGE_ATTRIBUTES)}
         attributes |= _originals(relation_type=edge["relation_type"])
-        flat.add_edge(ids[source], ids[target], edge["row"], **attributes)
+        # Programs renumber ids, so the relation's row in the memory is an attribute too.
+        flat.add_edge(ids[source], ids[target], edge["row"], row=edge["row"], **attributes)
     return flat
 
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import json
+import re
 import warnings
 from collections import Counter
 from collections.abc import Callable
@@ -23,6 +24,9 @@ from memkit.limits import Limits, exceeded
 from memkit.paths import read_file
 from memkit.text.originals import unescaped
 from memkit.text.wording import quoted, quoted_listing
+
+# An edge that another program added has no row.
+_LAST = 2**62
 
 
 def read_graphml(path: Path, encoding: str | None, limits: Limits) -> Contents:
@@ -121,9 +125,9 @@ def _unflattened(flat: nx.Graph[str], limits: Limits) -> nx.MultiDiGraph[str]:
     for source, target, key, attributes in nx.MultiDiGraph(flat).edges(keys=True, data=True):
         edge = _present(attributes)
         edge.setdefault("relation_type", edge.pop("label", ""))
-        # The id is the relation's row in the memory.
-        row = str(edge.pop("id", key))
-        edge["row"] = int(row) if row.isdecimal() and len(row) < 18 else 2**62
+        # Earlier exports have the relation's row only as its id. igraph makes it a float.
+        row = str(edge.pop("row", edge.pop("id", key))).removesuffix(".0")
+        edge["row"] = int(row) if re.fullmatch("[0-9]{1,15}", row) else _LAST
         place = f"Edge {quoted(names[source])} to {quoted(names[target])}"
         extra = _take_json(edge, "extra", dict, place, limits)
         network.add_edges_from([(names[source], names[target], None, extra | edge)])
