@@ -64,6 +64,14 @@ def line(record):
     return text.encode("utf-8", "backslashreplace").decode()
 
 
+def write_notes(folder, files):
+    """Write text or bytes at each path under the folder."""
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(text.encode() if isinstance(text, str) else text)
+    return folder
+
+
 def jsonl(*records):
     return "".join(line(record) + "\n" for record in records)
 
