@@ -9,7 +9,7 @@ the communities of that network, and the smallest are folded into their nearest 
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from typing import Any
 
 import networkx as nx
@@ -41,8 +41,24 @@ def topic_of_each(contents: Contents) -> dict[str, str]:
     vectors = _vectors(contents.masked)
     links = _relation_weights(contents)
     groups = _merge_small(_communities(vectors, links), vectors, links)
-    shown = list(contents.masked.first_row)
-    labels = labels_of([[shown[row] for row in rows] for rows in groups], contents.masked)
+    return _labelled(names, groups, contents.masked)
+
+
+def relabelled(topics: dict[str, str], masked: Contents) -> dict[str, str]:
+    """Label the same topics from a copy of their memory in which more is masked.
+
+    Grouping that copy afresh could give other topics, even if only one word differs.
+    """
+    groups = defaultdict(list)
+    for row, label in enumerate(topics.values()):
+        if label != UNRELATED:
+            groups[label].append(row)
+    return _labelled(list(topics), list(groups.values()), masked)
+
+
+def _labelled(names: list[str], groups: list[list[int]], masked: Contents) -> dict[str, str]:
+    groups, shown = sorted(map(sorted, groups)), list(masked.first_row)
+    labels = labels_of([[shown[row] for row in rows] for rows in groups], masked)
     topic_at = {row: label for rows, label in zip(groups, labels, strict=True) for row in rows}
     return {name: topic_at.get(row, UNRELATED) for row, name in enumerate(names)}
 

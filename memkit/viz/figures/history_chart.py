@@ -1,6 +1,5 @@
 """The chart of a history: what was learned when, and the size and changes of each version."""
 
-import math
 from typing import Any
 
 import numpy as np
@@ -9,6 +8,7 @@ from matplotlib.axes import Axes
 from memkit.changes.history import History, arrivals, entries_of, headline, mask_of
 from memkit.changes.history.entries import Entry
 from memkit.changes.timeline.order import Chronology
+from memkit.graph.clustering import relabelled
 from memkit.graph.graph import contents_of
 from memkit.graph.summary import topics_of
 from memkit.viz import styles
@@ -18,8 +18,11 @@ from memkit.viz.figures.timeline_chart import Line, draw_lanes, inches_for
 from memkit.viz.layout.geometry import Floats
 
 _MOST_TICKS, _POINTS_FOR_A_TICK = 6, 90
+_MARKED_UP_TO = 30
+# Beside a change this many times its size, a bar can no longer be seen.
+_FLATTENS = 25
 # Heights in inches, from the bottom up. The gaps hold ticks and captions.
-_CHURN, _GAP, _GROWTH, _CAPTION, _HEADING = 1.15, 0.25, 1.5, 1.15, 0.3
+_CHURN, _GAP, _GROWTH, _CAPTION, _HEADING = 1.4, 0.25, 1.5, 1.15, 0.3
 
 
 def draw_history(past: History, ax: Axes | None) -> Axes:
@@ -55,8 +58,7 @@ def _lines_of(past: History) -> list[Line]:
     blamed = past.blame().query("kind == 'observation'")
     listed = set(zip(blamed["entity"], blamed["text"], strict=True))
     # An old version may reveal a secret, which must be masked before labels split it into words.
-    topics = topics_of(contents.masked_by(mask_of(past)))
-    labels = dict(zip(contents.first_row, topics.values(), strict=True))
+    labels = relabelled(topics_of(contents), contents.masked_by(mask_of(past)))
     known = Chronology(contents, log=arrivals(past))
     return [
         Line(labels[fact.entity], order, learned, "history" if basis == "log" else basis)
@@ -70,13 +72,13 @@ def _draw_versions(entries: list[Entry], growth: Axes, churn: Axes) -> None:
     steps = np.arange(len(entries))
     lines = {"observations": "-", "relations": "--", "entities": ":"}
     mainline = np.array([entry.mainline for entry in entries], dtype=bool)
-    marker = "o" if len(entries) <= 30 else ""
+    marker, ring = ("o", 14) if len(entries) <= _MARKED_UP_TO else ("", 4)
     for (kind, line), colour in zip(lines.items(), ("#0072b2", "#e69f00", "#332288"), strict=True):
         sizes = _column(entries, kind)
         style: dict[str, Any] = {"ls": line, "marker": marker, "ms": 4, "c": colour, "label": kind}
         growth.plot(steps[mainline], sizes[mainline], drawstyle="steps-post", **style)
         # One line through every branch would zigzag, and show losses that never happened.
-        growth.scatter(steps[~mainline], sizes[~mainline], s=14, fc="none", ec=colour, lw=0.8)
+        growth.scatter(steps[~mainline], sizes[~mainline], s=ring, fc="none", ec=colour, lw=0.8)
     if not mainline.all():
         growth.scatter([], [], s=14, fc="none", ec=styles.MUTED, lw=0.8, label="on a branch")
     growth.set_ylim(bottom=0)
@@ -92,26 +94,45 @@ def _draw_versions(entries: list[Entry], growth: Axes, churn: Axes) -> None:
     churn.axhline(0, color=styles.MUTED, lw=0.6)
     deletions = [i for i, e in enumerate(entries) if e.mass_deletion]
     damaged = [i for i, e in enumerate(entries) if e.state in ("damaged", "unreadable")]
-    for label, marker, places in ("mass deletion", "v", deletions), ("damaged", "x", damaged):
+    # Each kind of mark has a row at the edge, clear of the bars and of the other kind.
+    flags = ("damaged", "x", damaged, 0.95), ("mass deletion", "^", deletions, 0.05)
+    for label, marker, places, height in flags:
         if places:
-            heights = np.nan_to_num(added[places]) + np.nanmax([*added, *removed, 1]) * 0.15
-            churn.plot(places, heights, marker, c=styles.INK, ms=6, label=label)
-    count_axis(churn.yaxis, "facts", most_ticks=4)
+            edge: dict[str, Any] = {"transform": churn.get_xaxis_transform(), "label": label}
+            churn.plot(places, [height] * len(places), marker, c=styles.INK, ms=5, **edge)
+    _scale_changes(churn, np.nan_to_num([*added, *removed]))
 
     most = np.clip(size_in_points(churn)[0] // _POINTS_FOR_A_TICK, 2, _MOST_TICKS)
-    ticks = steps[:: math.ceil(len(steps) / most) or 1]
+    ticks = np.unique(np.linspace(0, steps[-1], int(most)).round().astype(int))
     churn.set_xticks(ticks, _tick_labels(entries, ticks.tolist()), fontsize=8)
     churn.set_xlabel("one step for each version", color=styles.MUTED, fontsize=9)
     for part in (growth, churn):
         side_legend(part, fontsize=9)
 
 
+def _scale_changes(churn: Axes, sizes: Floats) -> None:
+    """Use a log scale if a few huge changes would flatten the usual ones."""
+    largest = max(sizes.max(), 1)
+    if sizes.any() and largest > _FLATTENS * np.median(sizes[sizes > 0]):
+        churn.set_yscale("symlog", linthresh=1, linscale=0.3)
+        count_axis(churn.yaxis, "facts, log scale")
+        powers = 10 ** np.arange(int(np.log10(largest)), 0, -2)
+        churn.set_yticks([*-powers, 0, *powers[::-1]])
+        churn.minorticks_off()
+        churn.set_ylim(-largest * 8, largest * 8)
+    else:
+        count_axis(churn.yaxis, "facts", most_ticks=6)
+        churn.use_sticky_edges = False
+        churn.margins(y=0.2)
+
+
 def _tick_labels(entries: list[Entry], ticks: list[int]) -> list[str]:
-    """Count the versions too where their times do not tell them apart."""
+    """Give the day, and then the time and the version's number if ticks would be alike."""
     dates = [entries[i].date for i in ticks]
-    labels = [f"{date:%Y-%m-%d\n%H:%M}" if date else "no date" for date in dates]
-    if len(set(labels)) == len(labels):
-        return labels
+    for form in "%Y-%m-%d", "%Y-%m-%d\n%H:%M":
+        labels = [format(date, form) if date else "no date" for date in dates]
+        if len(set(labels)) == len(labels):
+            return labels
     return [f"version {i + 1:,}\n{label}" for i, label in zip(ticks, labels, strict=True)]
 
 

@@ -14,8 +14,8 @@ from matplotlib.dates import date2num
 from memkit.errors import UsageError
 from memkit.graph.tables import mask_and_topics
 from memkit.text.masking import Masker
-from memkit.text.wording import count
-from memkit.viz import styles
+from memkit.text.wording import count, shorten
+from memkit.viz import labels, styles
 from memkit.viz.figures import fonts
 from memkit.viz.figures.charts import chart_axes, count_axis, date_axis, side_legend, size_in_points
 
@@ -23,8 +23,8 @@ COLUMNS = {"entity", "order", "learned", "basis"}
 
 # There are at most 20 topics and "other", so only entities exceed this.
 _MOST_LANES = 21
-_LANE_INCHES = 0.26
-_LEAST_LANE_POINTS, _LABEL_POINTS, _CAPTION_POINTS = 11, 150, 440
+_LANE_INCHES, _TWO_LINE_LANE_INCHES = 0.26, 0.36
+_LEAST_LANE_POINTS, _LABEL_COLUMNS, _CAPTION_POINTS = 11, 26, 440
 # Lines closer than this share of the axis become one mark, or a burst would look like one line.
 _MARK_WIDTH = 1 / 60
 _SMALLEST_AREA, _LARGEST_AREA = 16, 300
@@ -76,7 +76,19 @@ def _lanes_of(rows: pd.DataFrame) -> tuple[list[str], str]:
 
 
 def inches_for(lines: Sequence[Line]) -> float:
-    return _LANE_INCHES * min(max(len({line.lane for line in lines}), 4), _MOST_LANES)
+    lanes = {line.lane for line in lines}
+    any_wraps = any("\n" in _wrapped(lane) for lane in lanes)
+    inches = _TWO_LINE_LANE_INCHES if any_wraps else _LANE_INCHES
+    return inches * min(max(len(lanes), 4), _MOST_LANES)
+
+
+def _wrapped(lane: str) -> str:
+    """Put a long label on two lines, each of a topic's two phrases on its own if they fit."""
+    parts = shorten(lane, 200).split(", ")
+    fit = len(parts) == 2 and max(map(labels.columns, parts)) <= _LABEL_COLUMNS + 4
+    if fit and labels.columns(lane) > _LABEL_COLUMNS:
+        return ",\n".join(parts)
+    return "\n".join(labels.wrap(", ".join(parts), _LABEL_COLUMNS)) if lane else ""
 
 
 def draw_lanes(lines: Sequence[Line], ax: Axes, noun: str, *, fit: bool) -> None:
@@ -92,7 +104,9 @@ def draw_lanes(lines: Sequence[Line], ax: Axes, noun: str, *, fit: bool) -> None
     most = int(np.clip(height / _LEAST_LANE_POINTS, 2, _MOST_LANES)) if fit else _MOST_LANES
     lines, joined = _with_lanes_joined(lines, most, noun)
     dated = [line for line in lines if line.learned]
-    rows = _label_lanes(ax, lines, dated or lines, joined, width / 4 if fit else _LABEL_POINTS)
+    rows = _label_lanes(ax, lines, dated or lines, joined, width / 4 if fit else None)
+    if not fit:
+        ax.set_ylabel(f"{noun} (lines)", color=styles.MUTED, fontsize=9)
     count_axis(ax.xaxis, "")
     if dated:
         remarks = _draw_by_date(ax, dated, rows)
@@ -121,17 +135,18 @@ def _with_lanes_joined(
 
 
 def _label_lanes(
-    ax: Axes, lines: Sequence[Line], drawn: Sequence[Line], last: str | None, room: float
+    ax: Axes, lines: Sequence[Line], drawn: Sequence[Line], last: str | None, room: float | None
 ) -> dict[str, int]:
     """Put the lanes in the order in which they began, and return the row of each."""
     by_age = sorted(drawn, key=lambda line: (line.learned or 0, line.order))
     shown, sizes = Counter(line.lane for line in by_age), Counter(line.lane for line in lines)
     lanes = sorted([*shown, *sorted(sizes.keys() - shown.keys())], key=lambda lane: lane == last)
-    labels = []
+    ticks = []
     for lane in lanes:
         share = "" if shown[lane] == sizes[lane] else f"{shown[lane]:,} of "
-        labels.append(f"{fonts.fitted(lane, 9, room)} ({share}{sizes[lane]:,})")
-    ax.set_yticks(range(len(lanes)), labels, **fonts.literal(9))
+        name = _wrapped(lane) if room is None else fonts.fitted(lane, 9, room)
+        ticks.append(f"{name} ({share}{sizes[lane]:,})")
+    ax.set_yticks(range(len(lanes)), ticks, linespacing=1.15, **fonts.literal(9))
     ax.set_ylim(len(lanes) - 0.3, -0.7)
     ax.grid(axis="y", color=styles.GRID)
     return {lane: row for row, lane in enumerate(lanes)}

@@ -23,7 +23,7 @@ def _close_figures():
 
 
 def lanes(ax):
-    return [label.get_text() for label in ax.get_yticklabels()]
+    return [tick.get_text().replace(",\n", ", ") for tick in ax.get_yticklabels()]
 
 
 def marks(ax):
@@ -175,3 +175,30 @@ def test_a_history_with_no_versions_says_so(tmp_path):
     ax = memkit.plot(memkit.history(memkit.load_calls(log)))
     assert [text.get_text() for text in ax.texts] == ["No versions to draw."]
     assert [part.get_visible() for part in ax.child_axes] == [False, False]
+
+
+def test_a_history_has_the_topics_of_its_memory_whatever_an_old_version_masks(repo):
+    mills = [entity(f"Mill {n}", "place", "Grinds rye") for n in range(3)]
+    # Only the secret joins these to the mills, so grouping the masked text would leave them out.
+    mills += [entity(name, "", "k8Zq2wLp0x") for name in ("Ann", "Bob")]
+    mills[0]["observations"].append("k8Zq2wLp0x")
+    repo.commit("start", jsonl(entity("Vault", "place", "password: k8Zq2wLp0x"), *mills))
+    repo.commit("tidy", jsonl(*mills))
+    past = memkit.history(repo.file)
+    drawn = [lane.rsplit(" (")[0] for lane in lanes(learned_panel(memkit.plot(past)))]
+    assert len(drawn) == memkit.topics(past.graph).topic.nunique() and "other" not in drawn
+
+
+def test_a_long_label_is_wrapped_and_not_cut():
+    name = "Quarterly planning, Warehouse inventory"
+    rows = through_csv(memkit.timeline(graph(entity(name, "t", "2025-03-01: began"))))
+    (tick,) = memkit.plot(rows).get_yticklabels()
+    assert tick.get_text() == "Quarterly planning,\nWarehouse inventory (1)"
+
+
+def test_one_huge_change_does_not_flatten_the_others(tmp_path):
+    files = [tmp_path / f"{size}.jsonl" for size in (1, 2, 3, 4, 200)]
+    for file in files:
+        memkit.save(graph(entity("Mill", "t", *map(str, range(int(file.stem))))), file)
+    scales = [memkit.plot(memkit.history(f)).child_axes[1].get_yscale() for f in (files[:3], files)]
+    assert scales == ["linear", "symlog"]
