@@ -31,10 +31,9 @@ def chart_axes(ax: Axes | None, title: str = "", size: tuple[float, float] | Non
 
 def finished(chart: Axes) -> Axes:
     """Make every text of a chart drawable, and say under it if a character had no glyph."""
-    if fonts.replace_missing_glyphs(chart):
+    if note := fonts.replace_missing_glyphs(chart):
         label = next((ax for ax in chart.findobj(Axes) if ax.axison), chart).xaxis.label
-        note = fonts.flowed(fonts.NO_GLYPH_NOTE, 9, max(size_in_points(chart)[0] / 2, 200))
-        text = "\n".join([label.get_text(), *note]).strip()
+        text = f"{label.get_text()}\n{note}".strip()
         label.set(text=text, color=styles.MUTED, **fonts.literal(9))
     return chart
 

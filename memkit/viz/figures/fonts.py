@@ -1,6 +1,7 @@
 """Text in matplotlib that stays text, in any script, and draws without a warning."""
 
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -13,8 +14,6 @@ from matplotlib.text import Text
 from matplotlib.textpath import text_to_path
 
 from memkit.text.wording import shorten
-
-NO_GLYPH_NOTE = "□ is a character that no font here has. For CJK, install Noto Sans CJK."
 
 # DejaVu Sans comes with matplotlib; the others cover what it lacks, where they are installed.
 _FAMILIES = (
@@ -49,18 +48,22 @@ def families() -> list[str]:
     return found
 
 
-def has_glyphs(text: str) -> bool:
-    return "□" not in _drawable(text.replace("□", ""))
+def missing_glyph_note(texts: Iterable[str]) -> str:
+    """Say what □ stands for, if any of these texts will be drawn with it."""
+    missing = [c for c in set("".join(texts)) if c != "□" and _drawable(c) == "□"]
+    note = "□ is a character that no font here has." if missing else ""
+    is_cjk = any(unicodedata.name(c, "").startswith(("CJK", "HANGUL")) for c in missing)
+    return f"{note} Install Noto Sans CJK." if is_cjk else note
 
 
-def replace_missing_glyphs(ax: Axes) -> bool:
+def replace_missing_glyphs(ax: Axes) -> str:
     """Put □ for each character that no font has, of which matplotlib would warn.
 
-    It covers every text in the axes, and tells whether there was such a character.
+    It covers every text in the axes, and returns the note on them, if there were any.
     """
     texts = [text for text in ax.findobj(Text) if not text.get_text().isascii()]
-    any_missing = not all(has_glyphs(text.get_text()) for text in texts)
-    for axes in ax.findobj(Axes):
+    note = missing_glyph_note(text.get_text() for text in texts)
+    for axes in ax.findobj(Axes) if texts else ():
         # Tick labels are written anew on every draw, so they have to be replaced at the source.
         for axis in axes.xaxis, axes.yaxis:
             ticks = [tick.get_text() for tick in axis.get_ticklabels()]
@@ -68,7 +71,7 @@ def replace_missing_glyphs(ax: Axes) -> bool:
                 axis.set_ticks(axis.get_ticklocs(), drawable)
     for text in texts:
         text.set(text=_drawable(text.get_text()), fontfamily=families())
-    return any_missing
+    return note
 
 
 def literal(size: float) -> dict[str, Any]:

@@ -15,7 +15,7 @@ from memkit.graph.facts import RelationFact
 from memkit.text.wording import count, shorten
 from memkit.viz import labels, layout
 from memkit.viz.appearance import Appearance
-from memkit.viz.figures.fonts import NO_GLYPH_NOTE, has_glyphs, width_of
+from memkit.viz.figures.fonts import missing_glyph_note, width_of
 from memkit.viz.layout import routes
 from memkit.viz.layout.arranging import Layout
 from memkit.viz.layout.components import MARGIN, Components
@@ -122,6 +122,8 @@ def place(whole: Scene, options: Options, room: Point, detail: Detail) -> Placem
     points = np.vstack(extremes)
     (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
     named = len(scene.nodes) if options.appearance.labels_are_chosen else len(names)
+    types = (node.entity_type or "" for node in scene.nodes.values())
+    written = [*(label.text for label in names.values()), *texts.values(), *topics, *types]
     return Placement(
         scene=scene,
         layout=page,
@@ -132,9 +134,7 @@ def place(whole: Scene, options: Options, room: Point, detail: Detail) -> Placem
         relation_labels={edge: (texts[edge], at) for edge, at in places.items()},
         unplaced_labels=len(texts) - len(places),
         bounds=(left, top, right, bottom),
-        omissions=_omissions(
-            whole, scene, named, [*(n.text for n in names.values()), *texts.values(), *topics]
-        ),
+        omissions=f"{_omissions(whole, scene, named)} {missing_glyph_note(written)}".strip(),
     )
 
 
@@ -239,7 +239,7 @@ def _with_room_for_loops(
     return padded
 
 
-def _omissions(whole: Scene, drawn: Scene, named: int, texts: list[str]) -> str:
+def _omissions(whole: Scene, drawn: Scene, named: int) -> str:
     remarks = []
     if drawn is not whole:
         remarks.append(
@@ -249,6 +249,4 @@ def _omissions(whole: Scene, drawn: Scene, named: int, texts: list[str]) -> str:
         )
     if named < len(drawn.nodes):
         remarks.append(f"{named} of {len(drawn.nodes)} nodes are named.")
-    if not all(map(has_glyphs, texts)):
-        remarks.append(NO_GLYPH_NOTE)
     return " ".join(remarks)

@@ -10,6 +10,7 @@ from shapes import SHAPES
 from support import MARKUP, WILD, entity, graph, relation, unavailable
 
 import memkit
+from memkit.viz import scene
 from memkit.viz.figures import fonts
 
 TEAM = memkit.example()
@@ -271,3 +272,41 @@ def test_a_small_results_relations_are_not_paled_between_topics():
     assert opacities("idempotency", "boundary") == {1}
     assert min(opacities("idempotency", "faded")) < 1
     assert min(opacities("e", "inside")) < 1
+
+
+def test_only_a_tall_figure_has_its_legend_on_top():
+    for size, is_on_top in (3, False), (30, True):
+        ax = memkit.plot(shaped(nx.path_graph(size)), pos=tower(size))
+        assert_legible(ax)
+        legend = ax.get_legend().get_window_extent()
+        names = [t.get_window_extent() for t in ax.texts if t.get_text().startswith("Entity")]
+        assert {legend.y0 > name.y1 for name in names} == {is_on_top}
+
+
+def tower(size):
+    return {f"Entity {n}": (n % 2 * 5 if n < 3 else 0, n / 2) for n in range(size)}
+
+
+def renamed_in_a_diff(old, new, *relations):
+    facts = "t", "Works out the tax on each line of an invoice"
+    before = graph(entity(old, *facts), entity("Shop"), relation("Shop", "uses", old))
+    return memkit.diff(before, graph(entity(new, *facts), entity("Shop"), *relations))
+
+
+def test_a_diff_splices_no_name_from_an_old_and_a_new_one():
+    old, new = (
+        f"packages/storefront/src/{part}/services/calculation/regional/tax_rates_table.py"
+        for part in ("legacy", "billing")
+    )
+    (label,) = (w for w in words(memkit.plot(renamed_in_a_diff(old, new))) if "(was" in w)
+    now, was = label.replace("\n", "").removesuffix(")").split("(was ")
+    assert all(piece in new for piece in now.split("…")) and now.endswith("table.py")
+    assert was == "…src/legacy/services/…"
+
+
+def test_a_relation_that_a_rename_left_behind_is_not_drawn_to_the_new_name():
+    stale = relation("Shop", "uses", "tax rates")
+    drawing = scene.of_diff(renamed_in_a_diff("tax rates", "Tax Rates", stale))
+    assert list(drawing.edges) == [("Shop", "tax rates", "uses")]
+    assert drawing.nodes["tax rates"].role == "missing"
+    assert drawing.nodes["Tax Rates"].former_name == "tax rates"
