@@ -31,7 +31,7 @@ def unescaped(cells: Mapping[Any, Any]) -> dict[Any, Any]:
         return restored  # The cell is absent, or is somebody's own field.
     restored.pop(ORIGINALS, None)
     for key, original in originals:
-        texts = restored.get(key), original
+        texts = restored.get(key, ""), original
         if all(isinstance(text, str) for text in texts) and len(set(map(visible, texts))) == 1:
             restored[key] = original
     return restored

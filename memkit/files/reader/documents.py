@@ -52,7 +52,7 @@ def unpack(value: Any) -> Unpacked | None:
             raise AmbiguityError(f"The reply contains {len(graphs)} graphs. Keep only one of them.")
         graph = _without_remarks(graphs[0])
         return Unpacked("a tool's reply", list(_sections(graph)), is_reply=True)
-    if mem0.lists_memories(value):
+    if mem0.lists_memories(value) and not any(map(_kind, value)):
         return Unpacked("a JSON array", [Item(item, "mem0") for item in value])
     if isinstance(value, list):
         items = list(_array_items(value))
@@ -75,7 +75,9 @@ def unpack(value: Any) -> Unpacked | None:
 
 def _from_mem0(document: Json, depth: int = 0) -> Unpacked | None:
     """Memories under any key, such as "results" or "memories", and the relations beside them."""
-    if tag_of(document) or (_is_document(document) and has(document, "entities", "nodes")):
+    if kind_of(document) or has(document, "observations"):
+        return None
+    if has(document, "entities", "nodes") and _is_document(document):
         return None
     items, rest, has_more = [], {}, bool(document.get("next"))
     for key, section in document.items():
@@ -92,7 +94,7 @@ def _from_mem0(document: Json, depth: int = 0) -> Unpacked | None:
         items or (rest.get("results") == [] and any(map(mem0.is_relation, relations)))
     ):
         items += [Item(member, "mem0") for member in rest.pop("relations")]
-    if not items:
+    if not items or any(_paths_to_documents(rest, ())):
         return None
     own_fields = [_own_fields(rest)] if rest else []
     return Unpacked("a JSON document", items + own_fields, has_more_pages=has_more)
@@ -102,7 +104,7 @@ def _from_neo4j_query(row: Json) -> Unpacked | None:
     """`apoc.export.json.query` writes an object for each row, with a key for each column."""
     elements: list[Json] = []
     rest = neo4j.split_row(row, elements)
-    if not elements:
+    if not elements or any(_paths_to_documents(rest, ())):
         return None
     own_fields = [_own_fields(rest)] if rest else []
     return Unpacked("the rows of a query", [*map(Item, elements), *own_fields])

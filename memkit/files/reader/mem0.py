@@ -3,7 +3,7 @@
 import re
 from typing import Any
 
-from memkit.files.reader.field_names import has, plain, tag_of
+from memkit.files.reader.field_names import has, kind_of, plain
 from memkit.graph.extras import json_value
 from memkit.graph.records import RELATION_KEYS, Entity, Json, Note, Relation
 
@@ -11,24 +11,29 @@ from memkit.graph.records import RELATION_KEYS, Entity, Json, Note, Relation
 _OWNERS = {"userid": "user", "agentid": "agent", "appid": "app", "runid": "run"}
 _NO_OWNER = "Memories", ""
 _UUID = re.compile(r"\w{8}(?:-\w{4}){3}-\w{12}")
+_SIZE = re.compile(r"\d[\d.,]* ?(?:[KMGT]i?)?B?", re.IGNORECASE)
 
 
 def text_key(value: Any) -> str | None:
     """Name the key with a memory's text. OpenMemory, mem0's MCP server, calls it "content"."""
-    if not isinstance(value, dict) or tag_of(value):
+    if not isinstance(value, dict):
         return None
-    if isinstance(value.get("memory"), str):
-        return "memory"
-    is_openmemory = {"user_id", "app_id", "state"} <= value.keys()
-    return "content" if is_openmemory and isinstance(value.get("content"), str) else None
+    is_openmemory = "memory" not in value and {"user_id", "app_id", "state"} <= value.keys()
+    key = "content" if is_openmemory else "memory"
+    return key if isinstance(value.get(key), str) and not kind_of(value) else None
 
 
 def lists_memories(section: Any) -> bool:
-    """A list of machines has "memory" too, so one of the items must have mem0's other keys."""
-    return isinstance(section, list) and any(
-        text_key(item) and (has(item, "hash", *_OWNERS) or _UUID.fullmatch(str(item.get("id"))))
-        for item in section
-    )
+    return isinstance(section, list) and any(map(_is_surely_a_memory, section))
+
+
+def _is_surely_a_memory(item: Any) -> bool:
+    """A machine has "memory" too, so it must be no size, and come with another of mem0's keys."""
+    key = text_key(item)
+    if key is None or _SIZE.fullmatch(item[key]):
+        return False
+    has_id = _UUID.fullmatch(str(item.get("id"))) is not None
+    return has_id or has(item, "hash", "categories", "score", "event", *_OWNERS)
 
 
 def is_relation(value: Any) -> bool:

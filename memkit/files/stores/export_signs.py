@@ -17,14 +17,18 @@ DELIMITERS = ",;\t|"
 #: The heading may be below a title or a `sep=` line, but not further down than this.
 TOP_LINES = 10
 
-# How JSON, XML and Markdown start. These may quote a table's heading without being a table.
-_NO_TABLE = re.compile(r"\s*(?:[{\[<|]|---|# |```)")
 _ROOT = re.compile(r"<(?![?!])(?:[\w.-]+:)?([\w.-]+)")
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
 
 
+def column_name(heading: str) -> str:
+    """Somebody may have tidied `entity_type` to "Entity Type"."""
+    return heading.strip().lower().replace(" ", "_")
+
+
 def table_with(columns: Collection[str]) -> str | None:
-    return next((table for table, signs in TABLES.items() if set(signs) <= set(columns)), None)
+    names = set(map(column_name, columns))
+    return next((table for table, signs in TABLES.items() if names.issuperset(signs)), None)
 
 
 def tables_written_for(path: Path, suffix: str) -> Path | None:
@@ -42,7 +46,8 @@ def is_csv(path: Path, head: bytes) -> bool:
     if not head:
         return tables_written_for(path, ".csv") is not None
     text = _ascii_of(head)
-    if _NO_TABLE.match(text):
+    # JSON, XML and Markdown may quote a table's heading without being a table.
+    if text.lstrip().startswith(("{", "[", "<")) or path.suffix.lower() in (".md", ".markdown"):
         return False
     top = [line for line in delimited.lines_of(text)[:TOP_LINES] if not line.startswith("{")]
     return delimited.find_heading(top, table_with, DELIMITERS) is not None

@@ -90,7 +90,7 @@ def _count_elements(data: bytes, limits: Limits) -> Counter[str]:
         raise
     except (expat.ExpatError, LookupError, ValueError) as error:
         raise FormatError(
-            f"It is damaged XML, or not in the encoding that it declares: {error}. Export it again.",
+            f"It is damaged XML, or not in its declared encoding: {error}. Export it again.",
             parser.CurrentLineNumber,
         ) from None
     return elements
@@ -122,7 +122,8 @@ def _unflattened(flat: nx.Graph[str], limits: Limits) -> nx.MultiDiGraph[str]:
         node["observations"] = _take_json(node, "observations", list, place, limits)
         extra = _take_json(node, "extra", dict, place, limits)
         network.add_nodes_from([(name, extra | node)])
-    for source, target, key, attributes in nx.MultiDiGraph(flat).edges(keys=True, data=True):
+    edges: nx.MultiDiGraph[str] = nx.MultiDiGraph(flat)
+    for source, target, key, attributes in edges.edges(keys=True, data=True):
         edge = _present(attributes)
         edge.setdefault("relation_type", edge.pop("label", ""))
         # Earlier exports have the relation's row only as its id. igraph makes it a float.
@@ -130,7 +131,7 @@ def _unflattened(flat: nx.Graph[str], limits: Limits) -> nx.MultiDiGraph[str]:
         edge["row"] = int(row) if re.fullmatch("[0-9]{1,15}", row) else _LAST
         place = f"Edge {quoted(names[source])} to {quoted(names[target])}"
         extra = _take_json(edge, "extra", dict, place, limits)
-        network.add_edges_from([(names[source], names[target], None, extra | edge)])
+        network.add_edges_from([(names[source], names[target], extra | edge)])
     return network
 
 

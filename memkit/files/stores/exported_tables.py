@@ -4,9 +4,11 @@ import csv
 import io
 import json
 import re
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import replace
 from importlib.util import find_spec
+from itertools import takewhile
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -19,6 +21,7 @@ from memkit.files.stores.export_signs import (
     DELIMITERS,
     TABLES,
     TOP_LINES,
+    column_name,
     table_with,
     tables_written_for,
 )
@@ -102,7 +105,7 @@ def _beside(first: Path, given: _Table, name: str, read: Callable[[Path], _Table
 
 
 def _frame(name: str, rows: list[dict[str, Any]]) -> pd.DataFrame:
-    """The dtypes are those of a graph's own frames, in which empty text is a name like any other."""
+    """Use the dtypes of a graph's own frames, in which empty text is a name like any other."""
     keys = dict.fromkeys([*TABLES[name], *(key for row in rows for key in row)])
     texts = _text_columns(name)
     return from_columns(
@@ -116,21 +119,25 @@ def _text_columns(name: str) -> list[str]:
 
 def _csv_table(file: Path, encoding: str | None, limits: Limits) -> _Table:
     text, notes = _text_of(file, encoding, limits)
-    # The export writes a carriage return as an escape, so any that is here came with a new line end.
+    # The export escapes carriage returns, so any that are here belong to line ends.
     lines = delimited.lines_of(re.sub(r"\r\n?", "\n", text))
     if max(map(len, lines), default=0) > limits.record_bytes:
         raise exceeded("The length of a line", limits, "record_bytes")
-    heading = delimited.find_heading(lines[:TOP_LINES], table_with, DELIMITERS)
+    top = takewhile(lambda line: len(line) < csv.field_size_limit(), lines[:TOP_LINES])
+    heading = delimited.find_heading(top, table_with, DELIMITERS)
     if heading is None:
         raise _no_memory([line.strip() for line in lines[:1]])
     name, columns = _columns_of(heading)
     texts, rows, line = _text_columns(name), [], heading.line
     try:
         for line, cells in delimited.rows_below(heading, lines):
+            is_blank = not "".join(cells).strip()
             # The export quotes empty text, which tells it from a spreadsheet's empty row.
-            is_empty = not "".join(cells).strip() and '"' not in lines[line - 1]
-            if is_empty or cells == heading.columns:
+            if (is_blank and '"' not in lines[line - 1]) or cells == heading.columns:
                 continue
+            if is_blank:
+                message = f"Line {line} of the {name} has only blank text; read as a record."
+                notes.append(Note(None, "missing-field", message))
             pairs = zip(columns, map(unguard_formula, cells), strict=False)
             rows.append({key: cell for key, cell in pairs if cell or key in texts})
             if absent := [key for key in texts if key not in rows[-1]]:
@@ -155,13 +162,13 @@ def _text_of(file: Path, encoding: str | None, limits: Limits) -> tuple[str, lis
 
 def _columns_of(heading: delimited.Heading) -> tuple[str, list[str]]:
     """Name the table and its columns. Those of extra fields keep their case and spaces."""
-    plain = [cell.strip().lower() for cell in heading.columns]
+    plain = list(map(column_name, heading.columns))
     name = str(table_with(plain))
     columns = list(map(unguard_formula, heading.columns))
     for own in {*TABLES[name], _NUMBERS[name]}.intersection(plain).difference(columns):
         columns[plain.index(own)] = own
     columns = [key or f"column {number}" for number, key in enumerate(columns, 1)]
-    if repeated := [key for key in columns if columns.count(key) > 1]:
+    if repeated := [key for key, times in Counter(columns).items() if times > 1]:
         raise FormatError(f"Two columns are named {quoted(repeated[0])}. Rename or remove one.")
     return name, columns
 
@@ -231,9 +238,5 @@ def _values_in(cells: list[Any], limits: Limits) -> list[Any]:
         values = [json_cells.parsed(cell, limits) for cell in cells]
     except json.JSONDecodeError:
         return []
-    pairs = zip(cells, values, strict=True)
-    is_exact = all(
-        cell == repr(value) or type(value) not in (int, float) or cell == to_json(value)
-        for cell, value in pairs
-    )
-    return values if is_exact else []
+    numbers = [(c, v) for c, v in zip(cells, values, strict=True) if type(v) in (int, float)]
+    return values if all(cell in (repr(n), to_json(n)) for cell, n in numbers) else []

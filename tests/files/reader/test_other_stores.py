@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import CLEAN, entity, graph, relation
+from support import CLEAN, PLAIN, RECORDS, entity, graph, relation
 
 import memkit
 
@@ -118,9 +118,15 @@ def test_what_is_no_live_memory_is_noted():
     assert set(g.notes.code) == {"mem0-export", "foreign-record", "unusable-record", "one-page"}
 
 
-def test_a_list_of_machines_is_no_memory():
+@pytest.mark.parametrize("machine", [{"memory": "low"}, {"memory": "512Mi", "user_id": "ada"}])
+def test_a_list_of_machines_is_no_memory(machine):
     with pytest.raises(memkit.FormatError, match="another program's"):
-        memkit.load({"results": [{"id": "vm-1", "memory": "4 GB", "created_at": "2026-03-01"}]})
+        memkit.load({"results": [{"id": "vm-1", "created_at": "2026-03-01", **machine}]})
+
+
+def test_the_results_of_a_search_have_no_owner():
+    g = memkit.load({"results": [{"id": "1", "memory": "Likes tea", "score": 0.8}]})
+    assert g.to_dict()["entities"] == [entity("Memories", "", "Likes tea")]
 
 
 def test_creation_times_feed_the_timeline():
@@ -149,3 +155,16 @@ def test_a_memory_with_a_pasted_node_can_still_be_saved(path):
     path.write_text(CLEAN + lines(ADA))
     memkit.save(memkit.load(path), path)
     assert len(memkit.load(path, strict=True).entities) == 4
+
+
+@pytest.mark.parametrize(
+    "value",
+    [
+        PLAIN | {"memories": [TEA]},
+        {"graph": PLAIN, "memories": [TEA]},
+        {"graph": PLAIN, "origin": ADA},
+        [*RECORDS, TEA],
+    ],
+)
+def test_a_graph_wins_over_an_export_beside_it(value):
+    assert memkit.load(value).to_dict() == PLAIN

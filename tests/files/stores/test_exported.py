@@ -29,7 +29,9 @@ ODD = graph(
 )
 FIELDS = graph(
     entity("Ada", "person", "Tea", rank=2, tags=["x"], label="=A", role="hit", line=7, on=True),
-    entity("Bo", "", rank=-3, tags=None, weight=0.5, code="007", version="1.10", Name="B"),
+    entity(
+        "Bo", "", rank=-3, tags=None, weight=0.5, code="007", version="1.10", Name="B", blank=""
+    ),
     entity("Cy", "", "Old", observationDetails=[{"text": "Old", "createdAt": "2026-03-01"}]),
     relation("Cy", "r", "Ada", id="a", row=1, weight="heavy") | {"source": "chat"},
     relation("Ada", "r", "Bo"),
@@ -126,9 +128,9 @@ def resave(folder, above="", encoding="utf-8", change=lambda rows: rows, **diale
         {"encoding": "utf-8-sig"},
         {"delimiter": ";", "above": "sep=;\n"},
         {"delimiter": "\t", "encoding": "utf-16"},
-        {"above": "My memory,,\n,,\n"},
+        {"above": "# My memory,,\n,,\n"},
         {"change": lambda rows: [[*row, "", ""] for row in [*rows, ["", "", ""]]]},
-        {"change": lambda rows: [[cell.title() for cell in rows[0]], *rows[1:]]},
+        {"change": lambda rows: [[cell.title().replace("_", " ") for cell in rows[0]], *rows[1:]]},
         {"change": lambda rows: [row[::-1] for row in rows]},
     ],
 )
