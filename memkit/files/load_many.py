@@ -2,6 +2,7 @@
 
 import glob
 import os
+import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -11,10 +12,13 @@ import pandas as pd
 
 from memkit.errors import MemkitError, MemkitWarning, MissingFileError, UsageError
 from memkit.files.loading import read_source
+from memkit.files.stores.choosing import store_at
+from memkit.files.stores.markdown.folder import SUFFIXES as NOTE_SUFFIXES, has_notes
 from memkit.graph import frames
 from memkit.graph.contents import Contents
 from memkit.graph.extras import label_for
 from memkit.graph.graph import Graph, graph_of
+from memkit.graph.places import INDEX
 from memkit.graph.tables import INTEGER, TEXT, column, from_columns, from_rows
 from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, as_path, is_same_file, shown
@@ -97,7 +101,8 @@ def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) ->
     Parameters
     ----------
     paths : path or iterable of paths
-        A list of files, a folder, or a pattern such as "runs/*.jsonl".
+        A list of anything that `load` reads from a path, a pattern such as "runs/*.jsonl", or a
+        folder, which gives the memories directly inside it. A folder of notes is one memory.
     progress : bool
         Whether to show a progress bar.
 
@@ -142,12 +147,45 @@ def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) ->
 def _expanded(paths: PathLike | Iterable[PathLike]) -> Sequence[PathLike]:
     if not isinstance(paths, str | os.PathLike):
         return list(paths)
-    if as_path(paths).is_file():
-        return [paths]
-    pattern = as_path(paths) / "*.json*" if as_path(paths).is_dir() else as_path(paths)
-    if found := sorted(glob.glob(os.fspath(pattern), recursive=True)):  # noqa: PTH207
-        return found
-    raise MissingFileError(f"No file matches {shown(pattern)}. Check the folder and the pattern.")
+    path = as_path(paths)
+    if path.is_dir():
+        found = _memories_in(path)
+    elif path.is_file() or store_at(path):
+        found = [path]
+    else:
+        found = _matches(os.fspath(path))
+    if not found:
+        pattern = shown(path / "*.json*" if path.is_dir() else path)
+        raise MissingFileError(f"No file matches {pattern}. Check the folder and the pattern.")
+    wholes = set(found)
+    return [each for each in found if _whole_of(each) == each or _whole_of(each) not in wholes]
+
+
+def _matches(pattern: str) -> list[Path]:
+    return [Path(match) for match in sorted(glob.glob(pattern, recursive=True))]  # noqa: PTH207
+
+
+def _memories_in(folder: Path) -> list[Path]:
+    """List a folder's memories. A folder of notes is one memory, and not one for each note."""
+    entries = _matches(f"{glob.escape(os.fspath(folder))}/*")
+    notes = {entry for entry in entries if entry.suffix.lower() in NOTE_SUFFIXES}
+    others = [entry for entry in entries if entry.is_file() and entry not in notes]
+    files = [file for file in others if file.match("*.json*") or store_at(file)]
+    has_own_notes = any(note.stem.upper() != "README" for note in notes)
+    if (folder / INDEX).is_file() or (has_own_notes and not files):
+        return [folder, *files]
+    folders = [entry for entry in entries if entry.is_dir() and store_at(entry)]
+    if files:
+        # Beside memory files, notes with no index are more likely to be documentation.
+        folders = [each for each in folders if (each / INDEX).is_file() or not has_notes(each)]
+    return sorted([*files, *folders], key=str)
+
+
+def _whole_of(part: Path) -> Path:
+    """Return the file that stands for this one: a log's database, or an export's entities."""
+    name = re.sub(r"(?<=.)(?:-wal|-shm|-journal|\.wal)$", "", part.name)
+    name = re.sub(r"\b(?:observations|relations)(?=\.(?:csv|parquet)$)", "entities", name)
+    return part.parent / name
 
 
 def _counts(contents: Contents) -> dict[str, int]:

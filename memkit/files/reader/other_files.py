@@ -22,11 +22,15 @@ _BINARY = {
 }
 _TEXT = {
     r"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull` to get the file itself",
-    r"\s*<": "XML or HTML. For GraphML or GEXF, read it with networkx and use memkit.from_networkx",
+    r"\s*<": "XML or HTML. memkit.load reads GraphML and GEXF, but only from a path",
     r"\s*[\[{]+\s*'": "Python's repr, not JSON. Write it with json.dumps, or pass the object",
     r'\s*"[\[{]': "JSON that was encoded twice. Pass it through json.loads first",
     r"\s*[\[{]": "damaged JSON",
-    r"[^\n]*[,;\t][^\n]*\n[^\n]*[,;\t]": "a table. Read it with pandas and use memkit.from_frames",
+    r"---\r?\n|#+ ": "Markdown, which memkit.load reads from the path of a .md file or a folder",
+    r"[^\n]*[,;\t][^\n]*\n[^\n]*[,;\t]": (
+        "a table. memkit.load reads its own CSV export from a path. For other tables there is "
+        "memkit.from_frames"
+    ),
 }
 _CUT_RECORD = re.compile(r'\s*[\[{].{0,200}?"(?:entit|relation)', re.DOTALL)
 _PATH_SETTING = re.compile(

@@ -3,8 +3,10 @@
 Such a file must not replace a memory, and whoever shares it should know of private text in it.
 """
 
+import re
 import warnings
 from collections.abc import Callable
+from pathlib import Path
 
 from msgspec.structs import replace
 
@@ -35,8 +37,8 @@ def write_export(
     origin = last_seen.up_to_date(contents.source).origin if contents else None
     if origin and is_same_file(origin.path, target):
         raise FileError(f"{shown(target)} is the memory file itself. Export to another path.")
-    if origin and origin.path in target.parents and target.suffix.lower() == ".md":
-        raise FileError(f"{shown(origin.path)} is the memory itself. Export to another folder.")
+    if origin and contents and contents.source.store and _is_part_of(origin.path, target):
+        raise FileError(f"{shown(target)} is part of the memory itself. Export to another path.")
 
     def plan(old: bytes | None) -> Write:
         if not old or last_seen.is_own_export(target, old) or is_disposable(old):
@@ -78,6 +80,21 @@ def warn_of_private_text(
             "memkit.redact(graph) instead, or the copy from `memkit redact FILE --output COPY`."
         )
         warnings.warn(message, MemkitWarning, stacklevel=stacklevel + 1)
+
+
+def _is_part_of(store: Path, file: Path) -> bool:
+    """A folder of notes is many files, and so is an export of tables."""
+    if file.suffix.lower() == ".md":
+        return store in file.parents
+    return _path_exported_to(file) == _path_exported_to(store)
+
+
+def _path_exported_to(table: Path) -> Path:
+    """`out.csv` gives `out.entities.csv`, and a folder gets `entities.csv`."""
+    parts = re.fullmatch(r"(?:(.+)\.)?(?:entities|observations|relations)(\.\w+)", table.name)
+    if parts is None:
+        return table
+    return table.with_name(parts[1] + parts[2]) if parts[1] else table.parent
 
 
 def _is_a_memory(data: bytes) -> bool:
