@@ -9,6 +9,7 @@ from pathlib import Path
 
 from memkit.errors import FileError, MemkitWarning
 from memkit.exports.escaping import Escaper
+from memkit.files.stores.markdown.exported import UNDEFINED
 from memkit.graph.graph import Graph, contents_of
 from memkit.paths import read_if_present, shown
 from memkit.text.wording import count, listing, visible
@@ -19,36 +20,40 @@ _OUR_MARK = re.compile(rb"---\r?\n(?:.*\n){0,50}?source: memkit\r?\n")
 _NOT_IN_A_FILE_NAME = re.compile(r"[^\w .,()+-]|\.\.+")
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
 _SYNTAX = re.compile(r"[\\`*_\[\]#|~$%=^!]|^[-+]|(?<=\d)[.)](?= )")
+_NOT_ON_A_LINE = re.compile(r"[\x00-\x08\n-\x1f\ud800-\udfff\ufffe\uffff]|\A\s+|(?<!\s)\s+\Z")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
-def notes(graph: Graph, escape: Escaper) -> dict[str, bytes]:
+def notes(graph: Graph, _: Escaper) -> dict[str, bytes]:
     contents = contents_of(graph)
     stems = _file_stems([*contents.first_row, *contents.undefined])
-
-    def text(stored: str) -> str:
-        literal = _SYNTAX.sub(lambda c: "\\" + c[0], escape(stored).strip()).translate(_ENTITIES)
-        return literal.replace("\n", "&#10;")
 
     files = {}
     for name, stem in stems.items():
         entity_type = contents.type_of(name)
-        lines = [f"# {text(name)}", ""]
-        lines += [
-            "No entity has this name." if entity_type is None else f"Type: {text(entity_type)}"
-        ]
+        lines = [f"# {_literal(name)}", ""]
+        lines += [UNDEFINED if entity_type is None else f"Type: {_literal(entity_type)}"]
         links = [
-            f"{text(r.relation_type)} → [[{stems[r.target]}]]"
+            f"{_literal(r.relation_type)} → [[{stems[r.target]}]]"
             if r.source == name
-            else f"{text(r.relation_type)} ← [[{stems[r.source]}]]"
+            else f"{_literal(r.relation_type)} ← [[{stems[r.source]}]]"
             for r in contents.relations_touching([name])
         ]
-        sections = {"Observations": map(text, contents.observations_of(name)), "Relations": links}
+        sections = {
+            "Observations": map(_literal, contents.observations_of(name)),
+            "Relations": links,
+        }
         for heading, items in sections.items():
             if bullets := [f"- {item}" for item in dict.fromkeys(items)]:
                 lines += ["", f"## {heading}", "", *bullets]
         files[f"{stem}.md"] = _with_header(("\n".join(lines) + "\n").encode())
     return files
+
+
+def _literal(stored: str) -> str:
+    """Escape a text so that it is shown as it is, and `load` can restore every character."""
+    escaped = _SYNTAX.sub(lambda found: "\\" + found[0], stored).translate(_ENTITIES)
+    return _NOT_ON_A_LINE.sub(lambda found: "".join(f"&#{ord(c)};" for c in found[0]), escaped)
 
 
 def is_untouched(note: bytes) -> bool:

@@ -9,6 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+UNTYPED = "links_to"
 WIKI_LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
 _BULLET = re.compile(r" *[-+*](?:[ \t]+|$)", re.MULTILINE)
 _KINDS = {
@@ -24,7 +25,7 @@ class Link(NamedTuple):
     target: str
     line: int
     is_wiki: bool = True
-    relation_type: str = "links_to"
+    relation_type: str = UNTYPED
     #: Whether the relation leads from the target to the note.
     is_incoming: bool = False
 

@@ -17,9 +17,9 @@ from memkit.paths import first_bytes, is_same_file, shown
 SUFFIXES = (".md", ".markdown")
 _INSTALLED_PACKAGES = {"node_modules", "site-packages"}
 _ENTRIES_TO_RECOGNISE = 2000
-_OPENS_AS_JSON = re.compile(rb'\W{0,3}\s*(?:```\w*\s*)?(?:\[\s*)?\{\s*(?:"|\Z)')
+_OPENS_AS_JSON = re.compile(rb'[\x80-\xff]{0,3}\s*(?:```\w*\s*)?(?:\[\s*)?\{\s*(?:"|\Z)')
 _NAMED_IN_FRONT_MATTER = re.compile(
-    rb"\W{0,3}---\s*\n(?:.*\n){0,50}?(?:(?:name|permalink|type): |source: memkit)"
+    rb"[\x80-\xff]{0,3}---\s*\n(?:.*\n){0,50}?(?:(?:name|permalink|type): |source: memkit)"
 )
 
 

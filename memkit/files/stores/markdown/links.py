@@ -13,6 +13,7 @@ from memkit.files.stores.markdown.notes import ParsedNote
 
 _ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|[/~\\]")
 _ATTACHMENT = re.compile(r"(?i)\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|wav|canvas)\Z")
+_ANCHOR = re.compile(r"(?<!\s)#")
 _SEPARATORS = re.compile(r"[\s_-]+")
 
 
@@ -48,7 +49,7 @@ class Resolver:
 
     def _of_wiki_link(self, text: str, source: ParsedNote) -> ParsedNote | str | None:
         # A name such as "C# tips" is tried whole, before its end is taken for an anchor.
-        name = text.partition("#")[0].strip()
+        name = _ANCHOR.split(text, maxsplit=1)[0]
         if note := self._named(text, source) or self._named(name, source):
             return note
         path = _joined(source, name)
@@ -92,5 +93,8 @@ def _key(text: str) -> str:
 def _other_names(note: ParsedNote) -> list[str]:
     aliases = note.fields.get("aliases")
     names = [note.fields.get("title"), note.fields.get("permalink")]
+    # Claude Code opens a file's name with the note's type, and often leaves that out of a link.
+    stem = posixpath.basename(without_suffix(note.file))
+    names.append(stem.removeprefix(f"{note.entity_type}_"))
     names += aliases if isinstance(aliases, list) else [aliases]
     return [name for name in names if isinstance(name, str)]

@@ -2,15 +2,15 @@
 
 import re
 from dataclasses import dataclass, field
+from itertools import zip_longest
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from memkit.files.stores.markdown.blocks import WIKI_LINK, Block, Link
 from memkit.files.stores.markdown.front_matter import FrontMatter
-from memkit.graph.places import INDEX
+from memkit.graph.places import HEADING_MARK, INDEX
 from memkit.graph.records import DETAILS, ENTITY_KEYS, Json
-from memkit.text.dates import date_in_text
-from memkit.text.terms import name_key
+from memkit.text.dates import date_in_fields, date_in_text
 
 # basic-memory's `works_at [[Mill]] (since May)` and `"based on" [[Interview]]`.
 _TYPED_LINK = re.compile(
@@ -19,6 +19,9 @@ _TYPED_LINK = re.compile(
 )
 # These headings say only what kind of line follows.
 _STRUCTURAL = {"Observations", "Relations"}
+# A longer heading is said once, and not in front of every line.
+_LONGEST_HEADING = 200
+_LEAD_IN_LEVEL = 7
 _RESERVED = {*ENTITY_KEYS, DETAILS}
 
 
@@ -74,43 +77,65 @@ def extra_fields(fields: Json) -> Json:
 def add_body(note: ParsedNote, body: list[Block]) -> None:
     """Open each observation with the headings above it, so that it can be understood alone."""
     above: list[Block] = []
-    unused: list[Block] = []
-    for block in body:
-        typed = _TYPED_LINK.fullmatch(block.text) if block.kind == "item" else None
-        if typed and block.links:
-            relation_type = typed["word"] or typed["words"]
-            note.links += [block.links[0]._replace(relation_type=relation_type), *block.links[1:]]
-            if not typed["context"] and not {"|", "#"} & set(typed["target"]):
-                continue
+    is_used = True
+
+    def close(level: int) -> None:
+        nonlocal is_used
+        if above and above[-1].level >= level and not is_used:
+            # Nothing stands under this heading, so it is said by itself.
+            _add_observation(note, above[:-1], above[-1])
+            is_used = True
+        above[:] = [heading for heading in above if heading.level < level]
+
+    for block, following in zip_longest(body, body[1:]):
+        if _add_links(note, block):
+            continue
+        level = block.level or (_LEAD_IN_LEVEL if _is_lead_in(block, following) else 0)
+        if level or block.kind in ("paragraph", "rule"):
+            close(level or _LEAD_IN_LEVEL)
+        if block.kind == "rule" or not block.text or (level and block.text in _STRUCTURAL):
+            continue
+        is_used = not level or len(block.text) > _LONGEST_HEADING
+        if is_used:
+            _add_observation(note, above, block)
         else:
-            note.links += block.links
-        if block.kind == "heading":
-            if unused and unused[-1].level >= block.level:
-                note.observations.append(_observation(above[:-1], above[-1]))
-                unused = []
-            above = [heading for heading in above if heading.level < block.level]
-            if block.text and block.text not in _STRUCTURAL:
-                above.append(block)
-                unused.append(block)
-        elif block.kind != "rule" and block.text:
-            note.observations.append(_observation(above, block))
-            unused = []
-    if unused:
-        note.observations.append(_observation(above[:-1], above[-1]))
+            above.append(block._replace(level=level))
+        if block.kind == "other":
+            close(_LEAD_IN_LEVEL)
+    close(0)
 
 
-def _observation(headings: list[Block], block: Block) -> Observation:
-    if not headings:
-        return Observation(block.text, block.line, {})
-    path = " › ".join(heading.text for heading in headings)
-    # Code and tables are only valid at the start of a line.
-    text = path + (" ›\n" if block.kind == "other" else " › ") + block.text
-    # A date counts where it opens a text, which it no longer does behind a heading.
+def _add_links(note: ParsedNote, block: Block) -> bool:
+    """Tell whether the block is a typed link and no more, so that a relation says all of it."""
+    typed = _TYPED_LINK.fullmatch(block.text) if block.kind == "item" and block.links else None
+    if not typed:
+        note.links += block.links
+        return False
+    first, *others = block.links
+    note.links += [first._replace(relation_type=typed["word"] or typed["words"]), *others]
+    # An alias or an anchor is in no relation, and neither is a path that leads to no note.
+    return not typed["context"] and not re.search(r"[|#/]|\.\w+\Z", typed["target"])
+
+
+def _is_lead_in(block: Block, following: Block | None) -> bool:
+    """A line such as "Never commit:" heads the list, code or table that follows it."""
+    if block.kind != "paragraph" or following is None or following.kind not in ("item", "other"):
+        return False
+    return "\n" not in block.text and block.text.rstrip("*_").endswith((":", "："))
+
+
+def _add_observation(note: ParsedNote, headings: list[Block], block: Block) -> None:
+    text = " ".join(heading.text + HEADING_MARK for heading in headings)
+    if headings:
+        # Code and tables are only valid at the start of a line.
+        text += "\n" if block.kind == "other" else " "
+    text += block.text
+    details = {}
+    # `timeline` would miss a date behind a heading, and put the note's date before the line's.
     date = next(filter(None, (date_in_text(b.text) for b in [block, *reversed(headings)])), None)
-    is_hidden = date and date != date_in_text(text)
-    return Observation(
-        text, block.line, {"created": date.isoformat()} if date and is_hidden else {}
-    )
+    if date and date != (date_in_fields(note.fields, or_updated=False) or date_in_text(text)):
+        details["created"] = date.isoformat()
+    note.observations.append(Observation(text, block.line, details))
 
 
 def _with_title_as_text(body: list[Block], name: str) -> list[Block]:
@@ -121,8 +146,12 @@ def _with_title_as_text(body: list[Block], name: str) -> list[Block]:
     title = headings[0]
     if title.level > 1:
         return body
-    text = "" if name_key(title.text) == name_key(name) else title.text
+    text = "" if _words(title.text) == _words(name) else title.text
     return [b._replace(kind="paragraph", text=text) if b is title else b for b in body]
+
+
+def _words(text: str) -> list[str]:
+    return re.split(r"[\s_-]+", text.casefold())
 
 
 def _with_metadata_lifted(fields: Json) -> Json:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memkit.errors import FileError, FormatError
 from memkit.files.reader.encodings import UNDECODED, StrayBytes, to_utf8
-from memkit.files.stores.markdown.blocks import blocks
+from memkit.files.stores.markdown.blocks import UNTYPED, blocks
 from memkit.files.stores.markdown.exported import exported_note, is_exported
 from memkit.files.stores.markdown.folder import Listing, list_folder, not_a_memory, require_within
 from memkit.files.stores.markdown.front_matter import front_matter
@@ -24,8 +24,8 @@ from memkit.text.wording import count, listing, visible
 
 _LINE_END = re.compile(r"\r\n?|\n")
 _UNMARKED = (
-    "Nothing marks this as an agent's memory: no MEMORY.md, wiki link, or name or type in front "
-    "matter. It was read as plain Markdown, each file as one entity."
+    "This may not be an agent's memory: it has no MEMORY.md, and few or no notes with a wiki link "
+    "or with a name or type in front matter. It was read as plain Markdown, each file an entity."
 )
 
 
@@ -72,7 +72,9 @@ class _Reader:
 
     @property
     def has_marks(self) -> bool:
-        return any(n.is_marked or any(link.is_wiki for link in n.links) for n in self.notes)
+        """One such note is not enough: the documentation of a project may have one too."""
+        marked = sum(n.is_marked or any(link.is_wiki for link in n.links) for n in self.notes)
+        return self._has_index or 4 * marked >= len(self.notes)
 
     def report(self, file: str, line: int | None, code: str, message: str) -> None:
         self.reports.append(Note(line, code, f"{visible(file)}: {message}", file))
@@ -112,7 +114,9 @@ class _Reader:
         links = [(note, link) for note in self.notes for link in note.links]
         for note, link in sorted(links, key=lambda pair: pair[1].is_incoming):
             target = resolver.target(link, note)
-            if target is None or (target is note and not note.is_exported):
+            if target is None or (
+                target is note and link.relation_type == UNTYPED and not note.is_exported
+            ):
                 continue
             ends = note.name, target if isinstance(target, str) else target.name
             source, end = reversed(ends) if link.is_incoming else ends
@@ -146,9 +150,9 @@ class _Reader:
     def _decoded(self, file: str, data: bytes) -> str:
         # Its notes are about what a JSON server can read, so they do not apply here.
         data = to_utf8(data, self._encoding, [])
-        if 100 * data.count(b"\0") > len(data):
-            raise FormatError("It looks like binary data, and not Markdown.")
         text = data.decode("utf-8", "surrogateescape")
+        if "\0" in text and (UNDECODED.search(text) or 100 * text.count("\0") > len(text)):
+            raise FormatError("It looks like binary data, and not Markdown.")
         if UNDECODED.search(text):
             text, (first, *_) = StrayBytes(data).decode(text, 1)
             self.report(file, first.line, "encoding", first.message)
