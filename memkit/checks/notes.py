@@ -12,7 +12,7 @@ from memkit.checks.finding import Finding
 from memkit.checks.lookalikes import intended_entities
 from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, ObservationFact
-from memkit.graph.places import INDEX, INDEX_BYTES, INDEX_LINES, Place, Places
+from memkit.graph.places import HEADING_MARK, INDEX, INDEX_BYTES, INDEX_LINES, Place, Places
 from memkit.graph.records import Entity
 from memkit.text.wording import count, quoted
 
@@ -125,12 +125,17 @@ def _general(contents: Contents, places: Places) -> Iterator[Finding]:
     )
     # With a record for each observation, a finding gets that observation's line.
     facts = [ObservationFact(e.name, text) for e in entities for text in e.observations]
-    apart = [replace(e, observations=(), extra=_not_repeated(e)) for e in entities]
+    apart = [replace(e, observations=(), extra=_fields_to_check(e)) for e in entities]
     apart += [
         Entity("", "", (fact.text,), key(place))
         for fact, place in zip(facts, places.of(facts), strict=True)
     ]
     by_line = Contents(tuple(apart), relations)
+    # A heading such as "Status: open" starts many lines, and they are not values of one label.
+    entities = [
+        replace(e, observations=tuple(t for t in e.observations if HEADING_MARK not in t))
+        for e in entities
+    ]
     for found in (
         *drift.findings(Contents(tuple(entities), relations).masked_by(contents.mask)),
         *instructions.findings(by_line.masked),
@@ -144,10 +149,16 @@ def _general(contents: Contents, places: Places) -> Iterator[Finding]:
         )
 
 
-def _not_repeated(entity: Entity) -> dict[str, object] | None:
-    """The description is a field and also an observation, and one finding is enough."""
-    fields = entity.own_extra()
-    return {k: value for k, value in fields.items() if value not in entity.observations} or None
+def _fields_to_check(entity: Entity) -> dict[str, object] | None:
+    """Skip the description, which is an observation too, and the id of a conversation.
+
+    Claude Code puts that id in most notes. It looks like a session's token, and grants nothing.
+    """
+    return {
+        key: value
+        for key, value in entity.own_extra().items()
+        if key != "originSessionId" and value not in entity.observations
+    } or None
 
 
 def _of_entities(contents: Contents, places: Places) -> list[Place | None]:
