@@ -23,7 +23,9 @@ def find(
     if not found:
         say("No memory file and no configured memory server was found.")
     for c in found:
-        state = f"{c.size:,} bytes, changed {c.modified:%Y-%m-%d %H:%M}" if c.exists else "no file"
+        state = "not measured" if c.exists else "no file"
+        if c.modified:
+            state = f"{c.size:,} bytes, changed {c.modified:%Y-%m-%d %H:%M}"
         source = ", ".join(filter(None, [c.client, c.config, c.release and f"release {c.release}"]))
         say(c.path or "(no known path)", f"  {state}", f"  from {source}")
         if c.traps:

@@ -10,11 +10,14 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
-from memkit.errors import MissingFileError, UsageError
+from memkit.errors import FormatError, MissingFileError, UsageError
 from memkit.files.discovery import clients, corrections, locating, packages
 from memkit.files.discovery.commands import PATH_VARIABLE
 from memkit.files.discovery.entries import BrokenConfig, Entry, entries
+from memkit.files.discovery.note_folders import NoteFolder, note_folders
 from memkit.files.discovery.places import Place
+from memkit.files.stores.markdown.folder import list_folder
+from memkit.limits import DEFAULT_LIMITS
 from memkit.paths import PathLike, as_path, real_path, shown
 from memkit.text.wording import count
 
@@ -50,8 +53,9 @@ class _Found(NamedTuple):
 def find(project: PathLike | None = None) -> pd.DataFrame:
     """List the memory files on this machine, and the traps in how each is configured.
 
-    It reads MEMORY_FILE_PATH, MCP clients' configurations, the project's folder and npx's cache. It
-    writes nothing and runs nothing.
+    It reads MEMORY_FILE_PATH, MCP clients' configurations, the project's folder and npx's cache.
+    Last come the folders of Markdown notes that Claude Code and basic-memory keep, which `load`
+    reads only if you name them. It writes nothing and runs nothing.
 
     Parameters
     ----------
@@ -82,7 +86,7 @@ def find(project: PathLike | None = None) -> pd.DataFrame:
 
 
 def the_only_file() -> Path:
-    found = candidates(None)
+    found = _files(_project_folders(None))
     files = {real_path(c.path): c for c in reversed(found) if c.path and c.exists}
     doubts = [c for c in found if _may_be_elsewhere(c, [*files.values()])]
     is_named = any(c.client == PATH_VARIABLE for c in files.values())
@@ -102,6 +106,9 @@ def the_only_file() -> Path:
     header = "No memory file was found. Name one, or set MEMORY_FILE_PATH."
     if lines:
         header += " These were looked at:"
+    if folders := note_folders(_project_folders(None)):
+        lines.append("These folders of notes can be named:")
+        lines += [f"  {shown(folder.path)} ({folder.client})" for folder in folders]
     raise MissingFileError("\n".join([header, *lines]))
 
 
@@ -116,7 +123,23 @@ def _may_be_elsewhere(row: Candidate, files: list[Candidate]) -> bool:
 
 
 def candidates(project: PathLike | None) -> list[Candidate]:
-    folders, cached = _project_folders(project), packages.in_npx_caches()
+    folders = _project_folders(project)
+    return [*_files(folders), *map(_folder_candidate, note_folders(folders))]
+
+
+def _folder_candidate(folder: NoteFolder) -> Candidate:
+    """A folder's size is that of its notes, and its time that of the newest."""
+    row = _candidate(folder.client, folder.config, Place(folder.path))
+    try:
+        notes = [(folder.path / f).stat() for f in list_folder(folder.path, DEFAULT_LIMITS).notes]
+        newest = datetime.fromtimestamp(max(note.st_mtime for note in notes), UTC)
+    except (FormatError, OSError, ValueError) as error:
+        return row._replace(exists=True, traps="unreadable-folder", advice=str(error))
+    return row._replace(exists=True, size=sum(note.st_size for note in notes), modified=newest)
+
+
+def _files(folders: list[Path]) -> list[Candidate]:
+    cached = packages.in_npx_caches()
     configured = list(_configured(folders, cached))
     claimed = {real_path(f.row.path) for f in configured if f.row.path and f.row.exists}
     is_unsure = any(trap in _UNFOLLOWED for found in configured for trap in found.place.traps)
