@@ -14,11 +14,11 @@ from memkit.graph.graph import Graph
 from memkit.graph.tables import TEXT, column, from_columns
 from memkit.text.formulas import guard_formula
 from memkit.text.jsontext import SURROGATE, to_json
+from memkit.text.originals import ORIGINALS, originals_cell
 
 # Takes a text, and whether it is an extra field's. Those follow each frame's usual columns.
 _IsAltered = Callable[[str, bool], object]
 _USUAL_COLUMNS = 3
-from memkit.text.originals import ORIGINALS, originals_cell
 
 
 def csv(graph: Graph, escape: Escaper) -> dict[str, bytes]:

@@ -77,8 +77,8 @@ class Collector:
         """
         is_memory_file = bool(self.entities or self.relations or self.rows)
         store, relations = None, []
-        for phrase, export in [(NEO4J, self.neo4j), (MEM0, self.mem0)]:
-            entities, more, notes = export.records()
+        for phrase, records in [(NEO4J, self.neo4j.records()), (MEM0, self.mem0.records())]:
+            entities, more, notes = records
             self.entities += entities
             relations += more
             self.notes += notes

@@ -125,7 +125,7 @@ def _entity(node: Json, line: int | None) -> Entity:
         properties.pop("observations", None)
     else:
         observations = []
-    own = {key: node[key] for key in ("id", "labels") if key in node}
+    own: Json = {key: node[key] for key in ("id", "labels") if key in node}
     return Entity(
         f"{label} {node['id']}".lstrip() if name is None else name,
         label if entity_type is None else entity_type,
