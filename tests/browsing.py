@@ -27,6 +27,17 @@ def chromium():
 
 
 @contextmanager
+def watched_page(browser):
+    """A page that collects its errors in `complaints`, and in which no stored markup may run."""
+    with browser.new_page(viewport={"width": 1400, "height": 1100}) as page:
+        page.complaints = []
+        page.on("pageerror", lambda error: page.complaints.append(str(error)))
+        page.on("console", lambda m: m.type == "error" and page.complaints.append(m.text))
+        yield page
+        assert page.evaluate("window.ran") is None
+
+
+@contextmanager
 def jupyterlab(folder):
     """Started as a user would, with `memkit lab`. Gives the URL of a notebook in `folder`."""
     options = [

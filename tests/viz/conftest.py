@@ -1,19 +1,21 @@
 import pytest
-from browsing import CHROMIUM, chromium
+from browsing import CHROMIUM, chromium, watched_page
 from playwright.sync_api import expect
 from support import unavailable
 
 expect.set_options(timeout=30_000)
 
 
-@pytest.fixture
-def page():
+# Playwright's event loop runs while it is open, so it must not outlive a module.
+@pytest.fixture(scope="module")
+def browser():
     if CHROMIUM is None:
         unavailable("Chromium is not installed")
     with chromium() as browser:
-        page = browser.new_page(viewport={"width": 1400, "height": 1100})
-        page.complaints = []
-        page.on("pageerror", lambda error: page.complaints.append(str(error)))
-        page.on("console", lambda m: m.type == "error" and page.complaints.append(m.text))
+        yield browser
+
+
+@pytest.fixture
+def page(browser):
+    with watched_page(browser) as page:
         yield page
-        assert page.evaluate("window.ran") is None

@@ -1,5 +1,8 @@
 """The JSON sent to the browser once: every node and edge, identified by index, and the layout."""
 
+import re
+from collections import Counter
+
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
@@ -19,6 +22,11 @@ _MOST_NODES = 2000
 _MOST_EDGES = 8000
 _BY_TOPIC_ABOVE = 80
 _ASPECT = 1.2
+# In a crowded result, a name is cut to one line of about this many letters.
+_BRIEF_WIDTH = 16
+# A prefix, such as "src/app/", tells little once this many names have it.
+_COMMON_PREFIX = 4
+_END_OF_PREFIX = re.compile(r"[._:/\\ -]+(?=\w{3})")
 # The width of a letter and the height of a line, at the size at which the canvas draws names.
 _LETTER, _LINE = 5.7, 11.5
 
@@ -46,10 +54,12 @@ class Drawing:
         types = {name: index for index, name in enumerate(map(self._mask, self.type_names))}
         lines = {name: labels.wrap(name) for name in names}
         page = self._arrange(self._whole.core(_MOST_NODES, _MOST_EDGES), lines)
+        briefs = _briefs(names)
         bends = routes.bends(edges)
         return {
             "nodes": [
-                self._node(name, page, types) | {"lines": lines[name], "topic": topic_of[name]}
+                self._node(name, page, types)
+                | {"lines": lines[name], "brief": briefs[name], "topic": topic_of[name]}
                 for name in names
             ],
             "edges": [
@@ -112,3 +122,21 @@ class Drawing:
         topics = part.by_topic()
         columns_of_topics = min(len(topics), 3 if len(topics) < 10 else 4)
         return layout.arrange_by_topic(topics, components, width, columns_of_topics)
+
+
+def _briefs(names: list[str]) -> dict[str, list[str]]:
+    """Cut each name to one line. A long one first loses what many names begin with.
+
+    >>> names = [f"shop.payments.methods.card_{n}" for n in range(4)]
+    >>> _briefs(names)[names[0]]
+    ['…card_0']
+    """
+    prefixes = {n: [n[: end.end()] for end in _END_OF_PREFIX.finditer(n[:200])] for n in names}
+    uses = Counter(prefix for of_name in prefixes.values() for prefix in of_name)
+
+    def telling_part(name: str) -> str:
+        common = [prefix for prefix in prefixes[name] if uses[prefix] >= _COMMON_PREFIX]
+        is_long = labels.columns(name) > _BRIEF_WIDTH + 4
+        return "…" + name.removeprefix(common[-1]) if common and is_long else name
+
+    return {name: labels.wrap(telling_part(name), _BRIEF_WIDTH, most_lines=1) for name in names}

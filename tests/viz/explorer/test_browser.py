@@ -2,23 +2,15 @@ import re
 
 import networkx as nx
 import pytest
-from browsing import jupyterlab, node, open_notebook, run_cell
+from browsing import node
+from exploring import G, assert_legible, hard_queries, legibility
 from playwright.sync_api import expect
 from shapes import SHAPES
-from support import MARKUP, entity, graph, relation
+from support import WILD, entity, graph, relation, shared
 
 import memkit
 from memkit.text.misspellings import is_misspelling
 from memkit.viz.explorer import assets
-
-ODD = MARKUP + "</script>"
-G = memkit.combine(
-    memkit.example(),
-    graph(
-        entity(ODD, MARKUP, f"A refund costs $5 to $10 {MARKUP}", "\ud83d", at=1.0),
-        relation(ODD, MARKUP, "ledger"),
-    ),
-)
 
 
 def places(page):
@@ -37,78 +29,12 @@ def relations_said(status):
     return sum(map(int, re.findall(r"(\d+) (?:inside|boundary|hidden)", status.inner_text())))
 
 
-def queries_for(memory):
-    words = re.findall(r"[^\W_]{3,}", " ".join(memory.entities.name))
-    return ["e", *list(dict.fromkeys(words))[::3][:9]]
-
-
 def exported(page, explorer, tmp_path):
     explorer.to_html(tmp_path / "page.html")
     page.goto("about:blank")
     page.context.set_offline(True)
     page.goto((tmp_path / "page.html").as_uri())
     return page.locator(".mk-status")
-
-
-def test_in_jupyterlab(page, tmp_path):
-    memkit.save(G, tmp_path / "memory.jsonl")
-    cells = [
-        "import memkit\ng = memkit.load('memory.jsonl')\nw = memkit.explore(g)\nw",
-        "print(w.selected, w.query, w.server, w.opened, sep='|')",
-        "w.query, w.selected = 'kafka', 'notifier'",
-        "memkit.search(g, 'costs $5')",
-    ]
-    with jupyterlab(tmp_path) as url_of:
-        open_notebook(page, url_of, tmp_path / "test.ipynb", *cells)
-        run_cell(page, 0)
-        status, panel = page.locator(".mk-status"), page.locator(".mk-panel")
-        expect(status).to_contain_text("68 entities")
-        before = places(page)
-
-        page.get_by_label("Search", exact=True).press_sequentially("refund", delay=60)
-        expect(status).to_contain_text("7 returned, 7 outside")
-        assert places(page) == before
-        node(page, ODD).click()
-        expect(panel.locator("h4")).to_have_text(ODD)
-        expect(panel.locator("mark")).to_have_text("refund")
-        assert page.locator(".mk-view img, .mk-view b").count() == 0
-
-        page.keyboard.press("Escape")
-        expect(panel).to_contain_text("Named, not returned")
-        node(page, "payment-gateway").click()
-        panel.get_by_text("Open it").click()
-        expect(status).to_contain_text("in 2 calls")
-        page.get_by_label("Release").select_option("2026.1.26")
-        expect(status).to_contain_text("0 boundary")
-        expect(page.locator(".mk-edges.mk-boundary")).to_have_count(0)
-        expect(run_cell(page, 1)).to_contain_text(
-            "payment-gateway|refund|2026.1.26|('payment-gateway',)"
-        )
-
-        run_cell(page, 2)
-        expect(page.get_by_label("Search", exact=True)).to_have_value("kafka")
-        expect(panel.locator("h4")).to_have_text("notifier")
-
-        page.get_by_label("Search", exact=True).fill("likes tea")
-        page.locator(".mk-tries button").first.click()
-        expect(status).to_contain_text("1 returned")
-
-        page.get_by_label("Search", exact=True).fill("Why were cards charged twice?")
-        panel.get_by_text("Rank instead").click()
-        expect(status).to_contain_text("Ranked by words")
-        expect(panel.locator(".mk-link").first).to_have_text("INC-31 Double charges")
-        expect(page.get_by_label("Release")).to_be_disabled()
-        page.get_by_label("Method").select_option("exact")
-        expect(page.get_by_label("Release")).to_be_enabled()
-        expect(status).to_contain_text("0 returned")
-
-        view = run_cell(page, 3)
-        expect(view).to_contain_text(f"A refund costs $5 to $10 {MARKUP}")
-        page.evaluate(
-            "jupyterapp.commands.execute('apputils:change-theme', {theme: 'JupyterLab Dark'})"
-        )
-        expect(page.locator(".mk-view")).to_have_css("background-color", "rgb(17, 17, 17)")
-        assert view.locator("img, mjx-container").count() == 0
 
 
 def test_the_exported_page_answers_as_python_does(page, tmp_path):
@@ -125,6 +51,33 @@ def test_the_exported_page_answers_as_python_does(page, tmp_path):
     node(page, "booking-api").dblclick()
     explorer.open_node("booking-api")
     expect(status).to_have_text(explorer._view.answer["status"])
+
+
+@pytest.mark.parametrize("file", [*WILD, *shared("changed/*-*.jsonl")])
+def test_a_result_of_up_to_sixty_nodes_is_legible(page, tmp_path, file):
+    memory = memkit.load(file)
+    page.set_viewport_size({"width": 1050, "height": 720})
+    exported(page, memkit.explore(memory), tmp_path)
+    for query in hard_queries(memory):
+        page.get_by_label("Search").fill(query)
+        assert_legible(page.locator(".mk-view"))
+
+
+def test_the_picture_is_refitted_on_resize_and_cuts_no_name(page, tmp_path):
+    exported(page, memkit.explore(SHAPES["work_diary"](), "invoice"), tmp_path)
+    view = page.locator(".mk-view")
+    for query, width in (("invoice", 1000), ("", 800)):
+        page.get_by_label("Search").fill(query)
+        count = legibility(view)["nodes"]
+        page.set_viewport_size({"width": width, "height": 720})
+        page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
+        seen = legibility(view)
+        assert (seen["nodes"], seen["cut"]) == (count, 0)
+    page.locator(".mk-canvas").press("+")
+    page.locator(".mk-canvas").press("+")
+    page.wait_for_timeout(200)
+    seen = legibility(view)
+    assert seen["nodes"] < count and seen["named"] and not seen["cut"]
 
 
 def test_pan_zoom_drag_fit_filter_and_keyboard(page, tmp_path):
@@ -161,6 +114,8 @@ def test_pan_zoom_drag_fit_filter_and_keyboard(page, tmp_path):
     page.keyboard.press("Enter")
     expect(page.locator(".mk-status")).to_contain_text("1 returned")
 
+    page.keyboard.press("Escape")
+    page.keyboard.press("Escape")
     page.get_by_label("Type").select_option(label="team")
     expect(page.locator(".mk-node:visible")).to_have_count(5)
 
@@ -178,44 +133,13 @@ def test_past_two_thousand_nodes(page, tmp_path):
     page.get_by_label("Search").fill(last)
     expect(node(page, last)).to_have_class(re.compile("mk-hit mk-named"))
     assert relations_drawn(page) == relations_said(page.locator(".mk-status")) > 0
+    page.get_by_label("Search").fill("")
     assert before.items() < places(page).items()
 
     page.get_by_label("Search").fill("n")
     while (more := page.get_by_text("Show more of 2,300")).count():
         more.click()
     assert page.locator(".mk-panel .mk-link").count() == 2300
-
-
-def test_keys_stay_in_the_widget_and_every_relation_is_drawn(page, tmp_path):
-    memories = {name: make() for name, make in SHAPES.items()}
-    for name, memory in memories.items():
-        memkit.save(memory, tmp_path / f"{name}.jsonl")
-    cells = [f"import memkit\nmemkit.explore(memkit.load('{name}.jsonl'))" for name in memories]
-    notebook = """() => jupyterapp.shell.currentWidget.content.widgets.map(
-        cell => [cell.model.type, cell.model.sharedModel.getSource()])"""
-    with jupyterlab(tmp_path) as url_of:
-        open_notebook(page, url_of, tmp_path / "test.ipynb", *cells)
-        page.complaints.clear()
-        for index, memory in enumerate(memories.values()):
-            view = run_cell(page, index).locator(".mk-view")
-            status = view.locator(".mk-status")
-            for query in queries_for(memory):
-                view.get_by_label("Search", exact=True).fill(query)
-                tokens = memkit.search(memory, query).tokens
-                expect(status).to_contain_text(f"estimated {tokens:,} tokens")
-                assert relations_drawn(view) == relations_said(status)
-
-        # The focus starts in another cell each time, as it does after running one.
-        for target in (".mk-canvas", ".mk-status", ".mk-link", "button:text('Back')", "h5"):
-            page.evaluate("jupyterapp.shell.currentWidget.content.activeCellIndex = 0")
-            view.locator(target).first.click(position={"x": 3, "y": 3})
-            page.wait_for_timeout(300)
-            page.keyboard.type("xmddab1y", delay=20)
-            assert page.evaluate(notebook) == [["code", source] for source in cells], target
-        assert page.complaints == []
-
-        page.evaluate("jupyterapp.shell.currentWidget.sessionContext.restartKernel()")
-        expect(view.get_by_role("alert")).to_contain_text("Disconnected")
 
 
 def test_everything_can_be_reached_by_keyboard_and_esc_undoes_it(page, tmp_path):

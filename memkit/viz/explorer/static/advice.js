@@ -5,7 +5,7 @@ const AROUND = /^[^\p{L}\p{N}_]+|[^\p{L}\p{N}_]+$/gu;
 const MOST_TRIES = 6;
 
 // Edits needed to turn one word into another, where swapping two neighbours is one edit.
-function distance(a, b) {
+function editDistance(a, b) {
   const rows = Array.from({ length: a.length + 1 }, (_, i) => [i]);
   rows[0] = Array.from({ length: b.length + 1 }, (_, j) => j);
   for (let i = 1; i <= a.length; i++) {
@@ -22,7 +22,7 @@ function distance(a, b) {
 export function isMisspelling(one, other) {
   const [short, long] = one.length <= other.length ? [one, other] : [other, one];
   if (long.length < 4 || long.length - short.length > 2 || /\P{L}|^[ivxl]+$/u.test(short + long)) return false;
-  const [edits, isLong] = [distance(short, long), short.length >= 8];
+  const [edits, isLong] = [editDistance(short, long), short.length >= 8];
   if (edits !== 1) return edits === 2 && isLong && short[0] === long[0];
   const letters = (word) => [...word].sort().join("");
   if ([`${short}s`, short + short.at(-1)].includes(long)) return true;

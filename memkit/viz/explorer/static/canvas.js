@@ -1,16 +1,21 @@
-// The SVG drawing. Nodes never move by themselves. Labels keep a readable size at any zoom,
-// so those that would collide, least important first, shrink to dots.
+// The SVG drawing: the whole memory as Python laid it out, or a result laid out for itself.
+// Labels keep a readable size at any zoom, so those that would collide, least important first,
+// shrink to dots.
+import { arrange } from "./arrange.js";
 import { svg } from "./dom.js";
-import { Space, curve, outline, textWidth } from "./shapes.js";
+import { LABEL_SIZE, NAME_SIZE, Space, TITLE_SIZE, curve, outline, textWidth } from "./shapes.js";
 
-const [NAME_SIZE, TITLE_SIZE] = [9, 9.5];
 // Labels are drawn between these scales, whatever the zoom.
 const [SMALLEST_SCALE, LARGEST_SCALE] = [1.15, 1.45];
 // With more nodes than this in view, lines are thinner and have no arrowheads.
 const CROWD = 300;
-// In a result of up to this many nodes, every label counts as important.
-const SMALL_RESULT = 40;
-const DOT = 3.2;
+// A result with more nodes than this is shown where it lies in the whole memory.
+const MOST_ARRANGED = 80;
+// From this zoom on, a name that was shortened for a crowded result may be whole again.
+const ROOMY_ZOOM = 1.25;
+const DOT_RADIUS = 3.2;
+// Where along its edge a label may sit, best first, and the pixels of line that it leaves at each end.
+const [LABEL_STOPS, BESIDE_LABEL] = [[0.5, 0.38, 0.62], 14];
 const MOST_EDGE_LABELS = 80;
 const MOST_BACKDROP_EDGES = 8000;
 // A memory too large to draw whole gets this many more nodes for each result, in rows to its right.
@@ -20,6 +25,8 @@ const RANK = { hit: 0, hub: 0, outside: 1, missing: 1, entity: 1, faded: 3 };
 export class Canvas {
   selected = null;
   added = 0;
+  // What `arrange` gave for the result, if it is laid out for itself.
+  plan = null;
   size = [0, 0];
   camera = { x: 0, y: 0, zoom: 1 };
   layers = {
@@ -61,10 +68,31 @@ export class Canvas {
       node.y = ADDED_HEIGHT * Math.floor(this.added++ / ADDED_PER_ROW);
       this.#draw(node);
     }
+    const ofResult = [...new Set(wanted.slice(1).flat().map((index) => this.nodes[index]))].filter((node) => node.shown);
+    this.toArrange = ofResult.length <= MOST_ARRANGED ? ofResult : [];
+  }
+
+  // Put every node in its place, for this answer and this size of canvas. When a result has only
+  // grown, its nodes keep their bearings.
+  layOut(hasGrown = false) {
+    const { element, toArrange, answer } = this;
+    const known = new Map((hasGrown && this.plan ? this.inFocus : []).map((node) => [node, { x: node.x, y: node.y }]));
+    const isShown = ({ source, target }) => this.nodes[source].shown && this.nodes[target].shown;
+    const edges = Object.keys(answer.roles?.edges ?? {}).map((index) => this.edges[index]).filter(isShown);
+    const ranked = toArrange.toSorted((a, b) => RANK[a.role] - RANK[b.role]);
+    const size = [element.clientWidth, element.clientHeight];
+    this.plan = ranked.length && size[0] ? arrange(ranked, edges, size, known) : null;
+    for (const node of this.drawn) {
+      const { x, y } = this.plan?.places.get(node) ?? node.home;
+      if (x !== node.x || y !== node.y) this.#put(node, x, y);
+    }
+    this.layers.topics.classList.toggle("mk-off", Boolean(this.plan));
+    this.fit();
   }
 
   // The nodes of the result, or all if there is none.
   get inFocus() {
+    if (this.plan) return [...this.plan.places.keys()];
     const shown = this.drawn.filter((node) => node.shown);
     const active = shown.filter((node) => node.role !== "faded");
     return active.length ? active : shown;
@@ -77,18 +105,28 @@ export class Canvas {
     return Math.min(left, top, width - left, height - top) > -margin;
   }
 
-  fit(nodes = this.inFocus) {
+  isOnCanvas(node) {
+    return this.plan ? this.plan.places.has(node) : Boolean(node.element) && node.shown;
+  }
+
+  // Bring some nodes into view, or else all that are in focus.
+  fit(nodes) {
+    const camera = this.plan && !nodes ? { x: 0, y: 0, zoom: 1 } : this.#cameraFor(nodes ?? this.inFocus);
+    this.look(camera);
+    this.paint();
+  }
+
+  #cameraFor(wanted) {
     const { clientWidth, clientHeight } = this.element;
-    nodes = nodes.filter((node) => node.element);
-    if (!nodes.length || !clientWidth) return this.paint();
+    const nodes = wanted.filter((node) => this.isOnCanvas(node));
+    if (!nodes.length || !clientWidth) return this.camera;
     const [xs, ys] = ["x", "y"].map((axis) => nodes.map((node) => node[axis]));
     const [left, right] = [Math.min(...xs), Math.max(...xs)];
     const [top, bottom] = [Math.min(...ys), Math.max(...ys)];
     const room = [Math.max(clientWidth - 130, 50), Math.max(clientHeight - 80, 50)];
     const zoom = Math.min(room[0] / (right - left), room[1] / (bottom - top), 1.6);
     const x = (clientWidth - (left + right) * zoom) / 2;
-    this.look({ x, y: (clientHeight - (top + bottom) * zoom) / 2, zoom });
-    this.paint();
+    return { x, y: (clientHeight - (top + bottom) * zoom) / 2, zoom };
   }
 
   // Moving the camera only sets a transform. Painting is slow, so it is debounced.
@@ -110,29 +148,31 @@ export class Canvas {
   }
 
   move(node, dx, dy) {
-    node.x += dx / this.camera.zoom;
-    node.y += dy / this.camera.zoom;
-    node.element.setAttribute("transform", `translate(${node.x} ${node.y})`);
+    this.#put(node, node.x + dx / this.camera.zoom, node.y + dy / this.camera.zoom);
+    if (!this.plan) node.home = { x: node.x, y: node.y };
     cancelAnimationFrame(this.frame);
     this.frame = requestAnimationFrame(() => this.paint());
   }
 
   paint() {
     clearTimeout(this.resting);
-    this.size = [this.element.clientWidth, this.element.clientHeight];
-    const { zoom } = this.camera;
-    const unit = Math.min(Math.max(zoom, SMALLEST_SCALE), LARGEST_SCALE) / zoom;
+    const [width, height] = (this.size = [this.element.clientWidth, this.element.clientHeight]);
+    const { x, y, zoom } = this.camera;
+    const scale = this.plan?.scale ?? SMALLEST_SCALE;
+    const unit = Math.min(Math.max(zoom, scale), LARGEST_SCALE) / zoom;
     this.layers.nodes.style.setProperty("--unit", unit);
-    const space = new Space();
-    const rank = (node) => (node.index === this.selected ? -1 : RANK[node.role]);
+    const space = new Space((2 - x) / zoom, (2 - y) / zoom, (width - 2 - x) / zoom, (height - 2 - y) / zoom);
+    // Selecting a node must not change the picture of a result.
+    const rank = (node) => (node.index === this.selected && !this.plan ? -1 : RANK[node.role]);
     const ranked = [...this.drawn].sort((a, b) => rank(a) - rank(b));
-    const active = ranked.filter((node) => node.role !== "faded" || rank(node) < 0);
+    const active = ranked.filter((node) => this.plan || node.role !== "faded" || rank(node) < 0);
     const backdrop = ranked.slice(active.length);
-    this.crowded = active.filter((node) => node.shown && this.isInView(node)).length > CROWD;
-    this.isSmallResult = Boolean(this.answer.roles) && active.length <= SMALL_RESULT;
+    this.crowded = active.filter((node) => this.isOnCanvas(node) && this.isInView(node)).length > CROWD;
     // Topics' titles explain the overview. In a result they only take what room is left.
     if (!this.answer.roles) this.#paintTitles(space, unit);
     for (const node of active) this.#paintNode(node, space, unit);
+    // No relation's label may hide a dot of the result.
+    for (const { spot } of this.plan ? this.inFocus : []) space.claim(spot.x, spot.y, spot.halfX, spot.halfY);
     for (const node of backdrop) node.spot = { x: node.x, y: node.y, halfX: 0, halfY: 0 };
     this.#paintEdges(space, unit);
     if (this.answer.roles) this.#paintTitles(space, unit);
@@ -141,19 +181,26 @@ export class Canvas {
     for (const node of backdrop) this.#paintNode(node, spare, unit);
   }
 
+  #put(node, x, y) {
+    Object.assign(node, { x, y });
+    node.element.setAttribute("transform", `translate(${x} ${y})`);
+  }
+
   #draw(node) {
-    const { lines, size } = node;
-    node.width = (Math.max(...lines.map((line) => textWidth(line, NAME_SIZE))) + 12) * size;
-    node.height = (lines.length * 11 + 6) * size;
-    const row = (line, at) => svg("tspan", { x: 0, y: (at - (lines.length - 1) / 2) * 11 + 3.2 }, line);
+    const { size } = node;
+    const named = (lines) => ({
+      lines,
+      halfX: (Math.max(...lines.map((line) => textWidth(line, NAME_SIZE))) / 2 + 6) * size,
+      halfY: (lines.length * 5.5 + 3) * size,
+    });
+    const dot = DOT_RADIUS * size ** 2;
+    node.forms = [named(node.lines), named(node.brief), { lines: [], halfX: dot, halfY: dot }];
+    node.home = { x: node.x, y: node.y };
     node.shape = svg("path");
-    node.body = svg("g", {}, node.shape, svg("text", { transform: `scale(${size})` }, ...lines.map(row)));
-    node.element = svg(
-      "g",
-      { transform: `translate(${node.x} ${node.y})`, "data-index": node.index },
-      svg("title", {}, node.name),
-      svg("g", { class: "mk-body" }, node.body),
-    );
+    node.text = svg("text", { transform: `scale(${size})` });
+    node.body = svg("g", {}, node.shape, node.text);
+    node.element = svg("g", { "data-index": node.index }, svg("title", {}, node.name), svg("g", { class: "mk-body" }, node.body));
+    this.#put(node, node.x, node.y);
     node.element.style.setProperty("--colour", node.colour);
     node.element.style.setProperty("--ink", node.ink);
     this.drawn.push(node);
@@ -161,7 +208,7 @@ export class Canvas {
   }
 
   #paintTitles(space, unit) {
-    const titles = this.drawing.panels.flatMap(({ title, x, y, width }) => {
+    const titles = (this.plan ? [] : this.drawing.panels).flatMap(({ title, x, y, width }) => {
       // A title that is wider than its frame loses words from its end.
       const words = title.split(" ");
       while (words.length > 1 && textWidth(words.join(" "), TITLE_SIZE) * 1.1 * unit > width) words.pop();
@@ -173,29 +220,45 @@ export class Canvas {
     this.layers.titles.replaceChildren(...titles);
   }
 
-  #paintNode(node, space, unit) {
-    const [halfX, halfY] = [node.width / 2, node.height / 2];
-    const matters = node.index === this.selected || (this.isSmallResult ? node.role !== "faded" : node.hub);
+  // Claim room for the largest form of a node's name that has any, and say where it goes.
+  #roomForName(node, space, unit) {
+    const { plan, crowded } = this;
+    const matters = !crowded && (plan || node.hub || node.index === this.selected);
     // When zoomed out, minor labels get a margin, or they would hide everything else.
-    const gap = matters && !this.crowded ? 0 : Math.min(Math.max(unit - 1.3, 0) * 7, 22);
+    const gap = matters ? 0 : Math.min(Math.max(unit - 1.3, 0) * 7, 22) * unit;
     // An important label may shift up or down a little to find room.
-    const lifts = matters && !this.crowded ? [0, -0.6, 0.6, -1.2, 1.2].map((share) => share * node.height) : [0];
-    const fits = (lift) => space.claim(node.x, node.y + lift * unit, (halfX + gap) * unit, (halfY + gap) * unit);
-    const lift = space && node.shown && this.isInView(node, 100) ? lifts.find(fits) : undefined;
-    node.named = lift !== undefined;
-    const dot = DOT * node.size ** 2 * (this.crowded || node.role === "faded" ? 0.7 : 1);
-    const [x, y] = node.named ? [halfX, halfY] : [dot, dot];
-    node.spot = { x: node.x, y: node.y + (lift ?? 0) * unit, halfX: x * unit, halfY: y * unit };
-    const flags = { named: node.named, selected: node.index === this.selected, off: !node.shown };
+    const lifts = matters && !plan ? [0, -1.2, 1.2, -2.4, 2.4] : [0];
+    const largest = plan && this.camera.zoom < ROOMY_ZOOM ? plan.places.get(node).form : 0;
+    for (const form of node.forms.slice(largest, plan ? 2 : 1)) {
+      const [halfX, halfY] = [form.halfX * unit, form.halfY * unit];
+      for (const lift of lifts) {
+        const [x, y] = space.inward(node.x, node.y + lift * halfY, halfX, halfY);
+        if (space.claim(x, y, halfX, halfY, gap)) return { form, x, y };
+      }
+    }
+  }
+
+  #paintNode(node, space, unit) {
+    const isOn = this.isOnCanvas(node);
+    const room = space && isOn && this.isInView(node) && this.#roomForName(node, space, unit);
+    const { form, x, y } = room || { form: node.forms.at(-1), x: node.x, y: node.y };
+    const shrink = !room && (this.crowded || node.role === "faded") ? 0.7 : 1;
+    const [halfX, halfY] = [form.halfX * shrink, form.halfY * shrink];
+    node.spot = { x, y, halfX: halfX * unit, halfY: halfY * unit };
+    const flags = { named: room, selected: node.index === this.selected, off: !isOn };
     const names = [node.role, ...Object.keys(flags).filter((flag) => flags[flag])];
-    const look = `mk-node ${names.map((name) => `mk-${name}`).join(" ")}`;
-    if (node.look === `${look} ${x} ${lift}`) return;
-    node.look = `${look} ${x} ${lift}`;
-    node.element.setAttribute("class", look);
-    node.body.setAttribute("transform", `translate(0 ${lift ?? 0})`);
-    node.shape.setAttribute("d", outline(this.drawing.nodeStyles[node.role].shape, x, y));
+    const classes = `mk-node ${names.map((name) => `mk-${name}`).join(" ")}`;
+    const shift = `translate(${(x - node.x) / unit} ${(y - node.y) / unit})`;
+    const look = [classes, shift, halfX, ...form.lines].join();
+    if (node.look === look) return;
+    node.look = look;
+    node.element.setAttribute("class", classes);
+    node.body.setAttribute("transform", shift);
+    node.shape.setAttribute("d", outline(this.drawing.nodeStyles[node.role].shape, halfX, halfY));
+    const row = (line, at) => svg("tspan", { x: 0, y: (at - (form.lines.length - 1) / 2) * 11 + 3.2 }, line);
+    node.text.replaceChildren(...form.lines.map(row));
     // A name must not be covered by its neighbours' dots.
-    if (node.named) this.layers.nodes.append(node.element);
+    if (room) this.layers.nodes.append(node.element);
     else this.layers.nodes.prepend(node.element);
   }
 
@@ -207,25 +270,31 @@ export class Canvas {
     let backdrop = 0;
     for (const edge of this.edges) {
       const [from, to] = [this.nodes[edge.source], this.nodes[edge.target]];
-      if (!from.element || !to.element || !from.shown || !to.shown) continue;
+      if (!this.isOnCanvas(from) || !this.isOnCanvas(to)) continue;
       const isSelected = this.selected === edge.source || this.selected === edge.target;
       // In the overview, lines between topics are faint, so that they do not hide the topics.
       const isAcross = this.drawing.panels.length && from.topic !== to.topic && !isSelected;
       const role = roles ? (roles.edges[edge.index] ?? "faded") : isAcross ? "faded" : "relation";
-      if (!roles?.edges[edge.index] && ++backdrop > MOST_BACKDROP_EDGES) continue;
-      const { line, head, middle } = curve(from.spot, to.spot, edge.bend, unit);
+      if (!roles?.edges[edge.index] && (this.plan || ++backdrop > MOST_BACKDROP_EDGES)) continue;
+      const route = curve(from.spot, to.spot, edge.bend, unit);
       const path = (paths[role] ??= { lines: "", heads: "" });
-      path.lines += line;
-      if (role !== "faded" && !this.crowded && (roles || unit < 2)) path.heads += head;
-      if (isSelected) labelled.unshift([edge.label, middle]);
-      else if (role !== "faded" && (this.isSmallResult || unit < 1.25) && this.isInView(middle)) labelled.push([edge.label, middle]);
+      path.lines += route.line;
+      if (role !== "faded" && !this.crowded && (roles || unit < 2)) path.heads += route.head;
+      if (isSelected) labelled.unshift([edge.label, route]);
+      else if (role !== "faded" && (this.plan || unit < 1.25) && this.isInView(route.at(0.5))) labelled.push([edge.label, route]);
     }
     const drawn = Object.entries(paths).filter(([, path]) => path);
     this.layers.edges.replaceChildren(...drawn.map((entry) => this.#edgeGroup(...entry, unit)));
-    const fits = ([text, { x, y }]) => space.claim(x, y, (textWidth(text, 8) / 2) * unit, 4.5 * unit);
-    const label = ([text, { x, y }]) =>
-      svg("text", { transform: `translate(${x} ${y}) scale(${unit})`, y: 2.6 }, text);
-    this.layers.labels.replaceChildren(...labelled.slice(0, MOST_EDGE_LABELS).filter(fits).map(label));
+    const labels = labelled.slice(0, MOST_EDGE_LABELS).flatMap((entry) => this.#edgeLabel(...entry, space, unit));
+    this.layers.labels.replaceChildren(...labels);
+  }
+
+  #edgeLabel(text, { at, ends }, space, unit) {
+    const [halfX, halfY] = [(textWidth(text, LABEL_SIZE) / 2 + 1) * unit, 5 * unit];
+    const beside = BESIDE_LABEL / this.camera.zoom;
+    const isClear = ({ x, y }) => ends.every((end) => Math.abs(end.x - x) > halfX + beside || Math.abs(end.y - y) > halfY + beside);
+    const place = LABEL_STOPS.map(at).find((stop) => isClear(stop) && space.claim(stop.x, stop.y, halfX, halfY));
+    return place ? svg("text", { transform: `translate(${place.x} ${place.y}) scale(${unit})`, y: 2.6 }, text) : [];
   }
 
   #edgeGroup(role, { lines, heads }, unit) {

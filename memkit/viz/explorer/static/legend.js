@@ -1,7 +1,9 @@
 // The two rows under the canvas: what shapes and lines mean, and what colours mean.
 import { html } from "./dom.js";
 
-export function legendFor({ drawing, answer, nodes }) {
+export function legendFor(canvas) {
+  const { drawing, answer } = canvas;
+  const nodes = canvas.nodes.filter((node) => canvas.isOnCanvas(node));
   const key = (kind, text) => html("span", {}, html("i", { class: kind }), text);
   const explained = (roles, table, kind) =>
     Object.keys(table)

@@ -1,5 +1,7 @@
 // Outlines, edge paths and collision tests. Units are the layout's.
 
+export const [NAME_SIZE, TITLE_SIZE, LABEL_SIZE] = [9, 9.5, 8];
+
 const ruler = document.createElement("canvas").getContext("2d");
 ruler.font = "40px system-ui, sans-serif";
 
@@ -48,23 +50,38 @@ export function curve(from, to, bend, unit) {
   const [bx, by] = [(control.x - end.x) * size, (control.y - end.y) * size];
   const point = (x, y) => `${x.toFixed(1)} ${y.toFixed(1)}`;
   const wing = (side) => point(end.x + bx - by * side, end.y + by + bx * side);
-  const lift = from === to ? 6 * unit : 0;
+  const at = (t) => {
+    const mix = (axis) => (1 - t) ** 2 * start[axis] + 2 * t * (1 - t) * control[axis] + t ** 2 * end[axis];
+    return { x: mix("x"), y: mix("y") - (from === to ? 6 * unit : 0) };
+  };
   return {
     line: `M${point(start.x, start.y)}Q${point(control.x, control.y)} ${point(end.x, end.y)}`,
     head: `M${point(end.x, end.y)}L${wing(0.4)}L${wing(-0.4)}Z`,
-    middle: { x: (start.x + 2 * control.x + end.x) / 4, y: (start.y + 2 * control.y + end.y) / 4 - lift },
+    ends: from === to ? [] : [start, end],
+    at,
   };
 }
 
-// Collision test for labels: a rectangle can be claimed only if it overlaps no earlier one.
+// The room for labels: a rectangle can be claimed if it is wholly in view and meets no earlier one.
 export class Space {
   boxes = [];
 
-  claim(x, y, halfX, halfY) {
+  constructor(left, top, right, bottom) {
+    Object.assign(this, { left, top, right, bottom });
+  }
+
+  // The nearest place at which a rectangle is wholly in view.
+  inward(x, y, halfX, halfY) {
+    const within = (value, low, high) => Math.max(Math.min(value, high), low);
+    return [within(x, this.left + halfX, this.right - halfX), within(y, this.top + halfY, this.bottom - halfY)];
+  }
+
+  claim(x, y, halfX, halfY, gap = 0) {
     const collides = ([ox, oy, otherX, otherY]) =>
-      Math.abs(ox - x) < halfX + otherX && Math.abs(oy - y) < halfY + otherY;
-    if (this.boxes.some(collides)) return false;
-    this.boxes.push([x, y, halfX, halfY]);
+      Math.abs(ox - x) < halfX + gap + otherX && Math.abs(oy - y) < halfY + gap + otherY;
+    const [inX, inY] = this.inward(x, y, halfX, halfY);
+    if (inX !== x || inY !== y || this.boxes.some(collides)) return false;
+    this.boxes.push([x, y, halfX + gap, halfY + gap]);
     return true;
   }
 }

@@ -11,9 +11,6 @@ import { KEYS, listen } from "./input.js";
 import { legendFor } from "./legend.js";
 import { Panel } from "./panel.js";
 
-// A result with more nodes than this cannot all be named, so the camera does not try.
-const MOST_FOLLOWED = 60;
-
 export class View {
   status = html("div", { class: "mk-status", role: "status" });
   notice = html("div", { class: "mk-notice", role: "alert" });
@@ -48,19 +45,18 @@ export class View {
     const root = html("div", frame, this.controls.element, this.notice, this.status, body, this.legend);
     parent.append(root);
     listen(root, canvas, actions);
-    this.resizes = new ResizeObserver(() => this.#onResize());
+    this.resizes = new ResizeObserver(() => this.answer && canvas.element.clientWidth && canvas.layOut());
     this.resizes.observe(stage);
   }
 
   // `isLatest` is false while newer keystrokes still wait for their answers.
   show(answer, isLatest = true) {
     const { canvas } = this;
-    const shape = ({ selected, ...rest }) => JSON.stringify(rest);
-    const isNewResult = !this.answer || shape(answer.now) !== shape(this.answer.now);
+    const before = this.answer;
     this.answer = answer;
     if (isLatest) this.controls.show(answer.now);
     canvas.setAnswer(answer);
-    this.#follow(isNewResult);
+    this.#follow(before);
     const left = canvas.nodes.filter((node) => !node.element && node.role !== "faded").length;
     const partial = left ? ` ${left.toLocaleString("en")} more nodes are listed but not drawn.` : "";
     this.status.textContent = answer.status + partial;
@@ -68,14 +64,13 @@ export class View {
     this.panel.show(answer);
   }
 
-  // The camera moves only if the result or the selection is out of view or has no labels.
-  #follow(isNewResult) {
-    const { canvas } = this;
-    const nodes = canvas.inFocus;
-    const areNamed = () => nodes.length > MOST_FOLLOWED || nodes.every((node) => node.named);
-    const areInView = !isNewResult || nodes.every((node) => canvas.isInView(node));
-    if (areInView) canvas.paint();
-    if (!areInView || (isNewResult && !areNamed())) canvas.fit();
+  // The picture is laid out again only if it has other nodes or edges than before.
+  #follow(before) {
+    const { canvas, answer } = this;
+    const picture = ({ roles, now }) => JSON.stringify([roles, now.types]);
+    const question = ({ now }) => JSON.stringify([now.query, now.search]);
+    if (before && picture(before) === picture(answer)) canvas.paint();
+    else canvas.layOut(before && question(before) === question(answer));
     const selected = canvas.nodes[canvas.selected];
     if (selected && !canvas.isInView(selected)) canvas.fit([selected]);
   }
@@ -85,12 +80,5 @@ export class View {
     const { selected, opened } = this.answer.now;
     if (selected !== null) ask({ selected: null });
     else ask(opened.length ? { opened: [] } : { query: "" });
-  }
-
-  #onResize() {
-    if (!this.canvas.element.clientWidth) return;
-    if (this.hasSize) this.canvas.paint();
-    else this.canvas.fit();
-    this.hasSize = true;
   }
 }

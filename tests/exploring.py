@@ -1,0 +1,48 @@
+"""What the explorer's tests share, in notebooks and in the exported page."""
+
+import re
+from collections import Counter
+from pathlib import Path
+
+from support import MARKUP, entity, graph, relation
+
+import memkit
+
+ODD = MARKUP + "</script>"
+G = memkit.combine(
+    memkit.example(),
+    graph(
+        entity(ODD, MARKUP, f"A refund costs $5 to $10 {MARKUP}", "\ud83d", at=1.0),
+        relation(ODD, MARKUP, "ledger"),
+    ),
+)
+CLUTTER = graph(
+    *(entity(f"{MARKUP} {n}", "t", "Likes tea", "Likes tea.") for n in range(11)),
+    entity("Task List", "t", "Sorted", "Shared"),
+    entity("task_list", "t", "Paged"),
+)
+_LEGIBILITY = Path(__file__).with_name("legibility.js").read_text(encoding="utf-8")
+
+
+def legibility(view):
+    return view.evaluate(_LEGIBILITY)
+
+
+def assert_legible(view):
+    """Every node of the result is in view, none covers another, and 95% of relations show."""
+    status, seen = view.locator(".mk-status").inner_text(), legibility(view)
+    nodes, relations = (
+        sum(map(int, re.findall(rf"(\d+) (?:{roles})", status)))
+        for roles in ("returned|outside|missing", "inside|boundary|hidden")
+    )
+    assert (seen["nodes"], seen["covered"], seen["cut"]) == (nodes, 0, 0), (status, seen)
+    assert seen["relations"] >= 0.95 * relations and seen["named"] >= 0.75 * nodes, (status, seen)
+
+
+def hard_queries(memory, limits=(60, 30, 12)):
+    """For each limit, the word of a name whose result has the most nodes within it."""
+    words = Counter(re.findall(r"[^\W_]{3,}", " ".join(memory.entities.name).lower()))
+    results = {word: memkit.search(memory, word) for word, _ in words.most_common(60)}
+    sizes = {word: len(r.hits + r.outside + r.missing) for word, r in results.items()}
+    within = ([word for word in sizes if sizes[word] <= limit] for limit in limits)
+    return list(dict.fromkeys(max(some, key=sizes.get) for some in within if some))
