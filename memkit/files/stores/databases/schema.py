@@ -183,8 +183,9 @@ def _role(table: Table, columns: dict[str, str], *fields: str) -> Role:
 def _reference(table: Table, field: str) -> str | None:
     """Of `source` and `source_id`, the first is likely to say where the row came from."""
     words = _words(_COLUMNS[field])
-    found = [c for c in table.columns if {plain(c), _REFERENCE_ENDING.sub("", plain(c))} & words]
-    return max(found, key=lambda c: (c in table.references, plain(c) not in words), default=None)
+    stems = {column: _REFERENCE_ENDING.sub("", plain(column)) for column in table.columns}
+    found = (column for column, stem in stems.items() if {plain(column), stem} & words)
+    return max(found, key=lambda c: (c in table.references, plain(c) != stems[c]), default=None)
 
 
 def _has(table: Table, tiers: Tiers) -> bool:
