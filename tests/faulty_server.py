@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import subprocess
 import sys
 import time
@@ -40,6 +41,10 @@ def call(graph, name, arguments):
         arguments = {"entities": arguments["entities"][:7]}
     if FAULT == "finds-none" and name == "search_nodes":
         arguments = {"query": "what no entity says"}
+    if FAULT == "own-keys":
+        arguments = json.loads(json.dumps(arguments).replace('"link_', '"'))
+    if FAULT == "mostly-busy" and name == "create_entities" and len(graph.entities) > 2:
+        return graph, in_words("Error: the database is locked.")
     out = memkit.tools.call(graph, name, arguments, release)
     after, reply = out.graph, out.reply
     if FAULT == "caps" and name in READERS:
@@ -47,6 +52,10 @@ def call(graph, name, arguments):
         reply = in_words(json.dumps(everything | {"entities": everything["entities"][:3]}))
     if FAULT == "prose" and name in READERS and out.value["entities"]:
         reply = in_words(f"I recall {' and '.join(e['name'] for e in out.value['entities'])}.")
+    if FAULT == "own-keys" and not out.error:
+        reply = in_words(re.sub('"(from|to)"', r'"link_\1"', json.dumps(out.value)))
+    if FAULT == "shows-no-relations" and name in READERS and not out.error:
+        reply = in_words(json.dumps(out.value | {"relations": []}))
     if FAULT == "other-shape":
         reply = in_other_shape(name, out)
     if FAULT == "drops-writes":
@@ -116,6 +125,10 @@ def introduce(method):
 
 def list_tools(params):
     tools = [{"name": name} for name in TOOLS if name not in MISSING]
+    if FAULT == "own-keys":
+        link = {"properties": {"link_from": {}, "link_to": {}, "relationType": {}}}
+        schema = {"properties": {"relations": {"items": link}}}
+        tools[TOOLS.index("create_relations")]["inputSchema"] = schema
     tools += [{"name": "forget_all"}] if FAULT == "ten-tools" else []
     if not FAULT.startswith("pages"):
         return {"result": {"tools": tools}}

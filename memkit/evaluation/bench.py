@@ -68,6 +68,8 @@ class Bench:
         self.box, self.path = box, box.path
         self.storage, self.shares_jsonl = found
         self._written: list[str] = []
+        #: The server's reply to the last write that it refused.
+        self.refusal = ""
 
     def start(self, other: Target | None = None) -> Driver:
         return Driver(self.box.start(other))
@@ -87,14 +89,19 @@ class Bench:
 
     def must_create(self, driver: Driver, name: str) -> None:
         if not self.create(driver, name):
-            raise UntestableError("The server refused the write.")
+            raise UntestableError(f"The server refused the write. {self.refusal}")
 
     def create_at_once(self, driver: Driver, entities: list[Json]) -> list[str]:
         """Send a call for each entity without waiting, and return the names that were accepted."""
         self._written += [e["name"] for e in entities]
         calls = [driver.fitted("create_entities", {"entities": [e]})[0] for e in entities]
-        answers = zip(entities, driver.server.call_many(calls), strict=True)
-        return [e["name"] for e, reply in answers if not replies.declined(reply)]
+        accepted = []
+        for each, reply in zip(entities, driver.server.call_many(calls), strict=True):
+            if replies.declined(reply):
+                self.refusal = shorten(" ".join(replies.transcript(reply).split()), 200)
+            else:
+                accepted.append(each["name"])
+        return accepted
 
     def fill(self, driver: Driver, entities: list[Json]) -> None:
         self._written += [e["name"] for e in entities]

@@ -10,7 +10,7 @@ from typing import NamedTuple
 
 from memkit.errors import ServerError
 from memkit.evaluation import published, replies, storage
-from memkit.evaluation.driver import Driver, RefusedError, UntestableError, answer_in
+from memkit.evaluation.driver import Driver, RefusedError, UntestableError
 from memkit.evaluation.published import Check
 from memkit.evaluation.sandbox import ForeignMemoryError, Sandbox, Sandboxed, require_empty
 from memkit.graph.records import Json
@@ -242,7 +242,7 @@ class Run:
         reply, observed = self._call(check)
         if replies.failed(reply):
             return False, observed
-        hits = [entity["name"] for entity in answer_in(reply, check.tool).entities]
+        hits = [entity["name"] for entity in self._driver.answer(reply, check.tool).entities]
         return hits == _names()[:1], observed
 
     def _plaintext_storage(self, check: Check) -> Verdict:

@@ -1,6 +1,6 @@
 """Using any memory server through its own tools, however it spells and shapes them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import NamedTuple
@@ -15,6 +15,10 @@ from memkit.text.wording import shorten
 _BATCH = 100
 #: Stored for an entity without observations, where a server refuses one. Replies leave it out.
 FILLER = "-"
+_SAMPLES: dict[str, Json] = {
+    "entities": {"name": "", "entityType": "", "observations": []},
+    "relations": {"from": "", "to": "", "relationType": ""},
+}
 
 
 class UntestableError(ServerError):
@@ -38,6 +42,7 @@ class Fetched(NamedTuple):
     """The entities that were found, by name, and the relations that came with them."""
 
     entities: dict[str, Json]
+    #: None if there were none, since a look-up need not show the relations that are stored.
     relations: list[Json] | None
     #: Names that were missing only from a reply that may be capped. They may well be stored.
     unsure: list[str]
@@ -58,6 +63,17 @@ class Driver:
     def schemas(self) -> dict[str, Json]:
         tools = self.server.request("tools/list", {}).get("result", {}).get("tools")
         return {str(t.get("name")): t.get("inputSchema") or {} for t in replies.objects(tools)}
+
+    @cached_property
+    def _spellings(self) -> list[dict[str, str]]:
+        """For each kind of record, the reference's key for each key that this server takes."""
+        spellings = []
+        for kind, record in _SAMPLES.items():
+            with suppress(UntestableError):
+                ((_, given),) = self.fitted(f"create_{kind}", {kind: [record]})
+                fitted = given if len(given) > 1 else next(iter(given.values()))[0]
+                spellings.append(dict(zip(fitted, record, strict=True)))
+        return spellings
 
     def has(self, tool: str) -> bool:
         return any(arguments.tool_named(t, self.schemas) for t in (tool, arguments.singular(tool)))
@@ -85,7 +101,10 @@ class Driver:
         return reply
 
     def read(self, tool: str, given: Json | None = None) -> Answer:
-        return answer_in(self.call(tool, given), tool)
+        return self.answer(self.call(tool, given), tool)
+
+    def answer(self, reply: Json, tool: str) -> Answer:
+        return answer_in(reply, tool, self._spellings)
 
     def search(self, query: str) -> Answer:
         return self.read("search_nodes", {"query": query})
@@ -139,11 +158,10 @@ class Driver:
                 problems.append(problem)
                 continue
             found = {e["name"]: e for answer in answers for e in answer.entities}
-            lists = [answer.relations for answer in answers if answer.relations is not None]
-            relations = {tuple(r.values()): r for listed in lists for r in listed}
+            relations = {tuple(r.values()): r for a in answers for r in a.relations or []}
             return Fetched(
                 {name: found[name] for name in wanted if name in found},
-                list(relations.values()) if lists else None,
+                list(relations.values()) or None,
                 [name for name in unsure if name not in found],
             )
         raise (
@@ -176,12 +194,12 @@ class Driver:
         return [answer], names if answer.entities else []
 
 
-def answer_in(reply: Json, tool: str) -> Answer:
+def answer_in(reply: Json, tool: str, spellings: Sequence[Mapping[str, str]] = ()) -> Answer:
     """Read the reply of a tool that reads, or say why that cannot be done."""
     text = "\n".join(replies.text_blocks(reply))
     if replies.failed(reply):
         raise RefusedError(f"{tool} failed. {shorten(replies.transcript(reply), 200)}")
-    graph = replies.graph_in(reply)
+    graph = replies.graph_in(reply, spellings)
     if graph is None:
         raise UntestableError(f"The reply of {tool} is not understood: {shorten(text)!r}.")
     entities = [e | {"observations": []} if e["observations"] == [FILLER] else e for e in graph[0]]

@@ -17,18 +17,20 @@ from typing import NamedTuple
 
 from memkit.errors import ServerError
 from memkit.evaluation.bench import Bench, Stored, entity, seed_name
-from memkit.evaluation.driver import Driver, RefusedError, UntestableError, answer_in
+from memkit.evaluation.driver import Driver, RefusedError, UntestableError
 from memkit.evaluation.storage import DATABASES, DOCUMENT, JSONL
 from memkit.live.targets import Target
+from memkit.paths import read_if_present
 from memkit.text.jsontext import to_json
 
 _WRITES = 50
 _SHARED_FILE_ENTITIES = 2000
 # Seconds between one writer's calls. An agent leaves far longer, so this is a hard case.
 _LONGEST_PAUSE = 0.2
-_KILLS = 3
+# More kills are tried while none has cut a write short.
+_KILLS, _MOST_KILLS = 3, 6
 # Entities and bytes for each. Filling a memory through tools is slow, and they may cap a text.
-_KILLED_FILE, _KILLED_STORE = (2000, 5000), (100, 1000)
+_KILLED_FILE, _KILLED_TEXT, _KILLED_STORE = (2000, 5000), (2000, 1000), (100, 1000)
 _LATENCY_SIZES = (100, 1000, 10_000)
 _MOST_SECONDS_TO_FILL = 15
 _DAMAGED_LINE = b'{"type":"entity","name":"Cut off","entityType":"pro'
@@ -57,7 +59,7 @@ def concurrent_calls(bench: Bench) -> Measurement:
             return bench.create_at_once(driver, entities)
 
     done = burst(bench.start(), "call")
-    result = _count_lost_writes(bench, done, f"{_WRITES} calls at once", _WRITES, bool(done))
+    result = _count_lost_writes(bench, f"{_WRITES} calls at once", done)
     if result.outcome == "fail" and bench.storage.form in DATABASES:
         # The race may be in opening the database, which many servers leave to the first call.
         with suppress(ServerError):
@@ -80,8 +82,7 @@ def two_processes(bench: Bench) -> Measurement:
         raise UntestableError(f"A second process does not start on one memory. {error}") from None
     with drivers[0].server, drivers[1].server, ThreadPoolExecutor(2) as pool:
         first, second = pool.map(write, drivers, ["left", "right"])
-    what = f"Two processes, {_WRITES} calls each"
-    return _count_lost_writes(bench, first + second, what, 2 * _WRITES, bool(first and second))
+    return _count_lost_writes(bench, f"Two processes, {_WRITES} calls each", first, second)
 
 
 def unlocked_writer(bench: Bench, beside: Target | None = None) -> Measurement:
@@ -130,11 +131,11 @@ def kill_during_write(bench: Bench) -> Measurement:
     if bench.storage.place is None:
         raise UntestableError(f"{bench.storage} So the start of a write cannot be seen.")
     place = bench.box.root / bench.storage.place
-    count, size = _KILLED_FILE if bench.shares_jsonl else _KILLED_STORE
+    is_text = bench.storage.form in (JSONL, DOCUMENT)
+    count, size = _KILLED_FILE if bench.shares_jsonl else _KILLED_TEXT if is_text else _KILLED_STORE
     names: list[str] = []
-    kills = intact = interrupted = 0
-    # Only a file can be put back, so any other memory is done with once it is broken.
-    while kills < _KILLS and (bench.shares_jsonl or intact == kills):
+    kills = intact = unanswered = cut_short = 0
+    while kills < (_KILLS if cut_short else _MOST_KILLS):
         if bench.shares_jsonl or not names:
             names = bench.seed(count, size)
         kills += 1
@@ -148,15 +149,22 @@ def kill_during_write(bench: Bench) -> Measurement:
             with suppress(ServerError):
                 if writing.result():
                     names.append(late)
-            interrupted += writing.exception() is not None
+        # A text file that has the new entity was written in full, so that kill tested nothing.
+        too_late = is_text and late.encode() in (read_if_present(place) or b"")
         stored = bench.stored(names)
-        intact += not stored.flaw and set(names) <= stored.names
+        whole = not stored.flaw and set(names) <= stored.names
+        intact += whole
+        if writing.exception():
+            unanswered += 1
+            cut_short += not (whole and too_late)
+        if not whole and not bench.shares_jsonl:
+            break  # only a file of JSONL can be put back
     what = "A 10 MB file" if bench.shares_jsonl else f"A memory of {count} entities"
     return _measured(
         intact == kills,
-        f"{what} was whole after {intact} of {kills} kills, {interrupted} mid-call.",
-        {"kills": kills, "before_the_reply": interrupted, "intact": intact},
-        untested="" if interrupted else "Each write ended before the kill.",
+        f"{what} was whole after {intact} of {kills} kills, {cut_short} mid-write.",
+        {"kills": kills, "before_the_reply": unanswered, "intact": intact, "mid_write": cut_short},
+        untested="" if cut_short else "Each write ended before the kill.",
     )
 
 
@@ -230,7 +238,8 @@ def latency(bench: Bench) -> Measurement:
                 reply = driver.server.call(*call)
                 seconds.append(time.perf_counter() - start)
                 # A search that ranks may give near misses as well.
-                right &= seed_name(7) in [e["name"] for e in answer_in(reply, call[0]).entities]
+                hits = driver.answer(reply, call[0]).entities
+                right &= seed_name(7) in [hit["name"] for hit in hits]
         medians[size] = round(statistics.median(seconds) * 1000, 1)
     times = ", ".join(f"{ms:g} ms at {size:,}" for size, ms in medians.items())
     summary = f"Median search: {times} entities."
@@ -323,9 +332,11 @@ def _ending(stored: Stored) -> str:
     return f", and {stored.flaw}." if stored.flaw else "."
 
 
-def _count_lost_writes(
-    bench: Bench, names: list[str], what: str, sent: int, all_wrote: bool
-) -> Measurement:
+def _count_lost_writes(bench: Bench, what: str, *by_process: list[str]) -> Measurement:
+    names = [name for accepted in by_process for name in accepted]
+    sent = _WRITES * len(by_process)
+    # The few writes of a process that refuses most of them have hardly met any others.
+    contended = all(len(accepted) >= _WRITES / 2 for accepted in by_process)
     stored = bench.stored(names)
     kept = len(stored.names)
     refused = f"{sent - len(names)} refused, " if len(names) < sent else ""
@@ -333,7 +344,7 @@ def _count_lost_writes(
         kept == len(names) and not stored.flaw,
         f"{what}: {refused}{len(names)} acknowledged, {kept} kept{_ending(stored)}",
         {"acknowledged": len(names), "kept": kept, "damaged_lines": stored.damaged_lines},
-        untested="" if all_wrote else "A process refused all of its writes.",
+        untested="" if contended else f"A process refused most of its writes ({bench.refusal}).",
     )
 
 

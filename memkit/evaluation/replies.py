@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from memkit.errors import FormatError
@@ -59,10 +60,13 @@ def records(reply: Json, key: str) -> list[Json] | None:
     return None
 
 
-def graph_in(reply: Json) -> tuple[list[Json], list[Json] | None] | None:
+def graph_in(
+    reply: Json, spellings: Sequence[Mapping[str, str]] = ()
+) -> tuple[list[Json], list[Json] | None] | None:
     """The entities and relations of a reply in any shape that the file reader knows.
 
     It is None if the shape is unknown. The relations are None if they are absent or unreadable.
+    `spellings` turn the keys of the server's records into the reference's.
     """
     blocks = [value for value in map(_parsed, text_blocks(reply)) if isinstance(value, dict | list)]
     structured = reply.get("result", {}).get("structuredContent")
@@ -71,7 +75,7 @@ def graph_in(reply: Json) -> tuple[list[Json], list[Json] | None] | None:
         if not isinstance(value, dict | list):
             continue
         try:
-            contents = read_parsed(value)
+            contents = read_parsed(_respelled(value, spellings))
         except FormatError:
             continue
         entities = _read([e.to_dict() for e in contents.entities], _section(value, "entities"))
@@ -79,6 +83,16 @@ def graph_in(reply: Json) -> tuple[list[Json], list[Json] | None] | None:
         if entities is not None or value == []:
             return entities or [], relations
     return ([], None) if _NOTHING_IN_WORDS.fullmatch("\n".join(text_blocks(reply))) else None
+
+
+def _respelled(value: Any, spellings: Sequence[Mapping[str, str]]) -> Any:
+    if isinstance(value, list):
+        return [_respelled(item, spellings) for item in value]
+    if not isinstance(value, dict):
+        return value
+    if keys := next((each for each in spellings if each.keys() <= value.keys()), None):
+        return {keys.get(key, key): inner for key, inner in value.items()}
+    return {key: _respelled(inner, spellings) for key, inner in value.items()}
 
 
 def _read(records: list[Json], section: Any) -> list[Json] | None:

@@ -85,7 +85,7 @@ class Sandbox:
     def reads_file(self, target: Target) -> bool:
         """Whether a server serves JSONL, or one JSON document in a usual layout."""
         entity = _PLANTED | {"entity_type": _PLANTED["entityType"]}
-        documents = [
+        documents: list[Json] = [
             {"entities": [entity], "relations": []},
             {"entities": {"Planted": entity}, "relations": {}},
         ]

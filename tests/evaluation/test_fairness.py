@@ -23,6 +23,22 @@ def test_another_shape_is_no_fault():
     assert "another shape" in report.checks.observed[2]
 
 
+def test_replies_are_read_with_the_keys_that_the_server_takes():
+    assert not_passed(memkit.evaluate(faulty("own-keys"))) == {}
+
+
+def test_a_look_up_that_shows_no_relation_does_not_prove_that_there_is_none():
+    report = memkit.evaluate(faulty("shows-no-relations"), env={"MISSING_TOOLS": "read_graph"})
+    unseen = ["missing-relation-target", "restart-persistence", "deletion-cascade"]
+    assert not_passed(report) == {"tools-list": "fail"} | dict.fromkeys(unseen, "skipped")
+
+
+def test_a_few_writes_among_many_refusals_are_no_pass():
+    (row,) = memkit.probe(faulty("mostly-busy"), only="concurrent-calls").checks.itertuples()
+    assert (row.outcome, row.figures["kept"]) == ("skipped", 3)
+    assert "the database is locked" in row.summary
+
+
 def test_replies_that_are_not_understood_are_neither_passed_nor_failed():
     report = memkit.evaluate(faulty("prose"))
     assert set(not_passed(report).values()) == {"skipped"}
