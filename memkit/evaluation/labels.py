@@ -24,7 +24,13 @@ def name_of(target: Target) -> str:
     if target.package or target.label == f"memkit@{target.version}":
         return target.label
     words = shlex.split(launch_of(target)) if target.is_model else target.command
-    return masked(" ".join(Path(word).name for word in words))
+    return masked(" ".join(map(_short_word, words)))
+
+
+def _short_word(word: str) -> str:
+    """Nearly every npm package's script is index.js, so it goes by the package's name."""
+    packages = re.findall(r"node_modules/((?:@[^/]+/)?[^./][^/]*)/", Path(word).as_posix())
+    return packages[-1] if packages else Path(word).name
 
 
 def options_of(launch: str) -> str:

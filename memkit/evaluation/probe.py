@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from memkit.errors import FormatError, ServerError, UsageError
 from memkit.evaluation.bench import Bench, survey
 from memkit.evaluation.driver import UntestableError
+from memkit.evaluation.labels import launch_of, name_of, options_of
 from memkit.evaluation.probes import PROBES, Measurement, unlocked_writer
 from memkit.evaluation.report import TONES
 from memkit.evaluation.sandbox import require_empty, sandbox
@@ -122,7 +123,9 @@ def _skipped(reason: object) -> Measurement:
 
 
 def _label(target: Target) -> str:
-    return "memkit serve" if target.is_model else target.label
+    if target.is_model:
+        return f"memkit serve {options_of(launch_of(target))}".strip()
+    return name_of(target)
 
 
 class ProbeReport:
@@ -151,6 +154,7 @@ class ProbeReport:
         self.is_model = target.is_model
         self.caveats = [_OWN_SERVER] if target.is_model else []
         self._results = results
+        self._launch = self.target if target.is_model else launch_of(target)
 
     @property
     def passed(self) -> bool:
@@ -199,6 +203,10 @@ class ProbeReport:
             *map(html.paragraph, [f"{tally(self)}.", *self.caveats]),
             html.table(["probe", "outcome", "what happened"], rows, len(rows)),
         )
+
+
+def launch_probed(report: ProbeReport) -> str:
+    return report._launch
 
 
 def tally(report: ProbeReport) -> str:

@@ -117,6 +117,12 @@ def test_commands_that_differ_in_one_part():
     assert distinct(["node index.js"] * 2, launches) == ["node index.js (a)", "node index.js (b)"]
 
 
+def test_probes_of_the_plain_and_the_ranked_server_are_named_apart():
+    ranked = [sys.executable, "-m", "memkit", "serve", "--server", "2.2.1", "--search", "ranked"]
+    names = [memkit.ProbeReport(resolve(target), {}).target for target in ("memkit", ranked)]
+    assert names == ["memkit serve", "memkit serve --search ranked"]
+
+
 def test_probes_are_drawn_with_skipped_apart():
     results = {name: Measurement(name, "", {}) for name in ("pass", "fail", "skipped")}
     ax = memkit.plot([memkit.ProbeReport(resolve("memkit"), results)] * 2)

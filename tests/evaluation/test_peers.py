@@ -38,6 +38,7 @@ def test_a_database_server_fails_only_for_what_it_does():
         "duplicate-entity": "fail",
         "plaintext-storage": "skipped",
     }
+    assert report.target == "node mcp-memory-libsql"
     observed = report.checks.set_index("id").observed
     assert "./memory-tool.db, as an SQLite database" in observed["plaintext-storage"]
     assert "SHOULD_NOT_MERGE" in observed["duplicate-entity"]
