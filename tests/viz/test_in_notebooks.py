@@ -144,6 +144,24 @@ def test_keys_in_jupyterlab(lab, folder):
         page.wait_for_timeout(300)
         page.keyboard.type("xmddab1y", delay=20)
         assert page.evaluate(sources) == cells, target
+
+    search, active = view.get_by_label("Search", exact=True), f"{NOTEBOOK}.content.activeCellIndex"
+    assert page.evaluate(f"{NOTEBOOK}.model.dirty")
+    search.press("Control+s")
+    page.wait_for_function(f"!{NOTEBOOK}.model.dirty")
+    assert "'refund')" in (folder / "test.ipynb").read_text(encoding="utf-8")
+
+    search.press("Escape")
+    expect(search).to_have_value("")
+    search.press("Escape")
+    expect(page.locator(".jp-Cell").nth(1)).to_be_focused()
+    page.keyboard.press("ArrowUp")
+    page.wait_for_function(f"{active} === 0")
+
+    # It runs the widget's own cell, which starts with its query again.
+    view.locator(".mk-canvas").press("Shift+Enter")
+    expect(search).to_have_value("refund")
+    assert page.evaluate(active) == 2
     assert page.complaints == []
 
     # This comes last, since it costs the kernel.

@@ -170,6 +170,27 @@ def test_everything_can_be_reached_by_keyboard_and_esc_undoes_it(page, tmp_path)
     assert page.complaints == []
 
 
+def test_tab_passes_a_result_quickly_and_back_keeps_the_place(page, tmp_path):
+    exported(page, memkit.explore(G, "e"), tmp_path)
+    panel = page.locator(".mk-panel")
+    page.get_by_label("Search").focus()
+    for _ in range(4):
+        page.keyboard.press("Tab")
+    expect(panel).to_be_focused()
+    page.keyboard.press("Tab")
+    assert page.locator(".mk-view :focus").count() == 0
+
+    panel.get_by_text("Show more").click()
+    link = panel.locator(".mk-link").nth(40)
+    link.scroll_into_view_if_needed()
+    top = panel.evaluate("panel => panel.scrollTop")
+    link.click()
+    panel.locator(".mk-link").first.click()
+    panel.get_by_text("Back").click()
+    expect(link).to_be_focused()
+    assert panel.evaluate("panel => panel.scrollTop") == top > 0
+
+
 @pytest.mark.parametrize("shape", SHAPES)
 def test_the_overview_names_the_biggest_hubs_and_the_panel_covers_nothing(page, tmp_path, shape):
     page.set_viewport_size({"width": 900, "height": 720})

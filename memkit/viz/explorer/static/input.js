@@ -1,23 +1,37 @@
 // Mouse, touch and keyboard on the canvas.
 
 export const KEYS =
-  "Arrows select, N and P step through, Enter opens, Esc clears. " +
+  "Arrows select, N and P step through, Enter opens, Esc clears and then leaves. " +
   "Shift+arrows pan, + and - zoom, F fits.";
 const DIRECTIONS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
+const CELL = ".jp-Cell, .marimo-cell";
+
 export function listen(root, canvas, actions) {
   listenOnCanvas(canvas, actions);
+  // A notebook would take any letter as a command, so it gets only the keys that save and run.
   root.addEventListener("keydown", (event) => {
+    const withControl = event.ctrlKey || event.metaKey;
+    const saves = withControl && event.key.toLowerCase() === "s";
+    const runs = event.key === "Enter" && (withControl || event.shiftKey || event.altKey);
+    root.toggleAttribute("data-lm-suppress-shortcuts", !saves && !runs);
+    // Jupyter runs the cell that has the focus.
+    if (runs) cellOf(event)?.focus({ preventScroll: true });
+    else if (!saves) event.stopPropagation();
     if (event.key !== "Escape" || event.isComposing) return;
     event.preventDefault();
-    actions.clear();
+    if (actions.clear()) return;
+    event.target.blur();
+    cellOf(event)?.focus({ preventScroll: true });
   });
-  // Jupyter would take a key as a command, and on a click it would move the focus to the cell.
-  root.setAttribute("data-lm-suppress-shortcuts", "true");
-  for (const type of ["keydown", "keypress", "keyup", "mousedown", "focusin", "focusout"]) {
+  // On a click, Jupyter would move the focus to the cell.
+  for (const type of ["keypress", "keyup", "mousedown", "focusin", "focusout"]) {
     root.addEventListener(type, (event) => event.stopPropagation());
   }
 }
+
+// The path of an event also leads out of the shadow root in which marimo puts a widget.
+const cellOf = (event) => event.composedPath().find((element) => element.matches?.(CELL));
 
 function listenOnCanvas(canvas, { select, open }) {
   const surface = canvas.element;
@@ -50,7 +64,7 @@ function listenOnCanvas(canvas, { select, open }) {
     "wheel",
     (event) => {
       // Until the canvas is clicked, the wheel scrolls the notebook past it.
-      if (!event.ctrlKey && document.activeElement !== surface) return;
+      if (!event.ctrlKey && !surface.matches(":focus")) return;
       event.preventDefault();
       const { left, top } = surface.getBoundingClientRect();
       const pixels = event.deltaY * (event.deltaMode ? 20 : 1);
@@ -75,7 +89,8 @@ function listenOnCanvas(canvas, { select, open }) {
   };
   surface.addEventListener("keydown", (event) => {
     const [direction, command] = [DIRECTIONS[event.key], commands[event.key.toLowerCase()]];
-    if (event.ctrlKey || event.metaKey || event.altKey || !(direction || command)) return;
+    const isModified = event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key === "Enter");
+    if (isModified || !(direction || command)) return;
     event.preventDefault();
     if (command) command();
     else if (event.shiftKey) canvas.pan(-60 * direction[0], -60 * direction[1]);

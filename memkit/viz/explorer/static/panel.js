@@ -1,5 +1,6 @@
 // The side panel. It shows the selection if there is one, else the hits, else topics and hubs.
 // Every entity can be reached from its lists, whether or not the canvas draws it.
+// It is one stop for Tab, and the arrow keys move within it.
 import { html } from "./dom.js";
 import { excerpt, marked } from "./lines.js";
 
@@ -13,11 +14,16 @@ const ROLE_NOTES = {
 };
 
 const note = (...parts) => html("p", {}, ...parts);
+const isReachable = (stop) => !stop.matches("details:not([open]) button");
 const amount = (number) => html("small", {}, number.toLocaleString("en"));
 
 export class Panel {
-  element = html("aside", { class: "mk-panel", tabindex: -1, "aria-label": "Details" });
+  element = html("aside", { class: "mk-panel", tabindex: 0, "aria-label": "Details. Arrow keys move within." });
   openTopics = new Set();
+  // How many rows each list was extended to, by its name.
+  lengths = new Map();
+  // Where the user left the list for an entity's details.
+  place = null;
 
   constructor(canvas, actions) {
     Object.assign(this, { canvas, actions });
@@ -25,16 +31,23 @@ export class Panel {
   }
 
   show(answer) {
-    const { element } = this;
-    const before = this.answer?.now.selected ?? null;
-    const hadFocus = element.contains(element.getRootNode().activeElement);
+    const { element, answer: before } = this;
+    const hadFocus = element.matches(":focus-within");
     // If the element that has the focus is removed, Jupyter takes the focus, and then the keys.
     if (hadFocus) element.focus({ preventScroll: true });
     this.answer = answer;
+    const question = (each) => JSON.stringify([each?.now.query, each?.now.search, each?.now.types]);
+    const isNewList = question(before) !== question(answer);
+    if (isNewList) Object.assign(this, { lengths: new Map(), place: null });
+    else if (answer.detail && !before.detail) this.place = { top: element.scrollTop, node: answer.now.selected };
+
     const list = () => (answer.roles ? this.#result() : this.#overview());
     element.replaceChildren(...(answer.detail ? this.#selection() : list()));
-    if (before !== answer.now.selected) element.scrollTop = 0;
-    if (hadFocus && !answer.detail) element.querySelector(`[data-node="${before}"]`)?.focus();
+    if (!isNewList && before.now.selected === answer.now.selected) return;
+    const place = answer.detail ? null : this.place;
+    element.scrollTop = place?.top ?? 0;
+    const links = hadFocus && place ? element.querySelectorAll(`[data-node="${place.node}"]`) : [];
+    [...links].find(isReachable)?.focus();
   }
 
   #overview() {
@@ -44,8 +57,8 @@ export class Panel {
     const row = (node) => [html("div", { class: "mk-row" }, this.#link(node), amount(node.edges.length))];
     const topics = drawing.topics.map((title, topic) => {
       const members = shown.filter((node) => node.topic === topic);
-      const summary = html("summary", {}, title, amount(members.length));
-      const group = html("details", {}, summary, this.#list(members, row));
+      const summary = html("summary", { tabindex: -1 }, title, amount(members.length));
+      const group = html("details", {}, summary, this.#list(`topic ${topic}`, members, row));
       group.open = this.openTopics.has(topic);
       summary.addEventListener("click", () => {
         if (this.openTopics.delete(topic)) return;
@@ -58,7 +71,7 @@ export class Panel {
       ...this.answer.advice.map((sentence) => note(sentence)),
       html("h5", {}, "Topics"),
       ...topics,
-      ...(hubs.length ? [html("h5", {}, "Hubs, by number of relations"), this.#list(hubs, row)] : []),
+      ...(hubs.length ? [html("h5", {}, "Hubs, by number of relations"), this.#list("hubs", hubs, row)] : []),
     ];
   }
 
@@ -84,10 +97,10 @@ export class Panel {
       ...lines.map(quoted),
       more ? note(`and ${more.toLocaleString("en")} more`) : "",
     ];
-    if (shown.length) parts.push(html("h5", {}, "Returned"), this.#list(shown, row));
+    if (shown.length) parts.push(html("h5", {}, "Returned"), this.#list("hits", shown, row));
     for (const [role, title] of [["outside", "Named, not returned"], ["missing", "Defined nowhere"]]) {
       const named = nodes.filter((node) => node.shown && node.role === role);
-      if (named.length) parts.push(html("h5", {}, title), this.#list(named, (node) => [this.#link(node)]));
+      if (named.length) parts.push(html("h5", {}, title), this.#list(role, named, (node) => [this.#link(node)]));
     }
     return parts;
   }
@@ -106,7 +119,7 @@ export class Panel {
       if (returned) parts.push(note(`The ranked reply has ${returned} of its observations, marked below.`));
       if (detail.canOpen) parts.push(this.#button("Open it", { open: node.index }));
       const throughReturned = detail.lines.findLastIndex((line) => line.isReturned) + 1;
-      const observations = this.#list(detail.lines, (line) => this.#observation(line), throughReturned);
+      const observations = this.#list(`lines ${node.index}`, detail.lines, (line) => this.#observation(line), throughReturned);
       observations.className = "mk-observations";
       parts.push(html("h5", {}, "Observations", amount(detail.lines.length)), observations);
     }
@@ -119,7 +132,7 @@ export class Panel {
         isHidden ? html("small", { class: "mk-warning" }, "hidden") : "",
       ];
     };
-    return [...parts, html("h5", {}, "Relations", amount(node.edges.length)), this.#list(node.edges, relation)];
+    return [...parts, html("h5", {}, "Relations", amount(node.edges.length)), this.#list(`edges ${node.index}`, node.edges, relation)];
   }
 
   #observation({ text, isReturned }) {
@@ -127,21 +140,22 @@ export class Panel {
   }
 
   #button(text, change) {
-    return html("button", { click: () => this.actions.ask(change) }, text);
+    return html("button", { tabindex: -1, click: () => this.actions.ask(change) }, text);
   }
 
   #link(node) {
-    const attributes = { class: "mk-link", "data-node": node.index, click: () => this.actions.select(node.index) };
+    const attributes = { class: "mk-link", tabindex: -1, "data-node": node.index, click: () => this.actions.select(node.index) };
     const link = html("button", attributes, ...node.name.split(BREAKS).flatMap((part) => [part, html("wbr")]));
     link.style.setProperty("--colour", node.colour);
     return link;
   }
 
   // A long list is rendered a page at a time. The first has at least `least` rows.
-  #list(items, row, least = 0) {
+  #list(name, items, row, least = 0) {
     const list = html("ul");
     const extend = (from) => {
-      const until = from ? from + MORE_ROWS : Math.max(FIRST_ROWS, least);
+      const until = from ? from + MORE_ROWS : Math.max(FIRST_ROWS, least, this.lengths.get(name) ?? 0);
+      if (from) this.lengths.set(name, until);
       list.append(...items.slice(from, until).map((item) => html("li", {}, ...row(item))));
       if (until >= items.length) return;
       const click = () => {
@@ -149,7 +163,7 @@ export class Panel {
         (more.nextSibling.querySelector("button") ?? this.element).focus();
         more.remove();
       };
-      const more = html("li", {}, html("button", { click }, `Show more of ${items.length.toLocaleString("en")}`));
+      const more = html("li", {}, html("button", { tabindex: -1, click }, `Show more of ${items.length.toLocaleString("en")}`));
       list.append(more);
     };
     extend(0);
@@ -159,10 +173,11 @@ export class Panel {
   #step(event) {
     const by = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (!by) return;
-    const stops = [...this.element.querySelectorAll("button, summary")].filter(
-      (stop) => !stop.matches("details:not([open]) button"),
-    );
-    stops[stops.indexOf(event.target) + by]?.focus();
+    const stops = [...this.element.querySelectorAll("button, summary")].filter(isReachable);
+    const next = stops[stops.indexOf(event.target) + by];
+    // Past the last stop, the key scrolls.
+    if (!next) return;
+    next.focus();
     event.preventDefault();
   }
 }

@@ -15,6 +15,7 @@ export class View {
   status = html("div", { class: "mk-status", role: "status" });
   notice = html("div", { class: "mk-notice", role: "alert" });
   legend = html("div", { class: "mk-legend" });
+  isStalled = false;
 
   constructor(parent, drawing, ask) {
     const actions = {
@@ -28,7 +29,8 @@ export class View {
     this.controls = new Controls(drawing, ask);
     this.panel = new Panel(canvas, actions);
     canvas.element.setAttribute("aria-label", `Memory graph. ${KEYS}`);
-    const button = (text, title, click) => html("button", { title, "aria-label": title, click }, text);
+    // The canvas has keys for these, so Tab passes them by.
+    const button = (text, title, click) => html("button", { title, "aria-label": title, tabindex: -1, click }, text);
     const tools = html(
       "div",
       { class: "mk-tools" },
@@ -49,11 +51,18 @@ export class View {
     this.resizes.observe(stage);
   }
 
+  // Say why no answer is coming. Until one does, Esc can clear nothing, and so leaves.
+  stall(reason) {
+    this.isStalled = true;
+    this.notice.textContent = reason;
+  }
+
   // `isLatest` is false while newer keystrokes still wait for their answers.
   show(answer, isLatest = true) {
     const { canvas } = this;
     const before = this.answer;
-    this.answer = answer;
+    Object.assign(this, { answer, isStalled: false });
+    this.notice.textContent = answer.notice ?? "";
     if (isLatest) this.controls.show(answer.now);
     canvas.setAnswer(answer);
     this.#follow(before);
@@ -75,10 +84,11 @@ export class View {
     if (selected && !canvas.isInView(selected)) canvas.fit([selected]);
   }
 
-  // Esc clears the selection first, then the opened nodes, then the query.
+  // Esc clears the selection first, then the opened nodes, then the query. Says if there was any.
   #clear(ask) {
-    const { selected, opened } = this.answer.now;
-    if (selected !== null) ask({ selected: null });
-    else ask(opened.length ? { opened: [] } : { query: "" });
+    const { selected, opened, query } = this.answer.now;
+    const change = selected !== null ? { selected: null } : opened.length ? { opened: [] } : query && { query: "" };
+    if (change) ask(change);
+    return Boolean(change) && !this.isStalled;
   }
 }

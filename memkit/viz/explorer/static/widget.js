@@ -14,11 +14,11 @@ function render({ model, el }) {
   const ask = (change) => {
     waitingFor = Math.random();
     const reason = change.search === "meaning" ? LOADING : DISCONNECTED;
-    timer ??= setTimeout(() => (view.notice.textContent = reason), PATIENCE);
+    timer ??= setTimeout(() => view.stall(reason), PATIENCE);
     try {
       model.send({ change, ticket: waitingFor });
     } catch {
-      view.notice.textContent = DISCONNECTED;
+      view.stall(DISCONNECTED);
     }
   };
   const view = new View(el, model.get("drawing"), ask);
@@ -27,7 +27,6 @@ function render({ model, el }) {
     if (answer.ticket === waitingFor) waitingFor = null;
     clearTimeout(timer);
     timer = null;
-    view.notice.textContent = answer.notice;
     view.show(answer, waitingFor === null);
   };
   model.on("change:answer", show);
