@@ -11,54 +11,120 @@ import typer
 
 import memkit
 from memkit.cli.writing import DryRun, write_and_report
-from memkit.errors import MemkitError
-from memkit.paths import bundled
+from memkit.errors import MemkitError, UsageError
 from memkit.text.wording import count
+
+_FOLDER = Path("memkit-notebooks")
 
 
 def lab(
     file: Annotated[
         Path | None, typer.Argument(help="Your own memory file, for the notebooks to use.")
     ] = None,
-    folder: Annotated[Path, typer.Option("--dir", help="Where to copy them.")] = Path(
-        "memkit-notebooks"
-    ),
+    folder: Annotated[Path, typer.Option("--dir", help="Where to copy them.")] = _FOLDER,
     start: Annotated[bool, typer.Option(help="Start JupyterLab afterwards.")] = True,
     jupyter: Annotated[
         list[str] | None, typer.Option(help="An option for JupyterLab: --jupyter=--port=9000.")
     ] = None,
     dry_run: DryRun = False,
+    html: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Instead, run the course and write it as web pages."),
+    ] = None,
+    nbgrader: Annotated[
+        Path | None,
+        typer.Option(metavar="DIR", help="Instead, write a teacher's course for nbgrader."),
+    ] = None,
 ) -> None:
-    """Copy out the course notebooks and start JupyterLab."""
-    env = dict(os.environ)
-    if file is not None:
-        memkit.load(file)  # a wrong path should fail here, not in the first cell
-        env["MEMKIT_FILE"] = str(file.expanduser().absolute())
-    folder = folder.expanduser()
-    notebooks = sorted(bundled("notebooks").glob("*.ipynb"))
-    originals = {folder / notebook.name: notebook for notebook in notebooks}
-    new = [path for path in originals if not os.path.lexists(path)]
+    """Copy out the course notebooks and start JupyterLab, or write them for a class."""
+    from memkit.course.assignments import course_files
+    from memkit.course.notebooks import course_notebooks
+
+    if [bool(html), bool(nbgrader), bool(jupyter) or folder != _FOLDER].count(True) > 1:
+        raise UsageError("Pass only one of --html, --nbgrader, and --dir or --jupyter.")
+    if nbgrader and file:
+        raise UsageError("A class is marked on the examples. Leave out the file, or --nbgrader.")
+    # A wrong path should fail here, not in the first cell.
+    graph = memkit.load(file) if file else None
+    file = file and file.expanduser().absolute()
+    notebooks = course_notebooks()
+    if html:
+        _write_pages(html.expanduser(), notebooks, file, graph, dry_run)
+    elif nbgrader:
+        _copy(course_files(), nbgrader.expanduser(), "file", dry_run)
+    else:
+        folder = folder.expanduser()
+        _copy(
+            {Path(each.name): each.read_bytes() for each in notebooks}, folder, "notebook", dry_run
+        )
+        if start and not dry_run:
+            _start_jupyterlab(folder, [notebooks[0].name, *(jupyter or [])], file)
+
+
+def _copy(files: dict[Path, bytes], folder: Path, noun: str, dry_run: bool) -> None:
+    """Write the files that the folder lacks. One that is there may have somebody's edits."""
+    contents = {folder / name: data for name, data in files.items()}
+    new = [path for path in contents if not os.path.lexists(path)]
 
     def copy(path: Path) -> None:
-        folder.mkdir(parents=True, exist_ok=True)
-        with path.open("xb") as notebook:
-            notebook.write(originals[path].read_bytes())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        with path.open("xb") as target:
+            target.write(contents[path])
 
     write_and_report(
         new,
         copy,
         dry_run=dry_run,
-        changes=[f"{count(len(new), 'notebook')} to copy."],
-        notes=[f"Kept your {path}" for path in originals if path not in new],
+        changes=[f"{count(len(new), noun)} to copy."],
+        notes=[f"Kept your {path}" for path in contents if path not in new],
     )
-    if dry_run or not start:
-        return
-    if find_spec("jupyterlab") is None:
-        raise MemkitError("JupyterLab is not installed. Run `pip install jupyterlab`, then retry.")
-    command = [sys.executable, "-m", "jupyterlab", notebooks[0].name, *(jupyter or [])]
+
+
+def _write_pages(
+    folder: Path,
+    notebooks: list[Path],
+    file: Path | None,
+    graph: "memkit.Graph | None",
+    dry_run: bool,
+) -> None:
+    from memkit.course.pages import running, site
+    from memkit.files.writer.exports import warn_of_private_text
+    from memkit.graph.graph import contents_of
+
+    _require("nbconvert", "ipykernel")
+    pages = dict.fromkeys([site.INDEX, *map(site.page_name, notebooks)], "")
+    site.refuse_to_replace(folder / name for name in pages)
+    if not dry_run:
+        books = {}
+        for notebook in notebooks:
+            typer.echo(f"Running {notebook.name}", err=True)
+            books[notebook] = running.run_notebook(notebook, file)
+        pages = site.make_pages(books, file)
+        site.refuse_to_replace(folder / name for name in pages)
+    write_and_report(
+        [folder / name for name in pages],
+        lambda path: site.write_page(path, pages[path.name], is_private=bool(file)),
+        dry_run=dry_run,
+        changes=[f"{count(len(notebooks), 'notebook')} as pages, from {folder / site.INDEX}."],
+        notes=["The pages hold your whole memory. Keep them as private."] if file else [],
+    )
+    if graph is not None:
+        warn_of_private_text(contents_of(graph), stacklevel=1, extras=False)
+
+
+def _start_jupyterlab(folder: Path, options: list[str], file: Path | None) -> None:
+    _require("jupyterlab")
+    env = os.environ | ({"MEMKIT_FILE": str(file)} if file else {})
+    command = [sys.executable, "-m", "jupyterlab", *options]
     sys.stdout.flush()
     if os.name == "posix":
         # In our place, so that Ctrl-C reaches JupyterLab alone and it can shut its kernels down.
         os.chdir(folder)
         os.execve(sys.executable, command, env)
     raise typer.Exit(subprocess.call(command, cwd=folder, env=env))
+
+
+def _require(*packages: str) -> None:
+    if lacking := [name for name in packages if find_spec(name) is None]:
+        remedy = f"Run `pip install {' '.join(lacking)}`, then retry."
+        raise MemkitError(f"This needs {' and '.join(lacking)}. {remedy}")

@@ -1,13 +1,24 @@
-"""Choosing a search of the reader's own memory that shows what the course is explaining."""
+"""Choosing searches of the reader's own memory that show what the course is explaining."""
 
 from heapq import nlargest
 
 from memkit.files.loading import example
+from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of
 from memkit.retrieval.subgraph import search
+from memkit.text.terms import STOP_WORDS, whole_words
 
 _EXAMPLE_QUERY = "idempotency"
+_EXAMPLE_QUESTIONS = {
+    "Why were cards charged twice?": "INC-31 Double charges",
+    "How soon must a refund reach the card?": "refund-worker",
+    "How long is a seat held?": "booking-api",
+    "Which service sends SMS?": "notifier",
+    "Who enjoys hot drinks?": "Inês Carvalho",
+    "Who is vegetarian?": None,
+}
 _MOST_TRIED = 100
+_MOST_QUESTIONS = 6
 # A picture of about this many hits, and as many names outside them, is easy to read.
 _HANDFUL = 5
 
@@ -53,3 +64,59 @@ def open_query(graph: Graph) -> tuple[Graph, str]:
     )
     print(f"This memory cannot show an open result: {reason}. The example stands in for it.")
     return example(), _EXAMPLE_QUERY
+
+
+def sample_questions(graph: Graph) -> tuple[Graph, dict[str, str | None]]:
+    """Give a few questions about a memory, each with the entity that holds its answer.
+
+    The example has written ones. For another memory they are made from the words of its
+    observations, which favours a search by words, and this says so. If no observation will do, this
+    says that, and the example stands in.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory.
+
+    Returns
+    -------
+    tuple of Graph and dict
+        The memory to search, and questions for `memkit.recall`.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memory, questions = memkit.course.sample_questions(memkit.example())
+    >>> questions["Which service sends SMS?"]
+    'notifier'
+    """
+    if graph == example():
+        return graph, dict(_EXAMPLE_QUESTIONS)
+    questions = list(_questions_about(contents_of(graph)).items())
+    if not questions:
+        print("This memory has no observation to ask about. The example stands in for it.")
+        return example(), dict(_EXAMPLE_QUESTIONS)
+    print(
+        "These questions are made from your memory's own words, so they flatter a search by words. "
+        "Write some of your own for a fair measure."
+    )
+    spread = questions[:: max(1, len(questions) // _MOST_QUESTIONS)]
+    return graph, dict(spread[:_MOST_QUESTIONS])
+
+
+def _questions_about(contents: Contents) -> dict[str, str]:
+    """Ask about each entity by two words of its first observation that has two to offer."""
+    questions = {}
+    for entity in contents.entities:
+        for text in entity.observations:
+            words = [word for word in dict.fromkeys(whole_words(text)) if _is_telling(word)]
+            # A notebook would show the question and the name, so they must contain no secret.
+            if len(words) > 1 and all(contents.mask(part) == part for part in (entity.name, text)):
+                first, second = nlargest(2, words, key=len)
+                questions[f"What about {first} and {second}?"] = entity.name
+                break
+    return {question: name for question, name in questions.items() if name.strip()}
+
+
+def _is_telling(word: str) -> bool:
+    return len(word) > 1 and not word.isdigit() and word.lower() not in STOP_WORDS

@@ -1,0 +1,307 @@
+"""What each exercise accepts, and what it says of a wrong answer.
+
+A wrong answer is told what is wrong with it, as found in the answer itself. The hint that follows
+is a way to go on, and must suit every wrong answer, so it guesses no cause.
+"""
+
+import re
+from collections.abc import Callable, Collection, Mapping
+from numbers import Real
+from typing import Any, NamedTuple
+
+import memkit
+from memkit import tools
+from memkit.graph.contents import Contents
+from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
+from memkit.graph.graph import contents_of
+from memkit.graph.summary import hubs
+from memkit.testing import FakeServer
+from memkit.text.wording import arrow, count, listing, quoted, quoted_listing
+
+
+class _Wanted(NamedTuple):
+    """A type of answer. It is checked first, so that a frame or a list gets a plain message."""
+
+    description: str
+    fits: Callable[[Any], bool]
+
+
+class _Exercise(NamedTuple):
+    wanted: _Wanted
+    #: Says what is wrong with an answer, and gives "" for a right one.
+    mistake_in: Callable[[Any], str]
+    hint: str
+
+
+def _is_list_of(answer: Any, is_item: Callable[[Any], bool]) -> bool:
+    is_flat = isinstance(answer, Collection) and getattr(answer, "ndim", 1) == 1
+    return is_flat and not isinstance(answer, str | Mapping) and all(map(is_item, answer))
+
+
+_NUMBER = _Wanted("one number", lambda answer: isinstance(answer, Real))
+_TEXT = _Wanted("one string", lambda answer: isinstance(answer, str))
+_TEXTS = _Wanted("a list of strings", lambda answer: _is_list_of(answer, _TEXT.fits))
+_GRAPH = _Wanted("a Graph, such as an outcome's .graph", lambda a: isinstance(a, memkit.Graph))
+_FUNCTION = _Wanted("a function, without calling it", callable)
+_CALLS = _Wanted(
+    "a list of (tool, arguments) pairs",
+    lambda answer: _is_list_of(answer, lambda c: isinstance(c, tuple | list) and len(c) == 2),
+)
+
+_AUDIT = ("ledger", "Audited in June")
+
+
+def _contents(example: str = "team") -> Contents:
+    return contents_of(memkit.example(example))
+
+
+def _facts(graph: memkit.Graph) -> set[Fact]:
+    return set(contents_of(graph).facts())
+
+
+def _with(graph: memkit.Graph, name: str, text: str) -> memkit.Graph:
+    return tools.add_observations(graph, [{"entityName": name, "contents": [text]}]).graph
+
+
+def _compare_values(answer: float | str, right: object) -> str:
+    shown = quoted(answer) if isinstance(answer, str) else answer
+    return "" if answer == right else f"It is not {shown}."
+
+
+def _compare_lists(answer: Collection[str], right: Collection[str]) -> str:
+    if extra := sorted(set(answer) - set(right)):
+        return f"Your list should not have {quoted_listing(extra, 3)}."
+    lacking = set(right) - set(answer)
+    return f"Your list lacks {count(len(lacking), 'item')}." if lacking else ""
+
+
+def _compare_facts(graph: memkit.Graph, needed: set[Fact], allowed: set[Fact]) -> str:
+    def described(facts: set[Fact]) -> str:
+        in_order = sorted(facts, key=lambda fact: (fact.kind, fact))
+        return listing([contents_of(graph).mask(_describe(fact)) for fact in in_order], 2)
+
+    facts = _facts(graph)
+    faults = [("lacks", needed - facts), ("should not have", facts - allowed)]
+    return " ".join(f"The graph {verb} {described(some)}." for verb, some in faults if some)
+
+
+def _describe(fact: Fact) -> str:
+    if isinstance(fact, ObservationFact):
+        return f"{quoted(fact.text)} in {quoted(fact.entity)}"
+    if isinstance(fact, RelationFact):
+        return f"the relation {arrow(fact.source, fact.relation_type, fact.target)}"
+    return f"the entity {quoted(fact.name)}"
+
+
+def _compare_graphs(graph: memkit.Graph, right: memkit.Graph) -> str:
+    if not memkit.diff(graph, right):
+        return ""
+    other = "The graph has the right facts, but a type or field changed, or a fact is repeated."
+    return _compare_facts(graph, _facts(right), _facts(right)) or other
+
+
+def _busiest_entity(name: str) -> str:
+    team = _contents()
+    if name not in team.first_row:
+        return f"No entity is named {quoted(name)}. Spelling is exact."
+    if name != hubs(team)[0][0]:
+        return f"{quoted(name)} has {count(team.degree(name), 'relation')}, and another has more."
+    return ""
+
+
+def _audited_ledger(graph: memkit.Graph) -> str:
+    if not memkit.diff(graph, memkit.example()):
+        return "That is `team`, unchanged."
+    return _compare_graphs(graph, _with(memkit.example(), *_AUDIT))
+
+
+def _query_for_checkout(query: str) -> str:
+    if "sse" not in query.lower():
+        return "The query does not contain SSE."
+    hits = memkit.search(memkit.example(), query).hits
+    return "" if hits == ["checkout-web"] else f"It hits {quoted_listing(hits, 3) or 'nothing'}."
+
+
+def _status_setter(set_status: Callable[[FakeServer, str, str], object]) -> str:
+    """Try it on several entities and values, so that no fixed text passes."""
+    team = _with(memkit.example(), "ledger", "Status: Frozen")
+    cases = [
+        ("Partial refunds", "Open", "Done"),
+        ("ledger", "Frozen", "In audit"),
+        ("Partial refunds", "Open", "Open"),
+    ]
+    for name, old, new in cases:
+        server = FakeServer(team)
+        set_status(server, name, new)
+        right = memkit.reword(team, name, f"Status: {old}", f"Status: {new}")
+        if mistake := _compare_graphs(server.graph, right):
+            return f'It was tried on "{name}", from "{old}" to "{new}". {mistake}'
+    return ""
+
+
+def _calls_that_differ(calls: Any) -> str:
+    old, new = FakeServer(server="2026.1.26"), FakeServer(server="2026.8.31")
+    failure = ""
+    for tool, arguments in calls:
+        one, other = old.call(tool, arguments), new.call(tool, arguments)
+        if "result" not in one or one["result"].get("isError"):
+            failure = failure or f"The call of {quoted(str(tool))} fails."
+        elif one != other:
+            return ""
+    return failure or "Both releases give the same replies."
+
+
+def _repaired_with_notifier(graph: memkit.Graph) -> str:
+    damaged = memkit.example("damaged")
+    observation = ObservationFact("notifier", "Sends email, SMS and push messages")
+    needed: set[Fact] = {*_facts(damaged), EntityFact("notifier"), observation}
+    if memkit.diff(graph, memkit.repair(graph, placeholders=False)):
+        return "The graph is not repaired."
+    return _compare_facts(graph, needed, needed | _facts(memkit.repair(damaged)))
+
+
+def _only_tidepool_restored(graph: memkit.Graph) -> str:
+    """The notebook's week ends with the people, Tidepool and two more entities deleted."""
+    team = _with(memkit.example(), *_AUDIT)
+    people = [entity.name for entity in _contents().entities if entity.entity_type == "person"]
+    most = _facts(tools.delete_entities(team, [*people, "Booking Team", "booking-api"]).graph)
+    optional: set[Fact] = {
+        fact for fact in most if isinstance(fact, RelationFact) and "Tidepool" in fact.names
+    }
+    # The notebook shows how to restore this one.
+    optional.add(ObservationFact("refund-worker", "A refund must reach the card within 5 days"))
+    return _compare_facts(graph, most - optional, most)
+
+
+def _question_about_ines(question: str) -> str:
+    team = memkit.example()
+    if re.search(r"\b(in[eê]s|carvalho)", question, re.IGNORECASE):
+        return "The question has her name in it."
+    if memkit.search(team, question).hits:
+        return "The server's search finds something for it."
+    first = memkit.rank(team, question).hits[:1]
+    if first != ["Inês Carvalho"]:
+        return f"Ranking puts {quoted(first[0])} first." if first else "Ranking finds nothing."
+    return ""
+
+
+def _smallest_budget(budget: float) -> str:
+    def finds_the_answer(tokens: int) -> bool:
+        found = memkit.rank(memkit.example(), "Why were cards charged twice?", budget=tokens)
+        return "INC-31 Double charges" in found.hits
+
+    smallest = next(tokens for tokens in range(50, 1001, 50) if finds_the_answer(tokens))
+    if budget % 50:
+        return "That is not one of 50, 100, 150 and so on."
+    if budget < smallest:
+        return "That budget is too small to find it."
+    return "A smaller budget finds it too." if budget > smallest else ""
+
+
+def _memory_as_meant(graph: memkit.Graph) -> str:
+    texts = ["Likes green tea", "Lives in Porto"]
+    ada = {"name": "Ada", "entityType": "person", "observations": texts}
+    mill = {"name": "Mill", "entityType": "place", "observations": ["Grinds rye"]}
+    bakery = {"name": "Bakery", "entityType": "place", "observations": ["Opens at six"]}
+    owns = {"from": "Ada", "to": "Mill", "relationType": "owns"}
+    # Copies of the notebook from earlier versions have no Bakery.
+    entities = [ada, mill, bakery] if "Bakery" in contents_of(graph).first_row else [ada, mill]
+    return _compare_graphs(graph, memkit.load({"entities": entities, "relations": [owns]}))
+
+
+EXERCISES = {
+    "1.1": _Exercise(
+        _NUMBER,
+        lambda number: _compare_values(number, _contents().type_counts["service"]),
+        "`value_counts` works on the column `entity_type` of `team.entities` too.",
+    ),
+    "1.2": _Exercise(
+        _TEXT, _busiest_entity, "`team.to_networkx().degree` has each name's number of relations."
+    ),
+    "2.1": _Exercise(
+        _GRAPH,
+        _audited_ledger,
+        "`tools.add_observations` adds to an entity that exists, and its outcome has the `.graph`.",
+    ),
+    "2.2": _Exercise(
+        _NUMBER,
+        lambda number: _compare_values(number, _contents().degree("payment-gateway")),
+        "Compare `len(team.relations)` before and after `tools.delete_entities`.",
+    ),
+    "3.1": _Exercise(
+        _TEXTS,
+        lambda ids: _compare_lists(ids, ["missing-relation-target"]),
+        "Take the `id` of each row of that report's `.checks` whose `outcome` is not 'pass'.",
+    ),
+    "3.2": _Exercise(
+        _TEXT,
+        lambda version: _compare_values(version, "2026.7.4"),
+        "Go through `reports` in order, and look at `matches_record` for that check.",
+    ),
+    "4.1": _Exercise(
+        _TEXTS,
+        lambda names: _compare_lists(names, memkit.search(memkit.example(), "Kafka").outside),
+        "The result's relations name them, but they are not among its `.hits`.",
+    ),
+    "4.2": _Exercise(_TEXT, _query_for_checkout, "`memkit.explain` suggests other queries."),
+    "5.1": _Exercise(
+        _FUNCTION,
+        _status_setter,
+        "One way is to read the entity, delete its old status, and then add the new one.",
+    ),
+    "5.2": _Exercise(
+        _CALLS, _calls_that_differ, "They differ on a relation that has a hit at only one end."
+    ),
+    "6.1": _Exercise(
+        _NUMBER,
+        lambda line: _compare_values(
+            line, next(note.line for note in _contents("damaged").notes if note.unread)
+        ),
+        "Look for the `code` 'damaged-line' in `memkit.check(damaged)`.",
+    ),
+    "6.2": _Exercise(
+        _GRAPH,
+        _repaired_with_notifier,
+        "`memkit.repair(damaged)` has a placeholder for notifier, to which you can add.",
+    ),
+    "7.1": _Exercise(
+        _TEXT,
+        lambda subject: _compare_values(subject, "Note the audit"),
+        "Find the row of `past.blame()` with that `text`, and read its `subject`.",
+    ),
+    "7.2": _Exercise(
+        _GRAPH,
+        _only_tidepool_restored,
+        "`past.restore` puts back just those rows of `past.lost()` that you give it.",
+    ),
+    "8.1": _Exercise(
+        _TEXT, _question_about_ines, "Ask a whole question in the words of one of her observations."
+    ),
+    "8.2": _Exercise(
+        _NUMBER, _smallest_budget, "Try each `budget` in `memkit.rank`, and look at `.hits`."
+    ),
+    "9.1": _Exercise(
+        _TEXTS,
+        lambda queries: _compare_lists(queries, ["Where does Ada live?", "likes tea"]),
+        "They are in the column `query` of `replay.misses`.",
+    ),
+    "9.2": _Exercise(
+        _GRAPH,
+        _memory_as_meant,
+        "`replay.graph` is what was stored, and `replay.unstored` is what was dropped.",
+    ),
+    "10.1": _Exercise(
+        _NUMBER,
+        lambda number: _compare_values(
+            number, memkit.timeline(memkit.example("changing")).learned.isna().sum()
+        ),
+        "Count the rows of `memkit.timeline(farm)` whose `basis` is 'none'.",
+    ),
+    "10.2": _Exercise(
+        _TEXT,
+        lambda text: _compare_values(
+            text, _contents("changing").observations_of("Offline mode")[0]
+        ),
+        "Give `memkit.related` the problem's whole line, and copy the later one in full.",
+    ),
+}
