@@ -10,7 +10,17 @@ from importlib.metadata import version
 from pathlib import Path
 
 import memkit
-from benchmarks import advice, budgets, explorer, growth, logs, operations, over_time, readers
+from benchmarks import (
+    advice,
+    budgets,
+    explorer,
+    growth,
+    logs,
+    notes,
+    operations,
+    over_time,
+    readers,
+)
 from benchmarks.measuring import Row, write_memory
 
 TARGET_SIZE = 100_000
@@ -63,7 +73,7 @@ def main() -> None:
             write_memory(path := folder / "sized.jsonl", size)
             title = f"{size:,} entities, {path.stat().st_size / 1e6:.3g} MB"
             print_table(title, at_size(path, tiny, size), size == TARGET_SIZE)
-        parts = (budgets, explorer, growth, logs, over_time, advice)
+        parts = (budgets, explorer, growth, logs, notes, over_time, advice)
         print_table("Budgets", (row for part in parts for row in part.rows(folder)), judged=True)
 
 
