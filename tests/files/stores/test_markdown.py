@@ -119,6 +119,12 @@ def test_blocks_are_observations_under_their_headings(folder):
     ]
 
 
+def test_a_title_is_said_once_and_a_long_heading_too(load):
+    g = load({"a.md": f"# Title\nOne\n## {'long ' * 50}end\nTwo", "b.md": "# A\nOne\n# B\nTwo"})
+    expected = ["Title", "One", "long " * 50 + "end", "Two", "A › One", "B › Two"]
+    assert g.observations.text.tolist() == expected
+
+
 def test_links_are_relations(folder):
     assert rows(memkit.load(folder).relations, "source", "target", "file", "line") == [
         ("MEMORY", "Testing rules", "MEMORY.md", 1),

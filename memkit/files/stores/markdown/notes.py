@@ -147,7 +147,7 @@ def _with_title_as_text(body: list[Block], name: str) -> list[Block]:
     if title.level > 1:
         return body
     text = "" if _words(title.text) == _words(name) else title.text
-    return [b._replace(kind="paragraph", text=text) if b is title else b for b in body]
+    return [b._replace(kind="paragraph", text=text, level=0) if b is title else b for b in body]
 
 
 def _words(text: str) -> list[str]:
