@@ -192,10 +192,13 @@ def test_tab_passes_a_result_quickly_and_back_keeps_the_place(page, tmp_path):
 
 
 @pytest.mark.parametrize("shape", SHAPES)
-def test_the_overview_names_the_biggest_hubs_and_the_panel_covers_nothing(page, tmp_path, shape):
+def test_the_overview_has_the_topics_and_hubs_and_the_panel_covers_nothing(page, tmp_path, shape):
     page.set_viewport_size({"width": 900, "height": 720})
     explorer = memkit.explore(SHAPES[shape]())
     exported(page, explorer, tmp_path)
+    sizes = memkit.topics(explorer.graph).topic.value_counts()
+    listed = page.locator(".mk-panel summary").filter(has_not_text="Defined nowhere")
+    assert sorted(listed.all_text_contents()) == sorted(f"{t}{n}" for t, n in sizes.items())
     for name in explorer._drawing.names[:3]:
         expect(node(page, name)).to_have_class(re.compile("mk-named"))
     canvas, panel = page.locator(".mk-canvas"), page.locator(".mk-panel")

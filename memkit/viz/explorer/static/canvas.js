@@ -212,7 +212,7 @@ export class Canvas {
       // A title that is wider than its frame loses words from its end.
       const words = title.split(" ");
       while (words.length > 1 && textWidth(words.join(" "), TITLE_SIZE) * 1.1 * unit > width) words.pop();
-      const text = words.join(" ").replace(/,$/, "");
+      const text = words.join(" ") === title ? title : words.join(" ").replace(/,?$/, "…");
       const half = (textWidth(text, TITLE_SIZE) * 1.1 * unit) / 2;
       if (!space.claim(x + 3 * unit + half, y + 6 * unit, half, 5 * unit)) return [];
       return svg("text", { transform: `translate(${x} ${y}) scale(${unit})`, x: 3, y: 10 }, text);

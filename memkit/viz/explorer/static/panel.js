@@ -19,7 +19,7 @@ const amount = (number) => html("small", {}, number.toLocaleString("en"));
 
 export class Panel {
   element = html("aside", { class: "mk-panel", tabindex: 0, "aria-label": "Details. Arrow keys move within." });
-  openTopics = new Set();
+  openGroups = new Set();
   // How many rows each list was extended to, by its name.
   lengths = new Map();
   // Where the user left the list for an entity's details.
@@ -55,24 +55,30 @@ export class Panel {
     const shown = nodes.filter((node) => node.shown);
     const hubs = shown.filter((node) => node.hub);
     const row = (node) => [html("div", { class: "mk-row" }, this.#link(node), amount(node.edges.length))];
-    const topics = drawing.topics.map((title, topic) => {
-      const members = shown.filter((node) => node.topic === topic);
-      const summary = html("summary", { tabindex: -1 }, title, amount(members.length));
-      const group = html("details", {}, summary, this.#list(`topic ${topic}`, members, row));
-      group.open = this.openTopics.has(topic);
-      summary.addEventListener("click", () => {
-        if (this.openTopics.delete(topic)) return;
-        this.openTopics.add(topic);
-        this.actions.frame(members.map((node) => node.index));
-      });
-      return members.length ? group : "";
-    });
+    // A name that no entity has is drawn beside a neighbour, but belongs to no topic.
+    const members = (topic) => shown.filter((node) => node.topic === topic && node.type !== null);
+    const topics = drawing.topics.map((title, topic) => this.#group(title, members(topic), row));
+    const missing = this.#group("Defined nowhere", shown.filter((node) => node.type === null), row);
     return [
       ...this.answer.advice.map((sentence) => note(sentence)),
       html("h5", {}, "Topics"),
       ...topics,
+      ...(missing ? [html("h5", {}, "Names in relations only"), missing] : []),
       ...(hubs.length ? [html("h5", {}, "Hubs, by number of relations"), this.#list("hubs", hubs, row)] : []),
     ];
+  }
+
+  #group(title, members, row) {
+    if (!members.length) return "";
+    const summary = html("summary", { tabindex: -1 }, title, amount(members.length));
+    const group = html("details", {}, summary, this.#list(`group ${title}`, members, row));
+    group.open = this.openGroups.has(title);
+    summary.addEventListener("click", () => {
+      if (this.openGroups.delete(title)) return;
+      this.openGroups.add(title);
+      this.actions.frame(members.map((node) => node.index));
+    });
+    return group;
   }
 
   #result() {
