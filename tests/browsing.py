@@ -16,6 +16,12 @@ CHROMIUM = next(
     filter(None, map(shutil.which, ["chromium", "chromium-browser", "google-chrome"])), None
 )
 _QUIET = ["--disable-gpu", "--disable-quic", "--disable-background-networking", "--disable-sync"]
+# The tests install nbgrader, and Notebook with it. A user's JupyterLab has neither.
+_NBGRADER_IN_BROWSER = ["@jupyter/nbgrader", "@jupyter-notebook/lab-extension"]
+_NBGRADER_IN_SERVER = ["notebook"] + [
+    f"nbgrader.server_extensions.{name}"
+    for name in ("formgrader", "validate_assignment", "assignment_list", "course_list")
+]
 
 
 @contextmanager
@@ -45,11 +51,15 @@ def jupyterlab(folder):
         f"--IdentityProvider.token={secrets.token_hex()}",
         "--LabApp.check_for_updates_class=jupyterlab.NeverCheckForUpdate",
         "--LabApp.extension_manager=readonly",
+        f"--ServerApp.jpserver_extensions={dict.fromkeys(_NBGRADER_IN_SERVER, False)}",
     ]
     home = folder / ".home"
     settings = home / ".jupyter/lab/user-settings/@jupyterlab/apputils-extension"
     settings.mkdir(parents=True)
     (settings / "notification.jupyterlab-settings").write_text('{"fetchNews": "false"}')
+    (home / ".jupyter/labconfig").mkdir()
+    disabled = {"disabledExtensions": dict.fromkeys(_NBGRADER_IN_BROWSER, True)}
+    (home / ".jupyter/labconfig/page_config.json").write_text(json.dumps(disabled))
     env = {k: v for k, v in os.environ.items() if k != "MPLBACKEND" and not k.startswith("XDG_")}
     env |= {"HOME": str(home), "JUPYTER_RUNTIME_DIR": str(home / "run")}
     command = [sys.executable, "-m", "memkit", "lab", "--dir", folder]
