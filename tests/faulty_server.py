@@ -70,7 +70,12 @@ def call(graph, name, arguments):
     if name not in READERS:
         text = json.dumps(after.to_dict()) if FAULT == "other-shape" else memkit.dumps(after)
         data = text.encode()
-        FILE.write_bytes(data[::-1] if FAULT == "scrambles" else data)
+        if FAULT == "answers-late":
+            Path("staged").write_bytes(data)
+            Path("staged").replace(FILE)
+            time.sleep(1)
+        else:
+            FILE.write_bytes(data[::-1] if FAULT == "scrambles" else data)
     if FAULT == "hides-strays" and name in READERS:
         names = {e["name"] for e in out.value["entities"]}
         whole = [r for r in out.value["relations"] if {r["from"], r["to"]} <= names]

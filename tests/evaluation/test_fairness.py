@@ -6,7 +6,7 @@ import pytest
 from support import CLEAN, cli, entity, faulty
 
 import memkit
-from memkit.evaluation import replies, storage
+from memkit.evaluation import probes, replies, storage
 from memkit.evaluation.arguments import MisfitError, fit, tool_named
 from memkit.evaluation.driver import Driver
 from memkit.evaluation.sandbox import sandbox
@@ -37,6 +37,13 @@ def test_a_few_writes_among_many_refusals_are_no_pass():
     (row,) = memkit.probe(faulty("mostly-busy"), only="concurrent-calls").checks.itertuples()
     assert (row.outcome, row.figures["kept"]) == ("skipped", 3)
     assert "the database is locked" in row.summary
+
+
+def test_a_kill_that_comes_after_the_write_is_no_pass(monkeypatch):
+    monkeypatch.setattr(probes, "_KILLED_FILE", (10, 10))
+    monkeypatch.setattr(probes, "_MOST_KILLS", 1)
+    (row,) = memkit.probe(faulty("answers-late"), only="kill-during-write").checks.itertuples()
+    assert (row.outcome, row.figures["intact"], row.figures["mid_write"]) == ("skipped", 1, 0)
 
 
 def test_replies_that_are_not_understood_are_neither_passed_nor_failed():

@@ -88,8 +88,9 @@ def test_a_fork_s_lost_writes_are_missing_from_its_file(monkeypatch):
         monkeypatch, peer("fork"), "concurrent-calls", lambda box: box.path.read_text()
     )
     begun = sum(json.dumps(f"call{n}z") in text for n in range(50))
-    assert (row.outcome, row.figures["acknowledged"]) == ("fail", 50)
-    assert 0 < row.figures["kept"] <= begun < 50
+    # It refuses the calls that happen to read its file half written.
+    assert row.outcome == "fail" and row.figures["kept"] < row.figures["acknowledged"]
+    assert row.figures["kept"] <= begun < 50
 
 
 @pytest.mark.parametrize("name", ["libsql", "fork"])
