@@ -238,6 +238,13 @@ def test_a_relation_to_an_undefined_name_stays(db):
     assert "Is round" in graph.notes.text.item()
 
 
+def test_a_link_that_has_no_id_yet_goes_by_its_name(db):
+    script = """DROP TABLE relations;
+        CREATE TABLE relation (from_id, to_id, to_name, relation_type);
+        INSERT INTO relation VALUES (7, 8, 'oven', 'feeds'), (7, NULL, 'Moon', 'faces')"""
+    assert memkit.load(sqlite(db, BY_ID + script)).relations.target.tolist() == ["Oven", "Moon"]
+
+
 def test_values_that_json_cannot_hold_are_noted(db, tmp_path):
     script = """CREATE TABLE entities (name, entity_type, observations, type, icon, score);
         INSERT INTO entities VALUES (CAST(x'4361e9' AS TEXT), 3, 'a, b', 'own', x'00ff', 9e999)"""

@@ -51,7 +51,7 @@ class _Index:
     """Finds the entity that a value refers to, by one column of the entities' table."""
 
     def __init__(self, entities: Sequence[_Entity], column: str, *, is_by_name: bool) -> None:
-        self.is_by_name = is_by_name
+        self._is_by_name = is_by_name
         self._entities: defaultdict[str, list[_Entity]] = defaultdict(list)
         for entity in entities:
             if column in entity.row:
@@ -66,6 +66,13 @@ class _Index:
 
         named = self._entities.get(_text(row[column]), ()) if column in row else ()
         return max(named, key=likeness, default=None)
+
+    def name_in(self, row: Json, column: str) -> str | None:
+        """Find the name of an end that is no entity. Beside an empty `to_id`, it is `to_name`."""
+        if column in row:
+            return _text(row[column]) if self._is_by_name else None
+        beside = plain(column).removesuffix("id") + "name"
+        return next((_text(value) for key, value in row.items() if plain(key) == beside), None)
 
 
 class _Joiner:
@@ -132,12 +139,15 @@ class _Joiner:
             if self._is_archived(role, row):
                 continue
             found = [index.find(row, column) for column in columns]
+            ends: list[Any] = [
+                e or index.name_in(row, c) for e, c in zip(found, columns, strict=True)
+            ]
             if not self._are_entities([row.get(kind) for kind in kinds], found):
                 self._left_out[role.table.name, "which join things other than entities"] += 1
             elif any(entity and entity.is_archived for entity in found):
                 self._left_out[role.table.name, "whose entity was left out"] += 1
-            elif all(found) or (index.is_by_name and all(column in row for column in columns)):
-                yield row, [e or _text(row[c]) for e, c in zip(found, columns, strict=True)]
+            elif None not in ends:
+                yield row, ends
             else:
                 self._set_aside(role, row, "refers to an entity that is not there")
 

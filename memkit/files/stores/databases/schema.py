@@ -25,7 +25,11 @@ _COLUMNS: dict[str, Tiers] = FIELDS | {
     "name": (*FIELDS["name"][:3], ("canonicalname", "title", "label", "key"), *FIELDS["name"][3:]),
     "from": (*FIELDS["from"], ("src",)),
     "to": (*FIELDS["to"], ("dst", "dest")),
-    "entityType": (*FIELDS["entityType"], ("entitytypeid", "nodetypeid", "typeid")),
+    "entityType": (
+        *FIELDS["entityType"],
+        ("notetype", "memorytype"),
+        ("entitytypeid", "nodetypeid", "typeid"),
+    ),
     "relationType": (*FIELDS["relationType"], ("kind",), ("relationtypeid", "typeid")),
     "description": (("description",), ("summary",)),
     "owner": (*FIELDS["owner"], ("node",)),
