@@ -127,7 +127,7 @@ def test_summaries_mask_secrets_and_frames_keep_them(repo):
 
 @pytest.mark.parametrize("place", ["name", "type", "observation"])
 def test_no_word_of_a_secret_becomes_a_topics_label(place):
-    texts = {"name": "key", "type": "t", "observation": "x", place: "password: hunter22"}
+    texts = {"name": "1", "type": "t", "observation": "x", place: "password: hunter22"}
     pair = [entity(f"{n} {texts['name']}", texts["type"], texts["observation"]) for n in "AB"]
     labels = memkit.topics(graph(*pair, entity("C", "drink", "tea"))).topic
     assert "password" in labels[0] and not labels.str.contains("hunter").any()
