@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterable
+from pathlib import Path
 
 from memkit.calls.call_log import CallLog
 from memkit.changes.history import History
@@ -9,8 +10,9 @@ from memkit.errors import GitError, UsageError
 from memkit.files.git import versions
 from memkit.files.git.repository import TrackedFile
 from memkit.files.git.versions import Moment
+from memkit.files.stores.choosing import store_at
 from memkit.past.from_log import history_of_log, log_at
-from memkit.paths import PathLike, as_path
+from memkit.paths import PathLike, as_path, shown
 from memkit.text.wording import quoted
 
 
@@ -73,17 +75,34 @@ def history(
     if isinstance(path, str | os.PathLike):
         if log := log_at(path, progress):
             return history_of_log(log, path, since, rev, progress)
+        if rev is None:
+            _require_json(path)
         try:
             file = TrackedFile(path)
         except GitError as error:
             # Git may know a file that is gone or empty, so it is asked first.
-            if not as_path(path).exists():
-                raise GitError(f"There is no such file or log. {error}") from None
-            if as_path(path).is_file() and not as_path(path).stat().st_size:
-                raise GitError(f"The file is empty, so as a log it has no calls. {error}") from None
-            raise
+            raise GitError(f"{_why_no_log(as_path(path))} {error}") from None
         return History(path, *versions.from_git(file, rev), file, since, progress)
     if rev is not None:
         raise UsageError("rev needs one file that git tracks, not a list of backups.")
     paths = list(path)
+    for each in paths:
+        _require_json(each)
     return History(paths[-1] if paths else "", *versions.from_files(paths), None, since, progress)
+
+
+def _why_no_log(path: Path) -> str:
+    if not path.exists():
+        return "There is no such file or log."
+    takes = "history takes a file that git tracks, a log of calls, or a list of backups."
+    if path.is_file() and not path.stat().st_size:
+        return f"{takes} This file is empty, so as a log it has no calls."
+    return f"{takes} No calls were found here: if it is a log, load_calls(path).notes says why."
+
+
+def _require_json(path: PathLike) -> None:
+    if store := store_at(as_path(path)):
+        raise UsageError(
+            f"{shown(path)} is {store.phrase}, and history reads only JSON files and logs. "
+            "Compare two copies of it with memkit.diff, or date its lines with memkit.timeline."
+        )

@@ -262,3 +262,10 @@ def test_where_a_mass_deletion_begins(history_of, kind, had, least):
 def test_a_versions_tokens_are_those_of_its_graph(name):
     past = memkit.history([memkit.example_path(name)] * 2)
     assert past.commits.tokens.tolist() == [memkit.example(name).tokens] * 2
+
+
+@pytest.mark.parametrize(("text", "why"), [("", "is empty"), ('{"a": 1}', "load_calls")])
+def test_a_file_that_is_no_log_and_not_in_git_is_told_what_history_takes(tmp_path, text, why):
+    (path := tmp_path / "unknown.jsonl").write_text(text)
+    with pytest.raises(memkit.GitError, match=f"a log of calls, or a list of backups.*{why}"):
+        memkit.history(path)
