@@ -65,7 +65,7 @@ class Driver:
         return {str(t.get("name")): t.get("inputSchema") or {} for t in replies.objects(tools)}
 
     @cached_property
-    def _spellings(self) -> list[dict[str, str]]:
+    def spellings(self) -> list[dict[str, str]]:
         """For each kind of record, the reference's key for each key that this server takes."""
         spellings = []
         for kind, record in _SAMPLES.items():
@@ -104,7 +104,7 @@ class Driver:
         return self.answer(self.call(tool, given), tool)
 
     def answer(self, reply: Json, tool: str) -> Answer:
-        return answer_in(reply, tool, self._spellings)
+        return answer_in(reply, tool, self.spellings)
 
     def search(self, query: str) -> Answer:
         return self.read("search_nodes", {"query": query})

@@ -3,7 +3,7 @@
 import json
 import math
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
@@ -63,6 +63,8 @@ class Scorer(NamedTuple):
     tokenizer: Tokenizer | None = None
     limit: int | None = None
     budget: int | None = None
+    #: The keys of a server that spells records in its own way, as `Driver` finds them.
+    spellings: Sequence[Mapping[str, str]] = ()
 
     def score(self, result: object, question: Question) -> Score:
         """Score text, a list of texts, a tool's reply, a Graph or a Subgraph."""
@@ -125,9 +127,10 @@ class Scorer(NamedTuple):
         text = "\n".join(replies.text_blocks(reply))
         text = text or to_json(reply["result"].get("structuredContent") or "").strip('"')
         try:
-            return Reply(_lines_of(answer_in(reply, "search_nodes").entities), text)
+            answer = answer_in(reply, "search_nodes", self.spellings)
         except UntestableError:
             return Reply(list(map(self._line, self._pieces(text))), text)
+        return Reply(_lines_of(answer.entities), text)
 
     def _pieces(self, text: str) -> list[str]:
         """Split a reply of unknown shape into its JSON's strings, or else its lines."""

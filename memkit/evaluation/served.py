@@ -62,6 +62,7 @@ def measure(
         with sandbox(resolved, timeout, env) as box:
             require_empty(server := box.start())
             driver = Driver(server)
+            scorer = scorer._replace(spellings=driver.spellings)
             absent, remarks = _seed(driver, scorer.contents)
             remarks += _warm_up(driver, timeout)
             for question in questions:

@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
 from memkit.evaluation.labels import distinct
-from memkit.evaluation.probe import ProbeReport
+from memkit.evaluation.probe import ProbeReport, launch_probed
 from memkit.evaluation.report import Report, launch_in, rows_of, short_name
 from memkit.text.wording import shorten
 from memkit.viz import styles
@@ -37,8 +37,8 @@ def draw_probes(reports: Sequence[ProbeReport], ax: Axes | None) -> Axes:
     notes = []
     if any(report.is_model for report in reports):
         notes.append("memkit serve writes in its own way, and says nothing of any release.")
-    names = [report.target for report in reports]
-    return _draw("Probes, by server", headings_for(names, names), columns, notes, ax)
+    headings = headings_for([report.target for report in reports], [*map(launch_probed, reports)])
+    return _draw("Probes, by server", headings, columns, notes, ax)
 
 
 def headings_for(names: list[str], launches: list[str]) -> list[str]:
