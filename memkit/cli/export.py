@@ -21,7 +21,9 @@ def export(
     output: Annotated[Path, typer.Argument(help="Its suffix picks the format; none, Markdown.")],
     format: Annotated[
         str | None,
-        typer.Option(help="jsonl, graphml, gexf, csv, parquet, mermaid, markdown or html."),
+        typer.Option(
+            help="jsonl, graphml, strict-graphml, gexf, csv, parquet, mermaid, markdown or html."
+        ),
     ] = None,
     as_json: AsJson = False,
     dry_run: DryRun = False,
