@@ -261,6 +261,7 @@ def test_only_committed_writes_are_seen_and_no_file_changes(db, tmp_path, mode):
     with closing(sqlite3.connect(db)) as server:
         # With so small a cache, the open transaction spills into the files.
         server.executescript(f"PRAGMA journal_mode = {mode}; PRAGMA cache_size = 1; {BY_NAME}")
+        server.execute("UPDATE relations SET relation_type = 'heats'")
         server.executemany("INSERT INTO observations VALUES ('Oven', ?)", [["x" * 3000]] * 50)
         before = state_of(tmp_path)
         assert len(before[0]) > 1
