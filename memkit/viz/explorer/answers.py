@@ -3,16 +3,17 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 
+from memkit.changes.timeline.order import Stamp
 from memkit.graph.contents import Contents
-from memkit.graph.graph import contents_of
+from memkit.graph.facts import ObservationFact
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
 from memkit.retrieval.ranking.pipeline import unknown_words_remark
 from memkit.retrieval.ranking.rank import Ranking, words_to_show
 from memkit.retrieval.subgraph import Subgraph, selection_of, spans_in
-from memkit.text.masking import Masker
 from memkit.text.wording import count, visible
 from memkit.viz import scene
+from memkit.viz.explorer.dates import day_of, is_known_by
 from memkit.viz.explorer.drawing import Drawing
 
 # The server's search returns whole entities, so the list has only this many matching lines of each.
@@ -23,7 +24,7 @@ def greeting(contents: Contents) -> str:
     return f"{headline(contents)}. Type a query, or choose a node."
 
 
-def of_result(result: Subgraph, calls: list[Subgraph], drawing: Drawing, mask: Masker) -> Json:
+def of_result(result: Subgraph, calls: list[Subgraph], drawing: Drawing) -> Json:
     """`result` is all that the calls have returned."""
     seen = scene.of_result(result, with_hidden=True)
     nodes, edges = Counter(n.role for n in seen.nodes.values()), Counter(seen.edges.values())
@@ -37,7 +38,7 @@ def of_result(result: Subgraph, calls: list[Subgraph], drawing: Drawing, mask: M
         "nodes": {drawing.nodes[name]: node.role for name, node in seen.nodes.items()},
         "edges": {drawing.edges[edge]: role for edge, role in seen.edges.items()},
     }
-    listed = dict(_listed(calls[0], mask))
+    listed = dict(_listed(calls[0], drawing))
     hits = [
         {"node": drawing.nodes[name], "type": None, "lines": [], "more": 0} | listed.get(name, {})
         for name in dict.fromkeys(name for call in calls for name in call.hits)
@@ -53,15 +54,30 @@ def about_ranking(result: Ranking) -> list[str]:
     return remarks if remarks or result.hits else ["Nothing fits."]
 
 
-def detail(contents: Contents, name: str, search: Subgraph | None) -> Json:
+def detail(drawing: Drawing, name: str, search: Subgraph | None, day: str | None) -> Json:
+    contents, dates = drawing.contents, drawing.dates
     mask, entity_type = contents.mask, contents.type_of(name)
     chosen = _returned(search).get(name, []) if isinstance(search, Ranking) else []
+
+    def line(text: str, stamp: Stamp) -> Json:
+        later = [
+            {"node": drawing.nodes[fact.entity], "text": _shown(mask(fact.text)), "day": learned}
+            for fact in dates.later(ObservationFact(name, text))
+            if is_known_by(learned := dates.learned(fact), day)
+        ]
+        shown = {"text": _pieces(mask(text), search), "isReturned": text in chosen}
+        return shown | {"day": day_of(stamp), "basis": stamp.basis, "later": later}
+
     return {
         "name": _pieces(mask(name), search),
         "type": None if entity_type is None else _pieces(mask(entity_type), search),
         "lines": [
-            {"text": _pieces(mask(text), search), "isReturned": text in chosen}
-            for text in contents.observations_of(name)
+            line(text, stamp)
+            for row in contents.rows_named(name)
+            for text, stamp in zip(
+                contents.entities[row].observations, dates.stamps[row], strict=True
+            )
+            if is_known_by(day_of(stamp), day)
         ],
     }
 
@@ -73,16 +89,19 @@ def _returned(search: Subgraph) -> dict[str, list[str]]:
     return texts
 
 
-def _listed(search: Subgraph, mask: Masker) -> Iterator[tuple[str, Json]]:
+def _listed(search: Subgraph, drawing: Drawing) -> Iterator[tuple[str, Json]]:
     """Give each hit its lines in the list: all that a ranking returned, or the first that match."""
-    whole = contents_of(search.graph)
+    mask = drawing.contents.mask
     for name, texts in _returned(search).items():
-        kind = _pieces(mask(whole.type_of(name) or ""), search)
-        shown, more = list(map(mask, texts)), 0
-        if not isinstance(search, Ranking):
-            matching = [text for text in shown if any(spans_in(search, text))]
-            shown, more = matching[:_MOST_MATCHING], len(matching[_MOST_MATCHING:])
-        lines = [{"text": _pieces(text, search)} for text in shown]
+        kind = _pieces(mask(drawing.contents.type_of(name) or ""), search)
+        if isinstance(search, Ranking):
+            days = [drawing.dates.learned(ObservationFact(name, text)) for text in texts]
+            pieces, more = [_pieces(mask(text), search) for text in texts], 0
+            lines = [{"text": text, "day": day} for text, day in zip(pieces, days, strict=True)]
+        else:
+            matching = [text for text in map(mask, texts) if any(spans_in(search, text))]
+            lines = [{"text": _pieces(text, search)} for text in matching[:_MOST_MATCHING]]
+            more = len(matching) - len(lines)
         yield name, {"type": kind if len(kind) > 1 else None, "lines": lines, "more": more}
 
 

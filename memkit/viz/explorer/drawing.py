@@ -12,6 +12,7 @@ from memkit.text.wording import shorten
 from memkit.tools.releases import RELEASES
 from memkit.viz import labels, layout, scene, styles
 from memkit.viz.appearance import COLOUR_MAP, Appearance
+from memkit.viz.explorer.dates import Dates
 from memkit.viz.layout import routes
 from memkit.viz.layout.arranging import Layout
 from memkit.viz.layout.components import Components
@@ -35,6 +36,7 @@ class Drawing:
     """Numbers the nodes, most important first, and the edges and types."""
 
     def __init__(self, contents: Contents, appearance: Appearance) -> None:
+        self.contents, self.dates = contents, Dates(contents)
         stored = scene.of_graph(contents)
         # Names and types are looked up as they are stored, and drawn as they are masked.
         self._mask = contents.mask
@@ -76,6 +78,7 @@ class Drawing:
             "topics": list(map(shorten, topics)),
             "types": [shorten(name, 40) or "no type" for name in types],
             "releases": list(RELEASES),
+            **self.dates.to_json(),
             **self._legend(),
         }
 

@@ -1,10 +1,11 @@
 """The explorer as one HTML file that needs neither Python nor a network."""
 
 import json
+from itertools import starmap
 
 from markupsafe import Markup
 
-from memkit.graph.contents import Contents
+from memkit.graph.facts import ObservationFact
 from memkit.graph.records import Entity, Json, Relation
 from memkit.text.jsontext import to_json
 from memkit.text.terms import STOP_WORDS
@@ -13,6 +14,7 @@ from memkit.text.wording import shorten
 from memkit.tools.output import share_of_reply
 from memkit.tools.releases import RELEASES, Release
 from memkit.viz.explorer import answers, assets
+from memkit.viz.explorer.dates import day_of
 from memkit.viz.explorer.drawing import Drawing
 
 _PAGE = Markup("""<!doctype html>
@@ -35,13 +37,33 @@ def is_page(data: bytes) -> bool:
     return data.startswith(b"<!doctype html>") and b'<body class="mk-page">' in data
 
 
-def render(contents: Contents, indexes: Drawing, drawing: Json, start: Json) -> str:
+def render(indexes: Drawing, drawing: Json, start: Json) -> str:
     """`start` is the state that the page opens in, unless its URL contains another."""
+    contents, dates = indexes.contents, indexes.dates
     # One release for each way of writing records, which is all that a record's cost depends on.
     styles = {release.echoes_records: release for release in RELEASES.values()}
 
     def costs(record: Entity | Relation) -> list[int]:
         return [hundredths(share_of_reply(record, styles[echoes])) for echoes in (False, True)]
+
+    places = {
+        ObservationFact(entity.name, text): (row, position)
+        for row, entity in enumerate(contents.entities)
+        for position, text in enumerate(entity.observations)
+    }
+
+    def entity_json(row: int, entity: Entity) -> Json:
+        lines = [
+            {"text": text, "day": day_of(stamp), "basis": stamp.basis}
+            | {"later": [places[fact] for fact in dates.later(ObservationFact(entity.name, text))]}
+            for text, stamp in zip(entity.observations, dates.stamps[row], strict=True)
+        ]
+        # What it costs on each day, by the number of lines that it has then. "" is before any day.
+        days = {"", *filter(None, map(day_of, dates.stamps[row]))}
+        versions = filter(None, (dates.entity_on(row, day) for day in sorted(days)))
+        by_length = {len(version.observations): costs(version) for version in versions}
+        node = indexes.nodes[entity.name]
+        return {"node": node, "type": entity.entity_type, "lines": lines, "costsBy": by_length}
 
     data = {
         "drawing": drawing | {"searches": []},
@@ -53,11 +75,7 @@ def render(contents: Contents, indexes: Drawing, drawing: Json, start: Json) -> 
         "types": indexes.type_names,
         "names": indexes.names,
         "releases": {version: _rules(release) for version, release in RELEASES.items()},
-        "entities": [
-            {"node": indexes.nodes[e.name], "type": e.entity_type}
-            | {"observations": e.observations, "costs": costs(e)}
-            for e in contents.entities
-        ],
+        "entities": list(starmap(entity_json, enumerate(contents.entities))),
         "relations": [
             {"edge": indexes.edges[r.triple()], "costs": costs(r)} for r in contents.relations
         ],

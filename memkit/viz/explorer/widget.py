@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import date, datetime
 from typing import Any, Literal, cast, get_args
 
 import anywidget
@@ -11,11 +12,11 @@ import traitlets
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError, UsageError
 from memkit.files.writer.exports import warn_of_private_text, write_export
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
 from memkit.paths import PathLike
-from memkit.retrieval.explain import explain
+from memkit.retrieval.explain import explain_masked
 from memkit.retrieval.ranking.model_files import require_libraries
 from memkit.retrieval.ranking.rank import Ranking, rank
 from memkit.retrieval.several_calls import SeveralCalls
@@ -93,6 +94,9 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         The entity types that are shown; all if it is empty.
     opened : tuple of str
         The names pulled in since the query, each by an open_nodes call of its own.
+    as_of : datetime.date or None
+        The day, in UTC, on which the memory is shown and searched; None for now. Lines that
+        `timeline` dates later are left out, and those with no date stay. It takes ISO text too.
 
     Examples
     --------
@@ -109,6 +113,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     selected = traitlets.Unicode(None, allow_none=True)
     types = ipywidgets.trait_types.TypedTuple(traitlets.Unicode())
     opened = ipywidgets.trait_types.TypedTuple(traitlets.Unicode())
+    as_of = traitlets.Any(None, allow_none=True)
 
     def __init__(
         self,
@@ -122,6 +127,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     ) -> None:
         self._contents = contents_of(graph)
         self.graph = graph
+        #: The memory on the day that is shown.
+        self._then = graph
         self._drawing = Drawing(self._contents, appearance_of(self._contents, color, size))
         self._view = _View(drawing=self._drawing.to_json() | {"searches": _searches()})
         self._calls: list[Subgraph] = []
@@ -136,22 +143,25 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         with self._one_answer():
             self.query, self.server, self.by = query, server, by
         self._view.on_msg(self._on_message)
-        self.observe(self._on_change, ["query", "server", "by", "types", "opened", "selected"])
+        self.observe(
+            self._on_change, ["query", "server", "by", "types", "opened", "selected", "as_of"]
+        )
 
     @property
     def result(self) -> Subgraph:
         """The search, or once nodes are opened, all that the calls have returned. Can be set."""
         if len(self._calls) > 1:
             return SeveralCalls(self._calls)
-        return self._calls[0] if self._calls else search(self.graph, self.query, self.server)
+        return self._calls[0] if self._calls else search(self._then, self.query, self.server)
 
     @result.setter
     def result(self, result: Subgraph) -> None:
-        if not isinstance(result, Subgraph) or result.graph != self.graph:
+        if not isinstance(result, Subgraph) or result.graph not in (self.graph, self._then):
             raise UsageError("result must be a search or a lookup on this explorer's graph.")
         with self._one_answer():
             self.query, self.server, self.opened = result.query or "", result.server, ()
             self.by = result.by if isinstance(result, Ranking) else "exact"
+            self.as_of = None if result.graph == self.graph else self.as_of
             self._looked_up = result if result.query is None else None
 
     @property
@@ -210,7 +220,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         nodes = self._drawing.nodes
         lookup = self._looked_up and [nodes[name] for name in self._looked_up.hits]
         start = self._state() | {"lookup": lookup}
-        text = page.render(self._contents, self._drawing, self._view.drawing, start)
+        text = page.render(self._drawing, self._view.drawing, start)
         if path is not None:
             write_export(path, text.encode(), self._contents, page.is_page)
         warn_of_private_text(self._contents, stacklevel=2, extras=False)
@@ -231,6 +241,16 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             require_libraries()
             rank(self.graph, "", by="meaning")  # which raises if the model cannot be had
         return proposal.value
+
+    @traitlets.validate("as_of")
+    def _known_day(self, proposal: Any) -> date | None:
+        if proposal.value is None:
+            return None
+        try:
+            return datetime.fromisoformat(str(proposal.value)).date()
+        except ValueError:
+            message = f'as_of is a date, such as "2025-06-30", or None; not {proposal.value!r}.'
+            raise UsageError(message) from None
 
     @traitlets.validate("selected", "opened", "types")
     def _known_names(self, proposal: Any) -> Any:
@@ -257,6 +277,9 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         with self._one_answer():
             if change.name == "query":
                 self._looked_up, self.opened = None, ()
+            elif change.name == "as_of":
+                day, dates = self._day, self._drawing.dates
+                self._then = graph_of(dates.memory_on(day)) if day else self.graph
 
     def _on_message(self, _view: object, message: Json, _buffers: object) -> None:
         """Apply what the user did. The browser knows names and types by their index."""
@@ -279,6 +302,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
                     self.types = [type_names[index] for index in value]
                 elif action == "server":
                     self.server = value
+                elif action == "day":
+                    self.as_of = value
                 elif action == "search":
                     try:
                         self.by = value
@@ -287,26 +312,33 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
 
     def _replay(self) -> None:
         """Make the agent's calls again, unless nothing that they depend on has changed."""
-        asked = self.query, self.server, self.by, self.opened, self._looked_up
+        asked = self.query, self.server, self.by, self.opened, self._looked_up, self.as_of
         if asked == self._asked:
             return
         self._asked, self._calls, self._refusal = asked, [], ""
+        graph = self._then
         try:
-            if self._looked_up:
+            if self._looked_up and self._looked_up.graph is graph:
                 self._calls.append(on_release(self._looked_up, self.server))
+            elif self._looked_up:
+                self._calls.append(lookup(graph, self._looked_up.hits, self.server))
             elif self.query and self.by != "exact":
-                self._calls.append(rank(self.graph, self.query, by=cast(Any, self.by)))
+                self._calls.append(rank(graph, self.query, by=cast(Any, self.by)))
             elif self.query:
-                self._calls.append(search(self.graph, self.query, self.server))
+                self._calls.append(search(graph, self.query, self.server))
         except ToolError as error:
             self._refusal = visible(str(error))
             return
         for name in self.opened:
             if not _has_whole(self._calls, name):
-                self._calls.append(lookup(self.graph, [name], self.server))
+                self._calls.append(lookup(graph, [name], self.server))
 
     def _can_open(self, name: str) -> bool:
-        return name in self._contents.first_row and not _has_whole(self._calls, name)
+        return name in contents_of(self._then).first_row and not _has_whole(self._calls, name)
+
+    @property
+    def _day(self) -> str | None:
+        return None if self.as_of is None else str(self.as_of)
 
     def _state(self) -> Json:
         nodes = self._drawing.nodes
@@ -314,30 +346,33 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             "query": SURROGATE.sub("\ufffd", self.query),
             "server": self.server,
             "search": self.by,
+            "day": self._day,
             "types": [self._drawing.types[name] for name in self.types],
             "opened": [nodes[name] for name in self.opened],
             "selected": None if self.selected is None else nodes[self.selected],
         }
 
     def _answer(self) -> Json:
-        mask = self._contents.mask
+        # The whole memory's masker, since only a later line may tell that some text is a secret.
+        mask, then, nodes = self._contents.mask, contents_of(self._then), self._drawing.nodes
         answer: Json = {"now": self._state(), "ticket": self._ticket, "hits": [], "tries": []}
-        answer["status"] = answers.greeting(self._contents)
+        answer["status"] = answers.greeting(then)
+        answer["absent"] = [nodes[n] for n in self._contents.first_row if n not in then.first_row]
         answer["advice"] = [self._refusal] if self._refusal else []
         answer["notice"], self._notice = self._notice, ""
         if self._calls:
-            answer |= answers.of_result(self.result, self._calls, self._drawing, mask)
+            answer |= answers.of_result(self.result, self._calls, self._drawing)
         first = self._calls[0] if self._calls else None
         if isinstance(first, Ranking):
             answer["advice"] = answers.about_ranking(first)
         elif first and self.query and not first.hits:
-            why = explain(self.graph, self.query, self.server)
+            why = explain_masked(self._then, self.query, self.server, mask if self.as_of else None)
             self._suggestions = list(why.suggestions)
             answer["advice"] = list(why.reasons.values())
             answer["tries"] = [[shorten(mask(query)), n] for query, n in why.suggestions.items()]
             answer["ranked"] = [shorten(mask(name)) for name in dict(why.ranked)]
         if self.selected is not None:
-            answer["detail"] = answers.detail(self._contents, self.selected, first)
+            answer["detail"] = answers.detail(self._drawing, self.selected, first, self._day)
             answer["detail"]["canOpen"] = self._can_open(self.selected)
         return answer
 

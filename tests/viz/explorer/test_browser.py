@@ -53,6 +53,30 @@ def test_the_exported_page_answers_as_python_does(page, tmp_path):
     expect(status).to_have_text(explorer._view.answer["status"])
 
 
+def test_the_page_goes_back_in_time_as_python_does(page, tmp_path):
+    explorer = memkit.explore(memkit.example("changing"))
+    status, slider = exported(page, explorer, tmp_path), page.get_by_label("As of")
+    days = [day for day, _ in explorer._view.drawing["days"]]
+    for at in (0, len(days) // 2):
+        slider.fill(str(at))
+        for explorer.as_of, explorer.query in ((days[at], ""), (days[at], "api")):
+            page.get_by_label("Search").fill(explorer.query)
+            expect(status).to_have_text(explorer._view.answer["status"])
+    dates = memkit.timeline(explorer.graph).learned
+    later = (dates.dt.date[dates.notna()] > explorer.as_of).sum()
+    caveat = f"Hides {later} later lines. Keeps {dates.isna().sum()} undated lines"
+    expect(page.locator(".mk-time")).to_contain_text(caveat)
+
+    page.locator(".mk-panel").get_by_role("button", name="orders-api").click()
+    old = page.locator(".mk-observations li").filter(has_text="runs on Python 3.10").first
+    expect(old.locator("time").first).to_have_text("2025-02-04")
+    slider.fill("0")
+    expect(page.locator(".mk-panel")).not_to_contain_text("Upgraded to Python 3.12")
+    slider.press("End")
+    expect(old.locator(".mk-later")).to_contain_text("Upgraded to Python 3.12")
+    assert page.complaints == []
+
+
 @pytest.mark.parametrize("file", [*WILD, *shared("changed/*-*.jsonl")])
 def test_a_result_of_up_to_sixty_nodes_is_legible(page, tmp_path, file):
     memory = memkit.load(file)
@@ -154,6 +178,7 @@ def test_everything_can_be_reached_by_keyboard_and_esc_undoes_it(page, tmp_path)
     for key in ("Enter", "ArrowDown", "Enter"):
         press(key)
     expect(panel.locator("h4")).to_have_text("ann")
+    expect(page.get_by_label("As of")).to_be_hidden()
     assert panel.locator(".mk-observations").inner_text() == "first line\nsecond line"
     for key in ("ArrowDown", "ArrowDown", "Enter"):
         press(key)
@@ -185,7 +210,7 @@ def test_tab_passes_a_result_quickly_and_back_keeps_the_place(page, tmp_path):
     link.scroll_into_view_if_needed()
     top = panel.evaluate("panel => panel.scrollTop")
     link.click()
-    panel.locator(".mk-link").first.click()
+    panel.locator(".mk-link").last.click()
     panel.get_by_text("Back").click()
     expect(link).to_be_focused()
     assert panel.evaluate("panel => panel.scrollTop") == top > 0

@@ -1,4 +1,5 @@
 import json
+from datetime import date
 
 import matplotlib.pyplot as plt
 import pytest
@@ -35,7 +36,8 @@ def test_the_result_can_be_set():
 
 
 @pytest.mark.parametrize(
-    ("trait", "value"), [("server", "9"), ("by", "?"), ("selected", "?"), ("types", ["?"])]
+    ("trait", "value"),
+    [("server", "9"), ("by", "?"), ("as_of", "May"), ("selected", "?"), ("types", ["?"])],
 )
 def test_wrong_values_are_refused(trait, value):
     with pytest.raises(memkit.UsageError):
@@ -121,3 +123,40 @@ def test_without_the_extra_the_menu_says_how_to_get_meaning(monkeypatch):
     assert ("meaning", "by meaning: how to get it") in explorer._view.drawing["searches"]
     explorer._on_message(None, {"change": {"search": "meaning"}, "ticket": 1}, None)
     assert explorer.by == "exact" and '".[meaning]"' in explorer._view.answer["notice"]
+
+
+def test_details_have_the_dates_of_timeline_and_the_later_lines_of_related():
+    g = memkit.example("changing")
+    explorer, dates, found = memkit.explore(g), memkit.timeline(g), 0
+    for explorer.selected, rows in dates.groupby("entity"):
+        lines = explorer._view.answer["detail"]["lines"]
+        days = rows.learned.dt.strftime("%Y-%m-%d").fillna("").tolist()
+        assert [line["day"] or "" for line in lines] == days
+        for line, text in zip(lines, rows.text, strict=True):
+            near = memkit.related(g, explorer.selected, text, limit=3)
+            assert [each["text"] for each in line["later"]] == [*near.text[near.when == "later"]]
+            found += len(line["later"])
+    assert found
+
+
+def test_as_of_leaves_out_what_is_dated_later_and_keeps_the_undated():
+    g = graph(
+        entity("api", "t", "2025-01-05: Runs on Node", "Has tests", "2025-03-01: Runs on Deno"),
+        entity("cache", "t", "2025-03-01: Runs on Redis"),
+        relation("api", "uses", "cache"),
+    )
+    explorer = memkit.explore(g, "on")
+    explorer.as_of = "2025-02-28"
+    assert explorer.result.observations.text.tolist() == ["2025-01-05: Runs on Node", "Has tests"]
+    assert explorer.result.is_closed and explorer.graph is g
+    explorer.as_of = date(2025, 3, 1)
+    assert explorer.result.text == memkit.search(g, "on").text
+
+
+def test_a_secret_that_only_a_later_line_gives_away_is_masked_before_it_too():
+    lines = ["2025-01-05: Log in with Zq7hunterZq7", '2025-03-01: password: "Zq7hunterZq7"']
+    explorer = memkit.explore(graph(entity("vault", "t", *lines)))
+    explorer.as_of, explorer.selected = "2025-02-01", "vault"
+    for explorer.query, explorer.by in [("log", "exact"), ("log with", "exact"), ("log", "words")]:
+        answer = str(explorer._view.answer)
+        assert "2025-01-05: " in answer and "zq7" not in answer.lower()

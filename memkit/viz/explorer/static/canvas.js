@@ -41,10 +41,10 @@ export class Canvas {
 
   constructor(drawing) {
     this.drawing = drawing;
-    this.nodes = drawing.nodes.map((node, index) => ({ ...node, index, edges: [] }));
+    this.nodes = drawing.nodes.map((node, index) => ({ ...node, index, allEdges: [] }));
     this.edges = drawing.edges.map((edge, index) => ({ ...edge, index }));
     for (const edge of this.edges) {
-      for (const end of new Set([edge.source, edge.target])) this.nodes[end].edges.push(edge);
+      for (const end of new Set([edge.source, edge.target])) this.nodes[end].allEdges.push(edge);
     }
     this.drawn = [];
     for (const node of this.nodes) if ("x" in node) this.#draw(node);
@@ -55,15 +55,19 @@ export class Canvas {
   setAnswer(answer) {
     const { roles, now } = (this.answer = answer);
     this.selected = now.selected;
+    const absent = new Set(answer.absent);
     for (const node of this.nodes) {
+      // Its relations on the day that is shown. A name that is defined nowhere exists only in those.
+      node.edges = node.allEdges.filter(({ source, target }) => !absent.has(source) && !absent.has(target));
+      node.exists = node.type === null ? node.edges.length > 0 : !absent.has(node.index);
       const plain = node.type === null ? "missing" : node.hub ? "hub" : "entity";
       node.role = roles ? (roles.nodes[node.index] ?? "faded") : plain;
-      node.shown = !now.types.length || now.types.includes(node.type);
+      node.shown = node.exists && (!now.types.length || now.types.includes(node.type));
     }
     const wanted = [now.selected ?? [], answer.hits.map((hit) => hit.node), Object.keys(roles?.nodes ?? {})];
     for (const index of Object.keys(roles?.edges ?? {})) wanted.push([this.edges[index].source, this.edges[index].target]);
-    const absent = new Set(wanted.flat().map((index) => this.nodes[index]).filter((node) => !node.element));
-    for (const node of [...absent].slice(0, MOST_ADDED)) {
+    const undrawn = new Set(wanted.flat().map((index) => this.nodes[index]).filter((node) => !node.element));
+    for (const node of [...undrawn].slice(0, MOST_ADDED)) {
       node.x = this.drawing.width + ADDED_WIDTH * (1 + (this.added % ADDED_PER_ROW));
       node.y = ADDED_HEIGHT * Math.floor(this.added++ / ADDED_PER_ROW);
       this.#draw(node);

@@ -1,13 +1,14 @@
 // search_nodes and open_nodes for the exported page, which has no Python behind it.
 // It gives the answers of answers.py, and the browser tests compare the two.
 import { adviceFor } from "./advice.js";
+import { plural } from "./dom.js";
 
 const UNSAFE = /(?![\n\t])[\p{Cc}\p{Cs}\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
 // The list has this many matching lines of each hit.
 const MOST_MATCHING = 3;
 
 const visible = (text) => text.replace(UNSAFE, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
-const plural = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
+const isKnownBy = (day) => (line) => day === null || line.day === null || line.day <= day;
 
 // The text cut so that every second piece is a match.
 function pieces(text, query) {
@@ -20,9 +21,34 @@ const hasMatch = (cut) => cut.length > 1;
 export class OfflineMemory {
   constructor(data) {
     Object.assign(this, data);
-    this.fields = data.entities.map((e) =>
-      [this.names[e.node], e.type, ...e.observations].map((text) => text.toLowerCase()),
+    this.whole = { entities: data.entities, relations: data.relations };
+  }
+
+  // Leave out what was learned after a day, as dates.py does.
+  #goTo(day) {
+    if (day === this.day) return;
+    this.day = day;
+    this.entities = this.whole.entities.flatMap((entity) => {
+      const lines = entity.lines.filter(isKnownBy(day));
+      return entity.lines.length && !lines.length ? [] : { ...entity, lines, costs: entity.costsBy[lines.length] };
+    });
+    const present = new Set(this.entities.map((entity) => entity.node));
+    this.absent = new Set(this.whole.entities.map((entity) => entity.node).filter((node) => !present.has(node)));
+    this.relations = this.whole.relations.filter(({ edge }) => !this.#ends(edge).some((node) => this.absent.has(node)));
+    this.fields = this.entities.map((e) =>
+      [this.names[e.node], e.type, ...e.lines.map((line) => line.text)].map((text) => text.toLowerCase()),
     );
+  }
+
+  #ends(edge) {
+    return [this.drawing.edges[edge].source, this.drawing.edges[edge].target];
+  }
+
+  #greeting() {
+    if (this.day === null) return this.greeting;
+    const lines = this.entities.flatMap((entity) => entity.lines);
+    const sizes = [plural(this.entities.length, "entity", "entities"), plural(lines.length, "observation")];
+    return `${sizes.join(", ")}, ${plural(this.relations.length, "relation")}. Type a query, or choose a node.`;
   }
 
   search(query) {
@@ -45,7 +71,9 @@ export class OfflineMemory {
   }
 
   answer(now) {
-    const answer = { now, status: this.greeting, advice: [], tries: [], hits: [], detail: this.#detail(now) };
+    this.#goTo(now.day);
+    const answer = { now, status: this.#greeting(), absent: [...this.absent], advice: [], tries: [], hits: [] };
+    answer.detail = this.#detail(now);
     const { longestQuery, refusal } = this.releases[now.server];
     if (now.query.length > (longestQuery ?? Infinity)) return { ...answer, advice: [refusal] };
     const calls = this.calls(now);
@@ -59,7 +87,7 @@ export class OfflineMemory {
 
   #hits(entities, query) {
     return [...Map.groupBy(entities, (entity) => entity.node)].map(([node, records]) => {
-      const matching = records.flatMap((e) => e.observations).map((text) => pieces(text, query)).filter(hasMatch);
+      const matching = records.flatMap((e) => e.lines).map(({ text }) => pieces(text, query)).filter(hasMatch);
       const type = pieces(records[0].type, query);
       const lines = matching.slice(0, MOST_MATCHING).map((text) => ({ text }));
       return { node, type: hasMatch(type) ? type : null, lines, more: matching.length - lines.length };
@@ -68,11 +96,21 @@ export class OfflineMemory {
 
   #detail(now) {
     if (now.selected === null) return null;
-    const entities = this.named([now.selected]);
+    const entities = this.whole.entities.filter((entity) => entity.node === now.selected);
+    const lineAt = ([row, position]) => {
+      const { node, lines } = this.whole.entities[row];
+      return { node, text: visible(lines[position].text), day: lines[position].day };
+    };
+    const shown = ({ text, day, basis, later }) => ({
+      text: pieces(text, now.query),
+      day,
+      basis,
+      later: later.map(lineAt).filter(isKnownBy(now.day)),
+    });
     return {
       name: pieces(this.names[now.selected], now.query),
       type: entities.length ? pieces(entities[0].type, now.query) : null,
-      lines: entities.flatMap((e) => e.observations).map((text) => ({ text: pieces(text, now.query) })),
+      lines: entities.flatMap((entity) => entity.lines).filter(isKnownBy(now.day)).map(shown),
       canOpen: this.canOpen(now, now.selected),
     };
   }
@@ -80,7 +118,7 @@ export class OfflineMemory {
   #seenAfter(calls, server) {
     const { boundary, style } = this.releases[server];
     const cost = (records) => records.reduce((sum, r) => sum + r.costs[style], records.length && this.openedList);
-    const ends = (relation) => [this.drawing.edges[relation.edge].source, this.drawing.edges[relation.edge].target];
+    const ends = (relation) => this.#ends(relation.edge);
     const nodes = Object.fromEntries(calls.flat().map((entity) => [entity.node, "hit"]));
     const [edges, returned] = [{}, []];
     let tokens = 0;

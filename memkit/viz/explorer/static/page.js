@@ -21,11 +21,12 @@ function ask({ open, suggestion, ...change }) {
 }
 
 // Names are written out, so that a link still works on a later export of the same memory.
-function toFragment({ query, server, lookup, opened, selected, types }) {
+function toFragment({ query, server, day, lookup, opened, selected, types }) {
   const named = (key, indices, names = memory.names) => indices.map((index) => [key, names[index]]);
   return new URLSearchParams([
     ["query", query],
     ["server", server],
+    ...(day ? [["day", day]] : []),
     ...named("lookup", lookup ?? []),
     ...named("opened", opened),
     ...named("selected", selected === null ? [] : [selected]),
@@ -42,6 +43,7 @@ function fromFragment() {
     ...memory.start,
     query: fields.get("query") ?? "",
     server: Object.hasOwn(memory.releases, fields.get("server")) ? fields.get("server") : memory.start.server,
+    day: fields.get("day")?.match(/^\d{4}-\d\d-\d\d$/)?.[0] ?? null,
     lookup: fields.has("lookup") ? known("lookup") : null,
     opened: known("opened"),
     selected: known("selected")[0] ?? null,

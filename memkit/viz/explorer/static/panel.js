@@ -1,7 +1,7 @@
 // The side panel. It shows the selection if there is one, else the hits, else topics and hubs.
 // Every entity can be reached from its lists, whether or not the canvas draws it.
 // It is one stop for Tab, and the arrow keys move within it.
-import { html } from "./dom.js";
+import { html, plural } from "./dom.js";
 import { excerpt, marked } from "./lines.js";
 
 // Lists start with one short page, which keeps typing quick.
@@ -12,7 +12,14 @@ const ROLE_NOTES = {
   outside: "The reply names this, but the agent has not read it.",
   faded: "The agent has not read this.",
 };
+const BASES = {
+  log: "When a logged call added it",
+  git: "When it was committed; it may have been learned before",
+  field: "From a field of the line, or else of its entity",
+  text: "As its text says",
+};
 
+const dated = (day, title = "") => (day ? html("time", { title }, day) : "");
 const note = (...parts) => html("p", {}, ...parts);
 const isReachable = (stop) => !stop.matches("details:not([open]) button");
 const amount = (number) => html("small", {}, number.toLocaleString("en"));
@@ -96,7 +103,8 @@ export class Panel {
       parts.push(note(text), this.#button("Show all types", { types: [] }));
     }
     // A ranked line is the answer itself, so it is never cut.
-    const quoted = ({ text }) => html("p", { class: "mk-line" }, ...marked(now.search === "exact" ? excerpt(text) : text));
+    const quoted = ({ text, day }) =>
+      html("p", { class: "mk-line" }, ...marked(now.search === "exact" ? excerpt(text) : text), dated(day));
     const row = ({ node, type, lines, more }) => [
       this.#link(nodes[node]),
       type ? html("small", { class: "mk-type" }, ...marked(type)) : "",
@@ -121,6 +129,7 @@ export class Panel {
     } else {
       parts.push(note(...marked(detail.type), ` · ${drawing.topics[node.topic]}`));
       if (roles && ROLE_NOTES[node.role]) parts.push(note(ROLE_NOTES[node.role]));
+      if (!node.exists) parts.push(note(`All its observations were learned after ${now.day}.`));
       const returned = detail.lines.filter((line) => line.isReturned).length;
       if (returned) parts.push(note(`The ranked reply has ${returned} of its observations, marked below.`));
       if (detail.canOpen) parts.push(this.#button("Open it", { open: node.index }));
@@ -128,6 +137,7 @@ export class Panel {
       const observations = this.#list(`lines ${node.index}`, detail.lines, (line) => this.#observation(line), throughReturned);
       observations.className = "mk-observations";
       parts.push(html("h5", {}, "Observations", amount(detail.lines.length)), observations);
+      if (!drawing.findsLater) parts.push(note("In a memory this large, only memkit.related finds later lines."));
     }
     const relation = (edge) => {
       const isOutgoing = edge.source === node.index;
@@ -141,8 +151,20 @@ export class Panel {
     return [...parts, html("h5", {}, "Relations", amount(node.edges.length)), this.#list(`edges ${node.index}`, node.edges, relation)];
   }
 
-  #observation({ text, isReturned }) {
-    return [html("div", { class: isReturned ? "mk-returned" : "" }, ...marked(text))];
+  #observation({ text, isReturned, day, basis, later }) {
+    const { nodes, drawing, selected } = this.canvas;
+    const when = day ? dated(day, BASES[basis]) : drawing.days.length ? html("small", {}, "no date") : "";
+    const line = html("div", { class: isReturned ? "mk-returned" : "" }, ...marked(text), when);
+    if (!later.length) return [line];
+    // Without both dates, only the place in the file says which line is later.
+    const isSure = day && later.every((each) => each.day);
+    const title = isSure ? "" : "Where a date is missing, the order is that of the file.";
+    const summary = html("summary", { tabindex: -1, title }, `${plural(later.length, "related line")}, ${isSure ? "later" : "likely later"}`);
+    const quoted = (each) =>
+      html("p", { class: "mk-line" }, ...(each.node === selected ? [] : [this.#link(nodes[each.node]), ": "]), each.text, dated(each.day));
+    const group = html("details", { class: "mk-later" }, summary, ...later.map(quoted));
+    group.open = isReturned;
+    return [line, group];
   }
 
   #button(text, change) {

@@ -2,7 +2,7 @@
 // exported page both show this.
 //
 // It has no search logic. Each action goes to `ask(change)`, and comes back through `show(answer)`.
-// `answer.now` is the state that was asked for: query, server, search, types, opened and selected.
+// `answer.now` is the state that was asked for: query, server, search, day, types, opened and selected.
 // Nodes and types are known by their index in the drawing.
 import { Canvas } from "./canvas.js";
 import { Controls } from "./controls.js";
@@ -10,6 +10,7 @@ import { html } from "./dom.js";
 import { KEYS, listen } from "./input.js";
 import { legendFor } from "./legend.js";
 import { Panel } from "./panel.js";
+import { Slider } from "./slider.js";
 
 export class View {
   status = html("div", { class: "mk-status", role: "status" });
@@ -27,6 +28,7 @@ export class View {
     };
     const canvas = (this.canvas = new Canvas(drawing));
     this.controls = new Controls(drawing, ask);
+    this.slider = new Slider(drawing, ask);
     this.panel = new Panel(canvas, actions);
     canvas.element.setAttribute("aria-label", `Memory graph. ${KEYS}`);
     // The canvas has keys for these, so Tab passes them by.
@@ -44,7 +46,7 @@ export class View {
     // The classes keep Jupyter from typesetting dollar signs. The tabindex keeps the focus in here
     // after a click on any blank part.
     const frame = { class: "mk-view tex2jax_ignore mathjax_ignore", tabindex: -1 };
-    const root = html("div", frame, this.controls.element, this.notice, this.status, body, this.legend);
+    const root = html("div", frame, this.controls.element, this.notice, this.status, body, this.slider.element, this.legend);
     parent.append(root);
     listen(root, canvas, actions);
     this.resizes = new ResizeObserver(() => this.answer && canvas.element.clientWidth && canvas.layOut());
@@ -63,10 +65,13 @@ export class View {
     const before = this.answer;
     Object.assign(this, { answer, isStalled: false });
     this.notice.textContent = answer.notice ?? "";
-    if (isLatest) this.controls.show(answer.now);
+    if (isLatest) {
+      this.controls.show(answer.now);
+      this.slider.show(answer.now.day);
+    }
     canvas.setAnswer(answer);
     this.#follow(before);
-    const left = canvas.nodes.filter((node) => !node.element && node.role !== "faded").length;
+    const left = canvas.nodes.filter((node) => node.exists && !node.element && node.role !== "faded").length;
     const partial = left ? ` ${left.toLocaleString("en")} more nodes are listed but not drawn.` : "";
     this.status.textContent = answer.status + partial;
     this.legend.replaceChildren(...legendFor(canvas));
@@ -81,7 +86,7 @@ export class View {
     if (before && picture(before) === picture(answer)) canvas.paint();
     else canvas.layOut(before && question(before) === question(answer));
     const selected = canvas.nodes[canvas.selected];
-    if (selected && !canvas.isInView(selected)) canvas.fit([selected]);
+    if (selected && canvas.isOnCanvas(selected) && !canvas.isInView(selected)) canvas.fit([selected]);
   }
 
   // Esc clears the selection first, then the opened nodes, then the query. Says if there was any.
