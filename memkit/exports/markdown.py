@@ -20,7 +20,7 @@ _OUR_MARK = re.compile(rb"---\r?\n(?:.*\n){0,50}?source: memkit\r?\n")
 _NOT_IN_A_FILE_NAME = re.compile(r"[^\w .,()+-]|\.\.+")
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
 _SYNTAX = re.compile(r"[\\`*_\[\]#|~$%=^!]|^[-+]|(?<=\d)[.)](?= )")
-_NOT_ON_A_LINE = re.compile(r"[\x00-\x08\n-\x1f\ud800-\udfff\ufffe\uffff]|\A\s+|(?<!\s)\s+\Z")
+_NOT_ON_A_LINE = re.compile(r"[\x00-\x08\n-\x1f\ud800-\udfff\ufffe\uffff]|\A\s|\s\Z")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
@@ -53,7 +53,7 @@ def notes(graph: Graph, _: Escaper) -> dict[str, bytes]:
 def _literal(stored: str) -> str:
     """Escape a text so that it is shown as it is, and `load` can restore every character."""
     escaped = _SYNTAX.sub(lambda found: "\\" + found[0], stored).translate(_ENTITIES)
-    return _NOT_ON_A_LINE.sub(lambda found: "".join(f"&#{ord(c)};" for c in found[0]), escaped)
+    return _NOT_ON_A_LINE.sub(lambda found: f"&#{ord(found[0])};", escaped)
 
 
 def is_untouched(note: bytes) -> bool:

@@ -7,7 +7,7 @@ import warnings
 from pathlib import Path
 
 import pytest
-from hypothesis import given, settings, strategies as st
+from hypothesis import example, given, settings, strategies as st
 from support import AWKWARD, ROOT, entity, graph, jsonl, relation, write_notes
 
 import memkit
@@ -361,6 +361,7 @@ HOSTILE = st.lists(st.sampled_from(SYNTAX + list(AWKWARD)), max_size=4).map("".j
 
 @settings(max_examples=80, derandomize=True, deadline=None)
 @given(st.lists(HOSTILE, min_size=4, max_size=4), st.lists(HOSTILE, min_size=6, max_size=6))
+@example(names=["a", "b", "c", "d"], texts=["\r ", "  a  ", "", "\t\n", "1.", " "])
 def test_an_export_loads_back_to_the_same_facts(tmp_path_factory, names, texts):
     a, b, c, undefined = names
     g = graph(
