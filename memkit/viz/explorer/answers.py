@@ -57,7 +57,7 @@ def about_ranking(result: Ranking) -> list[str]:
 def detail(drawing: Drawing, name: str, search: Subgraph | None, day: str | None) -> Json:
     contents, dates = drawing.contents, drawing.dates
     mask, entity_type = contents.mask, contents.type_of(name)
-    chosen = _returned(search).get(name, []) if isinstance(search, Ranking) else []
+    chosen = returned_lines(search).get(name, []) if isinstance(search, Ranking) else []
 
     def line(text: str, stamp: Stamp) -> Json:
         later = [
@@ -82,7 +82,7 @@ def detail(drawing: Drawing, name: str, search: Subgraph | None, day: str | None
     }
 
 
-def _returned(search: Subgraph) -> dict[str, list[str]]:
+def returned_lines(search: Subgraph) -> dict[str, list[str]]:
     texts = defaultdict(list)
     for entity in selection_of(search).entities:
         texts[entity.name] += entity.observations
@@ -92,7 +92,7 @@ def _returned(search: Subgraph) -> dict[str, list[str]]:
 def _listed(search: Subgraph, drawing: Drawing) -> Iterator[tuple[str, Json]]:
     """Give each hit its lines in the list: all that a ranking returned, or the first that match."""
     mask = drawing.contents.mask
-    for name, texts in _returned(search).items():
+    for name, texts in returned_lines(search).items():
         kind = _pieces(mask(drawing.contents.type_of(name) or ""), search)
         if isinstance(search, Ranking):
             days = [drawing.dates.learned(ObservationFact(name, text)) for text in texts]

@@ -7,6 +7,8 @@ from markupsafe import Markup
 
 from memkit.graph.facts import ObservationFact
 from memkit.graph.records import Entity, Json, Relation
+from memkit.retrieval.ranking.rank import Ranking
+from memkit.retrieval.subgraph import selection_of
 from memkit.text.jsontext import to_json
 from memkit.text.terms import STOP_WORDS
 from memkit.text.tokens import hundredths
@@ -16,6 +18,7 @@ from memkit.tools.releases import RELEASES, Release
 from memkit.viz.explorer import answers, assets
 from memkit.viz.explorer.dates import day_of
 from memkit.viz.explorer.drawing import Drawing
+from memkit.viz.scene import heading_of
 
 _PAGE = Markup("""<!doctype html>
 <html lang="en">
@@ -37,7 +40,7 @@ def is_page(data: bytes) -> bool:
     return data.startswith(b"<!doctype html>") and b'<body class="mk-page">' in data
 
 
-def render(indexes: Drawing, drawing: Json, start: Json) -> str:
+def render(indexes: Drawing, drawing: Json, start: Json, ranking: Ranking | None) -> str:
     """`start` is the state that the page opens in, unless its URL contains another."""
     contents, dates = indexes.contents, indexes.dates
     # One release for each way of writing records, which is all that a record's cost depends on.
@@ -65,8 +68,10 @@ def render(indexes: Drawing, drawing: Json, start: Json) -> str:
         node = indexes.nodes[entity.name]
         return {"node": node, "type": entity.entity_type, "lines": lines, "costsBy": by_length}
 
+    searches = [("exact", "the server's"), (ranking.by, "ranked, as saved")] if ranking else []
     data = {
-        "drawing": drawing | {"searches": []},
+        "drawing": drawing | {"searches": searches},
+        "ranking": ranking and _saved(ranking, indexes),
         "start": start,
         "emptyReply": hundredths(to_json({"entities": [], "relations": []}, indent=True)),
         "openedList": hundredths("[\n  ]") - hundredths("[]"),
@@ -89,6 +94,22 @@ def render(indexes: Drawing, drawing: Json, start: Json) -> str:
             script=Markup(assets.script("page")),
         )
     )
+
+
+def _saved(ranking: Ranking, indexes: Drawing) -> Json:
+    """The page cannot rank, so it gets this call ready made, in the form that offline.js has."""
+    selection = selection_of(ranking)
+    lines = {indexes.nodes[name]: texts for name, texts in answers.returned_lines(ranking).items()}
+    return {
+        "heading": heading_of(ranking),
+        "nodes": list(lines),
+        "sent": [indexes.edges[r.triple()] for r in selection.relations],
+        "near": [indexes.edges[r.triple()] for r in selection.hidden],
+        "tokens": ranking.tokens,
+        "lines": lines,
+        "hits": answers.of_result(ranking, [ranking], indexes)["hits"],
+        "advice": answers.about_ranking(ranking),
+    }
 
 
 def _rules(release: Release) -> Json:

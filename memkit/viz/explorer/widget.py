@@ -133,6 +133,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         self._view = _View(drawing=self._drawing.to_json() | {"searches": _searches()})
         self._calls: list[Subgraph] = []
         self._looked_up: Subgraph | None = None
+        #: A ranking that was set as the result. It may have had options that the menus lack.
+        self._ranking: Ranking | None = None
         self._asked: object = None
         self._refusal = ""
         self._notice = ""
@@ -163,6 +165,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             self.by = result.by if isinstance(result, Ranking) else "exact"
             self.as_of = None if result.graph == self.graph else self.as_of
             self._looked_up = result if result.query is None else None
+            self._ranking = result if isinstance(result, Ranking) else None
 
     @property
     def tokens(self) -> int:
@@ -193,8 +196,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     def to_html(self, path: PathLike | None = None) -> str:
         """Make a page of this view that needs neither Python nor a network.
 
-        The page contains the whole memory, and has only the server's search. To share a part,
-        explore `graph.subgraph(names)`.
+        The page contains the whole memory. To share a part, explore `graph.subgraph(names)`. It
+        keeps a ranked result, but answers any new query with the server's search.
 
         Parameters
         ----------
@@ -220,7 +223,10 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         nodes = self._drawing.nodes
         lookup = self._looked_up and [nodes[name] for name in self._looked_up.hits]
         start = self._state() | {"lookup": lookup}
-        text = page.render(self._drawing, self._view.drawing, start)
+        ranking = next((call for call in self._calls if isinstance(call, Ranking)), None)
+        if ranking is None:
+            start["search"] = "exact"
+        text = page.render(self._drawing, self._view.drawing, start, ranking)
         if path is not None:
             write_export(path, text.encode(), self._contents, page.is_page)
         warn_of_private_text(self._contents, stacklevel=2, extras=False)
@@ -275,6 +281,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
 
     def _on_change(self, change: Any) -> None:
         with self._one_answer():
+            if change.name in ("query", "by", "as_of"):
+                self._ranking = None
             if change.name == "query":
                 self._looked_up, self.opened = None, ()
             elif change.name == "as_of":
@@ -312,7 +320,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
 
     def _replay(self) -> None:
         """Make the agent's calls again, unless nothing that they depend on has changed."""
-        asked = self.query, self.server, self.by, self.opened, self._looked_up, self.as_of
+        given = self._looked_up, self._ranking
+        asked = self.query, self.server, self.by, self.opened, self.as_of, given
         if asked == self._asked:
             return
         self._asked, self._calls, self._refusal = asked, [], ""
@@ -322,6 +331,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
                 self._calls.append(on_release(self._looked_up, self.server))
             elif self._looked_up:
                 self._calls.append(lookup(graph, self._looked_up.hits, self.server))
+            elif self._ranking:
+                self._calls.append(self._ranking)
             elif self.query and self.by != "exact":
                 self._calls.append(rank(graph, self.query, by=cast(Any, self.by)))
             elif self.query:

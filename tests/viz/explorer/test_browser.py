@@ -53,6 +53,26 @@ def test_the_exported_page_answers_as_python_does(page, tmp_path):
     expect(status).to_have_text(explorer._view.answer["status"])
 
 
+def test_the_page_keeps_a_ranked_result_and_says_that_it_cannot_rank(page, tmp_path):
+    explorer = memkit.explore(G)
+    explorer.result = ranking = memkit.rank(G, "Why were cards charged twice?", limit=2)
+    status, panel = exported(page, explorer, tmp_path), page.locator(".mk-panel")
+    expect(status).to_have_text(explorer._view.answer["status"])
+    expect(panel.locator(".mk-line")).to_contain_text(ranking.scores.text.tolist())
+    assert explorer.result is ranking
+
+    page.get_by_label("Search").fill("Who likes tea?")
+    expect(panel).to_contain_text("This page cannot rank")
+    expect(page.get_by_label("Method")).to_have_value("exact")
+    page.get_by_label("Method").select_option(label="ranked, as saved")
+    panel.locator(".mk-link").first.click()
+    expect(panel.locator(".mk-returned").first).to_contain_text("212 cards")
+    panel.get_by_text("Open it").click()
+    page.reload()
+    explorer.open_node(ranking.hits[0])
+    expect(status).to_have_text(explorer._view.answer["status"])
+
+
 def test_the_page_goes_back_in_time_as_python_does(page, tmp_path):
     explorer = memkit.explore(memkit.example("changing"))
     status, slider = exported(page, explorer, tmp_path), page.get_by_label("As of")

@@ -6,14 +6,15 @@ import { plural } from "./dom.js";
 const UNSAFE = /(?![\n\t])[\p{Cc}\p{Cs}\u061c\u200b\u200e\u200f\u2028-\u202e\u2060-\u2069\ufeff\u{e0000}-\u{e007f}]/gu;
 // The list has this many matching lines of each hit.
 const MOST_MATCHING = 3;
+const CANNOT_RANK = "This page cannot rank. It has one saved ranking, and answers all else with the server's search.";
 
 const visible = (text) => text.replace(UNSAFE, (c) => `\\u{${c.codePointAt(0).toString(16)}}`);
 const isKnownBy = (day) => (line) => day === null || line.day === null || line.day <= day;
 
-// The text cut so that every second piece is a match.
-function pieces(text, query) {
-  const pattern = new RegExp(`(${query.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&")})`, "iu");
-  return (query ? text.split(pattern) : [text]).map(visible);
+// The text cut so that every second piece is one of the words.
+function pieces(text, words) {
+  const literals = words.filter(Boolean).map((word) => word.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
+  return (literals.length ? text.split(new RegExp(`(${literals.join("|")})`, "iu")) : [text]).map(visible);
 }
 
 const hasMatch = (cut) => cut.length > 1;
@@ -60,35 +61,58 @@ export class OfflineMemory {
     return this.entities.filter((entity) => nodes.includes(entity.node));
   }
 
-  // The entities that each call so far has returned.
-  calls({ query, lookup, opened }) {
-    const first = lookup ? [this.named(lookup)] : query ? [this.search(query)] : [];
-    return [...first, ...opened.map((node) => this.named([node]))];
+  // A reply of the server: its nodes, the edges that touch them, those that it sends, and its cost.
+  #call(entities, server) {
+    const { boundary, style } = this.releases[server];
+    const cost = (records) => records.reduce((sum, r) => sum + r.costs[style], records.length && this.openedList);
+    const hits = new Set(entities.map((entity) => entity.node));
+    const near = this.relations.filter(({ edge }) => this.#ends(edge).some((node) => hits.has(node)));
+    const sent = near.filter(({ edge }) => boundary || this.#ends(edge).every((node) => hits.has(node)));
+    const edges = (relations) => relations.map(({ edge }) => edge);
+    const tokens = Math.round((this.emptyReply + cost(entities) + cost(sent)) / 100);
+    return { heading: `Model of ${server}`, entities, nodes: [...hits], near: edges(near), sent: edges(sent), tokens };
   }
 
+  #calls({ query, search, lookup, opened, server }) {
+    const isRanked = search !== "exact";
+    const first = isRanked ? [] : lookup ? [this.named(lookup)] : query ? [this.search(query)] : [];
+    const replies = [...first, ...opened.map((node) => this.named([node]))];
+    return [...(isRanked ? [this.ranking] : []), ...replies.map((entities) => this.#call(entities, server))];
+  }
+
+  // A ranking returns only some lines of an entity, so that can still be opened.
   canOpen(now, node) {
-    return this.named([node]).length > 0 && !this.calls(now).flat().some((entity) => entity.node === node);
+    const hasWhole = (call) => call !== this.ranking && call.nodes.includes(node);
+    return this.named([node]).length > 0 && !this.#calls(now).some(hasWhole);
   }
 
-  answer(now) {
+  answer(asked) {
+    const isSaved = ["query", "search", "day"].every((key) => asked[key] === this.start[key]);
+    const now = isSaved ? asked : { ...asked, search: "exact" };
+    const isRanked = now.search !== "exact";
     this.#goTo(now.day);
     const answer = { now, status: this.#greeting(), absent: [...this.absent], advice: [], tries: [], hits: [] };
     answer.detail = this.#detail(now);
     const { longestQuery, refusal } = this.releases[now.server];
-    if (now.query.length > (longestQuery ?? Infinity)) return { ...answer, advice: [refusal] };
-    const calls = this.calls(now);
+    if (!isRanked && now.query.length > (longestQuery ?? Infinity)) return { ...answer, advice: [refusal] };
+    const calls = this.#calls(now);
     if (!calls.length) return answer;
-    if (now.query && !calls[0].length) {
+    if (isRanked) {
+      answer.advice = this.ranking.advice;
+    } else if (now.query && !calls[0].nodes.length) {
       const hitsFor = (query) => new Set(this.search(query).map((entity) => entity.node)).size;
       Object.assign(answer, adviceFor(now.query, this.fields.flat(), this.stopWords, hitsFor));
     }
-    return { ...answer, hits: this.#hits(calls.flat(), now.query), ...this.#seenAfter(calls, now.server) };
+    if (this.ranking && !isRanked) answer.advice = [CANNOT_RANK, ...answer.advice];
+    const saved = isRanked ? this.ranking.hits : [];
+    const others = calls.flatMap((call) => call.entities ?? []).filter(({ node }) => !saved.some((hit) => hit.node === node));
+    return { ...answer, hits: [...saved, ...this.#hits(others, now.query)], ...this.#seenAfter(calls) };
   }
 
   #hits(entities, query) {
     return [...Map.groupBy(entities, (entity) => entity.node)].map(([node, records]) => {
-      const matching = records.flatMap((e) => e.lines).map(({ text }) => pieces(text, query)).filter(hasMatch);
-      const type = pieces(records[0].type, query);
+      const matching = records.flatMap((e) => e.lines).map(({ text }) => pieces(text, [query])).filter(hasMatch);
+      const type = pieces(records[0].type, [query]);
       const lines = matching.slice(0, MOST_MATCHING).map((text) => ({ text }));
       return { node, type: hasMatch(type) ? type : null, lines, more: matching.length - lines.length };
     });
@@ -97,47 +121,41 @@ export class OfflineMemory {
   #detail(now) {
     if (now.selected === null) return null;
     const entities = this.whole.entities.filter((entity) => entity.node === now.selected);
+    const ranking = now.search === "exact" ? null : this.ranking;
+    const marks = ({ lines }) => lines.flatMap(({ text }) => text.filter((_, at) => at % 2));
+    const words = ranking ? ranking.hits.flatMap(marks).sort((a, b) => b.length - a.length) : [now.query];
     const lineAt = ([row, position]) => {
       const { node, lines } = this.whole.entities[row];
       return { node, text: visible(lines[position].text), day: lines[position].day };
     };
     const shown = ({ text, day, basis, later }) => ({
-      text: pieces(text, now.query),
+      text: pieces(text, words),
+      isReturned: Boolean(ranking?.lines[now.selected]?.includes(text)),
       day,
       basis,
       later: later.map(lineAt).filter(isKnownBy(now.day)),
     });
     return {
-      name: pieces(this.names[now.selected], now.query),
-      type: entities.length ? pieces(entities[0].type, now.query) : null,
+      name: pieces(this.names[now.selected], words),
+      type: entities.length ? pieces(entities[0].type, words) : null,
       lines: entities.flatMap((entity) => entity.lines).filter(isKnownBy(now.day)).map(shown),
       canOpen: this.canOpen(now, now.selected),
     };
   }
 
-  #seenAfter(calls, server) {
-    const { boundary, style } = this.releases[server];
-    const cost = (records) => records.reduce((sum, r) => sum + r.costs[style], records.length && this.openedList);
-    const ends = (relation) => this.#ends(relation.edge);
-    const nodes = Object.fromEntries(calls.flat().map((entity) => [entity.node, "hit"]));
-    const [edges, returned] = [{}, []];
-    let tokens = 0;
-    for (const entities of calls) {
-      const hits = new Set(entities.map((entity) => entity.node));
-      const near = this.relations.filter((r) => ends(r).some((node) => hits.has(node)));
-      const sent = near.filter((r) => boundary || ends(r).every((node) => hits.has(node)));
-      for (const relation of near) edges[relation.edge] = "hidden";
-      for (const relation of sent) returned.push(relation);
-      tokens += Math.round((this.emptyReply + cost(entities) + cost(sent)) / 100);
+  #seenAfter(calls) {
+    const nodes = Object.fromEntries(calls.flatMap((call) => call.nodes).map((node) => [node, "hit"]));
+    const edges = Object.fromEntries(calls.flatMap((call) => call.near).map((edge) => [edge, "hidden"]));
+    for (const edge of calls.flatMap((call) => call.sent)) {
+      const [source, target] = this.#ends(edge);
+      for (const node of [source, target]) nodes[node] ??= this.drawing.nodes[node].type === null ? "missing" : "outside";
+      edges[edge] = nodes[source] === nodes[target] ? "inside" : "boundary";
     }
-    for (const relation of returned) {
-      for (const node of ends(relation)) nodes[node] ??= this.drawing.nodes[node].type === null ? "missing" : "outside";
-      edges[relation.edge] = ends(relation).every((node) => nodes[node] === "hit") ? "inside" : "boundary";
-    }
+    const tokens = calls.reduce((sum, call) => sum + call.tokens, 0);
     const tally = (table, role) => Object.values(table).filter((value) => value === role).length.toLocaleString("en");
     const list = (table, ...roles) => roles.map((role) => `${tally(table, role)} ${role}`).join(", ");
     const status =
-      `Model of ${server}: ${tally(nodes, "hit")} returned, ${list(nodes, "outside", "missing")}. ` +
+      `${calls[0].heading}: ${tally(nodes, "hit")} returned, ${list(nodes, "outside", "missing")}. ` +
       `Relations: ${list(edges, "inside", "boundary", "hidden")}. ` +
       `An estimated ${plural(tokens, "token")} in ${plural(calls.length, "call")}.`;
     return { roles: { nodes, edges }, status };

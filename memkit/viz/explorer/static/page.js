@@ -14,6 +14,8 @@ function show(now) {
 
 function ask({ open, suggestion, ...change }) {
   if (suggestion !== undefined) change.query = answer.tries[suggestion][0];
+  // Choosing the saved ranking brings back its query and its day.
+  if (change.search && change.search !== "exact") Object.assign(change, { query: memory.start.query, day: memory.start.day });
   if ("query" in change) Object.assign(change, { lookup: null, opened: [], selected: null });
   if (open !== undefined && memory.canOpen(answer.now, open)) change.opened = [...answer.now.opened, open];
   show({ ...answer.now, ...change });
@@ -21,11 +23,12 @@ function ask({ open, suggestion, ...change }) {
 }
 
 // Names are written out, so that a link still works on a later export of the same memory.
-function toFragment({ query, server, day, lookup, opened, selected, types }) {
+function toFragment({ query, search, server, day, lookup, opened, selected, types }) {
   const named = (key, indices, names = memory.names) => indices.map((index) => [key, names[index]]);
   return new URLSearchParams([
     ["query", query],
     ["server", server],
+    ...(search === "exact" ? [] : [["by", search]]),
     ...(day ? [["day", day]] : []),
     ...named("lookup", lookup ?? []),
     ...named("opened", opened),
@@ -43,6 +46,7 @@ function fromFragment() {
     ...memory.start,
     query: fields.get("query") ?? "",
     server: Object.hasOwn(memory.releases, fields.get("server")) ? fields.get("server") : memory.start.server,
+    search: fields.get("by") ?? "exact",
     day: fields.get("day")?.match(/^\d{4}-\d\d-\d\d$/)?.[0] ?? null,
     lookup: fields.has("lookup") ? known("lookup") : null,
     opened: known("opened"),
