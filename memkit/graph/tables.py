@@ -61,12 +61,13 @@ class ProseFrame(pd.DataFrame):
 
     def __repr__(self) -> str:
         # A notebook saves this text beside the HTML.
-        return repr(self._masked())
+        return _encodable(repr(self._masked()))
 
     def _repr_html_(self) -> str | None:
         shown = self._masked()
         if "noun" not in self.attrs or self.index.name or self.index.dtype != np.int64:
-            return cast("str | None", cast(Any, shown)._repr_html_())
+            table = cast("str | None", cast(Any, shown)._repr_html_())
+            return table and _encodable(table)
         # Once rows are chosen or sorted, their labels are needed for .loc.
         has_labels = not self.index.equals(pd.RangeIndex(len(self)))
         rows = (
@@ -91,6 +92,11 @@ class ProseFrame(pd.DataFrame):
             if labels.dtype.kind == "O" and (new := mask.within(list(labels))) != list(labels):
                 setattr(shown, axis, pd.Index(new, dtype=object).set_names(labels.names))
         return shown
+
+
+def _encodable(text: str) -> str:
+    """pandas leaves lone surrogates as they are, and a notebook cannot save those."""
+    return text.encode("utf-8", "backslashreplace").decode()
 
 
 def findings_frame(

@@ -198,3 +198,9 @@ def test_where_both_know_a_line_the_log_gives_its_order_and_date(repo):
     repo.commit("second", jsonl(entity("A", "t", "a"), entity("B", "t", "b")))
     rows = memkit.timeline(memkit.load(repo.file), fake.log)
     assert (in_order(rows), set(rows.basis)) == (["b", "a"], {"log"})
+
+
+def test_a_notebook_can_save_a_timeline_with_half_an_emoji():
+    lines = memkit.timeline(graph(entity("Ada", "person", "Cut \ud83d")))
+    for view in (repr(lines), lines.set_index("entity")._repr_html_(), lines._repr_html_()):
+        assert rb"\ud83d" in view.encode()
