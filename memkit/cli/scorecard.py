@@ -39,7 +39,7 @@ def scorecard(
     as_json: AsJson = False,
 ) -> None:
     """Put servers side by side: checks, durability, recall, tokens and latency."""
-    from memkit.evaluation.card import KEY, format_of, headings_of, lines_of, notes_of, record_of
+    from memkit.evaluation.card import format_of, headings_of, key_of, lines_of, notes_of, record_of
     from memkit.evaluation.scorecard import PARTS
 
     for path in output or []:
@@ -57,7 +57,7 @@ def scorecard(
     else:
         cells = ([line.measure, *(row.worded() for row in line.rows)] for line in lines_of(card))
         print_table(["measure", *headings_of(card)], cells)
-        say("", KEY, *record_of(card).method, "")
+        say("", key_of(card), *record_of(card).method, "")
         say(*(f"{target}, {measures}: {note}" for target, measures, note in notes_of(card)))
     for written in map(card.export, output or []):
         print(f"Wrote {shown(written)}.", file=sys.stderr)

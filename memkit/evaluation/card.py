@@ -24,7 +24,7 @@ from memkit.text.wording import count, listing, shorten
 Outcome = Literal["pass", "fail", "error", "skipped", "measured"]
 
 #: The unit of each measure that is an amount, of which less is better. The others are shares.
-UNITS = {"tokens": "", "tokens, best word": "", "latency": " ms", "start-up": " ms"}
+UNITS = {"tokens": "", "tokens, best word": "", "latency": " ms", "start-up": " s"}
 
 
 class Row(msgspec.Struct, frozen=True):
@@ -66,6 +66,8 @@ class Record(msgspec.Struct, frozen=True, rename="camel"):
     tested_on: str
     environment: str
     targets: list[Contender]
+    #: What was searched and asked. A figure repeats it, since it is shared without the method.
+    material: str
     method: list[str]
     rows: list[Row]
 
@@ -194,7 +196,7 @@ class Scorecard:
         return html.view(
             f"Memory servers side by side, {record.tested_on}",
             _whole_table(["", *headings_of(self)], grid),
-            html.paragraph(KEY),
+            html.paragraph(key_of(self)),
             *(
                 html.folded(name, body, unfolded=unfolded)
                 for name, body in sections.items()
@@ -203,7 +205,7 @@ class Scorecard:
         )
 
 
-KEY = (
+_KEY = (
     "For tokens and times, less is better. Ranges are 95% intervals over the questions. "
     "What is skipped is neither a pass nor a failure."
 )
@@ -212,12 +214,18 @@ _PAGE = Markup(
     '<meta name="viewport" content="width=device-width"><title>Memory servers side by side</title>'
     "<style>body{{font:15px system-ui,sans-serif;max-width:75em;margin:2em auto;padding:0 1em}}"
     "table{{border-collapse:collapse}}tr{{border-bottom:1px solid #8884}}"
+    "th{{white-space:normal!important}}td:first-child{{white-space:nowrap!important}}"
     "summary{{font-weight:600;margin-top:1.5em}}</style>\n{}\n</html>\n"
 )
 
 
 def record_of(card: Scorecard) -> Record:
     return card._record
+
+
+def key_of(card: Scorecard) -> str:
+    """What a reader of the table or the figure needs to know."""
+    return f"{_KEY} {record_of(card).material}".strip()
 
 
 def format_of(path: PathLike) -> str:

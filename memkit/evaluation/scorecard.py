@@ -37,7 +37,8 @@ _DURABILITY = {
     "two-processes": ("kept", "acknowledged"),
     "kill-during-write": ("intact", "kills"),
 }
-_SEARCH = ("recall", "recall, best word", "current fact first", "tokens", "tokens, best word")
+_SEARCH = ("recall", "current fact first", "tokens")
+_BY_WORD = ", best word"
 _METHODS = {
     "checks": "The checks are those of a published evaluation of the reference server 1.0.0. To "
     "fail one is to behave otherwise, which a server may do on purpose.",
@@ -118,8 +119,7 @@ def scorecard(
         warnings.warn("\n".join(unstarted), MemkitWarning, stacklevel=2)
     contenders = [contender for contender, _ in greetings]
     method = [text for part, text in _METHODS.items() if part in parts]
-    method += material if "search" in parts else []
-    method.append("Start-up is one timing, from starting the process to the end of its handshake.")
+    method.append("Start-up runs to the end of the handshake, and is the faster of two starts.")
     if models := [contender.name for contender in contenders if contender.is_model]:
         method.append(f"memkit serve ({listing(models)}) is no release of the reference server.")
     if left_out := [part for part in PARTS if part not in parts]:
@@ -128,12 +128,14 @@ def scorecard(
         f"memkit {memkit.__version__}, Python {platform.python_version()}, "
         f"{platform.system()} {platform.machine()}."
     )
-    return Scorecard(Record(1, date.today().isoformat(), environment, contenders, method, rows))
+    material = material if "search" in parts else ""
+    today = date.today().isoformat()
+    return Scorecard(Record(1, today, environment, contenders, material, method, rows))
 
 
 def _material(
     graph: Graph | None, questions: Questions | None
-) -> tuple[Scorer, list[Question], list[str]]:
+) -> tuple[Scorer, list[Question], str]:
     """What is searched and what is asked, and what the card has to say about both."""
     remarks = []
     if graph is None:
@@ -150,7 +152,7 @@ def _material(
         f"Each server was given {count(len(contents.entities), 'entity')} with "
         f"{count(contents.observation_count, 'observation')}, and {count(len(asked), 'question')}."
     )
-    return Scorer(contents), asked, [" ".join([size, *remarks, *read])]
+    return Scorer(contents), asked, " ".join([size, *remarks, *read])
 
 
 class _Run(NamedTuple):
@@ -165,20 +167,23 @@ class _Run(NamedTuple):
 
     def greet(self) -> tuple[Contender, Row]:
         """Start the server, to learn who it is and how long that takes."""
-        contender = Contender(self.name, "unknown")
+        contender, timings = Contender(self.name, "unknown"), []
         try:
             target = resolve(self.target)
             contender = Contender(self.name, launch_of(target), is_model=target.is_model)
             with sandbox(target, self.timeout, self.env) as box:
-                start = time.perf_counter()
-                info = box.start().info.get("serverInfo")
-                taken = 1000 * (time.perf_counter() - start)
+                # The first start also pays for cold caches, here and in the server.
+                for _ in range(2):
+                    start = time.perf_counter()
+                    with box.start() as server:
+                        timings.append(time.perf_counter() - start)
+                        info = server.info.get("serverInfo")
         except ServerError as error:
             return contender, Row(self.name, "start-up", outcome="error", note=_reason(error))
         said = [str(info.get(key, "")) for key in ("name", "version") if isinstance(info, dict)]
         return (
             Contender(self.name, contender.command, masked(" ".join(said)), target.is_model),
-            Row(self.name, "start-up", taken, outcome="measured"),
+            Row(self.name, "start-up", min(timings), outcome="measured"),
         )
 
     def rows(self, part: str, start: Row) -> list[Row]:
@@ -187,7 +192,10 @@ class _Run(NamedTuple):
         measures, run = {
             "checks": ((f"check: {check}" for check in published.checks()), self._checks),
             "durability": ((f"durability: {name}" for name in _DURABILITY), self._durability),
-            "search": ((*_SEARCH, "latency"), self._search),
+            "search": (
+                [*(m + how for m in _SEARCH for how in ("", _BY_WORD)), "latency"],
+                self._search,
+            ),
         }[part]
         reason = "The server did not start."
         if start.outcome == "measured":
@@ -231,12 +239,14 @@ class _Run(NamedTuple):
             value, low, high = (None if math.isnan(x) else x for x in estimate[:3])
             return Row(self.name, name, value, low, high, "measured", note)
 
-        yield row("recall", share(a.score.recall for a in answers))
-        yield row("recall, best word", share(a.by_word.recall for a in answers))
-        first = share(a.score.expected_first for a in answers)
-        yield row("current fact first", first, "No question has a forbidden, outdated line.")
-        yield row("tokens", amount(a.score.tokens for a in answers))
-        yield row("tokens, best word", amount(a.by_word.tokens for a in answers))
+        ways = {"": [a.score for a in answers], _BY_WORD: [a.by_word for a in answers]}
+        for how, scores in ways.items():
+            yield row(f"recall{how}", share(score.recall for score in scores))
+        for how, scores in ways.items():
+            first = share(score.expected_first for score in scores)
+            yield row(f"current fact first{how}", first, "No question forbids an outdated line.")
+        for how, scores in ways.items():
+            yield row(f"tokens{how}", amount(score.tokens for score in scores))
         yield row("latency", amount(a.seconds and 1000 * a.seconds for a in answers))
 
 

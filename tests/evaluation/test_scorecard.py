@@ -49,7 +49,7 @@ def test_own_questions_are_scored_only_where_the_memory_was_stored():
 
 def test_a_card_comes_back_from_json(tmp_path):
     card = memkit.Scorecard.from_json(STORED)
-    assert len(card.table) == 42 and card.table.value.notna().any()
+    assert len(card.table) == 44 and card.table.value.notna().any()
     (written,) = memkit.export(card, tmp_path / "card.json")
     assert json.loads(written.read_bytes()) == json.loads(STORED.read_bytes())
 

@@ -5,7 +5,7 @@ import textwrap
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from memkit.evaluation.card import KEY, UNITS, Row, Scorecard, headings_of, lines_of, record_of
+from memkit.evaluation.card import UNITS, Row, Scorecard, headings_of, key_of, lines_of, record_of
 from memkit.text.wording import shorten
 from memkit.viz import styles
 from memkit.viz.figures import fonts, outcome_chart
@@ -20,7 +20,7 @@ _BAR_WIDTH = 0.5
 def draw_scorecard(card: Scorecard, ax: Axes | None) -> Axes:
     lines, headings = lines_of(card), outcome_chart.headings_for(headings_of(card), card.targets)
     width = max(6.2, 2.2 + 1.2 * len(headings))
-    key = textwrap.fill(KEY, int(13 * (width - 2.2)))
+    key = textwrap.fill(shorten(key_of(card), 600), int(15 * (width - 2.2)))
     depth = max(heading.count("\n") for heading in headings) + key.count("\n")
     title = f"Memory servers side by side, {shorten(record_of(card).tested_on)}"
     ax = chart_axes(ax, title, (width, 1.2 + 0.15 * depth + 0.27 * len(lines)))
@@ -37,7 +37,7 @@ def draw_scorecard(card: Scorecard, ax: Axes | None) -> Axes:
     ax.set(xlim=(-0.5, len(headings) - 0.5), ylim=(max(places, default=0) + 0.5, -0.5))
     ax.tick_params(length=0, labeltop=True, labelbottom=False)
     ax.spines[["left", "bottom"]].set_visible(False)
-    ax.set_xlabel(key, color=styles.MUTED, fontsize=8.5, loc="right")
+    ax.set_xlabel(key, color=styles.MUTED, loc="left", **fonts.literal(8.5))
     return ax
 
 
