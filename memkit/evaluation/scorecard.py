@@ -37,8 +37,11 @@ _DURABILITY = {
     "two-processes": ("kept", "acknowledged"),
     "kill-during-write": ("intact", "kills"),
 }
-_SEARCH = ("recall", "current fact first", "tokens")
 _BY_WORD = ", best word"
+_SEARCH = [
+    *(name + how for name in ("recall", "current fact first", "tokens") for how in ("", _BY_WORD)),
+    "latency",
+]
 _METHODS = {
     "checks": "The checks are those of a published evaluation of the reference server 1.0.0. To "
     "fail one is to behave otherwise, which a server may do on purpose.",
@@ -192,10 +195,7 @@ class _Run(NamedTuple):
         measures, run = {
             "checks": ((f"check: {check}" for check in published.checks()), self._checks),
             "durability": ((f"durability: {name}" for name in _DURABILITY), self._durability),
-            "search": (
-                [*(m + how for m in _SEARCH for how in ("", _BY_WORD)), "latency"],
-                self._search,
-            ),
+            "search": (_SEARCH, self._search),
         }[part]
         reason = "The server did not start."
         if start.outcome == "measured":
