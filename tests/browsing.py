@@ -1,7 +1,8 @@
-"""A real Chromium and a real JupyterLab, for the browser tests and the README's screenshot."""
+"""A real Chromium, JupyterLab and marimo, for the browser tests and the README's screenshot."""
 
 import json
 import os
+import re
 import secrets
 import shutil
 import subprocess
@@ -78,6 +79,32 @@ def jupyterlab(folder):
             yield lambda name: f"{info['url']}lab/tree/{name}?token={info['token']}&reset"
         finally:
             lab.terminate()
+
+
+@contextmanager
+def marimo(folder, *sources, command="run"):
+    """Serve a marimo notebook with these cells, each of which can use `memkit`. Gives its URL."""
+    cells = [f"@app.cell\ndef _(memkit):\n    {source}\n" for source in sources]
+    start = (
+        "import marimo\napp = marimo.App(width='full')\n@app.cell\ndef _():\n    import memkit\n"
+    )
+    (folder / "app.py").write_text("\n".join([start, *cells]), encoding="utf-8")
+    env = {k: v for k, v in os.environ.items() if not k.startswith("XDG_")}
+    env |= {"HOME": str(folder), "MARIMO_SERVER_SKIP_UPDATE_CHECK": "1", "PYTHONUNBUFFERED": "1"}
+    arguments = [sys.executable, "-m", "marimo", command, "app.py", "--headless", "--token"]
+    log = folder / "marimo.log"
+    with (
+        log.open("wb") as sink,
+        subprocess.Popen(arguments, cwd=folder, env=env, stdout=sink, stderr=sink) as server,
+    ):
+        try:
+            deadline = time.monotonic() + 90
+            while not (url := re.search(r"http://\S+access_token=[\w-]+", log.read_text("utf-8"))):
+                assert server.poll() is None and time.monotonic() < deadline, log.read_text("utf-8")
+                time.sleep(0.2)
+            yield url[0]
+        finally:
+            server.terminate()
 
 
 def open_notebook(page, url_of, path, *sources):

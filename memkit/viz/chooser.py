@@ -14,6 +14,7 @@ from memkit.errors import UsageError
 from memkit.graph.graph import Graph, contents_of
 from memkit.text import html
 from memkit.text.wording import count
+from memkit.viz.mirror import Mirror
 
 _PAGE = 10
 _COLUMNS = ("kind", "evidence", "action", "tokens_saved")
@@ -65,6 +66,7 @@ class Chooser(widgets.VBox):  # type: ignore[misc]
         self._original, self._proposals = graph, proposals.copy()
         self._ticked: set[int] = set()
         self._boxes: dict[int, widgets.Checkbox] = {}
+        self._made: list[widgets.HBox] = []
         self._rows, self._preview = widgets.VBox(), widgets.HTML()
         self._more = widgets.Button(description="Show more")
         self._more.on_click(lambda _: self._show_more())
@@ -95,6 +97,12 @@ class Chooser(widgets.VBox):  # type: ignore[misc]
         """What the ticked proposals change."""
         return Diff(self._original, self.graph)
 
+    def _display_(self) -> Mirror:
+        """marimo shows what this returns."""
+        # It lets only a running cell make widgets, so "Show more" must find its rows ready.
+        self._make_rows(len(self._proposals))
+        return Mirror(self)
+
     def __repr__(self) -> str:
         return f"<Chooser: {len(self._ticked):,} of {count(len(self._proposals), 'proposal')}>"
 
@@ -106,16 +114,20 @@ class Chooser(widgets.VBox):  # type: ignore[misc]
         box.observe(lambda change: on_change(change["new"]), "value")
         return box
 
-    def _show_more(self) -> None:
-        start = len(self._boxes)
-        page = self._proposals[list(_COLUMNS)].iloc[start : start + _PAGE]
-        cells, rows = contents_of(self._original).mask.within(page.to_numpy().tolist()), []
+    def _make_rows(self, until: int) -> None:
+        start = len(self._made)
+        page = self._proposals[list(_COLUMNS)].iloc[start:until]
+        cells = contents_of(self._original).mask.within(page.to_numpy().tolist())
         for row, (kind, evidence, action, tokens) in enumerate(cells, start):
             self._boxes[row] = self._box(kind, partial(self._tick, row), row in self._ticked)
             text = _described(f"{verdict(row in self._sure)} {evidence}", action, tokens)
-            rows.append(widgets.HBox([self._boxes[row], widgets.HTML(text)]))
-        self._rows.children += tuple(rows)
-        self._more.layout.display = None if len(self._boxes) < len(self._proposals) else "none"
+            self._made.append(widgets.HBox([self._boxes[row], widgets.HTML(text)]))
+
+    def _show_more(self) -> None:
+        until = len(self._rows.children) + _PAGE
+        self._make_rows(until)
+        self._rows.children = self._made[:until]
+        self._more.layout.display = None if until < len(self._proposals) else "none"
 
     def _tick(self, row: int, ticked: bool) -> None:
         if ticked != (row in self._ticked):

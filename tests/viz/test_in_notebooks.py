@@ -1,7 +1,7 @@
 """The widgets in a real JupyterLab, which all these tests share, and in a real marimo."""
 
 import pytest
-from browsing import jupyterlab, node, open_notebook, run_cell, watched_page
+from browsing import jupyterlab, marimo, node, open_notebook, run_cell, watched_page
 from exploring import CLUTTER, ODD, G, assert_legible, hard_queries
 from playwright.sync_api import expect
 from support import MARKUP, shared
@@ -130,6 +130,29 @@ def test_choosing_in_jupyterlab(lab):
     expect(run_cell(page, 1)).to_contain_text(
         "<Chooser: 11 of 12 proposals> <Graph: 12 entities, 15 observations"
     )
+
+
+def test_both_widgets_in_marimo(page, folder):
+    cells = [
+        "memkit.explore(memkit.load('memory.jsonl'))",
+        "memkit.choose(memkit.load('clutter.jsonl'))",
+    ]
+    with marimo(folder, *cells) as url:
+        page.goto(url)
+        page.get_by_label("Search", exact=True).fill("refund", timeout=90_000)
+        expect(page.locator(".mk-status")).to_contain_text("7 returned, 7 outside")
+        assert_legible(page.locator(".mk-view"))
+        node(page, ODD).click()
+        expect(page.locator(".mk-panel h4")).to_have_text(ODD)
+
+        chooser = page.locator("marimo-anywidget").last
+        chooser.get_by_label("all sure (11)").check()
+        chooser.get_by_text("Show more").click()
+        expect(chooser.get_by_label("repeat", exact=True)).to_have_count(11)
+        chooser.get_by_label("repeat", exact=True).last.uncheck()
+        expect(chooser.get_by_text("Removed 10 observations.")).to_be_visible()
+        expect(chooser.get_by_text(f"{MARKUP} 0").first).to_be_visible()
+        assert chooser.locator("img").count() == 0
 
 
 def test_keys_in_jupyterlab(lab, folder):

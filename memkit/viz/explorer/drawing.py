@@ -24,7 +24,7 @@ _MOST_EDGES = 8000
 _BY_TOPIC_ABOVE = 80
 _ASPECT = 1.2
 # In a crowded result, a name is cut to one line of about this many letters.
-_BRIEF_WIDTH = 16
+_BRIEF_WIDTH = 14
 # A prefix, such as "src/app/", tells little once this many names have it.
 _COMMON_PREFIX = 4
 _END_OF_PREFIX = re.compile(r"[._:/\\ -]+(?=\w{3})")

@@ -232,6 +232,10 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         warn_of_private_text(self._contents, stacklevel=2, extras=False)
         return text
 
+    def _display_(self) -> anywidget.AnyWidget:
+        """marimo shows what this returns. It cannot show a box of ipywidgets."""
+        return self._view
+
     def __repr__(self) -> str:
         return f"<Explorer of {headline(self._contents)}; query {quoted(self.query)}>"
 

@@ -161,10 +161,8 @@ export class Panel {
     const title = isSure ? "" : "Where a date is missing, the order is that of the file.";
     const summary = html("summary", { tabindex: -1, title }, `${plural(later.length, "related line")}, ${isSure ? "later" : "likely later"}`);
     const quoted = (each) =>
-      html("p", { class: "mk-line" }, ...(each.node === selected ? [] : [this.#link(nodes[each.node]), ": "]), each.text, dated(each.day));
-    const group = html("details", { class: "mk-later" }, summary, ...later.map(quoted));
-    group.open = isReturned;
-    return [line, group];
+      html("p", { class: "mk-line" }, each.node === selected ? "" : this.#link(nodes[each.node]), each.text, dated(each.day));
+    return [line, html("details", { class: "mk-later" }, summary, ...later.map(quoted))];
   }
 
   #button(text, change) {
