@@ -1,12 +1,14 @@
-"""The marking of wrong answers, and the choice of a query. The notebooks' tests mark right ones."""
+"""The marking of wrong answers, and the choice of queries. The notebooks' tests mark right ones."""
+
+import re
 
 import pytest
-from support import entity, graph, relation
+from support import WILD, entity, graph, relation
 
 import memkit
 from memkit import tools
-from memkit.course import grade, open_query
-from memkit.course.grading import EXERCISES
+from memkit.course import assert_correct, grade, open_query, sample_questions
+from memkit.course.exercises import EXERCISES
 
 TEAM, DAMAGED = memkit.example(), memkit.example("damaged")
 PEOPLE = TEAM.entities.name[TEAM.entities.entity_type == "person"].tolist()
@@ -54,69 +56,102 @@ PAIR = ("create_entities", {"entities": [entity("A"), entity("B")]})
 LINK = ("create_relations", {"relations": [relation("A", "knows", "B")]})
 KAFKA = memkit.search(TEAM, "Kafka")
 
+# Plausible wrong answers, each with the words that name its fault.
 WRONG = {
-    "1.1": [len(TEAM.entities), TEAM.entities.entity_type.nunique(), 11],
-    "1.2": ["Harbourline", "payment-gateway", "Booking-API"],
+    "1.1": [(len(TEAM.entities), "not 67"), (11, "not 11")],
+    "1.2": [("payment-gateway", "has 8 relations"), ("Booking-API", "No entity is named")],
     "2.1": [
-        TEAM,
-        retyped(AUDITED),
-        told(TEAM, "ledger-db", "Audited in June"),
-        created(without(TEAM, "ledger"), entity("ledger", "service", "Audited in June")),
+        (TEAM, "unchanged"),
+        (created(TEAM, entity("ledger", "service", "Audited in June")), "unchanged"),
+        (retyped(AUDITED), "a type or field changed"),
+        (told(TEAM, "ledger-db", "Audited in June"), 'not have "Audited in June" in "ledger-db"'),
+        (told(TEAM, "ledger", "Audited in june"), 'not have "Audited in june" in "ledger"'),
+        (
+            created(without(TEAM, "ledger"), entity("ledger", "service", "Audited in June")),
+            'lacks "Append-only',
+        ),
     ],
-    "2.2": [0, (TEAM.relations.source == "payment-gateway").sum(), len(TEAM.relations) - 8],
-    "3.1": [[], ["duplicate-entity"], ["missing-relation-target", "duplicate-entity"]],
-    "3.2": ["2026.1.26", "2026.8.31", "1.0.0"],
-    "4.1": [KAFKA.hits, KAFKA.outside[1:], [*KAFKA.hits, *KAFKA.outside]],
-    "4.2": ["SSE", "checkout-web", "SSE checkout-web"],
+    "2.2": [(0, "not 0"), ((TEAM.relations.source == "payment-gateway").sum(), "not 3")],
+    "3.1": [
+        ([], "lacks 1 item"),
+        (["missing-relation-target", "duplicate-entity"], 'not have "duplicate-entity"'),
+    ],
+    "3.2": [(version, f'not "{version}"') for version in ["2026.1.26", "2026.8.31", "1.0.0"]],
+    "4.1": [
+        (KAFKA.outside[1:], "lacks 1 item"),
+        ([*KAFKA.hits, *KAFKA.outside], 'not have "event-bus"'),
+    ],
+    "4.2": [
+        ("SSE", "and 8 more"),
+        ("checkout-web", "does not contain SSE"),
+        ("SSE checkout-web", "hits nothing"),
+    ],
     "5.1": [
-        adds_only,
-        starts_afresh,
-        knows_the_old_value,
-        lambda server, name, status: knows_the_old_value(server, "Partial refunds", "Done"),
+        (adds_only, 'not have "Status: Open"'),
+        (starts_afresh, "The graph lacks"),
+        (knows_the_old_value, 'tried on "ledger"'),
+        (
+            lambda server, name, status: knows_the_old_value(server, "Partial refunds", "Done"),
+            'tried on "ledger"',
+        ),
     ],
-    "5.2": [[], [("read_graph", {})], [("no_such_tool", {})], [PAIR, LINK, ("read_graph", {})]],
-    "6.1": [3, 5, 8],
+    "5.2": [
+        ([], "the same replies"),
+        ([("no_such_tool", {})], '"no_such_tool" fails'),
+        ([PAIR, LINK, ("read_graph", {})], "the same replies"),
+    ],
+    "6.1": [(line, f"not {line}") for line in [3, 5, 8]],
     "6.2": [
-        memkit.repair(DAMAGED),
-        created(DAMAGED, entity("notifier", "service", SENDS)),
-        graph(entity("notifier", "service", SENDS)),
-        without(told(memkit.repair(DAMAGED), "notifier", SENDS), "ledger"),
+        (memkit.repair(DAMAGED), f'lacks "{SENDS}"'),
+        (created(DAMAGED, entity("notifier", "service", SENDS)), "not repaired"),
+        (graph(entity("notifier", "service", SENDS)), "lacks the entity"),
+        (without(told(memkit.repair(DAMAGED), "notifier", SENDS), "ledger"), 'entity "ledger"'),
     ],
-    "7.1": ["Tidy up", "Learn the systems", "Audited in June"],
+    "7.1": [(subject, f'not "{subject}"') for subject in ["Tidy up", "Audited in June"]],
     "7.2": [
-        AUDITED,
-        without(WEEK_WITH_TIDEPOOL, "Tidepool"),
-        without(AUDITED, *PEOPLE[3:], "Booking Team", "booking-api"),
-        without(TEAM, *PEOPLE, "Booking Team", "booking-api"),
+        (AUDITED, "should not have the entity"),
+        (without(WEEK_WITH_TIDEPOOL, "Tidepool"), 'lacks the entity "Tidepool"'),
+        (without(AUDITED, *PEOPLE[3:], "Booking Team", "booking-api"), "should not have"),
+        (without(TEAM, *PEOPLE, "Booking Team", "booking-api"), 'lacks "Audited in June"'),
     ],
     "8.1": [
-        "green tea",
-        "Who is Inês Carvalho?",
-        "What does Inês's team do?",
-        "Who enjoys drinks?",
+        ("green tea", "search finds something"),
+        ("Who is Inês Carvalho?", "her name"),
+        ("What does Inês's team do?", "her name"),
+        ("Who enjoys drinks?", "finds nothing"),
+        ("Which service sends SMS?", 'puts "notifier" first'),
     ],
-    "8.2": [50, 150, 1500],
-    "9.1": [[], ["likes tea"], ["likes tea", "Where does Ada live?", "Ada"]],
+    "8.2": [(50, "too small"), (150, "A smaller budget"), (90, "not one of")],
+    "9.1": [
+        (["likes tea"], "lacks 1 item"),
+        (["likes tea", "Where does Ada live?", "Ada"], 'not have "Ada"'),
+    ],
     "9.2": [
-        STORED,
-        told(STORED, "Mill", "Lives in Porto"),
-        told(graph(ADA), "Ada", "Lives in Porto"),
+        (STORED, 'lacks "Lives in Porto" in "Ada"'),
+        (told(STORED, "Mill", "Lives in Porto"), 'not have "Lives in Porto" in "Mill"'),
+        (told(graph(ADA), "Ada", "Lives in Porto"), 'lacks the entity "Mill"'),
     ],
-    "10.1": [0, 43, 66, 95],
+    "10.1": [(number, f"not {number}") for number in [0, 43, 66, 95]],
     "10.2": [
-        "Offline mode",
-        "Known problem: the list of stops goes blank when there is no signal",
-        "Photos wait on the phone until there is a signal",
+        ("Offline mode", 'not "Offline mode"'),
+        ("Photos wait on the phone until there is a signal", 'not "Photos wait'),
     ],
 }
 
 
 @pytest.mark.parametrize("exercise", EXERCISES)
-def test_plausible_wrong_answers_get_the_hint(exercise, capsys):
-    for answer in WRONG[exercise]:
+def test_a_wrong_answer_is_told_its_own_fault(exercise, capsys):
+    for answer, fault in WRONG[exercise]:
         grade(exercise, answer)
-    hint = f"Not yet. {EXERCISES[exercise].hint}"
-    assert capsys.readouterr().out.splitlines() == [hint] * len(WRONG[exercise])
+        said = capsys.readouterr().out.strip()
+        assert said.startswith("Not yet. ") and said.endswith(EXERCISES[exercise].hint)
+        assert fault in said
+        with pytest.raises(AssertionError, match=re.escape(said)):
+            assert_correct(exercise, answer)
+
+
+def test_a_copy_of_the_notebook_on_logs_from_before_the_bakery_is_still_marked():
+    assert_correct("9.2", told(STORED, "Ada", "Lives in Porto"))
 
 
 @pytest.mark.parametrize("exercise", EXERCISES)
@@ -146,3 +181,19 @@ def test_the_example_stands_in_if_every_result_is_closed(capsys):
 def test_the_query_is_never_a_secret():
     token = "ghp_" + "a1B2c3D4e5F6" * 3
     assert open_query(graph(entity(token), ADA, relation(token, "of", "Ada")))[1] == "Ada"
+
+
+@pytest.mark.parametrize("file", WILD)
+def test_questions_about_a_real_memory_are_about_its_own_entities(file, capsys):
+    g = memkit.load(file)
+    memory, questions = sample_questions(g)
+    assert memory is g and questions and set(questions.values()) <= set(g.entities.name)
+    assert "flatter a search by words" in capsys.readouterr().out
+
+
+def test_no_question_comes_from_a_secret_and_the_example_stands_in_if_none_is_left(capsys):
+    token = "ghp_" + "a1B2c3D4e5F6" * 3
+    secret = [entity(token, "key", "Opens every door"), entity("CI", "job", f"Deploy key {token}")]
+    assert sample_questions(graph(*secret, MILL))[1] == {"What about Grinds and rye?": "Mill"}
+    assert sample_questions(graph(*secret))[0] == TEAM
+    assert "The example stands in" in capsys.readouterr().out

@@ -1,0 +1,347 @@
+"""What the course says, checked in a real kernel, and its pages, checked in a real browser."""
+
+import json
+import os
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import nbformat
+import pytest
+from browsing import CHROMIUM, chromium, watched_page
+from nbclient import NotebookClient
+from playwright.sync_api import expect
+from support import CLEAN, MARKUP, ROOT, WILD, entity, jsonl, npm, relation, unavailable
+from typer.testing import CliRunner
+
+import memkit
+from memkit.cli import app
+from memkit.course.notebooks import EXERCISE, has_tag
+
+NOTEBOOKS = {int(path.name[:2]): path for path in sorted((ROOT / "notebooks").glob("*.ipynb"))}
+TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
+
+# What each notebook's prose claims about its own results. It runs after the last cell.
+CLAIMS = {
+    1: "assert result.outside and 'model of 1.0.0' in result._repr_html_()",
+    2: """
+assert g.entities.name.tolist() == ["Ada", "Bakery"] and g.relations.empty
+releases = list(tools.RELEASES)
+results = {v: tools.call(g, "create_entities", {"entities": [ada]}, v).reply for v in releases}
+structured = [v for v in releases if "structuredContent" in results[v]["result"]]
+assert structured == releases[releases.index("2025.11.25") :]
+assert next(v for v in releases if "skipped" in str(results[v])) == "1.0.0"
+""",
+    3: """
+assert [v for v, each in reports.items() if each.is_model] == ["1.0.0", "2.2.1"]
+assert probed == "npm@2026.8.31"
+""",
+    4: "assert not memkit.search(g, query, server='2026.1.26').outside and result.outside",
+    5: "assert memkit.compare(server.calls, 'memkit').same",
+    6: """
+assert proposals.kind[proposals.sure].tolist() == ["retype"] and len(proposals) == 4
+assert not {"likely-secret", "server-fails"} & set(memkit.check(final).code)
+""",
+    7: """
+assert len(memkit.history(path).commits) == 6
+assert sorted(memkit.diff(base, memkit.load(shared)).changes.change) == ["added", "removed"]
+memkit.save(answer, path)
+""",
+    8: """
+missed = scores[scores.recall == 0].groupby("by").question.agg(list)
+assert len(missed["exact"]) == 5 and missed["words"] == ["Who enjoys hot drinks?"]
+assert table.recall.iloc[0] < table.recall.iloc[2] and table.tokens.is_monotonic_increasing
+assert found.entities.name[0] == "INC-31 Double charges"
+""",
+    9: """
+assert set(log.calls.outcome) == {"ok", "empty"} and len(log.calls) == 6
+assert replay.unstored.text.tolist() == ["Lives in Porto"]
+assert not path.exists() and not memkit.diff(stored, memkit.load(folder / "rebuilt.jsonl"))
+assert "Bakery" in set(rebuilt.entities.name) and "Bakery" not in str([conversation, replies])
+assert partial.is_partial and partial.graph.entities.name.tolist() == ["Ada", "Mill"]
+""",
+    10: """
+assert stored.entity[:2].tolist() == ["Postgres move", "orders-api"] and stored.lifted[0]
+assert "SQLite file" in stored.text[1] and not stored.lifted[1]
+assert "Monthly" in kept.text[0] and kept.lifted[0] and kept.text.str.contains("14 days").any()
+assert old in reply["result"]["content"][-1]["text"] and past.lost().text.tolist() == [old]
+assert logged.text[logged.basis == "log"].tolist() == [new]
+assert len(outdated) == 2 and not outdated.sure.any()
+assert len(memkit.apply(farm, outdated).observations) == len(farm.observations) - 2
+""",
+}
+
+
+def cells_of(number):
+    return nbformat.read(NOTEBOOKS[number], 4).cells
+
+
+def code(source):
+    return nbformat.v4.new_code_cell(source)
+
+
+def run(cells, folder, **env):
+    """Run the cells in a new kernel, and give all that Jupyter would save of their outputs."""
+    for number, cell in enumerate(cells):
+        cell.id = f"cell{number}"
+    book = nbformat.v4.new_notebook(cells=cells)
+    resources = {"metadata": {"path": str(folder)}}
+    client = NotebookClient(book, timeout=600, resources=resources, shutdown_kernel="immediate")
+    client.execute(env={k: v for k, v in os.environ.items() if k != "MPLBACKEND"} | env)
+    outputs = [cell.get("outputs", []) for cell in book.cells]
+    return json.dumps([outputs, book.metadata.get("widgets")], ensure_ascii=False), book.cells
+
+
+def solved(cells):
+    """Follow each exercise's solution with a cell that grades a blank answer, and then that one."""
+    for before, cell in zip([cells[0], *cells], cells, strict=False):
+        yield cell
+        if has_tag(before, EXERCISE):
+            # The reader may have saved an answer of their own in the cell.
+            grading = re.search(r"^grade\(.*", before.source, re.MULTILINE)[0]
+            solution = re.search(r"```python\n(.*)```", cell.source, re.DOTALL)[1]
+            yield code("\n".join(["answer = None", grading, solution, grading]))
+
+
+def twice(cells):
+    return [code(cell.source) for cell in cells if cell.cell_type == "code" for _ in range(2)]
+
+
+@pytest.fixture
+def course(tmp_path_factory, monkeypatch):
+    """Give a function that puts the cells in place of a notebook for `memkit lab`."""
+    folder = tmp_path_factory.mktemp("course")
+    monkeypatch.setattr("memkit.course.notebooks.bundled", lambda name: folder)
+
+    def put(number, cells):
+        for index, cell in enumerate(cells):
+            cell.id = f"cell{index}"
+        book = nbformat.read(NOTEBOOKS[number], 4)
+        book.cells = cells
+        nbformat.write(book, folder / NOTEBOOKS[number].name)
+
+    return put
+
+
+def lab(*arguments):
+    return CliRunner().invoke(app, ["lab", *map(str, arguments)], catch_exceptions=False).output
+
+
+def pages_in(folder):
+    """Read the pages, which must name no folder of this machine."""
+    pages = {path.name: path.read_text(encoding="utf-8") for path in folder.glob("*.html")}
+    places = [ROOT, Path.home(), sys.prefix, tempfile.gettempdir(), os.environ["MEMKIT_CACHE_DIR"]]
+    for name, page in pages.items():
+        text = re.sub(r"base64,[^\"]+", "", page)
+        assert [place for place in places if f"{place}/" in text] == [], name
+    return pages
+
+
+def test_the_course_runs_as_it_claims_and_its_pages_work_offline(course, path, monkeypatch):
+    """One test does all this, because a second run of the whole course would be slow."""
+    npm("2026.8.31")
+    for number in NOTEBOOKS:
+        tidy = code("import os\nassert not os.listdir()")
+        course(number, [*solved(cells_of(number)), code(CLAIMS[number]), tidy])
+    site = path.with_name("site")
+    # Only a file that the command names may get into the pages.
+    monkeypatch.setenv("MEMKIT_FILE", str(path))
+
+    lab("--html", site)
+
+    pages = pages_in(site)
+    for notebook in NOTEBOOKS.values():
+        page = pages[f"{notebook.stem}.html"]
+        assert len(re.findall(r"Not answered yet.*\nCorrect\.", page)) == 2, notebook.name
+    assert not any("n0t-a-real-one" in page for page in pages.values())
+    assert "67 entities" in pages["01-tour.html"]
+    assert pages["06-look-after.html"].count("it was not run for this page") == 2
+    assert "with boxes to tick" in pages["06-look-after.html"]
+    if CHROMIUM is None:
+        unavailable("Chromium is not installed")
+    with chromium() as browser, watched_page(browser) as page:
+        read_offline(page, site)
+
+
+def read_offline(page, site):
+    """Follow the links from the index to the last page, as a reader would."""
+    requests = []
+    page.on("request", lambda request: requests.append(request.url))
+    page.context.set_offline(True)
+    page.goto((site / "index.html").as_uri())
+    page.get_by_role("link", name="1. A tour").click()
+    for number, notebook in NOTEBOOKS.items():
+        page.wait_for_url(f"**/{notebook.stem}.html")
+        links = page.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))")
+        assert all(link.startswith("#") or (site / link).is_file() for link in links)
+        figures = page.eval_on_selector_all("img", "all => all.map(i => [i.naturalWidth, i.alt])")
+        assert all(width and alt.startswith("Figure") for width, alt in figures)
+        assert len(figures) >= sum(cell.source.count("memkit.plot") for cell in cells_of(number))
+        outputs = "".join(page.locator(".jp-OutputArea-output").all_inner_texts())
+        assert not re.search(r'\\["n]', outputs), f"{notebook.name} shows escaped JSON"
+        if number == 4:
+            page.locator("iframe").scroll_into_view_if_needed()
+            explorer = page.frame_locator("iframe")
+            explorer.get_by_label("Search", exact=True).fill("kafka")
+            tokens = memkit.search(memkit.example(), "kafka").tokens
+            expect(explorer.locator(".mk-status")).to_contain_text(f"estimated {tokens} tokens")
+        if number + 1 in NOTEBOOKS:
+            page.get_by_role("link", name="Next", exact=True).first.click()
+    assert [url for url in requests if not url.startswith((site.as_uri(), "data:"))] == []
+    assert page.complaints == []
+
+
+def test_pages_of_a_private_file_leave_it_alone_and_never_show_its_cut_token(course, path):
+    marked = entity("Sign", "place", f"Says {MARKUP}")
+    path.write_text(CLEAN + jsonl(marked) + f'{{"type":"entity","observations":["Token {TOKEN}')
+    path.chmod(0o600)
+    before, site = path.read_bytes(), path.with_name("site")
+    cells = [cell for number in (1, 4, 6, 8) for cell in cells_of(number)]
+    for cell in cells:
+        cell.source = cell.source.replace("SAVE = False", "SAVE = True")
+    # The last notebook's exercises are about the example, and say so.
+    end = max(i for i, cell in enumerate(cells) if "## Exercises" in cell.source)
+    course(1, cells[:end])
+    site.mkdir()
+    (site / "notes.txt").write_text("mine")
+    (site / "index.html").write_text(
+        "<!-- Written by `memkit lab --html`, which will replace it. -->"
+    )
+
+    assert "hold your whole memory" in lab(path, "--html", site)
+
+    pages = pages_in(site)
+    page = pages["01-tour.html"]
+    assert path.read_bytes() == before and (site / "notes.txt").read_text() == "mine"
+    assert "01-tour.html" in pages["index.html"] and "Grinds" in pages["01-tour-explorer-1.html"]
+    assert "damaged-line" in page and "readable-by-others" not in page
+    assert "What about" in page and not re.search("charged twice|hot drinks|green tea.*Inês", page)
+    assert not any(TOKEN[4:16] in each or "<img src=x" in each for each in pages.values())
+    assert {(site / name).stat().st_mode & 0o777 for name in pages} == {0o600}
+
+
+def test_pages_are_refused_before_the_run_if_they_would_replace_another_file(course, tmp_path):
+    course(1, [cells_of(1)[0], code("raise SystemError('It ran')")])
+    (tmp_path / "index.html").write_text("My home page")
+    with pytest.raises(memkit.FileError, match=r"index\.html is not a page of the course"):
+        lab("--html", tmp_path)
+    with pytest.raises(memkit.FileError, match="is a file"):
+        lab("--html", tmp_path / "index.html")
+    assert "Nothing was written" in lab("--html", tmp_path / "site", "--dry-run")
+    with pytest.raises(memkit.MemkitError, match=r"01-tour\.ipynb stopped: It ran"):
+        lab("--html", tmp_path / "site")
+    assert [(path.name, path.read_text()) for path in tmp_path.iterdir()] == [
+        ("index.html", "My home page")
+    ]
+
+
+@pytest.mark.parametrize("number", [7, 9])
+def test_a_cell_that_writes_can_be_run_twice(number, tmp_path):
+    cells = [cell for cell in cells_of(number) if "memkit.plot" not in cell.source]
+    saved, _ = run([*twice(solved(cells)), code(CLAIMS[number])], tmp_path)
+    assert saved.count("Correct.") == 4
+
+
+def on_own_file(file, folder):
+    """Run notebooks 1, 4 and 6 on the reader's file. Their results must really be open."""
+    is_open = code("assert result.outside or result.missing")
+    cells = [*cells_of(1), is_open, *cells_of(4), code(is_open.source), *cells_of(6)]
+    before = file.read_bytes(), sorted(file.parent.iterdir())
+    saved, _ = run(cells, folder, MEMKIT_FILE=str(file))
+    assert (file.read_bytes(), sorted(file.parent.iterdir())) == before
+    assert saved.count('"image/png"') == 7
+    return saved
+
+
+@pytest.mark.parametrize("file", WILD)
+def test_a_real_memory_shows_an_open_result_or_says_that_it_has_none(file, tmp_path):
+    saved = on_own_file(file, tmp_path)
+    assert ("The example stands in" in saved) == memkit.load(file).relations.empty
+
+
+@pytest.mark.parametrize("text", ["", jsonl(entity("Mill"), entity("Oven"))], ids=["empty", "bare"])
+def test_a_memory_with_no_relations_or_observations_says_so(text, path):
+    path.write_text(text)
+    saved = on_own_file(path, path.parent)
+    assert saved.count("no entity has a relation. The example stands in") == 2
+
+
+def test_the_notebook_on_time_reads_the_reader_s_file_and_shows_no_secret(path):
+    """Only its first sections use that file. They run again on a memory with no observations."""
+    path.write_text(jsonl(entity("CI", "job", f"Key is {TOKEN}", f"Key is now not {TOKEN}")))
+    before = path.read_bytes()
+    cells = cells_of(10)
+    end = next(i for i, cell in enumerate(cells) if "From here on we use `farm`" in cell.source)
+    assert not any(re.search(r"\bg\b", c.source) for c in cells[end:] if c.cell_type == "code")
+    switch = code(
+        "assert len(rows) == 2\n"
+        "os.environ['MEMKIT_FILE'] = str(memkit.save(memkit.Graph(), 'empty.jsonl').path)"
+    )
+
+    saved, _ = run([*cells[:end], switch, *cells_of(10)[:end]], path.parent, MEMKIT_FILE=str(path))
+
+    assert "Key is now not" in saved and TOKEN[4:16] not in saved
+    assert saved.count('"image/png"') == 2 and saved.count("The example stands in") == 1
+    assert path.read_bytes() == before
+
+
+def test_the_last_step_saves_what_is_ticked_then_and_can_be_run_again(path):
+    records = [entity("Mill", "place", "Grinds rye", "Grinds rye", f"Key {TOKEN}"), entity("Oven")]
+    path.write_text(jsonl(*records, relation("Oven", "heats", "mill")) + f'{{"cut":"{TOKEN}')
+    path.chmod(0o644)
+    cells = cells_of(6)
+    switch = next(cell for cell in cells if cell.source.startswith("SAVE = False"))
+    save = switch.source = switch.source.replace("SAVE = False", "SAVE = True")
+    tick = "chooser._boxes[0].value = {}".format
+    look = "print(memkit.load(path).relations.target[0])"
+    outsider = "with open(path, 'a') as file:\n    file.write(chr(10))"
+    refused = f"try:\n    exec({save!r})\nexcept memkit.ConflictError:\n    print('refused')"
+    steps = [look, tick(True), save, look, save, tick(False), save, look, tick(True), save]
+    steps += [outsider, tick(False), refused]
+
+    saved, cells = run([*cells, *map(code, steps)], path.parent, MEMKIT_FILE=str(path))
+
+    outputs = [cell.outputs for cell in cells[-len(steps) :]]
+    assert [outputs[i][0].text for i in (0, 3, 7)] == ["mill\n", "Mill\n", "mill\n"]
+    assert "1 of 1 proposals are ticked" in str(outputs[2]) and "refused" in str(outputs[-1])
+    assert "Oven -[heats]-> Mill" in outputs[2][-1].data["text/plain"]
+    assert "readable-by-others" in saved and TOKEN[4:16] not in saved
+    mill = entity("Mill", "place", "Grinds rye", "Key [secret-1]")
+    assert path.read_text() == jsonl(mill, entity("Oven"), relation("Oven", "heats", "Mill")) + "\n"
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="the failing npm is a shell script")
+def test_when_npm_fails_it_is_tried_once_and_no_probe_is_put_down_to_a_release(tmp_path):
+    npm("2026.8.31")
+    failing = tmp_path / "npm"
+    failing.write_text(f"#!/bin/sh\necho x >>{tmp_path}/tries\necho no route out >&2\nexit 1\n")
+    failing.chmod(0o755)
+    env = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
+    env["MEMKIT_CACHE_DIR"] = str(tmp_path / "cache")
+    two_releases = "[*memkit.tools.RELEASES.items()][:2]"
+    wanted = [
+        code(cell.source.replace("memkit.tools.RELEASES.items()", two_releases))
+        for cell in cells_of(3)
+        if re.search("^import|npm_works", cell.source)
+    ]
+
+    saved, cells = run(
+        [*wanted, code("assert all(r.is_model for r in reports.values())")], tmp_path, **env
+    )
+
+    assert (tmp_path / "tries").read_text() == "x\n" and "no route out" in saved
+    probes = cells[-2].outputs[-1].data["text/html"]
+    assert "memkit serve" in probes and "model of" not in probes
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS.values(), ids=lambda path: path.stem)
+def test_no_output_is_committed(path):
+    stored = subprocess.run(
+        ["git", "show", f":./{path.name}"], cwd=path.parent, capture_output=True
+    )
+    if stored.returncode:
+        unavailable("this is not a git checkout")
+    cells = nbformat.reads(stored.stdout.decode(), 4).cells
+    assert not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
