@@ -46,7 +46,7 @@ def add_exercise(
 ) -> None:
     """Add an exercise of your own to the end of a notebook, for nbgrader to mark.
 
-    An exercise of the same name is replaced where it stands. The old notebook is kept as a backup.
+    An exercise of the same name is replaced where it stands.
 
     Parameters
     ----------
@@ -96,7 +96,8 @@ def add_exercise(
     place = next((i for i, cell in enumerate(cells) if cell.get("id") in ids), len(cells))
     others = [cell for cell in cells if cell.get("id") not in ids]
     book["cells"] = [*others[:place], *added, *others[place:]]
-    write_export(path, notebook_bytes(book))
+    # No backup: nbgrader hands out every other file in the folder as it is, solutions and all.
+    write_export(path, notebook_bytes(book), is_disposable=lambda old: True)
 
 
 def _checked(argument: str, code: str) -> str:
