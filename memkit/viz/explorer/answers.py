@@ -39,7 +39,7 @@ def of_result(result: Subgraph, calls: list[Subgraph], drawing: Drawing) -> Json
         "edges": {drawing.edges[edge]: role for edge, role in seen.edges.items()},
     }
     listed = dict(_listed(calls[0], drawing))
-    hits = [
+    hits: list[Json] = [
         {"node": drawing.nodes[name], "type": None, "lines": [], "more": 0} | listed.get(name, {})
         for name in dict.fromkeys(name for call in calls for name in call.hits)
     ]
@@ -83,7 +83,7 @@ def detail(drawing: Drawing, name: str, search: Subgraph | None, day: str | None
 
 
 def returned_lines(search: Subgraph) -> dict[str, list[str]]:
-    texts = defaultdict(list)
+    texts: dict[str, list[str]] = defaultdict(list)
     for entity in selection_of(search).entities:
         texts[entity.name] += entity.observations
     return texts
@@ -107,7 +107,8 @@ def _listed(search: Subgraph, drawing: Drawing) -> Iterator[tuple[str, Json]]:
 
 def _pieces(text: str, search: Subgraph | None) -> list[str]:
     """Cut the text so that every second piece is a match."""
-    pieces, position = [], 0
+    pieces: list[str] = []
+    position = 0
     for start, end in spans_in(search, text) if search else ():
         pieces += text[position:start], text[max(start, position) : end]
         position = end

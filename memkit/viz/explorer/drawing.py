@@ -128,7 +128,7 @@ class Drawing:
 
 
 def _briefs(names: list[str]) -> dict[str, list[str]]:
-    """Cut each name to one line. A long one first loses what many names begin with.
+    """Cut each name to one line. A long one first loses its folder, or a prefix that many have.
 
     >>> names = [f"shop.payments.methods.card_{n}" for n in range(4)]
     >>> _briefs(names)[names[0]]
@@ -138,7 +138,7 @@ def _briefs(names: list[str]) -> dict[str, list[str]]:
     uses = Counter(prefix for of_name in prefixes.values() for prefix in of_name)
 
     def telling_part(name: str) -> str:
-        common = [prefix for prefix in prefixes[name] if uses[prefix] >= _COMMON_PREFIX]
+        common = [p for p in prefixes[name] if uses[p] >= _COMMON_PREFIX or p.endswith("/")]
         is_long = labels.columns(name) > _BRIEF_WIDTH + 4
         return "…" + name.removeprefix(common[-1]) if common and is_long else name
 

@@ -252,6 +252,13 @@ def test_the_overview_has_the_topics_and_hubs_and_the_panel_covers_nothing(page,
     assert panel.bounding_box()["y"] >= canvas.bounding_box()["height"]
 
 
+def test_an_excerpt_ends_between_words(page, tmp_path):
+    line = f"{'considerable ' * 9}needle {'afterwards ' * 20}"
+    exported(page, memkit.explore(graph(entity("hay", "needles", line)), "needle"), tmp_path)
+    row = page.locator(".mk-panel li")
+    expect(row).to_have_text(re.compile("^hay…(considerable )+needle( afterwards)+…$"))
+
+
 def test_a_reload_shows_the_same_view(page, tmp_path):
     status = exported(page, memkit.explore(G), tmp_path)
     page.get_by_label("Search").fill("kafka")

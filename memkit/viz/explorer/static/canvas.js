@@ -9,8 +9,8 @@ import { LABEL_SIZE, NAME_SIZE, Space, TITLE_SIZE, curve, outline, textWidth } f
 const [SMALLEST_SCALE, LARGEST_SCALE] = [1.15, 1.45];
 // With more nodes than this in view, lines are thinner and have no arrowheads.
 const CROWD = 300;
-// A result with more nodes than this is shown where it lies in the whole memory.
-const MOST_ARRANGED = 80;
+// A result with more nodes or edges than this is shown where it lies in the whole memory.
+const [MOST_ARRANGED, MOST_ARRANGED_EDGES] = [80, 400];
 // From this zoom on, a name that was shortened for a crowded result may be whole again.
 const ROOMY_ZOOM = 1.25;
 const DOT_RADIUS = 3.2;
@@ -73,19 +73,23 @@ export class Canvas {
       this.#draw(node);
     }
     const ofResult = [...new Set(wanted.slice(1).flat().map((index) => this.nodes[index]))].filter((node) => node.shown);
-    this.toArrange = ofResult.length <= MOST_ARRANGED ? ofResult : [];
+    const isSmall = ofResult.length <= MOST_ARRANGED && this.#edgesOfResult().length <= MOST_ARRANGED_EDGES;
+    this.toArrange = isSmall ? ofResult : [];
+  }
+
+  #edgesOfResult() {
+    const edges = Object.keys(this.answer.roles?.edges ?? {}).map((index) => this.edges[index]);
+    return edges.filter(({ source, target }) => this.nodes[source].shown && this.nodes[target].shown);
   }
 
   // Put every node in its place, for this answer and this size of canvas. When a result has only
   // grown, its nodes keep their bearings.
   layOut(hasGrown = false) {
-    const { element, toArrange, answer } = this;
+    const { element, toArrange } = this;
     const known = new Map((hasGrown && this.plan ? this.inFocus : []).map((node) => [node, { x: node.x, y: node.y }]));
-    const isShown = ({ source, target }) => this.nodes[source].shown && this.nodes[target].shown;
-    const edges = Object.keys(answer.roles?.edges ?? {}).map((index) => this.edges[index]).filter(isShown);
     const ranked = toArrange.toSorted((a, b) => RANK[a.role] - RANK[b.role]);
     const size = [element.clientWidth, element.clientHeight];
-    this.plan = ranked.length && size[0] ? arrange(ranked, edges, size, known) : null;
+    this.plan = ranked.length && size[0] ? arrange(ranked, this.#edgesOfResult(), size, known) : null;
     for (const node of this.drawn) {
       const { x, y } = this.plan?.places.get(node) ?? node.home;
       if (x !== node.x || y !== node.y) this.#put(node, x, y);

@@ -20,6 +20,7 @@ const BASES = {
 };
 
 const dated = (day, title = "") => (day ? html("time", { title }, day) : "");
+const datedOnce = (day, text) => (text.includes(day) ? "" : dated(day));
 const note = (...parts) => html("p", {}, ...parts);
 const isReachable = (stop) => !stop.matches("details:not([open]) button");
 const amount = (number) => html("small", {}, number.toLocaleString("en"));
@@ -104,10 +105,11 @@ export class Panel {
     }
     // A ranked line is the answer itself, so it is never cut.
     const quoted = ({ text, day }) =>
-      html("p", { class: "mk-line" }, ...marked(now.search === "exact" ? excerpt(text) : text), dated(day));
+      html("p", { class: "mk-line" }, ...marked(now.search === "exact" ? excerpt(text) : text), datedOnce(day, text.join("")));
+    // A matching type stands beside the name, and only if no line shows why it is a hit.
+    const beside = (type) => html("small", { class: "mk-type" }, ...marked(type));
     const row = ({ node, type, lines, more }) => [
-      this.#link(nodes[node]),
-      type ? html("small", { class: "mk-type" }, ...marked(type)) : "",
+      html("div", { class: "mk-row" }, this.#link(nodes[node]), type && !lines.length ? beside(type) : ""),
       ...lines.map(quoted),
       more ? note(`and ${more.toLocaleString("en")} more`) : "",
     ];
@@ -161,7 +163,7 @@ export class Panel {
     const title = isSure ? "" : "Where a date is missing, the order is that of the file.";
     const summary = html("summary", { tabindex: -1, title }, `${plural(later.length, "related line")}, ${isSure ? "later" : "likely later"}`);
     const quoted = (each) =>
-      html("p", { class: "mk-line" }, each.node === selected ? "" : this.#link(nodes[each.node]), each.text, dated(each.day));
+      html("p", { class: "mk-line" }, each.node === selected ? "" : this.#link(nodes[each.node]), each.text, datedOnce(each.day, each.text));
     return [line, html("details", { class: "mk-later" }, summary, ...later.map(quoted))];
   }
 
