@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 import matplotlib.pyplot as plt
-from browsing import chromium, jupyterlab, node, open_notebook, run_cell
+from browsing import chromium, jupyterlab, open_notebook, run_cell
 
 import memkit
 
@@ -23,13 +23,10 @@ def screenshot() -> None:
         chromium() as browser,
     ):
         page = browser.new_page(viewport={"width": 1440, "height": 1000}, device_scale_factor=1.5)
-        source = "import memkit\nmemkit.explore(memkit.example())"
+        source = "import memkit\nmemkit.explore(memkit.example('changing'), by='words')"
         open_notebook(page, url_of, Path(folder, "explore.ipynb"), source)
         output = run_cell(page, 0)
-        page.get_by_label("Search", exact=True).fill("refund")
-        page.get_by_text("6 returned").wait_for()
-        page.get_by_label("Fit the result").click()
-        node(page, "refund-worker").click()
+        page.get_by_label("Search", exact=True).fill("Which Python version does the API run on?")
         page.locator(".mk-panel mark").first.wait_for()
         output.locator(".jp-OutputArea-output").screenshot(path=HERE / "explorer.png")
 
