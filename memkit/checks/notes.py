@@ -150,15 +150,8 @@ def _general(contents: Contents, places: Places) -> Iterator[Finding]:
 
 
 def _fields_to_check(entity: Entity) -> dict[str, object] | None:
-    """Skip the description, which is an observation too, and the id of a conversation.
-
-    Claude Code puts that id in most notes. It looks like a session's token, and grants nothing.
-    """
-    return {
-        key: value
-        for key, value in entity.own_extra().items()
-        if key != "originSessionId" and value not in entity.observations
-    } or None
+    """Skip the description, which is an observation too."""
+    return {k: v for k, v in entity.own_extra().items() if v not in entity.observations} or None
 
 
 def _of_entities(contents: Contents, places: Places) -> list[Place | None]:

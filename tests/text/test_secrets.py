@@ -10,6 +10,7 @@ from memkit.text.personal_data import personal_data_in
 from memkit.text.secrets import secrets_in
 
 TAIL = "Zq7hunterABCDEFGHabcdefgh1234567890xy"
+UUID = "a8aa7342-1004-49e0-b73c-995062472e90"
 PEM = "-----{} PGP PRIVATE " + "KEY BLOCK-----"
 
 # The secret stands between « and ».
@@ -55,6 +56,10 @@ SECRETS = [
     *(f"AccountName=a;AccountKey=«{TAIL}==»;Suffix=b", "Pwd=«a;1b»;User Id=sa"),
     *("passphrase: «tulip anchor gravel moon»", "App password: «qwer tyui opas dfgh» for mail"),
     *(r'"password": "«say \"hi\" 9»"', f"token=«{TAIL * 200}»"),
+    # What only resembles the technical prose below.
+    *(f"sessionid=«{TAIL}»", f"session token «{UUID}»", f"API key: «{UUID}»"),
+    *("New password, at last, «abc1234»", "Login: `ada` / `«Kite#4410»`", "pw «GPIO1616»"),
+    *("password: «p13-search-plan»", "The password was changed, to «Inb0x-plum»"),
     # Known formats.
     *(f"토큰은«ghp_{TAIL}»입니다", f"密钥是«sk-{TAIL}»", rf"one\n«ghp_{TAIL}»\ntwo"),
     *(f"https://«{TAIL}»@git.example.com/x.git", "redis://:«p@ss/w0rd»@cache:6379/0"),
@@ -94,6 +99,18 @@ def test_a_replaced_secret_is_no_secret(placeholder):
         *("The passphrase is stored in the vault", "Login: email/password", "Auth: JWT/OAuth"),
         *("Uses Dashlane as her password manager", "A senha é validada no backend."),
         *("Asks for a username and password first", "Reset the password\nRoom Plum7kettle"),
+        # Technical prose: ids of conversations, names, paths, markup and patterns.
+        *(f'"originSessionId":"{UUID}"', f"Session: agent:{UUID}", "Session 4 read Zq8Lm2Xv7Rt4K"),
+        *("The secret is in [[p13-search-plan]]", "Passwords are done in S3-HU02-T07"),
+        *("Secrets: see decision-012", "The password is read from N8N_DB_URL, once"),
+        *("Login test (`e2e/p1x/a2b.spec.ts`)", "Keys: `C:/Users/x1/.ssh/`", "PASSWORD to `.env`"),
+        *(
+            "Login gives member→403",
+            "[1Password notes](about_1password.md)",
+            "Wire GPIO16 to the pin",
+        ),
+        *("Checks pass in e79aaef", "The Secretary has Plum7kettle", "The key of GetRowByKey"),
+        *("AWS keys: `AKIA[0-9A-Z]{16}`", "api_key: Optional[str]", "Login: `ssh ada@10.0.0.2`"),
     ],
 )
 def test_placeholders_and_prose_are_left(text):

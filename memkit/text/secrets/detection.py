@@ -9,7 +9,7 @@ from bisect import bisect
 from collections.abc import Iterator
 
 from memkit.text.secrets.formats import formats_in
-from memkit.text.secrets.labels import KEY, Label, labels_in, link_after
+from memkit.text.secrets.labels import Label, labels_in, link_after
 from memkit.text.secrets.lookalikes import (
     REPLACED,
     is_identifier,
@@ -44,7 +44,8 @@ def secrets_in(text: str) -> Iterator[Secret]:
     found = [s for s in formats_in(text, lowered) if not is_placeholder(text[s[1] : s[2]])]
     if labels := labels_in(text, lowered):
         found += _given_by(labels, text)
-        found += _near(labels, text, taken={start for _, start, _ in found})
+        taken = {start for _, start, _ in found}
+        found += _near([label for label in labels if not label.is_session], text, taken)
     yield from found
 
 
@@ -73,10 +74,10 @@ def _near(labels: list[Label], text: str, taken: set[int]) -> Iterator[Secret]:
             (near := before + after)
             and word.start not in taken
             and not is_identifier(text, word.start)
+            and stands_out(word.text, near)
+            and not is_placeholder(word.text)
         ):
-            chosen = any(x.kind != KEY or not x.ambiguous for x in near)
-            if stands_out(word.text, chosen) and not is_placeholder(word.text):
-                yield near[0].kind, word.start, word.end
+            yield near[0].kind, word.start, word.end
 
 
 def _reaches(text: str, start: int, end: int, share: float = 1) -> bool:

@@ -40,6 +40,8 @@ _AMBIGUOUS_LABELS = {
         llave klucz sleutel anahtarı токен ключ 令牌 トークン キー 토큰 키
     """,
 }
+# These only start like a label.
+_OTHER_WORDS = ("secretar", "secretly", "секретар", "passwordless", "암호화")
 # An underscore above stands for any way of joining two words.
 _SPELLINGS = {
     word.replace("_", joint): (kind, table is _AMBIGUOUS_LABELS, table is _LABELS)
@@ -99,6 +101,8 @@ class Label(NamedTuple):
     end: int
     kind: str
     ambiguous: bool
+    is_session: bool
+    """To an agent a session is a conversation, whose id is a UUID that grants nothing."""
 
 
 class Link(NamedTuple):
@@ -120,8 +124,10 @@ def labels_in(text: str, lowered: str) -> list[Label]:
         start, end = found.start(), found.end(found.lastindex or 0)
         kind, ambiguous, within_words = _SPELLINGS[lowered[start:end]]
         is_nested = bool(labels) and end <= labels[-1].end
-        if not is_nested and (within_words or (_is_edge(text, start) and _is_edge(text, end))):
-            labels.append(Label(start, end, kind, ambiguous))
+        if is_nested or lowered.startswith(_OTHER_WORDS, start):
+            continue
+        if within_words or (_is_edge(text, start) and _is_edge(text, end)):
+            labels.append(Label(start, end, kind, ambiguous, lowered.startswith("session", start)))
     return labels
 
 

@@ -9,11 +9,13 @@ REPLACED = re.compile(r"\[(?:masked|(?:secret|email|user|redacted)-\d+)\]")
 _PLACEHOLDER = re.compile(
     r"""
       \[(?:[a-z]+-\d+|[A-Za-z_ -]+)(?:\]|$)       # [secret-1], [masked], [REDACTED]
-    | <[^\W\d][\w .|/-]*(?:>|$) | \{\{ | \{[\w.]*(?:\}|$) | \#\{ | %\( | %\w+%$ | %s$
+    | <[^\W\d][\w .|/-]*(?:>|$) | \{\{ | \{(?:env:)?[\w.]*(?:\}|$) | \#\{ | %\( | %\w+%$ | %s$
     | \$[{(] | \$env: | \$(?-i:[A-Z_][A-Z\d_]*|[a-z_]+(?:[A-Z][a-z]+)*|\d)$
     | (?:process|os|import\.meta)\.env | (?:env|secrets|vars?|config|settings|self|this)[.:(\[]
     | (?-i:[a-z_][A-Za-z_.]*[a-z]{2}[(\[](?:$|[)"']|[a-z_.]+(?:$|[),\]])))  # a call: getpass()
-    | (?:https?|op|vault|file):/ | arn: | (?:~|\.{1,2})/ | [A-Z]:\\
+    | (?:https?|op|vault|file):/ | arn: | (?:~|\.{1,2})[/\\] | [A-Z]:(?:\\|/\w+/) | \.env\b
+    | .{0,40}?(?-i:A-Za-z|a-zA-Z|A-Z0-9|a-z0-9|0-9A-Z|0-9a-[fz]|\[\^.{1,3}\][+*])  # a pattern
+    | (?:optional|list|dict|(?:var)?char)[(\[]   # a type
     | (?-i:/[a-z._-]+(?:/[\w.-]*)*$)              # a path, but not Base64
     | .{0,24}?(?:(?<![a-z])your[_ -]|x{5}|\*{3}|•{3}|\.{3}|…|placeholder|redacted|[_-]here$)
     | (?:x+|true|false|yes|no|on|off|null|nil|none|undefined|str|string|text|bool|boolean|n/a|tbd
@@ -28,11 +30,12 @@ _PLAIN = re.compile(
 )
 _JARGON = re.compile(
     r"(?<![a-z])(?:argon2(?:id|i|d)?|pbkdf2|(?:sha|aes|rsa|utf|base|[hre]s|md|tls|rfc|iso|cve)-?\d+"
-    r"|oauth2?|auth0|ed25519|x509|wpa[23]|fido2|1password|[se]c?[23]|k8s|i18n|neo4j|e2e|web3)",
+    r"|oauth2?|auth0|ed25519|x509|wpa[23]|fido2|1password|[se]c?[23]|k8s|i18n|neo4j|e2e|web3"
+    r"|python[23]|sqlite3|mp[34]|ipv[46])",
     re.IGNORECASE,
 )
 _VARIABLE = re.compile(
-    r"[A-Z]+(?:_[A-Z\d]+)+|[a-z_]+(?:\.[A-Za-z_]+)+|[a-z]+(?:Password|Key|Secret)"
+    r"[A-Z]+(?:_[A-Z\d]+)+|[A-Z]\d[A-Z]?(?:_[A-Z]+)+|[a-z_]+(?:\.[A-Za-z_]+)+|[a-z]+(?:Password|Key|Secret)"
 )
 # What people say about a password, as in "password: required".
 _DESCRIPTION = re.compile(
@@ -50,15 +53,30 @@ _PROSE = re.compile(
     r"|until|since|last|(?:ab)?ge\w+(?:t|en)|\w+(?:[as]t[ao]|ori[ao])",
     re.IGNORECASE,
 )
-# Letters may follow the number only after an underscore, because Llama-70b is a name.
+# Letters may follow the number only after an underscore, because Llama-70b is a name. A number
+# with a leading zero counts documents, as in decision-012.
 _WORD_AND_NUMBER = re.compile(
-    r"(?:[A-Z]?[a-z]+[-_.])+\d{2,4}(?:[-_.][A-Za-z]+)*|[A-Z][a-z]+_\d{2,4}[A-Za-z]{1,3}"
+    r"(?:[A-Z]?[a-z]+[-_.])+(?!0\d\d\b)\d{2,4}(?:[-_.][A-Za-z]+){0,2}"
+    r"|[A-Z][a-z]+_\d{2,4}[A-Za-z]{1,3}"
 )
+# These stand between words: spaces, code spans, bold text, links, arrows and alternatives.
+_BETWEEN_WORDS = re.compile(r"\s|`|\*\*|\]\(|→|(?<=[a-z]{3})\|(?=[a-z]{3})")
+# The names of branches and notes have words and short tags: feat/p15e-search-page.
+_WORD_OR_TAG = r"(?:[A-Za-z]+|[A-Za-z]\d{1,3}(?:[a-z]\d?)?|[a-z]{0,2}\d{1,4})"
+_SLUG = re.compile(rf"(?=.*[a-z]{{4}})(?:{_WORD_OR_TAG}[-_/.]){{2,}}+{_WORD_OR_TAG}?")
+_PATH = re.compile(r"[\w.*~-]*(?:[/\\]++[\w.*-]+)+(?:[/\\]+[\w.*-]*|\.[a-z]{1,4}\d?)")
+_TICKET = re.compile(r"(?:[a-z]+/)?[A-Z]{1,2}\d{1,2}(?:-[A-Z]{1,2}\d{1,2})+(?:-[A-Za-z]+)*")
+_COMMIT_OR_PART_NUMBER = re.compile(r"(?=.*[a-f])[0-9a-f]{7,12}|[A-Z][A-Z\d/]{5,8}")
+_UUID = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
+# Each word of a name such as GetRowByKey has a vowel.
+_CAMEL_CASE = re.compile(r"\b(?:(?=[A-Z]?[a-z]{0,4}(?i:[aeiouy]))[A-Z]?[a-z]++)++\b")
 _PIECE = re.compile(r"[A-Z]?[a-z]+|[A-Z]+|\d+")
 _RUN = re.compile(r"[A-Za-z0-9]{10,}")
 _HEXADECIMAL = re.compile(r"[0-9a-f]{16}|[0-9a-f]{8}(?:-[0-9a-f]{4}){3}", re.IGNORECASE)
 _SERIAL = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Z\d]{4,6}(?:-[A-Z\d]{4,6}){2,}")
-_ADDRESS = re.compile(r"//|[\w.+-]+@[\w-]+(?:\.[a-z]+)+$|[\w./-]+\.(?:[a-z]{2,4}|ps1)$")
+_ADDRESS = re.compile(
+    r"//|[\w.+-]+@(?:[\w-]+(?:\.[a-z]+)+|\d+(?:\.\d+){3})$|[\w./-]+\.(?:[a-z]{2,4}|ps1)$"
+)
 _IDENTIFIER = re.compile(
     r"(?:(?<![a-z])(?:u?u?id|commit|sha\d*|md5|hash|checksum|fingerprint|address|public key)"
     r"|(?-i:Id))(?: is)?[\s\"'`:=]{1,4}$",
@@ -80,6 +98,8 @@ def is_ordinary(value: Value, label: Label, link: Link) -> bool:
         return _is_sentence(value, label, link)
     if value.follows_user:
         return label.kind == KEY or _is_prose(text)
+    if label.is_session and _UUID.search(text):
+        return True
     if _looks_random(text):
         return False
     if len(text) < 3 or _VARIABLE.fullmatch(text):
@@ -121,9 +141,12 @@ def is_identifier(text: str, start: int) -> bool:
     return bool(_IDENTIFIER.search(text, max(0, start - 30), start))
 
 
-def stands_out(word: str, may_be_chosen: bool) -> bool:
-    """Whether a word looks like a key or, if it `may_be_chosen` by a person, like a password."""
+def stands_out(word: str, near: list[Label]) -> bool:
+    """Whether a word looks like a key or, if the labels near it allow that, like a password."""
     word = word[:_SAMPLE]
+    if _COMMIT_OR_PART_NUMBER.fullmatch(word) and all(label.ambiguous for label in near):
+        return False
+    may_be_chosen = any(label.kind != KEY or not label.ambiguous for label in near)
     return not _ADDRESS.match(word) and (
         _looks_random(word) or (may_be_chosen and _looks_chosen(word))
     )
@@ -135,10 +158,14 @@ def _is_plain(text: str) -> bool:
 
 def _looks_chosen(text: str) -> bool:
     """Whether text looks like a password that a person chose: a word with digits or symbols."""
-    if len(text) < 6 or _ADDRESS.match(text):
+    if len(words := _BETWEEN_WORDS.split(text)) > 1:
+        return any(_looks_chosen(word.strip("()[].,;:")) for word in words)
+    if len(text) < 6 or _ADDRESS.match(text) or _PATH.fullmatch(text):
         return False
     if _is_plain(text):
         return bool(_WORD_AND_NUMBER.fullmatch(text)) and not _JARGON.search(text)
+    if any(name.fullmatch(text) for name in (_SLUG, _TICKET, _VARIABLE)):
+        return False
     return bool(re.search(r"[^\W\d_]{2}", text) and re.search(r"\d|\w[!@#$%^&*]\w", text))
 
 
@@ -146,5 +173,5 @@ def _looks_random(text: str) -> bool:
     """Generated text changes between capitals, small letters and digits more often than names."""
     if _HEXADECIMAL.search(text) or _SERIAL.fullmatch(text):
         return True
-    runs = _RUN.findall(_JARGON.sub("-", text))
+    runs = _RUN.findall(_CAMEL_CASE.sub("-", _JARGON.sub("-", text)))
     return any(len(run) < 3 * len(_PIECE.findall(run)) for run in runs)
