@@ -77,6 +77,45 @@ SCHEMAS = {
         INSERT INTO edges VALUES ('Mill', 'Oven', 'feeds');
     """,
 }
+# In each of these, another column would join too, or seems to be the one.
+DECOYS = {
+    "a key of two columns": f"""{BY_NAME} DROP TABLE observations;
+        ALTER TABLE entities ADD project DEFAULT 'p';
+        CREATE TABLE observations (project, about, content,
+            FOREIGN KEY (project, about) REFERENCES entities (project, name));
+        DELETE FROM entities;
+        INSERT INTO entities (rowid, name, entity_type) VALUES (1, 'Oven', 'tool');
+        INSERT INTO entities (rowid, name, entity_type) VALUES (2, 'Mill', 'place');
+        INSERT INTO observations VALUES ('p', 'Mill', 'Grinds rye'), ('p', 'Mill', 'Built of oak');
+    """,
+    "an author": f"""{BY_ID} DROP TABLE observations;
+        CREATE TABLE observations (by_id REFERENCES entities, entity_id REFERENCES entities, text);
+        INSERT INTO observations VALUES (8, 7, 'Grinds rye'), (8, 7, 'Built of oak');
+    """,
+    "a parent's id": f"""{BY_ID} DROP TABLE entities;
+        CREATE TABLE entities (parent_id, id, name, entity_type);
+        INSERT INTO entities VALUES (8, 7, 'Mill', 'place'), (7, 8, 'Oven', 'tool');
+    """,
+    "a source beside a subject": f"""{BY_NAME} DROP TABLE relations;
+        CREATE TABLE triples (source_id, subject, predicate, object);
+        INSERT INTO triples VALUES ('chat', 'Mill', 'feeds', 'Oven');
+    """,
+    "a list that was moved to a table": f"""{BY_ID} ALTER TABLE entities ADD observations;
+        UPDATE entities SET observations = '["Grinds rye"]' WHERE id = 7;
+    """,
+    "a table whose name ends in facts": f"""{BY_ID} ALTER TABLE observations RENAME TO notes;
+        CREATE TABLE artifacts (entity_id REFERENCES entities, content);
+    """,
+    "a table whose name has version in it": f"{BY_ID} ALTER TABLE relations RENAME TO conversions",
+    "a generated column": f"""{BY_ID} ALTER TABLE relations RENAME relation_type TO verb;
+        ALTER TABLE relations ADD relation_type AS (verb);
+    """,
+    "names among the properties": f"""{BY_ID} DROP TABLE entities; DROP TABLE observations;
+        CREATE TABLE nodes (id, label, properties);
+        INSERT INTO nodes VALUES (8, 'tool', '{{"title": "Oven"}}'),
+            (7, 'place', '{{"title": "Mill", "observations": ["Grinds rye", "Built of oak"]}}');
+    """,
+}
 
 
 def sqlite(path, script):
@@ -140,6 +179,38 @@ def test_tables_are_found_by_their_columns(db, make, script):
     assert facts(memkit.load(make(db, script), strict=True)) == MILL
 
 
+@pytest.mark.parametrize("script", DECOYS.values(), ids=DECOYS)
+def test_a_column_or_table_that_only_looks_right_is_passed_over(db, script):
+    found = facts(memkit.load(sqlite(db, script), strict=True))
+    found["entities"].sort(key=lambda entity: entity["name"])
+    assert found == MILL
+
+
+def test_ids_and_names_are_not_taken_for_each_other(db):
+    script = """DELETE FROM relations; INSERT INTO entities VALUES (1, '7', 'x'), (2, '8', 'x');
+        ALTER TABLE relations RENAME from_entity_id TO source;
+        ALTER TABLE relations RENAME to_entity_id TO target;
+        INSERT INTO relations VALUES (7, 8, 'feeds')"""
+    assert facts(memkit.load(sqlite(db, BY_ID + script)))["relations"] == MILL["relations"]
+    assert memkit.load(sqlite(db, "UPDATE relations SET source = 98, target = 99")).relations.empty
+    script = "DROP TABLE relations; CREATE TABLE edges AS SELECT 'Mill' src, '2' dst, 'has' type"
+    assert memkit.load(sqlite(db, script)).relations.target.tolist() == ["2"]
+
+
+def test_relations_of_namesakes_keep_their_ids(db):
+    graph = memkit.load(sqlite(db, BY_ID + "INSERT INTO entities VALUES (1, 'Mill', 'person')"))
+    assert graph.relations[["source", "start", "end"]].values.tolist() == [["Mill", 7, 8]]
+    assert graph.notes.code.tolist() == ["shared-name"]
+
+
+def test_a_missing_column_is_noted(db):
+    script = """CREATE TABLE nodes AS SELECT 'n1' id, '{"content": "Grinds rye"}' properties;
+        CREATE TABLE edges AS SELECT 'n1' src, 'n1' dst, 'feeds' verb"""
+    graph = memkit.load(sqlite(db, script))
+    assert graph.observations.text.tolist() == ["Grinds rye"]
+    assert graph.notes.code.tolist() == ["missing-field"] * 3
+
+
 def test_duckdbs_own_types_become_extra_fields(db):
     script = """
         CREATE TABLE entities AS SELECT 'Mill' AS name, 'place' AS entity_type,
@@ -165,8 +236,10 @@ def test_creation_times_order_the_timeline(db):
     [
         ("archived", "0", "1"),
         ("deleted_at", "NULL", "'2025-01-01'"),
+        ("deleted_at", "'0001-01-01 00:00:00'", "1700000000"),
+        ("is_deleted", "'N'", "'Y'"),
         ("isActive", "'true'", "'false'"),
-        ("status", "'blocked'", "'Archived'"),
+        ("status", "'retired'", "'Archived'"),
         ("valid_to", "'2099-01-01'", "1700000000"),
     ],
 )
@@ -194,12 +267,13 @@ def test_other_tables_are_named_and_not_mistaken_for_the_graph(db):
         INSERT INTO edges VALUES (8, 7, 'blocks');
         CREATE VIRTUAL TABLE entities_fts USING fts5(name, entity_type);
         INSERT INTO entities_fts VALUES ('Mill', 'place');
+        CREATE TABLE entities_fts_queries AS SELECT 'rye' AS query;
         CREATE INDEX by_text ON observations (content, entity_id, id);
     """
     graph = memkit.load(sqlite(db, BY_ID + script))
     assert facts(graph) == MILL
     named = [message.split('"')[1] for message in graph.notes.message]
-    assert named == ["deleted_entities", "pending_entities", "edges"]
+    assert named == ["deleted_entities", "pending_entities", "edges", "entities_fts_queries"]
 
 
 def test_ids_of_another_table_are_not_taken_for_entities(db):
@@ -322,6 +396,10 @@ def test_jsonl_under_a_databases_name_is_jsonl(db):
         "CREATE TABLE users (id, name, type); CREATE TABLE payments ('from', 'to', type, amount)",
         "CREATE TABLE users (id, name); CREATE TABLE audit (id, entity_type, entity_id, action)",
         "CREATE TABLE users (name); CREATE TABLE observations (station, value, observed_at)",
+        "CREATE TABLE users (id); CREATE TABLE audit (id, entity_type, entity_name, action)",
+        "CREATE TABLE users (id); CREATE TABLE nodes (name, type, address)",
+        "CREATE TABLE users (id); CREATE TABLE identities (name, type)",
+        "CREATE TABLE users (id); CREATE TABLE relations (source_id, target_id, relation_type)",
     ],
 )
 def test_a_database_that_is_no_memory_is_refused_with_its_tables(db, script):
@@ -370,4 +448,6 @@ def test_check_speaks_of_the_reference_server_only_when_asked(db):
     graph = memkit.load(sqlite(db, BY_ID))
     for each in graph, pickle.loads(pickle.dumps(graph)), memkit.rename(graph, "Oven", "Kiln"):
         assert not memkit.check(each).code.str.startswith("server").any()
+    db.chmod(0o644)
+    assert not memkit.check(graph).fix.str.contains("release").any()
     assert "server-erases" in memkit.check(graph, "2026.8.31").code.tolist()

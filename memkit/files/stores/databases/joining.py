@@ -11,19 +11,18 @@ from memkit.files.reader.dialects import read_record
 from memkit.files.reader.field_names import ID_KEYS, plain
 from memkit.files.stores.databases.archived import archiving_column
 from memkit.files.stores.databases.rows import rows_of
-from memkit.files.stores.databases.schema import Role, schema_of
+from memkit.files.stores.databases.schema import SCOPE, Role, holds_ids, schema_of
 from memkit.files.stores.databases.tables import Table
 from memkit.graph.contents import Contents
-from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Json, Note
+from memkit.graph.extras import json_value
+from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Json, Note, Relation
 from memkit.limits import Limits
 from memkit.text.jsontext import to_json
 from memkit.text.wording import count, quoted
 
 _BOOKKEEPING = re.compile("(?i)migrations$|^(?:schema|alembic)_versions?$")
-# A database may hold several graphs, which a column such as these keeps apart.
-_SCOPE = re.compile(
-    "(?:project|namespace|workspace|scope|context|domain|graph|group|tenant|user|agent)(?:id|name)?"
-)
+_SHARED_NAME = "Several entities have one name. Their relations keep the ids, as start and end."
+_OWN_ID = re.compile("(?:entity|node|memory)?(?:id|uu?id|key)")
 
 
 def contents_in(tables: Sequence[Table], limits: Limits) -> Contents:
@@ -44,7 +43,14 @@ class _Entity:
     row: Json
     name: str
     is_archived: bool
-    observations: list[Any] = field(default_factory=list)
+    #: The observations in its own row, and those on rows of their own.
+    listed: list[Any] = field(default_factory=list)
+    joined: list[Json] = field(default_factory=list)
+
+    def observations(self) -> list[Any]:
+        """A server that has moved its lists to a table may have left the old ones in place."""
+        moved = {observation["text"] for observation in self.joined}
+        return [each for each in self.listed if _text(each) not in moved] + self.joined
 
 
 class _Index:
@@ -61,7 +67,7 @@ class _Index:
         """A name may recur: once in each project, say, or in rows that were archived."""
 
         def likeness(entity: _Entity) -> tuple[int, bool]:
-            scopes = (key for key in row if _SCOPE.fullmatch(plain(key)))
+            scopes = (key for key in row if SCOPE.fullmatch(plain(key)))
             return sum(entity.row.get(key) == row[key] for key in scopes), not entity.is_archived
 
         named = self._entities.get(_text(row[column]), ()) if column in row else ()
@@ -70,7 +76,7 @@ class _Index:
     def name_in(self, row: Json, column: str) -> str | None:
         """Find the name of an end that is no entity. Beside an empty `to_id`, it is `to_name`."""
         if column in row:
-            return _text(row[column]) if self._is_by_name else None
+            return row[column] if self._is_by_name and isinstance(row[column], str) else None
         beside = plain(column).removesuffix("id") + "name"
         return next((_text(value) for key, value in row.items() if plain(key) == beside), None)
 
@@ -80,11 +86,17 @@ class _Joiner:
         self._limits, self._into = limits, Collector()
         self._role: Role | None = None
         self._entities: list[_Entity] = []
+        # These bypass the collector, which would take a name such as "2" for an id.
+        self._relations: list[Relation] = []
         #: The number of rows that were left out, by table and reason.
         self._left_out: Counter[tuple[str, str]] = Counter()
 
     def add_entities(self, role: Role) -> None:
         self._role = role
+        if plain(role.columns["name"]) == "id":
+            self._note_no_column(role, "names; its ids stand in")
+        if "entityType" not in role.columns:
+            self._note_no_column(role, "types")
         for row in rows_of(role, self._into, self._limits):
             if role.columns["name"] not in row:
                 self._set_aside(role, row, "has no name")
@@ -92,7 +104,7 @@ class _Joiner:
             entity = _Entity(row, _text(row[role.columns["name"]]), self._is_archived(role, row))
             for column in map(role.columns.get, ("text", "description", "observations")):
                 if column in row and (value := row[column]) != "":
-                    entity.observations += value if isinstance(value, list) else [value]
+                    entity.listed += value if isinstance(value, list) else [value]
             self._entities.append(entity)
 
     def add_observations(self, role: Role) -> None:
@@ -103,20 +115,30 @@ class _Joiner:
                 self._set_aside(role, row, "has no text")
             else:
                 text = _text(row[role.columns["text"]])
-                owner.observations.append({"text": text, **_extra(role, row, ["text"])})
+                owner.joined.append({"text": text, **_extra(role, row, ["text"])})
 
     def add_relations(self, role: Role) -> None:
+        if "relationType" not in role.columns:
+            self._note_no_column(role, "types")
+        names = Counter(entity.name for entity in self._entities if not entity.is_archived)
         for row, ends in self._live_rows(role, "from", "to"):
             source, target = (end if isinstance(end, str) else end.name for end in ends)
             kind = _text(row.get(role.columns.get("relationType", ""), ""))
-            self._add(role, row, RELATION_KEYS, "relation", source, target, kind)
+            extra = json_value(_extra(role, row, RELATION_KEYS), "In a row")
+            keys = {"start": row.get(role.columns["from"]), "end": row.get(role.columns["to"])}
+            if max(names[source], names[target]) > 1 and list(keys.values()) != [source, target]:
+                extra = keys | extra
+                self._into.remark(None, "shared-name", _SHARED_NAME)
+            self._relations.append(Relation(source, target, kind, None, extra or None))
 
     def finish(self, other_tables: Sequence[Table]) -> Contents:
         for entity in self._entities:
             if self._role and not entity.is_archived:
                 kind = _text(entity.row.get(self._role.columns.get("entityType", ""), ""))
-                fields = "entity", entity.name, kind, entity.observations
-                self._add(self._role, entity.row, ENTITY_KEYS, *fields)
+                fields = "entity", entity.name, kind, entity.observations()
+                record = dict(zip(ENTITY_KEYS, fields, strict=True))
+                extra = _extra(self._role, entity.row, ENTITY_KEYS)
+                read_record(self._into, record | extra, None, None, None)
         for (name, reason), number in self._left_out.items():
             message = f"Left out {count(number, 'row')} of {quoted(name)}, {reason}."
             self._into.notes.append(Note(None, "left-out", message))
@@ -127,7 +149,7 @@ class _Joiner:
         contents = self._into.finish()
         # That observations have further columns is no news in a database.
         notes = tuple(note for note in contents.notes if note.code != "observation-object")
-        return Contents(contents.entities, contents.relations, notes=notes)
+        return Contents(contents.entities, (*contents.relations, *self._relations), notes=notes)
 
     def _live_rows(self, role: Role, *fields: str) -> Iterator[tuple[Json, list[_Entity | str]]]:
         """Yield each row with the entities that it refers to. A name that none has stays text."""
@@ -155,13 +177,12 @@ class _Joiner:
         """Each end's kind may be the word "entity", the table's name, or the entity's own type."""
         if not (kinds and self._role):
             return True
-        usual, column = (
-            (None, "entity", "node", self._role.table.name),
-            self._role.columns.get("entityType", ""),
-        )
+        usual = "none", "entity", "node", self._role.table.name.lower()
+        column = self._role.columns.get("entityType", "")
         pairs = zip(kinds, found, strict=True)
         return all(
-            kind in usual or (entity and entity.row.get(column) == kind) for kind, entity in pairs
+            str(kind).lower() in usual or (entity and entity.row.get(column) == kind)
+            for kind, entity in pairs
         )
 
     def _index_for(self, table: Table, columns: list[str], rows: list[Json]) -> _Index:
@@ -171,8 +192,8 @@ class _Joiner:
         name, (_, declared) = self._role.columns["name"], table.references.get(columns[0], ("", ""))
         keys = [c for c in self._role.table.columns if c.lower() == declared.lower()]
         if not keys:
-            ids = [c for c in self._role.table.columns if plain(c).endswith((*ID_KEYS, "key"))]
-            keys = [*ids, name] if plain(columns[0]).endswith(ID_KEYS) else [name, *ids]
+            ids = _id_columns(self._role.table)
+            keys = [*ids, name] if holds_ids(table, columns[0]) else [name, *ids]
         indexes = (_Index(self._entities, key, is_by_name=key == name) for key in keys)
         return max(indexes, key=lambda i: sum(bool(i.find(r, c)) for r in rows for c in columns))
 
@@ -181,13 +202,19 @@ class _Joiner:
             self._left_out[role.table.name, f"marked by {quoted(column)}"] += 1
         return column is not None
 
-    def _add(self, role: Role, row: Json, keys: Sequence[str], *values: Any) -> None:
-        record = dict(zip(keys, values, strict=True)) | _extra(role, row, keys)
-        read_record(self._into, record, None, None, None)
+    def _note_no_column(self, role: Role, what: str) -> None:
+        message = f"No column of {quoted(role.table.name)} is known to hold {what}."
+        self._into.notes.append(Note(None, "missing-field", message))
 
     def _set_aside(self, role: Role, row: Json, fault: str) -> None:
         message = f"A row of {quoted(role.table.name)} {fault}."
         self._into.notes.append(Note(None, "unusable-record", message, to_json(row)))
+
+
+def _id_columns(entities: Table) -> list[str]:
+    """The values of a `project_id` or a `parent_id` would match entities' ids by chance."""
+    own = [column for column in entities.columns if _OWN_ID.fullmatch(plain(column))]
+    return own or [column for column in entities.columns if plain(column).endswith(ID_KEYS)][:1]
 
 
 def _kind_columns(table: Table, ends: list[str]) -> list[str]:

@@ -6,11 +6,11 @@ tables have the columns, the table's name decides.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from itertools import permutations
+from itertools import permutations, product
 from typing import NamedTuple
 
 from memkit.errors import FormatError
-from memkit.files.reader.field_names import FIELDS, Tiers, plain
+from memkit.files.reader.field_names import FIELDS, ID_KEYS, Tiers, plain
 from memkit.files.stores.databases.tables import Table
 from memkit.files.stores.databases.views import with_names, with_owners, with_unpacked
 from memkit.text.wording import quoted_listing
@@ -20,9 +20,10 @@ def _words(tiers: Tiers) -> set[str]:
     return {word for tier in tiers for word in tier}
 
 
+_NAMES = (*FIELDS["name"][:2], ("canonicalname", "displayname", "title"))
 # Tables use these words too, which in a JSON record would be too weak a sign.
 _COLUMNS: dict[str, Tiers] = FIELDS | {
-    "name": (*FIELDS["name"][:3], ("canonicalname", "title", "label", "key"), *FIELDS["name"][3:]),
+    "name": (*_NAMES, ("entity",), ("label", "key"), ("id",)),
     "from": (*FIELDS["from"], ("src",)),
     "to": (*FIELDS["to"], ("dst", "dest")),
     "entityType": (
@@ -37,13 +38,18 @@ _COLUMNS: dict[str, Tiers] = FIELDS | {
 _TYPE_WORDS = _words(_COLUMNS["entityType"] + _COLUMNS["relationType"])
 # A column that refers to an entity may end in any of these, as `from_entity_id` does.
 _REFERENCE_ENDING = re.compile(r"(?<=.)(?:entity|node|memory)?(?:id|uuid|name|key)?$")
+_OPPOSITE_ENDS = (("from", "to"), ("source", "target"), ("subject", "object"), ("src", "d"))
+# A database may hold several graphs, which a column such as these keeps apart.
+SCOPE = re.compile(
+    "(?:project|namespace|workspace|scope|context|domain|graph|group|tenant|user|agent)(?:id|name)?"
+)
 _TABLE_NAMES = {
     "entity": {"entity", "node", *_words(FIELDS["entities"])},
     "observation": {"memories", *_words(FIELDS["observations"])},
     "relation": {"relation", "relationship", "edge", *_words(FIELDS["relations"])},
 }
-_PACKED_COLUMNS = ("properties", "attributes", "metadata", "data")
-_RETIRED_TABLE = re.compile(r"archive|deleted|history|backup|version|^old|old$")
+_PACKED_COLUMN = re.compile("(?:properties|attributes|metadata|data)(?:json)?")
+_RETIRED_WORD = re.compile("archive[ds]?|deleted|history|backups?|versions?|old")
 
 
 class Role(NamedTuple):
@@ -61,42 +67,73 @@ class Schema(NamedTuple):
 
 def schema_of(tables: Sequence[Table]) -> Schema:
     """Raise FormatError if the tables are not those of a memory graph."""
-    live = [table for table in tables if not _RETIRED_TABLE.search(plain(table.name))]
+    live = [t for t in tables if not any(map(_RETIRED_WORD.fullmatch, _words_in_name(t)))]
     links = [role for table in live if (role := _as_relations(_with_type_names(table, live)))]
     rest = [t for t in live if all(t.name != role.table.name for role in links)]
     entities = _best("entity", (_as_entities(_with_type_names(t, live), links) for t in rest))
-    if entities:
-        home = entities.table
-        rest = [table for table in rest if table.name != home.name]
-        relations = _best(
-            "relation", (role for role in links if _may_join(role, "from", home)), home
-        )
-        observations = _best("observation", (_as_observations(t, home) for t in rest), home)
-        observations = observations or _best("observation", _linked_observations(rest, home))
-        if not (observations or entities.columns.keys() & {"observations", "text"}):
-            entities = _with_own_observations(entities)
-        return Schema(entities, observations, relations)
-    triples = (role for role in links if _has(role.table, FIELDS["relationType"][:3]))
-    if relations := _best("relation", (role for role in triples if not role.table.references)):
+    if entities and _is_a_memory(schema := _around(entities, links, rest)):
+        return schema
+    if relations := _best("relation", filter(_has_triples, links)):
         return Schema(None, None, relations)
     if not tables:
         raise FormatError("The database has no tables. Check the path, or let its server write.")
     raise FormatError(
-        "The database is no memory graph: no table has the columns of entities, such as name and "
-        f"entity_type. Its tables are {quoted_listing([table.name for table in tables], 8)}. "
+        "The database is no memory graph: it has no entities (name, entity_type) with observations "
+        f"or relations. Its tables are {quoted_listing([table.name for table in tables], 8)}. "
         "To make a graph of other tables, read them with pandas and use memkit.from_frames."
     )
 
 
+def _around(entities: Role, links: Sequence[Role], tables: Sequence[Table]) -> Schema:
+    home = entities.table
+    rest = [table for table in tables if table.name != home.name]
+    relations = _best("relation", (role for role in links if _may_join(role, "from", home)), home)
+    observations = _best("observation", (_as_observations(t, home) for t in rest), home)
+    observations = observations or _best("observation", _linked_observations(rest, home))
+    if not (observations or entities.columns.keys() & {"observations", "text"}):
+        entities = _with_own_observations(entities)
+    return Schema(entities, observations, relations)
+
+
+def _is_a_memory(schema: Schema) -> bool:
+    """A name and a type alone are too little: an audit log has them, as do a cluster's nodes."""
+    entities, observations, relations = schema
+    if entities is None or observations or relations or "observations" in entities.columns:
+        return True
+    return _words_in_name(entities.table)[-1] in ("entity", "entities", "memories")
+
+
+def _has_triples(relations: Role) -> bool:
+    """With no table of entities, the ends must be names."""
+    table, ends = relations.table, (relations.columns["from"], relations.columns["to"])
+    has_ids = table.references or any(holds_ids(table, end) for end in ends)
+    return _has(table, FIELDS["relationType"][:3]) and not has_ids
+
+
+def holds_ids(table: Table, column: str) -> bool:
+    values = set(map(type, table.sample(column))) - {type(None)}
+    return plain(column).endswith(ID_KEYS) or values == {int}
+
+
 def _as_relations(table: Table) -> Role | None:
-    source, target = _reference(table, "from"), _reference(table, "to")
-    is_sure = _is_named(table, "relation") or _has(table, FIELDS["relationType"][:3])
-    if not (source and target and is_sure):
+    def merit(ends: tuple[str, str]) -> tuple[object, ...]:
+        # Beside `subject` and `object`, `source` says where the row came from.
+        source, target = map(plain, ends)
+        is_pair = any(source.startswith(a) and target.startswith(b) for a, b in _OPPOSITE_ENDS)
+        return is_pair, *(_sureness(table, end) for end in ends)
+
+    pairs = product(_references(table, "from"), _references(table, "to"))
+    ends = max(pairs, key=merit, default=None)
+    if not (ends and (_is_named(table, "relation") or _has(table, FIELDS["relationType"][:3]))):
         return None
-    return _role(table, {"from": source, "to": target}, "relationType")
+    return _role(table, {"from": ends[0], "to": ends[1]}, "relationType")
 
 
 def _as_entities(table: Table, links: Sequence[Role]) -> Role | None:
+    if _is_named(table, "entity") and not _has(table, _NAMES):
+        # A property graph keeps the names among its nodes' properties.
+        unpacked = _unpacked(table, "name", "title")
+        table = next((t for t in unpacked if None not in t.sample(t.columns[-1])), table)
     role = _role(table, _label_as_type(table), "name", "entityType", "observations", "text")
     is_linked = any(link.columns["from"] in link.table.keys_to(table) for link in links)
     is_described = _has(table, FIELDS["entityType"][:2]) or _has(table, FIELDS["observations"][:1])
@@ -113,22 +150,25 @@ def _label_as_type(table: Table) -> dict[str, str]:
     if label is None or _has(table, _COLUMNS["entityType"]):
         return {}
     labels = list(map(repr, table.sample(label)))
-    is_type = _has(table, FIELDS["name"][:2]) or len(set(labels)) < 0.8 * len(labels)
+    is_type = _has(table, _NAMES) or len(set(labels)) < 0.8 * len(labels)
     return {"entityType": label} if is_type else {}
 
 
 def _with_own_observations(entities: Role) -> Role:
     """Look for observations among an entity's properties, or else take its description."""
-    for column in entities.table.columns:
-        if plain(column).removesuffix("json") in _PACKED_COLUMNS:
-            table = with_unpacked(entities.table, column, "observations")
-            if table is not entities.table:
-                return _role(table, entities.columns, "observations")
+    if table := next(_unpacked(entities.table, "observations", "content"), None):
+        return _role(table, entities.columns, "observations", "text")
     return _role(entities.table, entities.columns, "description")
 
 
+def _unpacked(table: Table, *keys: str) -> Iterator[Table]:
+    """Yield the table with a last column for each of these keys that its JSON properties have."""
+    packed = [column for column in table.columns if _PACKED_COLUMN.fullmatch(plain(column))]
+    return filter(None, (with_unpacked(table, column, key) for key in keys for column in packed))
+
+
 def _as_observations(table: Table, entities: Table) -> Role | None:
-    owner = next(iter(table.keys_to(entities)), None) or _reference(table, "owner")
+    owner = _owner_column(table, entities)
     if owner is None:
         return None
     role = _role(table, {"owner": owner}, "text")
@@ -141,9 +181,9 @@ def _as_observations(table: Table, entities: Table) -> Role | None:
 def _linked_observations(tables: Sequence[Table], entities: Table) -> Iterator[Role | None]:
     """Find texts that a link table gives to entities."""
     for texts, links in permutations(tables, 2):
-        to_text, to_owner = links.keys_to(texts), links.keys_to(entities)
-        if to_text and to_owner and _is_named(texts, "observation"):
-            yield _as_observations(with_owners(texts, links, to_text[0], to_owner[0]), entities)
+        to_text, owner = links.keys_to(texts), _owner_column(links, entities)
+        if to_text and owner and links.keys_to(entities) and _is_named(texts, "observation"):
+            yield _as_observations(with_owners(texts, links, to_text[0], owner), entities)
 
 
 def _with_type_names(table: Table, tables: Sequence[Table]) -> Table:
@@ -184,12 +224,25 @@ def _role(table: Table, columns: dict[str, str], *fields: str) -> Role:
     return Role(table, columns)
 
 
-def _reference(table: Table, field: str) -> str | None:
-    """Of `source` and `source_id`, the first is likely to say where the row came from."""
+def _owner_column(table: Table, entities: Table) -> str | None:
+    """An `author_id` may refer to entities too, as may a `project` that is half of their key."""
+    named = _references(table, "owner")
+    return max(
+        table.keys_to(entities) or named,
+        key=lambda c: (c in named, not SCOPE.fullmatch(plain(c)), _sureness(table, c)),
+        default=None,
+    )
+
+
+def _references(table: Table, field: str) -> list[str]:
     words = _words(_COLUMNS[field])
-    stems = {column: _REFERENCE_ENDING.sub("", plain(column)) for column in table.columns}
-    found = (column for column, stem in stems.items() if {plain(column), stem} & words)
-    return max(found, key=lambda c: (c in table.references, plain(c) != stems[c]), default=None)
+    return [c for c in table.columns if {plain(c), _REFERENCE_ENDING.sub("", plain(c))} & words]
+
+
+def _sureness(table: Table, reference: str) -> tuple[bool, bool]:
+    """Of `source` and `source_id`, the first is likely to say where the row came from."""
+    has_ending = _REFERENCE_ENDING.sub("", plain(reference)) != plain(reference)
+    return reference in table.references, has_ending
 
 
 def _has(table: Table, tiers: Tiers) -> bool:
@@ -197,4 +250,9 @@ def _has(table: Table, tiers: Tiers) -> bool:
 
 
 def _is_named(table: Table, kind: str) -> bool:
-    return plain(table.name).endswith(tuple(_TABLE_NAMES[kind]))
+    return _words_in_name(table)[-1] in _TABLE_NAMES[kind]
+
+
+def _words_in_name(table: Table) -> list[str]:
+    """Only whole words count: artifacts are no facts, and identities no entities."""
+    return re.sub("(?<=[a-z])(?=[A-Z])|[^A-Za-z]", " ", table.name).lower().split() or [""]

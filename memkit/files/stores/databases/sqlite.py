@@ -17,7 +17,11 @@ from memkit.text.wording import shorten
 
 # An index only repeats what other tables have.
 _SEARCH_INDEX = re.compile(r"FTS|(?i:(?:^|_)(?:fts\d?|vec|search|index)(?:$|_))")
-_FULL_TEXT_PARTS = ("config", "content", "data", "docsize", "idx", "segdir", "segments", "stat")
+# The tables in which the full-text and vector extensions keep a virtual table's data.
+_STORAGE = (
+    r"_(?:config|content|data|docsize|idx|segdir|segments|stat|index|info|rowids|auxiliary"
+    r"|(?:vector_|metadata)?chunks\d*|metadatatext\d+)"
+)
 
 
 def read(path: Path, encoding: str | None, limits: Limits) -> Contents:
@@ -40,11 +44,11 @@ def _tables(connection: sqlite3.Connection) -> Iterator[Table]:
     pages = dict(listed.fetchall())
     # A virtual table has no pages. It keeps its data in tables that are named after it.
     virtual = [name for name, page in pages.items() if not page]
-    indexes = tuple(name for name in virtual if _SEARCH_INDEX.search(name))
-    storage = {f"{name}_{part}" for name in virtual for part in _FULL_TEXT_PARTS}
     for name in pages:
+        is_index = name in virtual and _SEARCH_INDEX.search(name)
+        is_storage = any(re.fullmatch(re.escape(owner) + _STORAGE, name) for owner in virtual)
         # libSQL keeps its vector indexes in "shadow" tables.
-        if name in storage or name.startswith(("sqlite_", *indexes)) or name.endswith("_shadow"):
+        if is_index or is_storage or name.startswith("sqlite_") or name.endswith("_shadow"):
             continue
         try:
             yield _table(connection, name)
@@ -55,7 +59,9 @@ def _tables(connection: sqlite3.Connection) -> Iterator[Table]:
 
 
 def _table(connection: sqlite3.Connection, name: str) -> Table:
-    columns = [c for (c,) in connection.execute("SELECT name FROM pragma_table_info(?)", [name])]
+    # Unlike table_info, this lists generated columns. A virtual table's own controls are hidden.
+    listed = connection.execute("SELECT name FROM pragma_table_xinfo(?) WHERE hidden != 1", [name])
+    columns = [column for (column,) in listed]
     # A foreign key that names no column refers to the primary key.
     keys = connection.execute(
         """SELECT "from", "table", coalesce("to", (

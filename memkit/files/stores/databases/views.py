@@ -41,7 +41,7 @@ def with_owners(texts: Table, links: Table, text_column: str, owner_column: str)
     return replace(texts, columns=columns, references=references, rows=rows, parts=parts)
 
 
-def with_unpacked(table: Table, column: str, key: str) -> Table:
+def with_unpacked(table: Table, column: str, key: str) -> Table | None:
     """Move `key` from the JSON objects in `column` to a column of its own, if any has it."""
     at = table.columns.index(column)
 
@@ -55,7 +55,7 @@ def with_unpacked(table: Table, column: str, key: str) -> Table:
 
     if any(key in _object_in(cell) for cell in table.sample(column)):
         return replace(table, columns=[*table.columns, key], rows=rows)
-    return table
+    return None
 
 
 def _object_in(cell: Any) -> dict[str, Any]:
