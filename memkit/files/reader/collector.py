@@ -15,8 +15,6 @@ from memkit.graph.records import Entity, Foreign, Json, Note, Relation
 from memkit.graph.source import Source
 from memkit.text.wording import quoted
 
-NEO4J, MEM0 = "a Neo4j export", "a mem0 export"
-
 
 class ObservationRow(NamedTuple):
     name: str
@@ -45,6 +43,13 @@ class Collector:
         """Note something at its first occurrence, and after that only count it."""
         self._remarks.setdefault((code, message), Note(line, code, message, text))
         self._times[code, message] += 1
+
+    def take_foreign(self) -> list[Foreign]:
+        """Remove the foreign records and the remarks on them, so that they can be read again."""
+        for key in [key for key in self._remarks if key[0] == "foreign-record"]:
+            del self._remarks[key], self._times[key]
+        taken, self.foreign = self.foreign, []
+        return taken
 
     def finish(self) -> Contents:
         if self.replies > 1:
@@ -77,8 +82,8 @@ class Collector:
         """
         is_memory_file = bool(self.entities or self.relations or self.rows)
         store, relations = None, []
-        for phrase, records in [(NEO4J, self.neo4j.records()), (MEM0, self.mem0.records())]:
-            entities, more, notes = records
+        exports = {"a Neo4j export": self.neo4j.records(), "a mem0 export": self.mem0.records()}
+        for phrase, (entities, more, notes) in exports.items():
             self.entities += entities
             relations += more
             self.notes += notes

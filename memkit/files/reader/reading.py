@@ -10,6 +10,7 @@ from memkit.files.reader import (
     encodings,
     fast_path,
     json_values,
+    mem0,
     other_files,
     unread_text,
 )
@@ -45,7 +46,7 @@ def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_L
     utf8 = encodings.to_utf8(data, encoding, into.notes)
     into.stray = encodings.StrayBytes(utf8)
     _read_blocks(utf8, into, limits)
-    contents = into.finish()
+    contents = _finished(into)
     return contents.with_source(raw=data, verbatim=_verbatim(contents, data))
 
 
@@ -80,11 +81,20 @@ def read_parsed(value: Any) -> Contents:
         into.remark(None, "one-page", _ONE_PAGE)
     for item in unpacked.items if unpacked else [documents.Item(value)]:
         read_record(into, item.value, None, item.kind, None)
-    contents = into.finish()
+    contents = _finished(into)
     _refuse_if_only_ambiguous(contents)
     if not other_files.is_graph(contents):
         raise other_files.not_a_graph(to_json(value))
     return contents
+
+
+def _finished(into: Collector) -> Contents:
+    """mem0's memories may stand one to a line. Among entities, though, they stay foreign."""
+    if not (into.entities or into.rows) and mem0.lists_memories([r.fields for r in into.foreign]):
+        for record in into.take_foreign():
+            is_mem0 = mem0.text_key(record.fields) or mem0.is_relation(record.fields)
+            read_record(into, record.fields, record.line, "mem0" if is_mem0 else "foreign", None)
+    return into.finish()
 
 
 def _refuse_if_only_ambiguous(contents: Contents) -> None:

@@ -136,8 +136,23 @@ def test_creation_times_feed_the_timeline():
     assert memkit.timeline(NEO4J).set_index("text").basis["Even"] == "field"
 
 
+def test_memories_may_stand_one_to_a_line():
+    g = memkit.loads(lines(*MEMORIES))
+    assert (g, g.notes.code.tolist()) == (memkit.load(MEMORIES), ["mem0-export"])
+    assert memkit.load(TEA).observations.text.tolist() == ["Likes tea"]
+    assert memkit.loads(CLEAN + lines(TEA)).notes.code.tolist() == ["foreign-record"]
+
+
 @pytest.mark.parametrize(
-    "text", [APOC["JSON_LINES"], lines(MEM0["memories"])], ids=["neo4j", "mem0"]
+    "text",
+    [
+        APOC["JSON_LINES"],
+        lines({"query": "x" * 2**16}, *NODES),
+        lines(MEM0["memories"]),
+        lines({"query": "x" * 2**16, "results": MEMORIES}),
+        lines(*MEMORIES),
+    ],
+    ids=["neo4j", "neo4j, far down", "mem0", "mem0, far down", "mem0 in lines"],
 )
 def test_they_are_read_only_and_a_copy_is_an_ordinary_memory(text, path):
     path.write_text(text)
