@@ -142,5 +142,6 @@ def _permissions(contents: Contents, severity: str) -> Iterator[Finding]:
     mode = stat.S_IMODE(origin.path.stat().st_mode)
     if mode & (stat.S_IRGRP | stat.S_IROTH):
         message = f"Its mode is {mode:04o}: other users who can reach its folder can read it."
-        fix = "chmod 600 the file, and 700 its folder: some releases reset the file's mode."
+        why = "" if contents.source.store else ": some releases reset the file's mode"
+        fix = f"chmod 600 the file, and 700 its folder{why}."
         yield Finding("readable-by-others", severity, None, origin.path.name, message, fix)

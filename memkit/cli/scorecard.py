@@ -41,9 +41,11 @@ def scorecard(
     """Put servers side by side: checks, durability, recall, tokens and latency."""
     from memkit.evaluation.card import format_of, headings_of, key_of, lines_of, notes_of, record_of
     from memkit.evaluation.scorecard import PARTS
+    from memkit.files.writer.exports import refuse_early
 
     for path in output or []:
         format_of(path)
+        refuse_early(path)
     card = memkit.scorecard(
         named_targets(targets),
         memkit.load(file) if file else None,

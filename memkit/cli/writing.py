@@ -36,12 +36,12 @@ def destinations(file: Path, write: bool, output: Path | None) -> list[Path]:
 
 def options_to_write(file: Path) -> str:
     """Name the options that would save an edit of this memory."""
-    from memkit.files.stores.choosing import store_at
+    from memkit.files.stores.choosing import read_only_kind
     from memkit.paths import as_path
 
     return (
         "--output FILE, for a JSONL copy"
-        if store_at(as_path(file))
+        if read_only_kind(as_path(file))
         else "--write, or --output FILE"
     )
 

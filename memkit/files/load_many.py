@@ -12,7 +12,7 @@ import pandas as pd
 
 from memkit.errors import MemkitError, MemkitWarning, MissingFileError, UsageError
 from memkit.files.loading import read_source
-from memkit.files.stores.choosing import store_at
+from memkit.files.stores.choosing import database_of, store_at
 from memkit.files.stores.markdown.folder import SUFFIXES as NOTE_SUFFIXES, has_notes
 from memkit.graph import frames
 from memkit.graph.contents import Contents
@@ -120,7 +120,8 @@ def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) ->
     """
     loaded: list[tuple[str, Contents]] = []
     rows: list[tuple[object, ...]] = []
-    for path in with_progress(_expanded(paths), "Loading", show=progress, delay=0):
+    found = _expanded(paths)
+    for path in with_progress(found, "Loading", show=progress and bool(found), delay=0):
         name = os.fspath(as_path(path))
         try:
             contents = read_source(as_path(path))
@@ -183,9 +184,8 @@ def _memories_in(folder: Path) -> list[Path]:
 
 def _whole_of(part: Path) -> Path:
     """Return the file that stands for this one: a log's database, or an export's entities."""
-    name = re.sub(r"(?<=.)(?:-wal|-shm|-journal|\.wal)$", "", part.name)
-    name = re.sub(r"\b(?:observations|relations)(?=\.(?:csv|parquet)$)", "entities", name)
-    return part.parent / name
+    name = re.sub(r"\b(?:observations|relations)(?=\.(?:csv|parquet)$)", "entities", part.name)
+    return database_of(part) or part.parent / name
 
 
 def _counts(contents: Contents) -> dict[str, int]:

@@ -46,7 +46,7 @@ READERS = [
     "facts clean.jsonl",
 ]
 # docs/cli.md says why these have no dry run.
-SERVERS = {"serve", "evaluate", "probe"}
+SERVERS = {"serve", "evaluate", "probe", "scorecard"}
 
 
 @pytest.fixture(autouse=True)

@@ -46,6 +46,10 @@ def test_each_memory_is_found_once(runs):
     assert found("runs/[cd][lo]*") == ["claude", "docs"]
 
 
+def test_no_paths_show_no_progress(capsys):
+    assert (list(memkit.load_many([])), capsys.readouterr().err) == ([], "")
+
+
 def test_a_stack_gives_the_graph_that_load_gives(runs):
     stored = pickle.loads(pickle.dumps(runs))
     assert len(list(runs)) == 4

@@ -1,13 +1,14 @@
 """Which reader takes a path. What no row of the table takes goes to the JSON reader."""
 
+import re
 from collections.abc import Callable
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
-from memkit.files.reader.collector import MEM0, NEO4J
 from memkit.files.reader.other_files import is_duckdb, is_sqlite
-from memkit.files.stores import export_signs, json_exports
+from memkit.files.stores import export_signs
+from memkit.files.stores.json_exports import json_export_at
 from memkit.files.stores.markdown.folder import has_notes, is_note
 from memkit.graph.contents import Contents
 from memkit.graph.source import Origin
@@ -44,19 +45,19 @@ def _is_opaque_database(path: Path, head: bytes) -> bool:
     return is_noise and path.suffix.lower() in (".db", ".sqlite", ".sqlite3")
 
 
-# The first row that recognises a path takes it.
-STORES: tuple[Store, ...] = (
-    # Databases
+_DATABASES = (
     Store("an SQLite database", lambda _, head: is_sqlite(head), "databases.sqlite.read"),
     Store("a DuckDB database", lambda _, head: is_duckdb(head), "databases.duckdb.read"),
     Store("an encrypted or damaged database", _is_opaque_database, "databases.sqlite.read"),
+)
+# The first row that recognises a path takes it.
+STORES: tuple[Store, ...] = (
+    *_DATABASES,
     # Exports
     Store("a CSV export", export_signs.is_csv, "exported_tables.read_csv"),
     Store("a Parquet table", export_signs.is_parquet, "exported_tables.read_parquet"),
     Store("a GraphML file", export_signs.is_graphml, "exported_networks.read_graphml"),
     Store("a GEXF file", export_signs.is_gexf, "exported_networks.read_gexf"),
-    Store(NEO4J, json_exports.is_neo4j, "json_exports.read"),
-    Store(MEM0, json_exports.is_mem0, "json_exports.read"),
     # Markdown
     Store("a Markdown note", is_note, "markdown.reading.read_note"),
     Store("a folder of Markdown notes", has_notes, "markdown.reading.read_folder"),
@@ -70,3 +71,16 @@ def store_at(path: Path) -> Store | None:
     if head is None and export_signs.tables_written_for(path, path.suffix.lower()):
         head = b""
     return None if head is None else next((s for s in STORES if s.recognises(path, head)), None)
+
+
+def read_only_kind(path: Path) -> str | None:
+    """Return what messages call the memory at `path`, if it is one that memkit never writes."""
+    store = store_at(path)
+    return store.phrase if store else json_export_at(path)
+
+
+def database_of(path: Path) -> Path | None:
+    """Return the database that the path is, or whose log it is, by its name."""
+    file = path.parent / re.sub(r"(?<=.)(?:-wal|-shm|-journal|\.wal)$", "", path.name)
+    head = first_bytes(file, 2**16) or b""
+    return file if any(store.recognises(file, head) for store in _DATABASES) else None

@@ -4,36 +4,22 @@ import re
 from pathlib import Path
 
 from memkit.errors import MemkitError
-from memkit.files.reader.collector import MEM0, NEO4J
 from memkit.files.reader.reading import read_bytes
-from memkit.graph.contents import Contents
-from memkit.limits import DEFAULT_LIMITS, Limits
-from memkit.paths import read_file
+from memkit.limits import DEFAULT_LIMITS
+from memkit.paths import first_bytes, read_file
 
-# Only reading the whole file can tell. These spare an ordinary memory from being read twice.
+# Only reading the whole file can tell. These spare an ordinary memory from that at every write.
 _MEMORY_FILE = re.compile(rb'\s*\{\s*"type"\s*:\s*"(?:entity|relation)"')
-_SIGNS = {
-    NEO4J: re.compile(rb'"type"\s*:\s*"(?:node|relationship)"'),
-    MEM0: re.compile(rb'"(?:memory|memories|results|user_id)"\s*:'),
-}
+_SIGN = re.compile(rb'"(?:node|relationship|memory|user_id)"')
 
 
-def read(path: Path, encoding: str | None, limits: Limits) -> Contents:
-    return read_bytes(read_file(path, limits), encoding, limits)
-
-
-def is_neo4j(path: Path, head: bytes) -> bool:
-    return _reads_as(NEO4J, path, head)
-
-
-def is_mem0(path: Path, head: bytes) -> bool:
-    return _reads_as(MEM0, path, head)
-
-
-def _reads_as(store: str, path: Path, head: bytes) -> bool:
-    if _MEMORY_FILE.match(head) or not _SIGNS[store].search(head.replace(b"\0", b"")):
-        return False
+def json_export_at(path: Path) -> str | None:
+    """Return what messages call the file, such as "a mem0 export", if it is one."""
+    head = first_bytes(path, 64)
+    if not head or _MEMORY_FILE.match(head):
+        return None
     try:
-        return read(path, None, DEFAULT_LIMITS).source.store == store
+        data = read_file(path, DEFAULT_LIMITS)
+        return read_bytes(data).source.store if _SIGN.search(data.replace(b"\0", b"")) else None
     except MemkitError:
-        return False
+        return None

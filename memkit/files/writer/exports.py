@@ -13,12 +13,13 @@ from msgspec.structs import replace
 from memkit.errors import FileError, FormatError, MemkitWarning
 from memkit.files.reader.other_files import is_database
 from memkit.files.reader.reading import read_bytes
+from memkit.files.stores.choosing import database_of
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.graph import last_seen
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity
 from memkit.graph.rewriting import texts_in
-from memkit.paths import PathLike, is_same_file, real_path, shown
+from memkit.paths import PathLike, is_same_file, read_if_present, real_path, shown
 from memkit.text.personal_data import personal_data_in
 from memkit.text.wording import count
 
@@ -39,12 +40,13 @@ def write_export(
         raise FileError(f"{shown(target)} is the memory file itself. Export to another path.")
     if origin and contents and contents.source.store and _is_part_of(origin.path, target):
         raise FileError(f"{shown(target)} is part of the memory itself. Export to another path.")
+    _refuse_database(target)
 
     def plan(old: bytes | None) -> Write:
         if not old or last_seen.is_own_export(target, old) or is_disposable(old):
             return Write(data)
-        if old != data and _is_a_memory(old):
-            raise FileError(f"{shown(target)} is a memory file. Export to another path.")
+        if old != data:
+            _refuse_memory(target, old)
         return Write(data, back_up=True)
 
     try:
@@ -58,6 +60,24 @@ def write_export(
     if backup:
         message = f"{shown(target)} was replaced. The old one is kept as {shown(backup.name)}."
         warnings.warn(message, MemkitWarning, stacklevel=3)
+
+
+def refuse_early(path: PathLike) -> None:
+    """Refuse now what `write_export` would refuse after a long run."""
+    target = real_path(path)
+    _refuse_database(target)
+    if target.is_file():
+        _refuse_memory(target, read_if_present(target) or b"")
+
+
+def _refuse_database(target: Path) -> None:
+    if database_of(target):
+        raise FileError(f"{shown(target)} is a database, or a part of one. Export to another path.")
+
+
+def _refuse_memory(target: Path, data: bytes) -> None:
+    if _is_a_memory(data):
+        raise FileError(f"{shown(target)} is a memory file. Export to another path.")
 
 
 def warn_of_private_text(

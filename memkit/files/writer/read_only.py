@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memkit.errors import FileError
 from memkit.files.reader.other_files import is_call_log, is_sqlite_log
-from memkit.files.stores.choosing import store_at
+from memkit.files.stores.choosing import database_of, read_only_kind
 from memkit.paths import PathLike, as_path, command_line, first_bytes, real_path, shown
 from memkit.text.wording import visible
 
@@ -14,16 +14,15 @@ from memkit.text.wording import visible
 def refuse_read_only(path: PathLike) -> None:
     """Raise FileError if JSONL written at `path` would destroy something of another kind."""
     file = as_path(path)
-    if store := store_at(file):
+    if kind := read_only_kind(file):
         raise FileError(
-            f"{shown(file)} is {store.phrase}, which memkit reads and never writes. "
-            f"{how_to_copy(file)}"
+            f"{shown(file)} is {kind}, which memkit reads and never writes. {how_to_copy(file)}"
         )
     head = first_bytes(file, 64) or b""
     if is_call_log(head):
         raise FileError(f"{shown(file)} is a log of calls. Keep the memory in another file.")
-    if is_sqlite_log(head):
-        raise FileError(f"{shown(file)} is a part of an SQLite database. Name another file.")
+    if is_sqlite_log(head) or database_of(real_path(file)):
+        raise FileError(f"{shown(file)} is a part of a database. Name another file.")
 
 
 def how_to_copy(store: Path) -> str:

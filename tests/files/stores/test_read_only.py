@@ -115,6 +115,25 @@ def test_an_export_replaces_no_database_and_no_part_of_its_own_source(database):
     assert everything() == before
 
 
+@pytest.mark.parametrize("name", ["a.db-wal", "a.db-shm", "a.db-journal", "a.db.wal", "secret.db"])
+def test_nothing_replaces_a_log_of_a_database_or_an_encrypted_one(database, name):
+    Path(database).rename("a.db")
+    Path(name).write_bytes(bytes(range(256)) * 2)
+    before = everything()
+    for write in memkit.save, lambda graph, path: memkit.export(graph, path, "mermaid"):
+        with pytest.raises(memkit.FileError, match="database"):
+            write(memkit.loads(CLEAN), name)
+    assert everything() == before
+
+
+def test_scorecard_refuses_before_it_runs(database):
+    Path(database).rename("a.json")
+    Path("other.jsonl").rename("b.json")
+    for name in "a.json", "b.json":
+        with pytest.raises(memkit.FileError, match="Export to another path"):
+            run("scorecard", "memkit", "--file", "not-read.jsonl", "-o", name)
+
+
 def test_commands_that_read_take_a_database(database):
     assert "Mill (place)" in run("facts", database)
     assert "Mill" in run("search", database, "mail")
