@@ -17,6 +17,7 @@ import numpy as np
 from scipy import sparse
 
 from memkit.graph.contents import Contents
+from memkit.graph.places import INDEX_TYPE
 from memkit.graph.topic_labels import UNRELATED, labels_of
 from memkit.text.masking import MASKS
 from memkit.text.terms import terms_of, words_in
@@ -38,8 +39,10 @@ def topic_of_each(contents: Contents) -> dict[str, str]:
     names = list(contents.first_row)
     if not names:
         return {}
-    vectors = _vectors(contents.masked)
-    links = _relation_weights(contents)
+    # An index has a line and a link for everything, which would gather strays into one topic.
+    counted = sparse.diags_array([float(contents.type_of(name) != INDEX_TYPE) for name in names])
+    vectors = counted @ _vectors(contents.masked)
+    links = counted @ _relation_weights(contents) @ counted
     groups = _merge_small(_communities(vectors, links), vectors, links)
     return _labelled(names, groups, contents.masked)
 

@@ -11,6 +11,7 @@ from memkit.graph.facts import Fact
 
 #: Claude Code's index of its notes, and how much of it is loaded at the start of a conversation.
 INDEX, INDEX_LINES, INDEX_BYTES = "MEMORY.md", 200, 25_000
+INDEX_TYPE = "index"
 #: What follows each heading at the start of an observation.
 HEADING_MARK = " ›"
 

@@ -11,6 +11,7 @@ from hypothesis import example, given, settings, strategies as st
 from support import AWKWARD, ROOT, entity, graph, jsonl, relation, write_notes
 
 import memkit
+from memkit.graph.topic_labels import UNRELATED
 
 TESTING = """\
 ---
@@ -156,6 +157,52 @@ def test_basic_memory_s_syntax(load):
         "Once saw [[Issue #5]] too",
     ]
     assert g.entities.tags[1] == ["a", "b"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("[[to\\|alias]]", "[a](sub\\to.md)", "[[ALIAS]]", "[[The title]]", "- 2026-01-02 [[to]]"),
+        "<details>\n[[to]]\n</details>\n\n<!-- [[old]] -->",
+        "".join(f"{'  ' * depth}- a\n" for depth in range(15)) + "  " * 15 + "- and [[to]]",
+        "[[to]] ![[data.csv]]",
+    ],
+    ids=range(8),
+)
+def test_each_way_to_write_a_link(load, text):
+    note = "---\nname: Named\ntitle: The title\naliases: [Alias]\n---\n"
+    g = load({"MEMORY.md": text, "sub/to.md": note, "files/data.csv": ""})
+    assert triples(g) == [("MEMORY", "links_to", "Named")]
+
+
+def test_the_frames_of_a_result_have_places(folder):
+    g = memkit.load(folder)
+    ranked = memkit.rank(g, "Fridays")
+    for result in (memkit.search(g, "Fridays"), ranked):
+        assert rows(result.observations, "file", "line") == [("project_deploy.md", 4)]
+        assert result.entities.file.tolist() == ["project_deploy.md"]
+        assert set(result.relations.file) <= {"feedback_testing.md"}
+    assert rows(ranked.scores, "file", "line") == [("project_deploy.md", 4)]
+
+
+def test_the_index_gathers_no_topic(load):
+    notes = {"a.md": "tea kettle", "b.md": "tea kettle"}
+    notes |= {"c.md": "---\ntype: sport\n---\nsailing", "d.md": "---\ntype: art\n---\nopera"}
+    index = "[[a]] tea, [[b]] kettle, [[c]] sailing, [[d]] opera"
+    topic = memkit.topics(load({"MEMORY.md": index, **notes})).set_index("entity").topic
+    assert topic["a"] == topic["b"]
+    assert topic[["MEMORY", "c", "d"]].tolist() == [UNRELATED] * 3
+
+
+def test_a_cline_memory_bank_is_a_memory(load):
+    assert load({"activeContext.md": "Fixing the till", "progress.md": "Half done"}).notes.empty
+
+
+def test_notes_are_found_below_many_folders(tmp_path):
+    for number in range(2001):
+        (tmp_path / str(number)).mkdir()
+    (tmp_path / "7" / "a.md").write_text("[[b]]")
+    assert memkit.load(tmp_path).entities.name.tolist() == ["a"]
 
 
 OPENINGS = [

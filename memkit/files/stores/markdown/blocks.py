@@ -51,7 +51,7 @@ def _wiki_link(state: StateInline, silent: bool) -> bool:
 
 
 # Only text with a bracket can have a link, so the slower inline pass is run apart, and on no other.
-_BLOCKS = MarkdownIt("commonmark").enable("table").disable("inline")
+_BLOCKS = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
 _INLINE = MarkdownIt("commonmark")
 _INLINE.inline.ruler.before("link", "wiki_link", _wiki_link)
 
@@ -75,7 +75,7 @@ def blocks(lines: list[str], skipped: int) -> list[Block]:
                 )
             else:
                 found.append(Block(kind, _text(lines[start:end], kind), start + 1, []))
-        elif token.type == "inline" and "[" in token.content:
+        if token.type in ("inline", "html_block") and "[" in token.content:
             found[-1].links.extend(_links(token, env))
     return [*found, *_between(lines, done, len(lines))]
 

@@ -16,7 +16,7 @@ from memkit.paths import first_bytes, is_same_file, shown
 
 SUFFIXES = (".md", ".markdown")
 _INSTALLED_PACKAGES = {"node_modules", "site-packages"}
-_ENTRIES_TO_RECOGNISE = 2000
+_NOTES_TO_RECOGNISE = 20
 _OPENS_AS_JSON = re.compile(rb'[\x80-\xff]{0,3}\s*(?:```\w*\s*)?(?:\[\s*)?\{\s*(?:"|\Z)')
 _NAMED_IN_FRONT_MATTER = re.compile(
     rb"[\x80-\xff]{0,3}---\s*\n(?:.*\n){0,50}?(?:(?:name|permalink|type): |source: memkit)"
@@ -47,11 +47,11 @@ def has_notes(path: Path, head: bytes = b"") -> bool:
     """Beside JSON files, which may be the memory, a README is not enough."""
     if not path.is_dir():
         return False
-    entries = islice(_walk(path, {}), _ENTRIES_TO_RECOGNISE)
-    notes = [file for file, entry in entries if _is_a_notes_entry(entry)]
-    if INDEX in notes or not any(path.glob("*.json*")):
-        return bool(notes)
-    heads = (first_bytes(path / file, 2**12) or b"" for file in notes[:20])
+    entries = islice(_walk(path, {}), Limits().folder_files)
+    notes = (file for file, entry in entries if _is_a_notes_entry(entry))
+    if (path / INDEX).is_file() or not any(path.glob("*.json*")):
+        return any(notes)
+    heads = (first_bytes(path / file, 2**12) or b"" for file in islice(notes, _NOTES_TO_RECOGNISE))
     return any(_NAMED_IN_FRONT_MATTER.match(head.replace(b"\0", b"")) for head in heads)
 
 

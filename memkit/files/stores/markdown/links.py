@@ -11,7 +11,7 @@ from memkit.files.stores.markdown.blocks import Link
 from memkit.files.stores.markdown.folder import SUFFIXES
 from memkit.files.stores.markdown.notes import ParsedNote
 
-_ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|[/~\\]")
+_ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|[/~]")
 _ATTACHMENT = re.compile(r"(?i)\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|wav|canvas)\Z")
 _ANCHOR = re.compile(r"(?<!\s)#")
 _SEPARATORS = re.compile(r"[\s_-]+")
@@ -20,19 +20,20 @@ _SEPARATORS = re.compile(r"[\s_-]+")
 class Resolver:
     def __init__(self, notes: list[ParsedNote], unread_files: Iterable[str]) -> None:
         self._by_file = {note.file: note for note in notes}
-        self._unread = set(map(composed, unread_files))
+        self._unread = {tail for file in unread_files for tail in _tails(composed(file))}
         self._by_key: defaultdict[str, list[ParsedNote]] = defaultdict(list)
         for note in notes:
-            parts = without_suffix(note.file).split("/")
-            tails = ("/".join(parts[start:]) for start in range(len(parts)))
+            tails = _tails(without_suffix(note.file))
             for key in {_key(text) for text in (*tails, note.name, *_other_names(note))}:
                 self._by_key[key].append(note)
 
     def target(self, link: Link, source: ParsedNote) -> ParsedNote | str | None:
         """Return the note, or the name of a missing one, or None if the link is to no note."""
         if link.is_wiki:
-            return self._of_wiki_link(composed(link.target.partition("|")[0]).strip(), source)
-        address = composed(unquote(link.target.partition("#")[0]))
+            # Obsidian escapes the bar before an alias, for the sake of tables.
+            text = link.target.partition("|")[0].removesuffix("\\")
+            return self._of_wiki_link(composed(text).strip(), source)
+        address = composed(unquote(link.target.partition("#")[0])).replace("\\", "/")
         path = _joined(source, address)
         if not address or _ELSEWHERE.match(address) or path.startswith("../"):
             return None
@@ -55,7 +56,7 @@ class Resolver:
         path = _joined(source, name)
         if note := self._by_file.get(f"{without_suffix(path)}.md"):
             return note
-        is_unread = {path, f"{path}.md"} & self._unread
+        is_unread = {path, f"{path}.md", name, f"{name}.md"} & self._unread
         if not name or is_unread or path.startswith(("../", "/")) or _ATTACHMENT.search(name):
             return None
         return without_suffix(name)
@@ -80,6 +81,12 @@ def composed(text: str) -> str:
 
 def without_suffix(file: str) -> str:
     return file.rpartition(".")[0] if file.lower().endswith(SUFFIXES) else file
+
+
+def _tails(path: str) -> list[str]:
+    """A link may leave out the folders at the start of a path."""
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
 def _joined(source: ParsedNote, address: str) -> str:

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from memkit.files.stores.markdown.blocks import WIKI_LINK, Block, Link
 from memkit.files.stores.markdown.front_matter import FrontMatter
-from memkit.graph.places import HEADING_MARK, INDEX
+from memkit.graph.places import HEADING_MARK, INDEX, INDEX_TYPE
 from memkit.graph.records import DETAILS, ENTITY_KEYS, Json
 from memkit.text.dates import date_in_fields, date_in_text
 
 # basic-memory's `works_at [[Mill]] (since May)` and `"based on" [[Interview]]`.
 _TYPED_LINK = re.compile(
-    r"""(?:(?P<word>\w[\w-]*)|(?P<quote>["'])(?P<words>[^"'\n]+)(?P=quote)) +"""
+    r"""(?:(?P<word>[^\W\d][\w-]*)|(?P<quote>["'])(?P<words>[^"'\n]+)(?P=quote)) +"""
     r"\[\[(?P<target>[^\[\]\n]+)\]\](?P<context> +\(.*\))?"
 )
 # These headings say only what kind of line follows.
@@ -22,6 +22,11 @@ _STRUCTURAL = {"Observations", "Relations"}
 # A longer heading is said once, and not in front of every line.
 _LONGEST_HEADING = 200
 _LEAD_IN_LEVEL = 7
+# Claude Code's index, and the files of a Cline memory bank.
+_KNOWN_FILES = {
+    *(INDEX, "projectbrief.md", "productContext.md", "activeContext.md"),
+    *("systemPatterns.md", "techContext.md"),
+}
 _RESERVED = {*ENTITY_KEYS, DETAILS}
 
 
@@ -55,9 +60,10 @@ def parsed_note(file: str, lines: list[str], top: FrontMatter, body: list[Block]
     note = ParsedNote(
         file,
         name or PurePosixPath(file).stem,
-        entity_type or ("index" if file == INDEX else "note"),
+        entity_type or (INDEX_TYPE if file == INDEX else "note"),
         extra_fields(fields),
-        is_marked=file == INDEX or bool(entity_type or {"name", "permalink"} & set(top.fields)),
+        is_marked=file in _KNOWN_FILES
+        or bool(entity_type or {"name", "permalink"} & set(top.fields)),
     )
     texts = dict(top.leftovers)
     # The description is a note's summary, and no search looks into extra fields.
