@@ -213,31 +213,32 @@ class Subgraph:
     @property
     def entities(self) -> pd.DataFrame:
         """The returned entities, as in `Graph.entities`."""
-        from memkit.graph.frames import entity_frame
+        from memkit.graph.frames import entity_frame, with_places
 
-        return entity_frame(self._selection.entities)
+        return with_places(entity_frame(self._selection.entities), self._whole)
 
     @property
     def observations(self) -> pd.DataFrame:
         """The returned entities' observations, as in `Graph.observations`."""
-        from memkit.graph.frames import observation_frame
+        from memkit.graph.frames import observation_frame, with_places
 
-        return observation_frame(self._selection.entities)
+        return with_places(observation_frame(self._selection.entities), self._whole)
 
     @property
     def relations(self) -> pd.DataFrame:
         """The returned relations, with a column `kind`: inside or boundary."""
-        from memkit.graph.frames import relation_frame
+        from memkit.graph.frames import relation_frame, with_places
 
         relations = self._selection.relations
-        return relation_frame(relations, [self._kind(relation) for relation in relations])
+        frame = relation_frame(relations, [self._kind(relation) for relation in relations])
+        return with_places(frame, self._whole)
 
     @property
     def hidden(self) -> pd.DataFrame:
         """Relations that touch a hit but that this release leaves out."""
-        from memkit.graph.frames import relation_frame
+        from memkit.graph.frames import relation_frame, with_places
 
-        return relation_frame(self._selection.hidden)
+        return with_places(relation_frame(self._selection.hidden), self._whole)
 
     @property
     def matches(self) -> pd.DataFrame:

@@ -175,8 +175,9 @@ class Ranking(Subgraph):
         """The returned observations, best first: entity, text, score, order, learned, lifted.
 
         `order` and `learned` are as in `timeline`. A `lifted` line may replace one below it, and
-        has been given that line's score.
+        has been given that line's score. Markdown notes add `file` and `line`.
         """
+        from memkit.graph.frames import with_places
         from memkit.graph.tables import DATE, INTEGER, TEXT, findings_frame, from_rows
 
         rows = [
@@ -187,28 +188,28 @@ class Ranking(Subgraph):
         frame = from_rows(
             rows, entity=TEXT, text=TEXT, score="float64", order=INTEGER, learned=DATE, lifted=bool
         )
-        return findings_frame(frame, self._whole.mask)
+        return findings_frame(with_places(frame, self._whole), self._whole.mask)
 
     @property
     def entities(self) -> pd.DataFrame:
         """The hits, best first, as in `Graph.entities`, with `observationCount`."""
-        from memkit.graph.frames import entity_frame
+        from memkit.graph.frames import entity_frame, with_places
 
         stored = [self._whole.entities[self._whole.first_row[name]] for name in self._hits]
         frame = entity_frame(stored)
         frame["observationCount"] = self._selection.observation_counts
-        return frame.astype({"observationCount": "int64"})
+        return with_places(frame.astype({"observationCount": "int64"}), self._whole)
 
     @property
     def observations(self) -> pd.DataFrame:
         """The chosen observations, as in `Graph.observations`, so with their stored positions."""
-        from memkit.graph.frames import observation_frame
+        from memkit.graph.frames import observation_frame, with_places
 
         rows = (row for name in self._hits for row in self._whole.rows_named(name))
         frame = observation_frame([self._whole.entities[row] for row in rows])
         chosen = {(each.passage.entity, each.passage.text) for each in self._passages}
         wanted = [fact in chosen for fact in zip(frame["entity"], frame["text"], strict=True)]
-        return frame.loc[wanted].reset_index(drop=True)
+        return with_places(frame.loc[wanted].reset_index(drop=True), self._whole)
 
     def _stamp(self, passage: Passage) -> Stamp | None:
         if passage.text is None:
