@@ -167,3 +167,10 @@ def test_a_fake_can_be_copied(fake_memory):
     twin = copy.deepcopy(fake_memory)
     twin.call(*ADD)
     assert (twin.calls, fake_memory.calls) == ([ADD], [])
+
+
+def test_a_ranked_fake_can_be_copied():
+    fake = copy.deepcopy(memkit.testing.FakeServer(memkit.example(), search="ranked"))
+    assert fake.call("search_nodes", {"query": "Who likes tea?"})["result"]["structuredContent"][
+        "entities"
+    ]

@@ -265,6 +265,10 @@ class FakeServer:
         tools = memkit.tools.schemas(self.server, search=self._search)
         return [function_for(tool, self.call) for tool in tools]
 
+    def __getstate__(self) -> dict[str, Any]:
+        # A ranked search has locks, so a copy makes its own when it first needs one.
+        return self.__dict__ | {"_ranked": {}}
+
     def __repr__(self) -> str:
         how = "" if self._search == "exact" else f" with {self._search} search"
         model = f"{self.server}{how}"
