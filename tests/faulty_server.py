@@ -31,6 +31,8 @@ def call(graph, name, arguments):
     release = "2026.8.31" if FAULT == "stores-strays" else "1.0.0"
     if f"refuses-{name}" == FAULT or name in MISSING:
         name = "nothing"
+    if FAULT == "refuses-Bob" and name == "create_entities" and "Bob" in str(arguments):
+        name = "nothing"
     if f"dies-on-{name}" == FAULT:
         sys.exit("out of cheese")
     if f"hangs-on-{name}" == FAULT:
@@ -58,7 +60,11 @@ def call(graph, name, arguments):
         reply = in_words(json.dumps(out.value | {"relations": []}))
     if FAULT == "other-shape":
         reply = in_other_shape(name, out)
-    if FAULT == "drops-writes":
+    if FAULT == "only-names" and name in READERS and name != "read_graph":
+        reply = in_words(json.dumps(out.value).replace('"observations"', '"snippets"'))
+    if FAULT == "first-only" and name == "read_graph":
+        reply = in_words(json.dumps({"entities": out.value["entities"][:1], "relations": []}))
+    if FAULT == "drops-writes" or (FAULT == "keeps-all" and name == "delete_entities"):
         after = graph
     if FAULT == "merges" and name == "create_entities" and not out.value:
         sent = [
@@ -67,7 +73,7 @@ def call(graph, name, arguments):
         after = memkit.tools.add_observations(after, sent).graph
     if FAULT in ("no-cascade", "hides-strays") and name == "delete_entities":
         after = memkit.load(after.to_dict() | {"relations": graph.to_dict()["relations"]})
-    if name not in READERS:
+    if name not in READERS and FAULT != "writes-at-exit":
         text = json.dumps(after.to_dict()) if FAULT == "other-shape" else memkit.dumps(after)
         data = text.encode()
         if FAULT == "answers-late":
@@ -165,6 +171,8 @@ def main():
         message = {"jsonrpc": "2.0", "id": request["id"], **reply}
         log = {"jsonrpc": "2.0", "method": "notifications/message", "params": {}}
         print(json.dumps([log, message] if FAULT == "batches" else message), flush=True)
+    if FAULT == "writes-at-exit":
+        FILE.write_text(memkit.dumps(graph))
 
 
 if __name__ == "__main__":

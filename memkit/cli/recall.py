@@ -11,6 +11,7 @@ from memkit.cli.evaluate import _target
 from memkit.cli.output import AsJson, Model, Server, print_json, print_table, records_of, say
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
+from memkit.text.masking import masked
 from memkit.text.wording import count, quoted
 
 
@@ -88,8 +89,10 @@ def named_targets(options: list[str]) -> dict[str, str | list[str]]:
     targets = {}
     for option in options:
         name, equals, command = option.partition("=")
+        if not equals or " -" in name:  # the sign may belong to an option, as in --port=1
+            name, command = masked(option), option
         try:
-            words = shlex.split(command if equals else name)
+            words = shlex.split(command)
         except ValueError as error:
             raise UsageError(f"Cannot read the target {quoted(option)}: {error}.") from None
         if not (name and words) or name in targets:

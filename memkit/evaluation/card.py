@@ -21,7 +21,7 @@ from memkit.text import html
 from memkit.text.jsontext import to_json
 from memkit.text.wording import count, listing, shorten
 
-Outcome = Literal["pass", "fail", "error", "skipped", "measured"]
+Outcome = Literal["pass", "fail", "error", "skipped", "measured", "partial"]
 
 #: The unit of each measure that is an amount, of which less is better. The others are shares.
 UNITS = {"tokens": "", "tokens, best word": "", "latency": " ms", "start-up": " s"}
@@ -36,15 +36,20 @@ class Row(msgspec.Struct, frozen=True):
     outcome: Outcome = "skipped"
     note: str | None = None
 
+    @property
+    def is_number(self) -> bool:
+        return self.outcome in ("measured", "partial") and self.value is not None
+
     def number(self, value: float) -> str:
         if self.measure not in UNITS:
             return f"{value:.2f}"
         return f"{value:.1f}" if 0 < value < 10 else f"{value:,.0f}"
 
     def worded(self, *, interval: bool = True) -> str:
-        if self.outcome != "measured" or self.value is None:
+        if not self.is_number:
             return self.outcome
-        text = self.number(self.value) + UNITS.get(self.measure, "")
+        mark = "*" if self.outcome == "partial" else ""
+        text = self.number(self.value or 0) + UNITS.get(self.measure, "") + mark
         if interval and self.low is not None and self.high is not None:
             return f"{text} ({self.number(self.low)}–{self.number(self.high)})"
         return text
@@ -139,6 +144,7 @@ class Scorecard:
         """A row for each target and measure: target, measure, value, low, high, outcome, note.
 
         `outcome` is pass, fail or error for a verdict, "measured" for a number, or "skipped".
+        It is "partial" for a number that leaves out questions, as when the server refused some.
         `low` and `high` bound a 95% interval. `note` gives the evidence, or the reason for a skip.
         """
         numbers = dict.fromkeys(("value", "low", "high"), "float64")
@@ -209,6 +215,9 @@ _KEY = (
     "For tokens and times, less is better. Ranges are 95% intervals over the questions. "
     "What is skipped is neither a pass nor a failure."
 )
+_PARTIAL = (
+    "* Not comparable: it leaves out questions that the server refused or lost the answer to."
+)
 _PAGE = Markup(
     '<!doctype html>\n<html lang="en"><meta charset="utf-8">'
     '<meta name="viewport" content="width=device-width"><title>Memory servers side by side</title>'
@@ -225,7 +234,9 @@ def record_of(card: Scorecard) -> Record:
 
 def key_of(card: Scorecard) -> str:
     """What a reader of the table or the figure needs to know."""
-    return f"{_KEY} {record_of(card).material}".strip()
+    record = record_of(card)
+    is_partial = any(row.outcome == "partial" for row in record.rows)
+    return " ".join(filter(None, [_PARTIAL if is_partial else "", _KEY, record.material]))
 
 
 def format_of(path: PathLike) -> str:
@@ -257,7 +268,11 @@ def notes_of(card: Scorecard) -> list[tuple[str, str, str]]:
     for row in record_of(card).rows:
         if row.note and row.outcome != "pass":
             measures.setdefault((row.target, row.note), []).append(row.measure)
-    return [(target, listing(names, 3), note) for (target, note), names in measures.items()]
+    # A measure's name may have a comma in it.
+    return [
+        (target, "; ".join(names) if len(names) < 4 else listing(names, 1), note)
+        for (target, note), names in measures.items()
+    ]
 
 
 def _whole_table(headings: list[str], rows: Sequence[Sequence[object]]) -> Markup:
@@ -265,12 +280,12 @@ def _whole_table(headings: list[str], rows: Sequence[Sequence[object]]) -> Marku
 
 
 def _cell(row: Row, scale: float) -> Markup:
-    if row.outcome != "measured" or row.value is None:
+    if not row.is_number:
         return html.badge(row.outcome, TONES.get(row.outcome, "plain"))
     value, low, high = (100 * (x or 0) / scale for x in (row.value, row.low, row.high))
     return Markup(
         '<svg width="100" height="10" aria-hidden="true" style="display:block;margin-top:4px">'
         '<rect width="100" height="10" fill="#8882"/>'
-        '<rect width="{:.1f}" height="10" fill="#56b4e9"/>'
+        '<rect width="{:.1f}" height="10" fill="{}"/>'
         '<path d="M{:.1f} 5H{:.1f}" stroke="currentColor"/></svg>{}'
-    ).format(value, low, high, row.worded())
+    ).format(value, "#56b4e944" if row.outcome == "partial" else "#56b4e9", low, high, row.worded())

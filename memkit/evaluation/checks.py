@@ -144,24 +144,18 @@ class Run:
     def _memory(self) -> Memory:
         """Join what read_graph and a look-up by name show, as either may be missing or capped."""
         entities: list[Json] = []
-        lists: list[list[Json] | None] = []
+        listed: list[Json] | None = None
         with suppress(UntestableError, RefusedError):
             entities, listed, _ = self._driver.read("read_graph")
-            lists.append(listed)
-        try:
-            fetched = self._driver.fetch(_names())
-        except (UntestableError, RefusedError):
-            if not lists:
-                raise
-        else:
-            # A listing may give only names, so it counts for doubles and for what else it has.
-            listed_names = [entity["name"] for entity in entities]
-            doubled = {name for name in listed_names if listed_names.count(name) > 1}
-            entities = [e for e in entities if e["name"] in doubled or e["name"] not in fetched[0]]
-            entities += [e for name, e in fetched.entities.items() if name not in doubled]
-            lists.append(fetched.relations)
-        relations = {to_json(r): r for listed in lists for r in listed or []}
-        shown = any(listed is not None for listed in lists)
+        found, linked, _ = self._driver.fetch(_names(), whole=True)
+        # A listing may give only names, so it counts for doubles and for what else it has.
+        names = [entity["name"] for entity in entities]
+        doubled = {name for name in names if names.count(name) > 1}
+        entities = [e for e in entities if e["name"] in doubled or e["name"] not in found]
+        entities += [e for name, e in found.items() if name not in doubled]
+        relations = {to_json(r): r for r in [*(listed or []), *(linked or [])]}
+        # A listing that leaves an entity out is capped, and may leave its relations out too.
+        shown = relations or (listed is not None and found.keys() <= {*names})
         return Memory(_ordered(entities), _ordered(list(relations.values())) if shown else None)
 
     def _listing(self, check: Check) -> tuple[Memory, str]:
@@ -256,6 +250,9 @@ class Run:
     def _restart_persistence(self, check: Check) -> Verdict:
         before = self._memory()
         self._stop()
+        if self.results["plaintext-storage"].outcome != "pass":
+            # A server may write its file after a delay, or only when it stops.
+            self._attempt(published.checks()["plaintext-storage"])
         try:
             after, observed = self._listing(check)
         except RefusedError as error:
@@ -268,6 +265,10 @@ class Run:
         with suppress(UntestableError, RefusedError):
             self._related = bool(self._memory().relations)
         reply, observed = self._call(check)
+        with suppress(UntestableError, RefusedError):
+            if self._driver.fetch(check.arguments["entityNames"]).entities:
+                self._notes.append("Afterwards the server still showed the entity.")
+                return False, observed
         return not replies.failed(reply), observed
 
     def _deletion_cascade(self, check: Check) -> Verdict:

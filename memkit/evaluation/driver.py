@@ -10,7 +10,7 @@ from memkit.evaluation import arguments, replies
 from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.live.client import Connection
-from memkit.text.wording import shorten
+from memkit.text.wording import quoted, shorten
 
 _BATCH = 100
 #: Stored for an entity without observations, where a server refuses one. Replies leave it out.
@@ -35,7 +35,8 @@ class Answer(NamedTuple):
     entities: list[Json]
     #: None if the reply has no place for relations.
     relations: list[Json] | None
-    text: str
+    #: It has entities, and no place for their observations.
+    is_brief: bool
 
 
 class Fetched(NamedTuple):
@@ -146,8 +147,11 @@ class Driver:
                 ]
         return False
 
-    def fetch(self, names: Iterable[str]) -> Fetched:
-        """Look entities up with open_nodes, else search_nodes, else read_graph."""
+    def fetch(self, names: Iterable[str], *, whole: bool = False) -> Fetched:
+        """Look entities up with open_nodes, else search_nodes, else read_graph.
+
+        With `whole`, a tool that does not show observations is passed over.
+        """
         wanted = list(names)
         ways = {"open_nodes": self._open, "search_nodes": self._find, "read_graph": self._list}
         problems: list[ServerError] = []
@@ -156,6 +160,9 @@ class Driver:
                 answers, unsure = ways[tool](wanted)
             except (UntestableError, RefusedError) as problem:
                 problems.append(problem)
+                continue
+            if whole and {answer.is_brief for answer in answers if answer.entities} == {True}:
+                problems.append(UntestableError(f"The reply of {tool} shows no observations."))
                 continue
             found = {e["name"]: e for answer in answers for e in answer.entities}
             relations = {tuple(r.values()): r for a in answers for r in a.relations or []}
@@ -201,6 +208,7 @@ def answer_in(reply: Json, tool: str, spellings: Sequence[Mapping[str, str]] = (
         raise RefusedError(f"{tool} failed. {shorten(replies.transcript(reply), 200)}")
     graph = replies.graph_in(reply, spellings)
     if graph is None:
-        raise UntestableError(f"The reply of {tool} is not understood: {shorten(text)!r}.")
+        raise UntestableError(f"The reply of {tool} is not understood: {quoted(text, 80)}.")
     entities = [e | {"observations": []} if e["observations"] == [FILLER] else e for e in graph[0]]
-    return Answer(entities, graph[1], text)
+    is_bare = bool(entities) and not any(entity["observations"] for entity in graph[0])
+    return Answer(entities, graph[1], is_bare and not replies.has_place_for_observations(reply))

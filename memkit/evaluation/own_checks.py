@@ -17,12 +17,14 @@ from memkit.errors import FormatError, ServerError, UsageError
 from memkit.evaluation import published, replies
 from memkit.evaluation.report import Report
 from memkit.evaluation.sandbox import ForeignMemoryError, Sandbox, require_empty
+from memkit.files.reader.field_names import FIELDS, plain
 from memkit.graph.records import Json
 from memkit.limits import DEFAULT_LIMITS
 from memkit.live.client import Connection
 from memkit.paths import PathLike, as_path, read_file, read_if_present, shown
 from memkit.text.jsontext import to_json
 from memkit.text.wording import quoted, shorten
+from memkit.tools.dispatch import READERS
 
 Checks = Iterable[Mapping[str, Any]] | Mapping[str, Any] | Report | PathLike
 #: An outcome, and a reason if the reply alone does not show it.
@@ -33,6 +35,7 @@ _TRANSCRIPT = re.compile(
     r" ?(?P<text>.*)"
 )
 _RESTART = re.compile(r"(?i)restart|start another")
+_CORE = [tier for field in replies.CORE_FIELDS for tier in FIELDS[field]]
 _FILE_READ = re.compile(r"(?i)read\b.*MEMORY_FILE_PATH")
 
 
@@ -169,20 +172,28 @@ def perform(steps: Sequence[Step], box: Sandbox) -> list[Json]:
         rest = (step.written("skipped", "Not run: the server did not start.") for step in steps[1:])
         return [steps[0].written("error", str(error)), *rest]
     checks: list[Json] = []
+    unwritten = None
     for step in steps:
-        if reason := _why_not(step):
+        if reason := unwritten or _why_not(step):
             checks.append(step.written("skipped", f"Not run: {reason}"))
             continue
         try:
             if "sequence" in step.method:
                 server.close()
                 server = box.start()
-            checks.append(step.written(*_attempt(step, server)))
+            outcome, observed = _attempt(step, server)
+            checks.append(step.written(outcome, observed))
+            if observed.startswith("Not run") and step.call and step.call["name"] in _writers():
+                unwritten = f"it may depend on the write in {step.id}, which was not made."
         except ServerError as error:
             checks.append(step.written("error", str(error)))
             reason = f"Not run: the server failed in {step.id}."
             return checks + [rest.written("skipped", reason) for rest in steps[len(checks) :]]
     return checks
+
+
+def _writers() -> set[str]:
+    return set(published.tool_names()).difference(READERS)
 
 
 def _why_not(step: Step) -> str | None:
@@ -264,7 +275,19 @@ def _against_record(step: Step, observed: str) -> Verdict:
         return _verdict(bool(old["refusal"] and new["refusal"]), step)
     if (data := _data(old["text"])) is None:
         return _verdict(old["text"].strip() == new["text"].strip(), step)
-    return _verdict(_holds(_data(new["text"]), data, whole_lists=True), step)
+    return _verdict(_holds(_data(new["text"]), _lasting(data), whole_lists=True), step)
+
+
+def _lasting(data: Any) -> Any:
+    """Drop a server's own fields of entities and relations, since times and ids never recur."""
+    if isinstance(data, list):
+        return list(map(_lasting, data))
+    if not isinstance(data, dict):
+        return data
+    is_record = data.keys() >= {"name", "observations"} or "relationType" in data
+    if is_record:
+        return {key: data[key] for key in data if any(plain(key) in tier for tier in _CORE)}
+    return {key: _lasting(value) for key, value in data.items()}
 
 
 def _verdict(agrees: bool | None, step: Step) -> Verdict:
@@ -305,7 +328,12 @@ def _holds(value: Any, part: Any, whole_lists: bool = False) -> bool:
             key in value and holds(value[key], item) for key, item in part.items()
         )
     if not isinstance(part, list):
-        return bool(value == part)
+        return bool(value == part) and isinstance(value, bool) == isinstance(part, bool)
     if not isinstance(value, list) or ((whole_lists or not part) and len(value) != len(part)):
         return False
-    return all(any(holds(item, wanted) for item in value) for wanted in part)
+    from scipy.optimize import linear_sum_assignment
+
+    # Each wanted item needs an item of its own.
+    fits = [[holds(item, wanted) for item in value] for wanted in part]
+    pairs = zip(*linear_sum_assignment(fits, maximize=True), strict=True) if part else []
+    return sum(fits[row][column] for row, column in pairs) == len(part)

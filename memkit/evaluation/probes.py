@@ -286,7 +286,7 @@ def odd_text(bench: Bench) -> Measurement:
     driver, changed = bench.start(), []
     for kind in done:
         try:
-            fetched = driver.fetch([kind])
+            fetched = driver.fetch([kind], whole=True)
         except RefusedError:
             changed.append(kind)
             continue

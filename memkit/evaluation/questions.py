@@ -42,19 +42,27 @@ def read_questions(
     """Return the questions, and remarks on how they were read. Rows of one question are joined."""
     memory = _Memory(contents, before)
     found: dict[str, Question] = {}
+    unread: dict[str, None] = {}
     for place, row in _rows(questions):
         if not (isinstance(row, Mapping) and _has_columns(row)):
             raise UsageError(f'{place} needs the fields "question" and "expected".')
         text = row["question"]
         if not isinstance(text, str) or not text.strip():
             raise UsageError(f"{place} has no question. Write one, or remove the row.")
+        unread |= {str(key): None for key in row if _looks_meant(str(key))}
         question = found.setdefault(text, Question(text, [], []))
         expected = [memory.expected(item, place) for item in _listed(row.get("expected"))]
         question.expected[:] = dict.fromkeys(question.expected + expected)
         question.forbidden.extend(map(memory.forbidden, _listed(row.get("forbidden"))))
     if not found:
         raise UsageError("There are no questions. Give at least one, with what it should find.")
-    return list(found.values()), list(memory.remarks())
+    remarks = [f'{quoted(key)} is not read: only "expected" and "forbidden" are.' for key in unread]
+    return list(found.values()), [*remarks, *memory.remarks()]
+
+
+def _looks_meant(field: str) -> bool:
+    """Other fields are the user's notes, but "forbid" or "expected 2" was meant to count."""
+    return field.lower().startswith(("expect", "forb")) and field not in ("expected", "forbidden")
 
 
 class _Memory:

@@ -9,8 +9,9 @@ from memkit.errors import FormatError
 from memkit.files.reader.field_names import FIELDS, plain
 from memkit.files.reader.reading import read_parsed
 from memkit.graph.records import Json
+from memkit.text.jsontext import to_json
 
-_CORE_FIELDS = ("name", "entityType", "observations", "from", "to", "relationType")
+CORE_FIELDS = ("name", "entityType", "observations", "from", "to", "relationType")
 _TURNED_DOWN = ("errors", "failed", "rejected", "refused", "blocked", "skipped")
 _ERROR_IN_WORDS = re.compile(r"\W*(error|failed)\b", re.IGNORECASE)
 _NOTHING_IN_WORDS = re.compile(r"\W*no (\w+ ){0,3}(found|match\w*|results)\b.*", re.IGNORECASE)
@@ -38,7 +39,11 @@ def declined(reply: Json) -> bool:
 
 
 def text_blocks(reply: Json) -> list[str]:
-    return [str(block.get("text", "")) for block in objects(reply.get("result", {}).get("content"))]
+    """The texts of a reply. If it has only structured content, that stands in as JSON."""
+    result = reply.get("result", {})
+    texts = [str(block.get("text", "")) for block in objects(result.get("content"))]
+    structured = result.get("structuredContent")
+    return texts if any(texts) or structured is None else [to_json(structured)]
 
 
 def transcript(reply: Json) -> str:
@@ -56,7 +61,7 @@ def records(reply: Json, key: str) -> list[Json] | None:
     for value in (*map(_parsed, text_blocks(reply)), reply["result"].get("structuredContent")):
         listed = value.get(key) if isinstance(value, dict) else value
         if isinstance(listed, list):
-            return [{k: item[k] for k in _CORE_FIELDS if k in item} for item in objects(listed)]
+            return [{k: item[k] for k in CORE_FIELDS if k in item} for item in objects(listed)]
     return None
 
 
@@ -83,6 +88,20 @@ def graph_in(
         if entities is not None or value == []:
             return entities or [], relations
     return ([], None) if _NOTHING_IN_WORDS.fullmatch("\n".join(text_blocks(reply))) else None
+
+
+def has_place_for_observations(reply: Json) -> bool:
+    """Whether the reply has such a key at all. A listing or a search may give only names."""
+
+    def has(value: Any) -> bool:
+        if isinstance(value, dict):
+            keys = [plain(key) for key in value]
+            return any(k in tier for k in keys for tier in FIELDS["observations"]) or has(
+                list(value.values())
+            )
+        return isinstance(value, list) and any(map(has, value))
+
+    return has([*map(_parsed, text_blocks(reply)), reply["result"].get("structuredContent")])
 
 
 def _respelled(value: Any, spellings: Sequence[Mapping[str, str]]) -> Any:

@@ -12,14 +12,15 @@ import memkit
 from memkit.errors import MemkitWarning, ServerError, UsageError
 from memkit.evaluation import published
 from memkit.evaluation.card import Contender, Outcome, Record, Row, Scorecard
+from memkit.evaluation.driver import UntestableError
 from memkit.evaluation.evaluate import evaluate
 from memkit.evaluation.intervals import Estimate, amount, share
 from memkit.evaluation.labels import launch_of
 from memkit.evaluation.probe import probe
 from memkit.evaluation.questions import Question, Questions, read_questions
 from memkit.evaluation.report import rows_of
-from memkit.evaluation.sandbox import sandbox
-from memkit.evaluation.scoring import Scorer
+from memkit.evaluation.sandbox import ForeignMemoryError, sandbox
+from memkit.evaluation.scoring import Score, Scorer
 from memkit.evaluation.served import gist_of, measure, remarks_on, require_names
 from memkit.files.loading import example
 from memkit.graph.graph import Graph, contents_of
@@ -182,7 +183,7 @@ class _Run(NamedTuple):
                         timings.append(time.perf_counter() - start)
                         info = server.info.get("serverInfo")
         except ServerError as error:
-            return contender, Row(self.name, "start-up", outcome="error", note=_reason(error))
+            return contender, Row(self.name, "start-up", outcome="error", note=_reason(str(error)))
         said = [str(info.get(key, "")) for key in ("name", "version") if isinstance(info, dict)]
         return (
             Contender(self.name, contender.command, masked(" ".join(said)), target.is_model),
@@ -197,13 +198,15 @@ class _Run(NamedTuple):
             "durability": ((f"durability: {name}" for name in _DURABILITY), self._durability),
             "search": (_SEARCH, self._search),
         }[part]
-        reason = "The server did not start."
-        if start.outcome == "measured":
-            try:
-                return list(run())
-            except ServerError as error:
-                reason = _reason(error)
-        return [Row(self.name, name, note=reason) for name in measures]
+        if start.outcome != "measured":
+            return [Row(self.name, name, note="The server did not start.") for name in measures]
+        try:
+            return list(run())
+        except ServerError as error:
+            is_untested = isinstance(error, UntestableError | ForeignMemoryError)
+            outcome: Outcome = "skipped" if is_untested else "error"
+            reason = _reason(self.scorer.contents.mask(str(error)))
+            return [Row(self.name, name, outcome=outcome, note=reason) for name in measures]
 
     def _checks(self) -> Iterator[Row]:
         for check in rows_of(evaluate(self.target, timeout=self.timeout, env=self.env)):
@@ -226,29 +229,34 @@ class _Run(NamedTuple):
 
     def _search(self) -> Iterator[Row]:
         if not self.questions:
-            raise ServerError("No questions were given about this memory.")
-        answers, remarks, _ = measure(
+            raise UntestableError("No questions were given about this memory.")
+        answers, remarks, _, error = measure(
             self.target, self.questions, self.scorer, self.timeout, self.env, by_word=True
         )
-        note = remarks_on([answer.score for answer in answers], remarks) or None
-        unscored = any(answer.score.note for answer in answers)
+        if error:
+            raise error
 
-        def row(name: str, estimate: Estimate, lack: str = "No question expects anything.") -> Row:
-            if not estimate.n:
-                return Row(self.name, name, note=note if unscored else lack)
-            value, low, high = (None if math.isnan(x) else x for x in estimate[:3])
-            return Row(self.name, name, value, low, high, "measured", note)
+        def row(name: str, scores: list[Score], mean: Estimate, lack: str = "") -> Row:
+            note = remarks_on(scores, remarks) or None
+            is_partial = any(score.note for score in scores)
+            if not mean.n:
+                return Row(self.name, name, note=note if is_partial else lack)
+            value, low, high = (None if math.isnan(x) else x for x in mean[:3])
+            outcome: Outcome = "partial" if is_partial else "measured"
+            return Row(self.name, name, value, low, high, outcome, note)
 
         ways = {"": [a.score for a in answers], _BY_WORD: [a.by_word for a in answers]}
         for how, scores in ways.items():
-            yield row(f"recall{how}", share(score.recall for score in scores))
+            found = share(score.recall for score in scores)
+            yield row(f"recall{how}", scores, found, "No question expects anything.")
         for how, scores in ways.items():
             first = share(score.expected_first for score in scores)
-            yield row(f"current fact first{how}", first, "No question forbids an outdated line.")
+            lack = "No question forbids an outdated line."
+            yield row(f"current fact first{how}", scores, first, lack)
         for how, scores in ways.items():
-            yield row(f"tokens{how}", amount(score.tokens for score in scores))
-        yield row("latency", amount(a.seconds and 1000 * a.seconds for a in answers))
+            yield row(f"tokens{how}", scores, amount(score.tokens for score in scores))
+        yield row("latency", ways[""], amount(a.seconds and 1000 * a.seconds for a in answers))
 
 
-def _reason(error: ServerError) -> str:
-    return gist_of(masked(str(error)))
+def _reason(error: str) -> str:
+    return gist_of(masked(error))

@@ -7,9 +7,11 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import pandas as pd
+
 from memkit.errors import UsageError
 from memkit.evaluation import replies
-from memkit.evaluation.driver import UntestableError, answer_in
+from memkit.evaluation.driver import RefusedError, UntestableError, answer_in
 from memkit.evaluation.questions import Question, Wanted, nfc
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph
@@ -20,6 +22,8 @@ from memkit.text.jsontext import to_json
 from memkit.text.terms import is_stop_word
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.wording import shorten
+
+_BULLET = re.compile(r"^\W+")
 
 
 class Line(NamedTuple):
@@ -32,8 +36,12 @@ class Line(NamedTuple):
         if wanted.kind == "part":
             return nfc(wanted.text) in nfc(self.text)
         if self.kind == "text":
-            return bool(re.search(rf"(?a)(?<!\w){re.escape(wanted.text)}(?!\w)", self.text))
+            whole = rf"(?a)(?<!\w){re.escape(nfc(wanted.text))}(?!\w)"
+            return bool(re.search(whole, nfc(self.text)))
         return self.text == wanted.text
+
+    def offset_of(self, wanted: Wanted) -> int:
+        return nfc(self.text).find(nfc(wanted.text))
 
 
 class Reply(NamedTuple):
@@ -66,9 +74,12 @@ class Scorer(NamedTuple):
     #: The keys of a server that spells records in its own way, as `Driver` finds them.
     spellings: Sequence[Mapping[str, str]] = ()
 
-    def score(self, result: object, question: Question) -> Score:
-        """Score text, a list of texts, a tool's reply, a Graph or a Subgraph."""
-        reply = self._read(result)
+    def score(self, result: object, question: Question, query: str | None = None) -> Score:
+        """Score text, a list of texts, a tool's reply, a Graph or a Subgraph.
+
+        `query` is what was searched for, if not the whole question.
+        """
+        reply = self._read(result, query or question.text)
         if isinstance(reply, Score):
             return reply
         lines = reply.lines if reply.ranked is not None else list(self._within_limits(reply.lines))
@@ -78,6 +89,8 @@ class Scorer(NamedTuple):
         found = [place for place in places if place]
         good, bad = _place(lines, question.expected), _place(lines, question.forbidden)
         is_first = bool(good and good <= (bad or good))
+        if good and good == bad:
+            is_first = self._leads_in(lines[good - 1], question)
         return Score(
             len(found) / len(places) if places else math.nan,
             min(found, default=None),
@@ -86,6 +99,21 @@ class Scorer(NamedTuple):
             bool(bad) if question.forbidden else None,
             is_first if question.forbidden and question.expected else None,
         )
+
+    def _leads_in(self, line: Line, question: Question) -> bool:
+        """Whether what is expected leads in a line that has both. It does in one observation."""
+        good, bad = (
+            min((wanted for wanted in side if line.shows(wanted)), key=line.offset_of)
+            for side in (question.expected, question.forbidden)
+        )
+        return line.offset_of(good) <= line.offset_of(bad) or any(
+            nfc(good.text) in nfc(text) and nfc(bad.text) in nfc(text)
+            for text in self._observations_in(line.text)
+        )
+
+    def _observations_in(self, text: str) -> list[str]:
+        stored = (each for entity in self.contents.entities for each in entity.observations)
+        return [each for each in stored if each.strip() and each in text]
 
     def _within_limits(self, lines: list[Line]) -> Iterator[Line]:
         seen, tokens = {True: 0, False: 0}, 0
@@ -97,7 +125,7 @@ class Scorer(NamedTuple):
                 return
             yield line
 
-    def _read(self, result: Any) -> Reply | Score:
+    def _read(self, result: Any, query: str) -> Reply | Score:
         if isinstance(result, Subgraph):
             lines = _lines_of(entity.to_dict() for entity in selection_of(result).entities)
             if not isinstance(result, Ranking):
@@ -107,38 +135,56 @@ class Scorer(NamedTuple):
         if isinstance(result, Graph):
             result = result.to_dict()
         if isinstance(result, Mapping):
-            return self._read_reply(_as_reply(dict(result)))
+            return self._read_reply(_as_reply(dict(result)), query)
         if isinstance(result, str):
-            return self._read_reply(_saying(result))
-        items = list(result) if isinstance(result, Iterable) else [result]
+            return self._read_reply(_saying(result), query)
+        # A frame would give only the names of its columns.
+        is_list = isinstance(result, Iterable) and not isinstance(result, pd.DataFrame)
+        items = list(result) if is_list else [result]
         if all(isinstance(item, str) for item in items):
             return Reply(list(map(self._line, items)), "\n".join(items))
         if all(isinstance(item, dict) for item in items):
-            return self._read_reply(_saying(to_json(items, indent=True)))
+            return self._read_reply(_saying(to_json(items, indent=True)), query)
         raise UsageError(
-            f"A search gave {shorten(repr(result))}. Return text, a list of texts, a tool's reply, "
+            f"A search gave {type(result).__name__}. Return text, a list of texts, a tool's reply, "
             "a Graph or a Subgraph, and an empty list if nothing is found."
         )
 
-    def _read_reply(self, reply: Json) -> Reply | Score:
-        if replies.failed(reply):
+    def _read_reply(self, reply: Json, query: str) -> Reply | Score:
+        text = "\n".join(replies.text_blocks(reply))
+        if replies.is_flagged(reply) or (replies.failed(reply) and not self._starts_stored(text)):
             said = self.contents.mask(replies.transcript(reply))
             return Score(note=f"The search was refused. {shorten(said, 200)}")
-        text = "\n".join(replies.text_blocks(reply))
-        text = text or to_json(reply["result"].get("structuredContent") or "").strip('"')
         try:
             answer = answer_in(reply, "search_nodes", self.spellings)
-        except UntestableError:
-            return Reply(list(map(self._line, self._pieces(text))), text)
-        return Reply(_lines_of(answer.entities), text)
+        except (UntestableError, RefusedError):
+            return Reply(list(map(self._line, self._pieces(text, query))), text)
+        if not answer.is_brief:
+            return Reply(_lines_of(answer.entities), text)
+        # Its observations may be under a key of its own. A name that is no hit is in a relation.
+        hits = [entity["name"] for entity in answer.entities]
+        lines = map(self._line, [*self._pieces(text, query), *hits])
+        return Reply([line for line in lines if line.kind != "name" or line.text in hits], text)
 
-    def _pieces(self, text: str) -> list[str]:
-        """Split a reply of unknown shape into its JSON's strings, or else its lines."""
+    def _starts_stored(self, text: str) -> bool:
+        """Whether a reply starts with stored text, such as "Failed jobs are retried"."""
+        stored = [*self.contents.first_row, *self._observations_in(text)]
+        start = _BULLET.sub("", text, count=1)
+        return any(" " in each.strip() and start.startswith(each) for each in stored)
+
+    def _pieces(self, text: str, query: str) -> list[str]:
+        """Split a reply of unknown shape into its JSON's strings, or else its lines.
+
+        A reply may repeat the query, and has not found a name by doing so.
+        """
         with suppress(ValueError):
             if isinstance(data := json.loads(text), dict | list):
                 return list(_strings_in(data))
-        stored = (line for entity in self.contents.entities for line in entity.observations)
-        if any("\n" in line and line in text for line in stored):
+        heading, newline, rest = text.partition("\n")
+        if not any(query in each for each in self._observations_in(heading)):
+            echo = rf"(?i)\b(for|matching|query)\W+{re.escape(query)}"
+            text = re.sub(echo, "", heading, count=1) + newline + rest
+        if any("\n" in each for each in self._observations_in(text)):
             return [text]
         return [line for line in text.splitlines() if line.strip()]
 
@@ -147,13 +193,14 @@ class Scorer(NamedTuple):
 
 
 def best_word(question: str, score: Callable[[str], Score]) -> Score:
-    """Search for each word of a question. The best finds most, and of equals costs least."""
+    """Search for each word of a question. The best finds most, first, and at least cost."""
     words = [word for word in re.findall(r"\w+", question) if not is_stop_word(word)]
     return max(map(score, words or [question]), key=_merit)
 
 
-def _merit(score: Score) -> tuple[bool, float, int]:
-    return not score.note, 0 if math.isnan(score.recall) else score.recall, -(score.tokens or 0)
+def _merit(score: Score) -> tuple[bool, float, bool, int]:
+    found = 0 if math.isnan(score.recall) else score.recall
+    return not score.note, found, bool(score.expected_first), -(score.tokens or 0)
 
 
 def _as_reply(data: Json) -> Json:
@@ -172,8 +219,10 @@ def _saying(text: str) -> Json:
 
 
 def _strings_in(data: Any) -> Iterator[str]:
-    if isinstance(data, dict | list):
-        for item in data.values() if isinstance(data, dict) else data:
+    if isinstance(data, dict):
+        data = [value for key, value in data.items() if not key.lower().endswith("query")]
+    if isinstance(data, list):
+        for item in data:
             yield from _strings_in(item)
     elif isinstance(data, str):
         yield data

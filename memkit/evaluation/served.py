@@ -36,10 +36,12 @@ class Measured(NamedTuple):
     #: What the server refused, lost or failed at.
     remarks: list[str]
     is_model: bool
+    #: What ended the run early.
+    error: ServerError | None = None
 
 
 def require_names(targets: Mapping[str, TargetLike]) -> None:
-    if not (isinstance(targets, Mapping) and all(isinstance(name, str) for name in targets)):
+    if not isinstance(targets, Mapping) or not all(isinstance(n, str) and n for n in targets):
         raise UsageError('targets gives each server a name, as in {"mine": ["node", "server.js"]}.')
 
 
@@ -70,6 +72,7 @@ def measure(
     except ServerError as error:
         remarks.append(gist_of(scorer.contents.mask(str(error))))
         answers += [Answered(Score(note=remarks[-1]))] * (len(questions) - len(answers))
+        return Measured(answers, remarks, is_model, error)
     return Measured(answers, remarks, is_model)
 
 
@@ -107,14 +110,15 @@ def _ask(
     for wanted in (*question.expected, *question.forbidden):
         if any(line.shows(wanted) for line in absent):
             text = scorer.contents.quoted(wanted.text)
-            return Answered(Score(note=f"The server did not store {text}."))
+            unscored = Score(note=f"The server did not store {text}.")
+            return Answered(unscored, by_word=unscored)
     start = time.perf_counter()
     reply = search(question.text)
     seconds = time.perf_counter() - start
     score = scorer.score(reply, question)
     answered = Answered(score, None if score.note else seconds)
     if by_word:
-        best = best_word(question.text, lambda word: scorer.score(search(word), question))
+        best = best_word(question.text, lambda word: scorer.score(search(word), question, word))
         return answered._replace(by_word=best)
     return answered
 
@@ -140,7 +144,7 @@ def _seed(driver: Driver, contents: Contents) -> tuple[list[Line], list[str]]:
 
     accepted = [entity for entity in entities if entity["name"] not in names]
     try:
-        found, _, unsure = driver.fetch(entity["name"] for entity in accepted)
+        found, _, unsure = driver.fetch((entity["name"] for entity in accepted), whole=True)
     except (UntestableError, RefusedError) as error:
         found, unsure = {}, [entity["name"] for entity in accepted]
         remarks.append(str(error))

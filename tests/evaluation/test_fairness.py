@@ -33,6 +33,22 @@ def test_a_look_up_that_shows_no_relation_does_not_prove_that_there_is_none():
     assert not_passed(report) == {"tools-list": "fail"} | dict.fromkeys(unseen, "skipped")
 
 
+@pytest.mark.parametrize("difference", ["only-names", "writes-at-exit"])
+def test_what_is_shown_or_written_later_is_not_missing(difference):
+    assert not_passed(memkit.evaluate(faulty(difference))) == {}
+
+
+def test_a_capped_listing_does_not_prove_that_there_is_no_relation():
+    report = memkit.evaluate(faulty("first-only"), env={"MISSING_TOOLS": "open_nodes"})
+    assert [id_ for id_, outcome in not_passed(report).items() if outcome == "fail"] == [
+        "tools-list"
+    ]
+
+
+def test_a_deletion_that_is_only_acknowledged_is_no_pass():
+    assert not_passed(memkit.evaluate(faulty("keeps-all")))["delete-entity"] == "fail"
+
+
 def test_a_few_writes_among_many_refusals_are_no_pass():
     (row,) = memkit.probe(faulty("mostly-busy"), only="concurrent-calls").checks.itertuples()
     assert (row.outcome, row.figures["kept"]) == ("skipped", 3)

@@ -7,7 +7,9 @@ from support import cli, faulty, shared
 
 import memkit
 from memkit.evaluation.labels import distinct
+from memkit.evaluation.own_checks import Step, _against_record
 from memkit.evaluation.probes import Measurement
+from memkit.evaluation.replies import transcript
 from memkit.live.targets import resolve
 
 ADA = {"name": "Ada", "entityType": "person", "observations": ['Says "olá"', "Likes tea"]}
@@ -27,6 +29,7 @@ CASES = {
     "refused": ({"tool": "add_observations", "arguments": STRAY, "error": True}, "pass"),
     "echo": ({"tool": "add_observations", "arguments": STRAY, "expect": "Nobody"}, "fail"),
     "initialize": ({"tool": "forget"}, "skipped"),
+    "twice": (OPEN | {"expect": {"entities": [{"name": "Ada"}] * 2}}, "fail"),
 }
 
 
@@ -70,6 +73,28 @@ def test_the_published_record_keeps_its_schema_and_can_fail(report, path):
     theirs["checks"][6]["observed"] = "JSON-RPC/tool result: []"
     again = outcomes(memkit.evaluate(checks=record))
     assert [id_ for id_ in again if again[id_] != "pass"] == ["search-observation"]
+
+
+def test_checks_after_a_write_that_was_not_made_are_skipped():
+    checks = [CASES["create"][0], OPEN | {"forbid": "tea"}]
+    report = memkit.evaluate(
+        faulty("none"), checks=checks, env={"MISSING_TOOLS": "create_entities"}
+    )
+    assert report.checks.outcome.tolist() == ["skipped", "skipped"]
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "outcome"),
+    [
+        ([ADA | {"createdAt": 1}], [ADA | {"createdAt": 2}], "pass"),
+        ([ADA], [ADA | {"entityType": "place"}], "fail"),
+        (["a", "a"], ["a", "b"], "fail"),
+        (True, 1, "fail"),
+    ],
+)
+def test_a_record_is_held_to_its_data_and_not_to_its_times(old, new, outcome):
+    old, new = (transcript({"result": {"structuredContent": {"x": x}}}) for x in (old, new))
+    assert _against_record(Step("", "", {}, "", None, old, "pass"), new)[0] == outcome
 
 
 def test_nothing_is_written_to_a_server_that_shows_another_memory():

@@ -131,6 +131,43 @@ def test_forbidden_text_and_its_order():
     warned("nowhere in the memory", MEMORY, {"?": {"forbidden": "coffee"}})
 
 
+JOBS = graph(entity("Inês", "t", "Failed jobs wait", "In Leeds", "In York", "From Leeds to York"))
+
+
+@pytest.mark.parametrize(
+    ("reply", "expected", "recall"),
+    [
+        ("Failed jobs wait", "Failed jobs wait", 1),
+        ("- Ine\u0302s", "Inês", 1),
+        ({"entities": [{"name": "Inês", "entityType": "t", "hits": ["In York"]}]}, "In York", 1),
+        ({"query": "Inês", "hits": []}, "Inês", 0),
+        ("0 results for 'Inês'", "Inês", 0),
+        ("1 result for 'Inês':\nInês", "Inês", 1),
+    ],
+)
+def test_a_reply_counts_for_what_it_found(reply, expected, recall):
+    assert memkit.recall(JOBS, {"Inês": expected}, lambda query: reply).recall[0] == recall
+
+
+def test_order_counts_within_a_line_but_not_within_an_observation():
+    replies = ["In Leeds; In York", "In York; In Leeds", "- From Leeds to York"]
+    by = [lambda query, reply=reply: reply for reply in replies]
+    scores = memkit.recall(JOBS, {"?": {"expected": "York", "forbidden": "Leeds"}}, by)
+    assert scores.expected_first.tolist() == [False, True, True]
+
+
+def test_the_best_word_prefers_the_reply_in_which_the_expected_leads():
+    memory = graph(entity("A", "tea", "old", "new"), entity("B", "coffee", "new", "x" * 99))
+    asked = {"tea coffee": {"expected": "new", "forbidden": "old"}}
+    assert memkit.recall(memory, asked, "best word").expected_first[0]
+
+
+def test_what_would_be_misread_in_silence_is_said():
+    warned('"forbid" is not read', MEMORY, {"?": {"expected": "Bob", "forbid": "tea"}}, "exact")
+    with pytest.raises(memkit.UsageError, match="gave DataFrame"):
+        memkit.recall(MEMORY, QUESTIONS, lambda query: pd.DataFrame({"text": ["Inês"]}))
+
+
 def test_cut_holds_every_reply_to_the_limits():
     def recall(**options):
         return memkit.recall(MEMORY, {"?": "Rides"}, lambda query: MEMORY, **options).recall[0]

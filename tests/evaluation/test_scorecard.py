@@ -1,12 +1,14 @@
 import json
 import sys
 
+import matplotlib.pyplot as plt
 import pytest
 from support import ROOT, entity, faulty, graph, npm
 from typer.testing import CliRunner
 
 import memkit
 from memkit.cli import app
+from memkit.cli.recall import named_targets
 
 STORED = ROOT / "tests" / "stored" / "scorecard.json"
 RANKED = [sys.executable, "-m", "memkit", "serve", "--search", "ranked"]
@@ -47,6 +49,19 @@ def test_own_questions_are_scored_only_where_the_memory_was_stored():
     assert "Skipped for every server, as asked: checks" in card._repr_html_()
 
 
+def test_a_server_gains_nothing_by_losing_answers_or_by_dying():
+    memory = graph(entity("Ada", "person", "Likes tea"), entity("Bob", "person", "Rides"))
+    targets = {"picky": faulty("refuses-Bob"), "dead": faulty("dies-on-search_nodes")}
+    asked = {"tea": "Ada", "Rides": "Bob"}
+    card = memkit.scorecard(targets, memory, asked, only="search", progress=False)
+    assert rows_of(card, "picky").outcome["recall"] == "partial"
+    assert rows_of(card, "dead").outcome["recall"] == "error"
+    ax = memkit.plot(card)
+    assert ax.texts[0].get_text() == "1.00*" and "* Not comparable" in ax.get_xlabel()
+    assert "1.00*" in card._repr_html_()
+    plt.close(ax.figure)
+
+
 def test_a_card_comes_back_from_json(tmp_path):
     card = memkit.Scorecard.from_json(STORED)
     assert len(card.table) == 44 and card.table.value.notna().any()
@@ -81,3 +96,9 @@ def test_the_command_writes_the_card_and_fails_if_a_server_did_not_start(tmp_pat
     assert memkit.Scorecard.from_json(tmp_path / "card.json").targets == ["mine"]
     with pytest.raises(memkit.UsageError, match=r"\.html or \.json"):
         CliRunner().invoke(app, [*arguments, "-o", "card.pdf"], catch_exceptions=False)
+
+
+def test_an_option_of_a_command_is_not_taken_for_its_name():
+    assert named_targets(["node s.js --port=1"]) == {
+        "node s.js --port=1": ["node", "s.js", "--port=1"]
+    }

@@ -18,7 +18,8 @@ _BAR_WIDTH = 0.5
 
 
 def draw_scorecard(card: Scorecard, ax: Axes | None) -> Axes:
-    lines, headings = lines_of(card), outcome_chart.headings_for(headings_of(card), card.targets)
+    lines = lines_of(card)
+    headings = outcome_chart.headings_for(headings_of(card), [""] * len(card.targets))
     width = max(6.2, 2.2 + 1.2 * len(headings))
     key = textwrap.fill(shorten(key_of(card), 600), int(15 * (width - 2.2)))
     depth = max(heading.count("\n") for heading in headings) + key.count("\n")
@@ -28,7 +29,7 @@ def draw_scorecard(card: Scorecard, ax: Axes | None) -> Axes:
     places = [n + _GAP * (len(set(parts[: n + 1])) - 1) for n in range(len(lines))]
     for y, line in zip(places, lines, strict=True):
         for x, row in enumerate(line.rows):
-            if row.outcome == "measured":
+            if row.is_number:
                 _bar(ax, x, y, row, line.scale)
             else:
                 outcome_chart.draw_cell(ax, x, y, row.outcome)
@@ -46,7 +47,8 @@ def _bar(ax: Axes, x: int, y: float, row: Row, scale: float) -> None:
     left, top = x - 0.47, y - _BAR / 2
     colour = styles.OTHER if row.measure in UNITS else styles.PALETTE[0]
     ax.add_patch(Rectangle((left, top), _BAR_WIDTH, _BAR, facecolor=styles.GRID))
-    ax.add_patch(Rectangle((left, top), value, _BAR, facecolor=styles.tint(colour, 0.65)))
+    fill = styles.tint(colour, 0.2 if row.outcome == "partial" else 0.65)
+    ax.add_patch(Rectangle((left, top), value, _BAR, facecolor=fill))
     ax.hlines(y, left + low, left + high, color=styles.INK, linewidth=1.2)
     place = left + _BAR_WIDTH + 0.03
     ax.text(place, y, row.worded(interval=False), va="center", size=8.5, color=styles.INK)
