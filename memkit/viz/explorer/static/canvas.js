@@ -247,13 +247,16 @@ export class Canvas {
   }
 
   #paintNode(node, space, unit) {
-    const isOn = this.isOnCanvas(node);
-    const room = space && isOn && this.isInView(node) && this.#roomForName(node, space, unit);
+    if (!this.isOnCanvas(node)) {
+      node.element.setAttribute("class", (node.look = "mk-node mk-off"));
+      return;
+    }
+    const room = space && this.isInView(node) && this.#roomForName(node, space, unit);
     const { form, x, y } = room || { form: node.forms.at(-1), x: node.x, y: node.y };
     const shrink = !room && (this.crowded || node.role === "faded") ? 0.7 : 1;
     const [halfX, halfY] = [form.halfX * shrink, form.halfY * shrink];
     node.spot = { x, y, halfX: halfX * unit, halfY: halfY * unit };
-    const flags = { named: room, selected: node.index === this.selected, off: !isOn };
+    const flags = { named: room, selected: node.index === this.selected };
     const names = [node.role, ...Object.keys(flags).filter((flag) => flags[flag])];
     const classes = `mk-node ${names.map((name) => `mk-${name}`).join(" ")}`;
     const shift = `translate(${(x - node.x) / unit} ${(y - node.y) / unit})`;

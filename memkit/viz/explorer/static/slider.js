@@ -8,7 +8,7 @@ export class Slider {
     const last = days.length - 1;
     const input = ({ target: { valueAsNumber: at } }) => ask({ day: at < last ? days[at][0] : null });
     this.range = html("input", { type: "range", min: 0, max: last, "aria-label": "As of", input });
-    this.day = html("b");
+    this.day = html("strong");
     this.caveat = html("span");
     this.element = html("div", { class: "mk-time" }, html("label", {}, "As of", this.range, this.day), this.caveat);
   }
