@@ -11,6 +11,7 @@ import time
 from contextlib import contextmanager
 
 import nbformat
+import psutil
 from playwright.sync_api import sync_playwright
 
 CHROMIUM = next(
@@ -102,9 +103,17 @@ def marimo(folder, *sources, command="run"):
             while not (url := re.search(r"http://\S+access_token=[\w-]+", log.read_text("utf-8"))):
                 assert server.poll() is None and time.monotonic() < deadline, log.read_text("utf-8")
                 time.sleep(0.2)
+            # It prints its address before it listens.
+            while not _is_listening(server):
+                assert time.monotonic() < deadline, log.read_text("utf-8")
+                time.sleep(0.1)
             yield url[0]
         finally:
             server.terminate()
+
+
+def _is_listening(server):
+    return any(c.status == psutil.CONN_LISTEN for c in psutil.Process(server.pid).net_connections())
 
 
 def open_notebook(page, url_of, path, *sources):
