@@ -27,7 +27,7 @@ class UsageError(MemkitError, ValueError):
     ...     memkit.example("zoo")
     ... except memkit.UsageError as error:
     ...     print(error)
-    There is no example 'zoo'. Choose from team, fixture, damaged.
+    There is no example 'zoo'. Choose from team, fixture, damaged, changing.
     """
 
 

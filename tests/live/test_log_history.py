@@ -243,9 +243,10 @@ def test_a_memory_is_not_saved_over_its_log_or_over_later_changes(memory, log):
     session(memory, log)("delete_entities", {"entityNames": ["Mill"]})
     data, restored = log.read_bytes(), memkit.history(log).restore()
     memory.write_bytes(memory.read_bytes().replace(b"tea", b"coffee"))
-    for target in (log, memory):
-        with pytest.raises(ConflictError):
-            memkit.save(restored, target)
+    with pytest.raises(ConflictError):
+        memkit.save(restored, memory)
+    with pytest.raises(memkit.FileError, match="is a log"):
+        memkit.save(restored, log)
     assert "is a log" in cli("replay", log, "-o", log, "--force").stderr
     assert log.read_bytes() == data
 

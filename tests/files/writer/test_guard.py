@@ -241,7 +241,11 @@ def test_only_the_writer_writes_files():
                     found.add(module.relative_to(ROOT / "memkit").as_posix())
     assert "files/writer/atomic.py" in found
     outside = {name for name in found if not name.startswith(("files/writer/", "evaluation/"))}
-    assert outside == {"live/client.py", "retrieval/ranking/model_files.py"}
+    assert outside == {
+        "files/stores/databases/snapshots.py",
+        "live/client.py",
+        "retrieval/ranking/model_files.py",
+    }
 
 
 def test_a_file_that_is_still_growing_is_waited_for(path, monkeypatch):
