@@ -73,7 +73,7 @@ def schema_of(tables: Sequence[Table]) -> Schema:
     entities = _best("entity", (_as_entities(_with_type_names(t, live), links) for t in rest))
     if entities and _is_a_memory(schema := _around(entities, links, rest)):
         return schema
-    if relations := _best("relation", filter(_has_triples, links)):
+    if relations := _best("relation", (role for role in links if _has_triples(role))):
         return Schema(None, None, relations)
     if not tables:
         raise FormatError("The database has no tables. Check the path, or let its server write.")
