@@ -39,6 +39,23 @@ def assert_legible(view):
     assert seen["relations"] >= 0.95 * relations and seen["named"] >= 0.75 * nodes, (status, seen)
 
 
+def statuses_after_typing(page, query):
+    """Type faster than any answer can come. Gives the first statuses that are drawn."""
+    return page.locator(".mk-view").evaluate(
+        """(view, query) => new Promise((done) => {
+            const report = (changes) => done(changes.map((change) => change.addedNodes[0].data));
+            const status = view.querySelector(".mk-status");
+            new MutationObserver(report).observe(status, { childList: true });
+            const box = view.querySelector("input");
+            for (let length = 1; length <= query.length; length++) {
+                box.value = query.slice(0, length);
+                box.dispatchEvent(new Event("input"));
+            }
+        })""",
+        query,
+    )
+
+
 def hard_queries(memory, limits=(60, 30, 12)):
     """For each limit, the word of a name whose result has the most nodes within it."""
     words = Counter(re.findall(r"[^\W_]{3,}", " ".join(memory.entities.name).lower()))

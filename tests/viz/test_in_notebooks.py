@@ -2,7 +2,7 @@
 
 import pytest
 from browsing import jupyterlab, marimo, node, open_notebook, run_cell, watched_page
-from exploring import CLUTTER, ODD, G, assert_legible, hard_queries
+from exploring import CLUTTER, ODD, G, assert_legible, hard_queries, statuses_after_typing
 from playwright.sync_api import expect
 from support import MARKUP, shared
 
@@ -43,8 +43,9 @@ def lab(browser, folder):
 
 def test_exploring_in_jupyterlab(lab):
     page = lab(
-        "import memkit\ng = memkit.load('memory.jsonl')\nw = memkit.explore(g)\nw",
-        "print(w.selected, w.query, w.server, w.opened, sep='|')",
+        "import memkit\ng = memkit.load('memory.jsonl')\nw = memkit.explore(g)\n"
+        "asked = []\nw.observe(lambda change: asked.append(change.new), 'query')\nw",
+        "print(asked, w.selected, w.query, w.server, w.opened, sep='|')",
         "w.query, w.selected = 'kafka', 'notifier'",
         "memkit.search(g, 'costs $5')",
     )
@@ -52,8 +53,8 @@ def test_exploring_in_jupyterlab(lab):
     status, panel = page.locator(".mk-status"), page.locator(".mk-panel")
     expect(status).to_contain_text("68 entities")
 
-    page.get_by_label("Search", exact=True).press_sequentially("refund", delay=60)
-    expect(status).to_contain_text("7 returned, 7 outside")
+    (drawn,) = statuses_after_typing(page, "refund")
+    assert "7 returned, 7 outside" in drawn
     node(page, ODD).click()
     expect(panel.locator("h4")).to_have_text(ODD)
     expect(panel.locator("mark")).to_have_text("refund")
@@ -68,7 +69,7 @@ def test_exploring_in_jupyterlab(lab):
     expect(status).to_contain_text("0 boundary")
     expect(page.locator(".mk-edges.mk-boundary")).to_have_count(0)
     expect(run_cell(page, 1)).to_contain_text(
-        "payment-gateway|refund|2026.1.26|('payment-gateway',)"
+        "['r', 'refund']|payment-gateway|refund|2026.1.26|('payment-gateway',)"
     )
 
     run_cell(page, 2)

@@ -3,7 +3,7 @@ import re
 import networkx as nx
 import pytest
 from browsing import node
-from exploring import G, assert_legible, hard_queries, legibility
+from exploring import G, assert_legible, hard_queries, legibility, statuses_after_typing
 from playwright.sync_api import expect
 from shapes import SHAPES
 from support import WILD, entity, graph, relation, shared
@@ -29,6 +29,12 @@ def relations_said(status):
     return sum(map(int, re.findall(r"(\d+) (?:inside|boundary|hidden)", status.inner_text())))
 
 
+def type_query(page, query):
+    """The page draws its answer as soon as no more keystrokes wait."""
+    page.get_by_label("Search").fill(query)
+    page.evaluate("new Promise(done => setTimeout(done))")
+
+
 def exported(page, explorer, tmp_path):
     explorer.to_html(tmp_path / "page.html")
     page.goto("about:blank")
@@ -44,8 +50,10 @@ def test_the_exported_page_answers_as_python_does(page, tmp_path):
         page.get_by_label("Release").select_option(server)
         for query in ("REFUND", "ß", "<img", "e", "zzz", ""):
             explorer.query, explorer.server = query, server
-            page.get_by_label("Search").fill(query)
+            type_query(page, query)
             expect(status).to_have_text(explorer._view.answer["status"])
+    explorer.query = "refund"
+    assert statuses_after_typing(page, "refund") == [explorer._view.answer["status"]]
     explorer.query, explorer.server = "kafka", "1.0.0"
     exported(page, explorer, tmp_path)
     node(page, "booking-api").dblclick()
@@ -61,7 +69,7 @@ def test_the_page_keeps_a_ranked_result_and_says_that_it_cannot_rank(page, tmp_p
     expect(panel.locator(".mk-line")).to_contain_text(ranking.scores.text.tolist())
     assert explorer.result is ranking
 
-    page.get_by_label("Search").fill("Who likes tea?")
+    type_query(page, "Who likes tea?")
     expect(panel).to_contain_text("This page cannot rank")
     expect(page.get_by_label("Method")).to_have_value("exact")
     page.get_by_label("Method").select_option(label="ranked, as saved")
@@ -80,7 +88,7 @@ def test_the_page_goes_back_in_time_as_python_does(page, tmp_path):
     for at in (0, len(days) // 2):
         slider.fill(str(at))
         for explorer.as_of, explorer.query in ((days[at], ""), (days[at], "api")):
-            page.get_by_label("Search").fill(explorer.query)
+            type_query(page, explorer.query)
             expect(status).to_have_text(explorer._view.answer["status"])
     dates = memkit.timeline(explorer.graph).learned
     later = (dates.dt.date[dates.notna()] > explorer.as_of).sum()
@@ -103,7 +111,7 @@ def test_a_result_of_up_to_sixty_nodes_is_legible(page, tmp_path, file):
     page.set_viewport_size({"width": 1050, "height": 720})
     exported(page, memkit.explore(memory), tmp_path)
     for query in hard_queries(memory):
-        page.get_by_label("Search").fill(query)
+        type_query(page, query)
         assert_legible(page.locator(".mk-view"))
 
 
@@ -111,7 +119,7 @@ def test_the_picture_is_refitted_on_resize_and_cuts_no_name(page, tmp_path):
     exported(page, memkit.explore(SHAPES["work_diary"](), "invoice"), tmp_path)
     view = page.locator(".mk-view")
     for query, width in (("invoice", 1000), ("", 800)):
-        page.get_by_label("Search").fill(query)
+        type_query(page, query)
         count = legibility(view)["nodes"]
         page.set_viewport_size({"width": width, "height": 720})
         page.evaluate("new Promise(done => requestAnimationFrame(() => setTimeout(done)))")
@@ -174,13 +182,13 @@ def test_past_two_thousand_nodes(page, tmp_path):
     expect(page.locator(".mk-node")).to_have_count(2000)
     before = places(page)
     last = next(f"n{n}." for n in reversed(list(network)) if not node(page, f"n{n}.").count())
-    page.get_by_label("Search").fill(last)
+    type_query(page, last)
     expect(node(page, last)).to_have_class(re.compile("mk-hit mk-named"))
     assert relations_drawn(page) == relations_said(page.locator(".mk-status")) > 0
-    page.get_by_label("Search").fill("")
+    type_query(page, "")
     assert before.items() < places(page).items()
 
-    page.get_by_label("Search").fill("n")
+    type_query(page, "n")
     while (more := page.get_by_text("Show more of 2,300")).count():
         more.click()
     assert page.locator(".mk-panel .mk-link").count() == 2300
@@ -261,7 +269,7 @@ def test_an_excerpt_ends_between_words(page, tmp_path):
 
 def test_a_reload_shows_the_same_view(page, tmp_path):
     status = exported(page, memkit.explore(G), tmp_path)
-    page.get_by_label("Search").fill("kafka")
+    type_query(page, "kafka")
     page.get_by_label("Release").select_option("2026.8.31")
     page.locator(".mk-panel").get_by_role("button", name="booking-api").click()
     page.get_by_text("Open it").click()
@@ -275,13 +283,13 @@ def test_a_reload_shows_the_same_view(page, tmp_path):
 def test_the_page_helps_after_a_miss_as_python_does(page, tmp_path):
     exported(page, memkit.explore(G), tmp_path)
     for query in ("Kafak", "booking_api", "refundWorker", "who owns the kafka", "a the zzz"):
-        page.get_by_label("Search").fill(query)
+        type_query(page, query)
         offered = page.locator(".mk-tries button").all_inner_texts()
         wanted = [f"{q.lower()} ({n})" for q, n in memkit.explain(G, query).suggestions.items()]
         assert offered[:1] == wanted[:1]
         assert not {"the", "a", "who"} & {text.split()[0] for text in offered}
     for query in ("kafka?", '"green tea"', "kafka sourdough", "sourdough"):
-        page.get_by_label("Search").fill(query)
+        type_query(page, query)
         expect(page.locator(".mk-panel p")).to_have_text(
             [*memkit.explain(G, query).reasons.values()]
         )

@@ -1,24 +1,28 @@
 // The view in an exported page. Its state is kept in the URL's fragment, so that a link or a
 // reload shows the same thing.
 import { OfflineMemory } from "./offline.js";
-import { View } from "./view.js";
+import { View, streamOf } from "./view.js";
 
 const memory = new OfflineMemory(JSON.parse(document.getElementById("memory").textContent));
 const view = new View(document.body, memory.drawing, ask);
-let answer;
+let answer, timer;
 
-function show(now) {
+// Keystrokes pile up while a result is laid out. With `canWait`, only the last of them is drawn.
+function show(now, canWait = false) {
   answer = memory.answer(now);
-  view.show(answer);
+  clearTimeout(timer);
+  if (canWait) timer = setTimeout(() => view.show(answer));
+  else view.show(answer);
 }
 
 function ask({ open, suggestion, ...change }) {
+  const canWait = Boolean(streamOf(change));
   if (suggestion !== undefined) change.query = answer.tries[suggestion][0];
   // Choosing the saved ranking brings back its query and its day.
   if (change.search && change.search !== "exact") Object.assign(change, { query: memory.start.query, day: memory.start.day });
   if ("query" in change) Object.assign(change, { lookup: null, opened: [], selected: null });
   if (open !== undefined && memory.canOpen(answer.now, open)) change.opened = [...answer.now.opened, open];
-  show({ ...answer.now, ...change });
+  show({ ...answer.now, ...change }, canWait);
   history.replaceState(null, "", `#${toFragment(answer.now)}`);
 }
 

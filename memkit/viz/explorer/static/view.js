@@ -12,6 +12,9 @@ import { legendFor } from "./legend.js";
 import { Panel } from "./panel.js";
 import { Slider } from "./slider.js";
 
+// Typing and the slider make streams of changes, in which each one outdates those before it.
+export const streamOf = (change) => ["query", "day"].find((key) => key in change);
+
 export class View {
   status = html("div", { class: "mk-status", role: "status" });
   notice = html("div", { class: "mk-notice", role: "alert" });
@@ -59,16 +62,13 @@ export class View {
     this.notice.textContent = reason;
   }
 
-  // `isLatest` is false while newer keystrokes still wait for their answers.
-  show(answer, isLatest = true) {
+  show(answer) {
     const { canvas } = this;
     const before = this.answer;
     Object.assign(this, { answer, isStalled: false });
     this.notice.textContent = answer.notice ?? "";
-    if (isLatest) {
-      this.controls.show(answer.now);
-      this.slider.show(answer.now.day);
-    }
+    this.controls.show(answer.now);
+    this.slider.show(answer.now.day);
     canvas.setAnswer(answer);
     this.#follow(before);
     const left = canvas.nodes.filter((node) => node.exists && !node.element && node.role !== "faded").length;

@@ -1,18 +1,20 @@
 // The view in a notebook, where Python gives every answer.
-import { View } from "./view.js";
+import { View, streamOf } from "./view.js";
 
 // Milliseconds without an answer before the view says so.
 const PATIENCE = 2500;
 const DISCONNECTED =
   "Disconnected: Python is not answering. If a cell is running, wait for it. " +
   "If the kernel was restarted, run this cell again.";
-const LOADING = "Loading the model for search by meaning. The first time, it is downloaded.";
+const LOADING = "Preparing search by meaning. The first time, it downloads a model, which then reads every line.";
 
 function render({ model, el }) {
   let waitingFor = null;
   let timer = null;
-  const ask = (change) => {
-    waitingFor = Math.random();
+  // The newest keystroke or move of the slider that is not sent yet.
+  let held = null;
+  const send = (change) => {
+    [waitingFor, held] = [Math.random(), null];
     const reason = change.search === "meaning" ? LOADING : DISCONNECTED;
     timer ??= setTimeout(() => view.stall(reason), PATIENCE);
     try {
@@ -21,13 +23,21 @@ function render({ model, el }) {
       view.stall(DISCONNECTED);
     }
   };
+  // Python would answer every keystroke in turn, and fall behind. So while it works, only the last is
+  // kept. After a stall, the awaited answer may never come.
+  const ask = (change) => {
+    if (held && streamOf(held) !== streamOf(change)) send(held);
+    if (waitingFor !== null && streamOf(change) && !view.isStalled) held = change;
+    else send(change);
+  };
   const view = new View(el, model.get("drawing"), ask);
   const show = () => {
     const answer = model.get("answer");
-    if (answer.ticket === waitingFor) waitingFor = null;
+    if (waitingFor !== null && answer.ticket !== waitingFor) return;
     clearTimeout(timer);
-    timer = null;
-    view.show(answer, waitingFor === null);
+    timer = waitingFor = null;
+    if (held) send(held);
+    else view.show(answer);
   };
   model.on("change:answer", show);
   // Jupyter reports that the connection changed, but not how, so send an empty change as a ping.
