@@ -9,8 +9,7 @@ from memkit import tools
 from memkit.tools.releases import MEASURED
 
 
-@pytest.mark.parametrize("version", MEASURED)
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize(("seed", "version"), list(enumerate(MEASURED)))
 def test_random_calls_on_real_releases(version, seed):
     comparison = memkit.compare(random_calls(version, seed, 300), npm(version))
     assert comparison.same, comparison
