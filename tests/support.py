@@ -1,16 +1,21 @@
 """Builders, sample data and Hypothesis strategies for the tests."""
 
+import io
 import json
 import os
 import shutil
 import subprocess
 import sys
+import warnings
+from contextlib import redirect_stderr, redirect_stdout
 from pathlib import Path
+from unittest import mock
 
 import pytest
 from hypothesis import strategies as st
 
 import memkit
+from memkit.cli import main
 from memkit.live.targets import resolve
 
 ROOT = Path(__file__).parent.parent
@@ -129,8 +134,25 @@ def npm(version):
 
 
 def cli(*arguments, **options):
+    """Run a command in a process of its own. The options are those of `subprocess.run`."""
     command = [sys.executable, "-m", "memkit", *map(str, arguments)]
     return subprocess.run(command, capture_output=True, encoding="utf-8", timeout=120, **options)
+
+
+def quick_cli(*arguments):
+    """Run a command in this process, which saves the second that its imports would take."""
+    argv, out, err = ["memkit", *map(str, arguments)], io.StringIO(), io.StringIO()
+    with (
+        mock.patch("sys.argv", argv),
+        mock.patch("warnings.formatwarning", warnings.formatwarning),
+        warnings.catch_warnings(record=True, action="always") as warned,
+        redirect_stdout(out),
+        redirect_stderr(err),
+        pytest.raises(SystemExit) as stop,
+    ):
+        main()
+    err.writelines(f"{warning.message}\n" for warning in warned)
+    return subprocess.CompletedProcess(argv, stop.value.code or 0, out.getvalue(), err.getvalue())
 
 
 class Repository:

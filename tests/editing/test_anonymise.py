@@ -6,7 +6,17 @@ import unicodedata
 
 import pytest
 from hypothesis import given
-from support import CLEAN, GRAPH_FORMS, SAMPLES, WILD, cli, entity, jsonl, record_lists, relation
+from support import (
+    CLEAN,
+    GRAPH_FORMS,
+    SAMPLES,
+    WILD,
+    entity,
+    jsonl,
+    quick_cli,
+    record_lists,
+    relation,
+)
 
 import memkit
 from memkit.editing.anonymise import anonymised, differences
@@ -77,7 +87,7 @@ def test_numbers_stay_numbers_and_hidden_words_go():
 
 def test_the_command_never_overwrites_a_memory(path):
     (other := path.with_name("other.jsonl")).write_text(CLEAN)
-    assert [cli("anonymise", path, "-o", to).returncode for to in (path, other)] == [2, 2]
+    assert [quick_cli("anonymise", path, "-o", to).returncode for to in (path, other)] == [2, 2]
     assert path.read_text() == other.read_text() == CLEAN
-    assert cli("anonymise", path, "-o", copy := path.with_name("copy")).returncode == 0
+    assert quick_cli("anonymise", path, "-o", copy := path.with_name("copy")).returncode == 0
     assert repr(memkit.load(copy)) == repr(memkit.load(path)) and "Mill" not in copy.read_text()

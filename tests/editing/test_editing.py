@@ -1,6 +1,6 @@
 import pytest
 from hypothesis import given
-from support import cli, entity, fault, graph, graphs, jsonl, relation
+from support import entity, fault, graph, graphs, jsonl, quick_cli, relation
 
 import memkit
 
@@ -93,13 +93,13 @@ def test_placeholders_are_optional_and_never_hide_a_misspelling(path):
     assert memkit.repair(g).entities.name.tolist() == ["ledger", "mail"]
     assert memkit.repair(g, placeholders=False) == g
     memkit.save(g, path)
-    assert "skip the agent's later create_entities" in cli("repair", path).stdout
+    assert "skip the agent's later create_entities" in quick_cli("repair", path).stdout
     assert "skip the agent's later create_entities" in "".join(memkit.check(g).fix)
-    assert cli("repair", path, "--no-placeholders").stdout == "Nothing needs repair.\n"
+    assert quick_cli("repair", path, "--no-placeholders").stdout == "Nothing needs repair.\n"
 
 
 def test_the_command_says_what_it_repaired():
-    assert cli("repair", fault("repeat-untyped.jsonl")).stdout.splitlines()[:2] == [
+    assert quick_cli("repair", fault("repeat-untyped.jsonl")).stdout.splitlines()[:2] == [
         "Joined 2 entities with another of the same name.",
         "Filled 1 missing type.",
     ]

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support import CLEAN, MARKUP, cli, faulty, npm, shared
+from support import CLEAN, MARKUP, faulty, npm, quick_cli, shared
 
 import memkit
 from memkit.evaluation import published
@@ -108,7 +108,7 @@ def test_the_published_record_has_our_schema_and_our_fixture(path, report):
 
 
 def test_the_shell_gives_json_and_an_exit_status():
-    done = cli("evaluate", "--json", "--", *faulty("merges"))
+    done = quick_cli("evaluate", "--json", "--", *faulty("merges"))
     assert done.returncode == 1
     assert not_passed(memkit.Report(json.loads(done.stdout))) == FAULTS["merges"]
-    assert cli("evaluate", "--", *faulty("none")).returncode == 0
+    assert quick_cli("evaluate", "--", *faulty("none")).returncode == 0

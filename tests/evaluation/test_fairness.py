@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import CLEAN, cli, entity, faulty
+from support import CLEAN, entity, faulty, quick_cli
 
 import memkit
 from memkit.evaluation import probes, replies, storage
@@ -89,7 +89,7 @@ def test_a_probe_in_which_nothing_was_written_does_not_pass():
     names = ["concurrent-calls", "file-mode", "symlink"]
     dropping = memkit.probe(faulty("drops-writes"), only=names)
     assert dropping.checks.outcome.tolist() == ["fail", "skipped", "skipped"]
-    done = cli("probe", "--only", "file-mode", "--", *faulty("refuses-create_entities"))
+    done = quick_cli("probe", "--only", "file-mode", "--", *faulty("refuses-create_entities"))
     assert done.returncode == 1 and "skipped" in done.stdout
 
 

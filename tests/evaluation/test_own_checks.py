@@ -3,7 +3,7 @@ import sys
 
 import matplotlib.pyplot as plt
 import pytest
-from support import cli, faulty, shared
+from support import faulty, quick_cli, shared
 
 import memkit
 from memkit.evaluation.labels import distinct
@@ -120,7 +120,7 @@ def test_bad_checks_are_refused(checks, said):
 def test_the_command_and_the_labels(report, tmp_path):
     (tmp_path / "checks.json").write_text(json.dumps([OPEN | {"expect": "Ada"}]))
     ranked = ["memkit", "serve", "--search", "ranked"]
-    done = cli(
+    done = quick_cli(
         "evaluate",
         "--checks",
         tmp_path / "checks.json",

@@ -1,7 +1,7 @@
 import json
 
 import pytest
-from support import cli, faulty, npm
+from support import faulty, npm, quick_cli
 
 import memkit
 from memkit.evaluation.probes import PROBES, Measurement
@@ -31,7 +31,7 @@ def test_the_other_probes_can_fail():
 
 
 def test_the_shell_gives_json_and_an_exit_status():
-    done = cli("probe", "--json", "--only", "odd-text", "--", *faulty("forgets"))
+    done = quick_cli("probe", "--json", "--only", "odd-text", "--", *faulty("forgets"))
     assert (done.returncode, json.loads(done.stdout)["checks"][0]["figures"]["kept"]) == (1, 0)
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 import pytest
 from hypothesis import given
 from shapes import KOREAN, SHAPES, SUBJECT_OF, SUBJECTS
-from support import WILD, cli, entity, graph, graphs, relation
+from support import WILD, entity, graph, graphs, quick_cli, relation
 
 import memkit
 from memkit.graph import clustering
@@ -116,7 +116,7 @@ def test_topics_are_the_same_in_every_process():
 
 def test_the_view_and_the_command_lead_with_topics(tmp_path):
     g = SHAPES["work_diary"]()
-    shown = cli("show", memkit.save(g, tmp_path / "diary.jsonl").path).stdout
+    shown = quick_cli("show", memkit.save(g, tmp_path / "diary.jsonl").path).stdout
     for view in (g._repr_html_(), shown):
         places = [view.index(word) for word in ("topic", "hub", "entity type", "costliest")]
         assert places == sorted(places)

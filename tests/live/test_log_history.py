@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from client_logs import CLIENTS, Step, text_of
-from support import ROOT, cli, entity, jsonl, relation
+from support import ROOT, entity, jsonl, quick_cli, relation
 
 import memkit
 from memkit.calls import log_file
@@ -90,8 +90,8 @@ def test_two_real_servers_and_an_editor_share_a_memory_and_a_log(memory, log, tm
     assert past.commits.observations_added.tolist() == [3, *[1] * 51]
     assert past.commits.author.nunique() == 2 and not caveats_of(past)
     assert past.lost()[["text", "commit"]].values.tolist() == [["Grinds rye", "before-101"]]
-    assert "Grinds rye" in cli("log", log, "--lost").stdout
-    assert cli("replay", log, "-o", tmp_path / "new").returncode == 0
+    assert "Grinds rye" in quick_cli("log", log, "--lost").stdout
+    assert quick_cli("replay", log, "-o", tmp_path / "new").returncode == 0
     assert (tmp_path / "new").read_bytes() == whole
 
 
@@ -164,7 +164,7 @@ def test_it_is_the_history_that_git_gives(memory, repo, tmp_path_factory):
         (1, True),
     ]
     assert memkit.history(log, rev="before-1..call-1").commits.commit.tolist() == ["call-1"]
-    assert "Has a cat" in cli("diff", log, "--rev", "before-1").stdout
+    assert "Has a cat" in quick_cli("diff", log, "--rev", "before-1").stdout
 
 
 def test_only_changes_are_stored(memory, log):
@@ -236,7 +236,7 @@ def test_two_memories_in_one_log_are_kept_apart_and_a_moved_one_is_followed(memo
         memkit.history(log)
     assert replayed(log).is_partial
     assert replayed(log, name=str(moved)).graph == memkit.load(moved)
-    assert "--name" in cli("replay", log, "-o", log.with_name("new")).stderr
+    assert "--name" in quick_cli("replay", log, "-o", log.with_name("new")).stderr
 
 
 def test_a_memory_is_not_saved_over_its_log_or_over_later_changes(memory, log):
@@ -247,7 +247,7 @@ def test_a_memory_is_not_saved_over_its_log_or_over_later_changes(memory, log):
         memkit.save(restored, memory)
     with pytest.raises(memkit.FileError, match="is a log"):
         memkit.save(restored, log)
-    assert "is a log" in cli("replay", log, "-o", log, "--force").stderr
+    assert "is a log" in quick_cli("replay", log, "-o", log, "--force").stderr
     assert log.read_bytes() == data
 
 

@@ -4,7 +4,7 @@ import sys
 
 import jsonschema
 import pytest
-from support import cli, entity, line
+from support import entity, line, quick_cli
 
 import memkit
 from memkit import tools
@@ -100,9 +100,9 @@ def test_options_that_a_release_lacks_are_ignored():
 
 def test_the_command_line_narrows_by_type_and_says_what_it_left_out(path):
     command = ["search", path, "refund", "--ranked", "--limit", 1, "--type", "service"]
-    found = json.loads(cli(*command, "--json").stdout)
+    found = json.loads(quick_cli(*command, "--json").stdout)
     assert [each["entityType"] for each in found["entities"]] == ["service"]
-    assert found["more"] > 0 and f"{found['more']} " in cli(*command).stdout.splitlines()[-1]
+    assert found["more"] > 0 and f"{found['more']} " in quick_cli(*command).stdout.splitlines()[-1]
 
 
 @pytest.mark.parametrize(
@@ -115,7 +115,7 @@ def test_the_command_line_narrows_by_type_and_says_what_it_left_out(path):
     ],
 )
 def test_the_command_line_ignores_no_option_in_silence(path, options, status):
-    done = cli("search", path, "tea", *options.split())
+    done = quick_cli("search", path, "tea", *options.split())
     assert done.returncode == status and options.removeprefix("--ranked").split()[0] in done.stderr
 
 

@@ -6,7 +6,7 @@ from collections import Counter
 
 import matplotlib.pyplot as plt
 import pytest
-from support import cli, entity, graph, jsonl
+from support import entity, graph, jsonl, quick_cli
 
 import memkit
 
@@ -70,7 +70,7 @@ def test_the_commit_that_made_a_change_is_credited(merged):
         ["merge", True, 0, 0],
     ]
     assert set(past.restore().observations.text) == set("abcyz")
-    printed = cli("log", merged.file).stdout
+    printed = quick_cli("log", merged.file).stdout
     assert "2 lost facts" in printed and "(branch) undo" in printed
 
 
@@ -288,7 +288,7 @@ def test_what_went_in_a_damaged_version_is_not_called_deleted(repo):
     )
     rows = past.lost()[["text", "damaged"]].values.tolist()
     assert rows == [["old", False], ["B", True], ["b", True]]
-    printed = cli("log", repo.file, "--lost").stdout
+    printed = quick_cli("log", repo.file, "--lost").stdout
     assert printed.count("damaged version") == 2
     for view in repr(past), past._repr_html_(), printed:
         assert "4 versions (1 unreadable), 3 lost facts (2 may only be unreadable)" in view

@@ -5,7 +5,7 @@ import sys
 
 import matplotlib.pyplot as plt
 import pytest
-from support import CLEAN, MARKUP, PLAIN, RECORDS, cli, entity, graph, jsonl, relation
+from support import CLEAN, MARKUP, PLAIN, RECORDS, entity, graph, jsonl, quick_cli, relation
 
 import memkit
 from memkit.testing import assert_graph_equal
@@ -142,10 +142,15 @@ def test_backups_are_a_history(path):
 def test_the_shell_and_plain_git_diff(repo):
     repo.commit("start", CLEAN)
     repo.commit("\x1b[2Jwell", MORE)
-    assert "+ observation Well: Deep" in cli("diff", repo.file, "--rev", "HEAD~1..HEAD").stdout
-    assert cli("diff", repo.file, "--exit-code").returncode == 0
-    assert r"\x1b[2Jwell" in cli("log", repo.file).stdout
-    assert [c["entities"] for c in json.loads(cli("log", repo.file, "--json").stdout)] == [3, 4]
+    assert (
+        "+ observation Well: Deep" in quick_cli("diff", repo.file, "--rev", "HEAD~1..HEAD").stdout
+    )
+    assert quick_cli("diff", repo.file, "--exit-code").returncode == 0
+    assert r"\x1b[2Jwell" in quick_cli("log", repo.file).stdout
+    assert [c["entities"] for c in json.loads(quick_cli("log", repo.file, "--json").stdout)] == [
+        3,
+        4,
+    ]
 
     (repo.folder / ".gitattributes").write_text("memory.jsonl diff=memkit\n")
     repo.git("config", "diff.memkit.textconv", f"{shlex.quote(sys.executable)} -m memkit facts")

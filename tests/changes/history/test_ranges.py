@@ -5,7 +5,7 @@ from datetime import date, datetime
 
 import pandas as pd
 import pytest
-from support import cli, entity, jsonl
+from support import entity, jsonl, quick_cli
 
 import memkit
 
@@ -74,9 +74,11 @@ def test_an_empty_range_and_bad_moments(repo):
 
 
 def test_the_command_line(repo):
-    rows = json.loads(cli("log", repo.file, "--since=2026-03-02", "--rev=v1", "--json").stdout)
+    rows = json.loads(
+        quick_cli("log", repo.file, "--since=2026-03-02", "--rev=v1", "--json").stdout
+    )
     assert [(row["subject"], row["author"]) for row in rows] == [("two", "Test")]
-    assert "early" in cli("show", repo.file, "--at=2026-03-01", "--entity=a").stdout
+    assert "early" in quick_cli("show", repo.file, "--at=2026-03-01", "--entity=a").stdout
 
 
 def test_a_revision_from_before_the_file_was_renamed(repo):

@@ -8,7 +8,7 @@ import warnings
 
 import pytest
 from hypothesis import assume, given, strategies as st
-from support import cli, entity, graph, graphs, jsonl, line, npm, relation
+from support import cli, entity, graph, graphs, jsonl, line, npm, quick_cli, relation
 
 import memkit
 from memkit.editing.merging.git_merges import drive
@@ -343,10 +343,10 @@ def test_check_points_to_resolve_which_mends_the_markers(repo, command):
     marked = repo.file.read_text()
     fixes = " ".join(memkit.check(memkit.load(repo.file)).fix)
     assert "memkit resolve" in fixes and "memkit.repair" not in fixes
-    preview = cli("resolve", repo.file, "--dry-run")
+    preview = quick_cli("resolve", repo.file, "--dry-run")
     assert "observation db" in preview.stdout and "hunter22" not in preview.stdout
     assert repo.file.read_text() == marked
-    assert cli("resolve", repo.file).returncode == 0
+    assert quick_cli("resolve", repo.file).returncode == 0
     assert repo.file.read_text() == jsonl(*MERGED)
     assert [backup.read_text() for backup in repo.folder.glob("*.bak")] == [marked]
 
@@ -355,16 +355,16 @@ def test_resolve_keeps_what_was_done_after_git_stopped(repo):
     branches(repo, jsonl(*CLEANED), jsonl(*LEARNED), driver=False)
     stops(repo, "merge", "other")
     repo.file.write_text(repo.file.read_text().replace("In Go", "In Rust") + jsonl(entity("new")))
-    cli("resolve", repo.file)
+    quick_cli("resolve", repo.file)
     expected = graph(MERGED[0], entity("api", "service", "In Rust"), entity("new"), LINKS[0])
     assert memkit.load(repo.file, strict=True) == expected
 
 
 def test_resolve_reports_a_true_conflict_and_needs_a_merge(repo):
     branches(repo, jsonl(*CLEANED), jsonl(*REVIVED), driver=False)
-    assert "no merge of" in cli("resolve", repo.file).stderr
+    assert "no merge of" in quick_cli("resolve", repo.file).stderr
     stops(repo, "merge", "other")
-    done = cli("resolve", repo.file)
+    done = quick_cli("resolve", repo.file)
     assert done.returncode == 1 and "Conflict: The entity" in done.stdout
     assert not memkit.diff(memkit.load(repo.file, strict=True), graph(CLEANED[0], *REVIVED[1:]))
 
@@ -380,7 +380,7 @@ def resolved(repo, edit, style="merge"):
     branches(repo, ours, jsonl(LEARNED[0], *FAR[:3], FAR[4], MARKER), driver=False, base=base)
     stops(repo, "merge", "other")
     repo.file.write_bytes(edit(repo.file.read_text()).encode())
-    return cli("resolve", repo.file), repo.file.read_bytes().decode()
+    return quick_cli("resolve", repo.file), repo.file.read_bytes().decode()
 
 
 RESOLVED = jsonl(MERGED[0], *FAR[:3], FAR[4], MARKER)

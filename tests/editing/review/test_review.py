@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from hypothesis import given
 from shapes import SHAPES, code_map
-from support import WILD, cli, entity, graph, graphs, jsonl, relation
+from support import WILD, cli, entity, graph, graphs, jsonl, quick_cli, relation
 
 import memkit
 
@@ -318,14 +318,14 @@ def test_the_command_lists_previews_asks_and_writes(path):
     path.write_text(original := jsonl(*CLUTTER))
     g = memkit.load(path)
     proposals = memkit.review(g)
-    assert json.loads(cli("review", path, "--json").stdout) == proposals.to_dict("records")
-    preview = cli("review", path, "--apply=repeat").stdout
+    assert json.loads(quick_cli("review", path, "--json").stdout) == proposals.to_dict("records")
+    preview = quick_cli("review", path, "--apply=repeat").stdout
     assert "Tokens saved" in preview and "- observation" in preview and "hunter22" not in preview
-    assert "give their numbers" in cli("review", path, "--apply=99", "--write").stderr
+    assert "give their numbers" in quick_cli("review", path, "--apply=99", "--write").stderr
     assert path.read_text() == original
-    merge = cli("review", path, "--apply=merge").stdout
+    merge = quick_cli("review", path, "--apply=merge").stdout
     assert "Merged 1 entity. Moved 2 observations" in merge and "Removed" not in merge
-    cli("review", path, "--apply=sure", "--output", sure := path.with_name("sure.jsonl"))
+    quick_cli("review", path, "--apply=sure", "--output", sure := path.with_name("sure.jsonl"))
     assert memkit.load(sure) == memkit.apply(g, proposals[proposals.sure]) != g
     assert len(memkit.load(sure).entities) == len(g.entities)
     cli("review", path, "--ask", input="y\n" + "n\n" * (len(proposals) - 1) + "y\n")

@@ -1,5 +1,5 @@
 import pytest
-from support import CLEAN, ROOT, cli, entity, graph
+from support import CLEAN, ROOT, entity, graph, quick_cli
 
 import memkit
 from memkit.graph import last_seen
@@ -63,7 +63,9 @@ def test_a_page_or_a_picture_is_simply_made_again(path, restart):
         restart()
         memkit.explore(g).to_html(path.with_name("page.html"))
     for query in ("rye", "Oven"):
-        assert cli("plot", path, "--query", query, "-o", path.with_name("a.png")).returncode == 0
+        assert (
+            quick_cli("plot", path, "--query", query, "-o", path.with_name("a.png")).returncode == 0
+        )
     assert list(path.parent.glob("*.bak")) == []
 
 
