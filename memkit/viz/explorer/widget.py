@@ -278,10 +278,11 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         try:
             yield
         finally:
+            # The browser waits for its answer, even if one of the user's observers has raised.
             self._is_changing = was_changing
-        self._replay()
-        if not was_changing:
-            self._view.answer = self._answer()
+            self._replay()
+            if not was_changing:
+                self._view.answer = self._answer()
 
     def _on_change(self, change: Any) -> None:
         with self._one_answer():
@@ -370,7 +371,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     def _answer(self) -> Json:
         # The whole memory's masker, since only a later line may tell that some text is a secret.
         mask, then, nodes = self._contents.mask, contents_of(self._then), self._drawing.nodes
-        answer: Json = {"now": self._state(), "ticket": self._ticket, "hits": [], "tries": []}
+        answer: Json = {"now": self._state(), "hits": [], "tries": []}
+        answer["ticket"], self._ticket = self._ticket, None
         answer["status"] = answers.greeting(then)
         answer["absent"] = [nodes[n] for n in self._contents.first_row if n not in then.first_row]
         answer["advice"] = [self._refusal] if self._refusal else []

@@ -110,6 +110,16 @@ def test_the_ranked_list_has_every_returned_line_whole_and_the_details_mark_them
     assert ["".join(line["text"]) for line in detail["lines"] if line["isReturned"]] == lines
 
 
+def test_the_browser_gets_its_answer_though_an_observer_raises():
+    explorer = memkit.explore(graph(entity("Ann")))
+    explorer.observe(lambda change: 1 / 0, "query")
+    with pytest.raises(ZeroDivisionError):
+        explorer._on_message(None, {"change": {"query": "ann"}, "ticket": 1}, None)
+    assert explorer._view.answer["ticket"] == 1 and "1 returned" in explorer._view.answer["status"]
+    explorer.selected = "Ann"
+    assert explorer._view.answer["ticket"] is None
+
+
 def test_the_menu_offers_meaning(english_model):
     explorer = memkit.explore(TEAM, "Who enjoys a hot drink?")
     assert ("meaning", "ranked by meaning") in explorer._view.drawing["searches"]

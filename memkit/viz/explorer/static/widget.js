@@ -33,7 +33,9 @@ function render({ model, el }) {
   const view = new View(el, model.get("drawing"), ask);
   const show = () => {
     const answer = model.get("answer");
-    if (waitingFor !== null && answer.ticket !== waitingFor) return;
+    // A change made in Python has no ticket. It ends a stall, since the awaited message may be lost.
+    const endsStall = view.isStalled && answer.ticket === null;
+    if (waitingFor !== null && answer.ticket !== waitingFor && !endsStall) return;
     clearTimeout(timer);
     timer = waitingFor = null;
     if (held) send(held);
