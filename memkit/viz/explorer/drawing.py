@@ -133,6 +133,12 @@ def _briefs(names: list[str]) -> dict[str, list[str]]:
     >>> names = [f"shop.payments.methods.card_{n}" for n in range(4)]
     >>> _briefs(names)[names[0]]
     ['…card_0']
+
+    Names that would then read alike keep other words, if those tell them apart.
+
+    >>> names = [f"{who}, session 1{n}" for who in ("Caroline", "Melanie") for n in range(4)]
+    >>> _briefs(names)[names[0]]
+    ['Caroline, …10']
     """
     prefixes = {n: [n[: end.end()] for end in _END_OF_PREFIX.finditer(n[:200])] for n in names}
     uses = Counter(prefix for of_name in prefixes.values() for prefix in of_name)
@@ -142,4 +148,16 @@ def _briefs(names: list[str]) -> dict[str, list[str]]:
         is_long = labels.columns(name) > _BRIEF_WIDTH + 4
         return "…" + name.removeprefix(common[-1]) if common and is_long else name
 
-    return {name: labels.wrap(telling_part(name), _BRIEF_WIDTH, most_lines=1) for name in names}
+    def ending(name: str) -> str:
+        return "…" + name.removeprefix(prefixes[name][-2]) if len(prefixes[name]) > 1 else name
+
+    def line(text: str) -> str:
+        return labels.wrap(text, _BRIEF_WIDTH, most_lines=1)[0]
+
+    briefs = {name: line(telling_part(name)) for name in names}
+    for part in (ending, str):
+        taken = Counter(briefs.values())
+        others = {name: line(part(name)) for name in names if taken[briefs[name]] > 1}
+        taken.update(others.values())
+        briefs |= {name: other for name, other in others.items() if taken[other] == 1}
+    return {name: [brief] for name, brief in briefs.items()}
