@@ -6,7 +6,12 @@ export class Slider {
   constructor({ days, undated }, ask) {
     Object.assign(this, { days, undated });
     const last = days.length - 1;
-    const input = ({ target: { valueAsNumber: at } }) => ask({ day: at < last ? days[at][0] : null });
+    // The day follows the thumb at once, since no answer may be drawn until it rests.
+    const input = ({ target: { valueAsNumber: at } }) => {
+      const day = at < last ? days[at][0] : null;
+      this.show(day);
+      ask({ day });
+    };
     this.range = html("input", { type: "range", min: 0, max: last, "aria-label": "As of", input });
     this.day = html("strong");
     this.caveat = html("span");
