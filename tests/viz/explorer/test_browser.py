@@ -181,7 +181,8 @@ def test_past_two_thousand_nodes(page, tmp_path):
     exported(page, memkit.explore(big), tmp_path)
     expect(page.locator(".mk-node")).to_have_count(2000)
     before = places(page)
-    last = next(f"n{n}." for n in reversed(list(network)) if not node(page, f"n{n}.").count())
+    drawn = set(page.locator(".mk-node title").all_text_contents())
+    last = next(f"n{n}." for n in reversed(list(network)) if f"n{n}." not in drawn)
     type_query(page, last)
     expect(node(page, last)).to_have_class(re.compile("mk-hit mk-named"))
     assert relations_drawn(page) == relations_said(page.locator(".mk-status")) > 0
