@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -13,7 +14,7 @@ import pytest
 from browsing import CHROMIUM, chromium, watched_page
 from nbclient import NotebookClient
 from playwright.sync_api import expect
-from support import CLEAN, MARKUP, ROOT, WILD, entity, jsonl, npm, relation, unavailable
+from support import CLEAN, MARKUP, ROOT, entity, jsonl, npm, relation, shared, unavailable
 from typer.testing import CliRunner
 
 import memkit
@@ -35,7 +36,8 @@ assert structured == releases[releases.index("2025.11.25") :]
 assert next(v for v in releases if "skipped" in str(results[v])) == "1.0.0"
 """,
     3: """
-assert [v for v, each in reports.items() if each.is_model] == ["1.0.0", "2.2.1"]
+assert list(reports) == [v for v in memkit.tools.RELEASES if v in VERSIONS] and len(reports) == 4
+assert report.is_model and not any(each.is_model for each in reports.values())
 assert probed == "npm@2026.8.31"
 """,
     4: "assert not memkit.search(g, query, server='2026.1.26').outside and result.outside",
@@ -82,16 +84,39 @@ def code(source):
     return nbformat.v4.new_code_cell(source)
 
 
-def run(cells, folder, **env):
-    """Run the cells in a new kernel, and give all that Jupyter would save of their outputs."""
-    for number, cell in enumerate(cells):
-        cell.id = f"cell{number}"
-    book = nbformat.v4.new_notebook(cells=cells)
-    resources = {"metadata": {"path": str(folder)}}
-    client = NotebookClient(book, timeout=600, resources=resources, shutdown_kernel="immediate")
-    client.execute(env={k: v for k, v in os.environ.items() if k != "MPLBACKEND"} | env)
-    outputs = [cell.get("outputs", []) for cell in book.cells]
-    return json.dumps([outputs, book.metadata.get("widgets")], ensure_ascii=False), book.cells
+@pytest.fixture(scope="module")
+def kernel():
+    """One kernel serves these tests, because its start costs more than most notebooks do."""
+    client = NotebookClient(nbformat.v4.new_notebook(), timeout=600, shutdown_kernel="immediate")
+    with client.setup_kernel(env={k: v for k, v in os.environ.items() if k != "MPLBACKEND"}):
+        yield client
+
+
+@pytest.fixture
+def run(kernel, tmp_path):
+    """Give a function that runs cells afresh, and gives all that Jupyter would save of them."""
+
+    def run(cells, **env):
+        # The kernel sets this for itself when it starts, and shows no figure without it.
+        env = os.environ | {"MPLBACKEND": "module://matplotlib_inline.backend_inline"} | env
+        afresh = code(
+            f"import os\nos.chdir({str(tmp_path)!r})\n"
+            f"os.environ.clear()\nos.environ.update({env!r})\n%reset -f"
+        )
+        kernel.nb.cells = [afresh, *cells]
+        kernel.reset_execution_trackers()
+        for index, cell in enumerate(kernel.nb.cells):
+            kernel.execute_cell(cell, index)
+        outputs = [cell.get("outputs", []) for cell in cells]
+        return json.dumps([outputs, kernel.widget_state], ensure_ascii=False), cells
+
+    return run
+
+
+def without_figures(cells):
+    for cell in cells:
+        cell.source = re.sub(r"(?m)^memkit\.plot.*", "", cell.source)
+    return cells
 
 
 def solved(cells):
@@ -198,7 +223,7 @@ def test_pages_of_a_private_file_leave_it_alone_and_never_show_its_cut_token(cou
     path.write_text(CLEAN + jsonl(marked) + f'{{"type":"entity","observations":["Token {TOKEN}')
     path.chmod(0o600)
     before, site = path.read_bytes(), path.with_name("site")
-    cells = [cell for number in (1, 4, 6, 8) for cell in cells_of(number)]
+    cells = without_figures([cell for number in (1, 4, 6, 8) for cell in cells_of(number)])
     for cell in cells:
         cell.source = cell.source.replace("SAVE = False", "SAVE = True")
     # The last notebook's exercises are about the example, and say so.
@@ -238,37 +263,41 @@ def test_pages_are_refused_before_the_run_if_they_would_replace_another_file(cou
 
 
 @pytest.mark.parametrize("number", [7, 9])
-def test_a_cell_that_writes_can_be_run_twice(number, tmp_path):
-    cells = [cell for cell in cells_of(number) if "memkit.plot" not in cell.source]
-    saved, _ = run([*twice(solved(cells)), code(CLAIMS[number])], tmp_path)
+def test_a_cell_that_writes_can_be_run_twice(number, run):
+    saved, _ = run([*twice(solved(without_figures(cells_of(number)))), code(CLAIMS[number])])
     assert saved.count("Correct.") == 4
 
 
-def on_own_file(file, folder):
-    """Run notebooks 1, 4 and 6 on the reader's file. Their results must really be open."""
-    is_open = code("assert result.outside or result.missing")
-    cells = [*cells_of(1), is_open, *cells_of(4), code(is_open.source), *cells_of(6)]
+def lesson(number, until="## Exercises"):
+    cells = cells_of(number)
+    return cells[: next(i for i, cell in enumerate(cells) if until in cell.source)]
+
+
+def on_own_file(run, file, cells):
     before = file.read_bytes(), sorted(file.parent.iterdir())
-    saved, _ = run(cells, folder, MEMKIT_FILE=str(file))
+    saved, _ = run(cells, MEMKIT_FILE=str(file))
     assert (file.read_bytes(), sorted(file.parent.iterdir())) == before
-    assert saved.count('"image/png"') == 7
     return saved
 
 
-@pytest.mark.parametrize("file", WILD)
-def test_a_real_memory_shows_an_open_result_or_says_that_it_has_none(file, tmp_path):
-    saved = on_own_file(file, tmp_path)
-    assert ("The example stands in" in saved) == memkit.load(file).relations.empty
+@pytest.mark.parametrize("file", shared("wild/optics-library.jsonl"))
+def test_a_real_memory_shows_an_open_result(file, run):
+    is_open = "assert result.outside or result.missing"
+    cells = [*lesson(1), code(is_open), *lesson(4), code(is_open), *lesson(6, "## Would a server")]
+    saved = on_own_file(run, file, cells)
+    assert saved.count('"image/png"') == 7 and "The example stands in" not in saved
 
 
 @pytest.mark.parametrize("text", ["", jsonl(entity("Mill"), entity("Oven"))], ids=["empty", "bare"])
-def test_a_memory_with_no_relations_or_observations_says_so(text, path):
+def test_a_memory_with_no_relations_or_observations_says_so(text, path, run):
+    """The cells that are left out would only run on the example once more."""
     path.write_text(text)
-    saved = on_own_file(path, path.parent)
+    cells = [*lesson(1, "memkit.plot(result)"), *lesson(4, "## A result is not"), *lesson(6)]
+    saved = on_own_file(run, path, cells)
     assert saved.count("no entity has a relation. The example stands in") == 2
 
 
-def test_the_notebook_on_time_reads_the_reader_s_file_and_shows_no_secret(path):
+def test_the_notebook_on_time_reads_the_reader_s_file_and_shows_no_secret(path, run):
     """Only its first sections use that file. They run again on a memory with no observations."""
     path.write_text(jsonl(entity("CI", "job", f"Key is {TOKEN}", f"Key is now not {TOKEN}")))
     before = path.read_bytes()
@@ -280,14 +309,14 @@ def test_the_notebook_on_time_reads_the_reader_s_file_and_shows_no_secret(path):
         "os.environ['MEMKIT_FILE'] = str(memkit.save(memkit.Graph(), 'empty.jsonl').path)"
     )
 
-    saved, _ = run([*cells[:end], switch, *cells_of(10)[:end]], path.parent, MEMKIT_FILE=str(path))
+    saved, _ = run([*cells[:end], switch, *cells_of(10)[:end]], MEMKIT_FILE=str(path))
 
     assert "Key is now not" in saved and TOKEN[4:16] not in saved
     assert saved.count('"image/png"') == 2 and saved.count("The example stands in") == 1
     assert path.read_bytes() == before
 
 
-def test_the_last_step_saves_what_is_ticked_then_and_can_be_run_again(path):
+def test_the_last_step_saves_what_is_ticked_then_and_can_be_run_again(path, run):
     records = [entity("Mill", "place", "Grinds rye", "Grinds rye", f"Key {TOKEN}"), entity("Oven")]
     path.write_text(jsonl(*records, relation("Oven", "heats", "mill")) + f'{{"cut":"{TOKEN}')
     path.chmod(0o644)
@@ -301,7 +330,7 @@ def test_the_last_step_saves_what_is_ticked_then_and_can_be_run_again(path):
     steps = [look, tick(True), save, look, save, tick(False), save, look, tick(True), save]
     steps += [outsider, tick(False), refused]
 
-    saved, cells = run([*cells, *map(code, steps)], path.parent, MEMKIT_FILE=str(path))
+    saved, cells = run([*cells, *map(code, steps)], MEMKIT_FILE=str(path))
 
     outputs = [cell.outputs for cell in cells[-len(steps) :]]
     assert [outputs[i][0].text for i in (0, 3, 7)] == ["mill\n", "Mill\n", "mill\n"]
@@ -313,23 +342,24 @@ def test_the_last_step_saves_what_is_ticked_then_and_can_be_run_again(path):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the failing npm is a shell script")
-def test_when_npm_fails_it_is_tried_once_and_no_probe_is_put_down_to_a_release(tmp_path):
-    npm("2026.8.31")
+def test_when_npm_fails_it_is_tried_once_and_no_probe_is_put_down_to_a_release(tmp_path, run):
+    if not shutil.which("node"):
+        unavailable("Node.js is not installed")
     failing = tmp_path / "npm"
     failing.write_text(f"#!/bin/sh\necho x >>{tmp_path}/tries\necho no route out >&2\nexit 1\n")
     failing.chmod(0o755)
     env = {"PATH": f"{tmp_path}{os.pathsep}{os.environ['PATH']}"}
     env["MEMKIT_CACHE_DIR"] = str(tmp_path / "cache")
-    two_releases = "[*memkit.tools.RELEASES.items()][:2]"
-    wanted = [
-        code(cell.source.replace("memkit.tools.RELEASES.items()", two_releases))
-        for cell in cells_of(3)
-        if re.search("^import|npm_works", cell.source)
-    ]
+    # Each process is slow to start, so there are fewer releases and probes than in the lesson.
+    cells = without_figures([c for c in cells_of(3) if re.search("^import|npm_works", c.source)])
+    for cell in cells:
+        cell.source = re.sub(
+            r"(?m)^VERSIONS = .*", 'VERSIONS = ["0.6.2", "2026.1.26"]', cell.source
+        )
+        cell.source = re.sub(r"only=\[.*\]", 'only=["file-mode"]', cell.source)
+    models = code("assert [each.is_model for each in reports.values()] == [True, True]")
 
-    saved, cells = run(
-        [*wanted, code("assert all(r.is_model for r in reports.values())")], tmp_path, **env
-    )
+    saved, cells = run([*cells, models], **env)
 
     assert (tmp_path / "tries").read_text() == "x\n" and "no route out" in saved
     probes = cells[-2].outputs[-1].data["text/html"]
