@@ -1,5 +1,6 @@
 """Choosing searches of the reader's own memory that show what the course is explaining."""
 
+from collections import Counter
 from heapq import nlargest
 
 from memkit.files.loading import example
@@ -105,16 +106,20 @@ def sample_questions(graph: Graph) -> tuple[Graph, dict[str, str | None]]:
 
 
 def _questions_about(contents: Contents) -> dict[str, str]:
-    """Ask about each entity by two words of its first observation that has two to offer."""
+    """Ask about each entity by its rarest pair of words, so that few others would answer too."""
+    texts = (text for entity in contents.entities for text in entity.observations)
+    uses = Counter(word for text in texts for word in set(whole_words(text.lower())))
     questions = {}
     for entity in contents.entities:
+        pairs = []
         for text in entity.observations:
             words = [word for word in dict.fromkeys(whole_words(text)) if _is_telling(word)]
             # A notebook would show the question and the name, so they must contain no secret.
             if len(words) > 1 and all(contents.mask(part) == part for part in (entity.name, text)):
-                first, second = nlargest(2, words, key=len)
-                questions[f"What about {first} and {second}?"] = entity.name
-                break
+                pairs.append(nlargest(2, words, key=lambda w: (-uses[w.lower()], len(w))))
+        if pairs:
+            first, second = min(pairs, key=lambda pair: sum(uses[w.lower()] for w in pair))
+            questions[f"What about {first} and {second}?"] = entity.name
     return {question: name for question, name in questions.items() if name.strip()}
 
 

@@ -178,6 +178,15 @@ def test_the_example_stands_in_if_every_result_is_closed(capsys):
     assert "no name in it finds a relation that leads out" in capsys.readouterr().out
 
 
+@pytest.mark.parametrize("file", WILD)
+def test_a_real_memory_has_an_open_result_or_says_that_it_has_none(file, capsys):
+    g = memkit.load(file)
+    memory, query = open_query(g)
+    result = memkit.search(memory, query)
+    assert result.outside or result.missing
+    assert ("stands in" in capsys.readouterr().out) == (memory is not g) == g.relations.empty
+
+
 def test_the_query_is_never_a_secret():
     token = "ghp_" + "a1B2c3D4e5F6" * 3
     assert open_query(graph(entity(token), ADA, relation(token, "of", "Ada")))[1] == "Ada"
@@ -188,6 +197,7 @@ def test_questions_about_a_real_memory_are_about_its_own_entities(file, capsys):
     g = memkit.load(file)
     memory, questions = sample_questions(g)
     assert memory is g and questions and set(questions.values()) <= set(g.entities.name)
+    assert memkit.recall(g, questions, by="words").recall.min() == 1
     assert "flatter a search by words" in capsys.readouterr().out
 
 
