@@ -151,6 +151,9 @@ def _for_teacher(book: Json) -> Json:
 
 def _answer_cell(name: str, solution: str) -> Json:
     source = f"### BEGIN SOLUTION\n{solution}\n### END SOLUTION"
+    # Otherwise a blank exercise would be marked on the answer to the one before it.
+    if re.search(r"\banswer\b", solution):
+        source = f"answer = None\n{source}"
     return _nbgrader_cell(_cell_id("answer", name), source, solution=True)
 
 

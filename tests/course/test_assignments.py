@@ -59,18 +59,20 @@ def test_students_get_no_solution_and_the_marks_that_they_earn(tour, tmp_path, m
     copies = sorted(tmp_path.glob("release/*/*"))
     assert [copy.suffix for copy in copies] == [".ipynb"] * 10
     cells = {cell.id: cell.source for copy in copies for cell in nbformat.read(copy, 4).cells}
-    stub = "# YOUR CODE HERE\nraise NotImplementedError()"
+    stub = "answer = None\n# YOUR CODE HERE\nraise NotImplementedError()"
     for number in EXERCISES:
         key = number.replace(".", "-")
         assert cells[f"answer-{key}"] == f'{stub}\n\ngrade("{number}", answer)'
     handed_out = "".join(copy.read_text(encoding="utf-8") for copy in copies)
+    handed_out = handed_out.replace("answer = None", "")
     hidden = ["Show a solution", "answer = ", "def answer", "assert_correct", "== 69", ".ipynb)"]
     assert [text for text in hidden if text in handed_out] == []
 
     right = {cell.id: cell.source for cell in nbformat.read(tour, 4).cells if "answer-" in cell.id}
     hand_in("right", copies[0], tmp_path, right)
     # One answer is right, one is wrong and has its test emptied, and one is left blank.
-    mixed = {"answer-1-1": right["answer-1-1"], "answer-1-2": "answer = 'ledger'", "test-1-2": ""}
+    # The wrong answer would be right for the blank exercise, which must not be marked on it.
+    mixed = {"answer-1-1": right["answer-1-1"], "answer-1-2": "answer = 69", "test-1-2": ""}
     hand_in("wrong", copies[0], tmp_path, mixed)
     nbgrader("autograde", "01-tour")
     nbgrader("export")
