@@ -20,6 +20,7 @@ from typer.testing import CliRunner
 import memkit
 from memkit.cli import app
 from memkit.course.notebooks import EXERCISE, has_tag
+from memkit.course.pages.running import run_notebook
 
 NOTEBOOKS = {int(path.name[:2]): path for path in sorted((ROOT / "notebooks").glob("*.ipynb"))}
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -364,6 +365,18 @@ def test_when_npm_fails_it_is_tried_once_and_no_probe_is_put_down_to_a_release(t
     assert (tmp_path / "tries").read_text() == "x\n" and "no route out" in saved
     probes = cells[-2].outputs[-1].data["text/html"]
     assert "memkit serve" in probes and "model of" not in probes
+
+
+def test_a_page_leaves_out_the_first_install_of_a_release_and_keeps_warnings(tmp_path, monkeypatch):
+    start = f"import memkit, sys\nmemkit.connect({npm('0.6.2')!r}).close()"
+    book = nbformat.v4.new_notebook(cells=[code(start), code("print('mind', file=sys.stderr)")])
+    nbformat.write(book, tmp_path / "lesson.ipynb")
+    monkeypatch.setenv("MEMKIT_CACHE_DIR", str(tmp_path / "cache"))
+
+    installs, warns = run_notebook(tmp_path / "lesson.ipynb", None).cells
+
+    assert any((tmp_path / "cache").iterdir()) and installs.outputs == []
+    assert [output.text for output in warns.outputs] == ["mind\n"]
 
 
 @pytest.mark.parametrize("path", NOTEBOOKS.values(), ids=lambda path: path.stem)

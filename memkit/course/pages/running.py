@@ -18,6 +18,7 @@ from memkit.text.wording import shorten
 
 _WIDGET = "application/vnd.jupyter.widget-view+json"
 _NOT_RUN = "*This cell is about your own machine, so it was not run for this page.*"
+_INSTALLING = re.compile(r"(?:memkit: installing .*\n)+")
 _CELL_SECONDS = 900
 
 
@@ -35,7 +36,7 @@ def run_notebook(path: Path, file: Path | None) -> Any:
         if has_tag(cell, LOCAL):
             cell.outputs = [nbformat.v4.new_output("display_data", {"text/markdown": _NOT_RUN})]
         elif cell.cell_type == "code":
-            cell.outputs = [output for output in cell.outputs if not _is_progress_bar(output)]
+            cell.outputs = [output for output in cell.outputs if not _is_progress(output)]
             for output in cell.outputs:
                 texts = output.get("data", output)
                 for key in texts.keys() & {"text", "text/plain", "text/html"}:
@@ -77,9 +78,9 @@ def _execute(book: Any, name: str, scratch: Path, file: Path | None) -> None:
         ) from error
 
 
-def _is_progress_bar(output: Any) -> bool:
-    """The course's own widgets have been replaced in the kernel, so any that is left is one."""
-    return _WIDGET in output.get("data", {})
+def _is_progress(output: Any) -> bool:
+    # The course's own widgets have been replaced in the kernel, so any that is left is a bar.
+    return _WIDGET in output.get("data", {}) or bool(_INSTALLING.fullmatch(output.get("text", "")))
 
 
 def _path_remover(scratch: Path, file: Path | None) -> Callable[[str], str]:
