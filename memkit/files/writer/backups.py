@@ -4,16 +4,34 @@ from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
 
+from platformdirs import user_data_path
+from xxhash import xxh32_hexdigest
+
 from memkit.files.writer.atomic import replace_file
 from memkit.paths import read_if_present
 
 
-def back_up(path: Path, data: bytes) -> Path:
+def back_up(path: Path, data: bytes, folder: Path | None = None) -> Path:
     """Write `data` to a new file. Names sort by time, so the backups can serve as a history."""
     while True:
-        backup = path.with_name(f"{path.name}.{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}.bak")
+        name = f"{path.name}.{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}.bak"
+        backup = (folder or path.parent) / name
         if not backup.exists() and replace_file(backup, data, owner_of=path):
             return backup
+
+
+def back_up_privately(path: Path, data: bytes) -> Path:
+    """Back up where the copy is not shared or committed along with the file's folder."""
+    return back_up(path, data, private_folder(path))
+
+
+def private_folder(path: Path) -> Path:
+    """Create and return the user's own folder for copies of the files beside `path`."""
+    backups = user_data_path("memkit") / "backups"
+    backups.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = backups / f"{path.parent.name[:40]}-{xxh32_hexdigest(bytes(path.parent))}"
+    folder.mkdir(exist_ok=True)
+    return folder
 
 
 def set_aside(path: Path, texts: Iterable[str]) -> Path | None:
