@@ -3,6 +3,7 @@
 import os
 import shlex
 import subprocess
+import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Literal
@@ -14,6 +15,16 @@ from memkit.limits import Limits, exceeded
 from memkit.text.wording import shorten, visible
 
 PathLike = str | os.PathLike[str]
+
+# Every file that SQLite or DuckDB locks has a whole number of these.
+_SMALLEST_PAGE_BYTES = 512
+_COPY_TO_STDOUT = """
+import sys
+try:
+    sys.stdout.buffer.write(open(sys.argv[1], "rb").read(int(sys.argv[2])))
+except OSError as error:
+    sys.exit(error.errno)
+"""
 
 
 def as_path(path: PathLike) -> Path:
@@ -48,11 +59,12 @@ def read_file(path: Path, limits: Limits) -> bytes:
     try:
         if path.is_dir():
             raise FileError(f"{shown(path)} is a folder. Name the file.{_neighbours(path)}")
+        if (size := path.stat().st_size) > limits.file_bytes:
+            raise exceeded(f"Its size, {size:,} bytes,", limits, "file_bytes")
+        if path.is_file():
+            return _read_keeping_locks(path)
         with path.open("rb") as file:
-            size = os.fstat(file.fileno()).st_size
-            if size > limits.file_bytes:
-                raise exceeded(f"Its size, {size:,} bytes,", limits, "file_bytes")
-            return file.read() if size else read_stream(file.read, limits)
+            return read_stream(file.read, limits)
     except FileError:
         raise
     except (FileNotFoundError, NotADirectoryError):
@@ -70,10 +82,32 @@ def first_bytes(path: Path, size: int) -> bytes | None:
     try:
         if not path.is_file():
             return b"" if path.is_dir() else None
-        with path.open("rb") as file:
-            return file.read(size)
+        return _read_keeping_locks(path, size)
     except OSError:
         return None
+
+
+def _read_keeping_locks(path: Path, most: int = -1) -> bytes:
+    """Read a file, in a child process if its size is that of a database.
+
+    Closing any descriptor of a file drops all the POSIX locks that the process has on it. If the
+    caller has the database open, another program could then delete the log that it commits to.
+    """
+    size = path.stat().st_size
+    if size % _SMALLEST_PAGE_BYTES:
+        with path.open("rb") as file:
+            return file.read(most)
+    return run_python("-c", _COPY_TO_STDOUT, real_path(path), str(most)) if size else b""
+
+
+def run_python(*arguments: PathLike) -> bytes:
+    """Return the output of a script that needs only the standard library and exits with errno."""
+    done = subprocess.run(
+        [sys.executable, "-I", "-S", *arguments], stdin=subprocess.DEVNULL, capture_output=True
+    )
+    if done.returncode:
+        raise OSError(done.returncode, os.strerror(done.returncode))
+    return done.stdout
 
 
 def _neighbours(folder: Path) -> str:
@@ -83,7 +117,7 @@ def _neighbours(folder: Path) -> str:
 
 def read_if_present(path: Path) -> bytes | None:
     try:
-        return path.read_bytes()
+        return _read_keeping_locks(path) if path.is_file() else path.read_bytes()
     except FileNotFoundError:
         return None
 

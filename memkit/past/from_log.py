@@ -18,6 +18,7 @@ from memkit.changes.history import FromLog, History
 from memkit.errors import MemkitError, MemkitWarning, UsageError
 from memkit.files.git.versions import Moment, Version
 from memkit.files.reader.reading import salvage
+from memkit.files.stores.choosing import database_of
 from memkit.files.writer.jsonl import render
 from memkit.graph.source import Origin
 from memkit.paths import PathLike, as_path
@@ -36,6 +37,8 @@ _START_LINES = 20
 def log_at(path: PathLike, progress: bool) -> CallLog | None:
     """Read a file or a folder if its contents are a log of calls, and not a memory."""
     file = as_path(path)
+    if database_of(file):
+        return None
     if is_own_log(file):
         return load_calls(file)
     if (file.is_file() and not _starts_as_a_memory(file)) or file.is_dir():

@@ -18,7 +18,7 @@ from memkit.files.discovery.note_folders import NoteFolder, note_folders
 from memkit.files.discovery.places import Place
 from memkit.files.stores.markdown.folder import list_folder
 from memkit.limits import DEFAULT_LIMITS
-from memkit.paths import PathLike, as_path, real_path, shown
+from memkit.paths import PathLike, as_path, first_bytes, real_path, shown
 from memkit.text.wording import count
 
 if TYPE_CHECKING:
@@ -230,8 +230,6 @@ def _project_folders(project: PathLike | None) -> list[Path]:
 def _memory_files_in(folder: Path) -> Iterator[Path]:
     for pattern in _IN_A_FOLDER:
         for file in sorted(folder.glob(pattern)):
-            with suppress(OSError):
-                if file.suffix in (".json", ".jsonl") and file.is_file():
-                    with file.open("rb") as stream:
-                        if _LOOKS_LIKE_ONE.search(stream.read(2**16).replace(b"\0", b"")):
-                            yield file
+            head = first_bytes(file, 2**16) if file.suffix in (".json", ".jsonl") else None
+            if head and _LOOKS_LIKE_ONE.search(head.replace(b"\0", b"")):
+                yield file

@@ -6,9 +6,10 @@ import pickle
 import random
 import shutil
 import sqlite3
+import subprocess
 import sys
 import tempfile
-from contextlib import closing
+from contextlib import closing, suppress
 
 import duckdb
 import pytest
@@ -16,7 +17,7 @@ from peers import peer
 from support import CLEAN, PLAIN, SAMPLES
 
 import memkit
-from memkit.files.stores.databases import snapshots
+from memkit.files.stores.databases import copying
 from memkit.graph.graph import contents_of
 
 BY_NAME = """
@@ -357,7 +358,7 @@ def test_duckdb_is_read_with_its_log_while_a_writer_has_it_open(db, tmp_path):
         assert state_of(tmp_path) == before
 
 
-def test_a_checkpoint_during_the_copy_loses_nothing(db, monkeypatch):
+def test_a_checkpoint_during_the_copy_loses_nothing(db, tmp_path, monkeypatch):
     copy, pending = shutil.copyfile, ["PRAGMA wal_checkpoint(TRUNCATE)"]
 
     def copy_then_checkpoint(source, target):
@@ -367,11 +368,70 @@ def test_a_checkpoint_during_the_copy_loses_nothing(db, monkeypatch):
     with closing(sqlite3.connect(db)) as server:
         server.executescript(f"PRAGMA journal_mode = WAL; {BY_NAME}")
         monkeypatch.setattr(shutil, "copyfile", copy_then_checkpoint)
-        assert facts(memkit.load(db)) == MILL
+        copying.copy_whole(db, tmp_path / "copy.db", ["-wal"], seconds=10)
+        assert facts(memkit.load(tmp_path / "copy.db")) == MILL
         pending += ["INSERT INTO relations VALUES ('a', 'b', 'c'); PRAGMA wal_checkpoint"] * 2
-        monkeypatch.setattr(snapshots, "_PATIENCE_SECONDS", 0)
-        with pytest.raises(memkit.FileError, match="kept changing"):
-            memkit.load(db)
+        with pytest.raises(TimeoutError):
+            copying.copy_whole(db, tmp_path / "copy.db", ["-wal"], seconds=0)
+
+
+def in_another_process(code, file):
+    command = [sys.executable, "-c", f"import sys; file = sys.argv[1]; {code}", file]
+    return subprocess.run(command, capture_output=True, text=True)
+
+
+def is_locked(file):
+    code = "import fcntl; fcntl.lockf(open(file, 'r+b'), fcntl.LOCK_EX | fcntl.LOCK_NB)"
+    return "BlockingIOError" in in_another_process(code, file).stderr
+
+
+def test_the_callers_next_commit_is_not_lost(db):
+    # A program that takes itself for the last to close the database deletes the log.
+    code = (
+        "import sqlite3; c = sqlite3.connect(file);"
+        "print(*c.execute('SELECT count(*) FROM entities').fetchone()); c.close()"
+    )
+    with closing(sqlite3.connect(db, isolation_level=None)) as caller:
+        caller.executescript(f"PRAGMA journal_mode = WAL; {BY_NAME}")
+        memkit.load(db)
+        assert in_another_process(code, db).stdout == "2\n"
+        caller.execute("INSERT INTO entities VALUES ('Well', 'place')")
+        assert in_another_process(code, db).stdout == "3\n"
+
+
+USES = {
+    "load": memkit.load,
+    "load_many": lambda file: memkit.load_many(file.parent, progress=False),
+    "load_many, a pattern": lambda file: memkit.load_many(f"{file}*", progress=False),
+    "find": lambda file: memkit.find(file.parent),
+    "save": lambda file: memkit.save(memkit.example(), file, force=True),
+    "export": lambda file: memkit.export(memkit.example(), file, format="graphml"),
+    "history": lambda file: memkit.history(file, progress=False),
+}
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Only POSIX drops locks in this way.")
+@pytest.mark.parametrize("use", USES.values(), ids=USES)
+@pytest.mark.parametrize("engine", [sqlite3, duckdb])
+def test_the_caller_keeps_its_locks(tmp_path, engine, use):
+    file = tmp_path / "memory.json"
+    with closing(engine.connect(str(file))) as caller:
+        if engine is sqlite3:
+            caller.executescript(f"PRAGMA journal_mode = WAL; {BY_NAME}")
+        else:
+            caller.execute(BY_NAME)
+        locked = [file, *tmp_path.glob("*-shm")]
+        for each in locked:
+            with suppress(memkit.MemkitError):
+                use(each)
+        assert all(map(is_locked, locked))
+
+
+def test_jsonl_of_a_databases_size_is_read_and_replaced(tmp_path):
+    file = tmp_path / "memory.jsonl"
+    file.write_text(CLEAN.ljust(2**17))
+    memkit.save(memkit.rename(memkit.load(file), PLAIN["entities"][0]["name"], "Kiln"), file)
+    assert memkit.load(file).entities.name[0] == "Kiln"
 
 
 def test_the_log_is_found_through_a_link_and_odd_characters(tmp_path, monkeypatch):
