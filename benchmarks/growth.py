@@ -1,7 +1,9 @@
 """Work on awkward inputs, which must take at most 15 times as long for 10 times the size."""
 
 import json
+import sqlite3
 from collections.abc import Callable, Iterator
+from contextlib import closing
 from functools import partial
 from pathlib import Path
 
@@ -24,6 +26,7 @@ def rows(folder: Path) -> Iterator[Row]:
         "rank, one entity with {:,} observations": (20_000, _rank),
         "replay, {:,} writes": (6000, partial(_replay, folder)),
         "combine with a base, {:,} entities, half renamed": (2000, _combine),
+        "load, a database with one name for each of {:,} users": (3000, partial(_users, folder)),
     }
     for title, (size, prepare) in cases.items():
         small, large = (seconds(prepare(n), runs=9) for n in (size // 10, size))
@@ -45,6 +48,20 @@ def _restore(folder: Path, size: int) -> Work:
     versions = [memkit.load([_entity("A", kept, id=1)]) for kept in (facts, [])]
     files = [memkit.save(g, folder / f"{size}-{n}.jsonl").path for n, g in enumerate(versions)]
     return memkit.history(files, progress=False).restore
+
+
+def _users(folder: Path, size: int) -> Work:
+    path = folder / f"users-{size}.db"
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(f"""
+            CREATE TABLE entities AS
+            WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n LIMIT {size})
+            SELECT 'User' AS name, 'person' AS entity_type, i AS user_id FROM n;
+            CREATE TABLE observations AS
+            SELECT name AS entity_name, 'Fact ' || value AS content, user_id
+            FROM entities, json_each('[1, 2, 3, 4, 5]');
+        """)
+    return partial(memkit.load, path)
 
 
 def _frames(size: int) -> Work:

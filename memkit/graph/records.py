@@ -168,7 +168,8 @@ class Note(NamedTuple):
     @property
     def partly_read(self) -> bool:
         """The record is in the graph, but part of its text is not."""
-        return self.code in {"repeated-key", "loose-syntax", "dropped-value", "bad-bytes"}
+        codes = {"repeated-key", "loose-syntax", "dropped-value", "bad-bytes"}
+        return self.code in codes or (self.code == "left-out" and bool(self.text))
 
 
 def unusual_order(fields: Json, expected: tuple[str, ...]) -> tuple[str, ...] | None:

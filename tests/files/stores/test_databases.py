@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import json
 import pickle
 import random
 import shutil
@@ -239,12 +240,15 @@ def test_creation_times_order_the_timeline(db):
         ("deleted_at", "NULL", "'2025-01-01'"),
         ("deleted_at", "'0001-01-01 00:00:00'", "1700000000"),
         ("is_deleted", "'N'", "'Y'"),
+        ("soft_deleted", "0", "1"),
+        ("tombstone", "0", "1"),
+        ("deleted_at_ms", "NULL", "1700000000000"),
         ("isActive", "'true'", "'false'"),
         ("status", "'retired'", "'Archived'"),
         ("valid_to", "'2099-01-01'", "1700000000"),
     ],
 )
-def test_an_archived_entity_is_left_out_with_what_refers_to_it(db, column, live, gone):
+def test_an_archived_entity_is_left_out_with_what_refers_to_it(db, tmp_path, column, live, gone):
     script = f"""ALTER TABLE entities ADD {column} DEFAULT {live};
         INSERT INTO entities VALUES (9, 'Mill', 'ruin', {gone});
         INSERT INTO observations VALUES (3, 9, 'Burnt down');
@@ -257,6 +261,71 @@ def test_an_archived_entity_is_left_out_with_what_refers_to_it(db, column, live,
         'Left out 1 row of "observations", whose entity was left out.',
         'Left out 1 row of "relations", whose entity was left out.',
     ]
+    rejected = memkit.save(graph, tmp_path / "copy.jsonl").rejected.read_text()
+    assert all(text in rejected for text in ("ruin", "Burnt down", "warms"))
+
+
+def test_a_migration_keeps_other_tables_of_memories_but_no_table_of_accounts(db, tmp_path):
+    script = """CREATE TABLE facts AS SELECT 'Mill' entity_name, 'Has two cats' content;
+        CREATE TABLE accounts AS SELECT 'ada' login, 'c0ffee' hash"""
+    graph = memkit.load(sqlite(db, BY_NAME + script))
+    assert facts(graph) == MILL
+    rejected = memkit.save(graph, tmp_path / "copy.jsonl").rejected.read_text()
+    row = {"entity_name": "Mill", "content": "Has two cats"}
+    assert json.loads(rejected) == {"table": "facts", "row": row}
+
+
+@pytest.mark.parametrize("prefix", ["backup.", "staging.", "test_"])
+def test_copies_of_the_tables_are_not_read_or_mixed_in(db, prefix):
+    script = f"""CREATE SCHEMA backup; CREATE SCHEMA staging;
+        CREATE TABLE {prefix}entities AS FROM entities;
+        CREATE TABLE {prefix}observations AS SELECT 'Mill' AS entity_name, 'Old' AS content;
+        CREATE TABLE {prefix}relations AS FROM relations; DELETE FROM relations"""
+    assert facts(memkit.load(duck(db, BY_NAME + script))) == MILL | {"relations": []}
+
+
+@pytest.mark.parametrize("table", ["entities", "observations", "relations"])
+def test_two_tables_that_are_as_likely_are_refused_by_name(db, table):
+    script = f"CREATE TABLE home_{table} AS SELECT * FROM {table};"
+    script += f"ALTER TABLE {table} RENAME TO work_{table}"
+    with pytest.raises(memkit.FormatError, match=f'"work_{table}".*"home_{table}" could hold'):
+        memkit.load(sqlite(db, BY_NAME + script))
+
+
+@pytest.mark.parametrize(
+    ("script", "named"),
+    [
+        ("CREATE TABLE notes AS SELECT 'Likes tea' AS body", "notes"),
+        ("INSERT INTO observations VALUES ('Pia', 'Likes tea')", "observations"),
+        ("ALTER TABLE entities ADD deleted; INSERT INTO entities VALUES ('a', 'b', 1)", "entities"),
+    ],
+)
+def test_a_database_with_content_does_not_load_as_an_empty_memory(db, script, named):
+    empty = BY_NAME.partition("INSERT")[0] + "CREATE TABLE meta AS SELECT 3 AS version;"
+    assert memkit.load(sqlite(db, empty)).entities.empty
+    with pytest.raises(memkit.FormatError, match=f'has rows in "{named}"'):
+        memkit.load(sqlite(db, script))
+
+
+@pytest.mark.parametrize(("collation", "texts"), [("NOCASE", ["Likes tea"]), ("BINARY", [])])
+def test_a_key_ignores_case_if_the_database_does(db, collation, texts):
+    script = f"""CREATE TABLE entities (name TEXT COLLATE {collation} PRIMARY KEY, entity_type);
+        CREATE TABLE observations (entity_name REFERENCES entities, content);
+        INSERT INTO entities VALUES ('Pia', 'person');
+        INSERT INTO observations VALUES ('pia', 'Likes tea')"""
+    assert memkit.load(sqlite(db, script)).observations.text.tolist() == texts
+
+
+def test_one_users_observation_is_not_given_to_another_users_entity(db):
+    script = """CREATE TABLE entities (name, entity_type, user_id, agent_id);
+        CREATE TABLE observations (entity_name, content, user_id, agent_id);
+        INSERT INTO entities VALUES ('Me', 'person', 'ada', 1), ('Earth', 'place', NULL, 1);
+        INSERT INTO observations VALUES
+            ('Me', 'Likes tea', 'ada', 2), ('Me', 'Is in debt', 'bo', 1), ('Earth', 'Wet', 'bo', 1)
+    """
+    graph = memkit.load(sqlite(db, script))
+    assert graph.observations.text.tolist() == ["Likes tea", "Wet"]
+    assert "Is in debt" in graph.notes.text.item()
 
 
 def test_other_tables_are_named_and_not_mistaken_for_the_graph(db):

@@ -7,10 +7,16 @@ from memkit.files.reader.field_names import plain
 from memkit.graph.records import Json
 from memkit.text.dates import as_date
 
-_GONE = "archived|deleted|removed|superseded|invalidated|forgotten|retracted"
+_GONE = (
+    "(?:soft[ _-]?)?(?:archived|deleted|removed|superseded|invalidated|forgotten|retracted"
+    "|tombstoned?|trashed|purged|erased|discarded)"
+)
 # A status of "retired" is as likely to be a person's.
-_SET_WHEN_GONE = re.compile(rf"(?:is)?(?:{_GONE}|retired)(?:at|on|by|byid)?")
-_SET_WHILE_LIVE = re.compile("(?:is)?(?:active|current|latest)")
+_SET_WHEN_GONE = re.compile(
+    rf"(?:is|was|marked|date)?(?:{_GONE}|retired|expired|(?:soft)?delete|deletion|del)"
+    "(?:at|on|by)?(?:id|flag|date|time|timestamp|ts|ms|epoch|utc)?"
+)
+_SET_WHILE_LIVE = re.compile("(?:is)?(?:active|current|latest)|isvalid|islive")
 _END_OF_VALIDITY = ("validto", "validuntil", "invalidat", "expiredat", "expiresat")
 _FALSE = re.compile(r"0(?:\.0)?|false|f|no|n")
 # A column that may not be null has a word for nothing, or the first or the last possible date.

@@ -64,10 +64,12 @@ def _tables(connection: DuckDBPyConnection) -> Iterator[Table]:
                FROM duckdb_constraints() WHERE table_oid = ? AND constraint_type = 'FOREIGN KEY'""",
             [oid],
         )
-        references = {column: (table, target) for column, table, target in keys.fetchall()}
+        prefix = "" if schema == "main" else f"{schema}."
+        references = {column: (prefix + table, key) for column, table, key in keys.fetchall()}
         place = identifier(schema, name)
         [(size,)] = connection.execute(f"SELECT count(*) FROM {place}").fetchall()
-        yield Table(name, list(types), references, size, partial(_rows, connection, place, types))
+        rows = partial(_rows, connection, place, types)
+        yield Table(prefix + name, list(types), references, size, rows)
 
 
 def _rows(connection: DuckDBPyConnection, place: str, types: dict[str, str]) -> Iterator[list[Any]]:

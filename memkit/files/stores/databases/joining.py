@@ -2,26 +2,38 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
+from memkit.errors import FormatError
 from memkit.files.reader.collector import Collector
 from memkit.files.reader.dialects import read_record
 from memkit.files.reader.field_names import ID_KEYS, plain
 from memkit.files.stores.databases.archived import archiving_column
 from memkit.files.stores.databases.rows import rows_of
-from memkit.files.stores.databases.schema import SCOPE, Role, holds_ids, schema_of
+from memkit.files.stores.databases.schema import (
+    SCOPE,
+    SURE_SCOPE,
+    Role,
+    holds_ids,
+    may_be_memory,
+    schema_of,
+)
 from memkit.files.stores.databases.tables import Table
 from memkit.graph.contents import Contents
 from memkit.graph.extras import json_value
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Json, Note, Relation
 from memkit.limits import Limits
 from memkit.text.jsontext import to_json
-from memkit.text.wording import count, quoted
+from memkit.text.wording import count, quoted, quoted_listing
 
-_BOOKKEEPING = re.compile("(?i)migrations$|^(?:schema|alembic)_versions?$")
+_BOOKKEEPING = re.compile("(?i)migrations$|(?:schema|alembic|db)_(?:versions?|info)$")
+_SETTINGS = re.compile("(?i)(?:meta|metadata|config|settings)$")
 _SHARED_NAME = "Several entities have one name. Their relations keep the ids, as start and end."
+# SQLite ignores the case of ASCII letters only.
+_NOCASE = str.maketrans(ascii_uppercase, ascii_lowercase)
 _OWN_ID = re.compile("(?:entity|node|memory)?(?:id|uu?id|key)")
 
 
@@ -34,8 +46,19 @@ def contents_in(tables: Sequence[Table], limits: Limits) -> Contents:
     if schema.relations:
         joiner.add_relations(schema.relations)
     used = {name for role in schema if role for name in (role.table.name, *role.table.parts)}
-    others = (table for table in tables if table.name not in used and table.size != 0)
-    return joiner.finish([table for table in others if not _BOOKKEEPING.search(table.name)])
+    others = [table for table in tables if table.name not in used and table.size != 0]
+    others = [table for table in others if not _BOOKKEEPING.search(table.name)]
+    contents = joiner.finish(others)
+    full = [table.name for table in tables if table.name in used and table.size]
+    full += [table.name for table in others if table.size and not _SETTINGS.search(table.name)]
+    if full and not contents.records():
+        reasons = "".join(f"{note.message} " for note in contents.notes[:3])
+        raise FormatError(
+            f"The database has rows in {quoted_listing(full, 8)}, but none is a live entity or "
+            f"relation. {reasons}To make a graph of them, read them with pandas and use "
+            "memkit.from_frames."
+        )
+    return contents
 
 
 @dataclass
@@ -54,24 +77,38 @@ class _Entity:
 
 
 class _Index:
-    """Finds the entity that a value refers to, by one column of the entities' table."""
+    """Finds the entity that a value refers to, by one column of the entities' table.
 
-    def __init__(self, entities: Sequence[_Entity], column: str, *, is_by_name: bool) -> None:
-        self._is_by_name = is_by_name
-        self._entities: defaultdict[str, list[_Entity]] = defaultdict(list)
-        for entity in entities:
+    A name may recur: once for each user, say, or in rows that were archived. The `scopes` are the
+    columns, such as `user_id`, in which a row must agree with its entity.
+    """
+
+    def __init__(
+        self,
+        entities: Sequence[_Entity],
+        column: str,
+        scopes: Sequence[str] = (),
+        *,
+        is_by_name: bool = True,
+        is_caseless: bool = False,
+    ) -> None:
+        self._scopes, self._is_by_name, self._is_caseless = scopes, is_by_name, is_caseless
+        self._entities: defaultdict[str, dict[tuple[str, ...], _Entity]] = defaultdict(dict)
+        for entity in sorted(entities, key=lambda entity: entity.is_archived):
             if column in entity.row:
-                self._entities[_text(entity.row[column])].append(entity)
+                namesakes = self._entities[self._key(entity.row[column])]
+                namesakes.setdefault(_values(entity.row, scopes), entity)
 
     def find(self, row: Json, column: str) -> _Entity | None:
-        """A name may recur: once in each project, say, or in rows that were archived."""
+        """An entity with no scope is shared. A row with none takes the only entity of its name."""
+        namesakes = self._entities.get(self._key(row[column]), {}) if column in row else {}
+        scope, no_scope = _values(row, self._scopes), _values({}, self._scopes)
+        if scope == no_scope and len(namesakes) == 1:
+            return next(iter(namesakes.values()))
+        return namesakes.get(scope) or namesakes.get(no_scope)
 
-        def likeness(entity: _Entity) -> tuple[int, bool]:
-            scopes = (key for key in row if SCOPE.fullmatch(plain(key)))
-            return sum(entity.row.get(key) == row[key] for key in scopes), not entity.is_archived
-
-        named = self._entities.get(_text(row[column]), ()) if column in row else ()
-        return max(named, key=likeness, default=None)
+    def _key(self, value: Any) -> str:
+        return _text(value).translate(_NOCASE) if self._is_caseless else _text(value)
 
     def name_in(self, row: Json, column: str) -> str | None:
         """Find the name of an end that is no entity. Beside an empty `to_id`, it is `to_name`."""
@@ -88,8 +125,8 @@ class _Joiner:
         self._entities: list[_Entity] = []
         # These bypass the collector, which would take a name such as "2" for an id.
         self._relations: list[Relation] = []
-        #: The number of rows that were left out, by table and reason.
-        self._left_out: Counter[tuple[str, str]] = Counter()
+        #: The rows that were left out, by table and reason.
+        self._left_out: defaultdict[tuple[str, str], list[Json]] = defaultdict(list)
 
     def add_entities(self, role: Role) -> None:
         self._role = role
@@ -139,13 +176,15 @@ class _Joiner:
                 record = dict(zip(ENTITY_KEYS, fields, strict=True))
                 extra = _extra(self._role, entity.row, ENTITY_KEYS)
                 read_record(self._into, record | extra, None, None, None)
-        for (name, reason), number in self._left_out.items():
-            message = f"Left out {count(number, 'row')} of {quoted(name)}, {reason}."
-            self._into.notes.append(Note(None, "left-out", message))
+        for (name, reason), rows in self._left_out.items():
+            message = f"Left out {count(len(rows), 'row')} of {quoted(name)}, {reason}."
+            self._into.notes.append(Note(None, "left-out", message, _lines(name, rows)))
         for table in other_tables:
             size = count(table.size, "row") if table.size else "which needs an extension"
             message = f"The table {quoted(table.name)} ({size}) was left out."
-            self._into.notes.append(Note(None, "left-out", message))
+            kept = rows_of(Role(table, {}), Collector(), self._limits)
+            text = _lines(table.name, kept) if may_be_memory(table) else ""
+            self._into.notes.append(Note(None, "left-out", message, text))
         contents = self._into.finish()
         # That observations have further columns is no news in a database.
         notes = tuple(note for note in contents.notes if note.code != "observation-object")
@@ -165,9 +204,9 @@ class _Joiner:
                 e or index.name_in(row, c) for e, c in zip(found, columns, strict=True)
             ]
             if not self._are_entities([row.get(kind) for kind in kinds], found):
-                self._left_out[role.table.name, "which join things other than entities"] += 1
+                self._left_out[role.table.name, "which join things other than entities"].append(row)
             elif any(entity and entity.is_archived for entity in found):
-                self._left_out[role.table.name, "whose entity was left out"] += 1
+                self._left_out[role.table.name, "whose entity was left out"].append(row)
             elif None not in ends:
                 yield row, ends
             else:
@@ -188,18 +227,40 @@ class _Joiner:
     def _index_for(self, table: Table, columns: list[str], rows: list[Json]) -> _Index:
         """Join by the declared key, or else by the column in which most of the values are found."""
         if self._role is None:
-            return _Index((), "", is_by_name=True)
+            return _Index((), "")
         name, (_, declared) = self._role.columns["name"], table.references.get(columns[0], ("", ""))
         keys = [c for c in self._role.table.columns if c.lower() == declared.lower()]
-        if not keys:
+        is_declared = bool(keys)
+        if not is_declared:
             ids = _id_columns(self._role.table)
             keys = [*ids, name] if holds_ids(table, columns[0]) else [name, *ids]
-        indexes = (_Index(self._entities, key, is_by_name=key == name) for key in keys)
+        home = self._role.table
+        shared = [c for c in table.columns if c in home.columns and c not in columns]
+        indexes = (
+            _Index(
+                self._entities,
+                key,
+                self._scopes(key, shared, is_unique=is_declared or key != name),
+                is_by_name=key == name,
+                is_caseless=key in home.caseless,
+            )
+            for key in keys
+        )
         return max(indexes, key=lambda i: sum(bool(i.find(r, c)) for r in rows for c in columns))
+
+    def _scopes(self, key: str, shared: list[str], *, is_unique: bool) -> list[str]:
+        """An `agent_id` may only say who wrote a row, so it counts if it tells namesakes apart."""
+
+        def distinct(columns: list[str]) -> int:
+            return len({_values(entity.row, [key, *columns]) for entity in self._entities})
+
+        possible = [column for column in shared if SCOPE.fullmatch(plain(column))]
+        sure = [] if is_unique else [c for c in possible if SURE_SCOPE.fullmatch(plain(c))]
+        return possible if distinct(possible) > distinct(sure) else sure
 
     def _is_archived(self, role: Role, row: Json) -> bool:
         if column := archiving_column(row):
-            self._left_out[role.table.name, f"marked by {quoted(column)}"] += 1
+            self._left_out[role.table.name, f"marked by {quoted(column)}"].append(row)
         return column is not None
 
     def _note_no_column(self, role: Role, what: str) -> None:
@@ -229,6 +290,15 @@ def _kind_columns(table: Table, ends: list[str]) -> list[str]:
 def _extra(role: Role, row: Json, reserved: Sequence[str]) -> Json:
     others = (column for column in row if column not in role.columns.values())
     return {f"extra.{column}" if column in reserved else column: row[column] for column in others}
+
+
+def _values(row: Json, columns: Sequence[str]) -> tuple[str, ...]:
+    return tuple(_text(row.get(column, "")) for column in columns)
+
+
+def _lines(table: str, rows: Iterable[Json]) -> str:
+    """Write rows as a migration keeps them in its `.rejected` file."""
+    return "\n".join(to_json({"table": table, "row": row}) for row in rows)
 
 
 def _text(value: Any) -> str:

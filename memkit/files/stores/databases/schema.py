@@ -1,7 +1,7 @@
 """Which tables have the entities, the observations and the relations, and in which columns.
 
 Columns are known by the JSON reader's field names, and by declared foreign keys. Where several
-tables have the columns, the table's name decides.
+tables have the columns, the table's name decides. If it cannot, the database is refused.
 """
 
 import re
@@ -40,14 +40,19 @@ _TYPE_WORDS = _words(_COLUMNS["entityType"] + _COLUMNS["relationType"])
 _REFERENCE_ENDING = re.compile(r"(?<=.)(?:entity|node|memory)?(?:id|uuid|name|key)?$")
 _OPPOSITE_ENDS = (("from", "to"), ("source", "target"), ("subject", "object"), ("src", "d"))
 # A database may hold several graphs, which a column such as these keeps apart.
+SURE_SCOPE = re.compile(
+    "(?:project|namespace|workspace|graph|collection|tenant|user|owner|account|team|org"
+    "|organi[sz]ation)(?:id|name|key)?"
+)
 SCOPE = re.compile(
-    "(?:project|namespace|workspace|scope|context|domain|graph|group|tenant|user|agent)(?:id|name)?"
+    f"{SURE_SCOPE.pattern}|(?:scope|context|domain|group|agent|session|thread)(?:id|name)?"
 )
 _TABLE_NAMES = {
     "entity": {"entity", "node", *_words(FIELDS["entities"])},
     "observation": {"memories", *_words(FIELDS["observations"])},
     "relation": {"relation", "relationship", "edge", *_words(FIELDS["relations"])},
 }
+_EXACT_NAMES = {"entity": "entities", "observation": "observations", "relation": "relations"}
 _PACKED_COLUMN = re.compile("(?:properties|attributes|metadata|data)(?:json)?")
 _RETIRED_WORD = re.compile("archive[ds]?|deleted|history|backups?|versions?|old")
 
@@ -68,6 +73,7 @@ class Schema(NamedTuple):
 def schema_of(tables: Sequence[Table]) -> Schema:
     """Raise FormatError if the tables are not those of a memory graph."""
     live = [t for t in tables if not any(map(_RETIRED_WORD.fullmatch, _words_in_name(t)))]
+    live = _without_copies(live)
     links = [role for table in live if (role := _as_relations(_with_type_names(table, live)))]
     rest = [t for t in live if all(t.name != role.table.name for role in links)]
     entities = _best("entity", (_as_entities(_with_type_names(t, live), links) for t in rest))
@@ -82,6 +88,20 @@ def schema_of(tables: Sequence[Table]) -> Schema:
         f"or relations. Its tables are {quoted_listing([table.name for table in tables], 8)}. "
         "To make a graph of other tables, read them with pandas and use memkit.from_frames."
     )
+
+
+def may_be_memory(table: Table) -> bool:
+    """Tell a table that seems to hold more of the memory from one of, say, accounts and keys."""
+    is_named = any(not names.isdisjoint(_words_in_name(table)) for names in _TABLE_NAMES.values())
+    has_texts = _has(table, FIELDS["text"][:2])
+    return is_named or has_texts or bool(_as_relations(table) or _as_entities(table, ()))
+
+
+def _without_copies(tables: Sequence[Table]) -> list[Table]:
+    """If `test_entities` stands beside `entities`, the tables of `test` are another graph's."""
+    homes = [_words_in_name(table) for table in tables if _as_entities(table, ())]
+    prefixes = [words[:-1] for words in homes if words[:-1] and words[-1:] in homes]
+    return [table for table in tables if _words_in_name(table)[:-1] not in prefixes]
 
 
 def _around(entities: Role, links: Sequence[Role], tables: Sequence[Table]) -> Schema:
@@ -204,14 +224,21 @@ def _may_join(role: Role, field: str, entities: Table) -> bool:
 
 
 def _best(kind: str, roles: Iterable[Role | None], entities: Table | None = None) -> Role | None:
-    def merit(role: Role) -> tuple[object, ...]:
-        table = role.table
+    def merit(role: Role) -> tuple[bool, ...]:
+        table, name = role.table, plain(role.table.name)
         is_joined = bool(entities and table.keys_to(entities))
-        is_usual = plain(table.name) in _TABLE_NAMES[kind]
-        signs = _is_named(table, kind), is_joined, bool(table.size), is_usual, len(role.columns)
-        return *signs, -len(table.name)
+        is_exact, is_usual = name == _EXACT_NAMES[kind], name in _TABLE_NAMES[kind]
+        return _is_named(table, kind), bool(table.size), is_exact, is_joined, is_usual
 
-    return max(filter(None, roles), key=merit, default=None)
+    ranked = sorted(filter(None, roles), key=merit, reverse=True)
+    tied = [role.table for role in ranked if role.table.size and merit(role) == merit(ranked[0])]
+    if len(tied) > 1:
+        names = quoted_listing([" + ".join((table.name, *table.parts)) for table in tied])
+        raise FormatError(
+            f"Each of the tables {names} could hold the {_EXACT_NAMES[kind]}. In a copy of the "
+            "database, drop all but one. Or read them with pandas, and use memkit.from_frames."
+        )
+    return next(iter(ranked), None)
 
 
 def _role(table: Table, columns: dict[str, str], *fields: str) -> Role:

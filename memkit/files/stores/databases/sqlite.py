@@ -73,4 +73,15 @@ def _table(connection: sqlite3.Connection, name: str) -> Table:
     (size,) = connection.execute(f"SELECT count(*) FROM {identifier(name)}").fetchone()
     # An index that covers the columns would give the rows in its own order.
     query = f"SELECT {', '.join(map(identifier, columns))} FROM {identifier(name)} NOT INDEXED"
-    return Table(name, columns, references, size, partial(connection.execute, query))
+    caseless = [column for column in columns if _ignores_case(connection, name, column)]
+    rows = partial(connection.execute, query)
+    return Table(name, columns, references, size, rows, caseless=caseless)
+
+
+def _ignores_case(connection: sqlite3.Connection, table: str, column: str) -> bool:
+    """No pragma gives a column's collation, but a union compares by that of its first part."""
+    nothing = f"SELECT {identifier(column)} FROM {identifier(table)} WHERE 0"
+    try:
+        return len(connection.execute(f"{nothing} UNION VALUES ('a'), ('A')").fetchall()) == 1
+    except sqlite3.OperationalError:
+        return False  # The collation is the server's own.

@@ -1,6 +1,6 @@
 """A table, as every engine describes it."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from typing import Any
@@ -20,6 +20,8 @@ class Table:
     rows: Callable[[], Iterable[Sequence[Any]]]
     #: The names of the other tables that were joined into this one.
     parts: tuple[str, ...] = ()
+    #: The columns in which the database takes "Pia" and "pia" for the same value.
+    caseless: Collection[str] = ()
 
     def position(self, column: str) -> int:
         """SQL ignores the case of names."""
