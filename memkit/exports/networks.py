@@ -16,18 +16,10 @@ from memkit.text.originals import ORIGINALS, originals_cell
 
 
 def graphml(graph: Graph, escape: Escaper) -> bytes:
-    """A node's id is its name, which the schema allows only if it has no space or the like."""
-    return _as_graphml(_flattened(graph, escape))
-
-
-def strict_graphml(graph: Graph, escape: Escaper) -> bytes:
-    """The ids are n0, n1 and so on, and only `label` has the name."""
+    """The schema allows no space in an id, so nodes are numbered and `label` has the name."""
     flat = _flattened(graph, escape)
-    return _as_graphml(nx.relabel_nodes(flat, {node: f"n{n}" for n, node in enumerate(flat)}))
-
-
-def _as_graphml(flat: nx.MultiDiGraph[str]) -> bytes:
-    nx.write_graphml_xml(flat, buffer := io.BytesIO(), named_key_ids=False)
+    numbered = nx.relabel_nodes(flat, {node: f"n{n}" for n, node in enumerate(flat)})
+    nx.write_graphml_xml(numbered, buffer := io.BytesIO(), named_key_ids=False)
     return buffer.getvalue()
 
 
@@ -42,7 +34,7 @@ def _flattened(graph: Graph, escape: Escaper) -> nx.MultiDiGraph[str]:
     flat: nx.MultiDiGraph[str] = nx.MultiDiGraph()
     ids = {}
     for name, node in network.nodes(data=True):
-        # igraph refuses an empty id. The label keeps the name.
+        # An id must not be empty. The label keeps the name.
         label = escape(name)
         ids[name] = label or "(empty)"
         while ids[name] != name and (ids[name] in network or ids[name] in flat):

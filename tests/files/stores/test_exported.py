@@ -5,7 +5,6 @@ import io
 import json
 import re
 import warnings
-from xml.etree import ElementTree
 
 import igraph
 import networkx as nx
@@ -17,7 +16,7 @@ from support import AWKWARD, CLEAN, ROOT, entity, graph, relation
 import memkit
 from memkit.graph.graph import contents_of
 
-TABLES, NETWORKS = ["csv", "parquet"], ["graphml", "strict-graphml", "gexf"]
+TABLES, NETWORKS = ["csv", "parquet"], ["graphml", "gexf"]
 HOSTILE = [
     *AWKWARD,
     *["=1+1", "'=1+1", "''-x", "'tis", " @x", "\tx", "\r", "a\r\nb", "\\r", "\\x00", "\ufffe"],
@@ -45,7 +44,7 @@ SHEET = graph(
 
 
 def exported(g, folder, format):
-    return memkit.export(g, folder / f"out.{format.rpartition('-')[2]}", format)[0]
+    return memkit.export(g, folder / f"out.{format}")[0]
 
 
 def facts(g):
@@ -176,14 +175,6 @@ def test_saved_again_by_networkx_and_igraph(g, format, tmp_path):
         with warnings.catch_warnings(action="ignore"):
             igraph.Graph.Read_GraphML(str(file)).write_graphml(str(again))
         assert memkit.load(again) == g
-
-
-def test_only_strict_graphml_gives_up_names_as_ids(tmp_path):
-    def ids(format):
-        root = ElementTree.parse(exported(SHEET, tmp_path, format))
-        return [node.get("id") for node in root.iterfind(".//{*}node")]
-
-    assert (ids("graphml"), ids("strict-graphml")) == (["Café Noir", "Bo"], ["n0", "n1"])
 
 
 def graphml(body, above="", direction="directed"):
