@@ -54,7 +54,7 @@ UNREAD = [
 ]
 PLANTED = (jsonl(*RECORDS) + "\n".join(UNREAD)).encode("utf-8", "surrogateescape")
 
-# Data keeps the true text. So do exports, `show --entity`, `--json` of stored text, a frame's
+# Data keeps the true text. So do `show --entity`, `--json` of stored text, a frame's
 # columns, and plain lists, dicts and strings, such as `.hits`, `.text` and `str(diff)`.
 DATA_FRAMES = {"entities", "observations", "relations", "notes", "hidden"}
 DATA_NAMES = {"dumps"}
@@ -389,21 +389,56 @@ def test_a_redacted_copy_has_no_original_beside_it(world, tmp_path):
     assert leaks(*files.values()) == []
 
 
-@pytest.mark.parametrize(
-    "format", ["graphml", "gexf", "csv", "parquet", "mermaid", "markdown", "html"]
-)
-def test_an_export_warns_of_private_text(tmp_path, format):
-    g = graph(entity(KEY, "t"), entity("kim@acme.io", "t"))
-    with pytest.warns(memkit.MemkitWarning, match=r"secret .* personal data .*memkit\.redact"):
-        memkit.export(g, tmp_path / "true", format)
+FORMATS = ["graphml", "gexf", "csv", "parquet", "mermaid", "markdown", "html"]
+
+
+def exported_text(folder):
+    def read(file):
+        if file.suffix == ".parquet":
+            return pd.read_parquet(file).to_csv()
+        return file.read_text("utf-8")
+
+    return "\n".join(f"{file.name} {read(file)}" for file in folder.rglob("*") if file.is_file())
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_no_export_holds_a_secret_unless_it_is_asked_to(world, tmp_path, format):
+    with pytest.warns(memkit.MemkitWarning, match=r"Masked the memory's \d+ likely secrets"):
+        memkit.export(world.g, tmp_path / "masked" / "out", format)
+    command = ["export", str(world.file), f"--format={format}"]
+    CliRunner().invoke(app, [*command, str(tmp_path / "masked" / "cli")], catch_exceptions=False)
+    assert leaks(exported_text(tmp_path / "masked")) == []
+    memkit.export(world.g, tmp_path / "true" / "out", format, secrets="keep")
+    CliRunner().invoke(app, [*command, str(tmp_path / "cli" / "out"), "--keep-secrets"])
+    assert LABELLED in exported_text(tmp_path / "true")
+    assert LABELLED in exported_text(tmp_path / "cli")
+
+
+def test_no_page_holds_a_secret_whatever_is_on_view(world):
+    views = [memkit.explore(world.g, f"vault {LABELLED}", by=by) for by in ("exact", "words")]
+    assert leaks(*(explorer.to_html() for explorer in views)) == []
+    assert leaks(*(explorer.to_html() for explorer in explorers(world))) == []
+
+
+def test_a_migration_keeps_the_true_text(world, tmp_path):
+    CliRunner().invoke(app, ["export", str(world.file), str(tmp_path / "copy.jsonl")])
+    assert memkit.load(tmp_path / "copy.jsonl") == world.g
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_an_export_counts_secrets_and_warns_of_personal_data(tmp_path, format):
+    g = graph(entity(KEY, "t", f"Use {KEY}", GIVEN[0]), entity("kim@acme.io", "t"))
+    with pytest.warns(memkit.MemkitWarning, match=r"2 likely secrets.* personal data in 1 text"):
+        memkit.export(g, tmp_path / "masked", format)
+    with pytest.raises(memkit.UsageError, match='"mask" or "keep"'):
+        memkit.export(g, tmp_path / "other", format, secrets="masked")
     clean = memkit.redact(g)
     with warnings.catch_warnings(action="error", category=memkit.MemkitWarning):
         memkit.export(clean, tmp_path / "clean", format)
 
 
-def test_the_warning_is_about_what_the_format_holds(tmp_path):
-    g = graph(entity("A", "t", GIVEN[0]))
-    with pytest.warns(memkit.MemkitWarning, match="likely secret in 1 text"):
-        assert LABELLED in memkit.explore(g).to_html()
-    with warnings.catch_warnings(action="error", category=memkit.MemkitWarning):
-        assert LABELLED not in memkit.export(g, tmp_path / "out.mmd")[0].read_text()
+@pytest.mark.parametrize("format", FORMATS)
+def test_the_name_of_a_file_does_not_give_redacted_text_away(tmp_path, format):
+    (note := tmp_path / "Globex.md").write_text("---\nname: Globex\n---\nPays late\n")
+    memkit.export(memkit.redact(memkit.load(note), ["Globex"]), tmp_path / "share" / "out", format)
+    assert "Globex" not in exported_text(tmp_path / "share")

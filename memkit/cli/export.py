@@ -1,7 +1,6 @@
 """`memkit export` and `memkit plot`."""
 
 import io
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Annotated
@@ -15,40 +14,47 @@ from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.text.wording import count
 
+KeepSecrets = Annotated[
+    bool, typer.Option("--keep-secrets", help="Write likely secrets as they are, and not masked.")
+]
+
 
 def export(
     file: Annotated[Path, typer.Argument(help="The memory file.")],
     output: Annotated[Path, typer.Argument(help="Its suffix picks the format; none, Markdown.")],
     format: Annotated[
         str | None,
-        typer.Option(
-            help="jsonl, graphml, strict-graphml, gexf, csv, parquet, mermaid, markdown or html."
-        ),
+        typer.Option(help="jsonl, graphml, gexf, csv, parquet, mermaid, markdown or html."),
     ] = None,
+    keep_secrets: KeepSecrets = False,
     as_json: AsJson = False,
     dry_run: DryRun = False,
 ) -> None:
-    """Write a memory in another format, or as an HTML explorer."""
+    """Write a memory in another format, or as an HTML explorer.
+
+    Likely secrets are masked, except in JSONL, which is a copy of the memory to go on using.
+    """
     from memkit.exports.export import render
-    from memkit.files.writer.exports import write_export
+    from memkit.files.writer.exports import write_exports
     from memkit.graph.graph import contents_of
     from memkit.paths import as_path, real_path, shown
 
     graph = memkit.load(file)
-    write: Callable[[Path], memkit.Saved | None]
     if (format or output.suffix.lower()[1:]) == "jsonl":
         if as_path(output).exists():
             raise UsageError(f"{shown(output)} exists. Name a new file for the copy.")
-        format, paths, write = "jsonl", [real_path(output)], partial(memkit.save, graph)
+        paths, changes = [real_path(output)], ["The memory as jsonl, in 1 file."]
+        save = partial(memkit.save, graph)
+        write_and_report(paths, save, dry_run=dry_run, changes=changes, quiet=as_json)
     else:
-        format, files, is_disposable = render(graph, as_path(output), format)
-        paths = list(files)
-
-        def write(path: Path, /) -> None:
-            write_export(path, files[path], contents_of(graph), is_disposable)
-
-    changes = [f"The memory as {format}, in {count(len(paths), 'file')}."]
-    write_and_report(paths, write, dry_run=dry_run, changes=changes, quiet=as_json)
+        rendered = render(graph, as_path(output), format, "keep" if keep_secrets else "mask")
+        paths = rendered.paths
+        changes = [f"The memory as {rendered.format}, in {count(len(paths), 'file')}."]
+        if stale := len(rendered.files) - len(paths):
+            changes.append(f"Without {count(stale, 'note')} of an earlier export.")
+        if not dry_run:
+            write_exports(rendered.files, contents_of(graph), rendered.is_disposable)
+        write_and_report(paths, lambda _: None, dry_run=dry_run, changes=changes, quiet=as_json)
     if as_json:
         print_json(paths)
 

@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Annotated
@@ -10,6 +11,7 @@ from typing import Annotated
 import typer
 
 import memkit
+from memkit.cli.export import KeepSecrets
 from memkit.cli.writing import DryRun, write_and_report
 from memkit.errors import MemkitError, UsageError
 from memkit.text.wording import count
@@ -35,6 +37,7 @@ def lab(
         Path | None,
         typer.Option(metavar="DIR", help="Instead, write a teacher's course for nbgrader."),
     ] = None,
+    keep_secrets: KeepSecrets = False,
 ) -> None:
     """Copy out the course notebooks and start JupyterLab, or write them for a class."""
     from memkit.course.assignments import course_files
@@ -44,12 +47,14 @@ def lab(
         raise UsageError("Pass only one of --html, --nbgrader, and --dir or --jupyter.")
     if nbgrader and file:
         raise UsageError("A class is marked on the examples. Leave out the file, or --nbgrader.")
+    if keep_secrets and not html:
+        raise UsageError("Only --html masks secrets. Add it, or leave out --keep-secrets.")
     # A wrong path should fail here, not in the first cell.
     graph = memkit.load(file) if file else None
     file = file and file.expanduser().absolute()
     notebooks = course_notebooks()
     if html:
-        _write_pages(html.expanduser(), notebooks, file, graph, dry_run)
+        _write_pages(html.expanduser(), notebooks, file, graph, keep_secrets, dry_run)
     elif nbgrader:
         _copy(course_files(), nbgrader.expanduser(), "file", dry_run)
     else:
@@ -85,20 +90,24 @@ def _write_pages(
     notebooks: list[Path],
     file: Path | None,
     graph: "memkit.Graph | None",
+    keep_secrets: bool,
     dry_run: bool,
 ) -> None:
     from memkit.course.pages import running, site
-    from memkit.files.writer.exports import warn_of_private_text
-    from memkit.graph.graph import contents_of
+    from memkit.files.writer.exports import Secrets
 
     _require("nbconvert", "ipykernel")
     pages = dict.fromkeys([site.INDEX, *map(site.page_name, notebooks)], "")
     site.refuse_to_replace(folder / name for name in pages)
     if not dry_run:
         books = {}
-        for notebook in notebooks:
-            typer.echo(f"Running {notebook.name}", err=True)
-            books[notebook] = running.run_notebook(notebook, file)
+        with tempfile.TemporaryDirectory() as scratch:
+            if file and graph is not None:
+                secrets: Secrets = "keep" if keep_secrets else "mask"
+                file = running.file_to_show(file, graph, secrets, Path(scratch))
+            for notebook in notebooks:
+                typer.echo(f"Running {notebook.name}", err=True)
+                books[notebook] = running.run_notebook(notebook, file)
         pages = site.make_pages(books, file)
         site.refuse_to_replace(folder / name for name in pages)
     write_and_report(
@@ -108,8 +117,6 @@ def _write_pages(
         changes=[f"{count(len(notebooks), 'notebook')} as pages, from {folder / site.INDEX}."],
         notes=["The pages hold your whole memory. Keep them as private."] if file else [],
     )
-    if graph is not None:
-        warn_of_private_text(contents_of(graph), stacklevel=1, extras=False)
 
 
 def _start_jupyterlab(folder: Path, options: list[str], file: Path | None) -> None:

@@ -21,12 +21,14 @@ class Escaper:
         return escaped
 
 
-def warn_of_losses(contents: Contents, *, joins_repeats: bool, stacklevel: int) -> None:
+def warn_of_losses(contents: Contents, format: str, stacklevel: int) -> None:
     """Say what would be missing if the export were loaded in place of the memory."""
     losses = []
     if other := len(contents.other_text()):
         losses.append(f"leaves out {count(other, 'piece')} of text that is no entity or relation")
-    if joins_repeats:
+    if format == "markdown" and (described := sum(bool(r.extra) for r in contents.records())):
+        losses.append(f"leaves out the extra fields of {count(described, 'record')}")
+    if format not in ("csv", "parquet"):
         distinct = len(contents.first_row) + len({r.triple() for r in contents.relations})
         if repeats := len(contents.records()) - distinct:
             losses.append(

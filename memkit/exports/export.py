@@ -1,7 +1,7 @@
 """`export`: choosing a format, making its files and writing them."""
 
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,8 +9,8 @@ from memkit.errors import MemkitWarning, UsageError
 from memkit.evaluation.card import Scorecard, format_of
 from memkit.exports import markdown, mermaid, networks, tables
 from memkit.exports.escaping import Escaper, warn_of_losses
-from memkit.files.writer.exports import warn_of_private_text, write_export
-from memkit.graph.graph import Graph, contents_of
+from memkit.files.writer.exports import IsDisposable, Secrets, to_pass_on, write_exports
+from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.paths import PathLike, as_path, real_path, shown
 
 # Each gives one file's bytes, or several files' by name.
@@ -21,7 +21,6 @@ _RENDERERS: dict[str, Callable[[Graph, Escaper], bytes | dict[str, bytes]]] = {
     "parquet": tables.parquet,
     "mermaid": mermaid.flowchart,
     "markdown": markdown.notes,
-    "strict-graphml": networks.strict_graphml,
 }
 _FORMATS = [*_RENDERERS, "html"]
 _SUFFIXES = {".mmd": "mermaid", ".md": "markdown", ".htm": "html", "": "markdown"}
@@ -31,16 +30,26 @@ class Rendered(NamedTuple):
     """An export that has not been written yet."""
 
     format: str
-    files: dict[Path, bytes]
-    #: Recognises an earlier export, which is replaced without a backup.
-    is_disposable: Callable[[bytes], bool]
+    #: None is for a file of an earlier export that has to go.
+    files: Mapping[Path, bytes | None]
+    is_disposable: IsDisposable
+
+    @property
+    def paths(self) -> list[Path]:
+        return [path for path, data in self.files.items() if data is not None]
 
 
-def export(graph: Graph | Scorecard, path: PathLike, format: str | None = None) -> list[Path]:
-    """Write a graph for another program. Only `save` keeps everything.
+def export(
+    graph: Graph | Scorecard,
+    path: PathLike,
+    format: str | None = None,
+    *,
+    secrets: Secrets = "mask",
+) -> list[Path]:
+    """Write a graph for another program or another person. Only `save` keeps everything.
 
-    An export refuses to replace a memory file, leaves edited Markdown notes alone, and backs up any
-    other file that somebody may have edited.
+    An export refuses to replace a memory file. Whatever it replaces that somebody may have edited
+    is backed up in a private folder, as are an earlier export's notes of names that are gone.
 
     Parameters
     ----------
@@ -49,10 +58,11 @@ def export(graph: Graph | Scorecard, path: PathLike, format: str | None = None) 
     path : path
         Where to write. `out.csv` gives `out.entities.csv` and two more. Markdown, or a path with no
         suffix, gives a folder.
-    format : {"graphml", "gexf", "csv", "parquet", "mermaid", "markdown", "html", "strict-graphml"}
+    format : {"graphml", "gexf", "csv", "parquet", "mermaid", "markdown", "html"}
         By default it follows the suffix: `.mmd` is Mermaid, and none is Markdown. An HTML page is
-        the explorer, and contains the whole memory. In GraphML a node's id is its name, which the
-        schema does not allow if it has a space; "strict-graphml" numbers the nodes instead.
+        the explorer, and contains the whole memory.
+    secrets : {"mask", "keep"}
+        Whether a graph's likely secrets are masked, or written as they are.
 
     Returns
     -------
@@ -62,8 +72,7 @@ def export(graph: Graph | Scorecard, path: PathLike, format: str | None = None) 
     Warns
     -----
     MemkitWarning
-        If the export contains a likely secret or personal data. It has the true text, so `redact` a
-        graph that is to be shared.
+        To say how many secrets were masked, that personal data was not, and where backups are.
 
     Examples
     --------
@@ -75,36 +84,36 @@ def export(graph: Graph | Scorecard, path: PathLike, format: str | None = None) 
         if format not in (None, format_of(path)):
             raise UsageError("A scorecard's format follows the suffix. Leave out format=.")
         return [graph.export(path)]
-    rendered = render(graph, as_path(path), format)
-    for file, data in rendered.files.items():
-        write_export(file, data, contents_of(graph), rendered.is_disposable)
-    return list(rendered.files)
+    rendered = render(graph, as_path(path), format, secrets)
+    write_exports(rendered.files, contents_of(graph), rendered.is_disposable)
+    return rendered.paths
 
 
-def render(graph: Graph, target: Path, format: str | None) -> Rendered:
-    """Make the files in memory, and warn of what they expose or cannot represent."""
+def render(graph: Graph, target: Path, format: str | None, secrets: Secrets) -> Rendered:
+    """Make the files in memory, and warn of what they mask, expose or cannot represent."""
     format = _format_of(target, format)
     if format == "html":
         # The widget libraries are slow to import, and no other format needs them.
         from memkit.viz.explorer.page import is_page
         from memkit.viz.explorer.widget import explore
 
-        return Rendered(format, {real_path(target): explore(graph).to_html().encode()}, is_page)
+        page = explore(graph).to_html(secrets=secrets)
+        return Rendered(format, {real_path(target): page.encode()}, is_page)
+    # The file that a note came from is no field, and its name may be what was masked or redacted.
+    contents = to_pass_on(contents_of(graph), secrets, stacklevel=3).with_source(places=None)
     escaper = Escaper()
-    made = _RENDERERS[format](graph, escaper)
+    made = _RENDERERS[format](graph_of(contents), escaper)
+    files: Mapping[Path, bytes | None]
     if isinstance(made, bytes):
         files = {real_path(target): made}
-    elif format == "markdown" or not target.suffix:
-        files = {target / name: data for name, data in made.items()}
-    else:
+    elif format == "markdown":
+        files = markdown.changes_to(target, made)
+    elif target.suffix:
         files = {target.with_name(f"{target.stem}.{name}"): data for name, data in made.items()}
-    if format == "markdown":
-        files = markdown.without_edited_notes(files)
-    has_extras = format not in ("mermaid", "markdown")
-    warn_of_private_text(contents_of(graph), 3, observations=format != "mermaid", extras=has_extras)
-    if has_extras:
-        is_network = format not in ("csv", "parquet")
-        warn_of_losses(contents_of(graph), joins_repeats=is_network, stacklevel=3)
+    else:
+        files = {target / name: data for name, data in made.items()}
+    if format != "mermaid":
+        warn_of_losses(contents, format, stacklevel=3)
     if escaper.changed:
         message = f"{format} cannot hold some characters of {escaper.changed:,} texts; "
         warnings.warn(message + "they are written as escapes.", MemkitWarning, stacklevel=3)

@@ -11,12 +11,14 @@ from memkit.errors import FileError, MemkitWarning
 from memkit.exports.escaping import Escaper
 from memkit.files.stores.markdown.exported import UNDEFINED
 from memkit.graph.graph import Graph, contents_of
-from memkit.paths import read_if_present, shown
+from memkit.paths import first_bytes, shown
 from memkit.text.wording import count, listing, visible
 
 # The checksum shows whether a note was edited. Those of memkit 0.1.0 have none.
 _HEADER = b"---\nsource: memkit\nchecksum: %s\n---\n"
 _OUR_MARK = re.compile(rb"---\r?\n(?:.*\n){0,50}?source: memkit\r?\n")
+# What masking and redaction leave, in a text or in the name of a linked note.
+_STAND_IN = re.compile(rb"[\[-](?:masked|(?:secret|email|user|redacted)-\d)")
 _NOT_IN_A_FILE_NAME = re.compile(r"[^\w .,()+-]|\.\.+")
 _RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
 _SYNTAX = re.compile(r"[\\`*_\[\]#|~$%=^!]|^[-+]|(?<=\d)[.)](?= )")
@@ -41,10 +43,10 @@ def notes(graph: Graph, _: Escaper) -> dict[str, bytes]:
         ]
         sections = {
             "Observations": map(_literal, contents.observations_of(name)),
-            "Relations": links,
+            "Relations": dict.fromkeys(links),
         }
         for heading, items in sections.items():
-            if bullets := [f"- {item}" for item in dict.fromkeys(items)]:
+            if bullets := [f"- {item}" for item in items]:
                 lines += ["", f"## {heading}", "", *bullets]
         files[f"{stem}.md"] = _with_header(("\n".join(lines) + "\n").encode())
     return files
@@ -61,23 +63,39 @@ def is_untouched(note: bytes) -> bool:
     return note == _with_header(note.partition(b"\n---\n")[2])
 
 
-def without_edited_notes(files: dict[Path, bytes]) -> dict[Path, bytes]:
-    """Leave out, with a warning, the notes that the user has changed since an earlier export."""
+def changes_to(folder: Path, notes: dict[str, bytes]) -> dict[Path, bytes | None]:
+    """Plan an export over an earlier one: None for each note that is stale, then the new notes."""
+    stale = [
+        file
+        for file in sorted(folder.glob("*.md"))
+        if unicodedata.normalize("NFC", file.name) not in notes
+        and _OUR_MARK.match(first_bytes(file, 2**16) or b"")
+    ]
+    # They come first, since where case is ignored a new note may have the same path.
+    changes: dict[Path, bytes | None] = dict.fromkeys(stale)
     edited = []
-    for file in files:
-        old = read_if_present(file) if file.is_file() else None
+    for name, new in notes.items():
+        file = folder / name
+        old = file.read_bytes() if file.is_file() else None
         if old is not None and not _OUR_MARK.match(old):
             raise FileError(f"{shown(file)} is a note that memkit did not write. Use a new folder.")
-        if old is not None and b"\nchecksum: " in old and not is_untouched(old):
+        if old and b"\nchecksum: " in old and not is_untouched(old) and not _hides_more(new, old):
             edited.append(file)
+        else:
+            changes[file] = new
     if edited:
         warnings.warn(
             f"Left {count(len(edited), 'note')} as you edited them: "
             f"{listing([shown(file.name) for file in edited])}. Delete one to export it again.",
             MemkitWarning,
-            stacklevel=3,
+            stacklevel=4,
         )
-    return {file: data for file, data in files.items() if file not in edited}
+    return changes
+
+
+def _hides_more(new: bytes, old: bytes) -> bool:
+    """Tell whether some of a note's text has been masked or redacted since it was exported."""
+    return any(map(_STAND_IN.search, set(new.splitlines()).difference(old.splitlines())))
 
 
 def _with_header(body: bytes) -> bytes:

@@ -248,6 +248,16 @@ def test_pages_of_a_private_file_leave_it_alone_and_never_show_its_cut_token(cou
     assert {(site / name).stat().st_mode & 0o777 for name in pages} == {0o600}
 
 
+@pytest.mark.parametrize("options", [[], ["--keep-secrets"]])
+def test_pages_mask_a_secret_unless_they_are_asked_not_to(course, path, options):
+    path.write_text(jsonl(entity("CI", "job", f"The key is {TOKEN}")))
+    shown = code("display(g.observations)\nmemkit.explore(g)")
+    course(1, [*cells_of(1)[:2], shown])
+    lab(path, "--html", site := path.with_name("site"), *options)
+    leaking = {name for name, page in pages_in(site).items() if TOKEN[4:16] in page}
+    assert leaking == ({"01-tour.html", "01-tour-explorer-1.html"} if options else set())
+
+
 def test_pages_are_refused_before_the_run_if_they_would_replace_another_file(course, tmp_path):
     course(1, [cells_of(1)[0], code("raise SystemError('It ran')")])
     (tmp_path / "index.html").write_text("My home page")

@@ -29,8 +29,9 @@ def test_networkx_reads_it_back(suffix, read, tmp_path):
     assert (len(network), network.number_of_edges()) == (len(NAMES) + 1, len(NAMES) + 1)
     stored = [json.loads(texts) for _, texts in network.nodes(data="observations")]
     assert stored == [[name] for name in NAMES] + [[]]
-    assert network.nodes["Gone"]["missing"] is True
-    assert [e["relation_type"] for e in network[MARKUP]["Gone"].values()] == [MARKUP]
+    ids = {label: node for node, label in network.nodes(data="label")}
+    assert network.nodes[ids["Gone"]]["missing"] is True
+    assert [e["relation_type"] for e in network[ids[MARKUP]][ids["Gone"]].values()] == [MARKUP]
 
 
 def test_csv_has_no_live_formula(tmp_path):
@@ -89,6 +90,24 @@ def test_html_is_the_explorer_s_page(tmp_path):
 def test_gexf_has_only_attributes_that_its_schema_allows(tmp_path):
     root = ElementTree.parse(memkit.export(ODD, tmp_path / "out.gexf")[0]).getroot()
     assert set(root.find("{*}graph").attrib) == {"defaultedgetype", "mode"}
+
+
+def test_graphml_ids_are_the_tokens_that_its_schema_asks_for(tmp_path):
+    root = ElementTree.parse(memkit.export(ODD, tmp_path / "out.graphml")[0]).getroot()
+    ids = [each.get("id") for each in root.iterfind(".//*[@id]")]
+    assert len(ids) > 2 * len(NAMES) and all(re.fullmatch("[a-z0-9]+", each) for each in ids)
+
+
+@pytest.mark.parametrize("format", ["csv", "parquet", "graphml", "gexf", "markdown"])
+def test_a_return_to_an_earlier_line_is_kept(format, tmp_path):
+    g = graph(entity("Refunds", "task", "Open", "Done"), entity("Refunds", "task", "Open"))
+    file, *_ = memkit.export(g, tmp_path / f"out.{format}")
+    assert memkit.load(file).observations.text.tolist() == ["Open", "Done", "Open"]
+
+
+def test_markdown_says_that_it_leaves_out_extra_fields(tmp_path):
+    with pytest.warns(memkit.MemkitWarning, match="extra fields of 1 record"):
+        memkit.export(graph(entity("Ada", rank=2), entity("Bo")), tmp_path)
 
 
 def test_igraph_reads_the_graphml(tmp_path):

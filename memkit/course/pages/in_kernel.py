@@ -20,9 +20,9 @@ def load_ipython_extension(shell: Any) -> None:
 
 
 def _exported(explorer: "memkit.Explorer") -> dict[str, str]:
-    # The command warns of private text, once, to the person who runs it.
+    # The command has masked the memory already, and has warned the person who runs it.
     with warnings.catch_warnings(action="ignore", category=MemkitWarning):
-        return {EXPLORER_PAGE: explorer.to_html()}
+        return {EXPLORER_PAGE: explorer.to_html(secrets="keep")}
 
 
 def _needs_python(_: "memkit.Chooser") -> dict[str, str]:

@@ -13,6 +13,10 @@ import memkit
 from memkit.course.notebooks import EXERCISE, LOCAL, has_tag, read_notebook
 from memkit.course.pages import in_kernel
 from memkit.errors import MemkitError
+from memkit.files.writer import jsonl
+from memkit.files.writer.atomic import replace_file
+from memkit.files.writer.exports import Secrets, to_pass_on
+from memkit.graph.graph import Graph, contents_of
 from memkit.paths import cache_folder
 from memkit.text.wording import shorten
 
@@ -20,6 +24,16 @@ _WIDGET = "application/vnd.jupyter.widget-view+json"
 _NOT_RUN = "*This cell is about your own machine, so it was not run for this page.*"
 _INSTALLING = re.compile(r"(?:memkit: installing .*\n)+")
 _CELL_SECONDS = 900
+
+
+def file_to_show(file: Path, graph: Graph, secrets: Secrets, scratch: Path) -> Path:
+    """Return the file, or a masked copy in `scratch`. An output may be cut too short to mask."""
+    shared = to_pass_on(contents_of(graph), secrets, stacklevel=1)
+    if shared is contents_of(graph):
+        return file
+    copy = scratch / "masked.jsonl"
+    replace_file(copy, jsonl.render(shared, keep=[note for note in shared.notes if note.unread]))
+    return copy
 
 
 def run_notebook(path: Path, file: Path | None) -> Any:

@@ -1,65 +1,124 @@
 """Writing a file that is made from a memory: a table, a page, a picture or a report.
 
-Such a file must not replace a memory, and whoever shares it should know of private text in it.
+Such a file is made to be passed on. So it masks likely secrets, never replaces a memory, and leaves
+no backup of what it replaces in its own folder.
 """
 
 import re
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from functools import partial
 from pathlib import Path
+from typing import Literal, get_args
 
-from msgspec.structs import replace
-
-from memkit.errors import FileError, FormatError, MemkitWarning
+from memkit.errors import FileError, FormatError, MemkitWarning, UsageError
 from memkit.files.reader.other_files import is_database
 from memkit.files.reader.reading import read_bytes
 from memkit.files.stores.choosing import database_of
+from memkit.files.writer.backups import back_up_privately
 from memkit.files.writer.guard import GuardedFile, Write
-from memkit.graph import last_seen
 from memkit.graph.contents import Contents
-from memkit.graph.records import Entity
 from memkit.graph.rewriting import texts_in
 from memkit.paths import PathLike, is_same_file, read_if_present, real_path, shown
+from memkit.text.masking import substituted
 from memkit.text.personal_data import personal_data_in
 from memkit.text.wording import count
+
+Secrets = Literal["mask", "keep"]
+#: Recognises an earlier export that nobody has edited, which is replaced without a backup.
+IsDisposable = Callable[[bytes], bool]
+
+
+def to_pass_on(contents: Contents, secrets: Secrets, stacklevel: int) -> Contents:
+    """Return the records to export, and warn of the private text that the memory has."""
+    if secrets not in get_args(Secrets):
+        raise UsageError(f'secrets is "mask" or "keep", not {secrets!r}.')
+    shared = contents.masked if secrets == "mask" else contents
+    remarks = []
+    if shared is not contents:
+        remarks.append(
+            f"Masked the memory's {count(len(_secrets_in(contents)), 'likely secret')}. "
+            'For the true text, pass secrets="keep" or --keep-secrets.'
+        )
+    texts = {text for record in shared.records() for text, _ in texts_in(record)}
+    if personal := sum(any(personal_data_in(text)) for text in texts):
+        remarks.append(
+            f"The memory has personal data in {count(personal, 'text')}, which is not masked. To "
+            "leave it out, export memkit.redact(graph), or the copy from "
+            "`memkit redact FILE --output COPY`."
+        )
+    if remarks:
+        warnings.warn(" ".join(remarks), MemkitWarning, stacklevel=stacklevel + 1)
+    return shared
+
+
+def _secrets_in(contents: Contents) -> set[str]:
+    found: dict[str, str] = {}
+    texts = {text for record in contents.records() for text in texts_in(record)}
+    for text, key in texts | {(text, "") for text in contents.other_text()}:
+        substituted(text, contents.mask.spans(text, key), lambda _, s: found.setdefault(s, s))
+    return set(found)
 
 
 def write_export(
     path: PathLike,
     data: bytes,
     contents: Contents | None = None,
-    is_disposable: Callable[[bytes], bool] = lambda old: False,
+    is_disposable: IsDisposable = lambda old: False,
 ) -> None:
-    """Refuse to replace a memory, and back up anything else that somebody may have edited.
+    """Write an export that is one file."""
+    write_exports({real_path(path): data}, contents, is_disposable)
 
-    `is_disposable` recognises an earlier export that nobody has edited, which needs no backup.
-    """
-    target = real_path(path)
-    origin = last_seen.up_to_date(contents.source).origin if contents else None
-    if origin and is_same_file(origin.path, target):
-        raise FileError(f"{shown(target)} is the memory file itself. Export to another path.")
-    if origin and contents and contents.source.store and _is_part_of(origin.path, target):
-        raise FileError(f"{shown(target)} is part of the memory itself. Export to another path.")
-    _refuse_database(target)
 
-    def plan(old: bytes | None) -> Write:
-        if not old or last_seen.is_own_export(target, old) or is_disposable(old):
-            return Write(data)
-        if old != data:
+def write_exports(
+    files: Mapping[Path, bytes | None], contents: Contents | None, is_disposable: IsDisposable
+) -> None:
+    """Write each file, or remove it if it has None, and say where the backups are."""
+    backups: dict[Path, Path] = {}
+
+    def plan(target: Path, data: bytes, old: bytes | None) -> Write:
+        if old and old != data and not is_disposable(old):
             _refuse_memory(target, old)
-        return Write(data, back_up=True)
+            backups[target] = back_up_privately(target, old)
+        return Write(data)
 
+    for path in files:
+        _refuse_own_memory(real_path(path), contents)
+        _refuse_database(real_path(path))
     try:
-        target.parent.mkdir(parents=True, exist_ok=True)
+        for path, data in files.items():
+            if data is None:
+                backups[path] = back_up_privately(path, path.read_bytes())
+                path.unlink()
+            else:
+                target = real_path(path)
+                target.parent.mkdir(parents=True, exist_ok=True)
+                GuardedFile(target, shared=False).write(partial(plan, target, data))
+    except FileError:
+        raise
     except OSError as error:
-        raise FileError(
-            f"Cannot write {shown(target)}: {error.strerror}. Check the path."
-        ) from None
-    backup = GuardedFile(target, shared=False).write(plan).backup
-    last_seen.record_export(target, data)
-    if backup:
-        message = f"{shown(target)} was replaced. The old one is kept as {shown(backup.name)}."
-        warnings.warn(message, MemkitWarning, stacklevel=3)
+        raise FileError(f"Cannot write {shown(path)}: {error.strerror}. Check the path.") from None
+    finally:
+        if backups:
+            warnings.warn(_where_kept(backups), MemkitWarning, stacklevel=3)
+
+
+def _where_kept(backups: dict[Path, Path]) -> str:
+    """The files are not named, since an old note's name may be what was redacted."""
+    file, backup = next(iter(backups.items()))
+    return (
+        f"Replaced or removed {count(len(backups), 'file')} in {shown(file.parent)}. "
+        f"Backups are in {shown(backup.parent)}."
+    )
+
+
+def _refuse_own_memory(target: Path, contents: Contents | None) -> None:
+    if contents is None or (origin := contents.source.origin) is None:
+        return
+    if is_same_file(origin.path, target):
+        raise FileError(f"{shown(target)} is the memory file itself. Export to another path.")
+    if contents.source.store and _is_part_of(origin.path, target):
+        raise FileError(f"{shown(target)} is part of the memory itself. Export to another path.")
 
 
 def refuse_early(path: PathLike) -> None:
@@ -78,28 +137,6 @@ def _refuse_database(target: Path) -> None:
 def _refuse_memory(target: Path, data: bytes) -> None:
     if _is_a_memory(data):
         raise FileError(f"{shown(target)} is a memory file. Export to another path.")
-
-
-def warn_of_private_text(
-    contents: Contents, stacklevel: int, *, observations: bool = True, extras: bool = True
-) -> None:
-    """`observations` and `extras` say whether the format includes those."""
-    texts = set()
-    for record in contents.records():
-        record = record if extras else replace(record, extra=None)
-        if isinstance(record, Entity) and not observations:
-            record = replace(record, observations=())
-        texts.update(texts_in(record))
-    numbers = {
-        "a likely secret": sum(any(contents.mask.spans(text, key)) for text, key in texts),
-        "personal data": sum(any(personal_data_in(text)) for text, _ in texts),
-    }
-    if found := [f"{kind} in {count(n, 'text')}" for kind, n in numbers.items() if n]:
-        message = (
-            f"The export holds {' and '.join(found)}, unmasked. Before you share it, export "
-            "memkit.redact(graph) instead, or the copy from `memkit redact FILE --output COPY`."
-        )
-        warnings.warn(message, MemkitWarning, stacklevel=stacklevel + 1)
 
 
 def _is_part_of(store: Path, file: Path) -> bool:

@@ -1,10 +1,12 @@
 """The explorer as one HTML file that needs neither Python nor a network."""
 
 import json
+from collections.abc import Iterator
 from itertools import starmap
 
 from markupsafe import Markup
 
+from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
 from memkit.graph.records import Entity, Json, Relation
 from memkit.retrieval.ranking.rank import Ranking
@@ -12,7 +14,6 @@ from memkit.retrieval.subgraph import selection_of
 from memkit.text.jsontext import to_json
 from memkit.text.terms import STOP_WORDS
 from memkit.text.tokens import hundredths
-from memkit.text.wording import shorten
 from memkit.tools.output import share_of_reply
 from memkit.tools.releases import RELEASES, Release
 from memkit.viz.explorer import answers, assets
@@ -26,7 +27,7 @@ _PAGE = Markup("""<!doctype html>
 <meta name="viewport" content="width=device-width">
 <meta http-equiv="Content-Security-Policy"
       content="default-src 'none'; script-src 'unsafe-inline'; style-src 'unsafe-inline'">
-<title>{title}</title>
+<title>Memory graph</title>
 <style>{style}</style>
 <body class="mk-page">
 <script type="application/json" id="memory">{data}</script>
@@ -40,9 +41,15 @@ def is_page(data: bytes) -> bool:
     return data.startswith(b"<!doctype html>") and b'<body class="mk-page">' in data
 
 
-def render(indexes: Drawing, drawing: Json, start: Json, ranking: Ranking | None) -> str:
-    """`start` is the state that the page opens in, unless its URL contains another."""
+def render(
+    indexes: Drawing, shared: Contents, drawing: Json, start: Json, ranking: Ranking | None
+) -> str:
+    """Make a page with the text of `shared`, which has the same rows as the memory that is drawn.
+
+    `start` is the state that the page opens in, unless its URL contains another.
+    """
     contents, dates = indexes.contents, indexes.dates
+    shown = dict(zip(_texts(contents), _texts(shared), strict=True))
     # One release for each way of writing records, which is all that a record's cost depends on.
     styles = {release.echoes_records: release for release in RELEASES.values()}
 
@@ -57,7 +64,7 @@ def render(indexes: Drawing, drawing: Json, start: Json, ranking: Ranking | None
 
     def entity_json(row: int, entity: Entity) -> Json:
         lines = [
-            {"text": text, "day": day_of(stamp), "basis": stamp.basis}
+            {"text": shown[text], "day": day_of(stamp), "basis": stamp.basis}
             | {"later": [places[fact] for fact in dates.later(ObservationFact(entity.name, text))]}
             for text, stamp in zip(entity.observations, dates.stamps[row], strict=True)
         ]
@@ -65,20 +72,20 @@ def render(indexes: Drawing, drawing: Json, start: Json, ranking: Ranking | None
         days = {"", *filter(None, map(day_of, dates.stamps[row]))}
         versions = filter(None, (dates.entity_on(row, day) for day in sorted(days)))
         by_length = {len(version.observations): costs(version) for version in versions}
-        node = indexes.nodes[entity.name]
-        return {"node": node, "type": entity.entity_type, "lines": lines, "costsBy": by_length}
+        node, entity_type = indexes.nodes[entity.name], shown[entity.entity_type]
+        return {"node": node, "type": entity_type, "lines": lines, "costsBy": by_length}
 
     searches = [("exact", "the server's"), (ranking.by, "ranked, as saved")] if ranking else []
     data = {
         "drawing": drawing | {"searches": searches},
-        "ranking": ranking and _saved(ranking, indexes),
+        "ranking": ranking and _saved(ranking, indexes, shown),
         "start": start,
         "emptyReply": hundredths(to_json({"entities": [], "relations": []}, indent=True)),
         "openedList": hundredths("[\n  ]") - hundredths("[]"),
         "greeting": answers.greeting(contents),
         "stopWords": sorted(STOP_WORDS),
-        "types": indexes.type_names,
-        "names": indexes.names,
+        "types": [shown[name] for name in indexes.type_names],
+        "names": [shown[name] for name in indexes.names],
         "releases": {version: _rules(release) for version, release in RELEASES.items()},
         "entities": list(starmap(entity_json, enumerate(contents.entities))),
         "relations": [
@@ -87,7 +94,6 @@ def render(indexes: Drawing, drawing: Json, start: Json, ranking: Ranking | None
     }
     return str(
         _PAGE.format(
-            title=shorten(contents.source.name),
             style=Markup(assets.stylesheet()),
             # With no "<" in it, no stored text can end the element.
             data=Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")),
@@ -96,10 +102,18 @@ def render(indexes: Drawing, drawing: Json, start: Json, ranking: Ranking | None
     )
 
 
-def _saved(ranking: Ranking, indexes: Drawing) -> Json:
+def _texts(contents: Contents) -> Iterator[str]:
+    for entity in contents.entities:
+        yield from (entity.name, entity.entity_type, *entity.observations)
+    for relation in contents.relations:
+        yield from relation.triple()
+
+
+def _saved(ranking: Ranking, indexes: Drawing, shown: dict[str, str]) -> Json:
     """The page cannot rank, so it gets this call ready made, in the form that offline.js has."""
     selection = selection_of(ranking)
-    lines = {indexes.nodes[name]: texts for name, texts in answers.returned_lines(ranking).items()}
+    returned = answers.returned_lines(ranking)
+    lines = {indexes.nodes[name]: [shown[t] for t in texts] for name, texts in returned.items()}
     return {
         "heading": heading_of(ranking),
         "nodes": list(lines),

@@ -11,7 +11,7 @@ import traitlets
 
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError, UsageError
-from memkit.files.writer.exports import warn_of_private_text, write_export
+from memkit.files.writer.exports import Secrets, to_pass_on, write_export
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
@@ -193,7 +193,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         if name not in self.opened and not _has_whole(self._calls, name):
             self.opened = (*self.opened, name)
 
-    def to_html(self, path: PathLike | None = None) -> str:
+    def to_html(self, path: PathLike | None = None, *, secrets: Secrets = "mask") -> str:
         """Make a page of this view that needs neither Python nor a network.
 
         The page contains the whole memory. To share a part, explore `graph.subgraph(names)`. It
@@ -203,6 +203,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         ----------
         path : path, optional
             A file to write it to as well.
+        secrets : {"mask", "keep"}
+            Whether likely secrets are masked, or written as they are.
 
         Returns
         -------
@@ -212,7 +214,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         Warns
         -----
         MemkitWarning
-            If the page contains a likely secret or personal data. It is not masked.
+            To say how many secrets were masked, and that personal data was not.
 
         Examples
         --------
@@ -220,16 +222,18 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         >>> explorer = memkit.explore(memkit.example(), "kafka")
         >>> _ = explorer.to_html("memory.html")
         """
+        shared = to_pass_on(self._contents, secrets, stacklevel=2)
         nodes = self._drawing.nodes
         lookup = self._looked_up and [nodes[name] for name in self._looked_up.hits]
         start = self._state() | {"lookup": lookup}
         ranking = next((call for call in self._calls if isinstance(call, Ranking)), None)
         if ranking is None:
             start["search"] = "exact"
-        text = page.render(self._drawing, self._view.drawing, start, ranking)
+        if secrets == "mask":
+            start["query"] = self._contents.mask(start["query"])
+        text = page.render(self._drawing, shared, self._view.drawing, start, ranking)
         if path is not None:
             write_export(path, text.encode(), self._contents, page.is_page)
-        warn_of_private_text(self._contents, stacklevel=2, extras=False)
         return text
 
     def _display_(self) -> anywidget.AnyWidget:

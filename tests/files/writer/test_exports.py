@@ -1,8 +1,10 @@
+import re
+from pathlib import Path
+
 import pytest
-from support import CLEAN, ROOT, entity, graph, quick_cli
+from support import CLEAN, ROOT, entity, graph, quick_cli, relation
 
 import memkit
-from memkit.graph import last_seen
 
 G = graph(entity("Mill", "place", "Grinds rye"), entity("Oven"))
 LATER = graph(entity("Mill", "place", "Grinds oats"), entity("Oven", "tool", "Hot"))
@@ -14,9 +16,10 @@ WRITERS = {
 }
 
 
-@pytest.fixture
-def restart(monkeypatch):
-    return lambda: monkeypatch.setattr(last_seen, "_log", {})
+def backed_up(caught):
+    """Read the backups in the folder that a warning names."""
+    (place,) = re.findall(r"Backups are in (.+)\.", "\n".join(str(w.message) for w in caught))
+    return sorted(file.read_text("utf-8") for file in Path(place).iterdir())
 
 
 @pytest.mark.parametrize("writer", WRITERS)
@@ -29,23 +32,22 @@ def test_a_memory_is_never_replaced(path, writer):
 @pytest.mark.parametrize("writer", WRITERS)
 def test_any_other_file_is_backed_up(path, writer):
     path.write_text("My notes")
-    with pytest.warns(memkit.MemkitWarning, match=r"kept as memory\.jsonl\..*\.bak"):
+    with pytest.warns(memkit.MemkitWarning) as caught:
         WRITERS[writer](G, path)
-    WRITERS[writer](LATER, path)
-    assert [backup.read_text() for backup in path.parent.glob("*.bak")] == ["My notes"]
+    assert (backed_up(caught), list(path.parent.iterdir())) == (["My notes"], [path])
 
 
-def test_an_edited_table_is_backed_up(tmp_path):
-    first, *_ = memkit.export(G, tmp_path / "out.csv")
-    first.write_bytes(edited := first.read_bytes().replace(b"place", b"building"))
-    memkit.export(G, tmp_path / "out.csv")
-    assert [backup.read_bytes() for backup in tmp_path.glob("*.bak")] == [edited]
+def test_an_edited_table_is_backed_up_outside_the_folder(tmp_path):
+    files = memkit.export(G, tmp_path / "out.csv")
+    files[0].write_text("Edited")
+    with pytest.warns(memkit.MemkitWarning) as caught:
+        memkit.export(G, tmp_path / "out.csv")
+    assert (backed_up(caught), sorted(tmp_path.iterdir())) == (["Edited"], files)
 
 
-def test_a_second_markdown_export_leaves_edited_notes_alone(tmp_path, restart):
+def test_a_second_markdown_export_leaves_edited_notes_alone(tmp_path):
     mill, oven = memkit.export(G, tmp_path)
     mill.write_bytes(edited := mill.read_bytes() + b"My own thought\n")
-    restart()
     with pytest.warns(memkit.MemkitWarning, match=r"1 note as you edited them: Mill\.md"):
         assert memkit.export(LATER, tmp_path) == [oven]
     assert (mill.read_bytes(), b"Hot" in oven.read_bytes()) == (edited, True)
@@ -54,19 +56,40 @@ def test_a_second_markdown_export_leaves_edited_notes_alone(tmp_path, restart):
 
 def test_a_note_from_before_checksums_is_backed_up(tmp_path):
     (tmp_path / "Mill.md").write_text(old := "---\nsource: memkit\n---\n# Mill\nMy own thought\n")
-    memkit.export(G, tmp_path)
-    assert [backup.read_text() for backup in tmp_path.glob("*.bak")] == [old]
+    with pytest.warns(memkit.MemkitWarning) as caught:
+        memkit.export(G, tmp_path)
+    assert backed_up(caught) == [old]
 
 
-def test_a_page_or_a_picture_is_simply_made_again(path, restart):
+@pytest.mark.parametrize("is_edited", [False, True])
+@pytest.mark.parametrize("text", ["kim@acme.io", "ghp_" + "Zq7a" * 9])
+def test_hidden_text_stays_in_no_note_of_an_earlier_export(tmp_path, text, is_edited):
+    g = graph(entity(text), entity("CI", "job", text), relation("Gone", "r", text))
+    for note in memkit.export(g, tmp_path, secrets="keep") if is_edited else ():
+        note.write_bytes(note.read_bytes() + b"My own thought\n")
+    memkit.export(g, tmp_path, secrets="keep")
+    (tmp_path / "Mine.md").write_text("My own note")
+    with pytest.warns(memkit.MemkitWarning) as caught:
+        notes = memkit.export(memkit.redact(g) if "@" in text else g, tmp_path)
+    assert set(tmp_path.iterdir()) == {*notes, tmp_path / "Mine.md"}
+    assert not any(text[-7:] in note.name + note.read_text("utf-8") for note in notes)
+    assert sum("My own thought" in old for old in backed_up(caught)) == 3 * is_edited
+
+
+def test_a_note_that_was_edited_after_a_redaction_is_left_alone(tmp_path):
+    g = memkit.redact(graph(entity("CI", "job", "Mail kim@acme.io")))
+    (note,) = memkit.export(g, tmp_path)
+    note.write_bytes(edited := note.read_bytes() + b"My own thought\n")
+    assert (memkit.export(g, tmp_path), note.read_bytes()) == ([], edited)
+
+
+def test_a_page_or_a_picture_is_simply_made_again(path, recwarn):
     for g in (G, LATER):
-        restart()
         memkit.explore(g).to_html(path.with_name("page.html"))
     for query in ("rye", "Oven"):
-        assert (
-            quick_cli("plot", path, "--query", query, "-o", path.with_name("a.png")).returncode == 0
-        )
-    assert list(path.parent.glob("*.bak")) == []
+        done = quick_cli("plot", path, "--query", query, "-o", path.with_name("a.png"))
+        assert (done.returncode, "Backups" in done.stderr) == (0, False)
+    assert not any("Backups" in str(warning.message) for warning in recwarn)
 
 
 @pytest.mark.parametrize(
@@ -74,6 +97,6 @@ def test_a_page_or_a_picture_is_simply_made_again(path, restart):
 )
 def test_a_file_that_only_quotes_records_is_no_memory(path, old):
     path.write_bytes(old.encode())
-    with pytest.warns(memkit.MemkitWarning, match="kept as"):
+    with pytest.warns(memkit.MemkitWarning) as caught:
         memkit.export(G, path, "graphml")
-    assert [backup.read_bytes() for backup in path.parent.glob("*.bak")] == [old.encode()]
+    assert backed_up(caught) == [old]
