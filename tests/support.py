@@ -39,7 +39,8 @@ FORMS = [
     for path in sorted(SAMPLES.glob("forms/*.json*"))
     if path.name != "expected.json"
 ]
-GRAPH_FORMS = [case for case in FORMS if case.id not in ("chat-log.jsonl", "client-config.json")]
+_NOT_READ_WHOLE = ("chat-log.jsonl", "client-config.json", "cp1252.jsonl")
+GRAPH_FORMS = [case for case in FORMS if case.id not in _NOT_READ_WHOLE]
 
 
 def fault(name):

@@ -27,6 +27,7 @@ from memkit.calls.readers import (
     vs_code,
 )
 from memkit.errors import FileError, FormatError, MissingFileError, UsageError
+from memkit.files.reader.encodings import UNDECODED, decode
 from memkit.graph import last_seen
 from memkit.graph.records import Json
 from memkit.large_inputs import with_progress
@@ -143,7 +144,9 @@ class _Reading:
             raise FormatError(f"It has {_MOST_UNKNOWN_LINES:,} lines in a row in no known format")
         if (record := parsed(line)) is not NOT_JSON:
             self.take_record(record, names_a_tool=bool(_END_OF_A_TOOL.search(line)))
-        elif line.strip() and not self._guarded(self._desktop.read, line.decode(errors="replace")):
+        elif UNDECODED.search(text := decode(line, "utf-8")):
+            self._calls.note("bad-bytes", "This line is not Unicode. Save the log as UTF-8.")
+        elif text.strip() and not self._guarded(self._desktop.read, text):
             self._calls.note("unreadable", "This line is not JSON. It may have been cut short.")
 
     def take_record(self, record: Any, names_a_tool: bool = True) -> None:

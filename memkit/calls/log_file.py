@@ -12,6 +12,7 @@ import msgspec
 import zstandard
 
 from memkit.errors import FormatError
+from memkit.files.reader.encodings import MARK_BAD_BYTES, codec_of
 
 #: The limit on one line, or on one JSON document, after decompression.
 MOST_BYTES = 100_000_000
@@ -50,7 +51,7 @@ def parsed(data: bytes) -> Any:
 
 def _within_limit(read: Callable[[int], bytes | str], what: str, used: int = 0) -> bytes:
     piece = read(max(MOST_BYTES - used, 0) + 1)
-    data = piece.encode() if isinstance(piece, str) else piece
+    data = piece.encode("utf-8", "surrogateescape") if isinstance(piece, str) else piece
     if used + len(data) > MOST_BYTES:
         raise FormatError(f"{what} is over the limit of {MOST_BYTES // 10**6} MB")
     return data.removeprefix(b"\xef\xbb\xbf")
@@ -71,6 +72,6 @@ def _unpacked(file: io.BufferedReader) -> IO[Any]:
     if mark == b"\x28\xb5\x2f\xfd":
         reader = zstandard.ZstdDecompressor().stream_reader(file, read_across_frames=True)
         return io.BufferedReader(cast(io.RawIOBase, reader))
-    if mark.startswith((b"\xff\xfe", b"\xfe\xff")):  # as Windows PowerShell redirects output
-        return io.TextIOWrapper(file, "utf-16", "replace")
+    if (codec := codec_of(file.peek())) != "utf-8":
+        return io.TextIOWrapper(file, codec, MARK_BAD_BYTES)
     return file

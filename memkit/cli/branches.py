@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import memkit
-from memkit.cli.output import File
+from memkit.cli.output import Encoding, File
 from memkit.cli.writing import DryRun, destinations, write_and_report
 from memkit.text.wording import quoted, visible
 
@@ -19,13 +19,14 @@ def combine(
     files: Annotated[list[Path], typer.Argument(help="The copies, which are left as they are.")],
     into: Annotated[Path, typer.Option(help="The memory that gets them. It need not exist.")],
     dry_run: DryRun = False,
+    encoding: Encoding = None,
 ) -> None:
     """Add everything in some memory files to another, keeping a backup."""
     from memkit.changes.diff import masked_lines_of
 
     targets = destinations(into, True, None)
-    before = memkit.load(into) if into.exists() else memkit.Graph()
-    combined = memkit.combine(before, *map(memkit.load, files))
+    before = memkit.load(into, encoding=encoding) if into.exists() else memkit.Graph()
+    combined = memkit.combine(before, *(memkit.load(file, encoding=encoding) for file in files))
 
     def save(file: Path) -> memkit.Saved:
         file.parent.mkdir(parents=True, exist_ok=True)
@@ -40,11 +41,12 @@ def merge_driver(
     ours: Annotated[Path, typer.Argument(help="Our side, which gets the result: git's %A.")],
     theirs: Annotated[Path, typer.Argument(help="Their side: git's %B.")],
     dry_run: DryRun = False,
+    encoding: Encoding = None,
 ) -> None:
     """Merge two branches of a memory for git. Exits with 1 on a true conflict."""
     from memkit.editing.merging.git_merges import drive
 
-    result = drive(base, ours, theirs, write=not dry_run)
+    result = drive(base, ours, theirs, write=not dry_run, encoding=encoding)
     notes = []
     if not all(note.harmless or note.unread for note in result.ours.notes):
         notes.append("The merged file is converted to the reference format.")
@@ -66,14 +68,18 @@ def merge_driver(
     raise typer.Exit(1 if result.conflicts else 0)
 
 
-def resolve(file: File = None, dry_run: DryRun = False) -> None:
+def resolve(
+    file: File = None,
+    dry_run: DryRun = False,
+    encoding: Encoding = None,
+) -> None:
     """Mend a memory that has conflict markers. Exits with 1 on a true conflict."""
     from memkit.editing.merging import git_merges
     from memkit.files.discovery import the_only_file
 
     file = file or the_only_file()
     # The merge and its write are one step, under the file's lock.
-    result, written = git_merges.resolve(file, write=not dry_run)
+    result, written = git_merges.resolve(file, write=not dry_run, encoding=encoding)
     notes = [f"Conflict: {conflict}" for conflict in result.conflicts]
     write_and_report(
         [file],

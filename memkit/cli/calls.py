@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, print_json, records_of, say
+from memkit.cli.output import AsJson, Encoding, print_json, records_of, say
 from memkit.cli.writing import DryRun, write_and_report
 from memkit.errors import UsageError
 from memkit.paths import is_same_file
@@ -43,6 +43,7 @@ def replay(
     ] = False,
     as_json: AsJson = False,
     dry_run: DryRun = False,
+    encoding: Encoding = None,
 ) -> None:
     """Run logged calls again, to explain misses or to rebuild a lost memory."""
     from memkit.calls.caveats import memories_in, unconfirmed_writes
@@ -62,7 +63,7 @@ def replay(
             f"{log} records different memory files, so nothing was written. "
             f"Choose one with --name: {', '.join(files)}."
         )
-    before = memkit.load(start) if start else None
+    before = memkit.load(start, encoding=encoding) if start else None
     done = memkit.replay(found, before, server, assume_success=assume_success)
     is_empty = done.graph.entities.empty and done.graph.relations.empty
     if output and is_empty and unconfirmed_writes(found) and not assume_success:

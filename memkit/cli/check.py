@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, print_findings, print_json, say
+from memkit.cli.output import AsJson, Encoding, print_findings, print_json, say
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.text.wording import count
 
@@ -26,6 +26,7 @@ def check(
         bool, typer.Option("--all", help=f"Print more than {_MOST_OF_A_CODE} findings of a code.")
     ] = False,
     as_json: AsJson = False,
+    encoding: Encoding = None,
 ) -> None:
     """Say what is wrong with a memory. Exits with 1 on errors."""
     import warnings
@@ -36,7 +37,7 @@ def check(
     warnings.simplefilter("ignore", memkit.MemkitWarning)  # the findings say it better
     rows = []
     for file in files or [the_only_file()]:
-        found = findings(memkit.load(file), server, token_budget)
+        found = findings(memkit.load(file, encoding=encoding), server, token_budget)
         rows += [{"file": str(file), **finding._asdict()} for finding in found]
         if not as_json:
             errors = sum(finding.severity == "error" for finding in found)

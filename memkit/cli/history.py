@@ -9,7 +9,7 @@ import typer
 
 import memkit
 from memkit.cli.calls import Name
-from memkit.cli.output import AsJson, print_json, print_table, records_of, say
+from memkit.cli.output import AsJson, Encoding, print_json, print_table, records_of, say
 from memkit.errors import FormatError, MemkitWarning, UsageError
 from memkit.text.wording import visible
 
@@ -25,6 +25,7 @@ def diff(
     ] = None,
     exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit with 1 on changes.")] = False,
     as_json: AsJson = False,
+    encoding: Encoding = None,
 ) -> None:
     """Show what changed between two files, or since a revision (HEAD)."""
     from memkit.changes.diff import changes_of, lines_of
@@ -34,12 +35,17 @@ def diff(
     if len(revisions) > (0 if new else 2):
         raise UsageError("Compare two files, or one file at up to two revisions.")
     if new:
-        difference = memkit.diff(memkit.load(old), memkit.load(new))
+        difference = memkit.diff(
+            memkit.load(old, encoding=encoding), memkit.load(new, encoding=encoding)
+        )
     elif calls := log_at(old, progress=False):
         difference = _diff_in_log(memkit.history(calls), revisions)
     else:
         first, second, *_ = (*(revisions or ["HEAD"]), None)
-        difference = memkit.diff(memkit.load(old, rev=first), memkit.load(old, rev=second))
+        difference = memkit.diff(
+            memkit.load(old, rev=first, encoding=encoding),
+            memkit.load(old, rev=second, encoding=encoding),
+        )
     if as_json:
         print_json([change._asdict() for change in changes_of(difference)])
     else:
@@ -73,6 +79,7 @@ def log(
     ] = None,
     rev: Annotated[str | None, typer.Option("--rev", "-r", help="Up to here, or A..B.")] = None,
     name: Name = None,
+    encoding: Encoding = None,
 ) -> None:
     """List the commits that changed a memory, and flag mass deletions."""
     from memkit.changes.history import caveats_of, entries_of, headline, mask_of
@@ -89,7 +96,10 @@ def log(
         # The caveats below say the same.
         warnings.filterwarnings("ignore", "The (end of the )?log ", MemkitWarning)
         past = memkit.history(
-            source if name is None else memkit.load_calls(files[0], name=name), since=since, rev=rev
+            source if name is None else memkit.load_calls(files[0], name=name),
+            since=since,
+            rev=rev,
+            encoding=encoding,
         )
     for caveat in caveats_of(past):
         print(f"memkit: {visible(caveat)}", file=sys.stderr)
@@ -111,20 +121,24 @@ def log(
         print_table(Summary._fields, map(summarise, mask_of(past).within(entries_of(past)[::-1])))
 
 
-def facts(file: Annotated[Path, typer.Argument(help="The memory file.")]) -> None:
+def facts(
+    file: Annotated[Path, typer.Argument(help="The memory file.")],
+    encoding: Encoding = None,
+) -> None:
     """Print one fact a line, sorted: a textconv filter for git diff."""
     from memkit.files.loading import read_source
+    from memkit.files.reader.encodings import to_text
     from memkit.limits import DEFAULT_LIMITS
     from memkit.paths import as_path, read_file
     from memkit.text.jsontext import to_json
     from memkit.text.wording import arrow
 
     try:
-        contents = read_source(file)
+        contents = read_source(file, encoding)
     except FormatError:
         # git gives up on the whole diff if its filter fails.
         data = read_file(as_path(file), DEFAULT_LIMITS)
-        say(*data.decode("utf-8", "replace").splitlines())
+        say(*to_text(data, encoding)[0].splitlines())
         return
     lines = [(e.name, f"{e.name} ({e.entity_type})", "") for e in contents.entities]
     lines += [(e.name, f"{e.name}:", text) for e in contents.entities for text in e.observations]

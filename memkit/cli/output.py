@@ -21,6 +21,9 @@ if TYPE_CHECKING:
 File = Annotated[
     Path | None, typer.Argument(help="The memory file; by default the one that is found.")
 ]
+Encoding = Annotated[
+    str | None, typer.Option(help="The encoding of a file that is not Unicode, such as cp1252.")
+]
 AsJson = Annotated[bool, typer.Option("--json", help="Print JSON, for scripts.")]
 Server = Annotated[str, typer.Option(help="The release to model, such as 2026.8.31.")]
 Model = Annotated[

@@ -8,7 +8,16 @@ import typer
 
 import memkit
 from memkit.cli.evaluate import _target
-from memkit.cli.output import AsJson, Model, Server, print_json, print_table, records_of, say
+from memkit.cli.output import (
+    AsJson,
+    Encoding,
+    Model,
+    Server,
+    print_json,
+    print_table,
+    records_of,
+    say,
+)
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.text.masking import masked
@@ -42,6 +51,7 @@ def recall(
         Path | None, typer.Option(help="The memory before a clean-up, to follow renames.")
     ] = None,
     as_json: AsJson = False,
+    encoding: Encoding = None,
 ) -> None:
     """Score the server's search, ranked search and real servers on your own questions."""
     from memkit.evaluation.recall import DEFAULT_METHODS
@@ -50,7 +60,7 @@ def recall(
 
     if len(files) > 2:
         raise UsageError("Give a memory file and one file of questions.")
-    graph = memkit.load(files[0] if len(files) == 2 else None)
+    graph = memkit.load(files[0] if len(files) == 2 else None, encoding=encoding)
     scores = memkit.recall(
         graph,
         files[-1],
@@ -61,7 +71,7 @@ def recall(
         model=model,
         targets=named_targets(target or []),
         cut=cut,
-        before=memkit.load(before) if before else None,
+        before=memkit.load(before, encoding=encoding) if before else None,
     )
     if as_json:
         print_json(records_of(scores))

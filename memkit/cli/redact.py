@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.output import File
+from memkit.cli.output import Encoding, File
 from memkit.cli.writing import (
     DryRun,
     Output,
@@ -26,6 +26,7 @@ def redact(
     write: Write = False,
     output: Output = None,
     dry_run: DryRun = False,
+    encoding: Encoding = None,
 ) -> None:
     """Replace secrets, e-mail addresses and home paths by placeholders."""
     from memkit.changes.diff import masked_lines_of
@@ -33,7 +34,7 @@ def redact(
     from memkit.files.discovery import the_only_file
 
     file = file or the_only_file()
-    targets, graph = destinations(file, write, output), memkit.load(file)
+    targets, graph = destinations(file, write, output), memkit.load(file, encoding=encoding)
     redacted, found = redact_and_report(graph, pattern or ())
     if found:
         places = (f"line {note.line}: {note.message}" for note in found)
@@ -54,6 +55,7 @@ def anonymise(
     file: Annotated[Path, typer.Argument(help="The memory file, which is left as it is.")],
     output: Annotated[Path, typer.Option("--output", "-o", help="Where the copy goes.")],
     dry_run: DryRun = False,
+    encoding: Encoding = None,
 ) -> None:
     """Copy a file with every word replaced, for a public bug report."""
     from memkit.editing.anonymise import anonymised, differences
@@ -71,9 +73,9 @@ def anonymise(
             f"anonymise takes text, not a database. {how_to_copy(as_path(file))}"
         )
     refuse_binary(original)
-    copy = anonymised(original)
+    copy = anonymised(original, encoding)
     notes = ["It still shows lengths of words, punctuation, emoji and structure."]
-    if unlike := differences(original, copy):
+    if unlike := differences(original, copy, encoding):
         notes.append(f"It may not fail as the original does. These differ: {listing(unlike)}.")
     write_and_report(
         [output],

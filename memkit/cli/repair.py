@@ -5,7 +5,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, File, print_json
+from memkit.cli.output import AsJson, Encoding, File, print_json
 from memkit.cli.writing import (
     DryRun,
     Output,
@@ -29,6 +29,7 @@ def repair(
     ] = True,
     as_json: AsJson = False,
     dry_run: DryRun = False,
+    encoding: Encoding = None,
 ) -> None:
     """Show what a safe repair would change; --write makes it."""
     from memkit.changes.diff import changes_of, masked_change, masked_lines_of
@@ -38,7 +39,7 @@ def repair(
     from memkit.graph.graph import contents_of
 
     file = file or the_only_file()
-    targets, graph = destinations(file, write, output), memkit.load(file)
+    targets, graph = destinations(file, write, output), memkit.load(file, encoding=encoding)
     (repaired, steps), contents = repair_and_report(graph, placeholders), contents_of(graph)
     difference = memkit.diff(graph, repaired)
     lines, notes = [], []

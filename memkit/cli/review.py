@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, File, print_json, records_of, say
+from memkit.cli.output import AsJson, Encoding, File, print_json, records_of, say
 from memkit.cli.writing import (
     DryRun,
     Output,
@@ -16,7 +16,7 @@ from memkit.cli.writing import (
     options_to_write,
     write_and_report,
 )
-from memkit.errors import UsageError
+from memkit.errors import FormatError, UsageError
 from memkit.text.masking import Masker
 from memkit.text.wording import count, quoted, shorten
 
@@ -43,6 +43,7 @@ def review(
     answers: Annotated[
         Path | None, typer.Option(help="A file with the model's answers to --prompt.")
     ] = None,
+    encoding: Encoding = None,
 ) -> None:
     """Propose merges and other tidying, and carry out those that you choose."""
     from memkit.changes.diff import masked_lines_of
@@ -63,12 +64,12 @@ def review(
     if ask and not (targets or dry_run):
         # It would offer to write the file, and a refusal then would waste the answers.
         destinations(file, True, None)
-    graph = memkit.load(file)
+    graph = memkit.load(file, encoding=encoding)
     if prompt:
         _print_prompts(graph, part)
         return
     if answers:
-        proposals = review_with_answers(graph, root, _text_of(answers))
+        proposals = review_with_answers(graph, root, _text_of(answers, encoding))
     else:
         proposals = memkit.review(graph, root)
     if as_json:
@@ -122,20 +123,19 @@ def _print_prompts(graph: "memkit.Graph", part: int | None) -> None:
     )
 
 
-def _text_of(answers: Path) -> str:
+def _text_of(answers: Path, encoding: str | None) -> str:
     from memkit.editing.review.answers import LONGEST
-    from memkit.files.reader.encodings import to_utf8
+    from memkit.files.reader.encodings import BAD_BYTES, to_text
     from memkit.limits import DEFAULT_LIMITS
-    from memkit.paths import as_path, read_file
+    from memkit.paths import as_path, read_file, shown
 
     # No character takes more than four bytes, so what is cut here is still refused as too long.
     data = read_file(as_path(answers), DEFAULT_LIMITS)[: 4 * LONGEST + 8]
-    # Items are ASCII but for their quotes, so the zero bytes of appended UTF-16 can simply go.
-    data = to_utf8(data, None, []).replace(b"\0", b"")
-    try:
-        return data.decode("utf-8")
-    except UnicodeDecodeError:
-        return data.decode("cp1252", "replace")
+    text, undecoded = to_text(data, encoding)
+    if len(text) <= LONGEST and (undecoded or "\0" in text):
+        line = undecoded[0].line if undecoded else text.count("\n", 0, text.index("\0")) + 1
+        raise FormatError(f"{shown(answers)}, line {line}: {BAD_BYTES}", line)
+    return text
 
 
 def _offer(proposals: "pd.DataFrame", row: int, ask: bool, mask: Masker) -> bool:

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from memkit.cli.model_option import reject_model
-from memkit.cli.output import Model, Server
+from memkit.cli.output import Encoding, Model, Server
 from memkit.defaults import DEFAULT_BUDGET, DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
 
@@ -35,8 +35,10 @@ def serve(
         bool,
         typer.Option("--advise", help="Point out likely slips in the reply to a write."),
     ] = False,
+    encoding: Encoding = None,
 ) -> None:
     """Run a memory server on stdio whose writes are locked, atomic and guarded."""
+    from memkit.files.reader.encodings import require_codec
     from memkit.files.writer.read_only import refuse_read_only
     from memkit.live.call_logging import CallLogger
     from memkit.live.server import serve as run
@@ -45,6 +47,7 @@ def serve(
     from memkit.tools.releases import release_named
 
     release = release_named(server)
+    require_codec(encoding)
     if file is None:
         raise UsageError("No memory file is named. Pass --file or set MEMORY_FILE_PATH.")
     try:
@@ -78,7 +81,7 @@ def serve(
 
         adviser = Adviser(release)
     print(f"memkit serves {shown(path)}, as a model of release {server}{how}", file=sys.stderr)
-    run(Store(path, release, limits, ranked, adviser), release, logger)
+    run(Store(path, release, limits, ranked, adviser, encoding), release, logger)
     if ranked and ranked.is_loading:
         # A normal exit may wait for a download, or crash a thread that is inside the model. Every
         # reply and write is complete by now.

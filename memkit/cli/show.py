@@ -6,7 +6,17 @@ import typer
 
 import memkit
 from memkit.cli.model_option import reject_model
-from memkit.cli.output import AsJson, File, Model, Server, print_json, print_table, records_of, say
+from memkit.cli.output import (
+    AsJson,
+    Encoding,
+    File,
+    Model,
+    Server,
+    print_json,
+    print_table,
+    records_of,
+    say,
+)
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
 
@@ -23,13 +33,18 @@ def show(
     at: Annotated[
         str | None, typer.Option(help="As it was at this git revision or date, such as 2026-03-01.")
     ] = None,
+    encoding: Encoding = None,
 ) -> None:
     """Sum up a memory, or show entities in full."""
     from memkit.files.discovery import the_only_file
     from memkit.graph import summary
     from memkit.graph.graph import contents_of
 
-    graph = memkit.load(file) if at is None else memkit.history(file or the_only_file()).at(at)
+    graph = (
+        memkit.load(file, encoding=encoding)
+        if at is None
+        else memkit.history(file or the_only_file(), encoding=encoding).at(at)
+    )
     contents = contents_of(graph)
     if entity:
         result = memkit.lookup(graph, entity)
@@ -78,13 +93,14 @@ def search(
     rerank: Annotated[
         bool, typer.Option("--rerank", help="Reorder the best hits with a cross-encoder.")
     ] = False,
+    encoding: Encoding = None,
 ) -> None:
     """Search as the server would and say why a query misses, or rank."""
     if len(words) > 2:
         raise UsageError("Give a file and one query. Put quotes around a query that has spaces.")
     if not meaning:
         reject_model(context, "--meaning")
-    graph = memkit.load(words[0] if len(words) == 2 else None)
+    graph = memkit.load(words[0] if len(words) == 2 else None, encoding=encoding)
     if ranked or meaning:
         by: Literal["words", "meaning"] = "meaning" if meaning else "words"
         found = memkit.rank(

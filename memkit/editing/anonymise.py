@@ -1,7 +1,7 @@
 """A copy of a memory file with every word replaced, for a public bug report.
 
 The copy must fail as the original does, so it is made from the file's text and not from its graph.
-Damage, encodings and line ends then stay by themselves. The text is cut into what has to stay,
+Damage, bad bytes and line ends then stay by themselves. The text is cut into what has to stay,
 which is JSON's syntax and the format's own words, and what is scrambled.
 """
 
@@ -45,6 +45,8 @@ _SYNTAX = re.compile(
     re.VERBOSE | re.MULTILINE,
 )
 _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
+# Read as UTF-8, half of UTF-16's letters are punctuation, which would stay and spell them out.
+_WIDE = re.compile(r"(?:[^\0]\0{1,3}){3}")
 _NOT_PLAIN = re.compile(r"[^\x00-\x7f]+")
 
 
@@ -57,29 +59,30 @@ _WORD = re.compile(r"U+(?!l)|U?l+|d+")
 _TRIES = 40
 
 
-def anonymised(data: bytes) -> bytes:
+def anonymised(data: bytes, encoding: str | None = None) -> bytes:
     """Replace every word of a file but the format's own."""
-    stretches = [
-        (list(_pieces(part.decode(codec, _errors(codec)))), codec)
-        for part, codec in encodings.stretches(data)
-    ]
-    scrambler = _Scrambler(_unescaped(text) for pieces, _ in stretches for text, _ in pieces)
-    return b"".join(
-        "".join(_scrambled(text, scrambler) + kept for text, kept in pieces).encode(
-            codec, _errors(codec)
+    codec = encodings.codec_of(data, encoding)
+    text = encodings.decode(data, codec)
+    if wide := _WIDE.search(text):
+        line = text.count("\n", 0, wide.start()) + 1
+        raise FormatError(
+            f"Line {line} seems to be UTF-16 and the file is not, so its words cannot be replaced. "
+            "Take such lines out of a copy, and anonymise that.",
+            line,
         )
-        for pieces, codec in stretches
-    )
+    pieces = list(_pieces(text))
+    scrambler = _Scrambler(_unescaped(text) for text, _ in pieces)
+    copy = "".join(_scrambled(text, scrambler) + kept for text, kept in pieces)
+    # A legacy encoding may lack the new letters.
+    if codec in ("utf-8", encoding):
+        return copy.encode("utf-8", "surrogateescape")
+    return copy.encode(codec, "surrogatepass")
 
 
-def differences(original: bytes, copy: bytes) -> list[str]:
+def differences(original: bytes, copy: bytes, encoding: str | None = None) -> list[str]:
     """Name what memkit reads differently in the copy. An empty list is what is wanted."""
-    before, after = _profile(original), _profile(copy)
+    before, after = _profile(original, encoding), _profile(copy, encoding)
     return sorted((before - after) | (after - before))
-
-
-def _errors(codec: str) -> str:
-    return "surrogateescape" if codec == "utf-8" else "surrogatepass"
 
 
 def _pieces(text: str) -> Iterator[tuple[str, str]]:
@@ -108,9 +111,9 @@ def _escaped(found: re.Match[str]) -> str:
     return "".join(rf"\u{unit}" for unit in units)
 
 
-def _profile(data: bytes) -> Counter[str]:
+def _profile(data: bytes, encoding: str | None) -> Counter[str]:
     try:
-        contents = salvage(data)
+        contents = salvage(data, encoding)
     except FormatError:
         return Counter(["whether it can be read"])
     figures = {

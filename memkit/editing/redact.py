@@ -7,7 +7,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from memkit.errors import MemkitWarning, UsageError
-from memkit.files.reader.encodings import UNDECODED, as_windows_1252
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Entity, Foreign, Note, Relation
@@ -107,11 +106,10 @@ def _assembled(old: Contents, parts: list[Part], changes: list[Note]) -> Content
 
 
 def _legible(part: Part) -> Part:
-    """A pattern would not match a letter that is written as an escape, or in Windows-1252."""
+    """A pattern would not match a letter that is written as an escape."""
     if not isinstance(part, Note):
         return part
-    plain = UNDECODED.sub(lambda found: as_windows_1252(found[0]), part.text)
-    return part._replace(text=_ESCAPED_LETTER.sub(lambda found: chr(int(found[1], 16)), plain))
+    return part._replace(text=_ESCAPED_LETTER.sub(lambda found: chr(int(found[1], 16)), part.text))
 
 
 def _place(part: Part) -> str:

@@ -9,12 +9,13 @@ from typing import IO, Any
 
 from memkit.errors import FormatError, MemkitWarning, MissingFileError, UsageError
 from memkit.files.git.repository import TrackedFile
-from memkit.files.reader.encodings import GUESSED
+from memkit.files.reader.encodings import BAD_BYTES, REMEDY
 from memkit.files.reader.reading import read_bytes, read_parsed
 from memkit.files.stores.choosing import store_at
 from memkit.graph import last_seen
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, graph_of
+from memkit.graph.records import Note
 from memkit.limits import DEFAULT_LIMITS, Limits
 from memkit.paths import (
     PathLike,
@@ -46,7 +47,7 @@ def load(
     A path may also be an SQLite or DuckDB database, Markdown notes, or one of `export`'s files.
     Those are only read: `save` the graph to a new file to migrate it.
 
-    Every whole record is recovered, whatever the file's encoding, layout or dialect. What had to be
+    Every whole record is recovered, whatever the file's layout or dialect. What had to be
     interpreted or could not be read is listed in `.notes`, under one `MemkitWarning`.
 
     Parameters
@@ -58,8 +59,8 @@ def load(
     rev : str, optional
         Read the path as it was at this git revision, such as "HEAD~3".
     encoding : str, optional
-        A Python codec name such as "cp1254". Without it, text that is not Unicode is taken for
-        Windows-1252, with a warning.
+        The Python codec, such as "cp1252", for text that is not Unicode. Without it, such bytes are
+        read as U+FFFD, with a warning, and the graph cannot be saved or exported.
     limits : Limits
         How large and deep an input to accept.
 
@@ -117,8 +118,8 @@ def loads(
     strict : bool
         Raise `FormatError` at the first departure from the reference format.
     encoding : str, optional
-        A Python codec name such as "cp1254". Without it, text that is not Unicode is taken for
-        Windows-1252, with a warning.
+        The Python codec, such as "cp1252", for text that is not Unicode. Without it, such bytes are
+        read as U+FFFD, with a warning, and the graph cannot be saved or exported.
     limits : Limits
         How large and deep an input to accept.
 
@@ -272,14 +273,17 @@ def sum_up(contents: Contents) -> str:
     codes = list(dict.fromkeys(note.code for note in contents.notes if not note.unread))
     sentences = []
     if unread:
-        lines = list(dict.fromkeys(str(note.line) for note in unread if note.line))
-        where = f" ({'line' if len(lines) == 1 else 'lines'} {listing(lines)})" if lines else ""
-        sentences.append(f"{count(len(unread), 'piece')} of text could not be read{where}.")
+        sentences.append(f"{count(len(unread), 'piece')} of text could not be read{_at(unread)}.")
     if "left-out" in codes:
         codes.remove("left-out")
         sentences.append("Some of its data is no part of the graph, and was left out.")
     if codes:
         sentences.append(f"Read by interpreting: {', '.join(codes)}.")
-    if any(note.message.startswith(GUESSED) for note in contents.notes):
-        sentences.append(GUESSED)
+    if undecoded := [note for note in contents.notes if BAD_BYTES in note.message]:
+        sentences.append(f"Some bytes cannot be decoded{_at(undecoded)}. {REMEDY}")
     return " ".join(sentences)
+
+
+def _at(notes: list[Note]) -> str:
+    lines = list(dict.fromkeys(str(note.line) for note in notes if note.line))
+    return f" ({'line' if len(lines) == 1 else 'lines'} {listing(lines)})" if lines else ""

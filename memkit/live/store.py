@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from memkit.errors import FormatError, MemkitError, ToolError, UsageError
 from memkit.files.reader import other_files
+from memkit.files.reader.encodings import refuse_garbled
 from memkit.files.reader.reading import read_bytes, salvage
 from memkit.files.writer import locks
 from memkit.files.writer.guard import GuardedFile, Write
@@ -50,8 +51,9 @@ class Store:
         limits: Mapping[str, int] | None = None,
         ranked: "RankedSearch | None" = None,
         advise: Callable[[Graph, object, Outcome], Outcome] | None = None,
+        encoding: str | None = None,
     ) -> None:
-        self._ranked, self._advise = ranked, advise
+        self._ranked, self._advise, self._encoding = ranked, advise, encoding
         self._path, self._release, self._limits = path, release, limits or {}
         self._file = GuardedFile(path, self._report_rescue)
         # The last bytes that were parsed, and their graph.
@@ -128,6 +130,7 @@ class Store:
         return outcomes[-1]
 
     def _plan_for(self, contents: Contents) -> Write:
+        refuse_garbled(contents)
         unread = (note for note in contents.notes if note.unread)
         data = render(contents, self._release.final_newline, keep=unread)
         old = contents_of(self._graph)
@@ -157,7 +160,8 @@ class Store:
     def _graph_in(self, data: bytes | None) -> Graph:
         self.transition = Transition(data, data)
         if data != self._data:
-            self._graph, self._data = graph_of(_if_a_memory(salvage(data or b""), data)), data
+            contents = salvage(data or b"", self._encoding)
+            self._graph, self._data = graph_of(_if_a_memory(contents, data)), data
         self._before = self._graph
         return self._graph
 

@@ -9,7 +9,7 @@ from memkit.changes.history import History
 from memkit.errors import GitError, UsageError
 from memkit.files.git import versions
 from memkit.files.git.repository import TrackedFile
-from memkit.files.git.versions import Moment
+from memkit.files.git.versions import Moment, Version
 from memkit.files.stores.choosing import store_at
 from memkit.past.from_log import history_of_log, log_at
 from memkit.paths import PathLike, as_path, shown
@@ -22,6 +22,7 @@ def history(
     progress: bool = True,
     since: Moment | None = None,
     rev: str | None = None,
+    encoding: str | None = None,
 ) -> History:
     """Trace what a memory learned and lost, through git, a log of calls or its backups.
 
@@ -44,6 +45,8 @@ def history(
         Earlier versions are still read, so the first one listed has its true changes.
     rev : str, optional
         End at this revision, and not at the working file. "A..B" also sets `since` to A.
+    encoding : str, optional
+        The Python codec, such as "cp1252", for the versions of a file that are not Unicode.
 
     Returns
     -------
@@ -82,13 +85,19 @@ def history(
         except GitError as error:
             # Git may know a file that is gone or empty, so it is asked first.
             raise GitError(f"{_why_no_log(as_path(path))} {error}") from None
-        return History(path, *versions.from_git(file, rev), file, since, progress)
+        lineage, data = versions.from_git(file, rev)
+        return History(path, _in(encoding, lineage), data, file, since, progress)
     if rev is not None:
         raise UsageError("rev needs one file that git tracks, not a list of backups.")
     paths = list(path)
     for each in paths:
         _require_json(each)
-    return History(paths[-1] if paths else "", *versions.from_files(paths), None, since, progress)
+    lineage, data = versions.from_files(paths)
+    return History(paths[-1], _in(encoding, lineage), data, None, since, progress)
+
+
+def _in(encoding: str | None, lineage: list[Version]) -> list[Version]:
+    return [version._replace(encoding=encoding) for version in lineage]
 
 
 def _why_no_log(path: Path) -> str:

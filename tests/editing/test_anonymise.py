@@ -12,6 +12,7 @@ from support import (
     SAMPLES,
     WILD,
     entity,
+    fault,
     jsonl,
     quick_cli,
     record_lists,
@@ -21,7 +22,8 @@ from support import (
 import memkit
 from memkit.editing.anonymise import anonymised, differences
 
-FAULTS = [pytest.param(path, id=path.name) for path in sorted(SAMPLES.glob("faults/files/*"))]
+MIXED = fault("wide-line-between.jsonl")
+FAULTS = [pytest.param(p, id=p.name) for p in sorted(SAMPLES.glob("faults/files/*")) if p != MIXED]
 # These findings come from what the words mean.
 OF_MEANING = {
     "conflicting-values",
@@ -51,6 +53,18 @@ def test_the_copy_fails_as_the_original_does_and_has_none_of_its_words(file):
     assert differences(original, copy) == []
     assert findings(copy) == findings(original)
     assert words(copy) & words(original) <= {"true", "false", "null"}
+
+
+def test_utf16_among_utf8_is_refused_since_its_words_would_stay():
+    with pytest.raises(memkit.FormatError, match="UTF-16"):
+        anonymised(MIXED.read_bytes())
+
+
+@pytest.mark.parametrize("named", [None, "cp1251"])
+def test_legacy_text_is_replaced(named):
+    copy = anonymised(jsonl(entity("Мельница")).encode("cp1251"), named)
+    (name,) = memkit.loads(copy, encoding="cp1251").entities.name
+    assert len(name) == 8 and name != "Мельница"
 
 
 @given(record_lists)

@@ -153,9 +153,3 @@ def test_fixes_proposals_and_the_repair_report_mask_secrets(path):
 def test_secrets_that_start_alike_are_replaced_wherever_they_recur():
     g = graph(entity("A", "t", "password: Zq7xab1", "password: Zq7xab234", "xZq7xab234, Zq7xab1"))
     assert memkit.redact(g).observations.text[2] == "x[secret-2], [secret-1]"
-
-
-def test_the_original_of_a_line_with_bad_bytes_is_redacted_too(path):
-    g = memkit.loads(jsonl(entity("厨房")).encode() + jsonl(entity("Jürgen")).encode("cp1252"))
-    saved = memkit.save(memkit.redact(g, "Jürgen"), path.with_name("share.jsonl"))
-    assert b"rgen" not in saved.path.read_bytes() + saved.rejected.read_bytes()

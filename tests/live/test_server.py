@@ -237,6 +237,9 @@ def test_no_form_loses_a_fact_or_an_unread_line(form, path, impatient):
         assert "Finish the merge first" in outcome.error
         assert path.read_bytes() == form.read_bytes()
         assert store(path).call("read_graph", {}).value["entities"]
+    elif form.name == "cp1252.jsonl":
+        assert "--encoding" in outcome.error
+        assert path.read_bytes() == form.read_bytes()
     elif form.name == "chat-log.jsonl":
         assert path.read_bytes().startswith(form.read_bytes())
     else:

@@ -59,7 +59,7 @@ def read_entries(
     """Read each version, pass it to the tracker, and yield its row."""
     counter = _TokenCounter()
     for index, (version, data) in enumerate(states):
-        contents, state = versions.contents_and_state(data)
+        contents, state = versions.contents_and_state(data, version.encoding)
         entry = Entry(version.commit, version.date, version.subject, version.path, state)
         entry = entry._replace(author=version.author, mainline=version.mainline)
         step = tracker.take(index, contents, state)

@@ -328,7 +328,7 @@ class History:
 def _graph_at(index: int, lineage: list[Version]) -> Graph:
     """Read a version. One that cannot be read counts as its first parent."""
     while index != NO_VERSION:
-        contents, _ = versions.contents_and_state(lineage[index].fetch())
+        contents, _ = versions.contents_and_state(lineage[index].fetch(), lineage[index].encoding)
         if contents is not None:
             return graph_of(contents)
         index = lineage[index].parents[0]

@@ -8,7 +8,7 @@ from memkit.editing.merging.later_edits import with_later_edits
 from memkit.editing.merging.three_way import conflicts_in, merge_versions
 from memkit.errors import FormatError
 from memkit.files.git.repository import TrackedFile
-from memkit.files.reader.encodings import GUESSED
+from memkit.files.reader.encodings import refuse_garbled
 from memkit.files.reader.reading import read_bytes, salvage
 from memkit.files.writer.guard import GuardedFile, Write, Written
 from memkit.files.writer.jsonl import read_back, render
@@ -29,23 +29,33 @@ class FileMerge(NamedTuple):
     conflicts: list[str]
 
 
-def drive(base: PathLike, ours: PathLike, theirs: PathLike, *, write: bool = True) -> FileMerge:
+def drive(
+    base: PathLike,
+    ours: PathLike,
+    theirs: PathLike,
+    *,
+    write: bool = True,
+    encoding: str | None = None,
+) -> FileMerge:
     """Merge git's three temporary files into ours. git keeps both sides, so there is no backup."""
     refuse_read_only(ours)
-    result = _merge([read_file(as_path(path), DEFAULT_LIMITS) for path in (base, ours, theirs)])
+    files = [read_file(as_path(path), DEFAULT_LIMITS) for path in (base, ours, theirs)]
+    result = _merge(files, encoding)
     if write:
         GuardedFile(ours, shared=False).write(lambda present: Write(result.data))
     return result
 
 
-def resolve(path: PathLike, *, write: bool) -> tuple[FileMerge, Written | None]:
+def resolve(
+    path: PathLike, *, write: bool, encoding: str | None = None
+) -> tuple[FileMerge, Written | None]:
     """Merge a file again from git's stages, and keep the changes made to it since git stopped."""
     refuse_read_only(path)
     stages = [stage or b"" for stage in TrackedFile(path).stages()]
     results = []
 
     def plan(present: bytes | None) -> Write:
-        results.append(_merge(stages, working=present or b""))
+        results.append(_merge(stages, encoding, working=present or b""))
         return Write(results[-1].data, back_up=True, rejected=results[-1].left_out)
 
     file, written = GuardedFile(path), None
@@ -56,12 +66,12 @@ def resolve(path: PathLike, *, write: bool) -> tuple[FileMerge, Written | None]:
     return results[-1], written
 
 
-def _merge(files: Sequence[bytes], working: bytes | None = None) -> FileMerge:
+def _merge(files: Sequence[bytes], encoding: str | None, working: bytes | None = None) -> FileMerge:
     unreadable: list[str] = []
 
     def read(name: str, data: bytes, fallback: Contents) -> Contents:
         try:
-            return read_bytes(data)
+            return read_bytes(data, encoding)
         except FormatError as error:
             unreadable.append(f"{name} cannot be read, and was left out of the merge: {error}")
             return fallback
@@ -70,7 +80,7 @@ def _merge(files: Sequence[bytes], working: bytes | None = None) -> FileMerge:
     ours, theirs = read("Our side", files[1], base), read("Their side", files[2], base)
     merged, sides = merge_versions(base, ours, theirs), [ours, theirs]
     if working is not None:
-        edited = salvage(working)
+        edited = salvage(working, encoding)
         markers = [note for note in edited.notes if note.code == "conflict-marker"]
         edited = replace(edited, notes=tuple(n for n in edited.notes if n not in markers))
         merged = with_later_edits(merged, edited, markers, [base, ours, theirs])
@@ -86,8 +96,11 @@ def _merge(files: Sequence[bytes], working: bytes | None = None) -> FileMerge:
         if note.partly_read or (note.unread and note.text not in old_text)
     )
     conflicts = unreadable + conflicts_in(merged)
-    if any(note.message.startswith(GUESSED) for side in sides for note in side.notes):
-        conflicts.append("The file is not UTF-8. It was converted from Windows-1252, on a guess.")
+    for name, side in zip(("Our side", "Their side", "The working file"), sides, strict=False):
+        try:
+            refuse_garbled(side)
+        except FormatError as error:
+            raise FormatError(f"{name} is not merged. {error}", error.line) from None
     if left_out and not conflicts:
         conflicts = [
             "Some records contain text that cannot be read, and lose it when written again."

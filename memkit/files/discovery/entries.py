@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 
 from memkit.files.discovery.clients import Config, base_folders
 from memkit.files.discovery.commands import PATH_VARIABLE, UNKNOWN, Command
-from memkit.files.reader.encodings import to_utf8
+from memkit.files.reader.encodings import to_text
 from memkit.files.reader.unread_text import to_strict_json
 from memkit.graph.records import Json
 
@@ -186,7 +186,7 @@ def _read_env_file(path: Path) -> dict[str, str]:
 
 def _text_of(path: Path) -> str:
     try:
-        return to_utf8(path.read_bytes(), None, []).decode("utf-8", "replace")
+        return to_text(path.read_bytes())[0]
     except OSError as error:
         raise BrokenConfig(f"It cannot be read: {error.strerror}.") from None
     except ValueError:

@@ -43,6 +43,8 @@ class Version(NamedTuple):
     mainline: bool = True
     #: False if what it added may have been learned long before its date.
     dates_its_facts: bool = True
+    #: The codec to read it with, if it is not Unicode.
+    encoding: str | None = None
 
 
 def from_git(
@@ -97,12 +99,14 @@ def from_files(paths: Iterable[PathLike]) -> tuple[list[Version], Iterator[bytes
     return versions, (version.fetch() for version in versions)
 
 
-def contents_and_state(data: bytes | None) -> tuple[Contents | None, str]:
+def contents_and_state(
+    data: bytes | None, encoding: str | None = None
+) -> tuple[Contents | None, str]:
     """The state is ok, interpreted, damaged, unreadable (with no contents) or absent."""
     if data is None:
         return Contents(), "absent"
     try:
-        contents = read_bytes(data)
+        contents = read_bytes(data, encoding)
     except FormatError:
         return None, "unreadable"
     if any(note.unread and note.code != "comment" for note in contents.notes):

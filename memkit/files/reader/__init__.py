@@ -6,7 +6,7 @@ part of the input becomes a record, a foreign record or a `Note`.
 
 `reading.py` takes the input through four steps, each of which knows nothing of the others:
 
-1. `encodings.py` turns any encoding into UTF-8.
+1. `encodings.py` turns the bytes into text.
 2. `json_values.py` finds the JSON values in that text, however they are laid out. `unread_text.py`
    describes what lies between them, such as damage, comments and conflict markers.
 3. `documents.py` takes records out of their containers: arrays, documents and tools' replies.

@@ -6,7 +6,6 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from memkit.errors import FormatError
-from memkit.files.reader.encodings import StrayBytes
 from memkit.files.reader.field_names import ID_KEYS
 from memkit.files.reader.mem0 import Mem0Export
 from memkit.files.reader.neo4j import Neo4jExport
@@ -34,8 +33,6 @@ class Collector:
         #: The key under which entities nest their relations, if they do.
         self.nesting_key: str | None = None
         self.replies = 0
-        #: Decodes the file's bytes that are not UTF-8.
-        self.stray = StrayBytes(b"")
         self._remarks: dict[tuple[str, str], Note] = {}
         self._times: Counter[tuple[str, str]] = Counter()
 

@@ -15,7 +15,7 @@ from collections.abc import Callable, Iterator
 from itertools import islice
 from typing import Any, NamedTuple
 
-from memkit.files.reader.encodings import UNDECODED, StrayBytes
+from memkit.files.reader.encodings import with_replacements
 from memkit.files.reader.unread_text import blank_comments, to_strict_json
 from memkit.graph.records import DETAILS, MERGED_FROM, Note
 from memkit.limits import Limits, exceeded
@@ -65,11 +65,10 @@ def pieces(
     text: str,
     first_line: int,
     limits: Limits,
-    stray: StrayBytes,
     is_recognised: Callable[[Any], bool],
 ) -> Iterator[Piece]:
     """All of `text`, in order. Amid damage, only values that `is_recognised` accepts count."""
-    framer = _Framer(text, first_line, limits, stray)
+    framer = _Framer(text, first_line, limits)
     position = 0
     for span, piece in reversed(list(framer.values_backwards(is_recognised))):
         yield Piece(framer.line_at(position), text[position : span.start])
@@ -114,9 +113,8 @@ def _find_spans(text: str, tallest: int) -> Iterator[_Span]:
 
 
 class _Framer:
-    def __init__(self, text: str, first_line: int, limits: Limits, stray: StrayBytes) -> None:
+    def __init__(self, text: str, first_line: int, limits: Limits) -> None:
         self._text = text
-        self._stray = stray
         self._first_line = first_line
         self._limits = limits
         self._line_starts = [found.end() for found in re.finditer("\n", text)]
@@ -126,7 +124,6 @@ class _Framer:
             if span.height > limits.depth:
                 self._refuse_if_json(span)
             self._spans.append(span)
-        self._has_stray_bytes = not text.isascii() and bool(UNDECODED.search(text))
         self._decoder = json.JSONDecoder(
             object_pairs_hook=self._object,
             parse_constant=self._number,
@@ -158,11 +155,9 @@ class _Framer:
     def _parse(self, index: int) -> Piece | None:
         span = self._spans[index]
         line = self.line_at(span.start)
-        source = original = self._text[span.start : span.end]
-        notes: list[Note] = []
+        original = self._text[span.start : span.end]
         # Only values are decoded, so that text which cannot be read keeps its bytes.
-        if self._has_stray_bytes:
-            source, notes = self._stray.decode(original, line)
+        source, notes = with_replacements(original, line)
         value = self._decode(source, index)
         if value is None and span.height <= _DEEPEST_LENIENT:
             value = self._decode(to_strict_json(source), index, source)

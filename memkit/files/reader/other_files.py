@@ -6,7 +6,7 @@ from itertools import islice
 from typing import Any
 
 from memkit.errors import FormatError
-from memkit.files.reader.encodings import UNDECODED
+from memkit.files.reader.encodings import BAD_BYTES, UNDECODED
 from memkit.files.reader.unread_text import to_strict_json
 from memkit.graph.contents import Contents
 from memkit.text.wording import quoted, quoted_listing
@@ -112,10 +112,9 @@ def _resemblance(text: str) -> str:
         )
     if "\0" in text:
         return "It looks like binary data. Check the path; memkit.find() lists memory files."
-    if UNDECODED.search(text):
-        return (
-            "It is not UTF-8. If it is a memory file, name its encoding: load(..., encoding=...)."
-        )
+    if undecoded := UNDECODED.search(text):
+        line = text.count("\n", 0, undecoded.start()) + 1
+        return f"Line {line} cannot be read. {BAD_BYTES}"
     objects = [value for value in _values(text) if isinstance(value, dict)]
     if failure := next(filter(None, map(_failure, objects)), None):
         return f"It looks like a failed call's reply: {quoted(failure, 200)}."

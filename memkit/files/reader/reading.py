@@ -1,5 +1,6 @@
 """Reading bytes or parsed data, by the steps that `__init__.py` describes."""
 
+import codecs
 from collections import Counter
 from itertools import groupby
 from typing import Any, cast
@@ -32,7 +33,7 @@ def read_bytes(
     contents = salvage(data, encoding, limits)
     _refuse_if_only_ambiguous(contents)
     if not other_files.is_graph(contents):
-        text = encodings.to_utf8(data, encoding, []).decode("utf-8", "surrogateescape")
+        text = _as_utf8(data, encoding, []).decode("utf-8", "surrogateescape")
         raise other_files.not_a_graph(text)
     return contents
 
@@ -43,11 +44,24 @@ def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_L
         raise exceeded("Its size in bytes", limits, "file_bytes")
     other_files.refuse_binary(data)
     into = Collector()
-    utf8 = encodings.to_utf8(data, encoding, into.notes)
-    into.stray = encodings.StrayBytes(utf8)
-    _read_blocks(utf8, into, limits)
+    _read_blocks(_as_utf8(data, encoding, into.notes), into, limits)
     contents = _finished(into)
     return contents.with_source(raw=data, verbatim=_verbatim(contents, data))
+
+
+def _as_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
+    """The fast path takes bytes, so a file that is UTF-8 already is not decoded here."""
+    if (codec := encodings.codec_of(data, encoding)) != "utf-8":
+        notes.append(Note(1, "encoding", f"The file is {codec}; servers read only UTF-8."))
+        text = encodings.decode(data, codec).removeprefix("\ufeff")
+        data = text.encode("utf-8", "surrogateescape")
+    if data.startswith(codecs.BOM_UTF8):
+        notes.append(Note(1, "byte-order-mark", "The file starts with a byte-order mark."))
+        data = data.removeprefix(codecs.BOM_UTF8)
+    if b"\n" not in data and b"}\r{" in data:
+        notes.append(Note(1, "framing", "Lines end in a carriage return alone."))
+        data = data.replace(b"\r", b"\n")
+    return data
 
 
 def _verbatim(contents: Contents, data: bytes) -> dict[tuple[int | None, str], str]:
@@ -137,7 +151,7 @@ def read_tolerantly(data: bytes, first_line: int, into: Collector, limits: Limit
         return
     text = data.decode("utf-8", "surrogateescape")
     follows_value = False
-    for piece in json_values.pieces(text, first_line, limits, into.stray, documents.is_recognised):
+    for piece in json_values.pieces(text, first_line, limits, documents.is_recognised):
         if piece.value is None:
             follows_value = follows_value and "\n" not in piece.text
             _note_leftover(piece, into)
@@ -145,11 +159,7 @@ def read_tolerantly(data: bytes, first_line: int, into: Collector, limits: Limit
         if follows_value:
             into.remark(piece.line, "glued", "Records share a line.")
         follows_value = True
-        for note in piece.notes:
-            if note.code == "encoding":
-                into.remark(note.line, note.code, note.message, note.text)
-            else:
-                into.notes.append(note)
+        into.notes += piece.notes
         _read_value(piece, into)
 
 

@@ -7,7 +7,7 @@ import json
 import re
 from collections.abc import Iterator
 
-from memkit.files.reader.encodings import UNDECODED
+from memkit.files.reader.encodings import BAD_BYTES, UNDECODED, is_undecoded_record
 from memkit.graph.records import Note
 
 _COMMENT = "A comment, which is not JSON."
@@ -23,7 +23,6 @@ _KINDS = [
     (re.compile(r"[\s,\[\]]*$"), "framing", "Commas, brackets or odd spaces between the records."),
 ]
 _NOT_A_RECORD = "Not a whole JSON record."
-_NOT_UTF8 = "Not a whole record in UTF-8. If the file has another encoding, pass encoding=."
 
 
 def describe(text: str, first_line: int) -> Iterator[Note]:
@@ -61,8 +60,8 @@ def _damage(lines: list[str], start: int) -> Iterator[Note]:
     if not lines:
         return
     text = "\n".join(lines).rstrip(" \t\n")
-    if UNDECODED.search(text):
-        yield Note(start, "damaged", _NOT_UTF8, text)
+    if UNDECODED.search(text) or is_undecoded_record(text):
+        yield Note(start, "damaged", BAD_BYTES, text)
     elif _is_json(text):
         yield Note(start, "unusable-record", "Not an entity or a relation.", text)
     else:

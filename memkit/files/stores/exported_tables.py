@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from memkit.errors import FormatError, MemkitError
-from memkit.files.reader.encodings import to_utf8
+from memkit.files.reader.encodings import to_text
 from memkit.files.stores import json_cells
 from memkit.files.stores.export_signs import (
     DELIMITERS,
@@ -150,7 +150,7 @@ def _csv_table(file: Path, encoding: str | None, limits: Limits) -> _Table:
 def _text_of(file: Path, encoding: str | None, limits: Limits) -> tuple[str, list[Note]]:
     data = read_file(file, limits)
     try:
-        text, guess = delimited.decoded(to_utf8(data, encoding, []) if encoding else data)
+        text, guess = delimited.decoded(to_text(data, encoding)[0].encode() if encoding else data)
     except UnicodeError as error:
         raise FormatError(f"It cannot be decoded: {error}. Save it as UTF-8.") from None
     message = (

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from memkit.errors import ConflictError, FormatError, MemkitWarning
+from memkit.files.reader.encodings import refuse_garbled
 from memkit.files.reader.reading import read_bytes
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.files.writer.jsonl import read_back, render
@@ -107,6 +108,7 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     contents, target = contents_of(graph), real_path(path)
     data = contents.source.raw if contents.is_in_reference_format else None
     if data is None:
+        refuse_garbled(contents)
         data = render(contents)
     carried = [
         note.text for note in contents.notes if note.text and (note.unread or note.partly_read)

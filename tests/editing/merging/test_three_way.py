@@ -104,11 +104,12 @@ def test_damage_is_not_taken_for_deletion(damaged):
     assert result == graph(*LEARNED)
 
 
-def test_a_line_of_theirs_with_a_bad_byte_is_set_aside(tmp_path):
+def test_a_line_of_theirs_with_a_bad_byte_is_not_saved(tmp_path):
     bad = line(entity("new", "t", "每天浇水")).encode().replace("天".encode(), b"\xe5?\xa9")
     theirs = memkit.loads(jsonl(*BASE).encode() + bad)
     result = memkit.combine(graph(*LEARNED), theirs, base=graph(*BASE))
-    assert memkit.save(result, tmp_path / "m.jsonl").rejected.read_bytes() == bad + b"\n"
+    with pytest.raises(memkit.FormatError, match="garbled"):
+        memkit.save(result, tmp_path / "m.jsonl")
 
 
 def test_it_takes_two_sides():
@@ -178,8 +179,12 @@ def test_no_cut_and_no_lost_character_deletes_a_fact(
         for g in (base, whole)
     )
     sides = (damaged, other) if is_ours else (other, damaged)
-    result, _ = driven(tmp_path_factory.mktemp("merge"), before, *sides)
-    assert facts_in(other) <= facts_in(result)
+    try:
+        result, _ = driven(tmp_path_factory.mktemp("merge"), before, *sides)
+    except memkit.FormatError as error:
+        assert "garbled" in str(error) and damaged.decode(errors="ignore").encode() != damaged
+    else:
+        assert facts_in(other) <= facts_in(result)
 
 
 LAYOUTS = {
@@ -220,12 +225,6 @@ def test_a_misspelt_key_stops_the_merge(tmp_path, layout, key):
 def test_records_that_a_slip_made_foreign_are_not_deleted(tmp_path, base, key):
     result, conflicts = driven(tmp_path, base, base, base.replace(f'"{key}"', f'"{key[1:]}"', 1))
     assert conflicts and facts_in(base) <= facts_in(result)
-
-
-def test_a_guessed_encoding_stops_the_merge(tmp_path):
-    base = jsonl(entity("a", "t", "привет"))
-    texts = [(base + jsonl(*map(entity, names))).encode("cp1251") for names in ("", "b", "c")]
-    assert "on a guess" in driven(tmp_path, *texts)[1][0]
 
 
 def test_an_empty_side_deletes_no_record_of_any_kind(tmp_path):

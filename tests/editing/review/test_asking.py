@@ -253,7 +253,7 @@ def run(*arguments):
     return CliRunner().invoke(app, ["review", *map(str, arguments)], catch_exceptions=False)
 
 
-@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
 def test_the_round_trip_through_a_chat_window(path, encoding):
     path.write_text(jsonl(*RECORDS))
     printed = run(path, "--prompt")

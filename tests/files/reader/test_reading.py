@@ -37,7 +37,7 @@ def test_forms_give_the_expected_result(path):
         with pytest.raises(memkit.FormatError, match="No entity or relation"):
             memkit.load(path)
         return
-    g = memkit.load(path)
+    g = memkit.load(path, encoding="cp1252")
     assert (len(g.notes) > 0) == expected["noted"]
     if isinstance(expected["result"], dict):
         assert {name: len(getattr(g, name)) for name in expected["result"]} == expected["result"]
@@ -107,7 +107,7 @@ def test_encoding_framing_damage_and_dialect_combine(framing):
             continue
         records = [DIALECTS[dialect](json.loads(line(record))) for record in RECORDS]
         text = (damage and damage + "\n") + FRAMINGS[framing](records)
-        g = memkit.loads(text.encode(encoding))
+        g = memkit.loads(text.encode(encoding), encoding="cp1252")
         assert g.to_dict() == PLAIN, (dialect, encoding, damage)
         assert not damage or damage in g.notes.text.tolist()
 
@@ -241,77 +241,6 @@ def test_a_line_that_is_no_record_is_reported(junk):
 def test_unicode_line_separators_do_not_end_a_line():
     g = memkit.loads(jsonl(entity("A", "t", "x\u2028y\x85z"), entity("B", version=1)))
     assert (g.entities.line.tolist(), codes(g)) == ([1, 2], [])
-
-
-def test_lines_in_different_encodings():
-    first, second = jsonl(entity("Zoë")), jsonl(entity("Jürgen"))
-    for encoding in ("cp1252", "utf-16-le", "utf-8-sig"):
-        g = memkit.loads(first.encode() + second.encode(encoding))
-        assert g.entities.name.tolist() == ["Zoë", "Jürgen"]
-        assert g.notes.line.tolist() == [2]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        *("Zoë", "Crème brûlée à côté", "La città è già più bella", "São João, ações"),
-        *("Jürgen, Núñez & Søren", "Þórður á heima í Reykjavík", "beëindigd", "“Costs” €5 – 3 m³"),
-    ],
-)
-def test_western_legacy_text_is_read(text):
-    assert memkit.loads(jsonl(entity(text)).encode("cp1252")).entities.name.tolist() == [text]
-
-
-@pytest.mark.parametrize(
-    ("name", "encoding"),
-    [
-        *(("Мельница", "cp1251"), ("水車小屋", "shift_jis"), ("Łódź leży w Polsce", "cp1250")),
-        *(("Ayşe çayı şekersiz içer", "cp1254"), ("İzmir", "cp1254"), ("Doğan at café", "cp1254")),
-        *(("Rūta mėgsta arbatą", "cp1257"), ("Rīga ir skaistākā pilsēta", "cp1257")),
-        *(("Klaipėda", "cp1257"), ("Dvořák přijel včera", "cp1250")),
-    ],
-)
-def test_other_legacy_encodings_get_a_warning_and_a_backup(name, encoding, path):
-    path.write_bytes(data := jsonl(entity(name)).encode(encoding))
-    with pytest.warns(memkit.MemkitWarning, match="Windows-1252. That is a guess.*encoding="):
-        g = memkit.load(path)
-    assert memkit.load(path, encoding=encoding).entities.name.tolist() == [name]
-    assert memkit.save(g, path).backup.read_bytes() == data
-
-
-def test_windows_1252_that_is_utf8_by_accident_is_noted_once():
-    records = entity("„Fuß“"), entity("Jürgen", "t", "Müde", "Größe")
-    g = memkit.loads(jsonl(*records).encode("cp1252"))
-    assert (g, codes(g)) == (graph(*records), ["encoding"])
-
-
-def test_a_bad_byte_costs_one_character_and_its_line_is_kept(path):
-    path.write_bytes(data := fault("one-bad-byte.jsonl").read_bytes())
-    g = memkit.load(path)
-    assert g.observations.text[1] == "每?\ufffd浇水"
-    assert (len(g.entities), codes(g)) == (2, ["bad-bytes"])
-    assert "flawed-record" in set(memkit.check(g).code)
-    assert memkit.save(g, path).rejected.read_bytes() == data.splitlines(keepends=True)[0]
-
-
-@pytest.mark.parametrize("indent", [None, 2])
-def test_a_bad_byte_anywhere_in_a_document_s_text_costs_one_character(indent):
-    text = "Zoë 每天 🍕 tea"
-    document = {"entities": [entity("A", "t", text), entity("厨房")], "relations": []}
-    data = json.dumps(document, ensure_ascii=False, indent=indent).encode()
-    start = data.index(text.encode())
-    read = {
-        memkit.loads(data[:at] + b"\xff" + data[at + 1 :]).observations.text[0]
-        for at in range(start, start + len(text.encode()))
-    }
-    assert read == {f"{text[:at]}\ufffd{text[at + 1 :]}" for at in range(len(text))}
-
-
-@pytest.mark.parametrize("other_name", ["厨房", "Kitchen"])
-def test_a_guessed_line_in_a_utf8_file_is_kept_too(path, other_name):
-    line = jsonl(entity("Jürgen")).encode("cp1252")
-    g = memkit.loads(jsonl(entity(other_name)).encode() + line)
-    assert memkit.save(g, path).rejected.read_bytes() == line
 
 
 def test_keys_of_a_keyed_document_name_its_entities():
@@ -451,17 +380,6 @@ def test_a_block_comment_longer_than_a_fast_block():
 def test_a_comment_that_is_never_closed_hides_nothing():
     g = memkit.loads("/* oops\n" + jsonl(entity("A", "t", "src/**/*.py")) + CLEAN)
     assert (len(g.entities), codes(g)) == (4, ["damaged"])
-
-
-@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be", "utf-16"])
-@pytest.mark.parametrize("position", [0, 1, 5])
-def test_a_wide_line_costs_nothing_around_it(encoding, position):
-    lines = [row.encode() for row in CLEAN.splitlines(keepends=True)]
-    lines.insert(position, jsonl(entity('上 ≻ "田"')).encode(encoding))
-    g = memkit.loads(b"".join(lines))
-    assert sorted(names(g)) == ["Bäckerei", "Mill", "Oven", '上 ≻ "田"']
-    assert (len(g.relations), codes(g)) == (2, ["encoding"])
-    assert len(memkit.load(fault("wide-line-between.jsonl")).entities) == 22
 
 
 def test_counts_in_a_foreign_record_are_no_sections():

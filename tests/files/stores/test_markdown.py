@@ -299,7 +299,7 @@ def test_as_windows_saves_it(folder, load, codec):
     assert g.notes.empty
 
 
-def test_another_encoding_is_a_guess_unless_it_is_named(load):
+def test_another_encoding_is_reported_unless_it_is_named(load):
     files = {"MEMORY.md": "Çay içer, şekersiz".encode("cp1254"), "b.md": bytes(range(256))}
     assert rows(load(files).notes, "code", "text") == [
         ("encoding", "MEMORY.md"),

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from pathlib import Path
 
 from memkit.errors import FileError, FormatError
-from memkit.files.reader.encodings import UNDECODED, StrayBytes, to_utf8
+from memkit.files.reader.encodings import to_text
 from memkit.files.stores.markdown.blocks import UNTYPED, blocks
 from memkit.files.stores.markdown.exported import exported_note, is_exported
 from memkit.files.stores.markdown.folder import Listing, list_folder, not_a_memory, require_within
@@ -148,12 +148,10 @@ class _Reader:
                 taken.add(name)
 
     def _decoded(self, file: str, data: bytes) -> str:
-        # Its notes are about what a JSON server can read, so they do not apply here.
-        data = to_utf8(data, self._encoding, [])
-        text = data.decode("utf-8", "surrogateescape")
-        if "\0" in text and (UNDECODED.search(text) or 100 * text.count("\0") > len(text)):
+        text, undecoded = to_text(data, self._encoding)
+        # The last character may only be cut.
+        if b"\0" in data and 100 * (text.count("\0") + text[:-1].count("\ufffd")) > len(text):
             raise FormatError("It looks like binary data, and not Markdown.")
-        if UNDECODED.search(text):
-            text, (first, *_) = StrayBytes(data).decode(text, 1)
-            self.report(file, first.line, "encoding", first.message)
+        if undecoded:
+            self.report(file, undecoded[0].line, "encoding", undecoded[0].message)
         return text
