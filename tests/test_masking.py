@@ -48,7 +48,7 @@ UNREAD = [
     f"// {GIVEN[0]} {ALL}",
     f"/* {GIVEN[2]}\n{ALL} */",
     line(entity("twice", "t", ALL))[:-1] + ',"observations":["again"]}',
-    line(entity("Jürgen", "t", f"ü {ALL}")).replace("ü", "\udcfc"),
+    line(entity("Jürgen", "t", f"ü {ALL}")).replace("ü", "\udcfc")[:-3],
     line(entity("escaped", "t", ALL)).replace("Z", "\\u005a")[:-3],
     line(entity("cut", "t", f'password: "{IN_DAMAGE}"', *GIVEN, ALL, KEY))[:-24],
 ]

@@ -84,7 +84,7 @@ def is_undecoded_record(text: str) -> bool:
 
 def refuse_garbled(contents: Contents) -> None:
     """Raise FormatError if a write would store U+FFFD for real text, or drop a whole record."""
-    notes = [n for n in contents.notes if n.code == "bad-bytes" or BAD_BYTES in n.message]
+    notes = [note for note in contents.notes if BAD_BYTES in note.message]
     if not notes:
         return
     parts = (*contents.records(), *contents.foreign)
