@@ -28,10 +28,9 @@ from memkit.calls.readers import (
 )
 from memkit.errors import FileError, FormatError, MissingFileError, UsageError
 from memkit.files.reader.encodings import UNDECODED, decode
-from memkit.graph import last_seen
 from memkit.graph.records import Json
 from memkit.large_inputs import with_progress
-from memkit.paths import PathLike, as_path, real_path, shown
+from memkit.paths import PathLike, as_path, shown
 
 _SUFFIXES = {".json", ".jsonl", ".log", ".ndjson"}
 # Most lines name no tool, and finding that out is much faster than walking their records.
@@ -101,9 +100,6 @@ def load_calls(
         path = as_path(source)
         for file in with_progress(_files_in(path), "Reading logs", show=progress and path.is_dir()):
             _read_file(file, calls, is_alone=file == path)
-            if calls.tools:
-                # No memory was seen here, so `save` refuses to put one in the log's place.
-                last_seen.record_read(real_path(file), None)
     elif isinstance(source, Iterable) and not isinstance(source, bytes):
         reading = _Reading(calls)
         reading.take_record(_plain(source if isinstance(source, dict) else list(source)))

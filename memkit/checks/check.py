@@ -3,13 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from memkit.checks import compatibility, drift, exposure, instructions, notes, structure
-from memkit.checks.finding import RESOLVE, SEVERITIES, Finding
+from memkit.checks.finding import SEVERITIES, Finding
 from memkit.defaults import DEFAULT_RELEASE
-from memkit.graph import last_seen
+from memkit.graph.contents import RESOLVE
 from memkit.graph.graph import Graph, contents_of
 from memkit.tools.releases import MEASURED, release_named
 
@@ -80,11 +79,7 @@ def _findings_by_file(stack: Stack, server: str | None, budget: int) -> list[tup
 
 def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET) -> list[Finding]:
     contents = contents_of(graph)
-    source = last_seen.up_to_date(contents.source)
-    if source.origin and last_seen.is_saved_over(source.origin):
-        source = replace(source, raw=None)
-    if source is not contents.source:
-        contents = replace(contents, source=source)
+    source = contents.source
     if source.places and server is None:
         return _gravest_first(notes.findings(contents, source.places))
     releases = [
@@ -101,8 +96,7 @@ def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET)
         exposure.findings(contents, token_budget),
     ]
     found = [f for family in families for f in family]
-    if any(note.code == "conflict-marker" for note in contents.notes):
-        # `repair` keeps both sides of a conflict, so it would bring back what either deleted.
+    if contents.has_conflict_markers:
         found = [f._replace(fix=RESOLVE) if "memkit.repair" in f.fix else f for f in found]
     return _gravest_first(found)
 

@@ -4,10 +4,6 @@ from typing import NamedTuple
 
 SEVERITIES = ("error", "warning", "info")
 REPAIR = "Run memkit.repair, then memkit.save."
-RESOLVE = (
-    "First finish the merge with `memkit resolve FILE`, which keeps deletions deleted. "
-    "With `memkit merge-driver` set up, git leaves no markers."
-)
 PLACEHOLDER_CAVEAT = (
     "A placeholder takes the name, so a server will skip the agent's later create_entities for it."
 )

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from memkit.checks.finding import PLACEHOLDER_CAVEAT, REPAIR, RESOLVE, Finding
+from memkit.checks.finding import PLACEHOLDER_CAVEAT, REPAIR, Finding
 from memkit.checks.lookalikes import intended_entities
-from memkit.graph.contents import Contents
+from memkit.graph.contents import RESOLVE, Contents
 from memkit.graph.records import Note
 from memkit.text.wording import arrow, count, listing, quoted, quoted_listing
 

@@ -9,6 +9,7 @@ import memkit
 from memkit.cli.output import Encoding, File
 from memkit.cli.writing import (
     DryRun,
+    Force,
     Output,
     Write,
     destinations,
@@ -25,6 +26,7 @@ def redact(
     ] = None,
     write: Write = False,
     output: Output = None,
+    force: Force = False,
     dry_run: DryRun = False,
     encoding: Encoding = None,
 ) -> None:
@@ -43,7 +45,7 @@ def redact(
         changes = ["Nothing to redact was found. --pattern names more text to replace."]
     write_and_report(
         targets,
-        lambda target: memkit.save(redacted, target),
+        lambda target: memkit.save(redacted, target, force=force),
         dry_run=dry_run,
         changes=changes,
         notes=[ORIGINALS_REMAIN] if found else [],

@@ -8,6 +8,7 @@ import memkit
 from memkit.cli.output import AsJson, Encoding, File, print_json
 from memkit.cli.writing import (
     DryRun,
+    Force,
     Output,
     Write,
     destinations,
@@ -20,6 +21,7 @@ def repair(
     file: File = None,
     write: Write = False,
     output: Output = None,
+    force: Force = False,
     placeholders: Annotated[
         bool,
         typer.Option(
@@ -56,7 +58,7 @@ def repair(
         notes.append(f"Saving rewrites it in the reference format. {sum_up(contents)}")
     saved = write_and_report(
         targets,
-        lambda target: memkit.save(repaired, target),
+        lambda target: memkit.save(repaired, target, force=force),
         dry_run=dry_run,
         changes=lines,
         notes=notes,

@@ -10,6 +10,7 @@ import memkit
 from memkit.cli.output import AsJson, Encoding, File, print_json, records_of, say
 from memkit.cli.writing import (
     DryRun,
+    Force,
     Output,
     Write,
     destinations,
@@ -34,6 +35,7 @@ def review(
     ask: Annotated[bool, typer.Option("--ask", help="Ask about each proposal in turn.")] = False,
     write: Write = False,
     output: Output = None,
+    force: Force = False,
     as_json: AsJson = False,
     dry_run: DryRun = False,
     prompt: Annotated[
@@ -93,7 +95,7 @@ def review(
             targets = [file]
     write_and_report(
         targets,
-        lambda target: memkit.save(result, target),
+        lambda target: memkit.save(result, target, force=force),
         dry_run=dry_run,
         changes=changes,
         needs=options_to_write(file),

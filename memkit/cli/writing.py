@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change; write nothing.")]
 Write = Annotated[bool, typer.Option("--write", help="Replace the file, keeping a backup.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write here instead.")]
+Force = Annotated[bool, typer.Option("--force", help="Replace a file even if it loses facts.")]
 
 _MOST_FILES = 3
 

@@ -7,15 +7,15 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, Any
 
-from memkit.errors import FormatError, MemkitWarning, MissingFileError, UsageError
+from memkit.errors import FormatError, MemkitWarning, UsageError
 from memkit.files.git.repository import TrackedFile
 from memkit.files.reader.encodings import BAD_BYTES, REMEDY
 from memkit.files.reader.reading import read_bytes, read_parsed
 from memkit.files.stores.choosing import store_at
-from memkit.graph import last_seen
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, graph_of
 from memkit.graph.records import Note
+from memkit.graph.source import Origin, digest_of
 from memkit.limits import DEFAULT_LIMITS, Limits
 from memkit.paths import (
     PathLike,
@@ -211,13 +211,8 @@ def read_source(
 def _read_path(path: PathLike, encoding: str | None, limits: Limits) -> Contents:
     if store := store_at(as_path(path)):
         return store.read(as_path(path), encoding, limits)
-    try:
-        data = read_file(as_path(path), limits)
-    except MissingFileError:
-        # The caller may go on to save a new graph there, after an agent has created the file.
-        last_seen.record_read(real_path(path), None)
-        raise
-    origin = last_seen.record_read(real_path(path), data)
+    data = read_file(as_path(path), limits)
+    origin = Origin(real_path(path), digest_of(data))
     return read_bytes(data, encoding, limits).with_source(origin=origin)
 
 
@@ -236,7 +231,7 @@ def _read_open_file(file: Any, encoding: str | None, limits: Limits) -> Contents
     if hasattr(file, "raw") or hasattr(file, "buffer"):
         name = getattr(file, "name", None)
         if isinstance(name, str) and as_path(name).is_file():
-            return contents.with_source(origin=last_seen.record_read(real_path(name), data))
+            return contents.with_source(origin=Origin(real_path(name), digest_of(data)))
     return contents
 
 

@@ -2,7 +2,7 @@
 
 - The value: `graph` is the public class, around `contents`, which is made of `records`.
   `facts` are what those records state.
-- Its file: `source` says where a graph came from, and `last_seen` what became of that file.
+- Its file: `source` says where a graph came from.
 - Other forms: `frames` (with `frame_rows`, `owners` and `tables`) and `networks`. Both name extra
   fields through `extras`.
 - Operations on records: `matching`, `joining` and `rewriting`.

@@ -8,7 +8,7 @@ from functools import cached_property, wraps
 from typing import Any, TypeVar, cast
 
 from memkit.errors import UsageError
-from memkit.graph.facts import EntityFact, Fact, ObservationFact
+from memkit.graph.facts import Claim, EntityFact, Fact, ObservationFact, keeps_order
 from memkit.graph.records import Entity, Foreign, Json, Note, Relation
 from memkit.graph.rewriting import Part, rewritten
 from memkit.graph.source import Source
@@ -18,6 +18,11 @@ from memkit.text.masking import Masker
 from memkit.text.wording import listing, quoted
 
 T = TypeVar("T")
+
+RESOLVE = (
+    "Keeping both sides would bring back what either deleted, so first finish the merge with "
+    "`memkit resolve FILE`, or by hand."
+)
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -47,6 +52,10 @@ class Contents:
     def is_in_reference_format(self) -> bool:
         """Whether every release reads the file that this came from."""
         return all(note.harmless for note in self.notes)
+
+    @property
+    def has_conflict_markers(self) -> bool:
+        return any(note.code == "conflict-marker" for note in self.notes)
 
     def records(self) -> list[Entity | Relation]:
         return [*self.entities, *self.relations]
@@ -89,6 +98,29 @@ class Contents:
         facts: list[Fact] = [EntityFact(entity.name) for entity in self.entities]
         facts += [ObservationFact(e.name, text) for e in self.entities for text in e.observations]
         return dict.fromkeys(facts + [relation.triple() for relation in self.relations])
+
+    def claims(self) -> dict[Claim, object]:
+        """Each fact, and each of its fields with its value. An entity's type is a field."""
+        described: list[tuple[Fact, Json]] = []
+        for e in self.entities:
+            described.append((EntityFact(e.name), e.fields()))
+            lines = e.described_observations() + e.orphan_details() if e.extra else []
+            described += [(ObservationFact(e.name, text), fields) for text, fields in lines]
+        described += [(r.triple(), r.extra) for r in self.relations if r.extra]
+        return dict.fromkeys(map(Claim, self.facts())) | {
+            Claim(fact, key, to_json(value)): value
+            for fact, fields in described
+            for key, value in fields.items()
+        }
+
+    def reordered_in(self, later: "Contents") -> list[str]:
+        """Name the entities whose lines a later version has in another order."""
+        return [
+            name
+            for name in self.first_row
+            if (old := self.observations_of(name)) != (new := later.observations_of(name))
+            and not keeps_order(old, new)
+        ]
 
     def records_by_fact(self) -> dict[Fact, Entity | Relation]:
         """The first record that states each fact."""

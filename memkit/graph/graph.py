@@ -9,12 +9,12 @@ from typing import TYPE_CHECKING, Any
 from msgspec.structs import astuple
 
 from memkit.errors import FormatError, UsageError
-from memkit.graph import last_seen, summary
+from memkit.graph import summary
 from memkit.graph.contents import Contents
 from memkit.graph.costs import total_tokens
 from memkit.graph.places import Places
 from memkit.graph.records import Entity, Foreign, Note, Relation
-from memkit.graph.source import Lineage, Origin, Source, digest_of, now
+from memkit.graph.source import Origin, Source, digest_of
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -184,7 +184,6 @@ class Graph:
             Contents(
                 tuple(entity for entity in contents.entities if entity.name in kept),
                 tuple(r for r in contents.relations if r.source in kept and r.target in kept),
-                source=Source(made_at=contents.source.made_at),
             )
         )
 
@@ -206,7 +205,7 @@ class Graph:
     def __reduce__(self) -> tuple[Callable[..., Graph], tuple[object, ...]]:
         # Plain data only, so that a stored pickle outlives changes to the record classes.
         contents = self._contents
-        source = last_seen.up_to_date(contents.source)
+        source = contents.source
         # A note may quote a record as it was read, with text that has been deleted since.
         notes = (
             n._replace(text="") if source.is_edited and not n.unread else n for n in contents.notes
@@ -223,7 +222,7 @@ class Graph:
             "edited": source.is_edited,
             "rewritten": list(source.rewritten),
             "places": source.places and source.places.as_data(contents.facts()),
-            "made_at": source.made_at,
+            "digests": list(source.digests),
         }
         return _unpickle, (state,)
 
@@ -329,8 +328,8 @@ def _unpickle(state: dict[str, Any]) -> Graph:
         origin = origin and (origin[0], digest_of(origin[1]))
     source = Source(
         origin and Origin(Path(origin[0]), origin[1]),
-        made_at=state.get("made_at", now()),
-        lineage=Lineage(Lineage() if state.get("edited", state["raw"] is None) else None),
+        digests=set(state.get("digests", ())),
+        is_edited=state.get("edited", state["raw"] is None),
         store=state.get("store"),
         raw=state["raw"],
         places=Places.from_data(*state["places"]) if state.get("places") else None,

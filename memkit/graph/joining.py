@@ -26,7 +26,7 @@ def join_entities(group: Sequence[Entity]) -> Entity:
     for entity in group:
         for text, fields in entity.described_observations():
             details[text].append(fields)
-    extra = join_fields([{"name": e.name, **_type_field(e), **e.own_extra()} for e in group])
+    extra = join_fields([{"name": e.name, **e.fields()} for e in group])
     del extra["name"]
     entity_type = extra.pop("entityType", "")
     joined = replace(first, entity_type=entity_type, extra=extra or None, keys=None)
@@ -34,10 +34,6 @@ def join_entities(group: Sequence[Entity]) -> Entity:
         ((text, join_fields(each)) for text, each in details.items()),
         orphans=(orphan for entity in group for orphan in entity.orphan_details()),
     )
-
-
-def _type_field(entity: Entity) -> Json:
-    return {"entityType": entity.entity_type} if entity.entity_type else {}
 
 
 def join_repeated_relations(

@@ -67,6 +67,10 @@ class Entity(_Stored, frozen=True, tag="entity"):
             return {key: value for key, value in self.extra.items() if key != DETAILS}
         return self.extra or {}
 
+    def fields(self) -> Json:
+        """The entity's type, if it has one, and its own extra fields."""
+        return ({"entityType": self.entity_type} if self.entity_type else {}) | self.own_extra()
+
     def details(self) -> list[Json]:
         """The extra fields of each observation."""
         return self._matched_details()[0]

@@ -1,7 +1,6 @@
 """Where a graph came from. None of this is part of its value, but `save` and `check` need it."""
 
-import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -20,24 +19,6 @@ class Origin(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Lineage:
-    """The identity of one graph. Its parent is the graph that it was edited from."""
-
-    parent: "Lineage | None" = None
-
-    def __iter__(self) -> Iterator["Lineage"]:
-        step: Lineage | None = self
-        while step:
-            yield step
-            step = step.parent
-
-
-def now() -> int:
-    """Read a clock that never goes back, and is fine enough to order two calls on any system."""
-    return time.perf_counter_ns()
-
-
-@dataclass(frozen=True, eq=False, repr=False)
 class Source:
     #: The file that the graph was loaded from.
     origin: Origin | None = None
@@ -45,11 +26,10 @@ class Source:
     store: str | None = None
     #: The file and line of each fact, if the origin is Markdown.
     places: Places | None = None
-    #: The files of the other graphs that `combine` put into this one.
-    other_origins: frozenset[Origin] = frozenset()
-    #: When the graph was read or built. Edits keep it, as they learn nothing new about any file.
-    made_at: int = field(default_factory=now)
-    lineage: Lineage = field(default_factory=Lineage)
+    #: Digests of the bytes that the graph came from, besides its origin's. `save` adds to the set,
+    #: and each edit takes a copy, so that two edits of one graph cannot undo each other.
+    digests: set[str | None] = field(default_factory=set)
+    is_edited: bool = False
     #: The bytes that were read, until the graph is edited.
     raw: bytes | None = None
     #: The whole lines, spacing included, of each foreign record and unread text with its number.
@@ -60,16 +40,16 @@ class Source:
     cache: dict[object, Any] = field(default_factory=dict)
 
     @property
-    def is_edited(self) -> bool:
-        return self.lineage.parent is not None
-
-    @property
     def name(self) -> str:
         """A title for a picture or a page."""
         return self.origin.path.name if self.origin else "Memory graph"
 
     def edited(self) -> "Source":
-        return replace(self, raw=None, lineage=Lineage(self.lineage))
+        return replace(self, raw=None, digests=self.came_from(), is_edited=True)
+
+    def came_from(self) -> set[str | None]:
+        """Digests of what the graph, or one that it is an edit of, was read from or saved as."""
+        return {*self.digests, digest_of(self.raw), self.origin and self.origin.digest}
 
     def with_rewritten(self, texts: Iterable[str]) -> "Source":
         return replace(self, rewritten=self.rewritten.union(map(_digest_of_text, texts)))

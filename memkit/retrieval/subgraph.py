@@ -7,7 +7,6 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from memkit.defaults import DEFAULT_RELEASE
-from memkit.graph import last_seen
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.matching import fields_of, spans
@@ -411,7 +410,7 @@ def remarks(result: Subgraph) -> Iterator[str]:
     yield from result._origin.remarks
     if result.not_found:
         yield f"No entity is named {result._whole.quoted_listing(result.not_found)}."
-    if result._whole.notes and last_seen.up_to_date(result._whole.source).raw is not None:
+    if result._whole.notes and result._whole.source.raw is not None:
         yield (
             "This is the graph as memkit recovered it. A server may see less of the file itself: "
             "memkit.check(graph) says what."

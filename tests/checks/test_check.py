@@ -205,14 +205,12 @@ def test_a_marker_names_its_server_and_raises_no_alarm():
 
 @pytest.mark.parametrize("edit", [lambda g: g, memkit.repair])
 def test_a_file_that_save_has_cleaned_raises_no_alarm(path, edit):
-    path.write_bytes(damaged := (CLEAN + "junk\n").encode())
+    path.write_bytes((CLEAN + "junk\n").encode())
     g = memkit.load(path)
     memkit.save(edit(g), path.with_name("copy.jsonl"))
     assert len(found(g, "server-fails")) == 1
     memkit.save(edit(g), path)
-    assert "error" not in set(memkit.check(g).severity)
-    path.write_bytes(damaged)
-    assert len(found(memkit.load(path), "server-fails")) == 1
+    assert "error" not in set(memkit.check(memkit.load(path)).severity)
 
 
 @pytest.mark.parametrize("name", ['The "big" one', "it's C:\\new", "x" * 300, "a\nb\ud83d"])

@@ -83,7 +83,7 @@ def test_one_and_true_are_different_values():
 
 def test_combine_keeps_every_graph_s_foreign_records_and_unread_text(path):
     parts = [memkit.loads(jsonl({"type": f"_{n}"}, entity(n)) + f"junk {n}") for n in "AB"]
-    saved = memkit.save(memkit.combine(*parts), path)
+    saved = memkit.save(memkit.combine(*parts), path, force=True)
     assert {'{"type":"_A"}', '{"type":"_B"}'} <= set(path.read_text().splitlines())
     assert saved.rejected.read_text().splitlines() == ["junk A", "junk B"]
 
@@ -92,7 +92,7 @@ def test_placeholders_are_optional_and_never_hide_a_misspelling(path):
     g = graph(entity("ledger"), relation("ledger", "r", "Ledger"), relation("ledger", "r", "mail"))
     assert memkit.repair(g).entities.name.tolist() == ["ledger", "mail"]
     assert memkit.repair(g, placeholders=False) == g
-    memkit.save(g, path)
+    memkit.save(g, path, force=True)
     assert "skip the agent's later create_entities" in quick_cli("repair", path).stdout
     assert "skip the agent's later create_entities" in "".join(memkit.check(g).fix)
     assert quick_cli("repair", path, "--no-placeholders").stdout == "Nothing needs repair.\n"

@@ -7,7 +7,6 @@ from msgspec.structs import replace
 
 from memkit.editing.merging.three_way import conflicts_in, merge_versions
 from memkit.errors import MemkitWarning, UsageError
-from memkit.graph import last_seen
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.joining import join_repeated_names, join_repeated_relations
@@ -65,9 +64,8 @@ def combine(*graphs: Graph, base: Graph | None = None) -> Graph:
 
 def _with_origins(combined: Contents, graphs: tuple[Graph, ...]) -> Graph:
     """Let `save` replace any version of a file that went into the result."""
-    sources = [last_seen.up_to_date(contents_of(graph).source) for graph in graphs]
-    origins = frozenset(o for each in sources for o in (each.origin, *each.other_origins) if o)
-    return graph_of(combined.with_source(other_origins=origins))
+    digests = {digest for graph in graphs for digest in contents_of(graph).source.came_from()}
+    return graph_of(combined.with_source(digests=digests))
 
 
 def _union(graphs: tuple[Graph, ...]) -> Contents:

@@ -6,7 +6,7 @@ versions claim by claim. A claim that none of them makes was added since. One th
 written, and that the file lacks, was removed since.
 """
 
-from typing import NamedTuple, TypeVar
+from typing import TypeVar
 
 from memkit.editing.merging.three_way import (
     Facts,
@@ -18,21 +18,14 @@ from memkit.editing.merging.three_way import (
     with_conflicts,
     with_facts,
     with_other_text,
+    with_records,
 )
 from memkit.graph.contents import Contents
-from memkit.graph.facts import Fact
+from memkit.graph.facts import Claim
 from memkit.graph.records import Entity, Note, Relation
 from memkit.text.jsontext import to_json
 
 T = TypeVar("T")
-
-
-class Claim(NamedTuple):
-    """That a fact exists or, with a key, that one of its fields has this value in JSON."""
-
-    fact: Fact
-    key: str | None = None
-    value: str = ""
 
 
 def with_later_edits(
@@ -100,14 +93,9 @@ def _edit(
 
 
 def _claims(records: list[Entity | Relation]) -> dict[Claim, object]:
-    """Map the claims of each record to their values. Repeated names are not joined."""
-    claims: dict[Claim, object] = {}
-    for record in records:
-        alone = Contents((record,)) if isinstance(record, Entity) else Contents((), (record,))
-        for fact, fields in facts_of(alone).items():
-            claims[Claim(fact)] = None
-            claims |= {Claim(fact, key, to_json(value)): value for key, value in fields.items()}
-    return claims
+    """Leave out the details of observations that are gone."""
+    claims = with_records(Contents(), records).claims()
+    return {claim: value for claim, value in claims.items() if Claim(claim.fact) in claims}
 
 
 def _unclosed_conflict(markers: list[Note]) -> str | None:

@@ -54,7 +54,7 @@ def merge_versions(base: Contents, ours: Contents, theirs: Contents) -> Contents
     if not conflicts and theirs.content() == base.content():
         merged = ours.changed()
     elif not conflicts and ours.content() == base.content():
-        merged = _with_records(ours, (structs.replace(r, line=None) for r in theirs.records()))
+        merged = with_records(ours, (structs.replace(r, line=None) for r in theirs.records()))
     else:
         was = facts_of(base)
         sides = [
@@ -115,8 +115,7 @@ def facts_of(contents: Contents) -> Facts:
     """Map each fact to its fields. Repeated records are joined first."""
     facts: Facts = {}
     for entity in join_repeated_names(contents):
-        entity_type = {"entityType": entity.entity_type} if entity.entity_type else {}
-        facts[EntityFact(entity.name)] = entity_type | entity.own_extra()
+        facts[EntityFact(entity.name)] = entity.fields()
         for text, fields in entity.described_observations():
             facts[ObservationFact(entity.name, text)] = fields
     return facts | {r.triple(): r.extra or {} for r in join_repeated_relations(contents.relations)}
@@ -273,9 +272,9 @@ def with_facts(ours: Contents, facts: Facts, theirs: Contents, base: Contents) -
         groups = [own, [structs.replace(r, line=None) for r in their_groups[identity]]]
         if _content(own) == _content(base_groups[identity]) != _content(groups[1]):
             groups.reverse()
-        same = (g for g in groups if not _differ(facts_of(_with_records(Contents(), g)), wanted))
+        same = (g for g in groups if not _differ(facts_of(with_records(Contents(), g)), wanted))
         records += next(same, [_record(identity, wanted, own[0].line if own else None)])
-    return _with_records(ours, records)
+    return with_records(ours, records)
 
 
 def identity_of(fact: Fact) -> Identity:
@@ -292,7 +291,7 @@ def _record(identity: Identity, facts: Facts, line: int | None) -> Entity | Rela
     )
 
 
-def _with_records(contents: Contents, records: Iterable[Entity | Relation]) -> Contents:
+def with_records(contents: Contents, records: Iterable[Entity | Relation]) -> Contents:
     records = list(records)
     return contents.changed(
         (record for record in records if isinstance(record, Entity)),

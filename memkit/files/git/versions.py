@@ -13,8 +13,8 @@ from memkit.errors import FormatError, MemkitWarning, UsageError
 from memkit.files.git.lineage import FileCommit
 from memkit.files.git.repository import TrackedFile
 from memkit.files.reader.reading import read_bytes
-from memkit.graph import last_seen
 from memkit.graph.contents import Contents
+from memkit.graph.source import Origin, digest_of
 from memkit.limits import DEFAULT_LIMITS
 from memkit.paths import PathLike, as_path, read_file, real_path, shown
 from memkit.text.wording import quoted
@@ -118,12 +118,12 @@ def as_present(contents: Contents, path: PathLike) -> Contents:
     """Tie the last state to its file, so that `save` notices a change made after this."""
     file = real_path(path)
     if not file.exists():
-        return contents.with_source(origin=last_seen.record_read(file, None))
+        return contents.with_source(origin=Origin(file, None))
     data = read_file(file, DEFAULT_LIMITS)
     if contents.source.raw is not None and _unix_lines(data) != _unix_lines(contents.source.raw):
         # The file is newer than this state, or unreadable. Either way, `save` must see a conflict.
         data = contents.source.raw
-    return contents.with_source(origin=last_seen.record_read(file, data))
+    return contents.with_source(origin=Origin(file, digest_of(data)))
 
 
 def _blobs(file: TrackedFile, ids: list[str | None]) -> Iterator[bytes | None]:

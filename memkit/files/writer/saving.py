@@ -9,10 +9,9 @@ from memkit.files.reader.encodings import refuse_garbled
 from memkit.files.reader.reading import read_bytes
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.files.writer.jsonl import read_back, render
-from memkit.graph import last_seen
-from memkit.graph.contents import Contents
+from memkit.graph.contents import RESOLVE, Contents
 from memkit.graph.graph import Graph, contents_of
-from memkit.graph.source import Origin, digest_of
+from memkit.graph.source import digest_of
 from memkit.paths import PathLike, real_path, shown
 from memkit.text import html
 from memkit.text.wording import count, quoted_listing
@@ -76,7 +75,7 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     path : path
         The file to write. Its folder must exist.
     force : bool
-        Write even if that undoes somebody else's change. The backup still has it.
+        Write despite a conflict. The backup still has what is lost.
 
     Returns
     -------
@@ -86,8 +85,9 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     Raises
     ------
     ConflictError
-        If the file has changed since this graph was loaded from it. For a graph from elsewhere, if
-        it differs from what this process had last read or written there when the graph was made.
+        Unless the file has the bytes that the graph came from, or the graph has all of the file's
+        facts. An edit comes from whatever its graph was loaded from or had been saved as. Also if
+        the file has git's conflict markers.
     FileError
         If the path is a memory that is not JSON, such as a database, or the log of `memkit serve`.
         `force` does not change that. To migrate such a memory, save it to a new file.
@@ -117,15 +117,21 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
 
     def plan(present: bytes | None) -> Write:
         nonlocal old
-        if present not in (None, data) and not force:
-            _refuse_to_undo(last_seen.expected_by(contents.source, target), present, target)
-        old = _replaced(present) if present and present != data else Contents()
+        old = Contents()
+        if present and present != data:
+            memory = _memory_in(present)
+            if not force and (conflict := _conflict(present, memory, contents)):
+                raise ConflictError(
+                    f"{shown(target)} {conflict} To replace it all the same, pass force=True "
+                    "(in a command, --force)."
+                )
+            old = memory or old
         return Write(data, back_up=True, rejected=carried + old.other_text_missing_from(contents))
 
     files = GuardedFile(path).write(plan)
     left_out = old.other_text_missing_from(contents)
     saved = Saved(*files, tuple(left_out))
-    last_seen.record_write(target, data, contents.source)
+    contents.source.digests.add(digest_of(data))
     if left_out:
         examples = quoted_listing(old.mask.within(left_out), 2)
         message = f"{saved!r} To keep {examples}, edit with .replace."
@@ -135,19 +141,29 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     return saved
 
 
-def _refuse_to_undo(expected: Origin | None, present: bytes | None, target: Path) -> None:
-    if expected is not None and expected.digest != digest_of(present):
-        raise ConflictError(
-            f"{shown(target)} changed after it was loaded or last saved, and saving would undo "
-            "that. Load it again and redo the edit, or pass force=True."
-        )
-
-
-def _replaced(data: bytes) -> Contents:
+def _memory_in(data: bytes) -> Contents | None:
     try:
         return read_bytes(data)
     except FormatError:
-        return Contents()  # it was no memory, and the backup has all of it
+        return None
+
+
+def _conflict(present: bytes, old: Contents | None, new: Contents) -> str | None:
+    """A graph replaces the bytes that it came from, or a file all of whose facts it has."""
+    if old and old.has_conflict_markers:
+        return f"has git's conflict markers. {RESOLVE}"
+    if digest_of(present) in new.source.came_from():
+        return None
+    if old is None:
+        return "is no memory file. Save to another path."
+    claims = new.claims()
+    lacking = [claim.fact.names[0] for claim in old.claims() if claim not in claims]
+    if names := list(dict.fromkeys(lacking + old.reordered_in(new))):
+        return (
+            "is not what this graph came from, and saving would undo what it says of "
+            f"{old.quoted_listing(names, 3)}. Load it again and redo the edit, or save elsewhere."
+        )
+    return None
 
 
 def _warn_if_misread(data: bytes, contents: Contents, target: Path) -> None:

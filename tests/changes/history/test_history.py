@@ -44,7 +44,7 @@ def test_commits_blame_loss_and_restoring(repo):
     assert len(past.diff(second)) == 3
     assert "<img" not in past._repr_html_()
 
-    repo.file.write_bytes(b"")
+    repo.file.write_text(jsonl(entity("Agent")), "utf-8")
     with pytest.raises(memkit.ConflictError):
         memkit.save(past.restore(), repo.file)
 

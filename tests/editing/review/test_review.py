@@ -169,7 +169,7 @@ def test_an_observation_whose_keeper_has_gone_stays():
 
 def test_a_new_status_does_not_inherit_the_source_of_the_old(path):
     g = graph(entity("a", "t", {"text": "Status: Open", "source": "chat1"}, "Status: Done"))
-    memkit.save(memkit.apply(g, memkit.review(g)), path)
+    memkit.save(memkit.apply(g, memkit.review(g)), path, force=True)
     assert "chat1" not in path.read_text()
 
 

@@ -151,5 +151,5 @@ def test_details_that_belong_to_no_observation_are_kept(records, texts, path):
     assert rows.sure.tolist() == [True]
     once = memkit.apply(g, rows)
     assert memkit.apply(once, rows) == once
-    memkit.save(once, path)
+    memkit.save(once, path, force=True)
     assert numbers(json.loads(path.read_text())) == numbers(details)

@@ -173,7 +173,7 @@ def test_the_backup_and_the_data_reach_the_disk_before_the_rename(path, monkeypa
     monkeypatch.delattr(atomic.fcntl, "F_FULLFSYNC", raising=False)
     monkeypatch.setattr(os, "fsync", record_sync)
     monkeypatch.setattr(Path, "replace", lambda a, b: (events.append(b.suffix), rename(a, b)))
-    memkit.save(memkit.Graph(), path)
+    memkit.save(memkit.Graph(), path, force=True)
     assert events == [len(OLD), ".bak", "folder", 1, ".jsonl", "folder"]
 
 

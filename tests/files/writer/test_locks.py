@@ -71,10 +71,10 @@ def test_only_a_stale_lock_is_broken(path, lock, text, seconds, stale):
     lock.write_text(text())
     age(lock, seconds)
     if stale:
-        memkit.save(NEW, path)
+        memkit.save(NEW, path, force=True)
     else:
         with pytest.raises(memkit.FileError, match=r"held the lock .*memory\.jsonl\.lock"):
-            memkit.save(NEW, path)
+            memkit.save(NEW, path, force=True)
     assert (memkit.load(path) == NEW, litter(path)) == (stale, [] if stale else [lock.name])
 
 
@@ -127,15 +127,15 @@ def test_both_names_of_a_symlinked_file_are_locked_once(path):
 def test_the_old_lock_is_taken_where_one_lies(path, lock):
     with FileLock(path.with_name(".memory.jsonl.lock")):
         with pytest.raises(memkit.FileError, match=r"\.memory\.jsonl\.lock"):
-            memkit.save(NEW, path)
+            memkit.save(NEW, path, force=True)
         assert not lock.exists()
-    memkit.save(NEW, path)
+    memkit.save(NEW, path, force=True)
 
 
 AS_ANOTHER_USER = """
 import os, sys, memkit
 g = memkit.loads("junk\\n" + memkit.dumps(memkit.example()))
-memkit.save(g, sys.argv[1])  # as root, which also imports all that saving needs
+memkit.save(g, sys.argv[1], force=True)  # as root, which also imports all that saving needs
 os.close(os.open(sys.argv[2], os.O_CREAT, 0o644))
 more = memkit.loads("more junk\\n" + memkit.dumps(g))
 os.setgid(65534), os.setuid(65534)
@@ -182,4 +182,4 @@ def test_a_stale_lock_is_judged_again_before_it_is_broken(path, lock, monkeypatc
 
     monkeypatch.setattr(locks, "_create", somebody_else_is_quicker)
     with pytest.raises(memkit.FileError, match="held the lock"):
-        memkit.save(NEW, path)
+        memkit.save(NEW, path, force=True)

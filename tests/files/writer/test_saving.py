@@ -54,7 +54,7 @@ def test_a_clean_file_keeps_its_bytes_whatever_its_spacing(path):
 
 def test_extra_fields_and_markers_outlive_a_tool_that_would_erase_them(path):
     text = jsonl({"type": "_aim"}, entity("A", createdAt=1.5))
-    memkit.save(grown(memkit.loads(text)), path)
+    memkit.save(grown(memkit.loads(text)), path, force=True)
     assert path.read_bytes() == (text + jsonl(entity("New"))).encode()
 
 
@@ -105,7 +105,7 @@ save = memkit.save
 signal.signal(signal.SIGXFSZ, getattr(signal, sys.argv[2]))
 resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
 resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096))
-save(g, sys.argv[1])
+save(g, sys.argv[1], force=True)
 """
 
 
@@ -120,7 +120,7 @@ def test_a_write_that_is_cut_short_leaves_the_old_file_whole(path, handling):
     else:
         assert (done.returncode < 0, partial.stat().st_size) == (True, 4096)
     assert path.read_bytes() == CLEAN.encode()
-    memkit.save(memkit.example(), path)
+    memkit.save(memkit.example(), path, force=True)
     assert not partial.exists()
 
 
@@ -170,7 +170,6 @@ def test_a_later_look_at_the_file_does_not_hide_the_agent_s_write(path, route, l
 
 
 def test_an_old_graph_combined_with_a_fresh_load_may_be_saved(path):
-    memkit.load(path)
     old = graph(entity("Other"))
     append(path, entity("Agent"))
     memkit.save(memkit.combine(old, memkit.load(path)), path)
@@ -186,40 +185,66 @@ def test_one_rebuilt_graph_does_not_undo_another(path):
         memkit.save(second, path)
 
 
-def test_graphs_may_take_turns_in_a_file_that_was_never_loaded(path):
-    out = path.with_name("out.jsonl")
-    memkit.save(graph(), out)
-    loaded = memkit.load(path)
-    rebuilt = ROUTES["frames"](grown(loaded))
-    for each in (loaded, rebuilt, loaded):
-        memkit.save(each, out)
-    out.write_text(jsonl(entity("Theirs")), "utf-8")
-    with pytest.raises(memkit.ConflictError):
-        memkit.save(loaded, out)
+def without(g, name):
+    return tools.delete_entities(g, [name]).graph
 
 
-def test_loading_a_file_that_this_process_wrote_arms_the_check(path):
-    out = memkit.save(graph(entity("Old")), path.with_name("out.jsonl")).path
-    g = memkit.load(out)
-    first, second = (ROUTES["frames"](grown(g, name)) for name in "AB")
-    memkit.save(first, out)
-    with pytest.raises(memkit.ConflictError):
-        memkit.save(second, out)
-
-
-def test_edits_of_one_graph_may_replace_each_other_in_another_file(path):
-    copy = memkit.save(graph(), path.with_name("copy.jsonl")).path
+def test_edit_save_edit_save(path):
     g = memkit.load(path)
-    for name in "AB":
-        memkit.save(grown(g, name), copy)
-    assert memkit.load(copy) == grown(g, "B")
+    for name in ("Mill", "Oven"):
+        memkit.save(g := without(g, name), path)
+    assert memkit.load(path).entities.name.tolist() == ["Bäckerei"]
 
 
-def test_graphs_that_are_older_than_a_file_may_replace_each_other(tmp_path):
-    versions = [graph(entity(name)) for name in "ABC"]
-    for version in versions:
-        memkit.save(version, tmp_path / "new.jsonl")
-    assert memkit.load(tmp_path / "new.jsonl") == versions[-1]
+def test_a_script_may_run_twice(path):
+    for _ in range(2):
+        saved = memkit.save(without(memkit.load(path), "Mill"), path.with_name("out.jsonl"))
+    assert saved.backup is None
+
+
+def test_a_graph_replaces_the_bytes_that_it_came_from_by_any_route(path):
+    memkit.save(without(memkit.loads(path.read_bytes()), "Mill"), path)
+    assert "Mill" not in memkit.load(path).entities.name.tolist()
+
+
+def test_old_frames_do_not_undo_a_later_write(path):
+    g = memkit.load(path)
+    frames = g.entities, g.relations, g.observations
+    append(path, entity("Agent"))
+    memkit.load(path)
+    with pytest.raises(memkit.ConflictError, match='what it says of "Agent"'):
+        memkit.save(memkit.from_frames(*frames), path)
+
+
+@pytest.mark.parametrize(
+    "stored",
+    [
+        entity("Job", "task", "Open", "Done", "Late"),
+        entity("Job", "chore", "Open", "Done"),
+        entity("Job", "task", "Open", "Done", owner="Ada"),
+        entity("Job", "task", "Open", {"text": "Done", "by": "Ada"}),
+        entity("Job", "task", "Done", "Open"),
+        entity("Job", "task", "Open", "Done", "Open"),
+        relation("Job", "blocks", "Job"),
+        {"mcpServers": {}},
+    ],
+)
+def test_a_graph_from_elsewhere_replaces_no_file_that_says_more(path, stored):
+    path.write_text(text := json.dumps(stored), "utf-8")
+    with pytest.raises(memkit.ConflictError, match="force=True"):
+        memkit.save(graph(entity("Job", "task", "Open", "Done")), path)
+    assert path.read_text("utf-8") == text
+
+
+def test_an_excerpt_does_not_replace_the_whole(path):
+    with pytest.raises(memkit.ConflictError):
+        memkit.save(memkit.load(path).subgraph("Mill"), path)
+
+
+def test_both_sides_of_a_git_conflict_are_not_saved_as_the_memory(path):
+    path.write_text(f"<<<<<<< HEAD\n{CLEAN}=======\n{jsonl(entity('Old'))}>>>>>>> side\n", "utf-8")
+    with pytest.raises(memkit.ConflictError, match="memkit resolve"):
+        memkit.save(grown(memkit.load(path)), path)
 
 
 def test_a_second_save_under_a_new_name_notices_a_change(path):
@@ -264,14 +289,14 @@ def test_save_says_what_foreign_and_unread_text_it_leaves_out(path):
 
 def test_a_record_that_was_read_in_part_goes_to_rejected(path):
     partly = '{"type":"entity","name":"A","entityType":"t","observations":["x"],"observations":[]}'
-    saved = memkit.save(memkit.loads(partly), path)
+    saved = memkit.save(memkit.loads(partly), path.with_name("new"))
     assert (saved.rejected.read_text(), saved.left_out) == (partly + "\n", ())
 
 
 def test_save_warns_when_load_would_give_another_graph(path):
     g = memkit.combine(graph(entity("A", id="7")), graph(relation("A", "r", "7")))
     with pytest.warns(memkit.MemkitWarning, match="will not give this graph"):
-        memkit.save(g, path)
+        memkit.save(g, path.with_name("new"))
 
 
 @pytest.mark.parametrize("form", ["reference", "untagged", "partly read"])
