@@ -18,7 +18,6 @@ from memkit.calls.caveats import (
 from memkit.calls.logged_call import LoggedCall, text_of
 from memkit.calls.rerun import UNKNOWN_TYPE, Rerun, release_for
 from memkit.calls.working_memory import WorkingMemory
-from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.files.git.versions import contents_and_state
 from memkit.graph.contents import Contents
@@ -36,11 +35,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 
-class _Fallback(str):
-    """A sentinel for an omitted `server`. It equals the default release, as signatures show."""
-
-
-_FALLBACK = _Fallback(DEFAULT_RELEASE)
 _BAD_ENDS = ("absent", "damaged", "unreadable")
 _BASES = {
     "given": "the release that you gave",
@@ -60,7 +54,7 @@ class _Miss(NamedTuple):
 def replay(
     log: CallLog,
     graph: Graph | None = None,
-    server: str | None = _FALLBACK,
+    server: str | None = None,
     *,
     assume_success: bool = False,
 ) -> Replay:
@@ -77,8 +71,8 @@ def replay(
         The memory before the first call. Without it, the log of `memkit serve` gives the file
         itself. From any other log, what the results show is recovered, which may be partial.
     server : str, optional
-        The release to model, such as "2026.8.31": a key of `memkit.tools.RELEASES`. If it is left
-        out, it is the one that the log names, or else the one that fits the replies best. The
+        The release to model, such as "2026.8.31": a key of `memkit.tools.RELEASES`. By default
+        it is the one that the log names, or else the one that fits the replies best. The
         default release only breaks a tie.
     assume_success : bool
         Whether to run the writes that have no known result, including deletions. The memory may
@@ -99,7 +93,7 @@ def replay(
     """
     if not isinstance(log, CallLog):
         raise UsageError(f"replay needs a CallLog, not {type(log).__name__}. Use load_calls(path).")
-    return Replay(log, graph, None if server is _FALLBACK else server, assume_success)
+    return Replay(log, graph, server, assume_success)
 
 
 class Replay:

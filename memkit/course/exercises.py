@@ -204,8 +204,7 @@ def _memory_as_meant(graph: memkit.Graph) -> str:
     mill = {"name": "Mill", "entityType": "place", "observations": ["Grinds rye"]}
     bakery = {"name": "Bakery", "entityType": "place", "observations": ["Opens at six"]}
     owns = {"from": "Ada", "to": "Mill", "relationType": "owns"}
-    # Copies of the notebook from earlier versions have no Bakery.
-    entities = [ada, mill, bakery] if "Bakery" in contents_of(graph).first_row else [ada, mill]
+    entities = [ada, mill, bakery]
     return _compare_graphs(graph, memkit.load({"entities": entities, "relations": [owns]}))
 
 

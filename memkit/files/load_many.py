@@ -5,7 +5,7 @@ import os
 import re
 import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
@@ -57,15 +57,12 @@ class Stack:
     relations: pd.DataFrame
     notes: pd.DataFrame
     files: pd.DataFrame
-    # The default is for a stack that was built by hand, or pickled before stacks had graphs.
-    _graphs: Mapping[str, Graph] | None = field(default=None, init=False)
+    _graphs: Mapping[str, Graph]
 
     def __iter__(self) -> Iterator[str]:
         return iter(dict.fromkeys(self.files.file[self.files.error.isna()]))
 
     def __getitem__(self, file: PathLike) -> Graph:
-        if self._graphs is None:
-            raise UsageError("This stack has only frames. Load it again with memkit.load_many.")
         path = as_path(file)
         if os.fspath(path) in self._graphs:
             return self._graphs[os.fspath(path)]
@@ -140,9 +137,9 @@ def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) ->
         remarks.append(f"{count(noted, 'file')} needed interpreting; see .notes.")
     if remarks:
         warnings.warn(" ".join(remarks), MemkitWarning, stacklevel=2)
-    stack = Stack(**{title: _stacked(loaded, title) for title in _COUNTS}, files=files)
-    object.__setattr__(stack, "_graphs", {name: graph_of(contents) for name, contents in loaded})
-    return stack
+    graphs = {name: graph_of(contents) for name, contents in loaded}
+    stacked = {title: _stacked(loaded, title) for title in _COUNTS}
+    return Stack(**stacked, files=files, _graphs=graphs)
 
 
 def _expanded(paths: PathLike | Iterable[PathLike]) -> Sequence[PathLike]:

@@ -51,7 +51,9 @@ def starts_afresh(server, name, status):
 AUDITED = told(TEAM, "ledger", "Audited in June")
 WEEK_WITH_TIDEPOOL = without(AUDITED, *PEOPLE, "Booking Team", "booking-api")
 ADA, MILL = entity("Ada", "person", "Likes green tea"), entity("Mill", "place", "Grinds rye")
-STORED = graph(ADA, MILL, relation("Ada", "owns", "Mill"))
+STORED = graph(
+    ADA, MILL, entity("Bakery", "place", "Opens at six"), relation("Ada", "owns", "Mill")
+)
 PAIR = ("create_entities", {"entities": [entity("A"), entity("B")]})
 LINK = ("create_relations", {"relations": [relation("A", "knows", "B")]})
 KAFKA = memkit.search(TEAM, "Kafka")
@@ -148,10 +150,6 @@ def test_a_wrong_answer_is_told_its_own_fault(exercise, capsys):
         assert fault in said
         with pytest.raises(AssertionError, match=re.escape(said)):
             assert_correct(exercise, answer)
-
-
-def test_a_copy_of_the_notebook_on_logs_from_before_the_bakery_is_still_marked():
-    assert_correct("9.2", told(STORED, "Ada", "Lives in Porto"))
 
 
 @pytest.mark.parametrize("exercise", EXERCISES)

@@ -7,7 +7,6 @@ import threading
 import time
 
 import anyio
-import filelock
 import mcp
 import pytest
 from support import CLEAN, FORMS, PLAIN, cli, entity, fault, jsonl, npm, relation
@@ -151,13 +150,8 @@ def pipe(path):
         process.kill()
 
 
-def old_lock(path):
-    return filelock.FileLock(path.with_name(f".{path.name}.lock"))
-
-
-@pytest.mark.parametrize("lock", [locks.held, old_lock])
-def test_a_write_that_waits_for_the_lock_can_be_cancelled(path, pipe, lock):
-    with lock(path):
+def test_a_write_that_waits_for_the_lock_can_be_cancelled(path, pipe):
+    with locks.held(path):
         pipe.create(1, "Waiting")
         pipe.create(2, "Queued")
         pipe.call(3, "read_graph")

@@ -18,8 +18,6 @@ from contextlib import ExitStack, contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
-from filelock import FileLock, Timeout
-
 from memkit.errors import FileError
 from memkit.paths import read_if_present, real_path, shown
 
@@ -49,34 +47,7 @@ def held(path: Path) -> Iterator[None]:
     with ExitStack() as stack:
         for name in sorted(names):
             stack.enter_context(_ServerLock(name))
-        _take_old_lock(target, stack)
         yield
-
-
-def _take_old_lock(path: Path, stack: ExitStack) -> None:
-    """memkit 0.1.0 locks this file and leaves it there, so its presence means that one may run."""
-    old = path.with_name(f".{path.name}.lock")
-
-    def try_to_take() -> bool:
-        try:
-            stack.enter_context(FileLock(old).acquire(blocking=False))
-        except Timeout:
-            return False
-        return True
-
-    if old.is_file():
-        # One that root left cannot be opened, and must not keep the file's owner out.
-        with suppress(PermissionError):
-            _wait_for(old, try_to_take)
-
-
-def _wait_for(lock: Path, try_to_take: Callable[[], bool]) -> None:
-    deadline = time.monotonic() + WAIT_SECONDS
-    while not try_to_take():
-        if time.monotonic() > deadline:
-            raise _timed_out(lock)
-        _pause()
-        _checkpoint.get()()
 
 
 class _ServerLock:
@@ -89,7 +60,12 @@ class _ServerLock:
         self._released = threading.Event()
 
     def __enter__(self) -> None:
-        _wait_for(self._file, self._try_to_take)
+        deadline = time.monotonic() + WAIT_SECONDS
+        while not self._try_to_take():
+            if time.monotonic() > deadline:
+                raise _timed_out(self._file)
+            _pause()
+            _checkpoint.get()()
         threading.Thread(target=self._keep_fresh, daemon=True).start()
 
     def __exit__(self, *exception: object) -> None:

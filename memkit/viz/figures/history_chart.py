@@ -42,8 +42,7 @@ def draw_history(past: History, ax: Axes | None) -> Axes:
         churn.set_visible(False)
         return frame
     _draw_versions(entries, growth, churn)
-    # Programs unpack the frame's two child axes, so the third belongs to one of those.
-    learned = chart_axes(growth.inset_axes(boxes[4], transform=frame.transAxes))
+    learned = chart_axes(frame.inset_axes(boxes[4]))
     learned.set_title("When the observations that remain were learned", size=9.5, c=styles.INK)
     if ax is None:
         # Without y, matplotlib would lift this title above the child axes.

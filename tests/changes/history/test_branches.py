@@ -90,7 +90,7 @@ def test_at_diff_and_ranges_follow_the_branches(merged):
 
 
 def test_the_plots_line_is_the_mainline(merged):
-    growth, _ = memkit.plot(memkit.history(merged.file)).child_axes
+    growth, _, _ = memkit.plot(memkit.history(merged.file)).child_axes
     assert growth.lines[0].get_xydata().tolist() == [[0, 2], [2, 2], [4, 3]]
     assert growth.collections[0].get_offsets().tolist() == [[1, 4], [3, 3]]
     plt.close("all")

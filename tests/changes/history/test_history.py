@@ -61,7 +61,7 @@ def test_it_survives_damage_dialects_and_absence(repo):
     assert past.commits.state.tolist() == ["ok", "damaged", "unreadable", "interpreted", "absent"]
     assert past.commits.mass_deletion.tolist() == [False] * 4 + [True]
     assert_graph_equal(past.restore(), PLAIN)
-    growth, churn = memkit.plot(past).child_axes
+    growth, churn, _ = memkit.plot(past).child_axes
     assert growth.lines[2].get_ydata()[[0, 1, 3, 4]].tolist() == [3, 1, 3, 0]
     assert "mass deletion" in [text.get_text() for text in churn.get_legend().get_texts()]
     plt.close("all")

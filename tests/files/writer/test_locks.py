@@ -11,7 +11,6 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from filelock import FileLock
 from support import CLEAN, ROOT, entity, graph, unavailable
 
 import memkit
@@ -124,19 +123,10 @@ def test_both_names_of_a_symlinked_file_are_locked_once(path):
         assert litter(path) == ["memory.jsonl.lock"]
 
 
-def test_the_old_lock_is_taken_where_one_lies(path, lock):
-    with FileLock(path.with_name(".memory.jsonl.lock")):
-        with pytest.raises(memkit.FileError, match=r"\.memory\.jsonl\.lock"):
-            memkit.save(NEW, path, force=True)
-        assert not lock.exists()
-    memkit.save(NEW, path, force=True)
-
-
 AS_ANOTHER_USER = """
 import os, sys, memkit
 g = memkit.loads("junk\\n" + memkit.dumps(memkit.example()))
 memkit.save(g, sys.argv[1], force=True)  # as root, which also imports all that saving needs
-os.close(os.open(sys.argv[2], os.O_CREAT, 0o644))
 more = memkit.loads("more junk\\n" + memkit.dumps(g))
 os.setgid(65534), os.setuid(65534)
 memkit.save(more, sys.argv[1])
@@ -150,8 +140,7 @@ def test_what_root_left_does_not_block_the_owner():
         path.write_text(CLEAN, encoding="utf-8")
         for each in (path, path.parent):
             os.chown(each, 65534, 65534)
-        old_lock = path.with_name(".memory.jsonl.lock")
-        subprocess.run([sys.executable, "-c", AS_ANOTHER_USER, path, old_lock], check=True)
+        subprocess.run([sys.executable, "-c", AS_ANOTHER_USER, path], check=True)
         assert path.with_name("memory.jsonl.rejected").read_text() == "junk\nmore junk\n"
         assert {file.stat().st_uid for file in path.parent.glob("memory*")} == {65534}
 

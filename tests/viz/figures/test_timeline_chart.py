@@ -127,8 +127,7 @@ def test_labels_are_masked_and_stay_text():
 
 
 def learned_panel(ax):
-    growth, _ = ax.child_axes
-    return growth.child_axes[0]
+    return ax.child_axes[2]
 
 
 def test_a_history_shows_when_its_lines_were_learned(repo):
