@@ -52,6 +52,7 @@ _DEADLINE = (
 _NOT_YET = r"\b(?:will|shall|must|should|to be)\b"
 _OF_ANOTHER_DAY = re.compile(
     rf"(?i){_DEADLINE}|{_NOT_YET}|\b(?:until|till|targets?|scheduled?|planned|upcoming|next|todo"
+    r"|(?:ends?|ending|starts|begins|opens|closes|launches|ships|lapses|runs out)(?=\W*\Z)"
     r"|renew(?:al|s)|born|birth\w*|anniversary|version(?=\W*\Z))\b"
 )
 # "Must be fully fixed on" and "Deadline updated:" end in a stamp's word, and give a deadline.

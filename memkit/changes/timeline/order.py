@@ -92,12 +92,16 @@ def _stated_dates(entity: Entity, latest: datetime) -> list[tuple[datetime | Non
     own = map(date_in_fields, entity.details()) if DETAILS in extra else iter(())
     dates: list[tuple[datetime | None, Basis]] = []
     for text in entity.observations:
-        if (date := next(own, None) or created) and date <= latest:
+        if (date := next(own, None)) and date <= latest:
             dates.append((date, "field"))
         elif (date := date_in_text(text)) and date <= latest:
             dates.append((date, "text"))
+        elif created and created <= latest:
+            dates.append((date := created, "field"))
         else:
-            dates.append((None, "none"))
+            dates.append((date := None, "none"))
+        if created and date and date.date() > created.date():
+            created = None  # the lines below were added later still
     return dates
 
 

@@ -34,12 +34,12 @@ def test_an_undated_line_stays_between_its_neighbours():
     assert rows.learned.notna().sum() == 2
 
 
-def test_a_lines_field_beats_its_entitys_which_beats_its_text():
+def test_a_lines_field_beats_its_text_which_beats_its_entitys():
     lines = [{"text": "own", "createdAt": "2025-05-01"}, "2025-01-01: shared"]
     dated = entity("A", "t", *lines, createdAt="2025-02-01")
     rows = memkit.timeline(memkit.load([dated, entity("B", "t", "x", updatedAt="2025-02-01")]))
-    assert rows.learned[:2].dt.month.tolist() == [5, 2]
-    assert rows.basis.tolist() == ["field", "field", "none"]
+    assert rows.learned[:2].dt.month.tolist() == [5, 1]
+    assert rows.basis.tolist() == ["field", "text", "none"]
 
 
 def test_a_date_that_is_still_to_come_is_no_stamp():
@@ -204,3 +204,15 @@ def test_a_notebook_can_save_a_timeline_with_half_an_emoji():
     lines = memkit.timeline(graph(entity("Ada", "person", "Cut \ud83d")))
     for view in (repr(lines), lines.set_index("entity")._repr_html_(), lines._repr_html_()):
         assert rb"\ud83d" in view.encode()
+
+
+def test_a_line_s_own_date_beats_the_day_its_entity_was_created():
+    lines = "Is ours", "2025-06-01: Now runs on Python 3.12", "Is fast"
+    rows = memkit.timeline(graph(entity("API", "service", *lines, createdAt="2023-01-01")))
+    assert rows.basis.tolist() == ["field", "text", "none"]
+    assert (rows.learned.dt.year.tolist()[:2], rows.order.tolist()) == ([2023, 2025], [1, 2, 3])
+
+
+def test_the_day_on_which_something_ends_is_not_when_it_was_learned():
+    rows = memkit.timeline(graph(entity("Flat", "place", "Lease ends (2025-06-30)")))
+    assert rows.basis.tolist() == ["none"]
