@@ -6,9 +6,11 @@ from collections.abc import Iterator
 from memkit.checks.finding import PLACEHOLDER_CAVEAT, REPAIR, Finding
 from memkit.checks.lookalikes import intended_entities
 from memkit.graph.contents import RESOLVE, Contents
+from memkit.graph.joining import has_idle_repeats
 from memkit.graph.records import Note
 from memkit.text.wording import arrow, count, listing, quoted, quoted_listing
 
+_RETURN = "It may be a return to an earlier fact. If not, memkit.review proposes to drop it."
 _FLAWS = {
     "missing-field",
     "wrong-type",
@@ -85,9 +87,8 @@ def _repeats(contents: Contents) -> Iterator[Finding]:
         if len(set(entity.observations)) < len(entity.observations):
             texts = [text for text, times in Counter(entity.observations).items() if times > 1]
             message = f"Stored more than once: {quoted_listing(texts, 2)}."
-            yield Finding(
-                "repeated-observation", "warning", entity.line, entity.name, message, REPAIR
-            )
+            fix = REPAIR if has_idle_repeats(entity.observations) else _RETURN
+            yield Finding("repeated-observation", "warning", entity.line, entity.name, message, fix)
 
 
 def _bare_entities(contents: Contents) -> Iterator[Finding]:

@@ -134,12 +134,13 @@ def merge(graph: Graph, names: Iterable[str], into: str | None = None) -> Graph:
         raise UsageError("There is nothing to merge. Pass the names to join.")
     into = names[0] if into is None else into
     _require_known(contents, names, into)
-    rows = [row for name in dict.fromkeys([into, *names]) for row in contents.rows_named(name)]
+    members = dict.fromkeys([into, *names])
+    rows = [row for name in members for row in contents.rows_named(name)]
     entities: list[Entity | None] = list(contents.entities)
     for row in rows:
         entities[row] = None
     if rows:
-        joined = join_entities([contents.entities[row] for row in rows])
+        joined = join_entities(*map(contents.entities_named, members))
         entities[rows[0]] = replace(joined, name=into)
     return graph_of(contents.changed(filter(None, entities), _rewired(contents, set(names), into)))
 

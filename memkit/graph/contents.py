@@ -199,6 +199,9 @@ class Contents:
             return []
         return [self.first_row[name], *self.repeated_rows.get(name, ())]
 
+    def entities_named(self, name: str) -> list[Entity]:
+        return [self.entities[row] for row in self.rows_named(name)]
+
     def type_of(self, name: str) -> str | None:
         row = self.first_row.get(name)
         return None if row is None else self.entities[row].entity_type

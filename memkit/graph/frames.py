@@ -188,9 +188,14 @@ def with_frames(
             observation_rows = read_rows(observations, "observations")
             owners = owners_by_source(rows, observation_rows, contents)
             lists = _observation_lists(observation_rows, owners, len(rows))
+        # Details that match no observation are in no frame, so they stay with their entity.
+        orphans = [
+            [] if source is None else contents.entities[source].orphan_details()
+            for source in source_rows(rows, contents)
+        ]
         new_entities = [
-            replace(_entity(row, texts), line=row.number)
-            for row, texts in zip(rows, lists, strict=True)
+            replace(_entity(row, texts, kept), line=row.number)
+            for row, texts, kept in zip(rows, lists, orphans, strict=True)
         ]
     if relations is not None:
         rows = read_rows(relations, "relations")
@@ -225,9 +230,10 @@ def _observation_lists(rows: Sequence[Row], owners: list[int], size: int) -> lis
     return lists
 
 
-def _entity(row: Row, observations: Observations) -> Entity:
+def _entity(row: Row, observations: Observations, orphans: Observations | None = None) -> Entity:
     name, entity_type = row.texts
-    return Entity(name, entity_type, (), extra=row.extra or None).with_observations(observations)
+    entity = Entity(name, entity_type, (), extra=row.extra or None)
+    return entity.with_observations(observations, orphans)
 
 
 def _relation(row: Row) -> Relation:

@@ -1,39 +1,71 @@
 """Making one record of several, without losing what they disagree on."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Sequence
+from itertools import groupby
 
 from msgspec.structs import replace
 
 from memkit.graph.contents import Contents
+from memkit.graph.facts import last_copies
 from memkit.graph.records import MERGED_FROM, Entity, Json, Relation
 from memkit.text.jsontext import comparable, to_json
 
 
-def join_repeated_names(contents: Contents) -> list[Entity]:
-    return [
-        join_entities([contents.entities[row] for row in contents.rows_named(name)])
-        for name in contents.first_row
-    ]
+def join_repeated_names(*copies: Contents) -> list[Entity]:
+    """Make one entity of each name in a graph, or in several copies of it."""
+    names = dict.fromkeys(name for copy in copies for name in copy.first_row)
+    return [join_entities(*(copy.entities_named(name) for copy in copies)) for name in names]
 
 
-def join_entities(group: Sequence[Entity]) -> Entity:
-    """Make one entity with the first one's name, and each distinct observation once."""
-    first = group[0]
-    if len(group) == 1 and len(set(first.observations)) == len(first.observations):
+def join_entities(*groups: Sequence[Entity]) -> Entity:
+    """Make one entity with the first one's name.
+
+    The records of a group follow one another in a file. Groups have no order in time, so a later
+    one only adds the lines that the earlier ones lack.
+    """
+    first, *others = entities = [entity for group in groups for entity in group]
+    if not others and len(set(first.observations)) == len(first.observations):
         return first
     details = defaultdict(list)
-    for entity in group:
-        for text, fields in entity.described_observations():
-            details[text].append(fields)
-    extra = join_fields([{"name": e.name, **e.fields()} for e in group])
+    for group in groups:
+        lines = [line for entity in group for line in entity.described_observations()]
+        sayings = _sayings([text for text, _ in lines])
+        for saying, (_, fields) in zip(sayings, lines, strict=True):
+            details[saying].append(fields)
+    extra = join_fields([{"name": entity.name, **entity.fields()} for entity in entities])
     del extra["name"]
     entity_type = extra.pop("entityType", "")
     joined = replace(first, entity_type=entity_type, extra=extra or None, keys=None)
     return joined.with_observations(
-        ((text, join_fields(each)) for text, each in details.items()),
-        orphans=(orphan for entity in group for orphan in entity.orphan_details()),
+        ((text, join_fields(each)) for (text, _), each in details.items()),
+        orphans=(orphan for entity in entities for orphan in entity.orphan_details()),
     )
+
+
+def has_idle_repeats(lines: Sequence[str]) -> bool:
+    """Tell whether joining would drop a line."""
+    return len(set(_sayings(lines))) < len(lines)
+
+
+def _sayings(lines: Sequence[str]) -> list[tuple[str, int]]:
+    """Number each return to an earlier line. A repeat that adds nothing keeps its number.
+
+    That is one which follows itself, or any if it makes no difference which copy stays.
+
+    >>> _sayings(["Open", "Done", "Done", "Open"])
+    [('Open', 1), ('Done', 1), ('Done', 1), ('Open', 2)]
+    >>> _sayings(["Open", "Done", "Open", "Done"])
+    [('Open', 1), ('Done', 1), ('Open', 1), ('Done', 1)]
+    """
+    if list(dict.fromkeys(lines)) == last_copies(lines):
+        return [(line, 1) for line in lines]
+    times: Counter[str] = Counter()
+    sayings = []
+    for line, run in groupby(lines):
+        times[line] += 1
+        sayings += [(line, times[line]) for _ in run]
+    return sayings
 
 
 def join_repeated_relations(

@@ -15,7 +15,7 @@ def test_repair_loses_nothing_and_is_idempotent(g):
     assert facts(g) <= facts(repaired) <= facts(g) | {(name,) for name in g.to_networkx()}
     assert memkit.repair(repaired) == repaired
     findings = memkit.check(repaired)
-    assert not findings.code.str.startswith("repeated").any()
+    assert not findings.fix.str.startswith("Run memkit.repair").any()
     assert findings[findings.code == "undefined-endpoint"].message.str.contains("means").all()
 
 

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from memkit.changes.history.fact_tracker import Loss
 from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
-from memkit.graph.records import Entity, Json, Relation
+from memkit.graph.records import Entity, Relation
 
 
 def restored(contents: Contents, facts: Sequence[Fact], lost: Mapping[Fact, Loss]) -> Contents:
@@ -17,8 +17,7 @@ def restored(contents: Contents, facts: Sequence[Fact], lost: Mapping[Fact, Loss
     present = contents.facts()
     entities, relations = list(contents.entities), list(contents.relations)
     rows = dict(contents.first_row)
-    additions: defaultdict[int, list[tuple[str, Json]]] = defaultdict(list)
-    details: dict[int, dict[str, Json]] = {}
+    returning: defaultdict[tuple[int, int, int], list[tuple[Entity, str]]] = defaultdict(list)
     # Restoring an entity whose rename was only a guess overrides that guess.
     revived = {
         f.name for f in facts if isinstance(f, EntityFact) and lost[f].renamed_to is not None
@@ -48,10 +47,24 @@ def restored(contents: Contents, facts: Sequence[Fact], lost: Mapping[Fact, Loss
         if isinstance(fact, RelationFact):
             relations.append(Relation(*fact, extra=record.extra))
         elif isinstance(fact, ObservationFact) and isinstance(record, Entity):
-            if id(record) not in details:
-                details[id(record)] = dict(reversed(record.described_observations()))
-            additions[rows[fact.entity]].append((fact.text, details[id(record)][fact.text]))
-    for row, added in additions.items():
-        entity = entities[row]
-        entities[row] = entity.with_observations(entity.described_observations() + added)
+            returning[loss.version, rows[fact.entity], id(record)].append((record, fact.text))
+    # The latest loss goes back first, so that older lines come to stand before it.
+    for (_, row, _), lines in sorted(returning.items(), key=lambda item: -item[0][0]):
+        entities[row] = _with_lines_back(entities[row], lines[0][0], {text for _, text in lines})
     return contents.changed(entities, relations)
+
+
+def _with_lines_back(entity: Entity, old: Entity, texts: set[str]) -> Entity:
+    """Put each line where it stood, so that it does not pass for the last word."""
+    present = entity.described_observations()
+    place_after = {text: place for place, (text, _) in enumerate(present, 1)}
+    at_place, place = defaultdict(list), 0
+    for line in old.described_observations():
+        if line[0] in texts:
+            at_place[place].append(line)
+        else:
+            place = max(place, place_after.get(line[0], 0))
+    lines = at_place[0]
+    for place, line in enumerate(present, 1):
+        lines += [line, *at_place[place]]
+    return entity.with_observations(lines)

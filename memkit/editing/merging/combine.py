@@ -70,11 +70,11 @@ def _with_origins(combined: Contents, graphs: tuple[Graph, ...]) -> Graph:
 
 def _union(graphs: tuple[Graph, ...]) -> Contents:
     first, *others = [contents_of(graph) for graph in graphs] or [Contents()]
-    entities = [replace(e, line=None) for other in others for e in other.entities]
+    copies = [Contents(tuple(replace(e, line=None) for e in other.entities)) for other in others]
     relations = [replace(r, line=None) for other in others for r in other.relations]
     foreign = {to_json(r.fields): r for part in (first, *others) for r in part.foreign}
     combined = first.changed(
-        join_repeated_names(Contents((*first.entities, *entities))),
+        join_repeated_names(first, *copies),
         join_repeated_relations([*first.relations, *relations]),
     )
     notes = first.notes + tuple(n._replace(line=None) for other in others for n in other.notes)

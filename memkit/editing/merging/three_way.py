@@ -24,8 +24,13 @@ from typing import Any
 from msgspec import structs
 
 from memkit.graph.contents import Contents
-from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
-from memkit.graph.joining import join_fields, join_repeated_names, join_repeated_relations
+from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact, keeps_order
+from memkit.graph.joining import (
+    join_entities,
+    join_fields,
+    join_repeated_names,
+    join_repeated_relations,
+)
 from memkit.graph.records import MERGED_FROM, Entity, Json, Note, Relation
 from memkit.text.jsontext import comparable, to_json
 from memkit.text.masking import Masker, rewritten_data
@@ -270,10 +275,16 @@ def with_facts(ours: Contents, facts: Facts, theirs: Contents, base: Contents) -
     for identity in (fact for fact in facts if not isinstance(fact, ObservationFact)):
         own, wanted = our_groups[identity], by_record[identity]
         groups = [own, [structs.replace(r, line=None) for r in their_groups[identity]]]
-        if _content(own) == _content(base_groups[identity]) != _content(groups[1]):
+        was = base_groups[identity]
+        is_only_theirs = _content(own) == _content(was) != _content(groups[1])
+        if is_only_theirs or not keeps_order(_lines(was), _lines(groups[1])):
             groups.reverse()
-        same = (g for g in groups if not _differ(facts_of(with_records(Contents(), g)), wanted))
-        records += next(same, [_record(identity, wanted, own[0].line if own else None)])
+        # The other side's record serves only if it has the leading side's order.
+        ordered = (g for g in groups if keeps_order(_lines(groups[0]), _lines(g)))
+        same = (g for g in ordered if not _differ(facts_of(with_records(Contents(), g)), wanted))
+        records += next(same, None) or [
+            _record(identity, wanted, own[0].line if own else None, groups)
+        ]
     return with_records(ours, records)
 
 
@@ -281,14 +292,26 @@ def identity_of(fact: Fact) -> Identity:
     return EntityFact(fact.entity) if isinstance(fact, ObservationFact) else fact
 
 
-def _record(identity: Identity, facts: Facts, line: int | None) -> Entity | Relation:
+def _record(
+    identity: Identity, facts: Facts, line: int | None, sides: list[list[Entity | Relation]]
+) -> Entity | Relation:
+    """Build a record of these facts. Its lines keep the order that the first side gives them."""
     extra = dict(facts[identity])
     if isinstance(identity, RelationFact):
         return Relation(*identity, line, extra or None)
     entity = Entity(identity.name, extra.pop("entityType", ""), (), line, extra or None)
-    return entity.with_observations(
-        (fact.text, fields) for fact, fields in facts.items() if isinstance(fact, ObservationFact)
-    )
+    known = join_entities([entity], *(with_records(Contents(), side).entities for side in sides))
+    wanted = {f.text: fields for f, fields in facts.items() if isinstance(f, ObservationFact)}
+    lines = [(text, own) for text, own in known.described_observations() if text in wanted]
+    # The merged fields of a line belong to its last copy.
+    last_row = {text: row for row, (text, _) in enumerate(lines)}
+    for text, row in last_row.items():
+        lines[row] = text, wanted.pop(text)
+    return entity.with_observations([*lines, *wanted.items()], orphans=known.orphan_details())
+
+
+def _lines(records: Iterable[Entity | Relation]) -> list[str]:
+    return [text for r in records if isinstance(r, Entity) for text in r.observations]
 
 
 def with_records(contents: Contents, records: Iterable[Entity | Relation]) -> Contents:

@@ -237,32 +237,45 @@ class _Plan:
 
 def _joined(group: list[Entity], name: str) -> Entity:
     """The entity called `name` keeps its type. If there is none, the group is renamed."""
-    first = next((e for e in group if e.name == name), None)
-    first = first or Entity(name, "", (), group[0].line)
-    return join_entities([first, *(entity for entity in group if entity is not first)])
+    if [entity.name for entity in group] == [name]:
+        return group[0]
+    by_name: dict[str, list[Entity]] = {name: []}
+    for entity in group:
+        by_name.setdefault(entity.name, []).append(entity)
+    by_name[name] = by_name[name] or [Entity(name, "", (), group[0].line)]
+    return join_entities(*by_name.values())
 
 
 def _without_repeats(records: list[Entity], keepers: list[tuple[str, str]]) -> list[Entity]:
-    """In one name's records, replace each text by its keeper, which is then stored once."""
+    """In one name's records, replace each text by its keeper, which is then stored once.
+
+    It takes the place of the last of them, so that the last word still stands.
+    """
     fields: defaultdict[str, list[Json]] = defaultdict(list)
-    for entity in records:
-        for text, own in entity.described_observations():
+    last_place = {}
+    for row, entity in enumerate(records):
+        for position, (text, own) in enumerate(entity.described_observations()):
             fields[text].append(own)
-    once = set()
+            last_place[text] = row, position
+    touched = set()
     for text, keeper in keepers:
         # If the keeper has gone, the text is all that is left, and stays.
         if keeper in fields and text in fields:
-            once.add(keeper)
+            touched |= {text, keeper}
             if text != keeper:
                 moved = fields.pop(text)
+                last_place[keeper] = max(last_place[keeper], last_place[text])
                 if not _is_another_value(text, keeper):
                     fields[keeper] += moved
+    keeper_at = {last_place[text]: text for text in touched if text in fields}
     edited = []
-    for entity in records:
+    for row, entity in enumerate(records):
         pairs = []
-        for text, own in entity.described_observations():
-            if text in fields:
-                pairs.append((text, join_fields(fields.pop(text)) if text in once else own))
+        for position, (text, own) in enumerate(entity.described_observations()):
+            if text not in touched:
+                pairs.append((text, own))
+            elif (kept := keeper_at.get((row, position))) is not None:
+                pairs.append((kept, join_fields(fields[kept])))
         edited.append(_with(entity, pairs))
     return edited
 

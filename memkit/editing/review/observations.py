@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator
 from datetime import datetime
+from itertools import pairwise
 
 from memkit.checks.labels import is_replaced, single_value
 from memkit.checks.lookalikes import groups
@@ -12,7 +13,6 @@ from memkit.editing.review.sentences import gist, paraphrases, plain_sentence
 from memkit.graph.contents import Contents
 from memkit.graph.records import Entity, Json
 from memkit.text.dates import date_in_fields, date_in_text
-from memkit.text.terms import labelled_value
 
 _ADDS_A_VALUE = re.compile(r"(?i)\b(?:still|also|too)\b")
 _SCOPE = re.compile(r"\(([^\d()]+)\)\.?$")
@@ -27,34 +27,28 @@ def proposals(contents: Contents, dropped: Container[str]) -> Iterator[Proposal]
 
 
 def lost_by_joining(contents: Contents, name: str) -> str | None:
-    """Say what would be lost if one name's records became one, with each observation once."""
-    records = [contents.entities[row] for row in contents.rows_named(name)]
+    """Say what would be lost if one name's records became one."""
+    records = contents.entities_named(name)
     said = [set(record.observations) for record in records]
     # Records of one name may be two things, unless one of them says all that the others do.
     if len({record.entity_type for record in records} - {""}) > 1 or set().union(*said) not in said:
         return _WHICH_RECORD
     if len({str(record.own_extra()["id"]) for record in records if "id" in record.own_extra()}) > 1:
         return "that the records have different ids"
-    return next(iter(_reaffirmed(contents, name).values()), None)
+    return None
 
 
-def _reaffirmed(contents: Contents, name: str) -> dict[str, str]:
-    """Map each sentence that returns after a rival to what dropping its repeat would lose.
+def _returns(contents: Contents, name: str) -> dict[str, str]:
+    """Map each sentence that returns after another to what dropping its repeat would lose.
 
     After "Lives in Rome", "Lives in Oslo" and "Lives in Rome", the repeat records a move back.
-    Rivals share their label, or else their first two words.
     """
-    latest: dict[object, str] = {}
     seen, found = set(), {}
-    for stored in contents.observations_of(name):
-        text = plain_sentence(stored)
-        pair = single_value(text) or labelled_value(text)
-        topic = pair[0] if pair else gist(text)[:2]
-        if text in seen and plain_sentence(latest[topic]) != text:
-            again, rival = map(contents.quoted, (stored, latest[topic]))
-            found[text] = f"that {again} was said again after {rival}"
-        seen.add(text)
-        latest[topic] = stored
+    for before, line in pairwise(contents.observations_of(name)):
+        seen.add(plain_sentence(before))
+        if (text := plain_sentence(line)) in seen and text != plain_sentence(before):
+            again, between = map(contents.quoted, (line, before))
+            found[text] = f"that {again} was said again after {between}"
     return found
 
 
@@ -62,7 +56,7 @@ class _Observations:
     """The observations of all the records of one name."""
 
     def __init__(self, contents: Contents, name: str, dropped: Container[str]) -> None:
-        records = [contents.entities[row] for row in contents.rows_named(name)]
+        records = contents.entities_named(name)
         self._contents, self._name = contents, name
         self._pairs = [
             p for r in records for p in r.described_observations() if p[0] not in dropped
@@ -71,7 +65,7 @@ class _Observations:
         once_per_record = Counter(text for r in records for text in set(r.observations))
         self._twice_in_a_record = self._copies - once_per_record
         spread = Counter(text for r in records for text in set(map(plain_sentence, r.observations)))
-        self._lost_with_repeats = _reaffirmed(contents, name)
+        self._lost_with_repeats = _returns(contents, name)
         self._lost_with_repeats |= {text: _WHICH_RECORD for text in spread if spread[text] > 1}
 
     def proposals(self) -> Iterator[Proposal]:

@@ -12,8 +12,6 @@ from memkit.text.terms import labelled_value, terms_of
 
 # In "git add ." and "cd .." the stop is no punctuation.
 _FINAL_STOP = re.compile(r"(?<=[\w)])[.。]\Z")
-# In "Mb", "README" and "Main.java" the capital is part of the word.
-_OPENING_WORD = re.compile(r"\A[^\W\d_]{3,}(?=:? )")
 # Words that can be added to a sentence without changing what it says.
 _FILLERS = {"a", "an", "the", "is", "are", "also", "currently", "now", "very", "that", "its"}
 _LINKS = {"as", "at", "for", "in", "of", "to", "with", "and", "it", "has", "his", "her", "their"}
@@ -34,13 +32,12 @@ _MOST_COMPARED = 30
 
 
 def plain_sentence(text: str) -> str:
-    """Remove a sentence's opening capital and final full stop.
+    """Remove a sentence's final full stop.
 
     >>> plain_sentence("Draws 5 mW."), plain_sentence("Main.java runs cd ..")
-    ('draws 5 mW', 'Main.java runs cd ..')
+    ('Draws 5 mW', 'Main.java runs cd ..')
     """
-    text = _FINAL_STOP.sub("", text.rstrip())
-    return _OPENING_WORD.sub(lambda word: word[0].lower() if word[0].istitle() else word[0], text)
+    return _FINAL_STOP.sub("", text.rstrip())
 
 
 def gist(text: str) -> tuple[str, ...]:

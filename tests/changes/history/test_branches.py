@@ -184,7 +184,7 @@ def test_one_side_renames_an_entity(repo, sides):
     assert credit(past.blame()) == {"a": "start", "b": "start", "d": "edit"}
     assert past.renames().subject.tolist() == ["rename"]
     assert past.lost()[["text", "subject"]].values.tolist() == [["c", "edit"]]
-    assert past.restore() == graph(entity("Old Mill", "place", *"abdc"))
+    assert past.restore() == graph(entity("Old Mill", "place", *"abcd"))
 
 
 @pytest.mark.parametrize("mended", [[], [("mend", "merge", notes("a b c"))]])

@@ -136,7 +136,7 @@ def test_properties_of_any_merge(base, ours, theirs):
     one, other = memkit.combine(ours, theirs, base=base), memkit.combine(theirs, ours, base=base)
     was, left, right, now = (set(contents_of(g).facts()) for g in (base, ours, theirs, one))
     assert now == set(contents_of(other).facts())
-    assert not memkit.diff(memkit.repair(one), memkit.repair(other))
+    assert set(memkit.diff(memkit.repair(one), memkit.repair(other)).changes.note) <= {"repeat"}
     left, right = left or was, right or was  # An empty side deletes nothing.
     sure = (left & right) | (left - was) | (right - was)
     assert sure <= now <= left | right

@@ -275,7 +275,7 @@ def assert_any_order(g, proposals):
     assert memkit.apply(g, proposals[::-1]) == at_once
     for row in random.Random(0).sample(range(len(proposals)), len(proposals)):
         stepwise = memkit.apply(stepwise, proposals.loc[[row]])
-    assert set(memkit.diff(at_once, stepwise).changes.note) <= {"field mergedFrom"}
+    assert set(memkit.diff(at_once, stepwise).changes.note) <= {"field mergedFrom", "repeat"}
 
 
 CLUTTER = [

@@ -15,17 +15,17 @@ import memkit
 
 # The spellings in one list mean the same, and no two lists do. Lists in one row look alike.
 SENTENCES = [
-    [["Likes tea", "likes tea", "Likes tea."], ["Likes tea?"], ["Also likes tea"]],
+    [["Likes tea", "Likes tea."], ["likes tea"], ["Likes tea?"], ["Also likes tea"]],
     [["Written in C", "Written in C."], ["Written in C++"], ["Written in c"]],
-    [["Output: ./build", "output: ./build"], ["Output: ../build"], ["Output: build"]],
+    [["Output: ./build"], ["output: ./build"], ["Output: ../build"], ["Output: build"]],
     [["Takes 1.5", "Takes 1.5."], ["Takes 15"], ["Takes 1,5"], ["Takes -15"], ["Takes 15!"]],
     [["Draws 5 mW"], ["Draws 5 MW"], ["Mb is the unit"], ["mb is the unit"]],
     [["Run git add ."], ["Run git add"], ["Run git add .."]],
     [["Main.java starts it"], ["main.java starts it"], ["US only"], ["us only"]],
     [["Safe to run twice"], ["Not safe to run twice"], ["Safe to run twice on staging"]],
     [["No, deploy it"], ["No deploy it"], ["  indented"], ["indented"]],
-    [["Lives in Rome", "Lives in Rome."], ["Lives in Oslo", "lives in Oslo"]],
-    [["Status: Open (new)", "Status: Open (new)."], ["Status: Done", "status: Done"]],
+    [["Lives in Rome", "Lives in Rome."], ["Lives in Oslo", "Lives in Oslo."]],
+    [["Status: Open (new)", "Status: Open (new)."], ["Status: Done", "Status: Done."]],
 ]
 TYPES = [["Bug", "bug"], ["bugs"], ["NET", "Net"], [".NET"], ["re-sign", "re_sign"], ["resign"]]
 NAMES = ["Big Task", "big task", "Big Task enhanced", "Other"]
