@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator
 
-from memkit.checks.finding import PLACEHOLDER_CAVEAT, REPAIR, Finding
+from memkit.checks.finding import REPAIR, Finding
 from memkit.checks.lookalikes import intended_entities
 from memkit.graph.contents import RESOLVE, Contents
 from memkit.graph.joining import has_idle_repeats
@@ -60,7 +60,7 @@ def _undefined_endpoints(contents: Contents) -> Iterator[Finding]:
     for name in contents.undefined:
         rows = contents.relation_rows[name]
         message = f"No entity is named {quoted(name)}, which is in {count(len(rows), 'relation')}."
-        fix = f"Create the entity, or let memkit.repair add a placeholder. {PLACEHOLDER_CAVEAT}"
+        fix = "Create the entity, or delete its relations."
         if name in intended:
             message += f" It probably means {quoted(intended[name])}."
             fix = f"memkit.rename(graph, {name!r}, {intended[name]!r})"

@@ -28,7 +28,7 @@ def repair(
             help="Add an entity for each undefined name. A server will then skip the agent's "
             "create_entities for that name."
         ),
-    ] = True,
+    ] = False,
     as_json: AsJson = False,
     dry_run: DryRun = False,
     encoding: Encoding = None,
@@ -50,10 +50,6 @@ def repair(
     elif difference:
         _headline, *change_lines = masked_lines_of(difference)
         lines = [*steps, *change_lines]
-    if any(note.code == "conflict-marker" for note in contents.notes):
-        notes.append(
-            "This keeps both sides of a git conflict. `memkit resolve` keeps deletions deleted."
-        )
     if rewrites := not contents.is_in_reference_format:
         notes.append(f"Saving rewrites it in the reference format. {sum_up(contents)}")
     saved = write_and_report(

@@ -155,7 +155,7 @@ def _repaired_with_notifier(graph: memkit.Graph) -> str:
     damaged = memkit.example("damaged")
     observation = ObservationFact("notifier", "Sends email, SMS and push messages")
     needed: set[Fact] = {*_facts(damaged), EntityFact("notifier"), observation}
-    if memkit.diff(graph, memkit.repair(graph, placeholders=False)):
+    if memkit.diff(graph, memkit.repair(graph)):
         return "The graph is not repaired."
     return _compare_facts(graph, needed, needed | _facts(memkit.repair(damaged)))
 

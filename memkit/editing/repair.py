@@ -2,8 +2,9 @@
 
 from msgspec.structs import replace
 
-from memkit.checks.finding import PLACEHOLDER_CAVEAT
 from memkit.checks.lookalikes import intended_entities
+from memkit.errors import ConflictError
+from memkit.graph.contents import RESOLVE
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.joining import join_repeated_names, join_repeated_relations
 from memkit.graph.records import Entity
@@ -11,13 +12,17 @@ from memkit.large_inputs import collector_paused
 from memkit.text.wording import count
 
 UNKNOWN_TYPE, UNKNOWN_RELATION, PLACEHOLDER_TYPE = "unknown", "related_to", "placeholder"
+_TAKES_THE_NAME = (
+    "A placeholder takes the name, so a server will skip the agent's later create_entities for it."
+)
 
 
-def repair(graph: Graph, *, placeholders: bool = True) -> Graph:
+def repair(graph: Graph, *, placeholders: bool = False) -> Graph:
     """Make the changes that are safe without asking.
 
-    Entities of identical name are joined, exact repeats are dropped, and missing types are filled.
-    Names that only look alike are left alone.
+    Entities of identical name are joined, missing types are filled, and exact repeats are dropped,
+    except a return to an earlier line, as in "Open, Done, Open". Names that only look alike are
+    left alone.
 
     Parameters
     ----------
@@ -33,6 +38,11 @@ def repair(graph: Graph, *, placeholders: bool = True) -> Graph:
     Graph
         The repaired graph, or `graph` itself if nothing needs repair.
 
+    Raises
+    ------
+    ConflictError
+        If the graph's file has git's conflict markers.
+
     Examples
     --------
     >>> import memkit
@@ -47,6 +57,8 @@ def repair(graph: Graph, *, placeholders: bool = True) -> Graph:
 def repair_and_report(graph: Graph, placeholders: bool) -> tuple[Graph, list[str]]:
     """Repair a graph, and say what was done in a sentence for each kind of step."""
     contents = contents_of(graph)
+    if contents.has_conflict_markers:
+        raise ConflictError(f"The memory has git's conflict markers. {RESOLVE}")
     incomplete = {note.line for note in contents.notes if note.code == "missing-field"}
     entities, relations = join_repeated_names(contents), list(contents.relations)
     filled = 0
@@ -59,8 +71,10 @@ def repair_and_report(graph: Graph, placeholders: bool) -> tuple[Graph, list[str
             relations[row] = replace(relation, relation_type=UNKNOWN_RELATION)
             filled += 1
     relations = join_repeated_relations(relations)
-    intended = intended_entities(contents)
-    undefined = [name for name in contents.undefined if name not in intended and placeholders]
+    undefined = []
+    if placeholders:
+        intended = intended_entities(contents)
+        undefined = [name for name in contents.undefined if name not in intended]
     entities += [Entity(name, PLACEHOLDER_TYPE, ()) for name in undefined]
     repaired = contents.changed(entities, relations)
 
@@ -71,7 +85,7 @@ def repair_and_report(graph: Graph, placeholders: bool) -> tuple[Graph, list[str
         ("Dropped {}.", repeated_texts, "repeated observation"),
         ("Dropped {}.", len(contents.relations) - len(relations), "repeated relation"),
         ("Filled {}.", filled, "missing type"),
-        (f"Added {{}}. {PLACEHOLDER_CAVEAT}", len(undefined), "placeholder"),
+        ("Added {}. " + _TAKES_THE_NAME, len(undefined), "placeholder"),
     ]
     report = [sentence.format(count(number, noun)) for sentence, number, noun in steps if number]
     return graph if not report and contents.is_in_reference_format else graph_of(repaired), report

@@ -55,7 +55,8 @@ class Contents:
 
     @property
     def has_conflict_markers(self) -> bool:
-        return any(note.code == "conflict-marker" for note in self.notes)
+        """A row of equals signs alone may underline a title."""
+        return any(note.code == "conflict-marker" and note.text[0] != "=" for note in self.notes)
 
     def records(self) -> list[Entity | Relation]:
         return [*self.entities, *self.relations]

@@ -126,3 +126,18 @@ def test_reword_keeps_the_place_and_the_fields_of_an_observation():
 def test_reword_says_what_is_wrong(arguments, message):
     with pytest.raises(memkit.UsageError, match=message):
         memkit.reword(G, *arguments)
+
+
+def test_repair_does_not_make_the_server_drop_the_agent_s_next_entity():
+    repaired = memkit.repair(graph(entity("Ada"), relation("Ada", "owns", "Mill")))
+    stored = memkit.tools.create_entities(repaired, [entity("Mill", "place", "Grinds rye")]).graph
+    assert stored.observations.text.tolist() == ["Grinds rye"]
+
+
+def test_repair_refuses_both_sides_of_a_git_conflict():
+    text = f"<<<<<<< HEAD\n=======\n{jsonl(entity('Old'))}>>>>>>> side\n"
+    with pytest.raises(memkit.ConflictError, match="memkit resolve"):
+        memkit.repair(memkit.loads(text))
+    assert memkit.repair(memkit.loads(f"Notes\n=======\n{jsonl(entity('Old'))}")) == graph(
+        entity("Old")
+    )
