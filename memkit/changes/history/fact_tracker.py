@@ -118,8 +118,8 @@ class FactTracker:
         self._states[index] = [State(contents, {fact: present[fact] for fact in facts}, gone)]
 
         went = tally_by_kind(fact for fact in removed if fact not in moved)
-        is_mass_deletion = bool(went and not facts) or _is_many(went, had)
-        return Step(tally_by_kind(added), tally_by_kind(removed), is_mass_deletion)
+        is_mass = is_mass_deletion(went, had, leaves_nothing=not facts)
+        return Step(tally_by_kind(added), tally_by_kind(removed), is_mass)
 
     def result(self) -> State:
         """Return the last version that could be read, with the facts that are lost."""
@@ -144,8 +144,10 @@ class FactTracker:
         return list(states.values())
 
 
-def _is_many(went: Counter[str], had: Counter[str]) -> bool:
-    return any(went[kind] >= max(least, share * had[kind]) for kind, least, share in _MASS)
+def is_mass_deletion(went: Counter[str], had: Counter[str], *, leaves_nothing: bool) -> bool:
+    """Judge by the number of facts of each kind that went, and that there were."""
+    is_many = any(went[kind] >= max(least, share * had[kind]) for kind, least, share in _MASS)
+    return is_many or (bool(went) and leaves_nothing)
 
 
 def _own_renames(

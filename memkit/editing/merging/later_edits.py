@@ -15,6 +15,7 @@ from memkit.editing.merging.three_way import (
     described,
     facts_of,
     identity_of,
+    mass_deletion_in,
     with_conflicts,
     with_facts,
     with_other_text,
@@ -38,7 +39,8 @@ def with_later_edits(
     removed = _written_by_git(was, left, right, set(present), bool(markers)) - present.keys()
     texts = [set(version.other_text()) for version in (*versions, working)]
     removed_text = _written_by_git(texts[0], texts[1], texts[2], texts[3], bool(markers)) - texts[3]
-    if damage := _unclosed_conflict(markers) or damage_in(working, versions):
+    damage = _unclosed_conflict(markers) or damage_in(working, versions)
+    if damage := damage or mass_deletion_in(working, *versions[1:]):
         conflicts.append(f"The file is damaged: {damage}. Nothing it lacks counts as deleted.")
         removed, removed_text = set(), set()
 

@@ -13,7 +13,8 @@ Both sides may change one thing in different ways. That is a conflict, and no da
 - What one side deleted and the other has under a new name stays, since a rename is only inferred.
 
 A file does not record deletions: a fact is just absent. That is evidence only if the whole file
-could be read, so nothing that a damaged or empty side lacks counts as deleted.
+could be read, so nothing that a damaged side lacks counts as deleted. A file that was cut between
+two records shows no damage, so a mass deletion is taken for it.
 """
 
 from collections import Counter, defaultdict
@@ -23,8 +24,17 @@ from typing import Any
 
 from msgspec import structs
 
+from memkit.changes.history.fact_tracker import is_mass_deletion
+from memkit.changes.renames import likely_renames
 from memkit.graph.contents import Contents
-from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact, keeps_order
+from memkit.graph.facts import (
+    EntityFact,
+    Fact,
+    ObservationFact,
+    RelationFact,
+    keeps_order,
+    tally_by_kind,
+)
 from memkit.graph.joining import (
     join_entities,
     join_fields,
@@ -35,7 +45,7 @@ from memkit.graph.records import MERGED_FROM, Entity, Json, Note, Relation
 from memkit.text.jsontext import comparable, to_json
 from memkit.text.masking import Masker, rewritten_data
 from memkit.text.terms import name_key
-from memkit.text.wording import arrow, quoted, quoted_listing
+from memkit.text.wording import arrow, count, quoted, quoted_listing
 
 CONFLICT = "merge-conflict"
 
@@ -50,9 +60,10 @@ _MISREAD = {"missing-field", "wrong-type", "untagged", "renamed-key", "framing"}
 
 def merge_versions(base: Contents, ours: Contents, theirs: Contents) -> Contents:
     """Merge the two sides. Each conflict becomes a note, and the result keeps our file."""
-    our_damage, their_damage = damage_in(ours, [base]), damage_in(theirs, [base])
+    our_damage = damage_in(ours, [base]) or mass_deletion_in(ours, base, theirs)
+    their_damage = damage_in(theirs, [base]) or mass_deletion_in(theirs, base, ours)
     conflicts = [
-        f"The file is damaged on one side, {whose}: {damage}. Nothing it lacks counts as deleted."
+        f"The file seems damaged on one side, {whose}: {damage}. Nothing it lacks counts as deleted."
         for whose, damage in (("ours", our_damage), ("theirs", their_damage))
         if damage
     ]
@@ -91,8 +102,19 @@ def damage_in(version: Contents, earlier: Sequence[Contents]) -> str | None:
         mentions = (all(to_json(name) in text for name in fact.names) for fact in missing)
         if text not in old_texts and any(mentions):
             return f"line {line} is no entity or relation, but seems to contain one that is missing"
-    is_empty = missing and not version.records() and not version.source.is_edited
-    return "it is empty" if is_empty else None
+    return None
+
+
+def mass_deletion_in(version: Contents, base: Contents, other: Contents) -> str | None:
+    """Describe a loss of many facts that `other` still has: a cut between records looks so."""
+    had, has = base.facts(), version.facts()
+    new_names = {old: rename.name for old, rename in likely_renames(base, version).items()}
+    lost = (had.keys() & other.facts().keys()) - has.keys()
+    went = tally_by_kind(fact for fact in lost if fact.renamed(new_names) not in has)
+    if not is_mass_deletion(went, tally_by_kind(had), leaves_nothing=not has):
+        return None
+    amounts = ", ".join(count(number, kind) for kind, number in went.items())
+    return f"it lacks {amounts}, a mass deletion; if that was meant, repeat it after the merge"
 
 
 def _signs_of_damage(contents: Contents) -> Iterator[tuple[str, str]]:

@@ -453,3 +453,21 @@ def test_a_kept_entity_does_not_bring_back_its_relation_to_a_deleted_one():
     result, conflicts = merged([DB], REVIVED)
     assert result == graph(*REVIVED[:2])
     assert len(conflicts) == 1
+
+
+def test_a_side_that_was_cut_between_records_is_not_merged_as_deletions():
+    base = [entity(name, "t", name.lower()) for name in "ABCDE"]
+    result, conflicts = merged([entity("New"), *base], base[:1], base=base)
+    assert result == graph(entity("New"), *base)
+    assert "lacks 4 entities, 4 observations, a mass deletion" in conflicts[0]
+    assert merged(base[:1], [*base[:1], entity("New")], base=base) == (
+        graph(base[0], entity("New")),
+        [],
+    )
+
+
+def test_many_renames_are_no_mass_deletion():
+    base, renamed = (
+        [entity(n, "t", f"Is number {n.lower()}") for n in ns] for ns in ("ABCDE", "abcde")
+    )
+    assert merged(renamed, base, base=base) == (graph(*renamed), [])
