@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 from memkit.changes.differences import (
     Change,
-    dropped_beside_the_facts,
+    beside_the_facts,
+    consequences,
     entity_changes,
     relation_changes,
     with_moves,
@@ -44,7 +45,7 @@ _MOST_IN_REPR = 30
 
 
 def diff(old: Graph, new: Graph) -> Diff:
-    """Say what was added, removed and changed, regardless of order or dialect.
+    """Say what was added, removed and changed. For an edit, that is all that `save` will change.
 
     Parameters
     ----------
@@ -54,7 +55,8 @@ def diff(old: Graph, new: Graph) -> Diff:
     Returns
     -------
     Diff
-        The changes. It is false when no fact changed.
+        The changes. It is true if a fact changed, or if `new` is an edit that changes extra fields,
+        other lines of the file or the order of an entity's observations.
 
     Examples
     --------
@@ -70,8 +72,8 @@ class Diff:
     """The changes between two graphs, as `diff` gives them.
 
     `len` counts them and `str` gives one a line. The text and the HTML view show a merged entity's
-    facts as moved, where `changes` has a removal and an addition. They also say when extra fields,
-    foreign records or unread text were dropped, which are not counted as changes.
+    facts as moved, where `changes` has a removal and an addition. They also say what else differs,
+    such as order or extra fields, which is not counted as changes.
 
     Attributes
     ----------
@@ -100,7 +102,7 @@ class Diff:
             if name in before.first_row and name not in self._renames
         }
         self._shown = list(with_moves(self._changes, before, after, merged))
-        self._also_dropped = list(dropped_beside_the_facts(before, after, self._renames))
+        self._beside_the_facts = list(beside_the_facts(before, after, self._renames))
 
     @property
     def changes(self) -> pd.DataFrame:
@@ -125,6 +127,11 @@ class Diff:
 
     def __len__(self) -> int:
         return len(self._changes)
+
+    def __bool__(self) -> bool:
+        # Between two files, these are a matter of dialect.
+        is_edit = contents_of(self.new).source.is_edited
+        return bool(self._changes or (is_edit and self._beside_the_facts))
 
     def __str__(self) -> str:
         return "\n".join(map(visible, lines_of(self)))
@@ -176,10 +183,13 @@ def headline(difference: Diff) -> str:
     for opening in _OPENINGS.values():
         if parts := [count(n, kind) for kind in KINDS if (n := tally[opening, kind])]:
             sentences.append(f"{opening} {', '.join(parts)}.")
-    if dropped := difference._also_dropped:
-        opening = "Also dropped" if sentences else "The facts are the same, but it dropped"
-        sentences.append(f"{opening} {'; '.join(dropped)}.")
-    return " ".join(sentences) or "No changes."
+    old, new = contents_of(difference.old), contents_of(difference.new)
+    others = difference._beside_the_facts
+    if not (sentences or others) and old.content() != new.content():
+        others = ["The records are arranged differently."]
+    if (others := [*others, *consequences(old, new)]) and not sentences:
+        sentences = ["The facts are the same."]
+    return " ".join(sentences + others) or "No changes."
 
 
 def lines_of(difference: Diff) -> Iterator[str]:

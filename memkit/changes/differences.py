@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
 from memkit.graph.contents import Contents
-from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
+from memkit.graph.facts import Fact, ObservationFact, RelationFact
 from memkit.graph.records import Json, Relation
 from memkit.text.jsontext import comparable, to_json
 from memkit.text.terms import labelled_value
@@ -70,33 +70,52 @@ def relation_changes(
                 yield change, None, None
 
 
-def dropped_beside_the_facts(
-    old: Contents, new: Contents, renames: dict[str, str]
-) -> Iterator[str]:
-    """Describe the extra fields and other lines that went although no fact went with them."""
-    if fields := _extra_fields(old):
-        facts, kept = new.facts(), _extra_fields(new)
-        moved = ((fact.renamed(renames), key) for fact, key in fields)
-        lost = [(fact, key) for fact, key in moved if fact in facts and (fact, key) not in kept]
-        if lost:
-            keys = quoted_listing(list(dict.fromkeys(key for _, key in lost)), 3)
-            yield f"{count(len(lost), 'extra field')} ({keys})"
+def beside_the_facts(old: Contents, new: Contents, renames: dict[str, str]) -> Iterator[str]:
+    """Say what differs although no fact came or went with it: order, fields and other lines."""
+    if names := old.reordered_in(new):
+        yield f"Reordered the observations of {quoted_listing(names, 3)}."
+    had, has = _extra_fields(old, renames), _extra_fields(new, {})
+    if had != has:
+        stayed = {fact.renamed(renames) for fact in old.facts()} & new.facts().keys()
+        # A changed field of an entity or a relation has a row of its own.
+        of_lines = (field for field in had if isinstance(field[0], ObservationFact))
+        for verb, fields in {
+            "Added": (field for field in has if field not in had),
+            "Dropped": (field for field in had if field not in has),
+            "Changed": (field for field in of_lines if has.get(field, had[field]) != had[field]),
+        }.items():
+            if keys := [key for fact, key in fields if fact in stayed]:
+                named = quoted_listing(list(dict.fromkeys(keys)), 3)
+                yield f"{verb} {count(len(keys), 'extra field')} ({named})."
     gone = set(old.other_text_missing_from(new))
     if foreign := sum(to_json(record.fields) in gone for record in old.foreign):
-        yield count(foreign, "foreign record")
+        yield f"Dropped {count(foreign, 'foreign record')}."
+    if (foreign := len(new.foreign) - len(old.foreign) + foreign) > 0:
+        yield f"Added {count(foreign, 'foreign record')}."
     if unread := sum(note.unread and note.text in gone for note in old.notes):
-        yield f"{count(unread, 'piece')} of unread text"
+        yield f"Dropped {count(unread, 'piece')} of unread text."
 
 
-def _extra_fields(contents: Contents) -> dict[tuple[Fact, str], None]:
-    """Each extra field's key, with the fact that it describes."""
-    fields: list[tuple[Fact, str]] = []
-    for entity in (entity for entity in contents.entities if entity.extra):
-        fields += [(EntityFact(entity.name), key) for key in entity.own_extra()]
-        for text, details in entity.described_observations():
-            fields += [(ObservationFact(entity.name, text), key) for key in details]
-    fields += [(r.triple(), key) for r in contents.relations for key in r.extra or ()]
-    return dict.fromkeys(fields)
+def consequences(old: Contents, new: Contents) -> Iterator[str]:
+    """Say what follows from the changes, and from saving them to the file."""
+    were_undefined = set(old.undefined)
+    if names := [name for name in new.undefined if name not in were_undefined]:
+        yield f"Leaves {count(len(names), 'name')} undefined: {quoted_listing(names, 3)}."
+    is_one_file = old.source.origin and old.source.origin == new.source.origin
+    if is_one_file and not (old.source.store or old.is_in_reference_format):
+        codes = dict.fromkeys(note.code for note in old.notes if not note.harmless)
+        yield f"Saving rewrites the file as plain JSONL (its notes: {', '.join(codes)})."
+
+
+def _extra_fields(contents: Contents, renames: dict[str, str]) -> dict[tuple[Fact, str], str]:
+    """The value of each extra field, by the fact that it describes and its key."""
+    if not any(record.extra for record in contents.records()):
+        return {}
+    return {
+        (fact.renamed(renames), key): value
+        for fact, key, value in contents.claims()
+        if key is not None and key != "entityType"
+    }
 
 
 def _differences(

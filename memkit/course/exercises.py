@@ -94,7 +94,7 @@ def _describe(fact: Fact) -> str:
 
 
 def _compare_graphs(graph: memkit.Graph, right: memkit.Graph) -> str:
-    if not memkit.diff(graph, right):
+    if not len(memkit.diff(graph, right)):
         return ""
     other = "The graph has the right facts, but a type or field changed, or a fact is repeated."
     return _compare_facts(graph, _facts(right), _facts(right)) or other
@@ -110,7 +110,7 @@ def _busiest_entity(name: str) -> str:
 
 
 def _audited_ledger(graph: memkit.Graph) -> str:
-    if not memkit.diff(graph, memkit.example()):
+    if not len(memkit.diff(graph, memkit.example())):
         return "That is `team`, unchanged."
     return _compare_graphs(graph, _with(memkit.example(), *_AUDIT))
 

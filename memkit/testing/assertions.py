@@ -27,5 +27,5 @@ def assert_graph_equal(actual: memkit.Graph | Any, expected: memkit.Graph | Any)
     """
     __tracebackhide__ = True
     old, new = (g if isinstance(g, memkit.Graph) else memkit.load(g) for g in (expected, actual))
-    if difference := memkit.diff(old, new):
+    if len(difference := memkit.diff(old, new)):
         raise AssertionError(f"The graph is not as expected (- expected, + actual).\n{difference}")

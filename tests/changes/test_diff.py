@@ -1,3 +1,5 @@
+import json
+
 import matplotlib.pyplot as plt
 import pytest
 from hypothesis import given
@@ -149,3 +151,38 @@ def test_an_edit_is_paired_only_if_it_has_one_candidate():
     old = graph(entity("Ada", "t", "Status: Open"))
     new = graph(entity("Ada", "t", "Status: Done", "Status: Paid"))
     assert memkit.diff(old, new).changes.change.tolist() == ["removed", "added", "added"]
+
+
+ADA = graph(
+    entity("Ada", "t", {"text": "Open", "by": "Bo"}, "Done"),
+    entity("Bo"),
+    relation("Ada", "r", "Bo"),
+)
+
+
+@pytest.mark.parametrize(
+    ("frames", "said"),
+    [
+        ({"observations": ADA.observations.assign(size=9)}, 'Added 2 extra fields ("size").'),
+        ({"relations": ADA.relations.assign(size=9)}, 'Added 1 extra field ("size").'),
+        ({"observations": ADA.observations.replace("Bo", "Cy")}, 'Changed 1 extra field ("by").'),
+        ({"observations": ADA.observations[::-1]}, 'Reordered the observations of "Ada".'),
+        ({"entities": ADA.entities[:1]}, 'Leaves 1 name undefined: "Bo".'),
+    ],
+)
+def test_a_preview_shows_what_the_save_will_change(frames, said):
+    difference = memkit.diff(ADA, ADA.replace(**frames))
+    assert difference and said in str(difference)
+
+
+def test_a_preview_says_that_the_save_will_convert_the_file(path):
+    path.write_text(json.dumps(ADA.to_dict(), indent=2), "utf-8")
+    g = memkit.load(path)
+    assert "Saving rewrites the file as plain JSONL" in str(memkit.diff(g, g))
+
+
+@given(graphs, graphs)
+def test_no_changes_means_equal(old, new):
+    shuffled = old.replace(entities=old.entities[::-1])
+    for other in (old, shuffled, new):
+        assert (str(memkit.diff(old, other)) == "No changes.") == (old == other)
