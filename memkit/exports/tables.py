@@ -1,5 +1,6 @@
 """The three frames as CSV or Parquet."""
 
+import json
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from csv import QUOTE_NONNUMERIC
@@ -8,30 +9,34 @@ from typing import Any
 
 import pandas as pd
 
-from memkit.errors import MemkitError
+from memkit.errors import FormatError, MemkitError
 from memkit.exports.escaping import NOT_PLAIN_TEXT, Escaper
-from memkit.graph.graph import Graph
-from memkit.graph.tables import TEXT, column, from_columns
+from memkit.files.stores import json_cells
+from memkit.graph.frame_rows import ENTITY_ROW
+from memkit.graph.graph import Graph, contents_of
+from memkit.graph.tables import INTEGER, TEXT, column, from_columns
+from memkit.limits import DEFAULT_LIMITS
 from memkit.text.formulas import guard_formula
 from memkit.text.jsontext import SURROGATE, to_json
 from memkit.text.originals import ORIGINALS, originals_cell
 
-# Takes a text, and whether it is an extra field's. Those follow each frame's usual columns.
-_IsAltered = Callable[[str, bool], object]
+# Takes a text, and the place of its column. Extra fields follow each frame's usual columns.
+_MayBeMisread = Callable[[str, int], object]
 _USUAL_COLUMNS = 3
 
 
 def csv(graph: Graph, escape: Escaper) -> dict[str, bytes]:
     """Every text is quoted, so that no other separator can split one into a formula."""
 
-    def is_altered(text: str, is_extra: bool) -> bool:
-        # An empty cell also stands for a field that a record lacks.
-        return bool(NOT_PLAIN_TEXT.search(text)) or (is_extra and not text)
+    def may_be_misread(text: str, place: int) -> object:
+        # An empty cell also stands for a field that a record lacks, and a blank row for none.
+        is_ambiguous = not text.strip() if place == 0 else place >= _USUAL_COLUMNS and not text
+        return is_ambiguous or NOT_PLAIN_TEXT.search(text)
 
     return {
         # Without a byte order mark, Excel takes the file for a legacy encoding.
         f"{name}.csv": frame.to_csv(index=False, quoting=QUOTE_NONNUMERIC).encode("utf-8-sig")
-        for name, frame in _frames(graph, lambda text: guard_formula(escape(text)), is_altered)
+        for name, frame in _frames(graph, lambda text: guard_formula(escape(text)), may_be_misread)
     }
 
 
@@ -45,7 +50,7 @@ def parquet(graph: Graph, escape: Escaper) -> dict[str, bytes]:
 
 
 def _frames(
-    graph: Graph, convert: Callable[[str], str], is_altered: _IsAltered
+    graph: Graph, convert: Callable[[str], str], may_be_misread: _MayBeMisread
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     def converted(cells: "pd.Series[Any]") -> Any:
         if cells.dtype not in (TEXT, object):
@@ -53,19 +58,38 @@ def _frames(
         texts = (c if c is pd.NA or cells.dtype == TEXT else to_json(c) for c in cells)
         return column([None if text is pd.NA else convert(text) for text in texts], TEXT)
 
+    contents = contents_of(graph)
+    entity_rows = {
+        "entities": list(range(len(contents.entities))),
+        "observations": [row for row, e in enumerate(contents.entities) for _ in e.observations],
+    }
     for name in ("entities", "observations", "relations"):
         frame = getattr(graph, name)
         columns = {convert(key): converted(cells) for key, cells in frame.items()}
-        if any(originals := _originals(frame, is_altered)):
+        if contents.repeated_rows and name in entity_rows:
+            columns[ENTITY_ROW] = column(entity_rows[name], INTEGER)
+        if any(originals := _originals(frame, may_be_misread)):
             columns[ORIGINALS] = column(originals, TEXT)
         yield name, from_columns(columns)
 
 
-def _originals(frame: pd.DataFrame, is_altered: _IsAltered) -> list[str | None]:
-    """Give each row that the format alters a cell with its true texts."""
+def _originals(frame: pd.DataFrame, may_be_misread: _MayBeMisread) -> list[str | None]:
+    """Give each row that could be misread a cell with its true texts."""
     by_row: defaultdict[int, dict[str, str]] = defaultdict(dict)
     for place, (key, cells) in enumerate(frame.items()):
         for row, text in enumerate(cells if cells.dtype == TEXT else ()):
-            if text is not pd.NA and is_altered(text, place >= _USUAL_COLUMNS):
+            if text is pd.NA:
+                continue
+            if may_be_misread(text, place) or (place >= _USUAL_COLUMNS and _is_json(text)):
                 by_row[row][str(key)] = text
     return [originals_cell(by_row[row]) if row in by_row else None for row in range(len(frame))]
+
+
+def _is_json(text: str) -> bool:
+    try:
+        json_cells.value_in(text, DEFAULT_LIMITS)
+    except json.JSONDecodeError:
+        return False
+    except FormatError:
+        pass  # It is JSON that nests too deeply.
+    return True

@@ -12,7 +12,7 @@ import pandas as pd
 
 from memkit.errors import MemkitError, MemkitWarning, MissingFileError, UsageError
 from memkit.files.loading import read_source
-from memkit.files.stores.choosing import database_of, store_at
+from memkit.files.stores.choosing import database_of, store_at, table_files
 from memkit.files.stores.markdown.folder import SUFFIXES as NOTE_SUFFIXES, has_notes
 from memkit.graph import frames
 from memkit.graph.contents import Contents
@@ -168,7 +168,7 @@ def _memories_in(folder: Path) -> list[Path]:
     entries = _matches(f"{glob.escape(os.fspath(folder))}/*")
     notes = {entry for entry in entries if entry.suffix.lower() in NOTE_SUFFIXES}
     others = [entry for entry in entries if entry.is_file() and entry not in notes]
-    files = [file for file in others if file.match("*.json*") or store_at(file)]
+    files = [file for file in others if file.match("*.json*") or _is_a_store(file)]
     has_own_notes = any(note.stem.upper() != "README" for note in notes)
     if (folder / INDEX).is_file() or (has_own_notes and not files):
         return [folder, *files]
@@ -177,6 +177,13 @@ def _memories_in(folder: Path) -> list[Path]:
         # Beside memory files, notes with no index are more likely to be documentation.
         folders = [each for each in folders if (each / INDEX).is_file() or not has_notes(each)]
     return sorted([*files, *folders], key=str)
+
+
+def _is_a_store(file: Path) -> bool:
+    """A table beside memories is more likely to be their results, unless an export named it."""
+    if file.suffix.lower() in (".csv", ".parquet"):
+        return file in table_files(file, file.suffix).values()
+    return store_at(file) is not None
 
 
 def _whole_of(part: Path) -> Path:

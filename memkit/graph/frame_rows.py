@@ -14,6 +14,9 @@ from memkit.text.formulas import unguard_formula
 from memkit.text.originals import unescaped
 from memkit.text.wording import count, listing
 
+#: The column in which an export numbers the entities, if several share a name.
+ENTITY_ROW = "memkit.row"
+
 
 class Row(NamedTuple):
     """One row of a frame."""
@@ -27,6 +30,8 @@ class Row(NamedTuple):
     label: Hashable
     #: Where it is, for an error message.
     place: str
+    #: Its cell in the column `ENTITY_ROW`.
+    entity_row: int | None
 
     @property
     def name(self) -> str:
@@ -53,7 +58,7 @@ def read_rows(frame: pd.DataFrame | None, title: str) -> list[Row]:
         return []
     columns = _COLUMNS[title]
     _check_columns(frame, title, columns.required)
-    if _was_read_from_csv(frame, columns.number):
+    if was_read_from_csv(frame, title):
         frame = _as_before_export(frame, title, columns.required)
     # In a graph's own frame, empty text is a name like any other.
     is_own = len(frame) > 0 and frame[columns.required[0]].dtype == TEXT
@@ -64,9 +69,11 @@ def read_rows(frame: pd.DataFrame | None, title: str) -> list[Row]:
             continue
         place = f"{title}, row {offset}"
         number = _whole_number(cells.pop(columns.number, None))
+        entity_row = _whole_number(cells.pop(ENTITY_ROW, None))
         texts = [_text(cells.pop(name), f"{place}, {name}") for name in columns.required]
         present = {key: cell for key, cell in cells.items() if not _is_absent(cell)}
-        rows.append(Row(texts, fields_from(present, columns.reserved, place), number, label, place))
+        extra = fields_from(present, columns.reserved, place)
+        rows.append(Row(texts, extra, number, label, place, entity_row))
     return rows
 
 
@@ -82,9 +89,10 @@ def _check_columns(frame: pd.DataFrame, title: str, required: Sequence[str]) -> 
         raise FormatError(f"{title} has two columns named {repeated[0]!r}. Rename or drop one.")
 
 
-def _was_read_from_csv(frame: pd.DataFrame, number_column: str) -> bool:
-    """An export has this column, and a CSV reader gives it another dtype than a graph does."""
-    if number_column not in frame:
+def was_read_from_csv(frame: pd.DataFrame | None, title: str) -> bool:
+    """A CSV reader gives an export's column of numbers another dtype than a graph does."""
+    number_column = _COLUMNS[title].number
+    if frame is None or number_column not in frame:
         return False
     numbers = frame[number_column]
     if isinstance(numbers.dtype, pd.Int64Dtype | pd.Float64Dtype):

@@ -1,9 +1,10 @@
 """A graph's records to frames, and back."""
 
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from copy import deepcopy
 from itertools import chain
+from math import inf
 from operator import attrgetter
 from typing import Any
 
@@ -14,7 +15,7 @@ from msgspec.structs import replace
 from memkit.errors import FormatError
 from memkit.graph.contents import Contents
 from memkit.graph.extras import label_for
-from memkit.graph.frame_rows import Row, read_rows
+from memkit.graph.frame_rows import Row, read_rows, was_read_from_csv
 from memkit.graph.owners import owners_by_order, owners_by_source, source_rows
 from memkit.graph.records import DETAILS, Entity, Json, Relation
 from memkit.graph.tables import (
@@ -155,12 +156,20 @@ Observations = list[tuple[str, Json]]
 
 
 def from_frames(
-    entities: pd.DataFrame, relations: pd.DataFrame | None, observations: pd.DataFrame | None
+    entities: pd.DataFrame,
+    relations: pd.DataFrame | None,
+    observations: pd.DataFrame | None,
+    *,
+    by_position: bool = False,
 ) -> Contents:
+    """`by_position` undoes any sorting of the observations, as is always done for a CSV export."""
     entity_rows = read_rows(entities, "entities")
+    entity_rows.sort(key=lambda row: inf if row.entity_row is None else row.entity_row)
     observation_rows = read_rows(observations, "observations")
-    owners = owners_by_order(entity_rows, observation_rows)
-    lists = _observation_lists(observation_rows, owners, len(entity_rows))
+    owned = list(zip(observation_rows, owners_by_order(entity_rows, observation_rows), strict=True))
+    if by_position or was_read_from_csv(observations, "observations"):
+        owned.sort(key=lambda pair: inf if pair[0].number is None else pair[0].number)
+    lists = _observation_lists(owned, len(entity_rows))
     return Contents(
         tuple(map(_entity, entity_rows, lists)),
         tuple(map(_relation, read_rows(relations, "relations"))),
@@ -187,7 +196,7 @@ def with_frames(
         else:
             observation_rows = read_rows(observations, "observations")
             owners = owners_by_source(rows, observation_rows, contents)
-            lists = _observation_lists(observation_rows, owners, len(rows))
+            lists = _observation_lists(zip(observation_rows, owners, strict=True), len(rows))
         # Details that match no observation are in no frame, so they stay with their entity.
         orphans = [
             [] if source is None else contents.entities[source].orphan_details()
@@ -223,9 +232,9 @@ def _kept_observations(entities: Sequence[Row], source: Contents) -> list[Observ
     return [[] if row is None else source.entities[row].described_observations() for row in sources]
 
 
-def _observation_lists(rows: Sequence[Row], owners: list[int], size: int) -> list[Observations]:
+def _observation_lists(owned: Iterable[tuple[Row, int]], size: int) -> list[Observations]:
     lists: list[Observations] = [[] for _ in range(size)]
-    for row, owner in zip(rows, owners, strict=True):
+    for row, owner in owned:
         lists[owner].append((row.texts[1], row.extra))
     return lists
 

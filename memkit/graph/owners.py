@@ -19,13 +19,17 @@ def owners_by_order(entities: Sequence[Row], observations: Sequence[Row]) -> lis
     """Return the index in `entities` of each observation's entity.
 
     In the file's order, both frames go through the entities in step, and `position` starts again
-    at each one.
+    at each one. An export numbers namesakes, so that its rows may be in any order.
     """
     namesakes = _group_by_name(entities)
     owners = [_first_named(row, namesakes) for row in observations]
     shared = {row.name for row in observations if len(namesakes[row.name]) > 1}
     if not shared:
         return owners
+    if any(row.entity_row is not None for row in entities):
+        numbered = {(row.name, row.entity_row): index for index, row in enumerate(entities)}
+        pairs = zip(observations, owners, strict=True)
+        return [numbered.get((row.name, row.entity_row), first) for row, first in pairs]
     ahead = iter(_file_order(entities, by_line=True))
     seen: set[str] = set()
     for run in _runs(observations):

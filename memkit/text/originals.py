@@ -1,7 +1,7 @@
 """Undoing the escapes that an export writes for characters that its format cannot hold.
 
 An escape cannot be told from the same letters typed by hand. So a row, node or edge that has any
-gets one more cell, with its true texts as JSON.
+gets one more cell, with its true texts as JSON. So does a row with text that looks like a value.
 """
 
 import json
@@ -18,6 +18,15 @@ def originals_cell(originals: Mapping[str, str]) -> str:
     return json.dumps(originals, separators=(",", ":"))
 
 
+def originals_in(cells: Mapping[Any, Any]) -> dict[str, Any] | None:
+    """Read the true texts, or return None if the cell is somebody's own field."""
+    try:
+        originals = json.loads(cells.get(ORIGINALS) or "{}")
+    except (ValueError, TypeError, RecursionError):
+        return None
+    return originals if isinstance(originals, dict) else None
+
+
 def unescaped(cells: Mapping[Any, Any]) -> dict[Any, Any]:
     r"""Put the true texts back, except in a cell that has been edited since.
 
@@ -25,12 +34,10 @@ def unescaped(cells: Mapping[Any, Any]) -> dict[Any, Any]:
     {'a': '\x00', 'b': 'edited'}
     """
     restored = dict(cells)
-    try:
-        originals = json.loads(restored.get(ORIGINALS) or "{}").items()
-    except (ValueError, TypeError, AttributeError, RecursionError):
-        return restored  # The cell is absent, or is somebody's own field.
+    if (originals := originals_in(cells)) is None:
+        return restored
     restored.pop(ORIGINALS, None)
-    for key, original in originals:
+    for key, original in originals.items():
         texts = restored.get(key, ""), original
         if all(isinstance(text, str) for text in texts) and len(set(map(visible, texts))) == 1:
             restored[key] = original

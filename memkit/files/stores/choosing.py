@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memkit.files.reader.other_files import is_duckdb, is_sqlite
-from memkit.files.stores import export_signs
 from memkit.files.stores.json_exports import json_export_at
 from memkit.files.stores.markdown.folder import has_notes, is_note
 from memkit.graph.contents import Contents
@@ -45,6 +44,30 @@ def _is_opaque_database(path: Path, head: bytes) -> bool:
     return is_noise and path.suffix.lower() in (".db", ".sqlite", ".sqlite3")
 
 
+def table_files(path: Path, suffix: str) -> dict[str, Path]:
+    """Name an export's three tables, from one of them or from the path that `export` was given."""
+    if path.is_dir():
+        return {table: path / f"{table}{suffix}" for table in _TABLES}
+    stem, dot, last = path.stem.rpartition(".")
+    prefix = stem + dot if last in _TABLES and path.is_file() else f"{path.stem}."
+    suffix = path.suffix if path.is_file() else suffix
+    return {table: path.with_name(f"{prefix}{table}{suffix}") for table in _TABLES}
+
+
+def _ends_in(suffix: str) -> Callable[[Path, bytes], bool]:
+    return lambda path, _: path.suffix.lower() == suffix and path.is_file()
+
+
+def _has_tables(suffix: str) -> Callable[[Path, bytes], bool]:
+    def recognises(path: Path, _: bytes) -> bool:
+        if not (path.is_dir() or path.suffix.lower() == suffix):
+            return False
+        return path.is_file() or table_files(path, suffix)["entities"].is_file()
+
+    return recognises
+
+
+_TABLES = ("entities", "observations", "relations")
 _DATABASES = (
     Store("an SQLite database", lambda _, head: is_sqlite(head), "databases.sqlite.read"),
     Store("a DuckDB database", lambda _, head: is_duckdb(head), "databases.duckdb.read"),
@@ -54,10 +77,10 @@ _DATABASES = (
 STORES: tuple[Store, ...] = (
     *_DATABASES,
     # Exports
-    Store("a CSV export", export_signs.is_csv, "exported_tables.read_csv"),
-    Store("a Parquet table", export_signs.is_parquet, "exported_tables.read_parquet"),
-    Store("a GraphML file", export_signs.is_graphml, "exported_networks.read_graphml"),
-    Store("a GEXF file", export_signs.is_gexf, "exported_networks.read_gexf"),
+    Store("a CSV export", _has_tables(".csv"), "exported_tables.read_csv"),
+    Store("a Parquet table", _has_tables(".parquet"), "exported_tables.read_parquet"),
+    Store("a GraphML file", _ends_in(".graphml"), "exported_networks.read_graphml"),
+    Store("a GEXF file", _ends_in(".gexf"), "exported_networks.read_gexf"),
     # Markdown
     Store("a Markdown note", is_note, "markdown.reading.read_note"),
     Store("a folder of Markdown notes", has_notes, "markdown.reading.read_folder"),
@@ -68,7 +91,7 @@ def store_at(path: Path) -> Store | None:
     """Return None for a JSON file, and for whatever else no row recognises."""
     head = first_bytes(path, 2**16)
     # An export to `out.csv` writes three files beside that path, and none at it.
-    if head is None and export_signs.tables_written_for(path, path.suffix.lower()):
+    if head is None and path.suffix.lower() in (".csv", ".parquet"):
         head = b""
     return None if head is None else next((s for s in STORES if s.recognises(path, head)), None)
 

@@ -5,238 +5,206 @@ import io
 import json
 import re
 from collections import Counter
-from collections.abc import Callable
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from importlib.util import find_spec
-from itertools import takewhile
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import pandas as pd
 
 from memkit.errors import FormatError, MemkitError
 from memkit.files.reader.encodings import to_text
 from memkit.files.stores import json_cells
-from memkit.files.stores.export_signs import (
-    DELIMITERS,
-    TABLES,
-    TOP_LINES,
-    column_name,
-    table_with,
-    tables_written_for,
-)
+from memkit.files.stores.choosing import table_files
 from memkit.graph.contents import Contents
+from memkit.graph.frame_rows import ENTITY_ROW
 from memkit.graph.frames import from_frames
-from memkit.graph.records import Note
 from memkit.graph.tables import TEXT, column, from_columns
 from memkit.limits import Limits, exceeded
 from memkit.paths import read_file, shown
-from memkit.text import delimited
 from memkit.text.formulas import unguard_formula
-from memkit.text.jsontext import to_json
-from memkit.text.originals import ORIGINALS, unescaped
-from memkit.text.wording import count, listing, quoted, quoted_listing
+from memkit.text.originals import ORIGINALS, originals_in, unescaped
+from memkit.text.wording import quoted, quoted_listing
 
-_NUMBERS = {"entities": "line", "observations": "position", "relations": "line"}
-
-
-class _Table(NamedTuple):
-    name: str
-    #: A row lacks the key of a field that its record lacks.
-    rows: list[dict[str, Any]]
-    notes: list[Note]
+_TEXT_COLUMNS = {
+    "entities": ("name", "entity_type"),
+    "observations": ("entity", "text"),
+    "relations": ("source", "target", "relation_type"),
+}
+# A row lacks the key of a field that its record lacks.
+_Row = dict[str, Any]
 
 
 def read_csv(path: Path, encoding: str | None, limits: Limits) -> Contents:
-    if tables_written_for(path, ".parquet") and path.is_dir():
+    if path.is_dir() and (path / "entities.parquet").exists():
         raise FormatError("It has both CSV and Parquet tables. Name the file that you mean.")
-    first = tables_written_for(path, ".csv") or path
-    return _joined(first, lambda file: _csv_table(file, encoding, limits))
+    return _joined(path, ".csv", lambda file, name: _csv(file, name, encoding, limits), limits)
 
 
 def read_parquet(path: Path, encoding: str | None, limits: Limits) -> Contents:
     if find_spec("pyarrow") is None:
         raise MemkitError("Parquet needs pyarrow. Install it with `pip install pyarrow`.")
-    first = tables_written_for(path, ".parquet") or path
-    return _joined(first, lambda file: _parquet_table(file, limits))
+    return _joined(path, ".parquet", lambda file, name: _parquet(file, name, limits), limits)
 
 
-def _joined(first: Path, read: Callable[[Path], _Table]) -> Contents:
-    given = read(first)
-    tables = {
-        name: given if name == given.name else _beside(first, given, name, read) for name in TABLES
-    }
-    notes = [note for table in tables.values() for note in table.notes]
-    entities, observations, relations = (table.rows for table in tables.values())
-
-    named = {row["name"] for row in entities}
-    if absent := list(dict.fromkeys(r["entity"] for r in observations if r["entity"] not in named)):
-        entities = entities + [{"name": name, "entity_type": ""} for name in absent]
-        message = f"Only observations name {quoted_listing(absent)}; read as entities of no type."
-        notes.append(Note(None, "missing-field", message))
-
-    frames = _frame("entities", entities), _frame("relations", relations)
-    owned = _frame("observations", observations)
-    try:
-        contents = from_frames(*frames, owned)
-    except FormatError:
-        # Only the order tells namesakes' observations apart. Any other fault is raised again.
-        contents = from_frames(*frames, owned.drop(columns="position"))
-        message = "The rows were sorted, so the first entity of each name has all its observations."
-        notes.append(Note(None, "shared-name", message))
-    return replace(contents, notes=tuple(notes))
-
-
-def _beside(first: Path, given: _Table, name: str, read: Callable[[Path], _Table]) -> _Table:
-    """Read the file whose name differs from the first one's only in the table's name."""
-    before, found, after = first.name.rpartition(given.name)
-    file = first.with_name(before + name + after) if found else None
-    if file is None or not file.is_file():
-        expected = shown(file.name) if file else f"file of {name}"
-        message = f"There is no {expected} beside it, so the {name} are missing."
-        return _Table(name, [], [Note(None, "missing-table", message)])
-    try:
-        table = read(file)
-    except FormatError as error:
-        raise FormatError(f"Beside it is {shown(file.name)}. {error}", error.line) from None
-    if table.name != name:
-        raise FormatError(f"{shown(file.name)} holds {table.name}, not {name}. Rename it.")
-    return table
+def _joined(
+    path: Path, suffix: str, read: Callable[[Path, str], dict[int, _Row]], limits: Limits
+) -> Contents:
+    files = table_files(path, suffix)
+    if path.is_file() and path not in files.values():
+        raise FormatError(
+            f"It looks like a table, but an export's are named like out.entities{suffix}, "
+            f"out.observations{suffix} and out.relations{suffix}. Give them those names. "
+            "For other tables there is memkit.from_frames."
+        )
+    frames = {}
+    for name, file in files.items():
+        if not file.is_file():
+            raise FormatError(
+                f"There is no {shown(file.name)}, so the {name} are missing. Put it beside the "
+                "other tables, or read those with pandas and use memkit.from_frames."
+            )
+        try:
+            frames[name] = _frame(name, read(file, name), limits, is_typed=suffix == ".parquet")
+        except FormatError as error:
+            place = "" if file == path else f"In {shown(file.name)}: "
+            raise FormatError(f"{place}{error}", error.line) from None
+    return from_frames(**frames, by_position=True)
 
 
-def _frame(name: str, rows: list[dict[str, Any]]) -> pd.DataFrame:
-    """Use the dtypes of a graph's own frames, in which empty text is a name like any other."""
-    keys = dict.fromkeys([*TABLES[name], *(key for row in rows for key in row)])
-    texts = _text_columns(name)
-    return from_columns(
-        {k: column([r.get(k, pd.NA) for r in rows], TEXT if k in texts else object) for k in keys}
-    )
-
-
-def _text_columns(name: str) -> list[str]:
-    return [key for key in TABLES[name] if key != _NUMBERS[name]]
-
-
-def _csv_table(file: Path, encoding: str | None, limits: Limits) -> _Table:
-    text, notes = _text_of(file, encoding, limits)
+def _csv(file: Path, name: str, encoding: str | None, limits: Limits) -> dict[int, _Row]:
+    text, faults = to_text(read_file(file, limits), encoding)
+    if faults:
+        raise FormatError(f"Line {faults[0].line}: {faults[0].message}", faults[0].line)
     # The export escapes carriage returns, so any that are here belong to line ends.
-    lines = delimited.lines_of(re.sub(r"\r\n?", "\n", text))
-    if max(map(len, lines), default=0) > limits.record_bytes:
-        raise exceeded("The length of a line", limits, "record_bytes")
-    top = takewhile(lambda line: len(line) < csv.field_size_limit(), lines[:TOP_LINES])
-    heading = delimited.find_heading(top, table_with, DELIMITERS)
-    if heading is None:
-        raise _no_memory([line.strip() for line in lines[:1]])
-    name, columns = _columns_of(heading)
-    texts, rows, line = _text_columns(name), [], heading.line
+    text = re.sub(r"\r\n?", "\n", text).lstrip("\n")
+    # A spreadsheet saves with the delimiter of its locale.
+    delimiter = found[0] if (found := re.search("[,;\t|]", text.partition("\n")[0])) else ","
+
+    def read(rows: int | None) -> list[list[Any]]:
+        # Only the Python engine tells an empty cell from one that a cut row lacks.
+        options: Any = {"header": None, "dtype": object, "na_filter": False, "engine": "python"}
+        try:
+            with _cells_up_to(limits.record_bytes):
+                frame = pd.read_csv(io.StringIO(text), sep=delimiter, nrows=rows, **options)
+        except pd.errors.EmptyDataError:
+            raise FormatError("It is empty, without even a heading. Export it again.") from None
+        except (pd.errors.ParserError, csv.Error) as error:
+            raise FormatError(
+                f"It is damaged CSV: {quoted(str(error), 200)}. Look for a row that was cut, or "
+                f"for text that has a quote or {delimiter!r} and is not quoted."
+            ) from None
+        return list(frame.to_numpy().tolist())
+
+    [heading] = read(1)
+    columns = [unguard_formula(key) or f"column {n}" for n, key in enumerate(heading, 1)]
+    _check_heading(columns, name)
+    return {
+        number: {
+            key: unguard_formula(cell)
+            for key, cell in zip(columns, cells, strict=True)
+            if isinstance(cell, str) and (cell or key in _TEXT_COLUMNS[name])
+        }
+        for number, cells in enumerate(read(None), 1)
+        if cells != heading and any(isinstance(cell, str) and cell.strip() for cell in cells)
+    }
+
+
+@contextmanager
+def _cells_up_to(length: int) -> Iterator[None]:
+    """The csv module's limit is for the whole process, and less than one observation may be."""
+    usual = csv.field_size_limit(min(length, 2**31 - 1))
     try:
-        for line, cells in delimited.rows_below(heading, lines):
-            is_blank = not "".join(cells).strip()
-            # The export quotes empty text, which tells it from a spreadsheet's empty row.
-            if (is_blank and '"' not in lines[line - 1]) or cells == heading.columns:
-                continue
-            if is_blank:
-                message = f"Line {line} of the {name} has only blank text; read as a record."
-                notes.append(Note(None, "missing-field", message))
-            pairs = zip(columns, map(unguard_formula, cells), strict=False)
-            rows.append({key: cell for key, cell in pairs if cell or key in texts})
-            if absent := [key for key in texts if key not in rows[-1]]:
-                raise FormatError(f"Line {line} has no {absent[0]}. Complete or remove it.", line)
-    except csv.Error as error:
-        raise FormatError(f"It cannot be read after line {line}: {error}.", line + 1) from None
-    return _with_fields(_Table(name, rows, notes), limits, is_typed=False)
+        yield
+    finally:
+        csv.field_size_limit(usual)
 
 
-def _text_of(file: Path, encoding: str | None, limits: Limits) -> tuple[str, list[Note]]:
-    data = read_file(file, limits)
-    try:
-        text, guess = delimited.decoded(to_text(data, encoding)[0].encode() if encoding else data)
-    except UnicodeError as error:
-        raise FormatError(f"It cannot be decoded: {error}. Save it as UTF-8.") from None
-    message = (
-        f"{shown(file.name)} is not Unicode, and was read as {guess}. That is a guess: if the text "
-        'looks wrong, pass encoding=. A spreadsheet saves as "?" what that encoding lacks.'
-    )
-    return text, [Note(None, "encoding", message)] if guess else []
-
-
-def _columns_of(heading: delimited.Heading) -> tuple[str, list[str]]:
-    """Name the table and its columns. Those of extra fields keep their case and spaces."""
-    plain = list(map(column_name, heading.columns))
-    name = str(table_with(plain))
-    columns = list(map(unguard_formula, heading.columns))
-    for own in {*TABLES[name], _NUMBERS[name]}.intersection(plain).difference(columns):
-        columns[plain.index(own)] = own
-    columns = [key or f"column {number}" for number, key in enumerate(columns, 1)]
-    if repeated := [key for key, times in Counter(columns).items() if times > 1]:
-        raise FormatError(f"Two columns are named {quoted(repeated[0])}. Rename or remove one.")
-    return name, columns
-
-
-def _parquet_table(file: Path, limits: Limits) -> _Table:
+def _parquet(file: Path, name: str, limits: Limits) -> dict[int, _Row]:
     import pyarrow
     import pyarrow.parquet
 
-    data = read_file(file, limits)
+    data = pyarrow.py_buffer(read_file(file, limits))
     try:
-        source = pyarrow.parquet.ParquetFile(io.BytesIO(data))
-        columns = [key for key in source.schema_arrow.names if not key.startswith("__index_level_")]
-        if (name := table_with(columns)) is None:
-            raise _no_memory(columns)
-        rows, size = [], 0
-        # A small file may unpack to any size, so it is measured as it is read.
-        for batch in source.iter_batches(batch_size=256, columns=columns):
-            if (size := size + batch.nbytes) > limits.file_bytes:
-                raise exceeded("Its unpacked size in bytes", limits, "file_bytes")
-            rows += [{k: v for k, v in row.items() if v is not None} for row in batch.to_pylist()]
+        schema = pyarrow.parquet.read_schema(data)
+        columns = [key for key in schema.names if not key.startswith("__index_level_")]
+        _check_heading(columns, name)
+        for field in schema:
+            if field.type.num_fields or pyarrow.types.is_fixed_size_binary(field.type):
+                raise FormatError(
+                    f"The column {quoted(field.name)} is not plain. Write it as text."
+                )
+        # A small file may unpack to any size, so texts stay packed until they have been measured.
+        source = pyarrow.parquet.ParquetFile(data, read_dictionary=columns)
+        groups = map(source.metadata.row_group, range(source.num_row_groups))
+        size = sum(group.total_byte_size for group in groups)
+        _check_size(max(size, 4 * source.metadata.num_rows * len(columns)), limits)
+        table = source.read(columns)
+        _check_size(sum(_unpacked_size(part) for cells in table for part in cells.chunks), limits)
+        rows = table.to_pylist()
     except (pyarrow.ArrowException, OSError, UnicodeError) as error:
         raise FormatError(f"It is damaged Parquet: {quoted(str(error), 200)}.") from None
-    for number, row in enumerate(rows):
-        if wrong := [key for key in _text_columns(name) if not isinstance(row.get(key), str)]:
-            raise FormatError(f"In row {number}, {wrong[0]} is not text. Complete or remove it.")
-    return _with_fields(_Table(name, rows, []), limits, is_typed=True)
+    return {n: {k: v for k, v in row.items() if v is not None} for n, row in enumerate(rows, 1)}
 
 
-def _no_memory(columns: list[str]) -> FormatError:
-    wanted = "; or ".join(", ".join(signs) for signs in TABLES.values())
-    return FormatError(
-        f"It is a table, but of no memory: its heading is {quoted_listing(columns) or 'empty'}. "
-        f"A memory's table has the columns {wanted}. For others there is memkit.from_frames."
-    )
+def _unpacked_size(cells: Any) -> int:
+    import pyarrow.compute
+
+    if not pyarrow.types.is_dictionary(cells.type):
+        return int(cells.nbytes)
+    lengths = pyarrow.compute.binary_length(cells.dictionary).take(cells.indices)
+    return int(lengths.sum(min_count=0).as_py())
 
 
-def _with_fields(table: _Table, limits: Limits, *, is_typed: bool) -> _Table:
-    """Undo the escapes, and read again the extra fields that the export wrote as text."""
-    rows = list(map(unescaped, table.rows))
-    own = {*TABLES[table.name], _NUMBERS[table.name], ORIGINALS}
-    guessed = []
-    for key in dict.fromkeys(key for row in rows for key in row if key not in own):
-        present = [row for row in rows if key in row]
-        values = _values_in([row[key] for row in present], limits)
-        # Parquet has types for numbers and truth values, so a column of those as text is text.
-        kinds = set(map(type, values))
-        if values and kinds != {str} and not (is_typed and kinds in ({int}, {float}, {bool})):
-            guessed.append(key)
-            for row, value in zip(present, values, strict=True):
-                row[key] = value
-    if guessed:
-        message = (
-            f"In the {table.name}, {count(len(guessed), 'column')} looked like numbers or JSON, "
-            f"and not text: {listing(list(map(quoted, guessed)))}."
+def _check_size(size: int, limits: Limits) -> None:
+    if size > limits.file_bytes:
+        raise exceeded("Its unpacked size in bytes", limits, "file_bytes")
+
+
+def _check_heading(columns: list[str], name: str) -> None:
+    needed = [*_TEXT_COLUMNS[name], *(["position"] if name == "observations" else [])]
+    if not set(columns).issuperset(needed):
+        raise FormatError(
+            f"A table of {name} starts with a heading that has the columns {', '.join(needed)}, "
+            f"but this one starts with {quoted_listing(columns)}. "
+            "Remove any lines above the heading, and give the columns their names back."
         )
-        table.notes.append(Note(None, "guessed-type", message))
-    return table._replace(rows=rows)
+    if repeated := [key for key, times in Counter(columns).items() if times > 1]:
+        raise FormatError(f"Two columns are named {quoted(repeated[0])}. Rename or remove one.")
 
 
-def _values_in(cells: list[Any], limits: Limits) -> list[Any]:
-    """Read a column as JSON, if writing that again gives every cell back: "1.10" stays text."""
-    if not all(isinstance(cell, str) for cell in cells):
-        return []
-    if {cell.lower() for cell in cells} <= {"true", "false"}:
-        return [cell.lower() == "true" for cell in cells]
+def _frame(name: str, rows: dict[int, _Row], limits: Limits, *, is_typed: bool) -> pd.DataFrame:
+    """Undo the escapes, and read again the extra fields that the export wrote as JSON."""
+    texts = _TEXT_COLUMNS[name]
+    for number, row in rows.items():
+        if absent := [key for key in texts if not isinstance(row.get(key), str)]:
+            raise FormatError(f"Row {number} has no text for {absent[0]}. Complete or remove it.")
+        position = str(row.get("position", 0)) if name == "observations" else "0"
+        if not re.fullmatch(r"\s*[0-9]+(\.0*)?\s*", position):
+            raise FormatError(
+                f"Row {number} has the position {quoted(position)}. Use a whole number, or none."
+            )
+    not_json = {*texts, "position" if name == "observations" else "line", ENTITY_ROW, ORIGINALS}
+    not_json.update(key for row in rows.values() for key in originals_in(row) or ())
+    restored = list(map(unescaped, rows.values()))
+    columns = {}
+    for key in dict.fromkeys([*texts, *(key for row in restored for key in row)]):
+        cells = [row.get(key, pd.NA) for row in restored]
+        if key not in not_json:
+            cells = _values_in(cells, limits, is_typed=is_typed)
+        # With the dtype of a graph's own frames, empty text is a name like any other.
+        columns[key] = column(cells, TEXT if key in texts else object)
+    return from_columns(columns)
+
+
+def _values_in(cells: list[Any], limits: Limits, *, is_typed: bool) -> list[Any]:
+    """Read a column as JSON if every cell is such."""
     try:
-        values = [json_cells.parsed(cell, limits) for cell in cells]
+        values = [cell if cell is pd.NA else json_cells.value_in(cell, limits) for cell in cells]
     except json.JSONDecodeError:
-        return []
-    numbers = [(c, v) for c, v in zip(cells, values, strict=True) if type(v) in (int, float)]
-    return values if all(cell in (repr(n), to_json(n)) for cell, n in numbers) else []
+        return cells
+    # Parquet has types for numbers and truth values, so a column of those as text is text.
+    kinds = {type(value) for value in values if value is not pd.NA}
+    is_text = kinds == {str} or (is_typed and kinds in ({int}, {float}, {bool}))
+    return cells if is_text else values

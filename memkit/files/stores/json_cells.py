@@ -4,6 +4,17 @@ import json
 from typing import Any
 
 from memkit.limits import Limits, exceeded
+from memkit.text.jsontext import to_json
+
+
+def value_in(cell: object, limits: Limits) -> Any:
+    """Parse a table's cell. Text such as "1.10", which no number is written as, is not JSON."""
+    if isinstance(cell, str):
+        # pandas writes True, and a spreadsheet TRUE.
+        value = parsed(cell.lower() if cell.lower() in ("true", "false") else cell, limits)
+        if type(value) not in (int, float) or cell in (repr(value), to_json(value)):
+            return value
+    raise json.JSONDecodeError("It is not a value as an export writes one", "", 0)
 
 
 def parsed(text: str, limits: Limits) -> Any:

@@ -2,16 +2,16 @@
 
 import csv
 import io
-import json
 import re
 import warnings
+from pathlib import Path
 
 import igraph
 import networkx as nx
 import pandas as pd
 import pytest
 from hypothesis import given, settings, strategies as st
-from support import AWKWARD, CLEAN, ROOT, entity, graph, relation
+from support import AWKWARD, ROOT, entity, graph, relation
 
 import memkit
 from memkit.graph.graph import contents_of
@@ -30,6 +30,9 @@ FIELDS = graph(
     entity("Ada", "person", "Tea", rank=2, tags=["x"], label="=A", role="hit", line=7, on=True),
     entity(
         "Bo", "", rank=-3, tags=None, weight=0.5, code="007", version="1.10", Name="B", blank=""
+    ),
+    entity(
+        "Di", "", zip="10115", flag="TRUE", raw='{"a":1}', none="null", deep="[" * 200 + "]" * 200
     ),
     entity("Cy", "", "Old", observationDetails=[{"text": "Old", "createdAt": "2026-03-01"}]),
     relation("Cy", "r", "Ada", id="a", row=1, weight="heavy") | {"source": "chat"},
@@ -72,9 +75,7 @@ def test_any_graph_keeps_its_facts(tmp_path_factory, records):
         back = memkit.load(exported(g, tmp_path_factory.mktemp("export"), format))
         assert facts(back) == facts(g)
         if format in TABLES:
-            assert back.entities.equals(g.entities)
-            assert back.relations.equals(g.relations)
-            assert len(back.observations) == len(g.observations)
+            assert back == g
 
 
 @pytest.mark.parametrize("suffix", ["csv", "parquet", "graphml", "gexf"])
@@ -86,6 +87,30 @@ def test_the_exports_of_a_release_load(suffix):
         relation("Ada Byron", "knows", "NA", since=1990),
         relation("NA", "-owes", "Gone"),
     )
+
+
+@pytest.mark.parametrize("suffix", TABLES)
+def test_stored_tables_with_namesakes_and_text_that_looks_like_a_number_load(suffix):
+    assert memkit.load(ROOT / "tests" / "stored" / f"export-2.{suffix}") == graph(
+        entity("Ada Byron", "person", "Open", "Done", zip="10115", rank=2),
+        entity("Ada Byron", "ship", "Open"),
+        entity("NA", "", "=1+1"),
+        relation("Ada Byron", "knows", "NA", since=1990),
+    )
+
+
+def test_stored_graphml_with_numbered_nodes_loads():
+    assert memkit.load(ROOT / "tests" / "stored" / "export-2.graphml") == graph(
+        entity("Ada Byron", "person", "Open", "Done", "Open", zip="10115"),
+        relation("Ada Byron", "knows", "Gone"),
+    )
+
+
+def test_a_folder_of_memories_may_have_other_tables(path):
+    memkit.export(SHEET, path.with_name("out.csv"))
+    path.with_name("questions.csv").write_text("question,expected\n")
+    files = memkit.load_many(path.parent, progress=False).files.file
+    assert [Path(file).name for file in files] == [path.name, "out.entities.csv"]
 
 
 @pytest.mark.parametrize("format", TABLES)
@@ -101,8 +126,7 @@ def test_what_a_format_cannot_carry_is_said(tmp_path):
         assert facts(memkit.load(exported(g, tmp_path, "gexf"))) == facts(g)
     with pytest.warns(memkit.MemkitWarning, match="leaves out 1 piece[^,]*$"):
         back = memkit.load(exported(g, tmp_path, "csv"))
-    assert back.to_dict() == g.to_dict()
-    assert back.notes.code.tolist() == ["guessed-type"]
+    assert back == g
     assert memkit.load(exported(g, tmp_path, "parquet"), strict=True) == g
 
 
@@ -125,11 +149,9 @@ def resave(folder, above="", encoding="utf-8", change=lambda rows: rows, **diale
     "how",
     [
         {"encoding": "utf-8-sig"},
-        {"delimiter": ";", "above": "sep=;\n"},
+        {"delimiter": ";"},
         {"delimiter": "\t", "encoding": "utf-16"},
-        {"above": "# My memory,,\n,,\n"},
         {"change": lambda rows: [[*row, "", ""] for row in [*rows, ["", "", ""]]]},
-        {"change": lambda rows: [[cell.title().replace("_", " ") for cell in rows[0]], *rows[1:]]},
         {"change": lambda rows: [row[::-1] for row in rows]},
     ],
 )
@@ -139,21 +161,57 @@ def test_csv_as_a_spreadsheet_saves_it(how, tmp_path):
     assert memkit.load(file, strict=True) == SHEET
 
 
-def test_a_legacy_encoding_is_named_as_a_guess(tmp_path):
+@pytest.mark.parametrize(
+    ("how", "message"),
+    [
+        ({"above": "sep=;\n", "delimiter": ";"}, 'starts with "sep=".*above the heading'),
+        ({"above": "My memory\n"}, 'starts with "My memory".*above the heading'),
+        ({"change": lambda rows: [[c.title() for c in rows[0]], *rows[1:]]}, "their names back"),
+        ({"change": lambda rows: []}, "It is empty"),
+        ({"encoding": "cp1252"}, "Line 2.*encoding="),
+    ],
+)
+def test_csv_that_could_be_misread_is_refused(how, message, tmp_path):
+    file = exported(SHEET, tmp_path, "csv")
+    resave(tmp_path, **how)
+    with pytest.raises(memkit.FormatError, match=message):
+        memkit.load(file)
+
+
+def test_a_legacy_encoding_is_read_once_it_is_named(tmp_path):
     file = exported(SHEET, tmp_path, "csv")
     resave(tmp_path, encoding="cp1252", delimiter=";")
-    assert memkit.load(file) == memkit.load(file, strict=True, encoding="cp1252") == SHEET
-    assert "read as windows-1252. That is a guess" in memkit.load(file).notes.message[0]
+    assert memkit.load(file, strict=True, encoding="cp1252") == SHEET
 
 
-def test_sorted_rows_and_missing_tables_are_noted(tmp_path):
-    g = graph(entity("A", "x", "1", "2"), entity("B", "x", "3"), entity("A", "y", "4"))
-    file = exported(g, tmp_path, "csv")
+def test_sorted_rows_get_their_order_back(tmp_path):
+    lines = [f"Step {n}" for n in range(12)]
+    g = graph(entity("A", "bare"), entity("A", "x", *lines), entity("A", "y", "Open", "Done"))
+    files = memkit.export(g, tmp_path / "out.csv")
     resave(tmp_path, change=lambda rows: [rows[0], *sorted(rows[1:], reverse=True)])
-    assert (facts(back := memkit.load(file)), *back.notes.code) == (facts(g), "shared-name")
-    file.unlink()
-    back = memkit.load(tmp_path / "out.observations.csv")
-    assert (facts(back), *back.notes.code) == (facts(g), "missing-table", "missing-field")
+    entities, observations, _ = (pd.read_csv(file) for file in files)
+    assert memkit.load(files[0]) == memkit.from_frames(entities, None, observations) == g
+
+
+def test_an_added_row_comes_last_and_an_edited_postcode_stays_text(tmp_path):
+    memkit.export(graph(entity("A", "x", "Open", zip="10115")), tmp_path / "out.csv")
+    resave(
+        tmp_path,
+        change=lambda rows: [[c.replace("10115", "7", c.isdigit()) for c in row] for row in rows],
+    )
+    (tmp_path / "out.observations.csv").write_text("entity,position,text\nA,,Done\nA,0,Open\n")
+    assert memkit.load(tmp_path / "out.csv") == graph(entity("A", "x", "Open", "Done", zip="7"))
+
+
+@pytest.mark.parametrize("format", TABLES)
+@pytest.mark.parametrize("table", range(3))
+@pytest.mark.parametrize("damage", [Path.unlink, lambda file: file.write_bytes(b"")])
+def test_a_table_that_is_gone_or_emptied_is_refused(format, table, damage, tmp_path):
+    files = memkit.export(SHEET, tmp_path / f"out.{format}")
+    damage(files[table])
+    for file in filter(Path.exists, files):
+        with pytest.raises(memkit.FormatError, match=files[table].name):
+            memkit.load(file)
 
 
 def test_a_cell_may_be_longer_than_the_csv_module_allows(tmp_path):
@@ -166,11 +224,11 @@ def test_a_cell_may_be_longer_than_the_csv_module_allows(tmp_path):
 @pytest.mark.parametrize("format", NETWORKS)
 @pytest.mark.parametrize("g", [SHEET, FIELDS, ODD], ids=["plain", "fields", "hostile"])
 def test_saved_again_by_networkx_and_igraph(g, format, tmp_path):
-    file, again = exported(g, tmp_path, format), tmp_path / "again"
+    file, again = exported(g, tmp_path, format), tmp_path / "again.graphml"
     network = (nx.read_gexf if format == "gexf" else nx.read_graphml)(file)
-    for write in (nx.write_graphml_xml, nx.write_gexf):
-        write(network, again)
-        assert memkit.load(again) == g
+    for write, copy in (nx.write_graphml_xml, again), (nx.write_gexf, again.with_suffix(".gexf")):
+        write(network, copy)
+        assert memkit.load(copy) == g
     if format != "gexf":
         with warnings.catch_warnings(action="ignore"):
             igraph.Graph.Read_GraphML(str(file)).write_graphml(str(again))
@@ -200,36 +258,49 @@ REFUSED = {
     'Node "a": observations must be JSON': graphml(node("Likes tea")),
     "nesting of JSON": graphml(node("[" * 200 + "]" * 200)),
     "nesting of its elements": graphml("<a>" * 200),
-    "networkx cannot read it": "<gexf/>",
-    "looks like XML": "<svg><graphml/></svg>",
-    "looks like a table": "city,people\nOslo,700000\n",
-    "after line 2: unexpected end": 'name,entity_type\nAda,person\n"Bo,per',
-    "Line 3 has no entity_type": "name,entity_type\nAda,person\nTotal: 1\n",
-    "too many cells": "name,entity_type\nByron, Ada,person\n",
-    'Two columns are named "name"': "name,entity_type,name\n",
-    "damaged Parquet": "PAR1 and no more",
+    "networkx cannot read it": "<svg/>",
+}
+REFUSED_TABLES = {
+    ("entities", 'starts with "city", "people"'): "city,people\nOslo,700000\n",
+    ("entities", "unexpected end"): 'name,entity_type\nAda,person\n"Bo,per',
+    ("entities", "Row 3 has no text for entity_type"): "name,entity_type\nAda,person\nTotal: 1\n",
+    ("entities", "line 2, saw 3"): "name,entity_type\nByron, Ada,person\n",
+    ("entities", 'Two columns are named "name"'): "name,entity_type,name\n",
+    ("entities", 'no entity is named "Café Noir"'): "name,entity_type\n",
+    ("observations", 'the position "1,5"'): "entity;position;text\nBo;1,5;Tea\n",
+    ("people", r"named like out\.entities\.csv"): "name,entity_type\nAda,person\n",
 }
 
 
 @pytest.mark.parametrize("message", REFUSED)
-def test_bad_input_is_refused_with_its_cause(message, tmp_path):
-    (tmp_path / "input").write_text(REFUSED[message])
+def test_a_bad_graph_is_refused_with_its_cause(message, tmp_path):
+    (tmp_path / "input.graphml").write_text(REFUSED[message])
     with pytest.raises(memkit.FormatError, match=message):
-        memkit.load(tmp_path / "input")
+        memkit.load(tmp_path / "input.graphml")
 
 
-def test_parquet_that_is_no_memory_or_unpacks_past_the_limit(tmp_path):
-    pd.DataFrame({"city": ["Oslo"]}).to_parquet(file := tmp_path / "table")
-    with pytest.raises(memkit.FormatError, match=r'of no memory.*"city"'):
+@pytest.mark.parametrize(("table", "message"), REFUSED_TABLES)
+def test_a_bad_table_is_refused_with_its_cause(table, message, tmp_path):
+    exported(SHEET, tmp_path, "csv")
+    (file := tmp_path / f"out.{table}.csv").write_text(REFUSED_TABLES[table, message])
+    with pytest.raises(memkit.FormatError, match=message):
         memkit.load(file)
-    pd.DataFrame({"name": ["a" * 1000] * 1000, "entity_type": "x"}).to_parquet(file)
-    with pytest.raises(memkit.FormatError, match="unpacked size"):
+
+
+@pytest.mark.parametrize(
+    ("columns", "message"),
+    [
+        ({"name": ["a" * 1000] * 1000}, "unpacked size"),
+        ({"name": pd.Categorical(["a" * 1000] * 1000)}, "unpacked size"),
+        ({"name": ["a" * 200_000]}, "unpacked size"),
+        ({"name": ["a"], "tags": [["a" * 1000] * 1000]}, '"tags" is not plain'),
+        ({"city": ["Oslo"]}, 'starts with "city"'),
+    ],
+)
+def test_parquet_that_is_no_memory_or_unpacks_past_the_limit(columns, message, tmp_path):
+    pd.DataFrame(columns | {"entity_type": "x"}).to_parquet(file := tmp_path / "entities.parquet")
+    with pytest.raises(memkit.FormatError, match=message):
         memkit.load(file, limits=memkit.Limits(file_bytes=100_000))
-
-
-def test_a_memory_that_quotes_a_heading_is_still_json(path):
-    path.write_text("cut\n" + json.dumps(entity("A", "x", "a,name,entity_type,b")) + "\n" + CLEAN)
-    assert len(memkit.load(path).entities) == 4
 
 
 @pytest.mark.parametrize("format", ["csv", "parquet", "graphml", "gexf"])
