@@ -110,14 +110,14 @@ def _settled_records(
     working: Contents, markers: list[Note], versions: list[Contents]
 ) -> list[Entity | Relation]:
     """List the records outside any conflict. A deleted fact in one of them was put back."""
-    if not markers:
-        # Somebody merged by hand, or a server dropped the markers and left each name twice.
-        old = [entity.content() for version in versions for entity in version.entities]
-        single = (e for e in working.entities if e.name not in working.repeated_rows)
-        return [entity for entity in single if entity.content() not in old]
 
     def is_outside(record: Entity | Relation) -> bool:
         above = [marker.text for marker in markers if (marker.line or 0) < (record.line or 0)]
         return not above or above[-1].startswith(">")
 
-    return list(filter(is_outside, working.records()))
+    if not all(map(is_outside, working.records())):
+        return list(filter(is_outside, working.records()))
+    # Somebody merged by hand, or a server dropped or moved the markers and left each name twice.
+    old = [entity.content() for version in versions for entity in version.entities]
+    single = (e for e in working.entities if e.name not in working.repeated_rows)
+    return [entity for entity in single if entity.content() not in old]

@@ -63,7 +63,7 @@ def merge_versions(base: Contents, ours: Contents, theirs: Contents) -> Contents
     our_damage = damage_in(ours, [base]) or mass_deletion_in(ours, base, theirs)
     their_damage = damage_in(theirs, [base]) or mass_deletion_in(theirs, base, ours)
     conflicts = [
-        f"The file seems damaged on one side, {whose}: {damage}. Nothing it lacks counts as deleted."
+        f"The file is damaged on one side, {whose}: {damage}. Nothing it lacks counts as deleted."
         for whose, damage in (("ours", our_damage), ("theirs", their_damage))
         if damage
     ]
@@ -107,14 +107,18 @@ def damage_in(version: Contents, earlier: Sequence[Contents]) -> str | None:
 
 def mass_deletion_in(version: Contents, base: Contents, other: Contents) -> str | None:
     """Describe a loss of many facts that `other` still has: a cut between records looks so."""
+    if version.source.is_edited and version.source.came_from() & base.source.came_from() - {None}:
+        return None  # it was made from the base in this program, so nothing was cut
     had, has = base.facts(), version.facts()
+    if had and not has:
+        return "it is empty"
     new_names = {old: rename.name for old, rename in likely_renames(base, version).items()}
     lost = (had.keys() & other.facts().keys()) - has.keys()
     went = tally_by_kind(fact for fact in lost if fact.renamed(new_names) not in has)
-    if not is_mass_deletion(went, tally_by_kind(had), leaves_nothing=not has):
+    if not is_mass_deletion(went, tally_by_kind(had)):
         return None
     amounts = ", ".join(count(number, kind) for kind, number in went.items())
-    return f"it lacks {amounts}, a mass deletion; if that was meant, repeat it after the merge"
+    return f"it lacks {amounts}, a mass deletion (if that was meant, repeat it after the merge)"
 
 
 def _signs_of_damage(contents: Contents) -> Iterator[tuple[str, str]]:
