@@ -261,7 +261,7 @@ EXERCISES = {
     "6.2": _Exercise(
         _GRAPH,
         _repaired_with_notifier,
-        "`memkit.repair(damaged)` has a placeholder for notifier, to which you can add.",
+        "Create notifier with `tools.create_entities` in `memkit.repair(damaged)`.",
     ),
     "7.1": _Exercise(
         _TEXT,

@@ -93,9 +93,13 @@ def test_it_says_what_went_beside_the_facts():
     records = [entity("A", "t", {"text": "x", "at": 1}, id=7), relation("A", "r", "A", weight=2)]
     old = memkit.loads(jsonl({"type": "_aim"}, *records) + "junk")
     difference = memkit.diff(old, memkit.load(old.to_dict()))
-    said = '3 extra fields ("id", "at", "weight"); 1 foreign record; 1 piece of unread text.'
+    said = '3 extra fields ("id", "at", "weight"). Dropped 1 foreign record. Dropped 1 piece of'
     assert (bool(difference), len(difference.changes)) == (False, 0)
-    assert str(difference) == repr(difference) == f"The facts are the same, but it dropped {said}"
+    assert (
+        str(difference)
+        == repr(difference)
+        == f"The facts are the same. Dropped {said} unread text."
+    )
     assert "1 foreign record" in difference._repr_html_()
     assert "field" not in str(memkit.diff(old, tools.delete_entities(old, ["A"]).graph))
     assert str(memkit.diff(old, old)) == "No changes."
@@ -138,7 +142,8 @@ def test_a_merge_reads_as_facts_that_move_but_a_loss_still_shows():
     gone = [{"entityName": "Ada", "observations": ["Rows"]}]
     merged = tools.delete_observations(memkit.merge(g, ["Ada", "A. L."]), gone).graph
     assert str(memkit.diff(g, merged)).splitlines() == [
-        "Merged 1 entity. Moved 2 observations, 1 relation. Removed 1 observation.",
+        "Merged 1 entity. Moved 2 observations, 1 relation. Removed 1 observation. "
+        'Added 1 extra field ("mergedFrom").',
         "> entity      A. L. [into Ada]",
         "> observation A. L.: Likes tea [to Ada]",
         "> observation A. L.: Keeps bees [to Ada]",

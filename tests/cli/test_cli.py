@@ -52,7 +52,7 @@ def test_check_and_repair(damaged, path):
         damaged
     }
 
-    assert "+ entity      notifier (placeholder)" in cli("repair", damaged).stdout
+    assert "+ entity      notifier (placeholder)" in cli("repair", damaged, "--placeholders").stdout
     assert memkit.load(damaged).notes.equals(original.notes)
 
     saved = json.loads(cli("repair", damaged, "--write", "--json").stdout)["saved"]

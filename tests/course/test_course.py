@@ -104,10 +104,15 @@ WRONG = {
     ],
     "6.1": [(line, f"not {line}") for line in [3, 5, 8]],
     "6.2": [
-        (memkit.repair(DAMAGED), f'lacks "{SENDS}"'),
+        (created(memkit.repair(DAMAGED), entity("notifier")), f'lacks "{SENDS}"'),
         (created(DAMAGED, entity("notifier", "service", SENDS)), "not repaired"),
         (graph(entity("notifier", "service", SENDS)), "lacks the entity"),
-        (without(told(memkit.repair(DAMAGED), "notifier", SENDS), "ledger"), 'entity "ledger"'),
+        (
+            without(
+                created(memkit.repair(DAMAGED), entity("notifier", "service", SENDS)), "ledger"
+            ),
+            'entity "ledger"',
+        ),
     ],
     "7.1": [(subject, f'not "{subject}"') for subject in ["Tidy up", "Audited in June"]],
     "7.2": [
@@ -131,7 +136,7 @@ WRONG = {
     "9.2": [
         (STORED, 'lacks "Lives in Porto" in "Ada"'),
         (told(STORED, "Mill", "Lives in Porto"), 'not have "Lives in Porto" in "Mill"'),
-        (told(graph(ADA), "Ada", "Lives in Porto"), 'lacks the entity "Mill"'),
+        (told(graph(ADA), "Ada", "Lives in Porto"), 'the entity "Mill"'),
     ],
     "10.1": [(number, f"not {number}") for number in [0, 43, 66, 95]],
     "10.2": [

@@ -11,7 +11,7 @@ def facts(g):
 
 @given(graphs)
 def test_repair_loses_nothing_and_is_idempotent(g):
-    repaired = memkit.repair(g)
+    repaired = memkit.repair(g, placeholders=True)
     assert facts(g) <= facts(repaired) <= facts(g) | {(name,) for name in g.to_networkx()}
     assert memkit.repair(repaired) == repaired
     findings = memkit.check(repaired)
@@ -33,7 +33,7 @@ def test_what_repeats_disagree_on_is_kept():
 
 def test_missing_types_are_filled():
     g = graph({"name": "A", "observations": []}, {"from": "A", "to": "B"})
-    expected = entity("A", "unknown"), entity("B", "placeholder"), relation("A", "related_to", "B")
+    expected = entity("A", "unknown"), relation("A", "related_to", "B")
     assert memkit.repair(g) == graph(*expected)
 
 
@@ -90,12 +90,14 @@ def test_combine_keeps_every_graph_s_foreign_records_and_unread_text(path):
 
 def test_placeholders_are_optional_and_never_hide_a_misspelling(path):
     g = graph(entity("ledger"), relation("ledger", "r", "Ledger"), relation("ledger", "r", "mail"))
-    assert memkit.repair(g).entities.name.tolist() == ["ledger", "mail"]
-    assert memkit.repair(g, placeholders=False) == g
+    assert memkit.repair(g, placeholders=True).entities.name.tolist() == ["ledger", "mail"]
+    assert memkit.repair(g) == g
     memkit.save(g, path, force=True)
-    assert "skip the agent's later create_entities" in quick_cli("repair", path).stdout
-    assert "skip the agent's later create_entities" in "".join(memkit.check(g).fix)
-    assert quick_cli("repair", path, "--no-placeholders").stdout == "Nothing needs repair.\n"
+    assert (
+        "skip the agent's later create_entities"
+        in quick_cli("repair", path, "--placeholders").stdout
+    )
+    assert quick_cli("repair", path).stdout == "Nothing needs repair.\n"
 
 
 def test_the_command_says_what_it_repaired():
