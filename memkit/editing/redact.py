@@ -14,16 +14,14 @@ from memkit.graph.rewriting import Part, rewritten
 from memkit.text.escapes import Span, found_in_readings
 from memkit.text.masking import Masker, substituted
 from memkit.text.personal_data import EMAIL, HOME_PATH, personal_data_in
+from memkit.text.placeholders import PLACEHOLDER
 from memkit.text.wording import arrow, count, quoted
 
 Pattern = str | re.Pattern[str]
 
 SECRET, OWN_PATTERN = "a likely secret", "a match of your pattern"
 _LABELS = {SECRET: "secret", EMAIL: "email", HOME_PATH: "user", OWN_PATTERN: "redacted"}
-_PLACEHOLDER = re.compile(rf"\[({'|'.join(_LABELS.values())})-(\d{{1,9}})\]")
-ORIGINALS_REMAIN = (
-    "Backups, .rejected files and git history still hold the originals, so revoke any secret."
-)
+ORIGINALS_REMAIN = "Git history and call logs keep the originals, so revoke any secret."
 _REDACTED = "redacted"
 _ESCAPED_LETTER = re.compile(r"\\u(?![dD][89a-fA-F]|00[01]|0022|005[cC])([0-9a-fA-F]{4})")
 
@@ -51,7 +49,7 @@ def redact(graph: Graph, patterns: Pattern | Iterable[Pattern] = ()) -> Graph:
     Warns
     -----
     MemkitWarning
-        To sum up the changes, and to say that backups and git history still hold the originals.
+        To sum up the changes, and to say that git history and call logs keep the originals.
 
     Examples
     --------
@@ -132,7 +130,7 @@ class _Placeholders:
 
     def study(self, text: str, key: str = "") -> str:
         """Learn the secrets, which may recur with no label, and the placeholders that are taken."""
-        for label, number in _PLACEHOLDER.findall(text):
+        for label, number in PLACEHOLDER.findall(text):
             self._highest[label] = max(self._highest[label], int(number))
         return self._mask.study(text, key)
 
@@ -150,7 +148,7 @@ class _Placeholders:
 
     def _other_spans(self, text: str) -> Iterator[Span]:
         yield from personal_data_in(text)
-        taken = [found.span() for found in _PLACEHOLDER.finditer(text)]
+        taken = [found.span() for found in PLACEHOLDER.finditer(text)]
         for pattern in self._patterns:
             for start, end in (found.span() for found in pattern.finditer(text)):
                 if start < end and not any(a <= start and end <= b for a, b in taken):

@@ -6,9 +6,10 @@ from collections.abc import Collection, Iterable
 PLACEHOLDER = re.compile(r"\[(secret|email|user|redacted)-(\d{1,9})\]")
 
 
-def is_redaction(old: str, new: str) -> bool:
-    """Tell whether a text has gained a placeholder. `redact` never gives out a number again."""
-    return not set(PLACEHOLDER.findall(new)) <= set(PLACEHOLDER.findall(old))
+def is_redaction(old: bytes, new: Iterable[bytes]) -> bool:
+    """Tell whether a file gains a placeholder. `redact` never gives out a number again."""
+    find = re.compile(PLACEHOLDER.pattern.encode()).findall
+    return not {found for part in new for found in find(part)} <= set(find(old))
 
 
 def replaced_texts(originals: Collection[str], redacted: Iterable[str]) -> set[str]:

@@ -1,5 +1,6 @@
 """Finding, redacting and masking private text."""
 
+import os
 import pickle
 import re
 import warnings
@@ -65,7 +66,7 @@ ORIGINALS = re.compile("acme|ghp_|hunter22|123456789|/sam|ller")
 def test_every_place_is_redacted_with_the_same_placeholders(path):
     path.write_text(PRIVATE)
     g = memkit.load(path)
-    with pytest.warns(memkit.MemkitWarning, match="git history still hold"):
+    with pytest.warns(memkit.MemkitWarning, match="Git history and call logs keep"):
         new = memkit.redact(g, "Müller")
     assert new.relations.source[0] == new.entities.name[0] == "[email-1]"
     assert new.observations.by[0] == "[email-2]"
@@ -96,7 +97,7 @@ def test_a_bad_pattern(pattern):
 def test_the_command_previews_and_writes_a_copy(path):
     path.write_text(PRIVATE)
     preview = cli("redact", path).stdout
-    assert "[email-1]" in preview and "git history" in preview and "ghp_" not in preview
+    assert "[email-1]" in preview and "Git history" in preview and "ghp_" not in preview
     cli("redact", path, "--pattern=Müller", "--output", copy := path.with_name("copy.jsonl"))
     assert path.read_text() == PRIVATE and not ORIGINALS.search(copy.read_text())
 
@@ -145,7 +146,10 @@ def test_fixes_proposals_and_the_repair_report_mask_secrets(path):
     g = memkit.load(path)
     with pd.option_context("display.max_columns", None, "display.max_colwidth", None):
         proposals = repr(memkit.review(g))
-    fixes, report = " ".join(memkit.check(g).fix), cli("repair", path, "--json").stdout
+    fixes, report = (
+        " ".join(memkit.check(g).fix),
+        cli("repair", path, "--placeholders", "--json").stdout,
+    )
     assert "memkit.rename" in fixes and "rewire" in proposals and "Vault" in report
     assert [text for text in (fixes, proposals, report) if TOKEN[4:8] in text] == []
 
@@ -153,3 +157,33 @@ def test_fixes_proposals_and_the_repair_report_mask_secrets(path):
 def test_secrets_that_start_alike_are_replaced_wherever_they_recur():
     g = graph(entity("A", "t", "password: Zq7xab1", "password: Zq7xab234", "xZq7xab234, Zq7xab1"))
     assert memkit.redact(g).observations.text[2] == "x[secret-2], [secret-1]"
+
+
+KEY = "ghp_" + "Zq7Lm2Xv9Rt4Kp8Wn3Bs6Yd1Hc5Fj0GaUe2T"
+
+
+@pytest.mark.parametrize("line", [jsonl(entity("CI", "job", f"Uses {KEY}")), f"junk {KEY}\n"])
+def test_a_redaction_leaves_no_copy_of_the_secret_beside_the_file(path, line):
+    path.write_text(f"{CLEAN}earlier junk {KEY}\n", "utf-8")
+    memkit.save(memkit.load(path), path)
+    path.write_text(CLEAN + line, "utf-8")
+    saved = memkit.save(memkit.redact(memkit.load(path)), path)
+    assert list(path.parent.iterdir()) == [path] and KEY not in path.read_text("utf-8")
+    assert str(saved.backup) in repr(saved)
+    assert sum(KEY in copy.read_text("utf-8") for copy in saved.backup.parent.iterdir()) == 3
+    assert os.name != "posix" or saved.backup.parent.parent.stat().st_mode & 0o077 == 0
+
+
+def test_restore_does_not_undo_a_redaction(repo):
+    kim = entity("kim@acme.io", "person", "Is away")
+    repo.commit("Start", jsonl(entity("CI", "job", f"Uses {KEY}", f"{KEY} works", "Is slow"), kim))
+    repo.commit("Tidy", jsonl(entity("CI", "job", f"Uses {KEY}"), kim, entity("Old", "job")))
+    repo.commit(
+        "Redact",
+        memkit.dumps(memkit.redact(memkit.load(repo.file).subgraph(["CI", "kim@acme.io"]))),
+    )
+    past = memkit.history(repo.file)
+    with pytest.warns(memkit.MemkitWarning, match="Left out 4 facts"):
+        restored = past.restore(past.lost())
+    assert restored.entities.name.tolist() == ["CI", "[email-1]", "Old"]
+    assert restored.observations.text.tolist() == ["Is slow", "Uses [secret-1]", "Is away"]

@@ -118,7 +118,7 @@ class FactTracker:
         self._states[index] = [State(contents, {fact: present[fact] for fact in facts}, gone)]
 
         went = tally_by_kind(fact for fact in removed if fact not in moved)
-        is_mass = is_mass_deletion(went, had, leaves_nothing=not facts)
+        is_mass = bool(went and not facts) or is_mass_deletion(went, had)
         return Step(tally_by_kind(added), tally_by_kind(removed), is_mass)
 
     def result(self) -> State:
@@ -144,10 +144,9 @@ class FactTracker:
         return list(states.values())
 
 
-def is_mass_deletion(went: Counter[str], had: Counter[str], *, leaves_nothing: bool) -> bool:
+def is_mass_deletion(went: Counter[str], had: Counter[str]) -> bool:
     """Judge by the number of facts of each kind that went, and that there were."""
-    is_many = any(went[kind] >= max(least, share * had[kind]) for kind, least, share in _MASS)
-    return is_many or (bool(went) and leaves_nothing)
+    return any(went[kind] >= max(least, share * had[kind]) for kind, least, share in _MASS)
 
 
 def _own_renames(

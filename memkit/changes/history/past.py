@@ -187,6 +187,8 @@ class History:
     def restore(self, lost: pd.DataFrame | None = None, into: Graph | None = None) -> Graph:
         """Put lost facts back, under the names that their entities have now.
 
+        Each observation goes back to its place. What `redact` replaced does not come back.
+
         Parameters
         ----------
         lost : pandas.DataFrame, optional

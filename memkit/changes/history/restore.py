@@ -1,12 +1,16 @@
 """Putting lost facts back into a graph."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from memkit.changes.history.fact_tracker import Loss
+from memkit.errors import MemkitWarning
 from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.records import Entity, Relation
+from memkit.text.placeholders import PLACEHOLDER, replaced_texts
+from memkit.text.wording import count
 
 
 def restored(contents: Contents, facts: Sequence[Fact], lost: Mapping[Fact, Loss]) -> Contents:
@@ -14,6 +18,7 @@ def restored(contents: Contents, facts: Sequence[Fact], lost: Mapping[Fact, Loss
 
     An entity that a fact needs comes back too, with no other observations.
     """
+    facts = _without_redacted(facts, contents, lost)
     present = contents.facts()
     entities, relations = list(contents.entities), list(contents.relations)
     rows = dict(contents.first_row)
@@ -52,6 +57,24 @@ def restored(contents: Contents, facts: Sequence[Fact], lost: Mapping[Fact, Loss
     for (_, row, _), lines in sorted(returning.items(), key=lambda item: -item[0][0]):
         entities[row] = _with_lines_back(entities[row], lines[0][0], {text for _, text in lines})
     return contents.changed(entities, relations)
+
+
+def _without_redacted(
+    facts: Sequence[Fact], contents: Contents, lost: Mapping[Fact, Loss]
+) -> list[Fact]:
+    """Leave out each fact that has a text which `redact` replaced, whenever the fact was lost."""
+
+    def written(fact: Fact) -> str:
+        return "\0".join([fact.kind, *fact])
+
+    redacted = filter(PLACEHOLDER.search, map(written, [*contents.facts(), *lost]))
+    originals = [text for text in map(written, lost) if not PLACEHOLDER.search(text)]
+    private = replaced_texts(originals, redacted)
+    kept = [f for f in facts if not any(text in part for part in f for text in private)]
+    if left_out := len(facts) - len(kept):
+        message = f"Left out {count(left_out, 'fact')} with text that has been redacted since."
+        warnings.warn(message, MemkitWarning, stacklevel=4)
+    return kept
 
 
 def _with_lines_back(entity: Entity, old: Entity, texts: set[str]) -> Entity:

@@ -1,5 +1,7 @@
 """Backups and the `.rejected` file, which keep what a write would otherwise lose."""
 
+import glob
+import shutil
 from collections.abc import Iterable
 from datetime import UTC, datetime
 from pathlib import Path
@@ -34,12 +36,23 @@ def private_folder(path: Path) -> Path:
     return folder
 
 
-def set_aside(path: Path, texts: Iterable[str]) -> Path | None:
-    """Add each text to the `.rejected` file beside `path`, unless it is there already."""
+def withdraw_copies(path: Path) -> Path:
+    """Move a file's backups and its `.rejected` file to the private folder, and return that."""
+    folder = private_folder(path)
+    for backup in path.parent.glob(f"{glob.escape(path.name)}.*Z.bak"):
+        shutil.move(backup, folder / backup.name)
+    if (rejected := path.with_name(path.name + ".rejected")).is_file():
+        back_up(rejected, rejected.read_bytes(), folder)
+        rejected.unlink()
+    return folder
+
+
+def set_aside(path: Path, texts: Iterable[str], folder: Path | None = None) -> Path | None:
+    """Add each text to the `.rejected` file of `path`, unless it is there already."""
     lines = dict.fromkeys(text.encode("utf-8", "surrogateescape") + b"\n" for text in texts)
     if not lines:
         return None
-    rejected = path.with_name(path.name + ".rejected")
+    rejected = (folder or path.parent) / f"{path.name}.rejected"
     while True:
         earlier = read_if_present(rejected) or b""
         if earlier and not earlier.endswith(b"\n"):

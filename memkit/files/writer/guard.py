@@ -47,6 +47,8 @@ class Write(NamedTuple):
     back_up: bool = False
     #: Text to add to the `.rejected` file.
     rejected: Sequence[str] = ()
+    #: The old bytes have private text that the new ones lack, so no copy may stay beside the file.
+    redacts: bool = False
 
 
 class Written(NamedTuple):
@@ -125,10 +127,11 @@ class GuardedFile:
         if write is None:
             return Written(target)
         old = self._last.data
-        rejected = backups.set_aside(target, write.rejected)
+        folder = backups.withdraw_copies(target) if write.redacts else None
+        rejected = backups.set_aside(target, write.rejected, folder)
         if write.data == old:
             return Written(target, None, rejected)
-        backup = backups.back_up(target, old) if write.back_up and old else None
+        backup = backups.back_up(target, old, folder) if write.back_up and old else None
         if not atomic.replace_file(target, write.data, only_if=partial(self._is_unchanged, target)):
             return None
         self._last, self._stamp_is_reliable = _Look(_stamp(target), write.data), False

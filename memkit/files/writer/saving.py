@@ -12,8 +12,9 @@ from memkit.files.writer.jsonl import read_back, render
 from memkit.graph.contents import RESOLVE, Contents
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.source import digest_of
-from memkit.paths import PathLike, real_path, shown
+from memkit.paths import PathLike, as_bytes, real_path, shown
 from memkit.text import html
+from memkit.text.placeholders import is_redaction
 from memkit.text.wording import count, quoted_listing
 
 
@@ -48,15 +49,18 @@ class Saved:
     def __repr__(self) -> str:
         sentences = [f"Saved {shown(self.path)}."]
         if self.backup:
-            sentences.append(f"The old file is kept as {shown(self.backup.name)}.")
+            sentences.append(f"The old file is kept as {self._place_of(self.backup)}.")
         if self.rejected:
             sentences.append(
-                f"Text that is no part of the graph is in {shown(self.rejected.name)}."
+                f"Text that is no part of the graph is in {self._place_of(self.rejected)}."
             )
         if self.left_out:
             lines = count(len(self.left_out), "line")
             sentences.append(f"Left out {lines} of foreign or unread text that the old file had.")
         return " ".join(sentences)
+
+    def _place_of(self, copy: Path) -> str:
+        return shown(copy.name if copy.parent == self.path.parent else copy)
 
     def _repr_html_(self) -> str:
         return html.view("Saved", html.paragraph(repr(self)))
@@ -66,7 +70,8 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     """Write a graph as a memory file that every release reads whole.
 
     The write is atomic, and the old file is kept as a backup. Text that is no record goes to a
-    `.rejected` file. A clean file that was loaded and not changed is saved byte for byte.
+    `.rejected` file. A clean file that was loaded and not changed is saved byte for byte. After
+    `redact`, those files and the earlier ones go to a private folder of yours instead.
 
     Parameters
     ----------
@@ -126,7 +131,9 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
                     "(in a command, --force)."
                 )
             old = memory or old
-        return Write(data, back_up=True, rejected=carried + old.other_text_missing_from(contents))
+        rejected = carried + old.other_text_missing_from(contents)
+        redacts = present is not None and is_redaction(present, [data, *map(as_bytes, carried)])
+        return Write(data, back_up=True, rejected=rejected, redacts=redacts)
 
     files = GuardedFile(path).write(plan)
     left_out = old.other_text_missing_from(contents)
