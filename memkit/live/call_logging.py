@@ -22,7 +22,7 @@ from memkit.errors import UsageError
 from memkit.files.writer import locks
 from memkit.files.writer.atomic import append_line
 from memkit.live.store import Store, Transition
-from memkit.paths import real_path, shown
+from memkit.paths import first_bytes, real_path, shown
 from memkit.tools.arguments import ABSENT
 from memkit.tools.outcome import Outcome
 
@@ -44,10 +44,7 @@ class CallLogger:
         # A client starts a process for each session, so this stands for the conversation.
         self._conversation = f"{datetime.now(UTC):%Y%m%dT%H%M%S}-{os.getpid()}"
         with suppress(OSError):
-            if sys.platform != "win32" and path.is_file() and path.stat().st_mode & 0o044:
-                _say(
-                    f"{shown(path)} holds the whole memory, and others can read it. Use chmod 600."
-                )
+            _make_private(path)
 
     def call(
         self,
@@ -110,6 +107,8 @@ class CallLogger:
             self._was_too_large = True
             call.change = call.change._replace(found=None, wrote=None)
             line = json.dumps(served.record_of(call, seconds, self._unlogged))
+        # The log may have been rotated since the last call.
+        _make_private(self._path)
         append_line(self._path, line.encode())
 
 
@@ -143,14 +142,17 @@ class _Follower:
         self._states, self._end, self._tail = FileStates(), 0, b""
 
 
+def _make_private(log: Path) -> None:
+    """A log holds the whole memory. If it cannot be kept from others, nothing is logged."""
+    if log.is_file() and log.stat().st_mode & 0o077:
+        log.chmod(0o600)
+
+
 def _say(message: str) -> None:
     print(f"memkit: {message}", file=sys.stderr)
 
 
 def _is_something_else(path: Path) -> bool:
     """Lines added to a memory or a configuration would damage it."""
-    try:
-        with path.open("rb") as file:
-            return not served.is_start_of_log(file.read(64))
-    except OSError:
-        return False
+    head = first_bytes(path, 64)
+    return head is not None and not served.is_start_of_log(head)

@@ -53,6 +53,16 @@ def test_several_processes_share_a_log_that_was_cut_short(tmp_path):
     assert found.notes.line[0] == 1
 
 
+def test_a_log_that_others_could_read_is_made_private(tmp_path):
+    (log := tmp_path / "log").touch()
+    log.chmod(0o644)
+    with memkit.connect(serve(log)) as server:
+        assert stat.S_IMODE(log.stat().st_mode) == 0o600
+        log.chmod(0o664)  # as when a rotation creates the next file
+        server.call(*CALLS[0])
+    assert "Likes tea" in log.read_text() and stat.S_IMODE(log.stat().st_mode) == 0o600
+
+
 def test_a_failure_to_log_fails_no_call(tmp_path):
     with memkit.connect(serve(tmp_path / "no folder" / "log")) as server:
         assert server.call(*CALLS[0]) == FakeServer().call(*CALLS[0])

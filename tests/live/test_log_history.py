@@ -318,9 +318,3 @@ def test_a_secret_in_the_starting_contents_is_masked_where_it_recurs(memory, log
     past = memkit.history(log)
     for view in (memkit.load_calls(log), replayed(log), past, past.commits):
         assert "xk29Tq7LmZ4w" not in view._repr_html_()
-
-
-def test_a_log_that_others_can_read_is_pointed_out(memory, log, capsys):
-    log.touch(), log.chmod(0o644)
-    session(memory, log)
-    assert "others can read it" in capsys.readouterr().err
