@@ -14,7 +14,13 @@ from memkit.editing.review.prompts import ID
 
 LONGEST = 1_000_000
 _PLAIN = str.maketrans("“”„‟＂‘’：，", '"""""\'\':,')
-_THINKING = re.compile(r"(?is)<(think|thinking|reasoning)>.*?(?:</\1>|\Z)")
+_THINKING = re.compile(
+    r"(?is)<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)|\[think\].*?(?:\[/think\]|\Z)"
+)
+# A chat template may supply the opening tag, so that the answer has only the closing one.
+_END_OF_THINKING = re.compile(
+    r"(?i)</(?:think|thinking|thought|reasoning)>|\[/think\]|<\|channel\|>final"
+)
 _TOO_DEEP = re.compile(r"(?:[\[{][^\[\]{}]*+){20}")
 # The bounds keep unbalanced quotes from taking quadratic time.
 _STRING = r'"(?:[^"\\\n]|\\.){0,2000}+"'
@@ -35,6 +41,7 @@ class Fault(Enum):
     TOO_LONG = f"an answer of more than {LONGEST:,} characters"
     TOO_DEEP = "an answer that is nested too deeply"
     NO_LIST = "an answer with no JSON list of outdated lines"
+    AMONG_THOUGHTS = "answers that run into thinking with no opening tag. Delete that thinking"
     MALFORMED = 'items that are not {"outdated": id, "replaced_by": id}, with ids from the prompt'
     EXAMPLE = "copies of the prompt's example"
     OTHER_VERSION = "ids for another version of the memory, which needs a new prompt"
@@ -58,7 +65,11 @@ def pairs_in(answer: str) -> Iterator[tuple[int, tuple[Id, Id] | Fault]]:
     if len(answer) > LONGEST:
         yield 1, Fault.TOO_LONG
         return
-    text = _THINKING.sub(lambda found: "\n" * found[0].count("\n"), answer.translate(_PLAIN))
+    text = _THINKING.sub(lambda found: _line_ends(found[0]), answer.translate(_PLAIN))
+    *thoughts, last = _END_OF_THINKING.split(text)
+    text = "".join(map(_line_ends, thoughts)) + last
+    if any(map(_ITEM.search, thoughts[1:])):
+        yield thoughts[0].count("\n") + 1, Fault.AMONG_THOUGHTS
     line_starts = [found.start() for found in re.finditer("(?m)^", text)]
     if deep := _TOO_DEEP.search(text):
         yield bisect(line_starts, deep.start()), Fault.TOO_DEEP
@@ -69,6 +80,10 @@ def pairs_in(answer: str) -> Iterator[tuple[int, tuple[Id, Id] | Fault]]:
     for item in items:
         line = bisect(line_starts, item.start())
         yield from ((line, pair) for pair in _pairs_of(item["object"] or ""))
+
+
+def _line_ends(text: str) -> str:
+    return "\n" * text.count("\n")
 
 
 def _pairs_of(item: str) -> list[tuple[Id, Id] | Fault]:

@@ -14,8 +14,10 @@ from memkit.changes.timeline.nearness import nearness
 from memkit.changes.timeline.order import chronology
 from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
+from memkit.text.escapes import found_in_readings
 from memkit.text.jsontext import to_json
-from memkit.text.masking import MASK, MASKS
+from memkit.text.masking import MASK, MASKS, substituted
+from memkit.text.personal_data import EMAIL, personal_data_in
 from memkit.text.tokens import count_tokens
 from memkit.text.wording import shorten
 
@@ -56,16 +58,21 @@ class Prompts:
         self._stamps = timeline.stamp_of
         self.facts = sorted(self._stamps, key=lambda fact: self._stamps[fact].order)
         masked = ((e.name, text) for e in contents.masked.entities for text in e.observations)
+        self._people: dict[str, int] = {}
         self._shown = {
-            fact: (_as_data(name, _NAME_WIDTH), _as_data(text, _TEXT_WIDTH))
+            fact: (
+                _as_data(self._impersonal(name), _NAME_WIDTH),
+                _as_data(self._impersonal(text), _TEXT_WIDTH),
+            )
             for fact, (name, text) in zip(timeline.facts, masked, strict=True)
         }
         self._numbers = {fact: number for number, fact in enumerate(self.facts, 1)}
 
     @cached_property
     def tag(self) -> str:
-        # A digest of the true text would let the prompt's reader test guesses at a secret.
-        masked = to_json(self._contents.mask.within(self.facts))
+        # A digest of the true text would let the prompt's reader test guesses at what is masked.
+        facts = self._contents.mask.within(self.facts)
+        masked = to_json([[*map(self._impersonal, fact)] for fact in facts])
         digest = hashlib.sha256(MASKS.sub(MASK, masked).encode()).digest()
         return "".join(_TAG_LETTERS[byte % len(_TAG_LETTERS)] for byte in digest[:_TAG_LENGTH])
 
@@ -96,6 +103,15 @@ class Prompts:
             room -= sum(cost[line] for line in group if line not in parts[-1])
             parts[-1].update(group)
         return [sorted(part, key=self._numbers.__getitem__) for part in parts]
+
+    def _impersonal(self, text: str) -> str:
+        """Number addresses and user names, so that the model can still see that one changed."""
+
+        def stand_in(kind: str, value: str) -> str:
+            number = self._people.setdefault(value, len(self._people) + 1)
+            return f"[{'email' if kind == EMAIL else 'user'}-{number}]"
+
+        return substituted(text, found_in_readings(personal_data_in, text), stand_in)
 
     def _likely_corrections(self, fact: ObservationFact) -> list[ObservationFact]:
         """An earlier line of another entity counts too, since that order may be a guess."""

@@ -82,6 +82,8 @@ GOOD = answer((2, 3))
 STYLES = {
     "fence": f"Here [1] it is {{sic}}:\n```json\n{GOOD}\n```\nAnything else?",
     "thinking": f"<think>Maybe {answer((1, 4))}? No.</think>\n{GOOD}",
+    "thinking that the template opened": f"Maybe {answer((1, 4))}?\nNo.\n</think>\n{GOOD}",
+    "thinking in brackets": f"[THINK]Maybe {answer((1, 4))}? No.[/THINK]{GOOD}",
     "several": f"Part 1:\r\n[]\r\nPart 2:\r\n{GOOD}\r\n{GOOD}",
     "curly": re.sub(r'"(\w+)"', r"“\1”", GOOD),
     "python": GOOD.replace('"', "'").replace("}", ",},"),
@@ -104,6 +106,7 @@ FAULTS = [
     ("EVIL prose", "no JSON list"),
     (None, "no JSON list"),
     (f"<think>EVIL {GOOD}", "no JSON list"),
+    (f"EVIL</think>{GOOD} EVIL</think>[]", "run into thinking"),
     (GOOD[:-4], "items that are not"),
     (f'[["{TAG}2", "{TAG}3"]]', "items that are not"),
     ('[{"outdated": 2, "replaced_by": "EVIL"}]', "items that are not"),
@@ -201,6 +204,24 @@ def test_what_a_rule_proposes_is_not_proposed_twice():
 @given(st.lists(st.sampled_from([*'[]{}",:\n', "outdated", "replaced_by", f"{TAG}1", GOOD])))
 def test_any_answer_gives_only_rows_that_are_not_sure(pieces):
     assert not reviewed(G, "".join(pieces))[0].sure.any()
+
+
+def test_personal_data_is_masked_and_stays_distinct():
+    def memory(first):
+        lines = f"Mail {first}@corp-x.org", "Mail bo@corp-x.org", "Works in /Users/adalane/mill"
+        return graph(entity("bo@corp-x.org", "person", *lines))
+
+    (prompt,) = prompts_for(memory("ada"))
+    assert 'Entity "[email-1]"' in prompt
+    assert [*ids_in(prompt)] == [
+        "Mail [email-2]",
+        "Mail [email-1]",
+        "Works in /Users/[user-3]/mill",
+    ]
+    assert prompts_for(memory("eve")) == [prompt]  # so the ids confirm no guess
+    rows, _ = reviewed(memory("ada"), naming(("Mail [email-2]", "Mail [email-1]")))
+    left = memkit.apply(memory("ada"), rows[rows.kind == "superseded"])
+    assert left.observations.text[0] == "Mail bo@corp-x.org"
 
 
 def test_stored_text_is_masked_and_cannot_pose_as_a_line():
