@@ -64,6 +64,16 @@ SCHEMAS = {
         INSERT INTO facts VALUES (1, 'Grinds rye'), (1, 'Built of oak');
         INSERT INTO links VALUES (1, 2, 3);
     """,
+    "a table of types with no key, and numbered lines": """
+        CREATE TABLE type_names (id INTEGER, name TEXT);
+        CREATE TABLE entity (id INTEGER, name TEXT, type_id INTEGER);
+        CREATE TABLE observation (entity_id INTEGER, idx INTEGER, body TEXT);
+        CREATE TABLE relation (from_id INTEGER, to_id INTEGER, type_id INTEGER);
+        INSERT INTO type_names VALUES (1, 'place'), (2, 'tool'), (3, 'feeds');
+        INSERT INTO entity VALUES (7, 'Mill', 1), (8, 'Oven', 2);
+        INSERT INTO observation VALUES (7, 1, 'Built of oak'), (7, 0, 'Grinds rye');
+        INSERT INTO relation VALUES (7, 8, 3);
+    """,
     "a link table": f"""{BY_ID} DROP TABLE observations;
         CREATE TABLE memories (id TEXT PRIMARY KEY, content TEXT);
         CREATE TABLE about (memory_id TEXT REFERENCES memories, of_id INT REFERENCES entities);
@@ -203,6 +213,18 @@ def test_relations_of_namesakes_keep_their_ids(db):
     graph = memkit.load(sqlite(db, BY_ID + "INSERT INTO entities VALUES (1, 'Mill', 'person')"))
     assert graph.relations[["source", "start", "end"]].values.tolist() == [["Mill", 7, 8]]
     assert graph.notes.code.tolist() == ["shared-name"]
+
+
+def test_observations_in_unknown_columns_are_refused(db):
+    with pytest.raises(memkit.FormatError, match=r'"observations", "entity_name".*"wording"'):
+        memkit.load(sqlite(db, BY_NAME + "ALTER TABLE observations RENAME content TO wording"))
+
+
+def test_words_in_a_column_called_vector_are_kept(db):
+    script = """ALTER TABLE entities ADD attack_vector DEFAULT 'Open door';
+        ALTER TABLE entities ADD embedding DEFAULT '[0.5, -1e-3]'"""
+    entities = memkit.load(sqlite(db, BY_NAME + script)).entities
+    assert entities.attack_vector[0] == "Open door" and "embedding" not in entities
 
 
 def test_a_missing_column_is_noted(db):

@@ -4,6 +4,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from operator import itemgetter
 from string import ascii_lowercase, ascii_uppercase
 from typing import Any
 
@@ -34,6 +35,7 @@ _SETTINGS = re.compile("(?i)(?:meta|metadata|config|settings)$")
 _SHARED_NAME = "Several entities have one name. Their relations keep the ids, as start and end."
 # SQLite ignores the case of ASCII letters only.
 _NOCASE = str.maketrans(ascii_uppercase, ascii_lowercase)
+_POSITIONS = ("position", "idx", "ordinal", "seq", "sequence", "sortorder", "orderindex")
 _OWN_ID = re.compile("(?:entity|node|memory)?(?:id|uu?id|key)")
 
 
@@ -193,6 +195,8 @@ class _Joiner:
     def _live_rows(self, role: Role, *fields: str) -> Iterator[tuple[Json, list[_Entity | str]]]:
         """Yield each row with the entities that it refers to. A name that none has stays text."""
         rows = list(rows_of(role, self._into, self._limits))
+        if "text" in role.columns:
+            rows = _in_order(rows, role.table)
         columns = [role.columns[field] for field in fields]
         index = self._index_for(role.table, columns, rows)
         kinds = _kind_columns(role.table, columns)
@@ -270,6 +274,14 @@ class _Joiner:
     def _set_aside(self, role: Role, row: Json, fault: str) -> None:
         message = f"A row of {quoted(role.table.name)} {fault}."
         self._into.notes.append(Note(None, "unusable-record", message, to_json(row)))
+
+
+def _in_order(rows: list[Json], table: Table) -> list[Json]:
+    """Sort observations by the column that numbers them, if there is one."""
+    for column in table.columns:
+        if plain(column) in _POSITIONS and all(type(row.get(column)) is int for row in rows):
+            return sorted(rows, key=itemgetter(column))
+    return rows
 
 
 def _id_columns(entities: Table) -> list[str]:

@@ -17,6 +17,7 @@ from memkit.text.jsontext import SURROGATE, to_json
 from memkit.text.wording import quoted
 
 _VECTOR = re.compile(r"(?:embedding|vector)s?(?:json|blob)?$|^(?:emb|vec)$")
+_VECTOR_TEXT = re.compile(r"[\[\]\d\s,.eE+-]*|\S{64,}")
 # No record of a memory file is shorter.
 _LEAST_ROW_BYTES = 50
 
@@ -35,7 +36,7 @@ def rows_of(role: Role, into: Collector, limits: Limits) -> Iterator[Json]:
         for column, cell in zip(table.columns, cells, strict=True):
             if cell is None:
                 continue
-            if _VECTOR.search(plain(column)):
+            if _VECTOR.search(plain(column)) and not _is_prose(cell):
                 into.remark(None, "left-out", f"The vectors in {places[column]} were left out.")
             elif (value := _value(cell, column, role, places[column], into)) is not None:
                 row[column] = _as_json(value, limits)
@@ -45,6 +46,11 @@ def rows_of(role: Role, into: Collector, limits: Limits) -> Iterator[Json]:
         if (total := total + size) > limits.file_bytes:
             raise too_large
         yield row
+
+
+def _is_prose(cell: Any) -> bool:
+    """An `attack_vector` is no embedding. One in text is a list of numbers, or a long code."""
+    return isinstance(cell, str) and not _VECTOR_TEXT.fullmatch(cell)
 
 
 def _value(cell: Any, column: str, role: Role, place: str, into: Collector) -> Any:

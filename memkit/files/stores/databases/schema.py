@@ -6,6 +6,7 @@ tables have the columns, the table's name decides. If it cannot, the database is
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from itertools import permutations, product
 from typing import NamedTuple
 
@@ -13,7 +14,7 @@ from memkit.errors import FormatError
 from memkit.files.reader.field_names import FIELDS, ID_KEYS, Tiers, plain
 from memkit.files.stores.databases.tables import Table
 from memkit.files.stores.databases.views import with_names, with_owners, with_unpacked
-from memkit.text.wording import quoted_listing
+from memkit.text.wording import quoted, quoted_listing
 
 
 def _words(tiers: Tiers) -> set[str]:
@@ -32,6 +33,7 @@ _COLUMNS: dict[str, Tiers] = FIELDS | {
         ("entitytypeid", "nodetypeid", "typeid"),
     ),
     "relationType": (*FIELDS["relationType"], ("kind",), ("relationtypeid", "typeid")),
+    "text": (*FIELDS["text"], ("body", "observationtext")),
     "description": (("description",), ("summary",)),
     "owner": (*FIELDS["owner"], ("node",)),
 }
@@ -111,8 +113,20 @@ def _around(entities: Role, links: Sequence[Role], tables: Sequence[Table]) -> S
     observations = _best("observation", (_as_observations(t, home) for t in rest), home)
     observations = observations or _best("observation", _linked_observations(rest, home))
     if not (observations or entities.columns.keys() & {"observations", "text"}):
+        _refuse_unknown_observations(rest, home)
         entities = _with_own_observations(entities)
     return Schema(entities, observations, relations)
+
+
+def _refuse_unknown_observations(tables: Sequence[Table], entities: Table) -> None:
+    """Without them, every entity would load empty."""
+    for table in tables:
+        if table.size and plain(table.name) in ("observation", "observations"):
+            raise FormatError(
+                f"Of the columns of {quoted(table.name)}, {quoted_listing(table.columns, 8)}, it "
+                f"is not known which has the text and which refers to {quoted(entities.name)}. In "
+                "a copy of the database, name them content and entity_id, or entity_name."
+            )
 
 
 def _is_a_memory(schema: Schema) -> bool:
@@ -208,6 +222,11 @@ def _linked_observations(tables: Sequence[Table], entities: Table) -> Iterator[R
 
 def _with_type_names(table: Table, tables: Sequence[Table]) -> Table:
     """Look up the types, if the table has only their ids."""
+    # With no declared key, the ids are those of the only table of types.
+    lookups = [t for t in tables if {"type", "types"} & {*_words_in_name(t)} and "id" in t.columns]
+    ids = [c for c in table.columns if plain(c).endswith("typeid") and len(lookups) == 1]
+    implied = {column: (lookup.name, "id") for column in ids for lookup in lookups}
+    table = replace(table, references={**implied, **table.references})
     for column in table.references:
         is_type = plain(column).removesuffix("id") in _TYPE_WORDS
         for names in tables if is_type else ():
