@@ -20,7 +20,6 @@ from memkit.cli.output import (
 )
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
-from memkit.text.masking import masked
 from memkit.text.wording import count, quoted
 
 
@@ -96,15 +95,17 @@ def recall(
 
 def named_targets(options: list[str]) -> dict[str, str | list[str]]:
     """Read servers given as NAME=COMMAND. A command without a name is named after itself."""
+    from memkit.evaluation.privacy import Discretion
+
     targets = {}
     for option in options:
         name, equals, command = option.partition("=")
-        if not equals or " -" in name:  # the sign may belong to an option, as in --port=1
-            name, command = masked(option), option
+        is_named = equals and " -" not in name  # the sign may belong to an option, as in --port=1
         try:
-            words = shlex.split(command)
+            words = shlex.split(command if is_named else option)
         except ValueError as error:
             raise UsageError(f"Cannot read the target {quoted(option)}: {error}.") from None
+        name = name if is_named else " ".join(Discretion(words).within(words))
         if not (name and words) or name in targets:
             raise UsageError(
                 f"A target is NAME=COMMAND, each with its own name, not {quoted(option)}."

@@ -10,6 +10,7 @@ from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.evaluation.labels import name_of
 from memkit.evaluation.own_checks import read_checks
+from memkit.evaluation.privacy import Discretion
 from memkit.evaluation.report import Report
 from memkit.evaluation.sandbox import require_empty, sandbox
 from memkit.files.reader.reading import salvage
@@ -81,12 +82,12 @@ class Comparison:
 
     @cached_property
     def _lines(self) -> list[str]:
-        return self._lines_masked_by(Masker())
+        return self._lines_masked_by(Masker(), Discretion())
 
-    def _lines_masked_by(self, mask: Masker) -> list[str]:
+    def _lines_masked_by(self, mask: Masker, hide: Discretion) -> list[str]:
         both = self.expected, self.observed
         expected, observed = map(_readable, (mask | Masker(both)).within(both))
-        return difference(expected, observed, "model", "process")
+        return hide.within(difference(expected, observed, "model", "process"))
 
     def __repr__(self) -> str:
         return "\n".join([self._headline(), *(shorten(line, 200) for line in self._lines)])
@@ -179,7 +180,7 @@ def compare(
                     )
                     # Only here are the secrets of the memory known, so its view is made now.
                     mask = contents_of(graph or Graph()).mask | Masker(pairs)
-                    vars(found)["_lines"] = found._lines_masked_by(mask)
+                    vars(found)["_lines"] = found._lines_masked_by(mask, box.hide)
                     return found
     return Comparison(name_of(resolved), server, len(pairs))
 

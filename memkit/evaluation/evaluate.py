@@ -19,7 +19,7 @@ from memkit.evaluation.report import (
     Report,
     model_caveat,
 )
-from memkit.evaluation.sandbox import sandbox
+from memkit.evaluation.sandbox import Sandbox, sandbox
 from memkit.graph.records import Json
 from memkit.live.client import DEFAULT_TIMEOUT, HANDSHAKE, STATELESS
 from memkit.live.targets import Target, TargetLike, resolve
@@ -87,7 +87,7 @@ def evaluate(
     with sandbox(resolved, timeout, env) as box:
         box.protocol = protocol
         if steps and not own_checks.are_published(steps):
-            done = own_checks.perform(steps, box)
+            done = _hidden(own_checks.perform(steps, box), box)
             found = [
                 _finding(*_not_held(c["name"], c["outcome"], c["expected"]))
                 for c in done
@@ -99,10 +99,16 @@ def evaluate(
             run.perform(check)
         run.tidy_up()
     done = [_written(check, run) for check in published.checks().values()]
+    done = _hidden(done, box)
     if steps:
         done = list(map(own_checks.held_to_record, steps, done))
-    remarks = [*run.remarks, *caveats(run.results)]
+    remarks = [*map(box.hide, run.remarks), *caveats(run.results)]
     return _report(PUBLISHED_ID, resolved, done, list(findings(run.results)), remarks)
+
+
+def _hidden(checks: list[Json], box: Sandbox) -> list[Json]:
+    """The calls stay as the user wrote them, so that the report can be rerun."""
+    return [check | {"observed": box.hide(check["observed"])} for check in checks]
 
 
 def _written(check: Check, run: Run) -> Json:
@@ -136,7 +142,8 @@ def _report(
         },
         "environment": [
             f"{platform.system()} {platform.machine()}; Python {platform.python_version()}.",
-            f"{target.label} over stdio, on a new file, with fresh home, config and temp folders.",
+            f"{name_of(target)} over stdio, on a new file, with fresh home, config and temp "
+            "folders.",
             LAUNCH + launch_of(target),
         ],
         "checks": checks,

@@ -5,8 +5,8 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
+from memkit.evaluation.privacy import Discretion
 from memkit.live.targets import Target
-from memkit.text.masking import masked
 
 
 def launch_of(target: Target) -> str:
@@ -16,15 +16,18 @@ def launch_of(target: Target) -> str:
     program, *arguments = target.command
     if target.is_model:
         program, arguments = "memkit", arguments[arguments.index("serve") :]
-    return masked(shlex.join([program, *arguments]).replace(f"{Path.home()}/", "~/"))
+    words = Discretion(target.command).within([program, *arguments])
+    # A shell expands a tilde only outside quotes.
+    return " ".join(
+        f"~{shlex.quote(w[1:])}" if w.startswith("~/") else shlex.quote(w) for w in words
+    )
 
 
 def name_of(target: Target) -> str:
     """Give a target's label, with no word cut off."""
     if target.package or target.label == f"memkit@{target.version}":
         return target.label
-    words = shlex.split(launch_of(target)) if target.is_model else target.command
-    return masked(" ".join(map(_short_word, words)))
+    return " ".join(map(_short_word, shlex.split(launch_of(target))))
 
 
 def _short_word(word: str) -> str:

@@ -16,11 +16,10 @@ import msgspec
 from memkit.errors import FormatError, ServerError, UsageError
 from memkit.evaluation import published, replies
 from memkit.evaluation.report import Report
-from memkit.evaluation.sandbox import ForeignMemoryError, Sandbox, require_empty
+from memkit.evaluation.sandbox import ForeignMemoryError, Sandbox, Sandboxed, require_empty
 from memkit.files.reader.field_names import FIELDS, plain
 from memkit.graph.records import Json
 from memkit.limits import DEFAULT_LIMITS
-from memkit.live.client import Connection
 from memkit.paths import PathLike, as_path, read_file, read_if_present, shown
 from memkit.text.jsontext import to_json
 from memkit.text.wording import quoted, shorten
@@ -207,7 +206,7 @@ def _why_not(step: Step) -> str | None:
     return None
 
 
-def _attempt(step: Step, server: Connection) -> tuple[str, str]:
+def _attempt(step: Step, server: Sandboxed) -> tuple[str, str]:
     if step.method.get("method") == "initialize":
         protocol, info = (server.info.get(key) for key in ("protocolVersion", "serverInfo"))
         observed = f"JSON-RPC result: protocolVersion={protocol}; serverInfo={to_json(info)}."
@@ -222,7 +221,10 @@ def _attempt(step: Step, server: Connection) -> tuple[str, str]:
             return "skipped", f"Not run: the server has no tool {quoted(tool)}."
         reply = server.request("tools/call", step.call)
         observed = replies.transcript(reply)
-        outcome, why = _judged(step.own, reply) if step.own else _against_record(step, observed)
+        if step.own:
+            outcome, why = _judged(step.own, reply)
+        else:
+            outcome, why = _against_record(step, observed, server.box.hide)
     elif step.method.get("method") == "tools/list":
         observed = f"JSON-RPC result: {len(tools)} tools; names={', '.join(tools)}."
         names = re.findall(r"[\w-]+", step.recorded.partition("names=")[2])
@@ -266,9 +268,10 @@ def _asked(function: Callable[[Json], object], reply: Json) -> Verdict:
         return "error", f"The check's function raised {shorten(repr(error), 300)}."
 
 
-def _against_record(step: Step, observed: str) -> Verdict:
+def _against_record(step: Step, observed: str, hide: Callable[[str], str] = str) -> Verdict:
     """Replies agree if both refuse, or hold the same data in any order, or the same text."""
-    old, new = _TRANSCRIPT.fullmatch(step.recorded), _TRANSCRIPT.fullmatch(observed)
+    # A record's replies may have been masked, so both are compared in that form.
+    old, new = (_TRANSCRIPT.fullmatch(hide(reply)) for reply in (step.recorded, observed))
     if not (old and new):
         return _verdict(None, step)
     if old["refusal"] or new["refusal"]:

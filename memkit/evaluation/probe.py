@@ -11,6 +11,7 @@ from memkit.errors import FormatError, ServerError, UsageError
 from memkit.evaluation.bench import Bench, survey
 from memkit.evaluation.driver import UntestableError
 from memkit.evaluation.labels import launch_of, name_of, options_of
+from memkit.evaluation.privacy import Discretion
 from memkit.evaluation.probes import PROBES, Measurement, unlocked_writer
 from memkit.evaluation.report import TONES
 from memkit.evaluation.sandbox import require_empty, sandbox
@@ -95,15 +96,17 @@ def probe(
             with fresh() as box:
                 require_empty(box.start(neighbour))
                 if not box.reads_jsonl(neighbour):
-                    reason = f"{neighbour.label} does not read JSONL at MEMORY_FILE_PATH."
+                    reason = f"{name_of(neighbour)} does not read JSONL at MEMORY_FILE_PATH."
                     probes["unlocked-writer"] = lambda _: _skipped(reason)
         for name in with_progress(chosen, f"Probing {_label(resolved)}", show=progress, delay=0):
             with fresh() as box:
                 results[name] = _run(probes[name], Bench(box, found))
     if only is None:
         results |= {name: Measurement("skipped", why, {}) for name, why in _NOT_TESTED.items()}
+    hide = Discretion([*resolved.command, *(neighbour.command if neighbour else ())], env)
+    results = {name: each._replace(summary=hide(each.summary)) for name, each in results.items()}
     report = ProbeReport(resolved, results)
-    report.caveats += caveats
+    report.caveats += map(hide, caveats)
     return report
 
 

@@ -18,6 +18,7 @@ from typing import NamedTuple
 from memkit.errors import ServerError
 from memkit.evaluation.bench import Bench, Stored, entity, seed_name
 from memkit.evaluation.driver import Driver, RefusedError, UntestableError
+from memkit.evaluation.labels import name_of
 from memkit.evaluation.storage import DATABASES, DOCUMENT, JSONL
 from memkit.live.targets import Target
 from memkit.paths import read_if_present
@@ -112,7 +113,7 @@ def unlocked_writer(bench: Bench, beside: Target | None = None) -> Measurement:
     kept = [len(stored.names.intersection(names)) for names in (before, ours, theirs)]
     return _measured(
         kept[0] == len(before) and not stored.flaw,
-        f"Beside {beside.label if beside else 'an editor that saves in place'}: {kept[0]:,} of "
+        f"Beside {name_of(beside) if beside else 'an editor that saves in place'}: {kept[0]:,} of "
         f"{len(before):,} earlier entities kept, {kept[1]} of {len(ours)} of the server's "
         f"writes, and {kept[2]} of {len(theirs)} of the other's{_ending(stored)}",
         {

@@ -4,11 +4,14 @@ import os
 import tempfile
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
 from memkit.errors import ServerError
 from memkit.evaluation import replies
 from memkit.evaluation.driver import Answer, Driver, RefusedError, UntestableError
+from memkit.evaluation.labels import name_of
+from memkit.evaluation.privacy import Discretion
 from memkit.evaluation.storage import DATABASES, Storage, form_of, locate
 from memkit.graph.records import Json
 from memkit.live.client import Connection
@@ -57,6 +60,8 @@ class Sandbox:
             self._env |= dict.fromkeys(variables, str(root / folder))
         self._env |= env
         self._given_env = env
+        #: What a server says goes through this before it goes into a report.
+        self.hide = Discretion(target.command, env)
         #: The version of MCP to ask for, if not the usual one.
         self.protocol: str | None = None
         (root / "memory").mkdir()
@@ -65,6 +70,8 @@ class Sandbox:
     def start(self, other: Target | None = None) -> Sandboxed:
         """Start the server under test, or another one, on the scratch file."""
         target = other or self._target
+        # Errors quote the label, which is made of the command's words.
+        target = replace(target, label=name_of(target))
         server = Sandboxed(target, self.path, self._timeout, self._env, self.root, self.protocol)
         server.box, server.target = self, target
         return self._cleanup.enter_context(server)

@@ -16,6 +16,7 @@ from memkit.evaluation.driver import UntestableError
 from memkit.evaluation.evaluate import evaluate
 from memkit.evaluation.intervals import Estimate, amount, share
 from memkit.evaluation.labels import launch_of
+from memkit.evaluation.privacy import Discretion
 from memkit.evaluation.probe import probe
 from memkit.evaluation.questions import Question, Questions, read_questions
 from memkit.evaluation.report import rows_of
@@ -28,7 +29,6 @@ from memkit.large_inputs import with_progress
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike, resolve
 from memkit.paths import bundled
-from memkit.text.masking import masked
 from memkit.text.wording import count, listing, shorten
 
 PARTS = ("checks", "durability", "search")
@@ -156,7 +156,7 @@ def _material(
         f"Each server was given {count(len(contents.entities), 'entity')} with "
         f"{count(contents.observation_count, 'observation')}, and {count(len(asked), 'question')}."
     )
-    return Scorer(contents), asked, " ".join([size, *remarks, *read])
+    return Scorer(contents), asked, Discretion()(" ".join([size, *remarks, *read]))
 
 
 class _Run(NamedTuple):
@@ -171,9 +171,10 @@ class _Run(NamedTuple):
 
     def greet(self) -> tuple[Contender, Row]:
         """Start the server, to learn who it is and how long that takes."""
-        contender, timings = Contender(self.name, "unknown"), []
+        contender, timings, hide = Contender(self.name, "unknown"), [], Discretion()
         try:
             target = resolve(self.target)
+            hide = Discretion(target.command, self.env)
             contender = Contender(self.name, launch_of(target), is_model=target.is_model)
             with sandbox(target, self.timeout, self.env) as box:
                 # The first start also pays for cold caches, here and in the server.
@@ -183,10 +184,11 @@ class _Run(NamedTuple):
                         timings.append(time.perf_counter() - start)
                         info = server.info.get("serverInfo")
         except ServerError as error:
-            return contender, Row(self.name, "start-up", outcome="error", note=_reason(str(error)))
+            reason = gist_of(hide(str(error)))
+            return contender, Row(self.name, "start-up", outcome="error", note=reason)
         said = [str(info.get(key, "")) for key in ("name", "version") if isinstance(info, dict)]
         return (
-            Contender(self.name, contender.command, masked(" ".join(said)), target.is_model),
+            Contender(self.name, contender.command, hide(" ".join(said)), target.is_model),
             Row(self.name, "start-up", min(timings), outcome="measured"),
         )
 
@@ -205,13 +207,14 @@ class _Run(NamedTuple):
         except ServerError as error:
             is_untested = isinstance(error, UntestableError | ForeignMemoryError)
             outcome: Outcome = "skipped" if is_untested else "error"
-            reason = _reason(self.scorer.contents.mask(str(error)))
+            hide = Discretion(resolve(self.target).command, self.env)
+            reason = gist_of(self.scorer.contents.mask(hide(str(error))))
             return [Row(self.name, name, outcome=outcome, note=reason) for name in measures]
 
     def _checks(self) -> Iterator[Row]:
         for check in rows_of(evaluate(self.target, timeout=self.timeout, env=self.env)):
             value = {"pass": 1.0, "fail": 0.0}.get(check.outcome)
-            seen = shorten(" ".join(masked(check.observed).split()), 300)
+            seen = shorten(" ".join(check.observed.split()), 300)
             notes = {"pass": check.expected, "fail": f"Expected: {check.expected} Observed: {seen}"}
             note = notes.get(check.outcome, seen)
             outcome = cast(Outcome, check.outcome)
@@ -224,7 +227,7 @@ class _Run(NamedTuple):
         for each in report.to_dict()["checks"]:
             kept, tried = map(each["figures"].get, _DURABILITY[each["id"]])
             value = kept / tried if tried and each["outcome"] != "skipped" else None
-            name, note = f"durability: {each['id']}", masked(each["summary"])
+            name, note = f"durability: {each['id']}", each["summary"]
             yield Row(self.name, name, value, outcome=each["outcome"], note=note)
 
     def _search(self) -> Iterator[Row]:
@@ -256,7 +259,3 @@ class _Run(NamedTuple):
         for how, scores in ways.items():
             yield row(f"tokens{how}", scores, amount(score.tokens for score in scores))
         yield row("latency", ways[""], amount(a.seconds and 1000 * a.seconds for a in answers))
-
-
-def _reason(error: str) -> str:
-    return gist_of(masked(error))

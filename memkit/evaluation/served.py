@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from memkit.errors import ServerError, UsageError
 from memkit.evaluation.driver import Driver, RefusedError, UntestableError
+from memkit.evaluation.privacy import Discretion
 from memkit.evaluation.questions import Question
 from memkit.evaluation.replies import transcript
 from memkit.evaluation.sandbox import require_empty, sandbox
@@ -57,10 +58,10 @@ def measure(
     """Seed a sandboxed server with the scorer's memory, and search for each question."""
     answers: list[Answered] = []
     remarks: list[str] = []
-    is_model = False
+    is_model, failure, hide = False, None, Discretion()
     try:
         resolved = resolve(target)
-        is_model = resolved.is_model
+        is_model, hide = resolved.is_model, Discretion(resolved.command, env)
         with sandbox(resolved, timeout, env) as box:
             require_empty(server := box.start())
             driver = Driver(server)
@@ -70,10 +71,10 @@ def measure(
             for question in questions:
                 answers.append(_ask(driver, question, scorer, absent, by_word))
     except ServerError as error:
-        remarks.append(gist_of(scorer.contents.mask(str(error))))
+        failure = type(error)(hide(str(error)))
+        remarks.append(gist_of(scorer.contents.mask(str(failure))))
         answers += [Answered(Score(note=remarks[-1]))] * (len(questions) - len(answers))
-        return Measured(answers, remarks, is_model, error)
-    return Measured(answers, remarks, is_model)
+    return Measured(hide.within(answers), hide.within(remarks), is_model, failure)
 
 
 def remarks_on(scores: Sequence[Score], said: Sequence[str] = ()) -> str:
