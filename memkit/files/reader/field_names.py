@@ -36,6 +36,7 @@ FIELDS: dict[str, Tiers] = {
         ("relation", "relationship", "predicate", "rel"),
         ("type",),
         ("label",),
+        ("kind", "category"),
         ("name",),
     ),
     "text": (("text",), ("content", "observation", "contents"), ("fact", "value")),
@@ -115,6 +116,6 @@ def kind_of(fields: Mapping[str, Any]) -> str | None:
 
 def _is_bare_edge(present: set[str]) -> bool:
     """Accept only these keys: a record with more is as likely to be an email or a payment."""
-    return present in ({"from", "to", "type"}, {"source", "target", "type"}) or (
-        {"sourcenodeuuid", "targetnodeuuid"} <= present
-    )
+    ends = present - {"type", "kind"}
+    is_bare = ends != present and ends in ({"from", "to"}, {"source", "target"})
+    return is_bare or {"sourcenodeuuid", "targetnodeuuid"} <= present

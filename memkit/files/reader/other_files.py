@@ -25,14 +25,14 @@ _TEXT = {
     r"\s*<": "XML or HTML. memkit.load reads GraphML and GEXF, but only from a path",
     r"\s*[\[{]+\s*'": "Python's repr, not JSON. Write it with json.dumps, or pass the object",
     r'\s*"[\[{]': "JSON that was encoded twice. Pass it through json.loads first",
-    r"\s*[\[{]": "damaged JSON",
+    r"\s*[\[{]": "damaged JSON. Mend it in an editor, or restore a backup",
     r"---\r?\n|#+ ": "Markdown, which memkit.load reads from the path of a .md file or a folder",
     r"[^\n]*[,;\t][^\n]*\n[^\n]*[,;\t]": (
         "a table. memkit.load reads its own CSV export from a path. For other tables there is "
         "memkit.from_frames"
     ),
 }
-_CUT_RECORD = re.compile(r'\s*[\[{].{0,200}?"(?:entit|relation)', re.DOTALL)
+_PROSE = re.compile(r"[A-Za-z]\s+[A-Za-z]|[^\x00-\x7f]")
 _PATH_SETTING = re.compile(
     r"""(?:MEMORY_FILE_PATH["']?\s*[:=]|--memory-path["'],)\s*("(?:[^"\\\n]|\\.)*"|'[^'\n]*')"""
 )
@@ -74,18 +74,23 @@ def refuse_binary(data: bytes) -> None:
 
 
 def is_graph(contents: Contents) -> bool:
-    """Accept input that has a record, or only what an emptied or cut memory file would contain."""
+    """Accept input that has a record, or nothing that could be a fact, as an empty memory has."""
     if contents.entities or contents.relations:
         return True
-    unread = [note for note in contents.notes if note.unread and note.code != "comment"]
-    only_markers = all(str(r.fields.get("type")).startswith("_") for r in contents.foreign)
-    if unread:
-        # Stray bytes mean another encoding, unless they are a last character that was cut.
-        undecoded = any(UNDECODED.search(note.text[:-3]) for note in unread)
-        first = unread[0].text
-        ours = bool(_CUT_RECORD.match(first)) or '{"type":"entity"'.startswith(first)
-        return only_markers and not undecoded and ours
-    return only_markers or any(note.code == "document" for note in contents.notes)
+    if any(note.unread for note in contents.notes):
+        return False
+    others = [r.fields for r in contents.foreign if not str(r.fields.get("type")).startswith("_")]
+    is_document = any(note.code == "document" for note in contents.notes)
+    return not others or (is_document and not any(map(_has_content, others)))
+
+
+def _has_content(value: Any) -> bool:
+    """Tell a list or prose from what an empty document may keep, such as a version or a date."""
+    if isinstance(value, dict):
+        return any(map(_has_content, value.values()))
+    if isinstance(value, str):
+        return bool(_PROSE.search(value))
+    return isinstance(value, list) and bool(value)
 
 
 def is_configuration(data: bytes) -> bool:
@@ -124,7 +129,7 @@ def _resemblance(text: str) -> str:
             'A memory file has records with "type": "entity" or "relation".'
         )
     kind = next((kind for pattern, kind in _TEXT.items() if re.match(pattern, text[:2000])), None)
-    if kind and (kind != "damaged JSON" or not _values(text)):
+    if kind and (not kind.startswith("damaged JSON") or not _values(text)):
         return f"It looks like {kind}."
     return f"It starts with {quoted(text.strip()[:10_000])}. memkit.find() lists memory files."
 

@@ -319,12 +319,33 @@ def test_other_files_are_named_for_what_they_are(data, resemblance):
         "{}",
         '{"entities":[],"relations":[]}',
         '{"type":"_aim"}',
-        CLEAN[:30],
-        CLEAN[:5],
+        '{"entities":[],"relations":[],"version":2,"meta":{"at":"2026-03-01 10:00","tags":[]}}',
     ],
 )
 def test_files_without_records_that_are_still_memories(text):
     assert memkit.loads(text) == memkit.Graph()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"entities":[],"relations":[],"memories":[{"content":"tea"}]}',
+        '{"graph":{"nodes":{},"edges":[]},"facts":{"Ada":"Likes tea"}}',
+        '{}\n{"note":"喜欢茶"}',
+        "# Ada\n## Likes tea",
+        '{"type":"_aim"}\n' + CLEAN[:30],
+        CLEAN[:30],
+    ],
+)
+def test_a_file_with_content_is_no_empty_memory(text):
+    with pytest.raises(memkit.FormatError, match="No entity or relation"):
+        memkit.loads(text)
+
+
+@pytest.mark.parametrize("tag", [{}, {"type": "relation"}, {"type": "edge"}])
+def test_kind_is_the_type_of_a_relation(tag):
+    g = memkit.loads(dump(tag | {"from": "A", "to": "B", "kind": "reads"}))
+    assert g.to_dict()["relations"] == [relation("A", "reads", "B")]
 
 
 @given(st.binary(max_size=60), st.integers(0, len(CLEAN)))
