@@ -5,20 +5,14 @@ from collections.abc import Iterator
 
 from memkit.checks.finding import REPAIR, Finding
 from memkit.checks.lookalikes import intended_entities
+from memkit.files.reader.encodings import BAD_BYTES, REMEDY
 from memkit.graph.contents import RESOLVE, Contents
 from memkit.graph.joining import has_idle_repeats
 from memkit.graph.records import Note
 from memkit.text.wording import arrow, count, listing, quoted, quoted_listing
 
 _RETURN = "It may be a return to an earlier fact. If not, memkit.review proposes to drop it."
-_FLAWS = {
-    "missing-field",
-    "wrong-type",
-    "repeated-key",
-    "dropped-value",
-    "loose-syntax",
-    "bad-bytes",
-}
+_FLAWS = {"missing-field", "wrong-type", "repeated-key", "dropped-value", "loose-syntax"}
 
 
 def findings(contents: Contents) -> Iterator[Finding]:
@@ -37,6 +31,9 @@ def _from_note(note: Note, contents: Contents) -> Finding | None:
     if note.code == "merge-conflict":
         fix = "Decide which side is right, and edit the graph if need be."
         return Finding("merge-conflict", "warning", None, "the merge", note.message, fix)
+    if note.message == BAD_BYTES and contents.source.raw is not None:
+        message = f"It has bytes that cannot be decoded. It reads {quoted(note.text, 100)}."
+        return Finding("damaged-line", "error", note.line, place, message, REMEDY)
     if contents.source.raw is None:
         # The graph differs from its file, and the file that `save` writes will be clean.
         unread = Finding("set-aside", "info", note.line, place, quotation, set_aside)

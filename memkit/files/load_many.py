@@ -12,6 +12,7 @@ import pandas as pd
 
 from memkit.errors import MemkitError, MemkitWarning, MissingFileError, UsageError
 from memkit.files.loading import read_source
+from memkit.files.reader.encodings import require_codec
 from memkit.files.stores.choosing import database_of, store_at, table_files
 from memkit.files.stores.markdown.folder import SUFFIXES as NOTE_SUFFIXES, has_notes
 from memkit.graph import frames
@@ -90,7 +91,9 @@ def headline(stack: Stack) -> str:
     return f"{read}; {failed} could not be read" if failed else read
 
 
-def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) -> Stack:
+def load_many(
+    paths: PathLike | Iterable[PathLike], *, progress: bool = True, encoding: str | None = None
+) -> Stack:
     """Read many memory files into one set of frames, as when comparing runs of an agent.
 
     A file that cannot be read is listed in `.files`, and does not stop the rest.
@@ -102,6 +105,8 @@ def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) ->
         folder, which gives the memories directly inside it. A folder of notes is one memory.
     progress : bool
         Whether to show a progress bar.
+    encoding : str, optional
+        The Python codec, such as "cp1252", for those files that are not Unicode.
 
     Returns
     -------
@@ -117,11 +122,12 @@ def load_many(paths: PathLike | Iterable[PathLike], *, progress: bool = True) ->
     """
     loaded: list[tuple[str, Contents]] = []
     rows: list[tuple[object, ...]] = []
+    require_codec(encoding)
     found = _expanded(paths)
     for path in with_progress(found, "Loading", show=progress and bool(found), delay=0):
         name = os.fspath(as_path(path))
         try:
-            contents = read_source(as_path(path))
+            contents = read_source(as_path(path), encoding)
         except MemkitError as error:
             rows.append((name, *[None] * len(_COUNTS), str(error)))
         else:

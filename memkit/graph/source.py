@@ -32,6 +32,8 @@ class Source:
     is_edited: bool = False
     #: The bytes that were read, until the graph is edited.
     raw: bytes | None = None
+    #: The encoding that was named when they were read.
+    encoding: str | None = None
     #: The whole lines, spacing included, of each foreign record and unread text with its number.
     verbatim: Mapping[tuple[int | None, str], str] = field(default_factory=dict)
     #: Digests of the file's texts that `redact` rewrote. Never copy these originals to `.rejected`.

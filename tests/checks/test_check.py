@@ -231,10 +231,6 @@ def test_suggested_code_runs(name):
             b'{"type":"relation","from":"A","to":"B","relationType":"r","at":1}',
             {("server-erases", "warning")},
         ),
-        (
-            b'{"type":"entity","name":"caf\xe9","entityType":"t","observations":[]}',
-            {("server-ignores", "error"), ("server-erases", "error")},
-        ),
     ],
 )
 def test_predictions_for_the_default_release(line, expected):

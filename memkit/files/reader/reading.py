@@ -46,7 +46,7 @@ def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_L
     into = Collector()
     _read_blocks(_as_utf8(data, encoding, into.notes), into, limits)
     contents = _finished(into)
-    return contents.with_source(raw=data, verbatim=_verbatim(contents, data))
+    return contents.with_source(raw=data, encoding=encoding, verbatim=_verbatim(contents, data))
 
 
 def _as_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:

@@ -124,7 +124,7 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
         nonlocal old
         old = Contents()
         if present and present != data:
-            memory = _memory_in(present)
+            memory = _memory_in(present, contents.source.encoding)
             if not force and (conflict := _conflict(present, memory, contents)):
                 raise ConflictError(
                     f"{shown(target)} {conflict} To replace it all the same, pass force=True "
@@ -148,9 +148,9 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     return saved
 
 
-def _memory_in(data: bytes) -> Contents | None:
+def _memory_in(data: bytes, encoding: str | None) -> Contents | None:
     try:
-        return read_bytes(data)
+        return read_bytes(data, encoding)
     except FormatError:
         return None
 

@@ -3,7 +3,7 @@
 import json
 
 import pytest
-from support import CLEAN, PLAIN, entity, fault, graph, jsonl, quick_cli
+from support import CLEAN, PLAIN, Repository, entity, fault, graph, jsonl, quick_cli
 
 import memkit
 from memkit import tools
@@ -77,6 +77,60 @@ def test_the_merge_driver_leaves_our_side_until_the_encoding_is_named(legacy, pa
     assert ours.read_bytes() == before
     assert quick_cli("merge-driver", base, ours, path, "--encoding", legacy[1]).returncode == 0
     assert set(names(memkit.load(ours))) == {"Plain", "Zoë", legacy[0]}
+
+
+def test_a_foreign_record_is_converted_and_not_left_out(path):
+    text = jsonl(entity("Чай")) + '{"type":"meta","title":"Заметки"}\n'
+    path.write_bytes(text.encode("cp1251"))
+    saved = memkit.save(memkit.load(path, encoding="cp1251"), path)
+    assert (path.read_bytes(), saved.rejected) == (text.encode(), None)
+
+
+def test_check_fails_and_names_the_remedy(legacy, path):
+    found = memkit.check(memkit.load(path)).query("code == 'damaged-line'")
+    assert found[["severity", "line"]].values.tolist() == [["error", 2]]
+    assert "encoding=" in found.fix.iloc[0]
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        *("show FILE", "show FILE --at HEAD", "search FILE чай", "facts FILE", "log FILE --blame"),
+        *("diff OTHER FILE", "diff FILE --rev HEAD~1", "combine FILE --into OTHER", "check FILE"),
+    ],
+)
+def test_commands_read_with_the_named_encoding(command, tmp_path):
+    repo = Repository(tmp_path)
+    for records in ([entity("Plain")], [entity("Plain"), entity("Чай", "t", "x"), entity("Чай")]):
+        repo.file.write_bytes(jsonl(*records).encode("cp1251"))
+        repo.git("add", ".")
+        repo.git("commit", "-m", "Learn")
+    (other := tmp_path / "other.jsonl").write_text(jsonl(entity("Plain")))
+    words = [{"FILE": repo.file, "OTHER": other}.get(word, word) for word in command.split()]
+    assert "Чай" in quick_cli(*words, "--encoding", "cp1251").stdout
+
+
+@pytest.mark.parametrize("command", ["repair", "redact --pattern Plain", "review --apply all"])
+def test_commands_write_only_with_the_named_encoding(command, path):
+    path.write_bytes(before := jsonl(entity("Plain"), entity("Чай", "t", "x")).encode("cp1251"))
+    done = quick_cli(*command.split(), path, "--write")
+    assert (done.returncode, path.read_bytes()) == (2, before) and "--encoding" in done.stderr
+    assert quick_cli(*command.split(), path, "--write", "--encoding", "cp1251").returncode == 0
+    assert "Чай" in names(memkit.load(path, strict=True))
+
+
+def test_answers_that_cannot_be_decoded_are_refused(path):
+    (answers := path.with_name("answers.txt")).write_bytes("Here:\n[“x”]".encode("cp1252"))
+    assert "line 2" in quick_cli("review", path, "--answers", answers).stderr
+
+
+def test_a_log_s_line_that_cannot_be_decoded_is_noted_and_not_replayed(path):
+    use = {"type": "tool_use", "id": "1", "name": "search_nodes", "input": {"query": "thé"}}
+    text = json.dumps({"role": "assistant", "content": [use]}, ensure_ascii=False) + "\n"
+    path.write_bytes(text.encode() + text.replace('"1"', '"2"').encode("cp1252"))
+    log = memkit.load_calls(path)
+    assert len(log.calls) == 1
+    assert log.notes.query("code == 'bad-bytes'").line.tolist() == [2]
 
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", *WIDE])

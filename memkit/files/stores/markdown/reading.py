@@ -124,6 +124,10 @@ class _Reader:
             if not (link.is_incoming and fact in relations):
                 relations.setdefault(fact, Relation(*fact, link.line))
                 places[fact].append(Place(note.file, link.line))
+        if not (entities or relations):
+            raise FormatError(
+                "Its notes stand for names that no entity has. Load the whole export."
+            )
         where = Places(dict(places), files is not None, self._has_index, self._unloaded)
         return Contents(
             tuple(entities),
