@@ -8,7 +8,6 @@ file that is one JSON document is read whole. A call in an unknown format gets a
 import os
 import re
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from pathlib import Path
 from typing import Any
@@ -28,9 +27,10 @@ from memkit.calls.readers import (
 )
 from memkit.errors import FileError, FormatError, MissingFileError, UsageError
 from memkit.files.reader.encodings import UNDECODED, decode
+from memkit.files.stores.choosing import database_of
 from memkit.graph.records import Json
 from memkit.large_inputs import with_progress
-from memkit.paths import PathLike, as_path, shown
+from memkit.paths import PathLike, as_path, first_bytes, shown
 
 _SUFFIXES = {".json", ".jsonl", ".log", ".ndjson"}
 # Most lines name no tool, and finding that out is much faster than walking their records.
@@ -98,6 +98,8 @@ def load_calls(
     calls = Collector()
     if isinstance(source, str | os.PathLike):
         path = as_path(source)
+        if database_of(path):
+            raise FormatError(f"{shown(path)} is a database, not a log. Read it with memkit.load.")
         for file in with_progress(_files_in(path), "Reading logs", show=progress and path.is_dir()):
             _read_file(file, calls, is_alone=file == path)
     elif isinstance(source, Iterable) and not isinstance(source, bytes):
@@ -113,11 +115,8 @@ def load_calls(
 
 def is_own_log(path: Path) -> bool:
     """Tell whether a file starts as the log of `memkit serve` does."""
-    if not path.is_file():
-        return False
-    with suppress(OSError), path.open("rb") as file:
-        return bool((start := file.read(64)).strip(b"{ \r\n")) and served.is_start_of_log(start)
-    return False
+    start = first_bytes(path, 64) or b""
+    return bool(start.strip(b"{ \r\n")) and served.is_start_of_log(start)
 
 
 class _Reading:

@@ -125,7 +125,7 @@ def _signs_of_damage(contents: Contents) -> Iterator[tuple[str, str]]:
     """Yield each sign as a key that is stable across versions, and a description."""
     for note in contents.notes:
         place = f"line {note.line}" if note.line else "a record"
-        if note.unread or note.partly_read:
+        if (note.unread or note.partly_read) and note.code != "left-out":
             yield note.text, f"{place} cannot be read whole"
         elif note.code in _MISREAD:
             message = note.message.rpartition(".")[0]  # A count may follow the sentence.
@@ -308,7 +308,7 @@ def with_facts(ours: Contents, facts: Facts, theirs: Contents, base: Contents) -
         # The other side's record serves only if it has the leading side's order.
         ordered = (g for g in groups if keeps_order(_lines(groups[0]), _lines(g)))
         same = (g for g in ordered if not _differ(facts_of(with_records(Contents(), g)), wanted))
-        records += next(same, None) or [
+        records += next(same, []) or [
             _record(identity, wanted, own[0].line if own else None, groups)
         ]
     return with_records(ours, records)
