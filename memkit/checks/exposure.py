@@ -16,6 +16,7 @@ from memkit.graph.rewriting import Part, texts_in
 from memkit.text.jsontext import SURROGATE, to_json
 from memkit.text.masking import RECURRENCE, Masker
 from memkit.text.personal_data import personal_data_in
+from memkit.text.secrets import KNOWN_FORMATS
 from memkit.text.wording import arrow, count, listing, quoted
 
 _HIDDEN = re.compile(
@@ -53,7 +54,8 @@ def in_text(contents: Contents) -> Iterator[Finding]:
         if contents.mask.has_seen_any and (found := _secret_kinds(part, contents.mask)):
             message = f"It seems to contain {listing(found)}, which every read hands to the model."
             fix = "Revoke it, then remove it with memkit.redact, and from backups and git history."
-            yield Finding("likely-secret", "warning", line, subject, message, fix)
+            severity = "error" if KNOWN_FORMATS.intersection(found) else "warning"
+            yield Finding("likely-secret", severity, line, subject, message, fix)
         yield from _odd_characters(line, subject, text)
     yield from _personal_data(shown)
 

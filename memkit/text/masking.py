@@ -19,7 +19,10 @@ MASKS = re.compile(r"\[masked(?:-\d+)?\]")
 RECURRENCE = "a secret that is labelled elsewhere"
 # A shorter secret would recur by chance. A prefix of one at the end of a text must be longer still.
 _SHORTEST, _SHORTEST_AT_THE_END = 6, 10
-_WORD = re.compile(r"(?=[^\W\d_]{1,15}$)(?:[A-Z]*[^A-Z]*){2}")
+# Names have letters and separators alone: "shop-api". A passphrase has more words than they do.
+# Their capitals start words, unlike those of "xKqPzmWv".
+_NAME = re.compile(r"(?!.*[a-z][A-Z][a-z]?[A-Z])[^\W\d_]{1,15}(?:[-_./ ][^\W\d_]{1,15}){0,2}")
+_HEXADECIMAL = re.compile("[0-9a-f]+")
 
 
 class Masker:
@@ -82,12 +85,16 @@ class Masker:
 
     def _recurrences(self, text: str) -> Iterator[Span]:
         """Look each position up, since searching each text for each secret takes quadratic time."""
+        is_few = len(self._by_prefix) < len(text)
+        if is_few and not any(map(text.__contains__, self._by_prefix)):
+            return
         for start in range(len(text)):
             for secret in self._by_prefix.get(text[start : start + _SHORTEST], ()):
                 piece = commonprefix([secret, text[start : start + len(secret)]])  # noqa: RUF071
                 end = start + len(piece)
                 before, after = text[start - 1 : start], text[end : end + 1]
-                if piece.isdigit() and (before.isdigit() or after.isdigit()):
+                # Part of a longer number, or of a commit hash, is there by chance.
+                if any(side and _HEXADECIMAL.fullmatch(side + piece) for side in (before, after)):
                     continue
                 # A truncated line or a quotation may contain only the start of a secret.
                 ends_text = not after and _is_distinctive(piece, _SHORTEST_AT_THE_END)
@@ -149,5 +156,5 @@ def _likely_secrets(text: str) -> Iterator[Span]:
 
 
 def _is_distinctive(value: str, shortest: int = _SHORTEST) -> bool:
-    """Tell whether to mask a value everywhere. An ordinary word is masked only at its label."""
-    return len(value) >= shortest and not _WORD.fullmatch(value)
+    """Tell whether to mask a value everywhere. A word or a name is masked only at its label."""
+    return len(value) >= shortest and not _NAME.fullmatch(value)

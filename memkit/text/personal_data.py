@@ -26,7 +26,7 @@ _BEFORE_A_HOST = re.compile(r"://[^\s/?#]*$")
 _SLASH = r"(?:\\{0,4}/|\\{1,8}|%2[Ff]|%5[Cc])"
 # What may stand before the folder of homes. In src/home/view.ts, "home" is another folder.
 _ROOTS = (
-    r"(?<![\w.~}>\\-])|(?<=\\[nrt])|(?<=[\u3040-\ud7ff])|(?<=%3[Aa])",
+    r"(?<![\w.~}\\-])|(?<=\\[nrt])|(?<=[\u3040-\ud7ff])|(?<=%3[Aa])",
     rf"(?<![\w.]){_SLASH}(?:(?:mnt|cygdrive|host_mnt){_SLASH})?[A-Za-z]",  # Git Bash, WSL, Cygwin
     rf"wsl(?:\$|%24|\.localhost){_SLASH}[\w.-]{{1,40}}",
     r"(?<![\w.])/(?:data|mnt|nfs|gpfs|storage|volume)\d?",  # Servers and clusters

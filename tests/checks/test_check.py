@@ -142,6 +142,20 @@ def test_secrets_are_found_and_never_shown(text):
 
 
 @pytest.mark.parametrize(
+    ("text", "severity"),
+    [
+        (f"The token is ghp_{TAIL}", "error"),
+        (f"password: hunter22, and AKIA{TAIL[:16].upper()}", "error"),
+        (f"-----BEGIN RSA PRIVATE KEY-----\n{TAIL}", "error"),
+        (f"The token is {TAIL}", "warning"),
+        (f"postgres://app:{TAIL}@db/x", "warning"),
+    ],
+)
+def test_only_a_secret_in_a_known_format_is_an_error(text, severity):
+    assert found(graph(entity("CI", "t", text)), "likely-secret").severity.tolist() == [severity]
+
+
+@pytest.mark.parametrize(
     "text",
     [
         *["The token is refreshed hourly", "password: ${DB_PASSWORD}", "api_key=YOUR_API_KEY_HERE"],

@@ -1,5 +1,7 @@
 """Where a secret that is labelled in one text is masked in others."""
 
+import pytest
+
 from memkit.text.masking import Masker
 
 
@@ -22,3 +24,24 @@ def test_an_ordinary_word_is_masked_only_at_its_label():
         "PASSWORD=[masked]",
         "Likes sunshine",
     )
+
+
+@pytest.mark.parametrize("name", ["shop-api", "shop_db", "OrderService", "notes/archive"])
+def test_a_name_is_masked_only_at_its_label(name):
+    mask = Masker(f"PASSWORD={name}")
+    assert (mask(f"PASSWORD={name}"), mask(f"See {name}")) == ("PASSWORD=[masked]", f"See {name}")
+
+
+def test_a_secret_is_not_masked_inside_a_commit_hash():
+    mask = Masker("password: abc123")
+    assert (mask("Try abc123"), mask("Fixed in abc123f")) == ("Try [masked]", "Fixed in abc123f")
+
+
+def test_a_name_that_a_secret_starts_with_is_left():
+    mask = Masker("password: homelab-nas-2031!")
+    assert (mask("homelab-nas"), mask("homelab-nas-2031!")) == ("homelab-nas", "[masked]")
+
+
+def test_a_passphrase_is_masked_everywhere():
+    mask = Masker("passphrase: copper-lantern-meadow-frost")
+    assert mask("Try copper-lantern-meadow-frost") == "Try [masked]"

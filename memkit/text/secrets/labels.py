@@ -1,134 +1,200 @@
-"""Is there a label, and what links it to a value?"""
+"""Secrets that a label assigns: "DB_PASS=x", "the password for the NAS is x".
+
+The less direct the link between label and value, the more the value must look like a secret.
+"""
 
 import re
-from itertools import groupby
-from operator import itemgetter
+from collections.abc import Iterator
+from enum import IntEnum
 from typing import NamedTuple
 
-PASSWORD, PHRASE, KEY = "a password", "a passphrase", "a password or key"
+from memkit.text.escapes import Span
+from memkit.text.secrets.values import (
+    Value,
+    ends_clause,
+    is_chosen,
+    is_description,
+    is_generated,
+    is_literal,
+    phrase_at,
+    value_at,
+)
 
-# These count inside longer words too: PGPASSWORD, Zugangspasswort.
+PASSWORD, PIN, KEY, LOGIN = "a password", "a PIN or code", "a key or token", "a login"
+
+# An underscore stands for any way of joining two words.
+_ENGLISH = {
+    PASSWORD: """
+        password passwd passcode passphrase seed_phrase recovery_phrase pass pw pwd psk
+        requirepass storepass keypass mnemonic_phrase seed_words wallet_mnemonic
+    """,
+    PIN: """
+        pin recovery_code recovery_codes backup_code backup_codes door_code alarm_code gate_code
+        access_code lockbox_code keypad_code safe_combination
+    """,
+    KEY: "secret token key apikey authtoken pat sessionid credential auth",
+    LOGIN: "login creds credentials account",
+}
+_OTHER_LANGUAGES = {
+    PASSWORD: """
+        passwort kennwort wachtwoord contraseña contrasena clave mot_de_passe mdp
+        lösenord passord adgangskode salasana hasło haslo heslo senha jelszó şifre
+        şifresi parola parolası mật_khẩu kata_sandi пароль пароля паролем κωδικός סיסמה
+        סיסמא كلمة_المرور كلمة_السر رمز_عبور पासवर्ड รหัสผ่าน 密码 密碼 口令 授权码 パスワード 暗証番号
+        비밀번호 비번 암호 패스워드
+    """,
+    KEY: """
+        schlüssel geheimnis zugriffstoken clé jeton chave chiave llave segredo klucz sleutel
+        anahtarı токен ключ секрет 密钥 密鑰 秘钥 金鑰 令牌 シークレット トークン キー 토큰 키
+    """,
+    LOGIN: "账号 帐号 帳號 アカウント 계정",
+}
 _LABELS = {
-    PASSWORD: """
-        password passwd passcode requirepass storepass keypass passwort
-        kennwort wachtwoord contraseña contrasena mot_de_passe lösenord
-        passord adgangskode salasana hasło haslo heslo senha jelszó
-        şifre şifresi parolası mật_khẩu kata_sandi пароль пароля паролем κωδικός
-        סיסמה סיסמא كلمة_المرور كلمة_السر رمز_عبور पासवर्ड รหัสผ่าน 密码
-        密碼 口令 授权码 パスワード 暗証番号 비밀번호 비번 암호 패스워드 recovery_code backup_code
-        door_code alarm_code gate_code keypad_code access_code pin_code pin_number safe_combination
-    """,
-    PHRASE: "passphrase pass_phrase seed_phrase seed_words recovery_phrase mnemonic 助记词",
-    KEY: """
-        secret api_key access_key private_key account_key master_key
-        signing_key encryption_key license_key licence_key app_key
-        auth_key shared_key 密钥 密鑰 秘钥 金鑰 シークレット
-        시크릿 segredo secreto segreto geheimnis секрет zugriffstoken
-    """,
-}
-# These match only as whole words.
-_ABBREVIATIONS = {PASSWORD: "pw pwd pswd pword p/w psk mdp"}
-# These often mean something else, so they match only as whole words and are weaker evidence.
-_AMBIGUOUS_LABELS = {
-    PASSWORD: """
-        pass pin clave parola login log_in sign_in creds
-        credentials auth logs_in logged_in signs_in 账号 帐号 帳號 アカウント 계정
-    """,
-    KEY: """
-        token tokens key keys otp totp credential pat bearer cookie
-        session sessionid sid sig hmac schlüssel clé jeton chave chiave
-        llave klucz sleutel anahtarı токен ключ 令牌 トークン キー 토큰 키
-    """,
-}
-# These only start like a label.
-_OTHER_WORDS = ("secretar", "secretly", "секретар", "passwordless", "암호화")
-# An underscore above stands for any way of joining two words.
-_SPELLINGS = {
-    word.replace("_", joint): (kind, table is _AMBIGUOUS_LABELS, table is _LABELS)
-    for table in (_LABELS, _ABBREVIATIONS, _AMBIGUOUS_LABELS)
+    word.replace("_", joint): (kind, table is _ENGLISH)
+    for table in (_ENGLISH, _OTHER_LANGUAGES)
     for kind, words in table.items()
     for word in words.split()
-    for joint in ("_", "-", " ", "")
+    for joint in ("_", "-", " ")
 }
-# A lookahead lets matches overlap, as "mdp" and "password" do in cmdPassword. Sorting in reverse
-# tries "password" before "pass".
-_ANY_LABEL = re.compile(
-    "|".join(
-        f"{letter}(?=({'|'.join(word[1:] for word in words)}))"
-        for letter, words in groupby(sorted(_SPELLINGS, reverse=True), key=itemgetter(0))
-    )
+# Most lines have no label. Each label has one of a few pieces, so a quick test passes them by.
+_PIECES = {max(re.split("[_ -]", word), key=len) for word in _LABELS}
+_HINTS = [piece for piece in _PIECES if not any(other in piece for other in _PIECES - {piece})]
+_BY_HINT = {hint: [word for word in _LABELS if hint in word] for hint in sorted(_HINTS)}
+_ASCII_HINTS = [hint for hint in _BY_HINT if hint.isascii()]
+_OTHER_LETTER = re.compile("[\xc0-\u1fff\u3040-\ud7ff]")
+# A longer label counts at the end of a word too: PGPASSWORD, Zugangspasswort.
+_LONGEST_WHOLE_WORD = 5
+_REST_OF_NAME = re.compile(r"(?:_[A-Za-z\d]{1,20}){0,4}")
+# These keys, and the values that these words lead to, grant nothing.
+_PUBLIC_KEY = re.compile(
+    r"(?:pub(?:lic|lishable)?|host|cache|primary|foreign|idempotency|partition|sort|site|project"
+    r"|gpg|page|session)[ _-]?key$|page_?token$",
+    re.IGNORECASE,
 )
+_PUBLIC_VALUE = re.compile(
+    r"(?<![a-z])(?<!secret_)(?:id|name|address|mint|hash|commit|sha|file|path|url|fingerprint)"
+    r"(?: is)?\W{1,6}$",
+    re.IGNORECASE,
+)
+# A key with such a name is a credential, even if a person chose it.
+_CREDENTIAL = re.compile(r"(?i:secret|(?:api|auth|access|admin).?(?:key|token))|_TOKEN$")
+# Tests pass too. The word is a label only in a setting, or as the title of a field.
+_SURE_PASS = re.compile(r"(?:--|(?:admin|root|db|smtp|mail|ssh|ftp|sql|user)_?)$", re.IGNORECASE)
+_POSSIBLE_PASS = re.compile(r"(?:[_(\"']|^[ *-]*|(?i:admin|root|db|wifi|ssh) )$", re.MULTILINE)
 
 # The parts of a link, as in "**Password** for the wiki: x".
-_MARKUP = r"(?:\\{0,3}[\"'`]|\*\*|__|\]){0,3}"
-_OPENER = "for|of|on|to|at|in|over|we|s?he|they|I|del?|d[uoai]|für|im|v[oa][mn]|для|от|per|voor"
-_QUALIFIER = rf" ?\([^()\n]{{1,40}}\)| (?:{_OPENER}) [^\n:=,;]{{1,50}}?| wi-?fi"
-_SIGN = r"""=>|:[=-]|: \w+ =|=+|[＝:：→]|->|(?<= )[-–—] |\|\|?|\((?=["'])|>(?=[^<>\n]{1,200}</)"""
+_MARKUP = r"(?:\\{0,3}[\"'`]|\*\*?|__|\]){0,3}"
+_SIGN = r"""=>|:=|: \w+ =|=|[＝:：]|(?<= )[-–—] |\|\|?|\((?=["'])|>(?=[^<>\n]{1,200}</)"""
 # A setting's name and value may be two fields: `name: DB_PASS`, then `value: x`.
-_VALUE_FIELD = r"""(?:[,\n]|(?<=["']))\s{0,40}["']?value["']?[:=]"""
+_NEXT_FIELD = r"""(?:[,\n]|(?<=["']))\s{0,40}["']?value["']?[:=]"""
 _VERB = (
-    r"(?<![a-z])(?:(?:is |was |has been )?(?:set|changed|reset) to|(?:will|should) be"
-    r"|(?:is|are|was|remains|ist|lautet|(?:c')?est|es|é|è|är|jest|это|là)"
-    r"(?: now| still| just| currently)?)(?![a-z])|(?<! )'s(?= )|改[成为]了?|[是为為は는은を를을]"
+    r"(?<![a-z])(?:(?:(?:is|was|ha[sd] been) )?(?:set|changed|reset|updated|rotated) to"
+    r"|(?:is|are|was|will be|remains|ist|lautet|est|es|é|è|är|je|jest|это|là|adalah|هي)"
+    r"(?: now| still| just| currently)?)(?![a-z])|(?<! )'s(?= )"
+    r"|(?:已?改|设置)[成为]了?|[是为為は는은を를을]|คือ"
 )
-_SPACE = rf"(?:{_QUALIFIER})?? to | (?=\S)|(?=[「『“])|(?<=[\u3000-\ud7ff])(?=[a-z])"
-_LINK = re.compile(
-    rf"{_MARKUP}(?:(?P<qualifier>{_QUALIFIER})??(?:[ \t]{{0,40}}(?P<sign>{_SIGN})| ?(?:{_VERB}):?)"
-    rf"|(?P<field>{_VALUE_FIELD})|(?P<space>{_SPACE}))(?:\*\*(?=\s))?"
-    r"(?:(?<=:)\n(?= *\w\S{0,200}(?<!:)(?:\n|$)))?[ \t\xa0\u3000]{0,40}",
-    re.IGNORECASE,
-)
-_FLAG = re.compile(r"(?<!\S)(?:--|ENV )[\w-]*$")
-# These announce a value: "unzip it with the password x", "set the password to x".
-_USE = re.compile(r"\b(?:with|using|enter|default)(?: the)? $", re.IGNORECASE)
-_CHANGE = re.compile(r"\b(?:(?:re)?set|chang|updat|rotat)\w*(?: \S+){0,3} $", re.IGNORECASE)
-_USER_NAME = re.compile(
-    r"(?:user(?:[ _]?name)?|login|e-?mail|usu[aá]rio|utilisateur|benutzer(?:name)?"
-    r"|логин|账号|用户名)"
-    r"(?:(?P<sign>\\?[\"']? ?[:=：]) *\S{1,60}\s?(?:and |[/|*-] )?"
-    r"| \S{1,60}(?:,| and| with| /) )[\"']?$",
-    re.IGNORECASE,
-)
-_OPEN_CALL = re.compile(r"\w\([^()]*$")
-# They may also be two arguments: `define("DB_PASS", "x")`.
+_GAP = r"(?:\*\*(?=\s))?(?:(?<=:)\n(?= *\S{1,200}(?<!:)(?:\n|$)))?[ \t\xa0\u3000]{0,40}"
+_LINK = rf"(?:[ \t]{{0,40}}(?P<sign>{_SIGN}|{_NEXT_FIELD})| ?(?:{_VERB}):?){_GAP}"
+_ASIDE = r"(?: ?[(（][^()（）\n]{1,40}[)）]| \d)"
+_WORDS = r"(?:(?![.!?] )[^\n:=,;|]){1,50}?"
+# In English, "password reset" is no password, but "password for the NAS" is one.
+_OPENER = "for|of|on|to|at|in|from|between|per|del?|d[ioa]|we|s?he|they|I|used|stored|created"
+
+_DIRECT = re.compile(rf"{_MARKUP}(?:{_ASIDE}{_MARKUP})?{_LINK}", re.IGNORECASE)
+_QUALIFIED = re.compile(rf"{_MARKUP},? (?:{_OPENER}) {_WORDS}{_LINK}", re.IGNORECASE)
+_FREELY_QUALIFIED = re.compile(rf" {_WORDS}{_LINK}", re.IGNORECASE)
+_ADJACENT = re.compile(rf"{_MARKUP} (?=\S)|(?=[「『“])|(?<![ -~])(?=[!-~])")
+_POINTED = re.compile(rf"{_MARKUP}(?: ?(?:→|->) ?| \(|\s{{1,2}}```\w*\n)")
+# "To" links only where something was set: "reset the password of the NAS to x".
+_CHANGE = re.compile(r"\b(?:(?:re)?set|chang|updat|rotat)\w*(?: \S+){0,4} \S*$", re.IGNORECASE)
+_TO = re.compile(rf"{_MARKUP}(?: (?:{_OPENER}) {_WORDS})?? to ")
+_TO_IN_OTHER_LANGUAGES = re.compile(rf"(?: {_WORDS})?? (?:a|à|en|auf|para|naar|till|on|to|na|на) ")
 _FIRST_ARGUMENT = re.compile(r"""\w\( ?["'][\w.#-]*$""")
 _NEXT_ARGUMENT = re.compile(r"""["'], ?(?=["'])""")
+_OPEN_CALL = re.compile(r"\w\([^()]*$")
+_FLAG = re.compile(r"(?<!\S)(?:--|ENV )[\w-]*$")
+_USER_NAME = re.compile(
+    r"(?:user(?:[ _]?name)?|login|e-?mail|usu[aá]rio|utilisateur|benutzer(?:name)?|логин|用户名)"
+    r"""[*"' ]{0,3}[:=： ][* ]{0,3}(?!and |or )\S{1,60}(?:\s{1,8}|,(?="))"""
+    r"""(?:(?:and|with|und|[yeи/|*-]) )?[*"']{0,2}$""",
+    re.IGNORECASE,
+)
+_TABLE_BODY = re.compile(r".{0,200}\n *\|[ :]*--.*((?:\n *\|(?![ :]*--).*)+)")
+
+_USER_AND = re.compile(r"(?:user(?:name)?|login) ?/ ?$", re.IGNORECASE)
+_ACCOUNT = re.compile(r"(?:with |as )?`?([A-Za-z][\w.@+-]{1,60})`?(?: / |[/:]| with )(?=[^\s/])")
+# An address on a blockchain is public, and is often that of a "token".
+_KEY_SHAPE = re.compile(r"(?!0x[\da-fA-F]{40}$)(?:base64:|\d+[|:])?[\w+/=.~-]+")
+_NUMBER = re.compile(r"\d{4,}|\d{3,6}(?:[ -]\d{3,6})+|\d\d(?:-\d\d){2,3}")
+_APP_PASSWORD = re.compile(r"[a-z]{4}( ?)[a-z]{4}\1[a-z]{4}\1[a-z]{4}")
+_WORD = re.compile(r"[A-Za-z][A-Za-z-]{3,}[A-Za-z]")
+# Quoted words may be a form's message, or the text between two quotations.
+_MESSAGE = re.compile(r"^[\s),]|(?i:password)|\$\{")
+# Commits and tickets are cited beside any word.
+_REFERENCE = re.compile(r"(?=.*[a-f])(?:[0-9a-f]{7,12}|[0-9a-f]{40})|[A-Z]{1,6}-\d{1,5}")
 _LOOK_BACK = 100
+_LONG_VALUE = 200
 
 
-class Label(NamedTuple):
-    start: int
-    end: int
+class _Link(IntEnum):
+    """How surely a label assigns what follows it."""
+
+    WEAK = 0  # password (x), PASSWORD_SALT=x
+    ADJACENT = 1  # password x
+    QUALIFIED = 2  # the password for the NAS is x
+    DIRECT = 3  # password: x, --password x
+    ASSIGNED = 4  # PASSWORD=x, "user: ada, password: x"
+
+
+class _Label(NamedTuple):
+    word: str
     kind: str
-    ambiguous: bool
-    is_session: bool
-    """To an agent a session is a conversation, whose id is a UUID that grants nothing."""
-
-
-class Link(NamedTuple):
-    """What stands between a label and its value."""
-
+    is_english: bool
+    before: str
+    """The text that leads up to the word."""
+    rest: str
+    """The rest of the name that the word is in, such as "_PROD" in DB_PASSWORD_PROD."""
     end: int
-    assigns: bool
-    """The link is an assignment or a flag, so even a plain word is a value: `PASSWORD=x`."""
-    states: bool
-    """The link is a sign or a verb, not just a space: "password: x", "the password is x"."""
-    in_call: bool
-    """The value is an argument of a call, so a bare word is probably a variable."""
+
+    @property
+    def is_phrase(self) -> bool:
+        return self.word.lower().endswith(("phrase", "words", "mnemonic"))
+
+    @property
+    def is_credential(self) -> bool:
+        return self.kind == KEY and bool(_CREDENTIAL.search(self.before[-7:] + self.word))
 
 
-def labels_in(text: str, lowered: str) -> list[Label]:
-    """List the labels in order."""
-    labels: list[Label] = []
-    for found in _ANY_LABEL.finditer(lowered):
-        start, end = found.start(), found.end(found.lastindex or 0)
-        kind, ambiguous, within_words = _SPELLINGS[lowered[start:end]]
-        is_nested = bool(labels) and end <= labels[-1].end
-        if is_nested or lowered.startswith(_OTHER_WORDS, start):
+def labelled_in(text: str, lowered: str) -> Iterator[Span]:
+    """Find the values that labels assign."""
+    position = 0
+    for label in sorted(_labels_in(text, lowered), key=lambda label: label.end):
+        if label.end < position:
             continue
-        if within_words or (_is_edge(text, start) and _is_edge(text, end)):
-            labels.append(Label(start, end, kind, ambiguous, lowered.startswith("session", start)))
-    return labels
+        for link, start in _links_after(label, text):
+            if _PUBLIC_VALUE.search(text, label.end - len(label.rest), min(start, label.end + 80)):
+                continue
+            value = value_at(text, start)
+            if secret := _secret_at(value, label, link, text):
+                yield label.kind, secret.start, secret.end
+            if len(value.text) > _LONG_VALUE:
+                # Reading it again for each label inside it would take quadratic time.
+                position = value.end
+
+
+def _labels_in(text: str, lowered: str) -> Iterator[_Label]:
+    is_plain = text.isascii() or not _OTHER_LETTER.search(text)
+    hints = [hint for hint in (_ASCII_HINTS if is_plain else _BY_HINT) if hint in lowered]
+    for word in dict.fromkeys(w for hint in hints for w in _BY_HINT[hint] if w in lowered):
+        is_short = word.isascii() and len(word) <= _LONGEST_WHOLE_WORD
+        for found in re.finditer(word, lowered):
+            start, end = found.span()
+            if not _is_edge(text, end) or (is_short and not _is_edge(text, start)):
+                continue
+            before = text[max(0, start - _LOOK_BACK) : start]
+            rest = name[0] if (name := _REST_OF_NAME.match(text, end)) else ""
+            if not _PUBLIC_KEY.search(before[-15:] + word):
+                yield _Label(text[start:end], *_LABELS[word], before, rest, end + len(rest))
 
 
 def _is_edge(text: str, position: int) -> bool:
@@ -139,24 +205,115 @@ def _is_edge(text: str, position: int) -> bool:
     return not both_letters or is_hump or text.endswith("\\n", 0, position)
 
 
-def link_after(label: Label, text: str) -> Link | None:
-    """Read the link that follows a label, if one does."""
-    before = text[max(0, label.start - _LOOK_BACK) : label.start]
-    if (comma := _NEXT_ARGUMENT.match(text, label.end)) and _FIRST_ARGUMENT.search(before):
-        return Link(comma.end(), assigns=False, states=True, in_call=True)
-    if not (found := _LINK.match(text, label.end)):
-        return None
-    is_flag = bool(found["space"] and _FLAG.search(before))
-    is_loose = found[0].endswith(" ") and not text.startswith(('"', "'"), found.end())
-    is_syntax = found["sign"] in ("=", ">", "||") and not found["qualifier"] and not is_loose
-    user = _USER_NAME.search(before) if label.kind == PASSWORD else None
-    is_pair = user and ((user["sign"] and found["sign"]) or text[label.start : label.end] == "pass")
-    is_announced = (_CHANGE if found[0].endswith(" to ") else _USE).search(before)
-    # A Latin word after a label in another script is not part of the sentence.
-    changes_script = text[label.start] > "\u036f" and text[found.end() : found.end() + 1].isascii()
-    return Link(
-        found.end(),
-        assigns=bool(is_flag or is_syntax or found["field"] or is_pair),
-        states=found["space"] is None or bool(user or is_announced or changes_script),
-        in_call=found["sign"] == "=" and bool(_OPEN_CALL.search(before)),
+def _links_after(label: _Label, text: str) -> Iterator[tuple[_Link, int]]:
+    """Yield each way in which a value may follow a label, and where that value starts."""
+    direct = _DIRECT.match(text, label.end)
+    is_bare_pass = label.word.lower() == "pass" and not _SURE_PASS.search(label.before)
+    if is_bare_pass and not (_follows_user(label) or _USER_AND.search(label.before)):
+        is_verdict = label.word == "PASS" and not label.before.endswith("_")
+        if direct and direct["sign"] and not is_verdict and _POSSIBLE_PASS.search(label.before):
+            yield _Link.WEAK, direct.end()
+    elif direct and direct["sign"] == "|":
+        yield _Link.WEAK, direct.end()
+        yield from ((_Link.DIRECT, cell) for cell in _cells_below(text, direct.end()))
+    elif direct and direct[0] == "=" and _OPEN_CALL.search(label.before):
+        # A bare argument is a variable.
+        yield (
+            _Link.DIRECT if text.startswith(("'", '"'), direct.end()) else _Link.WEAK,
+            direct.end(),
+        )
+    elif direct:
+        assigns = direct[0] in ("=", ">") or (direct["sign"] and _follows_user(label))
+        yield _Link.ASSIGNED if assigns else _Link.DIRECT, direct.end()
+    else:
+        yield from _indirect_links(label, text)
+
+
+def _indirect_links(label: _Label, text: str) -> Iterator[tuple[_Link, int]]:
+    if (found := _NEXT_ARGUMENT.match(text, label.end)) and _FIRST_ARGUMENT.search(label.before):
+        yield _Link.DIRECT, found.end()
+    needs_opener = label.is_english and not label.is_credential
+    if found := (_QUALIFIED if needs_opener else _FREELY_QUALIFIED).match(text, label.end):
+        yield _Link.QUALIFIED, found.end()
+    if (found := _TO.match(text, label.end)) and _CHANGE.search(label.before):
+        yield _Link.QUALIFIED, found.end()
+    if not label.is_english and (found := _TO_IN_OTHER_LANGUAGES.match(text, label.end)):
+        yield _Link.WEAK, found.end()
+    if found := _POINTED.match(text, label.end):
+        yield _Link.WEAK, found.end()
+    elif found := _ADJACENT.match(text, label.end):
+        is_expected = _follows_user(label) or _FLAG.search(label.before)
+        yield _Link.DIRECT if is_expected else _Link.ADJACENT, found.end()
+
+
+def _follows_user(label: _Label) -> bool:
+    return label.kind == PASSWORD and bool(_USER_NAME.search(label.before))
+
+
+def _cells_below(text: str, position: int) -> Iterator[int]:
+    """Yield where each cell of a table's column starts, given the end of its heading."""
+    if body := _TABLE_BODY.match(text, position):
+        column = text[max(0, position - 200) : position].rpartition("\n")[2].count("|") - 1
+        cell = re.compile(rf"\n(?:[^|\n]*\|){{{column}}} *")
+        yield from (found.end() for found in cell.finditer(text, *body.span(1)))
+
+
+def _secret_at(value: Value, label: _Label, link: _Link, text: str) -> Value | None:
+    """Give the secret that a value is or starts, if it suits its label."""
+    if label.kind == LOGIN or _USER_AND.search(label.before):
+        return _password_of_account(text, value.start)
+    is_stated = label.kind == PASSWORD and link >= _Link.QUALIFIED and not label.rest
+    if is_stated and (phrase := phrase_at(text, value, expected=label.is_phrase)):
+        return phrase
+    is_cited = (
+        link <= _Link.ADJACENT and not label.is_credential and _REFERENCE.fullmatch(value.text)
     )
+    if is_cited or not is_literal(value.text):
+        return None
+    if label.kind == PIN:
+        # Versions are pinned, and chips have pins.
+        is_named = label.word.lower() != "pin" or label.word == "PIN" or link >= _Link.QUALIFIED
+        return value if is_named and _NUMBER.fullmatch(value.text) else None
+    if label.kind == KEY:
+        return value if _is_key(value.text, label, link) else None
+    return value if _is_password(value, _Link.WEAK if label.rest else link, text) else None
+
+
+def _is_key(value: str, label: _Label, link: _Link) -> bool:
+    if label.is_credential and link >= _Link.DIRECT:
+        is_set_to_words = link == _Link.ASSIGNED and value.isalpha() and len(value) >= 12
+        return value.isascii() and (is_chosen(value) or is_set_to_words)
+    # To an agent a session is a conversation, whose UUID grants nothing.
+    is_conversation = label.word.lower() == "sessionid" and "-" in value
+    return is_generated(value) and bool(_KEY_SHAPE.fullmatch(value)) and not is_conversation
+
+
+def _is_password(value: Value, link: _Link, text: str) -> bool:
+    if is_chosen(value.text) or link == _Link.ASSIGNED:
+        return True
+    if link == _Link.WEAK:
+        return False
+    is_linked = link > _Link.ADJACENT
+    if _NUMBER.fullmatch(value.text):
+        return is_linked or len(value.text) >= 6
+    # Code spans and bold text hold all sorts of words, unlike quotation marks.
+    is_quoted = value.quote not in ("", "`", "*")
+    if is_quoted and " " in value.text:
+        return not _MESSAGE.search(value.text)
+    if is_description(value.text):
+        return False
+    if _APP_PASSWORD.fullmatch(value.text):
+        return is_linked or bool(value.quote)
+    is_all_that_is_said = bool(value.quote) or ends_clause(text, value.end)
+    return is_quoted or (is_linked and is_all_that_is_said and bool(_WORD.fullmatch(value.text)))
+
+
+def _password_of_account(text: str, start: int) -> Value | None:
+    """Read x in "admin / x". It may be a plain word only after a name that is surely a user's."""
+    if not (account := _ACCOUNT.match(text, start)):
+        return None
+    value = value_at(text, account.end())
+    is_user = account[1] in ("admin", "root") or "@" in account[1]
+    is_word = is_user and value.text.isalnum() and ends_clause(text, value.end)
+    is_password = is_chosen(value.text) or (is_word and is_literal(value.text))
+    return value if is_password and ":" not in value.text else None
