@@ -28,7 +28,10 @@ def warn_of_losses(contents: Contents, format: str, stacklevel: int) -> None:
         losses.append(f"leaves out {count(other, 'piece')} of text that is no entity or relation")
     if format == "markdown" and (described := sum(bool(r.extra) for r in contents.records())):
         losses.append(f"leaves out the extra fields of {count(described, 'record')}")
-    if format not in ("csv", "parquet"):
+    if format in ("csv", "parquet"):
+        if orphans := sum(len(entity.orphan_details()) for entity in contents.entities):
+            losses.append(f"leaves out the details of {count(orphans, 'deleted observation')}")
+    else:
         distinct = len(contents.first_row) + len({r.triple() for r in contents.relations})
         if repeats := len(contents.records()) - distinct:
             losses.append(

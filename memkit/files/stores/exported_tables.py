@@ -176,16 +176,15 @@ def _check_heading(columns: list[str], name: str) -> None:
 
 def _frame(name: str, rows: dict[int, _Row], limits: Limits, *, is_typed: bool) -> pd.DataFrame:
     """Undo the escapes, and read again the extra fields that the export wrote as JSON."""
-    texts = _TEXT_COLUMNS[name]
+    texts, place = _TEXT_COLUMNS[name], "position" if name == "observations" else "line"
     for number, row in rows.items():
         if absent := [key for key in texts if not isinstance(row.get(key), str)]:
             raise FormatError(f"Row {number} has no text for {absent[0]}. Complete or remove it.")
-        position = str(row.get("position", 0)) if name == "observations" else "0"
-        if not re.fullmatch(r"\s*[0-9]+(\.0*)?\s*", position):
+        if not re.fullmatch(r"\s*[0-9]+(\.0*)?\s*", cell := str(row.get(place, 0))):
             raise FormatError(
-                f"Row {number} has the position {quoted(position)}. Use a whole number, or none."
+                f"Row {number} has the {place} {quoted(cell)}. Use a whole number, or none."
             )
-    not_json = {*texts, "position" if name == "observations" else "line", ENTITY_ROW, ORIGINALS}
+    not_json = {*texts, place, ENTITY_ROW, ORIGINALS}
     not_json.update(key for row in rows.values() for key in originals_in(row) or ())
     restored = list(map(unescaped, rows.values()))
     columns = {}

@@ -130,6 +130,12 @@ def test_what_a_format_cannot_carry_is_said(tmp_path):
     assert memkit.load(exported(g, tmp_path, "parquet"), strict=True) == g
 
 
+def test_tables_say_that_they_have_no_row_for_details_that_match_no_observation(tmp_path):
+    g = graph(entity("A", "x", "Tea", observationDetails=[{"text": "Coffee", "by": "Bo"}]))
+    with pytest.warns(memkit.MemkitWarning, match="details of 1 deleted observation"):
+        exported(g, tmp_path, "csv")
+
+
 def test_an_edit_wins_over_the_true_text_and_from_frames_agrees(tmp_path):
     file = exported(graph(entity("a\0", "b\0")), tmp_path, "csv")
     file.write_bytes(file.read_bytes().replace(rb"b\x00", b"edited"))
@@ -268,6 +274,7 @@ REFUSED_TABLES = {
     ("entities", 'Two columns are named "name"'): "name,entity_type,name\n",
     ("entities", 'no entity is named "Café Noir"'): "name,entity_type\n",
     ("observations", 'the position "1,5"'): "entity;position;text\nBo;1,5;Tea\n",
+    ("entities", 'the line "-"'): "name,entity_type,line\n,,-\n",
     ("people", r"named like out\.entities\.csv"): "name,entity_type\nAda,person\n",
 }
 
