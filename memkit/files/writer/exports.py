@@ -4,7 +4,6 @@ Such a file is made to be passed on. So it masks likely secrets, never replaces 
 no backup of what it replaces in its own folder.
 """
 
-import re
 import warnings
 from collections.abc import Callable, Mapping
 from functools import partial
@@ -14,8 +13,8 @@ from typing import Literal, get_args
 from memkit.errors import FileError, FormatError, MemkitWarning, UsageError
 from memkit.files.reader.other_files import is_database
 from memkit.files.reader.reading import read_bytes
-from memkit.files.stores.choosing import database_of
-from memkit.files.writer.backups import back_up_privately
+from memkit.files.stores.choosing import database_of, table_files
+from memkit.files.writer.backups import back_up_privately, withdraw_copies
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.graph.contents import Contents
 from memkit.graph.rewriting import texts_in
@@ -74,42 +73,41 @@ def write_exports(
     files: Mapping[Path, bytes | None], contents: Contents | None, is_disposable: IsDisposable
 ) -> None:
     """Write each file, or remove it if it has None, and say where the backups are."""
-    backups: dict[Path, Path] = {}
+    # For each file that has a backup, the folder of that.
+    kept: dict[Path, Path] = {}
 
     def plan(target: Path, data: bytes, old: bytes | None) -> Write:
         if old and old != data and not is_disposable(old):
             _refuse_memory(target, old)
-            backups[target] = back_up_privately(target, old)
+            kept[target] = back_up_privately(target, old).parent
         return Write(data)
 
     for path in files:
         _refuse_own_memory(real_path(path), contents)
         _refuse_database(real_path(path))
+    backups = (b for folder in {p.parent for p in files} for b in folder.glob("*.*.*Z.bak"))
+    with_old_backups = {backup.name.rsplit(".", 3)[0] for backup in backups}
     try:
         for path, data in files.items():
+            target = real_path(path.parent) / path.name if data is None else real_path(path)
             if data is None:
-                backups[path] = back_up_privately(path, path.read_bytes())
-                path.unlink()
+                kept[target] = back_up_privately(target, target.read_bytes()).parent
+                target.unlink()
             else:
-                target = real_path(path)
                 target.parent.mkdir(parents=True, exist_ok=True)
                 GuardedFile(target, shared=False).write(partial(plan, target, data))
+            if target.name in with_old_backups:
+                kept[target] = withdraw_copies(target)
     except FileError:
         raise
     except OSError as error:
         raise FileError(f"Cannot write {shown(path)}: {error.strerror}. Check the path.") from None
     finally:
-        if backups:
-            warnings.warn(_where_kept(backups), MemkitWarning, stacklevel=3)
-
-
-def _where_kept(backups: dict[Path, Path]) -> str:
-    """The files are not named, since an old note's name may be what was redacted."""
-    file, backup = next(iter(backups.items()))
-    return (
-        f"Replaced or removed {count(len(backups), 'file')} in {shown(file.parent)}. "
-        f"Backups are in {shown(backup.parent)}."
-    )
+        if kept:
+            # The files are not named, since an old note's name may be what was redacted.
+            file, folder = next(iter(kept.items()))
+            message = f"Replaced or removed {count(len(kept), 'file')} in {shown(file.parent)}."
+            warnings.warn(f"{message} Backups are in {shown(folder)}.", MemkitWarning, stacklevel=3)
 
 
 def _refuse_own_memory(target: Path, contents: Contents | None) -> None:
@@ -143,15 +141,7 @@ def _is_part_of(store: Path, file: Path) -> bool:
     """A folder of notes is many files, and so is an export of tables."""
     if file.suffix.lower() == ".md":
         return store in file.parents
-    return _path_exported_to(file) == _path_exported_to(store)
-
-
-def _path_exported_to(table: Path) -> Path:
-    """`out.csv` gives `out.entities.csv`, and a folder gets `entities.csv`."""
-    parts = re.fullmatch(r"(?:(.+)\.)?(?:entities|observations|relations)(\.\w+)", table.name)
-    if parts is None:
-        return table
-    return table.with_name(parts[1] + parts[2]) if parts[1] else table.parent
+    return file in table_files(store, file.suffix).values()
 
 
 def _is_a_memory(data: bytes) -> bool:

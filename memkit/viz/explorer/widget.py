@@ -225,7 +225,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         shared = to_pass_on(self._contents, secrets, stacklevel=2)
         nodes = self._drawing.nodes
         lookup = self._looked_up and [nodes[name] for name in self._looked_up.hits]
-        start = self._state() | {"lookup": lookup}
+        start: Json = self._state() | {"lookup": lookup}
         ranking = next((call for call in self._calls if isinstance(call, Ranking)), None)
         if ranking is None:
             start["search"] = "exact"

@@ -45,6 +45,13 @@ def test_an_edited_table_is_backed_up_outside_the_folder(tmp_path):
     assert (backed_up(caught), sorted(tmp_path.iterdir())) == (["Edited"], files)
 
 
+def test_a_backup_beside_an_earlier_export_is_moved_away(tmp_path):
+    (tmp_path / "out.mmd.20260301T120000.000000Z.bak").write_text("Old")
+    with pytest.warns(memkit.MemkitWarning) as caught:
+        files = memkit.export(G, tmp_path / "out.mmd")
+    assert (backed_up(caught), list(tmp_path.iterdir())) == (["Old"], files)
+
+
 def test_a_second_markdown_export_leaves_edited_notes_alone(tmp_path):
     mill, oven = memkit.export(G, tmp_path)
     mill.write_bytes(edited := mill.read_bytes() + b"My own thought\n")
