@@ -85,15 +85,13 @@ def is_undecoded_record(text: str) -> bool:
 def refuse_garbled(contents: Contents) -> None:
     """Raise FormatError if a write would store U+FFFD for real text, or drop a whole record."""
     notes = [note for note in contents.notes if BAD_BYTES in note.message]
-    if not notes:
-        return
-    parts = (*contents.records(), *contents.foreign)
-    if not any("\ufffd" in text for part in parts for text, _ in texts_in(part)):
-        notes = [note for note in notes if note.unread and is_undecoded_record(note.text)]
-    if notes:
-        line, _, message, _ = notes[0]
-        place = f"line {line}" if line else "a record"
-        raise FormatError(f"Nothing was written, since {place} would be garbled. {message}", line)
+    parts = (*contents.records(), *contents.foreign) if notes else ()
+    is_corrected = not any("\ufffd" in text for part in parts for text, _ in texts_in(part))
+    for note in notes:
+        if is_undecoded_record(note.text) if note.unread else not is_corrected:
+            place = f"line {note.line}" if note.line else "a record"
+            message = f"Nothing was written, since {place} would be garbled. {note.message}"
+            raise FormatError(message, note.line)
 
 
 def _is_mostly_utf8(data: bytes) -> bool:

@@ -193,6 +193,13 @@ def test_a_wide_line_among_utf8_costs_nothing_around_it_and_stops_a_write(encodi
         memkit.save(g, path)
 
 
+def test_a_stored_replacement_character_does_not_stop_the_save_of_a_cut_file(path):
+    first = jsonl(entity("caf\ufffd")).encode()
+    path.write_bytes(first + b'{"type":"entity","name":"\xe2\x86')
+    memkit.save(memkit.load(path), path)
+    assert path.read_bytes() == first
+
+
 def test_zeros_at_the_start_do_not_hide_the_records():
     assert memkit.loads(bytes(4096) + CLEAN.encode()).to_dict() == PLAIN
 
