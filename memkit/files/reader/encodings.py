@@ -49,7 +49,7 @@ def codec_of(data: bytes, encoding: str | None = None) -> str:
     """
     require_codec(encoding)
     # A crash may leave zeros at the start of a file, which must not hide the records after them.
-    codec = "utf-8" if _UTF8_RECORD.search(data) else json.detect_encoding(data)
+    codec: str = "utf-8" if _UTF8_RECORD.search(data) else json.detect_encoding(data)
     codec = codec.removesuffix("-sig")
     return encoding if encoding and codec == "utf-8" and not _is_mostly_utf8(data) else codec
 
