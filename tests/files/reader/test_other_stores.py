@@ -163,7 +163,7 @@ def test_they_are_read_only_and_a_copy_is_an_ordinary_memory(text, path):
     assert path.read_text() == text
     copy = memkit.save(g, path.with_name("copy.jsonl")).path
     assert memkit.load(copy) == g
-    memkit.save(memkit.example(), copy)
+    memkit.save(memkit.example(), copy, force=True)
 
 
 def test_a_memory_with_a_pasted_node_can_still_be_saved(path):
