@@ -70,7 +70,8 @@ def redact_and_report(
     graph: Graph, patterns: Pattern | Iterable[Pattern]
 ) -> tuple[Graph, list[Note]]:
     """Redact a graph, and give a note for each placeholder in each record."""
-    contents, placeholders = contents_of(graph), _Placeholders(patterns)
+    contents = contents_of(graph)
+    placeholders = _Placeholders(patterns, contents.source.mask_of_whole())
     parts = contents.parts()
     found: Counter[tuple[str, str]] = Counter()
 
@@ -121,10 +122,10 @@ def _place(part: Part) -> str:
 class _Placeholders:
     """Gives each piece of private text a placeholder. `study` every text, then `replace`."""
 
-    def __init__(self, patterns: Pattern | Iterable[Pattern]) -> None:
+    def __init__(self, patterns: Pattern | Iterable[Pattern], known: Masker) -> None:
         patterns = [patterns] if isinstance(patterns, str | re.Pattern) else patterns
         self._patterns = list(map(_compiled, patterns))
-        self._mask = Masker()
+        self._mask = Masker() | known
         self._highest: Counter[str] = Counter()
         self._given: dict[tuple[str, str], str] = {}
 

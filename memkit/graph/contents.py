@@ -151,7 +151,7 @@ class Contents:
     @cached_property
     def mask(self) -> Masker:
         """A masker that has studied all of this graph's text, to mask text for a view."""
-        masker = Masker()
+        masker = Masker() | self.source.mask_of_whole()
         for part in self.parts():
             rewritten(part, masker.study)
         return masker

@@ -184,6 +184,7 @@ class Graph:
             Contents(
                 tuple(entity for entity in contents.entities if entity.name in kept),
                 tuple(r for r in contents.relations if r.source in kept and r.target in kept),
+                source=Source(mask_of_whole=lambda: contents.mask),
             )
         )
 

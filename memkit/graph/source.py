@@ -1,6 +1,6 @@
 """Where a graph came from. None of this is part of its value, but `save` and `check` need it."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import xxhash
 
 from memkit.graph.places import Places
+from memkit.text.masking import Masker
 
 
 class Origin(NamedTuple):
@@ -38,6 +39,8 @@ class Source:
     verbatim: Mapping[tuple[int | None, str], str] = field(default_factory=dict)
     #: Digests of the file's texts that `redact` rewrote. Never copy these originals to `.rejected`.
     rewritten: frozenset[str | None] = frozenset()
+    #: Gives the masker of the graph that this is an excerpt of, which may have a secret's label.
+    mask_of_whole: Callable[[], Masker] = Masker
     #: What is known of the file beyond its text, such as its history. Edits share it.
     cache: dict[object, Any] = field(default_factory=dict)
 

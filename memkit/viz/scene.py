@@ -138,7 +138,9 @@ def of_graph(contents: Contents) -> Scene:
     nodes = {name: Node(contents.type_of(name), "entity") for name in contents.first_row}
     nodes |= dict.fromkeys(contents.undefined, Node(None, "missing"))
     edges = {relation.triple(): "relation" for relation in contents.relations}
-    title = contents.source.name
+    # The file's name may be what was redacted.
+    is_redacted = any(note.code == "redacted" for note in contents.notes)
+    title = "Memory graph" if is_redacted else contents.source.name
     return Scene(title, headline(contents), nodes, edges, contents).with_hubs()
 
 

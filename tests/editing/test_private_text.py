@@ -187,3 +187,20 @@ def test_restore_does_not_undo_a_redaction(repo):
         restored = past.restore(past.lost())
     assert restored.entities.name.tolist() == ["CI", "[email-1]", "Old"]
     assert restored.observations.text.tolist() == ["Is slow", "Uses [secret-1]", "Is away"]
+
+
+def test_an_excerpt_still_hides_a_secret_whose_label_it_lacks(tmp_path):
+    whole = graph(
+        entity("Vault", "t", "password: Zq7hunter22x"), entity("Tip", "t", "Try Zq7hunter22x")
+    )
+    excerpt = whole.subgraph("Tip")
+    (file,) = memkit.export(excerpt, tmp_path / "out.gexf")
+    assert b"Try" in file.read_bytes() and b"hunter" not in file.read_bytes()
+    assert memkit.redact(excerpt).observations.text[0] == "Try [secret-1]"
+
+
+def test_the_figure_of_a_redacted_graph_is_not_named_after_its_file(tmp_path):
+    g = memkit.load(memkit.save(graph(entity("Globex")), tmp_path / "Globex.jsonl").path)
+    assert "Globex" in memkit.plot(g).get_title("left") + memkit.plot(g).get_title()
+    ax = memkit.plot(memkit.redact(g, ["Globex"]))
+    assert "Globex" not in ax.get_title("left") + ax.get_title()
