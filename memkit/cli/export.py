@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, File, Server, print_json
+from memkit.cli.output import AsJson, Encoding, File, Server, print_json
 from memkit.cli.writing import DryRun, write_and_report
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
@@ -28,6 +28,7 @@ def export(
     ] = None,
     keep_secrets: KeepSecrets = False,
     as_json: AsJson = False,
+    encoding: Encoding = None,
     dry_run: DryRun = False,
 ) -> None:
     """Write a memory in another format, or as an HTML explorer.
@@ -39,7 +40,7 @@ def export(
     from memkit.graph.graph import contents_of
     from memkit.paths import as_path, real_path, shown
 
-    graph = memkit.load(file)
+    graph = memkit.load(file, encoding=encoding)
     if (format or output.suffix.lower()[1:]) == "jsonl":
         if as_path(output).exists():
             raise UsageError(f"{shown(output)} exists. Name a new file for the copy.")
@@ -67,6 +68,7 @@ def plot(
     query: Annotated[str | None, typer.Option(help="Draw this search's result.")] = None,
     server: Server = DEFAULT_RELEASE,
     as_json: AsJson = False,
+    encoding: Encoding = None,
     dry_run: DryRun = False,
 ) -> None:
     """Draw a memory, or a search result, to a picture file."""
@@ -79,7 +81,7 @@ def plot(
     if output.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise UsageError(f"Cannot draw to {output.name!r}. Use a .png, .svg or .pdf file.")
     matplotlib.use("Agg")
-    graph = memkit.load(file)
+    graph = memkit.load(file, encoding=encoding)
     memkit.plot(graph if query is None else memkit.search(graph, query, server))
     plt.savefig(picture := io.BytesIO(), format=output.suffix.lower()[1:], dpi=150)
     write_and_report(

@@ -51,6 +51,11 @@ def lab(
         raise UsageError("Only --html masks secrets. Add it, or leave out --keep-secrets.")
     # A wrong path should fail here, not in the first cell.
     graph = memkit.load(file) if file else None
+    if graph and "bad-bytes" in set(graph.notes.code):
+        raise UsageError(
+            "The notebooks read only Unicode. Convert the file first, with "
+            "`memkit repair FILE --encoding NAME --write`."
+        )
     file = file and file.expanduser().absolute()
     notebooks = course_notebooks()
     if html:

@@ -9,7 +9,7 @@ import typer
 
 import memkit
 from memkit.cli.evaluate import Timeout
-from memkit.cli.output import AsJson, print_json, print_table, say
+from memkit.cli.output import AsJson, Encoding, print_json, print_table, say
 from memkit.cli.recall import named_targets
 from memkit.paths import shown
 
@@ -37,6 +37,7 @@ def scorecard(
     ] = None,
     timeout: Timeout = 30,
     as_json: AsJson = False,
+    encoding: Encoding = None,
 ) -> None:
     """Put servers side by side: checks, durability, recall, tokens and latency."""
     from memkit.evaluation.card import format_of, headings_of, key_of, lines_of, notes_of, record_of
@@ -48,7 +49,7 @@ def scorecard(
         refuse_early(path)
     card = memkit.scorecard(
         named_targets(targets),
-        memkit.load(file) if file else None,
+        memkit.load(file, encoding=encoding) if file else None,
         questions,
         only=only or PARTS,
         progress=sys.stderr.isatty(),

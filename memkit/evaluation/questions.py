@@ -4,7 +4,6 @@ import csv
 import json
 import os
 import unicodedata
-import warnings
 from collections.abc import Container, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,8 +11,9 @@ from typing import Any, NamedTuple
 import pandas as pd
 from rapidfuzz import process
 
-from memkit.errors import MemkitWarning, UsageError
+from memkit.errors import UsageError
 from memkit.evaluation.former_names import FormerNames
+from memkit.files.reader.encodings import to_text
 from memkit.graph.contents import Contents
 from memkit.paths import PathLike, as_path, shown
 from memkit.text import delimited
@@ -163,18 +163,11 @@ def _rows(questions: Questions) -> Iterator[tuple[str, object]]:
 
 def _text_of(path: Path) -> str:
     try:
-        text, guess = delimited.decoded(path.read_bytes())
+        text, flaws = to_text(path.read_bytes())
     except OSError as error:
         raise UsageError(f"Cannot read the questions in {shown(path)}: {error.strerror}.") from None
-    except UnicodeError as error:
-        raise UsageError(f"{shown(path)} cannot be read: {error}. Save it as UTF-8.") from None
-    if guess:
-        warnings.warn(
-            f"{shown(path)} is not Unicode, and was read as {guess}. "
-            "That is a guess: to be sure, save it as UTF-8.",
-            MemkitWarning,
-            stacklevel=2,
-        )
+    if flaws:
+        raise UsageError(f"Line {flaws[0].line} of {shown(path)} is not Unicode. Save it as UTF-8.")
     return text
 
 

@@ -1,4 +1,4 @@
-"""CSV as spreadsheets save it: any delimiter or encoding, under a title or a `sep=` line."""
+"""CSV as spreadsheets save it: any delimiter, under a title or a `sep=` line."""
 
 import csv
 import io
@@ -13,15 +13,6 @@ class Heading(NamedTuple):
     delimiter: str
     #: As they are written, with any spaces around them.
     columns: list[str]
-
-
-def decoded(data: bytes) -> tuple[str, str | None]:
-    """Return the text, and the name of its encoding if that is not Unicode and so is a guess."""
-    import ftfy
-
-    text, encoding = ftfy.guess_bytes(data)
-    guess = None if encoding.startswith("utf") else encoding.removeprefix("sloppy-")
-    return text.lstrip("\ufeff"), guess
 
 
 def lines_of(text: str) -> list[str]:

@@ -119,7 +119,7 @@ def test_a_dry_run_touches_nothing_and_predicts_the_real_run(line, recwarn):
 
 
 def test_changes_come_first_then_notes_then_how_to_write():
-    *changes, note, outcome = run("repair untidy.jsonl").stdout.splitlines()
+    *changes, note, outcome = run("repair untidy.jsonl --placeholders").stdout.splitlines()
     assert any(line.startswith("+ entity") for line in changes)
     assert note.startswith("Saving rewrites it")
     assert outcome == "Nothing was written. Add --write, or --output FILE."

@@ -38,7 +38,7 @@ def test_the_server_gets_the_question_and_also_its_best_word():
         ('"My" questions; all, of them\n\n' + CSV).encode(),
         ("sep=;\n" + CSV.replace("?,", "?;").replace("question,", "question;")).encode(),
         CSV.replace("ê", "e\u0302").encode(),
-        CSV.replace("?,", "?;").replace("question,", "Question;").encode("cp1252"),
+        CSV.replace("?,", "?;").replace("question,", "Question;").encode("utf-16"),
         pd.DataFrame(QUESTIONS.items(), columns=["question", "expected"])
         .to_json(orient="records", lines=True)
         .encode(),
@@ -70,9 +70,9 @@ def test_a_mistake_in_the_questions_is_not_scored_as_a_miss(text, message, tmp_p
         memkit.recall(MEMORY, path)
 
 
-def test_a_guess_at_the_questions_encoding_is_said(tmp_path):
+def test_the_questions_encoding_is_not_guessed(tmp_path):
     (path := tmp_path / "questions.csv").write_bytes(CSV.encode("cp1252"))
-    with pytest.warns(memkit.MemkitWarning, match="windows-1252. That is a guess"):
+    with pytest.raises(memkit.UsageError, match=r"Line \d+ of .* is not Unicode"):
         memkit.recall(MEMORY, path)
 
 

@@ -9,7 +9,7 @@ import igraph
 import networkx as nx
 import pandas as pd
 import pytest
-from support import AWKWARD, MARKUP, entity, graph, relation
+from support import AWKWARD, MARKUP, entity, graph, jsonl, quick_cli, relation
 
 import memkit
 
@@ -126,3 +126,11 @@ def test_a_chart_too_large_for_mermaid_comes_with_a_warning(tmp_path):
         memkit.export(graph(*(entity(f"{n:060}") for n in range(800))), tmp_path / "large.mmd")
     with warnings.catch_warnings(action="error"):
         memkit.export(memkit.example(), tmp_path / "small.mmd")
+
+
+@pytest.mark.parametrize("name", ["out.csv", "out.html", "notes"])
+def test_text_that_was_not_decoded_is_not_exported(path, name):
+    path.write_bytes(jsonl(entity("Ada", "person", "Любит чай")).encode("cp1251"))
+    refused = quick_cli("export", path, path.with_name(name))
+    assert "--encoding" in refused.stderr and list(path.parent.iterdir()) == [path]
+    assert quick_cli("export", path, path.with_name(name), "--encoding=cp1251").returncode == 0

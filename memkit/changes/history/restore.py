@@ -18,7 +18,7 @@ def restored(contents: Contents, facts: Sequence[Fact], lost: Mapping[Fact, Loss
 
     An entity that a fact needs comes back too, with no other observations.
     """
-    facts = _without_redacted(facts, contents, lost)
+    facts = _fit_to_restore(facts, contents, lost)
     present = contents.facts()
     entities, relations = list(contents.entities), list(contents.relations)
     rows = dict(contents.first_row)
@@ -59,10 +59,10 @@ def restored(contents: Contents, facts: Sequence[Fact], lost: Mapping[Fact, Loss
     return contents.changed(entities, relations)
 
 
-def _without_redacted(
+def _fit_to_restore(
     facts: Sequence[Fact], contents: Contents, lost: Mapping[Fact, Loss]
 ) -> list[Fact]:
-    """Leave out each fact that has a text which `redact` replaced, whenever the fact was lost."""
+    """Leave out each fact that has a text which `redact` replaced, or that was not decoded."""
 
     def written(fact: Fact) -> str:
         return "\0".join([fact.kind, *fact])
@@ -74,7 +74,11 @@ def _without_redacted(
     if left_out := len(facts) - len(kept):
         message = f"Left out {count(left_out, 'fact')} with text that has been redacted since."
         warnings.warn(message, MemkitWarning, stacklevel=4)
-    return kept
+    legible = [fact for fact in kept if "\ufffd" not in written(fact)]
+    if garbled := len(kept) - len(legible):
+        message = f"Left out {count(garbled, 'garbled fact')}. Pass encoding= to memkit.history."
+        warnings.warn(message, MemkitWarning, stacklevel=4)
+    return legible
 
 
 def _with_lines_back(entity: Entity, old: Entity, texts: set[str]) -> Entity:

@@ -84,7 +84,7 @@ def is_undecoded_record(text: str) -> bool:
 
 def refuse_garbled(contents: Contents) -> None:
     """Raise FormatError if a write would store U+FFFD for real text, or drop a whole record."""
-    notes = [note for note in contents.notes if BAD_BYTES in note.message]
+    notes = [n for n in contents.notes if n.code == "bad-bytes" or BAD_BYTES in n.message]
     parts = (*contents.records(), *contents.foreign) if notes else ()
     is_corrected = not any("\ufffd" in text for part in parts for text, _ in texts_in(part))
     for note in notes:

@@ -22,14 +22,14 @@ _BINARY = {
 }
 _TEXT = {
     r"version https://git-lfs": "a Git LFS pointer. Run `git lfs pull` to get the file itself",
-    r"\s*<": "XML or HTML. memkit.load reads GraphML and GEXF, but only from a path",
+    r"\s*<": "XML or HTML. memkit.load reads GraphML and GEXF, from a path with that suffix",
     r"\s*[\[{]+\s*'": "Python's repr, not JSON. Write it with json.dumps, or pass the object",
     r'\s*"[\[{]': "JSON that was encoded twice. Pass it through json.loads first",
     r"\s*[\[{]": "damaged JSON. Mend it in an editor, or restore a backup",
     r"---\r?\n|#+ ": "Markdown, which memkit.load reads from the path of a .md file or a folder",
     r"[^\n]*[,;\t][^\n]*\n[^\n]*[,;\t]": (
-        "a table. memkit.load reads its own CSV export from a path. For other tables there is "
-        "memkit.from_frames"
+        "a table. memkit.load reads its own export from a path that ends in .csv. For others "
+        "there is memkit.from_frames"
     ),
 }
 _PROSE = re.compile(r"[A-Za-z]\s+[A-Za-z]|[^\x00-\x7f]")

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from memkit.errors import FileError, FormatError, MemkitWarning, UsageError
+from memkit.files.reader.encodings import refuse_garbled
 from memkit.files.reader.other_files import is_database
 from memkit.files.reader.reading import read_bytes
 from memkit.files.stores.choosing import database_of, table_files
@@ -32,11 +33,12 @@ def to_pass_on(contents: Contents, secrets: Secrets, stacklevel: int) -> Content
     """Return the records to export, and warn of the private text that the memory has."""
     if secrets not in get_args(Secrets):
         raise UsageError(f'secrets is "mask" or "keep", not {secrets!r}.')
+    refuse_garbled(contents)
     shared = contents.masked if secrets == "mask" else contents
     remarks = []
-    if shared is not contents:
+    if shared is not contents and (found := _secrets_in(contents)):
         remarks.append(
-            f"Masked the memory's {count(len(_secrets_in(contents)), 'likely secret')}. "
+            f"Masked the memory's {count(len(found), 'likely secret')}. "
             'For the true text, pass secrets="keep" or --keep-secrets.'
         )
     texts = {text for record in shared.records() for text, _ in texts_in(record)}

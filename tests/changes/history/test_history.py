@@ -274,3 +274,13 @@ def test_a_file_that_is_no_log_and_not_in_git_is_told_what_history_takes(tmp_pat
     (path := tmp_path / "unknown.jsonl").write_text(text)
     with pytest.raises(memkit.GitError, match=f"a log of calls, or a list of backups.*{why}"):
         memkit.history(path)
+
+
+def test_text_that_was_not_decoded_is_not_restored(repo):
+    repo.file.write_bytes(jsonl(entity("Ada", "person", "Любит чай")).encode("cp1251"))
+    repo.commit("Start")
+    repo.commit("Forget", jsonl(entity("Ada", "person")))
+    with pytest.warns(memkit.MemkitWarning, match="Left out 1 garbled fact"):
+        assert memkit.history(repo.file).restore().observations.empty
+    restored = memkit.history(repo.file, encoding="cp1251").restore()
+    assert restored.observations.text.tolist() == ["Любит чай"]

@@ -419,6 +419,9 @@ def test_values_that_json_cannot_hold_are_noted(db, tmp_path):
     assert facts(graph)["entities"] == [cafe]
     assert contents_of(graph).entities[0].extra == {"extra.type": "own", "score": "inf"}
     assert sorted(graph.notes.code) == ["bad-bytes", "left-out", "wrong-type"]
+    with pytest.raises(memkit.FormatError, match="would be garbled"):
+        memkit.save(graph, tmp_path / "copy.jsonl")
+    graph = memkit.rename(graph, "Ca\ufffd", "Café")
     assert memkit.load(memkit.save(graph, tmp_path / "copy.jsonl").path) == graph
 
 

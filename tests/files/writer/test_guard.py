@@ -242,7 +242,8 @@ def test_only_the_writer_writes_files():
     assert "files/writer/atomic.py" in found
     outside = {name for name in found if not name.startswith(("files/writer/", "evaluation/"))}
     assert outside == {
-        "files/stores/databases/snapshots.py",
+        "course/pages/running.py",
+        "files/stores/databases/copying.py",
         "live/client.py",
         "retrieval/ranking/model_files.py",
     }

@@ -62,7 +62,7 @@ def _value(cell: Any, column: str, role: Role, place: str, into: Collector) -> A
             return None
         cell = cell.decode("utf-8", "surrogateescape")
     if isinstance(cell, str) and SURROGATE.search(cell):
-        into.remark(None, "bad-bytes", f"Bytes in {place} are not UTF-8; read as U+FFFD.")
+        into.remark(None, "bad-bytes", f"Bytes in {place} are not UTF-8. Correct them there.")
         cell = SURROGATE.sub("\ufffd", cell)
     if isinstance(cell, str) and column == role.columns.get("observations"):
         return _listed(cell, place, into)
