@@ -35,17 +35,19 @@ def alarms(file: Path) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, help="real memories, as .jsonl or .json")
+    parser.add_argument(
+        "folder", nargs="?", type=Path, help="holds a file or folder for each memory"
+    )
     folder = parser.parse_args().folder
-    for name in ("secrets-a", "secrets-b", "secrets-c", "secrets-d"):
+    for name in sorted(file.stem for file in SETS.glob("secrets-*.jsonl")):
         found = list(map(is_found, cases(name)))
         print(f"{name}: {sum(found)} of {len(found)} found")
     flagged = [any(secrets_in(case["text"])) for case in cases("harmless")]
     print(f"harmless: {sum(flagged)} of {len(flagged)} flagged")
     if folder:
-        files = sorted(folder.glob("*.json*"))
+        files = sorted(file for file in folder.iterdir() if file.is_dir() or ".json" in file.name)
         lines = [f"{file.name}: {text!r}" for file in files for text in alarms(file).values()]
-        print(*lines, f"{len(lines)} alarms to judge in {len(files)} files", sep="\n")
+        print(*lines, f"{len(lines)} alarms to judge in {len(files)} memories", sep="\n")
 
 
 if __name__ == "__main__":

@@ -21,7 +21,7 @@ RECURRENCE = "a secret that is labelled elsewhere"
 _SHORTEST, _SHORTEST_AT_THE_END = 6, 10
 # Names have letters and separators alone: "shop-api". A passphrase has more words than they do.
 # Their capitals start words, unlike those of "xKqPzmWv".
-_NAME = re.compile(r"(?!.*[a-z][A-Z][a-z]?[A-Z])[^\W\d_]{1,15}(?:[-_./ ][^\W\d_]{1,15}){0,2}")
+_NAME = re.compile(r"(?!.*[a-z][A-Z]+[a-z][A-Z])[^\W\d_]{1,15}(?:[-_./ ][^\W\d_]{1,15}){0,2}")
 _HEXADECIMAL = re.compile("[0-9a-f]+")
 
 

@@ -60,6 +60,9 @@ SECRETS = [
     *(f"sessionid=«{TAIL}»", f"session token «{UUID}»", f"API key: «{UUID}»"),
     *("New password: «abc1234»", "Login: `ada` / `«Kite#4410»`", "pw «GPIO1616»"),
     *("password: «p13-search-plan»", "The password was changed to «Inb0x-plum»"),
+    # A value that is like no name may stand later in the label's clause.
+    *("The API key that Sam sent, «Zq8Lm2Xv7Rt4Kp9WbN3dF5», works", "| ada | «Kite#4410x» |"),
+    *("Password changed, the new one is «NoMoreAds71»", "Can log in as ada with «Orchid$254»"),
     # Known formats.
     *(f"토큰은«ghp_{TAIL}»입니다", f"密钥是«sk-{TAIL}»", rf"one\n«ghp_{TAIL}»\ntwo"),
     *(f"https://«{TAIL}»@git.example.com/x.git", "redis://:«p@ss/w0rd»@cache:6379/0"),
@@ -127,6 +130,8 @@ def test_a_replaced_secret_is_no_secret(placeholder):
         *(f"Public key: {TAIL}", f"token: 0x{'a1b2' * 10}", "Use the --password option"),
         *("empty password → failure", 'input("Password: ") or "x"', "sk-proj-Zq8Lm2Xv7Rt4..."),
         "| Email | Password | Role |\n|---|---|---|\n| a | `password` | admin |",
+        *("Password form needs React@18.2x", "Login fails, see Issue#5123", "Login form/step2"),
+        *("sshpass -e scp -P 2222 a b:", "API_KEY = sk-proj-Zq8L...", "Wifi ESP32/ESP8266"),
         *("AWS keys: `AKIA[0-9A-Z]{16}`", "api_key: Optional[str]", "Login: `ssh ada@10.0.0.2`"),
     ],
 )
@@ -142,10 +147,10 @@ def test_each_labelled_column_of_a_table_is_read():
 def test_the_benchmark_scores_hold():
     benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "detection.py"))
     cases, is_found = benchmark["cases"], benchmark["is_found"]
-    scores = {name: sum(map(is_found, cases(f"secrets-{name}"))) for name in "abcd"}
-    assert scores == {"a": 159, "b": 159, "c": 119, "d": 147}
+    scores = {name: sum(map(is_found, cases(f"secrets-{name}"))) for name in "abcde"}
+    assert scores == {"a": 160, "b": 159, "c": 119, "d": 147, "e": 146}
     assert [case for case in cases("harmless") if secrets_in(case["text"])] == []
-    once = [masked(case["text"]) for name in "abc" for case in cases(f"secrets-{name}")]
+    once = [masked(case["text"]) for name in "abcde" for case in cases(f"secrets-{name}")]
     assert list(map(masked, once)) == once
 
 

@@ -1,15 +1,16 @@
 """Recognising text that is likely to be a credential.
 
 There are three kinds of evidence: a known format (`formats`), a place in a URL, header or command
-(`places`), and a label that assigns a value (`labels`). `values` says where a value ends and what
-it looks like. Findings are masked and redacted, so mere nearness to a word is no evidence.
+(`places`), and a value that a label assigns (`assignments`, with `labels` and `links`). `values`
+says where a value ends and what it looks like. Findings are masked and redacted, so nearness to an
+ordinary word is no evidence.
 """
 
 import re
 
 from memkit.text.escapes import Span
+from memkit.text.secrets.assignments import assigned_in
 from memkit.text.secrets.formats import KNOWN_FORMATS, formats_in
-from memkit.text.secrets.labels import labelled_in
 from memkit.text.secrets.places import placed_in
 
 __all__ = ["KNOWN_FORMATS", "secrets_in"]
@@ -29,4 +30,4 @@ def secrets_in(text: str) -> list[Span]:
     text = _REPLACED.sub(lambda found: "*" * len(found[0]), text)
     # İ becomes two characters in lower case, which would shift every later position.
     lowered = text.replace("İ", "i").lower()
-    return [*formats_in(text), *placed_in(text, lowered), *labelled_in(text, lowered)]
+    return [*formats_in(text), *placed_in(text, lowered), *assigned_in(text, lowered)]

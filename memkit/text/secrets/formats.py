@@ -10,7 +10,7 @@ from memkit.text.secrets.values import is_generated, is_placeholder
 def _issued(prefixes: str) -> str:
     """Match a key that has one of these prefixes before its random part."""
     choice = "|".join(map(re.escape, prefixes.split()))
-    return rf"((?:{choice})(?P<random>[\w-]{{16,}}+(?:[.+/][\w-]{{8,}}+)*+)=*)"
+    return rf"((?:{choice})(?P<random>[\w-]{{16,}}+(?:[.+/=][\w-]{{8,}}+)*+)=*)"
 
 
 # Each pattern's first group is the secret.
@@ -24,13 +24,18 @@ _FORMATS = {
         AIza GOCSPX- ya29. 1//0 LTAI dop_v1_ doo_v1_ dapi hvs. hvb. dp.pt. dp.st. fo1_ nfp_ rnd_
         npm_ pypi- rubygems_ dckr_pat_ pul- sbp_ sb_secret_ pscale_ glsa_ glc_ sntrys_ sntryu_
         NRAK- PMAK- ATATT ATBB lin_api_ ntn_ secret_ figd_ SG. xkeysib- key- shpat_ shpss_ shpca_
-        sq0atp- sq0csp- EAAA tskey- AGE-SECRET-KEY- phx_ pat-na1- pat-eu1-
+        sq0atp- sq0csp- EAAA tskey- AGE-SECRET-KEY- phx_ pat-na1- pat-eu1- APP_USR- AKID y0_ AQVN
+        xsmtpsib- csk- jina_ fw_ apify_api_ napi_ vcp_ ops_eyJ sk.eyJ cfut_ tfp_ PMAT- dp.sa. dp.ct.
     """),
     "an AWS access key": r"((?:AKIA|ASIA)[0-9A-Z]{16,}+)(?![a-z])",
     "a signed token": r"(eyJ[\w-]{8,2000}+\.[\w-]{8,}+(?:\.[\w-]++)*+)",
-    "a bot token": r"(?:bot)?(\d{8,10}:AA[\w-]{30,})",
+    "a bot token": r"(?:bot)?(\d{8,10}:AA[\w-]{30,}|[MNO][\w-]{23,27}\.[\w-]{6}\.[\w-]{27,})",
+    "a service's key": (
+        r"(pat\w{14}\.[0-9a-f]{64}|[\w~.-]{3}\dQ~[\w~.-]{31,34}|[0-9a-f]{32}-us\d\d?|EAA\w{60,})"
+    ),
     "a webhook": (
-        r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks|office\.com/webhookb2)/"
+        r"(?:hooks\.slack\.com/[a-z]+|discord(?:app)?\.com/api/webhooks|office\.com/webhookb2"
+        r"|open-apis/bot/v2/hook|hooks\.zapier\.com/hooks/catch)/"
         r"(?P<random>[\w/@-]{20,})"
     ),
     "a password hash": r"(\$(?:2[aby]|6|argon2(?:id|i|d))\$[\w./$+=,]{30,})",

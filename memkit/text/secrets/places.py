@@ -2,116 +2,91 @@
 
 import re
 from collections.abc import Callable, Iterator
+from typing import NamedTuple
 
 from memkit.text.escapes import Span
-from memkit.text.secrets.values import is_chosen, is_generated, is_literal, is_placeholder
+from memkit.text.secrets.values import is_chosen, is_generated, is_literal, is_ornate, is_random
+
+
+class _Place(NamedTuple):
+    hints: str
+    """For speed, the pattern is tried only on a text that has one of these, in lower case."""
+    pattern: str
+    """Its last group to match is the value."""
+    test: Callable[[str], bool] = is_literal
+    kind: str = "a password"
+
 
 _ARGUMENT = r"""(?:"([^"\n]{1,200})"|'([^'\n]{1,200})'|([^\s"'`-][^\s"`]{2,200}))"""
-_SAME_COMMAND = r"\b[^\n|;`]{0,150}? "
 _WORD = r"""[`"']?([^\s`"\u3000-\ud7ff\uff00-\uffef]{4,200}(?<![.,;:)*|']))[`"']?"""
-_PASSWORD = "a password"
-
-# A row has a kind, hints, a pattern that captures the secret, and a test of that secret. For
-# speed, the pattern is tried only if the lower-cased text contains one of the hints.
-_PLACES: list[tuple[str, str, str, Callable[[str], bool]]] = [
-    ("a bearer token", "bearer", r"(?i:bearer) +([\w.~+/|-]{12,}+(?<!\.)=*)", is_chosen),
-    (
-        "an authorisation header",
-        "authorization",
-        r"""(?i:authorization)[\\"' ]{0,4}[:=][\\"' ]{0,4}(?:[A-Za-z-]{3,12} )?"""
-        r"([\w.~+/:|-]{12,}+(?<!\.)=*)",
-        is_generated,
+_TOKEN = r"([\w.~+/:|%-]{12,}+(?<!\.)=*)"
+# For each command: the option that takes its password.
+_OPTIONS = {
+    "mysql maria": "-p",
+    "mongosh mongodump mongorestore sqlcmd": "-[pP] ",
+    "ipmitool mosquitto_ zip": "-P ",
+    "curl": r"""(?:-u ?|--user[ =])["']?[^\s:]{0,100}:""",
+    "ldap": "-w ",
+    "openssl": "-pass(?:in|out)? pass:",
+    "redis-cli": "-a ",
+    "smbclient": r"-U ?[^\s%]{1,60}%",
+    "snmp": "-c ",
+}
+_PLACES = [
+    *(
+        _Place(names, rf"(?:{names.replace(' ', '|')})[^\n|;`]{{0,150}}? {option}{_ARGUMENT}")
+        for names, option in _OPTIONS.items()
     ),
-    (
-        "a password in a URL",
-        "://",
-        r"""://[^\s:/]{0,100}:(?!\d{1,5}[/?,"`)]|(?i:pass(?:word)?|pwd|secret|token)@)"""
-        r"""([^\s"]{3,200}?)@(?=[\w\[$<{][^\s@/,"]{0,200}+(?!@))""",
-        is_literal,
-    ),
-    ("a token in a URL", "://", r"://([\w-]{16,200}+)(?::[\w-]{0,20})?@", is_generated),
-    ("a token in a URL", "appid= sig=", r"[?&](?i:appid|sig)=([\w%+/=]{32,})", is_generated),
-    ("a session cookie", "cookie:", r"[Cc]ookie: [\w.-]{1,40}=([\w%+/=.:-]{16,})", is_generated),
-    (_PASSWORD, "securestring", "ConvertTo-SecureString (?:-String )?" + _ARGUMENT, is_literal),
-    (_PASSWORD, "@tcp(", r"\w:([^\s:]{3,200})@tcp\(", is_literal),
-    (
-        _PASSWORD,
-        "mysql maria",
-        rf"(?:mysql|maria)\w{{0,8}}{_SAME_COMMAND}-p{_ARGUMENT}",
-        is_literal,
-    ),
-    (
-        _PASSWORD,
-        "sshpass login mongo sqlcmd",
-        r"(?:sshpass|(?:docker|podman|az|oc|registry) login|mongo(?:sh|dump|restore)|sqlcmd)"
-        rf"(?:{_SAME_COMMAND}| )??-[pP] ?(?!\d+:\d){_ARGUMENT}",
-        is_literal,
-    ),
-    (_PASSWORD, "redis-cli", rf"redis-cli{_SAME_COMMAND}-a {_ARGUMENT}", is_literal),
-    (
-        _PASSWORD,
-        "curl",
-        rf"""curl{_SAME_COMMAND}(?:-u ?|--user[ =])["']?[^\s:]{{0,100}}:([^\s"'`]{{3,200}})""",
-        is_literal,
-    ),
-    (
-        _PASSWORD,
-        "echo",
-        rf"echo (?:-n )?{_ARGUMENT} ?\|(?: ?sudo -S|[^\n|]{{1,150}}?--password-stdin)",
-        is_literal,
-    ),
-    (_PASSWORD, "chpasswd", r"""\w:([^\s"']{3,200})["']? ?\| ?(?:sudo )?chpasswd""", is_literal),
-    (_PASSWORD, "htpasswd", r"htpasswd -\w*b\w* \S{1,200} \S{1,60} " + _ARGUMENT, is_literal),
-    (
-        _PASSWORD,
-        "smbclient",
-        rf"smbclient{_SAME_COMMAND}-U ?[^\s%]{{1,60}}%{_ARGUMENT}",
-        is_literal,
-    ),
-    (_PASSWORD, "ldap", rf"ldap[a-z]{{3,8}}{_SAME_COMMAND}-w {_ARGUMENT}", is_literal),
-    (_PASSWORD, "zip 7z", r"\b(?:(?:un)?zip -P |7z [aex] -p)" + _ARGUMENT, is_literal),
-    (_PASSWORD, "-pass", r"-pass(?:in|out)? pass:" + _ARGUMENT, is_literal),
-    (_PASSWORD, "sqlplus", r"sqlplus (?:-\w )?\w{1,60}/([^\s@]{3,200})", is_literal),
-    (
-        _PASSWORD,
-        "identified",
-        r"IDENTIFIED (?:WITH \w{1,40} )?BY (?=[\"'])" + _ARGUMENT,
-        is_literal,
-    ),
-    (
-        _PASSWORD,
+    _Place("sshpass 7z", r"(?:sshpass|7z [aex]) -p ?" + _ARGUMENT),
+    _Place("login", r"(?:docker|podman|az|oc) login[^\n|;`]{0,150}? -p " + _ARGUMENT),
+    _Place("echo", rf"echo (?:-n )?{_ARGUMENT} ?\|(?: ?sudo -S|[^\n|]{{1,150}}?--password-stdin)"),
+    _Place("chpasswd", r"""\w:([^\s"']{3,200})["']? ?\| ?(?:sudo )?chpasswd"""),
+    _Place("htpasswd", r"htpasswd -\w*b\w* \S{1,200} \S{1,60} " + _ARGUMENT),
+    _Place("securestring", "ConvertTo-SecureString (?:-String )?" + _ARGUMENT),
+    _Place("sqlplus", r"sqlplus (?:-\w )?\w{1,60}/([^\s@]{3,200})"),
+    _Place("identified", r"""(?i:identified (?:with \w{1,40} )?by) (?=["'])""" + _ARGUMENT),
+    _Place(
         "login( auth( auth=( authenticate( credential pdo(",
         r"(?i:login|auth|authenticate|credentials?|PDO)=?\("
         r"""(?:[^\s,()]{1,100}, ?)?["'][\w.@-]{1,60}["'], ?["']([^\s"']{4,200})["']""",
-        is_literal,
     ),
-    (
-        _PASSWORD,
-        "ssid",
-        r"\b(?i:ssid\b[^\n]{1,60}?(?:,| and| with) key(?::| is)?) " + _WORD,
-        is_literal,
+    _Place("bearer", "(?i:bearer) +" + _TOKEN, is_chosen, "a bearer token"),
+    _Place(
+        "authorization cookie: appid= sig= @pve! @pam!",
+        r"""(?i:authorization[\\"' ]{0,4}[:=][\\"' ]{0,4}(?:[a-z-]{3,12} )?|[?&](?:appid|sig)="""
+        r"|(?:cookie: |@pve!|@pam!)[\w.-]{1,40}=)" + _TOKEN,
+        is_generated,
+        "a token in a request",
     ),
+    _Place("://", r"://([\w-]{16,200}+)(?::[\w-]{0,20})?@", is_generated, "a token in a URL"),
+    _Place(
+        "://",
+        r"""://[^\s:/]{0,100}:(?!\d{1,5}[/?,"`)]|(?i:pass(?:word)?|pwd|secret|token)@)"""
+        r"""([^\s"]{3,200}?)@(?=[\w\[$<{][^\s@/,"]{0,200}+(?!@))""",
+        kind="a password in a URL",
+    ),
+    _Place("@tcp(", r"\w:([^\s:]{3,200})@tcp\("),
+    _Place("ssid", r"\b(?i:ssid\b[^\n]{1,60}?(?:,| and| with) key(?::| is)?) " + _WORD),
     # An account and its password are often written as a pair: "admin / x".
-    (_PASSWORD, "@", r"@[\w-]{1,40}\.[a-z.]{2,40}`? / " + _WORD, is_chosen),
-    (_PASSWORD, "admin root", r"(?<![\w/.-])(?:admin|root)`?(?: / |/)" + _WORD, is_chosen),
-    (
-        _PASSWORD,
-        "password",
-        rf"(?<!\S){_WORD} (?:as|is) (?:the |its |my )?(?:[\w-]+ )?password(?! manager| hash)",
-        is_chosen,
+    _Place("@", r"@[\w-]{1,40}\.[a-z.]{2,40}`? / " + _WORD, is_chosen),
+    _Place("admin root", r"(?<![\w/.=-])(?:admin|root)`?(?: / |[/:])" + _WORD, is_chosen),
+    _Place("/ |", r" [/|] " + _WORD, is_ornate),
+    # The label may come last: "use x as the password".
+    _Place("password", rf"(?<!\S){_WORD} (?:as|is) (?:the |my )?(?:\w+ )?password", is_chosen),
+    _Place(
+        "key token secret",
+        r"(?<!\S)`?([\w-]{20,200})`? (?:as|is) the (?:\w+ ){0,2}(?:API key|token|secret)\b",
+        is_random,
+        "a key or token",
     ),
 ]
-_BY_HINT = [
-    (hint, (kind, pattern, test))
-    for kind, hints, pattern, test in _PLACES
-    for hint in hints.split()
-]
+_BY_HINT = [(hint, place) for place in _PLACES for hint in place.hints.split()]
 
 
 def placed_in(text: str, lowered: str) -> Iterator[Span]:
     """Find the values that stand where a syntax expects a credential."""
-    for kind, pattern, test in dict.fromkeys([row for hint, row in _BY_HINT if hint in lowered]):
-        for found in re.finditer(pattern, text, re.ASCII):
+    for place in dict.fromkeys([place for hint, place in _BY_HINT if hint in lowered]):
+        for found in re.finditer(place.pattern, text, re.ASCII):
             group = found.lastindex or 0
-            if test(found[group]) and not is_placeholder(found[group]):
-                yield kind, *found.span(group)
+            if is_literal(found[group]) and place.test(found[group]):
+                yield place.kind, *found.span(group)

@@ -23,7 +23,7 @@ _GROUPS = r"[a-z]{4}(?: [a-z]{4}){3}\b|\d{3,6}(?: \d{3,6}\b){1,9}"
 _BARE = re.compile(rf"{_GROUPS}|(?:(?!{_STOP})[^\s{_UNSPACED}])*+")
 _BRACKETS = {"(": ")", "[": "]", "{": "}", "<": ">"}
 _END_OF_CLAUSE = re.compile(
-    rf"""[.,;)"'`]|[ \t]{{0,9}}(?:$|\n|\\n|[(|#{_UNSPACED}-]|(?:for|until|since|last) )"""
+    rf"""[.,;)"'`]|[ \t]{{0,9}}(?:$|\n|\\n|[(|#{_UNSPACED}-]|(?:for|until|since|last|and|but) )"""
 )
 _PHRASE = re.compile(r"[A-Za-z]{3,20}(?: [A-Za-z]{2,20}){2,23}")
 
@@ -78,6 +78,14 @@ _SERIAL = re.compile(r"(?=.*\d)(?=.*[A-Z])[A-Z\d]{4,6}(?:-[A-Z\d]{4,6}){2,}|[A-Z
 # In a name, a capital starts a word.
 _STRAY_CAPITAL = re.compile(r"[a-z\d][A-Z](?![a-z]{2})")
 _UNPRONOUNCEABLE = re.compile(r"[b-df-hj-np-tv-xz]{7}")
+# A package's version and an issue's number have symbols too: React@18, Issue#512.
+_ORNATE = re.compile(
+    r"(?!.*@\d\d?\b|(?i:issue|bug)#)(?=.*[A-Z])(?=.*[a-z])(?=.*\d)(?=\w.*[!#$%^&*@])"
+    r"[\w!#$%^&*@?.+-]{8,}|(?:[A-Z][a-z]+){2,}\d\d+"
+)
+_KEY_ALONE = re.compile(
+    r"(?!0x|[0-9a-f]{40}$|[0-9a-f]{8}-|\d+$)[\w-]{20,}|[A-Za-z\d+/]{30,}==?", re.ASCII
+)
 _SHORTEST_KEY = 16
 # The start of a value is enough to judge it.
 _SAMPLE = 200
@@ -105,6 +113,7 @@ def value_at(text: str, start: int) -> Value:
     # The sentence's punctuation is left out, with brackets that the value did not open.
     unopened = "".join(b for a, b in _BRACKETS.items() if value.count(b) > value.count(a))
     value = value.rstrip(".,;:\\\"'»" + unopened)
+    value = value.removesuffix("**")
     return Value(start, start + len(value), value)
 
 
@@ -158,6 +167,16 @@ def is_chosen(value: str) -> bool:
     rest = _JARGON.sub("x", value)
     is_mixed = re.search(r"[^\W\d_]", rest) and re.search(r"\d|\w[!@#$%^&*]\w", rest)
     return bool(is_mixed) and not _NOT_CHOSEN.fullmatch(value)
+
+
+def is_ornate(value: str) -> bool:
+    """Whether a value looks like a password and like no name: "Kite#4410", "NoMoreAds71"."""
+    return bool(_ORNATE.fullmatch(value)) and is_chosen(value)
+
+
+def is_random(value: str) -> bool:
+    """Whether a value looks like a key, and unlike a commit, a UUID, an address or a path."""
+    return bool(_KEY_ALONE.fullmatch(value)) and is_generated(value) and is_literal(value)
 
 
 def is_generated(value: str) -> bool:
