@@ -125,7 +125,7 @@ def facts(
     file: Annotated[Path, typer.Argument(help="The memory file.")],
     encoding: Encoding = None,
 ) -> None:
-    """Print one fact a line, sorted: a textconv filter for git diff."""
+    """Print one fact a line, by name: a textconv filter for git diff."""
     from memkit.files.loading import read_source
     from memkit.files.reader.encodings import to_text
     from memkit.limits import DEFAULT_LIMITS
@@ -145,6 +145,11 @@ def facts(
     lines += [
         (r.source, arrow(r.source, r.relation_type, r.target), "") for r in contents.relations
     ]
-    say(*(" ".join(filter(None, line[1:])) for line in sorted(lines)))
+    say(*(" ".join(filter(None, line[1:])) for line in sorted(lines, key=_place)))
     say(*(f"(foreign) {to_json(record.fields)}" for record in contents.foreign))
     say(*(f"(unreadable) {note.text}" for note in contents.notes if note.unread))
+
+
+def _place(line: tuple[str, str, str]) -> tuple[str, str]:
+    """An entity's observations keep their order, since the last word stands."""
+    return line[:2]

@@ -61,11 +61,11 @@ def reword(graph: Graph, entity: str, old: str, new: str) -> Graph:
 
 
 def _reworded(entity: Entity, old: str, new: str) -> Entity:
-    """If the entity already says `new`, the two become one observation."""
+    """If the entity already says `new`, the two become one, where the later of them stood."""
     pairs = entity.described_observations()
-    places = [place for place, (text, _) in enumerate(pairs) if text in (old, new)]
-    pairs[places[0]] = new, join_fields([pairs[place][1] for place in places])
-    return entity.with_observations(p for place, p in enumerate(pairs) if place not in places[1:])
+    *earlier, last = [place for place, (text, _) in enumerate(pairs) if text in (old, new)]
+    pairs[last] = new, join_fields([pairs[place][1] for place in (*earlier, last)])
+    return entity.with_observations(p for place, p in enumerate(pairs) if place not in earlier)
 
 
 def rename(graph: Graph, old: str, new: str) -> Graph:

@@ -11,6 +11,9 @@ from memkit.graph.facts import last_copies
 from memkit.graph.records import MERGED_FROM, Entity, Json, Relation
 from memkit.text.jsontext import comparable, to_json
 
+#: A line, and which time it is said.
+Saying = tuple[str, int]
+
 
 def join_repeated_names(*copies: Contents) -> list[Entity]:
     """Make one entity of each name in a graph, or in several copies of it."""
@@ -28,9 +31,11 @@ def join_entities(*groups: Sequence[Entity]) -> Entity:
     if not others and len(set(first.observations)) == len(first.observations):
         return first
     details = defaultdict(list)
+    order: list[Saying] = []
     for group in groups:
         lines = [line for entity in group for line in entity.described_observations()]
         sayings = _sayings([text for text, _ in lines])
+        order = _interleaved(order, dict.fromkeys(sayings))
         for saying, (_, fields) in zip(sayings, lines, strict=True):
             details[saying].append(fields)
     extra = join_fields([{"name": entity.name, **entity.fields()} for entity in entities])
@@ -38,9 +43,21 @@ def join_entities(*groups: Sequence[Entity]) -> Entity:
     entity_type = extra.pop("entityType", "")
     joined = replace(first, entity_type=entity_type, extra=extra or None, keys=None)
     return joined.with_observations(
-        ((text, join_fields(each)) for (text, _), each in details.items()),
+        ((text, join_fields(details[text, number])) for text, number in order),
         orphans=(orphan for entity in entities for orphan in entity.orphan_details()),
     )
+
+
+def _interleaved(order: list[Saying], other: Iterable[Saying]) -> list[Saying]:
+    """Add the other's new lines, each before the known line that follows it there, if any."""
+    before: dict[Saying, list[Saying]] = {saying: [] for saying in order}
+    new: list[Saying] = []
+    for saying in other:
+        if saying in before:
+            before[saying], new = new, []
+        else:
+            new.append(saying)
+    return [each for saying in order for each in (*before[saying], saying)] + new
 
 
 def has_idle_repeats(lines: Sequence[str]) -> bool:
@@ -48,7 +65,7 @@ def has_idle_repeats(lines: Sequence[str]) -> bool:
     return len(set(_sayings(lines))) < len(lines)
 
 
-def _sayings(lines: Sequence[str]) -> list[tuple[str, int]]:
+def _sayings(lines: Sequence[str]) -> list[Saying]:
     """Number each return to an earlier line. A repeat that adds nothing keeps its number.
 
     That is one which follows itself, or any if it makes no difference which copy stays.

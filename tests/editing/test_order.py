@@ -2,7 +2,7 @@
 
 import pytest
 from hypothesis import given, strategies as st
-from support import entity, graph, jsonl
+from support import entity, graph, jsonl, quick_cli
 
 import memkit
 
@@ -90,3 +90,31 @@ def test_details_that_match_no_observation_are_kept(tmp_path, edit):
     else:
         result = memkit.combine(ada("Rows"), ada("Sings"), base=ada())
     assert b"interview-7" in memkit.save(result, tmp_path / "memory.jsonl").path.read_bytes()
+
+
+@pytest.mark.parametrize(
+    ("base", "one", "other", "merged"),
+    [
+        (["Open"], ["Open", "Done"], ["Open."], ["Open.", "Done"]),
+        (RETURN, [*RETURN, "Late"], RETURN[:2], [*RETURN[:2], "Late"]),
+    ],
+)
+def test_a_merge_makes_each_change_in_its_place(base, one, other, merged):
+    for ours, theirs in [(one, other), (other, one)]:
+        assert lines(memkit.combine(job(*ours), job(*theirs), base=job(*base))) == merged
+
+
+def test_an_older_line_from_another_copy_goes_before_the_one_that_follows_it():
+    assert lines(memkit.combine(job("Done"), job("Open", "Done"))) == ["Open", "Done"]
+
+
+def test_rewording_to_an_earlier_line_keeps_the_last_word():
+    assert lines(memkit.reword(job("Open", "Done", "Back"), "Job", "Back", "Open")) == [
+        "Done",
+        "Open",
+    ]
+
+
+def test_git_s_diff_shows_a_change_of_order(path):
+    memkit.save(job("Open", "Done"), path, force=True)
+    assert quick_cli("facts", path).stdout.splitlines()[1:] == ["Job: Open", "Job: Done"]

@@ -20,6 +20,7 @@ two records shows no damage, so a mass deletion is taken for it.
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from difflib import SequenceMatcher
 from typing import Any
 
 from msgspec import structs
@@ -32,11 +33,9 @@ from memkit.graph.facts import (
     Fact,
     ObservationFact,
     RelationFact,
-    keeps_order,
     tally_by_kind,
 )
 from memkit.graph.joining import (
-    join_entities,
     join_fields,
     join_repeated_names,
     join_repeated_relations,
@@ -50,6 +49,7 @@ from memkit.text.wording import arrow, count, quoted, quoted_listing
 CONFLICT = "merge-conflict"
 
 Facts = dict[Fact, Json]
+Lines = list[tuple[str, Json]]
 # The fact that stands for a whole record.
 Identity = EntityFact | RelationFact
 _ABSENT: Any = object()
@@ -301,16 +301,14 @@ def with_facts(ours: Contents, facts: Facts, theirs: Contents, base: Contents) -
     for identity in (fact for fact in facts if not isinstance(fact, ObservationFact)):
         own, wanted = our_groups[identity], by_record[identity]
         groups = [own, [structs.replace(r, line=None) for r in their_groups[identity]]]
-        was = base_groups[identity]
-        is_only_theirs = _content(own) == _content(was) != _content(groups[1])
-        if is_only_theirs or not keeps_order(_lines(was), _lines(groups[1])):
+        versions, sides = (base_groups[identity], *groups), groups[0] + groups[1]
+        texts = {fact.text for fact in wanted if isinstance(fact, ObservationFact)}
+        lines = _merged_lines(*map(_lines, versions), texts=texts)
+        if _content(own) == _content(base_groups[identity]) != _content(groups[1]):
             groups.reverse()
-        # The other side's record serves only if it has the leading side's order.
-        ordered = (g for g in groups if keeps_order(_lines(groups[0]), _lines(g)))
+        ordered = (g for g in groups if [t for t, _ in _lines(g)] == [t for t, _ in lines])
         same = (g for g in ordered if not _differ(facts_of(with_records(Contents(), g)), wanted))
-        records += next(same, []) or [
-            _record(identity, wanted, own[0].line if own else None, groups)
-        ]
+        records += next(same, []) or [_record(identity, wanted, lines, sides)]
     return with_records(ours, records)
 
 
@@ -318,26 +316,48 @@ def identity_of(fact: Fact) -> Identity:
     return EntityFact(fact.entity) if isinstance(fact, ObservationFact) else fact
 
 
+def _merged_lines(base: Lines, ours: Lines, theirs: Lines, *, texts: set[str]) -> Lines:
+    """Order the lines that have these texts. What a side wrote goes where that side put it.
+
+    So a rewording keeps its place, and a return to an earlier line is not taken for a repeat.
+    """
+    was = [text for text, _ in base]
+    written: defaultdict[int, Lines] = defaultdict(list)
+    dropped: set[int] = set()
+    for side in (ours, theirs):
+        by_ours = {text for lines in written.values() for text, _ in lines}
+        now = [text for text, _ in side]
+        edits = [] if now == was else SequenceMatcher(None, was, now, autojunk=False).get_opcodes()
+        for tag, start, end, first, last in edits:
+            if tag != "equal":
+                dropped.update(range(start, end))
+                written[start] += [line for line in side[first:last] if line[0] not in by_ours]
+    # A conflict may keep a line that one side dropped.
+    missing = texts - {text for lines in written.values() for text, _ in lines}
+    missing -= {text for row, text in enumerate(was) if row not in dropped}
+    merged: Lines = []
+    for row, line in enumerate(base):
+        merged += written[row] + [line] * (row not in dropped or line[0] in missing)
+    return [line for line in merged + written[len(base)] if line[0] in texts]
+
+
 def _record(
-    identity: Identity, facts: Facts, line: int | None, sides: list[list[Entity | Relation]]
+    identity: Identity, facts: Facts, lines: Lines, sides: list[Entity | Relation]
 ) -> Entity | Relation:
-    """Build a record of these facts. Its lines keep the order that the first side gives them."""
-    extra = dict(facts[identity])
+    extra, place = dict(facts[identity]), sides[0].line if sides else None
     if isinstance(identity, RelationFact):
-        return Relation(*identity, line, extra or None)
-    entity = Entity(identity.name, extra.pop("entityType", ""), (), line, extra or None)
-    known = join_entities([entity], *(with_records(Contents(), side).entities for side in sides))
+        return Relation(*identity, place, extra or None)
+    entity = Entity(identity.name, extra.pop("entityType", ""), (), place, extra or None)
     wanted = {f.text: fields for f, fields in facts.items() if isinstance(f, ObservationFact)}
-    lines = [(text, own) for text, own in known.described_observations() if text in wanted]
     # The merged fields of a line belong to its last copy.
-    last_row = {text: row for row, (text, _) in enumerate(lines)}
-    for text, row in last_row.items():
+    for text, row in {text: row for row, (text, _) in enumerate(lines)}.items():
         lines[row] = text, wanted.pop(text)
-    return entity.with_observations([*lines, *wanted.items()], orphans=known.orphan_details())
+    orphans = [each for r in sides if isinstance(r, Entity) for each in r.orphan_details()]
+    return entity.with_observations([*lines, *wanted.items()], orphans)
 
 
-def _lines(records: Iterable[Entity | Relation]) -> list[str]:
-    return [text for r in records if isinstance(r, Entity) for text in r.observations]
+def _lines(records: Iterable[Entity | Relation]) -> Lines:
+    return [line for r in records if isinstance(r, Entity) for line in r.described_observations()]
 
 
 def with_records(contents: Contents, records: Iterable[Entity | Relation]) -> Contents:

@@ -605,3 +605,12 @@ def test_check_speaks_of_the_reference_server_only_when_asked(db):
     db.chmod(0o644)
     assert not memkit.check(graph).fix.str.contains("release").any()
     assert "server-erases" in memkit.check(graph, "2026.8.31").code.tolist()
+
+
+def test_observations_come_in_the_order_in_which_they_were_written(db):
+    script = """CREATE TABLE entities (name, entity_type);
+        CREATE TABLE observations (id PRIMARY KEY, entity_name, content, created_at) WITHOUT ROWID;
+        INSERT INTO entities VALUES ('Job', 'task');
+        INSERT INTO observations
+        VALUES ('z', 'Job', 'Open', '2026-01-05'), ('a', 'Job', 'Done', '2026-02-05')"""
+    assert memkit.load(sqlite(db, script)).observations.text.tolist() == ["Open", "Done"]

@@ -27,6 +27,7 @@ from memkit.graph.contents import Contents
 from memkit.graph.extras import json_value
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Json, Note, Relation
 from memkit.limits import Limits
+from memkit.text.dates import date_in_fields
 from memkit.text.jsontext import to_json
 from memkit.text.wording import count, quoted, quoted_listing
 
@@ -277,11 +278,12 @@ class _Joiner:
 
 
 def _in_order(rows: list[Json], table: Table) -> list[Json]:
-    """Sort observations by the column that numbers them, if there is one."""
+    """Sort observations by the column that numbers them, or else by when they were written."""
     for column in table.columns:
         if plain(column) in _POSITIONS and all(type(row.get(column)) is int for row in rows):
             return sorted(rows, key=itemgetter(column))
-    return rows
+    dated = [(date, row) for row in rows if (date := date_in_fields(row, or_updated=False))]
+    return [row for _, row in sorted(dated, key=itemgetter(0))] if len(dated) == len(rows) else rows
 
 
 def _id_columns(entities: Table) -> list[str]:
