@@ -34,21 +34,27 @@ def redact(
     from memkit.changes.diff import masked_lines_of
     from memkit.editing.redact import ORIGINALS_REMAIN, redact_and_report
     from memkit.files.discovery import the_only_file
+    from memkit.files.writer.backups import copies_beside, withdraw_copies
+    from memkit.paths import real_path
 
     file = file or the_only_file()
     targets, graph = destinations(file, write, output), memkit.load(file, encoding=encoding)
     redacted, found = redact_and_report(graph, pattern or ())
     if found:
-        places = (f"line {note.line}: {note.message}" for note in found)
+        places = (f"line {note.line}: " * bool(note.line) + note.message for note in found)
         changes = [*places, "", *masked_lines_of(memkit.diff(graph, redacted)), ""]
     else:
         changes = ["Nothing to redact was found. --pattern names more text to replace."]
+    notes = [ORIGINALS_REMAIN] if found else []
+    # They may have a secret that has left the file itself by now.
+    if write and not dry_run and copies_beside(real_path(file)):
+        notes.append(f"Earlier copies of the file are now in {withdraw_copies(real_path(file))}.")
     write_and_report(
         targets,
         lambda target: memkit.save(redacted, target, force=force),
         dry_run=dry_run,
         changes=changes,
-        notes=[ORIGINALS_REMAIN] if found else [],
+        notes=notes,
         needs=options_to_write(file) if found else "",
     )
 

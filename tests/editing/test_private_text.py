@@ -204,3 +204,23 @@ def test_the_figure_of_a_redacted_graph_is_not_named_after_its_file(tmp_path):
     assert "Globex" in memkit.plot(g).get_title("left") + memkit.plot(g).get_title()
     ax = memkit.plot(memkit.redact(g, ["Globex"]))
     assert "Globex" not in ax.get_title("left") + ax.get_title()
+
+
+def test_a_redaction_is_no_mass_deletion():
+    lines = [f"Mail kim{number}@acme.io" for number in range(12)]
+    base, theirs = graph(entity("CI", "t", *lines)), graph(entity("CI", "t", *lines), entity("New"))
+    merged = memkit.combine(memkit.loads(memkit.dumps(memkit.redact(base))), theirs, base=base)
+    assert merged.notes.empty and "acme" not in memkit.dumps(merged)
+
+
+def test_restore_does_not_undo_a_redaction_in_a_renamed_entity(repo):
+    repo.commit("Start", jsonl(entity("CI", "job", f"Uses {KEY}")))
+    repo.commit("Redact", jsonl(entity("Builds", "job", "Uses [secret-1]")))
+    assert KEY not in memkit.dumps(memkit.history(repo.file).restore())
+
+
+def test_the_command_withdraws_copies_with_a_secret_that_has_left_the_file(path):
+    path.write_text(f"{CLEAN}junk {KEY}\n", "utf-8")
+    memkit.save(memkit.load(path), path)
+    assert "Earlier copies of the file are now in" in cli("redact", path, "--write").stdout
+    assert list(path.parent.iterdir()) == [path]

@@ -12,6 +12,7 @@ from collections import ChainMap, Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
+from memkit.changes.redactions import redacted_among
 from memkit.changes.renames import Rename, likely_renames
 from memkit.files.git.lineage import NO_VERSION, Ancestry
 from memkit.graph.contents import Contents
@@ -117,7 +118,8 @@ class FactTracker:
         _follow_renames(gone, new_names, facts)
         self._states[index] = [State(contents, {fact: present[fact] for fact in facts}, gone)]
 
-        went = tally_by_kind(fact for fact in removed if fact not in moved)
+        rewritten = moved.keys() | redacted_among(removed, added)
+        went = tally_by_kind(fact for fact in removed if fact not in rewritten)
         is_mass = bool(went and not facts) or is_mass_deletion(went, had)
         return Step(tally_by_kind(added), tally_by_kind(removed), is_mass)
 

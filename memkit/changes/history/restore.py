@@ -5,11 +5,11 @@ from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
 from memkit.changes.history.fact_tracker import Loss
+from memkit.changes.redactions import redacted_among
 from memkit.errors import MemkitWarning
 from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.records import Entity, Relation
-from memkit.text.placeholders import PLACEHOLDER, replaced_texts
 from memkit.text.wording import count
 
 
@@ -63,18 +63,12 @@ def _fit_to_restore(
     facts: Sequence[Fact], contents: Contents, lost: Mapping[Fact, Loss]
 ) -> list[Fact]:
     """Leave out each fact that has a text which `redact` replaced, or that was not decoded."""
-
-    def written(fact: Fact) -> str:
-        return "\0".join([fact.kind, *fact])
-
-    redacted = filter(PLACEHOLDER.search, map(written, [*contents.facts(), *lost]))
-    originals = [text for text in map(written, lost) if not PLACEHOLDER.search(text)]
-    private = replaced_texts(originals, redacted)
-    kept = [f for f in facts if not any(text in part for part in f for text in private)]
+    redacted = redacted_among(lost.keys(), contents.facts())
+    kept = [fact for fact in facts if fact not in redacted]
     if left_out := len(facts) - len(kept):
         message = f"Left out {count(left_out, 'fact')} with text that has been redacted since."
         warnings.warn(message, MemkitWarning, stacklevel=4)
-    legible = [fact for fact in kept if "\ufffd" not in written(fact)]
+    legible = [fact for fact in kept if "\ufffd" not in "".join(fact)]
     if garbled := len(kept) - len(legible):
         message = f"Left out {count(garbled, 'garbled fact')}. Pass encoding= to memkit.history."
         warnings.warn(message, MemkitWarning, stacklevel=4)

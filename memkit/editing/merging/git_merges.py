@@ -16,6 +16,7 @@ from memkit.files.writer.read_only import refuse_read_only
 from memkit.graph.contents import Contents
 from memkit.limits import DEFAULT_LIMITS
 from memkit.paths import PathLike, as_path, read_file
+from memkit.text.placeholders import is_redaction
 
 
 class FileMerge(NamedTuple):
@@ -56,7 +57,8 @@ def resolve(
 
     def plan(present: bytes | None) -> Write:
         results.append(_merge(stages, encoding, working=present or b""))
-        return Write(results[-1].data, back_up=True, rejected=results[-1].left_out)
+        data, left_out = results[-1].data, results[-1].left_out
+        return Write(data, back_up=True, rejected=left_out, redacts=is_redaction(stages[0], [data]))
 
     file, written = GuardedFile(path), None
     if write:

@@ -26,6 +26,7 @@ from typing import Any
 from msgspec import structs
 
 from memkit.changes.history.fact_tracker import is_mass_deletion
+from memkit.changes.redactions import redacted_among
 from memkit.changes.renames import likely_renames
 from memkit.graph.contents import Contents
 from memkit.graph.facts import (
@@ -114,6 +115,7 @@ def mass_deletion_in(version: Contents, base: Contents, other: Contents) -> str 
         return "it is empty"
     new_names = {old: rename.name for old, rename in likely_renames(base, version).items()}
     lost = (had.keys() & other.facts().keys()) - has.keys()
+    lost -= redacted_among(lost, has.keys() - had.keys())
     went = tally_by_kind(fact for fact in lost if fact.renamed(new_names) not in has)
     if not is_mass_deletion(went, tally_by_kind(had)):
         return None

@@ -36,14 +36,21 @@ def private_folder(path: Path) -> Path:
     return folder
 
 
+def copies_beside(path: Path) -> list[Path]:
+    """List a file's backups and its `.rejected` file."""
+    name = glob.escape(path.name)
+    return [*path.parent.glob(f"{name}.*Z.bak"), *path.parent.glob(f"{name}.rejected")]
+
+
 def withdraw_copies(path: Path) -> Path:
-    """Move a file's backups and its `.rejected` file to the private folder, and return that."""
+    """Move the copies beside a file to the private folder, and return that."""
     folder = private_folder(path)
-    for backup in path.parent.glob(f"{glob.escape(path.name)}.*Z.bak"):
-        shutil.move(backup, folder / backup.name)
-    if (rejected := path.with_name(path.name + ".rejected")).is_file():
-        back_up(rejected, rejected.read_bytes(), folder)
-        rejected.unlink()
+    for copy in copies_beside(path):
+        if copy.suffix == ".bak":
+            shutil.move(copy, folder / copy.name)
+        else:
+            back_up(copy, copy.read_bytes(), folder)
+            copy.unlink()
     return folder
 
 
