@@ -92,6 +92,8 @@ def beside_the_facts(old: Contents, new: Contents, renames: dict[str, str]) -> I
         yield f"Dropped {count(foreign, 'foreign record')}."
     if (foreign := len(new.foreign) - len(old.foreign) + foreign) > 0:
         yield f"Added {count(foreign, 'foreign record')}."
+    if rewritten := sum(map(new.source.has_rewritten, old.other_text())):
+        yield f"Redacted {count(rewritten, 'other line')} of the file."
     if unread := sum(note.unread and note.text in gone for note in old.notes):
         yield f"Dropped {count(unread, 'piece')} of unread text."
 
@@ -105,6 +107,8 @@ def consequences(old: Contents, new: Contents) -> Iterator[str]:
     if is_one_file and not (old.source.store or old.is_in_reference_format):
         codes = dict.fromkeys(note.code for note in old.notes if not note.harmless)
         yield f"Saving rewrites the file as plain JSONL (its notes: {', '.join(codes)})."
+    elif is_one_file and new.source.is_edited and b"\r\n" in (old.source.raw or b""):
+        yield "Saving changes the line ends from CRLF to LF."
 
 
 def _extra_fields(contents: Contents, renames: dict[str, str]) -> dict[tuple[Fact, str], str]:

@@ -38,12 +38,10 @@ def export(
     from memkit.exports.export import render
     from memkit.files.writer.exports import write_exports
     from memkit.graph.graph import contents_of
-    from memkit.paths import as_path, real_path, shown
+    from memkit.paths import as_path, real_path
 
     graph = memkit.load(file, encoding=encoding)
     if (format or output.suffix.lower()[1:]) == "jsonl":
-        if as_path(output).exists():
-            raise UsageError(f"{shown(output)} exists. Name a new file for the copy.")
         paths, changes = [real_path(output)], ["The memory as jsonl, in 1 file."]
         save = partial(memkit.save, graph)
         write_and_report(paths, save, dry_run=dry_run, changes=changes, quiet=as_json)

@@ -184,6 +184,8 @@ class Graph:
             Contents(
                 tuple(entity for entity in contents.entities if entity.name in kept),
                 tuple(r for r in contents.relations if r.source in kept and r.target in kept),
+                # With these, a write still refuses text that was not decoded.
+                notes=tuple(n._replace(text="") for n in contents.notes if n.code == "bad-bytes"),
                 source=Source(mask_of_whole=lambda: contents.mask),
             )
         )

@@ -51,7 +51,10 @@ def codec_of(data: bytes, encoding: str | None = None) -> str:
     # A crash may leave zeros at the start of a file, which must not hide the records after them.
     codec: str = "utf-8" if _UTF8_RECORD.search(data) else json.detect_encoding(data)
     codec = codec.removesuffix("-sig")
-    return encoding if encoding and codec == "utf-8" and not _is_mostly_utf8(data) else codec
+    if not encoding or codec != "utf-8":
+        return codec
+    is_unicode = _is_utf8(data) if _is_single_byte(encoding) else _is_mostly_utf8(data)
+    return codec if is_unicode else encoding
 
 
 def require_codec(encoding: str | None) -> None:
@@ -65,7 +68,13 @@ def require_codec(encoding: str | None) -> None:
 
 def decode(data: bytes, codec: str) -> str:
     """Leave bad bytes as `UNDECODED` matches them. Those among UTF-8 can be encoded again."""
-    return data.decode(codec, "surrogateescape" if codec == "utf-8" else MARK_BAD_BYTES)
+    if codec == "utf-8":
+        return data.decode(codec, "surrogateescape")
+    if not _is_single_byte(codec):
+        return data.decode(codec, MARK_BAD_BYTES)
+    # Programs on Windows append such lines to UTF-8, which they resemble only by rare accident.
+    lines = data.splitlines(keepends=True)
+    return "".join(x.decode("utf-8" if _is_utf8(x) else codec, MARK_BAD_BYTES) for x in lines)
 
 
 def with_replacements(text: str, first_line: int = 1) -> tuple[str, list[Note]]:
@@ -92,6 +101,15 @@ def refuse_garbled(contents: Contents) -> None:
             place = f"line {note.line}" if note.line else "a record"
             message = f"Nothing was written, since {place} would be garbled. {note.message}"
             raise FormatError(message, note.line)
+
+
+def _is_single_byte(codec: str) -> bool:
+    sample = "é語".encode()
+    return len(sample.decode(codec, "replace")) == len(sample) and "2022" not in codec
+
+
+def _is_utf8(data: bytes) -> bool:
+    return len(data.decode("utf-8", "ignore").encode()) == len(data)
 
 
 def _is_mostly_utf8(data: bytes) -> bool:

@@ -10,6 +10,8 @@ from memkit.files.stores.choosing import database_of, read_only_kind
 from memkit.paths import PathLike, as_path, command_line, first_bytes, real_path, shown
 from memkit.text.wording import visible
 
+_EXPORT_SUFFIXES = (".csv", ".parquet", ".graphml", ".gexf", ".html", ".mmd")
+
 
 def refuse_read_only(path: PathLike) -> None:
     """Raise FileError if JSONL written at `path` would destroy something of another kind."""
@@ -18,6 +20,8 @@ def refuse_read_only(path: PathLike) -> None:
         raise FileError(
             f"{shown(file)} is {kind}, which memkit reads and never writes. {how_to_copy(file)}"
         )
+    if not file.exists() and file.suffix.lower() in _EXPORT_SUFFIXES:
+        raise FileError(f"{shown(file)} would hold JSONL. Name a .jsonl file, or use export.")
     head = first_bytes(file, 64) or b""
     if is_call_log(head):
         raise FileError(f"{shown(file)} is a log of calls. Keep the memory in another file.")

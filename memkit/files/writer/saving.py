@@ -1,7 +1,7 @@
 """`save`: write a graph to a memory file without undoing anyone else's work."""
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from memkit.errors import ConflictError, FormatError, MemkitWarning
@@ -131,6 +131,8 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
                     "(in a command, --force)."
                 )
             old = memory or old
+            # A graph that was rebuilt from frames no longer knows that its text was not decoded.
+            refuse_garbled(replace(contents, notes=tuple(n for n in old.notes if not n.unread)))
         rejected = carried + old.other_text_missing_from(contents)
         redacts = present is not None and is_redaction(present, [data, *map(as_bytes, carried)])
         return Write(data, back_up=True, rejected=rejected, redacts=redacts)

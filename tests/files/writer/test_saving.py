@@ -324,3 +324,22 @@ def test_saving_leaves_the_graph_as_it_was(path):
     copy = pickle.loads(pickle.dumps(g))
     memkit.save(memkit.rename(copy, "Oven", "Kiln"), path)
     assert memkit.load(path).entities.name.tolist() == ["Old Mill", "Bäckerei", "Kiln"]
+
+
+@pytest.mark.parametrize("route", ROUTES)
+def test_no_route_writes_garbled_text_over_its_original(path, route):
+    path.write_bytes(original := jsonl(entity("Café")).encode("cp1252"))
+    with pytest.raises(memkit.FormatError, match="encoding="):
+        memkit.save(ROUTES[route](memkit.load(path)), path)
+    assert path.read_bytes() == original
+
+
+@pytest.mark.parametrize("name", ["Zoë", "Zoë Brontë-Nuñez"])
+def test_a_named_encoding_leaves_the_lines_that_are_utf_8(name):
+    data = jsonl(entity(name)).encode() + jsonl(entity("Crème brûlée")).encode("cp1252")
+    assert memkit.loads(data, encoding="cp1252").entities.name.tolist() == [name, "Crème brûlée"]
+
+
+def test_jsonl_is_not_saved_under_an_export_s_name(tmp_path):
+    with pytest.raises(memkit.FileError, match="would hold JSONL"):
+        memkit.save(graph(), tmp_path / "out.csv")
