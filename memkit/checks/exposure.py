@@ -12,7 +12,7 @@ from memkit.checks.finding import Finding
 from memkit.graph.contents import Contents
 from memkit.graph.costs import total_tokens
 from memkit.graph.records import Note
-from memkit.graph.rewriting import Part, texts_in
+from memkit.graph.rewriting import Part, named_values, texts_in
 from memkit.text.jsontext import SURROGATE, to_json
 from memkit.text.masking import RECURRENCE, Masker
 from memkit.text.personal_data import personal_data_in
@@ -78,7 +78,7 @@ def _texts(contents: Contents) -> Iterator[tuple[int | None, str, str]]:
 def _secret_kinds(part: Part, mask: Masker) -> list[str]:
     """One name for each secret: the most specific kind comes first."""
     kinds: dict[tuple[str, int], str] = {}
-    for text, key in texts_in(part):
+    for text, key in texts_in(part) + [(text, "") for text in named_values(part)]:
         for kind, start, _ in mask.spans(text, key):
             kinds.setdefault((text, start), kind)
     return [kind for kind in dict.fromkeys(kinds.values()) if kind != RECURRENCE]

@@ -71,7 +71,7 @@ def redact_and_report(
 ) -> tuple[Graph, list[Note]]:
     """Redact a graph, and give a note for each placeholder in each record."""
     contents = contents_of(graph)
-    placeholders = _Placeholders(patterns, contents.source.mask_of_whole())
+    placeholders = _Placeholders(patterns, contents.mask)
     parts = contents.parts()
     found: Counter[tuple[str, str]] = Counter()
 

@@ -10,7 +10,7 @@ from typing import Any, TypeVar, cast
 from memkit.errors import UsageError
 from memkit.graph.facts import Claim, EntityFact, Fact, ObservationFact, keeps_order
 from memkit.graph.records import Entity, Foreign, Json, Note, Relation
-from memkit.graph.rewriting import Part, rewritten
+from memkit.graph.rewriting import Part, named_values, rewritten
 from memkit.graph.source import Source
 from memkit.large_inputs import collector_paused
 from memkit.text.jsontext import is_blank, to_json
@@ -154,6 +154,8 @@ class Contents:
         masker = Masker() | self.source.mask_of_whole()
         for part in self.parts():
             rewritten(part, masker.study)
+            for text in named_values(part):
+                masker.study(text)
         return masker
 
     @property

@@ -1,11 +1,21 @@
 """Visiting every stored text of a record, for masking and for redacting."""
 
+import re
 from typing import Any
 
 from memkit.graph.records import MERGED_FROM, Entity, Foreign, Note, Relation
 from memkit.text.masking import Rewrite, rewritten_data
 
 Part = Entity | Relation | Foreign | Note
+_BARE_VALUE = re.compile(r"(?:(?i:value): )?(\S+)")
+
+
+def named_values(part: Part) -> list[str]:
+    """Put a name, such as "Staging password", before each of its lines that is only a value."""
+    if not isinstance(part, Entity):
+        return []
+    values = filter(None, map(_BARE_VALUE.fullmatch, part.observations))
+    return [f"{part.name}: {value[1]}" for value in values]
 
 
 def texts_in(part: Part) -> list[tuple[str, str]]:

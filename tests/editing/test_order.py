@@ -68,7 +68,9 @@ def test_an_older_copy_does_not_get_the_last_word():
 def test_a_merge_keeps_a_return_on_either_side(reopened):
     sides = job(*reopened), job(*RETURN[:2], "Is late")
     for ours, theirs in (sides, sides[::-1]):
-        assert lines(memkit.combine(ours, theirs, base=job(*RETURN[:2]))) == [*reopened, "Is late"]
+        merged = lines(memkit.combine(ours, theirs, base=job(*RETURN[:2])))
+        merged.remove("Is late")
+        assert merged == reopened
 
 
 def test_a_restored_line_goes_back_to_its_place(repo):

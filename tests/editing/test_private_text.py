@@ -224,3 +224,17 @@ def test_the_command_withdraws_copies_with_a_secret_that_has_left_the_file(path)
     memkit.save(memkit.load(path), path)
     assert "Earlier copies of the file are now in" in cli("redact", path, "--write").stdout
     assert list(path.parent.iterdir()) == [path]
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        entity("Staging DB password", "note", "Vx7qLm29Tzk4"),
+        entity("Stripe API key", "note", "Value: Vx7qLm29Tzk4a8Hs72Kd"),
+        entity("Shop", "note", "API keys: Vx7qLm29Tzk4a8Hs72Kd"),
+        entity("Shop", "note", passwords=["Vx7qLm29Tzk4"]),
+    ],
+)
+def test_a_name_or_a_plural_labels_a_secret_too(record):
+    assert "Vx7q" not in str(memkit.redact(graph(record)).to_networkx().nodes(data=True))
+    assert "likely-secret" in set(memkit.check(graph(record)).code)

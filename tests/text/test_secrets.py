@@ -147,8 +147,8 @@ def test_each_labelled_column_of_a_table_is_read():
 def test_the_benchmark_scores_hold():
     benchmark = runpy.run_path(str(Path(__file__).parents[2] / "benchmarks" / "detection.py"))
     cases, is_found = benchmark["cases"], benchmark["is_found"]
-    scores = {name: sum(map(is_found, cases(f"secrets-{name}"))) for name in "abcde"}
-    assert scores == {"a": 160, "b": 159, "c": 119, "d": 147, "e": 146}
+    scores = {name: sum(map(is_found, cases(f"secrets-{name}"))) for name in "abcdef"}
+    assert scores == {"a": 160, "b": 159, "c": 119, "d": 147, "e": 146, "f": 192}
     assert [case for case in cases("harmless") if secrets_in(case["text"])] == []
     once = [masked(case["text"]) for name in "abcde" for case in cases(f"secrets-{name}")]
     assert list(map(masked, once)) == once

@@ -9,14 +9,17 @@ PASSWORD, PIN, KEY, LOGIN = "a password", "a PIN or code", "a key or token", "a 
 # An underscore stands for any way of joining two words.
 _ENGLISH = {
     PASSWORD: """
-        password passwd passcode passphrase seed_phrase recovery_phrase pass pw pwd psk
+        password passwords passwd passcode passphrase seed_phrase recovery_phrase pass pw pwd psk
         requirepass storepass keypass mnemonic_phrase seed_words wallet_mnemonic
     """,
     PIN: """
         pin recovery_code recovery_codes backup_code backup_codes door_code alarm_code gate_code
         access_code lockbox_code keypad_code safe_combination
     """,
-    KEY: "secret token key apikey authtoken pat sessionid credential auth totp 2fa_seed otp_seed",
+    KEY: """
+        secret token key apikey api_keys authtoken pat sessionid credential auth totp 2fa_seed
+        otp_seed
+    """,
     LOGIN: "login log_in logs_in sign_in creds credentials account basic_auth wifi wi-fi",
 }
 _OTHER_LANGUAGES = {
@@ -56,7 +59,7 @@ _PUBLIC_KEY = re.compile(
 )
 # Unlike a bare "key" or "token", these have no ordinary sense.
 _CREDENTIAL = re.compile(
-    r"(?i:secret|(?:api|auth|access|admin|bot|licen[cs]e).?(?:key|token))$|_TOKEN$"
+    r"(?i:secret|(?:api|auth|access|admin|bot|licen[cs]e).?(?:keys?|token))$|_TOKEN$"
 )
 _LOOK_BACK = 100
 

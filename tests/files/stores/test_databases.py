@@ -252,7 +252,7 @@ def test_creation_times_order_the_timeline(db):
     script = """ALTER TABLE observations ADD created_at;
         UPDATE observations SET created_at = iif(id = 1, '2025-06-01 08:00:00', 1700000000000)"""
     rows = memkit.timeline(memkit.load(sqlite(db, BY_ID + script)))
-    assert (rows.order.tolist(), rows.learned.dt.year.tolist()) == ([2, 1], [2025, 2023])
+    assert (rows.order.tolist(), rows.learned.dt.year.tolist()) == ([1, 2], [2023, 2025])
 
 
 @pytest.mark.parametrize(

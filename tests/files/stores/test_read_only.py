@@ -110,7 +110,7 @@ def test_an_export_replaces_no_database_and_no_part_of_its_own_source(database):
         ("a.relations.csv", "a.csv", "csv"),
         ("notes", "notes", "markdown"),
     ]:
-        with pytest.raises(memkit.MemkitError, match=r"another path|a new file"):
+        with pytest.raises(memkit.MemkitError, match=r"another path|a JSONL copy|another file"):
             run("export", source, target, "--format", format)
     assert everything() == before
 
