@@ -9,13 +9,19 @@ from memkit.text.tokens import count_tokens
 
 @per_graph
 def total_tokens(contents: Contents) -> int:
-    """Estimate the cost of read_graph."""
+    """Estimate the cost of read_graph's text, which is indented JSON."""
     return count_tokens(to_json(contents.to_dict(), indent=True))
 
 
 @per_graph
+def compact_tokens(contents: Contents) -> int:
+    """Estimate the cost of read_graph's `structuredContent`, which some clients show instead."""
+    return count_tokens(to_json(contents.to_dict()))
+
+
+@per_graph
 def tokens_by_name(contents: Contents) -> dict[str, int]:
-    """Estimate the cost of each name's entities in a reply."""
+    """Estimate the cost of each name's entities in a reply's text."""
     costs: Counter[str] = Counter()
     for entity in contents.entities:
         costs[entity.name] += count_tokens(as_item_of_reply(to_json(entity.to_dict(), indent=True)))

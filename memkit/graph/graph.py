@@ -68,7 +68,7 @@ class Graph:
 
     @property
     def tokens(self) -> int:
-        """An estimate of what read_graph costs a model, in tokens."""
+        """An estimate of what the text of read_graph costs a model, in tokens."""
         return total_tokens(self._contents)
 
     def to_dict(self) -> dict[str, list[dict[str, Any]]]:

@@ -6,7 +6,7 @@ from heapq import nlargest
 from typing import NamedTuple
 
 from memkit.graph.contents import Contents, per_graph
-from memkit.graph.costs import tokens_by_name, total_tokens
+from memkit.graph.costs import compact_tokens, tokens_by_name, total_tokens
 from memkit.text import html
 from memkit.text.wording import count, listing, shorten
 
@@ -52,7 +52,10 @@ def _kind_of_note(contents: Contents) -> str:
 
 
 def remarks(contents: Contents) -> list[str]:
-    sentences = [f"read_graph costs about {total_tokens(contents):,} tokens (an estimate)."]
+    sentences = [
+        f"read_graph costs about {total_tokens(contents):,} tokens as text, or "
+        f"{compact_tokens(contents):,} as structuredContent (estimates)."
+    ]
     if contents.isolated:
         sentences.append(f"{count(len(contents.isolated), 'entity')} without any relation.")
     if contents.undefined:
@@ -82,7 +85,7 @@ def _tables(contents: Contents) -> list[Table]:
         return [hub_table, type_table]
     costliest = Counter(tokens_by_name(contents)).most_common(_ROWS)
     costs = [(name, _share(tokens, contents)) for name, tokens in costliest]
-    cost_table = whole_table(["costliest entity", "tokens"], costs)
+    cost_table = whole_table(["costliest entity", "tokens as text"], costs)
     return [_topic_table(contents), hub_table, type_table, cost_table]
 
 
@@ -97,7 +100,7 @@ def _topic_table(contents: Contents) -> Table:
             shorten(contents.mask(name), 44) for name in nlargest(2, names, key=contents.degree)
         ]
         rows.append((topic, len(names), tokens, listing(examples)))
-    return whole_table(["topic", "entities", "tokens", "such as"], rows)
+    return whole_table(["topic", "entities", "tokens as text", "such as"], rows)
 
 
 def _share(tokens: int, contents: Contents) -> str:
