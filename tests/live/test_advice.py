@@ -5,6 +5,7 @@ import re
 import sys
 
 import anyio
+import jsonschema
 import mcp
 import pytest
 from support import entity, graph, jsonl, relation
@@ -135,9 +136,22 @@ def test_a_write_that_missed_is_told_what_is_there():
     assert note(forget("PostgreSQL", "port is 7001.")).endswith('Nearest: "Port is 7001"')
     backwards = {"relations": [relation("Payment Service", "calls", "Billing API")]}
     assert 'from "Billing API" to "Payment Service"' in note(("delete_relations", backwards))
-    again = create(entity("PostgreSQL", "t", "Is new"))
-    assert "not stored" in note(again, server="2026.8.31")
-    assert note(again) == ""  # this release says so itself
+
+
+@pytest.mark.parametrize("server", ["2026.8.31", "1.0.0", "2.2.1"])
+def test_lost_observations_are_said_in_the_structured_content(tmp_path, server):
+    names = [f"Service {letter}" for letter in "abcde"]
+    path = memkit.save(graph(*(entity(n, "t", "Old") for n in names)), tmp_path / "m.jsonl").path
+    with memkit.connect([*SERVE, "--advise", "--server", server], path) as connection:
+        schema = connection.request("tools/list")["result"]["tools"][0]["outputSchema"]
+        kept, one, many = (
+            connection.call(*create(*(entity(n, "t", text) for n in sent)))["result"]
+            for sent, text in [(names, "Old"), (names[:1], "New"), (names, "New")]
+        )
+    assert "advice" not in kept["structuredContent"]
+    assert '"Service a" existed, so the new' in one["structuredContent"]["advice"]
+    assert '"Service c" and more existed' in many["structuredContent"]["advice"]
+    jsonschema.validate(many["structuredContent"], schema)
 
 
 @pytest.mark.parametrize(

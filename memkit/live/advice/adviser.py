@@ -24,6 +24,7 @@ from memkit.tools.releases import Release
 
 # A note has room for a few remarks, so a huge call is not compared with the memory in full.
 _MOST_EXAMINED = 50
+_MOST_SKIPPED = 3
 _LEAST_SIMILARITY = 70
 
 
@@ -50,7 +51,7 @@ class Adviser:
             (items,) = checked(outcome.tool, arguments, tool.shape, self._release).values()
         except ToolError:
             return {}  # the reply says what is wrong with the arguments
-        if not (remarks := list(_remarks(contents_of(before), items, outcome, self._release))):
+        if not (remarks := list(_remarks(contents_of(before), items, outcome))):
             return {}
         rewritten_data(items, self._study)
         self._learn_secrets(contents_of(before))
@@ -71,9 +72,7 @@ class Adviser:
             rewritten(part, self._study)
 
 
-def _remarks(
-    before: Contents, items: list[Any], outcome: Outcome, release: Release
-) -> Iterator[Remark]:
+def _remarks(before: Contents, items: list[Any], outcome: Outcome) -> Iterator[Remark]:
     for name in islice(_unknown_names(before, outcome.tool, items), _MOST_EXAMINED):
         if near := names.nearest(name, before):
             yield Remark("unknown name", (name, near))
@@ -82,8 +81,7 @@ def _remarks(
     after = contents_of(outcome.graph)
     if outcome.tool == "create_entities":
         yield from _secrets(outcome.value, "name")
-        if not release.reports_skips:
-            yield from _not_stored(before, items)
+        yield from _not_stored(before, items)
         created = after.entities[len(before.entities) :]
         for entity in created[:_MOST_EXAMINED]:
             if existing := names.lookalike(entity, before):
@@ -124,9 +122,16 @@ def _secrets(stored: list[Json], key_of_name: str) -> Iterator[Remark]:
 
 
 def _not_stored(before: Contents, items: list[Json]) -> Iterator[Remark]:
-    for item in [item for item in items if item["name"] in before.first_row][:_MOST_EXAMINED]:
-        if set(item["observations"]).difference(before.observations_of(item["name"])):
-            yield Remark("exists", (item["name"],))
+    """A release that says this does so in the text, which some clients never show their model."""
+    existing = (item for item in items if item["name"] in before.first_row)
+    lost = dict.fromkeys(
+        item["name"]
+        for item in existing
+        if set(item["observations"]).difference(before.observations_of(item["name"]))
+    )
+    if lost:
+        kind = "exists" if len(lost) <= _MOST_SKIPPED else "many exist"
+        yield Remark(kind, (tuple(lost)[:_MOST_SKIPPED],))
 
 
 def _misquoted_lines(before: Contents, after: Contents, items: list[Json]) -> Iterator[Remark]:

@@ -15,8 +15,9 @@ _NAME_TOKENS, _LINE_TOKENS, _CHARACTERS_PER_TOKEN = 22, 80, 7
 
 # Each kind of remark, the most urgent first. A sentence has a place for each name, then the line.
 SENTENCES = {
+    "exists": "{} existed, so the new observations were not stored. Use add_observations.",
+    "many exist": "{} and more existed, so their lines were not stored. Use add_observations.",
     "secret": "What was stored in {} seems to hold a secret. Unless it is harmless, delete it.",
-    "exists": "{} existed, so its new observations were not stored. Use add_observations.",
     "unknown name": "No entity is named {}. Nearest: {}.",
     "unknown line": "{} has no such observation. Nearest: {}",
     "unknown relation": "No such relation was stored. There is one from {} to {}, of type {}.",
@@ -30,7 +31,7 @@ _FURTHER = "Or this one: {}"
 
 class Remark(NamedTuple):
     kind: str
-    #: Several names in one place are a list of alternatives.
+    #: Several names in one place are a list.
     names: tuple[str | tuple[str, ...], ...]
     line: str | None = None
 
