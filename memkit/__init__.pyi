@@ -50,7 +50,7 @@ from .live.client import Connection as Connection, connect as connect
 from .past.history import history as history
 from .past.timeline import related as related, timeline as timeline
 from .retrieval.explain import Explanation as Explanation, explain as explain
-from .retrieval.ranking.rank import Ranking as Ranking, rank as rank
+from .retrieval.rank import Ranking as Ranking, rank as rank
 from .retrieval.subgraph import Subgraph as Subgraph, lookup as lookup, search as search
 from .tools.output import dumps as dumps
 from .viz.chooser import Chooser as Chooser, choose as choose

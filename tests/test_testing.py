@@ -69,7 +69,7 @@ def test_a_ranked_fake_answers_as_the_process_does(search, release, tmp_path, re
 
 def test_a_replay_knows_that_an_empty_search_was_ranked():
     fake = FakeServer(memkit.example(), search="ranked")
-    fake.call("search_nodes", {"query": ""})
+    fake.call("search_nodes", {"query": "tea", "entityTypes": ["database"]})
     assert fake.log.calls.outcome.tolist() == ["empty"]
     assert memkit.replay(fake.log, memkit.example()).differences.empty
 

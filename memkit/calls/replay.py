@@ -25,7 +25,7 @@ from memkit.graph.facts import Fact
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.summary import Table, headline, whole_table
 from memkit.retrieval.explain import explain_masked
-from memkit.retrieval.ranking.rank import rank
+from memkit.retrieval.rank import rank
 from memkit.text import html
 from memkit.text.masking import Masker
 from memkit.text.wording import count

@@ -35,7 +35,9 @@ def recall(
         list[str] | None,
         typer.Option(help="exact, 'best word', words or meaning. By default the first three."),
     ] = None,
-    limit: Annotated[int, typer.Option(help="How many observations ranking may return.")] = 10,
+    limit: Annotated[
+        int | None, typer.Option(help="How many observations: 10, or as many as --budget allows.")
+    ] = None,
     budget: Annotated[int | None, typer.Option(help="The most tokens for a ranked reply.")] = None,
     server: Server = DEFAULT_RELEASE,
     model: Model = DEFAULT_MODEL,
@@ -81,7 +83,7 @@ def recall(
             f"read_graph costs {graph.tokens:,} tokens."
         )
         print_table(*summary_of(scores))
-        say("", f"{INTERVALS} Tokens are estimated.")
+        say("", f"{INTERVALS} Tokens are estimated from each reply's text.")
         last = scores["by"].iloc[-1]
         missed = scores[(scores["by"] == last) & (scores["recall"] == 0)]["question"]
         print_table(

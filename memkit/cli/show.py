@@ -84,7 +84,9 @@ def search(
     as_json: AsJson = False,
     ranked: Annotated[bool, typer.Option("--ranked", help="Rank by words instead.")] = False,
     meaning: Annotated[bool, typer.Option("--meaning", help="Rank by meaning instead.")] = False,
-    limit: Annotated[int, typer.Option(help="How many observations to rank.")] = 10,
+    limit: Annotated[
+        int | None, typer.Option(help="How many observations: 10, or as many as --budget allows.")
+    ] = None,
     budget: Annotated[int | None, typer.Option(help="The most tokens for a ranked reply.")] = None,
     model: Model = DEFAULT_MODEL,
     types: Annotated[
@@ -111,7 +113,7 @@ def search(
             found, as_json, scores=scores, unknown_words=found.unknown_words, more=found.more
         )
         return
-    if limit != 10 or budget is not None or types or rerank:
+    if limit is not None or budget is not None or types or rerank:
         raise UsageError(
             "--limit, --budget, --type and --rerank are for ranking. Add --ranked or --meaning."
         )

@@ -188,7 +188,7 @@ def _question_about_ines(question: str) -> str:
 def _smallest_budget(budget: float) -> str:
     def finds_the_answer(tokens: int) -> bool:
         found = memkit.rank(memkit.example(), "Why were cards charged twice?", budget=tokens)
-        return "INC-31 Double charges" in found.hits
+        return "ADR-007 Idempotency keys" in found.hits
 
     smallest = next(tokens for tokens in range(50, 1001, 50) if finds_the_answer(tokens))
     if budget % 50:

@@ -19,7 +19,8 @@ from memkit.graph.tables import from_rows
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike
 from memkit.paths import PathLike
-from memkit.retrieval.ranking.rank import rank
+from memkit.retrieval.rank import rank
+from memkit.retrieval.reply import FIRST_LINES
 from memkit.retrieval.subgraph import search
 from memkit.text.tokens import Tokenizer
 from memkit.text.wording import quoted, shorten
@@ -33,7 +34,7 @@ def recall(
     questions: Questions,
     by: Method | Iterable[Method] = DEFAULT_METHODS,
     *,
-    limit: int = 10,
+    limit: int | None = None,
     budget: int | None = None,
     server: str = DEFAULT_RELEASE,
     model: PathLike = DEFAULT_MODEL,
@@ -61,8 +62,9 @@ def recall(
         the question that turns out best, which is more than an agent could know. "words" and
         "meaning" are `rank`'s. A function takes the question, or the graph and the question, and
         gives text, a list of texts, a tool's reply, a Graph or a Subgraph.
-    limit : int
-        How many observations `rank` may return. Other replies count whole, unless `cut` is set.
+    limit : int, optional
+        How many observations `rank` may return: by default 10, or with a budget as many as fit.
+        Other replies count whole, unless `cut` is set.
     budget : int, optional
         The most tokens that a reply of `rank` may take.
     server : str
@@ -107,9 +109,7 @@ def recall(
     """
     targets = {} if targets is None else targets
     methods = _named(by, targets)
-    if cut and not all(
-        isinstance(n, int) and n > 0 for n in (limit, 1 if budget is None else budget)
-    ):
+    if cut and not all(n is None or (isinstance(n, int) and n > 0) for n in (limit, budget)):
         raise UsageError(
             f"limit and budget are whole numbers from 1, not {limit!r} and {budget!r}."
         )
@@ -117,7 +117,8 @@ def recall(
     asked, remarks = read_questions(
         questions, contents, None if before is None else contents_of(before)
     )
-    scorer = Scorer(contents, tokenizer, limit, budget) if cut else Scorer(contents, tokenizer)
+    most = limit or (None if budget else FIRST_LINES)
+    scorer = Scorer(contents, tokenizer, most, budget) if cut else Scorer(contents, tokenizer)
 
     def searched(query: str, question: Question) -> Score:
         try:

@@ -16,7 +16,7 @@ from memkit.evaluation.questions import Question, Wanted, nfc
 from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph
 from memkit.graph.records import Json
-from memkit.retrieval.ranking.rank import Ranking
+from memkit.retrieval.rank import Ranking
 from memkit.retrieval.subgraph import Subgraph, selection_of
 from memkit.text.jsontext import to_json
 from memkit.text.terms import is_stop_word

@@ -12,6 +12,8 @@ from memkit.graph.facts import Fact
 #: Claude Code's index of its notes, and how much of it is loaded at the start of a conversation.
 INDEX, INDEX_LINES, INDEX_BYTES = "MEMORY.md", 200, 25_000
 INDEX_TYPE = "index"
+#: The type of the relation that a plain link makes.
+UNTYPED = "links_to"
 #: What follows each heading at the start of an observation.
 HEADING_MARK = " ›"
 

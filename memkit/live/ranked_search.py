@@ -14,12 +14,13 @@ from memkit.errors import FormatError, ToolError
 from memkit.files.reader.reading import salvage
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
+from memkit.large_inputs import collector_paused
 from memkit.live.background import Background
 from memkit.live.served_past import ServedPast
-from memkit.retrieval.ranking.model_files import require_libraries
-from memkit.retrieval.ranking.pipeline import Limits, answer, unknown_words_remark
-from memkit.retrieval.ranking.ranker import Ranker
-from memkit.retrieval.ranking.reranker import default_reranker
+from memkit.retrieval.meaning import default_reranker
+from memkit.retrieval.models import require_libraries
+from memkit.retrieval.ranker import Ranker
+from memkit.retrieval.reply import Limits, answer
 from memkit.tools.arguments import check_request, checked
 from memkit.tools.dispatch import failure
 from memkit.tools.outcome import Outcome
@@ -27,8 +28,6 @@ from memkit.tools.releases import Release
 from memkit.tools.tool_list import list_ranked_tools, ranked_search_shape
 
 _TOOL = "search_nodes"
-# A reply has up to 10 observations, or one for each 100 tokens of a larger budget.
-_LEAST_LIMIT, _TOKENS_PER_OBSERVATION = 10, 100
 
 
 class RankedSearch:
@@ -52,9 +51,8 @@ class RankedSearch:
     ) -> None:
         """Start to load the models, to index the file at `path`, and to read its past."""
         self.past = ServedPast(path, log)
-        most = max(_LEAST_LIMIT, budget // _TOKENS_PER_OBSERVATION)
-        self._limits = Limits(observations=most, entities=most, relations=most, budget=budget)
-        self._release, self._budget, self._by_words = release, budget, Ranker(None)
+        self._release, self._limits = release, Limits(budget=budget)
+        self._by_model: dict[str | None, Ranker] = {}
         self._shape = ranked_search_shape(release)
         self._by_meaning = self._reranker = None
         if model is not None or rerank:
@@ -87,40 +85,37 @@ class RankedSearch:
         values = {key: sent.get(key) for key in self._shape}
         limits = replace(
             self._limits,
-            entities=values.get("limit") or self._limits.entities,
+            entities=values.get("limit"),
             observations_per_entity=values.get("observationLimit"),
         )
-        ranker, rerank, note = self._what_is_ready()
+        contents, (model, rerank, note) = contents_of(graph), self._what_is_ready()
+        if model not in self._by_model or self._by_model[model].contents is not contents:
+            with collector_paused():
+                self._by_model = {model: Ranker(contents, model)}
         found = answer(
-            ranker,
-            contents_of(graph),
+            self._by_model[model],
+            self.past.chronology(contents),
             sent["query"],
             limits,
             types=values["entityTypes"] or None,
             rerank=rerank,
             note=note,
-            in_time=self.past.nearness(contents_of(graph)),
         )
-        if found.unknown_words and not found.reply.entities:
-            remark = unknown_words_remark(found.unknown_words)
-            outcome = Outcome(_TOOL, release, graph, found.data, found.data, remark)
-            if outcome.tokens <= self._budget:
-                return outcome
-        return Outcome(_TOOL, release, graph, found.data, found.data)
+        return Outcome(_TOOL, release, graph, found.data, found.data, is_compact=True)
 
-    def _what_is_ready(self) -> tuple[Ranker, bool, str | None]:
-        """Return the best ranker that is ready, whether to rerank, and a note on what is not."""
-        ranker, no_meaning = self._by_meaning.poll() if self._by_meaning else (None, None)
+    def _what_is_ready(self) -> tuple[str | None, bool, str | None]:
+        """Return the model if it is ready, whether to rerank, and a note on what is not."""
+        model, no_meaning = self._by_meaning.poll() if self._by_meaning else (None, None)
         reranker, no_reranker = self._reranker.poll() if self._reranker else (None, None)
         notes = [no_meaning and f"Matched by words only. {no_meaning}", no_reranker]
-        return ranker or self._by_words, reranker is not None, " ".join(filter(None, notes)) or None
+        return model, reranker is not None, " ".join(filter(None, notes)) or None
 
 
-def _indexed(model: str, path: Path | None) -> Ranker:
-    """Index a private copy of the memory. Each search catches up with what was written since."""
-    ranker, contents = Ranker(model), contents_of(Graph())
+def _indexed(model: str, path: Path | None) -> str:
+    """Load the model and embed the memory, so that a search embeds only what was written since."""
+    contents = contents_of(Graph())
     # A search reports a file that cannot be read.
     with suppress(OSError, FormatError):
         contents = salvage(path.read_bytes()) if path else contents
-    ranker.follow(contents)
-    return ranker
+    Ranker(contents, model)
+    return model

@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from memkit.changes.history import Arrival, arrivals_in_git
-from memkit.changes.timeline.nearness import Nearness
-from memkit.changes.timeline.order import Arrivals, Chronology
+from memkit.changes.timeline.order import Arrivals, Chronology, in_git
 from memkit.errors import MemkitError
 from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
@@ -29,7 +28,7 @@ class ServedPast:
         self._patience, self._is_logged = _PATIENCE_SECONDS, log is not None
         self._written: dict[ObservationFact, Arrival] = {}
         self._found: dict[ObservationFact, Arrival] = {}
-        self._step = _FIRST_OWN_STEP
+        self._step, self._has_file = _FIRST_OWN_STEP, path is not None
 
     def note_write(self, before: Contents, after: Contents) -> None:
         """Date what a write added, as the log does. With no log, the date would not last."""
@@ -46,7 +45,7 @@ class ServedPast:
             for text in set(entity.observations).difference(before.observations_of(entity.name)):
                 self._written[ObservationFact(entity.name, text)] = arrival
 
-    def nearness(self, contents: Contents) -> Nearness:
+    def chronology(self, contents: Contents) -> Chronology:
         earlier, _ = self._earlier.poll(self._patience)
         self._patience = 0
         key = self, earlier is None
@@ -54,10 +53,11 @@ class ServedPast:
             log, git = earlier or (_NO_LOG, {})
             # What a partial log lacks may be older than its lines.
             known = {**({} if log.is_partial else self._found), **log.arrivals, **self._written}
-            order = Chronology(contents, known, git, log_is_partial=log.is_partial)
-            contents.cache[key] = Nearness(order)
-        index: Nearness = contents.cache[key]
-        return index
+            # A fake server has no file of its own, but its graph may have come from one.
+            git = git if self._has_file else in_git(contents)
+            contents.cache[key] = Chronology(contents, known, git, log_is_partial=log.is_partial)
+        order: Chronology = contents.cache[key]
+        return order
 
 
 def _read(path: Path | None, log: Path | None) -> tuple[Logged, Arrivals]:

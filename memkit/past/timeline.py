@@ -46,7 +46,8 @@ def timeline(graph: Graph, log: PathLike | CallLog | None = None) -> pd.DataFram
     pandas.DataFrame
         The rows of `graph.observations`, which `plot` can draw: entity, text, order (1 for the
         oldest), learned (UTC), and basis, which is "log", "git", "field", "text" or "none". A line
-        with no date is ordered by its place in the file, which is a guess between entities.
+        with no date is ordered by its place in the file, which is a guess between entities. Notes
+        are edited in place, so their lines with no date come first, in no true order.
 
     Examples
     --------
@@ -80,7 +81,7 @@ def related(
     entity, text : str
         An entity's name and one of its observations, both exact.
     limit : int
-        The largest number of earlier lines, and of later ones.
+        The largest number of earlier lines, and of the others.
     log : path or CallLog, optional
         A log to take the order from, as in `timeline`.
 
@@ -88,7 +89,8 @@ def related(
     -------
     pandas.DataFrame
         Best first: entity, text, when ("earlier" or "later"), and score, from 0 to 1. Lines of one
-        entity score higher, as do two of which the later has a word such as "now" or "removed".
+        entity score higher, as do two of which the later has a word such as "now" or "removed". In
+        notes, only dates tell the order: where they do not, when is "unknown".
 
     Examples
     --------
@@ -111,7 +113,7 @@ def related(
         *index.earlier(fact, limit, _LEAST_SIMILARITY),
     ]
     rows = [
-        (*near.fact, "later" if near.is_later else "earlier", round(near.score, 6))
+        (*near.fact, near.when, round(near.score, 6))
         for near in sorted(found, key=lambda near: -near.score)
     ]
     frame = from_rows(rows, entity=TEXT, text=TEXT, when=TEXT, score="float64")

@@ -10,7 +10,7 @@ from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError
 from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.records import Entity
-from memkit.retrieval.ranking.rank import rank
+from memkit.retrieval.rank import rank
 from memkit.retrieval.reasons import FOR_A_HIT, FOR_A_MISS, Case, Reason
 from memkit.retrieval.subgraph import search, selection_of
 from memkit.text import html

@@ -6,6 +6,7 @@ from typing import Any
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
 from memkit.text import html
+from memkit.text.jsontext import to_json
 from memkit.text.masking import Masker
 from memkit.text.tokens import count_tokens
 from memkit.text.wording import shorten
@@ -45,6 +46,8 @@ class Outcome:
         remark: str | None = None,
         error: str | None = None,
         error_code: int | None = None,
+        *,
+        is_compact: bool = False,
     ) -> None:
         self.tool = tool
         self.server = release.version
@@ -56,6 +59,8 @@ class Outcome:
         self._error_code = error_code or (None if release.structured else INTERNAL_ERROR)
         if error is not None:
             self._blocks = [error]
+        elif is_compact:
+            self._blocks = [to_json(value)]
         else:
             first = value if isinstance(value, str) else as_text(value, release)
             self._blocks = [first] if remark is None else [first, remark]

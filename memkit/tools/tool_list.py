@@ -42,15 +42,15 @@ _DESCRIPTIONS = {
 _RANKED_DESCRIPTIONS = {
     "search_nodes": (
         "Search the memory with a plain question, a few keywords or a name. Use this first. "
-        "Entities come best first, each with only its matching observations; observationCount says "
-        "how many it has in all, and open_nodes gives them all. learned has each observation's "
-        "order, where a higher number is later, and its date if known. A later observation may "
-        "replace an earlier one, even of another entity, so prefer it where two disagree. With no "
-        "date, the order between entities is a guess. If the reply has more, that many "
-        "matching observations were left out: narrow the query or give entityTypes. unknownWords "
-        "lists the words of the query that nothing stored contains, and note says what else "
-        "affected the search. An empty result means that nothing fits, so try other words once "
-        "before concluding that nothing is stored."
+        "Entities come best first, each with only the observations that may answer, in their "
+        "stored order; observationCount says how many it has in all, and open_nodes gives them "
+        "all. learned has each observation's date, where one is known. A later observation may "
+        "replace an earlier one, even of another entity, so prefer it where two disagree. If the "
+        "reply has more, that many matching observations were left out: narrow the query or give "
+        "entityTypes. unknownWords lists the words of the query that nothing stored contains, and "
+        "note says what else affected the search. An empty query gives an overview. An empty "
+        "result means that nothing fits, so try other words once before concluding that nothing "
+        "is stored."
     ),
     "open_nodes": "Return entities whole, with every observation and relation, by exact name.",
     "read_graph": "Return everything in the memory. This can be very long, so prefer search_nodes.",
@@ -74,7 +74,7 @@ _FIELDS = {
     "observationLimit": "The largest number of facts to return for each entity",
     "observationCount": "How many facts the entity has in all",
     "entityTypes": "The kinds of entity to return",
-    "learned": "For each fact, its order and, if known, its date",
+    "learned": "For each fact, its date, or an empty string if that is not known",
     "more": "How many matching facts were left out",
     "unknownWords": "The words of the query that nothing stored contains",
     "note": "What else to know about this search",

@@ -12,7 +12,7 @@ from memkit.graph.facts import RelationFact
 from memkit.graph.graph import contents_of
 from memkit.graph.summary import headline, topics_of
 from memkit.graph.topic_labels import UNRELATED
-from memkit.retrieval.ranking.rank import Ranking
+from memkit.retrieval.rank import Ranking
 from memkit.retrieval.subgraph import Subgraph, call_of, selection_of, tally
 from memkit.text.masking import Masker
 

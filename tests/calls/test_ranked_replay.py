@@ -1,6 +1,8 @@
 """Replaying what `memkit serve --search ranked` answered."""
 
+import json
 import sys
+from pathlib import Path
 
 import pytest
 from client_logs import Step, claude_code
@@ -47,6 +49,16 @@ def test_a_ranked_miss_is_not_explained_by_exact_search(logs, kind):
     misses = memkit.replay(logs[kind], START).misses
     assert misses[["reason", "found"]].values.tolist() == [["ranked", ["Ann"]], ["ranked", []]]
     assert misses.explanation.str.contains("entityTypes").tolist() == [True, False]
+
+
+def test_ranked_replies_in_their_earlier_form_still_replay():
+    served = memkit.load_calls(Path(__file__).parents[1] / "stored" / "calls-2-ranked.jsonl")
+    assert served.calls.outcome.tolist() == ["ok", "empty", "empty"]
+    assert memkit.replay(served).differences.empty
+    hit = entity("Ann", "person", "Likes green tea", observationCount=2, learned=["#1 2025-03-01"])
+    text = json.dumps({"entities": [hit], "relations": []}, indent=2)
+    log = client_log([Step("search_nodes", {"query": "Who likes tea?"}, text)])
+    assert memkit.replay(log, START).differences.empty and log.calls.hits[0] == ["Ann"]
 
 
 def test_a_count_that_was_asked_for_still_shows_the_release():

@@ -128,7 +128,7 @@ WRONG = {
         ("Who enjoys drinks?", "finds nothing"),
         ("Which service sends SMS?", 'puts "notifier" first'),
     ],
-    "8.2": [(50, "too small"), (150, "A smaller budget"), (90, "not one of")],
+    "8.2": [(50, "too small"), (900, "A smaller budget"), (90, "not one of")],
     "9.1": [
         (["likes tea"], "lacks 1 item"),
         (["likes tea", "Where does Ada live?", "Ada"], 'not have "Ada"'),

@@ -66,8 +66,9 @@ assert "Bakery" in set(rebuilt.entities.name) and "Bakery" not in str([conversat
 assert partial.is_partial and partial.graph.entities.name.tolist() == ["Ada", "Mill"]
 """,
     10: """
-assert stored.entity[:2].tolist() == ["Postgres move", "orders-api"] and stored.lifted[0]
-assert "SQLite file" in stored.text[1] and not stored.lifted[1]
+assert "only once" in retried.text[0] and retried.lifted[0]
+assert "3 times" in retried.text[1] and not retried.lifted[1]
+assert "SQLite file" in stored.text[0] and stored.text.str.contains("to PostgreSQL").any()
 assert "Monthly" in kept.text[0] and kept.lifted[0] and kept.text.str.contains("14 days").any()
 assert old in reply["result"]["content"][-1]["text"] and past.lost().text.tolist() == [old]
 assert logged.text[logged.basis == "log"].tolist() == [new]

@@ -37,7 +37,8 @@ def test_a_real_release_is_scored_beside_a_server_that_does_not_start():
 
 
 def test_own_questions_are_scored_only_where_the_memory_was_stored():
-    memory = graph(entity("Ada", "person", "Lives in Leeds", "Now lives in York", "Likes tea"))
+    moved = entity("News", "log", "Ada now lives in York")
+    memory = graph(entity("Ada", "person", "Lives in Leeds", "Likes tea"), moved)
     questions = [{"question": "Where does Ada live?", "expected": "York", "forbidden": "Leeds"}]
     targets = {"ranked": RANKED, "forgetful": faulty("drops-writes")}
     card = memkit.scorecard(targets, memory, questions, only="search", progress=False)

@@ -36,7 +36,7 @@ def held(function):
         return function(*arguments, **options)
     return wait_then_call
 
-ranked_search.Ranker.follow = held(ranked_search.Ranker.follow)
+ranked_search.Ranker = held(ranked_search.Ranker)
 ranked_search.default_reranker = held(ranked_search.default_reranker)
 ranked_search.answer = held(ranked_search.answer)
 main()
@@ -97,7 +97,7 @@ def test_it_answers_by_words_while_it_indexes_and_misses_no_write(path):
 def test_it_answers_without_the_reranker_until_that_has_loaded(path):
     query = "Why were cards charged twice?"
     try:
-        reranked = memkit.rank(memkit.example(), query, limit=15, rerank=True)
+        reranked = memkit.rank(memkit.example(), query, budget=1500, rerank=True)
     except memkit.UsageError as error:
         unavailable(str(error))
     command = held_back(path, "--search", "ranked", "--rerank")

@@ -32,7 +32,7 @@ def best(server, query):
 def test_it_answers_questions_within_the_budget_and_follows_every_write(path):
     with memkit.connect([*SERVE, "--search", "ranked", "--budget", "300"], path) as server:
         found = best(server, "What happened to 212 cards?")
-        assert (len(found["observations"]), found["observationCount"]) == (1, 2)
+        assert "212 cards" in " ".join(found["observations"]) and found["observationCount"] == 2
         assert 200 < count_tokens(text_of(server, "service team sailing")) <= 300
         call = "open_nodes", {"names": [found["name"]]}
         assert server.call(*call) == tools.call(memkit.load(path), *call).reply
@@ -43,7 +43,7 @@ def test_it_answers_questions_within_the_budget_and_follows_every_write(path):
             file.write(f"\n{line(entity('Tom', 'cat', 'Hunts voles'))}\n")
         assert best(server, "vole")["name"] == "Tom"
         server.call("delete_entities", {"entityNames": ["Rex"]})
-        assert text_of(server, "squirrels").endswith('}\nNo stored text contains "squirrels".')
+        assert json.loads(text_of(server, "squirrels"))["unknownWords"] == ["squirrels"]
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,6 @@ def test_a_reply_says_what_it_left_out_and_the_logs_understand_it(path, version,
     partial, empty = (json.loads(reply["result"]["content"][0]["text"]) for reply in replies)
     assert partial["more"] > 0 and partial["unknownWords"] == ["zebra"]
     assert empty == {"entities": [], "relations": [], "unknownWords": ["zebra"]}
-    assert replies[1]["result"]["content"][1]["text"] == 'No stored text contains "zebra".'
     if tools.RELEASES[version].structured:
         assert [reply["result"]["structuredContent"] for reply in replies] == [partial, empty]
     assert all(memkit.load(reply).notes.empty for reply in replies)

@@ -13,7 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from memkit.changes.timeline.order import Chronology, chronology
+from memkit.changes.timeline.corrections import REPORT_OF_CHANGE
+from memkit.changes.timeline.order import Chronology, When, chronology
 from memkit.graph.contents import Contents, per_graph
 from memkit.graph.facts import ObservationFact
 from memkit.text.dates import without_dates
@@ -22,19 +23,17 @@ from memkit.text.terms import terms_of, words_in
 _IN_NAME, _IN_ANOTHER_ENTITY = 0.5, 0.5
 # Without a word of change, a pair keeps this share of its score.
 _WITH_NUMBERS, _WITH_NO_SIGN = 0.5, 0.25
-_WORD_OF_CHANGE = re.compile(
-    r"(?i)\b(?:now|no longer|instead|previously|actually|from \S+ to|new|latest|final"
-    r"|remov\w+|replac\w+|switch\w+|migrat\w+|moved|updated?|upgrad\w+|changed|correct(?:ed|ion)"
-    r"|revert\w*|deprecated|renamed|dropped|deleted|reduced|increased|refactor\w*|eliminated"
-    r"|added|disabled|enabled|fix\w*|resol\w+|solved|complet\w+|finished|implemented|done"
-    r"|successfully|pass(?:ed|es|ing)|merged|closed|shipped|released|ahora|agora)\b"
-    r"|→|->|✅|완료|해결|변경|수정|완성|제거|已|改|修复|完成"
+# These only hint at a change, which is enough to put a line nearer but not to put it first.
+_HINT_OF_CHANGE = re.compile(
+    r"(?i)\b(?:new|latest|final|remov\w+|replac\w+|switch\w+|migrat\w+|update|upgrad\w+|revert\w*"
+    r"|reduced|increased|refactor\w*|eliminated|added|disabled|enabled|fix\w*|resol\w+|complet\w+"
+    r"|finished|pass(?:ed|es|ing)|merged|closed|shipped|released)\b|→|->|완성|改"
 )
 
 
 class Neighbour(NamedTuple):
     fact: ObservationFact
-    is_later: bool
+    when: When
     #: From 0 to 1, as is `score`.
     similarity: float
     score: float
@@ -57,7 +56,7 @@ class Nearness:
         self._by_term = self._vectors.T.tocsr()
 
     def later(self, fact: ObservationFact, most: int, least: float = 0) -> list[Neighbour]:
-        """List the nearest lines that were learned after this one, of `least` similarity."""
+        """List the nearest lines that may have come after this one, of `least` similarity."""
         return self._neighbours(fact, True, most, least)
 
     def earlier(self, fact: ObservationFact, most: int, least: float = 0) -> list[Neighbour]:
@@ -72,7 +71,11 @@ class Nearness:
         # A copy of a line in another entity cannot correct it.
         wanted = self._texts[found.indices] != self._texts[row]
         wanted &= found.data >= least
-        wanted &= (self._orders[found.indices] > self._orders[row]) == is_later
+        if self.chronology.is_of_notes:
+            whens = (self.chronology.when(fact, self._facts[other]) for other in found.indices)
+            wanted &= np.array([when != "earlier" for when in whens], dtype=bool) == is_later
+        else:
+            wanted &= (self._orders[found.indices] > self._orders[row]) == is_later
         rows, similarity = found.indices[wanted], found.data[wanted].clip(max=1)
         numbers = np.where(
             self._has_number[rows] & self._has_number[row], _WITH_NUMBERS, _WITH_NO_SIGN
@@ -84,8 +87,11 @@ class Nearness:
         )
         best = np.lexsort((-self._orders[rows], -scores.round(9)))[:most]
         return [
-            Neighbour(self._facts[rows[i]], is_later, float(similarity[i]), float(scores[i]))
+            Neighbour(
+                near, self.chronology.when(fact, near), float(similarity[i]), float(scores[i])
+            )
             for i in best
+            for near in [self._facts[rows[i]]]
         ]
 
 
@@ -107,7 +113,8 @@ def _studied(fact: ObservationFact) -> _Studied:
     words = words_in(without_dates(fact.text))
     weights = {term: _IN_NAME for word in words_in(fact.entity) for term in terms_of(word)}
     weights |= {term: 1.0 for word in words for term in terms_of(word)}
-    signs = bool(_WORD_OF_CHANGE.search(fact.text)), any(word.isdigit() for word in words)
+    tells = REPORT_OF_CHANGE.search(fact.text) or _HINT_OF_CHANGE.search(fact.text)
+    signs = bool(tells), any(word.isdigit() for word in words)
     return _Studied(tuple(weights), tuple(weights.values()), *signs)
 
 

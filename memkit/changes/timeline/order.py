@@ -3,6 +3,8 @@
 A call log decides the order, then git. Among lines that came together there, or with neither, dates
 in fields and texts decide, and a line with no date stays beside its neighbours in the file. Servers
 append, so that is right within an entity, and between entities more often than not.
+
+Notes are edited in place, so there a line's position says nothing, and only dates tell its age.
 """
 
 from collections.abc import Mapping, Sequence
@@ -16,10 +18,11 @@ from memkit.changes.history import Arrival, arrivals_in_git
 from memkit.graph.contents import Contents, per_graph
 from memkit.graph.facts import ObservationFact
 from memkit.graph.records import DETAILS, Entity
-from memkit.text.dates import date_in_fields, date_in_text
+from memkit.text.dates import as_date, date_in_fields, date_in_text
 
 Arrivals = Mapping[ObservationFact, Arrival]
 Basis = Literal["log", "git", "field", "text", "none"]
+When = Literal["earlier", "later", "unknown"]
 
 _EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
@@ -30,12 +33,16 @@ class Stamp(NamedTuple):
     learned: datetime | None
     basis: Basis
 
-    def __str__(self) -> str:
-        return f"#{self.order} {self.learned:%Y-%m-%d}" if self.learned else f"#{self.order}"
+    @property
+    def day(self) -> str:
+        """The ISO date in UTC, or nothing if it is not known."""
+        return self.learned.date().isoformat() if self.learned else ""
 
 
 class Chronology:
     """`facts` has every observation in the file's order, and `stamps` the stamp of each."""
+
+    is_of_notes = False
 
     def __init__(
         self,
@@ -50,11 +57,13 @@ class Chronology:
         histories: dict[Basis, Arrivals] = {"log": log or {}, "git": git or {}}
         # A date that is still to come cannot be when a line was written. Zones span a day.
         tomorrow = datetime.now(UTC) + timedelta(days=1)
-        stated = [_stated_dates(entity, tomorrow) for entity in entities]
+        self.is_of_notes = contents.source.places is not None
+        stated = [_stated_dates(entity, tomorrow, self.is_of_notes) for entity in entities]
         dates = [date for of_entity in stated for date in of_entity]
+        by_date = [d or _EARLIEST for d, _ in dates] if self.is_of_notes else _filled_in(stated)
         in_log = (_steps_in_partial if log_is_partial else _steps)(self.facts, histories["log"])
         keys = in_log, _steps(self.facts, histories["git"])
-        rows = sorted(zip(*keys, _dates_to_sort_by(stated), range(len(dates)), strict=True))
+        rows = sorted(zip(*keys, by_date, range(len(dates)), strict=True))
         orders = {row: order for order, (*_, row) in enumerate(rows, 1)}
         for basis, arrivals in reversed(histories.items()):
             for row, fact in enumerate(self.facts if arrivals else ()):
@@ -66,6 +75,15 @@ class Chronology:
     def stamp_of(self) -> dict[ObservationFact, Stamp]:
         """Of a line that an entity has twice, the last copy counts."""
         return dict(zip(self.facts, self.stamps, strict=True))
+
+    def when(self, fact: ObservationFact, other: ObservationFact) -> When:
+        """Say when `other` was learned, as seen from `fact`."""
+        ours, theirs = self.stamp_of[fact], self.stamp_of[other]
+        # In one note, a stamp marks an addition. Beside another note's lines, it tells nothing.
+        is_comparable = fact.entity == other.entity or (ours.learned and theirs.learned)
+        if self.is_of_notes and (ours.learned == theirs.learned or not is_comparable):
+            return "unknown"
+        return "later" if theirs.order > ours.order else "earlier"
 
 
 @per_graph
@@ -85,11 +103,15 @@ def in_git(contents: Contents) -> Arrivals:
     return cast(Arrivals, source.cache[key])
 
 
-def _stated_dates(entity: Entity, latest: datetime) -> list[tuple[datetime | None, Basis]]:
+def _stated_dates(
+    entity: Entity, latest: datetime, is_note: bool
+) -> list[tuple[datetime | None, Basis]]:
     extra = entity.extra or {}
     # An entity's updatedAt says when one of its lines came, but not which.
     created = date_in_fields(extra, or_updated=False) if extra else None
     own = map(date_in_fields, entity.details()) if DETAILS in extra else iter(())
+    # A daily note is named after its day.
+    day = as_date(entity.name.rpartition("/")[2][:10]) if is_note else None
     dates: list[tuple[datetime | None, Basis]] = []
     for text in entity.observations:
         if (date := next(own, None)) and date <= latest:
@@ -98,9 +120,11 @@ def _stated_dates(entity: Entity, latest: datetime) -> list[tuple[datetime | Non
             dates.append((date, "text"))
         elif created and created <= latest:
             dates.append((date := created, "field"))
+        elif day and day <= latest:
+            dates.append((date := day, "text"))
         else:
             dates.append((date := None, "none"))
-        if created and date and date.date() > created.date():
+        if created and date and date.date() > created.date() and not is_note:
             created = None  # the lines below were added later still
     return dates
 
@@ -131,7 +155,7 @@ def _steps_in_partial(facts: Sequence[ObservationFact], arrivals: Arrivals) -> l
     return steps
 
 
-def _dates_to_sort_by(stated: list[list[tuple[datetime | None, Basis]]]) -> list[datetime]:
+def _filled_in(stated: list[list[tuple[datetime | None, Basis]]]) -> list[datetime]:
     """A line with no date follows the line before it, but not past a later line of its entity."""
     keys: list[datetime] = []
     for of_entity in stated:

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
+from memkit.changes.timeline.corrections import are_siblings, terms_in
 from memkit.changes.timeline.nearness import Nearness, Neighbour
 from memkit.changes.timeline.order import Chronology, Stamp
 from memkit.checks.labels import single_value
@@ -16,19 +17,12 @@ from memkit.editing.review.sentences import gist, paraphrases
 from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
 from memkit.live.advice.note import Remark
-from memkit.text.terms import terms_of, words_in
 
 _CANDIDATES, _MOST_NAMED = 20, 3
 # Only this many characters are read, since some patterns take quadratic time.
 _READ = 2000
 # A plain change such as "Lives in Oslo" has no word of change, so only its similarity is high.
 _LEAST_SCORE, _LEAST_SIMILARITY = 0.12, 0.4
-# A number after one of these says which thing is meant, and is no value that can change.
-_ONE_OF_A_SERIES = re.compile(
-    r"(?i)(?:#|\b(?:phase|step|stage|task|part|round|wave|sprint|week|day|session|issue|pr|bug"
-    r"|ticket|story|epic|milestone|chapter|level|tier|option|item|rule|adr|fase)[ _#-]*)"
-    r"(\d+(?:\.\d+)*[a-z]?)"
-)
 # These name what a change has put an end to.
 _GIVES_UP = re.compile(
     r"(?i)\b(?:(?:switch|migrat|mov|chang|modifi|upgrad|downgrad)\w* (?:\S+ ){0,3}?from|instead of"
@@ -79,10 +73,10 @@ def _is_worth_naming(fact: ObservationFact, earlier: Neighbour) -> bool:
         is_near = earlier.score >= _LEAST_SCORE and _gives_up(new, old)
     elif earlier.score >= _LEAST_SCORE or earlier.similarity >= _LEAST_SIMILARITY:
         # Short lines can be near only because they share their entity's name.
-        is_near = bool(_terms(old) & _terms(new) - _terms(fact.entity[:_READ]))
+        is_near = bool(terms_in(old) & terms_in(new) - terms_in(fact.entity[:_READ]))
     else:
         is_near = _label(new) is not None and _label(new) == _label(old)
-    return is_near and not _are_siblings(old, new)
+    return is_near and not are_siblings(old, new)
 
 
 def _repeats(fact: ObservationFact, earlier: ObservationFact) -> bool:
@@ -90,19 +84,10 @@ def _repeats(fact: ObservationFact, earlier: ObservationFact) -> bool:
     return gist(old) == gist(new) or bool(paraphrases(fact.entity, [old, new]))
 
 
-def _are_siblings(old: str, new: str) -> bool:
-    ones, others = (set(_ONE_OF_A_SERIES.findall(text)) for text in (old, new))
-    return bool(ones and others) and ones != others
-
-
 def _gives_up(new: str, old: str) -> bool:
     """Tell whether the new line ends something that the old one has, as in "from Mocha to Ava"."""
-    ended = (_terms(words) for words in _GIVES_UP.findall(new))
-    return not _GIVES_UP.search(old) and any(terms and terms <= _terms(old) for terms in ended)
-
-
-def _terms(text: str) -> set[str]:
-    return {term for word in words_in(text) for term in terms_of(word)}
+    ended = (terms_in(words) for words in _GIVES_UP.findall(new))
+    return not _GIVES_UP.search(old) and any(terms and terms <= terms_in(old) for terms in ended)
 
 
 @lru_cache(maxsize=256)

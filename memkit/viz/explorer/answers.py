@@ -8,8 +8,7 @@ from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
-from memkit.retrieval.ranking.pipeline import unknown_words_remark
-from memkit.retrieval.ranking.rank import Ranking, words_to_show
+from memkit.retrieval.rank import Ranking, unknown_words_remark, words_to_show
 from memkit.retrieval.subgraph import Subgraph, selection_of, spans_in
 from memkit.text.wording import count, visible
 from memkit.viz import scene

@@ -20,7 +20,7 @@ _MOST_COMPARED = 5000
 
 
 def day_of(stamp: Stamp) -> str | None:
-    return stamp.learned.date().isoformat() if stamp.learned else None
+    return stamp.day or None
 
 
 def is_known_by(learned: str | None, day: str | None) -> bool:
@@ -50,7 +50,7 @@ class Dates:
         if not self._finds_later:
             return []
         found = nearness(self._contents).later(fact, _MOST_LATER, _LEAST_SIMILARITY)
-        return [neighbour.fact for neighbour in found]
+        return [neighbour.fact for neighbour in found if neighbour.when == "later"]
 
     def entity_on(self, row: int, day: str) -> Entity | None:
         """Return an entity without its later lines, or None if it has only such lines."""

@@ -9,7 +9,7 @@ from markupsafe import Markup
 from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
 from memkit.graph.records import Entity, Json, Relation
-from memkit.retrieval.ranking.rank import Ranking
+from memkit.retrieval.rank import Ranking
 from memkit.retrieval.subgraph import selection_of
 from memkit.text.jsontext import to_json
 from memkit.text.terms import STOP_WORDS

@@ -17,8 +17,8 @@ from memkit.graph.records import Json
 from memkit.graph.summary import headline
 from memkit.paths import PathLike
 from memkit.retrieval.explain import explain_masked
-from memkit.retrieval.ranking.model_files import require_libraries
-from memkit.retrieval.ranking.rank import Ranking, rank
+from memkit.retrieval.models import require_libraries
+from memkit.retrieval.rank import Ranking, rank
 from memkit.retrieval.several_calls import SeveralCalls
 from memkit.retrieval.subgraph import Subgraph, lookup, on_release, search
 from memkit.text.jsontext import SURROGATE

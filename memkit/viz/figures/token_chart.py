@@ -1,5 +1,6 @@
 """Where the tokens of a reply go."""
 
+import json
 from collections import Counter
 
 from matplotlib.axes import Axes
@@ -8,7 +9,9 @@ from matplotlib.patches import Patch
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph, contents_of
+from memkit.retrieval.rank import Ranking
 from memkit.retrieval.subgraph import Subgraph, call_of, selection_of, tokenizer_of
+from memkit.text.jsontext import to_json
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.wording import count, shorten
 from memkit.tools import read_graph
@@ -28,6 +31,9 @@ def plot_tokens(
     tokenizer: Tokenizer | None = None,
 ) -> Axes:
     """Draw where the tokens of a reply go: the costliest entities, and each type's total.
+
+    The bars count the reply's text. The legend also gives the total for `structuredContent`, which
+    is what Claude Code and VS Code show their model.
 
     Parameters
     ----------
@@ -64,11 +70,13 @@ def plot_tokens(
     release = release_named(x.server if isinstance(x, Subgraph) else DEFAULT_RELEASE)
     by_name: Counter[str] = Counter()
     by_type: Counter[str] = Counter()
-    for entity in reply.entities:
-        cost = count_tokens(share_of_reply(entity, release), tokenizer)
+    text = x.text if isinstance(x, Subgraph) else read_graph(x).text
+    data = json.loads(text)
+    for entity, sent in zip(reply.entities, data["entities"], strict=True):
+        share = to_json(sent) if isinstance(x, Ranking) else share_of_reply(entity, release)
+        cost = count_tokens(share, tokenizer)
         by_name[entity.name] += cost
         by_type[whole.type_of(entity.name) or ""] += cost
-    text = x.text if isinstance(x, Subgraph) else read_graph(x).text
     total = count_tokens(text, tokenizer)
     # What is left after the entities: the relations, and the few tokens of JSON around it all.
     relations = max(0, total - by_name.total()) if reply.relations else 0
@@ -84,21 +92,25 @@ def plot_tokens(
     ax.set_yticks(range(len(bars)), ticks, **fonts.literal(9))
     ax.set(ylim=(len(bars) - 0.4, -0.6), xlim=(0, max(1, bars[0][1]) * 1.12))
     unit = "tokens" if tokenizer else "estimated tokens"
-    count_axis(ax.xaxis, f"{unit}; the top {len(bars)} of {count(len(by_name), 'entity')}")
+    count_axis(
+        ax.xaxis, f"{unit} of the text; the top {len(bars)} of {count(len(by_name), 'entity')}"
+    )
 
     shares = [(shorten(whole.mask(t), 24) or "no type", by_type[t], c) for t, c in colours.items()]
     if others := [cost for kind, cost in by_type.items() if kind not in colours]:
         shares.append((count(len(others), "other type"), sum(others), styles.OTHER))
     if relations:
         shares.append((count(len(reply.relations), "relation"), relations, "white"))
-    _legend(ax, shares, total)
+    title = f"All {total:,}, as text"
+    if release.structured:
+        title += f"\n(or {count_tokens(to_json(data), tokenizer):,} as structuredContent)"
+    _legend(ax, title, shares, total)
     return finished(ax)
 
 
-def _legend(ax: Axes, shares: list[tuple[str, int, str]], total: int) -> None:
+def _legend(ax: Axes, title: str, shares: list[tuple[str, int, str]], total: int) -> None:
     # Labels are set afterwards: matplotlib drops one that starts with an underscore.
     patches = [Patch(facecolor=c, edgecolor=styles.FAINT, label="-") for _, _, c in shares]
-    title = f"All {total:,}, by type"
     box = side_legend(ax, handles=patches, title=title, title_fontsize=9, alignment="left")
     for text, (name, cost, _) in zip(box.get_texts(), shares, strict=True):
         text.set(text=f"{name}: {cost:,} ({cost / max(total, 1):.0%})", **fonts.literal(9))

@@ -10,6 +10,7 @@ from memkit import tools
 from memkit.changes.timeline.nearness import nearness
 from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import contents_of
+from memkit.viz.explorer.dates import Dates
 
 MOCHA, AVA = "Tests run on Mocha", "The web tests now run on Ava instead"
 
@@ -86,11 +87,43 @@ def test_a_log_beats_git_and_the_server_shows_the_same_stamps(corrected, tmp_pat
     assert in_order(rows)[-2:] == list(writes.values())
     assert rows.sort_values("order").basis.tolist() == ["git"] * 3 + ["log"] * 2
     assert (datetime.now(UTC) - rows.learned.max()).total_seconds() < 600
-    stamps = {row.text: f"#{row.order} {row.learned:%Y-%m-%d}" for row in rows.itertuples()}
+    stamps = {row.text: f"{row.learned:%Y-%m-%d}" for row in rows.itertuples()}
     assert replies[0] == replies[1]
     assert json.loads(replies[0]["content"][0]["text"]) == replies[0]["structuredContent"]
     for found in replies[0]["structuredContent"]["entities"]:
         assert found["learned"] == [stamps[text] for text in found["observations"]]
+
+
+def test_a_fake_server_has_the_dates_that_a_real_one_reads_from_git(corrected):
+    call = "search_nodes", {"query": "Which tests?"}
+    command = [sys.executable, "-m", "memkit", "serve", "--search", "ranked"]
+    with memkit.connect(command, corrected) as server:
+        reply = server.call(*call)
+    assert "learned" in reply["result"]["structuredContent"]["entities"][0]
+    assert memkit.testing.FakeServer(memkit.load(corrected), search="ranked").call(*call) == reply
+
+
+@pytest.mark.parametrize("top", ["", "---\ncreated: 2025-01-01\n---\n"])
+def test_a_correction_dated_at_the_top_of_a_note_is_later(tmp_path, top):
+    new = f"2025-06-01: {AVA}"
+    (tmp_path / "MEMORY.md").write_text(f"{top}{new}\n\n{MOCHA}\n")
+    g = memkit.load(tmp_path)
+    assert in_order(memkit.timeline(g)) == [MOCHA, new]
+    assert memkit.related(g, "MEMORY", MOCHA).when.tolist() == ["later"]
+    assert memkit.related(g, "MEMORY", new).when.tolist() == ["earlier"]
+    in_explorer, facts = Dates(contents_of(g)), [ObservationFact("MEMORY", t) for t in (MOCHA, new)]
+    assert list(map(in_explorer.later, facts)) == [facts[1:], []]
+
+
+def test_in_notes_only_dates_tell_what_is_later(tmp_path):
+    (tmp_path / "MEMORY.md").write_text(f"- {MOCHA}\n- {AVA}\n")
+    (tmp_path / "2025-01-01.md").write_text("Tests run on Jest\n")
+    (tmp_path / "2025-02-01.md").write_text("Tests run on Tape\n")
+    g = memkit.load(tmp_path)
+    assert set(memkit.related(g, "MEMORY", MOCHA).when) == {"unknown"}
+    assert Dates(contents_of(g)).later(ObservationFact("MEMORY", MOCHA)) == []
+    near = memkit.related(g, "2025-01-01", "Tests run on Jest").set_index("text").when
+    assert (near["Tests run on Tape"], near[MOCHA]) == ("later", "unknown")
 
 
 def test_related_leaves_out_copies_and_other_subjects():
@@ -139,7 +172,7 @@ def test_the_first_session_of_a_log_orders_as_the_log_will(tmp_path):
         server.call(*adding("Web", AVA))
         reply = server.call("search_nodes", {"query": "What do tests run on?"})["result"]
     web, tests = reply["structuredContent"]["entities"]
-    assert (web["observations"], web["learned"][0][:3], tests["learned"]) == ([AVA], "#3 ", ["#2"])
+    assert AVA in web["observations"] and web["learned"][-1] and "learned" not in tests
     rows = memkit.timeline(memkit.load(file), log)
     assert (rows.order.tolist(), rows.basis.tolist()) == ([1, 3, 2], ["none", "log", "none"])
     with pytest.warns(memkit.MemkitWarning, match="none of this memory's lines"):

@@ -245,7 +245,7 @@ def test_only_the_writer_writes_files():
         "course/pages/running.py",
         "files/stores/databases/copying.py",
         "live/client.py",
-        "retrieval/ranking/model_files.py",
+        "retrieval/models.py",
     }
 
 

@@ -7,7 +7,7 @@ from support import AWKWARD, entity, graph, relation
 
 import memkit
 from memkit.graph.graph import contents_of
-from memkit.retrieval.ranking import model_files
+from memkit.retrieval import models
 from memkit.viz.appearance import appearance_of
 
 TEAM = memkit.example()
@@ -128,7 +128,7 @@ def test_the_menu_offers_meaning(english_model):
 
 
 def test_without_the_extra_the_menu_says_how_to_get_meaning(monkeypatch):
-    monkeypatch.setattr(model_files, "find_spec", lambda name: None)
+    monkeypatch.setattr(models, "find_spec", lambda name: None)
     explorer = memkit.explore(graph(entity("Ann")), "ann")
     assert ("meaning", "by meaning: how to get it") in explorer._view.drawing["searches"]
     explorer._on_message(None, {"change": {"search": "meaning"}, "ticket": 1}, None)

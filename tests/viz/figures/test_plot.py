@@ -1,5 +1,6 @@
 import io
 import itertools
+import json
 
 import matplotlib.pyplot as plt
 import networkx as nx
@@ -10,6 +11,7 @@ from shapes import SHAPES
 from support import MARKUP, WILD, entity, graph, relation, unavailable
 
 import memkit
+from memkit.text.tokens import count_tokens
 from memkit.viz import scene
 from memkit.viz.figures import fonts
 
@@ -174,6 +176,19 @@ def test_token_bars_add_up_to_the_graph_estimate():
     assert len(ax.patches) == len(TEAM.entities)
     total = int(ax.get_legend().get_title().get_text().split()[1].replace(",", ""))
     assert total == TEAM.tokens == memkit.search(TEAM, "").tokens
+
+
+def test_token_figures_give_both_forms_of_a_reply():
+    data = memkit.tools.read_graph(TEAM).reply["result"]["structuredContent"]
+    compact = count_tokens(json.dumps(data, separators=(",", ":"), ensure_ascii=False))
+    assert compact < TEAM.tokens
+    for view in (memkit.plot_tokens(TEAM).get_legend().get_title().get_text(), TEAM._repr_html_()):
+        assert f"{compact:,} as structuredContent" in view and f"{TEAM.tokens:,}" in view
+
+
+def test_the_token_bars_of_a_ranking_count_its_compact_text():
+    found = memkit.rank(TEAM, "refund", budget=400)
+    assert sum(bar.get_width() for bar in memkit.plot_tokens(found, top=99).patches) <= found.tokens
 
 
 def smallest_text_in_px(ax):

@@ -9,7 +9,8 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-UNTYPED = "links_to"
+from memkit.graph.places import UNTYPED
+
 WIKI_LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
 _BULLET = re.compile(r" *[-+*](?:[ \t]+|$)", re.MULTILINE)
 _KINDS = {

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from memkit.errors import FileError, FormatError
 from memkit.files.reader.encodings import to_text
-from memkit.files.stores.markdown.blocks import UNTYPED, blocks
+from memkit.files.stores.markdown.blocks import blocks
 from memkit.files.stores.markdown.exported import exported_note, is_exported
 from memkit.files.stores.markdown.folder import Listing, list_folder, not_a_memory, require_within
 from memkit.files.stores.markdown.front_matter import front_matter
@@ -15,7 +15,7 @@ from memkit.files.stores.markdown.links import Resolver, composed, without_suffi
 from memkit.files.stores.markdown.notes import ParsedNote, parsed_note
 from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
-from memkit.graph.places import INDEX, Place, Places
+from memkit.graph.places import INDEX, UNTYPED, Place, Places
 from memkit.graph.records import Entity, Note, Relation
 from memkit.graph.source import Source
 from memkit.limits import Limits

@@ -1,4 +1,4 @@
-"""The files of a model, from a folder or the Hugging Face hub, where it is downloaded once."""
+"""A model's files, from a folder or the Hugging Face hub, where they are downloaded once."""
 
 import json
 import warnings

@@ -11,7 +11,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from memkit.retrieval.ranking.model_files import ENGLISH, REVISIONS
+from memkit.retrieval.models import ENGLISH, REVISIONS
 
 MAIN = "a" * 40
 ONNX, SAFETENSORS = "onnx/model.onnx", "model.safetensors"
@@ -24,8 +24,8 @@ def sleep(seconds):
 
 time.sleep = sleep
 from memkit import UsageError
-from memkit.retrieval.ranking.model_files import ModelFiles
-from memkit.retrieval.ranking.model_recipe import recipe_of
+from memkit.retrieval.models import ModelFiles
+from memkit.retrieval.meaning import recipe_of
 
 try:
     print(ModelFiles(sys.argv[1], recipe_of).weights.as_posix().partition("snapshots/")[2])

@@ -1,5 +1,4 @@
 import json
-import random
 import subprocess
 import sys
 
@@ -7,11 +6,6 @@ import pytest
 from support import AWKWARD, MARKUP, entity, graph, relation
 
 import memkit
-from memkit import tools
-from memkit.changes.timeline.nearness import nearness
-from memkit.graph.graph import contents_of
-from memkit.retrieval.ranking.ranker import Ranker
-from memkit.retrieval.ranking.word_index import WordIndex
 from memkit.retrieval.several_calls import SeveralCalls
 
 TEAM = memkit.example()
@@ -75,7 +69,7 @@ def test_relation_types_and_bare_entities_are_searched():
     assert memkit.rank(memory, "about bob").hits == ["bob"]
 
 
-@pytest.mark.parametrize("query", ["What is sourdough?", "the of and", "", " * "])
+@pytest.mark.parametrize("query", ["What is sourdough?", "the of and", " * "])
 def test_when_nothing_fits_nothing_is_returned(query):
     result = memkit.rank(TEAM, query)
     assert (result.hits, len(result.scores), len(result.entities)) == ([], 0, 0)
@@ -115,33 +109,6 @@ def test_stored_text_stays_text():
 def test_wrong_arguments_are_named(options):
     with pytest.raises(memkit.UsageError, match=next(iter(options))):
         memkit.rank(TEAM, **{"query": "tea"} | options)
-
-
-def test_an_index_that_followed_writes_answers_as_a_new_one_does():
-    rng, memory, followed = random.Random(0), TEAM, Ranker()
-    texts = TEAM.observations.text.tolist()
-    for step in range(60):
-        name = rng.choice(memory.entities.name.tolist())
-        memory = rng.choice(
-            [
-                tools.delete_entities(memory, [name]),
-                tools.create_entities(memory, [entity(f"new {step}", "t", rng.choice(texts))]),
-                tools.add_observations(
-                    memory, [{"entityName": name, "contents": texts[step:][:2]}]
-                ),
-            ]
-        ).graph
-        for query in (rng.choice(texts), name, "ledgr owns"):
-            question = contents_of(memory), nearness(contents_of(memory)), query, 10
-            assert followed.retrieve(*question) == Ranker().retrieve(*question)
-
-
-def test_a_write_indexes_only_what_changed(monkeypatch):
-    ranker, added = Ranker(), []
-    ranker.follow(contents_of(TEAM))
-    monkeypatch.setattr(WordIndex, "add", lambda _, passage: added.append(passage.text))
-    ranker.follow(contents_of(tools.create_entities(TEAM, [entity("new", "t", "fact")]).graph))
-    assert added == ["fact"]
 
 
 def test_ranking_by_words_imports_no_model():

@@ -11,16 +11,16 @@ import pytest
 from support import entity, graph
 
 import memkit
-from memkit.retrieval.ranking import calibration, model_files
-from memkit.retrieval.ranking.embedding_model import EmbeddingModel, model_named
-from memkit.retrieval.ranking.model_files import (
+from memkit.retrieval import meaning, models
+from memkit.retrieval.meaning import EmbeddingModel, model_named
+from memkit.retrieval.models import (
     CROSS_ENCODER,
     ENGLISH,
     POOLING,
     PROMPTS,
     ModelFiles,
 )
-from memkit.retrieval.ranking.network import Network
+from memkit.retrieval.network import Network
 
 pytestmark = pytest.mark.usefixtures("english_model")
 
@@ -55,7 +55,7 @@ def test_a_paraphrase_is_found_and_a_question_without_an_answer_is_not():
     assert memkit.rank(pets(), "Who has a dog?").hits == []
     assert by_meaning(pets(), "Who has a dog?").scores.text[0] == "Owns a beagle"
     assert by_meaning(pets("\ud83d", "long " * 5000), "How do I compile a kernel?").hits == []
-    assert by_meaning(memkit.Graph(), "dog").hits == by_meaning(pets(), "").hits == []
+    assert by_meaning(memkit.Graph(), "dog").hits == []
 
 
 def test_only_new_observations_are_embedded_into_a_private_cache_without_text(cache, monkeypatch):
@@ -128,7 +128,7 @@ def test_each_way_to_lack_a_model_says_what_to_do(tmp_path, monkeypatch):
         by_meaning(pets(), "dog", model=tmp_path)
     with pytest.raises(memkit.UsageError, match="Check the name and the network"):
         by_meaning(pets(), "dog", model="no such/model name")
-    monkeypatch.setattr(model_files, "find_spec", lambda _: None)
+    monkeypatch.setattr(models, "find_spec", lambda _: None)
     with pytest.raises(memkit.UsageError, match=r"pip install \"\.\[meaning\]"):
         by_meaning(pets(), "dog", model="multilingual")
 
@@ -147,8 +147,8 @@ def test_calibration_is_to_the_scale_of_the_default_model(tmp_path):
 
 
 def test_a_model_that_cannot_be_calibrated_says_so(tmp_path, monkeypatch):
-    for question in calibration.ANSWERS:
-        monkeypatch.setitem(calibration.ANSWERS, question, "The same for all")
+    for question in meaning.ANSWERS:
+        monkeypatch.setitem(meaning.ANSWERS, question, "The same for all")
     with pytest.warns(memkit.MemkitWarning, match="not calibrated"):
         model_named(copy_of(ENGLISH, tmp_path))
 

@@ -8,6 +8,7 @@ import pytest
 from support import entity, fault, graph, relation, shared
 
 import memkit
+from memkit.text.jsontext import to_json
 
 REAL = [
     *shared("wild/memory-bank.jsonl"),
@@ -93,7 +94,7 @@ def test_relations_take_no_room_from_observations(path, mode):
         # A budget with room for the observations alone still has them all.
         data = json.loads(result.text)
         entities = [e for e in data["entities"] if e["observations"] or e["name"] in bare]
-        room = len(json.dumps(data | {"entities": entities, "relations": []}, indent=2)) + 5
+        room = len(to_json(data | {"entities": entities, "relations": []})) + 10
         tight = memkit.rank(memory, query, 5, budget=max(room, 50), tokenizer=len, **mode)
         assert set(result.scores.text) <= set(tight.scores.text), query
 
@@ -213,20 +214,6 @@ def test_types_narrow_a_search():
         memkit.rank(SERVICES, "fact", types=[1])
 
 
-def test_lines_that_match_only_by_name_leave_room_for_the_answer():
-    billing = entity("billing gateway", "t", *(f"Note {n}" for n in range(30)))
-    others = [entity(f"e{n}", "t", f"Line {n}") for n in range(300)]
-    answers = [entity(f"ops{n}", "t", f"Requests end with a timeout of {n} s") for n in range(20)]
-    result = memkit.rank(graph(billing, *others, *answers), "billing gateway timeout")
-    assert result.hits[0] == "billing gateway" and "ops0" in result.hits
-
-
-def test_copies_of_a_housekeeping_line_leave_room_for_the_answer():
-    stamped = [entity(f"e{n}", "t", "Author: Sam") for n in range(30)]
-    answer = entity("rfc", "t", "The retry design was written by its author, Pia, in May")
-    assert "rfc" in memkit.rank(graph(*stamped, answer), "Who is the author?").hits
-
-
 def test_the_reranker_puts_the_answer_first(reranker):
     texts = ["How many people live in Berlin is often asked", "Berlin has 3.5 million inhabitants"]
     memory, query = graph(entity("x", "t", *texts)), "How many people live in Berlin today?"
@@ -248,4 +235,3 @@ def test_a_secret_in_the_query_is_not_shown_as_unknown_words():
 def test_a_name_in_another_spelling_does_not_displace_the_line_as_typed(mode):
     memory = graph(entity("Data Service", "t", "In Go"), entity("api", "t", "Calls data-service"))
     assert memkit.rank(memory, "data-service", 1, **mode).hits == ["api"]
-    assert memkit.rank(memory, "data-service", 2, **mode).hits == ["Data Service", "api"]

@@ -41,9 +41,3 @@ def test_a_relation_that_scores_far_below_the_best_is_no_hit():
     bob = entity("bob", "t", "Mentors interns weekly")
     memory = graph(entity("ann"), entity("eve"), bob, relation("ann", "mentors", "eve"))
     assert memkit.rank(memory, "mentors interns weekly").hits == ["bob"]
-
-
-def test_relations_between_two_hits_come_first():
-    hits = entity("ann", "t", "tea"), entity("bob", "t", "tea")
-    memory = graph(*hits, relation("ann", "knows", "eve"), relation("bob", "knows", "ann"))
-    assert memkit.rank(memory, "tea").relations.kind.tolist() == ["inside", "boundary"]

@@ -14,11 +14,11 @@ from memkit.graph.contents import Contents, per_graph
 from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph, contents_of
 from memkit.paths import PathLike
-from memkit.retrieval.ranking.passages import Passage
-from memkit.retrieval.ranking.pipeline import Answer, Limits, answer, text_of, unknown_words_remark
-from memkit.retrieval.ranking.ranker import Ranker
+from memkit.retrieval.ranker import Passage, Ranker
+from memkit.retrieval.reply import FIRST_LINES, Answer, Limits, answer
 from memkit.retrieval.subgraph import Origin, Subgraph, call_of, remarks, source_of, tally
 from memkit.text import html
+from memkit.text.jsontext import to_json
 from memkit.text.masking import masked
 from memkit.text.terms import spans_of_terms, words_in
 from memkit.text.tokens import Tokenizer
@@ -37,7 +37,7 @@ def _rankers(contents: Contents) -> dict[str | None, Ranker]:
 def rank(
     graph: Graph,
     query: str,
-    limit: int = 10,
+    limit: int | None = None,
     by: Literal["words", "meaning"] = "words",
     budget: int | None = None,
     *,
@@ -50,30 +50,32 @@ def rank(
     """Find the observations that best answer a question or some keywords.
 
     This is memkit's own search, which `memkit serve --search ranked` gives to an agent. No release
-    of the reference server ranks. A later line on the subject of a hit comes along, and before it,
-    since it may replace it.
+    of the reference server ranks. The best lines bring their likely corrections along.
 
     Parameters
     ----------
     graph : Graph
         The memory.
     query : str
-        A question, some keywords or a name. No character has a special meaning.
-    limit : int
-        The largest number of observations to return, and of entities. A request to list a type,
-        such as "List all services", gives every entity of it that fits the budget.
+        A question, some keywords or a name. No character has a special meaning. An empty query
+        gives an overview.
+    limit : int, optional
+        The largest number of observations to return, and of entities: by default 10, or with a
+        budget as many as fit. A request to list a type, such as "List all services", gives every
+        entity of it that fits the budget.
     by : {"words", "meaning"}
         "words" needs no model. "meaning" also finds what is said in other words; it needs the extra
         `meaning`, and downloads a model on first use. No stored text leaves the machine.
     budget : int, optional
-        The most tokens that the reply may take. Relations are left out before observations.
+        The most tokens that the reply may take. Without a `limit` it is spent as `memkit serve`
+        spends it: after the best ten lines, on other matches, and on what is near the best.
     model : str or path
         For "meaning": "english", "multilingual", the name of a sentence-embedding model on Hugging
         Face, or a folder that contains one.
     tokenizer : callable, optional
         Takes text, and gives its tokens or their number. Without one, tokens are estimated.
     progress : bool
-        Whether to show a progress bar while a large memory is indexed.
+        Whether to show a progress bar while a large memory is embedded.
     types : str or iterable of str, optional
         Search only the entities of these exact types. With an empty query, list them.
     rerank : bool
@@ -100,7 +102,7 @@ def rank(
     contents = contents_of(graph)
     if not isinstance(query, str):
         raise UsageError(f"The query must be text, not {type(query).__name__}.")
-    if not isinstance(limit, int) or limit < 1:
+    if limit is not None and (not isinstance(limit, int) or limit < 1):
         raise UsageError(f"limit must be a whole number, 1 or more, not {limit!r}.")
     if by not in ("words", "meaning"):
         raise UsageError(f'by is "words" or "meaning", not {by!r}. For the server\'s, use search.')
@@ -108,12 +110,13 @@ def rank(
         message = 'model= has no effect on ranking by words. Add by="meaning".'
         warnings.warn(message, MemkitWarning, stacklevel=2)
     kinds = _checked_types(types)
-    limits = Limits(observations=limit, entities=limit, budget=budget, tokenizer=tokenizer)
+    limits = Limits(
+        limit, limit or (None if budget else FIRST_LINES), budget=budget, tokenizer=tokenizer
+    )
     rankers, name = _rankers(contents), str(model) if by == "meaning" else None
     if name not in rankers:
-        rankers[name] = Ranker(name)
-    rankers[name].follow(contents, progress)
-    found = answer(rankers[name], contents, query, limits, types=kinds, rerank=rerank)
+        rankers[name] = Ranker(contents, name, progress)
+    found = answer(rankers[name], chronology(contents), query, limits, types=kinds, rerank=rerank)
     return Ranking(graph, query, by, found, tokenizer)
 
 
@@ -167,22 +170,22 @@ class Ranking(Subgraph):
 
     @cached_property
     def text(self) -> str:
-        """The text that a model would read, with `more` and `unknownWords` where they apply."""
-        return text_of(self._data)
+        """The compact JSON that a model would read, as text or as `structuredContent`."""
+        return to_json(self._data)
 
     @property
     def scores(self) -> pd.DataFrame:
         """The returned observations, best first: entity, text, score, order, learned, lifted.
 
-        `order` and `learned` are as in `timeline`. A `lifted` line may replace one below it, and
-        has been given that line's score. Markdown notes add `file` and `line`.
+        `order` and `learned` are as in `timeline`. Only the first line can be `lifted`: it may
+        replace the second, and has been given its score. Markdown notes add `file` and `line`.
         """
         from memkit.graph.frames import with_places
         from memkit.graph.tables import DATE, INTEGER, TEXT, findings_frame, from_rows
 
         rows = [
             (p.entity, p.text, score, stamp.order, stamp.learned, is_lifted)
-            for p, score, is_lifted in self._passages
+            for p, score, _, is_lifted in self._passages
             if (stamp := self._stamp(p))
         ]
         frame = from_rows(
@@ -230,13 +233,13 @@ class Ranking(Subgraph):
         more = {entity.name: total - len(entity.observations) for entity, total in counts}
         rows = [
             (
-                "later line" if is_lifted else f"{score:.2f}",
+                "correction?" if is_lifted else f"{score:.2f}",
                 p.entity,
                 f"{p.relation.relation_type} {p.relation.target}" if p.relation else p.text or "",
-                str(self._stamp(p) or ""),
+                stamp.day if (stamp := self._stamp(p)) else "",
                 more.get(p.entity, ""),
             )
-            for p, score, is_lifted in self._passages
+            for p, score, _, is_lifted in self._passages
         ]
         return html.view(
             f"{call_of(self)}, {source_of(self)}",
@@ -257,13 +260,17 @@ def words_to_show(words: list[str], query: str | None) -> list[str]:
     return [word for word in words if word in harmless or shown == query]
 
 
+def unknown_words_remark(words: list[str]) -> str:
+    return f"No stored text contains {quoted_listing(words)}."
+
+
 def _remarks_on(found: Answer, query: str) -> Iterator[str]:
     if words := words_to_show(found.unknown_words, query):
         yield unknown_words_remark(words)
     if note := found.data.get("note"):
         yield note
-    if lifted := sum(each.is_lifted for each in found.passages):
-        yield f"It puts {count(lifted, 'later line')} before a better match on the same subject."
+    if any(each.is_lifted for each in found.passages):
+        yield "The first line may correct the second, which matches better."
     if found.more:
         yield f"It leaves out {count(found.more, 'matching observation')}."
     if not (found.reply.entities or found.reply.relations):

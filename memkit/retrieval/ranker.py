@@ -1,0 +1,326 @@
+"""Which passages answer a query, best first.
+
+Single observations are ranked, not entities, because one entity may have a hundred facts and a
+question wants one. Each is read with its entity's name and type. A search has five steps:
+
+1. Each passage gets its own score: BM25, plus by meaning its cosine with the query.
+2. A line gains from the best line of its entity, and from a relation to one of the best entities.
+3. If asked, a cross-encoder reorders the best passages.
+4. What has the query as typed goes on top, since the server would find it.
+5. The best lines bring their likely corrections along, and one of those may pass the very best.
+
+`python -m benchmarks.search --rules` turns off each rule in turn, through the constants below.
+"""
+
+import re
+from collections import defaultdict
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from memkit.changes.timeline.corrections import body_of, evidence
+from memkit.changes.timeline.order import Chronology
+from memkit.graph.contents import Contents
+from memkit.graph.facts import ObservationFact, RelationFact
+from memkit.graph.matching import spans, text_index
+from memkit.graph.places import INDEX_TYPE, UNTYPED
+from memkit.retrieval.bm25 import Match, Scores, WordIndex
+from memkit.retrieval.meaning import default_reranker, model_named
+from memkit.text.terms import is_stop_word, spans_of_terms, whole_words, words_in
+
+Mask = NDArray[np.bool_]
+
+# Only the part of a cosine above the first figure counts, and none unless the best has the second.
+_UNRELATED, _LEAST_BEST = 0.15, 0.3
+_SHARE_OF_ENTITY = 0.35
+# A relation of one of the best entities gets a share of that entity's score, and passes a share of
+# its own on to the lines at its other end. Both keep a share of what they had.
+_ENTITIES_FOLLOWED, _TO_RELATION, _TO_OTHER_END, _KEPT = 3, 0.3, 0.5, 0.7
+# A relation is an answer if the query has its type, and it has this share of the best score.
+_LEAST_FOR_A_RELATION = 0.7
+# Alone, the cross-encoder chooses no better than the scores do, so its logit is added to them.
+_RERANKED, _PER_LOGIT = 25, 0.2
+_PUTS_LITERAL_FIRST, _LINES_OF_THE_NAMED = True, 5
+# A strong match by words has at least this share of the query's known words.
+_STRONG = 0.5
+_HITS_THAT_BRING, _CANDIDATES = 3, 20
+# The evidence that brings a line along, and that which lifts it once weighted by its own score.
+_LEAST_TO_BRING, _LEAST_TO_LIFT = 0.4, 0.2
+_BARELY = 1e-5
+
+# The signs of C++ and C# belong to the word, and so do the vowel marks of Indic scripts.
+_INSIDE_A_WORD = re.compile(
+    r"(?<=[\w+#\u0300-\u036f\u0900-\u0dff])[\w+#\u0300-\u036f\u0900-\u0dff]|(?<=\d)\.\d|(?<=\d\.)\d"
+)
+_ABSENT, _IN_A_WORD, _WHOLE = range(3)
+
+
+class Passage(NamedTuple):
+    """An observation, an entity by its name alone, or a relation from `entity`."""
+
+    entity: str
+    text: str | None = None
+    relation: RelationFact | None = None
+
+
+class Scored(NamedTuple):
+    passage: Passage
+    score: float
+    #: Whether it matches the query or corrects what does. The rest is only near a match.
+    is_hit: bool = True
+    #: Whether it stands above its own score, as a likely correction of the line below it.
+    is_lifted: bool = False
+
+
+class _Correction(NamedTuple):
+    number: int
+    evidence: float
+    #: The evidence, lowered if the line fits the query less well than the one that it corrects.
+    weight: float
+
+
+class Retrieved(NamedTuple):
+    #: In the order in which they get room.
+    passages: list[Scored]
+    #: So many of them are the best lines, which come before any relation.
+    first: int
+    #: How many observations are hits in all.
+    total: int
+    unknown_words: list[str]
+
+
+class Ranker:
+    """The index of one version of a memory. Each array has an item for each passage."""
+
+    def __init__(self, contents: Contents, model: str | None = None, progress: bool = False):
+        self.contents = contents
+        self._model = None if model is None else model_named(model)
+        self._passages: list[Passage] = []
+        self._lines_of: dict[str, range] = {}
+        for name in contents.first_row:
+            first, texts = len(self._passages), dict.fromkeys(contents.observations_of(name))
+            self._passages += [Passage(name, text) for text in texts] or [Passage(name)]
+            self._lines_of[name] = range(first, len(self._passages))
+        self._line_count = len(self._passages)
+        self._relations_of: defaultdict[str, list[int]] = defaultdict(list)
+        for relation in dict.fromkeys(each.triple() for each in contents.relations):
+            if not is_index_link(contents, relation):
+                for name in dict.fromkeys(relation.names):
+                    self._relations_of[name].append(len(self._passages))
+                self._passages.append(Passage(relation.source, relation=relation))
+        self._starts = np.array([lines.start for lines in self._lines_of.values()], dtype=np.intp)
+        self._is_line = np.arange(len(self._passages)) < self._line_count
+        self._has_text = np.array([each.text is not None for each in self._passages], dtype=bool)
+        self._words = WordIndex(list(map(self._fields, self._passages)))
+        if self._model:
+            self._vectors = self._model.vectors(list(map(self._sentence, self._passages)), progress)
+
+    def retrieve(
+        self,
+        query: str,
+        chronology: Chronology,
+        lines: int,
+        further: int = 0,
+        types: frozenset[str] | None = None,
+        rerank: bool = False,
+    ) -> Retrieved:
+        """Find the best `lines` that match, then relations, and `further` passages of any kind."""
+        allowed, match = self._of_types(types), self._words.match(query)
+        own = self._own_scores(query, match) * allowed
+        own /= own.max(initial=0) or 1
+        scores = self._in_context(own) * allowed
+        is_hit = (own > 0) & self._is_line
+        is_hit[self._answering_relations(query, own)] = True
+        if rerank:
+            self._rerank(query, scores, is_hit)
+        tiers, as_typed = self._literal_matches(query, scores, allowed)
+        is_hit |= tiers > 0
+        fit, scores = scores, scores + (scores.max(initial=0) + 1) * tiers
+
+        best = _best(scores * is_hit * self._is_line, lines)
+        strong = self._strong_matches(match, allowed, lines) if self._model else []
+        order, lifted = [*as_typed, *best[:1], *strong], None
+        for hit in best[:_HITS_THAT_BRING]:
+            near = self._corrections(hit, fit, allowed, chronology)
+            peers = [c.number for c in near if c.weight >= _LEAST_TO_LIFT]
+            peers = [number for number in peers if tiers[number] >= tiers[hit]]
+            if peers and hit == best[0]:
+                lifted = peers[0]
+                scores[lifted] = scores[hit] + _BARELY
+                order.append(lifted)
+            order += [hit, *[c.number for c in near if c.evidence >= _LEAST_TO_BRING][:1]]
+        # A name that only a relation has takes no line's place.
+        room = lines + sum(number >= self._line_count for number in as_typed)
+        order = list(dict.fromkeys(order + best))[:room]
+        is_hit[order] = True
+        first, total = len(order), int((is_hit & self._has_text).sum())
+        others = scores if further else scores * ~self._is_line
+        order = list(dict.fromkeys(order + _best(others, further or len(scores))))
+        found = [
+            Scored(self._passages[n], round(float(scores[n]), 6), bool(is_hit[n]), n == lifted)
+            for n in order
+        ]
+        unknown = [word for word in match.unknown_words if not self._is_stored(word)]
+        return Retrieved(found, first, total, unknown)
+
+    def _fields(self, passage: Passage) -> tuple[str, str, str]:
+        if passage.relation:
+            return passage.relation
+        return passage.entity, self.contents.type_of(passage.entity) or "", passage.text or ""
+
+    def _sentence(self, passage: Passage) -> str:
+        """Word a passage for a model. An observation often leaves out its subject."""
+        name, other, text = self._fields(passage)
+        if passage.relation:
+            return _spaced(f"{name} {text} {other}")
+        return f"{_spaced(name)}: {text or _spaced(other)}"
+
+    def _of_types(self, types: frozenset[str] | None) -> Mask:
+        """Select the entities of these types, and their relations. None selects everything."""
+        allowed = np.full(len(self._passages), types is None)
+        for name, lines in self._lines_of.items() if types else ():
+            if self.contents.type_of(name) in (types or ()):
+                allowed[[*lines, *self._relations_of[name]]] = True
+        return allowed
+
+    def _own_scores(self, query: str, match: Match) -> Scores:
+        scores = match.scores.copy()
+        # In "Who is Will?" the stop word is a name.
+        for word in whole_words(query)[1:]:
+            if word.istitle() and is_stop_word(word):
+                scores[self._lines_of.get(word, [])] += 1
+        if self._model and self._passages:
+            cosines = self._model.cosines(query, self._vectors)
+            if cosines.max() >= _LEAST_BEST:
+                scores += (cosines - _UNRELATED).clip(0)
+        return scores
+
+    def _in_context(self, own: Scores) -> Scores:
+        """Facts that belong together are stored in one entity, or one relation apart."""
+        scores, lines = own.copy(), own[: self._line_count]
+        best = np.maximum.reduceat(lines, self._starts)
+        sizes = np.diff(self._starts, append=len(lines))
+        scores[: len(lines)] += _SHARE_OF_ENTITY * (np.repeat(best, sizes) - lines)
+        kept, ceiling = _KEPT * scores, best.max(initial=0) * (1 - _BARELY)
+        for entity in _best(best, _ENTITIES_FOLLOWED):
+            name = self._passages[self._starts[entity]].entity
+            for number in self._relations_of[name]:
+                link = _TO_RELATION * best[entity] + kept[number]
+                scores[number] = max(scores[number], link)
+                for end in set(self._fields(self._passages[number])[:2]) - {name}:
+                    far = self._lines_of.get(end, range(0))
+                    reached = (_TO_OTHER_END * link + kept[far]).clip(max=ceiling)
+                    scores[far] = np.maximum(scores[far], reached)
+        return scores
+
+    def _answering_relations(self, query: str, own: Scores) -> list[int]:
+        """List the good relations whose type the query has, or an end that no entity has."""
+        found = []
+        for number in np.flatnonzero(~self._is_line & (own >= _LEAST_FOR_A_RELATION)).tolist():
+            *ends, kind = self._fields(self._passages[number])
+            telling = " ".join([kind, *(end for end in ends if end not in self._lines_of)])
+            if any(spans_of_terms(telling, query)):
+                found.append(number)
+        return found
+
+    def _rerank(self, query: str, scores: Scores, is_hit: Mask) -> None:
+        """Reorder the best hits with the cross-encoder's help, by handing out their scores anew."""
+        best = np.array(_best(scores * is_hit, _RERANKED), dtype=np.intp)
+        logits = default_reranker().scores(query, [self._sentence(self._passages[n]) for n in best])
+        # Ties would go back to the file's order.
+        falling = scores[best] + _BARELY * np.arange(len(best), 0, -1)
+        scores[best[np.argsort(-scores[best] - _PER_LOGIT * logits, kind="stable")]] = falling
+
+    def _literal_matches(
+        self, query: str, scores: Scores, allowed: Mask
+    ) -> tuple[Scores, list[int]]:
+        """Give tiers to what has the query as typed, and list the one passage that must get room.
+
+        The entity of that name is highest. Then come whole words in a text, whole words in a name
+        or type, and for want of those, one line with part of a word.
+        """
+        in_text, in_name, named = np.zeros((3, len(scores)))
+        rows = text_index(self.contents).rows_matching(query) if _PUTS_LITERAL_FIRST else []
+        for entity in (self.contents.entities[row] for row in rows):
+            lines = self._lines_of[entity.name]
+            best = sorted(lines, key=lambda number: -scores[number])
+            in_text[lines] = [_literal(self._passages[n].text or "", query) for n in lines]
+            found = (_literal(text, query) for text in (entity.name, entity.entity_type))
+            in_name[best[0]] = max(in_name[best[0]], *found)
+            if entity.name.lower() == query.lower():
+                named[best[:_LINES_OF_THE_NAMED]] = 4 if entity.name == query else 3
+        for name in self.contents.undefined:
+            numbers = self._relations_of[name]
+            in_name[numbers] = in_name[numbers].clip(_literal(name, query))
+        tiers = np.maximum.reduce([named, 2 * (in_text == _WHOLE), in_name == _WHOLE]) * allowed
+        if not tiers.any():
+            tiers[_best((scores + _BARELY) * (in_text + in_name > 0) * allowed, 1)] = 1
+        return tiers, _best((tiers > 0) * (tiers + scores / (scores.max(initial=0) + 1)), 1)
+
+    def _strong_matches(self, match: Match, allowed: Mask, lines: int) -> list[int]:
+        """List the lines that meaning must keep, of those that are best by words."""
+        own = match.scores * allowed
+        best = _best(self._in_context(own) * (own > 0) * self._is_line, lines)
+        return [
+            number
+            for place, number in enumerate(best)
+            if match.coverage[number] >= (_STRONG if place < lines // 3 else 1)
+        ]
+
+    def _corrections(
+        self, hit: int, fit: Scores, allowed: Mask, chronology: Chronology
+    ) -> list[_Correction]:
+        """Weigh the lines that fit the query or resemble the hit, as corrections of the hit."""
+        name, text, _ = self._passages[hit]
+        if text is None:
+            return []
+        wanted = allowed & self._has_text
+        alike = self._words.resemblance(body_of(text))
+        old, found = ObservationFact(name, text), []
+        for number in {*_best(fit * wanted, _CANDIDATES), *_best(alike * wanted, _CANDIDATES)}:
+            new = self._passages[number]
+            signs = evidence(old, ObservationFact(new.entity, new.text or ""), chronology)
+            share = min(1, fit[number] / (fit[hit] or 1))
+            found.append(_Correction(number, signs, signs * share**2))
+        return sorted(found, key=lambda each: (-each.weight, -each.evidence, each.number))
+
+    def _is_stored(self, word: str) -> bool:
+        """Tell whether any stored text contains a word, even inside another."""
+        in_relation = word.lower() in self._text_of_relations
+        return in_relation or bool(text_index(self.contents).rows_matching(word))
+
+    @cached_property
+    def _text_of_relations(self) -> str:
+        return " ".join(
+            {text for each in self.contents.relations for text in each.triple()}
+        ).lower()
+
+
+def is_index_link(contents: Contents, relation: RelationFact) -> bool:
+    """An index of notes links to each of them, which tells nothing about any."""
+    is_plain = relation.relation_type == UNTYPED and relation.target in contents.first_row
+    return is_plain and contents.type_of(relation.source) == INDEX_TYPE
+
+
+def _best(scores: Scores, most: int) -> list[int]:
+    """List the highest scores above 0. Ties go by the file's order."""
+    numbers = np.flatnonzero(scores > 0)
+    if 0 < most < len(numbers):
+        found = scores[numbers]
+        numbers = numbers[found >= np.partition(found, -most)[-most] - _BARELY]
+    return list(numbers[np.argsort(-scores[numbers].round(6), kind="stable")[:most]].tolist())
+
+
+def _literal(text: str, query: str) -> int:
+    """Say how a text contains the query: "passed" has "SSE", but only in a word."""
+    levels = (
+        _IN_A_WORD if any(_INSIDE_A_WORD.match(text, end) for end in span) else _WHOLE
+        for span in spans(text, query)
+    )
+    return max(levels, default=_ABSENT)
+
+
+def _spaced(name: str) -> str:
+    return " ".join(words_in(name))
