@@ -32,7 +32,7 @@ def agents_memories() -> Cases:
 
 def print_scores(title: str, cases: Cases) -> None:
     scores = pd.concat(
-        memkit.recall(graph, questions, METHODS, budget=1500).assign(whole=graph.tokens)
+        memkit.recall(graph, questions, METHODS, limit=10, budget=1500).assign(whole=graph.tokens)
         for graph, questions in cases
     )
     print(f"\n### {title}\n\n| Search | Recall | Tokens for each answered question | Silent |")
