@@ -13,18 +13,15 @@ from memkit.calls.collector import LogNote
 from memkit.calls.logged_call import LoggedCall, Summary, arguments_in, facts_asked
 from memkit.calls.results import result_of_reply
 from memkit.graph.facts import RelationFact
-from memkit.graph.summary import Table, whole_table
-from memkit.text import html
 from memkit.text.masking import Masker
 from memkit.text.wording import count
+from memkit.view import Result, Table, View
 
 if TYPE_CHECKING:
     import pandas as pd
 
-_MOST_ROWS = 10
 
-
-class CallLog:
+class CallLog(Result):
     """An agent's calls to its memory, as `load_calls` gives them. `plot` draws them over time.
 
     Examples
@@ -94,9 +91,8 @@ class CallLog:
     def __repr__(self) -> str:
         return f"<CallLog: {headline(self)}>"
 
-    def _repr_html_(self) -> str:
-        parts = [html.table(t.headings, t.rows, t.total, _MOST_ROWS) for t in tables(self)]
-        return html.view("Memory calls", html.paragraph(headline(self) + "."), *parts)
+    def _view(self) -> View:
+        return View(f"Memory calls: {headline(self)}.", _tables(self), self._mask)
 
 
 def log_of_replies(
@@ -149,7 +145,7 @@ def headline(log: CallLog) -> str:
     return "; ".join(parts)
 
 
-def tables(log: CallLog) -> list[Table]:
+def _tables(log: CallLog) -> list[Table]:
     """Say what the tokens went on, which searches missed, and what was never read again."""
     by_tool = []
     for tool in dict.fromkeys(call.tool for call, _ in log._calls):
@@ -161,12 +157,11 @@ def tables(log: CallLog) -> list[Table]:
     missed = Counter(query_of(call) for call, summary in log._calls if summary.outcome == "empty")
     missed.pop(None, None)
     notes = [(n.file.rpartition("/")[2], n.line, n.message) for n in log._notes]
-    found = [
-        whole_table(
+    return [
+        Table(
             ["tool", "calls", "outcomes", "tokens"], [(*row[:3], f"{row[3]:,}") for row in by_tool]
         ),
-        whole_table(["search that came back empty", "times"], missed.most_common()),
-        whole_table(["written, and not read since"], [(name,) for name in log.never_read]),
-        whole_table(["file", "line", "note"], notes),
+        Table(["search that came back empty", "times"], missed.most_common()),
+        Table(["written, and not read since"], [(name,) for name in log.never_read]),
+        Table(["file", "line", "note"], notes),
     ]
-    return log._mask.within(found)

@@ -23,13 +23,13 @@ from memkit.files.git.versions import contents_and_state
 from memkit.graph.contents import Contents
 from memkit.graph.facts import Fact
 from memkit.graph.graph import Graph, contents_of, graph_of
-from memkit.graph.summary import Table, headline, whole_table
+from memkit.graph.summary import headline
 from memkit.retrieval.explain import explain_masked
 from memkit.retrieval.rank import rank
-from memkit.text import html
 from memkit.text.masking import Masker
 from memkit.text.wording import count
 from memkit.tools.releases import RELEASES, Release, release_named
+from memkit.view import Result, Table, View
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -96,7 +96,7 @@ def replay(
     return Replay(log, graph, server, assume_success)
 
 
-class Replay:
+class Replay(Result):
     """What `replay` found.
 
     Attributes
@@ -208,13 +208,9 @@ class Replay:
     def __repr__(self) -> str:
         return f"<Replay as {self.server} ({self._basis}): {verdict(self)}>"
 
-    def _repr_html_(self) -> str:
-        return html.view(
-            f"Replay on memkit's model of {self.server}",
-            html.paragraph(verdict(self) + "."),
-            *map(html.paragraph, remarks(self)),
-            *(html.table(t.headings, t.rows, t.total, 10) for t in tables(self)),
-        )
+    def _view(self) -> View:
+        title = f"On memkit's model of {self.server}: {verdict(self)}."
+        return View(title, [*_remarks(self), *_tables(self)], self._mask)
 
 
 def _ranked_miss(call: LoggedCall, query: str, graph: Graph) -> _Miss:
@@ -241,7 +237,7 @@ def verdict(done: Replay) -> str:
     return f"{memory}; {len(done._misses):,} missed, {lost}, {differences}"
 
 
-def remarks(done: Replay) -> Iterator[str]:
+def _remarks(done: Replay) -> Iterator[str]:
     calls = calls_of(done._log)
     yield f"It ran as {done.server}, {_BASES[done._basis]}."
     if done._basis == "logged" and len({call.release for call, _ in calls}) > 1:
@@ -282,16 +278,15 @@ def _remarks_on_the_file(done: Replay) -> Iterator[str]:
         yield "The last writes do not record the file, so they were run on the model."
 
 
-def tables(done: Replay) -> list[Table]:
+def _tables(done: Replay) -> list[Table]:
     misses = [(m.query, m.explanation, ", ".join(m.found)) for m in done._misses]
     lost = [(c.tool, cause, f.names[0], text_of(f) or "") for c, cause, f in _never_stored(done)]
     differences = [row[1:] for row in done._rerun.differences]
-    found = [
-        whole_table(["missed", "why", "ranked search finds"], misses),
-        whole_table(["never stored by", "cause", "entity", "fact"], lost),
-        whole_table(["differs in", "the log", "the model"], differences),
+    return [
+        Table(["missed", "why", "ranked search finds"], misses),
+        Table(["never stored by", "cause", "entity", "fact"], lost),
+        Table(["differs in", "the log", "the model"], differences),
     ]
-    return done._mask.within(found)
 
 
 def _never_stored(done: Replay) -> list[tuple[LoggedCall, str, Fact]]:

@@ -4,9 +4,7 @@ from __future__ import annotations
 
 import json
 from collections import Counter
-from collections.abc import Iterator
 from functools import cached_property
-from itertools import islice
 from typing import TYPE_CHECKING
 
 from memkit.changes.differences import (
@@ -21,10 +19,10 @@ from memkit.changes.renames import likely_renames, merged_names
 from memkit.graph.facts import KINDS, RelationFact
 from memkit.graph.graph import Graph, contents_of
 from memkit.large_inputs import collector_paused
-from memkit.text import html
 from memkit.text.jsontext import to_json
 from memkit.text.masking import Masker, rewritten_data
-from memkit.text.wording import count, shorten, visible
+from memkit.text.wording import count, visible
+from memkit.view import Badge, Lines, Result, View
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -41,7 +39,6 @@ _OPENINGS = {
     ("added", True): "Repeated",
     ("removed", True): "Dropped repeats of",
 }
-_MOST_IN_REPR = 30
 
 
 def diff(old: Graph, new: Graph) -> Diff:
@@ -68,7 +65,7 @@ def diff(old: Graph, new: Graph) -> Diff:
     return Diff(old, new)
 
 
-class Diff:
+class Diff(Result):
     """The changes between two graphs, as `diff` gives them.
 
     `len` counts them and `str` gives one a line. The text and the HTML view show a merged entity's
@@ -134,24 +131,11 @@ class Diff:
         return bool(self._changes or (is_edit and self._beside_the_facts))
 
     def __str__(self) -> str:
-        return "\n".join(map(visible, lines_of(self)))
+        return "\n".join(map(visible, [headline(self), *map(_line, self._shown)]))
 
-    def __repr__(self) -> str:
-        first, *others = islice(masked_lines_of(self), _MOST_IN_REPR + 1)
-        lines = [visible(first), *(shorten(line, 160) for line in others)]
-        rest = len(self._shown) - _MOST_IN_REPR
-        return "\n".join([*lines, f"… and {rest:,} more"] if rest > 0 else lines)
-
-    def _repr_html_(self) -> str:
-        rows = (
-            (html.badge(c.change, _TONES[c.change]), c.kind, c.subject, _detail(c), c.note)
-            for c in (masked_change(self, change) for change in self._shown)
-        )
-        headings = ["change", "kind", "subject", "detail", "note"]
-        return html.view(
-            html.text(self._mask(headline(self)), 2000),
-            html.table(headings, rows, len(self._shown), most=40),
-        )
+    def _view(self) -> View:
+        lines = (Badge(_line(masked_change(self, c)), _TONES[c.change]) for c in self._shown)
+        return View(headline(self), [Lines(lines, len(self._shown), most=30)], self._mask)
 
 
 def changes_of(difference: Diff) -> list[Change]:
@@ -190,17 +174,6 @@ def headline(difference: Diff) -> str:
     if (others := [*others, *consequences(old, new)]) and not sentences:
         sentences = ["The facts are the same."]
     return " ".join(sentences + others) or "No changes."
-
-
-def lines_of(difference: Diff) -> Iterator[str]:
-    """The headline, then each change, with stored text as it is."""
-    yield headline(difference)
-    yield from map(_line, difference._shown)
-
-
-def masked_lines_of(difference: Diff) -> Iterator[str]:
-    yield difference._mask(headline(difference))
-    yield from (_line(masked_change(difference, change)) for change in difference._shown)
 
 
 def _line(c: Change) -> str:

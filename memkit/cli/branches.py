@@ -10,6 +10,7 @@ import memkit
 from memkit.cli.output import Encoding, File
 from memkit.cli.writing import DryRun, destinations, write_and_report
 from memkit.text.wording import quoted, visible
+from memkit.view import to_text, view_of
 
 if TYPE_CHECKING:
     from memkit.editing.merging.git_merges import FileMerge
@@ -22,8 +23,6 @@ def combine(
     encoding: Encoding = None,
 ) -> None:
     """Add everything in some memory files to another, keeping a backup."""
-    from memkit.changes.diff import masked_lines_of
-
     targets = destinations(into, True, None)
     before = memkit.load(into, encoding=encoding) if into.exists() else memkit.Graph()
     combined = memkit.combine(before, *(memkit.load(file, encoding=encoding) for file in files))
@@ -32,8 +31,7 @@ def combine(
         file.parent.mkdir(parents=True, exist_ok=True)
         return memkit.save(combined, file)
 
-    changes = masked_lines_of(memkit.diff(before, combined))
-    write_and_report(targets, save, dry_run=dry_run, changes=changes)
+    write_and_report(targets, save, dry_run=dry_run, changes=[memkit.diff(before, combined)])
 
 
 def merge_driver(
@@ -92,10 +90,10 @@ def resolve(
 
 
 def _changes(result: "FileMerge") -> list[str]:
-    from memkit.changes.diff import masked_lines_of
     from memkit.graph.graph import graph_of
 
-    headline, *lines = masked_lines_of(memkit.diff(graph_of(result.ours), graph_of(result.merged)))
+    difference = memkit.diff(graph_of(result.ours), graph_of(result.merged))
+    headline, *lines = to_text(view_of(difference), every_row=True).split("\n")
     return [f"Compared with our side: {headline}", *lines]
 
 

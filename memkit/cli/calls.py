@@ -19,13 +19,11 @@ Name = Annotated[
 
 def calls(log: Log, name: Name = None, as_json: AsJson = False) -> None:
     """Sum up what an agent did with its memory."""
-    from memkit.calls.call_log import headline, tables
-
     found = memkit.load_calls(log, name=name)
     if as_json:
         print_json({"calls": records_of(found.calls), "notes": records_of(found.notes)})
         return
-    say(headline(found) + ".", *tables(found))
+    say(found)
 
 
 def replay(
@@ -48,7 +46,7 @@ def replay(
     """Run logged calls again, to explain misses or to rebuild a lost memory."""
     from memkit.calls.caveats import memories_in, unconfirmed_writes
     from memkit.calls.loading import is_own_log
-    from memkit.calls.replay import basis_of, remarks, tables, verdict
+    from memkit.calls.replay import basis_of
 
     if output and (is_same_file(output, log) or is_own_log(output)):
         raise UsageError(f"{output} is a log. Save the memory to another file.")
@@ -75,8 +73,7 @@ def replay(
         [output] if output else [],
         lambda file: memkit.save(done.graph, file, force=force),
         dry_run=dry_run,
-        changes=[f"On memkit's model of {done.server}: {verdict(done)}.", *tables(done)],
-        notes=remarks(done),
+        changes=[done],
         needs="--output FILE to save the memory",
         quiet=as_json,
     )

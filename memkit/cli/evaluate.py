@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, print_json, print_table, say
+from memkit.cli.output import AsJson, print_json, say
 
 Target = Annotated[
     list[str] | None,
@@ -31,22 +31,12 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Run the 11 published checks, or your own, against a server."""
-    from memkit.evaluation.report import likeness_of, rows_of, score
 
     report = memkit.evaluate(_target(target), timeout=timeout, protocol=protocol, checks=checks)
     if as_json:
         print_json(report.to_dict())
     else:
-        say(f"{report.target}: {score(report)}.")
-        likeness = likeness_of(report)
-        print_table(
-            ["check", "outcome", "record", "observed, unless it passed"],
-            (
-                (id_, outcome, likeness[id_], _gist(outcome, observed))
-                for id_, outcome, _, _, observed in rows_of(report)
-            ),
-        )
-        say("", *report.caveats)
+        say(report)
     raise typer.Exit(0 if report.passed else 1)
 
 
@@ -60,7 +50,6 @@ def probe(
     as_json: AsJson = False,
 ) -> None:
     """Try parallel writes, kills and damage on a server."""
-    from memkit.evaluation.probe import tally
 
     report = memkit.probe(
         _target(target),
@@ -72,9 +61,7 @@ def probe(
     if as_json:
         print_json(report.to_dict())
     else:
-        say(f"Probes of {report.target}: {tally(report)}.", *report.caveats)
-        rows = ((c["id"], c["outcome"], c["summary"]) for c in report.to_dict()["checks"])
-        print_table(["probe", "outcome", "what happened"], rows)
+        say(report)
     raise typer.Exit(0 if report.passed else 1)
 
 
@@ -82,7 +69,3 @@ def _target(words: list[str] | None) -> str | list[str]:
     if not words:
         return "memkit"
     return words[0] if len(words) == 1 and words[0].split("@")[0] in ("memkit", "npm") else words
-
-
-def _gist(outcome: str, observed: str) -> str:
-    return "" if outcome == "pass" else " ".join(observed.split())

@@ -9,9 +9,10 @@ import typer
 
 import memkit
 from memkit.cli.calls import Name
-from memkit.cli.output import AsJson, Encoding, print_json, print_table, records_of, say
+from memkit.cli.output import AsJson, Encoding, print_json, records_of, say
 from memkit.errors import FormatError, MemkitWarning, UsageError
 from memkit.text.wording import visible
+from memkit.view import Table, View
 
 
 def diff(
@@ -28,7 +29,7 @@ def diff(
     encoding: Encoding = None,
 ) -> None:
     """Show what changed between two files, or since a revision (HEAD)."""
-    from memkit.changes.diff import changes_of, lines_of
+    from memkit.changes.diff import changes_of
     from memkit.past.from_log import log_at
 
     revisions: list[str | None] = [end or "HEAD" for each in rev or [] for end in each.split("..")]
@@ -49,7 +50,7 @@ def diff(
     if as_json:
         print_json([change._asdict() for change in changes_of(difference)])
     else:
-        say(*lines_of(difference))
+        say(*str(difference).split("\n"))
     raise typer.Exit(int(exit_code and bool(difference)))
 
 
@@ -83,7 +84,7 @@ def log(
 ) -> None:
     """List the commits that changed a memory, and flag mass deletions."""
     from memkit.changes.history import caveats_of, entries_of, headline, mask_of
-    from memkit.changes.history.entries import Summary, summarise
+    from memkit.changes.history.entries import summarise
     from memkit.files.discovery import the_only_file
 
     if blame and lost:
@@ -101,9 +102,9 @@ def log(
             rev=rev,
             encoding=encoding,
         )
-    for caveat in caveats_of(past):
-        print(f"memkit: {visible(caveat)}", file=sys.stderr)
     if as_json:
+        for caveat in caveats_of(past):
+            print(f"memkit: {visible(caveat)}", file=sys.stderr)
         print_json(records_of(past.blame() if blame else past.lost() if lost else past.commits))
     elif blame or lost:
         summaries = {entry.commit: summarise(entry) for entry in entries_of(past)}
@@ -114,11 +115,10 @@ def log(
             fact["warning"] = "damaged version" if fact.get("damaged") else ""
         columns = ["commit", "date", "author", "kind", "entity", "text"]
         columns += [c for c in ("renamed_to", "warning") if any(fact.get(c) for fact in facts)]
-        say(headline(past) + ".")
-        print_table(columns, mask_of(past).within([[fact[c] for c in columns] for fact in facts]))
+        table = Table(columns, [[fact[column] for column in columns] for fact in facts])
+        say(View(f"{headline(past)}.", [*caveats_of(past), table], mask_of(past)))
     else:
-        say(headline(past) + ".")
-        print_table(Summary._fields, map(summarise, mask_of(past).within(entries_of(past)[::-1])))
+        say(past)
 
 
 def facts(

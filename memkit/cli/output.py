@@ -11,12 +11,12 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from memkit.text.wording import shorten, visible
+from memkit.view import Result, View, print_view, view_of
 
 if TYPE_CHECKING:
     import pandas as pd
 
     from memkit.checks.finding import Finding
-    from memkit.graph.summary import Table
 
 File = Annotated[
     Path | None, typer.Argument(help="The memory file; by default the one that is found.")
@@ -30,19 +30,16 @@ Model = Annotated[
     str, typer.Option(help="For search by meaning: english, multilingual, a hub name or a folder.")
 ]
 
-_MOST_ROWS = 20
 _STYLES = {"pass": "green", "fail": "red", "error": "red", "warning": "yellow", "skipped": "dim"}
 
 
-def say(*parts: "str | Table") -> None:
-    """Print lines of text, and the first rows of tables."""
+def say(*parts: "str | Result | View") -> None:
+    """Print lines of text, and results with every row."""
     for part in parts:
         if isinstance(part, str):
             print(visible(part))
-            continue
-        print_table(part.headings, part.rows[:_MOST_ROWS])
-        if part.total > _MOST_ROWS:
-            print(f"… and {part.total - _MOST_ROWS:,} more. --json gives every row.")
+        else:
+            print_view(part if isinstance(part, View) else view_of(part))
 
 
 def print_json(value: Any) -> None:

@@ -31,7 +31,6 @@ def redact(
     encoding: Encoding = None,
 ) -> None:
     """Replace secrets, e-mail addresses and home paths by placeholders."""
-    from memkit.changes.diff import masked_lines_of
     from memkit.editing.redact import ORIGINALS_REMAIN, redact_and_report
     from memkit.files.discovery import the_only_file
     from memkit.files.writer.backups import copies_beside, withdraw_copies
@@ -42,7 +41,7 @@ def redact(
     redacted, found = redact_and_report(graph, pattern or ())
     if found:
         places = (f"line {note.line}: " * bool(note.line) + note.message for note in found)
-        changes = [*places, "", *masked_lines_of(memkit.diff(graph, redacted)), ""]
+        changes: list[str | memkit.Diff] = [*places, "", memkit.diff(graph, redacted), ""]
     else:
         changes = ["Nothing to redact was found. --pattern names more text to replace."]
     notes = [ORIGINALS_REMAIN] if found else []

@@ -15,6 +15,7 @@ from memkit.cli.writing import (
     options_to_write,
     write_and_report,
 )
+from memkit.view import View, view_of
 
 
 def repair(
@@ -34,7 +35,7 @@ def repair(
     encoding: Encoding = None,
 ) -> None:
     """Show what a safe repair would change; --write makes it."""
-    from memkit.changes.diff import changes_of, masked_change, masked_lines_of
+    from memkit.changes.diff import changes_of, masked_change
     from memkit.editing.repair import repair_and_report
     from memkit.files.discovery import the_only_file
     from memkit.files.loading import sum_up
@@ -44,19 +45,16 @@ def repair(
     targets, graph = destinations(file, write, output), memkit.load(file, encoding=encoding)
     (repaired, steps), contents = repair_and_report(graph, placeholders), contents_of(graph)
     difference = memkit.diff(graph, repaired)
-    lines, notes = [], []
-    if repaired is graph:
-        lines = ["Nothing needs repair."]
-    elif difference:
-        _headline, *change_lines = masked_lines_of(difference)
-        lines = [*steps, *change_lines]
+    notes = []
+    changes = view_of(difference)
+    preview = View("", [*steps, *changes.parts], changes.mask)
     if rewrites := not contents.is_in_reference_format:
         notes.append(f"Saving rewrites it in the reference format. {sum_up(contents)}")
     saved = write_and_report(
         targets,
         lambda target: memkit.save(repaired, target, force=force),
         dry_run=dry_run,
-        changes=lines,
+        changes=["Nothing needs repair." if repaired is graph else preview],
         notes=notes,
         needs="" if repaired is graph else options_to_write(file),
         quiet=as_json,

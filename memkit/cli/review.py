@@ -48,7 +48,6 @@ def review(
     encoding: Encoding = None,
 ) -> None:
     """Propose merges and other tidying, and carry out those that you choose."""
-    from memkit.changes.diff import masked_lines_of
     from memkit.editing.review.review import review_with_answers, savings
     from memkit.files.discovery import the_only_file
     from memkit.graph.graph import contents_of
@@ -87,7 +86,7 @@ def review(
             say("", f"{sure} Choose others with --ask, or with --apply sure,1,3.")
         return
     result = memkit.apply(graph, proposals.loc[chosen])
-    changes = ["", savings(graph, result), *masked_lines_of(memkit.diff(graph, result))]
+    changes: list[str | memkit.Diff] = ["", savings(graph, result), memkit.diff(graph, result)]
     if ask and chosen and not targets:
         say(*changes)
         changes = []
@@ -117,7 +116,7 @@ def _print_prompts(graph: "memkit.Graph", part: int | None) -> None:
     each = "each into a chat of its own (--part N prints one)" if texts[1:] else "it into a chat"
     print(
         f"\n{size}. Paste {each}.",
-        "It holds your memory's text, with likely secrets masked.",
+        "It holds your memory's text, with likely secrets and personal data masked.",
         "Save all that the model answers in one file. Then, before the memory changes,",
         "run this command with --answers FILE in place of --prompt.",
         sep="\n",

@@ -9,7 +9,7 @@ import typer
 
 import memkit
 from memkit.cli.evaluate import Timeout
-from memkit.cli.output import AsJson, Encoding, print_json, print_table, say
+from memkit.cli.output import AsJson, Encoding, print_json, say
 from memkit.cli.recall import named_targets
 from memkit.paths import shown
 
@@ -40,9 +40,10 @@ def scorecard(
     encoding: Encoding = None,
 ) -> None:
     """Put servers side by side: checks, durability, recall, tokens and latency."""
-    from memkit.evaluation.card import format_of, headings_of, key_of, lines_of, notes_of, record_of
+    from memkit.evaluation.card import format_of, record_of
     from memkit.evaluation.scorecard import PARTS
     from memkit.files.writer.exports import refuse_early
+    from memkit.view import view_of
 
     for path in output or []:
         format_of(path)
@@ -58,10 +59,7 @@ def scorecard(
     if as_json:
         print_json(msgspec.to_builtins(record_of(card)))
     else:
-        cells = ([line.measure, *(row.worded() for row in line.rows)] for line in lines_of(card))
-        print_table(["measure", *headings_of(card)], cells)
-        say("", key_of(card), *record_of(card).method, "")
-        say(*(f"{target}, {measures}: {note}" for target, measures, note in notes_of(card)))
+        say(view_of(card).unfolded())
     for written in map(card.export, output or []):
         print(f"Wrote {shown(written)}.", file=sys.stderr)
     raise typer.Exit(1 if (card.table.outcome == "error").any() else 0)

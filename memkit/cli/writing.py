@@ -4,16 +4,14 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 import memkit
 from memkit.cli.output import say
 from memkit.errors import UsageError
-
-if TYPE_CHECKING:
-    from memkit.graph.summary import Table
+from memkit.view import Result, View
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change; write nothing.")]
 Write = Annotated[bool, typer.Option("--write", help="Replace the file, keeping a backup.")]
@@ -52,7 +50,7 @@ def write_and_report(
     write: Callable[[Path], "memkit.Saved | None"],
     *,
     dry_run: bool,
-    changes: Iterable["str | Table"],
+    changes: Iterable[str | Result | View],
     notes: Iterable[str] = (),
     needs: str = "",
     quiet: bool = False,

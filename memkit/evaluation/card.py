@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -17,9 +16,9 @@ from memkit.files.writer.exports import write_export
 from memkit.graph.tables import TEXT, from_rows
 from memkit.limits import DEFAULT_LIMITS
 from memkit.paths import PathLike, as_path, read_file, real_path, shown
-from memkit.text import html
 from memkit.text.jsontext import to_json
-from memkit.text.wording import count, listing, shorten
+from memkit.text.wording import listing
+from memkit.view import Badge, Bar, Folded, Part, Result, Table, View, to_html
 
 Outcome = Literal["pass", "fail", "error", "skipped", "measured", "partial"]
 
@@ -91,7 +90,7 @@ class Line(NamedTuple):
         return max((row.high or row.value or 0 for row in self.rows), default=0) or 1
 
 
-class Scorecard:
+class Scorecard(Result):
     """Several servers side by side, as `scorecard` gives it. `memkit.plot` draws it.
 
     Examples
@@ -173,42 +172,27 @@ class Scorecard:
         if format_of(path) == "json":
             text = to_json(msgspec.to_builtins(self._record), indent=True) + "\n"
         else:
-            text = _PAGE.format(Markup(self._view(unfolded=True)))
+            text = _PAGE.format(Markup(to_html(self._view().unfolded())))
         write_export(path, text.encode("utf-8"))
         return real_path(path)
 
-    def __repr__(self) -> str:
-        cells = [[shorten(row.worded()) for row in line.rows] for line in lines_of(self)]
-        measures = [shorten(line.measure) for line in lines_of(self)]
-        grid = pd.DataFrame(cells, measures, [*map(shorten, headings_of(self))])
-        return f"<Scorecard: {count(len(self.targets), 'server')}>\n{grid.to_string()}"
-
-    def _repr_html_(self) -> str:
-        return self._view(unfolded=False)
-
-    def _view(self, *, unfolded: bool) -> str:
+    def _view(self) -> View:
         record = self._record
         grid = [
             [line.measure, *(_cell(r, line.scale) for r in line.rows)] for line in lines_of(self)
         ]
-        servers = [(t.name, html.paragraph(t.command), t.calls_itself) for t in record.targets]
-        notes = [(target, what, html.paragraph(note)) for target, what, note in notes_of(self)]
-        sections = {
-            "Failures, skips and remarks": _whole_table(["server", "measure", "note"], notes),
-            "Method": Markup().join(map(html.paragraph, record.method)),
-            "Versions": _whole_table(["server", "command", "calls itself"], servers)
-            + html.paragraph(record.environment),
+        servers = [(t.name, t.command, t.calls_itself) for t in record.targets]
+        sections: dict[str, list[Part]] = {
+            "Failures, skips and remarks": [
+                f"{who}, {what}: {note}" for who, what, note in notes_of(self)
+            ],
+            "Method": [*record.method],
+            "Versions": [Table(["server", "command", "calls itself"], servers), record.environment],
         }
-        return html.view(
-            f"Memory servers side by side, {record.tested_on}",
-            _whole_table(["", *headings_of(self)], grid),
-            html.paragraph(key_of(self)),
-            *(
-                html.folded(name, body, unfolded=unfolded)
-                for name, body in sections.items()
-                if body
-            ),
-        )
+        details = (Folded(name, parts) for name, parts in sections.items())
+        table = Table(["measure", *headings_of(self)], grid, most=None)
+        title = f"Memory servers side by side, {record.tested_on}"
+        return View(title, [table, key_of(self), *details])
 
 
 _KEY = (
@@ -275,17 +259,8 @@ def notes_of(card: Scorecard) -> list[tuple[str, str, str]]:
     ]
 
 
-def _whole_table(headings: list[str], rows: Sequence[Sequence[object]]) -> Markup:
-    return html.table(headings, rows, len(rows), most=len(rows))
-
-
-def _cell(row: Row, scale: float) -> Markup:
+def _cell(row: Row, scale: float) -> Badge | Bar:
     if not row.is_number:
-        return html.badge(row.outcome, TONES.get(row.outcome, "plain"))
-    value, low, high = (100 * (x or 0) / scale for x in (row.value, row.low, row.high))
-    return Markup(
-        '<svg width="100" height="10" aria-hidden="true" style="display:block;margin-top:4px">'
-        '<rect width="100" height="10" fill="#8882"/>'
-        '<rect width="{:.1f}" height="10" fill="{}"/>'
-        '<path d="M{:.1f} 5H{:.1f}" stroke="currentColor"/></svg>{}'
-    ).format(value, "#56b4e944" if row.outcome == "partial" else "#56b4e9", low, high, row.worded())
+        return Badge(row.outcome, TONES.get(row.outcome, "plain"))
+    value, low, high = ((x or 0) / scale for x in (row.value, row.low, row.high))
+    return Bar(row.worded(), value, low, high, is_faint=row.outcome == "partial")

@@ -18,19 +18,19 @@ from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike, resolve
 from memkit.paths import read_if_present
-from memkit.text import html
 from memkit.text.masking import Masker
 from memkit.text.wording import count, difference, shorten
 from memkit.tools.arguments import ABSENT
 from memkit.tools.dispatch import READERS, run
 from memkit.tools.output import dumps
 from memkit.tools.releases import RELEASES, release_named
+from memkit.view import Lines, Result, View
 
 CallLike = tuple[str, Mapping[str, Any]] | Mapping[str, Any]
 
 
 @dataclass(frozen=True, repr=False)
-class Comparison:
+class Comparison(Result):
     """Whether a process and the model agreed, as `compare` gives it.
 
     Attributes
@@ -89,11 +89,8 @@ class Comparison:
         expected, observed = map(_readable, (mask | Masker(both)).within(both))
         return hide.within(difference(expected, observed, "model", "process"))
 
-    def __repr__(self) -> str:
-        return "\n".join([self._headline(), *(shorten(line, 200) for line in self._lines)])
-
-    def _repr_html_(self) -> str:
-        return html.view(self._headline(), html.preformatted(self._lines))
+    def _view(self) -> View:
+        return View(self._headline(), [Lines(self._lines)])
 
 
 def compare(

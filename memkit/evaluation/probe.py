@@ -18,7 +18,7 @@ from memkit.evaluation.sandbox import require_empty, sandbox
 from memkit.large_inputs import with_progress
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import Target, TargetLike, resolve
-from memkit.text import html
+from memkit.view import Badge, Result, Table, View
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -131,7 +131,7 @@ def _label(target: Target) -> str:
     return name_of(target)
 
 
-class ProbeReport:
+class ProbeReport(Result):
     """What happened in each probe, as `probe` gives it.
 
     Attributes
@@ -196,16 +196,13 @@ class ProbeReport:
     def __repr__(self) -> str:
         return f"<ProbeReport on {self.target}: {tally(self)}>"
 
-    def _repr_html_(self) -> str:
+    def _view(self) -> View:
         rows = [
-            (name, html.badge(result.outcome, TONES[result.outcome]), result.summary)
+            (name, Badge(result.outcome, TONES[result.outcome]), result.summary)
             for name, result in self._results.items()
         ]
-        return html.view(
-            f"Probes of {self.target}",
-            *map(html.paragraph, [f"{tally(self)}.", *self.caveats]),
-            html.table(["probe", "outcome", "what happened"], rows, len(rows)),
-        )
+        table = Table(["probe", "outcome", "what happened"], rows, most=None)
+        return View(f"Probes of {self.target}: {tally(self)}.", [*self.caveats, table])
 
 
 def launch_probed(report: ProbeReport) -> str:

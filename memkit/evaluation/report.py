@@ -9,7 +9,6 @@ from copy import deepcopy
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 import msgspec
-from markupsafe import Markup
 
 from memkit.errors import FormatError
 from memkit.evaluation import published
@@ -18,10 +17,10 @@ from memkit.files.writer.exports import write_export
 from memkit.graph.records import Json
 from memkit.limits import DEFAULT_LIMITS
 from memkit.paths import PathLike, as_path, read_file
-from memkit.text import html
 from memkit.text.jsontext import to_json
 from memkit.text.wording import difference, shorten
 from memkit.tools.releases import PACKAGE
+from memkit.view import Badge, Folded, Lines, Part, Result, Table, View
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -65,7 +64,7 @@ class _Evaluation(msgspec.Struct):
     environment: Any = ()
 
 
-class Report:
+class Report(Result):
     """One run of some checks, as `evaluate` and `Report.from_json` give it.
 
     Examples
@@ -200,41 +199,23 @@ class Report:
     def __repr__(self) -> str:
         return f"<Report on {shorten(self.target, 160)}: {score(self)}>"
 
-    def _repr_html_(self) -> str:
-        rows, recorded, likeness = rows_of(self), recorded_in(self), likeness_of(self)
-        table = [
-            (id_, html.badge(outcome, TONES[outcome]), likeness[id_], expected)
-            for id_, outcome, _, expected, _ in rows
-        ]
-        mismatches = [
-            html.folded(
-                f"{id_}: how the output differs from the record",
-                html.preformatted(difference(recorded[id_], observed, "recorded", "observed")),
-                unfolded=outcome != "pass",
-            )
-            if id_ in recorded
-            else html.folded(
-                f"{id_}: the reply",
-                html.preformatted(observed.split("\n")[:60]),
-                unfolded=outcome != "pass",
-            )
-            for id_, outcome, same, _, observed in rows
-            if not same
-        ]
+    def _view(self) -> View:
+        recorded, likeness = recorded_in(self), likeness_of(self)
+        rows, mismatches = [], []
+        for id_, outcome, is_same, expected, observed in rows_of(self):
+            rows.append((id_, Badge(outcome, TONES[outcome]), likeness[id_], expected))
+            what, lines = "the reply", observed.split("\n")
+            if id_ in recorded:
+                what = "how the output differs from the record"
+                lines = difference(recorded[id_], observed, "recorded", "observed")
+            if not is_same:
+                mismatches.append(Folded(f"{id_}: {what}", [Lines(lines[:60])], outcome != "pass"))
         findings = [
-            html.paragraph(
-                Markup("<b>{}.</b>").format(html.text(f.title)), f.detail, f.practical_advice
-            )
-            for f in self._evaluation.findings
+            f"{f.title}. {f.detail} {f.practical_advice}" for f in self._evaluation.findings
         ]
-        return html.view(
-            f"Evaluation of {self.target}",
-            html.paragraph(score(self) + "."),
-            *map(html.paragraph, self.caveats),
-            html.table(["check", "outcome", "record", "expectation"], table, len(table), most=50),
-            *mismatches,
-            html.folded("Findings", Markup().join(findings)),
-        )
+        table = Table(["check", "outcome", "record", "expectation"], rows, most=50)
+        parts: list[Part] = [*self.caveats, table, *mismatches, Folded("Findings", findings)]
+        return View(f"{self.target}: {score(self)}.", parts)
 
 
 class CheckRow(NamedTuple):

@@ -23,14 +23,14 @@ from memkit.graph.places import INDEX
 from memkit.graph.tables import INTEGER, TEXT, column, from_columns, from_rows
 from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, as_path, is_same_file, shown
-from memkit.text import html
 from memkit.text.wording import count, listing
+from memkit.view import Result, Table, View
 
 _COUNTS = ("entities", "observations", "relations", "notes")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Stack:
+class Stack(Result):
     """The frames of many memories, as `load_many` gives them.
 
     `stack[file]` is the `Graph` of one of them, and iterating gives the files that could be read.
@@ -78,11 +78,9 @@ class Stack:
     def __repr__(self) -> str:
         return f"<Stack: {headline(self)}>"
 
-    def _repr_html_(self) -> str:
+    def _view(self) -> View:
         rows = ([None if c is pd.NA else c for c in row] for row in self.files.itertuples(False))
-        return html.view(
-            headline(self), html.table(list(self.files.columns), rows, len(self.files))
-        )
+        return View(headline(self), [Table(list(self.files.columns), rows)])
 
 
 def headline(stack: Stack) -> str:

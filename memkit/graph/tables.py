@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from memkit.text import html
 from memkit.text.masking import Masker
 from memkit.text.wording import count
+from memkit.view import Table, View, to_html
 
 # Python's strings, not Arrow's: those cannot store a lone surrogate and lower-case differently.
 TEXT = pd.StringDtype("python")
@@ -75,9 +75,8 @@ class ProseFrame(pd.DataFrame):
             for row in shown.itertuples(index=has_labels, name=None)
         )
         headings = [*([""] if has_labels else []), *map(str, shown.columns)]
-        return html.view(
-            count(len(self), self.attrs["noun"]), html.table(headings, rows, len(self), most=60)
-        )
+        title = count(len(self), self.attrs["noun"])
+        return to_html(View(title, [Table(headings, rows, len(self), most=60)]))
 
     def _masked(self) -> pd.DataFrame:
         mask, shown = self._mask or Masker(), pd.DataFrame(self, copy=True)

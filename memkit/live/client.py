@@ -24,8 +24,8 @@ from memkit.graph.extras import json_value
 from memkit.graph.records import Json
 from memkit.live.targets import Target, TargetLike, command_for, resolve
 from memkit.paths import PathLike, as_path
-from memkit.text import html
 from memkit.text.wording import last_lines, shorten
+from memkit.view import Result, View
 
 CLIENT_INFO = {"name": "memkit", "version": "1"}
 # This is the protocol version that the published evaluation asked for.
@@ -93,7 +93,7 @@ def connect(
     )
 
 
-class Connection:
+class Connection(Result):
     """A running server process, as `connect` gives it. It works in scripts and notebooks.
 
     Attributes
@@ -316,8 +316,8 @@ class Connection:
         state = "closed" if self._session.failure else f"process {self.pid}"
         return f"<Connection to {self._target.label} ({kind}{state})>"
 
-    def _repr_html_(self) -> str:
-        return html.view(repr(self).strip("<>"), html.paragraph("Memory file:", self.path))
+    def _view(self) -> View:
+        return View(repr(self).strip("<>"), [f"Memory file: {self.path}"])
 
     def _start(self, env: Mapping[str, str], cwd: Path | None) -> None:
         # The SDK takes a second to import.

@@ -5,7 +5,6 @@ from typing import Any
 
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.records import Json
-from memkit.text import html
 from memkit.text.jsontext import to_json
 from memkit.text.masking import Masker
 from memkit.text.tokens import count_tokens
@@ -13,9 +12,10 @@ from memkit.text.wording import shorten
 from memkit.tools.arguments import INTERNAL_ERROR
 from memkit.tools.output import as_text
 from memkit.tools.releases import Release
+from memkit.view import Lines, Result, View
 
 
-class Outcome:
+class Outcome(Result):
     """The result of one call to memkit's model of a release.
 
     Attributes
@@ -100,15 +100,11 @@ class Outcome:
         verb = "gave" if self.error is None else "failed:"
         return f"<Outcome: {shorten(self.tool)} as {self.server} {verb} {gist}>"
 
-    def _repr_html_(self) -> str:
-        lines = self._masked_text.split("\n")
-        shown = lines if len(lines) <= 40 else [*lines[:40], f"… {len(lines) - 40:,} more lines"]
-        verdict = html.badge("ok", "good") if self.error is None else html.badge("failed", "bad")
-        return html.view(
-            f"{self.tool}, on memkit's model of {self.server}",
-            html.paragraph(verdict, "The agent reads:"),
-            html.preformatted(shown),
-        )
+    def _view(self) -> View:
+        verdict = "It succeeded." if self.error is None else "It failed."
+        reply = Lines(self._masked_text.split("\n"), most=40)
+        title = f"{self.tool}, on memkit's model of {self.server}"
+        return View(title, [f"{verdict} The agent reads:", reply])
 
 
 def with_advice(outcome: Outcome, note: str) -> Outcome:

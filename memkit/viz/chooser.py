@@ -12,8 +12,8 @@ from memkit.editing.review.applying import apply
 from memkit.editing.review.review import review, savings, verdict
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph, contents_of
-from memkit.text import html
-from memkit.text.wording import count
+from memkit.text.wording import count, shorten
+from memkit.view import View, to_html, view_of
 from memkit.viz.mirror import Mirror
 
 _PAGE = 10
@@ -77,7 +77,7 @@ class Chooser(widgets.VBox):  # type: ignore[misc]
         all_sure = self._box(f"all sure ({len(self._sure):,})", self._tick_sure)
         all_sure.layout.display = None if self._sure else "none"
         title = f"{count(len(proposals), 'proposal')}. Tick those that are right."
-        heading = widgets.HTML(html.view(title if len(proposals) else "Nothing to propose."))
+        heading = widgets.HTML(to_html(View(title if len(proposals) else "Nothing to propose.")))
         super().__init__([heading, all_sure, self._rows, self._more, self._preview])
         self._show_more()
         self._show_preview()
@@ -146,12 +146,11 @@ class Chooser(widgets.VBox):  # type: ignore[misc]
             return
         difference = self.diff
         title = f"{len(self._ticked):,} ticked. {savings(self._original, difference.new)}"
-        hint = html.paragraph("Nothing is written. This widget's .graph has the result.")
-        # The class gives the table the look that it has in a cell's output.
-        table = Markup('<div class="jp-RenderedHTMLCommon">{}</div>').format(
-            Markup(difference._repr_html_())
+        hint = "Nothing is written. This widget's .graph has the result."
+        changes = view_of(difference)
+        self._preview.value = to_html(
+            View(title, [hint, changes.title, *changes.parts], changes.mask)
         )
-        self._preview.value = html.view(title, hint, table)
 
 
 def _described(evidence: str, action: str, tokens: int) -> str:
@@ -159,5 +158,5 @@ def _described(evidence: str, action: str, tokens: int) -> str:
         Markup(
             '<div class="tex2jax_ignore mathjax_ignore" style="line-height:1.4;padding:5px 0;'
             'overflow-wrap:anywhere">{}<div style="opacity:.7">{} Tokens saved: {}.</div></div>'
-        ).format(html.text(action), html.text(evidence, 1000), html.text(tokens))
+        ).format(shorten(action, 300), shorten(evidence, 1000), tokens)
     )

@@ -14,7 +14,6 @@ import memkit
 from memkit.calls import log_file
 from memkit.calls.call_log import calls_of
 from memkit.calls.file_states import FileStates
-from memkit.calls.replay import remarks
 from memkit.calls.results import result_of
 from memkit.changes.history import arrivals, caveats_of
 from memkit.errors import ConflictError, MemkitWarning, UsageError
@@ -24,6 +23,7 @@ from memkit.live.call_logging import CallLogger
 from memkit.live.store import Store
 from memkit.tools.outcome import Outcome
 from memkit.tools.releases import release_named
+from memkit.view import view_of
 
 RELEASE = release_named("2026.8.31")
 START = jsonl(
@@ -318,3 +318,7 @@ def test_a_secret_in_the_starting_contents_is_masked_where_it_recurs(memory, log
     past = memkit.history(log)
     for view in (memkit.load_calls(log), replayed(log), past, past.commits):
         assert "xk29Tq7LmZ4w" not in view._repr_html_()
+
+
+def remarks(replay):
+    return [part for part in view_of(replay).parts if isinstance(part, str)]

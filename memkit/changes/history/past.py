@@ -25,9 +25,9 @@ from memkit.graph.graph import Graph, contents_of, graph_of
 from memkit.graph.source import Origin
 from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, shown
-from memkit.text import html
 from memkit.text.masking import Masker
 from memkit.text.wording import arrow, count, quoted
+from memkit.view import Badge, Folded, Part, Result, Table, View
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -44,7 +44,7 @@ class FromLog(NamedTuple):
     mask: Callable[[], Masker]
 
 
-class History:
+class History(Result):
     """The versions of a memory, as `history` gives them.
 
     Attributes
@@ -287,18 +287,17 @@ class History:
     def __repr__(self) -> str:
         return f"<History of {headline(self)}>"
 
-    def _repr_html_(self) -> str:
-        # The newest first, but a mass deletion is never cut off.
-        entries = entries_of(self)
-        shown_entries = [e for e in entries[:-15] if e.mass_deletion] + entries[-15:]
+    def _view(self) -> View:
+        entries = entries_of(self)[::-1]
         rows = [
-            row._replace(warning=html.badge(row.warning, "bad")) if row.warning else row
-            for row in map(summarise, self._mask.within(shown_entries[::-1]))
+            (*row[:-1], Badge(row.warning, "bad") if row.warning else "")
+            for row in map(summarise, entries)
         ]
-        table = html.table(Summary._fields, rows, len(entries), most=len(rows))
-        return html.view(
-            f"History of {headline(self)}", *map(html.paragraph, caveats_of(self)), table
-        )
+        # The newest come first, but a mass deletion is never cut off.
+        alarming = [row for row, e in zip(rows[15:], entries[15:], strict=True) if e.mass_deletion]
+        older = Folded("Older mass deletions", [Table(Summary._fields, alarming, most=None)])
+        parts: list[Part] = [*caveats_of(self), Table(Summary._fields, rows, most=15), older]
+        return View(f"History of {headline(self)}.", parts, self._mask)
 
     def _index_of(self, commit: str) -> int:
         names = [entry.commit for entry in self._entries]

@@ -13,13 +13,13 @@ from memkit.graph.contents import RESOLVE, Contents
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.source import digest_of
 from memkit.paths import PathLike, as_bytes, real_path, shown
-from memkit.text import html
 from memkit.text.placeholders import is_redaction
 from memkit.text.wording import count, quoted_listing
+from memkit.view import Result, View
 
 
 @dataclass(frozen=True, repr=False)
-class Saved:
+class Saved(Result):
     """What `save` did.
 
     Attributes
@@ -46,7 +46,7 @@ class Saved:
     rejected: Path | None
     left_out: tuple[str, ...] = ()
 
-    def __repr__(self) -> str:
+    def _view(self) -> View:
         sentences = [f"Saved {shown(self.path)}."]
         if self.backup:
             sentences.append(f"The old file is kept as {self._place_of(self.backup)}.")
@@ -57,13 +57,10 @@ class Saved:
         if self.left_out:
             lines = count(len(self.left_out), "line")
             sentences.append(f"Left out {lines} of foreign or unread text that the old file had.")
-        return " ".join(sentences)
+        return View("", [" ".join(sentences)])
 
     def _place_of(self, copy: Path) -> str:
         return shown(copy.name if copy.parent == self.path.parent else copy)
-
-    def _repr_html_(self) -> str:
-        return html.view("Saved", html.paragraph(repr(self)))
 
 
 def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
