@@ -4,7 +4,7 @@ import json
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
@@ -30,7 +30,7 @@ Model = Annotated[
     str, typer.Option(help="For search by meaning: english, multilingual, a hub name or a folder.")
 ]
 
-_STYLES = {"pass": "green", "fail": "red", "error": "red", "warning": "yellow", "skipped": "dim"}
+_STYLES = {"error": "red", "warning": "yellow"}
 
 
 def say(*parts: "str | Result | View") -> None:
@@ -58,27 +58,6 @@ def records_of(frame: "pd.DataFrame") -> list[dict[str, Any]]:
 
     rows = frame.itertuples(index=False, name=None)
     return [dict(zip(map(str, frame.columns), map(plain, row), strict=True)) for row in rows]
-
-
-def print_table(headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
-
-    cells = [["" if cell is None else shorten(str(cell), 400) for cell in row] for row in rows]
-    if not cells:
-        return
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
-    for index, heading in enumerate(headings):
-        short = max(len(row[index]) for row in cells) <= 24
-        table.add_column(heading, no_wrap=short, overflow="fold")
-    for row in cells:
-        coloured = (heading in ("outcome", "severity") for heading in headings)
-        table.add_row(*(Text(c, _STYLES.get(c, "") if next(coloured) else "") for c in row))
-    print()
-    # Into a pipe, rows stay on one line, for grep.
-    Console(width=None if sys.stdout.isatty() else 1000).print(table)
 
 
 def print_findings(findings: Iterable["Finding"], most: int | None) -> None:

@@ -14,13 +14,13 @@ from memkit.cli.output import (
     Model,
     Server,
     print_json,
-    print_table,
     records_of,
     say,
 )
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.text.wording import count, quoted
+from memkit.view import Part, Table, View
 
 
 def recall(
@@ -78,20 +78,18 @@ def recall(
         print_json(records_of(scores))
     else:
         questions = count(scores["question"].nunique(), "question")
-        say(
+        last = scores["by"].iloc[-1]
+        missed = scores[(scores["by"] == last) & (scores["recall"] == 0)]["question"]
+        title = (
             f"{questions}. The server's rule is memkit's model of {server}. "
             f"read_graph costs {graph.tokens:,} tokens."
         )
-        print_table(*summary_of(scores))
-        say("", f"{INTERVALS} Tokens are estimated from each reply's text.")
-        last = scores["by"].iloc[-1]
-        missed = scores[(scores["by"] == last) & (scores["recall"] == 0)]["question"]
-        print_table(
-            [f"missed by {last}"],
-            ([question] for question in missed[:20].map(contents_of(graph).mask)),
-        )
-        if len(missed) > 20:
-            say(f"… and {len(missed) - 20:,} more. --json gives every row.")
+        parts: list[Part] = [
+            Table(*summary_of(scores)),
+            f"{INTERVALS} Tokens are estimated from each reply's text.",
+            Table([f"missed by {last}"], [[question] for question in missed[:20]], len(missed)),
+        ]
+        say(View(title, parts, contents_of(graph).mask))
     raise typer.Exit(1 if scores["note"].notna().any() else 0)
 
 

@@ -46,8 +46,8 @@ def repair(
     (repaired, steps), contents = repair_and_report(graph, placeholders), contents_of(graph)
     difference = memkit.diff(graph, repaired)
     notes = []
-    changes = view_of(difference)
-    preview = View("", [*steps, *changes.parts], changes.mask)
+    whole = view_of(difference)
+    preview = View("", [*steps, *whole.parts], whole.mask)
     if rewrites := not contents.is_in_reference_format:
         notes.append(f"Saving rewrites it in the reference format. {sum_up(contents)}")
     saved = write_and_report(

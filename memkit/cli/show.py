@@ -13,12 +13,12 @@ from memkit.cli.output import (
     Model,
     Server,
     print_json,
-    print_table,
     records_of,
     say,
 )
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
+from memkit.view import Table, View
 
 _ALWAYS_LISTED = 30
 
@@ -37,7 +37,6 @@ def show(
 ) -> None:
     """Sum up a memory, or show entities in full."""
     from memkit.files.discovery import the_only_file
-    from memkit.graph import summary
     from memkit.graph.graph import contents_of
 
     graph = (
@@ -54,10 +53,7 @@ def show(
     elif as_json:
         print_json(graph.to_dict() | {"notes": [note._asdict() for note in contents.notes]})
     else:
-        say(summary.headline(contents) + ".", *summary.remarks(contents))
-        for table in summary.tables(contents):
-            print_table(table.headings, table.rows)
-        contents = contents.masked
+        say(graph)
         if list_all or len(contents.first_row) <= _ALWAYS_LISTED:
             rows = (
                 (
@@ -68,10 +64,10 @@ def show(
                 )
                 for name in contents.first_row
             )
-            print_table(["entity", "type", "observations", "relations"], rows)
+            table = Table(["entity", "type", "observations", "relations"], rows)
+            say("", View("", [table], contents.mask))
         else:
             say("", "--all lists every entity, and --entity NAME shows one in full.")
-        print_table(["line", "note", "message", "text"], contents.notes[:100])
 
 
 def search(
@@ -122,7 +118,7 @@ def search(
         result, as_json, reasons=why.reasons, suggestions=why.suggestions, ranked=why.ranked
     )
     if not as_json and "match" not in why.reasons:
-        say("", *repr(why).split("\n"))
+        say("", why)
 
 
 def _print_result(result: "memkit.Subgraph", as_json: bool, **fields: object) -> None:

@@ -6,9 +6,9 @@ import pandas as pd
 
 from memkit.evaluation.intervals import Estimate, amount, share
 from memkit.graph.tables import BOOLEAN, INTEGER, TEXT, ProseFrame
-from memkit.text import html
 from memkit.text.masking import Masker
-from memkit.text.wording import count, shorten
+from memkit.text.wording import count
+from memkit.view import Table, View, to_html, to_text
 
 MEANINGS = {
     "exact": "The server's rule, given the question",
@@ -110,21 +110,16 @@ class RecallFrame(ProseFrame):
             and self["recall"].dtype.kind == "f"
         )
 
+    def _means(self) -> View:
+        title = f"Search on {count(self['question'].nunique(), 'question')}"
+        table = Table(*summary_of(self), most=None)
+        return View(title, [table, INTERVALS, *self.attrs.get("remarks", ())])
+
     def __repr__(self) -> str:
-        if not self._has_means():
-            return super().__repr__()
-        headings, rows = summary_of(self)
-        means = pd.DataFrame([[*map(shorten, row)] for row in rows], columns=headings)
-        above = [INTERVALS, means.to_string(index=False), *self.attrs.get("remarks", ())]
-        return "\n".join([*above, "", super().__repr__()])
+        above = f"{to_text(self._means())}\n\n" if self._has_means() else ""
+        return above + super().__repr__()
 
     def _repr_html_(self) -> str | None:
         if not self._has_means():
             return super()._repr_html_()
-        headings, rows = summary_of(self)
-        means = html.view(
-            f"Search on {count(self['question'].nunique(), 'question')}",
-            html.table(headings, rows, len(rows), most=len(rows)),
-            *map(html.paragraph, [INTERVALS, *self.attrs.get("remarks", ())]),
-        )
-        return means + (super()._repr_html_() or "")
+        return to_html(self._means()) + (super()._repr_html_() or "")

@@ -15,6 +15,7 @@ from memkit.graph.costs import total_tokens
 from memkit.graph.places import Places
 from memkit.graph.records import Entity, Foreign, Note, Relation
 from memkit.graph.source import Origin, Source, digest_of
+from memkit.view import Result, View
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -24,7 +25,7 @@ if TYPE_CHECKING:
 _PICKLE_VERSION = 2
 
 
-class Graph:
+class Graph(Result):
     """A memory: entities, their observations, and the relations between them.
 
     A graph never changes; every edit gives a new one. `Graph()` is the empty graph, and
@@ -232,8 +233,8 @@ class Graph:
     def __repr__(self) -> str:
         return f"<Graph: {summary.headline(self._contents)}>"
 
-    def _repr_html_(self) -> str:
-        return summary.to_html(self._contents)
+    def _view(self) -> View:
+        return summary.summed_up(self._contents)
 
 
 def from_frames(

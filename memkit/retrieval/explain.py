@@ -1,10 +1,9 @@
 """Why a query hits or misses."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cache
 from itertools import chain
-from typing import ClassVar
 
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError
@@ -13,10 +12,10 @@ from memkit.graph.records import Entity
 from memkit.retrieval.rank import rank
 from memkit.retrieval.reasons import FOR_A_HIT, FOR_A_MISS, Case, Reason
 from memkit.retrieval.subgraph import search, selection_of
-from memkit.text import html
 from memkit.text.masking import Masker
 from memkit.text.terms import spans_of_terms
-from memkit.text.wording import count, quoted, quoted_listing, shorten
+from memkit.text.wording import count, quoted, quoted_listing
+from memkit.view import Result, Table, View
 
 _MOST_SUGGESTIONS, _MOST_RANKED = 6, 3
 # Indexing more observations than this would keep an explanation waiting for seconds.
@@ -24,7 +23,7 @@ _MOST_INDEXED = 50_000
 
 
 @dataclass(frozen=True, repr=False)
-class Explanation:
+class Explanation(Result):
     """Why a query hits or misses, as `explain` gives it.
 
     Attributes
@@ -55,45 +54,12 @@ class Explanation:
     hits: list[str]
     reasons: dict[str, str]
     suggestions: dict[str, int]
-    ranked: list[tuple[str, str]] = field(default_factory=list)
-    # What the views show for each text. `explain` sets it on the instance. It is not a field,
-    # so that equality and `dataclasses.asdict` see only the data.
-    _masked_texts: ClassVar[Mapping[str, str]] = {}
+    ranked: list[tuple[str, str]]
+    # It is masked already, since a masker would carry every secret of the memory into a pickle.
+    _shown: View = field(compare=False)
 
-    def _masked(self, text: str) -> str:
-        return self._masked_texts.get(text, text)
-
-    def _masked_ranked(self) -> list[tuple[str, str]]:
-        return [(self._masked(name), self._masked(text)) for name, text in self.ranked]
-
-    def _masked_suggestions(self) -> list[tuple[str, int]]:
-        return [(self._masked(query), hits) for query, hits in self.suggestions.items()]
-
-    def _verdict(self) -> str:
-        found = count(len(self.hits), "entity") if self.hits else "nothing"
-        return f"{quoted(self._masked(self.query))} finds {found}."
-
-    def __repr__(self) -> str:
-        lines = [self._verdict(), *(f"- {reason}" for reason in self.reasons.values())]
-        tries = [f"{quoted(query)} ({count(n, 'hit')})" for query, n in self._masked_suggestions()]
-        lines += [f"Try {', '.join(tries)}."] if tries else []
-        lines += ["Ranked search finds:"] if self.ranked else []
-        lines += [
-            f"- {shorten(name)}: {shorten(text, 120)}" if text else f"- {shorten(name)}"
-            for name, text in self._masked_ranked()
-        ]
-        return "\n".join(lines)
-
-    def _repr_html_(self) -> str:
-        tries = [(quoted(query, 200), hits) for query, hits in self._masked_suggestions()]
-        return html.view(
-            self._verdict(),
-            *map(html.paragraph, self.reasons.values()),
-            html.table(["try", "hits"], tries, len(tries)),
-            html.table(
-                ["ranked search finds", "observation"], self._masked_ranked(), len(self.ranked)
-            ),
-        )
+    def _view(self) -> View:
+        return self._shown
 
 
 def explain(graph: Graph, query: str, server: str = DEFAULT_RELEASE) -> Explanation:
@@ -142,17 +108,18 @@ def explain_masked(
     for candidate in (candidate for reason in reasons for candidate in reason.candidates):
         if candidate.strip() and candidate.lower() != query.lower() and (found := hits(candidate)):
             suggestions.setdefault(candidate.lower(), (candidate, len({e.name for e in found})))
-    why = Explanation(
-        query,
-        server,
-        result.hits,
-        {reason.code: reason.message for reason in reasons},
-        dict(list(suggestions.values())[:_MOST_SUGGESTIONS]),
-        ranked,
+    messages = {reason.code: reason.message for reason in reasons}
+    tries = list(suggestions.values())[:_MOST_SUGGESTIONS]
+    found_names = count(len(result.hits), "entity") if result.hits else "nothing"
+    view = View(
+        f"{quoted(mask(query))} finds {found_names}.",
+        [
+            *messages.values(),
+            Table(["try", "hits"], [(quoted(mask(text), 200), n) for text, n in tries]),
+            Table(["ranked search finds", "observation"], mask.within(ranked)),
+        ],
     )
-    texts = chain([query], why.suggestions, *why.ranked)
-    object.__setattr__(why, "_masked_texts", {text: mask(text) for text in texts})
-    return why
+    return Explanation(query, server, result.hits, messages, dict(tries), ranked, view)
 
 
 def _ranked(graph: Graph, query: str) -> list[tuple[str, str]]:

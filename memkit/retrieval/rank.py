@@ -17,12 +17,12 @@ from memkit.paths import PathLike
 from memkit.retrieval.ranker import Passage, Ranker
 from memkit.retrieval.reply import FIRST_LINES, Answer, Limits, answer
 from memkit.retrieval.subgraph import Origin, Subgraph, call_of, remarks, source_of, tally
-from memkit.text import html
 from memkit.text.jsontext import to_json
 from memkit.text.masking import masked
 from memkit.text.terms import spans_of_terms, words_in
 from memkit.text.tokens import Tokenizer
 from memkit.text.wording import count, quoted, quoted_listing
+from memkit.view import Table, View
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -227,7 +227,7 @@ class Ranking(Subgraph):
             summary += f"; no stored text contains {quoted_listing(words)}"
         return f"<Ranking {call_of(self)} by {self.by}: {summary}>"
 
-    def _repr_html_(self) -> str:
+    def _view(self) -> View:
         selection = self._selection
         counts = zip(selection.entities, selection.observation_counts or (), strict=True)
         more = {entity.name: total - len(entity.observations) for entity, total in counts}
@@ -241,17 +241,11 @@ class Ranking(Subgraph):
             )
             for p, score, _, is_lifted in self._passages
         ]
-        return html.view(
-            f"{call_of(self)}, {source_of(self)}",
-            html.paragraph(tally(self) + "."),
-            html.table(
-                ["score", "entity", "what matched", "learned", "other observations"],
-                self._whole.mask.within(rows[:15]),
-                len(rows),
-                15,
-            ),
-            *map(html.paragraph, remarks(self)),
+        table = Table(
+            ["score", "entity", "what matched", "learned", "other observations"], rows, most=15
         )
+        title = f"{call_of(self)}, {source_of(self)}"
+        return View(title, [f"{tally(self)}.", table, *remarks(self)], self._whole.mask)
 
 
 def words_to_show(words: list[str], query: str | None) -> list[str]:

@@ -11,13 +11,13 @@ from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph, contents_of
 from memkit.graph.matching import fields_of, spans
 from memkit.graph.records import Json, Relation
-from memkit.text import html
 from memkit.text.tokens import Tokenizer, count_tokens
-from memkit.text.wording import count, quoted
+from memkit.text.wording import count, quoted, shorten
 from memkit.tools.dispatch import perform, read_options
 from memkit.tools.output import as_result, as_text
 from memkit.tools.reads import Selection
 from memkit.tools.releases import release_named
+from memkit.view import Match, Result, Table, View
 
 if TYPE_CHECKING:
     import networkx as nx
@@ -145,7 +145,7 @@ def server_origin(arguments: Json, server: str, selection: Selection) -> Origin:
     return Origin(arguments, f"on memkit's model of {server}", notes)
 
 
-class Subgraph:
+class Subgraph(Result):
     """The part of a memory that one call returns, as `search` and `lookup` give it.
 
     It is open: its relations may lead to entities that were not returned. Each name in it is
@@ -334,12 +334,12 @@ class Subgraph:
     def _highlighted(self, text: str) -> object:
         """A match inside a secret is gone from the masked text, which is then shown unmarked."""
         span = (0, len(text)) if self.query is None else next(spans_in(self, text), None)
-        return html.highlighted(text, *span) if span else html.text(text, 120)
+        return Match(text, *span) if span else shorten(text, 120)
 
     def __repr__(self) -> str:
         return f"<Subgraph {call_of(self)} as {self.server}: {tally(self)}>"
 
-    def _repr_html_(self) -> str:
+    def _view(self) -> View:
         mask = self._whole.mask
         first_matches: dict[str, tuple[str, object]] = {}
         for name, field, text, _, _ in self._occurrences():
@@ -348,15 +348,12 @@ class Subgraph:
             if len(first_matches) == 15:
                 break
         hits = (
-            (*mask.within((name, self._whole.type_of(name))), *first_matches.get(name, ("", "")))
+            (name, self._whole.type_of(name), *first_matches.get(name, ("", "")))
             for name in self._hits
         )
-        return html.view(
-            f"{call_of(self)}, {source_of(self)}",
-            html.paragraph(tally(self) + "."),
-            *map(html.paragraph, remarks(self)),
-            html.table(["hit", "type", "matched in", "first match"], hits, len(self._hits), 15),
-        )
+        table = Table(["hit", "type", "matched in", "first match"], hits, len(self._hits), 15)
+        title = f"{call_of(self)}, {source_of(self)}"
+        return View(title, [f"{tally(self)}.", *remarks(self), table], mask)
 
 
 def selection_of(result: Subgraph) -> Selection:

@@ -3,6 +3,6 @@
 - Reading: `terms` splits and stems words, `misspellings` compares them, and `tokens` counts them.
 - Privacy: `secrets` and `personal_data` find private text, with `escapes` to look inside JSON.
   `masking` hides it.
-- Output: `wording` for people, `html` for notebooks, `formulas` for spreadsheets, and `jsontext`
+- Output: `wording` for people, `formulas` for spreadsheets, and `jsontext`
   for JSON as JavaScript writes it.
 """

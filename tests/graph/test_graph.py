@@ -140,7 +140,7 @@ def test_other_networkx_graphs():
 def test_the_html_view_sums_up_and_keeps_text_as_text():
     page = graph(entity(MARKUP, MARKUP), relation(MARKUP, MARKUP, "\ud83d"), {"type": MARKUP})
     page = page._repr_html_()
-    for expected in ("1 entity", "hub", "tokens (an estimate)", "foreign-record", "&lt;img"):
+    for expected in ("1 entity", "hub", "(estimates)", "foreign-record", "&lt;img"):
         assert expected in page
     assert b"<img" not in page.encode()
 
