@@ -2,6 +2,7 @@
 
 import pickle
 
+import pandas as pd
 import pytest
 from support import ROOT
 
@@ -31,3 +32,9 @@ def test_an_old_pickle_still_knows_its_file(tmp_path, monkeypatch):
         memkit.save(g, "memory.jsonl")
     (tmp_path / "memory.jsonl").write_bytes(original)
     assert memkit.load(memkit.save(g, "memory.jsonl").path) == g
+
+
+@pytest.mark.skipif(int(pd.__version__.split(".")[0]) < 3, reason="pandas 3 wrote the pickle")
+def test_a_pickled_frame_of_findings_opens():
+    findings = pickle.loads((STORED / "findings.pickle").read_bytes())
+    assert findings.code[0] == "server-fails" and "server-fails" in findings._repr_html_()
