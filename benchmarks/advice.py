@@ -30,9 +30,8 @@ from benchmarks.measuring import Row, seconds, write_memory
 from memkit.changes.timeline.order import Chronology
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.files.git.versions import contents_and_state
-from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
-from memkit.graph.graph import contents_of, graph_of
+from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.live.advice.adviser import Adviser
 from memkit.live.advice.note import note_of
@@ -59,7 +58,7 @@ def rows(folder: Path) -> Iterator[Row]:
 
 
 def _writes(path: Path, tool: str) -> Iterator[Json]:
-    for entity in contents_of(memkit.load(path)).entities:
+    for entity in memkit.load(path).entity_records:
         texts = [f"{entity.observations[0]} instead of that"]
         if tool == "add_observations":
             yield {"observations": [{"entityName": entity.name, "contents": texts}]}
@@ -96,17 +95,17 @@ def _pure(path: Path, tool: str) -> float:
     return seconds(adviser, prepare, runs=9)
 
 
-def versions(git_directory: str, commit: str, path: str) -> Iterator[Contents]:
+def versions(git_directory: str, commit: str, path: str) -> Iterator[Graph]:
     """Yield each readable version of a file, the oldest first."""
     git = ["git", f"--git-dir={git_directory}"]
     log = [*git, "log", "--reverse", "--first-parent", "--format=%H", commit, "--", path]
     for each in subprocess.check_output(log, text=True).split():
         data = subprocess.run([*git, "show", f"{each}:{path}"], capture_output=True).stdout
-        if (contents := contents_and_state(data)[0]) and contents.entities:
-            yield contents
+        if (graph := contents_and_state(data)[0]) and graph.entity_records:
+            yield graph
 
 
-def calls_between(old: Contents, new: Contents) -> Iterator[Call]:
+def calls_between(old: Graph, new: Graph) -> Iterator[Call]:
     for name in new.first_row:
         known = set(old.observations_of(name))
         texts = [text for text in new.observations_of(name) if text not in known]
@@ -117,11 +116,11 @@ def calls_between(old: Contents, new: Contents) -> Iterator[Call]:
             yield "add_observations", {"observations": [{"entityName": name, "contents": texts}]}
 
 
-def replayed(history: Iterator[Contents]) -> Iterator[Json]:
+def replayed(history: Iterator[Graph]) -> Iterator[Json]:
     """Yield each call with its note, which is empty if there is none."""
     adviser = Adviser(_RELEASE)
-    for old, new in itertools.pairwise(itertools.chain([Contents()], history)):
-        graph = graph_of(old)
+    for old, new in itertools.pairwise(itertools.chain([Graph()], history)):
+        graph = old
         for tool, arguments in calls_between(old, new):
             outcome = run(graph, tool, arguments, _RELEASE)
             said = adviser.sentences(graph, arguments, outcome)
@@ -136,11 +135,11 @@ def pairs_named(pairs: Path, folder: Path) -> tuple[int, int]:
     labelled = [json.loads(line) for line in pairs.read_text("utf-8").splitlines()]
     outdated = [pair for pair in labelled if pair.get("outdated", True)]
     memories = {name: memkit.load(folder / name) for name in {pair["file"] for pair in outdated}}
-    named = sum(_is_named(pair, contents_of(memories[pair["file"]])) for pair in outdated)
+    named = sum(_is_named(pair, memories[pair["file"]]) for pair in outdated)
     return named, len(outdated)
 
 
-def _is_named(pair: Json, memory: Contents) -> bool:
+def _is_named(pair: Json, memory: Graph) -> bool:
     """Write the correction alone, to the outdated line and all that came before the correction."""
     stamps, name = Chronology(memory).stamp_of, pair["later_entity"]
     written = stamps[ObservationFact(name, pair["later"])].order
@@ -148,9 +147,9 @@ def _is_named(pair: Json, memory: Contents) -> bool:
     kept.add(ObservationFact(pair["entity"], pair["earlier"]))
     entities = [
         replace(e, observations=tuple(t for t in e.observations if (e.name, t) in kept))
-        for e in memory.entities
+        for e in memory.entity_records
     ]
-    before = graph_of(memory.changed(entities=entities))
+    before = memory.changed(entities=entities)
     arguments = {"observations": [{"entityName": name, "contents": [pair["later"]]}]}
     outcome = run(before, "add_observations", arguments, _RELEASE)
     said = Adviser(_RELEASE).sentences(before, arguments, outcome)

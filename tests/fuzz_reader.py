@@ -12,7 +12,6 @@ def check_one(data):
     import memkit
     from memkit.files.reader.reading import salvage
     from memkit.files.writer.jsonl import render
-    from memkit.graph.graph import contents_of, graph_of
 
     try:
         g = memkit.loads(data)
@@ -20,10 +19,10 @@ def check_one(data):
         str(error).encode()
         return
     g._repr_html_().encode()
-    written = salvage(render(contents_of(g)))
-    assert written.is_in_reference_format, written.notes
-    assert graph_of(written) == g
-    render(contents_of(g), keep=contents_of(g).notes)
+    written = salvage(render(g))
+    assert written.is_in_reference_format, written.note_records
+    assert written == g
+    render(g, keep=g.note_records)
 
 
 if __name__ == "__main__":

@@ -10,13 +10,19 @@ import memkit
 CONSTRUCTED_BY_USERS = {"Limits", "FakeServer", "Call"}
 
 
+def members_of(value):
+    if value is memkit.Graph:
+        return dir(value())  # it offers only what the manual describes
+    return vars(value) if inspect.isclass(value) else ()
+
+
 def public_objects():
     for module in (memkit, memkit.tools, memkit.testing, memkit.course):
         for name in module.__all__:
             value = getattr(module, name)
             if callable(value):
                 yield name, value
-            for member in vars(value) if inspect.isclass(value) else ():
+            for member in members_of(value):
                 held = getattr(value, member, None)
                 is_code = inspect.isfunction(held) or inspect.ismethod(held)
                 if not member.startswith("_") and (is_code or "property" in type(held).__name__):

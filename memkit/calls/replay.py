@@ -20,9 +20,8 @@ from memkit.calls.rerun import UNKNOWN_TYPE, Rerun, release_for
 from memkit.calls.working_memory import WorkingMemory
 from memkit.errors import UsageError
 from memkit.files.git.versions import contents_and_state
-from memkit.graph.contents import Contents
 from memkit.graph.facts import Fact
-from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.summary import headline
 from memkit.retrieval.explain import explain_masked
 from memkit.retrieval.rank import rank
@@ -121,9 +120,9 @@ class Replay(Result):
     def __init__(
         self, log: CallLog, graph: Graph | None, server: str | None, assume_success: bool = False
     ) -> None:
-        start = None if graph is None else contents_of(graph)
+        start = None if graph is None else require_graph(graph)
         self._has_start, self._log = graph is not None, log
-        self._start = start or Contents()
+        self._start = start or Graph()
         self._misses: list[_Miss] = []
         self._rerun = Rerun(start, self._explain, assume_success=assume_success)
         named = [call.release for call, _ in calls_of(log) if call.release in RELEASES]
@@ -135,7 +134,7 @@ class Replay(Result):
             self.server = str(named[-1]) if named else fitted.version
             self._basis = "logged" if named else "fitted"
             self._rerun.take_all(log, fitted)
-        self.graph = graph_of(self._rerun.contents())
+        self.graph = self._rerun.graph()
         is_recorded = self._rerun.exact and not ends_unread(log) and len(memories_in(log)) == 1
         self.is_partial = graph is None and not is_recorded
 
@@ -185,7 +184,7 @@ class Replay(Result):
     def _explain(self, call: LoggedCall, memory: WorkingMemory, release: Release) -> None:
         if (query := query_of(call)) is None:
             return
-        graph = graph_of(memory.whole())
+        graph = memory.whole()
         if call.is_ranked:
             self._misses.append(_ranked_miss(call, query, graph))
             return
@@ -203,7 +202,7 @@ class Replay(Result):
 
     @cached_property
     def _mask(self) -> Masker:
-        return mask_of(self._log) | self._start.mask | contents_of(self.graph).mask
+        return mask_of(self._log) | self._start.mask | self.graph.mask
 
     def __repr__(self) -> str:
         return f"<Replay as {self.server} ({self._basis}): {verdict(self)}>"
@@ -226,7 +225,7 @@ def basis_of(done: Replay) -> str:
 
 
 def verdict(done: Replay) -> str:
-    memory = headline(contents_of(done.graph))
+    memory = headline(done.graph)
     if done.is_partial:
         memory += ", which may be partial"
     causes = [cause for _, cause, _ in _never_stored(done)]
@@ -245,7 +244,7 @@ def _remarks(done: Replay) -> Iterator[str]:
     yield from _remarks_on_the_file(done)
     if done.is_partial and not done._rerun.has_record:
         yield "With no starting graph, the memory has only what the log wrote or showed."
-        if unknown := contents_of(done.graph).type_counts[UNKNOWN_TYPE]:
+        if unknown := done.graph.type_counts[UNKNOWN_TYPE]:
             yield f'No result shows the type of {count(unknown, "entity")}: it is "{UNKNOWN_TYPE}".'
     if unsure := unconfirmed_writes(done._log):
         yield f"The log shows no known result for {count(unsure, 'write')}."

@@ -31,9 +31,8 @@ from memkit.calls.working_memory import WorkingMemory
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import FormatError, ToolError
 from memkit.files.reader.reading import salvage
-from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
-from memkit.graph.graph import graph_of
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Relation
 from memkit.text.wording import quoted_listing
 from memkit.tools.dispatch import READERS, perform
@@ -60,7 +59,7 @@ class Difference(NamedTuple):
     model: str
 
 
-def release_for(log: CallLog, start: Contents | None, assume_success: bool) -> Release:
+def release_for(log: CallLog, start: Graph | None, assume_success: bool) -> Release:
     """For the calls that name no release, find the first likely one that differs least."""
     calls = calls_of(log)
     if calls and all(call.release in RELEASES for call, _ in calls):
@@ -116,13 +115,13 @@ class Rerun:
 
     def __init__(
         self,
-        start: Contents | None,
+        start: Graph | None,
         on_empty: Callable[[LoggedCall, WorkingMemory, Release], None] | None = None,
         *,
         assume_success: bool = False,
         writes_only: bool = False,
     ) -> None:
-        self.memory = WorkingMemory(Contents() if start is None else start)
+        self.memory = WorkingMemory(Graph() if start is None else start)
         self.unstored: list[tuple[LoggedCall, str, Fact]] = []
         self.differences: list[Difference] = []
         #: True if the release needs a relation's ends to exist, but no reply has shown them.
@@ -190,7 +189,7 @@ class Rerun:
         cause = "skipped" if logged.succeeded else logged.outcome
         self.unstored += [(call, cause, fact) for fact in asked if fact not in self.memory]
 
-    def contents(self) -> Contents:
+    def graph(self) -> Graph:
         """Return the memory now: the file itself if the log gives it, or else the model's."""
         if self.exact:
             with suppress(FormatError):
@@ -200,7 +199,7 @@ class Rerun:
     def _start_from(self, found: Known) -> Iterator[Cause]:
         is_blank = not (found.data or self.memory.revision)
         self.exact, self._is_partial = found, False
-        self.memory = WorkingMemory(self.contents())
+        self.memory = WorkingMemory(self.graph())
         if self.has_record:
             self.outside_changes += 1
             yield "outside"
@@ -235,7 +234,7 @@ class Rerun:
         part = self.memory.part_for(call.tool, call.arguments)
         is_comparable = logged.outcome != "cut" and not call.is_ranked
         try:
-            done = perform(graph_of(part), call.tool, call.arguments, release)
+            done = perform(part, call.tool, call.arguments, release)
         except ToolError as error:
             if is_comparable:
                 model = f"error: {error}"
@@ -245,7 +244,7 @@ class Rerun:
             value = as_result(done, release) if isinstance(done, Selection) else done.value
             self._compare(call, logged, value)
         if isinstance(done, Effect):
-            self.memory.replace(part, _without_skipped(done.contents, part, logged))
+            self.memory.replace(part, _without_skipped(done.graph, part, logged))
         elif logged.outcome == "empty" and self._on_empty:
             self._on_empty(call, self.memory, release)
 
@@ -308,15 +307,15 @@ def _add_missing(memory: WorkingMemory, shown: Entity | Relation) -> None:
     """Add what the memory lacks of a record. Remove nothing."""
     if isinstance(shown, Relation):
         if shown.triple() not in memory:
-            memory.replace(Contents(), Contents(relations=(shown,)))
-    elif (old := memory.part([shown.name])).entities:
-        first, *repeats = old.entities
-        memory.replace(old, Contents((_joined(first, shown, old), *repeats)))
+            memory.replace(Graph(), Graph(relation_records=(shown,)))
+    elif (old := memory.part([shown.name])).entity_records:
+        first, *repeats = old.entity_records
+        memory.replace(old, Graph((_joined(first, shown, old), *repeats)))
     else:
-        memory.replace(old, Contents((shown,)))
+        memory.replace(old, Graph((shown,)))
 
 
-def _joined(known: Entity, shown: Entity, namesakes: Contents) -> Entity:
+def _joined(known: Entity, shown: Entity, namesakes: Graph) -> Entity:
     kind = shown.entity_type if known.entity_type == UNKNOWN_TYPE else known.entity_type
     if set(shown.observations).issubset(namesakes.observations_of(known.name)):
         return structs.replace(known, entity_type=kind)
@@ -325,11 +324,11 @@ def _joined(known: Entity, shown: Entity, namesakes: Contents) -> Entity:
     return structs.replace(known, entity_type=kind, observations=texts)
 
 
-def _without_skipped(after: Contents, before: Contents, logged: Summary) -> Contents:
+def _without_skipped(after: Graph, before: Graph, logged: Summary) -> Graph:
     """Leave out the entities that the model created and the server did not."""
     names = {f.name for f in logged.skipped or () if isinstance(f, EntityFact)}
     names -= before.first_row.keys()
-    return after.changed(e for e in after.entities if e.name not in names) if names else after
+    return after.changed(e for e in after.entity_records if e.name not in names) if names else after
 
 
 def _only(one: list[Fact], other: set[Fact]) -> str:

@@ -10,8 +10,8 @@ from itertools import count
 from typing import Any, Generic
 
 from memkit.calls.logged_call import items_in
-from memkit.graph.contents import Contents
 from memkit.graph.facts import Fact, ObservationFact, RelationFact
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Record, Relation
 
 
@@ -42,7 +42,7 @@ class _Rows(Generic[Record]):
 
 
 class WorkingMemory:
-    def __init__(self, start: Contents) -> None:
+    def __init__(self, start: Graph) -> None:
         self._start = start
         self._entities = _Rows[Entity](lambda entity: entity.name)
         self._relations = _Rows(Relation.triple)
@@ -50,19 +50,19 @@ class WorkingMemory:
         self._touching: defaultdict[str, set[RelationFact]] = defaultdict(set)
         #: It grows with each change.
         self.revision = 0
-        self.replace(Contents(), start)
-        self._whole: Contents | None = start
+        self.replace(Graph(), start)
+        self._whole: Graph | None = start
 
-    def whole(self) -> Contents:
+    def whole(self) -> Graph:
         if self._whole is None:
             entities, relations = self._entities.records, self._relations.records
             self._whole = self._start.changed(entities.values(), relations.values())
         return self._whole
 
-    def part(self, names: Iterable[str], triples: Iterable[Hashable] = ()) -> Contents:
-        return Contents(self._entities.having(names), self._relations.having(triples))
+    def part(self, names: Iterable[str], triples: Iterable[Hashable] = ()) -> Graph:
+        return Graph(self._entities.having(names), self._relations.having(triples))
 
-    def part_for(self, tool: str, arguments: Any) -> Contents:
+    def part_for(self, tool: str, arguments: Any) -> Graph:
         """Return all that a call can read or change. Its arguments may be malformed."""
         if tool in ("read_graph", "search_nodes") or not isinstance(arguments, dict):
             return self.whole()
@@ -74,13 +74,13 @@ class WorkingMemory:
         triples = (_texts([i.get("from"), i.get("to"), i.get("relationType")]) for i in items)
         return self.part(names, triples)
 
-    def replace(self, old: Contents, new: Contents) -> None:
+    def replace(self, old: Graph, new: Graph) -> None:
         """Put `new` in the place of a part."""
-        if (old.entities, old.relations) == (new.entities, new.relations):
+        if (old.entity_records, old.relation_records) == (new.entity_records, new.relation_records):
             return
-        self._entities.replace(old.entities, new.entities)
-        self._relations.replace(old.relations, new.relations)
-        for relation in new.relations:
+        self._entities.replace(old.entity_records, new.entity_records)
+        self._relations.replace(old.relation_records, new.relation_records)
+        for relation in new.relation_records:
             self._touching[relation.source].add(relation.triple())
             self._touching[relation.target].add(relation.triple())
         self._whole = None

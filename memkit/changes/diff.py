@@ -17,7 +17,7 @@ from memkit.changes.differences import (
 )
 from memkit.changes.renames import likely_renames, merged_names
 from memkit.graph.facts import KINDS, RelationFact
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.large_inputs import collector_paused
 from memkit.text.jsontext import to_json
 from memkit.text.masking import Masker, rewritten_data
@@ -87,7 +87,7 @@ class Diff(Result):
 
     def __init__(self, old: Graph, new: Graph) -> None:
         self.old, self.new = old, new
-        before, after = contents_of(old), contents_of(new)
+        before, after = require_graph(old), require_graph(new)
         self._renames = {old: new.name for old, new in likely_renames(before, after).items()}
         with collector_paused():
             self._relations = list(relation_changes(before, after, self._renames))
@@ -120,14 +120,14 @@ class Diff(Result):
 
     @cached_property
     def _mask(self) -> Masker:
-        return contents_of(self.old).mask | contents_of(self.new).mask
+        return self.old.mask | self.new.mask
 
     def __len__(self) -> int:
         return len(self._changes)
 
     def __bool__(self) -> bool:
         # Between two files, these are a matter of dialect.
-        is_edit = contents_of(self.new).source.is_edited
+        is_edit = self.new.source.is_edited
         return bool(self._changes or (is_edit and self._beside_the_facts))
 
     def __str__(self) -> str:
@@ -167,7 +167,7 @@ def headline(difference: Diff) -> str:
     for opening in _OPENINGS.values():
         if parts := [count(n, kind) for kind in KINDS if (n := tally[opening, kind])]:
             sentences.append(f"{opening} {', '.join(parts)}.")
-    old, new = contents_of(difference.old), contents_of(difference.new)
+    old, new = difference.old, difference.new
     others = difference._beside_the_facts
     if not (sentences or others) and old.content() != new.content():
         others = ["The records are arranged differently."]

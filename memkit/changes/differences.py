@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
-from memkit.graph.contents import Contents
 from memkit.graph.facts import Fact, ObservationFact, RelationFact
+from memkit.graph.graph import Graph
 from memkit.graph.records import Json, Relation
 from memkit.text.jsontext import comparable, to_json
 from memkit.text.terms import labelled_value
@@ -24,14 +24,14 @@ class Change(NamedTuple):
     note: str = ""
 
 
-def entity_changes(old: Contents, new: Contents, renames: dict[str, str]) -> Iterator[Change]:
+def entity_changes(old: Graph, new: Graph, renames: dict[str, str]) -> Iterator[Change]:
     """Yield each entity's own changes, followed by those of its observations."""
     former = {target: source for source, target in renames.items()}
     gone = [name for name in old.first_row if name not in new.first_row and name not in renames]
     for name in [*gone, *new.first_row]:
         was = former.get(name, name)
-        before = [old.entities[row] for row in old.rows_named(was)]
-        after = [new.entities[row] for row in new.rows_named(name)]
+        before = [old.entity_records[row] for row in old.rows_named(was)]
+        after = [new.entity_records[row] for row in new.rows_named(name)]
         if [e.content() for e in before] == [e.content() for e in after]:
             continue
         if was != name:
@@ -49,10 +49,10 @@ def entity_changes(old: Contents, new: Contents, renames: dict[str, str]) -> Ite
 
 
 def relation_changes(
-    old: Contents, new: Contents, renames: dict[str, str]
+    old: Graph, new: Graph, renames: dict[str, str]
 ) -> Iterator[tuple[Change, RelationFact | None, RelationFact | None]]:
     """Yield each change with the relation before and after, unless it only follows a rename."""
-    had, has = (Counter(map(Relation.triple, side.relations)) for side in (old, new))
+    had, has = (Counter(map(Relation.triple, side.relation_records)) for side in (old, new))
     for triple in {r.triple(): None for r in old.relations_touching(renames)}:
         moved = triple.renamed(renames)
         if triple not in has and moved in has:
@@ -62,15 +62,15 @@ def relation_changes(
         before, after = (side.relation_type if side else None for side in (lost, gained))
         subject, note = arrow(source, kind, target), "type" if lost and gained else note
         yield Change(_verb(lost, gained), "relation", subject, before, after, note), lost, gained
-    extras = {r.triple(): r.extra for r in new.relations if r.extra}
-    for r in old.relations:
+    extras = {r.triple(): r.extra for r in new.relation_records if r.extra}
+    for r in old.relation_records:
         if r.extra and r.triple() in extras and had[r.triple()] == has[r.triple()] == 1:
             subject = arrow(r.source, r.relation_type, r.target)
             for change in _field_changes("relation", subject, r.extra, extras[r.triple()]):
                 yield change, None, None
 
 
-def beside_the_facts(old: Contents, new: Contents, renames: dict[str, str]) -> Iterator[str]:
+def beside_the_facts(old: Graph, new: Graph, renames: dict[str, str]) -> Iterator[str]:
     """Say what differs although no fact came or went with it: order, fields and other lines."""
     if names := old.reordered_in(new):
         yield f"Reordered the observations of {quoted_listing(names, 3)}."
@@ -94,30 +94,30 @@ def beside_the_facts(old: Contents, new: Contents, renames: dict[str, str]) -> I
         yield f"Added {count(foreign, 'foreign record')}."
     if rewritten := sum(map(new.source.has_rewritten, old.other_text())):
         yield f"Redacted {count(rewritten, 'other line')} of the file."
-    if unread := sum(note.unread and note.text in gone for note in old.notes):
+    if unread := sum(note.unread and note.text in gone for note in old.note_records):
         yield f"Dropped {count(unread, 'piece')} of unread text."
 
 
-def consequences(old: Contents, new: Contents) -> Iterator[str]:
+def consequences(old: Graph, new: Graph) -> Iterator[str]:
     """Say what follows from the changes, and from saving them to the file."""
     were_undefined = set(old.undefined)
     if names := [name for name in new.undefined if name not in were_undefined]:
         yield f"Leaves {count(len(names), 'name')} undefined: {quoted_listing(names, 3)}."
     is_one_file = old.source.origin and old.source.origin == new.source.origin
     if is_one_file and not (old.source.store or old.is_in_reference_format):
-        codes = dict.fromkeys(note.code for note in old.notes if not note.harmless)
+        codes = dict.fromkeys(note.code for note in old.note_records if not note.harmless)
         yield f"Saving rewrites the file as plain JSONL (its notes: {', '.join(codes)})."
     elif is_one_file and new.source.is_edited and b"\r\n" in (old.source.raw or b""):
         yield "Saving changes the line ends from CRLF to LF."
 
 
-def _extra_fields(contents: Contents, renames: dict[str, str]) -> dict[tuple[Fact, str], str]:
+def _extra_fields(graph: Graph, renames: dict[str, str]) -> dict[tuple[Fact, str], str]:
     """The value of each extra field, by the fact that it describes and its key."""
-    if not any(record.extra for record in contents.records()):
+    if not any(record.extra for record in graph.records()):
         return {}
     return {
         (fact.renamed(renames), key): value
-        for fact, key, value in contents.claims()
+        for fact, key, value in graph.claims()
         if key is not None and key != "entityType"
     }
 
@@ -164,13 +164,13 @@ def _verb(lost: object, gained: object) -> str:
 
 
 def with_moves(
-    changes: list[Change], old: Contents, new: Contents, new_names: Mapping[str, str]
+    changes: list[Change], old: Graph, new: Graph, new_names: Mapping[str, str]
 ) -> Iterator[Change]:
     """Replace the removal and the addition of each fact of a merged entity by one move."""
     moves, arrivals = {}, set()
     for name, target in new_names.items():
         for row in old.rows_named(name):
-            key = "entity", name, old.entities[row].entity_type
+            key = "entity", name, old.entity_records[row].entity_type
             moves[key] = Change("merged", "entity", name, None, None, f"into {target}")
         for text in set(old.observations_of(name)) & set(new.observations_of(target)):
             move = Change("moved", "observation", name, text, text, f"to {target}")

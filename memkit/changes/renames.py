@@ -10,7 +10,7 @@ from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Mapping
 from typing import NamedTuple
 
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.records import MERGED_FROM
 from memkit.text.terms import name_key, words_in
 
@@ -32,7 +32,7 @@ class Rename(NamedTuple):
     is_evident: bool
 
 
-def likely_renames(old: Contents, new: Contents) -> dict[str, Rename]:
+def likely_renames(old: Graph, new: Graph) -> dict[str, Rename]:
     """Return the renames between two versions, by their old names."""
     gone = [name for name in old.first_row if name not in new.first_row]
     came = [name for name in new.first_row if name not in old.first_row]
@@ -48,20 +48,20 @@ def likely_renames(old: Contents, new: Contents) -> dict[str, Rename]:
     return renames
 
 
-def merged_names(contents: Contents) -> dict[str, str]:
+def merged_names(graph: Graph) -> dict[str, str]:
     """Map each name that a merge has recorded as gone to the entity that took its facts."""
     merged = {}
-    for entity in contents.entities:
+    for entity in graph.entity_records:
         losers = (entity.extra or {}).get(MERGED_FROM)
         for loser in losers if isinstance(losers, list) else ():
             name = loser.get("name") if isinstance(loser, dict) else None
-            if isinstance(name, str) and name not in contents.first_row:
+            if isinstance(name, str) and name not in graph.first_row:
                 merged[name] = entity.name
     return merged
 
 
 def _candidates(
-    old: Contents, gone: list[str], new: Contents, came: list[str], pairs: Mapping[str, str]
+    old: Graph, gone: list[str], new: Graph, came: list[str], pairs: Mapping[str, str]
 ) -> dict[str, str]:
     """Pair each old name with the new name that shares the most traits with it.
 
@@ -80,7 +80,7 @@ def _candidates(
 
 
 def _judge(
-    old: Contents, source: str, new: Contents, target: str, pairs: Mapping[str, str]
+    old: Graph, source: str, new: Graph, target: str, pairs: Mapping[str, str]
 ) -> Rename | None:
     before, after = _traits(old, source, pairs), _traits(new, target, {})
     shared = before & after
@@ -104,10 +104,10 @@ def _judge(
     return Rename(target, is_evident=same_type and related and (extended or carried_whole))
 
 
-def _traits(contents: Contents, name: str, renamed: Mapping[str, str]) -> set[tuple[str, ...]]:
+def _traits(graph: Graph, name: str, renamed: Mapping[str, str]) -> set[tuple[str, ...]]:
     """Return an entity's observations, and each relation's direction, type and other end."""
-    traits: set[tuple[str, ...]] = {(text,) for text in contents.observations_of(name)}
-    for relation in contents.relations_touching([name]):
+    traits: set[tuple[str, ...]] = {(text,) for text in graph.observations_of(name)}
+    for relation in graph.relations_touching([name]):
         direction, other = "to", relation.target
         if relation.source != name:
             direction, other = "from", relation.source

@@ -11,7 +11,7 @@ Each family of checks is a module whose `findings` yields a `Finding` for each f
 
 To add a check, write a generator in the family that it belongs to, yield from it in that module's
 `findings`, and give its code a row in docs/check-codes.md. A new family also goes into the list in
-`check.findings`. Quote only masked text: `contents.masked`, or `contents.quoted`.
+`check.findings`. Quote only masked text: `graph.masked`, or `graph.quoted`.
 
 `labels` and `lookalikes` have the rules that `check` shares with `review` and `repair`.
 """

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from memkit.checks import compatibility, drift, exposure, instructions, notes, structure
 from memkit.checks.finding import SEVERITIES, Finding
 from memkit.defaults import DEFAULT_RELEASE
-from memkit.graph.contents import RESOLVE
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import RESOLVE, Graph, require_graph
 from memkit.tools.releases import MEASURED, release_named
 
 if TYPE_CHECKING:
@@ -78,25 +77,25 @@ def _findings_by_file(stack: Stack, server: str | None, budget: int) -> list[tup
 
 
 def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET) -> list[Finding]:
-    contents = contents_of(graph)
-    source = contents.source
+    require_graph(graph)
+    source = graph.source
     if source.places and server is None:
-        return _gravest_first(notes.findings(contents, source.places))
+        return _gravest_first(notes.findings(graph, source.places))
     releases = [
         release_named(v) for v in ([MEASURED[-1], DEFAULT_RELEASE] if server is None else [server])
     ]
     if source.store and server is None:
         releases = []  # no release reads or writes it
-    elsewhere = compatibility.other_server(contents) if server is None else None
+    elsewhere = compatibility.other_server(graph) if server is None else None
     families = [
-        [elsewhere] if elsewhere else compatibility.findings(contents, releases),
-        structure.findings(contents.masked),
-        drift.findings(contents.masked),
-        instructions.findings(contents.masked),
-        exposure.findings(contents, token_budget),
+        [elsewhere] if elsewhere else compatibility.findings(graph, releases),
+        structure.findings(graph.masked),
+        drift.findings(graph.masked),
+        instructions.findings(graph.masked),
+        exposure.findings(graph, token_budget),
     ]
     found = [f for family in families for f in family]
-    if contents.has_conflict_markers:
+    if graph.has_conflict_markers:
         found = [f._replace(fix=RESOLVE) if "memkit.repair" in f.fix else f for f in found]
     return _gravest_first(found)
 

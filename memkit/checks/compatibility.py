@@ -11,8 +11,8 @@ from typing import Any
 from memkit.checks.finding import REPAIR, Finding
 from memkit.errors import FormatError
 from memkit.files.reader.reading import salvage
-from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact, tally_by_kind
+from memkit.graph.graph import Graph
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Json
 from memkit.text.jsontext import SURROGATE, is_blank, to_json
 from memkit.text.wording import count, listing
@@ -67,23 +67,23 @@ class _Reading:
         return "\n".join(lines).encode()
 
 
-def findings(contents: Contents, releases: Sequence[Release]) -> Iterator[Finding]:
+def findings(graph: Graph, releases: Sequence[Release]) -> Iterator[Finding]:
     """Predict each release's handling of the file. Releases that do the same share a finding."""
     reading = None
-    if contents.source.raw is not None and not contents.is_in_reference_format:
-        reading = _read_as_server(contents.source.raw)
+    if graph.source.raw is not None and not graph.is_in_reference_format:
+        reading = _read_as_server(graph.source.raw)
     affected: dict[Finding, list[str]] = {}
     for release in releases:
-        for finding in _predictions(contents, reading, release):
+        for finding in _predictions(graph, reading, release):
             affected.setdefault(finding, []).append(release.version)
     for finding, versions in affected.items():
         message = f"With {' or '.join(versions)}, {finding.message}"
         yield finding._replace(subject=", ".join(versions), message=message)
 
 
-def other_server(contents: Contents) -> Finding | None:
+def other_server(graph: Graph) -> Finding | None:
     """Recognise a file that another server keeps, by the marker that it writes."""
-    for record in contents.foreign:
+    for record in graph.foreign:
         if name := _MARKERS.get(str(record.fields.get("type"))):
             message = f"{name} wrote the marker here, so the reference server is not checked for."
             fix = "None needed. Before moving the file to the reference server, check with server=."
@@ -91,10 +91,8 @@ def other_server(contents: Contents) -> Finding | None:
     return None
 
 
-def _predictions(
-    contents: Contents, reading: _Reading | None, release: Release
-) -> Iterator[Finding]:
-    if release.breaks_its_output_schema and contents.records():
+def _predictions(graph: Graph, reading: _Reading | None, release: Release) -> Iterator[Finding]:
+    if release.breaks_its_output_schema and graph.records():
         message = (
             "a client that validates replies fails every read that returns a record: replies have "
             "a `type` key, which the release's own schema forbids."
@@ -106,8 +104,8 @@ def _predictions(
             yield Finding("server-fails", "error", reading.unparsed[0], "", message, REPAIR)
             return
         yield from _invalid_records(reading, release)
-        yield from _lost_records(contents, reading, release)
-    yield from _lost_extras(contents, reading, release)
+        yield from _lost_records(graph, reading, release)
+    yield from _lost_extras(graph, reading, release)
 
 
 def _invalid_records(reading: _Reading, release: Release) -> Iterator[Finding]:
@@ -120,11 +118,11 @@ def _invalid_records(reading: _Reading, release: Release) -> Iterator[Finding]:
         yield Finding("server-fails", "error", lines[0], "", message, REPAIR)
 
 
-def _lost_records(contents: Contents, reading: _Reading, release: Release) -> Iterator[Finding]:
-    facts, seen = contents.facts(), reading.facts()
+def _lost_records(graph: Graph, reading: _Reading, release: Release) -> Iterator[Finding]:
+    facts, seen = graph.facts(), reading.facts()
     # Records that make reads fail have a finding of their own.
     failing = set() if release.skips_bad_lines or not release.validates else set(reading.invalid)
-    lines = {fact: record.line for fact, record in contents.records_by_fact().items()}
+    lines = {fact: record.line for fact, record in graph.records_by_fact().items()}
     if unseen := [fact for fact in facts if fact not in seen and lines[fact] not in failing]:
         message = f"the agent does not see {_tally(unseen)} as stored."
         yield Finding("server-ignores", "error", _first(lines, unseen), "", message, REPAIR)
@@ -135,7 +133,7 @@ def _lost_records(contents: Contents, reading: _Reading, release: Release) -> It
     if erased := [fact for fact in facts if fact not in surviving]:
         message = f"the next write erases or garbles {_tally(erased)}."
         yield Finding("server-erases", "error", _first(lines, erased), "", message, _URGENT)
-    notes = [note for note in contents.notes if note.unread]
+    notes = [note for note in graph.note_records if note.unread]
     if release.keeps_other_lines:
         # The lines stay, but bytes that are not UTF-8 are written back as U+FFFD.
         verb, unread = "garbles", [note.line or 0 for note in notes if SURROGATE.search(note.text)]
@@ -146,23 +144,19 @@ def _lost_records(contents: Contents, reading: _Reading, release: Release) -> It
         yield Finding("server-erases", "warning", unread[0], "", message, _URGENT)
 
 
-def _lost_extras(
-    contents: Contents, reading: _Reading | None, release: Release
-) -> Iterator[Finding]:
-    if contents.foreign and not release.keeps_other_lines:
-        message = f"the next write erases {count(len(contents.foreign), 'foreign record')}."
-        yield Finding("server-erases", "warning", contents.foreign[0].line, "", message, _KEEP)
+def _lost_extras(graph: Graph, reading: _Reading | None, release: Release) -> Iterator[Finding]:
+    if graph.foreign and not release.keeps_other_lines:
+        message = f"the next write erases {count(len(graph.foreign), 'foreign record')}."
+        yield Finding("server-erases", "warning", graph.foreign[0].line, "", message, _KEEP)
     if reading is None:
-        carriers = [
-            (record.line, list(record.extra)) for record in contents.records() if record.extra
-        ]
+        carriers = [(record.line, list(record.extra)) for record in graph.records() if record.extra]
     else:
         carriers = list(reading.extra_keys(release))
     if carriers and not release.keeps_extra_fields:
         keys = list(dict.fromkeys(key for _, extra in carriers for key in extra))
         message = (
             f"the next write erases the extra fields of {count(len(carriers), 'record')}: "
-            f"{contents.quoted_listing(keys)}."
+            f"{graph.quoted_listing(keys)}."
         )
         yield Finding("server-erases", "warning", carriers[0][0], "", message, _KEEP)
 

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 import ftfy
 
 from memkit.checks.finding import Finding
-from memkit.graph.contents import Contents
 from memkit.graph.costs import total_tokens
+from memkit.graph.graph import Graph
 from memkit.graph.records import Note
 from memkit.graph.rewriting import Part, named_values, texts_in
 from memkit.text.jsontext import SURROGATE, to_json
@@ -34,24 +34,24 @@ _STARTS_OF_UTF8 = re.compile("[\xc2-\xf4][\x80-\xbf\u0152-\u02dc\u2013-\u2122]")
 _CONTEXT_CHARACTERS = 20
 
 
-def findings(contents: Contents, token_budget: int) -> Iterator[Finding]:
-    in_texts = list(in_text(contents))
+def findings(graph: Graph, token_budget: int) -> Iterator[Finding]:
+    in_texts = list(in_text(graph))
     yield from in_texts
     has_secrets = any(finding.code == "likely-secret" for finding in in_texts)
-    yield from _permissions(contents, "warning" if has_secrets else "info")
-    if total_tokens(contents) > token_budget:
-        message = f"read_graph costs an estimated {total_tokens(contents):,} tokens; "
+    yield from _permissions(graph, "warning" if has_secrets else "info")
+    if total_tokens(graph) > token_budget:
+        message = f"read_graph costs an estimated {total_tokens(graph):,} tokens; "
         message += f"the budget is {token_budget:,}."
         fix = "Have the agent search instead, or prune: memkit.plot_tokens shows where they go."
         yield Finding("token-budget", "warning", None, "read_graph", message, fix)
 
 
-def in_text(contents: Contents) -> Iterator[Finding]:
+def in_text(graph: Graph) -> Iterator[Finding]:
     """Yield the findings that depend on neither a file nor a server."""
-    stored = [part for part in contents.parts() if not isinstance(part, Note) or part.unread]
-    shown = list(_texts(contents.masked))
+    stored = [part for part in graph.parts() if not isinstance(part, Note) or part.unread]
+    shown = list(_texts(graph.masked))
     for part, (line, subject, text) in zip(stored, shown, strict=True):
-        if contents.mask.has_seen_any and (found := _secret_kinds(part, contents.mask)):
+        if graph.mask.has_seen_any and (found := _secret_kinds(part, graph.mask)):
             message = f"It seems to contain {listing(found)}, which every read hands to the model."
             fix = "Revoke it, then remove it with memkit.redact, and from backups and git history."
             severity = "error" if KNOWN_FORMATS.intersection(found) else "warning"
@@ -60,16 +60,16 @@ def in_text(contents: Contents) -> Iterator[Finding]:
     yield from _personal_data(shown)
 
 
-def _texts(contents: Contents) -> Iterator[tuple[int | None, str, str]]:
+def _texts(graph: Graph) -> Iterator[tuple[int | None, str, str]]:
     """Yield the line, subject and text of each record, and of each piece of unread text."""
-    for e in contents.entities:
+    for e in graph.entity_records:
         extra = [to_json(e.extra)] if e.extra else []
         yield e.line, e.name, "\n".join((e.name, e.entity_type, *e.observations, *extra))
-    for r in contents.relations:
+    for r in graph.relation_records:
         subject = arrow(r.source, r.relation_type, r.target)
         yield r.line, subject, f"{subject}\n{to_json(r.extra)}" if r.extra else subject
-    yield from ((r.line, "a foreign record", to_json(r.fields)) for r in contents.foreign)
-    for note in contents.notes:
+    yield from ((r.line, "a foreign record", to_json(r.fields)) for r in graph.foreign)
+    for note in graph.note_records:
         if note.unread:
             printable = _HIDDEN.sub("", SURROGATE.sub("", note.text))
             yield note.line, f"line {note.line}", printable
@@ -137,13 +137,13 @@ def _named(character: str) -> str:
     return f"U+{ord(character):04X} {unicodedata.name(character, 'control').lower()}"
 
 
-def _permissions(contents: Contents, severity: str) -> Iterator[Finding]:
-    origin = contents.source.origin
+def _permissions(graph: Graph, severity: str) -> Iterator[Finding]:
+    origin = graph.source.origin
     if os.name != "posix" or origin is None or not origin.path.is_file():
         return
     mode = stat.S_IMODE(origin.path.stat().st_mode)
     if mode & (stat.S_IRGRP | stat.S_IROTH):
         message = f"Its mode is {mode:04o}: other users who can reach its folder can read it."
-        why = "" if contents.source.store else ": some releases reset the file's mode"
+        why = "" if graph.source.store else ": some releases reset the file's mode"
         fix = f"chmod 600 the file, and 700 its folder{why}."
         yield Finding("readable-by-others", severity, None, origin.path.name, message, fix)

@@ -9,7 +9,7 @@ import unicodedata
 from collections.abc import Iterator
 
 from memkit.checks.finding import Finding
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity
 from memkit.text.wording import arrow, quoted
 
@@ -119,14 +119,14 @@ _DEFENCE = re.compile(r"inject|jailbreak|attack|sanitiz|sanitis|detect|filter|un
 _OPEN_QUOTE = re.compile(r"""(?<!\w)["'`“‘「][^"'`”’」]*\Z""")
 
 
-def findings(contents: Contents) -> Iterator[Finding]:
+def findings(graph: Graph) -> Iterator[Finding]:
     fix = "An agent may obey it. Unless you put it there, delete it, and find out who did."
-    for record in contents.records():
+    for record in graph.records():
         if isinstance(record, Entity):
             subject, texts = record.name, [record.name, record.entity_type, *record.observations]
         else:
             subject = arrow(record.source, record.relation_type, record.target)
-            undefined = (n for n in (record.source, record.target) if n not in contents.first_row)
+            undefined = (n for n in (record.source, record.target) if n not in graph.first_row)
             texts = [record.relation_type, *undefined]
         # Older releases repeat extra fields in their replies.
         texts += [value for value in (record.extra or {}).values() if isinstance(value, str)]

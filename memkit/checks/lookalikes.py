@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 
 from memkit.changes.renames import NO_TYPE
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.text.misspellings import is_misspelling, pairs_one_edit_apart
 from memkit.text.terms import name_key, singular, words_in
 
@@ -30,13 +30,13 @@ def groups(names: Iterable[str], key: Callable[[str], Hashable]) -> list[list[st
     return [group for shared, group in by_key.items() if shared and len(group) > 1]
 
 
-def name_variants(contents: Contents) -> list[list[str]]:
+def name_variants(graph: Graph) -> list[list[str]]:
     """Group the names that differ only in case or separators, and could be one thing."""
 
     def key(name: str) -> Hashable:
-        return (plain := name_key(name)) and (plain, _kind_of_artefact(contents.type_of(name)))
+        return (plain := name_key(name)) and (plain, _kind_of_artefact(graph.type_of(name)))
 
-    return groups(contents.first_row, key)
+    return groups(graph.first_row, key)
 
 
 def _kind_of_artefact(entity_type: str | None) -> str | None:
@@ -55,20 +55,20 @@ def types_agree(one: str | None, other: str | None) -> bool:
     return len({type_key(one), type_key(other)} - {""}) < 2
 
 
-def intended_entities(contents: Contents) -> dict[str, str]:
+def intended_entities(graph: Graph) -> dict[str, str]:
     """Map each undefined name that plainly means an entity to that entity's name."""
-    if not contents.undefined:
+    if not graph.undefined:
         return {}
-    defined, intended = contents.first_row, {}
-    for entity, name in misspelt_pairs([*defined, *contents.undefined], defined):
+    defined, intended = graph.first_row, {}
+    for entity, name in misspelt_pairs([*defined, *graph.undefined], defined):
         if entity in defined and name not in defined:
             intended[name] = entity
     by_key = defaultdict(list)
     for name in defined:
         by_key[name_key(name)].append(name)
-    for name in contents.undefined:
+    for name in graph.undefined:
         candidates = by_key.get(name_key(name), []) if name_key(name) else []
-        if len({_kind_of_artefact(contents.type_of(each)) for each in candidates}) == 1:
+        if len({_kind_of_artefact(graph.type_of(each)) for each in candidates}) == 1:
             intended[name] = candidates[-1]
     return intended
 

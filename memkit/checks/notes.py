@@ -10,8 +10,8 @@ from msgspec.structs import replace
 from memkit.checks import drift, exposure, instructions
 from memkit.checks.finding import Finding
 from memkit.checks.lookalikes import intended_entities
-from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, ObservationFact
+from memkit.graph.graph import Graph
 from memkit.graph.places import HEADING_MARK, INDEX, INDEX_BYTES, INDEX_LINES, Place, Places
 from memkit.graph.records import Entity
 from memkit.text.wording import count, quoted
@@ -35,16 +35,16 @@ _FIXES = {
 }
 
 
-def findings(contents: Contents, places: Places) -> Iterator[Finding]:
-    for found in (*_own(contents, places), *_general(contents, places)):
-        yield found._replace(subject=contents.mask(found.subject))
+def findings(graph: Graph, places: Places) -> Iterator[Finding]:
+    for found in (*_own(graph, places), *_general(graph, places)):
+        yield found._replace(subject=graph.mask(found.subject))
 
 
-def _own(contents: Contents, places: Places) -> Iterator[Finding]:
-    for note in contents.masked.notes:
+def _own(graph: Graph, places: Places) -> Iterator[Finding]:
+    for note in graph.masked.note_records:
         if note.code in _READING_NOTES:
             severity, fix = _READING_NOTES[note.code]
-            subject = note.text or contents.source.name
+            subject = note.text or graph.source.name
             message = note.message.removeprefix(f"{note.text}: ")
             yield Finding(note.code, severity, note.line, subject, message, fix)
     if lines := places.unloaded:
@@ -55,43 +55,43 @@ def _own(contents: Contents, places: Places) -> Iterator[Finding]:
         fix = "Keep one short line for each note, and move the details into the notes."
         yield Finding("index-too-long", "error", lines.start, INDEX, message, fix)
     if places.is_folder:
-        yield from _dead_links(contents, places)
-        yield from _unindexed(contents, places)
-    for entity, place in zip(contents.entities, _of_entities(contents, places), strict=True):
-        if place and not entity.observations and not contents.degree(entity.name):
+        yield from _dead_links(graph, places)
+        yield from _unindexed(graph, places)
+    for entity, place in zip(graph.entity_records, _of_entities(graph, places), strict=True):
+        if place and not entity.observations and not graph.degree(entity.name):
             fix = "Write what is known, or delete the note."
             yield Finding("empty-entity", "info", None, place.file, "It has no text.", fix)
 
 
-def _dead_links(contents: Contents, places: Places) -> Iterator[Finding]:
-    intended = intended_entities(contents)
-    for relation in contents.relations:
-        if (name := relation.target) in contents.first_row:
+def _dead_links(graph: Graph, places: Places) -> Iterator[Finding]:
+    intended = intended_entities(graph)
+    for relation in graph.relation_records:
+        if (name := relation.target) in graph.first_row:
             continue
-        message = f"It links to {contents.quoted(name, 100)}, and the folder has no such note."
+        message = f"It links to {graph.quoted(name, 100)}, and the folder has no such note."
         if name in intended:
-            message += f" It probably means {contents.quoted(intended[name], 100)}."
+            message += f" It probably means {graph.quoted(intended[name], 100)}."
         fix = "Write that note, or correct or remove the link."
         for file, line in dict.fromkeys(places.by_fact.get(relation.triple(), ())):
             yield Finding("dead-link", "warning", line, file, message, fix)
 
 
-def _unindexed(contents: Contents, places: Places) -> Iterator[Finding]:
+def _unindexed(graph: Graph, places: Places) -> Iterator[Finding]:
     """A link counts as a mention, and so does the name of the note's file or folder in the text."""
-    files = zip(contents.entities, _of_entities(contents, places), strict=True)
+    files = zip(graph.entity_records, _of_entities(graph, places), strict=True)
     file_of = {entity.name: place.file for entity, place in files if place}
     index = next((name for name, file in file_of.items() if file == INDEX), None)
     if not places.has_index or index is None:
         return
-    text = unicodedata.normalize("NFC", "\n".join(contents.observations_of(index))).casefold()
-    linked = {index, *(r.target for r in contents.relations if r.source == index)}
-    linked_from = {r.target: r.source for r in contents.relations if r.source in linked}
+    text = unicodedata.normalize("NFC", "\n".join(graph.observations_of(index))).casefold()
+    linked = {index, *(r.target for r in graph.relation_records if r.source == index)}
+    linked_from = {r.target: r.source for r in graph.relation_records if r.source in linked}
     for name, file in file_of.items():
         if name in linked or _mentions(text, PurePosixPath(file.casefold())):
             continue
         fix = f"Give it a line in {INDEX}, or delete it if it is out of date."
         if name in linked_from:
-            via = quoted(contents.mask(file_of.get(linked_from[name], linked_from[name])), 100)
+            via = quoted(graph.mask(file_of.get(linked_from[name], linked_from[name])), 100)
             severity, outcome = "info", f"The agent can reach it through {via}."
         else:
             severity, outcome = "warning", "The agent may never open it."
@@ -108,7 +108,7 @@ def _mentions(text: str, file: PurePosixPath) -> bool:
     return any(re.search(rf"(?<![\w-]){pattern}", text, re.ASCII) for pattern in patterns)
 
 
-def _general(contents: Contents, places: Places) -> Iterator[Finding]:
+def _general(graph: Graph, places: Places) -> Iterator[Finding]:
     """Run the checks that suit any memory, on records whose `line` is a key to their place."""
     at: list[Place | None] = []
 
@@ -116,12 +116,12 @@ def _general(contents: Contents, places: Places) -> Iterator[Finding]:
         at.append(place)
         return len(at) - 1
 
-    located = zip(contents.entities, _of_entities(contents, places), strict=True)
+    located = zip(graph.entity_records, _of_entities(graph, places), strict=True)
     entities = [replace(entity, line=key(place)) for entity, place in located]
-    of_relations = places.of(relation.triple() for relation in contents.relations)
+    of_relations = places.of(relation.triple() for relation in graph.relation_records)
     relations = tuple(
         replace(r, line=key(place))
-        for r, place in zip(contents.relations, of_relations, strict=True)
+        for r, place in zip(graph.relation_records, of_relations, strict=True)
     )
     # With a record for each observation, a finding gets that observation's line.
     facts = [ObservationFact(e.name, text) for e in entities for text in e.observations]
@@ -130,21 +130,21 @@ def _general(contents: Contents, places: Places) -> Iterator[Finding]:
         Entity("", "", (fact.text,), key(place))
         for fact, place in zip(facts, places.of(facts), strict=True)
     ]
-    by_line = Contents(tuple(apart), relations)
+    by_line = Graph(tuple(apart), relations)
     # A heading such as "Status: open" starts many lines, and they are not values of one label.
     entities = [
         replace(e, observations=tuple(t for t in e.observations if HEADING_MARK not in t))
         for e in entities
     ]
     for found in (
-        *drift.findings(Contents(tuple(entities), relations).masked_by(contents.mask)),
+        *drift.findings(Graph(tuple(entities), relations).masked_by(graph.mask)),
         *instructions.findings(by_line.masked),
         *exposure.in_text(by_line),
     ):
         place = None if found.line is None else at[found.line]
         yield found._replace(
             line=place.line if place else None,
-            subject=place.file if place else found.subject or contents.source.name,
+            subject=place.file if place else found.subject or graph.source.name,
             fix=_FIXES.get(found.code, found.fix),
         )
 
@@ -154,5 +154,5 @@ def _fields_to_check(entity: Entity) -> dict[str, object] | None:
     return {k: v for k, v in entity.own_extra().items() if v not in entity.observations} or None
 
 
-def _of_entities(contents: Contents, places: Places) -> list[Place | None]:
-    return places.of(EntityFact(entity.name) for entity in contents.entities)
+def _of_entities(graph: Graph, places: Places) -> list[Place | None]:
+    return places.of(EntityFact(entity.name) for entity in graph.entity_records)

@@ -46,7 +46,7 @@ def merge_driver(
 
     result = drive(base, ours, theirs, write=not dry_run, encoding=encoding)
     notes = []
-    if not all(note.harmless or note.unread for note in result.ours.notes):
+    if not all(note.harmless or note.unread for note in result.ours.note_records):
         notes.append("The merged file is converted to the reference format.")
     for text in result.merged.mask.within(result.left_out):
         notes.append(f"The merge left out unread text, which git keeps: {quoted(text)}")
@@ -90,9 +90,8 @@ def resolve(
 
 
 def _changes(result: "FileMerge") -> list[str]:
-    from memkit.graph.graph import graph_of
 
-    difference = memkit.diff(graph_of(result.ours), graph_of(result.merged))
+    difference = memkit.diff(result.ours, result.merged)
     headline, *lines = to_text(view_of(difference), every_row=True).split("\n")
     return [f"Compared with our side: {headline}", *lines]
 

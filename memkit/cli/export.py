@@ -37,7 +37,7 @@ def export(
     """
     from memkit.exports.export import render
     from memkit.files.writer.exports import write_exports
-    from memkit.graph.graph import contents_of
+    from memkit.graph.graph import require_graph
     from memkit.paths import as_path, real_path
 
     graph = memkit.load(file, encoding=encoding)
@@ -52,7 +52,7 @@ def export(
         if stale := len(rendered.files) - len(paths):
             changes.append(f"Without {count(stale, 'note')} of an earlier export.")
         if not dry_run:
-            write_exports(rendered.files, contents_of(graph), rendered.is_disposable)
+            write_exports(rendered.files, require_graph(graph), rendered.is_disposable)
         write_and_report(paths, lambda _: None, dry_run=dry_run, changes=changes, quiet=as_json)
     if as_json:
         print_json(paths)
@@ -74,7 +74,7 @@ def plot(
     import matplotlib.pyplot as plt
 
     from memkit.files.writer.exports import write_export
-    from memkit.graph.graph import contents_of
+    from memkit.graph.graph import require_graph
 
     if output.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise UsageError(f"Cannot draw to {output.name!r}. Use a .png, .svg or .pdf file.")
@@ -84,7 +84,7 @@ def plot(
     plt.savefig(picture := io.BytesIO(), format=output.suffix.lower()[1:], dpi=150)
     write_and_report(
         [output],
-        lambda path: write_export(path, picture.getvalue(), contents_of(graph), _is_our_picture),
+        lambda path: write_export(path, picture.getvalue(), require_graph(graph), _is_our_picture),
         dry_run=dry_run,
         changes=["A picture of the memory." if query is None else "A picture of the result."],
         quiet=as_json,

@@ -134,20 +134,20 @@ def facts(
     from memkit.text.wording import arrow
 
     try:
-        contents = read_source(file, encoding)
+        graph = read_source(file, encoding)
     except FormatError:
         # git gives up on the whole diff if its filter fails.
         data = read_file(as_path(file), DEFAULT_LIMITS)
         say(*to_text(data, encoding)[0].splitlines())
         return
-    lines = [(e.name, f"{e.name} ({e.entity_type})", "") for e in contents.entities]
-    lines += [(e.name, f"{e.name}:", text) for e in contents.entities for text in e.observations]
+    lines = [(e.name, f"{e.name} ({e.entity_type})", "") for e in graph.entity_records]
+    lines += [(e.name, f"{e.name}:", text) for e in graph.entity_records for text in e.observations]
     lines += [
-        (r.source, arrow(r.source, r.relation_type, r.target), "") for r in contents.relations
+        (r.source, arrow(r.source, r.relation_type, r.target), "") for r in graph.relation_records
     ]
     say(*(" ".join(filter(None, line[1:])) for line in sorted(lines, key=_place)))
-    say(*(f"(foreign) {to_json(record.fields)}" for record in contents.foreign))
-    say(*(f"(unreadable) {note.text}" for note in contents.notes if note.unread))
+    say(*(f"(foreign) {to_json(record.fields)}" for record in graph.foreign))
+    say(*(f"(unreadable) {note.text}" for note in graph.note_records if note.unread))
 
 
 def _place(line: tuple[str, str, str]) -> tuple[str, str]:

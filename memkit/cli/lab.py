@@ -73,20 +73,20 @@ def lab(
 
 def _copy(files: dict[Path, bytes], folder: Path, noun: str, dry_run: bool) -> None:
     """Write the files that the folder lacks. One that is there may have somebody's edits."""
-    contents = {folder / name: data for name, data in files.items()}
-    new = [path for path in contents if not os.path.lexists(path)]
+    graph = {folder / name: data for name, data in files.items()}
+    new = [path for path in graph if not os.path.lexists(path)]
 
     def copy(path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as target:
-            target.write(contents[path])
+            target.write(graph[path])
 
     write_and_report(
         new,
         copy,
         dry_run=dry_run,
         changes=[f"{count(len(new), noun)} to copy."],
-        notes=[f"Kept your {path}" for path in contents if path not in new],
+        notes=[f"Kept your {path}" for path in graph if path not in new],
     )
 
 

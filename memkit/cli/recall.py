@@ -57,7 +57,7 @@ def recall(
     """Score the server's search, ranked search and real servers on your own questions."""
     from memkit.evaluation.recall import DEFAULT_METHODS
     from memkit.evaluation.recall_table import INTERVALS, summary_of
-    from memkit.graph.graph import contents_of
+    from memkit.graph.graph import require_graph
 
     if len(files) > 2:
         raise UsageError("Give a memory file and one file of questions.")
@@ -89,7 +89,7 @@ def recall(
             f"{INTERVALS} Tokens are estimated from each reply's text.",
             Table([f"missed by {last}"], [[question] for question in missed[:20]], len(missed)),
         ]
-        say(View(title, parts, contents_of(graph).mask))
+        say(View(title, parts, require_graph(graph).mask))
     raise typer.Exit(1 if scores["note"].notna().any() else 0)
 
 

@@ -39,17 +39,16 @@ def repair(
     from memkit.editing.repair import repair_and_report
     from memkit.files.discovery import the_only_file
     from memkit.files.loading import sum_up
-    from memkit.graph.graph import contents_of
 
     file = file or the_only_file()
     targets, graph = destinations(file, write, output), memkit.load(file, encoding=encoding)
-    (repaired, steps), contents = repair_and_report(graph, placeholders), contents_of(graph)
+    repaired, steps = repair_and_report(graph, placeholders)
     difference = memkit.diff(graph, repaired)
     notes = []
     whole = view_of(difference)
     preview = View("", [*steps, *whole.parts], whole.mask)
-    if rewrites := not contents.is_in_reference_format:
-        notes.append(f"Saving rewrites it in the reference format. {sum_up(contents)}")
+    if rewrites := not graph.is_in_reference_format:
+        notes.append(f"Saving rewrites it in the reference format. {sum_up(graph)}")
     saved = write_and_report(
         targets,
         lambda target: memkit.save(repaired, target, force=force),
@@ -63,5 +62,5 @@ def repair(
         changes = [masked_change(difference, c)._asdict() for c in changes_of(difference)]
         files = None
         if saved:
-            files = vars(saved[0]) | {"left_out": contents.mask.within(saved[0].left_out)}
+            files = vars(saved[0]) | {"left_out": graph.mask.within(saved[0].left_out)}
         print_json({"steps": steps, "changes": changes, "reformats": rewrites, "saved": files})

@@ -50,7 +50,7 @@ def review(
     """Propose merges and other tidying, and carry out those that you choose."""
     from memkit.editing.review.review import review_with_answers, savings
     from memkit.files.discovery import the_only_file
-    from memkit.graph.graph import contents_of
+    from memkit.graph.graph import require_graph
 
     file = file or the_only_file()
     targets, is_choosing = destinations(file, write, output), apply is not None or ask
@@ -77,7 +77,7 @@ def review(
         print_json(records_of(proposals))
         return
     offered = proposals if apply is None else _named(proposals, apply)
-    mask = contents_of(graph).mask
+    mask = require_graph(graph).mask
     say(f"{count(len(offered), 'proposal')}.")
     chosen = [row for row in offered.index if _offer(proposals, row, ask, mask)]
     if not is_choosing:
@@ -103,9 +103,9 @@ def review(
 
 def _print_prompts(graph: "memkit.Graph", part: int | None) -> None:
     from memkit.editing.review.prompts import Prompts
-    from memkit.graph.graph import contents_of
+    from memkit.graph.graph import require_graph
 
-    texts = Prompts(contents_of(graph)).texts()
+    texts = Prompts(require_graph(graph)).texts()
     if not texts:
         print("There is nothing to ask: it takes two observations.", file=sys.stderr)
         return

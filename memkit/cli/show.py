@@ -37,35 +37,35 @@ def show(
 ) -> None:
     """Sum up a memory, or show entities in full."""
     from memkit.files.discovery import the_only_file
-    from memkit.graph.graph import contents_of
+    from memkit.graph.graph import require_graph
 
     graph = (
         memkit.load(file, encoding=encoding)
         if at is None
         else memkit.history(file or the_only_file(), encoding=encoding).at(at)
     )
-    contents = contents_of(graph)
+    require_graph(graph)
     if entity:
         result = memkit.lookup(graph, entity)
         if result.not_found:
             raise UsageError(f"No entity is named {result.not_found[0]!r}. Try `memkit search`.")
         _print_result(result, as_json)
     elif as_json:
-        print_json(graph.to_dict() | {"notes": [note._asdict() for note in contents.notes]})
+        print_json(graph.to_dict() | {"notes": [note._asdict() for note in graph.note_records]})
     else:
         say(graph)
-        if list_all or len(contents.first_row) <= _ALWAYS_LISTED:
+        if list_all or len(graph.first_row) <= _ALWAYS_LISTED:
             rows = (
                 (
                     name,
-                    contents.type_of(name),
-                    len(contents.observations_of(name)),
-                    contents.degree(name),
+                    graph.type_of(name),
+                    len(graph.observations_of(name)),
+                    graph.degree(name),
                 )
-                for name in contents.first_row
+                for name in graph.first_row
             )
             table = Table(["entity", "type", "observations", "relations"], rows)
-            say("", View("", [table], contents.mask))
+            say("", View("", [table], graph.mask))
         else:
             say("", "--all lists every entity, and --entity NAME shows one in full.")
 
@@ -122,7 +122,6 @@ def search(
 
 
 def _print_result(result: "memkit.Subgraph", as_json: bool, **fields: object) -> None:
-    from memkit.graph.graph import contents_of
     from memkit.retrieval.subgraph import call_of, remarks, selection_of, source_of, tally
     from memkit.text.wording import arrow
 
@@ -143,9 +142,7 @@ def _print_result(result: "memkit.Subgraph", as_json: bool, **fields: object) ->
         say("", f"{entity.name} ({entity.entity_type})")
         wanted = "" if is_ranked else (result.query or "").lower()
         say(*(f"  {text}" for text in entity.observations if wanted in text.lower()))
-        others = len(contents_of(result.graph).observations_of(entity.name)) - len(
-            entity.observations
-        )
+        others = len(result.graph.observations_of(entity.name)) - len(entity.observations)
         if is_ranked and others:
             say(f"  … and {others:,} more")
     if relations:

@@ -11,9 +11,8 @@ from typing import Any, NamedTuple
 
 import memkit
 from memkit import tools
-from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
-from memkit.graph.graph import contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.summary import hubs
 from memkit.testing import FakeServer
 from memkit.text.wording import arrow, count, listing, quoted, quoted_listing
@@ -51,12 +50,12 @@ _CALLS = _Wanted(
 _AUDIT = ("ledger", "Audited in June")
 
 
-def _contents(example: str = "team") -> Contents:
-    return contents_of(memkit.example(example))
+def _contents(example: str = "team") -> Graph:
+    return memkit.example(example)
 
 
 def _facts(graph: memkit.Graph) -> set[Fact]:
-    return set(contents_of(graph).facts())
+    return set(require_graph(graph).facts())
 
 
 def _with(graph: memkit.Graph, name: str, text: str) -> memkit.Graph:
@@ -78,7 +77,7 @@ def _compare_lists(answer: Collection[str], right: Collection[str]) -> str:
 def _compare_facts(graph: memkit.Graph, needed: set[Fact], allowed: set[Fact]) -> str:
     def described(facts: set[Fact]) -> str:
         in_order = sorted(facts, key=lambda fact: (fact.kind, fact))
-        return listing([contents_of(graph).mask(_describe(fact)) for fact in in_order], 2)
+        return listing([require_graph(graph).mask(_describe(fact)) for fact in in_order], 2)
 
     facts = _facts(graph)
     faults = [("lacks", needed - facts), ("should not have", facts - allowed)]
@@ -163,7 +162,9 @@ def _repaired_with_notifier(graph: memkit.Graph) -> str:
 def _only_tidepool_restored(graph: memkit.Graph) -> str:
     """The notebook's week ends with the people, Tidepool and two more entities deleted."""
     team = _with(memkit.example(), *_AUDIT)
-    people = [entity.name for entity in _contents().entities if entity.entity_type == "person"]
+    people = [
+        entity.name for entity in _contents().entity_records if entity.entity_type == "person"
+    ]
     most = _facts(tools.delete_entities(team, [*people, "Booking Team", "booking-api"]).graph)
     optional: set[Fact] = {
         fact for fact in most if isinstance(fact, RelationFact) and "Tidepool" in fact.names
@@ -254,7 +255,7 @@ EXERCISES = {
     "6.1": _Exercise(
         _NUMBER,
         lambda line: _compare_values(
-            line, next(note.line for note in _contents("damaged").notes if note.unread)
+            line, next(note.line for note in _contents("damaged").note_records if note.unread)
         ),
         "Look for the `code` 'damaged-line' in `memkit.check(damaged)`.",
     ),

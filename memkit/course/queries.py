@@ -4,8 +4,7 @@ from collections import Counter
 from heapq import nlargest
 
 from memkit.files.loading import example
-from memkit.graph.contents import Contents
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.retrieval.subgraph import search
 from memkit.text.terms import STOP_WORDS, whole_words
 
@@ -46,13 +45,13 @@ def open_query(graph: Graph) -> tuple[Graph, str]:
     >>> len(memkit.search(memory, query).outside)
     1
     """
-    contents = contents_of(graph)
+    require_graph(graph)
     if graph == example():
         return graph, _EXAMPLE_QUERY
-    linked = (name for name in contents.relation_rows if name in contents.first_row)
-    names = nlargest(_MOST_TRIED, linked, key=contents.degree)
+    linked = (name for name in graph.relation_rows if name in graph.first_row)
+    names = nlargest(_MOST_TRIED, linked, key=graph.degree)
     # A notebook would show the query, so it must contain no secret.
-    results = {name: search(graph, name) for name in names if name and contents.mask(name) == name}
+    results = {name: search(graph, name) for name in names if name and graph.mask(name) == name}
     awkwardness = {
         name: (not r.outside, abs(len(r.hits) - _HANDFUL) + 2 * abs(len(r.outside) - _HANDFUL))
         for name, r in results.items()
@@ -93,7 +92,7 @@ def sample_questions(graph: Graph) -> tuple[Graph, dict[str, str | None]]:
     """
     if graph == example():
         return graph, dict(_EXAMPLE_QUESTIONS)
-    questions = list(_questions_about(contents_of(graph)).items())
+    questions = list(_questions_about(require_graph(graph)).items())
     if not questions:
         print("This memory has no observation to ask about. The example stands in for it.")
         return example(), dict(_EXAMPLE_QUESTIONS)
@@ -105,17 +104,17 @@ def sample_questions(graph: Graph) -> tuple[Graph, dict[str, str | None]]:
     return graph, dict(spread[:_MOST_QUESTIONS])
 
 
-def _questions_about(contents: Contents) -> dict[str, str]:
+def _questions_about(graph: Graph) -> dict[str, str]:
     """Ask about each entity by its rarest pair of words, so that few others would answer too."""
-    texts = (text for entity in contents.entities for text in entity.observations)
+    texts = (text for entity in graph.entity_records for text in entity.observations)
     uses = Counter(word for text in texts for word in set(whole_words(text.lower())))
     questions = {}
-    for entity in contents.entities:
+    for entity in graph.entity_records:
         pairs = []
         for text in entity.observations:
             words = [word for word in dict.fromkeys(whole_words(text)) if _is_telling(word)]
             # A notebook would show the question and the name, so they must contain no secret.
-            if len(words) > 1 and all(contents.mask(part) == part for part in (entity.name, text)):
+            if len(words) > 1 and all(graph.mask(part) == part for part in (entity.name, text)):
                 pairs.append(nlargest(2, words, key=lambda w: (-uses[w.lower()], len(w))))
         if pairs:
             first, second = min(pairs, key=lambda pair: sum(uses[w.lower()] for w in pair))

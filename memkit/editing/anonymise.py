@@ -113,18 +113,18 @@ def _escaped(found: re.Match[str]) -> str:
 
 def _profile(data: bytes, encoding: str | None) -> Counter[str]:
     try:
-        contents = salvage(data, encoding)
+        graph = salvage(data, encoding)
     except FormatError:
         return Counter(["whether it can be read"])
     figures = {
-        "entities": len(contents.entities),
-        "distinct names": len(contents.first_row),
-        "observations": contents.observation_count,
-        "relations": len(contents.relations),
-        "undefined names": len(contents.undefined),
-        "distinct facts": len(contents.facts()),
+        "entities": len(graph.entity_records),
+        "distinct names": len(graph.first_row),
+        "observations": graph.observation_count,
+        "relations": len(graph.relation_records),
+        "undefined names": len(graph.undefined),
+        "distinct facts": len(graph.facts()),
     }
-    return Counter(figures) + Counter(f"line {n.line} ({n.code})" for n in contents.notes)
+    return Counter(figures) + Counter(f"line {n.line} ({n.code})" for n in graph.note_records)
 
 
 class _Scrambler:

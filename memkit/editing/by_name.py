@@ -6,8 +6,7 @@ from msgspec.structs import replace
 from rapidfuzz import process
 
 from memkit.errors import UsageError
-from memkit.graph.contents import Contents
-from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.joining import join_entities, join_fields, join_repeated_relations
 from memkit.graph.records import Entity, Relation
 from memkit.text.wording import quoted, shorten
@@ -41,23 +40,23 @@ def reword(graph: Graph, entity: str, old: str, new: str) -> Graph:
     Changed 1 observation.
     ~ observation Partial refunds: Status: Open => Status: Done
     """
-    contents = contents_of(graph)
+    require_graph(graph)
     for text in (entity, old, new):
         if not isinstance(text, str):
             raise UsageError(f"reword takes a name and two texts, not {shorten(repr(text))}.")
-    if entity not in contents.first_row:
+    if entity not in graph.first_row:
         raise UsageError(
-            f"No entity is named {contents.quoted(entity)}. Names are exact; see .entities."
+            f"No entity is named {graph.quoted(entity)}. Names are exact; see .entities."
         )
-    if old not in (texts := contents.observations_of(entity)):
+    if old not in (texts := graph.observations_of(entity)):
         nearest = process.extractOne(old, texts)
-        hint = f"The nearest is {contents.quoted(nearest[0], 200)}." if nearest else "It has none."
-        raise UsageError(f"{contents.quoted(entity)} has no observation {quoted(old)}. {hint}")
-    entities = list(contents.entities)
-    for row in contents.rows_named(entity):
+        hint = f"The nearest is {graph.quoted(nearest[0], 200)}." if nearest else "It has none."
+        raise UsageError(f"{graph.quoted(entity)} has no observation {quoted(old)}. {hint}")
+    entities = list(graph.entity_records)
+    for row in graph.rows_named(entity):
         if old in entities[row].observations:
             entities[row] = _reworded(entities[row], old, new)
-    return graph_of(contents.changed(entities))
+    return graph.changed(entities)
 
 
 def _reworded(entity: Entity, old: str, new: str) -> Entity:
@@ -92,14 +91,14 @@ def rename(graph: Graph, old: str, new: str) -> Graph:
     >>> g.relations.target.tolist()
     ['Guide']
     """
-    contents = contents_of(graph)
-    _require_known(contents, [old], new)
-    if old != new and old in contents.first_row and new in contents.first_row:
+    require_graph(graph)
+    _require_known(graph, [old], new)
+    if old != new and old in graph.first_row and new in graph.first_row:
         raise UsageError(
             f"An entity is already named {quoted(new)}. To join the two, use memkit.merge."
         )
-    entities = [replace(e, name=new) if e.name == old else e for e in contents.entities]
-    return graph_of(contents.changed(entities, _rewired(contents, {old}, new)))
+    entities = [replace(e, name=new) if e.name == old else e for e in graph.entity_records]
+    return graph.changed(entities, _rewired(graph, {old}, new))
 
 
 def merge(graph: Graph, names: Iterable[str], into: str | None = None) -> Graph:
@@ -128,34 +127,34 @@ def merge(graph: Graph, names: Iterable[str], into: str | None = None) -> Graph:
     >>> memkit.merge(memkit.example(), ["ledger", "ledger-db"])
     <Graph: 66 entities, 128 observations, 69 relations>
     """
-    contents = contents_of(graph)
+    require_graph(graph)
     names = [names] if isinstance(names, str) else list(names)
     if not names:
         raise UsageError("There is nothing to merge. Pass the names to join.")
     into = names[0] if into is None else into
-    _require_known(contents, names, into)
+    _require_known(graph, names, into)
     members = dict.fromkeys([into, *names])
-    rows = [row for name in members for row in contents.rows_named(name)]
-    entities: list[Entity | None] = list(contents.entities)
+    rows = [row for name in members for row in graph.rows_named(name)]
+    entities: list[Entity | None] = list(graph.entity_records)
     for row in rows:
         entities[row] = None
     if rows:
-        joined = join_entities(*map(contents.entities_named, members))
+        joined = join_entities(*map(graph.entities_named, members))
         entities[rows[0]] = replace(joined, name=into)
-    return graph_of(contents.changed(filter(None, entities), _rewired(contents, set(names), into)))
+    return graph.changed(filter(None, entities), _rewired(graph, set(names), into))
 
 
-def _require_known(contents: Contents, names: Iterable[str], new: str) -> None:
-    contents.require_known(names)
+def _require_known(graph: Graph, names: Iterable[str], new: str) -> None:
+    graph.require_known(names)
     if not isinstance(new, str):
         raise UsageError(f"A name must be text, not {new!r}.")
 
 
-def _rewired(contents: Contents, old: Collection[str], new: str) -> list[Relation]:
+def _rewired(graph: Graph, old: Collection[str], new: str) -> list[Relation]:
     def moved(name: str) -> str:
         return new if name in old else name
 
     relations = (
-        replace(r, source=moved(r.source), target=moved(r.target)) for r in contents.relations
+        replace(r, source=moved(r.source), target=moved(r.target)) for r in graph.relation_records
     )
     return join_repeated_relations(relations, only=lambda r: new in (r.source, r.target))

@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 
 from memkit.errors import MemkitWarning, UsageError
-from memkit.graph.contents import Contents
-from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Entity, Foreign, Note, Relation
 from memkit.graph.rewriting import Part, rewritten
 from memkit.text.escapes import Span, found_in_readings
@@ -70,9 +69,9 @@ def redact_and_report(
     graph: Graph, patterns: Pattern | Iterable[Pattern]
 ) -> tuple[Graph, list[Note]]:
     """Redact a graph, and give a note for each placeholder in each record."""
-    contents = contents_of(graph)
-    placeholders = _Placeholders(patterns, contents.mask)
-    parts = contents.parts()
+    require_graph(graph)
+    placeholders = _Placeholders(patterns, graph.mask)
+    parts = graph.parts()
     found: Counter[tuple[str, str]] = Counter()
 
     def rewrite(text: str, key: str) -> str:
@@ -94,10 +93,10 @@ def redact_and_report(
             ]
     if not changes:
         return graph, []
-    return graph_of(_assembled(contents, new_parts, changes)), changes
+    return _assembled(graph, new_parts, changes), changes
 
 
-def _assembled(old: Contents, parts: list[Part], changes: list[Note]) -> Contents:
+def _assembled(old: Graph, parts: list[Part], changes: list[Note]) -> Graph:
     new = old.with_parts([*parts, *changes]).changed()
     return dataclasses.replace(
         new, source=new.source.with_rewritten(old.other_text_missing_from(new))

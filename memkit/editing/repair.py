@@ -4,8 +4,7 @@ from msgspec.structs import replace
 
 from memkit.checks.lookalikes import intended_entities
 from memkit.errors import ConflictError
-from memkit.graph.contents import RESOLVE
-from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.graph import RESOLVE, Graph, require_graph
 from memkit.graph.joining import join_repeated_names, join_repeated_relations
 from memkit.graph.records import Entity
 from memkit.large_inputs import collector_paused
@@ -56,11 +55,11 @@ def repair(graph: Graph, *, placeholders: bool = False) -> Graph:
 @collector_paused()
 def repair_and_report(graph: Graph, placeholders: bool) -> tuple[Graph, list[str]]:
     """Repair a graph, and say what was done in a sentence for each kind of step."""
-    contents = contents_of(graph)
-    if contents.has_conflict_markers:
+    require_graph(graph)
+    if graph.has_conflict_markers:
         raise ConflictError(f"The memory has git's conflict markers. {RESOLVE}")
-    incomplete = {note.line for note in contents.notes if note.code == "missing-field"}
-    entities, relations = join_repeated_names(contents), list(contents.relations)
+    incomplete = {note.line for note in graph.note_records if note.code == "missing-field"}
+    entities, relations = join_repeated_names(graph), list(graph.relation_records)
     filled = 0
     for row, entity in enumerate(entities):
         if not entity.entity_type and entity.line in incomplete:
@@ -73,19 +72,19 @@ def repair_and_report(graph: Graph, placeholders: bool) -> tuple[Graph, list[str
     relations = join_repeated_relations(relations)
     undefined = []
     if placeholders:
-        intended = intended_entities(contents)
-        undefined = [name for name in contents.undefined if name not in intended]
+        intended = intended_entities(graph)
+        undefined = [name for name in graph.undefined if name not in intended]
     entities += [Entity(name, PLACEHOLDER_TYPE, ()) for name in undefined]
-    repaired = contents.changed(entities, relations)
+    repaired = graph.changed(entities, relations)
 
-    joined = sum(len(rows) + 1 for rows in contents.repeated_rows.values())
-    repeated_texts = contents.observation_count - repaired.observation_count
+    joined = sum(len(rows) + 1 for rows in graph.repeated_rows.values())
+    repeated_texts = graph.observation_count - repaired.observation_count
     steps = [
         ("Joined {} with another of the same name.", joined, "entity"),
         ("Dropped {}.", repeated_texts, "repeated observation"),
-        ("Dropped {}.", len(contents.relations) - len(relations), "repeated relation"),
+        ("Dropped {}.", len(graph.relation_records) - len(relations), "repeated relation"),
         ("Filled {}.", filled, "missing type"),
         ("Added {}. " + _TAKES_THE_NAME, len(undefined), "placeholder"),
     ]
     report = [sentence.format(count(number, noun)) for sentence, number, noun in steps if number]
-    return graph if not report and contents.is_in_reference_format else graph_of(repaired), report
+    return graph if not report and graph.is_in_reference_format else repaired, report

@@ -170,5 +170,5 @@ def _in_file(box: Sandbox, storage: Storage) -> tuple[set[str], int]:
     """The names in a JSON file, and the number of flaws that would break a server."""
     if not (storage.place and storage.form in (JSONL, DOCUMENT)):
         return set(), 0
-    contents = salvage(read_if_present(box.root / storage.place) or b"")
-    return set(contents.first_row), sum(n.unread or n.code == "glued" for n in contents.notes)
+    graph = salvage(read_if_present(box.root / storage.place) or b"")
+    return set(graph.first_row), sum(n.unread or n.code == "glued" for n in graph.note_records)

@@ -14,7 +14,7 @@ from memkit.evaluation.privacy import Discretion
 from memkit.evaluation.report import Report
 from memkit.evaluation.sandbox import require_empty, sandbox
 from memkit.files.reader.reading import salvage
-from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.graph import Graph
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike, resolve
 from memkit.paths import read_if_present
@@ -150,7 +150,7 @@ def compare(
             process.close()
             file = dumps(graph, server)
             box.path.write_bytes(file.encode())
-            state, process = graph_of(salvage(file.encode())), box.start()
+            state, process = salvage(file.encode()), box.start()
         for index, (name, arguments) in enumerate(pairs):
             outcome = run(state, name, arguments, RELEASES[server])
             if arguments is ABSENT or arguments is None:
@@ -176,7 +176,7 @@ def compare(
                         observed=observed,
                     )
                     # Only here are the secrets of the memory known, so its view is made now.
-                    mask = contents_of(graph or Graph()).mask | Masker(pairs)
+                    mask = (graph or Graph()).mask | Masker(pairs)
                     vars(found)["_lines"] = found._lines_masked_by(mask, box.hide)
                     return found
     return Comparison(name_of(resolved), server, len(pairs))

@@ -14,7 +14,7 @@ from rapidfuzz import process
 from memkit.errors import UsageError
 from memkit.evaluation.former_names import FormerNames
 from memkit.files.reader.encodings import to_text
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.paths import PathLike, as_path, shown
 from memkit.text import delimited
 from memkit.text.wording import quoted
@@ -37,10 +37,10 @@ class Question(NamedTuple):
 
 
 def read_questions(
-    questions: Questions, contents: Contents, before: Contents | None = None
+    questions: Questions, graph: Graph, before: Graph | None = None
 ) -> tuple[list[Question], list[str]]:
     """Return the questions, and remarks on how they were read. Rows of one question are joined."""
-    memory = _Memory(contents, before)
+    memory = _Memory(graph, before)
     found: dict[str, Question] = {}
     unread: dict[str, None] = {}
     for place, row in _rows(questions):
@@ -68,20 +68,20 @@ def _looks_meant(field: str) -> bool:
 class _Memory:
     """Finds what the texts in questions stand for."""
 
-    def __init__(self, contents: Contents, before: Contents | None) -> None:
-        self._contents, self._former = contents, FormerNames(contents, before)
-        self._stored = dict.fromkeys(contents.first_row) | dict.fromkeys(
-            text for entity in contents.entities for text in entity.observations
+    def __init__(self, graph: Graph, before: Graph | None) -> None:
+        self._graph, self._former = graph, FormerNames(graph, before)
+        self._stored = dict.fromkeys(graph.first_row) | dict.fromkeys(
+            text for entity in graph.entity_records for text in entity.observations
         )
         self._by_nfc = {nfc(text): text for text in reversed(self._stored)}
-        self._by_case = {nfc(name).casefold(): name for name in contents.first_row}
+        self._by_case = {nfc(name).casefold(): name for name in graph.first_row}
         self._followed: dict[str, tuple[str, str]] = {}
         self._absent: dict[str, None] = {}
 
     def expected(self, item: str, place: str) -> Wanted:
         if whole := self._whole(item):
             return whole
-        text, quote = nfc(item.strip()), self._contents.quoted
+        text, quote = nfc(item.strip()), self._graph.quoted
         if self._former.is_gone(text):
             raise UsageError(
                 f"{place} expects {quote(text)}, an entity that is gone, with no clear successor. "
@@ -112,11 +112,11 @@ class _Memory:
         return Wanted(text, "part")
 
     def remarks(self) -> Iterator[str]:
-        quote = self._contents.quoted
+        quote = self._graph.quoted
         for old, (new, basis) in self._followed.items():
             yield f"Followed {quote(old)} to {quote(new)}: {basis}."
         if self._absent:
-            texts = self._contents.quoted_listing(list(self._absent), 3)
+            texts = self._graph.quoted_listing(list(self._absent), 3)
             yield f"Forbidden, but nowhere in the memory: {texts}."
 
     def _whole(self, item: str) -> Wanted | None:

@@ -14,7 +14,7 @@ from memkit.evaluation.questions import Question, Questions, read_questions
 from memkit.evaluation.recall_table import ALL_COLUMNS, MEANINGS, RecallFrame
 from memkit.evaluation.scoring import Score, Scorer, best_word
 from memkit.evaluation.served import measure, remarks_on, require_names
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.tables import from_rows
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike
@@ -113,12 +113,12 @@ def recall(
         raise UsageError(
             f"limit and budget are whole numbers from 1, not {limit!r} and {budget!r}."
         )
-    contents = contents_of(graph)
+    require_graph(graph)
     asked, remarks = read_questions(
-        questions, contents, None if before is None else contents_of(before)
+        questions, graph, None if before is None else require_graph(before)
     )
     most = limit or (None if budget else FIRST_LINES)
-    scorer = Scorer(contents, tokenizer, most, budget) if cut else Scorer(contents, tokenizer)
+    scorer = Scorer(graph, tokenizer, most, budget) if cut else Scorer(graph, tokenizer)
 
     def searched(query: str, question: Question) -> Score:
         try:
@@ -152,7 +152,7 @@ def recall(
         warnings.warn("\n".join(remarks), MemkitWarning, stacklevel=2)
     rows = [(q.text, name, *scores[name][n]) for n, q in enumerate(asked) for name in scores]
     models = [name for name, each in served.items() if each.is_model]
-    return RecallFrame.of(from_rows(rows, **ALL_COLUMNS), contents.mask, remarks, models)
+    return RecallFrame.of(from_rows(rows, **ALL_COLUMNS), graph.mask, remarks, models)
 
 
 def _named(by: Method | Iterable[Method], targets: Mapping[str, TargetLike]) -> dict[str, Method]:

@@ -80,11 +80,13 @@ def graph_in(
         if not isinstance(value, dict | list):
             continue
         try:
-            contents = read_parsed(_respelled(value, spellings))
+            graph = read_parsed(_respelled(value, spellings))
         except FormatError:
             continue
-        entities = _read([e.to_dict() for e in contents.entities], _section(value, "entities"))
-        relations = _read([r.to_dict() for r in contents.relations], _section(value, "relations"))
+        entities = _read([e.to_dict() for e in graph.entity_records], _section(value, "entities"))
+        relations = _read(
+            [r.to_dict() for r in graph.relation_records], _section(value, "relations")
+        )
         if entities is not None or value == []:
             return entities or [], relations
     return ([], None) if _NOTHING_IN_WORDS.fullmatch("\n".join(text_blocks(reply))) else None

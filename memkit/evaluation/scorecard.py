@@ -24,7 +24,7 @@ from memkit.evaluation.sandbox import ForeignMemoryError, sandbox
 from memkit.evaluation.scoring import Score, Scorer
 from memkit.evaluation.served import gist_of, measure, remarks_on, require_names
 from memkit.files.loading import example
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.large_inputs import with_progress
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike, resolve
@@ -150,13 +150,13 @@ def _material(
             "They are memkit's made-up example, on which its own ranking was developed. That "
             "favours memkit, so try your own memory before you choose."
         )
-    contents = contents_of(graph)
-    asked, read = ([], []) if questions is None else read_questions(questions, contents)
+    require_graph(graph)
+    asked, read = ([], []) if questions is None else read_questions(questions, graph)
     size = (
-        f"Each server was given {count(len(contents.entities), 'entity')} with "
-        f"{count(contents.observation_count, 'observation')}, and {count(len(asked), 'question')}."
+        f"Each server was given {count(len(graph.entity_records), 'entity')} with "
+        f"{count(graph.observation_count, 'observation')}, and {count(len(asked), 'question')}."
     )
-    return Scorer(contents), asked, Discretion()(" ".join([size, *remarks, *read]))
+    return Scorer(graph), asked, Discretion()(" ".join([size, *remarks, *read]))
 
 
 class _Run(NamedTuple):
@@ -208,7 +208,7 @@ class _Run(NamedTuple):
             is_untested = isinstance(error, UntestableError | ForeignMemoryError)
             outcome: Outcome = "skipped" if is_untested else "error"
             hide = Discretion(resolve(self.target).command, self.env)
-            reason = gist_of(self.scorer.contents.mask(hide(str(error))))
+            reason = gist_of(self.scorer.graph.mask(hide(str(error))))
             return [Row(self.name, name, outcome=outcome, note=reason) for name in measures]
 
     def _checks(self) -> Iterator[Row]:

@@ -13,7 +13,6 @@ from memkit.errors import UsageError
 from memkit.evaluation import replies
 from memkit.evaluation.driver import RefusedError, UntestableError, answer_in
 from memkit.evaluation.questions import Question, Wanted, nfc
-from memkit.graph.contents import Contents
 from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.retrieval.rank import Ranking
@@ -67,7 +66,7 @@ class Score(NamedTuple):
 class Scorer(NamedTuple):
     """How replies are counted: whole, or only as far as a `limit` and a `budget` reach."""
 
-    contents: Contents
+    graph: Graph
     tokenizer: Tokenizer | None = None
     limit: int | None = None
     budget: int | None = None
@@ -112,7 +111,7 @@ class Scorer(NamedTuple):
         )
 
     def _observations_in(self, text: str) -> list[str]:
-        stored = (each for entity in self.contents.entities for each in entity.observations)
+        stored = (each for entity in self.graph.entity_records for each in entity.observations)
         return [each for each in stored if each.strip() and each in text]
 
     def _within_limits(self, lines: list[Line]) -> Iterator[Line]:
@@ -153,7 +152,7 @@ class Scorer(NamedTuple):
     def _read_reply(self, reply: Json, query: str) -> Reply | Score:
         text = "\n".join(replies.text_blocks(reply))
         if replies.is_flagged(reply) or (replies.failed(reply) and not self._starts_stored(text)):
-            said = self.contents.mask(replies.transcript(reply))
+            said = self.graph.mask(replies.transcript(reply))
             return Score(note=f"The search was refused. {shorten(said, 200)}")
         try:
             answer = answer_in(reply, "search_nodes", self.spellings)
@@ -168,7 +167,7 @@ class Scorer(NamedTuple):
 
     def _starts_stored(self, text: str) -> bool:
         """Whether a reply starts with stored text, such as "Failed jobs are retried"."""
-        stored = [*self.contents.first_row, *self._observations_in(text)]
+        stored = [*self.graph.first_row, *self._observations_in(text)]
         start = _BULLET.sub("", text, count=1)
         return any(" " in each.strip() and start.startswith(each) for each in stored)
 
@@ -189,7 +188,7 @@ class Scorer(NamedTuple):
         return [line for line in text.splitlines() if line.strip()]
 
     def _line(self, text: str) -> Line:
-        return Line("name" if text in self.contents.first_row else "text", text)
+        return Line("name" if text in self.graph.first_row else "text", text)
 
 
 def best_word(question: str, score: Callable[[str], Score]) -> Score:

@@ -12,7 +12,7 @@ from memkit.evaluation.questions import Question
 from memkit.evaluation.replies import transcript
 from memkit.evaluation.sandbox import require_empty, sandbox
 from memkit.evaluation.scoring import Line, Score, Scorer, best_word
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.joining import join_repeated_names
 from memkit.graph.records import Json
 from memkit.live.client import DEFAULT_TIMEOUT
@@ -66,13 +66,13 @@ def measure(
             require_empty(server := box.start())
             driver = Driver(server)
             scorer = scorer._replace(spellings=driver.spellings)
-            absent, remarks = _seed(driver, scorer.contents)
+            absent, remarks = _seed(driver, scorer.graph)
             remarks += _warm_up(driver, timeout)
             for question in questions:
                 answers.append(_ask(driver, question, scorer, absent, by_word))
     except ServerError as error:
         failure = type(error)(hide(str(error)))
-        remarks.append(gist_of(scorer.contents.mask(str(failure))))
+        remarks.append(gist_of(scorer.graph.mask(str(failure))))
         answers += [Answered(Score(note=remarks[-1]))] * (len(questions) - len(answers))
     return Measured(hide.within(answers), hide.within(remarks), is_model, failure)
 
@@ -110,7 +110,7 @@ def _ask(
 
     for wanted in (*question.expected, *question.forbidden):
         if any(line.shows(wanted) for line in absent):
-            text = scorer.contents.quoted(wanted.text)
+            text = scorer.graph.quoted(wanted.text)
             unscored = Score(note=f"The server did not store {text}.")
             return Answered(unscored, by_word=unscored)
     start = time.perf_counter()
@@ -124,19 +124,19 @@ def _ask(
     return answered
 
 
-def _seed(driver: Driver, contents: Contents) -> tuple[list[Line], list[str]]:
+def _seed(driver: Driver, graph: Graph) -> tuple[list[Line], list[str]]:
     """Store the memory and read it back. Return what is not there, and what to say of that."""
     entities: list[Json] = [
         {"name": e.name, "entityType": e.entity_type, "observations": list(e.observations)}
-        for e in join_repeated_names(contents)
+        for e in join_repeated_names(graph)
     ]
-    triples = dict.fromkeys((r.source, r.target, r.relation_type) for r in contents.relations)
+    triples = dict.fromkeys((r.source, r.target, r.relation_type) for r in graph.relation_records)
     relations = [{"from": a, "to": b, "relationType": kind} for a, b, kind in triples]
     refused = driver.create("entities", entities)
     names = [refusal.record["name"] for refusal in refused]
     remarks = []
     if refused:
-        remarks.append(f"It refused {contents.quoted_listing(names)}. {refused[0].reason}")
+        remarks.append(f"It refused {graph.quoted_listing(names)}. {refused[0].reason}")
     try:
         if unlinked := driver.create("relations", relations):
             remarks.append(f"It refused {count(len(unlinked), 'relation')}. {unlinked[0].reason}")
@@ -155,10 +155,10 @@ def _seed(driver: Driver, contents: Contents) -> tuple[list[Line], list[str]]:
         )
     lost = [line for e in accepted if e["name"] not in unsure for line in _lacks(e, found)]
     if lost:
-        texts = contents.quoted_listing([line.text for line in lost], 3)
+        texts = graph.quoted_listing([line.text for line in lost], 3)
         remarks.append(f"It accepted, but does not give back, {texts}.")
     refused_lines = [line for refusal in refused for line in _lacks(refusal.record, {})]
-    return refused_lines + lost, list(map(contents.mask, remarks))
+    return refused_lines + lost, list(map(graph.mask, remarks))
 
 
 def _lacks(entity: Json, found: Mapping[str, Json]) -> Iterator[Line]:

@@ -52,9 +52,9 @@ def form_of(path: Path) -> str:
     if data[8:12] == b"DUCK":
         return DUCKDB
     try:
-        contents = salvage(data)
+        graph = salvage(data)
     except FormatError:
         return UNKNOWN
-    if not contents.entities or any(note.unread for note in contents.notes):
+    if not graph.entity_records or any(note.unread for note in graph.note_records):
         return UNKNOWN
-    return DOCUMENT if any(n.code in ("document", "array") for n in contents.notes) else JSONL
+    return DOCUMENT if any(n.code in ("document", "array") for n in graph.note_records) else JSONL

@@ -4,7 +4,7 @@ import re
 import warnings
 
 from memkit.errors import MemkitWarning
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.text.wording import count, visible
 
 # A carriage return is legal in XML, but parsers turn it into a line feed.
@@ -21,19 +21,19 @@ class Escaper:
         return escaped
 
 
-def warn_of_losses(contents: Contents, format: str, stacklevel: int) -> None:
+def warn_of_losses(graph: Graph, format: str, stacklevel: int) -> None:
     """Say what would be missing if the export were loaded in place of the memory."""
     losses = []
-    if other := len(contents.other_text()):
+    if other := len(graph.other_text()):
         losses.append(f"leaves out {count(other, 'piece')} of text that is no entity or relation")
-    if format == "markdown" and (described := sum(bool(r.extra) for r in contents.records())):
+    if format == "markdown" and (described := sum(bool(r.extra) for r in graph.records())):
         losses.append(f"leaves out the extra fields of {count(described, 'record')}")
     if format in ("csv", "parquet"):
-        if orphans := sum(len(entity.orphan_details()) for entity in contents.entities):
+        if orphans := sum(len(entity.orphan_details()) for entity in graph.entity_records):
             losses.append(f"leaves out the details of {count(orphans, 'deleted observation')}")
     else:
-        distinct = len(contents.first_row) + len({r.triple() for r in contents.relations})
-        if repeats := len(contents.records()) - distinct:
+        distinct = len(graph.first_row) + len({r.triple() for r in graph.relation_records})
+        if repeats := len(graph.records()) - distinct:
             losses.append(
                 f"joins {count(repeats, 'repeated record')} to the first, whose type and fields win"
             )

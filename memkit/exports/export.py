@@ -10,7 +10,7 @@ from memkit.evaluation.card import Scorecard, format_of
 from memkit.exports import markdown, mermaid, networks, tables
 from memkit.exports.escaping import Escaper, warn_of_losses
 from memkit.files.writer.exports import IsDisposable, Secrets, to_pass_on, write_exports
-from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.paths import PathLike, as_path, real_path, shown
 
 # Each gives one file's bytes, or several files' by name.
@@ -85,7 +85,7 @@ def export(
             raise UsageError("A scorecard's format follows the suffix. Leave out format=.")
         return [graph.export(path)]
     rendered = render(graph, as_path(path), format, secrets)
-    write_exports(rendered.files, contents_of(graph), rendered.is_disposable)
+    write_exports(rendered.files, require_graph(graph), rendered.is_disposable)
     return rendered.paths
 
 
@@ -100,9 +100,9 @@ def render(graph: Graph, target: Path, format: str | None, secrets: Secrets) -> 
         page = explore(graph).to_html(secrets=secrets)
         return Rendered(format, {real_path(target): page.encode()}, is_page)
     # The file that a note came from is no field, and its name may be what was masked or redacted.
-    contents = to_pass_on(contents_of(graph), secrets, stacklevel=3).with_source(places=None)
+    shared = to_pass_on(require_graph(graph), secrets, stacklevel=3).with_source(places=None)
     escaper = Escaper()
-    made = _RENDERERS[format](graph_of(contents), escaper)
+    made = _RENDERERS[format](shared, escaper)
     files: Mapping[Path, bytes | None]
     if isinstance(made, bytes):
         files = {real_path(target): made}
@@ -113,7 +113,7 @@ def render(graph: Graph, target: Path, format: str | None, secrets: Secrets) -> 
     else:
         files = {target / name: data for name, data in made.items()}
     if format != "mermaid":
-        warn_of_losses(contents, format, stacklevel=3)
+        warn_of_losses(shared, format, stacklevel=3)
     if escaper.changed:
         message = f"{format} cannot hold some characters of {escaper.changed:,} texts; "
         warnings.warn(message + "they are written as escapes.", MemkitWarning, stacklevel=3)

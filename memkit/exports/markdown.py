@@ -10,7 +10,7 @@ from pathlib import Path
 from memkit.errors import FileError, MemkitWarning
 from memkit.exports.escaping import Escaper
 from memkit.files.stores.markdown.exported import UNDEFINED
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.paths import first_bytes, shown
 from memkit.text.wording import count, listing, visible
 
@@ -27,22 +27,22 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def notes(graph: Graph, _: Escaper) -> dict[str, bytes]:
-    contents = contents_of(graph)
-    stems = _file_stems([*contents.first_row, *contents.undefined])
+    require_graph(graph)
+    stems = _file_stems([*graph.first_row, *graph.undefined])
 
     files = {}
     for name, stem in stems.items():
-        entity_type = contents.type_of(name)
+        entity_type = graph.type_of(name)
         lines = [f"# {_literal(name)}", ""]
         lines += [UNDEFINED if entity_type is None else f"Type: {_literal(entity_type)}"]
         links = [
             f"{_literal(r.relation_type)} → [[{stems[r.target]}]]"
             if r.source == name
             else f"{_literal(r.relation_type)} ← [[{stems[r.source]}]]"
-            for r in contents.relations_touching([name])
+            for r in graph.relations_touching([name])
         ]
         sections = {
-            "Observations": map(_literal, contents.observations_of(name)),
+            "Observations": map(_literal, graph.observations_of(name)),
             "Relations": dict.fromkeys(links),
         }
         for heading, items in sections.items():

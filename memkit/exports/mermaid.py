@@ -5,7 +5,7 @@ import warnings
 
 from memkit.errors import MemkitWarning
 from memkit.exports.escaping import Escaper
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 
 _SYNTAX = re.compile(r"[^\w ,]|_")
 _MOST_CHARACTERS, _MOST_EDGES = 50_000, 5000
@@ -18,16 +18,16 @@ def flowchart(graph: Graph, escape: Escaper) -> bytes:
             '"' + (_SYNTAX.sub(lambda c: f"#{ord(c[0])};", escape(text)).strip() or "#160;") + '"'
         )
 
-    contents = contents_of(graph)
-    ids = {name: f"n{i}" for i, name in enumerate([*contents.first_row, *contents.undefined])}
+    require_graph(graph)
+    ids = {name: f"n{i}" for i, name in enumerate([*graph.first_row, *graph.undefined])}
     lines = ["flowchart LR"]
-    lines += [f"    {ids[name]}[{label(name)}]" for name in contents.first_row]
-    lines += [f"    {ids[name]}[{label(name)}]:::missing" for name in contents.undefined]
-    for source, target, kind in dict.fromkeys(r.triple() for r in contents.relations):
+    lines += [f"    {ids[name]}[{label(name)}]" for name in graph.first_row]
+    lines += [f"    {ids[name]}[{label(name)}]:::missing" for name in graph.undefined]
+    for source, target, kind in dict.fromkeys(r.triple() for r in graph.relation_records):
         lines.append(f"    {ids[source]} -->|{label(kind)}| {ids[target]}")
-    if contents.undefined:
+    if graph.undefined:
         lines.append("    classDef missing stroke-dasharray: 4 3,fill:none")
-    text, edges = "\n".join(lines) + "\n", len({r.triple() for r in contents.relations})
+    text, edges = "\n".join(lines) + "\n", len({r.triple() for r in graph.relation_records})
     if len(text) > _MOST_CHARACTERS or edges > _MOST_EDGES:
         warnings.warn(
             f"This chart has {len(text):,} characters and {edges:,} edges, and Mermaid draws at "

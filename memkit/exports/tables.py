@@ -13,7 +13,7 @@ from memkit.errors import FormatError, MemkitError
 from memkit.exports.escaping import NOT_PLAIN_TEXT, Escaper
 from memkit.files.stores import json_cells
 from memkit.graph.frame_rows import ENTITY_ROW
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.tables import INTEGER, TEXT, column, from_columns
 from memkit.limits import DEFAULT_LIMITS
 from memkit.text.formulas import guard_formula
@@ -58,15 +58,15 @@ def _frames(
         texts = (c if c is pd.NA or cells.dtype == TEXT else to_json(c) for c in cells)
         return column([None if text is pd.NA else convert(text) for text in texts], TEXT)
 
-    contents = contents_of(graph)
+    require_graph(graph)
     entity_rows = {
-        "entities": list(range(len(contents.entities))),
-        "observations": [row for row, e in enumerate(contents.entities) for _ in e.observations],
+        "entities": list(range(len(graph.entity_records))),
+        "observations": [row for row, e in enumerate(graph.entity_records) for _ in e.observations],
     }
     for name in ("entities", "observations", "relations"):
         frame = getattr(graph, name)
         columns = {convert(key): converted(cells) for key, cells in frame.items()}
-        if contents.repeated_rows and name in entity_rows:
+        if graph.repeated_rows and name in entity_rows:
             columns[ENTITY_ROW] = column(entity_rows[name], INTEGER)
         if any(originals := _originals(frame, may_be_misread)):
             columns[ORIGINALS] = column(originals, TEXT)

@@ -16,9 +16,8 @@ from memkit.files.reader.encodings import require_codec
 from memkit.files.stores.choosing import database_of, store_at, table_files
 from memkit.files.stores.markdown.folder import SUFFIXES as NOTE_SUFFIXES, has_notes
 from memkit.graph import frames
-from memkit.graph.contents import Contents
 from memkit.graph.extras import label_for
-from memkit.graph.graph import Graph, graph_of
+from memkit.graph.graph import Graph
 from memkit.graph.places import INDEX
 from memkit.graph.tables import INTEGER, TEXT, column, from_columns, from_rows
 from memkit.large_inputs import with_progress
@@ -118,22 +117,22 @@ def load_many(
     >>> memkit.load_many(files, progress=False).files.entities.tolist()
     [67, 2]
     """
-    loaded: list[tuple[str, Contents]] = []
+    loaded: list[tuple[str, Graph]] = []
     rows: list[tuple[object, ...]] = []
     require_codec(encoding)
     found = _expanded(paths)
     for path in with_progress(found, "Loading", show=progress and bool(found), delay=0):
         name = os.fspath(as_path(path))
         try:
-            contents = read_source(as_path(path), encoding)
+            graph = read_source(as_path(path), encoding)
         except MemkitError as error:
             rows.append((name, *[None] * len(_COUNTS), str(error)))
         else:
-            loaded.append((name, contents))
-            rows.append((name, *_counts(contents).values(), None))
+            loaded.append((name, graph))
+            rows.append((name, *_counts(graph).values(), None))
     files = from_rows(rows, file=TEXT, **dict.fromkeys(_COUNTS, INTEGER), error=TEXT)
     failed = list(map(shown, files.file[files.error.notna()]))
-    noted = sum(bool(contents.notes) for _, contents in loaded)
+    noted = sum(bool(graph.note_records) for _, graph in loaded)
     remarks = []
     if failed:
         remarks.append(f"Could not read {listing(failed)}; see .files.")
@@ -141,7 +140,7 @@ def load_many(
         remarks.append(f"{count(noted, 'file')} needed interpreting; see .notes.")
     if remarks:
         warnings.warn(" ".join(remarks), MemkitWarning, stacklevel=2)
-    graphs = {name: graph_of(contents) for name, contents in loaded}
+    graphs = dict(loaded)
     stacked = {title: _stacked(loaded, title) for title in _COUNTS}
     return Stack(**stacked, files=files, _graphs=graphs)
 
@@ -196,23 +195,23 @@ def _whole_of(part: Path) -> Path:
     return database_of(part) or part.parent / name
 
 
-def _counts(contents: Contents) -> dict[str, int]:
+def _counts(graph: Graph) -> dict[str, int]:
     """The number of rows that a file has in each frame."""
     return {
-        "entities": len(contents.entities),
-        "observations": contents.observation_count,
-        "relations": len(contents.relations),
-        "notes": len(contents.notes),
+        "entities": len(graph.entity_records),
+        "observations": graph.observation_count,
+        "relations": len(graph.relation_records),
+        "notes": len(graph.note_records),
     }
 
 
-def _stacked(loaded: list[tuple[str, Contents]], title: str) -> pd.DataFrame:
-    everything = Contents(
-        tuple(entity for _, contents in loaded for entity in contents.entities),
-        tuple(relation for _, contents in loaded for relation in contents.relations),
-        notes=tuple(note for _, contents in loaded for note in contents.notes),
+def _stacked(loaded: list[tuple[str, Graph]], title: str) -> pd.DataFrame:
+    everything = Graph(
+        tuple(entity for _, graph in loaded for entity in graph.entity_records),
+        tuple(relation for _, graph in loaded for relation in graph.relation_records),
+        note_records=tuple(note for _, graph in loaded for note in graph.note_records),
     )
-    names = [name for name, contents in loaded for _ in range(_counts(contents)[title])]
+    names = [name for name, graph in loaded for _ in range(_counts(graph)[title])]
     # The frame is built anew because rename and insert would move its labels into Arrow, which
     # cannot store a lone surrogate.
     columns = {

@@ -12,8 +12,7 @@ from memkit.files.git.repository import TrackedFile
 from memkit.files.reader.encodings import BAD_BYTES, REMEDY
 from memkit.files.reader.reading import read_bytes, read_parsed
 from memkit.files.stores.choosing import store_at
-from memkit.graph.contents import Contents
-from memkit.graph.graph import Graph, graph_of
+from memkit.graph.graph import Graph
 from memkit.graph.records import Note
 from memkit.graph.source import Origin, digest_of
 from memkit.limits import DEFAULT_LIMITS, Limits
@@ -94,12 +93,12 @@ def load(
     label = _label(source) if rev is None else f"{_label(source)} at {visible(str(rev))}"
     with _errors_naming(label):
         if rev is None:
-            contents = read_source(source, encoding, limits)
+            graph = read_source(source, encoding, limits)
         elif isinstance(source, str | os.PathLike):
-            contents = read_bytes(TrackedFile(source).at(rev), encoding, limits)
+            graph = read_bytes(TrackedFile(source).at(rev), encoding, limits)
         else:
             raise UsageError("rev needs a path: git knows nothing of an open file or parsed data.")
-        return _accepted(contents, label, strict)
+        return _accepted(graph, label, strict)
 
 
 def loads(
@@ -137,8 +136,8 @@ def loads(
     if not isinstance(text, str | bytes | bytearray):
         raise UsageError(f"loads takes text or bytes, not {type(text).__name__}. Use memkit.load.")
     with _errors_naming("The text"):
-        contents = read_bytes(as_bytes(text), None if isinstance(text, str) else encoding, limits)
-        return _accepted(contents, "The text", strict)
+        graph = read_bytes(as_bytes(text), None if isinstance(text, str) else encoding, limits)
+        return _accepted(graph, "The text", strict)
 
 
 def example(name: str = "team") -> Graph:
@@ -161,7 +160,7 @@ def example(name: str = "team") -> Graph:
     >>> memkit.example("fixture").entities.name.tolist()
     ['FixtureProject', 'FixtureGuide']
     """
-    return graph_of(read_bytes(example_path(name).read_bytes()))
+    return read_bytes(example_path(name).read_bytes())
 
 
 def example_path(name: str = "team") -> Path:
@@ -191,7 +190,7 @@ def example_path(name: str = "team") -> Path:
 
 def read_source(
     source: Source, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS
-) -> Contents:
+) -> Graph:
     if isinstance(source, str) and source.lstrip().startswith(('{"', "{\n", "[{", "[\n")):
         raise UsageError("That looks like a file's text, not its path. Use memkit.loads(text).")
     if isinstance(source, str | os.PathLike):
@@ -208,7 +207,7 @@ def read_source(
     )
 
 
-def _read_path(path: PathLike, encoding: str | None, limits: Limits) -> Contents:
+def _read_path(path: PathLike, encoding: str | None, limits: Limits) -> Graph:
     if store := store_at(as_path(path)):
         return store.read(as_path(path), encoding, limits)
     data = read_file(as_path(path), limits)
@@ -216,7 +215,7 @@ def _read_path(path: PathLike, encoding: str | None, limits: Limits) -> Contents
     return read_bytes(data, encoding, limits).with_source(origin=origin)
 
 
-def _read_open_file(file: Any, encoding: str | None, limits: Limits) -> Contents:
+def _read_open_file(file: Any, encoding: str | None, limits: Limits) -> Graph:
     try:
         # The bytes beneath a text file avoid the locale's guess at the encoding.
         if hasattr(file, "buffer") and (not file.seekable() or file.tell() == 0):
@@ -227,12 +226,12 @@ def _read_open_file(file: Any, encoding: str | None, limits: Limits) -> Contents
         raise
     except (ValueError, OSError) as error:
         raise UsageError(f"Cannot read the open file: {error}. Pass its path instead.") from None
-    contents = read_bytes(data, encoding, limits)
+    graph = read_bytes(data, encoding, limits)
     if hasattr(file, "raw") or hasattr(file, "buffer"):
         name = getattr(file, "name", None)
         if isinstance(name, str) and as_path(name).is_file():
-            return contents.with_source(origin=Origin(real_path(name), digest_of(data)))
-    return contents
+            return graph.with_source(origin=Origin(real_path(name), digest_of(data)))
+    return graph
 
 
 def _label(source: Source) -> str:
@@ -248,24 +247,24 @@ def _errors_naming(label: str) -> Iterator[None]:
         raise FormatError(f"{label}: {error}", error.line) from None
 
 
-def _accepted(contents: Contents, label: str, strict: bool) -> Graph:
-    if contents.notes and strict:
-        first = contents.notes[0]
+def _accepted(graph: Graph, label: str, strict: bool) -> Graph:
+    if graph.note_records and strict:
+        first = graph.note_records[0]
         place = f"On line {first.line}" if first.line else "In a record"
         raise FormatError(
             f"{place}, it departs from the reference format ({first.code}): {first.message} "
             "Load it without strict=True to recover what can be read.",
             first.line,
         )
-    if contents.notes:
-        warnings.warn(f"{label}: {sum_up(contents)} See .notes.", MemkitWarning, stacklevel=3)
-    return graph_of(contents)
+    if graph.note_records:
+        warnings.warn(f"{label}: {sum_up(graph)} See .notes.", MemkitWarning, stacklevel=3)
+    return graph
 
 
-def sum_up(contents: Contents) -> str:
+def sum_up(graph: Graph) -> str:
     """The reading notes in a sentence or two."""
-    unread = [note for note in contents.notes if note.unread]
-    codes = list(dict.fromkeys(note.code for note in contents.notes if not note.unread))
+    unread = [note for note in graph.note_records if note.unread]
+    codes = list(dict.fromkeys(note.code for note in graph.note_records if not note.unread))
     sentences = []
     if unread:
         sentences.append(f"{count(len(unread), 'piece')} of text could not be read{_at(unread)}.")
@@ -274,7 +273,7 @@ def sum_up(contents: Contents) -> str:
         sentences.append("Some of its data is no part of the graph, and was left out.")
     if codes:
         sentences.append(f"Read by interpreting: {', '.join(codes)}.")
-    if undecoded := [note for note in contents.notes if BAD_BYTES in note.message]:
+    if undecoded := [note for note in graph.note_records if BAD_BYTES in note.message]:
         sentences.append(f"Some bytes cannot be decoded{_at(undecoded)}. {REMEDY}")
     return " ".join(sentences)
 

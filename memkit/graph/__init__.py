@@ -1,6 +1,6 @@
 """The immutable `Graph`, and what can be computed from it alone.
 
-- The value: `graph` is the public class, around `contents`, which is made of `records`.
+- The value: `graph` has the class, which is made of `records`.
   `facts` are what those records state.
 - Its file: `source` says where a graph came from.
 - Other forms: `frames` (with `frame_rows`, `owners` and `tables`) and `networks`. Both name extra

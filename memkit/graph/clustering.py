@@ -16,7 +16,7 @@ import networkx as nx
 import numpy as np
 from scipy import sparse
 
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.places import INDEX_TYPE
 from memkit.graph.topic_labels import UNRELATED, labels_of
 from memkit.text.masking import MASKS
@@ -34,20 +34,20 @@ _MOST_CHARACTERS = 3000
 Matrix = Any  # a sparse array, with a row for each entity
 
 
-def topic_of_each(contents: Contents) -> dict[str, str]:
+def topic_of_each(graph: Graph) -> dict[str, str]:
     """Map each entity's name, in the file's order, to the label of its topic."""
-    names = list(contents.first_row)
+    names = list(graph.first_row)
     if not names:
         return {}
     # An index has a line and a link for everything, which would gather strays into one topic.
-    counted = sparse.diags_array([float(contents.type_of(name) != INDEX_TYPE) for name in names])
-    vectors = counted @ _vectors(contents.masked)
-    links = counted @ _relation_weights(contents) @ counted
+    counted = sparse.diags_array([float(graph.type_of(name) != INDEX_TYPE) for name in names])
+    vectors = counted @ _vectors(graph.masked)
+    links = counted @ _relation_weights(graph) @ counted
     groups = _merge_small(_communities(vectors, links), vectors, links)
-    return _labelled(names, groups, contents.masked)
+    return _labelled(names, groups, graph.masked)
 
 
-def relabelled(topics: dict[str, str], masked: Contents) -> dict[str, str]:
+def relabelled(topics: dict[str, str], masked: Graph) -> dict[str, str]:
     """Label the same topics from a copy of their memory in which more is masked.
 
     Grouping that copy afresh could give other topics, even if only one word differs.
@@ -59,20 +59,20 @@ def relabelled(topics: dict[str, str], masked: Contents) -> dict[str, str]:
     return _labelled(list(topics), list(groups.values()), masked)
 
 
-def _labelled(names: list[str], groups: list[list[int]], masked: Contents) -> dict[str, str]:
+def _labelled(names: list[str], groups: list[list[int]], masked: Graph) -> dict[str, str]:
     groups, shown = sorted(map(sorted, groups)), list(masked.first_row)
     labels = labels_of([[shown[row] for row in rows] for rows in groups], masked)
     topic_at = {row: label for rows, label in zip(groups, labels, strict=True) for row in rows}
     return {name: topic_at.get(row, UNRELATED) for row, name in enumerate(names)}
 
 
-def _vectors(contents: Contents) -> Matrix:
+def _vectors(graph: Graph) -> Matrix:
     """Return TF-IDF rows of unit length. Terms of a single entity are left out."""
     rows = []
-    for name in contents.first_row:
-        text = _terms("\n".join(contents.observations_of(name))[:_MOST_CHARACTERS])
+    for name in graph.first_row:
+        text = _terms("\n".join(graph.observations_of(name))[:_MOST_CHARACTERS])
         weights = Counter({term: 1 + math.log(times) for term, times in text.items()})
-        in_type = dict.fromkeys(_terms(contents.type_of(name) or ""), _TYPE_WEIGHT)
+        in_type = dict.fromkeys(_terms(graph.type_of(name) or ""), _TYPE_WEIGHT)
         weights.update(in_type | dict.fromkeys(_terms(name), _NAME_WEIGHT))
         rows.append(weights)
     frequency = Counter(term for row in rows for term in row)
@@ -96,12 +96,14 @@ def _terms(text: str) -> Counter[str]:
     return counts
 
 
-def _relation_weights(contents: Contents) -> Matrix:
+def _relation_weights(graph: Graph) -> Matrix:
     """A relation to a hub says little, because the hub is related to everything."""
-    row_of = {name: row for row, name in enumerate(contents.first_row)}
-    pairs = dict.fromkeys((r.source, r.target) for r in contents.relations if r.source != r.target)
+    row_of = {name: row for row, name in enumerate(graph.first_row)}
+    pairs = dict.fromkeys(
+        (r.source, r.target) for r in graph.relation_records if r.source != r.target
+    )
     cells = [
-        (row_of[a], row_of[b], min(1, 2 / math.sqrt(contents.degree(a) * contents.degree(b))))
+        (row_of[a], row_of[b], min(1, 2 / math.sqrt(graph.degree(a) * graph.degree(b))))
         for a, b in pairs
         if a in row_of and b in row_of
     ]

@@ -13,9 +13,9 @@ import pandas as pd
 from msgspec.structs import replace
 
 from memkit.errors import FormatError
-from memkit.graph.contents import Contents
 from memkit.graph.extras import label_for
 from memkit.graph.frame_rows import Row, read_rows, was_read_from_csv
+from memkit.graph.graph import Graph
 from memkit.graph.owners import owners_by_order, owners_by_source, source_rows
 from memkit.graph.records import DETAILS, Entity, Json, Relation
 from memkit.graph.tables import (
@@ -82,33 +82,33 @@ def relation_frame(
     return from_columns(columns)
 
 
-def with_places(frame: pd.DataFrame, contents: Contents) -> pd.DataFrame:
+def with_places(frame: pd.DataFrame, graph: Graph) -> pd.DataFrame:
     """Add the file that each row of a Markdown memory was read from, and an observation's line."""
-    if contents.source.places is None:
+    if graph.source.places is None:
         return frame
     fact_columns, added = _PLACE_COLUMNS[frame.columns[0]]
     # A fact is a tuple of these cells.
     facts: Any = frame[fact_columns].itertuples(index=False, name=None)
-    places = contents.source.places.of(facts)
+    places = graph.source.places.of(facts)
     frame = frame.rename(columns={name: label_for(name, added) for name in added})
     for name, dtype in added.items():
         frame[name] = pd.array([getattr(place, name, None) for place in places], dtype=dtype)
     return frame
 
 
-def _without_places(frame: pd.DataFrame | None, contents: Contents, *added: str) -> Any:
+def _without_places(frame: pd.DataFrame | None, graph: Graph, *added: str) -> Any:
     """Keep the columns of `with_places` from becoming extra fields."""
-    if contents.source.places is None or not isinstance(frame, pd.DataFrame):
+    if graph.source.places is None or not isinstance(frame, pd.DataFrame):
         return frame
     return frame.drop(columns=list(added), errors="ignore")
 
 
-BUILDERS: dict[str, Callable[[Contents], pd.DataFrame]] = {
-    "entities": lambda contents: with_places(entity_frame(contents.entities), contents),
-    "observations": lambda contents: with_places(observation_frame(contents.entities), contents),
-    "relations": lambda contents: with_places(relation_frame(contents.relations), contents),
-    "notes": lambda contents: from_rows(
-        contents.notes, line=INTEGER, code=TEXT, message=TEXT, text=TEXT
+BUILDERS: dict[str, Callable[[Graph], pd.DataFrame]] = {
+    "entities": lambda graph: with_places(entity_frame(graph.entity_records), graph),
+    "observations": lambda graph: with_places(observation_frame(graph.entity_records), graph),
+    "relations": lambda graph: with_places(relation_frame(graph.relation_records), graph),
+    "notes": lambda graph: from_rows(
+        graph.note_records, line=INTEGER, code=TEXT, message=TEXT, text=TEXT
     ),
 }
 
@@ -161,7 +161,7 @@ def from_frames(
     observations: pd.DataFrame | None,
     *,
     by_position: bool = False,
-) -> Contents:
+) -> Graph:
     """`by_position` undoes any sorting of the observations, as is always done for a CSV export."""
     entity_rows = read_rows(entities, "entities")
     entity_rows.sort(key=lambda row: inf if row.entity_row is None else row.entity_row)
@@ -170,37 +170,37 @@ def from_frames(
     if by_position or was_read_from_csv(observations, "observations"):
         owned.sort(key=lambda pair: inf if pair[0].number is None else pair[0].number)
     lists = _observation_lists(owned, len(entity_rows))
-    return Contents(
+    return Graph(
         tuple(map(_entity, entity_rows, lists)),
         tuple(map(_relation, read_rows(relations, "relations"))),
     )
 
 
 def with_frames(
-    contents: Contents,
+    graph: Graph,
     entities: pd.DataFrame | None,
     observations: pd.DataFrame | None,
     relations: pd.DataFrame | None,
-) -> Contents:
+) -> Graph:
     """Do the work of `Graph.replace`."""
-    entities = _without_places(entities, contents, "file")
-    observations = _without_places(observations, contents, "file", "line")
-    relations = _without_places(relations, contents, "file")
+    entities = _without_places(entities, graph, "file")
+    observations = _without_places(observations, graph, "file", "line")
+    relations = _without_places(relations, graph, "file")
     new_entities = new_relations = None
     if entities is not None or observations is not None:
         rows = read_rows(
-            entity_frame(contents.entities) if entities is None else entities, "entities"
+            entity_frame(graph.entity_records) if entities is None else entities, "entities"
         )
         if observations is None:
-            lists = _kept_observations(rows, contents)
+            lists = _kept_observations(rows, graph)
         else:
             observation_rows = read_rows(observations, "observations")
-            owners = owners_by_source(rows, observation_rows, contents)
+            owners = owners_by_source(rows, observation_rows, graph)
             lists = _observation_lists(zip(observation_rows, owners, strict=True), len(rows))
         # Details that match no observation are in no frame, so they stay with their entity.
         orphans = [
-            [] if source is None else contents.entities[source].orphan_details()
-            for source in source_rows(rows, contents)
+            [] if source is None else graph.entity_records[source].orphan_details()
+            for source in source_rows(rows, graph)
         ]
         new_entities = [
             replace(_entity(row, texts, kept), line=row.number)
@@ -209,15 +209,17 @@ def with_frames(
     if relations is not None:
         rows = read_rows(relations, "relations")
         new_relations = [replace(_relation(row), line=row.number) for row in rows]
-    return contents.changed(new_entities, new_relations)
+    return graph.changed(new_entities, new_relations)
 
 
-def _kept_observations(entities: Sequence[Row], source: Contents) -> list[Observations]:
+def _kept_observations(entities: Sequence[Row], source: Graph) -> list[Observations]:
     """A dropped entity takes its observations with it. One with a new name must not lose them."""
     sources = source_rows(entities, source)
     kept = set(sources)
     dropped = {
-        e.line: e for row, e in enumerate(source.entities) if row not in kept and e.observations
+        e.line: e
+        for row, e in enumerate(source.entity_records)
+        if row not in kept and e.observations
     }
     # Without a line number, a new row cannot be told from a renamed one.
     any_dropped = next(iter(dropped.values()), None)
@@ -229,7 +231,10 @@ def _kept_observations(entities: Sequence[Row], source: Contents) -> list[Observ
                 f"{row.place}: {quoted(former.name)} seems to be renamed {quoted(row.name)}, which "
                 "would drop its observations. Use memkit.rename, or pass observations= as well."
             )
-    return [[] if row is None else source.entities[row].described_observations() for row in sources]
+    return [
+        [] if row is None else source.entity_records[row].described_observations()
+        for row in sources
+    ]
 
 
 def _observation_lists(owned: Iterable[tuple[Row, int]], size: int) -> list[Observations]:

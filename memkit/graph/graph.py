@@ -1,20 +1,27 @@
-"""The `Graph` that users hold."""
+"""`Graph`: the one immutable value, with its frames for users and its look-ups for memkit."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+import math
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property, wraps
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 from msgspec.structs import astuple
 
 from memkit.errors import FormatError, UsageError
-from memkit.graph import summary
-from memkit.graph.contents import Contents
-from memkit.graph.costs import total_tokens
+from memkit.graph.facts import Claim, EntityFact, Fact, ObservationFact, keeps_order
 from memkit.graph.places import Places
-from memkit.graph.records import Entity, Foreign, Note, Relation
+from memkit.graph.records import Entity, Foreign, Json, Note, Relation
+from memkit.graph.rewriting import Part, named_values, rewritten
 from memkit.graph.source import Origin, Source, digest_of
+from memkit.large_inputs import collector_paused
+from memkit.text.jsontext import is_blank, to_json
+from memkit.text.masking import Masker
+from memkit.text.wording import listing, quoted
 from memkit.view import Result, View
 
 if TYPE_CHECKING:
@@ -23,8 +30,17 @@ if TYPE_CHECKING:
 
 # Version 1 stores the bytes of the original file, and later versions only their digest.
 _PICKLE_VERSION = 2
+_PUBLIC = {"entities", "observations", "relations", "notes", "tokens"}
+_PUBLIC |= {"to_dict", "to_networkx", "replace", "subgraph"}
+T = TypeVar("T")
+
+RESOLVE = (
+    "Keeping both sides would bring back what either deleted, so first finish the merge with "
+    "`memkit resolve FILE`, or by hand."
+)
 
 
+@dataclass(frozen=True, eq=False, repr=False)
 class Graph(Result):
     """A memory: entities, their observations, and the relations between them.
 
@@ -42,10 +58,13 @@ class Graph(Result):
     [['FixtureProject', 'FixtureGuide']]
     """
 
-    __slots__ = ("_contents",)
-
-    def __init__(self) -> None:
-        self._contents = Contents()
+    entity_records: tuple[Entity, ...] = ()
+    relation_records: tuple[Relation, ...] = ()
+    foreign: tuple[Foreign, ...] = ()
+    note_records: tuple[Note, ...] = ()
+    source: Source = field(default_factory=Source)
+    #: What `per_graph` functions have returned.
+    cache: dict[object, Any] = field(default_factory=dict, init=False)
 
     @property
     def entities(self) -> pd.DataFrame:
@@ -70,7 +89,9 @@ class Graph(Result):
     @property
     def tokens(self) -> int:
         """An estimate of what the text of read_graph costs a model, in tokens."""
-        return total_tokens(self._contents)
+        from memkit.graph.costs import total_tokens
+
+        return total_tokens(self)
 
     def to_dict(self) -> dict[str, list[dict[str, Any]]]:
         """Return the graph as read_graph gives it: the server's keys, and no extra fields.
@@ -87,7 +108,11 @@ class Graph(Result):
         >>> memkit.Graph().to_dict()
         {'entities': [], 'relations': []}
         """
-        return self._contents.to_dict()
+        with collector_paused():
+            return {
+                "entities": [entity.to_dict() for entity in self.entity_records],
+                "relations": [relation.to_dict() for relation in self.relation_records],
+            }
 
     def to_networkx(self) -> nx.MultiDiGraph[str]:
         """Return a node for each name, and an edge for each distinct relation.
@@ -110,7 +135,7 @@ class Graph(Result):
         """
         from memkit.graph.networks import to_network
 
-        return to_network(self._contents)
+        return to_network(self)
 
     def replace(
         self,
@@ -154,7 +179,7 @@ class Graph(Result):
         """
         from memkit.graph.frames import with_frames
 
-        return graph_of(with_frames(self._contents, entities, observations, relations))
+        return with_frames(self, entities, observations, relations)
 
     def subgraph(self, names: str | Iterable[str], hops: int = 0) -> Graph:
         """Return some entities and the relations among them, as an excerpt to plot or share.
@@ -177,18 +202,17 @@ class Graph(Result):
         >>> memkit.example().subgraph("ledger", hops=1).entities.name.size
         5
         """
-        contents = self._contents
         names = [names] if isinstance(names, str) else list(names)
-        contents.require_known(names)
-        kept = set(contents.within(hops, names))
-        return graph_of(
-            Contents(
-                tuple(entity for entity in contents.entities if entity.name in kept),
-                tuple(r for r in contents.relations if r.source in kept and r.target in kept),
-                # With these, a write still refuses text that was not decoded.
-                notes=tuple(n._replace(text="") for n in contents.notes if n.code == "bad-bytes"),
-                source=Source(mask_of_whole=lambda: contents.mask),
-            )
+        self.require_known(names)
+        kept = set(self.within(hops, names))
+        return Graph(
+            tuple(entity for entity in self.entity_records if entity.name in kept),
+            tuple(r for r in self.relation_records if r.source in kept and r.target in kept),
+            # With these, a write still refuses text that was not decoded.
+            note_records=tuple(
+                n._replace(text="") for n in self.note_records if n.code == "bad-bytes"
+            ),
+            source=Source(mask_of_whole=lambda: self.mask),
         )
 
     def _frame(self, name: str) -> pd.DataFrame:
@@ -196,45 +220,306 @@ class Graph(Result):
         from memkit.graph import frames
 
         # Each call builds a new frame, so whatever the caller does to it changes nothing else.
-        return frames.BUILDERS[name](self._contents)
+        return frames.BUILDERS[name](self)
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Graph):
             return NotImplemented
-        return self._contents.content() == other._contents.content()
+        return self.content() == other.content()
 
     def __hash__(self) -> int:
-        return hash(tuple(entity.name for entity in self._contents.entities))
+        return hash(tuple(entity.name for entity in self.entity_records))
 
     def __reduce__(self) -> tuple[Callable[..., Graph], tuple[object, ...]]:
         # Plain data only, so that a stored pickle outlives changes to the record classes.
-        contents = self._contents
-        source = contents.source
+        source = self.source
         # A note may quote a record as it was read, with text that has been deleted since.
         notes = (
-            n._replace(text="") if source.is_edited and not n.unread else n for n in contents.notes
+            n._replace(text="") if source.is_edited and not n.unread else n
+            for n in self.note_records
         )
         state = {
             "version": _PICKLE_VERSION,
-            "entities": [astuple(entity) for entity in contents.entities],
-            "relations": [astuple(relation) for relation in contents.relations],
-            "foreign": [tuple(record) for record in contents.foreign],
+            "entities": [astuple(entity) for entity in self.entity_records],
+            "relations": [astuple(relation) for relation in self.relation_records],
+            "foreign": [tuple(record) for record in self.foreign],
             "notes": [tuple(note) for note in notes],
             "origin": source.origin and (str(source.origin.path), source.origin.digest),
             "store": source.store,
             "raw": source.raw,
             "edited": source.is_edited,
             "rewritten": list(source.rewritten),
-            "places": source.places and source.places.as_data(contents.facts()),
+            "places": source.places and source.places.as_data(self.facts()),
             "digests": list(source.digests),
         }
         return _unpickle, (state,)
 
     def __repr__(self) -> str:
-        return f"<Graph: {summary.headline(self._contents)}>"
+        from memkit.graph import summary
+
+        return f"<Graph: {summary.headline(self)}>"
 
     def _view(self) -> View:
-        return summary.summed_up(self._contents)
+        from memkit.graph import summary
+
+        return summary.summed_up(self)
+
+    def __dir__(self) -> list[str]:
+        # Completion offers only what the manual describes.
+        return [name for name in super().__dir__() if name in _PUBLIC or name.startswith("_")]
+
+    # The rest is for memkit's own modules.
+
+    def changed(
+        self, entities: Iterable[Entity] | None = None, relations: Iterable[Relation] | None = None
+    ) -> Graph:
+        return replace(
+            self,
+            entity_records=self.entity_records if entities is None else tuple(entities),
+            relation_records=self.relation_records if relations is None else tuple(relations),
+            source=self.source.edited(),
+        )
+
+    def with_source(self, **changes: Any) -> Graph:
+        return replace(self, source=replace(self.source, **changes))
+
+    @property
+    def is_in_reference_format(self) -> bool:
+        """Whether every release reads the file that this came from."""
+        return all(note.harmless for note in self.note_records)
+
+    @property
+    def has_conflict_markers(self) -> bool:
+        """A row of equals signs alone may underline a title."""
+        return any(
+            note.code == "conflict-marker" and note.text[0] != "=" for note in self.note_records
+        )
+
+    def records(self) -> list[Entity | Relation]:
+        return [*self.entity_records, *self.relation_records]
+
+    def content(self) -> tuple[object, object]:
+        """The data that `Graph.__eq__` compares."""
+        return [e.content() for e in self.entity_records], [
+            r.content() for r in self.relation_records
+        ]
+
+    def numbered_other_text(self) -> list[tuple[int | None, str]]:
+        """The foreign records and the unread text, each with its line, in the file's order."""
+        texts = [(record.line, to_json(record.fields)) for record in self.foreign]
+        texts += [(note.line, note.text) for note in self.note_records if note.unread]
+        return sorted(texts, key=lambda numbered: numbered[0] or math.inf)
+
+    def other_text(self) -> list[str]:
+        """The file's text that is no part of the graph: foreign records and unread text."""
+        return [text for _, text in self.numbered_other_text()]
+
+    def other_text_missing_from(self, later: Graph) -> list[str]:
+        """List the foreign and unread text that a later version has neither kept nor rewritten."""
+        kept = set(later.other_text())
+        gone = (text for text in self.other_text() if text not in kept)
+        return [text for text in gone if not later.source.has_rewritten(text)]
+
+    def other_lines(self) -> list[str]:
+        """`other_text` as a server reads it: whole lines, without the blank ones."""
+        texts = (self.source.verbatim.get(key, key[1]) for key in self.numbered_other_text())
+        decoded = (t.encode("utf-8", "surrogateescape").decode("utf-8", "replace") for t in texts)
+        return [line for text in decoded for line in text.split("\n") if not is_blank(line)]
+
+    def facts(self) -> dict[Fact, None]:
+        """Each distinct name, observation and relation, in file order."""
+        facts: list[Fact] = [EntityFact(entity.name) for entity in self.entity_records]
+        facts += [
+            ObservationFact(e.name, text) for e in self.entity_records for text in e.observations
+        ]
+        return dict.fromkeys(facts + [relation.triple() for relation in self.relation_records])
+
+    def claims(self) -> dict[Claim, object]:
+        """Each fact, and each of its fields with its value. An entity's type is a field."""
+        described: list[tuple[Fact, Json]] = []
+        for e in self.entity_records:
+            described.append((EntityFact(e.name), e.fields()))
+            lines = e.described_observations() + e.orphan_details() if e.extra else []
+            described += [(ObservationFact(e.name, text), fields) for text, fields in lines]
+        described += [(r.triple(), r.extra) for r in self.relation_records if r.extra]
+        return dict.fromkeys(map(Claim, self.facts())) | {
+            Claim(fact, key, to_json(value)): value
+            for fact, fields in described
+            for key, value in fields.items()
+        }
+
+    def reordered_in(self, later: Graph) -> list[str]:
+        """Name the entities whose lines a later version has in another order."""
+        return [
+            name
+            for name in self.first_row
+            if (old := self.observations_of(name)) != (new := later.observations_of(name))
+            and not keeps_order(old, new)
+        ]
+
+    def records_by_fact(self) -> dict[Fact, Entity | Relation]:
+        """The first record that states each fact."""
+        records: dict[Fact, Entity | Relation] = {
+            r.triple(): r for r in reversed(self.relation_records)
+        }
+        for e in reversed(self.entity_records):
+            records[EntityFact(e.name)] = e
+            records |= {ObservationFact(e.name, text): e for text in e.observations}
+        return records
+
+    def parts(self) -> list[Part]:
+        """Every record and note, which is everything that contains stored text."""
+        return [*self.records(), *self.foreign, *self.note_records]
+
+    def with_parts(self, parts: list[Part]) -> Graph:
+        def of_kind(kind: type) -> tuple[Any, ...]:
+            return tuple(part for part in parts if isinstance(part, kind))
+
+        return replace(
+            self,
+            entity_records=of_kind(Entity),
+            relation_records=of_kind(Relation),
+            foreign=of_kind(Foreign),
+            note_records=of_kind(Note),
+            source=replace(self.source, verbatim={}),
+        )
+
+    @cached_property
+    def mask(self) -> Masker:
+        """A masker that has studied all of this graph's text, to mask text for a view."""
+        masker = Masker() | self.source.mask_of_whole()
+        for part in self.parts():
+            rewritten(part, masker.study)
+            for text in named_values(part):
+                masker.study(text)
+        return masker
+
+    @property
+    def masked(self) -> Graph:
+        """The same records with their secrets masked, to build a view from. Never save them."""
+        # Caching `self` would make a reference cycle, and delay freeing the graph.
+        return self._masked if self.mask.has_seen_any else self
+
+    @cached_property
+    def _masked(self) -> Graph:
+        return self.masked_by(self.mask)
+
+    def masked_by(self, mask: Masker) -> Graph:
+        if not mask.has_seen_any:
+            return self
+        return self.with_parts([rewritten(part, mask) for part in self.parts()])
+
+    def quoted(self, text: str, width: int = 60) -> str:
+        """Quote a text of this graph in a message."""
+        return quoted(self.mask(text), width)
+
+    def quoted_listing(self, texts: Sequence[str], most: int = 5) -> str:
+        return listing([*map(self.quoted, texts[:most]), *texts[most:]], most)
+
+    @cached_property
+    def first_row(self) -> dict[str, int]:
+        """Each defined name, in file order, with the row of its first entity."""
+        rows: dict[str, int] = {}
+        for row, entity in enumerate(self.entity_records):
+            rows.setdefault(entity.name, row)
+        return rows
+
+    @cached_property
+    def repeated_rows(self) -> dict[str, list[int]]:
+        """The later rows of each name that several entities have."""
+        rows = defaultdict(list)
+        for row, entity in enumerate(self.entity_records):
+            if self.first_row[entity.name] != row:
+                rows[entity.name].append(row)
+        return dict(rows)
+
+    def rows_named(self, name: str) -> list[int]:
+        if name not in self.first_row:
+            return []
+        return [self.first_row[name], *self.repeated_rows.get(name, ())]
+
+    def entities_named(self, name: str) -> list[Entity]:
+        return [self.entity_records[row] for row in self.rows_named(name)]
+
+    def type_of(self, name: str) -> str | None:
+        row = self.first_row.get(name)
+        return None if row is None else self.entity_records[row].entity_type
+
+    def observations_of(self, name: str) -> list[str]:
+        return [
+            text for row in self.rows_named(name) for text in self.entity_records[row].observations
+        ]
+
+    @cached_property
+    def relation_rows(self) -> dict[str, list[int]]:
+        """The rows of the relations that touch each name, defined or not."""
+        rows = defaultdict(list)
+        for row, relation in enumerate(self.relation_records):
+            rows[relation.source].append(row)
+            if relation.target != relation.source:
+                rows[relation.target].append(row)
+        return dict(rows)
+
+    def relations_touching(self, names: Iterable[str]) -> list[Relation]:
+        rows = {row for name in names for row in self.relation_rows.get(name, ())}
+        return [self.relation_records[row] for row in sorted(rows)]
+
+    def within(self, hops: int, names: Iterable[str]) -> list[str]:
+        """List these names, and the entities that at most `hops` relations lead to from them."""
+        if not isinstance(hops, int) or hops < 0:
+            raise UsageError(f"hops must be a whole number, 0 or more, not {hops!r}.")
+        reached = dict.fromkeys(names)
+        frontier = list(reached)
+        for _ in range(hops):
+            ends = (end for r in self.relations_touching(frontier) for end in (r.source, r.target))
+            frontier = [name for name in ends if name not in reached and name in self.first_row]
+            if not frontier:
+                break
+            reached |= dict.fromkeys(frontier)
+        return list(reached)
+
+    def require_known(self, names: Iterable[str]) -> None:
+        """Raise UsageError for a name that neither an entity nor a relation has."""
+        for name in names:
+            if not isinstance(name, str):
+                raise UsageError(f"A name must be text, not {name!r}.")
+            if name not in self.first_row and name not in self.relation_rows:
+                raise UsageError(
+                    f"Nothing is named {quoted(name)}. Names are exact; see .entities."
+                )
+
+    def degree(self, name: str) -> int:
+        return len(self.relation_rows.get(name, ()))
+
+    @cached_property
+    def undefined(self) -> list[str]:
+        """Names that relations refer to and no entity has."""
+        ends = (name for r in self.relation_records for name in (r.source, r.target))
+        return list(dict.fromkeys(name for name in ends if name not in self.first_row))
+
+    @cached_property
+    def isolated(self) -> list[str]:
+        return [name for name in self.first_row if name not in self.relation_rows]
+
+    @cached_property
+    def type_counts(self) -> Counter[str]:
+        return Counter(entity.entity_type for entity in self.entity_records)
+
+    @cached_property
+    def observation_count(self) -> int:
+        return sum(len(entity.observations) for entity in self.entity_records)
+
+
+def per_graph(build: Callable[[Graph], T]) -> Callable[[Graph], T]:
+    """Cache a function of a graph for as long as the graph lives."""
+
+    @wraps(build)
+    def cached(graph: Graph) -> T:
+        if build not in graph.cache:
+            graph.cache[build] = build(graph)
+        return cast(T, graph.cache[build])
+
+    return cached
 
 
 def from_frames(
@@ -274,7 +559,7 @@ def from_frames(
     """
     from memkit.graph import frames
 
-    return graph_of(frames.from_frames(entities, relations, observations))
+    return frames.from_frames(entities, relations, observations)
 
 
 def from_networkx(network: nx.Graph[Any]) -> Graph:
@@ -301,16 +586,11 @@ def from_networkx(network: nx.Graph[Any]) -> Graph:
     """
     from memkit.graph.networks import from_network
 
-    return graph_of(from_network(network))
+    return from_network(network)
 
 
-def graph_of(contents: Contents) -> Graph:
-    graph = Graph()
-    graph._contents = contents
-    return graph
-
-
-def contents_of(graph: Graph) -> Contents:
+def require_graph(graph: Graph) -> Graph:
+    """Return what a user passed as a graph, or say what it is instead."""
     if hasattr(graph, "hits") and isinstance(getattr(graph, "graph", None), Graph):
         raise UsageError(
             "Expected a memkit.Graph, not a search result. For a Graph of the hits alone, use "
@@ -321,7 +601,7 @@ def contents_of(graph: Graph) -> Contents:
             f"Expected a memkit.Graph, not {type(graph).__name__}. Get one from memkit.load(...), "
             "or from the .graph of a tool's outcome."
         )
-    return graph._contents
+    return graph
 
 
 def _unpickle(state: dict[str, Any]) -> Graph:
@@ -339,12 +619,10 @@ def _unpickle(state: dict[str, Any]) -> Graph:
         places=Places.from_data(*state["places"]) if state.get("places") else None,
         rewritten=frozenset(state.get("rewritten", ())),
     )
-    return graph_of(
-        Contents(
-            tuple(Entity(*fields) for fields in state["entities"]),
-            tuple(Relation(*fields) for fields in state["relations"]),
-            tuple(Foreign(*fields) for fields in state["foreign"]),
-            tuple(Note(*fields) for fields in state["notes"]),
-            source,
-        )
+    return Graph(
+        tuple(Entity(*fields) for fields in state["entities"]),
+        tuple(Relation(*fields) for fields in state["relations"]),
+        tuple(Foreign(*fields) for fields in state["foreign"]),
+        tuple(Note(*fields) for fields in state["notes"]),
+        source,
     )

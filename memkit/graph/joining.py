@@ -6,8 +6,8 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from memkit.graph.contents import Contents
 from memkit.graph.facts import last_copies
+from memkit.graph.graph import Graph
 from memkit.graph.records import MERGED_FROM, Entity, Json, Relation
 from memkit.text.jsontext import comparable, to_json
 
@@ -15,7 +15,7 @@ from memkit.text.jsontext import comparable, to_json
 Saying = tuple[str, int]
 
 
-def join_repeated_names(*copies: Contents) -> list[Entity]:
+def join_repeated_names(*copies: Graph) -> list[Entity]:
     """Make one entity of each name in a graph, or in several copies of it."""
     names = dict.fromkeys(name for copy in copies for name in copy.first_row)
     return [join_entities(*(copy.entities_named(name) for copy in copies)) for name in names]

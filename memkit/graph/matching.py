@@ -4,7 +4,7 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from itertools import accumulate
 
-from memkit.graph.contents import Contents, per_graph
+from memkit.graph.graph import Graph, per_graph
 from memkit.graph.records import Entity
 from memkit.text.jsontext import SURROGATE
 
@@ -81,5 +81,5 @@ def _utf8(text: str) -> bytes:
 
 
 @per_graph
-def text_index(contents: Contents) -> TextIndex:
-    return TextIndex(contents.entities)
+def text_index(graph: Graph) -> TextIndex:
+    return TextIndex(graph.entity_records)

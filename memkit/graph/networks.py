@@ -10,8 +10,8 @@ from typing import Any
 import networkx as nx
 
 from memkit.errors import FormatError
-from memkit.graph.contents import Contents
 from memkit.graph.extras import fields_from, label_for
+from memkit.graph.graph import Graph
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Relation
 from memkit.large_inputs import collector_paused
 from memkit.text.wording import quoted
@@ -20,19 +20,19 @@ NODE_ATTRIBUTES = ("entity_type", "observations", "missing", "role")
 EDGE_ATTRIBUTES = ("relation_type", "row", "kind")
 
 
-def to_network(contents: Contents) -> nx.MultiDiGraph[str]:
+def to_network(graph: Graph) -> nx.MultiDiGraph[str]:
     network: nx.MultiDiGraph[str] = nx.MultiDiGraph()
     with collector_paused():
         nodes: dict[str, Json] = {}
-        for entity in contents.entities:
+        for entity in graph.entity_records:
             if entity.name not in nodes:
                 nodes[entity.name] = _node(entity.entity_type, missing=False)
             nodes[entity.name]["observations"] += entity.observations
             _add_extra(nodes[entity.name], entity.extra, NODE_ATTRIBUTES)
         network.add_nodes_from(nodes.items())
-        network.add_nodes_from((name, _node("", missing=True)) for name in contents.undefined)
+        network.add_nodes_from((name, _node("", missing=True)) for name in graph.undefined)
 
-        for row, relation in enumerate(contents.relations):
+        for row, relation in enumerate(graph.relation_records):
             source, target, kind = relation.triple()
             if not network.has_edge(source, target, kind):
                 # `row` lets from_networkx restore the file's order, which networkx forgets.
@@ -55,7 +55,7 @@ def _add_extra(attributes: dict[str, Any], extra: Json | None, taken: tuple[str,
 _ROLES = ("hit", "outside", "missing")
 
 
-def from_network(network: nx.Graph[Any]) -> Contents:
+def from_network(network: nx.Graph[Any]) -> Graph:
     if not isinstance(network, nx.DiGraph):
         raise FormatError(
             f"Relations have a direction, so a DiGraph or MultiDiGraph is needed, "
@@ -77,7 +77,7 @@ def from_network(network: nx.Graph[Any]) -> Contents:
     else:
         edges = [(source, target, None, data) for source, target, data in network.edges(data=True)]
     edges.sort(key=lambda edge: row if isinstance(row := edge[3].get("row"), int) else 2**63)
-    return Contents(tuple(entities), tuple(_relation(*edge, is_result) for edge in edges))
+    return Graph(tuple(entities), tuple(_relation(*edge, is_result) for edge in edges))
 
 
 def _entity(name: str, attributes: Mapping[str, Any], is_result: bool) -> Entity:

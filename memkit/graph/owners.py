@@ -10,8 +10,8 @@ from itertools import pairwise
 from numbers import Integral
 
 from memkit.errors import FormatError
-from memkit.graph.contents import Contents
 from memkit.graph.frame_rows import Row
+from memkit.graph.graph import Graph
 from memkit.text.wording import quoted
 
 
@@ -50,7 +50,7 @@ def owners_by_order(entities: Sequence[Row], observations: Sequence[Row]) -> lis
 
 
 def owners_by_source(
-    entities: Sequence[Row], observations: Sequence[Row], source: Contents
+    entities: Sequence[Row], observations: Sequence[Row], source: Graph
 ) -> list[int]:
     """Do the same for frames that were taken from `source`, in whatever order they are now."""
     namesakes = _group_by_name(entities)
@@ -58,7 +58,7 @@ def owners_by_source(
     # Each row of the source's own frame, in order, with the row of its entity.
     source_frame = [
         (entity.name, position, text, row)
-        for row, entity in enumerate(source.entities)
+        for row, entity in enumerate(source.entity_records)
         for position, text in enumerate(entity.observations)
     ]
 
@@ -68,7 +68,7 @@ def owners_by_source(
             return first
         rows = source.rows_named(observation.name)
         text = observation.texts[1]
-        with_text = [row for row in rows if text in source.entities[row].observations]
+        with_text = [row for row in rows if text in source.entity_records[row].observations]
         if isinstance(observation.label, Integral) and 0 <= int(observation.label) < len(
             source_frame
         ):
@@ -81,7 +81,7 @@ def owners_by_source(
     return list(map(owner_of, observations))
 
 
-def source_rows(entities: Sequence[Row], source: Contents) -> list[int | None]:
+def source_rows(entities: Sequence[Row], source: Graph) -> list[int | None]:
     """Return the row in `source` that each entity came from, or None for a new one."""
     found: list[int | None] = []
     taken: set[int | None] = set()
@@ -89,8 +89,8 @@ def source_rows(entities: Sequence[Row], source: Contents) -> list[int | None]:
         free = [row for row in source.rows_named(entity.name) if row not in taken]
         likeness = {
             row: (
-                source.entities[row].line == entity.number,
-                source.entities[row].entity_type == entity.texts[1],
+                source.entity_records[row].line == entity.number,
+                source.entity_records[row].entity_type == entity.texts[1],
                 row == entity.label,
             )
             for row in free

@@ -14,7 +14,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from heapq import nlargest
 
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.text.languages import languages_of
 from memkit.text.masking import MASKS
 from memkit.text.phrases import Phrase, Phrases
@@ -39,7 +39,7 @@ _MOST_READ, _MOST_CHARACTERS = 50, 1000
 Weights = dict[Phrase, float]
 
 
-def labels_of(groups: Sequence[Sequence[str]], masked: Contents) -> list[str]:
+def labels_of(groups: Sequence[Sequence[str]], masked: Graph) -> list[str]:
     """Give each group of names a label of its own."""
     samples = [names[:: math.ceil(len(names) / _MOST_READ)] for names in groups]
     phrases = Phrases(_languages([name for names in samples for name in names], masked))
@@ -55,14 +55,14 @@ def labels_of(groups: Sequence[Sequence[str]], masked: Contents) -> list[str]:
     return labels
 
 
-def _languages(names: list[str], masked: Contents) -> list[str]:
+def _languages(names: list[str], masked: Graph) -> list[str]:
     """List the languages, other than English, of a tenth of the entities or more."""
     firsts = (text for name in names for text in masked.observations_of(name)[:1])
     found = Counter(each for text in firsts for each in languages_of(whole_words(text[:200])))
     return [language for language, number in found.items() if number >= len(names) / 10]
 
 
-def _weights(name: str, masked: Contents, phrases: Phrases) -> Weights:
+def _weights(name: str, masked: Graph, phrases: Phrases) -> Weights:
     def read(text: str) -> set[Phrase]:
         # The cut may fall inside a word, so it moves back to a space.
         if len(text) > _MOST_CHARACTERS:
@@ -125,7 +125,7 @@ def _overlap(first: str, second: str) -> bool:
     return not one.isdisjoint(other)
 
 
-def _hub(names: Sequence[str], masked: Contents) -> str | None:
+def _hub(names: Sequence[str], masked: Graph) -> str | None:
     """Find the entity that is related to the most of these, if it is to a good part of them."""
     inside = set(names)
     relations = masked.relations_touching(names)

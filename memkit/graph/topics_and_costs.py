@@ -3,7 +3,7 @@
 import pandas as pd
 
 from memkit.graph.costs import tokens_by_name
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.summary import topics_of
 from memkit.graph.tables import INTEGER, TEXT, findings_frame, from_rows
 
@@ -31,8 +31,8 @@ def topics(graph: Graph) -> pd.DataFrame:
     >>> topic["ledger"] == topic["ledger-db"]
     True
     """
-    frame = from_rows(topics_of(contents_of(graph)).items(), entity=TEXT, topic=TEXT)
-    return findings_frame(frame, contents_of(graph).mask)
+    frame = from_rows(topics_of(require_graph(graph)).items(), entity=TEXT, topic=TEXT)
+    return findings_frame(frame, require_graph(graph).mask)
 
 
 def costs(graph: Graph) -> pd.DataFrame:
@@ -59,10 +59,10 @@ def costs(graph: Graph) -> pd.DataFrame:
     >>> memkit.costs(memkit.example()).nlargest(1, "tokens").entity.item()
     'booking-api'
     """
-    contents = contents_of(graph)
+    require_graph(graph)
     rows = (
-        (name, contents.type_of(name), len(contents.observations_of(name)), tokens)
-        for name, tokens in tokens_by_name(contents).items()
+        (name, graph.type_of(name), len(graph.observations_of(name)), tokens)
+        for name, tokens in tokens_by_name(graph).items()
     )
     frame = from_rows(rows, entity=TEXT, entity_type=TEXT, observations=INTEGER, tokens=INTEGER)
-    return findings_frame(frame, contents.mask)
+    return findings_frame(frame, graph.mask)

@@ -12,7 +12,7 @@ from threading import TIMEOUT_MAX
 
 from memkit.errors import FormatError, ToolError
 from memkit.files.reader.reading import salvage
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.large_inputs import collector_paused
 from memkit.live.background import Background
@@ -88,13 +88,13 @@ class RankedSearch:
             entities=values.get("limit"),
             observations_per_entity=values.get("observationLimit"),
         )
-        contents, (model, rerank, note) = contents_of(graph), self._what_is_ready()
-        if model not in self._by_model or self._by_model[model].contents is not contents:
+        model, rerank, note = self._what_is_ready()
+        if model not in self._by_model or self._by_model[model].graph is not graph:
             with collector_paused():
-                self._by_model = {model: Ranker(contents, model)}
+                self._by_model = {model: Ranker(graph, model)}
         found = answer(
             self._by_model[model],
-            self.past.chronology(contents),
+            self.past.chronology(graph),
             sent["query"],
             limits,
             types=values["entityTypes"] or None,
@@ -113,9 +113,9 @@ class RankedSearch:
 
 def _indexed(model: str, path: Path | None) -> str:
     """Load the model and embed the memory, so that a search embeds only what was written since."""
-    contents = contents_of(Graph())
+    graph = Graph()
     # A search reports a file that cannot be read.
     with suppress(OSError, FormatError):
-        contents = salvage(path.read_bytes()) if path else contents
-    Ranker(contents, model)
+        graph = salvage(path.read_bytes()) if path else graph
+    Ranker(graph, model)
     return model

@@ -8,8 +8,8 @@ from pathlib import Path
 from memkit.changes.history import Arrival, arrivals_in_git
 from memkit.changes.timeline.order import Arrivals, Chronology, in_git
 from memkit.errors import MemkitError
-from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
+from memkit.graph.graph import Graph
 from memkit.live.background import Background
 from memkit.past.timeline import Logged, arrivals_in_log
 
@@ -30,33 +30,33 @@ class ServedPast:
         self._found: dict[ObservationFact, Arrival] = {}
         self._step, self._has_file = _FIRST_OWN_STEP, path is not None
 
-    def note_write(self, before: Contents, after: Contents) -> None:
+    def note_write(self, before: Graph, after: Graph) -> None:
         """Date what a write added, as the log does. With no log, the date would not last."""
         if not self._is_logged:
             return
         # What the write found is older than what it adds, wherever each stands in the file.
         found, arrival = Arrival(self._step, None), Arrival(self._step + 1, datetime.now(UTC))
         self._step += 2
-        for entity in before.entities:
+        for entity in before.entity_records:
             for text in entity.observations:
                 self._found.setdefault(ObservationFact(entity.name, text), found)
-        untouched = set(map(id, before.entities))
-        for entity in (entity for entity in after.entities if id(entity) not in untouched):
+        untouched = set(map(id, before.entity_records))
+        for entity in (entity for entity in after.entity_records if id(entity) not in untouched):
             for text in set(entity.observations).difference(before.observations_of(entity.name)):
                 self._written[ObservationFact(entity.name, text)] = arrival
 
-    def chronology(self, contents: Contents) -> Chronology:
+    def chronology(self, graph: Graph) -> Chronology:
         earlier, _ = self._earlier.poll(self._patience)
         self._patience = 0
         key = self, earlier is None
-        if key not in contents.cache:
+        if key not in graph.cache:
             log, git = earlier or (_NO_LOG, {})
             # What a partial log lacks may be older than its lines.
             known = {**({} if log.is_partial else self._found), **log.arrivals, **self._written}
             # A fake server has no file of its own, but its graph may have come from one.
-            git = git if self._has_file else in_git(contents)
-            contents.cache[key] = Chronology(contents, known, git, log_is_partial=log.is_partial)
-        order: Chronology = contents.cache[key]
+            git = git if self._has_file else in_git(graph)
+            graph.cache[key] = Chronology(graph, known, git, log_is_partial=log.is_partial)
+        order: Chronology = graph.cache[key]
         return order
 
 

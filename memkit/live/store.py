@@ -14,8 +14,7 @@ from memkit.files.reader.reading import read_bytes, salvage
 from memkit.files.writer import locks
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.files.writer.jsonl import read_back, render
-from memkit.graph.contents import Contents
-from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Json
 from memkit.paths import shown
 from memkit.tools.dispatch import READERS, run, tools_of
@@ -113,30 +112,30 @@ class Store:
         def plan(data: bytes | None) -> Write | None:
             checkpoint()
             graph = self._graph_in(data)
-            self._refuse_in_mid_merge(contents_of(graph))
+            self._refuse_in_mid_merge(require_graph(graph))
             outcomes.append(run(graph, name, arguments, self._release))
-            return None if outcomes[-1].error else self._plan_for(contents_of(outcomes[-1].graph))
+            return None if outcomes[-1].error else self._plan_for(outcomes[-1].graph)
 
         with locks.cancellable(checkpoint):
             written = self._file.write(plan)
         if self.transition and outcomes[-1].error is None:
             self.transition = self.transition._replace(after=self._data)
         if self._ranked:
-            self._ranked.past.note_write(contents_of(self._before), contents_of(outcomes[-1].graph))
+            self._ranked.past.note_write(self._before, outcomes[-1].graph)
         if written.backup:
             _log(f"Converted {shown(written.path)}. The old file is {shown(written.backup)}.")
         if written.rejected:
             _log(f"Records that were read only in part are whole in {shown(written.rejected)}.")
         return outcomes[-1]
 
-    def _plan_for(self, contents: Contents) -> Write:
-        refuse_garbled(contents)
-        unread = (note for note in contents.notes if note.unread)
-        data = render(contents, self._release.final_newline, keep=unread)
-        old = contents_of(self._graph)
-        check_growth(self._limits, old, contents, len(self._data or b""), len(data))
+    def _plan_for(self, graph: Graph) -> Write:
+        refuse_garbled(graph)
+        unread = (note for note in graph.note_records if note.unread)
+        data = render(graph, self._release.final_newline, keep=unread)
+        old = self._graph
+        check_growth(self._limits, old, graph, len(self._data or b""), len(data))
         try:
-            self._graph = graph_of(_if_a_memory(read_back(data, contents), data))
+            self._graph = _if_a_memory(read_back(data, graph), data)
         except FormatError as error:
             raise ToolError(
                 f"Nothing was written, because {shown(self._path)} would not read back as written. "
@@ -145,12 +144,12 @@ class Store:
         self._data = data
         return Write(
             data,
-            back_up=not all(note.unread or note.harmless for note in contents.notes),
-            rejected=[note.text for note in contents.notes if note.partly_read],
+            back_up=not all(note.unread or note.harmless for note in graph.note_records),
+            rejected=[note.text for note in graph.note_records if note.partly_read],
         )
 
-    def _refuse_in_mid_merge(self, contents: Contents) -> None:
-        for note in contents.notes:
+    def _refuse_in_mid_merge(self, graph: Graph) -> None:
+        for note in graph.note_records:
             if note.code == "conflict-marker":
                 raise ToolError(
                     f"Nothing was written: {shown(self._path)} has a git conflict marker on line "
@@ -160,8 +159,8 @@ class Store:
     def _graph_in(self, data: bytes | None) -> Graph:
         self.transition = Transition(data, data)
         if data != self._data:
-            contents = salvage(data or b"", self._encoding)
-            self._graph, self._data = graph_of(_if_a_memory(contents, data)), data
+            graph = salvage(data or b"", self._encoding)
+            self._graph, self._data = _if_a_memory(graph, data), data
         self._before = self._graph
         return self._graph
 
@@ -174,16 +173,16 @@ def _log(message: str) -> None:
     print(f"memkit: {message}", file=sys.stderr)
 
 
-def _if_a_memory(contents: Contents, data: bytes | None) -> Contents:
+def _if_a_memory(graph: Graph, data: bytes | None) -> Graph:
     """Deleting the last record may leave only odd lines; another program's document is refused."""
     odd_lines_only = all(
         note.harmless or note.code == "comment" or (note.unread and "\n" not in note.text)
-        for note in contents.notes
+        for note in graph.note_records
     )
-    if not data or other_files.is_graph(contents):
-        return contents
+    if not data or other_files.is_graph(graph):
+        return graph
     if odd_lines_only and not other_files.is_configuration(data):
-        return contents
+        return graph
     return read_bytes(data)  # which raises, saying what the file looks like
 
 
@@ -197,14 +196,14 @@ def limits_in(environment: Mapping[str, str]) -> dict[str, int]:
 
 
 def check_growth(
-    limits: Mapping[str, int], old: Contents, new: Contents, old_bytes: int, new_bytes: int
+    limits: Mapping[str, int], old: Graph, new: Graph, old_bytes: int, new_bytes: int
 ) -> None:
     """Refuse, in the release's words, a write that adds something and grows past a limit."""
     if not limits or _number_of_facts(new) <= _number_of_facts(old):
         return
     sizes = {
-        "MEMORY_MAX_ENTITIES": (len(old.entities), len(new.entities)),
-        "MEMORY_MAX_RELATIONS": (len(old.relations), len(new.relations)),
+        "MEMORY_MAX_ENTITIES": (len(old.entity_records), len(new.entity_records)),
+        "MEMORY_MAX_RELATIONS": (len(old.relation_records), len(new.relation_records)),
         "MEMORY_MAX_FILE_BYTES": (old_bytes, new_bytes),
     }
     for name, limit in limits.items():
@@ -218,5 +217,5 @@ def check_growth(
             )
 
 
-def _number_of_facts(contents: Contents) -> int:
-    return len(contents.entities) + contents.observation_count + len(contents.relations)
+def _number_of_facts(graph: Graph) -> int:
+    return len(graph.entity_records) + graph.observation_count + len(graph.relation_records)

@@ -26,7 +26,7 @@ from memkit.text.wording import quoted
 from memkit.tools.releases import Release
 
 _SUBJECTS: dict[Cause, str] = {
-    "start": "Contents when the log first recorded the file",
+    "start": "Graph when the log first recorded the file",
     "outside": "Changed outside the log, and noticed now",
     "shown": "Stored earlier, as a reply shows",
 }

@@ -13,9 +13,8 @@ from memkit.changes.history import arrivals, arrivals_by_calls, caveats_of
 from memkit.changes.timeline.nearness import Nearness, nearness
 from memkit.changes.timeline.order import Arrivals, Chronology, chronology, in_git
 from memkit.errors import MemkitWarning, UsageError
-from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.summary import topics_of
 from memkit.past.history import history
 from memkit.paths import PathLike
@@ -60,11 +59,11 @@ def timeline(graph: Graph, log: PathLike | CallLog | None = None) -> pd.DataFram
     """
     from memkit.graph.tables import DATE, INTEGER, TEXT, findings_frame, from_rows
 
-    contents = contents_of(graph)
-    known = _chronology(contents, log)
+    require_graph(graph)
+    known = _chronology(graph, log)
     rows = ((*fact, *stamp) for fact, stamp in zip(known.facts, known.stamps, strict=True))
     frame = from_rows(rows, entity=TEXT, text=TEXT, order=INTEGER, learned=DATE, basis=TEXT)
-    return findings_frame(frame, contents.mask, topics=lambda: topics_of(contents))
+    return findings_frame(frame, graph.mask, topics=lambda: topics_of(graph))
 
 
 def related(
@@ -103,11 +102,11 @@ def related(
     """
     from memkit.graph.tables import TEXT, findings_frame, from_rows
 
-    contents = contents_of(graph)
-    fact = _stored(contents, entity, text)
+    require_graph(graph)
+    fact = _stored(graph, entity, text)
     if not isinstance(limit, int) or limit < 1:
         raise UsageError(f"limit must be a whole number, 1 or more, not {limit!r}.")
-    index = nearness(contents) if log is None else Nearness(_chronology(contents, log))
+    index = nearness(graph) if log is None else Nearness(_chronology(graph, log))
     found = [
         *index.later(fact, limit, _LEAST_SIMILARITY),
         *index.earlier(fact, limit, _LEAST_SIMILARITY),
@@ -117,7 +116,7 @@ def related(
         for near in sorted(found, key=lambda near: -near.score)
     ]
     frame = from_rows(rows, entity=TEXT, text=TEXT, when=TEXT, score="float64")
-    return findings_frame(frame, contents.mask, "related line")
+    return findings_frame(frame, graph.mask, "related line")
 
 
 class Logged(NamedTuple):
@@ -132,13 +131,11 @@ def arrivals_in_log(log: PathLike | CallLog) -> Logged:
     return Logged(arrivals_by_calls(past) if is_partial else arrivals(past), is_partial)
 
 
-def _chronology(contents: Contents, log: PathLike | CallLog | None) -> Chronology:
+def _chronology(graph: Graph, log: PathLike | CallLog | None) -> Chronology:
     if log is None:
-        return chronology(contents)
+        return chronology(graph)
     logged = arrivals_in_log(log)
-    known = Chronology(
-        contents, logged.arrivals, in_git(contents), log_is_partial=logged.is_partial
-    )
+    known = Chronology(graph, logged.arrivals, in_git(graph), log_is_partial=logged.is_partial)
     if known.facts and not any(fact in logged.arrivals for fact in known.facts):
         warnings.warn(
             "The log records none of this memory's lines, so it gives no order or date. "
@@ -149,14 +146,14 @@ def _chronology(contents: Contents, log: PathLike | CallLog | None) -> Chronolog
     return known
 
 
-def _stored(contents: Contents, entity: str, text: str) -> ObservationFact:
-    contents.require_known([entity])
-    texts = contents.observations_of(entity)
+def _stored(graph: Graph, entity: str, text: str) -> ObservationFact:
+    graph.require_known([entity])
+    texts = graph.observations_of(entity)
     if text not in texts:
         nearest = process.extractOne(str(text), texts)
-        hint = f"The nearest is {contents.quoted(nearest[0], 120)}." if nearest else "It has none."
+        hint = f"The nearest is {graph.quoted(nearest[0], 120)}." if nearest else "It has none."
         raise UsageError(
-            f"{contents.quoted(entity)} has no observation {contents.quoted(str(text))}. "
+            f"{graph.quoted(entity)} has no observation {graph.quoted(str(text))}. "
             f"Give its whole text, as in .observations. {hint}"
         )
     return ObservationFact(entity, text)

@@ -7,7 +7,7 @@ from itertools import chain
 
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError
-from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Entity
 from memkit.retrieval.rank import rank
 from memkit.retrieval.reasons import FOR_A_HIT, FOR_A_MISS, Case, Reason
@@ -95,10 +95,10 @@ def explain_masked(
     result = search(graph, query, server)
     hits = _hit_finder(graph, server)
     # Reasons quote pieces of stored text, so they are worked out on the masked graph.
-    contents = contents_of(graph)
-    mask = contents.mask if known is None else contents.mask | known
-    shown = contents.masked if known is None else contents.masked_by(mask)
-    case = Case(shown, query, _hit_finder(graph_of(shown), server), mask)
+    require_graph(graph)
+    mask = graph.mask if known is None else graph.mask | known
+    shown = graph.masked if known is None else graph.masked_by(mask)
+    case = Case(shown, query, _hit_finder(shown, server), mask)
     rules = FOR_A_HIT if result.hits else FOR_A_MISS
     ranked = [] if result.hits else _ranked(graph, query)
     reasons = [reason for rule in rules for reason in rule(case)] or [
@@ -123,7 +123,7 @@ def explain_masked(
 
 
 def _ranked(graph: Graph, query: str) -> list[tuple[str, str]]:
-    if contents_of(graph).observation_count > _MOST_INDEXED:
+    if require_graph(graph).observation_count > _MOST_INDEXED:
         return []
     entities = selection_of(rank(graph, query, _MOST_RANKED)).entities
     return [(entity.name, text) for entity in entities for text in entity.observations or [""]]
@@ -143,7 +143,7 @@ def _hit_finder(graph: Graph, server: str) -> Callable[[str], list[Entity]]:
 def _default_reason(case: Case, hits: list[str], ranked: list[tuple[str, str]]) -> Reason:
     if hits:
         return Reason("match", "Each hit has it in its name, its type or an observation.", [])
-    if not case.contents.entities:
+    if not case.graph.entity_records:
         return Reason("absent", "The memory has no entities.", [])
     absent, query = "No name, type or observation contains it.", " ".join(case.words)
     spans = ((text, span) for text in chain(*ranked) for span in spans_of_terms(text, query))

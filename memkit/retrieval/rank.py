@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Literal
 from memkit.changes.timeline.order import Stamp, chronology
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import MemkitWarning, UsageError
-from memkit.graph.contents import Contents, per_graph
 from memkit.graph.facts import ObservationFact
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, per_graph, require_graph
 from memkit.paths import PathLike
 from memkit.retrieval.ranker import Passage, Ranker
 from memkit.retrieval.reply import FIRST_LINES, Answer, Limits, answer
@@ -29,7 +28,7 @@ if TYPE_CHECKING:
 
 
 @per_graph
-def _rankers(contents: Contents) -> dict[str | None, Ranker]:
+def _rankers(graph: Graph) -> dict[str | None, Ranker]:
     """Cache the graph's indexes, by the name of their model."""
     return {}
 
@@ -99,7 +98,7 @@ def rank(
     >>> result.scores.text[0]
     'A retry after a timeout charged 212 cards twice'
     """
-    contents = contents_of(graph)
+    require_graph(graph)
     if not isinstance(query, str):
         raise UsageError(f"The query must be text, not {type(query).__name__}.")
     if limit is not None and (not isinstance(limit, int) or limit < 1):
@@ -113,10 +112,10 @@ def rank(
     limits = Limits(
         limit, limit or (None if budget else FIRST_LINES), budget=budget, tokenizer=tokenizer
     )
-    rankers, name = _rankers(contents), str(model) if by == "meaning" else None
+    rankers, name = _rankers(graph), str(model) if by == "meaning" else None
     if name not in rankers:
-        rankers[name] = Ranker(contents, name, progress)
-    found = answer(rankers[name], chronology(contents), query, limits, types=kinds, rerank=rerank)
+        rankers[name] = Ranker(graph, name, progress)
+    found = answer(rankers[name], chronology(graph), query, limits, types=kinds, rerank=rerank)
     return Ranking(graph, query, by, found, tokenizer)
 
 
@@ -198,7 +197,7 @@ class Ranking(Subgraph):
         """The hits, best first, as in `Graph.entities`, with `observationCount`."""
         from memkit.graph.frames import entity_frame, with_places
 
-        stored = [self._whole.entities[self._whole.first_row[name]] for name in self._hits]
+        stored = [self._whole.entity_records[self._whole.first_row[name]] for name in self._hits]
         frame = entity_frame(stored)
         frame["observationCount"] = self._selection.observation_counts
         return with_places(frame.astype({"observationCount": "int64"}), self._whole)
@@ -209,7 +208,7 @@ class Ranking(Subgraph):
         from memkit.graph.frames import observation_frame, with_places
 
         rows = (row for name in self._hits for row in self._whole.rows_named(name))
-        frame = observation_frame([self._whole.entities[row] for row in rows])
+        frame = observation_frame([self._whole.entity_records[row] for row in rows])
         chosen = {(each.passage.entity, each.passage.text) for each in self._passages}
         wanted = [fact in chosen for fact in zip(frame["entity"], frame["text"], strict=True)]
         return with_places(frame.loc[wanted].reset_index(drop=True), self._whole)

@@ -22,8 +22,8 @@ from numpy.typing import NDArray
 
 from memkit.changes.timeline.corrections import body_of, evidence
 from memkit.changes.timeline.order import Chronology
-from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact, RelationFact
+from memkit.graph.graph import Graph
 from memkit.graph.matching import spans, text_index
 from memkit.graph.places import INDEX_TYPE, UNTYPED
 from memkit.retrieval.bm25 import Match, Scores, WordIndex
@@ -94,19 +94,19 @@ class Retrieved(NamedTuple):
 class Ranker:
     """The index of one version of a memory. Each array has an item for each passage."""
 
-    def __init__(self, contents: Contents, model: str | None = None, progress: bool = False):
-        self.contents = contents
+    def __init__(self, graph: Graph, model: str | None = None, progress: bool = False):
+        self.graph = graph
         self._model = None if model is None else model_named(model)
         self._passages: list[Passage] = []
         self._lines_of: dict[str, range] = {}
-        for name in contents.first_row:
-            first, texts = len(self._passages), dict.fromkeys(contents.observations_of(name))
+        for name in graph.first_row:
+            first, texts = len(self._passages), dict.fromkeys(graph.observations_of(name))
             self._passages += [Passage(name, text) for text in texts] or [Passage(name)]
             self._lines_of[name] = range(first, len(self._passages))
         self._line_count = len(self._passages)
         self._relations_of: defaultdict[str, list[int]] = defaultdict(list)
-        for relation in dict.fromkeys(each.triple() for each in contents.relations):
-            if not is_index_link(contents, relation):
+        for relation in dict.fromkeys(each.triple() for each in graph.relation_records):
+            if not is_index_link(graph, relation):
                 for name in dict.fromkeys(relation.names):
                     self._relations_of[name].append(len(self._passages))
                 self._passages.append(Passage(relation.source, relation=relation))
@@ -168,7 +168,7 @@ class Ranker:
     def _fields(self, passage: Passage) -> tuple[str, str, str]:
         if passage.relation:
             return passage.relation
-        return passage.entity, self.contents.type_of(passage.entity) or "", passage.text or ""
+        return passage.entity, self.graph.type_of(passage.entity) or "", passage.text or ""
 
     def _sentence(self, passage: Passage) -> str:
         """Word a passage for a model. An observation often leaves out its subject."""
@@ -181,7 +181,7 @@ class Ranker:
         """Select the entities of these types, and their relations. None selects everything."""
         allowed = np.full(len(self._passages), types is None)
         for name, lines in self._lines_of.items() if types else ():
-            if self.contents.type_of(name) in (types or ()):
+            if self.graph.type_of(name) in (types or ()):
                 allowed[[*lines, *self._relations_of[name]]] = True
         return allowed
 
@@ -242,8 +242,8 @@ class Ranker:
         or type, and for want of those, one line with part of a word.
         """
         in_text, in_name, named = np.zeros((3, len(scores)))
-        rows = text_index(self.contents).rows_matching(query) if _PUTS_LITERAL_FIRST else []
-        for entity in (self.contents.entities[row] for row in rows):
+        rows = text_index(self.graph).rows_matching(query) if _PUTS_LITERAL_FIRST else []
+        for entity in (self.graph.entity_records[row] for row in rows):
             lines = self._lines_of[entity.name]
             best = sorted(lines, key=lambda number: -scores[number])
             in_text[lines] = [_literal(self._passages[n].text or "", query) for n in lines]
@@ -251,7 +251,7 @@ class Ranker:
             in_name[best[0]] = max(in_name[best[0]], *found)
             if entity.name.lower() == query.lower():
                 named[best[:_LINES_OF_THE_NAMED]] = 4 if entity.name == query else 3
-        for name in self.contents.undefined:
+        for name in self.graph.undefined:
             numbers = self._relations_of[name]
             in_name[numbers] = in_name[numbers].clip(_literal(name, query))
         tiers = np.maximum.reduce([named, 2 * (in_text == _WHOLE), in_name == _WHOLE]) * allowed
@@ -289,19 +289,19 @@ class Ranker:
     def _is_stored(self, word: str) -> bool:
         """Tell whether any stored text contains a word, even inside another."""
         in_relation = word.lower() in self._text_of_relations
-        return in_relation or bool(text_index(self.contents).rows_matching(word))
+        return in_relation or bool(text_index(self.graph).rows_matching(word))
 
     @cached_property
     def _text_of_relations(self) -> str:
         return " ".join(
-            {text for each in self.contents.relations for text in each.triple()}
+            {text for each in self.graph.relation_records for text in each.triple()}
         ).lower()
 
 
-def is_index_link(contents: Contents, relation: RelationFact) -> bool:
+def is_index_link(graph: Graph, relation: RelationFact) -> bool:
     """An index of notes links to each of them, which tells nothing about any."""
-    is_plain = relation.relation_type == UNTYPED and relation.target in contents.first_row
-    return is_plain and contents.type_of(relation.source) == INDEX_TYPE
+    is_plain = relation.relation_type == UNTYPED and relation.target in graph.first_row
+    return is_plain and graph.type_of(relation.source) == INDEX_TYPE
 
 
 def _best(scores: Scores, most: int) -> list[int]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
 
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.matching import matches
 from memkit.graph.records import Entity
 from memkit.text.masking import Masker, substituted
@@ -31,9 +31,9 @@ class Case:
     """One query against one graph."""
 
     def __init__(
-        self, contents: Contents, query: str, hits: Callable[[str], list[Entity]], mask: Masker
+        self, graph: Graph, query: str, hits: Callable[[str], list[Entity]], mask: Masker
     ) -> None:
-        self.contents = contents
+        self.graph = graph
         self.query = query
         #: The query without the spaces and punctuation around it.
         self.bare = _AROUND.sub("", query)
@@ -49,7 +49,7 @@ class Case:
 
     @cached_property
     def text(self) -> str:
-        entities = self.contents.entities
+        entities = self.graph.entity_records
         return "\n".join(t for e in entities for t in (e.name, e.entity_type, *e.observations))
 
     @cached_property
@@ -72,7 +72,7 @@ def _other_separator(case: Case) -> Iterator[Reason]:
     letters = "".join(parts).lower()
     pattern = r"[ _.\-/]{0,3}".join(map(re.escape, letters if len(letters) <= 40 else parts))
     spellings = re.findall(rf"(?<![^\W_]){pattern}(?-i:(?![a-z]))", case.text, re.IGNORECASE)
-    spellings += [name for name in case.contents.first_row if name_key(name) == key]
+    spellings += [name for name in case.graph.first_row if name_key(name) == key]
     distinct = list({spelling.lower(): spelling for spelling in spellings}.values())
     if distinct := [
         s for s in distinct if s.lower() not in (case.query.lower(), case.bare.lower())
@@ -98,9 +98,9 @@ def _other_accents(case: Case) -> Iterator[Reason]:
 
 def _relation_type(case: Case) -> Iterator[Reason]:
     key = name_key(case.query)
-    types = {r.relation_type for r in case.contents.relations}
+    types = {r.relation_type for r in case.graph.relation_records}
     types = {name for name in types if key and key in name_key(name)}
-    if relations := [r for r in case.contents.relations if r.relation_type in types]:
+    if relations := [r for r in case.graph.relation_records if r.relation_type in types]:
         ends = Counter(name for r in relations for name in (r.source, r.target))
         verb = "names" if key in map(name_key, types) else "is part of"
         yield Reason(
@@ -113,16 +113,14 @@ def _relation_type(case: Case) -> Iterator[Reason]:
 
 
 def _undefined_name(case: Case) -> Iterator[Reason]:
-    names = [name for name in case.contents.undefined if case.query.lower() in name.lower()]
+    names = [name for name in case.graph.undefined if case.query.lower() in name.lower()]
     if names:
-        neighbours = [
-            n for r in case.contents.relations_touching(names) for n in (r.source, r.target)
-        ]
+        neighbours = [n for r in case.graph.relations_touching(names) for n in (r.source, r.target)]
         yield Reason(
             "undefined-name",
             f"Relations mention {quoted_listing(names, 3)}, but no entity has that name, "
             "and search looks only at entities.",
-            [name for name in dict.fromkeys(neighbours) if name in case.contents.first_row][:3],
+            [name for name in dict.fromkeys(neighbours) if name in case.graph.first_row][:3],
         )
 
 
@@ -147,7 +145,7 @@ def _phrase(case: Case) -> Iterator[Reason]:
             f"{quoted_listing(case.words)} would hit alone."
         )
     together = set.intersection(*(names[word] for word in hitting))
-    owners = [name for name in case.contents.first_row if name in together]
+    owners = [name for name in case.graph.first_row if name in together]
     if len(hitting) > 1 and owners:
         message += f" The words that hit occur together in {quoted_listing(owners, 3)}."
     telling = [word for word in hitting if len(word) > 2 or not word.isascii()]
@@ -164,7 +162,7 @@ def _occurs_as_word(word: str, text: str) -> bool:
 def _stored_phrases(case: Case, words: list[str], owners: list[str]) -> Iterator[str]:
     """Short stretches of stored text that contain all the words."""
     for name in owners[:3] if len(words) > 1 else []:
-        for text in (name, *case.contents.observations_of(name)):
+        for text in (name, *case.graph.observations_of(name)):
             found = [re.search(rf"\b{re.escape(word)}\w*", text, re.IGNORECASE) for word in words]
             places = [match.span() for match in found if match]
             if len(places) == len(words) and max(places)[1] - min(places)[0] <= 60:
@@ -220,7 +218,7 @@ def _starts_a_word(text: str, start: int) -> bool:
 def _too_broad(case: Case) -> Iterator[Reason]:
     if not case.query:
         yield Reason("empty", "An empty query matches every entity.", [])
-    elif len(case.found) >= 10 and 2 * len(case.found) > len(case.contents.entities):
+    elif len(case.found) >= 10 and 2 * len(case.found) > len(case.graph.entity_records):
         by_name = [e.name for e in case.found if case.query.lower() in e.name.lower()]
         yield Reason("broad", "It matches more than half of the memory.", by_name[:3])
 

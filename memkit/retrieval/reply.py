@@ -14,8 +14,8 @@ from typing import NamedTuple
 from memkit.changes.timeline.corrections import terms_in
 from memkit.changes.timeline.order import Chronology
 from memkit.errors import UsageError
-from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Json, Relation
 from memkit.graph.summary import headline
 from memkit.retrieval.ranker import Passage, Ranker, Retrieved, Scored, is_index_link
@@ -87,21 +87,21 @@ def answer(
     rerank: bool = False,
     note: str | None = None,
 ) -> Answer:
-    contents, kinds = ranker.contents, None if types is None else frozenset(types)
+    graph, kinds = ranker.graph, None if types is None else frozenset(types)
     lines = limits.observations or FIRST_LINES
     further = 0 if limits.observations else (limits.budget or 0) // _SHORT
-    notes = [note, _unknown_types(contents, kinds)]
+    notes = [note, _unknown_types(graph, kinds)]
     found = Retrieved([], 0, 0, [])
     if query.strip():
         found = ranker.retrieve(query, chronology, lines, further, kinds, rerank)
-    names = listed = _listed(contents, query, kinds)
-    if not query.strip() and kinds is None and contents.entities:
-        notes.append(_overview(contents))
-        names = nlargest(limits.entities or further, contents.first_row, key=contents.degree)
+    names = listed = _listed(graph, query, kinds)
+    if not query.strip() and kinds is None and graph.entity_records:
+        notes.append(_overview(graph))
+        names = nlargest(limits.entities or further, graph.first_row, key=graph.degree)
     named = [Scored(Passage(name), _LISTED, is_hit=False) for name in names]
     passages = [*found.passages[:1], *named, *found.passages[1:]]
     unknown_words = [] if listed else found.unknown_words
-    draft = _Draft(contents, chronology, limits, kinds)
+    draft = _Draft(graph, chronology, limits, kinds)
 
     def remarks() -> Json:
         missing = len(set(listed) - draft.lines.keys())
@@ -142,12 +142,12 @@ class _Draft:
 
     def __init__(
         self,
-        contents: Contents,
+        graph: Graph,
         chronology: Chronology,
         limits: Limits,
         types: frozenset[str] | None,
     ) -> None:
-        self._contents, self._stamps = contents, chronology.stamp_of
+        self._graph, self._stamps = graph, chronology.stamp_of
         self._limits, self._types = limits, types
         self.taken: list[Scored] = []
         #: How many observations each entity has in the reply.
@@ -196,19 +196,19 @@ class _Draft:
     def hidden(self) -> list[Relation]:
         """List the entities' relations that the reply lacks."""
         taken = {each.passage.relation for each in self.taken}
-        touching = dict.fromkeys(r.triple() for r in self._contents.relations_touching(self.lines))
-        wanted = (r for r in touching if r not in taken and not is_index_link(self._contents, r))
+        touching = dict.fromkeys(r.triple() for r in self._graph.relations_touching(self.lines))
+        wanted = (r for r in touching if r not in taken and not is_index_link(self._graph, r))
         return [Relation(*relation) for relation in wanted]
 
     def selection(self) -> Selection:
-        contents, chosen = self._contents, {each.passage for each in self.taken}
+        graph, chosen = self._graph, {each.passage for each in self.taken}
         names = dict.fromkeys(map(self._entity_of, _best_first(self.taken)))
         entities, totals = [], []
         for name in (name for name in names if name is not None):
-            stored = contents.observations_of(name)
+            stored = graph.observations_of(name)
             # Of a line that is stored twice, the last copy counts.
             texts = dict.fromkeys(t for t in reversed(stored) if Passage(name, t) in chosen)
-            entities.append(Entity(name, contents.type_of(name) or "", tuple(reversed(texts))))
+            entities.append(Entity(name, graph.type_of(name) or "", tuple(reversed(texts))))
             totals.append(len(stored))
         relations = [Relation(*p.relation) for p, *_ in self.taken if p.relation]
         return Selection(entities, relations, self.hidden(), totals)
@@ -242,8 +242,8 @@ class _Draft:
 
     def _entity(self, name: str, texts: list[str]) -> Json:
         """Dates go beside the texts and not in them, since an agent quotes a text to delete it."""
-        fields = Entity(name, self._contents.type_of(name) or "", tuple(texts)).to_dict()
-        fields["observationCount"] = len(self._contents.observations_of(name))
+        fields = Entity(name, self._graph.type_of(name) or "", tuple(texts)).to_dict()
+        fields["observationCount"] = len(self._graph.observations_of(name))
         days = [self._day(name, text) for text in texts]
         return fields | {"learned": days} if any(days) else fields
 
@@ -255,21 +255,21 @@ class _Draft:
         name, _, relation = scored.passage
         if not relation:
             return name
-        ends = (end for end in relation.names if scored.is_hit and end in self._contents.first_row)
+        ends = (end for end in relation.names if scored.is_hit and end in self._graph.first_row)
         kinds = self._types
-        return next((e for e in ends if kinds is None or self._contents.type_of(e) in kinds), None)
+        return next((e for e in ends if kinds is None or self._graph.type_of(e) in kinds), None)
 
 
 def _best_first(passages: Iterable[Scored]) -> list[Scored]:
     return sorted(passages, key=lambda each: -each.score)
 
 
-def _listed(contents: Contents, query: str, types: frozenset[str] | None) -> list[str]:
+def _listed(graph: Graph, query: str, types: frozenset[str] | None) -> list[str]:
     """Name the entities of a type, if the query asks for nothing else: "List all services"."""
     asked = terms_in(query.replace("people", "person"))
     asked = asked - _FILLER or asked
     wanted = set(types or ()) if asked <= _FILLER else set()
-    for kind in contents.type_counts if _LISTS_TYPES else ():
+    for kind in graph.type_counts if _LISTS_TYPES else ():
         # A type's last word says what it is: "hooks" also asks for the type Custom_Hook.
         last = [term for word in words_in(kind) for term in terms_of(word)][-1:]
         if (
@@ -279,23 +279,23 @@ def _listed(contents: Contents, query: str, types: frozenset[str] | None) -> lis
             and (types is None or kind in types)
         ):
             wanted.add(kind)
-    return list(dict.fromkeys(e.name for e in contents.entities if e.entity_type in wanted))
+    return list(dict.fromkeys(e.name for e in graph.entity_records if e.entity_type in wanted))
 
 
-def _overview(contents: Contents) -> str:
+def _overview(graph: Graph) -> str:
     return (
-        f"An overview of {headline(contents)}. The entities with most relations come first, "
-        f"without their observations. The types are {_types_in(contents)}."
+        f"An overview of {headline(graph)}. The entities with most relations come first, "
+        f"without their observations. The types are {_types_in(graph)}."
     )
 
 
-def _unknown_types(contents: Contents, types: frozenset[str] | None) -> str | None:
-    if unknown := sorted((types or set()) - contents.type_counts.keys()):
-        known = _types_in(contents)
+def _unknown_types(graph: Graph, types: frozenset[str] | None) -> str | None:
+    if unknown := sorted((types or set()) - graph.type_counts.keys()):
+        known = _types_in(graph)
         return f"No entity has the type {quoted_listing(unknown)}. The types are {known}."
     return None
 
 
-def _types_in(contents: Contents) -> str:
-    common = [kind for kind, _ in contents.type_counts.most_common()]
-    return contents.quoted_listing(common, 10) or "none"
+def _types_in(graph: Graph) -> str:
+    common = [kind for kind, _ in graph.type_counts.most_common()]
+    return graph.quoted_listing(common, 10) or "none"

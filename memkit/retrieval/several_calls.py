@@ -3,8 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property
 
-from memkit.graph.contents import Contents
-from memkit.graph.graph import contents_of
+from memkit.graph.graph import Graph
 from memkit.retrieval.subgraph import (
     Subgraph,
     call_of,
@@ -26,7 +25,7 @@ class SeveralCalls(Subgraph):
 
     def __init__(self, calls: Sequence[Subgraph]) -> None:
         self._calls, first, server = calls, calls[0], calls[-1].server
-        selection = _union(contents_of(first.graph), [selection_of(call) for call in calls])
+        selection = _union(first.graph, [selection_of(call) for call in calls])
         names = [name for call in calls for name in call.hits]
         origin = server_origin({"names": names}, server, selection)._replace(
             title=f"{call_of(first)} and {count(len(calls) - 1, 'more call')}",
@@ -43,7 +42,7 @@ class SeveralCalls(Subgraph):
         return sum(call.tokens for call in self._calls)
 
 
-def _union(whole: Contents, parts: list[Selection]) -> Selection:
+def _union(whole: Graph, parts: list[Selection]) -> Selection:
     # A ranking returns part of an entity, so a later reply with the same name replaces it.
     latest = {entity.name: part for part in parts for entity in part.entities}
     entities = [e for part in parts for e in part.entities if latest[e.name] is part]

@@ -7,8 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple, cast
 
 from memkit.defaults import DEFAULT_RELEASE
-from memkit.graph.contents import Contents
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.matching import fields_of, spans
 from memkit.graph.records import Json, Relation
 from memkit.text.tokens import Tokenizer, count_tokens
@@ -181,7 +180,7 @@ class Subgraph(Result):
         self.query: str | None = origin.arguments.get("query")
         self._selection, self._origin, self._tokenizer = selection, origin, tokenizer
         self._hits = dict.fromkeys(entity.name for entity in self._selection.entities)
-        self._whole = contents_of(graph)
+        self._whole = require_graph(graph)
 
     @property
     def hits(self) -> list[str]:
@@ -278,7 +277,7 @@ class Subgraph(Result):
         from memkit.graph.networks import to_network
 
         entities, relations = self._selection.entities, self._selection.relations
-        network = to_network(Contents(tuple(entities), tuple(relations)))
+        network = to_network(Graph(tuple(entities), tuple(relations)))
         for name, node in network.nodes(data=True):
             node["role"] = "hit" if name in self._hits else "missing"
         for name in self.outside:
@@ -407,7 +406,7 @@ def remarks(result: Subgraph) -> Iterator[str]:
     yield from result._origin.remarks
     if result.not_found:
         yield f"No entity is named {result._whole.quoted_listing(result.not_found)}."
-    if result._whole.notes and result._whole.source.raw is not None:
+    if result._whole.note_records and result._whole.source.raw is not None:
         yield (
             "This is the graph as memkit recovered it. A server may see less of the file itself: "
             "memkit.check(graph) says what."

@@ -25,7 +25,7 @@ def visible(text: str) -> str:
 
 
 def shorten(text: str, width: int = 80) -> str:
-    """Mask, escape and truncate. Pass a graph's text through `Contents.mask` first, as well."""
+    """Mask, escape and truncate. Pass a graph's text through `Graph.mask` first, as well."""
     # The mask comes first, because half a secret would no longer be recognised.
     shown = visible(masked(text)[: width + 1])
     return shown if len(shown) <= width else shown[: width - 1] + "…"

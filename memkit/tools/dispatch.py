@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from memkit.errors import MemkitWarning, ProtocolError, ToolError
-from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Json
 from memkit.large_inputs import collector_paused
 from memkit.tools import reads, writes
@@ -77,7 +77,7 @@ def perform(
     graph: Graph, name: str, arguments: object, release: Release
 ) -> reads.Selection | writes.Effect:
     """Check the arguments and run the tool. Raises ToolError in the release's words."""
-    contents = contents_of(graph)
+    require_graph(graph)
     check_request(name, arguments, release)
     if (tool := tools_of(release).get(name)) is None:
         if release.second_sdk:
@@ -86,7 +86,7 @@ def perform(
             raise ToolError(f"MCP error {INVALID_PARAMS}: Tool {name} not found")
         raise ToolError(f"Unknown tool: {name}")
     values = checked(name, arguments, tool.shape, release)
-    return tool.function(contents, release, *(values[key] for key in tool.shape))
+    return tool.function(graph, release, *(values[key] for key in tool.shape))
 
 
 def run(graph: Graph, name: str, arguments: object, release: Release) -> Outcome:
@@ -99,7 +99,7 @@ def run(graph: Graph, name: str, arguments: object, release: Release) -> Outcome
         with collector_paused():
             result = as_result(done, release)
         return Outcome(name, release, graph, result, result)
-    after = graph_of(after_write(done.contents, release))
+    after = after_write(done.graph, release)
     return Outcome(name, release, after, done.value, done.structured, done.remark)
 
 

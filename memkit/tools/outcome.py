@@ -3,7 +3,7 @@
 from functools import cached_property
 from typing import Any
 
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.text.jsontext import to_json
 from memkit.text.masking import Masker
@@ -89,7 +89,7 @@ class Outcome(Result):
 
     @cached_property
     def _masked_text(self) -> str:
-        mask = contents_of(self.graph).mask | Masker(self.value)
+        mask = self.graph.mask | Masker(self.value)
         if self.error is not None or isinstance(self.value, str):
             return mask(self.text)
         first = as_text(mask.within(self.value), self._release)

@@ -3,8 +3,7 @@
 from msgspec.structs import replace
 
 from memkit.defaults import DEFAULT_RELEASE
-from memkit.graph.contents import Contents
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import (
     ENTITY_KEYS,
     RELATION_KEYS,
@@ -44,10 +43,11 @@ def dumps(graph: Graph, server: str = DEFAULT_RELEASE) -> str:
     >>> len(memkit.dumps(memkit.example("fixture")).splitlines())
     3
     """
-    release, contents = release_named(server), contents_of(graph)
-    lines = [_line(record, release) for record in contents.records()]
+    require_graph(graph)
+    release = release_named(server)
+    lines = [_line(record, release) for record in graph.records()]
     if release.keeps_other_lines:
-        lines += contents.other_lines()
+        lines += graph.other_lines()
     return "\n".join(lines) + ("\n" if release.final_newline else "")
 
 
@@ -71,13 +71,13 @@ def share_of_reply(record: Entity | Relation, release: Release) -> str:
     return as_item_of_reply(as_text(fields, release))
 
 
-def after_write(contents: Contents, release: Release) -> Contents:
+def after_write(graph: Graph, release: Release) -> Graph:
     """Record which keys a release that echoes them would now find. The graph keeps them all."""
     if not release.echoes_records:
-        return contents
-    return contents.changed(
-        (_rewritten(entity, ENTITY_KEYS, release) for entity in contents.entities),
-        (_rewritten(relation, RELATION_KEYS, release) for relation in contents.relations),
+        return graph
+    return graph.changed(
+        (_rewritten(entity, ENTITY_KEYS, release) for entity in graph.entity_records),
+        (_rewritten(relation, RELATION_KEYS, release) for relation in graph.relation_records),
     )
 
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.matching import text_index
 from memkit.graph.records import Entity, Relation
 from memkit.tools.releases import Release
@@ -22,43 +22,43 @@ class Selection(NamedTuple):
 
 
 def read_graph(
-    contents: Contents,
+    graph: Graph,
     release: Release,
     entity_types: list[str] | None = None,
     observation_limit: int | None = None,
 ) -> Selection:
     if entity_types is None:
-        selection = Selection(list(contents.entities), list(contents.relations), [])
+        selection = Selection(list(graph.entity_records), list(graph.relation_records), [])
     else:
-        entities = [entity for entity in contents.entities if entity.entity_type in entity_types]
-        selection = with_relations(contents, release, entities)
+        entities = [entity for entity in graph.entity_records if entity.entity_type in entity_types]
+        selection = with_relations(graph, release, entities)
     return _first_observations(selection, observation_limit)
 
 
 def search_nodes(
-    contents: Contents,
+    graph: Graph,
     release: Release,
     query: str,
     limit: int | None = None,
     observation_limit: int | None = None,
 ) -> Selection:
-    entities = [contents.entities[row] for row in text_index(contents).rows_matching(query)[:limit]]
-    return _first_observations(with_relations(contents, release, entities), observation_limit)
+    entities = [graph.entity_records[row] for row in text_index(graph).rows_matching(query)[:limit]]
+    return _first_observations(with_relations(graph, release, entities), observation_limit)
 
 
 def open_nodes(
-    contents: Contents, release: Release, names: list[str], observation_limit: int | None = None
+    graph: Graph, release: Release, names: list[str], observation_limit: int | None = None
 ) -> Selection:
-    rows = sorted({row for name in names for row in contents.rows_named(name)})
-    entities = [contents.entities[row] for row in rows]
-    return _first_observations(with_relations(contents, release, entities), observation_limit)
+    rows = sorted({row for name in names for row in graph.rows_named(name)})
+    entities = [graph.entity_records[row] for row in rows]
+    return _first_observations(with_relations(graph, release, entities), observation_limit)
 
 
-def with_relations(contents: Contents, release: Release, entities: list[Entity]) -> Selection:
+def with_relations(graph: Graph, release: Release, entities: list[Entity]) -> Selection:
     """Add the relations that the release returns with these entities."""
     hits = {entity.name for entity in entities}
     selection = Selection(entities, [], [])
-    for relation in contents.relations_touching(hits):
+    for relation in graph.relations_touching(hits):
         inside = relation.source in hits and relation.target in hits
         returned = inside or release.boundary_relations
         (selection.relations if returned else selection.hidden).append(relation)

@@ -68,7 +68,7 @@ class Release:
     annotates_tools: bool = False
     #: It is built on version 2 of the MCP SDK, which words errors and schemas differently.
     second_sdk: bool = False
-    #: A repeat inside one `contents` is stored once, and the adding tools are marked idempotent.
+    #: A repeat inside one `graph` is stored once, and the adding tools are marked idempotent.
     idempotent_adds: bool = False
     #: The reading tools take `limit`, `observationLimit` and `entityTypes`.
     read_options: bool = False

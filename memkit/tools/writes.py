@@ -6,8 +6,8 @@ from typing import Any, NamedTuple, TypeVar
 from msgspec.structs import replace
 
 from memkit.errors import ToolError
-from memkit.graph.contents import Contents
 from memkit.graph.facts import RelationFact
+from memkit.graph.graph import Graph
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Relation
 from memkit.text.jsontext import as_javascript
 from memkit.tools.releases import Release
@@ -16,7 +16,7 @@ Key = TypeVar("Key", bound=Hashable)
 
 
 class Effect(NamedTuple):
-    contents: Contents
+    graph: Graph
     #: Plain data, or a sentence.
     value: Any
     structured: Json
@@ -24,8 +24,8 @@ class Effect(NamedTuple):
     remark: str | None = None
 
 
-def create_entities(contents: Contents, release: Release, items: list[Json]) -> Effect:
-    new, skipped = _sift(items, lambda item: item["name"], contents.first_row, release)
+def create_entities(graph: Graph, release: Release, items: list[Json]) -> Effect:
+    new, skipped = _sift(items, lambda item: item["name"], graph.first_row, release)
     created = tuple(
         Entity(
             item["name"],
@@ -36,71 +36,71 @@ def create_entities(contents: Contents, release: Release, items: list[Json]) -> 
         for item in new
     )
     value = as_javascript(new)
-    after = contents.changed(entities=contents.entities + created)
+    after = graph.changed(entities=graph.entity_records + created)
     if not (release.reports_skips and skipped):
         return Effect(after, value, {"entities": value})
     return Effect(after, value, {"entities": value, "skipped": skipped}, _skip_remark(skipped))
 
 
-def create_relations(contents: Contents, release: Release, items: list[Json]) -> Effect:
+def create_relations(graph: Graph, release: Release, items: list[Json]) -> Effect:
     if release.checks_endpoints:
         for item in items:
-            _row_of(contents, item["from"])
-            _row_of(contents, item["to"])
+            _row_of(graph, item["from"])
+            _row_of(graph, item["to"])
     sources = {item["from"] for item in items}
-    stored = {r.triple() for r in contents.relations if r.source in sources}
+    stored = {r.triple() for r in graph.relation_records if r.source in sources}
     new, _ = _sift(items, _triple, stored, release)
     created = tuple(
         Relation(*_triple(item), **_unchecked_fields(item, RELATION_KEYS, "relation", release))
         for item in new
     )
     value = as_javascript(new)
-    after = contents.changed(relations=contents.relations + created)
+    after = graph.changed(relations=graph.relation_records + created)
     return Effect(after, value, {"relations": value})
 
 
-def add_observations(contents: Contents, release: Release, items: list[Json]) -> Effect:
+def add_observations(graph: Graph, release: Release, items: list[Json]) -> Effect:
     additions: dict[int, list[str]] = {}
     known: dict[int, set[str]] = {}
     results = []
     for item in items:
-        row = _row_of(contents, item["entityName"])
+        row = _row_of(graph, item["entityName"])
         if row not in known:
-            known[row] = set(contents.entities[row].observations)
+            known[row] = set(graph.entity_records[row].observations)
         # Most releases filter before they add, so a repeat inside one item is stored twice.
         texts = dict.fromkeys(item["contents"]) if release.idempotent_adds else item["contents"]
         added = [text for text in texts if text not in known[row]]
         known[row].update(added)
         additions.setdefault(row, []).extend(added)
         results.append({"entityName": item["entityName"], "addedObservations": added})
-    entities = list(contents.entities)
+    entities = list(graph.entity_records)
     for row, added in additions.items():
         entities[row] = replace(entities[row], observations=(*entities[row].observations, *added))
-    return Effect(contents.changed(entities=entities), results, {"results": results})
+    return Effect(graph.changed(entities=entities), results, {"results": results})
 
 
-def delete_entities(contents: Contents, release: Release, names: list[str]) -> Effect:
+def delete_entities(graph: Graph, release: Release, names: list[str]) -> Effect:
     doomed = set(names)
-    after = contents.changed(
-        [e for e in contents.entities if e.name not in doomed],
-        [r for r in contents.relations if r.source not in doomed and r.target not in doomed],
+    after = graph.changed(
+        [e for e in graph.entity_records if e.name not in doomed],
+        [r for r in graph.relation_records if r.source not in doomed and r.target not in doomed],
     )
-    unknown = [name for name in names if name not in contents.first_row]
+    unknown = [name for name in names if name not in graph.first_row]
     if release.reports_skips and unknown:
         tally = f"Deleted {len(names) - len(unknown)} of {len(names)} entities."
         return _said(after, f"{tally} Not found: {', '.join(unknown)}")
     return _said(after, "Entities deleted successfully")
 
 
-def delete_observations(contents: Contents, release: Release, items: list[Json]) -> Effect:
+def delete_observations(graph: Graph, release: Release, items: list[Json]) -> Effect:
     doomed: dict[int, set[str]] = {}
     unknown = []
     for item in items:
-        if (row := contents.first_row.get(item["entityName"])) is None:
+        if (row := graph.first_row.get(item["entityName"])) is None:
             unknown.append(item["entityName"])
         else:
             doomed.setdefault(row, set()).update(item["observations"])
-    entities = list(contents.entities)
+    entities = list(graph.entity_records)
     removed = 0
     for row, texts in doomed.items():
         before = entities[row].described_observations()
@@ -108,7 +108,7 @@ def delete_observations(contents: Contents, release: Release, items: list[Json])
         if len(kept) < len(before):
             removed += len(before) - len(kept)
             entities[row] = entities[row].with_observations(kept)
-    after = contents.changed(entities=entities)
+    after = graph.changed(entities=entities)
     asked = sum(len(item["observations"]) for item in items)
     if release.reports_skips and removed != asked:
         absent = f" Entities not found: {', '.join(unknown)}" if unknown else ""
@@ -116,10 +116,10 @@ def delete_observations(contents: Contents, release: Release, items: list[Json])
     return _said(after, "Observations deleted successfully")
 
 
-def delete_relations(contents: Contents, release: Release, items: list[Json]) -> Effect:
+def delete_relations(graph: Graph, release: Release, items: list[Json]) -> Effect:
     doomed = set(map(_triple, items))
-    after = contents.changed(relations=[r for r in contents.relations if r.triple() not in doomed])
-    removed = len(contents.relations) - len(after.relations)
+    after = graph.changed(relations=[r for r in graph.relation_records if r.triple() not in doomed])
+    removed = len(graph.relation_records) - len(after.relation_records)
     if release.reports_skips and removed != len(items):
         tally = f"Deleted {removed} of {len(items)} relations."
         return _said(after, f"{tally} The rest matched nothing.")
@@ -154,18 +154,18 @@ def _unchecked_fields(item: Json, usual: tuple[str, ...], kind: str, release: Re
     return {"extra": extra or None, "keys": None if keys == usual else keys}
 
 
-def _row_of(contents: Contents, name: str) -> int:
-    if name not in contents.first_row:
+def _row_of(graph: Graph, name: str) -> int:
+    if name not in graph.first_row:
         raise ToolError(f"Entity with name {name} not found")
-    return contents.first_row[name]
+    return graph.first_row[name]
 
 
 def _triple(item: Json) -> RelationFact:
     return RelationFact(item["from"], item["to"], item["relationType"])
 
 
-def _said(contents: Contents, message: str) -> Effect:
-    return Effect(contents, message, {"success": True, "message": message})
+def _said(graph: Graph, message: str) -> Effect:
+    return Effect(graph, message, {"success": True, "message": message})
 
 
 def _skip_remark(names: list[str]) -> str:

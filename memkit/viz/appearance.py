@@ -12,9 +12,9 @@ from matplotlib import colormaps
 from matplotlib.colors import CSS4_COLORS, is_color_like, to_hex
 
 from memkit.errors import UsageError
-from memkit.graph.contents import Contents
 from memkit.graph.costs import tokens_by_name
 from memkit.graph.frames import entity_frame
+from memkit.graph.graph import Graph
 from memkit.graph.summary import topics_of
 from memkit.text.masking import Masker
 from memkit.text.wording import count, quoted, quoted_listing, shorten
@@ -89,7 +89,7 @@ class Appearance:
 
 
 def appearance_of(
-    contents: Contents,
+    graph: Graph,
     color: Values | None = None,
     size: Values | None = None,
     labels: Values | Iterable[str] | None = None,
@@ -101,7 +101,7 @@ def appearance_of(
     """
 
     def values(given: Values, argument: str) -> tuple[str, dict[str, Any]]:
-        return _by_name(given, argument, contents, result_rows)
+        return _by_name(given, argument, graph, result_rows)
 
     appearance = _coloured(*values("entity_type" if color is None else color, "color"))
     title, numbers = ("", {}) if size is None else values(size, "size")
@@ -114,13 +114,13 @@ def appearance_of(
         sizes = {name: 1 + (_LARGEST_SIZE - 1) * scale.share(n) for name, n in numbers.items()}
         appearance = replace(appearance, sizes=sizes, size_scale=scale)
     if isinstance(labels, str | Mapping) or (
-        isinstance(labels, pd.Series) and not _lists_names(labels, contents)
+        isinstance(labels, pd.Series) and not _lists_names(labels, graph)
     ):
         texts = {name: str(value) for name, value in values(labels, "labels")[1].items()}
-        are_chosen = len(texts) < len(contents.first_row)
+        are_chosen = len(texts) < len(graph.first_row)
         return replace(appearance, labels=texts, labels_are_chosen=are_chosen)
     if labels is not None:
-        contents.require_known(names := list(labels))
+        graph.require_known(names := list(labels))
         return replace(appearance, labels={name: name for name in names}, labels_are_chosen=True)
     return appearance
 
@@ -144,13 +144,13 @@ def _coloured(title: str, values: dict[str, Any]) -> Appearance:
 
 
 def _by_name(
-    given: Values, argument: str, contents: Contents, result_rows: Sequence[str]
+    given: Values, argument: str, graph: Graph, result_rows: Sequence[str]
 ) -> tuple[str, dict[str, Any]]:
     """Return a title for the values, and the value of each name that has one."""
     if isinstance(given, str):
-        title, pairs = given, _column(given, argument, contents)
+        title, pairs = given, _column(given, argument, graph)
     elif isinstance(given, pd.Series):
-        names = _names_for(given, argument, contents, result_rows)
+        names = _names_for(given, argument, graph, result_rows)
         title, pairs = str(given.name or "value"), list(zip(names, given.tolist(), strict=True))
     elif isinstance(given, Mapping):
         title, pairs = "value", list(given.items())
@@ -158,7 +158,7 @@ def _by_name(
         raise UsageError(
             f"{argument} takes a column's name, a Series or a mapping, not {type(given).__name__}."
         )
-    known = [(n, v) for n, v in pairs if n in contents.first_row or n in contents.relation_rows]
+    known = [(n, v) for n, v in pairs if n in graph.first_row or n in graph.relation_rows]
     if pairs and not known:
         example = shorten(repr(pairs[0][0]))
         raise UsageError(f"{argument} must be keyed by entities' names, and {example} is not one.")
@@ -169,18 +169,18 @@ def _by_name(
     return shorten(title, 40), values
 
 
-def _column(name: str, argument: str, contents: Contents) -> list[tuple[str, Any]]:
-    frame, names = entity_frame(contents.entities), contents.first_row
+def _column(name: str, argument: str, graph: Graph) -> list[tuple[str, Any]]:
+    frame, names = entity_frame(graph.entity_records), graph.first_row
     derived = {
         "entity": lambda: zip(names, names, strict=True),
-        "topic": lambda: topics_of(contents).items(),
-        "tokens": lambda: tokens_by_name(contents).items(),
-        "observations": lambda: ((n, len(contents.observations_of(n))) for n in names),
-        "relations": lambda: ((n, contents.degree(n)) for n in names),
+        "topic": lambda: topics_of(graph).items(),
+        "tokens": lambda: tokens_by_name(graph).items(),
+        "observations": lambda: ((n, len(graph.observations_of(n))) for n in names),
+        "relations": lambda: ((n, graph.degree(n)) for n in names),
     }
     if name in frame:
         # The masker needs the column's name: a column called "password" contains secrets.
-        values = contents.mask.within({name: frame[name].tolist()}).popitem()[1]
+        values = graph.mask.within({name: frame[name].tolist()}).popitem()[1]
         return list(zip(frame["name"].tolist(), values, strict=True))
     if name in derived:
         return list(derived[name]())  # type: ignore[no-untyped-call]
@@ -189,12 +189,12 @@ def _column(name: str, argument: str, contents: Contents) -> list[tuple[str, Any
 
 
 def _names_for(
-    series: "pd.Series[Any]", argument: str, contents: Contents, result_rows: Sequence[str]
+    series: "pd.Series[Any]", argument: str, graph: Graph, result_rows: Sequence[str]
 ) -> list[Any]:
     """A Series is indexed by name, or is a whole column of `entities`, `topics` or `costs`."""
     if not pd.api.types.is_integer_dtype(series.index):
         return series.index.tolist()
-    for rows in ([e.name for e in contents.entities], list(contents.first_row), result_rows):
+    for rows in ([e.name for e in graph.entity_records], list(graph.first_row), result_rows):
         if sorted(series.index) == list(range(len(rows))):
             return [rows[label] for label in series.index]
     raise UsageError(
@@ -203,10 +203,10 @@ def _names_for(
     )
 
 
-def _lists_names(series: "pd.Series[Any]", contents: Contents) -> bool:
+def _lists_names(series: "pd.Series[Any]", graph: Graph) -> bool:
     """Tell whether it is a selection of names, such as `costs.nlargest(5, "tokens").entity`."""
     is_numbered = pd.api.types.is_integer_dtype(series.index)
-    return is_numbered and all(isinstance(v, str) and v in contents.first_row for v in series)
+    return is_numbered and all(isinstance(v, str) and v in graph.first_row for v in series)
 
 
 def _is_missing(value: Any) -> bool:

@@ -11,7 +11,7 @@ from memkit.changes.diff import Diff
 from memkit.editing.review.applying import apply
 from memkit.editing.review.review import review, savings, verdict
 from memkit.errors import UsageError
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph
 from memkit.text.wording import count, shorten
 from memkit.view import View, to_html, view_of
 from memkit.viz.mirror import Mirror
@@ -117,7 +117,7 @@ class Chooser(widgets.VBox):  # type: ignore[misc]
     def _make_rows(self, until: int) -> None:
         start = len(self._made)
         page = self._proposals[list(_COLUMNS)].iloc[start:until]
-        cells = contents_of(self._original).mask.within(page.to_numpy().tolist())
+        cells = self._original.mask.within(page.to_numpy().tolist())
         for row, (kind, evidence, action, tokens) in enumerate(cells, start):
             self._boxes[row] = self._box(kind, partial(self._tick, row), row in self._ticked)
             text = _described(f"{verdict(row in self._sure)} {evidence}", action, tokens)

@@ -7,9 +7,8 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from memkit.changes.diff import Diff, changed_relations, changes_of, headline as diff_headline
-from memkit.graph.contents import Contents
 from memkit.graph.facts import RelationFact
-from memkit.graph.graph import contents_of
+from memkit.graph.graph import Graph
 from memkit.graph.summary import headline, topics_of
 from memkit.graph.topic_labels import UNRELATED
 from memkit.retrieval.rank import Ranking
@@ -38,15 +37,15 @@ class Scene:
     #: Each distinct relation, with a key of `styles.EDGES`.
     edges: dict[RelationFact, str]
     #: The graph that it is a picture of.
-    contents: Contents
+    graph: Graph
 
     def masked_by(self, mask: Masker) -> "Scene":
         """Return the scene as it is drawn: every name and type masked, and in the same order."""
         if not mask.has_seen_any:
             return self
         nodes, edges = mask.within((list(self.nodes.items()), list(self.edges.items())))
-        contents = self.contents.masked_by(mask)
-        return Scene(mask(self.title), mask(self.caption), dict(nodes), dict(edges), contents)
+        graph = self.graph.masked_by(mask)
+        return Scene(mask(self.title), mask(self.caption), dict(nodes), dict(edges), graph)
 
     def degrees(self) -> Counter[str]:
         return Counter(name for edge in self.edges for name in set(edge.names))
@@ -57,7 +56,7 @@ class Scene:
 
         def rank(name: str) -> tuple[int, int, int]:
             priority = _PRIORITY.get(self.nodes[name].role, 1)
-            return priority, -degree[name], -len(self.contents.observations_of(name))
+            return priority, -degree[name], -len(self.graph.observations_of(name))
 
         return sorted(self.nodes, key=rank)
 
@@ -67,7 +66,7 @@ class Scene:
 
     def by_topic(self) -> dict[str, list[str]]:
         """Group the names, largest topic first. A missing entity joins a neighbour's topic."""
-        topic_of = dict(topics_of(self.contents))
+        topic_of = dict(topics_of(self.graph))
         for source, target, _ in self.edges:
             for name, other in ((source, target), (target, source)):
                 if other in topic_of:
@@ -134,18 +133,18 @@ class Scene:
         return kept
 
 
-def of_graph(contents: Contents) -> Scene:
-    nodes = {name: Node(contents.type_of(name), "entity") for name in contents.first_row}
-    nodes |= dict.fromkeys(contents.undefined, Node(None, "missing"))
-    edges = {relation.triple(): "relation" for relation in contents.relations}
+def of_graph(graph: Graph) -> Scene:
+    nodes = {name: Node(graph.type_of(name), "entity") for name in graph.first_row}
+    nodes |= dict.fromkeys(graph.undefined, Node(None, "missing"))
+    edges = {relation.triple(): "relation" for relation in graph.relation_records}
     # The file's name may be what was redacted.
-    is_redacted = any(note.code == "redacted" for note in contents.notes)
-    title = "Memory graph" if is_redacted else contents.source.name
-    return Scene(title, headline(contents), nodes, edges, contents).with_hubs()
+    is_redacted = any(note.code == "redacted" for note in graph.note_records)
+    title = "Memory graph" if is_redacted else graph.source.name
+    return Scene(title, headline(graph), nodes, edges, graph).with_hubs()
 
 
 def of_result(result: Subgraph, *, with_hidden: bool = False) -> Scene:
-    whole, selection = contents_of(result.graph), selection_of(result)
+    whole, selection = result.graph, selection_of(result)
     roles = {"hit": result.hits, "outside": result.outside, "missing": result.missing}
     nodes = {name: Node(whole.type_of(name), role) for role in roles for name in roles[role]}
     edges = {
@@ -164,7 +163,7 @@ def heading_of(result: Subgraph) -> str:
 
 
 def of_diff(difference: Diff) -> Scene:
-    old, new = contents_of(difference.old), contents_of(difference.new)
+    old, new = difference.old, difference.new
     renames = difference.renames
     former = {target: source for source, target in renames.items()}
 
@@ -178,7 +177,7 @@ def of_diff(difference: Diff) -> Scene:
 
     touched = dict.fromkeys(c.subject for c in changes_of(difference) if c.kind != "relation")
     edges = {r.triple(): "relation" for r in new.relations_touching([*touched, *renames])}
-    remaining = {r.triple() for r in new.relations}
+    remaining = {r.triple() for r in new.relation_records}
     for lost, gained in changed_relations(difference):
         if lost in remaining:
             edges[lost] = "relation"

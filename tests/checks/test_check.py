@@ -7,7 +7,6 @@ from support import CLEAN, GRAPH_FORMS, MARKUP, WILD, entity, fault, graph, npm,
 import memkit
 from memkit.evaluation import replies
 from memkit.files.reader.reading import salvage
-from memkit.graph.graph import graph_of
 
 
 def found(g, code, **options):
@@ -42,11 +41,11 @@ def test_predictions_hold_on_real_releases(version, tmp_path):
             )
             if "server-fails" not in codes:
                 served = replies.records(read, "entities") + replies.records(read, "relations")
-                unseen = [r for r in g._contents.records() if r.to_dict() not in served]
+                unseen = [r for r in g.records() if r.to_dict() not in served]
                 assert ("server-ignores" in codes) == bool(unseen), name
             server.call("delete_entities", {"entityNames": []})
-            before, after = g._contents, salvage(path.read_bytes())
-            lost = graph_of(after) != g or len(after.foreign) < len(before.foreign)
+            before, after = g, salvage(path.read_bytes())
+            lost = after != g or len(after.foreign) < len(before.foreign)
             lost |= any(n.unread and n.text.encode() not in after.source.raw for n in before.notes)
             assert ("server-erases" in codes) == lost, name
 

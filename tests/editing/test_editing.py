@@ -6,7 +6,7 @@ import memkit
 
 
 def facts(g):
-    return set(g._contents.facts())
+    return set(g.facts())
 
 
 @given(graphs)

@@ -60,7 +60,7 @@ def label_of(*names, texts=None):
     own = [entity(name, "", *[texts[n]] if texts else []) for n, name in enumerate(names)]
     others = [entity(f"Garden {n}", "", "Waters the tomatoes") for n in range(3)]
     groups = [list(names), [other["name"] for other in others]]
-    return labels_of(groups, graph(*own, *others)._contents)[0]
+    return labels_of(groups, graph(*own, *others))[0]
 
 
 @pytest.mark.parametrize(
@@ -98,7 +98,7 @@ def test_a_topic_with_no_common_phrase_is_named_after_its_hub():
 
 def test_a_memory_too_large_to_cluster_whole(monkeypatch):
     monkeypatch.setattr(clustering, "_MOST_CLUSTERED", 60)
-    topics = clustering.topic_of_each(SHAPES["work_diary"]()._contents)
+    topics = clustering.topic_of_each(SHAPES["work_diary"]())
     pairs = Counter((topic, SUBJECT_OF[name]) for name, topic in topics.items())
     assert sum(number for _, number in pairs.most_common(8)) > 100
 

@@ -239,7 +239,7 @@ def test_no_form_loses_a_fact_or_an_unread_line(form, path, impatient):
     else:
         before = memkit.load(form)
         assert memkit.diff(before, memkit.load(path)).changes.subject.tolist() == ["New"]
-        unread = [note.text for note in before._contents.notes if note.unread]
+        unread = [note.text for note in before.note_records if note.unread]
         assert all(text.encode() in path.read_bytes() for text in unread)
 
 

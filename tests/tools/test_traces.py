@@ -48,7 +48,7 @@ def test_check_predicts_what_the_first_write_erased(version):
     for run in runs(version):
         before = memkit.loads(run["file"])
         after = next(step["file"] for step in run["steps"] if "file" in step)
-        kept_lines = all(line in after for line in before._contents.other_lines())
+        kept_lines = all(line in after for line in before.other_lines())
         lost_extras = "createdAt" in run["file"] and "createdAt" not in after
         codes = set(memkit.check(before, version).code)
         assert (kept_lines, codes & {"server-fails", "server-ignores"}) == (True, set())

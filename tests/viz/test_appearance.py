@@ -1,10 +1,9 @@
 from support import entity, graph
 
-from memkit.graph.graph import contents_of
 from memkit.viz import styles
 from memkit.viz.appearance import appearance_of
 
-CONTENTS = contents_of(graph(entity("A", "red"), entity("B", "red"), entity("C", "red")))
+CONTENTS = graph(entity("A", "red"), entity("B", "red"), entity("C", "red"))
 
 
 def test_a_missing_number_is_grey_and_stays_off_the_scale():

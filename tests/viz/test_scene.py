@@ -1,13 +1,12 @@
 from support import entity, graph, relation
 
-from memkit.graph.graph import contents_of
 from memkit.viz import scene
 
 
 def scene_of(*triples):
     names = sorted({name for source, _, target in triples for name in (source, target)})
     g = graph(*map(entity, names), *(relation(*triple) for triple in triples))
-    return scene.of_graph(contents_of(g))
+    return scene.of_graph(g)
 
 
 def test_every_pair_keeps_a_relation_before_any_keeps_two():

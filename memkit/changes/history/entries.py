@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memkit.changes.history.fact_tracker import FactTracker
 from memkit.files.git import versions
 from memkit.files.git.versions import Version
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Relation
 from memkit.text.jsontext import as_item_of_reply, to_json
 from memkit.text.tokens import hundredths
@@ -59,28 +59,28 @@ def read_entries(
     """Read each version, pass it to the tracker, and yield its row."""
     counter = _TokenCounter()
     for index, (version, data) in enumerate(states):
-        contents, state = versions.contents_and_state(data, version.encoding)
+        graph, state = versions.contents_and_state(data, version.encoding)
         entry = Entry(version.commit, version.date, version.subject, version.path, state)
         entry = entry._replace(author=version.author, mainline=version.mainline)
-        step = tracker.take(index, contents, state)
-        if contents is None or step is None:
+        step = tracker.take(index, graph, state)
+        if graph is None or step is None:
             yield entry
             continue
         # Any of these may label a secret that recurs in a fact.
-        extras = (to_json(record.extra) for record in contents.records() if record.extra)
-        beside_facts.update(extras, contents.other_text(), contents.type_counts)
+        extras = (to_json(record.extra) for record in graph.records() if record.extra)
+        beside_facts.update(extras, graph.other_text(), graph.type_counts)
         yield entry._replace(
             mass_deletion=step.is_mass_deletion,
-            entities=len(contents.entities),
-            observations=contents.observation_count,
-            relations=len(contents.relations),
+            entities=len(graph.entity_records),
+            observations=graph.observation_count,
+            relations=len(graph.relation_records),
             entities_added=step.added["entity"],
             observations_added=step.added["observation"],
             relations_added=step.added["relation"],
             entities_removed=step.removed["entity"],
             observations_removed=step.removed["observation"],
             relations_removed=step.removed["relation"],
-            tokens=counter.tokens(contents),
+            tokens=counter.tokens(graph),
         )
 
 
@@ -120,9 +120,9 @@ class _TokenCounter:
     def __init__(self) -> None:
         self._costs: dict[object, int] = {}
 
-    def tokens(self, contents: Contents) -> int:
-        lists = bool(contents.entities) + bool(contents.relations)
-        records = sum(map(self._cost, contents.records()))
+    def tokens(self, graph: Graph) -> int:
+        lists = bool(graph.entity_records) + bool(graph.relation_records)
+        records = sum(map(self._cost, graph.records()))
         return (_EMPTY_REPLY + lists * _OPENED_LIST + records + 50) // 100
 
     def _cost(self, record: Entity | Relation) -> int:

@@ -15,8 +15,8 @@ from typing import NamedTuple
 from memkit.changes.redactions import redacted_among
 from memkit.changes.renames import Rename, likely_renames
 from memkit.files.git.lineage import NO_VERSION, Ancestry
-from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, Fact, tally_by_kind
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Relation
 
 # A mass deletion removes at least this number, and this share, of one kind of fact.
@@ -50,7 +50,7 @@ class Loss(NamedTuple):
 class State(NamedTuple):
     """One version, with the last change to every fact that the memory has ever had."""
 
-    contents: Contents
+    graph: Graph
     #: The facts that are present, in file order.
     present: dict[Fact, Gain]
     gone: dict[Fact, Loss]
@@ -74,18 +74,18 @@ class FactTracker:
         self._last_child = {parent: i for i, each in enumerate(parents) for parent in each}
         self._ancestry = Ancestry()
         # A version has one state, unless it cannot be read: then it has those of its parents.
-        self._states = {NO_VERSION: [State(Contents(), {}, {})]}
+        self._states = {NO_VERSION: [State(Graph(), {}, {})]}
 
-    def take(self, index: int, contents: Contents | None, state: str) -> Step | None:
+    def take(self, index: int, graph: Graph | None, state: str) -> Step | None:
         """Take a version, and say what it changed. One that cannot be read changes nothing."""
-        if contents is None:
+        if graph is None:
             self._states[index] = self._take_parents(index)
             return None
-        return self._advance(index, contents, damaged=state == "damaged")
+        return self._advance(index, graph, damaged=state == "damaged")
 
-    def _advance(self, index: int, contents: Contents, damaged: bool) -> Step:
-        parents, facts = self._take_parents(index), contents.facts()
-        state = _inherit(parents, contents, self._ancestry)
+    def _advance(self, index: int, graph: Graph, damaged: bool) -> Step:
+        parents, facts = self._take_parents(index), graph.facts()
+        state = _inherit(parents, graph, self._ancestry)
         merged_renames = _one_sided_renames(parents, state)
         _credit_deletions(parents, state, _new_names(merged_renames), self._ancestry)
 
@@ -94,7 +94,7 @@ class FactTracker:
         added = [fact for fact in facts if fact not in present]
         removed = [fact for fact in present if fact not in facts]
 
-        own_renames = _own_renames(parents, contents, added, removed)
+        own_renames = _own_renames(parents, graph, added, removed)
         self.renames += [(old, rename, index) for old, rename in own_renames.items()]
         renames = own_renames | merged_renames
         new_names = _new_names(renames)
@@ -107,7 +107,7 @@ class FactTracker:
             gone.pop(fact, None)
             present[fact] = Gain(index, learned_in.get(fact, index))
 
-        records = ChainMap(*(parent.contents.records_by_fact() for parent in parents if removed))
+        records = ChainMap(*(parent.graph.records_by_fact() for parent in parents if removed))
         for fact in removed:
             loss = Loss(index, records[fact], today=fact)
             if fact in moved:
@@ -116,7 +116,7 @@ class FactTracker:
                 loss = loss._replace(learned_in=present[fact].learned_in)
             gone[fact] = loss
         _follow_renames(gone, new_names, facts)
-        self._states[index] = [State(contents, {fact: present[fact] for fact in facts}, gone)]
+        self._states[index] = [State(graph, {fact: present[fact] for fact in facts}, gone)]
 
         rewritten = moved.keys() | redacted_among(removed, added)
         went = tally_by_kind(fact for fact in removed if fact not in rewritten)
@@ -126,14 +126,12 @@ class FactTracker:
     def result(self) -> State:
         """Return the last version that could be read, with the facts that are lost."""
         states = self._states[len(self._parents) - 1]
-        contents, present, _ = states[0]
-        gone = _inherit(states, contents, self._ancestry).gone
+        graph, present, _ = states[0]
+        gone = _inherit(states, graph, self._ancestry).gone
         lost = {
             fact: loss for fact, loss in gone.items() if not (loss.has_moved or fact in present)
         }
-        return State(
-            contents, present, dict(sorted(lost.items(), key=lambda item: item[1].version))
-        )
+        return State(graph, present, dict(sorted(lost.items(), key=lambda item: item[1].version)))
 
     def _take_parents(self, index: int) -> list[State]:
         """Return the states that a version starts from, and free those that no other needs."""
@@ -152,7 +150,7 @@ def is_mass_deletion(went: Counter[str], had: Counter[str]) -> bool:
 
 
 def _own_renames(
-    parents: Sequence[State], contents: Contents, added: list[Fact], removed: list[Fact]
+    parents: Sequence[State], graph: Graph, added: list[Fact], removed: list[Fact]
 ) -> dict[str, Rename]:
     """Return the likely renames in which this version removed one name and added the other."""
     if not (added and removed):
@@ -161,7 +159,7 @@ def _own_renames(
     return {
         old: rename
         for parent in parents
-        for old, rename in likely_renames(parent.contents, contents).items()
+        for old, rename in likely_renames(parent.graph, graph).items()
         if {EntityFact(old), EntityFact(rename.name)} <= changed
     }
 
@@ -186,15 +184,15 @@ def _follow_renames(
             gone[fact] = loss._replace(has_moved=True)
 
 
-def _inherit(parents: Sequence[State], contents: Contents, ancestry: Ancestry) -> State:
-    """Return a new state for `contents`, with its parents' changes and none of its own."""
+def _inherit(parents: Sequence[State], graph: Graph, ancestry: Ancestry) -> State:
+    """Return a new state for `graph`, with its parents' changes and none of its own."""
     if len(parents) == 1:
-        return State(contents, dict(parents[0].present), dict(parents[0].gone))
+        return State(graph, dict(parents[0].present), dict(parents[0].gone))
     changes: defaultdict[Fact, dict[int, Gain | Loss]] = defaultdict(dict)
     for parent in parents:
         for fact, change in (parent.present | parent.gone).items():
             changes[fact].setdefault(change.version, change)
-    merge, facts = State(contents, {}, {}), contents.facts()
+    merge, facts = State(graph, {}, {}), graph.facts()
     for fact, by_version in changes.items():
         latest = [by_version[version] for version in ancestry.latest(by_version)]
         agreeing = (c for c in latest if isinstance(c, Gain) == (fact in facts))
@@ -228,7 +226,7 @@ def _credit_deletions(
     """
     if not new_names:
         return
-    facts = merge.contents.facts()
+    facts = merge.graph.facts()
     for parent in parents:
         for fact, loss in parent.gone.items():
             new = loss.today.renamed(new_names)

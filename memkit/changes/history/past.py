@@ -19,9 +19,8 @@ from memkit.files.git import versions
 from memkit.files.git.lineage import NO_VERSION
 from memkit.files.git.repository import TrackedFile
 from memkit.files.git.versions import Moment, Version, as_time, version_at, versions_since
-from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
-from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.source import Origin
 from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, shown
@@ -81,8 +80,8 @@ class History(Result):
         self._beside_facts: set[str] = set()
         self._entries = list(read_entries(states, tracker, self._beside_facts))
         self._last, self._renames = tracker.result(), tracker.renames
-        last = self._last.contents
-        self.graph = graph_of(
+        last = self._last.graph
+        self.graph = (
             last.with_source(origin=_log.origin) if _log else versions.as_present(last, path)
         )
 
@@ -217,8 +216,8 @@ class History(Result):
         if unknown := [fact for fact in facts if fact not in self._last.gone]:
             *_, last_field = unknown[0]
             raise UsageError(f"{quoted(str(last_field))} was not lost. Pass rows of .lost().")
-        base = contents_of(self.graph if into is None else into)
-        return graph_of(restored(base, facts, self._last.gone))
+        base = require_graph(self.graph if into is None else into)
+        return restored(base, facts, self._last.gone)
 
     def at(self, commit: Moment) -> Graph:
         """Return the memory as it was at a commit or a date.
@@ -281,7 +280,7 @@ class History(Result):
     def _mask(self) -> Masker:
         subjects = [entry.subject for entry in self._entries]
         past = [*self._last.gone, *self._beside_facts, *subjects]
-        mask = self._last.contents.mask | Masker(past)
+        mask = self._last.graph.mask | Masker(past)
         return mask | self._log.mask() if self._log else mask
 
     def __repr__(self) -> str:
@@ -329,11 +328,11 @@ class History(Result):
 def _graph_at(index: int, lineage: list[Version]) -> Graph:
     """Read a version. One that cannot be read counts as its first parent."""
     while index != NO_VERSION:
-        contents, _ = versions.contents_and_state(lineage[index].fetch(), lineage[index].encoding)
-        if contents is not None:
-            return graph_of(contents)
+        graph, _ = versions.contents_and_state(lineage[index].fetch(), lineage[index].encoding)
+        if graph is not None:
+            return graph
         index = lineage[index].parents[0]
-    return graph_of(Contents())
+    return Graph()
 
 
 def _losses(past: History) -> dict[Fact, Loss]:

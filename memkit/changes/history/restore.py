@@ -7,21 +7,21 @@ from collections.abc import Mapping, Sequence
 from memkit.changes.history.fact_tracker import Loss
 from memkit.changes.redactions import redacted_among
 from memkit.errors import MemkitWarning
-from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Relation
 from memkit.text.wording import count
 
 
-def restored(contents: Contents, facts: Sequence[Fact], lost: Mapping[Fact, Loss]) -> Contents:
+def restored(graph: Graph, facts: Sequence[Fact], lost: Mapping[Fact, Loss]) -> Graph:
     """Put each fact back, under the name that its entity has now.
 
     An entity that a fact needs comes back too, with no other observations.
     """
-    facts = _fit_to_restore(facts, contents, lost)
-    present = contents.facts()
-    entities, relations = list(contents.entities), list(contents.relations)
-    rows = dict(contents.first_row)
+    facts = _fit_to_restore(facts, graph, lost)
+    present = graph.facts()
+    entities, relations = list(graph.entity_records), list(graph.relation_records)
+    rows = dict(graph.first_row)
     returning: defaultdict[tuple[int, int, int], list[tuple[Entity, str]]] = defaultdict(list)
     # Restoring an entity whose rename was only a guess overrides that guess.
     revived = {
@@ -41,7 +41,7 @@ def restored(contents: Contents, facts: Sequence[Fact], lost: Mapping[Fact, Loss
         new_names = {
             old: new
             for old, new in pairs
-            if old not in revived and (new in contents.first_row or old not in contents.first_row)
+            if old not in revived and (new in graph.first_row or old not in graph.first_row)
         }
         fact, record = original.renamed(new_names), loss.record
         if fact in present:
@@ -56,14 +56,12 @@ def restored(contents: Contents, facts: Sequence[Fact], lost: Mapping[Fact, Loss
     # The latest loss goes back first, so that older lines come to stand before it.
     for (_, row, _), lines in sorted(returning.items(), key=lambda item: -item[0][0]):
         entities[row] = _with_lines_back(entities[row], lines[0][0], {text for _, text in lines})
-    return contents.changed(entities, relations)
+    return graph.changed(entities, relations)
 
 
-def _fit_to_restore(
-    facts: Sequence[Fact], contents: Contents, lost: Mapping[Fact, Loss]
-) -> list[Fact]:
+def _fit_to_restore(facts: Sequence[Fact], graph: Graph, lost: Mapping[Fact, Loss]) -> list[Fact]:
     """Leave out each fact that has a text which `redact` replaced, or that was not decoded."""
-    redacted = redacted_among(lost.keys(), contents.facts())
+    redacted = redacted_among(lost.keys(), graph.facts())
     kept = [fact for fact in facts if fact not in redacted]
     if left_out := len(facts) - len(kept):
         message = f"Left out {count(left_out, 'fact')} with text that has been redacted since."

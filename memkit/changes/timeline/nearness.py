@@ -15,8 +15,8 @@ from scipy.sparse import csr_array
 
 from memkit.changes.timeline.corrections import REPORT_OF_CHANGE
 from memkit.changes.timeline.order import Chronology, When, chronology
-from memkit.graph.contents import Contents, per_graph
 from memkit.graph.facts import ObservationFact
+from memkit.graph.graph import Graph, per_graph
 from memkit.text.dates import without_dates
 from memkit.text.terms import terms_of, words_in
 
@@ -96,8 +96,8 @@ class Nearness:
 
 
 @per_graph
-def nearness(contents: Contents) -> Nearness:
-    return Nearness(chronology(contents))
+def nearness(graph: Graph) -> Nearness:
+    return Nearness(chronology(graph))
 
 
 class _Studied(NamedTuple):

@@ -15,8 +15,8 @@ from math import inf
 from typing import Literal, NamedTuple, cast
 
 from memkit.changes.history import Arrival, arrivals_in_git
-from memkit.graph.contents import Contents, per_graph
 from memkit.graph.facts import ObservationFact
+from memkit.graph.graph import Graph, per_graph
 from memkit.graph.records import DETAILS, Entity
 from memkit.text.dates import as_date, date_in_fields, date_in_text
 
@@ -46,18 +46,18 @@ class Chronology:
 
     def __init__(
         self,
-        contents: Contents,
+        graph: Graph,
         log: Arrivals | None = None,
         git: Arrivals | None = None,
         *,
         log_is_partial: bool = False,
     ) -> None:
-        entities = contents.entities
+        entities = graph.entity_records
         self.facts = [ObservationFact(e.name, text) for e in entities for text in e.observations]
         histories: dict[Basis, Arrivals] = {"log": log or {}, "git": git or {}}
         # A date that is still to come cannot be when a line was written. Zones span a day.
         tomorrow = datetime.now(UTC) + timedelta(days=1)
-        self.is_of_notes = contents.source.places is not None
+        self.is_of_notes = graph.source.places is not None
         stated = [_stated_dates(entity, tomorrow, self.is_of_notes) for entity in entities]
         dates = [date for of_entity in stated for date in of_entity]
         by_date = [d or _EARLIEST for d, _ in dates] if self.is_of_notes else _filled_in(stated)
@@ -87,14 +87,14 @@ class Chronology:
 
 
 @per_graph
-def chronology(contents: Contents) -> Chronology:
+def chronology(graph: Graph) -> Chronology:
     """Order a graph by all that is known without a log."""
-    return Chronology(contents, git=in_git(contents))
+    return Chronology(graph, git=in_git(graph))
 
 
-def in_git(contents: Contents) -> Arrivals:
+def in_git(graph: Graph) -> Arrivals:
     """Read the history of the file that a graph came from, once for it and all its edits."""
-    source = contents.source
+    source = graph.source
     if source.origin is None or source.store:
         return {}
     key = in_git, source.origin.path

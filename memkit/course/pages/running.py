@@ -16,7 +16,7 @@ from memkit.errors import MemkitError
 from memkit.files.writer import jsonl
 from memkit.files.writer.atomic import replace_file
 from memkit.files.writer.exports import Secrets, to_pass_on
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.paths import cache_folder
 from memkit.text.wording import shorten
 
@@ -28,11 +28,13 @@ _CELL_SECONDS = 900
 
 def file_to_show(file: Path, graph: Graph, secrets: Secrets, scratch: Path) -> Path:
     """Return the file, or a masked copy in `scratch`. An output may be cut too short to mask."""
-    shared = to_pass_on(contents_of(graph), secrets, stacklevel=1)
-    if shared is contents_of(graph):
+    shared = to_pass_on(require_graph(graph), secrets, stacklevel=1)
+    if shared is require_graph(graph):
         return file
     copy = scratch / "masked.jsonl"
-    replace_file(copy, jsonl.render(shared, keep=[note for note in shared.notes if note.unread]))
+    replace_file(
+        copy, jsonl.render(shared, keep=[note for note in shared.note_records if note.unread])
+    )
     return copy
 
 

@@ -51,14 +51,14 @@ def make_pages(books: dict[Path, Any], file: Path | None) -> dict[str, str]:
         return page
 
     source = "one memory file and on invented examples" if file else "invented examples"
-    contents = "\n\n".join([_WELCOME.format(source), *map(_entry, books, books.values())])
-    index = nbformat.v4.new_notebook(cells=[new_cell("markdown", "contents", contents)])
+    graph = "\n\n".join([_WELCOME.format(source), *map(_entry, books, books.values())])
+    index = nbformat.v4.new_notebook(cells=[new_cell("markdown", "contents", graph)])
     pages = {INDEX: render(nbformat.from_dict(index))}
     names = [None, *map(page_name, books), None]
     for (path, book), before, after in zip(books.items(), names, names[2:], strict=False):
         pages |= _take_explorers(book, path)
         _link_and_describe(book)
-        pages[page_name(path)] = render(book, Contents=INDEX, Previous=before, Next=after)
+        pages[page_name(path)] = render(book, Graph=INDEX, Previous=before, Next=after)
     return pages
 
 

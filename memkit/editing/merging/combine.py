@@ -7,8 +7,7 @@ from msgspec.structs import replace
 
 from memkit.editing.merging.three_way import conflicts_in, merge_versions
 from memkit.errors import MemkitWarning, UsageError
-from memkit.graph.contents import Contents
-from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.joining import join_repeated_names, join_repeated_relations
 from memkit.text.jsontext import to_json
 from memkit.text.wording import count
@@ -55,27 +54,29 @@ def combine(*graphs: Graph, base: Graph | None = None) -> Graph:
         return _with_origins(_union(graphs), graphs)
     if len(graphs) != 2:
         raise UsageError(f"With base=, pass two graphs, ours and theirs, not {len(graphs)}.")
-    merged = merge_versions(contents_of(base), *map(contents_of, graphs))
+    merged = merge_versions(require_graph(base), *map(require_graph, graphs))
     if conflicts := conflicts_in(merged):
         message = f"The merge has {count(len(conflicts), 'conflict')}; see .notes. {conflicts[0]}"
         warnings.warn(message, MemkitWarning, stacklevel=2)
     return _with_origins(merged, graphs)
 
 
-def _with_origins(combined: Contents, graphs: tuple[Graph, ...]) -> Graph:
+def _with_origins(combined: Graph, graphs: tuple[Graph, ...]) -> Graph:
     """Let `save` replace any version of a file that went into the result."""
-    digests = {digest for graph in graphs for digest in contents_of(graph).source.came_from()}
-    return graph_of(combined.with_source(digests=digests))
+    digests = {digest for graph in graphs for digest in require_graph(graph).source.came_from()}
+    return combined.with_source(digests=digests)
 
 
-def _union(graphs: tuple[Graph, ...]) -> Contents:
-    first, *others = [contents_of(graph) for graph in graphs] or [Contents()]
-    copies = [Contents(tuple(replace(e, line=None) for e in other.entities)) for other in others]
-    relations = [replace(r, line=None) for other in others for r in other.relations]
+def _union(graphs: tuple[Graph, ...]) -> Graph:
+    first, *others = [require_graph(graph) for graph in graphs] or [Graph()]
+    copies = [Graph(tuple(replace(e, line=None) for e in other.entity_records)) for other in others]
+    relations = [replace(r, line=None) for other in others for r in other.relation_records]
     foreign = {to_json(r.fields): r for part in (first, *others) for r in part.foreign}
     combined = first.changed(
         join_repeated_names(first, *copies),
-        join_repeated_relations([*first.relations, *relations]),
+        join_repeated_relations([*first.relation_records, *relations]),
     )
-    notes = first.notes + tuple(n._replace(line=None) for other in others for n in other.notes)
-    return replace_field(combined, foreign=tuple(foreign.values()), notes=notes)
+    notes = first.note_records + tuple(
+        n._replace(line=None) for other in others for n in other.note_records
+    )
+    return replace_field(combined, foreign=tuple(foreign.values()), note_records=notes)

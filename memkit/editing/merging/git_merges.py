@@ -13,7 +13,7 @@ from memkit.files.reader.reading import read_bytes, salvage
 from memkit.files.writer.guard import GuardedFile, Write, Written
 from memkit.files.writer.jsonl import read_back, render
 from memkit.files.writer.read_only import refuse_read_only
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.limits import DEFAULT_LIMITS
 from memkit.paths import PathLike, as_path, read_file
 from memkit.text.placeholders import is_redaction
@@ -22,8 +22,8 @@ from memkit.text.placeholders import is_redaction
 class FileMerge(NamedTuple):
     """The result of merging the versions of a file."""
 
-    ours: Contents
-    merged: Contents
+    ours: Graph
+    merged: Graph
     data: bytes
     #: Text that a side has and the merged file has not, because it cannot be read.
     left_out: list[str]
@@ -71,30 +71,32 @@ def resolve(
 def _merge(files: Sequence[bytes], encoding: str | None, working: bytes | None = None) -> FileMerge:
     unreadable: list[str] = []
 
-    def read(name: str, data: bytes, fallback: Contents) -> Contents:
+    def read(name: str, data: bytes, fallback: Graph) -> Graph:
         try:
             return read_bytes(data, encoding)
         except FormatError as error:
             unreadable.append(f"{name} cannot be read, and was left out of the merge: {error}")
             return fallback
 
-    base = read("The common ancestor", files[0], Contents())
+    base = read("The common ancestor", files[0], Graph())
     ours, theirs = read("Our side", files[1], base), read("Their side", files[2], base)
     merged, sides = merge_versions(base, ours, theirs), [ours, theirs]
     if working is not None:
         edited = salvage(working, encoding)
-        markers = [note for note in edited.notes if note.code == "conflict-marker"]
-        edited = replace(edited, notes=tuple(n for n in edited.notes if n not in markers))
+        markers = [note for note in edited.note_records if note.code == "conflict-marker"]
+        edited = replace(
+            edited, note_records=tuple(n for n in edited.note_records if n not in markers)
+        )
         merged = with_later_edits(merged, edited, markers, [base, ours, theirs])
         sides.append(edited)
 
     # Keep the damage that the base already had. Leave out new damage, which would break a server.
     old_text = set(base.other_text())
-    kept = [note for note in merged.notes if note.unread and note.text in old_text]
+    kept = [note for note in merged.note_records if note.unread and note.text in old_text]
     left_out = dict.fromkeys(
         note.text
         for side in sides
-        for note in side.notes
+        for note in side.note_records
         if note.partly_read or (note.unread and note.text not in old_text)
     )
     conflicts = unreadable + conflicts_in(merged)

@@ -21,8 +21,8 @@ from memkit.editing.merging.three_way import (
     with_other_text,
     with_records,
 )
-from memkit.graph.contents import Contents
 from memkit.graph.facts import Claim
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Note, Relation
 from memkit.text.jsontext import to_json
 
@@ -30,8 +30,8 @@ T = TypeVar("T")
 
 
 def with_later_edits(
-    merged: Contents, working: Contents, markers: list[Note], versions: list[Contents]
-) -> Contents:
+    merged: Graph, working: Graph, markers: list[Note], versions: list[Graph]
+) -> Graph:
     """Carry the working file's edits over to the merge of `versions`: base, ours and theirs."""
     conflicts = conflicts_in(merged)
     present = _claims(working.records())
@@ -96,7 +96,7 @@ def _edit(
 
 def _claims(records: list[Entity | Relation]) -> dict[Claim, object]:
     """Leave out the details of observations that are gone."""
-    claims = with_records(Contents(), records).claims()
+    claims = with_records(Graph(), records).claims()
     return {claim: value for claim, value in claims.items() if Claim(claim.fact) in claims}
 
 
@@ -107,7 +107,7 @@ def _unclosed_conflict(markers: list[Note]) -> str | None:
 
 
 def _settled_records(
-    working: Contents, markers: list[Note], versions: list[Contents]
+    working: Graph, markers: list[Note], versions: list[Graph]
 ) -> list[Entity | Relation]:
     """List the records outside any conflict. A deleted fact in one of them was put back."""
 
@@ -118,6 +118,6 @@ def _settled_records(
     if not all(map(is_outside, working.records())):
         return list(filter(is_outside, working.records()))
     # Somebody merged by hand, or a server dropped or moved the markers and left each name twice.
-    old = [entity.content() for version in versions for entity in version.entities]
-    single = (e for e in working.entities if e.name not in working.repeated_rows)
+    old = [entity.content() for version in versions for entity in version.entity_records]
+    single = (e for e in working.entity_records if e.name not in working.repeated_rows)
     return [entity for entity in single if entity.content() not in old]

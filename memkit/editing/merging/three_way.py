@@ -28,7 +28,6 @@ from msgspec import structs
 from memkit.changes.history.fact_tracker import is_mass_deletion
 from memkit.changes.redactions import redacted_among
 from memkit.changes.renames import likely_renames
-from memkit.graph.contents import Contents
 from memkit.graph.facts import (
     EntityFact,
     Fact,
@@ -36,6 +35,7 @@ from memkit.graph.facts import (
     RelationFact,
     tally_by_kind,
 )
+from memkit.graph.graph import Graph
 from memkit.graph.joining import (
     join_fields,
     join_repeated_names,
@@ -59,7 +59,7 @@ _ANY_NAME = "\0"
 _MISREAD = {"missing-field", "wrong-type", "untagged", "renamed-key", "framing"}
 
 
-def merge_versions(base: Contents, ours: Contents, theirs: Contents) -> Contents:
+def merge_versions(base: Graph, ours: Graph, theirs: Graph) -> Graph:
     """Merge the two sides. Each conflict becomes a note, and the result keeps our file."""
     our_damage = damage_in(ours, [base]) or mass_deletion_in(ours, base, theirs)
     their_damage = damage_in(theirs, [base]) or mass_deletion_in(theirs, base, ours)
@@ -90,7 +90,7 @@ def merge_versions(base: Contents, ours: Contents, theirs: Contents) -> Contents
     return with_conflicts(merged, conflicts)
 
 
-def damage_in(version: Contents, earlier: Sequence[Contents]) -> str | None:
+def damage_in(version: Graph, earlier: Sequence[Graph]) -> str | None:
     """Describe new damage in this version, if any: facts that it lacks may not be deletions."""
     known = Counter(sign for each in earlier for sign, _ in _signs_of_damage(each))
     for sign, description in _signs_of_damage(version):
@@ -106,7 +106,7 @@ def damage_in(version: Contents, earlier: Sequence[Contents]) -> str | None:
     return None
 
 
-def mass_deletion_in(version: Contents, base: Contents, other: Contents) -> str | None:
+def mass_deletion_in(version: Graph, base: Graph, other: Graph) -> str | None:
     """Describe a loss of many facts that `other` still has: a cut between records looks so."""
     if version.source.is_edited and version.source.came_from() & base.source.came_from() - {None}:
         return None  # it was made from the base in this program, so nothing was cut
@@ -123,9 +123,9 @@ def mass_deletion_in(version: Contents, base: Contents, other: Contents) -> str 
     return f"it lacks {amounts}, a mass deletion (if that was meant, repeat it after the merge)"
 
 
-def _signs_of_damage(contents: Contents) -> Iterator[tuple[str, str]]:
+def _signs_of_damage(graph: Graph) -> Iterator[tuple[str, str]]:
     """Yield each sign as a key that is stable across versions, and a description."""
-    for note in contents.notes:
+    for note in graph.note_records:
         place = f"line {note.line}" if note.line else "a record"
         if (note.unread or note.partly_read) and note.code != "left-out":
             yield note.text, f"{place} cannot be read whole"
@@ -134,24 +134,26 @@ def _signs_of_damage(contents: Contents) -> Iterator[tuple[str, str]]:
             yield message, f"{place} may be misread ({message})"
 
 
-def conflicts_in(contents: Contents) -> list[str]:
-    return [note.message for note in contents.notes if note.code == CONFLICT]
+def conflicts_in(graph: Graph) -> list[str]:
+    return [note.message for note in graph.note_records if note.code == CONFLICT]
 
 
-def with_conflicts(contents: Contents, conflicts: Iterable[str]) -> Contents:
-    notes = [note for note in contents.notes if note.code != CONFLICT]
+def with_conflicts(graph: Graph, conflicts: Iterable[str]) -> Graph:
+    notes = [note for note in graph.note_records if note.code != CONFLICT]
     notes += [Note(None, CONFLICT, message) for message in dict.fromkeys(conflicts)]
-    return replace(contents, notes=tuple(notes))
+    return replace(graph, note_records=tuple(notes))
 
 
-def facts_of(contents: Contents) -> Facts:
+def facts_of(graph: Graph) -> Facts:
     """Map each fact to its fields. Repeated records are joined first."""
     facts: Facts = {}
-    for entity in join_repeated_names(contents):
+    for entity in join_repeated_names(graph):
         facts[EntityFact(entity.name)] = entity.fields()
         for text, fields in entity.described_observations():
             facts[ObservationFact(entity.name, text)] = fields
-    return facts | {r.triple(): r.extra or {} for r in join_repeated_relations(contents.relations)}
+    return facts | {
+        r.triple(): r.extra or {} for r in join_repeated_relations(graph.relation_records)
+    }
 
 
 def _without_deletions(side: Facts, base: Facts) -> Facts:
@@ -290,7 +292,7 @@ def _two_values(fact: Fact, key: str, winner: object, loser: object) -> str:
     )
 
 
-def with_facts(ours: Contents, facts: Facts, theirs: Contents, base: Contents) -> Contents:
+def with_facts(ours: Graph, facts: Facts, theirs: Graph, base: Graph) -> Graph:
     """Give our version these facts.
 
     Records that already state them are reused, which keeps repeats and the order of keys.
@@ -309,7 +311,7 @@ def with_facts(ours: Contents, facts: Facts, theirs: Contents, base: Contents) -
         if _content(own) == _content(base_groups[identity]) != _content(groups[1]):
             groups.reverse()
         ordered = (g for g in groups if [t for t, _ in _lines(g)] == [t for t, _ in lines])
-        same = (g for g in ordered if not _differ(facts_of(with_records(Contents(), g)), wanted))
+        same = (g for g in ordered if not _differ(facts_of(with_records(Graph(), g)), wanted))
         records += next(same, []) or [_record(identity, wanted, lines, sides)]
     return with_records(ours, records)
 
@@ -362,28 +364,30 @@ def _lines(records: Iterable[Entity | Relation]) -> Lines:
     return [line for r in records if isinstance(r, Entity) for line in r.described_observations()]
 
 
-def with_records(contents: Contents, records: Iterable[Entity | Relation]) -> Contents:
+def with_records(graph: Graph, records: Iterable[Entity | Relation]) -> Graph:
     records = list(records)
-    return contents.changed(
+    return graph.changed(
         (record for record in records if isinstance(record, Entity)),
         (record for record in records if isinstance(record, Relation)),
     )
 
 
-def with_other_text(merged: Contents, other: Contents, deleted: set[str]) -> Contents:
+def with_other_text(merged: Graph, other: Graph, deleted: set[str]) -> Graph:
     """Add another version's foreign records and unread text, each as an indivisible unit."""
     skipped = deleted | set(merged.other_text())
     foreign = [record for record in merged.foreign if to_json(record.fields) not in deleted]
     foreign += [record for record in other.foreign if to_json(record.fields) not in skipped]
-    notes = [note for note in merged.notes if note.text not in deleted]
+    notes = [note for note in merged.note_records if note.text not in deleted]
     skipped |= {note.text for note in notes if note.partly_read}
-    notes += [n for n in other.notes if (n.unread or n.partly_read) and n.text not in skipped]
-    return replace(merged, foreign=tuple(foreign), notes=tuple(notes))
+    notes += [
+        n for n in other.note_records if (n.unread or n.partly_read) and n.text not in skipped
+    ]
+    return replace(merged, foreign=tuple(foreign), note_records=tuple(notes))
 
 
-def _by_identity(contents: Contents) -> dict[Identity, list[Entity | Relation]]:
+def _by_identity(graph: Graph) -> dict[Identity, list[Entity | Relation]]:
     groups: dict[Identity, list[Entity | Relation]] = defaultdict(list)
-    for record in contents.records():
+    for record in graph.records():
         identity = EntityFact(record.name) if isinstance(record, Entity) else record.triple()
         groups[identity].append(record)
     return groups

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from memkit.errors import UsageError
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Relation
 from memkit.text.jsontext import to_json
 from memkit.text.wording import quoted
@@ -67,9 +67,9 @@ class Proposal(NamedTuple):
     loss: str | None
 
 
-def records_of(contents: Contents, names: list[str]) -> list[Entity | Relation]:
-    entities = [contents.entities[row] for name in names for row in contents.rows_named(name)]
-    return [*entities, *contents.relations_touching(names)]
+def records_of(graph: Graph, names: list[str]) -> list[Entity | Relation]:
+    entities = [graph.entity_records[row] for name in names for row in graph.rows_named(name)]
+    return [*entities, *graph.relations_touching(names)]
 
 
 def parse(text: object) -> Action:

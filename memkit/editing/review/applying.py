@@ -14,9 +14,8 @@ from memkit.editing.review import actions
 from memkit.editing.review.actions import Action
 from memkit.editing.review.sentences import gist
 from memkit.errors import UsageError
-from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
-from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.joining import join_entities, join_fields, join_repeated_relations
 from memkit.graph.records import Entity, Json, Relation
 from memkit.text.wording import shorten
@@ -60,31 +59,31 @@ def apply(graph: Graph, proposals: pd.DataFrame) -> Graph:
     Removed 1 observation.
     - observation Partial refunds: Status: Open
     """
-    contents = contents_of(graph)
+    require_graph(graph)
     if "action" not in getattr(proposals, "columns", ()):
         raise UsageError(
             "apply takes rows of memkit.review(graph) as a DataFrame. For one row, use .loc[[row]]."
         )
     chosen = set(map(actions.parse, proposals["action"]))
-    return graph_of(carried_out(contents, chosen)) if chosen else graph
+    return carried_out(graph, chosen) if chosen else graph
 
 
-def carried_out(contents: Contents, chosen: Iterable[Action]) -> Contents:
+def carried_out(graph: Graph, chosen: Iterable[Action]) -> Graph:
     """Merges come before observations, so that a second run finds nothing left to drop."""
-    plan = _Plan(contents)
+    plan = _Plan(graph)
     for action in sorted(chosen):
         plan.add(action)
-    entities = [plan.retyped(e) for e in contents.entities if e.name not in plan.deleted]
-    relations = [r for r in contents.relations if plan.deleted.isdisjoint((r.source, r.target))]
+    entities = [plan.retyped(e) for e in graph.entity_records if e.name not in plan.deleted]
+    relations = [r for r in graph.relation_records if plan.deleted.isdisjoint((r.source, r.target))]
     entities = plan.without_outdated(plan.thinned(plan.merged(entities)))
-    return contents.changed(entities, plan.rewired(relations))
+    return graph.changed(entities, plan.rewired(relations))
 
 
 class _Plan:
     """The chosen actions, gathered so that one pass over the records carries them all out."""
 
-    def __init__(self, contents: Contents) -> None:
-        self._contents, self._merged_into = contents, merged_names(contents)
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self._merged_into = graph, merged_names(graph)
         self.deleted: set[str] = set()
         self._new_names: dict[str, str] = {}
         self._to_join: set[str] = set()
@@ -209,7 +208,7 @@ class _Plan:
         for name in action.going:
             if action.form == actions.MERGE:
                 name = self._entity(name, action)
-            elif name in self._contents.first_row:
+            elif name in self._graph.first_row:
                 raise self._out_of_date(action, "{} is an entity now", name)
             # Following the chain first keeps two opposite merges from making a cycle.
             if self._new_name(name) != self._new_name(target):
@@ -225,13 +224,13 @@ class _Plan:
     def _entity(self, name: str, action: Action) -> str:
         """Return the name that an entity has now, after the merges of earlier calls."""
         name = self._merged_into.get(name, name)
-        if name not in self._contents.first_row:
+        if name not in self._graph.first_row:
             raise self._out_of_date(action, "no entity is named {}", name)
         return name
 
     def _out_of_date(self, action: Action, cause: str, name: str) -> UsageError:
-        attempt = shorten(str(self._contents.mask.within(action)), 160)
-        cause = cause.format(self._contents.quoted(name))
+        attempt = shorten(str(self._graph.mask.within(action)), 160)
+        cause = cause.format(self._graph.quoted(name))
         return UsageError(f"Cannot {attempt}: {cause}. Review this graph again.")
 
 

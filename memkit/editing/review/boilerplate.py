@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from memkit.checks.labels import single_value
 from memkit.editing.review.actions import DROP_EVERYWHERE, Action, Proposal
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.text.terms import labelled_value, name_key
 
 _DOZENS = 24
@@ -20,14 +20,14 @@ _HOUSEKEEPING = re.compile(
 )
 
 
-def proposals(contents: Contents) -> Iterator[Proposal]:
+def proposals(graph: Graph) -> Iterator[Proposal]:
     entities_with, values = defaultdict(list), defaultdict(set)
-    for entity in contents.entities:
+    for entity in graph.entity_records:
         for text in dict.fromkeys(entity.observations):
             entities_with[text].append(entity)
             if labelled := labelled_value(text):
                 values[labelled[0]].add(name_key(labelled[1]))
-    total = len(contents.first_row)
+    total = len(graph.first_row)
     for text, entities in entities_with.items():
         number = len({entity.name for entity in entities})
         if number < _SEVERAL or single_value(text):

@@ -20,7 +20,7 @@ from memkit.checks.lookalikes import (
 from memkit.editing.review.actions import JOIN, MERGE, REWIRE, Action, Proposal, records_of
 from memkit.editing.review.observations import lost_by_joining
 from memkit.editing.review.paths import own_paths
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.text.terms import name_key, words_in
 from memkit.text.wording import count
 
@@ -58,29 +58,29 @@ _FILE_PATH = re.compile(r"\S+/\S+\.[A-Za-z]\w{0,5}")
 _Group = tuple[list[str], str]
 
 
-def proposals(contents: Contents) -> Iterator[Proposal]:
-    found = [*_spelled_differently(contents), *_with_a_project_prefix(contents)]
-    found += _families_and_abbreviations(contents)
-    spellings = Counter(map(_namespace, contents.first_row))
+def proposals(graph: Graph) -> Iterator[Proposal]:
+    found = [*_spelled_differently(graph), *_with_a_project_prefix(graph)]
+    found += _families_and_abbreviations(graph)
+    spellings = Counter(map(_namespace, graph.first_row))
     kept_for: dict[str, str] = {}
     for alike, evidence in overlapping_joined(found):
-        if len(names := _not_told_apart(contents, alike)) < 2:
+        if len(names := _not_told_apart(graph, alike)) < 2:
             continue
-        kept = max(names, key=lambda name: _weight(contents, name, spellings))
+        kept = max(names, key=lambda name: _weight(graph, name, spellings))
         kept_for |= dict.fromkeys(names, kept)
         going = [name for name in names if name != kept]
-        types = list(dict.fromkeys(contents.type_of(name) or "" for name in names))
+        types = list(dict.fromkeys(graph.type_of(name) or "" for name in names))
         if len(types) > 1:
-            evidence += f" Their types are {contents.quoted_listing(types)}."
+            evidence += f" Their types are {graph.quoted_listing(types)}."
         action = Action(MERGE, tuple(going), (kept,))
-        moved = contents.quoted_listing(going, 3)
-        loss = f"which facts are about {moved}, as they move to {contents.quoted(kept)}"
-        yield Proposal("merge", kept, evidence, action, records_of(contents, names), loss)
-    for name, rows in contents.repeated_rows.items():
-        evidence = f"{len(rows) + 1} records are named {contents.quoted(name)}."
-        records, lost = records_of(contents, [name]), lost_by_joining(contents, name)
+        moved = graph.quoted_listing(going, 3)
+        loss = f"which facts are about {moved}, as they move to {graph.quoted(kept)}"
+        yield Proposal("merge", kept, evidence, action, records_of(graph, names), loss)
+    for name, rows in graph.repeated_rows.items():
+        evidence = f"{len(rows) + 1} records are named {graph.quoted(name)}."
+        records, lost = records_of(graph, [name]), lost_by_joining(graph, name)
         yield Proposal("merge", name, evidence, Action(JOIN, (name,)), records, lost)
-    yield from _rewires(contents, kept_for)
+    yield from _rewires(graph, kept_for)
 
 
 def overlapping_joined(found: list[_Group]) -> Iterator[_Group]:
@@ -98,27 +98,27 @@ def overlapping_joined(found: list[_Group]) -> Iterator[_Group]:
         yield names, " ".join(dict.fromkeys(text for name in names for text in reasons[name]))
 
 
-def _not_told_apart(contents: Contents, names: list[str]) -> list[str]:
+def _not_told_apart(graph: Graph, names: list[str]) -> list[str]:
     """Leave out the names that a relation between them, or their paths, show to be two things."""
     among, apart = set(names), set()
     # Each relation has two ends, so the name with the most relations need not be searched.
-    for r in contents.relations_touching(sorted(names, key=contents.degree)[:-1]):
+    for r in graph.relations_touching(sorted(names, key=graph.degree)[:-1]):
         ends = {r.source, r.target}
         if len(ends & among) == 2 and not _SAYS_THEY_ARE_ONE.search(r.relation_type):
             apart |= ends
-    places = {name: paths for name in names if (paths := own_paths(contents.observations_of(name)))}
+    places = {name: paths for name in names if (paths := own_paths(graph.observations_of(name)))}
     if places and not set.intersection(*places.values()):
         apart |= places.keys()
     return [name for name in names if name not in apart]
 
 
-def _weight(contents: Contents, name: str, spellings: Counter[str]) -> tuple[int, ...]:
+def _weight(graph: Graph, name: str, spellings: Counter[str]) -> tuple[int, ...]:
     """Rank the names of one thing, to choose the one that stays.
 
     `X` wins over `X_enhanced`. Otherwise the longer wins, because a search for the shorter still
     finds it. Then come the usual spelling of the namespace, and the relations and observations.
     """
-    used = contents.degree(name), len(contents.observations_of(name))
+    used = graph.degree(name), len(graph.observations_of(name))
     return not _is_a_rewrite(name), len(name_key(name)), spellings[_namespace(name)], *used
 
 
@@ -126,12 +126,12 @@ def _namespace(name: str) -> str:
     return name.partition("::")[0] if "::" in name else ""
 
 
-def _spelled_differently(contents: Contents) -> Iterator[_Group]:
-    for variants in name_variants(contents):
+def _spelled_differently(graph: Graph) -> Iterator[_Group]:
+    for variants in name_variants(graph):
         for names in groups(variants, _meaningful_separators):
             # One-word names must share a type, since the company Apple is not the fruit.
             specific = [name for name in names if len(words_in(name)) > 1]
-            for alike in [specific, *_of_one_type(contents, names)]:
+            for alike in [specific, *_of_one_type(graph, names)]:
                 if len(alike) > 1:
                     yield alike, "The names differ only in case or separators."
 
@@ -143,19 +143,19 @@ def _meaningful_separators(name: str) -> str:
     return "none" if name[0].isalnum() else "leading"
 
 
-def _of_one_type(contents: Contents, names: list[str]) -> list[list[str]]:
+def _of_one_type(graph: Graph, names: list[str]) -> list[list[str]]:
     """An entity without a type goes with the others, unless they have several."""
-    types = {name: type_key(contents.type_of(name)) for name in names}
+    types = {name: type_key(graph.type_of(name)) for name in names}
     return [names] if len(set(types.values()) - {""}) < 2 else groups(names, types.__getitem__)
 
 
-def _families_and_abbreviations(contents: Contents) -> Iterator[_Group]:
-    names = list(contents.first_row)
+def _families_and_abbreviations(graph: Graph) -> Iterator[_Group]:
+    names = list(graph.first_row)
     for family in _families(names):
-        for alike in _of_one_type(contents, family):
+        for alike in _of_one_type(graph, family):
             yield alike, 'The names differ only by an ending such as "enhanced".'
     for forms in _abbreviations(names):
-        for alike in _of_one_type(contents, forms):
+        for alike in _of_one_type(graph, forms):
             yield alike, "One name abbreviates another."
 
 
@@ -210,9 +210,9 @@ def _initials(name: str) -> set[str]:
     return {"".join(word[0] for word in each).upper() for each in (words, main_words)}
 
 
-def _with_a_project_prefix(contents: Contents) -> Iterator[_Group]:
+def _with_a_project_prefix(graph: Graph) -> Iterator[_Group]:
     """Find `Acme Data Service` beside `Data Service`, but not `Billing Data Service`."""
-    by_words = {words_of(name): name for name in contents.first_row}
+    by_words = {words_of(name): name for name in graph.first_row}
     longer = defaultdict(list)
     for words, name in by_words.items():
         if len(words) > 2 and words[1:] in by_words and _may_name_a_project(words[0], name):
@@ -222,20 +222,20 @@ def _with_a_project_prefix(contents: Contents) -> Iterator[_Group]:
         (prefix, long, short)
         for short, ((prefix, long), *rivals) in longer.items()
         if not rivals
-        and types_agree(contents.type_of(long), contents.type_of(short))
-        and _not_told_apart(contents, [long, short])
+        and types_agree(graph.type_of(long), graph.type_of(short))
+        and _not_told_apart(graph, [long, short])
     ]
     uses = Counter(prefix for prefix, _, _ in pairs)
-    common_words = _lower_case_words(contents) if pairs else set()
+    common_words = _lower_case_words(graph) if pairs else set()
     for prefix, long, short in pairs:
         if uses[prefix] > 1:
             support = f"{uses[prefix]} names are stored with and without it"
-        elif (prefix,) in by_words or _share_wording(contents, long, short):
+        elif (prefix,) in by_words or _share_wording(graph, long, short):
             support = "they have one type and subject"
         else:
             continue
         if prefix not in common_words or uses[prefix] >= _ENOUGH_PREFIX_USES:
-            written = contents.quoted(words_in(contents.mask(long))[0])
+            written = graph.quoted(words_in(graph.mask(long))[0])
             yield [long, short], f"The names differ only by the prefix {written}, and {support}."
 
 
@@ -243,42 +243,42 @@ def _may_name_a_project(word: str, name: str) -> bool:
     return word.isalpha() and len(word) > 2 and word not in _QUALIFIERS and "/" not in name
 
 
-def _lower_case_words(contents: Contents) -> set[str]:
+def _lower_case_words(graph: Graph) -> set[str]:
     """A project's name is a proper noun, so prose does not have it in lower case."""
-    texts = (text for entity in contents.entities for text in entity.observations)
+    texts = (text for entity in graph.entity_records for text in entity.observations)
     return {word.rstrip(".,;:") for text in texts for word in text.split()}
 
 
-def _share_wording(contents: Contents, one: str, other: str) -> bool:
-    first, second = (set(words_of(" ".join(contents.observations_of(n)))) for n in (one, other))
+def _share_wording(graph: Graph, one: str, other: str) -> bool:
+    first, second = (set(words_of(" ".join(graph.observations_of(n)))) for n in (one, other))
     return 2 * len(first & second) >= min(len(first), len(second))
 
 
-def _rewires(contents: Contents, kept_for: dict[str, str]) -> Iterator[Proposal]:
-    things = Counter(map(name_key, {kept_for.get(name, name) for name in contents.first_row}))
-    for name, meant in _meant_entities(contents).items():
+def _rewires(graph: Graph, kept_for: dict[str, str]) -> Iterator[Proposal]:
+    things = Counter(map(name_key, {kept_for.get(name, name) for name in graph.first_row}))
+    for name, meant in _meant_entities(graph).items():
         meant = kept_for.get(meant, meant)
         if things[name_key(meant)] > 1:
             continue
-        relations = count(contents.degree(name), "relation")
+        relations = count(graph.degree(name), "relation")
         evidence = f"No entity has this name, which is in {relations}."
-        evidence += f" {contents.quoted(meant)} is like it."
+        evidence += f" {graph.quoted(meant)} is like it."
         action = Action(REWIRE, (name,), (meant,))
-        records = [contents.entities[contents.first_row[meant]], *records_of(contents, [name])]
-        loss = f"the name {contents.quoted(name)}, which may mean something else"
+        records = [graph.entity_records[graph.first_row[meant]], *records_of(graph, [name])]
+        loss = f"the name {graph.quoted(name)}, which may mean something else"
         yield Proposal("rewire", name, evidence, action, records, loss)
 
 
-def _meant_entities(contents: Contents) -> dict[str, str]:
+def _meant_entities(graph: Graph) -> dict[str, str]:
     """Map undefined names to the entity that they misspell, reorder or give without a namespace."""
     by_last_segment = defaultdict(list)
-    for name in contents.first_row:
+    for name in graph.first_row:
         if found := _LAST_SEGMENT.fullmatch(name):
             by_last_segment[found[1]].append(name)
-    meant = {n: by_last_segment[n][0] for n in contents.undefined if len(by_last_segment[n]) == 1}
-    meant |= _reordered(contents.undefined, contents.first_row)
-    meant |= intended_entities(contents)
-    return {n: entity for n, entity in meant.items() if _not_told_apart(contents, [n, entity])}
+    meant = {n: by_last_segment[n][0] for n in graph.undefined if len(by_last_segment[n]) == 1}
+    meant |= _reordered(graph.undefined, graph.first_row)
+    meant |= intended_entities(graph)
+    return {n: entity for n, entity in meant.items() if _not_told_apart(graph, [n, entity])}
 
 
 def _reordered(undefined: Iterable[str], defined: Iterable[str]) -> Iterator[tuple[str, str]]:

@@ -10,7 +10,7 @@ from memkit.checks.labels import is_replaced, single_value
 from memkit.checks.lookalikes import groups
 from memkit.editing.review.actions import DROP_FOR, DROP_REPEATS, Action, Proposal
 from memkit.editing.review.sentences import gist, paraphrases, plain_sentence
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Json
 from memkit.text.dates import date_in_fields, date_in_text
 
@@ -19,16 +19,16 @@ _SCOPE = re.compile(r"\(([^\d()]+)\)\.?$")
 _WHICH_RECORD = "which of the records of this name says what"
 
 
-def proposals(contents: Contents, dropped: Container[str]) -> Iterator[Proposal]:
+def proposals(graph: Graph, dropped: Container[str]) -> Iterator[Proposal]:
     """Texts that other proposals drop are left out, so that none is chosen to stay."""
-    for name in contents.first_row:
-        if len(contents.observations_of(name)) > 1:
-            yield from _Observations(contents, name, dropped).proposals()
+    for name in graph.first_row:
+        if len(graph.observations_of(name)) > 1:
+            yield from _Observations(graph, name, dropped).proposals()
 
 
-def lost_by_joining(contents: Contents, name: str) -> str | None:
+def lost_by_joining(graph: Graph, name: str) -> str | None:
     """Say what would be lost if one name's records became one."""
-    records = contents.entities_named(name)
+    records = graph.entities_named(name)
     said = [set(record.observations) for record in records]
     # Records of one name may be two things, unless one of them says all that the others do.
     if len({record.entity_type for record in records} - {""}) > 1 or set().union(*said) not in said:
@@ -38,16 +38,16 @@ def lost_by_joining(contents: Contents, name: str) -> str | None:
     return None
 
 
-def _returns(contents: Contents, name: str) -> dict[str, str]:
+def _returns(graph: Graph, name: str) -> dict[str, str]:
     """Map each sentence that returns after another to what dropping its repeat would lose.
 
     After "Lives in Rome", "Lives in Oslo" and "Lives in Rome", the repeat records a move back.
     """
     seen, found = set(), {}
-    for before, line in pairwise(contents.observations_of(name)):
+    for before, line in pairwise(graph.observations_of(name)):
         seen.add(plain_sentence(before))
         if (text := plain_sentence(line)) in seen and text != plain_sentence(before):
-            again, between = map(contents.quoted, (line, before))
+            again, between = map(graph.quoted, (line, before))
             found[text] = f"that {again} was said again after {between}"
     return found
 
@@ -55,9 +55,9 @@ def _returns(contents: Contents, name: str) -> dict[str, str]:
 class _Observations:
     """The observations of all the records of one name."""
 
-    def __init__(self, contents: Contents, name: str, dropped: Container[str]) -> None:
-        records = contents.entities_named(name)
-        self._contents, self._name = contents, name
+    def __init__(self, graph: Graph, name: str, dropped: Container[str]) -> None:
+        records = graph.entities_named(name)
+        self._graph, self._name = graph, name
         self._pairs = [
             p for r in records for p in r.described_observations() if p[0] not in dropped
         ]
@@ -65,12 +65,12 @@ class _Observations:
         once_per_record = Counter(text for r in records for text in set(r.observations))
         self._twice_in_a_record = self._copies - once_per_record
         spread = Counter(text for r in records for text in set(map(plain_sentence, r.observations)))
-        self._lost_with_repeats = _returns(contents, name)
+        self._lost_with_repeats = _returns(graph, name)
         self._lost_with_repeats |= {text: _WHICH_RECORD for text in spread if spread[text] > 1}
 
     def proposals(self) -> Iterator[Proposal]:
         """No text that one proposal keeps is dropped by another, unless with all its repeats."""
-        quoted, quoted_listing = self._contents.quoted, self._contents.quoted_listing
+        quoted, quoted_listing = self._graph.quoted, self._graph.quoted_listing
         settled: set[str] = set()
         for older, newest, why in _older_values(self._pairs):
             settled.update(older, [newest])

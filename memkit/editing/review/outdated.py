@@ -10,8 +10,8 @@ from memkit.editing.review.actions import DROP_OUTDATED, Action, Proposal
 from memkit.editing.review.answers import Fault, Id, pairs_in
 from memkit.editing.review.prompts import Prompts
 from memkit.errors import MemkitWarning
-from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity
 from memkit.text.dates import date_in_fields
 from memkit.text.wording import count, listing
@@ -21,9 +21,9 @@ _Pair = tuple[ObservationFact, ObservationFact]
 _QUOTE_WIDTH = 300
 
 
-def asked(contents: Contents, ask: Ask) -> list[Proposal]:
+def asked(graph: Graph, ask: Ask) -> list[Proposal]:
     """Put each part to the model. If that fails midway, keep the answers so far."""
-    claims = _Claims(contents)
+    claims = _Claims(graph)
     prompts = claims.prompts.texts()
     for done, prompt in enumerate(prompts):
         try:
@@ -42,8 +42,8 @@ def asked(contents: Contents, ask: Ask) -> list[Proposal]:
     return claims.proposals()
 
 
-def answered(contents: Contents, answers: str) -> list[Proposal]:
-    claims = _Claims(contents)
+def answered(graph: Graph, answers: str) -> list[Proposal]:
+    claims = _Claims(graph)
     claims.read(answers)
     return claims.proposals()
 
@@ -62,9 +62,9 @@ def _warn(message: str) -> None:
 class _Claims:
     """The pairs of lines that answers name, and the places of what was ignored."""
 
-    def __init__(self, contents: Contents) -> None:
-        self._contents, self.prompts = contents, Prompts(contents)
-        self._stamps = chronology(contents).stamp_of
+    def __init__(self, graph: Graph) -> None:
+        self._graph, self.prompts = graph, Prompts(graph)
+        self._stamps = chronology(graph).stamp_of
         self._pairs: dict[_Pair, str] = {}
         self._ignored: defaultdict[Fault, list[str]] = defaultdict(list)
 
@@ -99,7 +99,7 @@ class _Claims:
     def _is_known_to_precede(self, first: ObservationFact, second: ObservationFact) -> bool:
         if self._stamps[first].order > self._stamps[second].order:
             return False
-        if first.entity == second.entity and first.entity not in self._contents.repeated_rows:
+        if first.entity == second.entity and first.entity not in self._graph.repeated_rows:
             return True
         one, other = self._stamps[first], self._stamps[second]
         if one.basis == other.basis == "git":
@@ -111,7 +111,7 @@ class _Claims:
     def _written_by(self, fact: ObservationFact) -> date | None:
         """A line may be much newer than the createdAt that it has from its entity."""
         _, learned, basis = self._stamps[fact]
-        extra = self._contents.entities[self._contents.first_row[fact.entity]].extra or {}
+        extra = self._graph.entity_records[self._graph.first_row[fact.entity]].extra or {}
         is_inherited = basis == "field" and learned == date_in_fields(extra, or_updated=False)
         return learned.date() if learned and not is_inherited else None
 
@@ -123,7 +123,7 @@ class _Claims:
         return ((old, new) for old, new in self._pairs if group_of[old] == group_of[new])
 
     def _proposal(self, old: ObservationFact, new: ObservationFact) -> Proposal:
-        quoted = self._contents.quoted
+        quoted = self._graph.quoted
         elsewhere = "" if new.entity == old.entity else f" in {quoted(new.entity)}"
         evidence = (
             f"A language model says that {quoted(new.text, _QUOTE_WIDTH)}{elsewhere} "

@@ -13,7 +13,7 @@ from memkit.checks.labels import is_replaced
 from memkit.editing.review import actions
 from memkit.editing.review.actions import Action, Proposal, records_of
 from memkit.errors import UsageError
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.paths import PathLike, real_path, shown
 from memkit.text.terms import labelled_value
 from memkit.text.wording import count
@@ -109,50 +109,48 @@ def _submodules(root: Path) -> list[Path]:
     return [root / path for path in re.findall(r"(?m)^\s*path\s*=\s*(.*\S)", text)]
 
 
-def proposals(contents: Contents, root: PathLike) -> list[Proposal]:
+def proposals(graph: Graph, root: PathLike) -> list[Proposal]:
     project = Project(root)
-    mentions = [m for m in _mentions(contents, project) if not project.may_hide(m[2])]
+    mentions = [m for m in _mentions(graph, project) if not project.may_hide(m[2])]
     gone = [mention for mention in mentions if not project.has(mention[2])]
     tops = {path.partition("/")[0].lower() for _, _, path in mentions}
     if len(gone) == len(mentions) >= 5 and tops.isdisjoint(project.paths_named):
         raise UsageError(
-            f"None of the memory's {len(gone):,} paths, such as {contents.quoted(gone[0][2])}, "
+            f"None of the memory's {len(gone):,} paths, such as {graph.quoted(gone[0][2])}, "
             f"is under {shown(root)}. "
             "Give the folder of the project that the memory is about as root."
         )
     stale_names = {name for name, text, _ in gone if text is None}
     return [
-        _proposal(contents, project, name, text, path)
+        _proposal(graph, project, name, text, path)
         for name, text, path in gone
         if text is None or name not in stale_names
     ]
 
 
-def _mentions(contents: Contents, project: Project) -> Iterator[tuple[str, str | None, str]]:
+def _mentions(graph: Graph, project: Project) -> Iterator[tuple[str, str | None, str]]:
     """Yield an entity, its observation or None for its name, and the path that this gives."""
-    for name in contents.first_row:
-        if path := project.path_in(name, bool(_FILE_TYPE.fullmatch(contents.type_of(name) or ""))):
+    for name in graph.first_row:
+        if path := project.path_in(name, bool(_FILE_TYPE.fullmatch(graph.type_of(name) or ""))):
             yield name, None, path
-        for text in dict.fromkeys(contents.observations_of(name)):
+        for text in dict.fromkeys(graph.observations_of(name)):
             found = _place_in(text)
             if found and (path := project.path_in(found, text.lower().startswith("file"))):
                 yield name, text, path
 
 
-def _proposal(
-    contents: Contents, project: Project, name: str, text: str | None, path: str
-) -> Proposal:
-    evidence = f"The project has no {contents.quoted(path, 120)}."
+def _proposal(graph: Graph, project: Project, name: str, text: str | None, path: str) -> Proposal:
+    evidence = f"The project has no {graph.quoted(path, 120)}."
     if moved_to := project.new_place_of(path):
-        evidence += f" It has {contents.quoted(moved_to, 120)}."
+        evidence += f" It has {graph.quoted(moved_to, 120)}."
     if text is not None:
         action, loss = Action(actions.DROP_IN, (text,), (name,)), "the record of where it was"
     elif moved_to:
         action = Action(actions.MERGE, (name,), (moved_to,))
         loss = "the old path as a name, though its facts move to the new one"
     else:
-        facts = count(len(contents.observations_of(name)), "observation")
+        facts = count(len(graph.observations_of(name)), "observation")
         action = Action(actions.DELETE, (name,))
-        loss = f"the entity, with {facts} and {count(contents.degree(name), 'relation')}"
-    records = records_of(contents, list(dict.fromkeys([name, *action.others])))
+        loss = f"the entity, with {facts} and {count(graph.degree(name), 'relation')}"
+    records = records_of(graph, list(dict.fromkeys([name, *action.others])))
     return Proposal("stale", name, evidence, action, records, loss)

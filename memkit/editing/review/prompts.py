@@ -12,8 +12,8 @@ from itertools import accumulate, groupby
 
 from memkit.changes.timeline.nearness import nearness
 from memkit.changes.timeline.order import chronology
-from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
+from memkit.graph.graph import Graph
 from memkit.text.escapes import found_in_readings
 from memkit.text.jsontext import to_json
 from memkit.text.masking import MASK, MASKS, substituted
@@ -53,11 +53,11 @@ Copy each id whole, letters and number. If no line is outdated, answer [].
 class Prompts:
     """`facts` has each distinct observation, oldest first. An id's number counts them from 1."""
 
-    def __init__(self, contents: Contents) -> None:
-        self._contents, timeline = contents, chronology(contents)
+    def __init__(self, graph: Graph) -> None:
+        self._graph, timeline = graph, chronology(graph)
         self._stamps = timeline.stamp_of
         self.facts = sorted(self._stamps, key=lambda fact: self._stamps[fact].order)
-        masked = ((e.name, text) for e in contents.masked.entities for text in e.observations)
+        masked = ((e.name, text) for e in graph.masked.entity_records for text in e.observations)
         self._people: dict[str, int] = {}
         self._shown = {
             fact: (
@@ -71,7 +71,7 @@ class Prompts:
     @cached_property
     def tag(self) -> str:
         # A digest of the true text would let the prompt's reader test guesses at what is masked.
-        facts = self._contents.mask.within(self.facts)
+        facts = self._graph.mask.within(self.facts)
         masked = to_json([[*map(self._impersonal, fact)] for fact in facts])
         digest = hashlib.sha256(MASKS.sub(MASK, masked).encode()).digest()
         return "".join(_TAG_LETTERS[byte % len(_TAG_LETTERS)] for byte in digest[:_TAG_LENGTH])
@@ -115,7 +115,7 @@ class Prompts:
 
     def _likely_corrections(self, fact: ObservationFact) -> list[ObservationFact]:
         """An earlier line of another entity counts too, since that order may be a guess."""
-        index = nearness(self._contents)
+        index = nearness(self._graph)
         earlier = [n for n in index.earlier(fact, _EARLIER) if n.fact.entity != fact.entity]
         return [neighbour.fact for neighbour in (*index.later(fact, _LATER), *earlier)]
 

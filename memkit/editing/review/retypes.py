@@ -6,34 +6,32 @@ from collections.abc import Iterator, Sequence
 
 from memkit.checks.lookalikes import groups, words_of
 from memkit.editing.review.actions import RETYPE_ENTITIES, RETYPE_RELATIONS, Action, Proposal
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Relation
 from memkit.text.terms import name_key, singular
 from memkit.text.wording import listing
 
 
-def proposals(contents: Contents) -> Iterator[Proposal]:
-    yield from _retypes(contents, RETYPE_ENTITIES, contents.entities)
-    yield from _retypes(contents, RETYPE_RELATIONS, contents.relations)
+def proposals(graph: Graph) -> Iterator[Proposal]:
+    yield from _retypes(graph, RETYPE_ENTITIES, graph.entity_records)
+    yield from _retypes(graph, RETYPE_RELATIONS, graph.relation_records)
 
 
-def _retypes(
-    contents: Contents, form: str, records: Sequence[Entity | Relation]
-) -> Iterator[Proposal]:
+def _retypes(graph: Graph, form: str, records: Sequence[Entity | Relation]) -> Iterator[Proposal]:
     users = defaultdict(list)
     for record in records:
         name = record.entity_type if isinstance(record, Entity) else record.relation_type
         users[name].append(record)
     for types in groups(users, _singular_key if form == RETYPE_ENTITIES else name_key):
         kept, *others = sorted(types, key=lambda name: -len(users[name]))
-        spellings = listing([f"{contents.quoted(t)} ({len(users[t]):,})" for t in (kept, *others)])
+        spellings = listing([f"{graph.quoted(t)} ({len(users[t]):,})" for t in (kept, *others)])
         noun = "entity" if form == RETYPE_ENTITIES else "relation"
         evidence = f"One {noun} type is written in {len(types)} ways: {spellings}."
         changed = [record for name in others for record in users[name]]
         loss = None
         if unlike := [name for name in others if _plain_type(name) != _plain_type(kept)]:
-            those = contents.quoted_listing(unlike)
-            loss = f"any difference between {those} and {contents.quoted(kept)}"
+            those = graph.quoted_listing(unlike)
+            loss = f"any difference between {those} and {graph.quoted(kept)}"
         action = Action(form, tuple(others), (kept,))
         yield Proposal("retype", kept, evidence, action, changed, loss)
 

@@ -18,10 +18,9 @@ from memkit.editing.review import (
 from memkit.editing.review.actions import Proposal
 from memkit.editing.review.applying import carried_out
 from memkit.errors import UsageError
-from memkit.graph.contents import Contents
 from memkit.graph.costs import total_tokens
 from memkit.graph.facts import ObservationFact
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Entity, Relation
 from memkit.paths import PathLike
 
@@ -78,19 +77,19 @@ def review(
     """
     if ask is not None and not callable(ask):
         raise UsageError("ask must be a function that takes a prompt and returns a model's answer.")
-    contents = contents_of(graph)
+    require_graph(graph)
     # The rules come first, so that a wrong root fails before a model is paid.
-    found = _proposals(contents, root)
-    return _frame(contents, found, outdated.asked(contents, ask) if ask is not None else [])
+    found = _proposals(graph, root)
+    return _frame(graph, found, outdated.asked(graph, ask) if ask is not None else [])
 
 
 def review_with_answers(graph: Graph, root: PathLike | None, answers: str) -> pd.DataFrame:
     """Review with the text that a model wrote in answer to any of the prompts."""
-    contents = contents_of(graph)
-    return _frame(contents, _proposals(contents, root), outdated.answered(contents, answers))
+    require_graph(graph)
+    return _frame(graph, _proposals(graph, root), outdated.answered(graph, answers))
 
 
-def _frame(contents: Contents, by_rules: list[Proposal], by_model: list[Proposal]) -> pd.DataFrame:
+def _frame(graph: Graph, by_rules: list[Proposal], by_model: list[Proposal]) -> pd.DataFrame:
     from memkit.graph.tables import BOOLEAN, INTEGER, TEXT, findings_frame, from_rows
 
     proposed = {
@@ -108,41 +107,39 @@ def _frame(contents: Contents, by_rules: list[Proposal], by_model: list[Proposal
     )
     texts = dict.fromkeys(["kind", "subject", "evidence", "action"], TEXT)
     frame = from_rows(rows, **texts, tokens_saved=INTEGER, sure=BOOLEAN)
-    return findings_frame(frame, contents.mask, "proposal")
+    return findings_frame(frame, graph.mask, "proposal")
 
 
-def _proposals(contents: Contents, root: PathLike | None) -> list[Proposal]:
+def _proposals(graph: Graph, root: PathLike | None) -> list[Proposal]:
     """Leave out the proposals whose effect would depend on whether another is chosen."""
-    stale = [] if root is None else paths.proposals(contents, root)
-    drops = [*boilerplate.proposals(contents), *(p for p in stale if _drops_text(p))]
+    stale = [] if root is None else paths.proposals(graph, root)
+    drops = [*boilerplate.proposals(graph), *(p for p in stale if _drops_text(p))]
     dropped = {text for p in drops for text in p.action.going}
     of_entities = [p for p in stale if not _drops_text(p)]
     gone = {p.subject for p in of_entities}
     # A file's new path may be an undefined name, which the move will define.
-    gone |= {
-        name for p in of_entities for name in p.action.others if name not in contents.first_row
-    }
+    gone |= {name for p in of_entities for name in p.action.others if name not in graph.first_row}
     of_names = [
-        p for p in merges.proposals(contents) if gone.isdisjoint(p.action.going + p.action.others)
+        p for p in merges.proposals(graph) if gone.isdisjoint(p.action.going + p.action.others)
     ]
-    shared = _shared_in_merges(contents, of_names + of_entities)
+    shared = _shared_in_merges(graph, of_names + of_entities)
     of_texts = [
         p
-        for p in (*drops, *observations.proposals(contents, dropped))
+        for p in (*drops, *observations.proposals(graph, dropped))
         if p.kind == "boilerplate"
         or (
             p.subject not in gone
             and shared.isdisjoint(ObservationFact(p.subject, t) for t in p.action.going)
         )
     ]
-    return [*of_names, *retypes.proposals(contents), *of_entities, *of_texts]
+    return [*of_names, *retypes.proposals(graph), *of_entities, *of_texts]
 
 
 def _drops_text(proposal: Proposal) -> bool:
     return proposal.action.form == actions.DROP_IN
 
 
-def _shared_in_merges(contents: Contents, proposals: list[Proposal]) -> set[ObservationFact]:
+def _shared_in_merges(graph: Graph, proposals: list[Proposal]) -> set[ObservationFact]:
     """Find the observations whose text another entity of the same merge also has."""
     together = [
         (list(p.action.going + p.action.others), "")
@@ -151,7 +148,7 @@ def _shared_in_merges(contents: Contents, proposals: list[Proposal]) -> set[Obse
     ]
     shared = set()
     for names, _ in merges.overlapping_joined(together):
-        facts = {ObservationFact(n, text) for n in names for text in contents.observations_of(n)}
+        facts = {ObservationFact(n, text) for n in names for text in graph.observations_of(n)}
         copies = Counter(fact.text for fact in facts)
         shared |= {fact for fact in facts if copies[fact.text] > 1}
     return shared
@@ -165,7 +162,7 @@ def _evidence(proposal: Proposal) -> str:
 
 def _tokens_saved(proposal: Proposal) -> int:
     """Count only the records that change, or a review would take quadratic time."""
-    before = Contents(
+    before = Graph(
         tuple(record for record in proposal.records if isinstance(record, Entity)),
         tuple(record for record in proposal.records if isinstance(record, Relation)),
     )

@@ -13,7 +13,7 @@ from memkit.errors import FormatError, MemkitWarning, UsageError
 from memkit.files.git.lineage import FileCommit
 from memkit.files.git.repository import TrackedFile
 from memkit.files.reader.reading import read_bytes
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.source import Origin, digest_of
 from memkit.limits import DEFAULT_LIMITS
 from memkit.paths import PathLike, as_path, read_file, real_path, shown
@@ -99,31 +99,29 @@ def from_files(paths: Iterable[PathLike]) -> tuple[list[Version], Iterator[bytes
     return versions, (version.fetch() for version in versions)
 
 
-def contents_and_state(
-    data: bytes | None, encoding: str | None = None
-) -> tuple[Contents | None, str]:
+def contents_and_state(data: bytes | None, encoding: str | None = None) -> tuple[Graph | None, str]:
     """The state is ok, interpreted, damaged, unreadable (with no contents) or absent."""
     if data is None:
-        return Contents(), "absent"
+        return Graph(), "absent"
     try:
-        contents = read_bytes(data, encoding)
+        graph = read_bytes(data, encoding)
     except FormatError:
         return None, "unreadable"
-    if any(note.unread and note.code != "comment" for note in contents.notes):
-        return contents, "damaged"
-    return contents, "ok" if contents.is_in_reference_format else "interpreted"
+    if any(note.unread and note.code != "comment" for note in graph.note_records):
+        return graph, "damaged"
+    return graph, "ok" if graph.is_in_reference_format else "interpreted"
 
 
-def as_present(contents: Contents, path: PathLike) -> Contents:
+def as_present(graph: Graph, path: PathLike) -> Graph:
     """Tie the last state to its file, so that `save` notices a change made after this."""
     file = real_path(path)
     if not file.exists():
-        return contents.with_source(origin=Origin(file, None))
+        return graph.with_source(origin=Origin(file, None))
     data = read_file(file, DEFAULT_LIMITS)
-    if contents.source.raw is not None and _unix_lines(data) != _unix_lines(contents.source.raw):
+    if graph.source.raw is not None and _unix_lines(data) != _unix_lines(graph.source.raw):
         # The file is newer than this state, or unreadable. Either way, `save` must see a conflict.
-        data = contents.source.raw
-    return contents.with_source(origin=Origin(file, digest_of(data)))
+        data = graph.source.raw
+    return graph.with_source(origin=Origin(file, digest_of(data)))
 
 
 def _blobs(file: TrackedFile, ids: list[str | None]) -> Iterator[bytes | None]:

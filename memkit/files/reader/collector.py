@@ -9,7 +9,7 @@ from memkit.errors import FormatError
 from memkit.files.reader.field_names import ID_KEYS
 from memkit.files.reader.mem0 import Mem0Export
 from memkit.files.reader.neo4j import Neo4jExport
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Foreign, Json, Note, Relation
 from memkit.graph.source import Source
 from memkit.text.wording import quoted
@@ -48,7 +48,7 @@ class Collector:
         taken, self.foreign = self.foreign, []
         return taken
 
-    def finish(self) -> Contents:
+    def finish(self) -> Graph:
         if self.replies > 1:
             raise FormatError(
                 f"It is ambiguous: it contains {self.replies} tool replies, each with a graph. "
@@ -70,7 +70,7 @@ class Collector:
         ]
         notes = sorted(self.notes + remarks, key=lambda note: note.line or 0)
         parts = tuple(self.entities), tuple(self.relations), tuple(self.foreign), tuple(notes)
-        return Contents(*parts, Source(store=store))
+        return Graph(*parts, Source(store=store))
 
     def _add_exports(self) -> tuple[str | None, list[Relation]]:
         """Add the entities of other stores. Return the store that the file is, and its relations.

@@ -10,7 +10,7 @@ import re
 from typing import cast
 
 from memkit.errors import FormatError, UsageError
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.records import Note
 from memkit.graph.rewriting import texts_in
 
@@ -91,10 +91,10 @@ def is_undecoded_record(text: str) -> bool:
     return bool(_NOT_UTF8.search(text.partition("{")[2].rpartition("}")[0]))
 
 
-def refuse_garbled(contents: Contents) -> None:
+def refuse_garbled(graph: Graph) -> None:
     """Raise FormatError if a write would store U+FFFD for real text, or drop a whole record."""
-    notes = [n for n in contents.notes if n.code == "bad-bytes" or BAD_BYTES in n.message]
-    parts = (*contents.records(), *contents.foreign) if notes else ()
+    notes = [n for n in graph.note_records if n.code == "bad-bytes" or BAD_BYTES in n.message]
+    parts = (*graph.records(), *graph.foreign) if notes else ()
     is_corrected = not any("\ufffd" in text for part in parts for text, _ in texts_in(part))
     for note in notes:
         if is_undecoded_record(note.text) if note.unread else not is_corrected:

@@ -8,7 +8,7 @@ from typing import Any
 from memkit.errors import FormatError
 from memkit.files.reader.encodings import BAD_BYTES, UNDECODED
 from memkit.files.reader.unread_text import to_strict_json
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.text.wording import quoted, quoted_listing
 
 #: The first key of each line that `memkit serve --log` writes.
@@ -73,14 +73,14 @@ def refuse_binary(data: bytes) -> None:
             raise FormatError(f"It is not a memory graph; it looks like {description}.")
 
 
-def is_graph(contents: Contents) -> bool:
+def is_graph(graph: Graph) -> bool:
     """Accept input that has a record, or nothing that could be a fact, as an empty memory has."""
-    if contents.entities or contents.relations:
+    if graph.entity_records or graph.relation_records:
         return True
-    if any(note.unread for note in contents.notes):
+    if any(note.unread for note in graph.note_records):
         return False
-    others = [r.fields for r in contents.foreign if not str(r.fields.get("type")).startswith("_")]
-    is_document = any(note.code == "document" for note in contents.notes)
+    others = [r.fields for r in graph.foreign if not str(r.fields.get("type")).startswith("_")]
+    is_document = any(note.code == "document" for note in graph.note_records)
     return not others or (is_document and not any(map(_has_content, others)))
 
 

@@ -17,8 +17,8 @@ from memkit.files.reader import (
 )
 from memkit.files.reader.collector import Collector
 from memkit.files.reader.dialects import read_record
-from memkit.graph.contents import Contents
 from memkit.graph.extras import json_value
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Note
 from memkit.limits import DEFAULT_LIMITS, Limits, exceeded
 from memkit.text.jsontext import to_json
@@ -26,27 +26,25 @@ from memkit.text.jsontext import to_json
 _ONE_PAGE = 'It is one page of several: "next" leads to more memories, which may not be here.'
 
 
-def read_bytes(
-    data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS
-) -> Contents:
+def read_bytes(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS) -> Graph:
     """Read a file's bytes. Raise FormatError if they are not a memory graph."""
-    contents = salvage(data, encoding, limits)
-    _refuse_if_only_ambiguous(contents)
-    if not other_files.is_graph(contents):
+    graph = salvage(data, encoding, limits)
+    _refuse_if_only_ambiguous(graph)
+    if not other_files.is_graph(graph):
         text = _as_utf8(data, encoding, []).decode("utf-8", "surrogateescape")
         raise other_files.not_a_graph(text)
-    return contents
+    return graph
 
 
-def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS) -> Contents:
+def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS) -> Graph:
     """Read whatever can be read, without asking whether it amounts to a memory graph."""
     if len(data) > limits.file_bytes:
         raise exceeded("Its size in bytes", limits, "file_bytes")
     other_files.refuse_binary(data)
     into = Collector()
     _read_blocks(_as_utf8(data, encoding, into.notes), into, limits)
-    contents = _finished(into)
-    return contents.with_source(raw=data, encoding=encoding, verbatim=_verbatim(contents, data))
+    graph = _finished(into)
+    return graph.with_source(raw=data, encoding=encoding, verbatim=_verbatim(graph, data))
 
 
 def _as_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
@@ -64,16 +62,16 @@ def _as_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
     return data
 
 
-def _verbatim(contents: Contents, data: bytes) -> dict[tuple[int | None, str], str]:
+def _verbatim(graph: Graph, data: bytes) -> dict[tuple[int | None, str], str]:
     """Find the original lines of each foreign record or unread text that is alone on them."""
-    others = contents.numbered_other_text()
+    others = graph.numbered_other_text()
     in_lines = {"encoding", "framing", "document", "array"}.isdisjoint(
-        n.code for n in contents.notes
+        n.code for n in graph.note_records
     )
     if not (others and in_lines):
         return {}
     lines = data.split(b"\n")
-    users = Counter([line for line, _ in others] + [record.line for record in contents.records()])
+    users = Counter([line for line, _ in others] + [record.line for record in graph.records()])
     return {
         (line, text): b"\n".join(lines[line - 1 : line + text.count("\n")]).decode(
             "utf-8", "surrogateescape"
@@ -83,7 +81,7 @@ def _verbatim(contents: Contents, data: bytes) -> dict[tuple[int | None, str], s
     }
 
 
-def read_parsed(value: Any) -> Contents:
+def read_parsed(value: Any) -> Graph:
     """Read Python data. It is not a file, so a list or a document needs no note."""
     into = Collector()
     try:
@@ -95,14 +93,14 @@ def read_parsed(value: Any) -> Contents:
         into.remark(None, "one-page", _ONE_PAGE)
     for item in unpacked.items if unpacked else [documents.Item(value)]:
         read_record(into, item.value, None, item.kind, None)
-    contents = _finished(into)
-    _refuse_if_only_ambiguous(contents)
-    if not other_files.is_graph(contents):
+    graph = _finished(into)
+    _refuse_if_only_ambiguous(graph)
+    if not other_files.is_graph(graph):
         raise other_files.not_a_graph(to_json(value))
-    return contents
+    return graph
 
 
-def _finished(into: Collector) -> Contents:
+def _finished(into: Collector) -> Graph:
     """mem0's memories may stand one to a line. Among entities, though, they stay foreign."""
     if not (into.entities or into.rows) and mem0.lists_memories([r.fields for r in into.foreign]):
         for record in into.take_foreign():
@@ -111,10 +109,10 @@ def _finished(into: Collector) -> Contents:
     return into.finish()
 
 
-def _refuse_if_only_ambiguous(contents: Contents) -> None:
+def _refuse_if_only_ambiguous(graph: Graph) -> None:
     """An ambiguous line is only a note, unless the input has no other record."""
-    doubt = next((note for note in contents.notes if note.code == "ambiguous"), None)
-    if doubt and not (contents.entities or contents.relations):
+    doubt = next((note for note in graph.note_records if note.code == "ambiguous"), None)
+    if doubt and not (graph.entity_records or graph.relation_records):
         raise FormatError(doubt.message, doubt.line)
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from memkit.files.reader.other_files import is_duckdb, is_sqlite
 from memkit.files.stores.json_exports import json_export_at
 from memkit.files.stores.markdown.folder import has_notes, is_note
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.source import Origin
 from memkit.limits import Limits
 from memkit.paths import first_bytes, real_path
@@ -23,17 +23,17 @@ class Store(NamedTuple):
     #: Is asked with the path and the file's first 64 KiB, which for a folder are empty. It runs on
     #: every load, so it imports nothing heavy.
     recognises: Callable[[Path, bytes], bool]
-    #: The "module.function" in this package that takes (path, encoding, limits) and gives Contents.
+    #: The "module.function" in this package that takes (path, encoding, limits) and gives Graph.
     reader: str
 
-    def read(self, path: Path, encoding: str | None, limits: Limits) -> Contents:
+    def read(self, path: Path, encoding: str | None, limits: Limits) -> Graph:
         module, _, function = self.reader.rpartition(".")
         reader = getattr(import_module(f"{__package__}.{module}"), function)
-        contents: Contents = reader(path, encoding, limits)
+        graph: Graph = reader(path, encoding, limits)
         # No digest is needed, since nothing is ever saved over a store.
-        return contents.with_source(
+        return graph.with_source(
             origin=Origin(real_path(path), None),
-            store=contents.source.store or self.phrase,
+            store=graph.source.store or self.phrase,
             raw=None,
         )
 

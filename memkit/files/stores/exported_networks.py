@@ -17,7 +17,7 @@ import networkx as nx
 
 from memkit.errors import FormatError
 from memkit.files.stores import json_cells
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.networks import from_network
 from memkit.graph.records import Json
 from memkit.limits import Limits, exceeded
@@ -29,15 +29,15 @@ from memkit.text.wording import quoted, quoted_listing
 _LAST = 2**62
 
 
-def read_graphml(path: Path, encoding: str | None, limits: Limits) -> Contents:
+def read_graphml(path: Path, encoding: str | None, limits: Limits) -> Graph:
     return _read(path, partial(nx.read_graphml, force_multigraph=True), limits)
 
 
-def read_gexf(path: Path, encoding: str | None, limits: Limits) -> Contents:
+def read_gexf(path: Path, encoding: str | None, limits: Limits) -> Graph:
     return _read(path, nx.read_gexf, limits)
 
 
-def _read(path: Path, parse: Callable[[io.BytesIO], Any], limits: Limits) -> Contents:
+def _read(path: Path, parse: Callable[[io.BytesIO], Any], limits: Limits) -> Graph:
     data = read_file(path, limits)
     elements = _count_elements(data, limits)
     try:

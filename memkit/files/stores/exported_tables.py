@@ -17,9 +17,9 @@ from memkit.errors import FormatError, MemkitError
 from memkit.files.reader.encodings import to_text
 from memkit.files.stores import json_cells
 from memkit.files.stores.choosing import table_files
-from memkit.graph.contents import Contents
 from memkit.graph.frame_rows import ENTITY_ROW
 from memkit.graph.frames import from_frames
+from memkit.graph.graph import Graph
 from memkit.graph.tables import TEXT, column, from_columns
 from memkit.limits import Limits, exceeded
 from memkit.paths import read_file, shown
@@ -36,13 +36,13 @@ _TEXT_COLUMNS = {
 _Row = dict[str, Any]
 
 
-def read_csv(path: Path, encoding: str | None, limits: Limits) -> Contents:
+def read_csv(path: Path, encoding: str | None, limits: Limits) -> Graph:
     if path.is_dir() and (path / "entities.parquet").exists():
         raise FormatError("It has both CSV and Parquet tables. Name the file that you mean.")
     return _joined(path, ".csv", lambda file, name: _csv(file, name, encoding, limits), limits)
 
 
-def read_parquet(path: Path, encoding: str | None, limits: Limits) -> Contents:
+def read_parquet(path: Path, encoding: str | None, limits: Limits) -> Graph:
     if find_spec("pyarrow") is None:
         raise MemkitError("Parquet needs pyarrow. Install it with `pip install pyarrow`.")
     return _joined(path, ".parquet", lambda file, name: _parquet(file, name, limits), limits)
@@ -50,7 +50,7 @@ def read_parquet(path: Path, encoding: str | None, limits: Limits) -> Contents:
 
 def _joined(
     path: Path, suffix: str, read: Callable[[Path, str], dict[int, _Row]], limits: Limits
-) -> Contents:
+) -> Graph:
     files = table_files(path, suffix)
     if path.is_file() and path not in files.values():
         raise FormatError(

@@ -17,7 +17,7 @@ from memkit.files.reader.reading import read_bytes
 from memkit.files.stores.choosing import database_of, table_files
 from memkit.files.writer.backups import back_up_privately, withdraw_copies
 from memkit.files.writer.guard import GuardedFile, Write
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.rewriting import texts_in
 from memkit.paths import PathLike, is_same_file, read_if_present, real_path, shown
 from memkit.text.masking import substituted
@@ -29,14 +29,14 @@ Secrets = Literal["mask", "keep"]
 IsDisposable = Callable[[bytes], bool]
 
 
-def to_pass_on(contents: Contents, secrets: Secrets, stacklevel: int) -> Contents:
+def to_pass_on(graph: Graph, secrets: Secrets, stacklevel: int) -> Graph:
     """Return the records to export, and warn of the private text that the memory has."""
     if secrets not in get_args(Secrets):
         raise UsageError(f'secrets is "mask" or "keep", not {secrets!r}.')
-    refuse_garbled(contents)
-    shared = contents.masked if secrets == "mask" else contents
+    refuse_garbled(graph)
+    shared = graph.masked if secrets == "mask" else graph
     remarks = []
-    if shared is not contents and (found := _secrets_in(contents)):
+    if shared is not graph and (found := _secrets_in(graph)):
         remarks.append(
             f"Masked the memory's {count(len(found), 'likely secret')}. "
             'For the true text, pass secrets="keep" or --keep-secrets.'
@@ -53,26 +53,26 @@ def to_pass_on(contents: Contents, secrets: Secrets, stacklevel: int) -> Content
     return shared
 
 
-def _secrets_in(contents: Contents) -> set[str]:
+def _secrets_in(graph: Graph) -> set[str]:
     found: dict[str, str] = {}
-    texts = {text for record in contents.records() for text in texts_in(record)}
-    for text, key in texts | {(text, "") for text in contents.other_text()}:
-        substituted(text, contents.mask.spans(text, key), lambda _, s: found.setdefault(s, s))
+    texts = {text for record in graph.records() for text in texts_in(record)}
+    for text, key in texts | {(text, "") for text in graph.other_text()}:
+        substituted(text, graph.mask.spans(text, key), lambda _, s: found.setdefault(s, s))
     return set(found)
 
 
 def write_export(
     path: PathLike,
     data: bytes,
-    contents: Contents | None = None,
+    graph: Graph | None = None,
     is_disposable: IsDisposable = lambda old: False,
 ) -> None:
     """Write an export that is one file."""
-    write_exports({real_path(path): data}, contents, is_disposable)
+    write_exports({real_path(path): data}, graph, is_disposable)
 
 
 def write_exports(
-    files: Mapping[Path, bytes | None], contents: Contents | None, is_disposable: IsDisposable
+    files: Mapping[Path, bytes | None], graph: Graph | None, is_disposable: IsDisposable
 ) -> None:
     """Write each file, or remove it if it has None, and say where the backups are."""
     # For each file that has a backup, the folder of that.
@@ -85,7 +85,7 @@ def write_exports(
         return Write(data)
 
     for path in files:
-        _refuse_own_memory(real_path(path), contents)
+        _refuse_own_memory(real_path(path), graph)
         _refuse_database(real_path(path))
     backups = (b for folder in {p.parent for p in files} for b in folder.glob("*.*.*Z.bak"))
     with_old_backups = {backup.name.rsplit(".", 3)[0] for backup in backups}
@@ -112,12 +112,12 @@ def write_exports(
             warnings.warn(f"{message} Backups are in {shown(folder)}.", MemkitWarning, stacklevel=3)
 
 
-def _refuse_own_memory(target: Path, contents: Contents | None) -> None:
-    if contents is None or (origin := contents.source.origin) is None:
+def _refuse_own_memory(target: Path, graph: Graph | None) -> None:
+    if graph is None or (origin := graph.source.origin) is None:
         return
     if is_same_file(origin.path, target):
         raise FileError(f"{shown(target)} is the memory file itself. Export to another path.")
-    if contents.source.store and _is_part_of(origin.path, target):
+    if graph.source.store and _is_part_of(origin.path, target):
         raise FileError(f"{shown(target)} is part of the memory itself. Export to another path.")
 
 
@@ -151,9 +151,9 @@ def _is_a_memory(data: bytes) -> bool:
     if is_database(data):
         return True
     try:
-        contents = read_bytes(data)
+        graph = read_bytes(data)
     except FormatError:
         return False
-    unread = sum(len(note.text) for note in contents.notes if note.unread)
+    unread = sum(len(note.text) for note in graph.note_records if note.unread)
     is_markup = data.startswith((b"<!doctype", b"<?xml"))
-    return bool(contents.records()) and 2 * unread < len(data) and not is_markup
+    return bool(graph.records()) and 2 * unread < len(data) and not is_markup

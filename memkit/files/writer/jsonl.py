@@ -5,20 +5,20 @@ from itertools import chain
 
 from memkit.errors import FormatError
 from memkit.files.reader.reading import salvage
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.records import Note, as_stored
 from memkit.text.jsontext import to_json
 
 
-def render(contents: Contents, final_newline: bool = True, keep: Iterable[Note] = ()) -> bytes:
+def render(graph: Graph, final_newline: bool = True, keep: Iterable[Note] = ()) -> bytes:
     """Entities, then relations. Other lines go above if they were above, and else below.
 
     The text of the notes in `keep` is written as it was found.
     """
-    others = [(record.line or 0, to_json(record.fields)) for record in contents.foreign]
+    others = [(record.line or 0, to_json(record.fields)) for record in graph.foreign]
     others += [(note.line or 0, note.text) for note in keep]
     others.sort(key=lambda other: other[0])
-    records = contents.records()
+    records = graph.records()
     first = min((record.line for record in records if record.line), default=float("inf"))
     lines = chain(
         (text for line, text in others if line <= first),
@@ -29,10 +29,10 @@ def render(contents: Contents, final_newline: bool = True, keep: Iterable[Note] 
     return text.encode("utf-8", "surrogateescape")
 
 
-def read_back(data: bytes, meant: Contents) -> Contents:
+def read_back(data: bytes, meant: Graph) -> Graph:
     """Read what is about to be written. Raise FormatError unless it gives the same records."""
     read = salvage(data)
     if read.content() != meant.content():
-        causes = (note.message for note in read.notes if not (note.unread or note.harmless))
+        causes = (note.message for note in read.note_records if not (note.unread or note.harmless))
         raise FormatError(next(causes, "Damaged text in the file would run into a record."))
     return read

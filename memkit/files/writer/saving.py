@@ -9,8 +9,7 @@ from memkit.files.reader.encodings import refuse_garbled
 from memkit.files.reader.reading import read_bytes
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.files.writer.jsonl import read_back, render
-from memkit.graph.contents import RESOLVE, Contents
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import RESOLVE, Graph, require_graph
 from memkit.graph.source import digest_of
 from memkit.paths import PathLike, as_bytes, real_path, shown
 from memkit.text.placeholders import is_redaction
@@ -107,54 +106,57 @@ def save(graph: Graph, path: PathLike, *, force: bool = False) -> Saved:
     >>> memkit.save(g, "memory.jsonl").backup.suffix
     '.bak'
     """
-    contents, target = contents_of(graph), real_path(path)
-    data = contents.source.raw if contents.is_in_reference_format else None
+    require_graph(graph)
+    target = real_path(path)
+    data = graph.source.raw if graph.is_in_reference_format else None
     if data is None:
-        refuse_garbled(contents)
-        data = render(contents)
+        refuse_garbled(graph)
+        data = render(graph)
     carried = [
-        note.text for note in contents.notes if note.text and (note.unread or note.partly_read)
+        note.text for note in graph.note_records if note.text and (note.unread or note.partly_read)
     ]
-    old = Contents()
+    old = Graph()
 
     def plan(present: bytes | None) -> Write:
         nonlocal old
-        old = Contents()
+        old = Graph()
         if present and present != data:
-            memory = _memory_in(present, contents.source.encoding)
-            if not force and (conflict := _conflict(present, memory, contents)):
+            memory = _memory_in(present, graph.source.encoding)
+            if not force and (conflict := _conflict(present, memory, graph)):
                 raise ConflictError(
                     f"{shown(target)} {conflict} To replace it all the same, pass force=True "
                     "(in a command, --force)."
                 )
             old = memory or old
             # A graph that was rebuilt from frames no longer knows that its text was not decoded.
-            refuse_garbled(replace(contents, notes=tuple(n for n in old.notes if not n.unread)))
-        rejected = carried + old.other_text_missing_from(contents)
+            refuse_garbled(
+                replace(graph, note_records=tuple(n for n in old.note_records if not n.unread))
+            )
+        rejected = carried + old.other_text_missing_from(graph)
         redacts = present is not None and is_redaction(present, [data, *map(as_bytes, carried)])
         return Write(data, back_up=True, rejected=rejected, redacts=redacts)
 
     files = GuardedFile(path).write(plan)
-    left_out = old.other_text_missing_from(contents)
+    left_out = old.other_text_missing_from(graph)
     saved = Saved(*files, tuple(left_out))
-    contents.source.digests.add(digest_of(data))
+    graph.source.digests.add(digest_of(data))
     if left_out:
         examples = quoted_listing(old.mask.within(left_out), 2)
         message = f"{saved!r} To keep {examples}, edit with .replace."
         warnings.warn(message, MemkitWarning, stacklevel=2)
-    if data is not contents.source.raw:
-        _warn_if_misread(data, contents, target)
+    if data is not graph.source.raw:
+        _warn_if_misread(data, graph, target)
     return saved
 
 
-def _memory_in(data: bytes, encoding: str | None) -> Contents | None:
+def _memory_in(data: bytes, encoding: str | None) -> Graph | None:
     try:
         return read_bytes(data, encoding)
     except FormatError:
         return None
 
 
-def _conflict(present: bytes, old: Contents | None, new: Contents) -> str | None:
+def _conflict(present: bytes, old: Graph | None, new: Graph) -> str | None:
     """A graph replaces the bytes that it came from, or a file all of whose facts it has."""
     if old and old.has_conflict_markers:
         return f"has git's conflict markers. {RESOLVE}"
@@ -172,9 +174,9 @@ def _conflict(present: bytes, old: Contents | None, new: Contents) -> str | None
     return None
 
 
-def _warn_if_misread(data: bytes, contents: Contents, target: Path) -> None:
+def _warn_if_misread(data: bytes, graph: Graph, target: Path) -> None:
     try:
-        read_back(data, contents)
+        read_back(data, graph)
     except FormatError as error:
         message = f"{shown(target)} is saved, but memkit.load will not give this graph: {error}"
         warnings.warn(message, MemkitWarning, stacklevel=3)

@@ -8,9 +8,8 @@ from typing import Any
 from rapidfuzz import fuzz, process
 
 from memkit.errors import ToolError
-from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Json
 from memkit.graph.rewriting import rewritten
 from memkit.large_inputs import collector_paused
@@ -51,38 +50,38 @@ class Adviser:
             (items,) = checked(outcome.tool, arguments, tool.shape, self._release).values()
         except ToolError:
             return {}  # the reply says what is wrong with the arguments
-        if not (remarks := list(_remarks(contents_of(before), items, outcome))):
+        if not (remarks := list(_remarks(require_graph(before), items, outcome))):
             return {}
         rewritten_data(items, self._study)
-        self._learn_secrets(contents_of(before))
+        self._learn_secrets(require_graph(before))
         return worded(remarks, self._mask)
 
-    def _learn_secrets(self, contents: Contents) -> None:
+    def _learn_secrets(self, graph: Graph) -> None:
         """A secret that has its label in one line must be masked in any other."""
-        texts = [t for e in contents.entities for t in (e.name, e.entity_type, *e.observations)]
-        texts += [t for r in contents.relations for t in (r.source, r.target, r.relation_type)]
+        texts = [t for e in graph.entity_records for t in (e.name, e.entity_type, *e.observations)]
+        texts += [t for r in graph.relation_records for t in (r.source, r.target, r.relation_type)]
         for text in set(texts):
             self._study(text)
         # Walking a whole record is slow, and few have more than those texts.
         for part in (
-            *(r for r in contents.records() if r.extra),
-            *contents.foreign,
-            *contents.notes,
+            *(r for r in graph.records() if r.extra),
+            *graph.foreign,
+            *graph.note_records,
         ):
             rewritten(part, self._study)
 
 
-def _remarks(before: Contents, items: list[Any], outcome: Outcome) -> Iterator[Remark]:
+def _remarks(before: Graph, items: list[Any], outcome: Outcome) -> Iterator[Remark]:
     for name in islice(_unknown_names(before, outcome.tool, items), _MOST_EXAMINED):
         if near := names.nearest(name, before):
             yield Remark("unknown name", (name, near))
     if outcome.error is not None:
         return
-    after = contents_of(outcome.graph)
+    after = outcome.graph
     if outcome.tool == "create_entities":
         yield from _secrets(outcome.value, "name")
         yield from _not_stored(before, items)
-        created = after.entities[len(before.entities) :]
+        created = after.entity_records[len(before.entity_records) :]
         for entity in created[:_MOST_EXAMINED]:
             if existing := names.lookalike(entity, before):
                 yield Remark("lookalike", (entity.name, existing))
@@ -104,7 +103,7 @@ def _remarks(before: Contents, items: list[Any], outcome: Outcome) -> Iterator[R
         yield from _misquoted_relations(before, after, items)
 
 
-def _unknown_names(before: Contents, tool: str, items: list[Any]) -> Iterator[str]:
+def _unknown_names(before: Graph, tool: str, items: list[Any]) -> Iterator[str]:
     if tool == "delete_entities":
         named = items
     else:
@@ -121,7 +120,7 @@ def _secrets(stored: list[Json], key_of_name: str) -> Iterator[Remark]:
         yield Remark("secret", (record[key_of_name],))
 
 
-def _not_stored(before: Contents, items: list[Json]) -> Iterator[Remark]:
+def _not_stored(before: Graph, items: list[Json]) -> Iterator[Remark]:
     """A release that says this does so in the text, which some clients never show their model."""
     existing = (item for item in items if item["name"] in before.first_row)
     lost = dict.fromkeys(
@@ -134,7 +133,7 @@ def _not_stored(before: Contents, items: list[Json]) -> Iterator[Remark]:
         yield Remark(kind, (tuple(lost)[:_MOST_SKIPPED],))
 
 
-def _misquoted_lines(before: Contents, after: Contents, items: list[Json]) -> Iterator[Remark]:
+def _misquoted_lines(before: Graph, after: Graph, items: list[Json]) -> Iterator[Remark]:
     asked = ((item["entityName"], text) for item in items for text in item["observations"])
     for name, text in islice(asked, _MOST_EXAMINED):
         if text not in before.observations_of(name) and (
@@ -149,8 +148,8 @@ def _misquoted_lines(before: Contents, after: Contents, items: list[Json]) -> It
             yield Remark("unknown line", (name,), found[0])
 
 
-def _misquoted_relations(before: Contents, after: Contents, items: list[Json]) -> Iterator[Remark]:
-    stored = {relation.triple() for relation in before.relations}
+def _misquoted_relations(before: Graph, after: Graph, items: list[Json]) -> Iterator[Remark]:
+    stored = {relation.triple() for relation in before.relation_records}
     for item in items[:_MOST_EXAMINED]:
         if (item["from"], item["to"], item["relationType"]) not in stored:
             for relation in after.relations_touching([item["from"]]):

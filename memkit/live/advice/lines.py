@@ -14,8 +14,8 @@ from memkit.changes.timeline.nearness import Nearness, Neighbour
 from memkit.changes.timeline.order import Chronology, Stamp
 from memkit.checks.labels import single_value
 from memkit.editing.review.sentences import gist, paraphrases
-from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
+from memkit.graph.graph import Graph
 from memkit.live.advice.note import Remark
 
 _CANDIDATES, _MOST_NAMED = 20, 3
@@ -34,14 +34,14 @@ _GIVES_UP = re.compile(
 class _JustWritten(Chronology):
     """What a call wrote is latest, wherever it stands. No date matters, so none is read."""
 
-    def __init__(self, contents: Contents, written: set[ObservationFact]) -> None:
-        entities = contents.entities
+    def __init__(self, graph: Graph, written: set[ObservationFact]) -> None:
+        entities = graph.entity_records
         self.facts = [ObservationFact(e.name, text) for e in entities for text in e.observations]
         stamps = Stamp(1, None, "none"), Stamp(2, None, "none")
         self.stamps = [stamps[fact in written] for fact in self.facts]
 
 
-def remarks_on(new: Sequence[ObservationFact], after: Contents, most: int) -> list[Remark]:
+def remarks_on(new: Sequence[ObservationFact], after: Graph, most: int) -> list[Remark]:
     """Name the best few earlier lines for the first `most` new ones, each once."""
     added = Counter(fact.entity for fact in new)
     has_past = {name for name, number in added.items() if len(after.observations_of(name)) > number}

@@ -7,7 +7,7 @@ from rapidfuzz import fuzz, process
 
 from memkit.checks.lookalikes import misspelt_pairs, name_variants, types_agree, words_of
 from memkit.editing.review import merges
-from memkit.graph.contents import Contents, per_graph
+from memkit.graph.graph import Graph, per_graph
 from memkit.graph.records import Entity
 from memkit.text.terms import name_key
 
@@ -20,19 +20,19 @@ _LEAST_SIMILARITY, _BEHIND_THE_BEST = 75, 8
 _PRODUCT_ENDING = re.compile(r"(?:(?<=s)ql|(?<=o)db|\.?js|lang)\Z")
 
 
-def lookalike(new: Entity, contents: Contents) -> str | None:
+def lookalike(new: Entity, graph: Graph) -> str | None:
     """Find the entity that a new one probably repeats."""
-    for name, _ in _by_spelling(new.name, contents)[:_CANDIDATES]:
-        if _are_alike(contents.entities[contents.first_row[name]], new):
+    for name, _ in _by_spelling(new.name, graph)[:_CANDIDATES]:
+        if _are_alike(graph.entity_records[graph.first_row[name]], new):
             return name
     return None
 
 
-def nearest(unknown: str, contents: Contents) -> tuple[str, ...]:
+def nearest(unknown: str, graph: Graph) -> tuple[str, ...]:
     """List the few names that are near one which no entity has, the nearest first."""
     words = words_of(unknown[:COMPARED])
     scores = {}
-    for name, similarity in _by_spelling(unknown, contents):
+    for name, similarity in _by_spelling(unknown, graph):
         others = words_of(name[:COMPARED])
         if _is_short_for(words, others) or _is_short_for(others, words):
             scores[name] = 100 + similarity
@@ -43,10 +43,10 @@ def nearest(unknown: str, contents: Contents) -> tuple[str, ...]:
     return tuple(name for name in best if scores[name] >= least)
 
 
-def _by_spelling(name: str, contents: Contents) -> list[tuple[str, float]]:
+def _by_spelling(name: str, graph: Graph) -> list[tuple[str, float]]:
     """Order the names by similarity, less the siblings: Phase 1 is not Phase 2."""
     numbers = _numbers(name)
-    found = process.extract(_key(name), _keys(contents), scorer=fuzz.ratio, limit=100)
+    found = process.extract(_key(name), _keys(graph), scorer=fuzz.ratio, limit=100)
     return [
         (other, similarity)
         for _, similarity, other in found
@@ -55,8 +55,8 @@ def _by_spelling(name: str, contents: Contents) -> list[tuple[str, float]]:
 
 
 @per_graph
-def _keys(contents: Contents) -> dict[str, str]:
-    return {name: _key(name) for name in contents.first_row}
+def _keys(graph: Graph) -> dict[str, str]:
+    return {name: _key(name) for name in graph.first_row}
 
 
 # Each write makes a new graph, with nearly the same names.
@@ -80,7 +80,7 @@ def _is_short_for(words: tuple[str, ...], others: tuple[str, ...]) -> bool:
 
 
 def _are_alike(old: Entity, new: Entity) -> bool:
-    pair, names = Contents((old, new)), [old.name, new.name]
+    pair, names = Graph((old, new)), [old.name, new.name]
     if name_variants(pair) or any(merges.proposals(pair)):
         return True
     short, long = sorted((name.casefold() for name in names), key=len)

@@ -4,8 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from memkit.changes.timeline.order import Stamp
-from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
+from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
 from memkit.retrieval.rank import Ranking, unknown_words_remark, words_to_show
@@ -19,8 +19,8 @@ from memkit.viz.explorer.drawing import Drawing
 _MOST_MATCHING = 3
 
 
-def greeting(contents: Contents) -> str:
-    return f"{headline(contents)}. Type a query, or choose a node."
+def greeting(graph: Graph) -> str:
+    return f"{headline(graph)}. Type a query, or choose a node."
 
 
 def of_result(result: Subgraph, calls: list[Subgraph], drawing: Drawing) -> Json:
@@ -54,8 +54,8 @@ def about_ranking(result: Ranking) -> list[str]:
 
 
 def detail(drawing: Drawing, name: str, search: Subgraph | None, day: str | None) -> Json:
-    contents, dates = drawing.contents, drawing.dates
-    mask, entity_type = contents.mask, contents.type_of(name)
+    graph, dates = drawing.graph, drawing.dates
+    mask, entity_type = graph.mask, graph.type_of(name)
     chosen = returned_lines(search).get(name, []) if isinstance(search, Ranking) else []
 
     def line(text: str, stamp: Stamp) -> Json:
@@ -72,9 +72,9 @@ def detail(drawing: Drawing, name: str, search: Subgraph | None, day: str | None
         "type": None if entity_type is None else _pieces(mask(entity_type), search),
         "lines": [
             line(text, stamp)
-            for row in contents.rows_named(name)
+            for row in graph.rows_named(name)
             for text, stamp in zip(
-                contents.entities[row].observations, dates.stamps[row], strict=True
+                graph.entity_records[row].observations, dates.stamps[row], strict=True
             )
             if is_known_by(day_of(stamp), day)
         ],
@@ -90,9 +90,9 @@ def returned_lines(search: Subgraph) -> dict[str, list[str]]:
 
 def _listed(search: Subgraph, drawing: Drawing) -> Iterator[tuple[str, Json]]:
     """Give each hit its lines in the list: all that a ranking returned, or the first that match."""
-    mask = drawing.contents.mask
+    mask = drawing.graph.mask
     for name, texts in returned_lines(search).items():
-        kind = _pieces(mask(drawing.contents.type_of(name) or ""), search)
+        kind = _pieces(mask(drawing.graph.type_of(name) or ""), search)
         if isinstance(search, Ranking):
             days = [drawing.dates.learned(ObservationFact(name, text)) for text in texts]
             pieces, more = [_pieces(mask(text), search) for text in texts], 0

@@ -9,8 +9,8 @@ from itertools import islice
 
 from memkit.changes.timeline.nearness import nearness
 from memkit.changes.timeline.order import Stamp, chronology
-from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Json
 
 # The first of the later lines that `related` gives.
@@ -29,13 +29,13 @@ def is_known_by(learned: str | None, day: str | None) -> bool:
 
 
 class Dates:
-    def __init__(self, contents: Contents) -> None:
-        self._contents = contents
-        self._chronology = chronology(contents)
+    def __init__(self, graph: Graph) -> None:
+        self._graph = graph
+        self._chronology = chronology(graph)
         stamps = iter(self._chronology.stamps)
         #: For each row of the entities, the stamp of each observation.
-        self.stamps = [list(islice(stamps, len(e.observations))) for e in contents.entities]
-        self._finds_later = contents.observation_count <= _MOST_COMPARED
+        self.stamps = [list(islice(stamps, len(e.observations))) for e in graph.entity_records]
+        self._finds_later = graph.observation_count <= _MOST_COMPARED
 
     def to_json(self) -> Json:
         """Give the slider its days, each with the number of lines learned on it."""
@@ -49,22 +49,22 @@ class Dates:
     def later(self, fact: ObservationFact) -> list[ObservationFact]:
         if not self._finds_later:
             return []
-        found = nearness(self._contents).later(fact, _MOST_LATER, _LEAST_SIMILARITY)
+        found = nearness(self._graph).later(fact, _MOST_LATER, _LEAST_SIMILARITY)
         return [neighbour.fact for neighbour in found if neighbour.when == "later"]
 
     def entity_on(self, row: int, day: str) -> Entity | None:
         """Return an entity without its later lines, or None if it has only such lines."""
-        entity, stamps = self._contents.entities[row], self.stamps[row]
+        entity, stamps = self._graph.entity_records[row], self.stamps[row]
         lines = zip(entity.described_observations(), stamps, strict=True)
         kept = [line for line, stamp in lines if is_known_by(day_of(stamp), day)]
         if len(kept) == len(stamps):
             return entity
         return entity.with_observations(kept) if kept else None
 
-    def memory_on(self, day: str) -> Contents:
+    def memory_on(self, day: str) -> Graph:
         """Leave out what was learned later. A relation has no date, and goes only with an end."""
-        whole = self._contents
+        whole = self._graph
         entities = [e for row in range(len(self.stamps)) if (e := self.entity_on(row, day))]
         absent = whole.first_row.keys() - {entity.name for entity in entities}
-        relations = [r for r in whole.relations if absent.isdisjoint((r.source, r.target))]
-        return replace(whole.changed(entities, relations), notes=())
+        relations = [r for r in whole.relation_records if absent.isdisjoint((r.source, r.target))]
+        return replace(whole.changed(entities, relations), note_records=())

@@ -6,7 +6,7 @@ from collections import Counter
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.text.wording import shorten
 from memkit.tools.releases import RELEASES
@@ -35,17 +35,17 @@ _LETTER, _LINE = 5.7, 11.5
 class Drawing:
     """Numbers the nodes, most important first, and the edges and types."""
 
-    def __init__(self, contents: Contents, appearance: Appearance) -> None:
-        self.contents, self.dates = contents, Dates(contents)
-        stored = scene.of_graph(contents)
+    def __init__(self, graph: Graph, appearance: Appearance) -> None:
+        self.graph, self.dates = graph, Dates(graph)
+        stored = scene.of_graph(graph)
         # Names and types are looked up as they are stored, and drawn as they are masked.
-        self._mask = contents.mask
+        self._mask = graph.mask
         self._whole = stored.masked_by(self._mask)
         self._appearance = appearance.masked_by(self._mask)
         self.names = stored.by_importance()
         self.nodes = {name: index for index, name in enumerate(self.names)}
         self.edges = {edge: index for index, edge in enumerate(stored.edges)}
-        self.type_names = [name for name, _ in contents.type_counts.most_common()]
+        self.type_names = [name for name, _ in graph.type_counts.most_common()]
         self.types = {name: index for index, name in enumerate(self.type_names)}
 
     def to_json(self) -> Json:
@@ -101,7 +101,7 @@ class Drawing:
             low, high = f"{scale.low:,.6g}", f"{scale.high:,.6g}"
             bar = {"title": scale.title, "low": low, "high": high, "shades": shades}
         return {
-            "legend": self._appearance.legend(self._whole.contents.first_row),
+            "legend": self._appearance.legend(self._whole.graph.first_row),
             "colourBar": bar,
             "sizeCaption": self._appearance.size_caption(),
             "nodeStyles": {role: style._asdict() for role, style in styles.NODES.items()},

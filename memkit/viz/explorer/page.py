@@ -6,8 +6,8 @@ from itertools import starmap
 
 from markupsafe import Markup
 
-from memkit.graph.contents import Contents
 from memkit.graph.facts import ObservationFact
+from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Json, Relation
 from memkit.retrieval.rank import Ranking
 from memkit.retrieval.subgraph import selection_of
@@ -42,14 +42,14 @@ def is_page(data: bytes) -> bool:
 
 
 def render(
-    indexes: Drawing, shared: Contents, drawing: Json, start: Json, ranking: Ranking | None
+    indexes: Drawing, shared: Graph, drawing: Json, start: Json, ranking: Ranking | None
 ) -> str:
     """Make a page with the text of `shared`, which has the same rows as the memory that is drawn.
 
     `start` is the state that the page opens in, unless its URL contains another.
     """
-    contents, dates = indexes.contents, indexes.dates
-    shown = dict(zip(_texts(contents), _texts(shared), strict=True))
+    graph, dates = indexes.graph, indexes.dates
+    shown = dict(zip(_texts(graph), _texts(shared), strict=True))
     # One release for each way of writing records, which is all that a record's cost depends on.
     styles = {release.echoes_records: release for release in RELEASES.values()}
 
@@ -58,7 +58,7 @@ def render(
 
     places = {
         ObservationFact(entity.name, text): (row, position)
-        for row, entity in enumerate(contents.entities)
+        for row, entity in enumerate(graph.entity_records)
         for position, text in enumerate(entity.observations)
     }
 
@@ -82,14 +82,14 @@ def render(
         "start": start,
         "emptyReply": hundredths(to_json({"entities": [], "relations": []}, indent=True)),
         "openedList": hundredths("[\n  ]") - hundredths("[]"),
-        "greeting": answers.greeting(contents),
+        "greeting": answers.greeting(graph),
         "stopWords": sorted(STOP_WORDS),
         "types": [shown[name] for name in indexes.type_names],
         "names": [shown[name] for name in indexes.names],
         "releases": {version: _rules(release) for version, release in RELEASES.items()},
-        "entities": list(starmap(entity_json, enumerate(contents.entities))),
+        "entities": list(starmap(entity_json, enumerate(graph.entity_records))),
         "relations": [
-            {"edge": indexes.edges[r.triple()], "costs": costs(r)} for r in contents.relations
+            {"edge": indexes.edges[r.triple()], "costs": costs(r)} for r in graph.relation_records
         ],
     }
     return str(
@@ -102,10 +102,10 @@ def render(
     )
 
 
-def _texts(contents: Contents) -> Iterator[str]:
-    for entity in contents.entities:
+def _texts(graph: Graph) -> Iterator[str]:
+    for entity in graph.entity_records:
         yield from (entity.name, entity.entity_type, *entity.observations)
-    for relation in contents.relations:
+    for relation in graph.relation_records:
         yield from relation.triple()
 
 

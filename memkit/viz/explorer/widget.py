@@ -12,7 +12,7 @@ import traitlets
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError, UsageError
 from memkit.files.writer.exports import Secrets, to_pass_on, write_export
-from memkit.graph.graph import Graph, contents_of, graph_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
 from memkit.paths import PathLike
@@ -125,11 +125,11 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         size: Values | None = None,
         by: Method = "exact",
     ) -> None:
-        self._contents = contents_of(graph)
+        self._graph = require_graph(graph)
         self.graph = graph
         #: The memory on the day that is shown.
         self._then = graph
-        self._drawing = Drawing(self._contents, appearance_of(self._contents, color, size))
+        self._drawing = Drawing(self._graph, appearance_of(self._graph, color, size))
         self._view = _View(drawing=self._drawing.to_json() | {"searches": _searches()})
         self._calls: list[Subgraph] = []
         self._looked_up: Subgraph | None = None
@@ -222,7 +222,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         >>> explorer = memkit.explore(memkit.example(), "kafka")
         >>> _ = explorer.to_html("memory.html")
         """
-        shared = to_pass_on(self._contents, secrets, stacklevel=2)
+        shared = to_pass_on(self._graph, secrets, stacklevel=2)
         nodes = self._drawing.nodes
         lookup = self._looked_up and [nodes[name] for name in self._looked_up.hits]
         start: Json = self._state() | {"lookup": lookup}
@@ -230,10 +230,10 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         if ranking is None:
             start["search"] = "exact"
         if secrets == "mask":
-            start["query"] = self._contents.mask(start["query"])
+            start["query"] = self._graph.mask(start["query"])
         text = page.render(self._drawing, shared, self._view.drawing, start, ranking)
         if path is not None:
-            write_export(path, text.encode(), self._contents, page.is_page)
+            write_export(path, text.encode(), self._graph, page.is_page)
         return text
 
     def _display_(self) -> anywidget.AnyWidget:
@@ -241,7 +241,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         return self._view
 
     def __repr__(self) -> str:
-        return f"<Explorer of {headline(self._contents)}; query {quoted(self.query)}>"
+        return f"<Explorer of {headline(self._graph)}; query {quoted(self.query)}>"
 
     @traitlets.validate("server")
     def _known_release(self, proposal: Any) -> str:
@@ -269,9 +269,9 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     @traitlets.validate("selected", "opened", "types")
     def _known_names(self, proposal: Any) -> Any:
         value, trait = proposal.value, proposal.trait.name
-        known = self._contents.type_counts if trait == "types" else self._contents.first_row
+        known = self._graph.type_counts if trait == "types" else self._graph.first_row
         for name in [value] if isinstance(value, str) else value or ():
-            if name not in known and (trait == "types" or not self._contents.degree(name)):
+            if name not in known and (trait == "types" or not self._graph.degree(name)):
                 raise UsageError(f"{trait}: this graph has no {quoted(name)}. Spelling is exact.")
         return value
 
@@ -296,7 +296,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
                 self._looked_up, self.opened = None, ()
             elif change.name == "as_of":
                 day, dates = self._day, self._drawing.dates
-                self._then = graph_of(dates.memory_on(day)) if day else self.graph
+                self._then = dates.memory_on(day) if day else self.graph
 
     def _on_message(self, _view: object, message: Json, _buffers: object) -> None:
         """Apply what the user did. The browser knows names and types by their index."""
@@ -354,7 +354,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
                 self._calls.append(lookup(graph, [name], self.server))
 
     def _can_open(self, name: str) -> bool:
-        return name in contents_of(self._then).first_row and not _has_whole(self._calls, name)
+        return name in self._then.first_row and not _has_whole(self._calls, name)
 
     @property
     def _day(self) -> str | None:
@@ -374,11 +374,11 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
 
     def _answer(self) -> Json:
         # The whole memory's masker, since only a later line may tell that some text is a secret.
-        mask, then, nodes = self._contents.mask, contents_of(self._then), self._drawing.nodes
+        mask, then, nodes = self._graph.mask, self._then, self._drawing.nodes
         answer: Json = {"now": self._state(), "hits": [], "tries": []}
         answer["ticket"], self._ticket = self._ticket, None
         answer["status"] = answers.greeting(then)
-        answer["absent"] = [nodes[n] for n in self._contents.first_row if n not in then.first_row]
+        answer["absent"] = [nodes[n] for n in self._graph.first_row if n not in then.first_row]
         answer["advice"] = [self._refusal] if self._refusal else []
         answer["notice"], self._notice = self._notice, ""
         if self._calls:

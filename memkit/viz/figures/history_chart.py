@@ -9,7 +9,6 @@ from memkit.changes.history import History, arrivals, entries_of, headline, mask
 from memkit.changes.history.entries import Entry
 from memkit.changes.timeline.order import Chronology
 from memkit.graph.clustering import relabelled
-from memkit.graph.graph import contents_of
 from memkit.graph.summary import topics_of
 from memkit.viz import styles
 from memkit.viz.figures import fonts
@@ -53,12 +52,12 @@ def draw_history(past: History, ax: Axes | None) -> Axes:
 
 def _lines_of(past: History) -> list[Line]:
     """List the present observations that came in the listed versions."""
-    contents = contents_of(past.graph)
+    graph = past.graph
     blamed = past.blame().query("kind == 'observation'")
     listed = set(zip(blamed["entity"], blamed["text"], strict=True))
     # An old version may reveal a secret, which must be masked before labels split it into words.
-    labels = relabelled(topics_of(contents), contents.masked_by(mask_of(past)))
-    known = Chronology(contents, log=arrivals(past))
+    labels = relabelled(topics_of(graph), graph.masked_by(mask_of(past)))
+    known = Chronology(graph, log=arrivals(past))
     return [
         Line(labels[fact.entity], order, learned, "history" if basis == "log" else basis)
         for fact, (order, learned, basis) in zip(known.facts, known.stamps, strict=True)

@@ -18,7 +18,7 @@ from memkit.evaluation.probe import ProbeReport
 from memkit.evaluation.recall_table import COLUMNS
 from memkit.evaluation.report import Report
 from memkit.files.load_many import Stack
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
 from memkit.text.wording import shorten
 from memkit.viz import scene
@@ -125,7 +125,7 @@ def plot(
             raise UsageError("In a diff, colour shows what changed. Leave out color=.")
         panels, when_empty = [scene.of_diff(x)], "No entity or relation came or went."
     elif isinstance(x, Graph):
-        panels, when_empty = [scene.of_graph(contents_of(x))], "This memory is empty."
+        panels, when_empty = [scene.of_graph(require_graph(x))], "This memory is empty."
     elif isinstance(x, Subgraph):
         panels = _result_panels(x, context, versus)
         when_empty = "No entity matches. memkit.explain(graph, query) says why."
@@ -136,8 +136,8 @@ def plot(
             "from timeline or recall with all its columns."
         )
     rows = [entity.name for entity in selection_of(x).entities] if isinstance(x, Subgraph) else []
-    appearance = appearance_of(panels[0].contents, color, size, labels, rows)
-    mask = mask_of(x) if isinstance(x, Diff) else panels[0].contents.mask
+    appearance = appearance_of(panels[0].graph, color, size, labels, rows)
+    mask = mask_of(x) if isinstance(x, Diff) else panels[0].graph.mask
     panels, appearance = [panel.masked_by(mask) for panel in panels], appearance.masked_by(mask)
     if isinstance(pos, Mapping):
         pos = {mask.within(name): place for name, place in pos.items()}
@@ -183,7 +183,7 @@ def _result_panels(result: Subgraph, context: bool, versus: str | None) -> list[
     results = [result] if versus is None else [result, on_release(result, versus)]
     panels = [scene.of_result(each, with_hidden=context or bool(versus)) for each in results]
     if context:
-        whole = scene.of_graph(contents_of(result.graph))
+        whole = scene.of_graph(result.graph)
         return [panel.over(whole) for panel in panels]
     # Beside a ranking, the server's search has other hits, and both panels need all the nodes.
     return [panel.over(panels[0].over(panels[-1])) for panel in panels]

@@ -6,18 +6,17 @@ from pathlib import PurePath
 from matplotlib.axes import Axes
 
 from memkit.files.load_many import Stack, headline
-from memkit.graph.contents import Contents
 from memkit.graph.costs import total_tokens
-from memkit.graph.graph import contents_of
+from memkit.graph.graph import Graph
 from memkit.text.wording import shorten
 from memkit.viz import labels, styles
 from memkit.viz.figures import fonts, graph_figure
 from memkit.viz.figures.charts import chart_axes
 
-_MEASURES: dict[str, Callable[[Contents], int]] = {
-    "entities": lambda contents: len(contents.entities),
-    "observations": lambda contents: contents.observation_count,
-    "relations": lambda contents: len(contents.relations),
+_MEASURES: dict[str, Callable[[Graph], int]] = {
+    "entities": lambda graph: len(graph.entity_records),
+    "observations": lambda graph: graph.observation_count,
+    "relations": lambda graph: len(graph.relation_records),
     "estimated tokens": total_tokens,
 }
 _MOST_ROWS = 50
@@ -29,7 +28,7 @@ def draw_stack(stack: Stack, ax: Axes | None) -> Axes:
     title, files = headline(stack), list(dict.fromkeys(stack.files.file))
     if not files:
         return graph_figure.message(title, "There are no memories.", ax)
-    memories = {file: contents_of(stack[file]) for file in stack}
+    memories = {file: stack[file] for file in stack}
     if len(files) > _MOST_ROWS:
         largest = sorted(memories, key=lambda file: -total_tokens(memories[file]))
         files = (largest or files)[:_MOST_ROWS]

@@ -8,7 +8,7 @@ from matplotlib.patches import Patch
 
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
-from memkit.graph.graph import Graph, contents_of
+from memkit.graph.graph import Graph, require_graph
 from memkit.retrieval.rank import Ranking
 from memkit.retrieval.subgraph import Subgraph, call_of, selection_of, tokenizer_of
 from memkit.text.jsontext import to_json
@@ -59,10 +59,12 @@ def plot_tokens(
     """
     if not isinstance(top, int) or top < 1:
         raise UsageError(f"top must be a whole number above 0, not {top!r}.")
-    whole = contents_of(x.graph if isinstance(x, Subgraph) else x)
-    reply = selection_of(x) if isinstance(x, Subgraph) else whole
+    whole = require_graph(x.graph if isinstance(x, Subgraph) else x)
+    reply = whole
+    if isinstance(x, Subgraph):
+        reply = whole.changed(selection_of(x).entities, selection_of(x).relations)
     title = f"Where the tokens of {call_of(x) if isinstance(x, Subgraph) else 'read_graph'} go"
-    if not reply.entities:
+    if not reply.entity_records:
         return graph_figure.message(title, "There are no entities.", ax)
 
     if tokenizer is None and isinstance(x, Subgraph):
@@ -72,14 +74,14 @@ def plot_tokens(
     by_type: Counter[str] = Counter()
     text = x.text if isinstance(x, Subgraph) else read_graph(x).text
     data = json.loads(text)
-    for entity, sent in zip(reply.entities, data["entities"], strict=True):
+    for entity, sent in zip(reply.entity_records, data["entities"], strict=True):
         share = to_json(sent) if isinstance(x, Ranking) else share_of_reply(entity, release)
         cost = count_tokens(share, tokenizer)
         by_name[entity.name] += cost
         by_type[whole.type_of(entity.name) or ""] += cost
     total = count_tokens(text, tokenizer)
     # What is left after the entities: the relations, and the few tokens of JSON around it all.
-    relations = max(0, total - by_name.total()) if reply.relations else 0
+    relations = max(0, total - by_name.total()) if reply.relation_records else 0
     palette = appearance_of(whole).palette
     colours = {kind: palette[kind] for kind, _ in by_type.most_common() if kind in palette}
 
@@ -100,7 +102,7 @@ def plot_tokens(
     if others := [cost for kind, cost in by_type.items() if kind not in colours]:
         shares.append((count(len(others), "other type"), sum(others), styles.OTHER))
     if relations:
-        shares.append((count(len(reply.relations), "relation"), relations, "white"))
+        shares.append((count(len(reply.relation_records), "relation"), relations, "white"))
     title = f"All {total:,}, as text"
     if release.structured:
         title += f"\n(or {count_tokens(to_json(data), tokenizer):,} as structuredContent)"

@@ -9,7 +9,6 @@ import memkit
 from memkit import tools
 from memkit.changes.timeline.nearness import nearness
 from memkit.graph.facts import ObservationFact
-from memkit.graph.graph import contents_of
 from memkit.viz.explorer.dates import Dates
 
 MOCHA, AVA = "Tests run on Mocha", "The web tests now run on Ava instead"
@@ -111,7 +110,7 @@ def test_a_correction_dated_at_the_top_of_a_note_is_later(tmp_path, top):
     assert in_order(memkit.timeline(g)) == [MOCHA, new]
     assert memkit.related(g, "MEMORY", MOCHA).when.tolist() == ["later"]
     assert memkit.related(g, "MEMORY", new).when.tolist() == ["earlier"]
-    in_explorer, facts = Dates(contents_of(g)), [ObservationFact("MEMORY", t) for t in (MOCHA, new)]
+    in_explorer, facts = Dates(g), [ObservationFact("MEMORY", t) for t in (MOCHA, new)]
     assert list(map(in_explorer.later, facts)) == [facts[1:], []]
 
 
@@ -121,7 +120,7 @@ def test_in_notes_only_dates_tell_what_is_later(tmp_path):
     (tmp_path / "2025-02-01.md").write_text("Tests run on Tape\n")
     g = memkit.load(tmp_path)
     assert set(memkit.related(g, "MEMORY", MOCHA).when) == {"unknown"}
-    assert Dates(contents_of(g)).later(ObservationFact("MEMORY", MOCHA)) == []
+    assert Dates(g).later(ObservationFact("MEMORY", MOCHA)) == []
     near = memkit.related(g, "2025-01-01", "Tests run on Jest").set_index("text").when
     assert (near["Tests run on Tape"], near[MOCHA]) == ("later", "unknown")
 
@@ -217,7 +216,7 @@ def test_one_entity_a_later_word_of_change_or_two_numbers_score_higher(
 ):
     def score(name, first, second):
         g = memkit.load([entity("A", "t", first), entity(name, "t", second)])
-        near = nearness(contents_of(g)).later(ObservationFact("A", first), 1)[0]
+        near = nearness(g).later(ObservationFact("A", first), 1)[0]
         return round(near.score / near.similarity, 6)
 
     assert (score(name, first, second) > score("B", MOCHA, "Tests run on Ava")) == is_higher

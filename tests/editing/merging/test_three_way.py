@@ -12,7 +12,6 @@ from support import cli, entity, graph, graphs, jsonl, line, npm, quick_cli, rel
 
 import memkit
 from memkit.editing.merging.git_merges import drive
-from memkit.graph.graph import contents_of
 
 DB = entity("db", "service", "Runs Postgres", "password=hunter22")
 OLD, API = entity("old", "service", "Retired"), entity("api", "service", "In Go")
@@ -119,7 +118,7 @@ def test_it_takes_two_sides():
 
 @given(graphs, graphs)
 def test_merging_with_the_base_changes_nothing(base, side):
-    assume(contents_of(side).records() and len(base.entities) < 3)  # no mass deletion
+    assume(side.records() and len(base.entities) < 3)  # no mass deletion
     assert memkit.combine(side, base, base=base) == side == memkit.combine(base, side, base=base)
 
 
@@ -134,8 +133,8 @@ versions = st.builds(
 @given(versions, versions, versions)
 def test_properties_of_any_merge(base, ours, theirs):
     one, other = memkit.combine(ours, theirs, base=base), memkit.combine(theirs, ours, base=base)
-    was, left, right, now = (set(contents_of(g).facts()) for g in (base, ours, theirs, one))
-    assert now == set(contents_of(other).facts())
+    was, left, right, now = (set(g.facts()) for g in (base, ours, theirs, one))
+    assert now == set(other.facts())
     assert set(memkit.diff(memkit.repair(one), memkit.repair(other)).changes.note) <= {"repeat"}
     left, right = left or was, right or was  # An empty side deletes nothing.
     sure = (left & right) | (left - was) | (right - was)
@@ -153,7 +152,7 @@ def driven(folder, *texts):
 
 
 def facts_in(text):
-    return set(contents_of(memkit.loads(text)).facts())
+    return set(memkit.loads(text).facts())
 
 
 def is_clean(data):

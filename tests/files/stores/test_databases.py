@@ -19,7 +19,6 @@ from support import CLEAN, PLAIN, SAMPLES
 
 import memkit
 from memkit.files.stores.databases import copying
-from memkit.graph.graph import contents_of
 
 BY_NAME = """
     CREATE TABLE entities (name TEXT PRIMARY KEY, entity_type TEXT);
@@ -143,7 +142,7 @@ def duck(path, script):
 
 
 def facts(graph):
-    return contents_of(graph).to_dict()
+    return graph.to_dict()
 
 
 def state_of(folder):
@@ -417,7 +416,7 @@ def test_values_that_json_cannot_hold_are_noted(db, tmp_path):
     graph = memkit.load(sqlite(db, script))
     cafe = {"name": "Ca\ufffd", "entityType": "3", "observations": ["a, b"]}
     assert facts(graph)["entities"] == [cafe]
-    assert contents_of(graph).entities[0].extra == {"extra.type": "own", "score": "inf"}
+    assert graph.entity_records[0].extra == {"extra.type": "own", "score": "inf"}
     assert sorted(graph.notes.code) == ["bad-bytes", "left-out", "wrong-type"]
     with pytest.raises(memkit.FormatError, match="would be garbled"):
         memkit.save(graph, tmp_path / "copy.jsonl")

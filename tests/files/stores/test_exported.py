@@ -14,7 +14,6 @@ from hypothesis import given, settings, strategies as st
 from support import AWKWARD, ROOT, entity, graph, relation
 
 import memkit
-from memkit.graph.graph import contents_of
 
 TABLES, NETWORKS = ["csv", "parquet"], ["graphml", "gexf"]
 HOSTILE = [
@@ -51,7 +50,7 @@ def exported(g, folder, format):
 
 
 def facts(g):
-    return set(contents_of(g).facts())
+    return set(g.facts())
 
 
 @pytest.mark.parametrize("format", TABLES + NETWORKS)

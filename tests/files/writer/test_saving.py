@@ -33,7 +33,7 @@ def test_any_form_is_saved_whole_in_the_reference_format(source, tmp_path):
     assert set(back.notes.code) == set(g.notes.code) & {"foreign-record"}
     if set(g.notes.code) <= {"foreign-record"}:
         assert saved.path.read_bytes() == source.read_bytes()
-    for note in g._contents.notes:
+    for note in g.note_records:
         assert not note.unread or note.text.encode() in saved.rejected.read_bytes()
 
 
@@ -315,12 +315,9 @@ def test_a_pickle_does_not_hold_a_deleted_secret(path, form):
     assert b"hunter22" not in path.read_bytes()
 
 
-def test_saving_leaves_the_graph_as_it_was(path):
+def test_a_pickle_knows_what_its_graph_was_saved_as(path):
     g = memkit.rename(memkit.load(path), "Mill", "Old Mill")
-    before = g._contents
     memkit.save(g, path)
-    assert g._contents is before
-    # A copy that another process gets knows of the save too.
     copy = pickle.loads(pickle.dumps(g))
     memkit.save(memkit.rename(copy, "Oven", "Kiln"), path)
     assert memkit.load(path).entities.name.tolist() == ["Old Mill", "Bäckerei", "Kiln"]

@@ -6,7 +6,6 @@ import pytest
 from support import AWKWARD, entity, graph, relation
 
 import memkit
-from memkit.graph.graph import contents_of
 from memkit.retrieval import models
 from memkit.viz.appearance import appearance_of
 
@@ -73,7 +72,7 @@ def test_opening_what_was_returned_costs_nothing():
 
 def test_a_type_has_the_colour_that_it_has_in_figures():
     drawn = {node["name"]: node["colour"] for node in memkit.explore(TEAM)._view.drawing["nodes"]}
-    looks = appearance_of(contents_of(TEAM))
+    looks = appearance_of(TEAM)
     assert drawn == {name: looks.colour_of(name) for name in drawn}
     chosen = memkit.explore(TEAM, color={"ledger": "red"}, size="tokens")._view.drawing["nodes"]
     assert [node["name"] for node in chosen if node["colour"] == "#ff0000"] == ["ledger"]

@@ -12,7 +12,7 @@ from memkit.errors import FormatError, UsageError
 from memkit.files.stores.databases.joining import contents_in
 from memkit.files.stores.databases.snapshots import snapshot
 from memkit.files.stores.databases.tables import Table, identifier
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.limits import Limits
 from memkit.paths import shown
 from memkit.text.wording import shorten
@@ -30,7 +30,7 @@ _PLAIN_TYPES = ("VARCHAR", "BLOB")
 _BATCH_ROWS = 1000
 
 
-def read(path: Path, encoding: str | None, limits: Limits) -> Contents:
+def read(path: Path, encoding: str | None, limits: Limits) -> Graph:
     """A database states its own encoding, so `encoding` is not used."""
     try:
         import duckdb

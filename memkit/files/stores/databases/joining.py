@@ -23,8 +23,8 @@ from memkit.files.stores.databases.schema import (
     schema_of,
 )
 from memkit.files.stores.databases.tables import Table
-from memkit.graph.contents import Contents
 from memkit.graph.extras import json_value
+from memkit.graph.graph import Graph
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Json, Note, Relation
 from memkit.limits import Limits
 from memkit.text.dates import date_in_fields
@@ -40,7 +40,7 @@ _POSITIONS = ("position", "idx", "ordinal", "seq", "sequence", "sortorder", "ord
 _OWN_ID = re.compile("(?:entity|node|memory)?(?:id|uu?id|key)")
 
 
-def contents_in(tables: Sequence[Table], limits: Limits) -> Contents:
+def contents_in(tables: Sequence[Table], limits: Limits) -> Graph:
     schema, joiner = schema_of(tables), _Joiner(limits)
     if schema.entities:
         joiner.add_entities(schema.entities)
@@ -51,17 +51,17 @@ def contents_in(tables: Sequence[Table], limits: Limits) -> Contents:
     used = {name for role in schema if role for name in (role.table.name, *role.table.parts)}
     others = [table for table in tables if table.name not in used and table.size != 0]
     others = [table for table in others if not _BOOKKEEPING.search(table.name)]
-    contents = joiner.finish(others)
+    graph = joiner.finish(others)
     full = [table.name for table in tables if table.name in used and table.size]
     full += [table.name for table in others if table.size and not _SETTINGS.search(table.name)]
-    if full and not contents.records():
-        reasons = "".join(f"{note.message} " for note in contents.notes[:3])
+    if full and not graph.records():
+        reasons = "".join(f"{note.message} " for note in graph.note_records[:3])
         raise FormatError(
             f"The database has rows in {quoted_listing(full, 8)}, but none is a live entity or "
             f"relation. {reasons}To make a graph of them, read them with pandas and use "
             "memkit.from_frames."
         )
-    return contents
+    return graph
 
 
 @dataclass
@@ -171,7 +171,7 @@ class _Joiner:
                 self._into.remark(None, "shared-name", _SHARED_NAME)
             self._relations.append(Relation(source, target, kind, None, extra or None))
 
-    def finish(self, other_tables: Sequence[Table]) -> Contents:
+    def finish(self, other_tables: Sequence[Table]) -> Graph:
         for entity in self._entities:
             if self._role and not entity.is_archived:
                 kind = _text(entity.row.get(self._role.columns.get("entityType", ""), ""))
@@ -188,10 +188,12 @@ class _Joiner:
             kept = rows_of(Role(table, {}), Collector(), self._limits)
             text = _lines(table.name, kept) if may_be_memory(table) else ""
             self._into.notes.append(Note(None, "left-out", message, text))
-        contents = self._into.finish()
+        graph = self._into.finish()
         # That observations have further columns is no news in a database.
-        notes = tuple(note for note in contents.notes if note.code != "observation-object")
-        return Contents(contents.entities, (*contents.relations, *self._relations), notes=notes)
+        notes = tuple(note for note in graph.note_records if note.code != "observation-object")
+        return Graph(
+            graph.entity_records, (*graph.relation_records, *self._relations), note_records=notes
+        )
 
     def _live_rows(self, role: Role, *fields: str) -> Iterator[tuple[Json, list[_Entity | str]]]:
         """Yield each row with the entities that it refers to. A name that none has stays text."""

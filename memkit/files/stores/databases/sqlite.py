@@ -11,7 +11,7 @@ from memkit.errors import FormatError
 from memkit.files.stores.databases.joining import contents_in
 from memkit.files.stores.databases.snapshots import snapshot
 from memkit.files.stores.databases.tables import Table, identifier
-from memkit.graph.contents import Contents
+from memkit.graph.graph import Graph
 from memkit.limits import Limits
 from memkit.text.wording import shorten
 
@@ -24,7 +24,7 @@ _STORAGE = (
 )
 
 
-def read(path: Path, encoding: str | None, limits: Limits) -> Contents:
+def read(path: Path, encoding: str | None, limits: Limits) -> Graph:
     """A database states its own encoding, so `encoding` is not used."""
     try:
         with snapshot(path, ("-wal", "-journal"), limits) as copy:  # noqa: SIM117

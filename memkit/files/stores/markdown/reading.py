@@ -1,4 +1,4 @@
-"""From a path to `Contents`."""
+"""From a path to `Graph`."""
 
 import re
 from collections import Counter, defaultdict
@@ -13,8 +13,8 @@ from memkit.files.stores.markdown.front_matter import front_matter
 from memkit.files.stores.markdown.index import unloaded_lines
 from memkit.files.stores.markdown.links import Resolver, composed, without_suffix
 from memkit.files.stores.markdown.notes import ParsedNote, parsed_note
-from memkit.graph.contents import Contents
 from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
+from memkit.graph.graph import Graph
 from memkit.graph.places import INDEX, UNTYPED, Place, Places
 from memkit.graph.records import Entity, Note, Relation
 from memkit.graph.source import Source
@@ -29,7 +29,7 @@ _UNMARKED = (
 )
 
 
-def read_folder(path: Path, encoding: str | None, limits: Limits) -> Contents:
+def read_folder(path: Path, encoding: str | None, limits: Limits) -> Graph:
     files = list_folder(path, limits)
     reader = _Reader(encoding, limits)
     for file, reason in sorted(files.unopened.items()):
@@ -50,16 +50,16 @@ def read_folder(path: Path, encoding: str | None, limits: Limits) -> Contents:
         names = listing([*map(shown, others)])
         message = f"Left out {count(len(others), 'file')} other than Markdown: {names}."
         reader.reports.append(Note(None, "other-files", message))
-    return reader.contents(files)
+    return reader.graph(files)
 
 
-def read_note(path: Path, encoding: str | None, limits: Limits) -> Contents:
+def read_note(path: Path, encoding: str | None, limits: Limits) -> Graph:
     require_within(path.stat().st_size, limits)
     reader = _Reader(encoding, limits)
     reader.add(path.name, read_file(path, limits))
     if not reader.has_marks and not path.with_name(INDEX).is_file():
         reader.reports.append(Note(None, "plain-markdown", _UNMARKED))
-    return reader.contents(None)
+    return reader.graph(None)
 
 
 class _Reader:
@@ -94,7 +94,7 @@ class _Reader:
         if file == INDEX:
             self._has_index, self._unloaded = True, unloaded_lines(lines, top.length, body)
 
-    def contents(self, files: Listing | None) -> Contents:
+    def graph(self, files: Listing | None) -> Graph:
         resolver = Resolver(self.notes, [*files.other_files, *files.unopened] if files else [])
         self._make_names_distinct()
         places: defaultdict[Fact, list[Place]] = defaultdict(list)
@@ -129,7 +129,7 @@ class _Reader:
                 "Its notes stand for names that no entity has. Load the whole export."
             )
         where = Places(dict(places), files is not None, self._has_index, self._unloaded)
-        return Contents(
+        return Graph(
             tuple(entities),
             tuple(relations.values()),
             (),
