@@ -39,12 +39,13 @@ from .files.loading import (
     loads as loads,
 )
 from .files.writer.saving import Saved as Saved, save as save
+from .graph.costs import costs as costs
 from .graph.graph import (
     Graph as Graph,
     from_frames as from_frames,
     from_networkx as from_networkx,
 )
-from .graph.topics_and_costs import costs as costs, topics as topics
+from .graph.topics_and_costs import topics as topics
 from .limits import Limits as Limits
 from .live.client import Connection as Connection, connect as connect
 from .past.history import history as history

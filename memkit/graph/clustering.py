@@ -1,11 +1,3 @@
-"""Grouping a memory's entities into topics.
-
-A third of real entities have no relation, so relations alone cannot group them. Each entity is
-therefore also linked to the few whose text is most like its own, by TF-IDF. Louvain's method finds
-the communities of that network, and the smallest are folded into their nearest until few are left.
-`topic_labels.py` then names them.
-"""
-
 from __future__ import annotations
 
 import math

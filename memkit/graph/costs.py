@@ -1,10 +1,51 @@
 """What a graph costs a model, in estimated tokens."""
 
-from collections import Counter
+from __future__ import annotations
 
-from memkit.graph.graph import Graph, per_graph
+from collections import Counter
+from typing import TYPE_CHECKING
+
+from memkit.graph.graph import Graph, per_graph, require_graph
 from memkit.text.jsontext import as_item_of_reply, to_json
 from memkit.text.tokens import count_tokens
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def costs(graph: Graph) -> pd.DataFrame:
+    """Estimate what each entity costs a model whenever a reply contains it.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory.
+
+    Returns
+    -------
+    pandas.DataFrame
+        Columns entity, entity_type, observations and tokens, with a row for each name in the file's
+        order. The relations make up the rest of `graph.tokens`.
+
+    See Also
+    --------
+    plot_tokens : The same as a picture.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.costs(memkit.example()).nlargest(1, "tokens").entity.item()
+    'booking-api'
+    """
+    from memkit.graph.tables import INTEGER, TEXT, findings_frame, from_rows
+
+    require_graph(graph)
+    rows = (
+        (name, graph.type_of(name), len(graph.observations_of(name)), tokens)
+        for name, tokens in tokens_by_name(graph).items()
+    )
+    frame = from_rows(rows, entity=TEXT, entity_type=TEXT, observations=INTEGER, tokens=INTEGER)
+    return findings_frame(frame, graph.mask)
 
 
 @per_graph

@@ -18,7 +18,6 @@ from memkit.graph.places import Places
 from memkit.graph.records import Entity, Foreign, Json, Note, Relation
 from memkit.graph.rewriting import Part, named_values, rewritten
 from memkit.graph.source import Origin, Source, digest_of
-from memkit.large_inputs import collector_paused
 from memkit.text.jsontext import is_blank, to_json
 from memkit.text.masking import Masker
 from memkit.text.wording import listing, quoted
@@ -108,11 +107,10 @@ class Graph(Result):
         >>> memkit.Graph().to_dict()
         {'entities': [], 'relations': []}
         """
-        with collector_paused():
-            return {
-                "entities": [entity.to_dict() for entity in self.entity_records],
-                "relations": [relation.to_dict() for relation in self.relation_records],
-            }
+        return {
+            "entities": [entity.to_dict() for entity in self.entity_records],
+            "relations": [relation.to_dict() for relation in self.relation_records],
+        }
 
     def to_networkx(self) -> nx.MultiDiGraph[str]:
         """Return a node for each name, and an edge for each distinct relation.

@@ -13,7 +13,6 @@ from memkit.errors import FormatError
 from memkit.graph.extras import fields_from, label_for
 from memkit.graph.graph import Graph
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Relation
-from memkit.large_inputs import collector_paused
 from memkit.text.wording import quoted
 
 NODE_ATTRIBUTES = ("entity_type", "observations", "missing", "role")
@@ -22,23 +21,22 @@ EDGE_ATTRIBUTES = ("relation_type", "row", "kind")
 
 def to_network(graph: Graph) -> nx.MultiDiGraph[str]:
     network: nx.MultiDiGraph[str] = nx.MultiDiGraph()
-    with collector_paused():
-        nodes: dict[str, Json] = {}
-        for entity in graph.entity_records:
-            if entity.name not in nodes:
-                nodes[entity.name] = _node(entity.entity_type, missing=False)
-            nodes[entity.name]["observations"] += entity.observations
-            _add_extra(nodes[entity.name], entity.extra, NODE_ATTRIBUTES)
-        network.add_nodes_from(nodes.items())
-        network.add_nodes_from((name, _node("", missing=True)) for name in graph.undefined)
+    nodes: dict[str, Json] = {}
+    for entity in graph.entity_records:
+        if entity.name not in nodes:
+            nodes[entity.name] = _node(entity.entity_type, missing=False)
+        nodes[entity.name]["observations"] += entity.observations
+        _add_extra(nodes[entity.name], entity.extra, NODE_ATTRIBUTES)
+    network.add_nodes_from(nodes.items())
+    network.add_nodes_from((name, _node("", missing=True)) for name in graph.undefined)
 
-        for row, relation in enumerate(graph.relation_records):
-            source, target, kind = relation.triple()
-            if not network.has_edge(source, target, kind):
-                # `row` lets from_networkx restore the file's order, which networkx forgets.
-                network.add_edge(source, target, kind, relation_type=kind, row=row)
-            if relation.extra:
-                _add_extra(network.edges[source, target, kind], relation.extra, EDGE_ATTRIBUTES)
+    for row, relation in enumerate(graph.relation_records):
+        source, target, kind = relation.triple()
+        if not network.has_edge(source, target, kind):
+            # `row` lets from_networkx restore the file's order, which networkx forgets.
+            network.add_edge(source, target, kind, relation_type=kind, row=row)
+        if relation.extra:
+            _add_extra(network.edges[source, target, kind], relation.extra, EDGE_ATTRIBUTES)
     return network
 
 

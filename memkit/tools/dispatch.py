@@ -8,7 +8,6 @@ from typing import NamedTuple
 from memkit.errors import MemkitWarning, ProtocolError, ToolError
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Json
-from memkit.large_inputs import collector_paused
 from memkit.tools import reads, writes
 from memkit.tools.arguments import (
     ENTITY,
@@ -96,8 +95,7 @@ def run(graph: Graph, name: str, arguments: object, release: Release) -> Outcome
     except ToolError as error:
         return failure(graph, name, error, release)
     if isinstance(done, reads.Selection):
-        with collector_paused():
-            result = as_result(done, release)
+        result = as_result(done, release)
         return Outcome(name, release, graph, result, result)
     after = after_write(done.graph, release)
     return Outcome(name, release, after, done.value, done.structured, done.remark)
