@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterable
 
 from memkit.graph.facts import Fact
-from memkit.text.placeholders import PLACEHOLDER
+from memkit.text.masking import PLACEHOLDER
 
 
 def redacted_among(lost: Collection[Fact], present: Iterable[Fact]) -> set[Fact]:

@@ -11,9 +11,8 @@ from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Entity, Foreign, Note, Relation
 from memkit.graph.rewriting import Part, rewritten
 from memkit.text.escapes import Span, found_in_readings
-from memkit.text.masking import Masker, substituted
+from memkit.text.masking import PLACEHOLDER, Masker, substituted
 from memkit.text.personal_data import EMAIL, HOME_PATH, personal_data_in
-from memkit.text.placeholders import PLACEHOLDER
 from memkit.text.wording import arrow, count, quoted
 
 Pattern = str | re.Pattern[str]

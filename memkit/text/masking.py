@@ -158,3 +158,14 @@ def _likely_secrets(text: str) -> Iterator[Span]:
 def _is_distinctive(value: str, shortest: int = _SHORTEST) -> bool:
     """Tell whether to mask a value everywhere. A word or a name is masked only at its label."""
     return len(value) >= shortest and not _NAME.fullmatch(value)
+
+
+# The placeholders that `redact` writes, such as `[email-1]`.
+
+PLACEHOLDER = re.compile(r"\[(secret|email|user|redacted)-(\d{1,9})\]")
+
+
+def is_redaction(old: bytes, new: Iterable[bytes]) -> bool:
+    """Tell whether a file gains a placeholder. `redact` never gives out a number again."""
+    find = re.compile(PLACEHOLDER.pattern.encode()).findall
+    return not {found for part in new for found in find(part)} <= set(find(old))

@@ -16,7 +16,7 @@ from memkit.files.writer.read_only import refuse_read_only
 from memkit.graph.graph import Graph
 from memkit.limits import DEFAULT_LIMITS
 from memkit.paths import PathLike, as_path, read_file
-from memkit.text.placeholders import is_redaction
+from memkit.text.masking import is_redaction
 
 
 class FileMerge(NamedTuple):

@@ -12,7 +12,7 @@ from memkit.files.writer.jsonl import read_back, render
 from memkit.graph.graph import RESOLVE, Graph, require_graph
 from memkit.graph.source import digest_of
 from memkit.paths import PathLike, as_bytes, real_path, shown
-from memkit.text.placeholders import is_redaction
+from memkit.text.masking import is_redaction
 from memkit.text.wording import count, quoted_listing
 from memkit.view import Result, View
 
