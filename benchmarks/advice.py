@@ -30,9 +30,8 @@ from benchmarks.measuring import Row, seconds, write_memory
 from memkit.changes.timeline.order import Chronology
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.files.git.versions import contents_and_state
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph
-from memkit.graph.records import Json
+from memkit.graph.records import Json, ObservationFact
 from memkit.live.advice.adviser import Adviser
 from memkit.live.advice.note import note_of
 from memkit.text.tokens import count_tokens

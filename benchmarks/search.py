@@ -20,8 +20,8 @@ from memkit.defaults import DEFAULT_BUDGET
 from memkit.retrieval import bm25, ranker, reply
 from memkit.retrieval.meaning import default_reranker, model_named
 from memkit.text.jsontext import to_json
-from memkit.text.terms import is_stop_word, whole_words, words_in
 from memkit.text.tokens import count_tokens
+from memkit.text.words import is_stop_word, whole_words, words_in
 
 BUDGETS = DEFAULT_BUDGET, DEFAULT_BUDGET // 2
 MODES: dict[str, Json] = {

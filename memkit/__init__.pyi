@@ -45,7 +45,7 @@ from .graph.graph import (
     from_frames as from_frames,
     from_networkx as from_networkx,
 )
-from .graph.topics_and_costs import topics as topics
+from .graph.topics import topics as topics
 from .limits import Limits as Limits
 from .live.client import Connection as Connection, connect as connect
 from .past.history import history as history
@@ -53,7 +53,7 @@ from .past.timeline import related as related, timeline as timeline
 from .retrieval.explain import Explanation as Explanation, explain as explain
 from .retrieval.rank import Ranking as Ranking, rank as rank
 from .retrieval.subgraph import Subgraph as Subgraph, lookup as lookup, search as search
-from .tools.output import dumps as dumps
+from .tools.replies import dumps as dumps
 from .viz.chooser import Chooser as Chooser, choose as choose
 from .viz.explorer.widget import Explorer as Explorer, explore as explore
 from .viz.figures.plot import plot as plot

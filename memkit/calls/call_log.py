@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 from memkit.calls.collector import LogNote
 from memkit.calls.logged_call import LoggedCall, Summary, arguments_in, facts_asked
 from memkit.calls.results import result_of_reply
-from memkit.graph.facts import RelationFact
+from memkit.graph.records import RelationFact
 from memkit.text.masking import Masker
 from memkit.text.wording import count
 from memkit.view import Result, Table, View

@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 from memkit.calls.file_states import FileChange
 from memkit.calls.results import ADDED, Result, is_graph, names_in
-from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
+from memkit.graph.records import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.text.tokens import count_tokens
 from memkit.text.wording import arrow
 

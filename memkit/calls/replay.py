@@ -20,8 +20,8 @@ from memkit.calls.rerun import UNKNOWN_TYPE, Rerun, release_for
 from memkit.calls.working_memory import WorkingMemory
 from memkit.errors import UsageError
 from memkit.files.git.versions import contents_and_state
-from memkit.graph.facts import Fact
 from memkit.graph.graph import Graph, require_graph
+from memkit.graph.records import Fact
 from memkit.graph.summary import headline
 from memkit.retrieval.explain import explain_masked
 from memkit.retrieval.rank import rank

@@ -31,15 +31,13 @@ from memkit.calls.working_memory import WorkingMemory
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import FormatError, ToolError
 from memkit.files.reader.reading import salvage
-from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.graph import Graph
-from memkit.graph.records import Entity, Relation
+from memkit.graph.records import Entity, EntityFact, Fact, ObservationFact, Relation, RelationFact
 from memkit.text.wording import quoted_listing
 from memkit.tools.dispatch import READERS, perform
-from memkit.tools.output import as_result
-from memkit.tools.reads import Selection
 from memkit.tools.releases import RELEASES, Release
-from memkit.tools.writes import Effect
+from memkit.tools.replies import as_result
+from memkit.tools.semantics import Effect, Selection
 
 #: The type of an entity that must have been there, but that no result has shown.
 UNKNOWN_TYPE = "unknown"

@@ -10,9 +10,8 @@ from itertools import count
 from typing import Any, Generic
 
 from memkit.calls.logged_call import items_in
-from memkit.graph.facts import Fact, ObservationFact, RelationFact
 from memkit.graph.graph import Graph
-from memkit.graph.records import Entity, Record, Relation
+from memkit.graph.records import Entity, Fact, ObservationFact, Record, Relation, RelationFact
 
 
 class _Rows(Generic[Record]):

@@ -16,8 +16,8 @@ from memkit.changes.differences import (
     with_moves,
 )
 from memkit.changes.renames import likely_renames, merged_names
-from memkit.graph.facts import KINDS, RelationFact
 from memkit.graph.graph import Graph, require_graph
+from memkit.graph.records import KINDS, RelationFact
 from memkit.large_inputs import collector_paused
 from memkit.text.jsontext import to_json
 from memkit.text.masking import Masker, rewritten_data

@@ -5,12 +5,11 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
-from memkit.graph.facts import Fact, ObservationFact, RelationFact
 from memkit.graph.graph import Graph
-from memkit.graph.records import Json, Relation
+from memkit.graph.records import Fact, Json, ObservationFact, Relation, RelationFact
 from memkit.text.jsontext import comparable, to_json
-from memkit.text.terms import labelled_value
 from memkit.text.wording import arrow, count, quoted_listing
+from memkit.text.words import labelled_value
 
 T = TypeVar("T", bound=Hashable)
 

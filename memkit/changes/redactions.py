@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Iterable
 
-from memkit.graph.facts import Fact
+from memkit.graph.records import Fact
 from memkit.text.masking import PLACEHOLDER
 
 

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from memkit.graph.graph import Graph
 from memkit.graph.records import MERGED_FROM
-from memkit.text.terms import name_key, words_in
+from memkit.text.words import name_key, words_in
 
 _LEAST_CLUES = 2
 # The share of all that is known about the two that they must have in common.

@@ -11,9 +11,17 @@ from typing import Any
 from memkit.checks.finding import REPAIR, Finding
 from memkit.errors import FormatError
 from memkit.files.reader.reading import salvage
-from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact, tally_by_kind
 from memkit.graph.graph import Graph
-from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Json
+from memkit.graph.records import (
+    ENTITY_KEYS,
+    RELATION_KEYS,
+    EntityFact,
+    Fact,
+    Json,
+    ObservationFact,
+    RelationFact,
+    tally_by_kind,
+)
 from memkit.text.jsontext import SURROGATE, is_blank, to_json
 from memkit.text.wording import count, listing
 from memkit.tools.releases import Release

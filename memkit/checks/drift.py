@@ -7,8 +7,8 @@ from memkit.checks.finding import Finding
 from memkit.checks.labels import single_value
 from memkit.checks.lookalikes import groups, misspelt_pairs, name_variants
 from memkit.graph.graph import Graph
-from memkit.text.terms import name_key
 from memkit.text.wording import listing, quoted, quoted_listing
+from memkit.text.words import name_key
 
 
 def findings(graph: Graph) -> Iterator[Finding]:

@@ -11,8 +11,7 @@ import ftfy
 from memkit.checks.finding import Finding
 from memkit.graph.costs import total_tokens
 from memkit.graph.graph import Graph
-from memkit.graph.records import Note
-from memkit.graph.rewriting import Part, named_values, texts_in
+from memkit.graph.records import Note, Part, named_values, texts_in
 from memkit.text.jsontext import SURROGATE, to_json
 from memkit.text.masking import RECURRENCE, Masker
 from memkit.text.personal_data import personal_data_in

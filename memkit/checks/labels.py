@@ -1,6 +1,6 @@
 """The labels that take one value at a time, for `check` and `review`."""
 
-from memkit.text.terms import labelled_value
+from memkit.text.words import labelled_value
 
 # A new value of these replaces the old one.
 _REPLACED = frozenset(

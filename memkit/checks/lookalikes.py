@@ -6,7 +6,7 @@ from collections.abc import Callable, Container, Hashable, Iterable, Iterator
 from memkit.changes.renames import NO_TYPE
 from memkit.graph.graph import Graph
 from memkit.text.misspellings import is_misspelling, pairs_one_edit_apart
-from memkit.text.terms import name_key, singular, words_in
+from memkit.text.words import name_key, singular, words_in
 
 _LONGEST_NAME, _LONGEST_WORD = 200, 30
 # Short one-word names that differ by a letter, such as "Jon" and "John", are two people.

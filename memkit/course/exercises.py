@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 
 import memkit
 from memkit import tools
-from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.graph import Graph, require_graph
+from memkit.graph.records import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.summary import hubs
 from memkit.testing import FakeServer
 from memkit.text.wording import arrow, count, listing, quoted, quoted_listing

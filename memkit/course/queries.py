@@ -6,7 +6,7 @@ from heapq import nlargest
 from memkit.files.loading import example
 from memkit.graph.graph import Graph, require_graph
 from memkit.retrieval.subgraph import search
-from memkit.text.terms import STOP_WORDS, whole_words
+from memkit.text.words import STOP_WORDS, whole_words
 
 _EXAMPLE_QUERY = "idempotency"
 _EXAMPLE_QUESTIONS = {

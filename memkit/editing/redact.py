@@ -8,8 +8,7 @@ from collections.abc import Iterable, Iterator
 
 from memkit.errors import MemkitWarning, UsageError
 from memkit.graph.graph import Graph, require_graph
-from memkit.graph.records import Entity, Foreign, Note, Relation
-from memkit.graph.rewriting import Part, rewritten
+from memkit.graph.records import Entity, Foreign, Note, Part, Relation, rewritten
 from memkit.text.escapes import Span, found_in_readings
 from memkit.text.masking import PLACEHOLDER, Masker, substituted
 from memkit.text.personal_data import EMAIL, HOME_PATH, personal_data_in

@@ -22,8 +22,8 @@ from memkit.text.masking import Masker
 from memkit.text.wording import count, difference, shorten
 from memkit.tools.arguments import ABSENT
 from memkit.tools.dispatch import READERS, run
-from memkit.tools.output import dumps
 from memkit.tools.releases import RELEASES, release_named
+from memkit.tools.replies import dumps
 from memkit.view import Lines, Result, View
 
 CallLike = tuple[str, Mapping[str, Any]] | Mapping[str, Any]

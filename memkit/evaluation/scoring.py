@@ -18,9 +18,9 @@ from memkit.graph.records import Json
 from memkit.retrieval.rank import Ranking
 from memkit.retrieval.subgraph import Subgraph, selection_of
 from memkit.text.jsontext import to_json
-from memkit.text.terms import is_stop_word
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.wording import shorten
+from memkit.text.words import is_stop_word
 
 _BULLET = re.compile(r"^\W+")
 

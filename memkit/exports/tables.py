@@ -12,7 +12,7 @@ import pandas as pd
 from memkit.errors import FormatError, MemkitError
 from memkit.exports.escaping import NOT_PLAIN_TEXT, Escaper
 from memkit.files.stores import json_cells
-from memkit.graph.frame_rows import ENTITY_ROW
+from memkit.graph.frames import ENTITY_ROW
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.tables import INTEGER, TEXT, column, from_columns
 from memkit.limits import DEFAULT_LIMITS

@@ -16,9 +16,9 @@ from memkit.files.reader.encodings import require_codec
 from memkit.files.stores.choosing import database_of, store_at, table_files
 from memkit.files.stores.markdown.folder import SUFFIXES as NOTE_SUFFIXES, has_notes
 from memkit.graph import frames
-from memkit.graph.extras import label_for
 from memkit.graph.graph import Graph
-from memkit.graph.places import INDEX
+from memkit.graph.records import label_for
+from memkit.graph.source import INDEX
 from memkit.graph.tables import INTEGER, TEXT, column, from_columns, from_rows
 from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, as_path, is_same_file, shown

@@ -1,23 +1,31 @@
-"""A graph's records to frames, and back."""
+"""Reading the rows of a frame that a user made, edited or read from a table."""
 
+import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Hashable, Iterable, Sequence
 from copy import deepcopy
-from itertools import chain
+from itertools import chain, pairwise
 from math import inf
+from numbers import Integral
 from operator import attrgetter
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from msgspec.structs import replace
 
-from memkit.errors import FormatError
-from memkit.graph.extras import label_for
-from memkit.graph.frame_rows import Row, read_rows, was_read_from_csv
+from memkit.errors import FormatError, MemkitWarning
 from memkit.graph.graph import Graph
-from memkit.graph.owners import owners_by_order, owners_by_source, source_rows
-from memkit.graph.records import DETAILS, Entity, Json, Relation
+from memkit.graph.records import (
+    DETAILS,
+    ENTITY_KEYS,
+    RELATION_KEYS,
+    Entity,
+    Json,
+    Relation,
+    fields_from,
+    label_for,
+)
 from memkit.graph.tables import (
     BOOLEAN,
     INTEGER,
@@ -28,7 +36,281 @@ from memkit.graph.tables import (
     integers,
     strings,
 )
-from memkit.text.wording import quoted
+from memkit.text.formulas import unguard_formula
+from memkit.text.originals import unescaped
+from memkit.text.wording import count, listing, quoted
+
+#: The column in which an export numbers the entities, if several share a name.
+ENTITY_ROW = "memkit.row"
+
+
+class Row(NamedTuple):
+    """One row of a frame."""
+
+    #: The cells of the required columns.
+    texts: list[str]
+    extra: Json
+    #: Its `line`, or for an observation its `position`.
+    number: int | None
+    #: Its label in the frame's index, which sorting and filtering keep.
+    label: Hashable
+    #: Where it is, for an error message.
+    place: str
+    #: Its cell in the column `ENTITY_ROW`.
+    entity_row: int | None
+
+    @property
+    def name(self) -> str:
+        return self.texts[0]
+
+
+class _Columns(NamedTuple):
+    required: Sequence[str]
+    number: str
+    #: Names that the file format uses, which no extra field can have.
+    reserved: Sequence[str]
+
+
+_COLUMNS = {
+    "entities": _Columns(["name", "entity_type"], "line", ENTITY_KEYS),
+    "observations": _Columns(["entity", "text"], "position", ["text"]),
+    "relations": _Columns(["source", "target", "relation_type"], "line", RELATION_KEYS),
+}
+
+
+def read_rows(frame: pd.DataFrame | None, title: str) -> list[Row]:
+    """Read a frame of "entities", "observations" or "relations". Blank rows are skipped."""
+    if frame is None:
+        return []
+    columns = _COLUMNS[title]
+    _check_columns(frame, title, columns.required)
+    if was_read_from_csv(frame, title):
+        frame = _as_before_export(frame, title, columns.required)
+    # In a graph's own frame, empty text is a name like any other.
+    is_own = len(frame) > 0 and frame[columns.required[0]].dtype == TEXT
+    rows = []
+    for offset, (label, *values) in enumerate(frame.itertuples(name=None)):
+        cells = unescaped(dict(zip(frame.columns, values, strict=True)))
+        if all(_is_absent(c) or c is None or (_is_blank(c) and not is_own) for c in values):
+            continue
+        place = f"{title}, row {offset}"
+        number = _whole_number(cells.pop(columns.number, None))
+        entity_row = _whole_number(cells.pop(ENTITY_ROW, None))
+        texts = [_text(cells.pop(name), f"{place}, {name}") for name in columns.required]
+        present = {key: cell for key, cell in cells.items() if not _is_absent(cell)}
+        extra = fields_from(present, columns.reserved, place)
+        rows.append(Row(texts, extra, number, label, place, entity_row))
+    return rows
+
+
+def _check_columns(frame: pd.DataFrame, title: str, required: Sequence[str]) -> None:
+    if not isinstance(frame, pd.DataFrame):
+        raise FormatError(f"{title} must be a DataFrame, not {type(frame).__name__}.")
+    if len(frame) and (absent := [name for name in required if name not in frame]):
+        raise FormatError(
+            f"{title} lacks the column {listing(absent)}; it has {list(frame.columns)}. "
+            f"It needs {listing(required)}."
+        )
+    if repeated := list(frame.columns[frame.columns.duplicated()]):
+        raise FormatError(f"{title} has two columns named {repeated[0]!r}. Rename or drop one.")
+
+
+def was_read_from_csv(frame: pd.DataFrame | None, title: str) -> bool:
+    """A CSV reader gives an export's column of numbers another dtype than a graph does."""
+    number_column = _COLUMNS[title].number
+    if frame is None or number_column not in frame:
+        return False
+    numbers = frame[number_column]
+    if isinstance(numbers.dtype, pd.Int64Dtype | pd.Float64Dtype):
+        return False
+    return isinstance(numbers.dtype, pd.StringDtype) or not any(
+        dtype == TEXT for dtype in frame.dtypes
+    )
+
+
+def _as_before_export(frame: pd.DataFrame, title: str, required: Sequence[str]) -> pd.DataFrame:
+    """Take off the guards against formulas, and read an empty optional cell as no field."""
+    guarded = []
+
+    def restore(cell: Any, optional: bool = False) -> Any:
+        if not isinstance(cell, str):
+            return cell
+        if (text := unguard_formula(cell)) != cell:
+            guarded.append(cell)
+        return pd.NA if optional and not text else text
+
+    restored = {
+        restore(key): [restore(cell, key not in required) for cell in cells]
+        for key, cells in frame.items()
+    }
+    if guarded:
+        warnings.warn(
+            f"{title}: removed the apostrophe that a CSV export puts before a formula, from "
+            f"{count(len(guarded), 'cell')}.",
+            MemkitWarning,
+            stacklevel=5,
+        )
+    return from_columns({key: column(cells, object) for key, cells in restored.items()}).set_axis(
+        frame.index
+    )
+
+
+def _text(cell: Any, place: str) -> str:
+    if not isinstance(cell, str):
+        raise FormatError(
+            f"{place}: expected text, found {cell!r}. "
+            "Read tables with dtype=str and keep_default_na=False."
+        )
+    return str.__str__(cell)
+
+
+def _whole_number(cell: Any) -> int | None:
+    try:
+        return int(float(cell))
+    except (TypeError, ValueError, OverflowError):
+        return None
+
+
+def _is_absent(cell: Any) -> bool:
+    return cell is pd.NA or cell is pd.NaT or (isinstance(cell, float) and cell != cell)
+
+
+def _is_blank(cell: Any) -> bool:
+    return isinstance(cell, str) and not cell.strip()
+
+
+# Deciding which entity each row of observations belongs to.
+#
+# A row names its entity, and that settles it unless several entities share the name. Then the frames
+# have to be traced back to the file's order, or to the graph that they were taken from.
+
+
+def owners_by_order(entities: Sequence[Row], observations: Sequence[Row]) -> list[int]:
+    """Return the index in `entities` of each observation's entity.
+
+    In the file's order, both frames go through the entities in step, and `position` starts again
+    at each one. An export numbers namesakes, so that its rows may be in any order.
+    """
+    namesakes = _group_by_name(entities)
+    owners = [_first_named(row, namesakes) for row in observations]
+    shared = {row.name for row in observations if len(namesakes[row.name]) > 1}
+    if not shared:
+        return owners
+    if any(row.entity_row is not None for row in entities):
+        numbered = {(row.name, row.entity_row): index for index, row in enumerate(entities)}
+        pairs = zip(observations, owners, strict=True)
+        return [numbered.get((row.name, row.entity_row), first) for row, first in pairs]
+    ahead = iter(_file_order(entities, by_line=True))
+    seen: set[str] = set()
+    for run in _runs(observations):
+        name = observations[run[0]].name
+        if name in seen and name not in shared:
+            continue  # rows that were added at the end
+        seen.add(name)
+        owner = next((index for index in ahead if entities[index].name == name), None)
+        if owner is None:
+            raise FormatError(
+                f"Several entities are named {quoted(min(shared))}, and the rows have lost the "
+                "order that tells whose observations are whose. Keep the frames' index when you "
+                "sort, use graph.replace, or join the entities first with memkit.repair."
+            )
+        for index in run:
+            owners[index] = owner
+    return owners
+
+
+def owners_by_source(
+    entities: Sequence[Row], observations: Sequence[Row], source: Graph
+) -> list[int]:
+    """Do the same for frames that were taken from `source`, in whatever order they are now."""
+    namesakes = _group_by_name(entities)
+    present = {old: new for new, old in enumerate(source_rows(entities, source))}
+    # Each row of the source's own frame, in order, with the row of its entity.
+    source_frame = [
+        (entity.name, position, text, row)
+        for row, entity in enumerate(source.entity_records)
+        for position, text in enumerate(entity.observations)
+    ]
+
+    def owner_of(observation: Row) -> int:
+        first = _first_named(observation, namesakes)
+        if len(namesakes[observation.name]) == 1:
+            return first
+        rows = source.rows_named(observation.name)
+        text = observation.texts[1]
+        with_text = [row for row in rows if text in source.entity_records[row].observations]
+        if isinstance(observation.label, Integral) and 0 <= int(observation.label) < len(
+            source_frame
+        ):
+            name, position, _, row = source_frame[int(observation.label)]
+            same_place = (name, position) == (observation.name, observation.number)
+            if same_place and (row in with_text or not with_text):
+                return present.get(row, first)
+        return next((present[row] for row in with_text if row in present), first)
+
+    return list(map(owner_of, observations))
+
+
+def source_rows(entities: Sequence[Row], source: Graph) -> list[int | None]:
+    """Return the row in `source` that each entity came from, or None for a new one."""
+    found: list[int | None] = []
+    taken: set[int | None] = set()
+    for entity in entities:
+        free = [row for row in source.rows_named(entity.name) if row not in taken]
+        likeness = {
+            row: (
+                source.entity_records[row].line == entity.number,
+                source.entity_records[row].entity_type == entity.texts[1],
+                row == entity.label,
+            )
+            for row in free
+        }
+        found.append(max(free, key=likeness.__getitem__, default=None))
+        taken.add(found[-1])
+    return found
+
+
+def _group_by_name(entities: Sequence[Row]) -> dict[str, list[int]]:
+    groups = defaultdict(list)
+    for index, entity in enumerate(entities):
+        groups[entity.name].append(index)
+    return dict(groups)
+
+
+def _first_named(observation: Row, namesakes: dict[str, list[int]]) -> int:
+    if observation.name not in namesakes:
+        raise FormatError(
+            f"{observation.place}: no entity is named {quoted(observation.name)}. "
+            "Add the entity or drop its observations. To rename one, use memkit.rename."
+        )
+    return namesakes[observation.name][0]
+
+
+def _file_order(rows: Sequence[Row], by_line: bool = False) -> list[int]:
+    """Undo any sorting, by the line numbers or else by the frame's index."""
+    lines: list[object] = [row.number for row in rows if by_line]
+    labels: list[object] = [row.label for row in rows]
+    for keys in (lines, labels):
+        numbers = [int(key) for key in keys if isinstance(key, Integral)]
+        if len(set(numbers)) == len(rows):
+            return sorted(range(len(rows)), key=numbers.__getitem__)
+    return list(range(len(rows)))
+
+
+def _runs(observations: Sequence[Row]) -> list[list[int]]:
+    """Split the rows into one run for each entity. A row without a position is new, so skipped."""
+    order = [index for index in _file_order(observations) if observations[index].number is not None]
+    runs = [order[:1]] if order else []
+    for earlier, index in pairwise(order):
+        before, row = observations[earlier], observations[index]
+        if before.name == row.name and (before.number or 0) < (row.number or 0):
+            runs[-1].append(index)
+        else:
+            runs.append([index])
+    return runs
+
+
+# A graph's records to frames, and back.
 
 _extra_of = attrgetter("extra")
 _DTYPES: dict[type, Any] = {str: TEXT, bool: BOOLEAN, int: INTEGER, float: pd.Float64Dtype()}

@@ -13,11 +13,22 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 from msgspec.structs import astuple
 
 from memkit.errors import FormatError, UsageError
-from memkit.graph.facts import Claim, EntityFact, Fact, ObservationFact, keeps_order
-from memkit.graph.places import Places
-from memkit.graph.records import Entity, Foreign, Json, Note, Relation
-from memkit.graph.rewriting import Part, named_values, rewritten
-from memkit.graph.source import Origin, Source, digest_of
+from memkit.graph.records import (
+    Claim,
+    Entity,
+    EntityFact,
+    Fact,
+    Foreign,
+    Json,
+    Note,
+    ObservationFact,
+    Part,
+    Relation,
+    keeps_order,
+    named_values,
+    rewritten,
+)
+from memkit.graph.source import Origin, Places, Source, digest_of
 from memkit.text.jsontext import is_blank, to_json
 from memkit.text.masking import Masker
 from memkit.text.wording import listing, quoted

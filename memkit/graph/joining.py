@@ -6,9 +6,8 @@ from itertools import groupby
 
 from msgspec.structs import replace
 
-from memkit.graph.facts import last_copies
 from memkit.graph.graph import Graph
-from memkit.graph.records import MERGED_FROM, Entity, Json, Relation
+from memkit.graph.records import MERGED_FROM, Entity, Json, Relation, last_copies
 from memkit.text.jsontext import comparable, to_json
 
 #: A line, and which time it is said.

@@ -10,9 +10,16 @@ from typing import Any
 import networkx as nx
 
 from memkit.errors import FormatError
-from memkit.graph.extras import fields_from, label_for
 from memkit.graph.graph import Graph
-from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Relation
+from memkit.graph.records import (
+    ENTITY_KEYS,
+    RELATION_KEYS,
+    Entity,
+    Json,
+    Relation,
+    fields_from,
+    label_for,
+)
 from memkit.text.wording import quoted
 
 NODE_ATTRIBUTES = ("entity_type", "observations", "missing", "role")

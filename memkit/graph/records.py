@@ -1,19 +1,120 @@
-"""The records of a memory file.
+"""The three kinds of fact that a memory states, and the order of an entity's lines."""
 
-`extra` contains the fields that the reference format lacks; nothing may change it once it is set.
-`keys` is the record's keys as a server would find them, where that is not the usual order
-followed by the extra fields. Older releases repeat that order in their replies.
-"""
-
-from collections import defaultdict, deque
-from collections.abc import Iterable
+import datetime
+import math
+import re
+from collections import Counter, defaultdict, deque
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from msgspec import Struct
 from msgspec.structs import replace
 
-from memkit.graph.facts import RelationFact
+from memkit.errors import FormatError
 from memkit.text.jsontext import comparable, to_json
+from memkit.text.masking import Rewrite, rewritten_data
+
+
+class EntityFact(NamedTuple):
+    """An entity has this name."""
+
+    name: str
+
+    @property
+    def kind(self) -> str:
+        return "entity"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.name,)
+
+    def renamed(self, new_names: Mapping[str, str]) -> "EntityFact":
+        return EntityFact(new_names.get(self.name, self.name))
+
+
+class ObservationFact(NamedTuple):
+    """An entity has this observation."""
+
+    entity: str
+    text: str
+
+    @property
+    def kind(self) -> str:
+        return "observation"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return (self.entity,)
+
+    def renamed(self, new_names: Mapping[str, str]) -> "ObservationFact":
+        return ObservationFact(new_names.get(self.entity, self.entity), self.text)
+
+
+class RelationFact(NamedTuple):
+    """A relation of this type leads from one name to another."""
+
+    source: str
+    target: str
+    relation_type: str
+
+    @property
+    def kind(self) -> str:
+        return "relation"
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        return self.source, self.target
+
+    def renamed(self, new_names: Mapping[str, str]) -> "RelationFact":
+        source, target = (new_names.get(name, name) for name in self.names)
+        return RelationFact(source, target, self.relation_type)
+
+
+Fact = EntityFact | ObservationFact | RelationFact
+KINDS = ("entity", "observation", "relation")
+
+
+class Claim(NamedTuple):
+    """That a fact holds or, with a key, that one of its fields has this value in JSON."""
+
+    fact: Fact
+    key: str | None = None
+    value: str = ""
+
+
+def tally_by_kind(facts: Iterable[Fact]) -> Counter[str]:
+    """Count the facts of each kind that occurs, in the order of `KINDS`."""
+    counts = Counter(fact.kind for fact in facts)
+    return Counter({kind: counts[kind] for kind in KINDS if counts[kind]})
+
+
+def last_copies(lines: Sequence[str]) -> list[str]:
+    """Each line once, where it was last said.
+
+    >>> last_copies(["Open", "Done", "Open"])
+    ['Done', 'Open']
+    """
+    return list(dict.fromkeys(reversed(lines)))[::-1]
+
+
+def keeps_order(earlier: Sequence[str], later: Sequence[str]) -> bool:
+    """Tell whether the lines that both have were last said in the same order.
+
+    >>> keeps_order(["Open", "Done"], ["Open", "Late", "Done"])
+    True
+    >>> keeps_order(["Open", "Done"], ["Open", "Done", "Open"])
+    False
+    """
+    shared = set(earlier) & set(later)
+    one, other = ([line for line in lines if line in shared] for lines in (earlier, later))
+    return last_copies(one) == last_copies(other)
+
+
+# The records of a memory file.
+#
+# `extra` contains the fields that the reference format lacks; nothing may change it once it is set.
+# `keys` is the record's keys as a server would find them, where that is not the usual order
+# followed by the extra fields. Older releases repeat that order in their replies.
 
 Json = dict[str, Any]
 
@@ -202,3 +303,101 @@ def _are_details(value: object) -> bool:
 def _with_room_for_details(extra: Json) -> Json:
     """Move aside an unrelated field that happens to have our name."""
     return {f"extra.{key}" if key == DETAILS else key: value for key, value in extra.items()}
+
+
+# Visiting every stored text of a record, for masking and for redacting.
+
+Part = Entity | Relation | Foreign | Note
+_BARE_VALUE = re.compile(r"(?:(?i:value): )?(\S+)")
+
+
+def named_values(part: Part) -> list[str]:
+    """Put a name, such as "Staging password", before each of its lines that is only a value."""
+    if not isinstance(part, Entity):
+        return []
+    values = filter(None, map(_BARE_VALUE.fullmatch, part.observations))
+    return [f"{part.name}: {value[1]}" for value in values]
+
+
+def texts_in(part: Part) -> list[tuple[str, str]]:
+    """List each text of a record or note, with the key of its extra field, or "" if none."""
+    texts = []
+
+    def collect(text: str, key: str) -> str:
+        texts.append((text, key))
+        return text
+
+    rewritten(part, collect)
+    return texts
+
+
+def rewritten(part: Part, rewrite: Rewrite) -> Any:
+    """Return the same record or note, with each text and each extra field's key rewritten."""
+
+    def text(value: str, key: str = "") -> str:
+        is_own_key = not key and value in ("type", MERGED_FROM)
+        return value if is_own_key else rewrite(value, key)
+
+    def fields(value: Any) -> Any:
+        return rewritten_data(value, text)
+
+    if isinstance(part, Foreign):
+        return part._replace(fields=fields(part.fields))
+    if isinstance(part, Note):
+        message = part.message if part.unread else rewrite(part.message, "")
+        return part._replace(message=message, text=rewrite(part.text, ""))
+    if isinstance(part, Relation):
+        source, target, kind = (rewrite(value, "") for value in part.triple())
+        return Relation(source, target, kind, part.line, fields(part.extra))
+    name, kind = rewrite(part.name, ""), rewrite(part.entity_type, "")
+    entity = Entity(name, kind, (), part.line, fields(part.own_extra()) or None)
+    return entity.with_observations(
+        [(rewrite(t, ""), fields(details)) for t, details in part.described_observations()],
+        orphans=[(rewrite(t, ""), fields(details)) for t, details in part.orphan_details()],
+    )
+
+
+# Converting extra fields to and from the columns of a frame or the attributes of a network.
+
+_PREFIX = "extra."
+
+
+def label_for(key: str, taken: Collection[str]) -> str:
+    """Prefix a key that memkit uses itself: a relation's own `source` becomes `extra.source`."""
+    return _PREFIX + key if key in taken or key.startswith(_PREFIX) else key
+
+
+def fields_from(labelled: Mapping[Any, Any], reserved: Collection[str], place: str) -> Json:
+    """Turn columns or attributes into extra fields. This is the reverse of `label_for`."""
+
+    def key_of(label: str) -> str:
+        """With both `role` and `extra.role`, the prefix has to stay for both to be kept."""
+        key = label.removeprefix(_PREFIX)
+        return label if key in labelled else key
+
+    fields = {
+        key_of(str(label)): json_value(value, f"{place}, {label!r}")
+        for label, value in labelled.items()
+    }
+    for key in reserved:
+        if key in fields:
+            raise FormatError(f"{place}: the file format itself uses the field {key!r}. Rename it.")
+    return fields
+
+
+def json_value(value: Any, place: str) -> Any:
+    """A copy of `value` made of JSON's types only."""
+    if isinstance(value, datetime.date):
+        return value.isoformat()
+    if hasattr(value, "tolist"):
+        value = value.tolist()
+    if isinstance(value, Mapping):
+        return {str(key): json_value(item, place) for key, item in value.items()}
+    if isinstance(value, list | tuple):
+        return [json_value(item, place) for item in value]
+    if isinstance(value, str):
+        return str.__str__(value)
+    finite = isinstance(value, float) and math.isfinite(value)
+    if value is None or isinstance(value, int) or finite:
+        return value
+    raise FormatError(f"{place}: JSON cannot hold {value!r}. Use text, a number, a list or a dict.")

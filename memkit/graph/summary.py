@@ -16,7 +16,7 @@ _ROWS = 8
 @per_graph
 def topics_of(graph: Graph) -> dict[str, str]:
     """Map each entity's name to the label of its topic."""
-    from memkit.graph.clustering import topic_of_each  # it imports scipy and networkx
+    from memkit.graph.topics import topic_of_each
 
     return topic_of_each(graph)
 

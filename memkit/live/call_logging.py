@@ -24,7 +24,7 @@ from memkit.files.writer.atomic import append_line
 from memkit.live.store import Store, Transition
 from memkit.paths import first_bytes, real_path, shown
 from memkit.tools.arguments import ABSENT
-from memkit.tools.outcome import Outcome
+from memkit.tools.replies import Outcome
 
 # After this wait for the log's lock a call goes ahead, and its line says nothing of the file.
 _PATIENCE_SECONDS = 10.0

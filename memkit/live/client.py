@@ -20,8 +20,7 @@ from anyio.from_thread import start_blocking_portal
 
 from memkit.calls.call_log import CallLog, log_of_replies
 from memkit.errors import FormatError, ServerError, UsageError
-from memkit.graph.extras import json_value
-from memkit.graph.records import Json
+from memkit.graph.records import Json, json_value
 from memkit.live.targets import Target, TargetLike, command_for, resolve
 from memkit.paths import PathLike, as_path
 from memkit.text.wording import last_lines, shorten

@@ -23,8 +23,8 @@ from memkit.retrieval.ranker import Ranker
 from memkit.retrieval.reply import Limits, answer
 from memkit.tools.arguments import check_request, checked
 from memkit.tools.dispatch import failure
-from memkit.tools.outcome import Outcome
 from memkit.tools.releases import Release
+from memkit.tools.replies import Outcome
 from memkit.tools.tool_list import list_ranked_tools, ranked_search_shape
 
 _TOOL = "search_nodes"

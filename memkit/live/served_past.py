@@ -8,8 +8,8 @@ from pathlib import Path
 from memkit.changes.history import Arrival, arrivals_in_git
 from memkit.changes.timeline.order import Arrivals, Chronology, in_git
 from memkit.errors import MemkitError
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph
+from memkit.graph.records import ObservationFact
 from memkit.live.background import Background
 from memkit.past.timeline import Logged, arrivals_in_log
 

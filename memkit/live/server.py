@@ -27,8 +27,8 @@ from memkit.live.store import Store
 from memkit.text.jsontext import SURROGATE
 from memkit.tools.arguments import ABSENT
 from memkit.tools.dispatch import READERS
-from memkit.tools.outcome import Outcome
 from memkit.tools.releases import Release
+from memkit.tools.replies import Outcome
 from memkit.tools.tool_list import GRAPH_RESOURCE, GRAPH_URI
 
 Context = ServerRequestContext[Any, Any]

@@ -18,8 +18,8 @@ from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Json
 from memkit.paths import shown
 from memkit.tools.dispatch import READERS, run, tools_of
-from memkit.tools.outcome import Outcome
 from memkit.tools.releases import Release
+from memkit.tools.replies import Outcome
 from memkit.tools.tool_list import list_tools
 
 if TYPE_CHECKING:

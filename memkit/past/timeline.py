@@ -13,8 +13,8 @@ from memkit.changes.history import arrivals, arrivals_by_calls, caveats_of
 from memkit.changes.timeline.nearness import Nearness, nearness
 from memkit.changes.timeline.order import Arrivals, Chronology, chronology, in_git
 from memkit.errors import MemkitWarning, UsageError
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph, require_graph
+from memkit.graph.records import ObservationFact
 from memkit.graph.summary import topics_of
 from memkit.past.history import history
 from memkit.paths import PathLike

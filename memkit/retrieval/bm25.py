@@ -13,9 +13,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
-from memkit.text.languages import languages_of, stop_word_in
 from memkit.text.misspellings import correction
-from memkit.text.terms import fold, terms_of, whole_words, words_in
+from memkit.text.words import fold, languages_of, stop_word_in, terms_of, whole_words, words_in
 
 Scores = NDArray[np.float64]
 

@@ -13,8 +13,8 @@ from memkit.retrieval.rank import rank
 from memkit.retrieval.reasons import FOR_A_HIT, FOR_A_MISS, Case, Reason
 from memkit.retrieval.subgraph import search, selection_of
 from memkit.text.masking import Masker
-from memkit.text.terms import spans_of_terms
 from memkit.text.wording import count, quoted, quoted_listing
+from memkit.text.words import spans_of_terms
 from memkit.view import Result, Table, View
 
 _MOST_SUGGESTIONS, _MOST_RANKED = 6, 3

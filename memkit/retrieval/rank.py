@@ -10,17 +10,17 @@ from typing import TYPE_CHECKING, Literal
 from memkit.changes.timeline.order import Stamp, chronology
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import MemkitWarning, UsageError
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph, per_graph, require_graph
+from memkit.graph.records import ObservationFact
 from memkit.paths import PathLike
 from memkit.retrieval.ranker import Passage, Ranker
 from memkit.retrieval.reply import FIRST_LINES, Answer, Limits, answer
 from memkit.retrieval.subgraph import Origin, Subgraph, call_of, remarks, source_of, tally
 from memkit.text.jsontext import to_json
 from memkit.text.masking import masked
-from memkit.text.terms import spans_of_terms, words_in
 from memkit.text.tokens import Tokenizer
 from memkit.text.wording import count, quoted, quoted_listing
+from memkit.text.words import spans_of_terms, words_in
 from memkit.view import Table, View
 
 if TYPE_CHECKING:

@@ -22,13 +22,13 @@ from numpy.typing import NDArray
 
 from memkit.changes.timeline.corrections import body_of, evidence
 from memkit.changes.timeline.order import Chronology
-from memkit.graph.facts import ObservationFact, RelationFact
 from memkit.graph.graph import Graph
 from memkit.graph.matching import spans, text_index
-from memkit.graph.places import INDEX_TYPE, UNTYPED
+from memkit.graph.records import ObservationFact, RelationFact
+from memkit.graph.source import INDEX_TYPE, UNTYPED
 from memkit.retrieval.bm25 import Match, Scores, WordIndex
 from memkit.retrieval.meaning import default_reranker, model_named
-from memkit.text.terms import is_stop_word, spans_of_terms, whole_words, words_in
+from memkit.text.words import is_stop_word, spans_of_terms, whole_words, words_in
 
 Mask = NDArray[np.bool_]
 

@@ -12,8 +12,8 @@ from memkit.graph.matching import matches
 from memkit.graph.records import Entity
 from memkit.text.masking import Masker, substituted
 from memkit.text.misspellings import correction
-from memkit.text.terms import is_stop_word, name_key, words_in
 from memkit.text.wording import count, quoted_listing
+from memkit.text.words import is_stop_word, name_key, words_in
 
 _WORD = re.compile(r"[^\W_]+")
 _AROUND = re.compile(r"^\W+|(?<=\w)\W+$")

@@ -14,16 +14,15 @@ from typing import NamedTuple
 from memkit.changes.timeline.corrections import terms_in
 from memkit.changes.timeline.order import Chronology
 from memkit.errors import UsageError
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph
-from memkit.graph.records import Entity, Json, Relation
+from memkit.graph.records import Entity, Json, ObservationFact, Relation
 from memkit.graph.summary import headline
 from memkit.retrieval.ranker import Passage, Ranker, Retrieved, Scored, is_index_link
 from memkit.text.jsontext import to_json
-from memkit.text.terms import terms_of, words_in
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.wording import count, quoted_listing
-from memkit.tools.reads import Selection
+from memkit.text.words import terms_of, words_in
+from memkit.tools.semantics import Selection
 
 #: This many lines get room before any relation, and are all there is without a limit or a budget.
 FIRST_LINES = 10

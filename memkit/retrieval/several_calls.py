@@ -13,7 +13,7 @@ from memkit.retrieval.subgraph import (
     tokenizer_of,
 )
 from memkit.text.wording import count
-from memkit.tools.reads import Selection
+from memkit.tools.semantics import Selection
 
 
 class SeveralCalls(Subgraph):

@@ -13,9 +13,9 @@ from memkit.graph.records import Json, Relation
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.wording import count, quoted, shorten
 from memkit.tools.dispatch import perform, read_options
-from memkit.tools.output import as_result, as_text
-from memkit.tools.reads import Selection
 from memkit.tools.releases import release_named
+from memkit.tools.replies import as_result, as_text
+from memkit.tools.semantics import Selection
 from memkit.view import Match, Result, Table, View
 
 if TYPE_CHECKING:

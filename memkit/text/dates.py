@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
-from memkit.text.terms import name_key
+from memkit.text.words import name_key
 
 _MONTHS = """january february march april may june july august september october november
 december""".split()  # noqa: SIM905

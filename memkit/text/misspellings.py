@@ -8,7 +8,7 @@ from itertools import combinations
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
 
-from memkit.text.terms import singular
+from memkit.text.words import singular
 
 # In a word this long, a small difference is a mistake. In a shorter one it often makes a new word.
 _LONG_WORD = 8

@@ -13,8 +13,15 @@ from collections.abc import Collection, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
-from memkit.text.languages import stop_word_in
-from memkit.text.terms import CASE_CHANGE, CHINESE, MARKS, fold, is_stop_word, singular
+from memkit.text.words import (
+    CASE_CHANGE,
+    CHINESE,
+    MARKS,
+    fold,
+    is_stop_word,
+    singular,
+    stop_word_in,
+)
 
 #: The words of a phrase, without case, accents or plural endings.
 Phrase = tuple[str, ...]

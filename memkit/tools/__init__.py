@@ -32,8 +32,8 @@ from memkit.tools.functions import (
     read_graph,
     search_nodes,
 )
-from memkit.tools.outcome import Outcome
 from memkit.tools.releases import RELEASES, Release
+from memkit.tools.replies import Outcome
 from memkit.tools.tool_list import schemas
 
 __all__ = [

@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from memkit.errors import FormatError, ProtocolError, ToolError
-from memkit.graph.extras import json_value
-from memkit.graph.records import Json
+from memkit.graph.records import Json, json_value
 from memkit.text.jsontext import join_surrogates, to_json
 from memkit.tools.releases import Release
 

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memkit.errors import MemkitWarning, ProtocolError, ToolError
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Json
-from memkit.tools import reads, writes
+from memkit.tools import semantics as reads, semantics as writes
 from memkit.tools.arguments import (
     ENTITY,
     INVALID_PARAMS,
@@ -19,9 +19,8 @@ from memkit.tools.arguments import (
     check_request,
     checked,
 )
-from memkit.tools.outcome import Outcome
-from memkit.tools.output import after_write, as_result
 from memkit.tools.releases import RELEASES, Release
+from memkit.tools.replies import Outcome, after_write, as_result
 
 
 class Tool(NamedTuple):

@@ -8,8 +8,8 @@ from memkit.errors import ToolError
 from memkit.graph.graph import Graph
 from memkit.tools.arguments import as_sent
 from memkit.tools.dispatch import read_options, run
-from memkit.tools.outcome import Outcome
 from memkit.tools.releases import release_named
+from memkit.tools.replies import Outcome
 
 _Items = Sequence[Mapping[str, Any]]
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from memkit.changes.diff import Diff, changed_relations, changes_of, headline as diff_headline
-from memkit.graph.facts import RelationFact
 from memkit.graph.graph import Graph
+from memkit.graph.records import RelationFact
 from memkit.graph.summary import headline, topics_of
-from memkit.graph.topic_labels import UNRELATED
+from memkit.graph.topics import UNRELATED
 from memkit.retrieval.rank import Ranking
 from memkit.retrieval.subgraph import Subgraph, call_of, selection_of, tally
 from memkit.text.masking import Masker

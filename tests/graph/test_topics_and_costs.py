@@ -9,8 +9,8 @@ from shapes import KOREAN, SHAPES, SUBJECT_OF, SUBJECTS
 from support import WILD, entity, graph, graphs, quick_cli, relation
 
 import memkit
-from memkit.graph import clustering
-from memkit.graph.topic_labels import labels_of
+from memkit.graph import topics as clustering
+from memkit.graph.topics import labels_of
 
 
 @pytest.mark.parametrize("shape", SHAPES)

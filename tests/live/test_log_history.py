@@ -21,8 +21,8 @@ from memkit.files.writer import guard, locks
 from memkit.live import call_logging
 from memkit.live.call_logging import CallLogger
 from memkit.live.store import Store
-from memkit.tools.outcome import Outcome
 from memkit.tools.releases import release_named
+from memkit.tools.replies import Outcome
 from memkit.view import view_of
 
 RELEASE = release_named("2026.8.31")

@@ -1,6 +1,6 @@
 import pytest
 
-from memkit.text.terms import fold, name_key, singular, terms_of, words_in
+from memkit.text.words import fold, name_key, singular, terms_of, words_in
 
 
 @pytest.mark.parametrize(

@@ -10,8 +10,7 @@ from memkit.calls.deltas import Delta
 from memkit.calls.file_states import FileChange
 from memkit.calls.logged_call import LoggedCall, Summary, time_in
 from memkit.files.reader.other_files import LOG_MARK
-from memkit.graph.facts import EntityFact, ObservationFact, RelationFact
-from memkit.graph.records import Json
+from memkit.graph.records import EntityFact, Json, ObservationFact, RelationFact
 from memkit.text.wording import count
 
 _VERSION = 2

@@ -9,7 +9,7 @@ from memkit.errors import MemkitError
 from memkit.files.git import versions
 from memkit.files.git.repository import TrackedFile
 from memkit.files.git.versions import Version
-from memkit.graph.facts import ObservationFact
+from memkit.graph.records import ObservationFact
 from memkit.paths import PathLike
 
 

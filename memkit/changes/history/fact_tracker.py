@@ -15,9 +15,8 @@ from typing import NamedTuple
 from memkit.changes.redactions import redacted_among
 from memkit.changes.renames import Rename, likely_renames
 from memkit.files.git.lineage import NO_VERSION, Ancestry
-from memkit.graph.facts import EntityFact, Fact, tally_by_kind
 from memkit.graph.graph import Graph
-from memkit.graph.records import Entity, Relation
+from memkit.graph.records import Entity, EntityFact, Fact, Relation, tally_by_kind
 
 # A mass deletion removes at least this number, and this share, of one kind of fact.
 _MASS = [("entity", 3, 0.3), ("entity", 10, 0.1), ("observation", 10, 0.3), ("relation", 10, 0.5)]

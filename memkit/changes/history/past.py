@@ -19,8 +19,8 @@ from memkit.files.git import versions
 from memkit.files.git.lineage import NO_VERSION
 from memkit.files.git.repository import TrackedFile
 from memkit.files.git.versions import Moment, Version, as_time, version_at, versions_since
-from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.graph import Graph, require_graph
+from memkit.graph.records import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.source import Origin
 from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, shown

@@ -7,9 +7,8 @@ from collections.abc import Mapping, Sequence
 from memkit.changes.history.fact_tracker import Loss
 from memkit.changes.redactions import redacted_among
 from memkit.errors import MemkitWarning
-from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.graph import Graph
-from memkit.graph.records import Entity, Relation
+from memkit.graph.records import Entity, EntityFact, Fact, ObservationFact, Relation, RelationFact
 from memkit.text.wording import count
 
 

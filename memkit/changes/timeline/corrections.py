@@ -3,10 +3,10 @@
 import re
 
 from memkit.changes.timeline.order import Chronology
-from memkit.graph.facts import ObservationFact
-from memkit.graph.places import HEADING_MARK
+from memkit.graph.records import ObservationFact
+from memkit.graph.source import HEADING_MARK
 from memkit.text.dates import without_dates
-from memkit.text.terms import terms_of, words_in
+from memkit.text.words import terms_of, words_in
 
 #: These report a change. An order such as "Remove the old files" does not.
 REPORT_OF_CHANGE = re.compile(

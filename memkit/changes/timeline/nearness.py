@@ -15,10 +15,10 @@ from scipy.sparse import csr_array
 
 from memkit.changes.timeline.corrections import REPORT_OF_CHANGE
 from memkit.changes.timeline.order import Chronology, When, chronology
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph, per_graph
+from memkit.graph.records import ObservationFact
 from memkit.text.dates import without_dates
-from memkit.text.terms import terms_of, words_in
+from memkit.text.words import terms_of, words_in
 
 _IN_NAME, _IN_ANOTHER_ENTITY = 0.5, 0.5
 # Without a word of change, a pair keeps this share of its score.

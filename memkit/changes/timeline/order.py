@@ -15,9 +15,8 @@ from math import inf
 from typing import Literal, NamedTuple, cast
 
 from memkit.changes.history import Arrival, arrivals_in_git
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph, per_graph
-from memkit.graph.records import DETAILS, Entity
+from memkit.graph.records import DETAILS, Entity, ObservationFact
 from memkit.text.dates import as_date, date_in_fields, date_in_text
 
 Arrivals = Mapping[ObservationFact, Arrival]

@@ -21,9 +21,8 @@ from memkit.editing.merging.three_way import (
     with_other_text,
     with_records,
 )
-from memkit.graph.facts import Claim
 from memkit.graph.graph import Graph
-from memkit.graph.records import Entity, Note, Relation
+from memkit.graph.records import Claim, Entity, Note, Relation
 from memkit.text.jsontext import to_json
 
 T = TypeVar("T")

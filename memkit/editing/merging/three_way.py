@@ -28,24 +28,28 @@ from msgspec import structs
 from memkit.changes.history.fact_tracker import is_mass_deletion
 from memkit.changes.redactions import redacted_among
 from memkit.changes.renames import likely_renames
-from memkit.graph.facts import (
-    EntityFact,
-    Fact,
-    ObservationFact,
-    RelationFact,
-    tally_by_kind,
-)
 from memkit.graph.graph import Graph
 from memkit.graph.joining import (
     join_fields,
     join_repeated_names,
     join_repeated_relations,
 )
-from memkit.graph.records import MERGED_FROM, Entity, Json, Note, Relation
+from memkit.graph.records import (
+    MERGED_FROM,
+    Entity,
+    EntityFact,
+    Fact,
+    Json,
+    Note,
+    ObservationFact,
+    Relation,
+    RelationFact,
+    tally_by_kind,
+)
 from memkit.text.jsontext import comparable, to_json
 from memkit.text.masking import Masker, rewritten_data
-from memkit.text.terms import name_key
 from memkit.text.wording import arrow, count, quoted, quoted_listing
+from memkit.text.words import name_key
 
 CONFLICT = "merge-conflict"
 

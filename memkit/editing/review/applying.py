@@ -14,10 +14,9 @@ from memkit.editing.review import actions
 from memkit.editing.review.actions import Action
 from memkit.editing.review.sentences import gist
 from memkit.errors import UsageError
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.joining import join_entities, join_fields, join_repeated_relations
-from memkit.graph.records import Entity, Json, Relation
+from memkit.graph.records import Entity, Json, ObservationFact, Relation
 from memkit.text.wording import shorten
 
 if TYPE_CHECKING:

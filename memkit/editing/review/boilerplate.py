@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from memkit.checks.labels import single_value
 from memkit.editing.review.actions import DROP_EVERYWHERE, Action, Proposal
 from memkit.graph.graph import Graph
-from memkit.text.terms import labelled_value, name_key
+from memkit.text.words import labelled_value, name_key
 
 _DOZENS = 24
 # A line that reads as housekeeping needs only this many entities, if they are this share of all.

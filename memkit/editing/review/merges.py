@@ -21,8 +21,8 @@ from memkit.editing.review.actions import JOIN, MERGE, REWIRE, Action, Proposal,
 from memkit.editing.review.observations import lost_by_joining
 from memkit.editing.review.paths import own_paths
 from memkit.graph.graph import Graph
-from memkit.text.terms import name_key, words_in
 from memkit.text.wording import count
+from memkit.text.words import name_key, words_in
 
 # An agent adds one of these to a name when it writes an entity again instead of extending it.
 _REWRITES = frozenset(

@@ -10,9 +10,8 @@ from memkit.editing.review.actions import DROP_OUTDATED, Action, Proposal
 from memkit.editing.review.answers import Fault, Id, pairs_in
 from memkit.editing.review.prompts import Prompts
 from memkit.errors import MemkitWarning
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph
-from memkit.graph.records import Entity
+from memkit.graph.records import Entity, ObservationFact
 from memkit.text.dates import date_in_fields
 from memkit.text.wording import count, listing
 

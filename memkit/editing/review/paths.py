@@ -15,8 +15,8 @@ from memkit.editing.review.actions import Action, Proposal, records_of
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph
 from memkit.paths import PathLike, real_path, shown
-from memkit.text.terms import labelled_value
 from memkit.text.wording import count
+from memkit.text.words import labelled_value
 
 _NOT_THE_PROJECT = {".git", ".venv", "venv", "node_modules", "__pycache__"}
 _PATH = re.compile(r"(?:[A-Za-z]:)?[\w./()\[\]+-]+")

@@ -12,8 +12,8 @@ from itertools import accumulate, groupby
 
 from memkit.changes.timeline.nearness import nearness
 from memkit.changes.timeline.order import chronology
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph
+from memkit.graph.records import ObservationFact
 from memkit.text.escapes import found_in_readings
 from memkit.text.jsontext import to_json
 from memkit.text.masking import MASK, MASKS, substituted

@@ -8,8 +8,8 @@ from memkit.checks.lookalikes import groups, words_of
 from memkit.editing.review.actions import RETYPE_ENTITIES, RETYPE_RELATIONS, Action, Proposal
 from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Relation
-from memkit.text.terms import name_key, singular
 from memkit.text.wording import listing
+from memkit.text.words import name_key, singular
 
 
 def proposals(graph: Graph) -> Iterator[Proposal]:

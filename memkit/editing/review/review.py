@@ -19,9 +19,8 @@ from memkit.editing.review.actions import Proposal
 from memkit.editing.review.applying import carried_out
 from memkit.errors import UsageError
 from memkit.graph.costs import total_tokens
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph, require_graph
-from memkit.graph.records import Entity, Relation
+from memkit.graph.records import Entity, ObservationFact, Relation
 from memkit.paths import PathLike
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from memkit.text.terms import labelled_value, terms_of
+from memkit.text.words import labelled_value, terms_of
 
 # In "git add ." and "cd .." the stop is no punctuation.
 _FINAL_STOP = re.compile(r"(?<=[\w)])[.。]\Z")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memkit.files.stores.markdown.folder import has_notes
-from memkit.graph.places import INDEX
+from memkit.graph.source import INDEX
 from memkit.paths import as_path, real_path
 
 

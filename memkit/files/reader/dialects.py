@@ -7,7 +7,6 @@ from memkit.errors import AmbiguityError
 from memkit.files.reader import mem0, neo4j
 from memkit.files.reader.collector import Collector, ObservationRow
 from memkit.files.reader.field_names import NESTING_KEYS, has, key_for, kind_of, tag_of
-from memkit.graph.extras import json_value
 from memkit.graph.records import (
     ENTITY_KEYS,
     RELATION_KEYS,
@@ -16,6 +15,7 @@ from memkit.graph.records import (
     Json,
     Note,
     Relation,
+    json_value,
     unusual_order,
 )
 from memkit.text.jsontext import to_json

@@ -11,8 +11,7 @@ from typing import cast
 
 from memkit.errors import FormatError, UsageError
 from memkit.graph.graph import Graph
-from memkit.graph.records import Note
-from memkit.graph.rewriting import texts_in
+from memkit.graph.records import Note, texts_in
 
 UNDECODED = re.compile("[\udc80-\udcff]+")
 REMEDY = (

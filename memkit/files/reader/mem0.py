@@ -4,8 +4,7 @@ import re
 from typing import Any
 
 from memkit.files.reader.field_names import has, kind_of, plain
-from memkit.graph.extras import json_value
-from memkit.graph.records import RELATION_KEYS, Entity, Json, Note, Relation
+from memkit.graph.records import RELATION_KEYS, Entity, Json, Note, Relation, json_value
 
 # The first of these that a memory has names its entity.
 _OWNERS = {"userid": "user", "agentid": "agent", "appid": "app", "runid": "run"}

@@ -4,8 +4,15 @@ from collections import Counter
 from typing import Any
 
 from memkit.files.reader.field_names import FIELDS, kind_of, plain
-from memkit.graph.extras import json_value
-from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Note, Relation
+from memkit.graph.records import (
+    ENTITY_KEYS,
+    RELATION_KEYS,
+    Entity,
+    Json,
+    Note,
+    Relation,
+    json_value,
+)
 from memkit.text.wording import quoted_listing
 
 _NODE_KEYS = {"type", "id", "labels", "properties"}

@@ -17,9 +17,8 @@ from memkit.files.reader import (
 )
 from memkit.files.reader.collector import Collector
 from memkit.files.reader.dialects import read_record
-from memkit.graph.extras import json_value
 from memkit.graph.graph import Graph
-from memkit.graph.records import Entity, Note
+from memkit.graph.records import Entity, Note, json_value
 from memkit.limits import DEFAULT_LIMITS, Limits, exceeded
 from memkit.text.jsontext import to_json
 

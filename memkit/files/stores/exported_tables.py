@@ -17,8 +17,7 @@ from memkit.errors import FormatError, MemkitError
 from memkit.files.reader.encodings import to_text
 from memkit.files.stores import json_cells
 from memkit.files.stores.choosing import table_files
-from memkit.graph.frame_rows import ENTITY_ROW
-from memkit.graph.frames import from_frames
+from memkit.graph.frames import ENTITY_ROW, from_frames
 from memkit.graph.graph import Graph
 from memkit.graph.tables import TEXT, column, from_columns
 from memkit.limits import Limits, exceeded

@@ -18,7 +18,7 @@ from memkit.files.stores.choosing import database_of, table_files
 from memkit.files.writer.backups import back_up_privately, withdraw_copies
 from memkit.files.writer.guard import GuardedFile, Write
 from memkit.graph.graph import Graph
-from memkit.graph.rewriting import texts_in
+from memkit.graph.records import texts_in
 from memkit.paths import PathLike, is_same_file, read_if_present, real_path, shown
 from memkit.text.masking import substituted
 from memkit.text.personal_data import personal_data_in

@@ -8,18 +8,16 @@ from typing import Any
 from rapidfuzz import fuzz, process
 
 from memkit.errors import ToolError
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph, require_graph
-from memkit.graph.records import Json
-from memkit.graph.rewriting import rewritten
+from memkit.graph.records import Json, ObservationFact, rewritten
 from memkit.large_inputs import collector_paused
 from memkit.live.advice import lines, names
 from memkit.live.advice.note import Remark, note_of, worded
 from memkit.text.masking import Masker, rewritten_data
 from memkit.tools.arguments import checked
 from memkit.tools.dispatch import READERS, tools_of
-from memkit.tools.outcome import Outcome, with_advice
 from memkit.tools.releases import Release
+from memkit.tools.replies import Outcome, with_advice
 
 # A note has room for a few remarks, so a huge call is not compared with the memory in full.
 _MOST_EXAMINED = 50

@@ -14,8 +14,8 @@ from memkit.changes.timeline.nearness import Nearness, Neighbour
 from memkit.changes.timeline.order import Chronology, Stamp
 from memkit.checks.labels import single_value
 from memkit.editing.review.sentences import gist, paraphrases
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph
+from memkit.graph.records import ObservationFact
 from memkit.live.advice.note import Remark
 
 _CANDIDATES, _MOST_NAMED = 20, 3

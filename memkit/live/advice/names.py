@@ -9,7 +9,7 @@ from memkit.checks.lookalikes import misspelt_pairs, name_variants, types_agree,
 from memkit.editing.review import merges
 from memkit.graph.graph import Graph, per_graph
 from memkit.graph.records import Entity
-from memkit.text.terms import name_key
+from memkit.text.words import name_key
 
 #: Comparing two texts takes quadratic time, so only their starts are compared.
 COMPARED = 300

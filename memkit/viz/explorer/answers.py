@@ -4,9 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from memkit.changes.timeline.order import Stamp
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph
-from memkit.graph.records import Json
+from memkit.graph.records import Json, ObservationFact
 from memkit.graph.summary import headline
 from memkit.retrieval.rank import Ranking, unknown_words_remark, words_to_show
 from memkit.retrieval.subgraph import Subgraph, selection_of, spans_in

@@ -9,9 +9,8 @@ from itertools import islice
 
 from memkit.changes.timeline.nearness import nearness
 from memkit.changes.timeline.order import Stamp, chronology
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph
-from memkit.graph.records import Entity, Json
+from memkit.graph.records import Entity, Json, ObservationFact
 
 # The first of the later lines that `related` gives.
 _MOST_LATER, _LEAST_SIMILARITY = 3, 0.12

@@ -6,16 +6,15 @@ from itertools import starmap
 
 from markupsafe import Markup
 
-from memkit.graph.facts import ObservationFact
 from memkit.graph.graph import Graph
-from memkit.graph.records import Entity, Json, Relation
+from memkit.graph.records import Entity, Json, ObservationFact, Relation
 from memkit.retrieval.rank import Ranking
 from memkit.retrieval.subgraph import selection_of
 from memkit.text.jsontext import to_json
-from memkit.text.terms import STOP_WORDS
 from memkit.text.tokens import hundredths
-from memkit.tools.output import share_of_reply
+from memkit.text.words import STOP_WORDS
 from memkit.tools.releases import RELEASES, Release
+from memkit.tools.replies import share_of_reply
 from memkit.viz.explorer import answers, assets
 from memkit.viz.explorer.dates import day_of
 from memkit.viz.explorer.drawing import Drawing

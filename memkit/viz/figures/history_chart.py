@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from memkit.changes.history import History, arrivals, entries_of, headline, mask_of
 from memkit.changes.history.entries import Entry
 from memkit.changes.timeline.order import Chronology
-from memkit.graph.clustering import relabelled
 from memkit.graph.summary import topics_of
+from memkit.graph.topics import relabelled
 from memkit.viz import styles
 from memkit.viz.figures import fonts
 from memkit.viz.figures.charts import chart_axes, count_axis, side_legend, size_in_points

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from memkit.graph.facts import RelationFact
+from memkit.graph.records import RelationFact
 from memkit.text.wording import count, shorten
 from memkit.viz import labels, layout
 from memkit.viz.appearance import Appearance

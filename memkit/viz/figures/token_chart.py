@@ -15,8 +15,8 @@ from memkit.text.jsontext import to_json
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.wording import count, shorten
 from memkit.tools import read_graph
-from memkit.tools.output import share_of_reply
 from memkit.tools.releases import release_named
+from memkit.tools.replies import share_of_reply
 from memkit.viz import labels, styles
 from memkit.viz.appearance import appearance_of
 from memkit.viz.figures import fonts, graph_figure

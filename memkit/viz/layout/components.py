@@ -6,7 +6,7 @@ from typing import NamedTuple
 import networkx as nx
 import numpy as np
 
-from memkit.graph.facts import RelationFact
+from memkit.graph.records import RelationFact
 from memkit.viz.layout import stress
 from memkit.viz.layout.geometry import Floats, Ints, Point, without_overlaps
 from memkit.viz.layout.untangle import Untangler

@@ -5,7 +5,7 @@ from collections.abc import Container, Iterable, Mapping
 
 import numpy as np
 
-from memkit.graph.facts import RelationFact
+from memkit.graph.records import RelationFact
 from memkit.viz.layout.geometry import Floats, Point, cuts_box, overlapping
 
 # How far a relation from a node to itself rises above the node.

@@ -8,7 +8,7 @@ from support import entity, graph, jsonl
 import memkit
 from memkit import tools
 from memkit.changes.timeline.nearness import nearness
-from memkit.graph.facts import ObservationFact
+from memkit.graph.records import ObservationFact
 from memkit.viz.explorer.dates import Dates
 
 MOCHA, AVA = "Tests run on Mocha", "The web tests now run on Ava instead"

@@ -11,7 +11,7 @@ from hypothesis import example, given, settings, strategies as st
 from support import AWKWARD, ROOT, entity, graph, jsonl, relation, write_notes
 
 import memkit
-from memkit.graph.topic_labels import UNRELATED
+from memkit.graph.topics import UNRELATED
 
 TESTING = """\
 ---

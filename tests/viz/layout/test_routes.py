@@ -1,4 +1,4 @@
-from memkit.graph.facts import RelationFact
+from memkit.graph.records import RelationFact
 from memkit.viz.layout import routes
 
 

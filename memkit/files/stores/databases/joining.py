@@ -23,9 +23,8 @@ from memkit.files.stores.databases.schema import (
     schema_of,
 )
 from memkit.files.stores.databases.tables import Table
-from memkit.graph.extras import json_value
 from memkit.graph.graph import Graph
-from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Json, Note, Relation
+from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Json, Note, Relation, json_value
 from memkit.limits import Limits
 from memkit.text.dates import date_in_fields
 from memkit.text.jsontext import to_json

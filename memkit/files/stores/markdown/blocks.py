@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
-from memkit.graph.places import UNTYPED
+from memkit.graph.source import UNTYPED
 
 WIKI_LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
 _BULLET = re.compile(r" *[-+*](?:[ \t]+|$)", re.MULTILINE)

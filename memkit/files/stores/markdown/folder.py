@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memkit.errors import FormatError
-from memkit.graph.places import INDEX
+from memkit.graph.source import INDEX
 from memkit.limits import Limits, exceeded
 from memkit.paths import first_bytes, is_same_file, shown
 

@@ -1,7 +1,7 @@
 """How much of MEMORY.md Claude Code loads, by https://code.claude.com/docs/en/memory."""
 
 from memkit.files.stores.markdown.blocks import Block
-from memkit.graph.places import INDEX_BYTES, INDEX_LINES
+from memkit.graph.source import INDEX_BYTES, INDEX_LINES
 
 
 def unloaded_lines(lines: list[str], front_matter_lines: int, body: list[Block]) -> range:

@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from memkit.files.stores.markdown.blocks import WIKI_LINK, Block, Link
 from memkit.files.stores.markdown.front_matter import FrontMatter
-from memkit.graph.places import HEADING_MARK, INDEX, INDEX_TYPE
 from memkit.graph.records import DETAILS, ENTITY_KEYS, Json
+from memkit.graph.source import HEADING_MARK, INDEX, INDEX_TYPE
 from memkit.text.dates import date_in_fields, date_in_text
 
 # basic-memory's `works_at [[Mill]] (since May)` and `"based on" [[Interview]]`.

@@ -13,11 +13,17 @@ from memkit.files.stores.markdown.front_matter import front_matter
 from memkit.files.stores.markdown.index import unloaded_lines
 from memkit.files.stores.markdown.links import Resolver, composed, without_suffix
 from memkit.files.stores.markdown.notes import ParsedNote, parsed_note
-from memkit.graph.facts import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.graph import Graph
-from memkit.graph.places import INDEX, UNTYPED, Place, Places
-from memkit.graph.records import Entity, Note, Relation
-from memkit.graph.source import Source
+from memkit.graph.records import (
+    Entity,
+    EntityFact,
+    Fact,
+    Note,
+    ObservationFact,
+    Relation,
+    RelationFact,
+)
+from memkit.graph.source import INDEX, UNTYPED, Place, Places, Source
 from memkit.limits import Limits
 from memkit.paths import read_file, shown
 from memkit.text.wording import count, listing, visible
