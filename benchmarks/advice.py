@@ -32,8 +32,7 @@ from memkit.defaults import DEFAULT_RELEASE
 from memkit.files.git.versions import contents_and_state
 from memkit.graph.graph import Graph
 from memkit.graph.records import Json, ObservationFact
-from memkit.live.advice.adviser import Adviser
-from memkit.live.advice.note import note_of
+from memkit.live.advice import Adviser, note_of
 from memkit.text.tokens import count_tokens
 from memkit.tools.dispatch import run
 from memkit.tools.releases import RELEASES

@@ -15,10 +15,10 @@ import pandas as pd
 
 import memkit
 from benchmarks.labelled import Fact, Json, Question, questions
-from memkit.changes.timeline import corrections
+from memkit.changes import nearness as corrections
 from memkit.defaults import DEFAULT_BUDGET
-from memkit.retrieval import bm25, ranker, reply
-from memkit.retrieval.meaning import default_reranker, model_named
+from memkit.retrieval import bm25, rank as reply, ranker
+from memkit.retrieval.models import default_reranker, model_named
 from memkit.text.jsontext import to_json
 from memkit.text.tokens import count_tokens
 from memkit.text.words import is_stop_word, whole_words, words_in

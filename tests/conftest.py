@@ -40,7 +40,7 @@ def path(tmp_path):
 
 @pytest.fixture(scope="session")
 def english_model():
-    from memkit.retrieval.meaning import model_named
+    from memkit.retrieval.models import model_named
 
     try:
         model_named("english")
@@ -50,7 +50,7 @@ def english_model():
 
 @pytest.fixture(scope="session")
 def reranker():
-    from memkit.retrieval.meaning import default_reranker
+    from memkit.retrieval.models import default_reranker
 
     try:
         return default_reranker()

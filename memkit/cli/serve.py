@@ -77,7 +77,7 @@ def serve(
         how = f", with memkit's {search} search"
     adviser = None
     if advise:
-        from memkit.live.advice.adviser import Adviser
+        from memkit.live.advice import Adviser
 
         adviser = Adviser(release)
     print(f"memkit serves {shown(path)}, as a model of release {server}{how}", file=sys.stderr)

@@ -19,8 +19,7 @@ from memkit.graph.tables import from_rows
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike
 from memkit.paths import PathLike
-from memkit.retrieval.rank import rank
-from memkit.retrieval.reply import FIRST_LINES
+from memkit.retrieval.rank import FIRST_LINES, rank
 from memkit.retrieval.subgraph import search
 from memkit.text.tokens import Tokenizer
 from memkit.text.wording import quoted, shorten

@@ -17,10 +17,9 @@ from memkit.graph.records import Json
 from memkit.large_inputs import collector_paused
 from memkit.live.background import Background
 from memkit.live.served_past import ServedPast
-from memkit.retrieval.meaning import default_reranker
-from memkit.retrieval.models import require_libraries
+from memkit.retrieval.models import default_reranker, require_libraries
+from memkit.retrieval.rank import Limits, answer
 from memkit.retrieval.ranker import Ranker
-from memkit.retrieval.reply import Limits, answer
 from memkit.tools.arguments import check_request, checked
 from memkit.tools.dispatch import failure
 from memkit.tools.releases import Release

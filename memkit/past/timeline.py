@@ -10,7 +10,7 @@ from rapidfuzz import process
 from memkit.calls.call_log import CallLog
 from memkit.calls.loading import load_calls
 from memkit.changes.history import arrivals, arrivals_by_calls, caveats_of
-from memkit.changes.timeline.nearness import Nearness, nearness
+from memkit.changes.nearness import Nearness, nearness
 from memkit.changes.timeline.order import Arrivals, Chronology, chronology, in_git
 from memkit.errors import MemkitWarning, UsageError
 from memkit.graph.graph import Graph, require_graph

@@ -27,7 +27,7 @@ _SHORTEST_PART, _MOST_GUESSES = 4, 20
 _SYMBOL = re.compile(r"\b[A-Za-z](?:\+\+|#)|[\u2600-\u27bf\U0001f300-\U0001faff]")
 
 
-class Match(NamedTuple):
+class WordScores(NamedTuple):
     """How each document answers one query."""
 
     #: A document of average length that contains each word of the query once scores 1.
@@ -53,7 +53,7 @@ class WordIndex:
         self._counts = csc_array((np.ones(len(terms)), (rows, columns)), shape=shape)
         self._damping = _K1 * (1 - _B + _B * lengths * len(documents) / max(len(terms), 1))
 
-    def match(self, query: str) -> Match:
+    def match(self, query: str) -> WordScores:
         total = len(self._damping)
         scores, coverage = np.zeros((2, total))
         ideal = known = 0.0
@@ -74,7 +74,7 @@ class WordIndex:
             known += idf * bool(len(rows))
             is_known[word] = is_known.get(word, False) or bool(frequency)
         unknown = [word for word in is_known if not is_known[word]]
-        return Match(scores / (ideal or 1), (coverage / (known or 1)).round(6), unknown)
+        return WordScores(scores / (ideal or 1), (coverage / (known or 1)).round(6), unknown)
 
     def resemblance(self, text: str) -> Scores:
         """Score each document by the words that it shares with a text, with no guesses."""

@@ -20,14 +20,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from memkit.changes.timeline.corrections import body_of, evidence
+from memkit.changes.nearness import body_of, evidence
 from memkit.changes.timeline.order import Chronology
 from memkit.graph.graph import Graph
 from memkit.graph.matching import spans, text_index
 from memkit.graph.records import ObservationFact, RelationFact
 from memkit.graph.source import INDEX_TYPE, UNTYPED
-from memkit.retrieval.bm25 import Match, Scores, WordIndex
-from memkit.retrieval.meaning import default_reranker, model_named
+from memkit.retrieval.bm25 import Scores, WordIndex, WordScores
+from memkit.retrieval.models import default_reranker, model_named
 from memkit.text.words import is_stop_word, spans_of_terms, whole_words, words_in
 
 Mask = NDArray[np.bool_]
@@ -185,7 +185,7 @@ class Ranker:
                 allowed[[*lines, *self._relations_of[name]]] = True
         return allowed
 
-    def _own_scores(self, query: str, match: Match) -> Scores:
+    def _own_scores(self, query: str, match: WordScores) -> Scores:
         scores = match.scores.copy()
         # In "Who is Will?" the stop word is a name.
         for word in whole_words(query)[1:]:
@@ -259,7 +259,7 @@ class Ranker:
             tiers[_best((scores + _BARELY) * (in_text + in_name > 0) * allowed, 1)] = 1
         return tiers, _best((tiers > 0) * (tiers + scores / (scores.max(initial=0) + 1)), 1)
 
-    def _strong_matches(self, match: Match, allowed: Mask, lines: int) -> list[int]:
+    def _strong_matches(self, match: WordScores, allowed: Mask, lines: int) -> list[int]:
         """List the lines that meaning must keep, of those that are best by words."""
         own = match.scores * allowed
         best = _best(self._in_context(own) * (own > 0) * self._is_line, lines)

@@ -326,7 +326,7 @@ def _delivered(reply: dict[str, Any], fault: _Fault | None) -> dict[str, Any]:
 
 def _ranked_search(server: str, search: str) -> RankedSearch:
     from memkit.live.ranked_search import RankedSearch
-    from memkit.retrieval.meaning import model_named
+    from memkit.retrieval.models import model_named
 
     model = DEFAULT_MODEL if search == "meaning" else None
     if model:

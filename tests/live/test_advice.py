@@ -11,7 +11,7 @@ import pytest
 from support import entity, graph, jsonl, relation
 
 import memkit
-from memkit.live.advice.adviser import Adviser
+from memkit.live.advice import Adviser
 from memkit.text.tokens import count_tokens
 from memkit.tools.dispatch import run
 from memkit.tools.releases import RELEASES

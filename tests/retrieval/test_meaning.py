@@ -11,16 +11,17 @@ import pytest
 from support import entity, graph
 
 import memkit
-from memkit.retrieval import meaning, models
-from memkit.retrieval.meaning import EmbeddingModel, model_named
+from memkit.retrieval import models, models as meaning
 from memkit.retrieval.models import (
     CROSS_ENCODER,
     ENGLISH,
     POOLING,
     PROMPTS,
+    EmbeddingModel,
     ModelFiles,
+    Network,
+    model_named,
 )
-from memkit.retrieval.network import Network
 
 pytestmark = pytest.mark.usefixtures("english_model")
 

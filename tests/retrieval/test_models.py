@@ -25,7 +25,7 @@ def sleep(seconds):
 time.sleep = sleep
 from memkit import UsageError
 from memkit.retrieval.models import ModelFiles
-from memkit.retrieval.meaning import recipe_of
+from memkit.retrieval.models import recipe_of
 
 try:
     print(ModelFiles(sys.argv[1], recipe_of).weights.as_posix().partition("snapshots/")[2])

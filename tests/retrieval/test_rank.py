@@ -6,7 +6,7 @@ import pytest
 from support import AWKWARD, MARKUP, entity, graph, relation
 
 import memkit
-from memkit.retrieval.several_calls import SeveralCalls
+from memkit.retrieval.subgraph import SeveralCalls
 
 TEAM = memkit.example()
 

@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate, groupby
 
-from memkit.changes.timeline.nearness import nearness
+from memkit.changes.nearness import nearness
 from memkit.changes.timeline.order import chronology
 from memkit.graph.graph import Graph
 from memkit.graph.records import ObservationFact

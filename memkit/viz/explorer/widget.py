@@ -19,8 +19,7 @@ from memkit.paths import PathLike
 from memkit.retrieval.explain import explain_masked
 from memkit.retrieval.models import require_libraries
 from memkit.retrieval.rank import Ranking, rank
-from memkit.retrieval.several_calls import SeveralCalls
-from memkit.retrieval.subgraph import Subgraph, lookup, on_release, search
+from memkit.retrieval.subgraph import SeveralCalls, Subgraph, lookup, on_release, search
 from memkit.text.jsontext import SURROGATE
 from memkit.text.wording import quoted, shorten, visible
 from memkit.tools.releases import release_named

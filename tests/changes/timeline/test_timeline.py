@@ -7,7 +7,7 @@ from support import entity, graph, jsonl
 
 import memkit
 from memkit import tools
-from memkit.changes.timeline.nearness import nearness
+from memkit.changes.nearness import nearness
 from memkit.graph.records import ObservationFact
 from memkit.viz.explorer.dates import Dates
 
