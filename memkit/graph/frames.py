@@ -1,4 +1,9 @@
-"""Reading the rows of a frame that a user made, edited or read from a table."""
+"""A graph's records to frames, and back.
+
+On the way back, a row of observations names its entity, and that settles whose it is unless several
+entities share the name. Then the frames are traced back to the file's order, or to the graph that
+they were taken from.
+"""
 
 import warnings
 from collections import defaultdict
@@ -39,6 +44,128 @@ from memkit.graph.tables import (
 from memkit.text.formulas import unguard_formula
 from memkit.text.originals import unescaped
 from memkit.text.wording import count, listing, quoted
+
+_extra_of = attrgetter("extra")
+_DTYPES: dict[type, Any] = {str: TEXT, bool: BOOLEAN, int: INTEGER, float: pd.Float64Dtype()}
+# By a frame's first column: the columns that state its fact, and those that say where.
+_PLACE_COLUMNS: dict[str, tuple[list[str], dict[str, Any]]] = {
+    "name": (["name"], {"file": TEXT}),
+    "entity": (["entity", "text"], {"file": TEXT, "line": INTEGER}),
+    "source": (["source", "target", "relation_type"], {"file": TEXT}),
+}
+
+
+def entity_frame(entities: Sequence[Entity]) -> pd.DataFrame:
+    columns = {
+        "name": _texts(entities, "name"),
+        "entity_type": _texts(entities, "entity_type"),
+        "line": _lines(entities),
+    }
+    if any(map(_extra_of, entities)):
+        columns |= _extra_columns([e.own_extra() for e in entities], list(columns))
+    return from_columns(columns)
+
+
+def observation_frame(entities: Sequence[Entity]) -> pd.DataFrame:
+    texts = [entity.observations for entity in entities]
+    counts = np.fromiter(map(len, texts), dtype=np.int64, count=len(texts))
+    starts = np.cumsum(counts) - counts
+    columns = {
+        "entity": _texts(entities, "name").repeat(counts),
+        "position": integers(np.arange(counts.sum()) - starts.repeat(counts)),
+        "text": strings(chain.from_iterable(texts), int(counts.sum())),
+    }
+    if any(DETAILS in extra for extra in filter(None, map(_extra_of, entities))):
+        details = [fields for e in entities for fields in e.details()]
+        columns |= _extra_columns(details, list(columns))
+    return from_columns(columns)
+
+
+def relation_frame(
+    relations: Sequence[Relation], kinds: Sequence[str] | None = None
+) -> pd.DataFrame:
+    columns = {
+        "source": _texts(relations, "source"),
+        "target": _texts(relations, "target"),
+        "relation_type": _texts(relations, "relation_type"),
+        "line": _lines(relations),
+    }
+    if kinds is not None:
+        columns["kind"] = column(kinds, TEXT)
+    if any(map(_extra_of, relations)):
+        columns |= _extra_columns([r.extra or {} for r in relations], list(columns))
+    return from_columns(columns)
+
+
+def with_places(frame: pd.DataFrame, graph: Graph) -> pd.DataFrame:
+    """Add the file that each row of a Markdown memory was read from, and an observation's line."""
+    if graph.source.places is None:
+        return frame
+    fact_columns, added = _PLACE_COLUMNS[frame.columns[0]]
+    # A fact is a tuple of these cells.
+    facts: Any = frame[fact_columns].itertuples(index=False, name=None)
+    places = graph.source.places.of(facts)
+    frame = frame.rename(columns={name: label_for(name, added) for name in added})
+    for name, dtype in added.items():
+        frame[name] = pd.array([getattr(place, name, None) for place in places], dtype=dtype)
+    return frame
+
+
+def _without_places(frame: pd.DataFrame | None, graph: Graph, *added: str) -> Any:
+    """Keep the columns of `with_places` from becoming extra fields."""
+    if graph.source.places is None or not isinstance(frame, pd.DataFrame):
+        return frame
+    return frame.drop(columns=list(added), errors="ignore")
+
+
+BUILDERS: dict[str, Callable[[Graph], pd.DataFrame]] = {
+    "entities": lambda graph: with_places(entity_frame(graph.entity_records), graph),
+    "observations": lambda graph: with_places(observation_frame(graph.entity_records), graph),
+    "relations": lambda graph: with_places(relation_frame(graph.relation_records), graph),
+    "notes": lambda graph: from_rows(
+        graph.note_records, line=INTEGER, code=TEXT, message=TEXT, text=TEXT
+    ),
+}
+
+
+def _texts(records: Sequence[Entity | Relation], field: str) -> Any:
+    return strings(map(attrgetter(field), records), len(records))
+
+
+def _lines(records: Sequence[Entity | Relation]) -> Any:
+    try:
+        return integers(np.fromiter(map(attrgetter("line"), records), np.int64, len(records)))
+    except TypeError:  # some came from no file
+        return column([record.line for record in records], INTEGER)
+
+
+def _extra_columns(rows: Sequence[Json], taken: Sequence[str]) -> dict[str, Any]:
+    """Make a column for each key. Python visits only the fields that exist, not every cell."""
+    by_key: defaultdict[str, dict[int, Any]] = defaultdict(dict)
+    for row, fields in enumerate(rows):
+        for key, value in fields.items():
+            by_key[key][row] = value
+    return {label_for(key, taken): _sparse(values, len(rows)) for key, values in by_key.items()}
+
+
+def _sparse(by_row: dict[int, Any], length: int) -> Any:
+    """In a column of objects, None is a JSON null and NA is a field that is not there."""
+    values = list(by_row.values())
+    dtype = _common_dtype(values)
+    present = column([*(deepcopy(values) if dtype is object else values), pd.NA], dtype)
+    places = np.full(length, len(values))
+    places[list(by_row)] = np.arange(len(values))
+    if dtype is object:
+        return pd.Series(present.to_numpy()[places], dtype=object, copy=False)
+    return pd.array(present, copy=False).take(places)
+
+
+def _common_dtype(values: Sequence[Any]) -> Any:
+    kind, *others = set(map(type, values))
+    if others or (kind is int and max(map(abs, values)) >= 2**63):
+        return object
+    return _DTYPES.get(kind, object)
+
 
 #: The column in which an export numbers the entities, if several share a name.
 ENTITY_ROW = "memkit.row"
@@ -179,12 +306,6 @@ def _is_blank(cell: Any) -> bool:
     return isinstance(cell, str) and not cell.strip()
 
 
-# Deciding which entity each row of observations belongs to.
-#
-# A row names its entity, and that settles it unless several entities share the name. Then the frames
-# have to be traced back to the file's order, or to the graph that they were taken from.
-
-
 def owners_by_order(entities: Sequence[Row], observations: Sequence[Row]) -> list[int]:
     """Return the index in `entities` of each observation's entity.
 
@@ -308,130 +429,6 @@ def _runs(observations: Sequence[Row]) -> list[list[int]]:
         else:
             runs.append([index])
     return runs
-
-
-# A graph's records to frames, and back.
-
-_extra_of = attrgetter("extra")
-_DTYPES: dict[type, Any] = {str: TEXT, bool: BOOLEAN, int: INTEGER, float: pd.Float64Dtype()}
-# By a frame's first column: the columns that state its fact, and those that say where.
-_PLACE_COLUMNS: dict[str, tuple[list[str], dict[str, Any]]] = {
-    "name": (["name"], {"file": TEXT}),
-    "entity": (["entity", "text"], {"file": TEXT, "line": INTEGER}),
-    "source": (["source", "target", "relation_type"], {"file": TEXT}),
-}
-
-
-def entity_frame(entities: Sequence[Entity]) -> pd.DataFrame:
-    columns = {
-        "name": _texts(entities, "name"),
-        "entity_type": _texts(entities, "entity_type"),
-        "line": _lines(entities),
-    }
-    if any(map(_extra_of, entities)):
-        columns |= _extra_columns([e.own_extra() for e in entities], list(columns))
-    return from_columns(columns)
-
-
-def observation_frame(entities: Sequence[Entity]) -> pd.DataFrame:
-    texts = [entity.observations for entity in entities]
-    counts = np.fromiter(map(len, texts), dtype=np.int64, count=len(texts))
-    starts = np.cumsum(counts) - counts
-    columns = {
-        "entity": _texts(entities, "name").repeat(counts),
-        "position": integers(np.arange(counts.sum()) - starts.repeat(counts)),
-        "text": strings(chain.from_iterable(texts), int(counts.sum())),
-    }
-    if any(DETAILS in extra for extra in filter(None, map(_extra_of, entities))):
-        details = [fields for e in entities for fields in e.details()]
-        columns |= _extra_columns(details, list(columns))
-    return from_columns(columns)
-
-
-def relation_frame(
-    relations: Sequence[Relation], kinds: Sequence[str] | None = None
-) -> pd.DataFrame:
-    columns = {
-        "source": _texts(relations, "source"),
-        "target": _texts(relations, "target"),
-        "relation_type": _texts(relations, "relation_type"),
-        "line": _lines(relations),
-    }
-    if kinds is not None:
-        columns["kind"] = column(kinds, TEXT)
-    if any(map(_extra_of, relations)):
-        columns |= _extra_columns([r.extra or {} for r in relations], list(columns))
-    return from_columns(columns)
-
-
-def with_places(frame: pd.DataFrame, graph: Graph) -> pd.DataFrame:
-    """Add the file that each row of a Markdown memory was read from, and an observation's line."""
-    if graph.source.places is None:
-        return frame
-    fact_columns, added = _PLACE_COLUMNS[frame.columns[0]]
-    # A fact is a tuple of these cells.
-    facts: Any = frame[fact_columns].itertuples(index=False, name=None)
-    places = graph.source.places.of(facts)
-    frame = frame.rename(columns={name: label_for(name, added) for name in added})
-    for name, dtype in added.items():
-        frame[name] = pd.array([getattr(place, name, None) for place in places], dtype=dtype)
-    return frame
-
-
-def _without_places(frame: pd.DataFrame | None, graph: Graph, *added: str) -> Any:
-    """Keep the columns of `with_places` from becoming extra fields."""
-    if graph.source.places is None or not isinstance(frame, pd.DataFrame):
-        return frame
-    return frame.drop(columns=list(added), errors="ignore")
-
-
-BUILDERS: dict[str, Callable[[Graph], pd.DataFrame]] = {
-    "entities": lambda graph: with_places(entity_frame(graph.entity_records), graph),
-    "observations": lambda graph: with_places(observation_frame(graph.entity_records), graph),
-    "relations": lambda graph: with_places(relation_frame(graph.relation_records), graph),
-    "notes": lambda graph: from_rows(
-        graph.note_records, line=INTEGER, code=TEXT, message=TEXT, text=TEXT
-    ),
-}
-
-
-def _texts(records: Sequence[Entity | Relation], field: str) -> Any:
-    return strings(map(attrgetter(field), records), len(records))
-
-
-def _lines(records: Sequence[Entity | Relation]) -> Any:
-    try:
-        return integers(np.fromiter(map(attrgetter("line"), records), np.int64, len(records)))
-    except TypeError:  # some came from no file
-        return column([record.line for record in records], INTEGER)
-
-
-def _extra_columns(rows: Sequence[Json], taken: Sequence[str]) -> dict[str, Any]:
-    """Make a column for each key. Python visits only the fields that exist, not every cell."""
-    by_key: defaultdict[str, dict[int, Any]] = defaultdict(dict)
-    for row, fields in enumerate(rows):
-        for key, value in fields.items():
-            by_key[key][row] = value
-    return {label_for(key, taken): _sparse(values, len(rows)) for key, values in by_key.items()}
-
-
-def _sparse(by_row: dict[int, Any], length: int) -> Any:
-    """In a column of objects, None is a JSON null and NA is a field that is not there."""
-    values = list(by_row.values())
-    dtype = _common_dtype(values)
-    present = column([*(deepcopy(values) if dtype is object else values), pd.NA], dtype)
-    places = np.full(length, len(values))
-    places[list(by_row)] = np.arange(len(values))
-    if dtype is object:
-        return pd.Series(present.to_numpy()[places], dtype=object, copy=False)
-    return pd.array(present, copy=False).take(places)
-
-
-def _common_dtype(values: Sequence[Any]) -> Any:
-    kind, *others = set(map(type, values))
-    if others or (kind is int and max(map(abs, values)) >= 2**63):
-        return object
-    return _DTYPES.get(kind, object)
 
 
 Observations = list[tuple[str, Json]]

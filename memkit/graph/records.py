@@ -1,4 +1,10 @@
-"""The three kinds of fact that a memory states, and the order of an entity's lines."""
+"""The records of a memory file, and the facts that they state.
+
+A *fact* is a name, an observation or a relation, without its fields or its place in a file. A
+*record* is what the file stores. Its `extra` has the fields that the reference format lacks, and
+nothing may change it once it is set. Its `keys` are its keys as a server would find them, where
+that is not the usual order followed by the extra fields; older releases repeat that order.
+"""
 
 import datetime
 import math
@@ -109,12 +115,6 @@ def keeps_order(earlier: Sequence[str], later: Sequence[str]) -> bool:
     one, other = ([line for line in lines if line in shared] for lines in (earlier, later))
     return last_copies(one) == last_copies(other)
 
-
-# The records of a memory file.
-#
-# `extra` contains the fields that the reference format lacks; nothing may change it once it is set.
-# `keys` is the record's keys as a server would find them, where that is not the usual order
-# followed by the extra fields. Older releases repeat that order in their replies.
 
 Json = dict[str, Any]
 
@@ -305,8 +305,6 @@ def _with_room_for_details(extra: Json) -> Json:
     return {f"extra.{key}" if key == DETAILS else key: value for key, value in extra.items()}
 
 
-# Visiting every stored text of a record, for masking and for redacting.
-
 Part = Entity | Relation | Foreign | Note
 _BARE_VALUE = re.compile(r"(?:(?i:value): )?(\S+)")
 
@@ -356,8 +354,6 @@ def rewritten(part: Part, rewrite: Rewrite) -> Any:
         orphans=[(rewrite(t, ""), fields(details)) for t, details in part.orphan_details()],
     )
 
-
-# Converting extra fields to and from the columns of a frame or the attributes of a network.
 
 _PREFIX = "extra."
 

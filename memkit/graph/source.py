@@ -1,6 +1,6 @@
-"""Where in a folder of Markdown notes each fact was read.
+"""Where a graph came from: its file and, for Markdown notes, the place of each fact.
 
-Like a line number, a place is no part of a graph's value: a line that has only moved is no change.
+None of this is part of a graph's value, so a line that has only moved is no change.
 """
 
 from collections import Counter
@@ -55,9 +55,6 @@ class Places(NamedTuple):
     @classmethod
     def from_data(cls, by_fact: Mapping[Fact, list[tuple[str, int]]], *rest: Any) -> "Places":
         return cls({fact: [Place(*p) for p in places] for fact, places in by_fact.items()}, *rest)
-
-
-# Where a graph came from. None of this is part of its value, but `save` and `check` need it.
 
 
 class Origin(NamedTuple):

@@ -3,7 +3,11 @@
 A third of real entities have no relation, so relations alone cannot group them. Each entity is
 therefore also linked to the few whose text is most like its own, by TF-IDF. Louvain's method finds
 the communities of that network, and the smallest are folded into their nearest until few are left.
-Each is then named with phrases of the memory itself.
+
+A topic is named with phrases of the memory itself. A phrase scores by the share of the topic's
+entities that have it, times the share of all entities with it that are in this topic. Longer
+phrases get a bonus, since they are rarer and say more. A second joins the best one if it speaks for
+other entities. Where even the best covers few, the name of the topic's hub leads.
 """
 
 from __future__ import annotations
@@ -211,13 +215,6 @@ def _unit_rows(matrix: Matrix) -> Matrix:
     lengths = np.sqrt(matrix.multiply(matrix).sum(axis=1))
     return sparse.diags_array(1 / np.maximum(lengths, 1e-12)) @ matrix
 
-
-# Naming each topic with phrases of the memory itself.
-#
-# A phrase scores by the share of the topic's entities that have it, times the share of all entities
-# with it that are in this topic. Longer phrases get a bonus, since they are rarer and say more. The
-# best one is the label. A second joins it if it speaks for entities that the first does not. Where
-# even the best covers few of them, the name of the topic's hub leads.
 
 UNRELATED = "other"
 

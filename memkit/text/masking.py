@@ -16,6 +16,8 @@ Rewrite = Callable[[str, str], str]
 
 MASK = "[masked]"
 MASKS = re.compile(r"\[masked(?:-\d+)?\]")
+#: What `redact` writes, such as [email-1].
+PLACEHOLDER = re.compile(r"\[(secret|email|user|redacted)-(\d{1,9})\]")
 RECURRENCE = "a secret that is labelled elsewhere"
 # A shorter secret would recur by chance. A prefix of one at the end of a text must be longer still.
 _SHORTEST, _SHORTEST_AT_THE_END = 6, 10
@@ -158,11 +160,6 @@ def _likely_secrets(text: str) -> Iterator[Span]:
 def _is_distinctive(value: str, shortest: int = _SHORTEST) -> bool:
     """Tell whether to mask a value everywhere. A word or a name is masked only at its label."""
     return len(value) >= shortest and not _NAME.fullmatch(value)
-
-
-# The placeholders that `redact` writes, such as `[email-1]`.
-
-PLACEHOLDER = re.compile(r"\[(secret|email|user|redacted)-(\d{1,9})\]")
 
 
 def is_redaction(old: bytes, new: Iterable[bytes]) -> bool:

@@ -1,4 +1,8 @@
-"""The words that name a secret."""
+"""Secrets that a label assigns: "DB_PASS=x", "the password for the NAS is x".
+
+First come the words that are labels, then what links one to its value. The weaker the link, the
+more the value must look like a secret.
+"""
 
 import re
 from collections.abc import Iterator
@@ -106,9 +110,6 @@ def _is_edge(text: str, position: int) -> bool:
     return not both_letters or is_hump or text.endswith("\\n", 0, position)
 
 
-# What links a label to its value.
-
-
 class Link(IntEnum):
     """How surely a label assigns a value."""
 
@@ -207,10 +208,6 @@ def _cells_below(text: str, position: int) -> Iterator[int]:
         cell = re.compile(rf"\n(?:[^|\n]*\|){{{column}}} *")
         yield from (found.end() for found in cell.finditer(text, *body.span(1)))
 
-
-# Secrets that a label assigns: "DB_PASS=x", "the password for the NAS is x".
-#
-# The weaker the link between label and value, the more the value must look like a secret.
 
 # The values that these words lead to grant nothing.
 _PUBLIC = re.compile(

@@ -1,4 +1,4 @@
-"""Where a value ends, and what it looks like."""
+"""Where a value that may be a secret ends, and what it looks like."""
 
 import re
 from typing import NamedTuple

@@ -1,9 +1,8 @@
 """Recognising text that is likely to be a credential.
 
-There are three kinds of evidence: a known format (`formats`), a place in a URL, header or command
-(`places`), and a value that a label assigns (`assignments`, with `labels` and `links`). `values`
-says where a value ends and what it looks like. Findings are masked and redacted, so nearness to an
-ordinary word is no evidence.
+There are three kinds of evidence: a known format, a place in a URL, header or command, and a value
+that a label assigns (`secret_labels`). Findings are masked and redacted, so nearness to an ordinary
+word is no evidence.
 """
 
 import re
@@ -21,8 +20,6 @@ from memkit.text.secret_values import (
     is_random,
 )
 
-__all__ = ["KNOWN_FORMATS", "secrets_in"]
-
 _REPLACED = re.compile(r"\[(?:masked(?:-\d+)?|(?:secret|email|user|redacted)-\d+)\]")
 
 
@@ -39,9 +36,6 @@ def secrets_in(text: str) -> list[Span]:
     # İ becomes two characters in lower case, which would shift every later position.
     lowered = text.replace("İ", "i").lower()
     return [*formats_in(text), *placed_in(text, lowered), *assigned_in(text, lowered)]
-
-
-# Secrets that their format alone gives away.
 
 
 def _issued(prefixes: str) -> str:
@@ -108,9 +102,6 @@ def _keys_in(text: str, start: int, end: int) -> Iterator[Span]:
             is_abbreviated = len(random) < _ABBREVIATED and text.startswith("...", found.end())
             if is_generated(random) and not is_placeholder(found[1]) and not is_abbreviated:
                 yield kind, *found.span(1)
-
-
-# Secrets that their place in a URL, header, command or call gives away.
 
 
 class _Place(NamedTuple):

@@ -1,4 +1,4 @@
-"""Splitting text into words, and reducing them so that different forms match each other."""
+"""Splitting text into words, reducing them so that their forms match, and stop words."""
 
 import re
 import unicodedata
@@ -7,7 +7,6 @@ from collections.abc import Iterable, Iterator
 from functools import cache, lru_cache
 
 import Stemmer
-from stop_words import get_stop_words
 
 # These say nothing about what a text is about. Short ones such as "s" are the ends of contractions.
 STOP_WORDS = frozenset(
@@ -141,8 +140,6 @@ def spans_of_terms(text: str, query: str) -> Iterator[tuple[int, int]]:
             start += len(part)
 
 
-# The stop words of languages other than English, and which of them a text is written in.
-
 _LANGUAGES = "ar de es fr he hi id it ko nl pl pt ru sv tr uk".split()  # noqa: SIM905
 # Longer words on the library's lists often carry meaning, such as "estado" and "cuenta".
 _LONGEST = 5
@@ -173,6 +170,8 @@ def stop_word_in(word: str) -> list[str]:
 
 @cache
 def _languages_by_word() -> dict[str, list[str]]:
+    from stop_words import get_stop_words  # `load` should not wait for it
+
     languages = defaultdict(list)
     for language in _LANGUAGES:
         for word in set(map(fold, get_stop_words(language))):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from memkit.errors import MemkitWarning, ProtocolError, ToolError
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Json
-from memkit.tools import semantics as reads, semantics as writes
+from memkit.tools import semantics
 from memkit.tools.arguments import (
     ENTITY,
     INVALID_PARAMS,
@@ -26,7 +26,7 @@ from memkit.tools.replies import Outcome, after_write, as_result
 class Tool(NamedTuple):
     """A tool's function, and the shape of its arguments in the order that it takes them."""
 
-    function: Callable[..., reads.Selection | writes.Effect]
+    function: Callable[..., semantics.Selection | semantics.Effect]
     shape: Json
 
 
@@ -43,21 +43,22 @@ def tools_of(release: Release) -> dict[str, Tool]:
 
     query = Bounded(str, most=release.max_query_length)
     return {
-        "create_entities": Tool(writes.create_entities, {"entities": [ENTITY]}),
-        "create_relations": Tool(writes.create_relations, {"relations": [RELATION]}),
+        "create_entities": Tool(semantics.create_entities, {"entities": [ENTITY]}),
+        "create_relations": Tool(semantics.create_relations, {"relations": [RELATION]}),
         "add_observations": Tool(
-            writes.add_observations, {"observations": [{"entityName": str, "contents": [str]}]}
+            semantics.add_observations, {"observations": [{"entityName": str, "contents": [str]}]}
         ),
-        "delete_entities": Tool(writes.delete_entities, {"entityNames": [str]}),
+        "delete_entities": Tool(semantics.delete_entities, {"entityNames": [str]}),
         "delete_observations": Tool(
-            writes.delete_observations, {"deletions": [{"entityName": str, "observations": [str]}]}
+            semantics.delete_observations,
+            {"deletions": [{"entityName": str, "observations": [str]}]},
         ),
-        "delete_relations": Tool(writes.delete_relations, {"relations": [RELATION]}),
-        "read_graph": Tool(reads.read_graph, options(entityTypes=Bounded([str], least=1))),
+        "delete_relations": Tool(semantics.delete_relations, {"relations": [RELATION]}),
+        "read_graph": Tool(semantics.read_graph, options(entityTypes=Bounded([str], least=1))),
         "search_nodes": Tool(
-            reads.search_nodes, {"query": query} | options(limit=Integer(least=1))
+            semantics.search_nodes, {"query": query} | options(limit=Integer(least=1))
         ),
-        "open_nodes": Tool(reads.open_nodes, {"names": [str]} | options()),
+        "open_nodes": Tool(semantics.open_nodes, {"names": [str]} | options()),
     }
 
 
@@ -73,7 +74,7 @@ def read_options(release: Release, **options: object) -> Json:
 
 def perform(
     graph: Graph, name: str, arguments: object, release: Release
-) -> reads.Selection | writes.Effect:
+) -> semantics.Selection | semantics.Effect:
     """Check the arguments and run the tool. Raises ToolError in the release's words."""
     require_graph(graph)
     check_request(name, arguments, release)
@@ -93,7 +94,7 @@ def run(graph: Graph, name: str, arguments: object, release: Release) -> Outcome
         done = perform(graph, name, arguments, release)
     except ToolError as error:
         return failure(graph, name, error, release)
-    if isinstance(done, reads.Selection):
+    if isinstance(done, semantics.Selection):
         result = as_result(done, release)
         return Outcome(name, release, graph, result, result)
     after = after_write(done.graph, release)

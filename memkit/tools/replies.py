@@ -1,4 +1,4 @@
-"""What a tool call gives back."""
+"""What a tool call gives back, and how a release writes records in its replies and its file."""
 
 from functools import cached_property
 from typing import Any
@@ -130,9 +130,6 @@ def with_advice(outcome: Outcome, note: str) -> Outcome:
     )
     advised.value, advised._blocks = outcome.value, [*outcome._blocks, note]
     return advised
-
-
-# How a release writes records, in its replies and in its file.
 
 
 def dumps(graph: Graph, server: str = DEFAULT_RELEASE) -> str:

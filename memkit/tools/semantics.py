@@ -1,4 +1,7 @@
-"""The three tools that read."""
+"""What the nine tools do to a graph, given arguments that have been checked.
+
+A tool that reads gives a `Selection`, and one that writes gives an `Effect`.
+"""
 
 from collections.abc import Callable, Container, Hashable
 from typing import Any, NamedTuple, TypeVar
@@ -76,8 +79,6 @@ def _first_observations(selection: Selection, limit: int | None) -> Selection:
         observation_counts=[len(entity.observations) for entity in selection.entities],
     )
 
-
-# The six tools that write. Each takes checked arguments and returns an `Effect`.
 
 Key = TypeVar("Key", bound=Hashable)
 
