@@ -40,7 +40,7 @@ def make_pages(books: dict[Path, Any], file: Path | None) -> dict[str, str]:
 
     exporter = HTMLExporter(
         template_file="page.html.j2",
-        extra_template_paths=[str(Path(__file__).parent)],
+        extra_template_paths=[str(Path(__file__).parent.parent)],
         exclude_input_prompt=True,
         exclude_output_prompt=True,
     )

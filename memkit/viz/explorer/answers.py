@@ -22,7 +22,7 @@ def greeting(graph: Graph) -> str:
     return f"{headline(graph)}. Type a query, or choose a node."
 
 
-def of_result(result: Subgraph, calls: list[Subgraph], drawing: Drawing) -> Json:
+def answer_for(result: Subgraph, calls: list[Subgraph], drawing: Drawing) -> Json:
     """`result` is all that the calls have returned."""
     seen = scene.of_result(result, with_hidden=True)
     nodes, edges = Counter(n.role for n in seen.nodes.values()), Counter(seen.edges.values())

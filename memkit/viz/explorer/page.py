@@ -120,7 +120,7 @@ def _saved(ranking: Ranking, indexes: Drawing, shown: dict[str, str]) -> Json:
         "near": [indexes.edges[r.triple()] for r in selection.hidden],
         "tokens": ranking.tokens,
         "lines": lines,
-        "hits": answers.of_result(ranking, [ranking], indexes)["hits"],
+        "hits": answers.answer_for(ranking, [ranking], indexes)["hits"],
         "advice": answers.about_ranking(ranking),
     }
 

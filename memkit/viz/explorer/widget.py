@@ -381,7 +381,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         answer["advice"] = [self._refusal] if self._refusal else []
         answer["notice"], self._notice = self._notice, ""
         if self._calls:
-            answer |= answers.of_result(self.result, self._calls, self._drawing)
+            answer |= answers.answer_for(self.result, self._calls, self._drawing)
         first = self._calls[0] if self._calls else None
         if isinstance(first, Ranking):
             answer["advice"] = answers.about_ranking(first)

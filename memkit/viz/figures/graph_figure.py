@@ -142,7 +142,7 @@ def _compose(
     lines = max(map(len, captions("", panel_width)))
     if detail.named is not None:
         lines += 1  # Reserve a line for the omissions, which are known only after the layout.
-    key = legend.plan(panels, options.appearance, room[0] - 2 * edge, compact)
+    key = legend.plan_legend(panels, options.appearance, room[0] - 2 * edge, compact)
     height = (room[1] - key.height - 4) * columns / len(panels) - lines * _CAPTION_LINE - 12
     if min(panel_width, height) <= 0:
         raise NoRoom
@@ -153,7 +153,7 @@ def _compose(
     wanted = max((max(right - left, widest_caption) + 2 * edge) * columns, _NARROWEST)
     width = max(min(wanted, room[0]), (right - left) * columns) if math.isinf(room[1]) else room[0]
     drawn = [_as_drawn(panel, placement.scene) for panel in panels]
-    key = legend.plan(drawn, options.appearance, width - 2 * edge, compact)
+    key = legend.plan_legend(drawn, options.appearance, width - 2 * edge, compact)
     texts = captions(placement.omissions, width / columns - 2 * edge)
     return _Page(drawn, placement, texts, key, columns, width)
 
@@ -180,7 +180,7 @@ def _paint(ax: Axes, page: _Page, options: Options, scale: float) -> None:
             ax.plot([0, page.width], [above - 3] * 2, color=styles.FAINT, lw=0.6 * scale)
     on_top = page.header - 2 if is_alone else 0
     key_top = on_top if is_tall else page.height - page.key.height
-    legend.draw(ax, page.key, (page.width / 2, key_top), scale)
+    legend.draw_legend(ax, page.key, (page.width / 2, key_top), scale)
 
 
 def _as_drawn(panel: Scene, drawn: Scene) -> Scene:

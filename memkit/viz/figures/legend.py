@@ -15,7 +15,7 @@ from memkit.viz.figures import fonts
 from memkit.viz.layout.geometry import Point
 from memkit.viz.scene import Scene
 
-_SIZE = 9.0
+_LEGEND_SIZE = 9.0
 _ROW_HEIGHT = 14.0
 _BAR_WIDTH, _BAR_HEIGHT, _BAR_BAND = 200.0, 8.0, 46.0
 _MARKERS = {"box": "s", "pill": "o", "hexagon": "H"}
@@ -32,7 +32,9 @@ class Legend(NamedTuple):
         return rows * _ROW_HEIGHT + 8 + (_BAR_BAND if self.colour_bar else 0)
 
 
-def plan(scenes: Sequence[Scene], appearance: Appearance, room: float, compact: bool) -> Legend:
+def plan_legend(
+    scenes: Sequence[Scene], appearance: Appearance, room: float, compact: bool
+) -> Legend:
     """Choose the entries, and the number of columns that fits in `room`."""
 
     def worded(meaning: str) -> str:
@@ -57,13 +59,15 @@ def plan(scenes: Sequence[Scene], appearance: Appearance, room: float, compact: 
     coloured = [name for name, node in nodes if not styles.NODES[node.role].colour]
     entries += [_swatch(label, swatch, colour) for label, colour in appearance.legend(coloured)]
 
-    widths = [fonts.width_of(str(entry.get_label()), _SIZE) + 3 * _SIZE for entry in entries]
+    widths = [
+        fonts.width_of(str(entry.get_label()), _LEGEND_SIZE) + 3 * _LEGEND_SIZE for entry in entries
+    ]
     choices = (math.ceil(len(entries) / rows) for rows in range(1, len(entries) + 1))
-    columns = next((number for number in choices if _width(widths, number) <= room), 1)
+    columns = next((number for number in choices if _columns_width(widths, number) <= room), 1)
     return Legend(entries, columns, appearance.colour_scale)
 
 
-def draw(ax: Axes, legend: Legend, top_centre: Point, scale: float) -> None:
+def draw_legend(ax: Axes, legend: Legend, top_centre: Point, scale: float) -> None:
     if legend.colour_bar:
         _draw_colour_bar(ax, legend.colour_bar, top_centre, scale)
         top_centre = top_centre[0], top_centre[1] + _BAR_BAND
@@ -80,7 +84,7 @@ def draw(ax: Axes, legend: Legend, top_centre: Point, scale: float) -> None:
         bbox_transform=ax.transData,
         ncols=legend.columns,
         frameon=False,
-        fontsize=_SIZE * scale,
+        fontsize=_LEGEND_SIZE * scale,
         markerscale=scale,
         columnspacing=1,
         handlelength=1.5,
@@ -90,7 +94,7 @@ def draw(ax: Axes, legend: Legend, top_centre: Point, scale: float) -> None:
         borderpad=0.2,
     )
     for text, entry in zip(box.get_texts(), legend.entries, strict=True):
-        text.set(text=entry.get_label(), color=styles.INK, **fonts.literal(_SIZE * scale))
+        text.set(text=entry.get_label(), color=styles.INK, **fonts.literal(_LEGEND_SIZE * scale))
 
 
 def _draw_colour_bar(ax: Axes, numbers: Scale, top_centre: Point, scale: float) -> None:
@@ -99,12 +103,14 @@ def _draw_colour_bar(ax: Axes, numbers: Scale, top_centre: Point, scale: float) 
     bar_axes = ax.inset_axes(box, transform=ax.transData)
     shades = ScalarMappable(Normalize(numbers.low, numbers.high), COLOUR_MAP)
     bar = ax.figure.colorbar(shades, cax=bar_axes, orientation="horizontal", format="{x:,.6g}")
-    bar.set_label(numbers.title, color=styles.INK, labelpad=2, **fonts.literal(_SIZE * scale))
+    bar.set_label(
+        numbers.title, color=styles.INK, labelpad=2, **fonts.literal(_LEGEND_SIZE * scale)
+    )
     bar_axes.locator_params(nbins=4)
-    bar_axes.tick_params(labelsize=_SIZE * scale, length=2, pad=2, labelcolor=styles.INK)
+    bar_axes.tick_params(labelsize=_LEGEND_SIZE * scale, length=2, pad=2, labelcolor=styles.INK)
 
 
-def _width(widths: list[float], columns: int) -> float:
+def _columns_width(widths: list[float], columns: int) -> float:
     """matplotlib fills columns top to bottom, the longer ones first."""
     short, longer = divmod(len(widths), columns)
     starts = [column * short + min(column, longer) for column in range(columns + 1)]
