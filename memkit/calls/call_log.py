@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 from memkit.calls.collector import LogNote
-from memkit.calls.logged_call import LoggedCall, Summary, arguments_in, facts_asked
+from memkit.calls.logged_call import CallSummary, LoggedCall, arguments_in, facts_asked
 from memkit.calls.results import result_of_reply
 from memkit.graph.records import RelationFact
 from memkit.text.masking import Masker
@@ -116,7 +116,7 @@ def log_of_replies(
     )
 
 
-def calls_of(log: CallLog) -> list[tuple[LoggedCall, Summary]]:
+def calls_of(log: CallLog) -> list[tuple[LoggedCall, CallSummary]]:
     return log._calls
 
 

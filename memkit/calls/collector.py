@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from memkit.calls.file_states import separate_memories
 from memkit.calls.logged_call import LoggedCall, arguments_in, time_in
-from memkit.calls.results import Result, is_graph, result_of
+from memkit.calls.results import LoggedResult, is_graph, result_of
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.text.wording import count, quoted, quoted_listing
 from memkit.tools.dispatch import tools_of
@@ -136,7 +136,7 @@ class Collector:
 
     def refused(self, call_id: object) -> None:
         if (call := self.awaited(call_id)) and call.shown is None:
-            call.shown = Result("refused")
+            call.shown = LoggedResult("refused")
 
     def memory_calls(self, name: str | None) -> list[LoggedCall]:
         """List the calls by time, without those to other servers that have a search_nodes."""

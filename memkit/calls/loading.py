@@ -124,13 +124,18 @@ class _Reading:
 
     def __init__(self, calls: Collector) -> None:
         self._calls, self._is_known = calls, False
-        self._vs_code, self._desktop = vs_code.Reader(), claude_desktop.Reader()
+        self._vs_code, self._desktop = vs_code.VsCode(), claude_desktop.ClaudeDesktop()
         self._first_note, self._unknown_lines = len(calls.notes), 0
         self._sightings = Sightings(calls)
         self._readers: list[Callable[[Json, Collector], bool]] = [
-            *(messages.read_claude_code, codex.read, messages.read_message, served.read),
-            *(gemini.read, self._vs_code.read, messages.read_response_item),
-            *(langchain.read, pydantic_ai.Reader().read),
+            *(
+                messages.read_claude_code,
+                codex.read_codex,
+                messages.read_message,
+                served.read_own_log,
+            ),
+            *(gemini.read_gemini_cli, self._vs_code.read, messages.read_response_item),
+            *(langchain.read_langchain, pydantic_ai.PydanticAi().read),
         ]
 
     def take_line(self, line: bytes) -> None:

@@ -8,13 +8,13 @@ from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
 from memkit.calls.file_states import FileChange
-from memkit.calls.results import ADDED, Result, is_graph, names_in
+from memkit.calls.results import ADDED, LoggedResult, is_graph, names_in
 from memkit.graph.records import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.text.tokens import count_tokens
 from memkit.text.wording import arrow
 
 
-class Summary(NamedTuple):
+class CallSummary(NamedTuple):
     """How a call ended. memkit's own log stores this in place of the result."""
 
     outcome: str
@@ -40,9 +40,9 @@ class LoggedCall:
     #: The name that the user gave the server in the client, if the log has it.
     server_name: str = ""
     #: The result as the server sent it, and as the model got it. A log may have either or both.
-    sent: Result | None = None
-    shown: Result | None = None
-    recorded: Summary | None = None
+    sent: LoggedResult | None = None
+    shown: LoggedResult | None = None
+    recorded: CallSummary | None = None
     #: The log says that memkit's ranked search answered.
     was_ranked: bool = False
     #: The release that answered, and when it did, if the log says.
@@ -70,16 +70,16 @@ class LoggedCall:
         has_own_keys = bool(reply.keys() & {"more", "unknownWords", "note"})
         return has_own_keys or (is_counted and not is_limited)
 
-    def summary(self) -> Summary:
+    def summary(self) -> CallSummary:
         if self.recorded:
             return self.recorded
         result, shown = self.sent or self.shown, self.shown or self.sent
         if result is None or shown is None:
-            return Summary("unknown", None, None)
+            return CallSummary("unknown", None, None)
         is_shortened = shown.outcome == "cut" and result.outcome in ("ok", "empty")
         is_refused = shown.outcome == "refused" and result.outcome not in ("ok", "empty")
         outcome = shown.outcome if is_shortened or is_refused else result.outcome
-        return Summary(
+        return CallSummary(
             outcome,
             names_in(self.tool, self.value),
             count_tokens(shown.text),

@@ -18,8 +18,8 @@ from msgspec import structs
 from memkit.calls.call_log import CallLog, calls_of
 from memkit.calls.file_states import FileStates, Known
 from memkit.calls.logged_call import (
+    CallSummary,
     LoggedCall,
-    Summary,
     entities_among,
     facts_asked,
     facts_in_result,
@@ -72,7 +72,7 @@ def release_for(log: CallLog, start: Graph | None, assume_success: bool) -> Rele
     return min(misfits, key=misfits.__getitem__)
 
 
-def likely_releases(calls: Iterable[tuple[LoggedCall, Summary]]) -> list[Release]:
+def likely_releases(calls: Iterable[tuple[LoggedCall, CallSummary]]) -> list[Release]:
     """List the releases that the fewest replies contradict: the default, then the newest."""
     signs = Counter(sign for call, summary in calls for sign in _signs(call, summary))
     against = {
@@ -83,7 +83,7 @@ def likely_releases(calls: Iterable[tuple[LoggedCall, Summary]]) -> list[Release
     return sorted(likely, key=lambda r: (r.version != DEFAULT_RELEASE, not r.measured))
 
 
-def _signs(call: LoggedCall, summary: Summary) -> Iterator[tuple[str, bool]]:
+def _signs(call: LoggedCall, summary: CallSummary) -> Iterator[tuple[str, bool]]:
     """Yield each field of `Release` that a reply shows, with its value."""
     result = call.sent or call.shown
     if summary.outcome == "error":
@@ -143,7 +143,7 @@ class Rerun:
             deque(self.steps(call, logged, release, is_given=is_given), maxlen=0)
 
     def steps(
-        self, call: LoggedCall, logged: Summary, release: Release, *, is_given: bool = False
+        self, call: LoggedCall, logged: CallSummary, release: Release, *, is_given: bool = False
     ) -> Iterator[Cause]:
         """Take a call, and yield after each change to the memory.
 
@@ -208,9 +208,9 @@ class Rerun:
     def _modelled(
         self,
         cause: Cause,
-        step: Callable[[LoggedCall, Summary, Release], None],
+        step: Callable[[LoggedCall, CallSummary, Release], None],
         call: LoggedCall,
-        logged: Summary,
+        logged: CallSummary,
         release: Release,
     ) -> Iterator[Cause]:
         revision = self.memory.revision
@@ -220,13 +220,13 @@ class Rerun:
             self.modelled_changes += 1
             yield cause
 
-    def _recover(self, call: LoggedCall, logged: Summary, release: Release) -> None:
+    def _recover(self, call: LoggedCall, logged: CallSummary, release: Release) -> None:
         for record in _records_shown(call, logged, release):
             fact = EntityFact(record.name) if isinstance(record, Entity) else record.triple()
             if self._is_partial or fact in self._unconfirmed:
                 _add_missing(self.memory, record)
 
-    def _run(self, call: LoggedCall, logged: Summary, release: Release) -> None:
+    def _run(self, call: LoggedCall, logged: CallSummary, release: Release) -> None:
         if self._writes_only and call.tool in READERS:
             return
         part = self.memory.part_for(call.tool, call.arguments)
@@ -246,7 +246,7 @@ class Rerun:
         elif logged.outcome == "empty" and self._on_empty:
             self._on_empty(call, self.memory, release)
 
-    def _compare(self, call: LoggedCall, logged: Summary, value: Any) -> None:
+    def _compare(self, call: LoggedCall, logged: CallSummary, value: Any) -> None:
         if call.tool.startswith("delete"):
             return
         if call.value is not None:
@@ -268,7 +268,9 @@ class Rerun:
             self.differences.append(Difference(call.time, call.tool, *sides))
 
 
-def _records_shown(call: LoggedCall, summary: Summary, release: Release) -> list[Entity | Relation]:
+def _records_shown(
+    call: LoggedCall, summary: CallSummary, release: Release
+) -> list[Entity | Relation]:
     """List what must have been stored before this call, for it to succeed as it did."""
     records: list[Entity | Relation] = [
         Entity(name, UNKNOWN_TYPE, ()) for name in _implied_names(call, summary, release)
@@ -291,7 +293,7 @@ def _records_shown(call: LoggedCall, summary: Summary, release: Release) -> list
     return records
 
 
-def _implied_names(call: LoggedCall, summary: Summary, release: Release) -> list[str]:
+def _implied_names(call: LoggedCall, summary: CallSummary, release: Release) -> list[str]:
     """List the entities that must exist, or the call would have failed or not returned them."""
     if call.tool == "add_observations":
         names = (item.get("entityName") for item in items_in(call.arguments, "observations"))
@@ -322,7 +324,7 @@ def _joined(known: Entity, shown: Entity, namesakes: Graph) -> Entity:
     return structs.replace(known, entity_type=kind, observations=texts)
 
 
-def _without_skipped(after: Graph, before: Graph, logged: Summary) -> Graph:
+def _without_skipped(after: Graph, before: Graph, logged: CallSummary) -> Graph:
     """Leave out the entities that the model created and the server did not."""
     names = {f.name for f in logged.skipped or () if isinstance(f, EntityFact)}
     names -= before.first_row.keys()

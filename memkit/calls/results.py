@@ -56,7 +56,7 @@ _TEXT_BLOCKS = ("text", "input_text", "output_text")
 _DEEPEST_WRAPPING = 8
 
 
-class Result(NamedTuple):
+class LoggedResult(NamedTuple):
     #: ok, empty, error, refused, cut or unknown.
     outcome: str
     text: str = ""
@@ -64,34 +64,36 @@ class Result(NamedTuple):
     value: Any = None
 
 
-def result_of(tool: str, content: object, *, is_error: bool = False) -> Result:
+def result_of(tool: str, content: object, *, is_error: bool = False) -> LoggedResult:
     text, says_error = _unwrapped(content)
     bare = _WRAPPING.sub("", text).strip()
     value, is_flagged = _leading_json(bare), is_error or says_error
     if not is_flagged and _is_success(tool, bare if value is None else value):
         return success(tool, text, value)
     if value is not None:
-        return Result("error" if is_flagged or _reports_error(value) else "unknown", text)
+        return LoggedResult("error" if is_flagged or _reports_error(value) else "unknown", text)
     is_start = not is_flagged and _START_OF_SUCCESS.match(bare)
     if is_start or _REPLACED.search(bare):
         # A deletion succeeds in one sentence, which no client needs to shorten.
-        return Result("unknown" if tool.startswith("delete") else "cut", text)
+        return LoggedResult("unknown" if tool.startswith("delete") else "cut", text)
     if _REFUSED.match(bare):
-        return Result("refused", text)
-    return Result("error" if is_flagged or _ERROR.search(bare) else "unknown", text)
+        return LoggedResult("refused", text)
+    return LoggedResult("error" if is_flagged or _ERROR.search(bare) else "unknown", text)
 
 
-def success(tool: str, text: str, value: Any) -> Result:
+def success(tool: str, text: str, value: Any) -> LoggedResult:
     """A read that gives no record is empty, whatever else its reply says."""
     is_empty = tool in READERS and not (value["entities"] or value["relations"])
-    return Result("empty" if is_empty else "ok", text, value)
+    return LoggedResult("empty" if is_empty else "ok", text, value)
 
 
-def result_of_reply(tool: str, reply: dict[str, Any]) -> Result:
+def result_of_reply(tool: str, reply: dict[str, Any]) -> LoggedResult:
     """Read a JSON-RPC reply."""
     if "error" in reply:
         error = reply["error"]
-        return Result("error", str(error.get("message", "") if isinstance(error, dict) else error))
+        return LoggedResult(
+            "error", str(error.get("message", "") if isinstance(error, dict) else error)
+        )
     return result_of(tool, reply.get("result"))
 
 

@@ -17,7 +17,7 @@ from memkit.calls import log_file
 from memkit.calls.file_states import FileStates
 from memkit.calls.logged_call import LoggedCall
 from memkit.calls.readers import served
-from memkit.calls.results import Result, success
+from memkit.calls.results import LoggedResult, success
 from memkit.errors import UsageError
 from memkit.files.writer import locks
 from memkit.files.writer.atomic import append_line
@@ -95,7 +95,10 @@ class CallLogger:
             call.sent = success(outcome.tool, outcome.text, outcome.value)
         else:
             # The model also reads any advice, which is no part of the error.
-            call.sent, call.shown = Result("error", outcome.error), Result("error", outcome.text)
+            call.sent, call.shown = (
+                LoggedResult("error", outcome.error),
+                LoggedResult("error", outcome.text),
+            )
         if transition:
             states = self._follower.catch_up()
             call.change = states.change_for(str(real_path(self._memory)), *transition)

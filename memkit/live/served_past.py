@@ -5,7 +5,7 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from memkit.changes.history import Arrival, arrivals_in_git
+from memkit.changes.history.arrival import Arrival, arrivals_in_git
 from memkit.changes.timeline.order import Arrivals, Chronology, in_git
 from memkit.errors import MemkitError
 from memkit.graph.graph import Graph

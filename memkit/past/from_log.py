@@ -8,7 +8,7 @@ from functools import partial
 from itertools import islice
 from pathlib import Path
 
-from memkit.calls.call_log import CallLog, calls_of, mask_of
+from memkit.calls.call_log import CallLog, calls_of
 from memkit.calls.caveats import faults, memories_in, unknowns
 from memkit.calls.loading import is_own_log, load_calls
 from memkit.calls.log_file import MOST_BYTES
@@ -75,7 +75,7 @@ def history_of_log(
     if changes:
         is_last = len(lineage) == len(versions.lineage)
         origin = Origin(Path(changes[-1].file), changes[-1].after if is_last else None)
-    source = FromLog(origin, [*wrong, *unknowns(log, done)], partial(mask_of, log))
+    source = FromLog(origin, [*wrong, *unknowns(log, done)], lambda: log._mask)
     data = islice(versions.data(), len(lineage))
     return History(name, lineage, data, None, since, progress, _log=source)
 

@@ -7,9 +7,13 @@ from pathlib import Path
 from memkit.calls.call_log import CallLog
 from memkit.changes.history import History
 from memkit.errors import GitError, UsageError
-from memkit.files.git import versions
 from memkit.files.git.repository import TrackedFile
-from memkit.files.git.versions import Moment, Version
+from memkit.files.git.versions import (
+    Moment,
+    Version,
+    from_files,
+    from_git,
+)
 from memkit.files.stores.choosing import store_at
 from memkit.past.from_log import history_of_log, log_at
 from memkit.paths import PathLike, as_path, shown
@@ -85,14 +89,14 @@ def history(
         except GitError as error:
             # Git may know a file that is gone or empty, so it is asked first.
             raise GitError(f"{_why_no_log(as_path(path))} {error}") from None
-        lineage, data = versions.from_git(file, rev)
+        lineage, data = from_git(file, rev)
         return History(path, _in(encoding, lineage), data, file, since, progress)
     if rev is not None:
         raise UsageError("rev needs one file that git tracks, not a list of backups.")
     paths = list(path)
     for each in paths:
         _require_json(each)
-    lineage, data = versions.from_files(paths)
+    lineage, data = from_files(paths)
     return History(paths[-1], _in(encoding, lineage), data, None, since, progress)
 
 

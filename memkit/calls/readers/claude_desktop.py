@@ -4,9 +4,11 @@ import json
 import re
 
 from memkit.calls.collector import Collector
-from memkit.calls.results import Result, result_of_reply
+from memkit.calls.results import LoggedResult, result_of_reply
 
-_LINE = re.compile(r"(\d{4}-\S+) \[(.*?)\] \[(.*?)\] (?:Message from (client|server): (.*))?")
+_DESKTOP_LINE = re.compile(
+    r"(\d{4}-\S+) \[(.*?)\] \[(.*?)\] (?:Message from (client|server): (.*))?"
+)
 _LEVELS = ("info", "debug", "warn", "error")
 _ID = re.compile(r'"id":(\d+)')
 # Only a success has JSON for its text. The error flag comes last, and so is lost in a cut.
@@ -17,7 +19,7 @@ _NO_CALLS = (
 )
 
 
-class Reader:
+class ClaudeDesktop:
     def __init__(self) -> None:
         #: Once true, other lines are the server's own output, and no sign of damage.
         self.is_its_log = False
@@ -26,7 +28,7 @@ class Reader:
         self._has_said_why = False
 
     def read(self, line: str, calls: Collector) -> bool:
-        if not (found := _LINE.match(line)):
+        if not (found := _DESKTOP_LINE.match(line)):
             return self.is_its_log
         self.is_its_log = True
         time, first, second, sender, text = found.groups()
@@ -68,4 +70,4 @@ class Reader:
             if message is not None:
                 call.sent = result_of_reply(call.tool, message)
             else:
-                call.sent = Result("cut" if _START_OF_JSON.search(text) else "unknown", text)
+                call.sent = LoggedResult("cut" if _START_OF_JSON.search(text) else "unknown", text)

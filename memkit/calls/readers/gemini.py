@@ -4,12 +4,12 @@ from memkit.calls.collector import Collector
 from memkit.graph.records import Json
 
 
-def read(record: Json, calls: Collector) -> bool:
+def read_gemini_cli(record: Json, calls: Collector) -> bool:
     if "projectHash" in record or "$set" in record:
         fields = record.get("$set", record)
         calls.conversation = str(fields.get("sessionId") or calls.conversation)
         for message in fields.get("messages", ()):
-            read(message, calls)
+            read_gemini_cli(message, calls)
         return True
     if record.get("type") != "gemini":
         return False

@@ -4,7 +4,7 @@ from memkit.calls.collector import Collector
 from memkit.graph.records import Json
 
 
-def read(record: Json, calls: Collector) -> bool:
+def read_langchain(record: Json, calls: Collector) -> bool:
     message = record.get("kwargs" if "lc" in record else "data", record)
     if not isinstance(message, dict) or "content" not in message:
         return False

@@ -4,7 +4,7 @@ from memkit.calls.collector import Collector
 from memkit.graph.records import Json
 
 
-class Reader:
+class PydanticAi:
     def __init__(self) -> None:
         # A test model uses an id again, so a call is known by its id and its time together.
         self._latest: dict[object, str] = {}
@@ -20,11 +20,11 @@ class Reader:
                 self._latest[given_id] = f"{given_id} {time}"
                 calls.call(self._latest[given_id], part["tool_name"], part.get("args"), time)
             elif kind in ("tool-return", "retry-prompt") and given_id in self._latest:
-                _read_result(part, self._latest[given_id], calls)
+                _read_pydantic_result(part, self._latest[given_id], calls)
         return True
 
 
-def _read_result(part: Json, call_id: str, calls: Collector) -> None:
+def _read_pydantic_result(part: Json, call_id: str, calls: Collector) -> None:
     """Any other outcome, such as "interrupted", does not say whether the tool ran."""
     outcome = "retried" if part["part_kind"] == "retry-prompt" else part.get("outcome", "success")
     if outcome == "denied":

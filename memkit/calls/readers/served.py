@@ -8,7 +8,7 @@ import msgspec
 from memkit.calls.collector import Collector
 from memkit.calls.deltas import Delta
 from memkit.calls.file_states import FileChange
-from memkit.calls.logged_call import LoggedCall, Summary, time_in
+from memkit.calls.logged_call import CallSummary, LoggedCall, time_in
 from memkit.files.reader.other_files import LOG_MARK
 from memkit.graph.records import EntityFact, Json, ObservationFact, RelationFact
 from memkit.text.wording import count
@@ -68,7 +68,7 @@ def is_start_of_log(data: bytes) -> bool:
     return first.startswith(mark) or (mark.startswith(first) and first == data.strip())
 
 
-def read(record: Json, calls: Collector) -> bool:
+def read_own_log(record: Json, calls: Collector) -> bool:
     if LOG_MARK not in record:
         return False
     if record[LOG_MARK] not in (1, _VERSION):
@@ -78,7 +78,9 @@ def read(record: Json, calls: Collector) -> bool:
     names = None if hits is None else list(map(str, hits))
     skipped = record.get("skipped")
     facts = None if skipped is None else [_FACT_OF_LENGTH[len(f)](*map(str, f)) for f in skipped]
-    summary = Summary(str(record["outcome"]), names, tokens, str(record.get("error", "")), facts)
+    summary = CallSummary(
+        str(record["outcome"]), names, tokens, str(record.get("error", "")), facts
+    )
     call = LoggedCall(str(record["tool"]), record["arguments"], time_in(record["time"]))
     call.conversation, call.recorded = str(record["conversation"]), summary
     call.was_ranked = bool(record.get("ranked"))

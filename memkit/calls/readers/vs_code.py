@@ -10,7 +10,7 @@ _WHOLE, _SET, _PUSH, _DELETE = range(4)
 _DENIED, _SKIPPED = 0, 5
 
 
-class Reader:
+class VsCode:
     """Calls are reported when the file ends, since a later edit may bring a call's result."""
 
     def __init__(self) -> None:

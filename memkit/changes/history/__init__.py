@@ -5,7 +5,6 @@ merges and renames. `entries.py` makes a row of each version, `arrival.py` dates
 and `restore.py` puts lost facts back.
 """
 
-from memkit.changes.history.arrival import Arrival, arrivals_in_git
 from memkit.changes.history.past import (
     FromLog,
     History,
@@ -18,12 +17,10 @@ from memkit.changes.history.past import (
 )
 
 __all__ = [
-    "Arrival",
     "FromLog",
     "History",
     "arrivals",
     "arrivals_by_calls",
-    "arrivals_in_git",
     "caveats_of",
     "entries_of",
     "headline",

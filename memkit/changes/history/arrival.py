@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from memkit.changes.history.fact_tracker import FactTracker, State
 from memkit.errors import MemkitError
-from memkit.files.git import versions
 from memkit.files.git.repository import TrackedFile
-from memkit.files.git.versions import Version
+from memkit.files.git.versions import (
+    Version,
+    contents_and_state,
+    from_commits,
+)
 from memkit.graph.records import ObservationFact
 from memkit.paths import PathLike
 
@@ -26,10 +29,10 @@ def arrivals_in_git(path: PathLike) -> dict[ObservationFact, Arrival]:
         file = TrackedFile(path, offline=True)
         if not (commits := file.commits_on_head()):
             return {}
-        lineage, data = versions.from_commits(file, commits, with_working_file=True)
+        lineage, data = from_commits(file, commits, with_working_file=True)
         tracker = FactTracker([version.parents for version in lineage])
         for index, each in enumerate(data):
-            tracker.take(index, *versions.contents_and_state(each))
+            tracker.take(index, *contents_and_state(each))
     except (MemkitError, OSError):
         return {}
     return arrivals_of(tracker.result(), lineage)

@@ -6,8 +6,10 @@ from string import hexdigits
 from typing import NamedTuple
 
 from memkit.changes.history.fact_tracker import FactTracker
-from memkit.files.git import versions
-from memkit.files.git.versions import Version
+from memkit.files.git.versions import (
+    Version,
+    contents_and_state,
+)
 from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Relation
 from memkit.text.jsontext import as_item_of_reply, to_json
@@ -59,7 +61,7 @@ def read_entries(
     """Read each version, pass it to the tracker, and yield its row."""
     counter = _TokenCounter()
     for index, (version, data) in enumerate(states):
-        graph, state = versions.contents_and_state(data, version.encoding)
+        graph, state = contents_and_state(data, version.encoding)
         entry = Entry(version.commit, version.date, version.subject, version.path, state)
         entry = entry._replace(author=version.author, mainline=version.mainline)
         step = tracker.take(index, graph, state)

@@ -15,10 +15,18 @@ from memkit.changes.history.fact_tracker import FactTracker, Loss
 from memkit.changes.history.restore import restored
 from memkit.changes.renames import Rename
 from memkit.errors import UsageError
-from memkit.files.git import versions
 from memkit.files.git.lineage import NO_VERSION
 from memkit.files.git.repository import TrackedFile
-from memkit.files.git.versions import Moment, Version, as_time, version_at, versions_since
+from memkit.files.git.versions import (
+    Moment,
+    Version,
+    as_present,
+    as_time,
+    contents_and_state,
+    from_git,
+    version_at,
+    versions_since,
+)
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.source import Origin
@@ -81,9 +89,7 @@ class History(Result):
         self._entries = list(read_entries(states, tracker, self._beside_facts))
         self._last, self._renames = tracker.result(), tracker.renames
         last = self._last.graph
-        self.graph = (
-            last.with_source(origin=_log.origin) if _log else versions.as_present(last, path)
-        )
+        self.graph = last.with_source(origin=_log.origin) if _log else as_present(last, path)
 
     @property
     def commits(self) -> pd.DataFrame:
@@ -246,7 +252,7 @@ class History(Result):
         hash_ = self._file and self._file.resolve(str(commit))
         if self._file and hash_ and all(entry.commit != hash_ for entry in self._entries):
             # The commit left the file alone, or it is outside this history.
-            lineage, _ = versions.from_git(self._file, str(commit))
+            lineage, _ = from_git(self._file, str(commit))
             return _graph_at(len(lineage) - 1, lineage)
         return _graph_at(self._index_of(str(commit)), self._versions)
 
@@ -328,7 +334,7 @@ class History(Result):
 def _graph_at(index: int, lineage: list[Version]) -> Graph:
     """Read a version. One that cannot be read counts as its first parent."""
     while index != NO_VERSION:
-        graph, _ = versions.contents_and_state(lineage[index].fetch(), lineage[index].encoding)
+        graph, _ = contents_and_state(lineage[index].fetch(), lineage[index].encoding)
         if graph is not None:
             return graph
         index = lineage[index].parents[0]

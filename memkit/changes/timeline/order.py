@@ -14,7 +14,7 @@ from itertools import accumulate
 from math import inf
 from typing import Literal, NamedTuple, cast
 
-from memkit.changes.history import Arrival, arrivals_in_git
+from memkit.changes.history.arrival import Arrival, arrivals_in_git
 from memkit.graph.graph import Graph, per_graph
 from memkit.graph.records import DETAILS, Entity, ObservationFact
 from memkit.text.dates import as_date, date_in_fields, date_in_text
