@@ -1,4 +1,5 @@
 """`choose`: ticking the proposals of `review` in a notebook."""
+from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial

@@ -1,4 +1,5 @@
 """From a configured server, in a container or not, to the file that it really uses."""
+from __future__ import annotations
 
 import re
 from collections.abc import Iterator

@@ -1,4 +1,5 @@
 """Composing a figure: title, caption, one panel or two, and the legend."""
+from __future__ import annotations
 
 import math
 import warnings

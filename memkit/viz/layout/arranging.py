@@ -1,4 +1,5 @@
 """Arranging a scene on the page: packed, in a panel for each topic, or at given positions."""
+from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
