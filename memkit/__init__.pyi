@@ -54,9 +54,9 @@ from .retrieval.explain import Explanation as Explanation, explain as explain
 from .retrieval.rank import Ranking as Ranking, rank as rank
 from .retrieval.subgraph import Subgraph as Subgraph, lookup as lookup, search as search
 from .tools.replies import dumps as dumps
+from .viz.charts import plot_tokens as plot_tokens
 from .viz.chooser import Chooser as Chooser, choose as choose
 from .viz.explorer.widget import Explorer as Explorer, explore as explore
-from .viz.figures.plot import plot as plot
-from .viz.figures.token_chart import plot_tokens as plot_tokens
+from .viz.plot import plot as plot
 
 __version__: str

@@ -12,7 +12,7 @@ import pytest
 from support import ROOT
 
 import memkit
-from memkit.files.discovery.places import TRAPS
+from memkit.files.discovery.launch import TRAPS
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 _EXAMPLE = re.compile(r"^```(pycon|python|console)\n(.*?)^```", re.MULTILINE | re.DOTALL)

@@ -40,8 +40,7 @@ def lab(
     keep_secrets: KeepSecrets = False,
 ) -> None:
     """Copy out the course notebooks and start JupyterLab, or write them for a class."""
-    from memkit.course.assignments import course_files
-    from memkit.course.notebooks import course_notebooks
+    from memkit.course.teaching import course_files, course_notebooks
 
     if [bool(html), bool(nbgrader), bool(jupyter) or folder != _FOLDER].count(True) > 1:
         raise UsageError("Pass only one of --html, --nbgrader, and --dir or --jupyter.")
@@ -98,7 +97,7 @@ def _write_pages(
     keep_secrets: bool,
     dry_run: bool,
 ) -> None:
-    from memkit.course.pages import running, site
+    from memkit.course import pages as running, pages as site
     from memkit.files.writer.exports import Secrets
 
     _require("nbconvert", "ipykernel")

@@ -4,8 +4,7 @@
 `assignments.py` turns the notebooks into nbgrader's source, and `pages/` into web pages.
 """
 
-from memkit.course.assignments import add_exercise
-from memkit.course.grading import assert_correct, grade
-from memkit.course.queries import open_query, sample_questions
+from memkit.course.exercises import assert_correct, grade, open_query, sample_questions
+from memkit.course.teaching import add_exercise
 
 __all__ = ["add_exercise", "assert_correct", "grade", "open_query", "sample_questions"]

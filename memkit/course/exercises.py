@@ -1,21 +1,215 @@
-"""What each exercise accepts, and what it says of a wrong answer.
-
-A wrong answer is told what is wrong with it, as found in the answer itself. The hint that follows
-is a way to go on, and must suit every wrong answer, so it guesses no cause.
-"""
+"""Marking an answer: `grade` for a reader, and `assert_correct` for a teacher's hidden tests."""
 
 import re
+import warnings
+from collections import Counter
 from collections.abc import Callable, Collection, Mapping
+from heapq import nlargest
 from numbers import Real
 from typing import Any, NamedTuple
 
 import memkit
 from memkit import tools
+from memkit.errors import MemkitWarning, UsageError
+from memkit.files.loading import example
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.summary import hubs
+from memkit.retrieval.subgraph import search
 from memkit.testing import FakeServer
-from memkit.text.wording import arrow, count, listing, quoted, quoted_listing
+from memkit.text.wording import arrow, count, listing, quoted, quoted_listing, shorten
+from memkit.text.words import STOP_WORDS, whole_words
+
+_CORRECT = "Correct."
+
+
+def grade(exercise: str, answer: Any) -> None:
+    """Print whether the answer to a notebook's exercise is right, and a hint if not.
+
+    Parameters
+    ----------
+    exercise : str
+        Its number, such as "1.2".
+    answer : object
+        What the exercise asks for.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.course.grade("1.1", None)
+    Not answered yet: replace None with your answer.
+    """
+    print(_verdict(exercise, answer))
+
+
+def assert_correct(exercise: str, answer: Any) -> None:
+    """Mark an answer as `grade` does, but raise if it is wrong, as nbgrader expects of a test.
+
+    Parameters
+    ----------
+    exercise : str
+        Its number, such as "1.2".
+    answer : object
+        What the exercise asks for.
+
+    Raises
+    ------
+    AssertionError
+        With the words that `grade` would print.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.course.assert_correct("1.1", None)
+    Traceback (most recent call last):
+    AssertionError: Not answered yet: replace None with your answer.
+    """
+    # nbgrader gives no marks for a test that shows a warning.
+    with warnings.catch_warnings(action="ignore", category=MemkitWarning):
+        verdict = _verdict(exercise, answer)
+    if verdict != _CORRECT:
+        raise AssertionError(verdict)
+
+
+def _verdict(exercise: str, answer: Any) -> str:
+    if exercise not in EXERCISES:
+        raise UsageError(f"There is no exercise {exercise!r}. There are {', '.join(EXERCISES)}.")
+    wanted, mistake_in, hint = EXERCISES[exercise]
+    if answer is None:
+        return "Not answered yet: replace None with your answer."
+    if not wanted.fits(answer):
+        return f"Not yet. Give {wanted.description}; this is of type {type(answer).__name__}."
+    try:
+        mistake = mistake_in(answer)
+    except Exception as error:  # the answer may be the reader's own function
+        return f"Not yet: your answer raised {shorten(repr(error), 200)}."
+    return f"Not yet. {mistake} {hint}" if mistake else _CORRECT
+
+
+# Choosing searches of the reader's own memory that show what the course is explaining.
+
+_EXAMPLE_QUERY = "idempotency"
+_EXAMPLE_QUESTIONS = {
+    "Why were cards charged twice?": "INC-31 Double charges",
+    "How soon must a refund reach the card?": "refund-worker",
+    "How long is a seat held?": "booking-api",
+    "Which service sends SMS?": "notifier",
+    "Who enjoys hot drinks?": "Inês Carvalho",
+    "Who is vegetarian?": None,
+}
+_MOST_TRIED = 100
+_MOST_QUESTIONS = 6
+# A picture of about this many hits, and as many names outside them, is easy to read.
+_HANDFUL = 5
+
+
+def open_query(graph: Graph) -> tuple[Graph, str]:
+    """Find a query whose result has relations that lead out of it.
+
+    If the memory has no such query, this says so, and the example stands in for it.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory.
+
+    Returns
+    -------
+    tuple of Graph and str
+        The memory to search, and the query.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memory, query = memkit.course.open_query(memkit.example("fixture"))
+    >>> len(memkit.search(memory, query).outside)
+    1
+    """
+    require_graph(graph)
+    if graph == example():
+        return graph, _EXAMPLE_QUERY
+    linked = (name for name in graph.relation_rows if name in graph.first_row)
+    names = nlargest(_MOST_TRIED, linked, key=graph.degree)
+    # A notebook would show the query, so it must contain no secret.
+    results = {name: search(graph, name) for name in names if name and graph.mask(name) == name}
+    awkwardness = {
+        name: (not r.outside, abs(len(r.hits) - _HANDFUL) + 2 * abs(len(r.outside) - _HANDFUL))
+        for name, r in results.items()
+        if r.outside or r.missing
+    }
+    if awkwardness:
+        return graph, min(awkwardness, key=awkwardness.__getitem__)
+    reason = (
+        "no name in it finds a relation that leads out" if names else "no entity has a relation"
+    )
+    print(f"This memory cannot show an open result: {reason}. The example stands in for it.")
+    return example(), _EXAMPLE_QUERY
+
+
+def sample_questions(graph: Graph) -> tuple[Graph, dict[str, str | None]]:
+    """Give a few questions about a memory, each with the entity that holds its answer.
+
+    The example has written ones. For another memory they are made from the words of its
+    observations, which favours a search by words, and this says so. If no observation will do, this
+    says that, and the example stands in.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory.
+
+    Returns
+    -------
+    tuple of Graph and dict
+        The memory to search, and questions for `memkit.recall`.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memory, questions = memkit.course.sample_questions(memkit.example())
+    >>> questions["Which service sends SMS?"]
+    'notifier'
+    """
+    if graph == example():
+        return graph, dict(_EXAMPLE_QUESTIONS)
+    questions = list(_questions_about(require_graph(graph)).items())
+    if not questions:
+        print("This memory has no observation to ask about. The example stands in for it.")
+        return example(), dict(_EXAMPLE_QUESTIONS)
+    print(
+        "These questions are made from your memory's own words, so they flatter a search by words. "
+        "Write some of your own for a fair measure."
+    )
+    spread = questions[:: max(1, len(questions) // _MOST_QUESTIONS)]
+    return graph, dict(spread[:_MOST_QUESTIONS])
+
+
+def _questions_about(graph: Graph) -> dict[str, str]:
+    """Ask about each entity by its rarest pair of words, so that few others would answer too."""
+    texts = (text for entity in graph.entity_records for text in entity.observations)
+    uses = Counter(word for text in texts for word in set(whole_words(text.lower())))
+    questions = {}
+    for entity in graph.entity_records:
+        pairs = []
+        for text in entity.observations:
+            words = [word for word in dict.fromkeys(whole_words(text)) if _is_telling(word)]
+            # A notebook would show the question and the name, so they must contain no secret.
+            if len(words) > 1 and all(graph.mask(part) == part for part in (entity.name, text)):
+                pairs.append(nlargest(2, words, key=lambda w: (-uses[w.lower()], len(w))))
+        if pairs:
+            first, second = min(pairs, key=lambda pair: sum(uses[w.lower()] for w in pair))
+            questions[f"What about {first} and {second}?"] = entity.name
+    return {question: name for question, name in questions.items() if name.strip()}
+
+
+def _is_telling(word: str) -> bool:
+    return len(word) > 1 and not word.isdigit() and word.lower() not in STOP_WORDS
+
+
+# What each exercise accepts, and what it says of a wrong answer.
+#
+# A wrong answer is told what is wrong with it, as found in the answer itself. The hint that follows
+# is a way to go on, and must suit every wrong answer, so it guesses no cause.
 
 
 class _Wanted(NamedTuple):

@@ -1,11 +1,16 @@
 """`choose`: ticking the proposals of `review` in a notebook."""
+
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 
+import anywidget
+import ipywidgets
 import ipywidgets as widgets
 import pandas as pd
+import traitlets
 from markupsafe import Markup
 
 from memkit.changes.diff import Diff
@@ -13,9 +18,9 @@ from memkit.editing.review.applying import apply
 from memkit.editing.review.review import review, savings, verdict
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph
+from memkit.graph.records import Json
 from memkit.text.wording import count, shorten
 from memkit.view import View, to_html, view_of
-from memkit.viz.mirror import Mirror
 
 _PAGE = 10
 _COLUMNS = ("kind", "evidence", "action", "tokens_saved")
@@ -161,3 +166,41 @@ def _described(evidence: str, action: str, tokens: int) -> str:
             'overflow-wrap:anywhere">{}<div style="opacity:.7">{} Tokens saved: {}.</div></div>'
         ).format(shorten(action, 300), shorten(evidence, 1000), tokens)
     )
+
+
+# A stand-in for a tree of ipywidgets in marimo, which can show only an anywidget.
+
+
+class Mirror(anywidget.AnyWidget):
+    """Draws boxes, checkboxes, buttons and HTML, and passes each click on to the real widget."""
+
+    _esm = Path(__file__).with_name("mirror.js").read_text(encoding="utf-8")
+    tree = traitlets.Dict().tag(sync=True)
+
+    def __init__(self, root: ipywidgets.Widget) -> None:
+        self._root = root
+        self._widgets: dict[str, ipywidgets.Widget] = {}
+        super().__init__(tree=self._described(root))
+        self.on_msg(self._on_click)
+
+    def _on_click(self, _mirror: object, message: Json, _buffers: object) -> None:
+        widget = self._widgets[message["key"]]
+        if isinstance(widget, ipywidgets.Button):
+            widget.click()
+        else:
+            widget.value = message["checked"]
+        self.tree = self._described(self._root)
+
+    def _described(self, widget: ipywidgets.Widget, key: str = "") -> Json:
+        self._widgets[key] = widget
+        return {
+            "key": key,
+            "kind": type(widget).__name__,
+            "label": getattr(widget, "description", None),
+            "value": getattr(widget, "value", None),
+            "children": [
+                self._described(child, f"{key}/{index}")
+                for index, child in enumerate(getattr(widget, "children", ()))
+                if child.layout.display != "none"
+            ],
+        }

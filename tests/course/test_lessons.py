@@ -8,7 +8,7 @@ import pytest
 
 import memkit
 from memkit.course.exercises import EXERCISES
-from memkit.course.notebooks import EXERCISE, course_notebooks, has_tag, read_notebook
+from memkit.course.teaching import EXERCISE, course_notebooks, has_tag, read_notebook
 
 BOOKS = {path.name: read_notebook(path)["cells"] for path in course_notebooks()}
 PROSE = "\n\n".join(

@@ -19,8 +19,8 @@ from typer.testing import CliRunner
 
 import memkit
 from memkit.cli import app
-from memkit.course.notebooks import EXERCISE, has_tag
-from memkit.course.pages.running import run_notebook
+from memkit.course.pages import run_notebook
+from memkit.course.teaching import EXERCISE, has_tag
 
 NOTEBOOKS = {int(path.name[:2]): path for path in sorted((ROOT / "notebooks").glob("*.ipynb"))}
 TOKEN = "ghp_" + "a1B2c3D4e5F6" * 3
@@ -140,7 +140,7 @@ def twice(cells):
 def course(tmp_path_factory, monkeypatch):
     """Give a function that puts the cells in place of a notebook for `memkit lab`."""
     folder = tmp_path_factory.mktemp("course")
-    monkeypatch.setattr("memkit.course.notebooks.bundled", lambda name: folder)
+    monkeypatch.setattr("memkit.course.teaching.bundled", lambda name: folder)
 
     def put(number, cells):
         for index, cell in enumerate(cells):

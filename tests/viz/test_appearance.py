@@ -1,7 +1,7 @@
 from support import entity, graph
 
 from memkit.viz import styles
-from memkit.viz.appearance import appearance_of
+from memkit.viz.styles import appearance_of
 
 CONTENTS = graph(entity("A", "red"), entity("B", "red"), entity("C", "red"))
 

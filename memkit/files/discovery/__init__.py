@@ -6,6 +6,6 @@ an entry to the program that it runs, and `locating` to that program's file, wit
 joins these steps, and adds the files that no entry leads to, and the folders of `note_folders`.
 """
 
-from memkit.files.discovery.finding import candidates, find, the_only_file
+from memkit.files.discovery.finder import candidates, find, the_only_file
 
 __all__ = ["candidates", "find", "the_only_file"]

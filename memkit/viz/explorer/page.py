@@ -1,8 +1,10 @@
 """The explorer as one HTML file that needs neither Python nor a network."""
 
 import json
+import re
 from collections.abc import Iterator
 from itertools import starmap
+from pathlib import Path
 
 from markupsafe import Markup
 
@@ -15,7 +17,7 @@ from memkit.text.tokens import hundredths
 from memkit.text.words import STOP_WORDS
 from memkit.tools.releases import RELEASES, Release
 from memkit.tools.replies import share_of_reply
-from memkit.viz.explorer import answers, assets
+from memkit.viz.explorer import drawing as answers
 from memkit.viz.explorer.dates import day_of
 from memkit.viz.explorer.drawing import Drawing
 from memkit.viz.scene import heading_of
@@ -93,10 +95,10 @@ def render(
     }
     return str(
         _PAGE.format(
-            style=Markup(assets.stylesheet()),
+            style=Markup(stylesheet()),
             # With no "<" in it, no stored text can end the element.
             data=Markup(json.dumps(data, separators=(",", ":")).replace("<", "\\u003c")),
-            script=Markup(assets.script("page")),
+            script=Markup(script("page")),
         )
     )
 
@@ -132,3 +134,28 @@ def _rules(release: Release) -> Json:
         "longestQuery": release.max_query_length,
         "refusal": f"This release refuses a query over {release.max_query_length} characters.",
     }
+
+
+# The explorer's scripts and styles. The only build step is to concatenate the modules.
+
+_FOLDER = Path(__file__).with_name("static")
+_IMPORT = re.compile(r'^import .* from "\./(\w+)\.js";\n', re.MULTILINE)
+
+
+def stylesheet() -> str:
+    return (_FOLDER / "explorer.css").read_text(encoding="utf-8")
+
+
+def script(entry: str) -> str:
+    """One ES module: the entry, after everything that it imports."""
+    sources: dict[str, str] = {}
+
+    def add(name: str) -> None:
+        if name not in sources:
+            text = (_FOLDER / f"{name}.js").read_text(encoding="utf-8")
+            for imported in _IMPORT.findall(text):
+                add(imported)
+            sources[name] = _IMPORT.sub("", text)
+
+    add(entry)
+    return "\n".join(sources.values())

@@ -23,9 +23,9 @@ from memkit.retrieval.subgraph import SeveralCalls, Subgraph, lookup, on_release
 from memkit.text.jsontext import SURROGATE
 from memkit.text.wording import quoted, shorten, visible
 from memkit.tools.releases import release_named
-from memkit.viz.appearance import Values, appearance_of
-from memkit.viz.explorer import answers, assets, page
+from memkit.viz.explorer import drawing as answers, page, page as assets
 from memkit.viz.explorer.drawing import Drawing
+from memkit.viz.styles import Values, appearance_of
 
 Method = Literal["exact", "words", "meaning"]
 

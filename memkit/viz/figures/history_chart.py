@@ -10,11 +10,10 @@ from memkit.changes.history.entries import Entry
 from memkit.changes.timeline.order import Chronology
 from memkit.graph.summary import topics_of
 from memkit.graph.topics import relabelled
-from memkit.viz import styles
-from memkit.viz.figures import fonts
-from memkit.viz.figures.charts import chart_axes, count_axis, side_legend, size_in_points
-from memkit.viz.figures.timeline_chart import Line, draw_lanes, inches_for
-from memkit.viz.layout.geometry import Floats
+from memkit.viz import fonts, styles
+from memkit.viz.charts import chart_axes, count_axis, side_legend, size_in_points
+from memkit.viz.geometry import Floats
+from memkit.viz.time_charts import LaneLine, draw_lanes, inches_for
 
 _MOST_TICKS, _POINTS_FOR_A_TICK = 6, 90
 _MARKED_UP_TO = 30
@@ -50,7 +49,7 @@ def draw_history(past: History, ax: Axes | None) -> Axes:
     return frame
 
 
-def _lines_of(past: History) -> list[Line]:
+def _lines_of(past: History) -> list[LaneLine]:
     """List the present observations that came in the listed versions."""
     graph = past.graph
     blamed = past.blame().query("kind == 'observation'")
@@ -59,7 +58,7 @@ def _lines_of(past: History) -> list[Line]:
     labels = relabelled(topics_of(graph), graph.masked_by(mask_of(past)))
     known = Chronology(graph, log=arrivals(past))
     return [
-        Line(labels[fact.entity], order, learned, "history" if basis == "log" else basis)
+        LaneLine(labels[fact.entity], order, learned, "history" if basis == "log" else basis)
         for fact, (order, learned, basis) in zip(known.facts, known.stamps, strict=True)
         if tuple(fact) in listed
     ]

@@ -10,9 +10,8 @@ from memkit.evaluation.labels import distinct
 from memkit.evaluation.probe import ProbeReport, launch_probed
 from memkit.evaluation.report import Report, launch_in, rows_of, short_name
 from memkit.text.wording import shorten
-from memkit.viz import styles
-from memkit.viz.figures import fonts
-from memkit.viz.figures.charts import chart_axes
+from memkit.viz import fonts, styles
+from memkit.viz.charts import chart_axes
 
 #: By check: its outcome, and whether its output is identical to a record's.
 Column = Mapping[str, tuple[str, bool]]

@@ -10,9 +10,8 @@ from matplotlib.axes import Axes
 from memkit.evaluation.intervals import Estimate
 from memkit.evaluation.recall_table import Means, means_of
 from memkit.text.wording import count, shorten
-from memkit.viz import styles
-from memkit.viz.figures import fonts
-from memkit.viz.figures.charts import chart_axes, count_axis
+from memkit.viz import fonts, styles
+from memkit.viz.charts import chart_axes, count_axis
 
 _GAP = 0.05
 

@@ -7,9 +7,9 @@ from matplotlib.patches import Rectangle
 
 from memkit.evaluation.card import UNITS, Row, Scorecard, headings_of, key_of, lines_of, record_of
 from memkit.text.wording import shorten
-from memkit.viz import styles
-from memkit.viz.figures import fonts, outcome_chart
-from memkit.viz.figures.charts import chart_axes
+from memkit.viz import fonts, styles
+from memkit.viz.charts import chart_axes
+from memkit.viz.figures import outcome_chart
 
 # In rows. A gap sets the checks, durability and the numbers apart.
 _GAP, _BAR = 0.45, 0.88

@@ -10,7 +10,7 @@ from support import WILD, entity, graph, relation, shared
 
 import memkit
 from memkit.text.misspellings import is_misspelling
-from memkit.viz.explorer import assets
+from memkit.viz.explorer import page as assets
 
 
 def places(page):

@@ -7,7 +7,7 @@ from support import AWKWARD, entity, graph, relation
 
 import memkit
 from memkit.retrieval import models
-from memkit.viz.appearance import appearance_of
+from memkit.viz.styles import appearance_of
 
 TEAM = memkit.example()
 

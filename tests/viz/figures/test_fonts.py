@@ -8,7 +8,7 @@ from matplotlib import font_manager
 from support import entity, graph, relation
 
 import memkit
-from memkit.viz.figures import fonts
+from memkit.viz import fonts
 
 # The last is a private-use character, which none of the listed fonts should have.
 ODD = "田中 مرحبا 🚀\ufe0f \U0010fffd"

@@ -12,8 +12,7 @@ from support import MARKUP, WILD, entity, graph, relation, unavailable
 
 import memkit
 from memkit.text.tokens import count_tokens
-from memkit.viz import scene
-from memkit.viz.figures import fonts
+from memkit.viz import fonts, scene
 
 TEAM = memkit.example()
 

@@ -1,5 +1,5 @@
 from memkit.graph.records import RelationFact
-from memkit.viz.layout import routes
+from memkit.viz import geometry as routes
 
 
 def test_an_edge_bends_around_a_node_in_its_way():

@@ -1,19 +1,78 @@
-"""From a configured server, in a container or not, to the file that it really uses."""
+"""Where a memory is, and the traps in how that came about."""
+
 from __future__ import annotations
 
+import hashlib
+import json
+import os
 import re
+import shutil
+import tempfile
 from collections.abc import Iterator
 from itertools import pairwise
 from pathlib import Path, PurePosixPath, PureWindowsPath
+from typing import NamedTuple
 
 from memkit.defaults import DEFAULT_RELEASE
-from memkit.files.discovery import packages
-from memkit.files.discovery.commands import PATH_VARIABLE, UNKNOWN, Command, unwrap
-from memkit.files.discovery.entries import Entry
-from memkit.files.discovery.packages import Package
-from memkit.files.discovery.places import UNRESOLVED, Place, is_unfilled
+from memkit.files.discovery.configs import ServerEntry, base_folders
+from memkit.files.discovery.shell import PATH_VARIABLE, UNKNOWN, Command, unwrap
 from memkit.paths import as_path
-from memkit.tools.releases import PACKAGE
+from memkit.tools.releases import MEASURED, PACKAGE, RELEASES, Release, nearest_release
+
+TRAPS = {
+    "tilde": "The server does not expand ~; it looks inside its own package. Use a full path.",
+    "relative": "A relative path is resolved inside the server's package. Use a full path.",
+    "in-package": "An upgrade or a cache clean loses it. Move it, and set MEMORY_FILE_PATH.",
+    "stranded": "No configuration that was found uses it. `memkit combine` joins it to another.",
+    "unclaimed": "An entry that could not be followed may use it, or nothing does.",
+    "path-ignored": "This release ignores MEMORY_FILE_PATH. Upgrade it.",
+    "wrong-variable": "The server ignores {}. It reads only MEMORY_FILE_PATH.",
+    "path-as-argument": "The server ignores its arguments. It reads only MEMORY_FILE_PATH.",
+    "missing-folder": "Its folder does not exist, so every write will fail. Create the folder.",
+    "container": "It is inside a container or a volume. Copy it out with `docker cp`.",
+    "no-volume": "No volume holds it, so the memory is lost when the container stops.",
+    "not-forwarded": "MEMORY_FILE_PATH does not reach the container without -e.",
+    "unresolved": "The place depends on a script, or on a variable whose value is not known here.",
+    "remote": "The server is reached by a URL, so its file cannot be told from the entry.",
+    "not-installed": "The server's package was not found, so the place cannot be told.",
+    "disabled": "This entry is switched off.",
+    "broken-config": "The client cannot read it either.",
+}
+_UNFILLED = re.compile(rf"\$[{{A-Za-z_]|%\w+%|\{{(?:env|file):|{UNKNOWN}")
+
+
+class Place(NamedTuple):
+    path: Path | None
+    release: str | None = None
+    traps: tuple[str, ...] = ()
+    #: The path that the user seems to have meant, as they wrote it.
+    meant: str | None = None
+    #: The variable that was meant to set the path, and that the server ignores.
+    wrong_variable: str = ""
+    #: The package or image that the entry runs, if that is the reference server.
+    package: str | None = None
+    image: str | None = None
+
+    @property
+    def is_accounted_for(self) -> bool:
+        """Tell whether we know which file is the memory, or that no file outlasts the server."""
+        # A path for another system, such as C:\m.jsonl on Linux, is not absolute here.
+        is_known = self.path.is_absolute() if self.path else "no-volume" in self.traps
+        return is_known and "unresolved" not in self.traps
+
+    def advice(self) -> str:
+        return " ".join(TRAPS[trap].format(self.wrong_variable) for trap in self.traps)
+
+
+UNRESOLVED = Place(None, traps=("unresolved",))
+
+
+def is_unfilled(text: str) -> bool:
+    """Tell whether the text contains an unexpanded variable."""
+    return bool(_UNFILLED.search(text))
+
+
+# From a configured server, in a container or not, to the file that it really uses.
 
 # The programs that fetch a package and run it, each with the tool whose cache it uses.
 _RUNNERS = {
@@ -38,7 +97,7 @@ _VOLUME = re.compile(r"(?:(.+):)?(/[^:]*)(?::[\w,]+)?")
 _PACKAGE_FOLDER = "/app/dist"
 
 
-def locate(entry: Entry, cached: list[Package]) -> Iterator[Place]:
+def locate(entry: ServerEntry, cached: list[Package]) -> Iterator[Place]:
     """Yield nothing for a server that is not a memory server."""
     command = unwrap(entry.command)
     places = list(_places(command, entry, cached))
@@ -63,7 +122,7 @@ def reference(
     copies: list[Package | None] = [*found] or [None]
     for package in copies:
         version = package.version if package and package.version else version
-        release = packages.release_like(version)
+        release = release_like(version)
         traps: tuple[str, ...] = ("unresolved",) if path and is_unfilled(path) else ()
         used = path if release.reads_path_variable else None
         if used and used.startswith("~") and release.expands_home:
@@ -94,7 +153,7 @@ def _lacks_its_folder(place: Place) -> bool:
     return not place.path.parent.is_dir()
 
 
-def _places(command: Command, entry: Entry, cached: list[Package]) -> Iterator[Place]:
+def _places(command: Command, entry: ServerEntry, cached: list[Package]) -> Iterator[Place]:
     path, words = command.variables.get(PATH_VARIABLE) or None, command.words
     seems_a_memory = "memory" in " ".join([entry.name, *words[:2]]).lower()
     tool, spec, arguments = _package_run_by(command)
@@ -106,10 +165,10 @@ def _places(command: Command, entry: Entry, cached: list[Package]) -> Iterator[P
     elif spec == "cross-env":
         yield from _places(unwrap(command._replace(words=[spec, *arguments])), entry, cached)
     elif _SPEC.fullmatch(spec):
-        found = packages.run_by(tool, spec, command.folder, [] if _moves_cache(command) else cached)
+        found = run_by(tool, spec, command.folder, [] if _moves_cache(command) else cached)
         yield from _of_reference(command, arguments, found, spec)
     elif script := _reference_script(command):
-        found = packages.behind_program(script, command.folder or entry.config.workspace)
+        found = behind_program(script, command.folder or entry.config.workspace)
         yield from _of_reference(command, words[words.index(script) + 1 :], found, PACKAGE)
     elif "serve" in words and "memkit" in (
         PureWindowsPath(w).stem for w in words[: words.index("serve")]
@@ -136,7 +195,7 @@ def _of_reference(
     if command.is_doubtful or UNKNOWN in (path or "") or (not path and _loads_variables(command)):
         yield UNRESOLVED
         return
-    for place in reference(path, found, packages.pinned_version(spec)):
+    for place in reference(path, found, pinned_version(spec)):
         place = place._replace(meant=path, package=spec)
         yield place if path else _with_misplaced_path(place, command, arguments)
 
@@ -295,3 +354,106 @@ def _on_host(path: str | None, mounts: dict[str, str], folder: Path | None) -> P
         start = folder / source if folder and source.startswith(".") else Path(source)
         on_host.append(start / file.relative_to(target))
     return Place(min(on_host, key=lambda file: not file.exists()))
+
+
+# Copies of the server's package on this machine. With no path set, the memory is inside one.
+
+
+class Package(NamedTuple):
+    dist: Path
+    version: str | None
+
+    @property
+    def release(self) -> Release:
+        return release_like(self.version)
+
+    def default_file(self) -> Path:
+        """Newer releases rename memory.json when they next start; until then it is the memory."""
+        usual, legacy = self.dist / self.release.default_file, self.dist / "memory.json"
+        return legacy if legacy.exists() and not usual.exists() else usual
+
+
+def release_like(version: str | None) -> Release:
+    """For an unknown version, assume the last release with the traps, so they are reported."""
+    return nearest_release(version or "") or RELEASES[MEASURED[-1]]
+
+
+def package_at(folder: Path) -> Package:
+    try:
+        version = str(json.loads((folder / "package.json").read_bytes())["version"])
+    except (OSError, ValueError, LookupError, TypeError):
+        version = None
+    return Package(folder / "dist", version)
+
+
+def in_npx_caches() -> list[Package]:
+    chosen = [os.environ.get(name) for name in ("npm_config_cache", "NPM_CONFIG_CACHE")]
+    caches = [
+        Path.home() / ".npm",
+        *(local / "npm-cache" for local in base_folders()["LOCAL"]),
+        *map(Path, filter(None, [*chosen, _from_npmrc()])),
+    ]
+    pattern = f"_npx/*/node_modules/{PACKAGE}"
+    return [package_at(f) for cache in dict.fromkeys(caches) for f in sorted(cache.glob(pattern))]
+
+
+def run_by(tool: str, spec: str, folder: Path | None, cached: list[Package]) -> list[Package]:
+    """Find the copies of the package that npx, bunx or pnpm dlx would run for a spec."""
+    own = folder and folder / "node_modules" / PACKAGE
+    if own and spec == PACKAGE and tool in ("npm", "bun") and own.is_dir():
+        return [package_at(own)]
+    if tool == "npm":
+        return _installed_as(spec, cached)
+    home, inside = Path.home(), f"node_modules/{PACKAGE}"
+    if tool == "bun":
+        found = list(Path(tempfile.gettempdir()).glob(f"bunx-*-{PACKAGE}*/{inside}"))
+    else:
+        caches = (".cache/pnpm", "Library/Caches/pnpm", "AppData/Local/pnpm-cache")
+        found = [f for cache in caches for f in home.glob(f"{cache}/dlx/*/*/{inside}")]
+    copies = map(package_at, sorted({f.resolve() for f in found if tool != "yarn"}))
+    return [copy for copy in copies if pinned_version(spec) in (None, copy.version)]
+
+
+def _installed_as(spec: str, cached: list[Package]) -> list[Package]:
+    """Find the copies that npx runs for a spec such as "name@latest". Its hash names the folder."""
+    folder = hashlib.sha512(spec.encode("utf-8", "replace")).hexdigest()[:16]
+    if exact := [package for package in cached if folder in package.dist.parts]:
+        return exact
+    version = pinned_version(spec)
+    return [p for p in cached if version in (None, p.version) and not _records_its_spec(p)]
+
+
+def pinned_version(spec: str) -> str | None:
+    found = re.search(r"@(\d+\.\d+\.\d+)$", spec)
+    return found[1] if found else None
+
+
+def behind_program(program: str, folder: Path) -> list[Package]:
+    """The package of a script, or of a command that npm installed."""
+    is_bare = not re.search(r"[/\\]", program)
+    if is_bare and not shutil.which(program):
+        # A client may have nvm's folder on its PATH where this process does not.
+        pattern = f".nvm/versions/node/*/lib/node_modules/{PACKAGE}"
+        return list(map(package_at, sorted(Path.home().glob(pattern))))
+    path = Path(os.path.realpath((is_bare and shutil.which(program)) or folder / program))
+    if path.parent.name == "dist":
+        return [package_at(path.parent.parent)]
+    beside = path.parent / "node_modules" / PACKAGE
+    return [package_at(beside)] if beside.is_dir() else []
+
+
+def _records_its_spec(package: Package) -> bool:
+    """Newer npm records the spec, and then the folder is surely another entry's."""
+    try:
+        return b'"_npx"' in (package.dist.parents[3] / "package.json").read_bytes()
+    except OSError:
+        return False
+
+
+def _from_npmrc() -> str | None:
+    try:
+        text = (Path.home() / ".npmrc").read_text(encoding="utf-8", errors="replace")
+    except OSError:
+        return None
+    found = re.search(r"^cache *= *(.+?)\s*$", text, re.MULTILINE)
+    return os.path.expanduser(found[1]) if found else None  # noqa: PTH111

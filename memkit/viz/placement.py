@@ -13,14 +13,12 @@ import numpy as np
 
 from memkit.graph.records import RelationFact
 from memkit.text.wording import count, shorten
-from memkit.viz import labels, layout
-from memkit.viz.appearance import Appearance
-from memkit.viz.figures.fonts import missing_glyph_note, width_of
-from memkit.viz.layout import routes
-from memkit.viz.layout.arranging import Layout
-from memkit.viz.layout.components import MARGIN, Components
-from memkit.viz.layout.geometry import Floats, NoRoom, Point
+from memkit.viz import geometry as routes, labels, layout
+from memkit.viz.fonts import missing_glyph_note, width_of
+from memkit.viz.geometry import Floats, NoRoom, Point
+from memkit.viz.layout import MARGIN, Components, Layout
 from memkit.viz.scene import Scene
+from memkit.viz.styles import Appearance
 
 NAME_SIZE, SMALL_SIZE = 9.0, 8.0
 _LINE_HEIGHT = 11.5

@@ -15,9 +15,8 @@ from memkit.errors import UsageError
 from memkit.graph.tables import mask_and_topics
 from memkit.text.masking import Masker
 from memkit.text.wording import count, shorten
-from memkit.viz import labels, styles
-from memkit.viz.figures import fonts
-from memkit.viz.figures.charts import chart_axes, count_axis, date_axis, side_legend, size_in_points
+from memkit.viz import fonts, labels, styles
+from memkit.viz.charts import chart_axes, count_axis, date_axis, side_legend, size_in_points
 
 COLUMNS = {"entity", "order", "learned", "basis"}
 
@@ -39,7 +38,7 @@ _BASES = {
 }
 
 
-class Line(NamedTuple):
+class LaneLine(NamedTuple):
     """One observation. `lane` is masked already."""
 
     lane: str
@@ -59,7 +58,7 @@ def draw_timeline(rows: pd.DataFrame, ax: Axes | None) -> Axes:
             "empty. A spreadsheet may have rewritten them: call memkit.timeline again."
         ) from None
     learned = [None if pd.isna(date) else date for date in dates]
-    lines = list(map(Line, lanes, orders, learned, map(str, rows["basis"])))
+    lines = list(map(LaneLine, lanes, orders, learned, map(str, rows["basis"])))
     when = "when" if any(learned) or not lines else "in which order"
     axes = chart_axes(ax, f"What was learned {when}, by {noun}", (8.5, inches_for(lines) + 1.4))
     draw_lanes(lines, axes, noun, fit=ax is not None)
@@ -75,7 +74,7 @@ def _lanes_of(rows: pd.DataFrame) -> tuple[list[str], str]:
     return ["" if pd.isna(name) else mask(str(name)) for name in rows["entity"]], "entity"
 
 
-def inches_for(lines: Sequence[Line]) -> float:
+def inches_for(lines: Sequence[LaneLine]) -> float:
     lanes = {line.lane for line in lines}
     any_wraps = any("\n" in _wrapped(lane) for lane in lanes)
     inches = _TWO_LINE_LANE_INCHES if any_wraps else _LANE_INCHES
@@ -91,7 +90,7 @@ def _wrapped(lane: str) -> str:
     return "\n".join(labels.wrap(", ".join(parts), _LABEL_COLUMNS)) if lane else ""
 
 
-def draw_lanes(lines: Sequence[Line], ax: Axes, noun: str, *, fit: bool) -> None:
+def draw_lanes(lines: Sequence[LaneLine], ax: Axes, noun: str, *, fit: bool) -> None:
     """Draw the dated lines by date, or all by order if none has one.
 
     With `fit`, the axes were not sized for these lines, so the smaller lanes may be joined.
@@ -122,8 +121,8 @@ def draw_lanes(lines: Sequence[Line], ax: Axes, noun: str, *, fit: bool) -> None
 
 
 def _with_lanes_joined(
-    lines: Sequence[Line], most: int, noun: str
-) -> tuple[list[Line], str | None]:
+    lines: Sequence[LaneLine], most: int, noun: str
+) -> tuple[list[LaneLine], str | None]:
     """Keep the lanes that have most to draw, and give the name of the one that takes the rest."""
     sizes = Counter(line.lane for line in lines)
     if len(sizes) <= most:
@@ -135,7 +134,11 @@ def _with_lanes_joined(
 
 
 def _label_lanes(
-    ax: Axes, lines: Sequence[Line], drawn: Sequence[Line], last: str | None, room: float | None
+    ax: Axes,
+    lines: Sequence[LaneLine],
+    drawn: Sequence[LaneLine],
+    last: str | None,
+    room: float | None,
 ) -> dict[str, int]:
     """Put the lanes in the order in which they began, and return the row of each."""
     by_age = sorted(drawn, key=lambda line: (line.learned or 0, line.order))
@@ -152,7 +155,7 @@ def _label_lanes(
     return {lane: row for row, lane in enumerate(lanes)}
 
 
-def _draw_by_date(ax: Axes, lines: Sequence[Line], rows: dict[str, int]) -> list[str]:
+def _draw_by_date(ax: Axes, lines: Sequence[LaneLine], rows: dict[str, int]) -> list[str]:
     dates = sorted(line.learned for line in lines if line.learned)
     first, last = _without_outliers(dates)
     days = dict.fromkeys(f"{date:%Y-%m-%d}" for date in (first, last))

@@ -21,19 +21,16 @@ from memkit.files.load_many import Stack
 from memkit.graph.graph import Graph, require_graph
 from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
 from memkit.text.wording import shorten
-from memkit.viz import scene
-from memkit.viz.appearance import Values, appearance_of
-from memkit.viz.figures import (
+from memkit.viz import (
     charts,
-    graph_figure,
-    history_chart,
-    outcome_chart,
-    recall_chart,
-    scorecard_chart,
-    stack_chart,
-    timeline_chart,
+    charts as stack_chart,
+    figure as graph_figure,
+    scene,
+    time_charts as timeline_chart,
 )
-from memkit.viz.figures.placement import Options
+from memkit.viz.figures import history_chart, outcome_chart, recall_chart, scorecard_chart
+from memkit.viz.placement import Options
+from memkit.viz.styles import Values, appearance_of
 
 
 def plot(

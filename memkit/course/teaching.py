@@ -5,23 +5,16 @@ solution in that cell, and a hidden test after it. nbgrader strips both for the 
 """
 
 import ast
+import json
 import re
 from pathlib import Path
 from textwrap import dedent
 
-from memkit.course.notebooks import (
-    EXERCISE,
-    course_notebooks,
-    has_tag,
-    new_cell,
-    notebook_bytes,
-    read_notebook,
-)
 from memkit.errors import FormatError, UsageError
 from memkit.files.writer.exports import write_export
 from memkit.graph.records import Json
 from memkit.limits import Limits
-from memkit.paths import PathLike, as_path, read_file, shown
+from memkit.paths import PathLike, as_path, bundled, read_file, shown
 from memkit.text.wording import quoted
 
 _CONFIG = """\
@@ -171,3 +164,39 @@ def _nbgrader_cell(cell_id: str, source: str, **role: float) -> Json:
 
 def _cell_id(part: str, name: str) -> str:
     return f"{part}-{name.replace('.', '-')}"
+
+
+# The course's notebooks as plain JSON, and the tags on their cells.
+
+#: The cell in which a reader answers. The cell after it shows a solution.
+EXERCISE = "exercise"
+#: A cell that looks around the reader's machine, or may write to their memory file.
+LOCAL = "local"
+
+
+def course_notebooks() -> list[Path]:
+    return sorted(bundled("notebooks").glob("*.ipynb"))
+
+
+def read_notebook(path: Path) -> Json:
+    """Read a notebook, with each cell's source as one string, and without its last run."""
+    book: Json = json.loads(path.read_bytes())
+    book["metadata"].pop("widgets", None)
+    for cell in book["cells"]:
+        cell["source"] = "".join(cell["source"])
+        if cell["cell_type"] == "code":
+            cell |= {"outputs": [], "execution_count": None}
+    return book
+
+
+def notebook_bytes(book: Json) -> bytes:
+    return (json.dumps(book, indent=1, sort_keys=True, ensure_ascii=False) + "\n").encode()
+
+
+def has_tag(cell: Json, tag: str) -> bool:
+    return tag in cell["metadata"].get("tags", [])
+
+
+def new_cell(kind: str, cell_id: str, source: str, **metadata: object) -> Json:
+    cell: Json = {"cell_type": kind, "id": cell_id, "metadata": metadata, "source": source}
+    return cell | {"outputs": [], "execution_count": None} if kind == "code" else cell

@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
+import json
 import os
 import re
+import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import UTC, datetime
-from pathlib import Path
+from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from memkit.errors import FormatError, MissingFileError, UsageError
-from memkit.files.discovery import clients, corrections, locating, packages
-from memkit.files.discovery.commands import PATH_VARIABLE
-from memkit.files.discovery.entries import BrokenConfig, Entry, entries
-from memkit.files.discovery.note_folders import NoteFolder, note_folders
-from memkit.files.discovery.places import Place
+from memkit.files.discovery import configs as clients, launch as locating, launch as packages
+from memkit.files.discovery.configs import (
+    BrokenConfig,
+    NoteFolder,
+    ServerEntry,
+    entries,
+    note_folders,
+)
+from memkit.files.discovery.launch import Place, is_unfilled
+from memkit.files.discovery.shell import PATH_VARIABLE
 from memkit.files.stores.markdown.folder import list_folder
+from memkit.graph.records import Json
 from memkit.limits import DEFAULT_LIMITS
-from memkit.paths import PathLike, as_path, first_bytes, real_path, shown
+from memkit.paths import PathLike, as_path, command_line, first_bytes, real_path, shown
 from memkit.text.wording import count
+from memkit.tools.releases import PACKAGE
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -47,7 +56,7 @@ class Candidate(NamedTuple):
 class _Found(NamedTuple):
     row: Candidate
     place: Place
-    entry: Entry | None = None
+    entry: ServerEntry | None = None
 
 
 def find(project: PathLike | None = None) -> pd.DataFrame:
@@ -166,9 +175,9 @@ def _with_corrections(found: _Found, stranded: list[Path]) -> Candidate:
         return row
     copies = [Path(row.path)] if row.path and row.exists else []
     return row._replace(
-        fix=corrections.corrected_entry(entry, place),
-        join=corrections.join_command(copies + stranded, corrections.lasting_place(entry, place)),
-        serve=corrections.entry_for_serve(entry, place),
+        fix=corrected_entry(entry, place),
+        join=join_command(copies + stranded, lasting_place(entry, place)),
+        serve=entry_for_serve(entry, place),
     )
 
 
@@ -233,3 +242,74 @@ def _memory_files_in(folder: Path) -> Iterator[Path]:
             head = first_bytes(file, 2**16) if file.suffix in (".json", ".jsonl") else None
             if head and _LOOKS_LIKE_ONE.search(head.replace(b"\0", b"")):
                 yield file
+
+
+# Entries to paste into a client's configuration, and the command that gathers the old copies.
+#
+# An entry is built anew and not copied, so that none of the user's other variables is ever shown.
+# Call these only if the memory's file is known: otherwise a new entry would strand that memory.
+
+
+def lasting_place(entry: ServerEntry, place: Place) -> Path:
+    """Choose where the memory should be: where it safely is, where it was meant, or a default."""
+    if place.path and "in-package" not in place.traps:
+        return place.path
+    start = entry.config.workspace if entry.config.is_in_project else Path.home()
+    # Quotes and spaces around a path come along when it is pasted.
+    meant = (place.meant or "").strip(" \"'")
+    meant = meant.replace("${workspaceFolder}", str(entry.config.workspace))
+    for spelling in ("${HOME}", "$HOME", "${userHome}", "%USERPROFILE%"):
+        meant = meant.replace(spelling, str(Path.home()))
+    is_for_another_system = bool(PureWindowsPath(meant).drive) and os.name != "nt"
+    is_usable = meant and not is_unfilled(meant) and not is_for_another_system
+    chosen = as_path(meant) if is_usable else "memory.jsonl"
+    return Path(os.path.normpath(start / chosen))
+
+
+def corrected_entry(entry: ServerEntry, place: Place) -> str | None:
+    path = lasting_place(entry, place)
+    if not set(place.traps) - {"disabled"}:
+        return None
+    if place.image:
+        mount = ["-v", f"{path.parent}:/data", "-e", f"{PATH_VARIABLE}=/data/{path.name}"]
+        return _written(entry, ["docker", "run", "-i", "--rm", *mount, place.image], {})
+    if not place.package:
+        return None
+    package = f"{PACKAGE}@latest" if "path-ignored" in place.traps else place.package
+    shell = ["cmd", "/c"] if entry.command.program == "cmd" else []
+    return _written(entry, [*shell, "npx", "-y", package], {PATH_VARIABLE: str(path)})
+
+
+def entry_for_serve(entry: ServerEntry, place: Place) -> str:
+    arguments = ["serve", "--file", str(lasting_place(entry, place)), "--search", "ranked"]
+    return _written(entry, [sys.executable, "-m", "memkit", *arguments], {})
+
+
+def join_command(copies: list[Path], target: Path) -> str | None:
+    """Give the command that makes `target` ready: it joins the copies, or makes the folder."""
+    if sources := [str(copy) for copy in dict.fromkeys(copies) if copy != target]:
+        words = ["memkit", "combine", *sources, "--into", str(target)]
+    elif target.is_absolute() and not target.parent.is_dir():
+        mkdir = ["mkdir"] if os.name == "nt" else ["mkdir", "-p"]
+        words = [*mkdir, str(target.parent)]
+    else:
+        return None
+    return command_line(words)
+
+
+def _written(entry: ServerEntry, words: list[str], variables: dict[str, str]) -> str:
+    """Write an entry as its client spells one. A JSON string is a TOML string too."""
+    fields: Json = {"command": words[0], "args": words[1:], "env": variables}
+    if entry.config.client.lists_the_command:
+        fields = {"command": words, "environment": variables}
+    fields = {key: value for key, value in (entry.kept_fields | fields).items() if value}
+    name = json.dumps(entry.name, ensure_ascii=False)
+    if entry.config.path.suffix != ".toml":
+        return f"{name}: {json.dumps(fields, indent=2, ensure_ascii=False)}"
+    lines = [
+        f"{key} = {json.dumps(fields[key], ensure_ascii=False)}" for key in ("command", "args")
+    ]
+    lines += [
+        f"env = {{ {key} = {json.dumps(v, ensure_ascii=False)} }}" for key, v in variables.items()
+    ]
+    return "\n".join([f"[mcp_servers.{name}]", *lines])
