@@ -4,9 +4,9 @@ A `Graph` is immutable, so a write copies it, and many writes would take quadrat
 runs on the part of the memory that it names, and only that part is put back.
 """
 
+import itertools
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
-from itertools import count
 from typing import Any, Generic
 
 from memkit.calls.logged_call import items_in
@@ -21,7 +21,7 @@ class _Rows(Generic[Record]):
         self.records: dict[int, Record] = {}
         self._key_of: Callable[[Record], Hashable] = key_of
         self._rows: dict[Hashable, list[int]] = {}
-        self._new_rows = count()
+        self._new_rows = itertools.count()
 
     def having(self, keys: Iterable[Hashable]) -> tuple[Record, ...]:
         rows = {row for key in keys for row in self._rows.get(key, ())}
