@@ -15,12 +15,12 @@ from memkit.paths import PathLike, as_path, real_path, shown
 
 # Each gives one file's bytes, or several files' by name.
 _RENDERERS: dict[str, Callable[[Graph, Escaper], bytes | dict[str, bytes]]] = {
-    "graphml": networks.graphml,
-    "gexf": networks.gexf,
-    "csv": tables.csv,
-    "parquet": tables.parquet,
-    "mermaid": mermaid.flowchart,
-    "markdown": markdown.notes,
+    "graphml": networks.write_graphml,
+    "gexf": networks.write_gexf,
+    "csv": tables.write_csv,
+    "parquet": tables.write_parquet,
+    "mermaid": mermaid.write_flowchart,
+    "markdown": markdown.write_notes,
 }
 _FORMATS = [*_RENDERERS, "html"]
 _SUFFIXES = {".mmd": "mermaid", ".md": "markdown", ".htm": "html", "": "markdown"}

@@ -26,7 +26,7 @@ _NOT_ON_A_LINE = re.compile(r"[\x00-\x08\n-\x1f\ud800-\udfff\ufffe\uffff]|\A\s|\
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
-def notes(graph: Graph, _: Escaper) -> dict[str, bytes]:
+def write_notes(graph: Graph, _: Escaper) -> dict[str, bytes]:
     require_graph(graph)
     stems = _file_stems([*graph.first_row, *graph.undefined])
 

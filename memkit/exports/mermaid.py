@@ -11,7 +11,7 @@ _SYNTAX = re.compile(r"[^\w ,]|_")
 _MOST_CHARACTERS, _MOST_EDGES = 50_000, 5000
 
 
-def flowchart(graph: Graph, escape: Escaper) -> bytes:
+def write_flowchart(graph: Graph, escape: Escaper) -> bytes:
     def label(text: str) -> str:
         # Every sign that could be syntax becomes a character code.
         return (

@@ -15,7 +15,7 @@ from memkit.text.jsontext import to_json
 from memkit.text.originals import ORIGINALS, originals_cell
 
 
-def graphml(graph: Graph, escape: Escaper) -> bytes:
+def write_graphml(graph: Graph, escape: Escaper) -> bytes:
     """The schema allows no space in an id, so nodes are numbered and `label` has the name."""
     flat = _flattened(graph, escape)
     numbered = nx.relabel_nodes(flat, {node: f"n{n}" for n, node in enumerate(flat)})
@@ -23,7 +23,7 @@ def graphml(graph: Graph, escape: Escaper) -> bytes:
     return buffer.getvalue()
 
 
-def gexf(graph: Graph, escape: Escaper) -> bytes:
+def write_gexf(graph: Graph, escape: Escaper) -> bytes:
     nx.write_gexf(_flattened(graph, escape), buffer := io.BytesIO())
     # networkx gives the graph a name, which GEXF's schema does not allow.
     return re.sub(rb'(<graph [^>]*?) name=""', rb"\1", buffer.getvalue(), count=1)

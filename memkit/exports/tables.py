@@ -25,7 +25,7 @@ _MayBeMisread = Callable[[str, int], object]
 _USUAL_COLUMNS = 3
 
 
-def csv(graph: Graph, escape: Escaper) -> dict[str, bytes]:
+def write_csv(graph: Graph, escape: Escaper) -> dict[str, bytes]:
     """Every text is quoted, so that no other separator can split one into a formula."""
 
     def may_be_misread(text: str, place: int) -> object:
@@ -40,7 +40,7 @@ def csv(graph: Graph, escape: Escaper) -> dict[str, bytes]:
     }
 
 
-def parquet(graph: Graph, escape: Escaper) -> dict[str, bytes]:
+def write_parquet(graph: Graph, escape: Escaper) -> dict[str, bytes]:
     if find_spec("pyarrow") is None:
         raise MemkitError("Parquet needs pyarrow. Install it with `pip install pyarrow`.")
     frames = _frames(

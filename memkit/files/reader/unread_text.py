@@ -119,9 +119,9 @@ def may_open_block_comment(data: bytes) -> bool:
 
 
 # Strings are matched first, and kept, so that nothing inside one is taken for syntax.
-_STRING = r'("(?:[^"\\]+|\\.)*"?)'
-_INNER_COMMENT = re.compile(_STRING + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_TRAILING_COMMA = re.compile(_STRING + r"|,(?=\s*[\]}])", re.DOTALL)
+_WHOLE_STRING = r'("(?:[^"\\]+|\\.)*"?)'
+_INNER_COMMENT = re.compile(_WHOLE_STRING + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA = re.compile(_WHOLE_STRING + r"|,(?=\s*[\]}])", re.DOTALL)
 
 
 def to_strict_json(text: str) -> str:

@@ -69,21 +69,21 @@ def _has_tables(suffix: str) -> Callable[[Path, bytes], bool]:
 
 _TABLES = ("entities", "observations", "relations")
 _DATABASES = (
-    Store("an SQLite database", lambda _, head: is_sqlite(head), "databases.sqlite.read"),
-    Store("a DuckDB database", lambda _, head: is_duckdb(head), "databases.duckdb.read"),
-    Store("an encrypted or damaged database", _is_opaque_database, "databases.sqlite.read"),
+    Store("an SQLite database", lambda _, head: is_sqlite(head), "databases.read_sqlite"),
+    Store("a DuckDB database", lambda _, head: is_duckdb(head), "databases.read_duckdb"),
+    Store("an encrypted or damaged database", _is_opaque_database, "databases.read_sqlite"),
 )
 # The first row that recognises a path takes it.
 STORES: tuple[Store, ...] = (
     *_DATABASES,
     # Exports
-    Store("a CSV export", _has_tables(".csv"), "exported_tables.read_csv"),
-    Store("a Parquet table", _has_tables(".parquet"), "exported_tables.read_parquet"),
-    Store("a GraphML file", _ends_in(".graphml"), "exported_networks.read_graphml"),
-    Store("a GEXF file", _ends_in(".gexf"), "exported_networks.read_gexf"),
+    Store("a CSV export", _has_tables(".csv"), "tabular.read_csv"),
+    Store("a Parquet table", _has_tables(".parquet"), "tabular.read_parquet"),
+    Store("a GraphML file", _ends_in(".graphml"), "graphml.read_graphml"),
+    Store("a GEXF file", _ends_in(".gexf"), "graphml.read_gexf"),
     # Markdown
-    Store("a Markdown note", is_note, "markdown.reading.read_note"),
-    Store("a folder of Markdown notes", has_notes, "markdown.reading.read_folder"),
+    Store("a Markdown note", is_note, "markdown.read_note"),
+    Store("a folder of Markdown notes", has_notes, "markdown.read_folder"),
 )
 
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from duckdb import DuckDBPyConnection
 
 # Nothing in a database may make DuckDB fetch an extension, or read another file.
-_SETTINGS: dict[str, Any] = {
+_DUCKDB_SETTINGS: dict[str, Any] = {
     "autoinstall_known_extensions": False,
     "autoload_known_extensions": False,
     "enable_external_access": False,
@@ -30,7 +30,7 @@ _PLAIN_TYPES = ("VARCHAR", "BLOB")
 _BATCH_ROWS = 1000
 
 
-def read(path: Path, encoding: str | None, limits: Limits) -> Graph:
+def read_duckdb(path: Path, encoding: str | None, limits: Limits) -> Graph:
     """A database states its own encoding, so `encoding` is not used."""
     try:
         import duckdb
@@ -41,8 +41,8 @@ def read(path: Path, encoding: str | None, limits: Limits) -> Graph:
         ) from None
     try:
         with snapshot(path, (".wal",), limits) as copy:  # noqa: SIM117
-            with duckdb.connect(str(copy), read_only=True, config=_SETTINGS) as connection:
-                return contents_in(list(_tables(connection)), limits)
+            with duckdb.connect(str(copy), read_only=True, config=_DUCKDB_SETTINGS) as connection:
+                return contents_in(list(_duckdb_tables(connection)), limits)
     except duckdb.Error as error:
         raise FormatError(
             f"DuckDB {duckdb.__version__} cannot read it: {shorten(str(error), 300)} If it is "
@@ -50,7 +50,7 @@ def read(path: Path, encoding: str | None, limits: Limits) -> Graph:
         ) from None
 
 
-def _tables(connection: DuckDBPyConnection) -> Iterator[Table]:
+def _duckdb_tables(connection: DuckDBPyConnection) -> Iterator[Table]:
     listed = connection.execute("SELECT table_oid, schema_name, table_name FROM duckdb_tables()")
     for oid, schema, name in listed.fetchall():
         # The full-text extension keeps each index in a schema of its own.
@@ -68,11 +68,11 @@ def _tables(connection: DuckDBPyConnection) -> Iterator[Table]:
         references = {column: (prefix + table, key) for column, table, key in keys.fetchall()}
         place = identifier(schema, name)
         [(size,)] = connection.execute(f"SELECT count(*) FROM {place}").fetchall()
-        rows = partial(_rows, connection, place, types)
+        rows = partial(_duckdb_rows, connection, place, types)
         yield Table(prefix + name, list(types), references, size, rows)
 
 
-def _rows(connection: DuckDBPyConnection, place: str, types: dict[str, str]) -> Iterator[list[Any]]:
+def _duckdb_rows(connection: DuckDBPyConnection, place: str, types: dict[str, str]) -> Iterator[list[Any]]:
     """DuckDB has many types, and knows best how to write each as JSON."""
     is_plain = [kind in _PLAIN_TYPES for kind in types.values()]
     selected = (

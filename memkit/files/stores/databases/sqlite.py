@@ -24,14 +24,14 @@ _STORAGE = (
 )
 
 
-def read(path: Path, encoding: str | None, limits: Limits) -> Graph:
+def read_sqlite(path: Path, encoding: str | None, limits: Limits) -> Graph:
     """A database states its own encoding, so `encoding` is not used."""
     try:
         with snapshot(path, ("-wal", "-journal"), limits) as copy:  # noqa: SIM117
             with closing(sqlite3.connect(copy)) as connection:
                 # SQLite stores any bytes as text. `rows.py` reports those that are not UTF-8.
                 connection.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
-                return contents_in(list(_tables(connection)), limits)
+                return contents_in(list(_sqlite_tables(connection)), limits)
     except (sqlite3.Error, UnicodeError) as error:
         raise FormatError(
             f"SQLite cannot read it: {shorten(str(error), 200)}. If it is encrypted, load a "
@@ -39,7 +39,7 @@ def read(path: Path, encoding: str | None, limits: Limits) -> Graph:
         ) from None
 
 
-def _tables(connection: sqlite3.Connection) -> Iterator[Table]:
+def _sqlite_tables(connection: sqlite3.Connection) -> Iterator[Table]:
     listed = connection.execute("SELECT name, rootpage FROM sqlite_master WHERE type = 'table'")
     pages = dict(listed.fetchall())
     # A virtual table has no pages. It keeps its data in tables that are named after it.
@@ -51,14 +51,14 @@ def _tables(connection: sqlite3.Connection) -> Iterator[Table]:
         if is_index or is_storage or name.startswith("sqlite_") or name.endswith("_shadow"):
             continue
         try:
-            yield _table(connection, name)
+            yield _sqlite_table(connection, name)
         except sqlite3.OperationalError:
             if name not in virtual:
                 raise
             yield Table(name, (), {}, None, tuple)  # it needs an extension
 
 
-def _table(connection: sqlite3.Connection, name: str) -> Table:
+def _sqlite_table(connection: sqlite3.Connection, name: str) -> Table:
     # Unlike table_info, this lists generated columns. A virtual table's own controls are hidden.
     listed = connection.execute("SELECT name FROM pragma_table_xinfo(?) WHERE hidden != 1", [name])
     columns = [column for (column,) in listed]
