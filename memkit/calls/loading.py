@@ -5,6 +5,8 @@ its shape reports calls and results to a `Collector`, which keeps only those of 
 file that is one JSON document is read whole. A call in an unknown format gets a note.
 """
 
+from __future__ import annotations
+
 import os
 import re
 from collections.abc import Callable, Iterable

@@ -7,6 +7,8 @@ append, so that is right within an entity, and between entities more often than 
 Notes are edited in place, so there a line's position says nothing, and only dates tell its age.
 """
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from functools import cached_property
