@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 import memkit
-from memkit.evaluation.intervals import share
+from memkit.evaluation.measures import share
 
 SHARED = Path(__file__).parents[2] / "shared"
 QUESTIONS = Path(__file__).with_name("questions")

@@ -22,13 +22,12 @@ from .errors import (
     ToolError as ToolError,
     UsageError as UsageError,
 )
-from .evaluation.card import Scorecard as Scorecard
 from .evaluation.compare import Comparison as Comparison, compare as compare
 from .evaluation.evaluate import evaluate as evaluate
-from .evaluation.probe import ProbeReport as ProbeReport, probe as probe
+from .evaluation.probes import ProbeReport as ProbeReport, probe as probe
 from .evaluation.recall import recall as recall
 from .evaluation.report import Report as Report
-from .evaluation.scorecard import scorecard as scorecard
+from .evaluation.scorecard import Scorecard as Scorecard, scorecard as scorecard
 from .exports.export import export as export
 from .files.discovery import find as find
 from .files.load_many import Stack as Stack, load_many as load_many

@@ -84,7 +84,7 @@ def test_search_by_meaning_waits_for_a_slow_start(english_model, monkeypatch):
 
 
 def test_search_by_meaning_does_not_fall_back_to_words(monkeypatch, tmp_path):
-    monkeypatch.setattr("memkit.testing.fake_server.DEFAULT_MODEL", str(tmp_path))
+    monkeypatch.setattr("memkit.testing.fake.DEFAULT_MODEL", str(tmp_path))
     with pytest.raises(memkit.UsageError):
         FakeServer(search="meaning")
 

@@ -95,7 +95,7 @@ def recall(
 
 def named_targets(options: list[str]) -> dict[str, str | list[str]]:
     """Read servers given as NAME=COMMAND. A command without a name is named after itself."""
-    from memkit.evaluation.privacy import Discretion
+    from memkit.evaluation.sandbox import Discretion
 
     targets = {}
     for option in options:

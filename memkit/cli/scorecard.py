@@ -40,8 +40,7 @@ def scorecard(
     encoding: Encoding = None,
 ) -> None:
     """Put servers side by side: checks, durability, recall, tokens and latency."""
-    from memkit.evaluation.card import format_of, record_of
-    from memkit.evaluation.scorecard import PARTS
+    from memkit.evaluation.scorecard import PARTS, format_of, record_of
     from memkit.files.writer.exports import refuse_early
     from memkit.view import view_of
 

@@ -7,10 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memkit.errors import ServerError
-from memkit.evaluation import replies
+from memkit.evaluation import responses as replies
 from memkit.evaluation.driver import Driver, RefusedError, UntestableError
-from memkit.evaluation.sandbox import Sandbox, require_empty
-from memkit.evaluation.storage import DOCUMENT, FOLDER, JSONL, Storage
+from memkit.evaluation.sandbox import DOCUMENT, FOLDER, JSONL, Sandbox, Storage, require_empty
 from memkit.files.reader.reading import salvage
 from memkit.graph.records import Json
 from memkit.live.targets import Target

@@ -8,11 +8,9 @@ from typing import Any
 
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
-from memkit.evaluation.labels import name_of
 from memkit.evaluation.own_checks import read_checks
-from memkit.evaluation.privacy import Discretion
 from memkit.evaluation.report import Report
-from memkit.evaluation.sandbox import require_empty, sandbox
+from memkit.evaluation.sandbox import Discretion, name_of, require_empty, sandbox
 from memkit.files.reader.reading import salvage
 from memkit.graph.graph import Graph
 from memkit.live.client import DEFAULT_TIMEOUT

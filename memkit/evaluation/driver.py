@@ -1,12 +1,14 @@
 """Using any memory server through its own tools, however it spells and shapes them."""
 
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from memkit.errors import ServerError
-from memkit.evaluation import arguments, replies
+from memkit.evaluation import responses as replies
+from memkit.files.reader.field_names import FIELDS, plain
 from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.live.client import Connection
@@ -29,7 +31,7 @@ class RefusedError(ServerError):
     """A tool that reads answered with an error."""
 
 
-class Answer(NamedTuple):
+class Records(NamedTuple):
     """What a tool that reads gave: records with the reference's keys, in the reply's order."""
 
     entities: list[Json]
@@ -77,20 +79,20 @@ class Driver:
         return spellings
 
     def has(self, tool: str) -> bool:
-        return any(arguments.tool_named(t, self.schemas) for t in (tool, arguments.singular(tool)))
+        return any(tool_named(t, self.schemas) for t in (tool, singular(tool)))
 
     def fitted(self, tool: str, given: Json) -> list[tuple[str, Json]]:
         """This server's calls for one of the reference's: several, if it takes a record a call."""
-        if name := arguments.tool_named(tool, self.schemas):
+        if name := tool_named(tool, self.schemas):
             each = [given]
-        elif name := arguments.tool_named(arguments.singular(tool), self.schemas):
+        elif name := tool_named(singular(tool), self.schemas):
             records = next(iter(given.values()))
             each = [record if isinstance(record, dict) else {"name": record} for record in records]
         else:
             raise UntestableError(f"The server has no tool {tool}.")
         try:
-            return [(name, arguments.fit(one, self.schemas[name])) for one in each]
-        except arguments.MisfitError as error:
+            return [(name, fit(one, self.schemas[name])) for one in each]
+        except MisfitError as error:
             raise UntestableError(f"The server's {name} {error}.") from None
 
     def call(self, tool: str, given: Json | None = None) -> Json:
@@ -101,13 +103,13 @@ class Driver:
                 break
         return reply
 
-    def read(self, tool: str, given: Json | None = None) -> Answer:
+    def read(self, tool: str, given: Json | None = None) -> Records:
         return self.answer(self.call(tool, given), tool)
 
-    def answer(self, reply: Json, tool: str) -> Answer:
+    def answer(self, reply: Json, tool: str) -> Records:
         return answer_in(reply, tool, self.spellings)
 
-    def search(self, query: str) -> Answer:
+    def search(self, query: str) -> Records:
         return self.read("search_nodes", {"query": query})
 
     def store(self, graph: Graph) -> list[Refusal]:
@@ -119,8 +121,8 @@ class Driver:
 
     def create(self, kind: str, records: list[Json]) -> list[Refusal]:
         """Create "entities" or "relations", in batches that the server accepts."""
-        name = arguments.tool_named(f"create_{kind}", self.schemas)
-        size = (arguments.most_items(self.schemas[name]) or _BATCH) if name else 1
+        name = tool_named(f"create_{kind}", self.schemas)
+        size = (most_items(self.schemas[name]) or _BATCH) if name else 1
         batches = (records[start : start + size] for start in range(0, len(records), size))
         return [refusal for batch in batches for refusal in self._create(kind, batch)]
 
@@ -181,7 +183,7 @@ class Driver:
 
     # Each way gives its answers, and the names whose absence from them proves nothing.
 
-    def _open(self, names: list[str]) -> tuple[list[Answer], list[str]]:
+    def _open(self, names: list[str]) -> tuple[list[Records], list[str]]:
         answers = []
         while names:
             answer = self.read("open_nodes", {"names": names})
@@ -191,17 +193,17 @@ class Driver:
             names = [name for name in names if name not in given] if given & {*names} else []
         return answers, []
 
-    def _find(self, names: list[str]) -> tuple[list[Answer], list[str]]:
+    def _find(self, names: list[str]) -> tuple[list[Records], list[str]]:
         answers = [self.search(name) for name in names]
         # Other hits may have crowded a name out.
         return answers, [n for n, answer in zip(names, answers, strict=True) if answer.entities]
 
-    def _list(self, names: list[str]) -> tuple[list[Answer], list[str]]:
+    def _list(self, names: list[str]) -> tuple[list[Records], list[str]]:
         answer = self.read("read_graph")
         return [answer], names if answer.entities else []
 
 
-def answer_in(reply: Json, tool: str, spellings: Sequence[Mapping[str, str]] = ()) -> Answer:
+def answer_in(reply: Json, tool: str, spellings: Sequence[Mapping[str, str]] = ()) -> Records:
     """Read the reply of a tool that reads, or say why that cannot be done."""
     text = "\n".join(replies.text_blocks(reply))
     if replies.failed(reply):
@@ -211,4 +213,82 @@ def answer_in(reply: Json, tool: str, spellings: Sequence[Mapping[str, str]] = (
         raise UntestableError(f"The reply of {tool} is not understood: {quoted(text, 80)}.")
     entities = [e | {"observations": []} if e["observations"] == [FILLER] else e for e in graph[0]]
     is_bare = bool(entities) and not any(entity["observations"] for entity in graph[0])
-    return Answer(entities, graph[1], is_bare and not replies.has_place_for_observations(reply))
+    return Records(entities, graph[1], is_bare and not replies.has_place_for_observations(reply))
+
+
+# Respelling a call to the reference server so that it fits another server's input schema.
+
+_SINGULARS = {"entities": "entity", "relations": "relation", "observations": "observation"}
+
+
+class MisfitError(Exception):
+    """The schema requires something that the reference's call does not have."""
+
+
+def tool_named(tool: str, tools: Iterable[str]) -> str | None:
+    """Find a tool in any case, behind a prefix as in `memory_read_graph`, or as `add_entities`."""
+    listed = list(tools)
+    same = [name for name in listed if plain(name) == plain(tool)]
+    found = same or [name for name in listed if re.search(rf"[_.-]{tool}$", name)]
+    if not found and tool.startswith("create_"):
+        return tool_named(tool.replace("create_", "add_"), listed)
+    return found[0] if len(found) == 1 else None
+
+
+def singular(tool: str) -> str:
+    """The tool that does the same to one record, such as `delete_entity`."""
+    verb, _, noun = tool.partition("_")
+    return f"{verb}_{_SINGULARS.get(noun, noun)}"
+
+
+def fit(value: Any, schema: Json, root: Json | None = None) -> Any:
+    """Respell the keys of `value` as `schema` has them. What it does not mention is left alone."""
+    root = root or schema
+    schema = _resolved(schema, root)
+    properties, required = schema.get("properties"), schema.get("required", [])
+    if isinstance(value, list):
+        return [fit(item, schema.get("items", {}), root) for item in value]
+    if not (isinstance(properties, dict) and properties):
+        return value
+    if isinstance(value, str):
+        value = {"text": value}
+    if not isinstance(value, Mapping):
+        return value
+    keys = {key: _spelling(key, properties, value) for key in value}
+    unplaced = [key for key in value if keys[key] not in properties]
+    missing = [key for key in required if key not in keys.values()]
+    if len(unplaced) == len(missing) == 1:
+        keys[unplaced[0]] = missing.pop()
+    if missing:
+        raise MisfitError(f"requires {missing[0]!r}, which the reference's tool does not have")
+    return {new: fit(value[old], properties.get(new, {}), root) for old, new in keys.items()}
+
+
+def most_items(schema: Json) -> int | None:
+    """The cap that a tool puts on its list of records."""
+    lists = [_resolved(each, schema) for each in schema.get("properties", {}).values()]
+    return min((each["maxItems"] for each in lists if each.get("maxItems")), default=None)
+
+
+def _spelling(key: str, properties: Json, given: Mapping[str, Any]) -> str:
+    if key in properties:
+        return key
+    free = {plain(name): name for name in properties if name not in given}
+    synonyms = [plain(key), *(word for tier in FIELDS.get(key, ()) for word in tier)]
+    longer = [name for name in free.values() if name.lower().endswith(f"_{key.lower()}")]
+    return next((free[word] for word in synonyms if word in free), longer[0] if longer else key)
+
+
+def _resolved(schema: Any, root: Json) -> Json:
+    """Follow a local `$ref`, and take the plainest of several alternatives."""
+    if not isinstance(schema, dict):
+        return {}
+    if isinstance(reference := schema.get("$ref"), str):
+        schema = root
+        for step in reference.split("/")[1:]:
+            schema = schema.get(step, {}) if isinstance(schema, dict) else {}
+    choices = schema.get("anyOf") or schema.get("oneOf") or schema.get("allOf") or []
+    choices = [each for each in choices if isinstance(each, dict) and each.get("type") != "null"]
+    if choices:
+        return _resolved(min(choices, key=lambda each: each.get("type") != "string"), root)
+    return dict(schema)

@@ -6,11 +6,9 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import date
 
-from memkit.evaluation import own_checks, published, replies
-from memkit.evaluation.checks import Result, Run
-from memkit.evaluation.labels import launch_of, name_of
+from memkit.evaluation import own_checks, published, responses as replies
 from memkit.evaluation.own_checks import Checks
-from memkit.evaluation.published import Check
+from memkit.evaluation.published import Checked, PublishedCheck, PublishedRun
 from memkit.evaluation.report import (
     LAUNCH,
     MODEL_PREFIX,
@@ -19,7 +17,7 @@ from memkit.evaluation.report import (
     Report,
     model_caveat,
 )
-from memkit.evaluation.sandbox import Sandbox, sandbox
+from memkit.evaluation.sandbox import Sandbox, launch_of, name_of, sandbox
 from memkit.graph.records import Json
 from memkit.live.client import DEFAULT_TIMEOUT, HANDSHAKE, STATELESS
 from memkit.live.targets import Target, TargetLike, resolve
@@ -45,7 +43,7 @@ def evaluate(
     protocol: str | None = None,
     checks: Checks | None = None,
 ) -> Report:
-    """Run the eleven published checks, or your own, against a real process.
+    """PublishedRun the eleven published checks, or your own, against a real process.
 
     The server runs in a scratch folder, with a fresh home folder and few environment variables.
 
@@ -94,7 +92,7 @@ def evaluate(
                 if c["outcome"] in ("fail", "error")
             ]
             return _report("own-checks", resolved, done, found, [])
-        run = Run(box)
+        run = PublishedRun(box)
         for check in published.checks().values():
             run.perform(check)
         run.tidy_up()
@@ -111,7 +109,7 @@ def _hidden(checks: list[Json], box: Sandbox) -> list[Json]:
     return [check | {"observed": box.hide(check["observed"])} for check in checks]
 
 
-def _written(check: Check, run: Run) -> Json:
+def _written(check: PublishedCheck, run: PublishedRun) -> Json:
     return {
         "id": check.id,
         "name": check.name,
@@ -164,7 +162,7 @@ def _report(
     return Report({"schemaVersion": SCHEMA_VERSION, "evaluation": evaluation})
 
 
-def _method(check: Check, protocol: str | None) -> Json:
+def _method(check: PublishedCheck, protocol: str | None) -> Json:
     if check.id == "initialize" and protocol == STATELESS:
         return {"method": "server/discover", "params": {}}
     if check.id == "initialize" and protocol:
@@ -204,7 +202,7 @@ _FINDINGS = {
 }
 
 
-def findings(results: Mapping[str, Result]) -> Iterator[Json]:
+def findings(results: Mapping[str, Checked]) -> Iterator[Json]:
     for result in results.values():
         check = published.checks()[result.id]
         known = _FINDINGS.get((result.id, result.outcome))
@@ -229,7 +227,7 @@ def _finding(title: str, severity: str, detail: str, advice: str) -> Json:
     }
 
 
-def caveats(results: Mapping[str, Result]) -> Iterator[str]:
+def caveats(results: Mapping[str, Checked]) -> Iterator[str]:
     search = results["search-observation"]
     if search.outcome == "pass" and (relations := _relations_in(search.observed)) is not None:
         if relations:

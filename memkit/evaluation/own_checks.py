@@ -1,6 +1,6 @@
 """A user's own checks, and the calls of any record in the published schema.
 
-Both become a list of `Step`, which run in order on one new memory.
+Both become a list of `OwnCheck`, which run in order on one new memory.
 """
 
 import json
@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import msgspec
 
 from memkit.errors import FormatError, ServerError, UsageError
-from memkit.evaluation import published, replies
+from memkit.evaluation import published, responses as replies
 from memkit.evaluation.report import Report
 from memkit.evaluation.sandbox import ForeignMemoryError, Sandbox, Sandboxed, require_empty
 from memkit.files.reader.field_names import FIELDS, plain
@@ -48,7 +48,7 @@ class _Own(msgspec.Struct, forbid_unknown_fields=True):
     restart: bool = False
 
 
-class Step(NamedTuple):
+class OwnCheck(NamedTuple):
     id: str
     name: str
     method: Json
@@ -73,7 +73,7 @@ class Step(NamedTuple):
         }
 
 
-def read_checks(checks: Checks) -> list[Step]:
+def read_checks(checks: Checks) -> list[OwnCheck]:
     given: Any = _decoded(checks) if isinstance(checks, str | os.PathLike) else checks
     if isinstance(given, Mapping):
         given = [given] if "tool" in given else Report(given)
@@ -101,7 +101,7 @@ def _decoded(source: PathLike) -> Any:
         ) from None
 
 
-def _own_step(number: int, given: object) -> Step:
+def _own_step(number: int, given: object) -> OwnCheck:
     try:
         check = msgspec.convert(given, _Own)
         json.dumps([check.arguments, None if callable(check.expect) else check.expect])
@@ -128,13 +128,13 @@ def _own_step(number: int, given: object) -> Step:
     if check.restart:
         method["sequence"] = "Restart the server, then call."
     name = check.name or f"{number}-{check.tool}"
-    return Step(name, name, method, " ".join(expected), check)
+    return OwnCheck(name, name, method, " ".join(expected), check)
 
 
-def _recorded_step(check: Json) -> Step:
+def _recorded_step(check: Json) -> OwnCheck:
     method = check.get("method")
     parsed = _data(method) if isinstance(method, str) else method
-    return Step(
+    return OwnCheck(
         check["id"],
         str(check.get("name", check["id"])),
         parsed if isinstance(parsed, dict) else {"operation": method},
@@ -144,7 +144,7 @@ def _recorded_step(check: Json) -> Step:
     )
 
 
-def are_published(steps: Sequence[Step]) -> bool:
+def are_published(steps: Sequence[OwnCheck]) -> bool:
     """Say whether these are the eleven published calls, for which memkit has its own judges."""
     return [(step.id, step.call) for step in steps if not step.own] == [
         (check.id, {"name": check.tool, "arguments": check.arguments} if check.tool else None)
@@ -152,7 +152,7 @@ def are_published(steps: Sequence[Step]) -> bool:
     ]
 
 
-def held_to_record(step: Step, check: Json) -> Json:
+def held_to_record(step: OwnCheck, check: Json) -> Json:
     """Hold the result of a published check to a record that observed something else."""
     if step.recorded == published.checks()[step.id].recorded:
         return check
@@ -161,7 +161,7 @@ def held_to_record(step: Step, check: Json) -> Json:
     return step.written("fail" if differs else check["outcome"], check["observed"])
 
 
-def perform(steps: Sequence[Step], box: Sandbox) -> list[Json]:
+def perform(steps: Sequence[OwnCheck], box: Sandbox) -> list[Json]:
     """Run the steps in order, and give each as a record holds it."""
     try:
         require_empty(server := box.start())
@@ -195,7 +195,7 @@ def _writers() -> set[str]:
     return set(published.tool_names()).difference(READERS)
 
 
-def _why_not(step: Step) -> str | None:
+def _why_not(step: OwnCheck) -> str | None:
     if step.outcome == "skipped":
         return "the record skipped it too."
     if "sequence" in step.method and not _RESTART.search(str(step.method["sequence"])):
@@ -206,7 +206,7 @@ def _why_not(step: Step) -> str | None:
     return None
 
 
-def _attempt(step: Step, server: Sandboxed) -> tuple[str, str]:
+def _attempt(step: OwnCheck, server: Sandboxed) -> tuple[str, str]:
     if step.method.get("method") == "initialize":
         protocol, info = (server.info.get(key) for key in ("protocolVersion", "serverInfo"))
         observed = f"JSON-RPC result: protocolVersion={protocol}; serverInfo={to_json(info)}."
@@ -268,7 +268,7 @@ def _asked(function: Callable[[Json], object], reply: Json) -> Verdict:
         return "error", f"The check's function raised {shorten(repr(error), 300)}."
 
 
-def _against_record(step: Step, observed: str, hide: Callable[[str], str] = str) -> Verdict:
+def _against_record(step: OwnCheck, observed: str, hide: Callable[[str], str] = str) -> Verdict:
     """Replies agree if both refuse, or hold the same data in any order, or the same text."""
     # A record's replies may have been masked, so both are compared in that form.
     old, new = (_TRANSCRIPT.fullmatch(hide(reply)) for reply in (step.recorded, observed))
@@ -293,7 +293,7 @@ def _lasting(data: Any) -> Any:
     return {key: _lasting(value) for key, value in data.items()}
 
 
-def _verdict(agrees: bool | None, step: Step) -> Verdict:
+def _verdict(agrees: bool | None, step: OwnCheck) -> Verdict:
     if agrees is None:
         return "skipped", "Not judged: the record describes the reply, and does not quote it."
     if step.outcome == "pass":

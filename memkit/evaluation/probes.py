@@ -3,26 +3,45 @@
 A probe raises UntestableError where it has no evidence either way, and is then skipped.
 """
 
+from __future__ import annotations
+
 import os
 import random
 import stat
 import statistics
 import time
-from collections.abc import Callable
+from collections import Counter
+from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from memkit.errors import ServerError
-from memkit.evaluation.bench import Bench, Stored, entity, seed_name
+from memkit.errors import FormatError, ServerError, UsageError
+from memkit.evaluation.bench import Bench, Stored, entity, seed_name, survey
 from memkit.evaluation.driver import Driver, RefusedError, UntestableError
-from memkit.evaluation.labels import name_of
-from memkit.evaluation.storage import DATABASES, DOCUMENT, JSONL
-from memkit.live.targets import Target
+from memkit.evaluation.report import TONES
+from memkit.evaluation.sandbox import (
+    DATABASES,
+    DOCUMENT,
+    JSONL,
+    Discretion,
+    launch_of,
+    name_of,
+    options_of,
+    require_empty,
+    sandbox,
+)
+from memkit.large_inputs import with_progress
+from memkit.live.client import DEFAULT_TIMEOUT
+from memkit.live.targets import Target, TargetLike, resolve
 from memkit.paths import read_if_present
 from memkit.text.jsontext import to_json
+from memkit.view import Badge, Result, Table, View
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 _WRITES = 50
 _SHARED_FILE_ENTITIES = 2000
@@ -47,13 +66,13 @@ _ODD_TEXTS = {
 }
 
 
-class Measurement(NamedTuple):
+class Trial(NamedTuple):
     outcome: str
     summary: str
     figures: dict[str, float]
 
 
-def concurrent_calls(bench: Bench) -> Measurement:
+def concurrent_calls(bench: Bench) -> Trial:
     def burst(driver: Driver, prefix: str) -> list[str]:
         entities = [entity(f"{prefix}{n}z", size=1 + n * 37 % 500) for n in range(_WRITES)]
         with driver.server:
@@ -72,7 +91,7 @@ def concurrent_calls(bench: Bench) -> Measurement:
     return result
 
 
-def two_processes(bench: Bench) -> Measurement:
+def two_processes(bench: Bench) -> Trial:
     def write(driver: Driver, prefix: str) -> list[str]:
         return [name for n in range(_WRITES) if bench.create(driver, name := f"{prefix}{n}z")]
 
@@ -86,7 +105,7 @@ def two_processes(bench: Bench) -> Measurement:
     return _count_lost_writes(bench, f"Two processes, {_WRITES} calls each", first, second)
 
 
-def unlocked_writer(bench: Bench, beside: Target | None = None) -> Measurement:
+def unlocked_writer(bench: Bench, beside: Target | None = None) -> Trial:
     """Write beside a program that takes no lock: `beside`, or else a stand-in for an editor.
 
     No server can keep every write then, so it passes if what was stored before is still there.
@@ -128,7 +147,7 @@ def unlocked_writer(bench: Bench, beside: Target | None = None) -> Measurement:
     )
 
 
-def kill_during_write(bench: Bench) -> Measurement:
+def kill_during_write(bench: Bench) -> Trial:
     if bench.storage.place is None:
         raise UntestableError(f"{bench.storage} So the start of a write cannot be seen.")
     place = bench.box.root / bench.storage.place
@@ -169,7 +188,7 @@ def kill_during_write(bench: Bench) -> Measurement:
     )
 
 
-def backup_restore(bench: Bench) -> Measurement:
+def backup_restore(bench: Bench) -> Trial:
     bench.require_file()
     if bench.storage.form not in (JSONL, DOCUMENT):
         raise UntestableError(f"{bench.storage} Copying that under a running server is no backup.")
@@ -192,7 +211,7 @@ def backup_restore(bench: Bench) -> Measurement:
     )
 
 
-def file_mode(bench: Bench) -> Measurement:
+def file_mode(bench: Bench) -> Trial:
     if os.name != "posix":
         raise UntestableError("This system has no file modes.")
     bench.require_file()
@@ -203,7 +222,7 @@ def file_mode(bench: Bench) -> Measurement:
     return _measured(mode == 0o600, f"Mode 0600 was {mode:04o} after a write.", {"mode": mode})
 
 
-def symlink(bench: Bench) -> Measurement:
+def symlink(bench: Bench) -> Trial:
     bench.require_file()
     bench.seed(1)
     real = bench.path.rename(bench.path.with_name("real.jsonl"))
@@ -217,7 +236,7 @@ def symlink(bench: Bench) -> Measurement:
     return _measured(followed, summary, {"followed": int(followed)})
 
 
-def latency(bench: Bench) -> Measurement:
+def latency(bench: Bench) -> Trial:
     medians: dict[int, float] = {}
     right, filled, seconds_each = True, 0, 0.0
     for size in _LATENCY_SIZES:
@@ -251,7 +270,7 @@ def latency(bench: Bench) -> Measurement:
     return _measured(right, summary, {f"ms_at_{size}": ms for size, ms in medians.items()})
 
 
-def damaged_line(bench: Bench) -> Measurement:
+def damaged_line(bench: Bench) -> Trial:
     bench.require_jsonl()
     names = bench.seed(10)
     bench.path.write_bytes(_DAMAGED_LINE + b"\n" + bench.path.read_bytes())
@@ -272,7 +291,7 @@ def damaged_line(bench: Bench) -> Measurement:
     )
 
 
-def odd_text(bench: Bench) -> Measurement:
+def odd_text(bench: Bench) -> Trial:
     """A server may refuse a text, as long as it says so. It may not change one, or lose it."""
     sent = {kind: entity(kind) | {"observations": [text]} for kind, text in _ODD_TEXTS.items()}
     done, unanswered = [], []
@@ -311,7 +330,7 @@ def odd_text(bench: Bench) -> Measurement:
     )
 
 
-PROBES: dict[str, Callable[[Bench], Measurement]] = {
+PROBES: dict[str, Callable[[Bench], Trial]] = {
     probe.__name__.replace("_", "-"): probe
     for probe in (
         *(concurrent_calls, two_processes, unlocked_writer, kill_during_write, backup_restore),
@@ -320,20 +339,18 @@ PROBES: dict[str, Callable[[Bench], Measurement]] = {
 }
 
 
-def _measured(
-    held: bool, summary: str, figures: dict[str, float], untested: str = ""
-) -> Measurement:
+def _measured(held: bool, summary: str, figures: dict[str, float], untested: str = "") -> Trial:
     """A failure stands, but a probe that held without being put to the test is no pass."""
     if held and untested:
-        return Measurement("skipped", f"Not tested: {untested} {summary}", figures)
-    return Measurement("pass" if held else "fail", summary, figures)
+        return Trial("skipped", f"Not tested: {untested} {summary}", figures)
+    return Trial("pass" if held else "fail", summary, figures)
 
 
 def _ending(stored: Stored) -> str:
     return f", and {stored.flaw}." if stored.flaw else "."
 
 
-def _count_lost_writes(bench: Bench, what: str, *by_process: list[str]) -> Measurement:
+def _count_lost_writes(bench: Bench, what: str, *by_process: list[str]) -> Trial:
     names = [name for accepted in by_process for name in accepted]
     sent = _WRITES * len(by_process)
     # The few writes of a process that refuses most of them have hardly met any others.
@@ -387,3 +404,196 @@ def _await_change(state: Callable[[], object], before: object, writing: Future[b
     """Wait until the memory or a temporary file changes, or the call ends."""
     while not writing.done() and state() == before:
         time.sleep(0.0002)
+
+
+# `probe`, and its report.
+
+_OWN_SERVER = (
+    "These results describe memkit serve, which locks and writes in its own way. They say nothing "
+    "about any release: for that, probe a target such as npm@2026.8.31."
+)
+_NOT_TESTED = {
+    "network-file-system": "Not tested: it needs a mounted share.",
+    "encryption": "Not tested: it is up to the disk, not the server.",
+    "several-users": "Not tested: it needs a second account.",
+}
+
+
+def probe(
+    target: TargetLike = "memkit",
+    *,
+    only: Iterable[str] | None = None,
+    beside: TargetLike | None = None,
+    progress: bool = True,
+    timeout: float = DEFAULT_TIMEOUT,
+    env: Mapping[str, str] | None = None,
+) -> ProbeReport:
+    """Try parallel writes, crashes, backups, damage and odd text on a real process.
+
+    Each probe runs in a scratch folder. Races need not come out the same way twice. A probe
+    that does not apply to the server's way of storing, or that could not be judged, is skipped.
+
+    Parameters
+    ----------
+    target : str or list of str
+        The process to run: "memkit", "memkit@RELEASE", "npm@RELEASE", or a command such as ["node",
+        "server.js"]. (Elsewhere, `server` names a release that is only modelled.)
+    only : str or iterable of str, optional
+        The probes to run, such as "two-processes". By default, all.
+    beside : str or list of str, optional
+        A second target, to be the other writer in the probe "unlocked-writer". By default that is a
+        stand-in for an editor that saves in place.
+    progress : bool
+        Whether to show a progress bar.
+    timeout : float
+        Seconds to wait for each reply.
+    env : mapping of str to str, optional
+        More environment variables for the process.
+
+    Returns
+    -------
+    ProbeReport
+        What happened in each probe.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> report = memkit.probe("memkit", only="file-mode", progress=False)
+    >>> report.checks.summary[0]
+    'Mode 0600 was 0600 after a write.'
+    """
+    chosen = list(PROBES if only is None else [only] if isinstance(only, str) else only)
+    if unknown := [name for name in chosen if name not in PROBES]:
+        raise UsageError(f"There is no probe {unknown[0]!r}. Choose from {', '.join(PROBES)}.")
+    resolved = resolve(target)
+    neighbour = None if beside is None else resolve(beside)
+    probes = PROBES | {"unlocked-writer": partial(unlocked_writer, beside=neighbour)}
+    fresh = partial(sandbox, resolved, timeout, env)
+    results, caveats = {}, []
+    try:
+        with fresh() as box:
+            found = survey(box, resolved)
+    except UntestableError as error:
+        results = dict.fromkeys(chosen, _skipped(error))
+    else:
+        caveats = [] if found.shares_jsonl else [str(found.storage)]
+        if neighbour and "unlocked-writer" in chosen:
+            with fresh() as box:
+                require_empty(box.start(neighbour))
+                if not box.reads_jsonl(neighbour):
+                    reason = f"{name_of(neighbour)} does not read JSONL at MEMORY_FILE_PATH."
+                    probes["unlocked-writer"] = lambda _: _skipped(reason)
+        for name in with_progress(chosen, f"Probing {_label(resolved)}", show=progress, delay=0):
+            with fresh() as box:
+                results[name] = _run(probes[name], Bench(box, found))
+    if only is None:
+        results |= {name: Trial("skipped", why, {}) for name, why in _NOT_TESTED.items()}
+    hide = Discretion([*resolved.command, *(neighbour.command if neighbour else ())], env)
+    results = {name: each._replace(summary=hide(each.summary)) for name, each in results.items()}
+    report = ProbeReport(resolved, results)
+    report.caveats += map(hide, caveats)
+    return report
+
+
+def _run(measure: Callable[[Bench], Trial], bench: Bench) -> Trial:
+    try:
+        return measure(bench)
+    except UntestableError as error:
+        return _skipped(error)
+    except (ServerError, FormatError, OSError) as error:
+        return Trial("error", str(error), {})
+    finally:
+        bench.tidy_up()
+
+
+def _skipped(reason: object) -> Trial:
+    return Trial("skipped", f"Not tested: {reason}", {})
+
+
+def _label(target: Target) -> str:
+    if target.is_model:
+        return f"memkit serve {options_of(launch_of(target))}".strip()
+    return name_of(target)
+
+
+class ProbeReport(Result):
+    """What happened in each probe, as `probe` gives it.
+
+    Attributes
+    ----------
+    target : str
+        The process that was probed.
+    is_model : bool
+        Whether that was `memkit serve`, whose results say nothing about any release.
+    caveats : list of str
+        What to keep in mind when reading the results.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> report = memkit.probe("memkit", only="file-mode", progress=False)
+    >>> report.passed
+    True
+    """
+
+    def __init__(self, target: Target, results: dict[str, Trial]) -> None:
+        # A release's model has its replies, but none of its locking or writing, which probes test.
+        self.target = _label(target)
+        self.is_model = target.is_model
+        self.caveats = [_OWN_SERVER] if target.is_model else []
+        self._results = results
+        self._launch = self.target if target.is_model else launch_of(target)
+
+    @property
+    def passed(self) -> bool:
+        """Whether a probe passed and none failed. Skipped probes count for neither."""
+        return {result.outcome for result in self._results.values()} - {"skipped"} == {"pass"}
+
+    @property
+    def checks(self) -> pd.DataFrame:
+        """One row a probe: id, outcome (pass, fail, error or skipped), summary, figures."""
+        from memkit.graph.tables import TEXT, from_rows
+
+        rows = (list(check.values()) for check in self.to_dict()["checks"])
+        return from_rows(rows, id=TEXT, outcome=TEXT, summary=TEXT, figures=object)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the report as plain data.
+
+        Returns
+        -------
+        dict
+            With the keys "target", "caveats" and "checks".
+
+        Examples
+        --------
+        >>> import memkit
+        >>> report = memkit.probe("memkit", only="file-mode", progress=False)
+        >>> report.to_dict()["checks"][0]["outcome"]
+        'pass'
+        """
+        checks = [
+            {"id": name, **result._asdict(), "figures": dict(result.figures)}
+            for name, result in self._results.items()
+        ]
+        return {"target": self.target, "caveats": list(self.caveats), "checks": checks}
+
+    def __repr__(self) -> str:
+        return f"<ProbeReport on {self.target}: {tally(self)}>"
+
+    def _view(self) -> View:
+        rows = [
+            (name, Badge(result.outcome, TONES[result.outcome]), result.summary)
+            for name, result in self._results.items()
+        ]
+        table = Table(["probe", "outcome", "what happened"], rows, most=None)
+        return View(f"Probes of {self.target}: {tally(self)}.", [*self.caveats, table])
+
+
+def launch_probed(report: ProbeReport) -> str:
+    return report._launch
+
+
+def tally(report: ProbeReport) -> str:
+    outcomes = Counter(result.outcome for result in report._results.values())
+    return ", ".join(f"{number} {outcome}" for outcome, number in outcomes.items())

@@ -1,22 +1,27 @@
 """Reading a user's questions, each with what a reply should hold and what it should not."""
 
 import csv
+import glob
+import io
 import json
 import os
 import unicodedata
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple
 
 import pandas as pd
 from rapidfuzz import process
 
-from memkit.errors import UsageError
-from memkit.evaluation.former_names import FormerNames
+from memkit.changes.renames import likely_renames, merged_names
+from memkit.errors import MemkitError, UsageError
 from memkit.files.reader.encodings import to_text
+from memkit.files.reader.reading import salvage
 from memkit.graph.graph import Graph
-from memkit.paths import PathLike, as_path, shown
-from memkit.text import delimited
+from memkit.limits import DEFAULT_LIMITS
+from memkit.paths import PathLike, as_path, read_file, shown
 from memkit.text.wording import quoted
 
 Questions = Mapping[str, Any] | pd.DataFrame | Iterable[Mapping[str, Any]] | PathLike
@@ -190,11 +195,121 @@ def _json_lines(text: str) -> Iterator[tuple[int, object]]:
 
 
 def _table(text: str) -> Iterator[tuple[int, object]]:
-    lines = delimited.lines_of(text)
-    heading = delimited.find_heading(lines, _has_columns, _DELIMITERS)
+    lines = lines_of(text)
+    heading = find_heading(lines, _has_columns, _DELIMITERS)
     if heading is None:
         raise ValueError('its heading needs the fields "question" and "expected"')
     columns = [name.strip().lower() for name in heading.columns]
-    for line, cells in delimited.rows_below(heading, lines):
+    for line, cells in rows_below(heading, lines):
         if "".join(cells).strip():
             yield line, dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
+
+
+# What an entity is called after a clean-up.
+#
+# A merge records the names that it joined. A rename records nothing, so it is inferred from an
+# earlier version of the memory.
+
+_MOST_BACKUPS = 5
+
+
+class FormerNames:
+    def __init__(self, graph: Graph, before: Graph | None) -> None:
+        self._now, self._before, self._merged = graph, before, merged_names(graph)
+
+    def follow(self, name: str) -> tuple[str, str] | None:
+        """Give the entity's present name and how that is known, if the name is a former one."""
+        if name in self._merged:
+            return self._merged[name], "a merge recorded that"
+        for place, old in self._versions:
+            if name in old.first_row:
+                new = self._successor(name, old)
+                return (new, f"inferred from its facts in {place}") if new else None
+        return None
+
+    def is_gone(self, name: str) -> bool:
+        return any(name in old.first_row for _, old in self._versions)
+
+    def _successor(self, name: str, old: Graph) -> str | None:
+        if rename := likely_renames(old, self._now).get(name):
+            return rename.name
+        # A small entity gives too few clues, and one that was merged gives too small a share.
+        others = {text for e in old.entity_records if e.name != name for text in e.observations}
+        own = set(old.observations_of(name)) - others
+        heirs = {
+            entity.name for entity in self._now.entity_records if own & set(entity.observations)
+        }
+        return heirs.pop() if len(heirs) == 1 else None
+
+    @cached_property
+    def _versions(self) -> list[tuple[str, Graph]]:
+        return [("before=", self._before)] if self._before else list(self._on_disk())
+
+    def _on_disk(self) -> Iterator[tuple[str, Graph]]:
+        """Read the graph's file and its latest backups, newest first."""
+        source = self._now.source
+        if source.origin is None:
+            return
+        path = source.origin.path
+        backups = sorted(path.parent.glob(f"{glob.escape(path.name)}.*.bak"))[::-1][:_MOST_BACKUPS]
+        for file in [path, *backups] if source.is_edited else backups:
+            with suppress(MemkitError):
+                yield (
+                    path.name if file == path else "a backup",
+                    salvage(read_file(file, DEFAULT_LIMITS)),
+                )
+
+
+# CSV as spreadsheets save it: any delimiter, under a title or a `sep=` line.
+
+_LONGEST_CELL = 2**31 - 1
+
+
+class Heading(NamedTuple):
+    line: int
+    delimiter: str
+    #: As they are written, with any spaces around them.
+    columns: list[str]
+
+
+def lines_of(text: str) -> list[str]:
+    """Split only where a CSV reader does. `str.splitlines` also splits at U+2028 and others."""
+    return list(io.StringIO(text, newline=""))
+
+
+def find_heading(
+    lines: Iterable[str], is_heading: Callable[[list[str]], object], delimiters: str
+) -> Heading | None:
+    """Find the first line whose cells, trimmed and in lower case, pass `is_heading`.
+
+    >>> find_heading(["sep=;", "Name;Age"], lambda cells: "age" in cells, ",;")
+    Heading(line=2, delimiter=';', columns=['Name', 'Age'])
+    """
+    for number, line in enumerate(lines, 1):
+        for delimiter in delimiters:
+            cells = next(csv.reader([line], delimiter=delimiter))
+            if is_heading([cell.strip().lower() for cell in cells]):
+                return Heading(number, delimiter, cells)
+    return None
+
+
+def rows_below(heading: Heading, lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
+    """Yield each row with the number of its last line. A bad one raises `csv.Error`."""
+    # A space after a delimiter belongs to the text, unless the heading is written that way too.
+    is_spaced = heading.columns[1].startswith(" ")
+    reader = csv.reader(
+        lines[heading.line :], delimiter=heading.delimiter, skipinitialspace=is_spaced, strict=True
+    )
+    # The module's limit on a cell is for the whole process, and less than one observation may be.
+    usual_limit = csv.field_size_limit(_LONGEST_CELL)
+    try:
+        for cells in reader:
+            if any(cells[len(heading.columns) :]):
+                raise csv.Error(
+                    f"a row has too many cells. Quote text that contains {heading.delimiter!r}"
+                )
+            # A table that was copied from a chat may end with a Markdown fence.
+            if [cell.strip() for cell in cells] != ["```"]:
+                yield heading.line + reader.line_num, cells[: len(heading.columns)]
+    finally:
+        csv.field_size_limit(usual_limit)

@@ -9,11 +9,10 @@ import pandas as pd
 
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import MemkitWarning, ToolError, UsageError
-from memkit.evaluation.labels import distinct
 from memkit.evaluation.questions import Question, Questions, read_questions
 from memkit.evaluation.recall_table import ALL_COLUMNS, MEANINGS, RecallFrame
-from memkit.evaluation.scoring import Score, Scorer, best_word
-from memkit.evaluation.served import measure, remarks_on, require_names
+from memkit.evaluation.sandbox import distinct
+from memkit.evaluation.scoring import Score, Scorer, best_word, measure, remarks_on, require_names
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.tables import from_rows
 from memkit.live.client import DEFAULT_TIMEOUT

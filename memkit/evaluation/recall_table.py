@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from memkit.evaluation.intervals import Estimate, amount, share
+from memkit.evaluation.measures import Estimate, amount, share
 from memkit.graph.tables import BOOLEAN, INTEGER, TEXT, ProseFrame
 from memkit.text.masking import Masker
 from memkit.text.wording import count

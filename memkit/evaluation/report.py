@@ -12,7 +12,7 @@ import msgspec
 
 from memkit.errors import FormatError
 from memkit.evaluation import published
-from memkit.evaluation.labels import options_of
+from memkit.evaluation.sandbox import options_of
 from memkit.files.writer.exports import write_export
 from memkit.graph.records import Json
 from memkit.limits import DEFAULT_LIMITS

@@ -1,22 +1,138 @@
-"""A scratch folder to run servers in, so that no user's memory is touched."""
+"""Finding out where a server keeps its memory, and in what form, from what it leaves on disk."""
 
 import os
+import re
+import shlex
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
+from itertools import pairwise
 from pathlib import Path
+from typing import NamedTuple, TypeVar, cast
 
-from memkit.errors import ServerError
-from memkit.evaluation import replies
-from memkit.evaluation.driver import Answer, Driver, RefusedError, UntestableError
-from memkit.evaluation.labels import name_of
-from memkit.evaluation.privacy import Discretion
-from memkit.evaluation.storage import DATABASES, Storage, form_of, locate
+from memkit.errors import FormatError, ServerError
+from memkit.evaluation import responses as replies
+from memkit.evaluation.driver import Driver, Records, RefusedError, UntestableError
+from memkit.files.reader.reading import salvage
 from memkit.graph.records import Json
 from memkit.live.client import Connection
 from memkit.live.targets import Target
+from memkit.text.escapes import Span, found_in_readings
 from memkit.text.jsontext import to_json
+from memkit.text.masking import MASK, Masker, rewritten_data, substituted
+from memkit.text.personal_data import personal_data_in
+
+JSONL, DOCUMENT = "JSONL", "one JSON document"
+SQLITE, DUCKDB = "an SQLite database", "a DuckDB database"
+FOLDER, UNKNOWN = "a folder", "a form that memkit does not know"
+DATABASES = (SQLITE, DUCKDB)
+
+
+class Storage(NamedTuple):
+    form: str
+    #: Relative to the scratch folder. None if nothing was stored there.
+    place: Path | None = None
+    #: Whether that place is MEMORY_FILE_PATH.
+    uses_file: bool = False
+
+    def __str__(self) -> str:
+        if self.place is None:
+            return "The server ignores MEMORY_FILE_PATH, and stores nothing in the scratch folder."
+        if self.uses_file:
+            return f"The server keeps its memory at MEMORY_FILE_PATH, as {self.form}."
+        return (
+            f"The server ignores MEMORY_FILE_PATH, and keeps its memory in "
+            f"./{self.place.as_posix()}, as {self.form}."
+        )
+
+
+def locate(root: Path, given: Path, name: str) -> Storage:
+    """Look under `root` for the memory of a server that has stored an entity called `name`."""
+    if given.is_dir() or (given.exists() and given.stat().st_size):
+        return Storage(form_of(given), given.relative_to(root), uses_file=True)
+    forms = {file: form_of(file) for file in sorted(root.rglob("*")) if file.is_file()}
+    # A log may mention the name too, so files of a known form come first.
+    for wanted in (JSONL, DOCUMENT), DATABASES, (UNKNOWN,):
+        for file, form in forms.items():
+            if form in wanted and (form in DATABASES or name.encode() in file.read_bytes()):
+                return Storage(form, file.relative_to(root))
+    return Storage(UNKNOWN)
+
+
+def form_of(path: Path) -> str:
+    if path.is_dir():
+        return FOLDER
+    data = path.read_bytes()
+    if data.startswith(b"SQLite format 3\0"):
+        return SQLITE
+    if data[8:12] == b"DUCK":
+        return DUCKDB
+    try:
+        graph = salvage(data)
+    except FormatError:
+        return UNKNOWN
+    if not graph.entity_records or any(note.unread for note in graph.note_records):
+        return UNKNOWN
+    return DOCUMENT if any(n.code in ("document", "array") for n in graph.note_records) else JSONL
+
+
+# Keeping a server's secrets and the user's home out of reports, which are made to be passed on.
+
+T = TypeVar("T")
+
+# An option or a variable says by its name what it holds, whatever the value looks like.
+_SECRET_NAME = re.compile(
+    r"(?i)[\w-]*(?:key|token|secret|password|passwd|passphrase|credentials?|authorization)"
+    r"|(?:[\w-]*[_-])?(?:pass|pwd|pat|auth|bearer|cookie)"
+)
+_SETTING = re.compile(r"(?:-[\w-]+=(?=[\w-]+[=:]))?([\w-]+)[=:] ?(.+)", re.DOTALL)
+# A shorter value would recur by chance.
+_SHORTEST = 4
+
+
+class Discretion:
+    """Masks likely secrets, personal data, and the secrets that a server was started with.
+
+    >>> hide = Discretion(["node", "--api-key", "sesame"])
+    >>> hide("Error in /home/ada/index.js: sesame is not valid")
+    'Error in /home/[masked]/index.js: [masked] is not valid'
+    """
+
+    def __init__(self, command: Sequence[str] = (), env: Mapping[str, str] | None = None) -> None:
+        settings = [
+            *(env or {}).items(),
+            *((a, b) for a, b in pairwise(command) if a.startswith("-") and not b.startswith("--")),
+            *((found[1], found[2]) for found in map(_SETTING.fullmatch, command) if found),
+        ]
+        self._mask = Masker([list(command), dict(env or {})])
+        values = (value for name, value in settings if _SECRET_NAME.fullmatch(name))
+        values = (re.sub("(?i)^(?:bearer|basic) ", "", value) for value in values)
+        # A long line of stderr may have been cut short inside the secret.
+        self._secrets = [
+            re.compile(rf"{re.escape(value)}|{re.escape(value[:_SHORTEST])}\S*…")
+            for value in values
+            if len(value) >= _SHORTEST
+        ]
+        self._home = re.compile(rf"(?<![\w.~-]){re.escape(str(Path.home()))}(?![\w-])")
+
+    def __call__(self, text: str, key: str = "") -> str:
+        if Path.home().name:
+            text = self._home.sub("~", text)
+        spans = [*self._mask.spans(text, key), *found_in_readings(self._other_spans, text)]
+        return substituted(text, spans, lambda kind, value: MASK)
+
+    def within(self, data: T) -> T:
+        """Mask every text in data made of dicts, lists and tuples."""
+        return cast(T, rewritten_data(data, self))
+
+    def _other_spans(self, text: str) -> Iterator[Span]:
+        yield from personal_data_in(text)
+        for secret in self._secrets:
+            yield from (("a secret", *found.span()) for found in secret.finditer(text))
+
+
+# A scratch folder to run servers in, so that no user's memory is touched.
 
 # Any other variable might point a server at a real memory.
 _INHERITED = {
@@ -137,8 +253,57 @@ def require_empty(server: Sandboxed) -> None:
         )
 
 
-def _attempt(driver: Driver, tool: str, arguments: Json) -> Answer | None:
+def _attempt(driver: Driver, tool: str, arguments: Json) -> Records | None:
     try:
         return driver.read(tool, arguments)
     except (UntestableError, RefusedError):
         return None
+
+
+# Naming targets, so that those in one figure or table can be told apart.
+
+
+def launch_of(target: Target) -> str:
+    """Write a target's command down, without secrets or the name of the user's home folder."""
+    if target.package:
+        return target.label
+    program, *arguments = target.command
+    if target.is_model:
+        program, arguments = "memkit", arguments[arguments.index("serve") :]
+    words = Discretion(target.command).within([program, *arguments])
+    # A shell expands a tilde only outside quotes.
+    return " ".join(
+        f"~{shlex.quote(w[1:])}" if w.startswith("~/") else shlex.quote(w) for w in words
+    )
+
+
+def name_of(target: Target) -> str:
+    """Give a target's label, with no word cut off."""
+    if target.package or target.label == f"memkit@{target.version}":
+        return target.label
+    return " ".join(map(_short_word, shlex.split(launch_of(target))))
+
+
+def _short_word(word: str) -> str:
+    """Nearly every npm package's script is index.js, so it goes by the package's name."""
+    packages = re.findall(r"node_modules/((?:@[^/]+/)?[^./][^/]*)/", Path(word).as_posix())
+    return packages[-1] if packages else Path(word).name
+
+
+def options_of(launch: str) -> str:
+    """Give the options of a `memkit serve` command, other than its release."""
+    return re.sub(r" --server[ =]\S+", "", launch.partition("memkit serve")[2]).strip()
+
+
+def distinct(names: Sequence[str], launches: Sequence[str]) -> list[str]:
+    """Add to equal names the parts in which their commands differ, or else a number."""
+    parts = [re.findall(r"[^\s/\\']+", launch) for launch in launches]
+    labels = []
+    for name, own in zip(names, parts, strict=True):
+        rivals = [other for twin, other in zip(names, parts, strict=True) if twin == name]
+        telling = [part for part in own if any(part not in other for other in rivals)]
+        labels.append(f"{name} ({' '.join(telling[-2:])})" if telling else name)
+    return [
+        f"{label} #{labels[: index + 1].count(label)}" if labels.count(label) > 1 else label
+        for index, label in enumerate(labels)
+    ]

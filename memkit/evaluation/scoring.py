@@ -3,29 +3,35 @@
 import json
 import math
 import re
+import time
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
 import pandas as pd
 
-from memkit.errors import UsageError
-from memkit.evaluation import replies
-from memkit.evaluation.driver import RefusedError, UntestableError, answer_in
+from memkit.errors import ServerError, UsageError
+from memkit.evaluation import responses as replies
+from memkit.evaluation.driver import Driver, RefusedError, UntestableError, answer_in
 from memkit.evaluation.questions import Question, Wanted, nfc
+from memkit.evaluation.responses import transcript
+from memkit.evaluation.sandbox import Discretion, require_empty, sandbox
 from memkit.graph.graph import Graph
+from memkit.graph.joining import join_repeated_names
 from memkit.graph.records import Json
+from memkit.live.client import DEFAULT_TIMEOUT
+from memkit.live.targets import TargetLike, resolve
 from memkit.retrieval.rank import Ranking
 from memkit.retrieval.subgraph import Subgraph, selection_of
 from memkit.text.jsontext import to_json
 from memkit.text.tokens import Tokenizer, count_tokens
-from memkit.text.wording import shorten
+from memkit.text.wording import count, shorten
 from memkit.text.words import is_stop_word
 
 _BULLET = re.compile(r"^\W+")
 
 
-class Line(NamedTuple):
+class ReplyLine(NamedTuple):
     """An entity's "name", an "observation", or plain "text" that may hold either."""
 
     kind: str
@@ -45,10 +51,10 @@ class Line(NamedTuple):
 
 class Reply(NamedTuple):
     #: In the order in which a model reads them.
-    lines: list[Line]
+    lines: list[ReplyLine]
     text: str
     #: A ranking's observations, best first. A ranking has kept to the limits already.
-    ranked: list[Line] | None = None
+    ranked: list[ReplyLine] | None = None
 
 
 class Score(NamedTuple):
@@ -99,7 +105,7 @@ class Scorer(NamedTuple):
             is_first if question.forbidden and question.expected else None,
         )
 
-    def _leads_in(self, line: Line, question: Question) -> bool:
+    def _leads_in(self, line: ReplyLine, question: Question) -> bool:
         """Whether what is expected leads in a line that has both. It does in one observation."""
         good, bad = (
             min((wanted for wanted in side if line.shows(wanted)), key=line.offset_of)
@@ -114,7 +120,7 @@ class Scorer(NamedTuple):
         stored = (each for entity in self.graph.entity_records for each in entity.observations)
         return [each for each in stored if each.strip() and each in text]
 
-    def _within_limits(self, lines: list[Line]) -> Iterator[Line]:
+    def _within_limits(self, lines: list[ReplyLine]) -> Iterator[ReplyLine]:
         seen, tokens = {True: 0, False: 0}, 0
         for line in lines:
             is_name = line.kind == "name"
@@ -130,7 +136,7 @@ class Scorer(NamedTuple):
             if not isinstance(result, Ranking):
                 return Reply(lines, result.text)
             texts = result.scores["text"].fillna("")
-            return Reply(lines, result.text, [Line("observation", text) for text in texts])
+            return Reply(lines, result.text, [ReplyLine("observation", text) for text in texts])
         if isinstance(result, Graph):
             result = result.to_dict()
         if isinstance(result, Mapping):
@@ -187,8 +193,8 @@ class Scorer(NamedTuple):
             return [text]
         return [line for line in text.splitlines() if line.strip()]
 
-    def _line(self, text: str) -> Line:
-        return Line("name" if text in self.graph.first_row else "text", text)
+    def _line(self, text: str) -> ReplyLine:
+        return ReplyLine("name" if text in self.graph.first_row else "text", text)
 
 
 def best_word(question: str, score: Callable[[str], Score]) -> Score:
@@ -227,17 +233,170 @@ def _strings_in(data: Any) -> Iterator[str]:
         yield data
 
 
-def _lines_of(entities: Iterable[Json]) -> list[Line]:
+def _lines_of(entities: Iterable[Json]) -> list[ReplyLine]:
     return [
         line
         for entity in entities
         for line in (
-            Line("name", entity["name"]),
-            *(Line("observation", text) for text in entity["observations"]),
+            ReplyLine("name", entity["name"]),
+            *(ReplyLine("observation", text) for text in entity["observations"]),
         )
     ]
 
 
-def _place(lines: list[Line], wanted: list[Wanted]) -> int | None:
+def _place(lines: list[ReplyLine], wanted: list[Wanted]) -> int | None:
     """Find the first line that shows any of what is wanted, counting from 1."""
     return next((n for n, line in enumerate(lines, 1) if any(map(line.shows, wanted))), None)
+
+
+# Storing a memory in a real server, and putting questions to it.
+
+_NO_MODEL = re.compile(r"(?:Search by meaning|The reranker) (is still loading|could not be loaded)")
+
+
+class Answered(NamedTuple):
+    """How a server did on one question."""
+
+    score: Score
+    #: From sending the question to having its reply, if there was one to score.
+    seconds: float | None = None
+    #: The score of the question's best word, if that was asked for.
+    by_word: Score = Score()
+
+
+class Measured(NamedTuple):
+    answers: list[Answered]
+    #: What the server refused, lost or failed at.
+    remarks: list[str]
+    is_model: bool
+    #: What ended the run early.
+    error: ServerError | None = None
+
+
+def require_names(targets: Mapping[str, TargetLike]) -> None:
+    if not isinstance(targets, Mapping) or not all(isinstance(n, str) and n for n in targets):
+        raise UsageError('targets gives each server a name, as in {"mine": ["node", "server.js"]}.')
+
+
+def measure(
+    target: TargetLike,
+    questions: Sequence[Question],
+    scorer: Scorer,
+    timeout: float = DEFAULT_TIMEOUT,
+    env: Mapping[str, str] | None = None,
+    *,
+    by_word: bool = False,
+) -> Measured:
+    """Seed a sandboxed server with the scorer's memory, and search for each question."""
+    answers: list[Answered] = []
+    remarks: list[str] = []
+    is_model, failure, hide = False, None, Discretion()
+    try:
+        resolved = resolve(target)
+        is_model, hide = resolved.is_model, Discretion(resolved.command, env)
+        with sandbox(resolved, timeout, env) as box:
+            require_empty(server := box.start())
+            driver = Driver(server)
+            scorer = scorer._replace(spellings=driver.spellings)
+            absent, remarks = _seed(driver, scorer.graph)
+            remarks += _warm_up(driver, timeout)
+            for question in questions:
+                answers.append(_ask(driver, question, scorer, absent, by_word))
+    except ServerError as error:
+        failure = type(error)(hide(str(error)))
+        remarks.append(gist_of(scorer.graph.mask(str(failure))))
+        answers += [Answered(Score(note=remarks[-1]))] * (len(questions) - len(answers))
+    return Measured(hide.within(answers), hide.within(remarks), is_model, failure)
+
+
+def remarks_on(scores: Sequence[Score], said: Sequence[str] = ()) -> str:
+    """Add to what has been said of a server how many questions have no score, and why."""
+    if notes := [score.note for score in scores if score.note]:
+        reason = "" if notes[0] in said else f" {notes[0]}"
+        said = [*said, f"Not scored: {len(notes)} of {len(scores)}.{reason}"]
+    return " ".join(said)
+
+
+def gist_of(error: str) -> str:
+    """The first line of a server's error, and the last, in which a traceback names the cause."""
+    first, *others = error.splitlines()
+    return shorten(" ".join([first, *map(str.strip, others[-1:])]), 400)
+
+
+def _warm_up(driver: Driver, timeout: float) -> list[str]:
+    """Search once, which may build an index, and wait until `memkit serve` has its models."""
+    deadline = time.monotonic() + timeout
+    while True:
+        reply = transcript(driver.call("search_nodes", {"query": "memory"}))
+        note = _NO_MODEL.search(reply)
+        if not note or note[1] == "could not be loaded" or time.monotonic() > deadline:
+            return [f"{note[0]}, so it was measured without that."] if note else []
+        time.sleep(0.2)
+
+
+def _ask(
+    driver: Driver, question: Question, scorer: Scorer, absent: list[ReplyLine], by_word: bool
+) -> Answered:
+    def search(query: str) -> Json:
+        return driver.call("search_nodes", {"query": query})
+
+    for wanted in (*question.expected, *question.forbidden):
+        if any(line.shows(wanted) for line in absent):
+            text = scorer.graph.quoted(wanted.text)
+            unscored = Score(note=f"The server did not store {text}.")
+            return Answered(unscored, by_word=unscored)
+    start = time.perf_counter()
+    reply = search(question.text)
+    seconds = time.perf_counter() - start
+    score = scorer.score(reply, question)
+    answered = Answered(score, None if score.note else seconds)
+    if by_word:
+        best = best_word(question.text, lambda word: scorer.score(search(word), question, word))
+        return answered._replace(by_word=best)
+    return answered
+
+
+def _seed(driver: Driver, graph: Graph) -> tuple[list[ReplyLine], list[str]]:
+    """Store the memory and read it back. Return what is not there, and what to say of that."""
+    entities: list[Json] = [
+        {"name": e.name, "entityType": e.entity_type, "observations": list(e.observations)}
+        for e in join_repeated_names(graph)
+    ]
+    triples = dict.fromkeys((r.source, r.target, r.relation_type) for r in graph.relation_records)
+    relations = [{"from": a, "to": b, "relationType": kind} for a, b, kind in triples]
+    refused = driver.create("entities", entities)
+    names = [refusal.record["name"] for refusal in refused]
+    remarks = []
+    if refused:
+        remarks.append(f"It refused {graph.quoted_listing(names)}. {refused[0].reason}")
+    try:
+        if unlinked := driver.create("relations", relations):
+            remarks.append(f"It refused {count(len(unlinked), 'relation')}. {unlinked[0].reason}")
+    except UntestableError as error:
+        remarks.append(f"No relation was stored. {error}")
+
+    accepted = [entity for entity in entities if entity["name"] not in names]
+    try:
+        found, _, unsure = driver.fetch((entity["name"] for entity in accepted), whole=True)
+    except (UntestableError, RefusedError) as error:
+        found, unsure = {}, [entity["name"] for entity in accepted]
+        remarks.append(str(error))
+    if unsure:
+        remarks.append(
+            f"{count(len(unsure), 'entity')} could not be read back, and may be missing."
+        )
+    lost = [line for e in accepted if e["name"] not in unsure for line in _lacks(e, found)]
+    if lost:
+        texts = graph.quoted_listing([line.text for line in lost], 3)
+        remarks.append(f"It accepted, but does not give back, {texts}.")
+    refused_lines = [line for refusal in refused for line in _lacks(refusal.record, {})]
+    return refused_lines + lost, list(map(graph.mask, remarks))
+
+
+def _lacks(entity: Json, found: Mapping[str, Json]) -> Iterator[ReplyLine]:
+    if entity["name"] not in found:
+        yield ReplyLine("name", entity["name"])
+    kept = found.get(entity["name"], {}).get("observations", [])
+    yield from (
+        ReplyLine("observation", text) for text in entity["observations"] if text not in kept
+    )

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memkit.errors import MemkitWarning, UsageError
-from memkit.evaluation.card import Scorecard, format_of
+from memkit.evaluation.scorecard import Scorecard, format_of
 from memkit.exports import markdown, mermaid, networks, tables
 from memkit.exports.escaping import Escaper, warn_of_losses
 from memkit.files.writer.exports import IsDisposable, Secrets, to_pass_on, write_exports

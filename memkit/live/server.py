@@ -20,7 +20,7 @@ from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, Res
 from mcp.shared.message import ServerMessageMetadata, SessionMessage
 
 from memkit.graph.records import Json
-from memkit.live import wire
+from memkit.live import session as wire
 from memkit.live.call_logging import CallLogger
 from memkit.live.client import CLIENT_INFO
 from memkit.live.store import Store

@@ -1,5 +1,6 @@
 """One server process: its start, the JSON-RPC conversation, and its end with all its children."""
 
+import json
 import os
 import secrets
 import signal
@@ -10,14 +11,16 @@ from pathlib import Path
 from typing import IO, Any
 
 import anyio
+import msgspec
 import psutil
 from anyio.abc import Process
 from mcp import MCPError, types
 from mcp.shared.jsonrpc_dispatcher import JSONRPCDispatcher
 from mcp.shared.message import SessionMessage
+from mcp.types import jsonrpc_message_adapter
 
 from memkit.graph.records import Json
-from memkit.live import wire
+from memkit.text.jsontext import to_json
 from memkit.text.wording import quoted
 
 _MARK_VARIABLE = "MEMKIT_PROCESS_TREE"
@@ -116,7 +119,7 @@ class Session:
             async for message in self._outbox:
                 # If the pipe is broken, the reader is about to find out why.
                 with suppress(*_PIPE_ERRORS):
-                    await self._stdin.send(wire.encode(message))
+                    await self._stdin.send(encode(message))
 
     async def stop(self) -> None:
         self.failure = self.failure or "was closed. Connect again"
@@ -135,7 +138,7 @@ class Session:
             for ending in complete:
                 line, pending = b"".join([*pending, ending]), []
                 try:
-                    for message in wire.decode(line) if line.strip() else ():
+                    for message in decode(line) if line.strip() else ():
                         await self._inbox.send(message)
                 except ValueError:
                     noise = quoted(line[:400].decode("utf-8", "replace"), 200)
@@ -172,3 +175,28 @@ async def open_session(
             with anyio.CancelScope(shield=True):
                 await session.stop()
             tasks.cancel_scope.cancel()
+
+
+# JSON-RPC messages to lines and back.
+#
+# The SDK's own stdio transports fail on a lone surrogate, which real memory files contain.
+
+
+def encode(message: SessionMessage) -> bytes:
+    fields = {name: value for name, value in message.message if value is not None or name == "id"}
+    if "error" in fields:
+        fields["error"] = {name: value for name, value in fields["error"] if value is not None}
+    return to_json(fields).encode("utf-8") + b"\n"
+
+
+def decode(line: bytes) -> list[SessionMessage]:
+    """Read one JSON-RPC message, or a batch. Raise ValueError if the line is neither."""
+    try:
+        try:
+            value = msgspec.json.decode(line)
+        except (msgspec.DecodeError, UnicodeDecodeError):
+            value = json.loads(line.decode("utf-8", "replace"))
+    except RecursionError:
+        raise ValueError("The message nests too deeply.") from None
+    batch = value if isinstance(value, list) and value else [value]
+    return [SessionMessage(jsonrpc_message_adapter.validate_python(each)) for each in batch]

@@ -6,11 +6,10 @@ use.
 
 from contextlib import suppress
 
-from memkit.testing.assertions import assert_graph_equal
-from memkit.testing.fake_server import Call, FakeServer
+from memkit.testing.fake import Call, FakeServer, assert_graph_equal
 
 # The rest also serves in notebooks, where pytest may not be installed.
 with suppress(ImportError):
-    from memkit.testing.fixtures import fake_memory, memory_server, memory_target  # noqa: F401
+    from memkit.testing.plugin import fake_memory, memory_server, memory_target
 
 __all__ = ["Call", "FakeServer", "assert_graph_equal"]

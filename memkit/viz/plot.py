@@ -13,10 +13,10 @@ from memkit.calls.call_log import CallLog
 from memkit.changes.diff import Diff, mask_of
 from memkit.changes.history import History
 from memkit.errors import UsageError
-from memkit.evaluation.card import Scorecard
-from memkit.evaluation.probe import ProbeReport
+from memkit.evaluation.probes import ProbeReport
 from memkit.evaluation.recall_table import COLUMNS
 from memkit.evaluation.report import Report
+from memkit.evaluation.scorecard import Scorecard
 from memkit.files.load_many import Stack
 from memkit.graph.graph import Graph, require_graph
 from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
@@ -26,9 +26,12 @@ from memkit.viz import (
     charts as stack_chart,
     figure as graph_figure,
     scene,
+    scores as outcome_chart,
+    scores as recall_chart,
+    scores as scorecard_chart,
     time_charts as timeline_chart,
 )
-from memkit.viz.figures import history_chart, outcome_chart, recall_chart, scorecard_chart
+from memkit.viz.figures import history_chart
 from memkit.viz.placement import Options
 from memkit.viz.styles import Values, appearance_of
 

@@ -5,7 +5,7 @@ import pytest
 from support import CLEAN, GRAPH_FORMS, MARKUP, WILD, entity, fault, graph, npm, relation
 
 import memkit
-from memkit.evaluation import replies
+from memkit.evaluation import responses as replies
 from memkit.files.reader.reading import salvage
 
 

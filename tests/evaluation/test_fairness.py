@@ -6,9 +6,8 @@ import pytest
 from support import CLEAN, entity, faulty, quick_cli
 
 import memkit
-from memkit.evaluation import probes, replies, storage
-from memkit.evaluation.arguments import MisfitError, fit, tool_named
-from memkit.evaluation.driver import Driver
+from memkit.evaluation import probes, responses as replies, sandbox as storage
+from memkit.evaluation.driver import Driver, MisfitError, fit, tool_named
 from memkit.evaluation.sandbox import sandbox
 from memkit.live.targets import resolve
 

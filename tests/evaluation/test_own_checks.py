@@ -6,10 +6,10 @@ import pytest
 from support import faulty, quick_cli, shared
 
 import memkit
-from memkit.evaluation.labels import distinct
-from memkit.evaluation.own_checks import Step, _against_record
-from memkit.evaluation.probes import Measurement
-from memkit.evaluation.replies import transcript
+from memkit.evaluation.own_checks import OwnCheck, _against_record
+from memkit.evaluation.probes import Trial
+from memkit.evaluation.responses import transcript
+from memkit.evaluation.sandbox import distinct
 from memkit.live.targets import resolve
 
 ADA = {"name": "Ada", "entityType": "person", "observations": ['Says "olá"', "Likes tea"]}
@@ -94,7 +94,7 @@ def test_checks_after_a_write_that_was_not_made_are_skipped():
 )
 def test_a_record_is_held_to_its_data_and_not_to_its_times(old, new, outcome):
     old, new = (transcript({"result": {"structuredContent": {"x": x}}}) for x in (old, new))
-    assert _against_record(Step("", "", {}, "", None, old, "pass"), new)[0] == outcome
+    assert _against_record(OwnCheck("", "", {}, "", None, old, "pass"), new)[0] == outcome
 
 
 def test_nothing_is_written_to_a_server_that_shows_another_memory():
@@ -149,7 +149,7 @@ def test_probes_of_the_plain_and_the_ranked_server_are_named_apart():
 
 
 def test_probes_are_drawn_with_skipped_apart():
-    results = {name: Measurement(name, "", {}) for name in ("pass", "fail", "skipped")}
+    results = {name: Trial(name, "", {}) for name in ("pass", "fail", "skipped")}
     ax = memkit.plot([memkit.ProbeReport(resolve("memkit"), results)] * 2)
     assert len({label.get_text() for label in ax.get_xticklabels()}) == 2
     assert len({cell.get_facecolor() for cell in ax.patches}) == 3

@@ -4,7 +4,7 @@ import pytest
 from support import faulty, npm, quick_cli
 
 import memkit
-from memkit.evaluation.probes import PROBES, Measurement
+from memkit.evaluation.probes import PROBES, Trial
 from memkit.live.targets import resolve
 
 
@@ -43,6 +43,6 @@ def test_the_memory_survives_beside_a_real_release_that_takes_no_lock(version):
 
 
 def test_probes_of_memkit_never_name_a_release():
-    report = memkit.ProbeReport(resolve("memkit@2026.1.26"), {"a": Measurement("pass", "", {})})
+    report = memkit.ProbeReport(resolve("memkit@2026.1.26"), {"a": Trial("pass", "", {})})
     said = repr(report) + report._repr_html_() + str(report.to_dict())
     assert report.target == "memkit serve" and "2026.1.26" not in said and "model" not in said

@@ -4,7 +4,7 @@ from scipy.stats import binomtest
 from support import ROOT, SHARED, entity, faulty, graph, unavailable
 
 import memkit
-from memkit.evaluation.intervals import share
+from memkit.evaluation.measures import share
 
 MEMORY = graph(entity("Inês", "person", "Likes tea", "Rides, daily"), entity("Bob", "t", "Rides"))
 QUESTIONS = {

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import memkit
-from memkit.testing.fake_server import FakeServer
+from memkit.testing.fake import FakeServer
 
 
 @pytest.fixture
