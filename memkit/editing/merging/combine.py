@@ -1,9 +1,9 @@
 """`combine`: one graph from several."""
 
 import warnings
-from dataclasses import replace as replace_field
+from dataclasses import replace
 
-from msgspec.structs import replace
+from msgspec import structs
 
 from memkit.editing.merging.three_way import conflicts_in, merge_versions
 from memkit.errors import MemkitWarning, UsageError
@@ -69,8 +69,11 @@ def _with_origins(combined: Graph, graphs: tuple[Graph, ...]) -> Graph:
 
 def _union(graphs: tuple[Graph, ...]) -> Graph:
     first, *others = [require_graph(graph) for graph in graphs] or [Graph()]
-    copies = [Graph(tuple(replace(e, line=None) for e in other.entity_records)) for other in others]
-    relations = [replace(r, line=None) for other in others for r in other.relation_records]
+    copies = [
+        Graph(tuple(structs.replace(e, line=None) for e in other.entity_records))
+        for other in others
+    ]
+    relations = [structs.replace(r, line=None) for other in others for r in other.relation_records]
     foreign = {to_json(r.fields): r for part in (first, *others) for r in part.foreign}
     combined = first.changed(
         join_repeated_names(first, *copies),
@@ -79,4 +82,4 @@ def _union(graphs: tuple[Graph, ...]) -> Graph:
     notes = first.note_records + tuple(
         n._replace(line=None) for other in others for n in other.note_records
     )
-    return replace_field(combined, foreign=tuple(foreign.values()), note_records=notes)
+    return replace(combined, foreign=tuple(foreign.values()), note_records=notes)
