@@ -28,16 +28,16 @@ from .evaluation.probes import ProbeReport as ProbeReport, probe as probe
 from .evaluation.recall import recall as recall
 from .evaluation.report import Report as Report
 from .evaluation.scorecard import Scorecard as Scorecard, scorecard as scorecard
-from .exports.export import export as export
+from .exporting import export as export
 from .files.discovery import find as find
-from .files.load_many import Stack as Stack, load_many as load_many
-from .files.loading import (
+from .files.load import (
     example as example,
     example_path as example_path,
     load as load,
     loads as loads,
 )
-from .files.writer.saving import Saved as Saved, save as save
+from .files.save import Saved as Saved, save as save
+from .files.stack import Stack as Stack, load_many as load_many
 from .graph.costs import costs as costs
 from .graph.graph import (
     Graph as Graph,
@@ -45,10 +45,10 @@ from .graph.graph import (
     from_networkx as from_networkx,
 )
 from .graph.topics import topics as topics
-from .limits import Limits as Limits
 from .live.client import Connection as Connection, connect as connect
 from .past.history import history as history
 from .past.timeline import related as related, timeline as timeline
+from .paths import Limits as Limits
 from .retrieval.explain import Explanation as Explanation, explain as explain
 from .retrieval.rank import Ranking as Ranking, rank as rank
 from .retrieval.subgraph import Subgraph as Subgraph, lookup as lookup, search as search

@@ -5,7 +5,7 @@ from hypothesis import HealthCheck, settings
 from support import CLEAN, Repository, unavailable
 
 import memkit
-from memkit.files.writer import guard
+from memkit.files import guard
 
 settings.register_profile(
     "seeded",

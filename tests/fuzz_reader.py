@@ -10,8 +10,7 @@ import warnings
 
 def check_one(data):
     import memkit
-    from memkit.files.reader.reading import salvage
-    from memkit.files.writer.jsonl import render
+    from memkit.files.jsonl import render, salvage
 
     try:
         g = memkit.loads(data)
@@ -29,8 +28,7 @@ if __name__ == "__main__":
     import atheris
 
     with atheris.instrument_imports(include=["memkit"]):
-        import memkit.files.loading
-        import memkit.files.writer.jsonl  # noqa: F401
+        import memkit.files.jsonl  # noqa: F401
 
     warnings.simplefilter("ignore")
     atheris.Setup(sys.argv, check_one)

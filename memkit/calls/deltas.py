@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from memkit.limits import DEFAULT_LIMITS
+from memkit.paths import DEFAULT_LIMITS
 
 #: Each part is new text, or the start and end of a range of the old bytes.
 Delta = list[str | tuple[int, int]]

@@ -28,8 +28,8 @@ from memkit.calls.readers import (
     vs_code,
 )
 from memkit.errors import FileError, FormatError, MissingFileError, UsageError
-from memkit.files.reader.encodings import UNDECODED, decode
-from memkit.files.stores.choosing import database_of
+from memkit.files.encodings import UNDECODED, decode
+from memkit.files.formats import database_of
 from memkit.graph.records import Json
 from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, as_path, first_bytes, shown

@@ -12,7 +12,7 @@ import msgspec
 import zstandard
 
 from memkit.errors import FormatError
-from memkit.files.reader.encodings import MARK_BAD_BYTES, codec_of
+from memkit.files.encodings import MARK_BAD_BYTES, codec_of
 
 #: The limit on one line, or on one JSON document, after decompression.
 MOST_BYTES = 100_000_000

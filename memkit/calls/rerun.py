@@ -30,7 +30,7 @@ from memkit.calls.results import is_graph
 from memkit.calls.working_memory import WorkingMemory
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import FormatError, ToolError
-from memkit.files.reader.reading import salvage
+from memkit.files.jsonl import salvage
 from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, EntityFact, Fact, ObservationFact, Relation, RelationFact
 from memkit.text.wording import quoted_listing

@@ -14,7 +14,7 @@ from memkit.tools.releases import MEASURED, release_named
 if TYPE_CHECKING:
     import pandas as pd
 
-    from memkit.files.load_many import Stack
+    from memkit.files.stack import Stack
 
 TOKEN_BUDGET = 25_000
 
@@ -55,7 +55,7 @@ def check(
     >>> memkit.check(memkit.example()).code.tolist()
     ['undefined-endpoint', 'isolated-entities']
     """
-    from memkit.files.load_many import Stack
+    from memkit.files.stack import Stack
     from memkit.graph.tables import INTEGER, TEXT, from_rows, prose
 
     dtypes = dict.fromkeys(Finding._fields, TEXT) | {"line": INTEGER}

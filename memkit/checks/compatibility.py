@@ -10,7 +10,7 @@ from typing import Any
 
 from memkit.checks.finding import REPAIR, Finding
 from memkit.errors import FormatError
-from memkit.files.reader.reading import salvage
+from memkit.files.jsonl import salvage
 from memkit.graph.graph import Graph
 from memkit.graph.records import (
     ENTITY_KEYS,

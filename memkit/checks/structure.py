@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from memkit.checks.finding import REPAIR, Finding
 from memkit.checks.lookalikes import intended_entities
-from memkit.files.reader.encodings import BAD_BYTES, REMEDY
+from memkit.files.encodings import BAD_BYTES, REMEDY
 from memkit.graph.graph import RESOLVE, Graph
 from memkit.graph.joining import has_idle_repeats
 from memkit.graph.records import Note

@@ -35,8 +35,8 @@ def export(
 
     Likely secrets are masked, except in JSONL, which is a copy of the memory to go on using.
     """
-    from memkit.exports.export import render
-    from memkit.files.writer.exports import write_exports
+    from memkit.exporting import render
+    from memkit.files.exports import write_exports
     from memkit.graph.graph import require_graph
     from memkit.paths import as_path, real_path
 
@@ -73,7 +73,7 @@ def plot(
     import matplotlib
     import matplotlib.pyplot as plt
 
-    from memkit.files.writer.exports import write_export
+    from memkit.files.exports import write_export
     from memkit.graph.graph import require_graph
 
     if output.suffix.lower() not in (".png", ".svg", ".pdf"):

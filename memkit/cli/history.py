@@ -126,10 +126,9 @@ def facts(
     encoding: Encoding = None,
 ) -> None:
     """Print one fact a line, by name: a textconv filter for git diff."""
-    from memkit.files.loading import read_source
-    from memkit.files.reader.encodings import to_text
-    from memkit.limits import DEFAULT_LIMITS
-    from memkit.paths import as_path, read_file
+    from memkit.files.encodings import to_text
+    from memkit.files.load import read_source
+    from memkit.paths import DEFAULT_LIMITS, as_path, read_file
     from memkit.text.jsontext import to_json
     from memkit.text.wording import arrow
 

@@ -98,7 +98,7 @@ def _write_pages(
     dry_run: bool,
 ) -> None:
     from memkit.course import pages as running, pages as site
-    from memkit.files.writer.exports import Secrets
+    from memkit.files.exports import Secrets
 
     _require("nbconvert", "ipykernel")
     pages = dict.fromkeys([site.INDEX, *map(site.page_name, notebooks)], "")

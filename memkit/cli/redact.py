@@ -33,7 +33,7 @@ def redact(
     """Replace secrets, e-mail addresses and home paths by placeholders."""
     from memkit.editing.redact import ORIGINALS_REMAIN, redact_and_report
     from memkit.files.discovery import the_only_file
-    from memkit.files.writer.backups import copies_beside, withdraw_copies
+    from memkit.files.guard import copies_beside, withdraw_copies
     from memkit.paths import real_path
 
     file = file or the_only_file()
@@ -66,11 +66,10 @@ def anonymise(
 ) -> None:
     """Copy a file with every word replaced, for a public bug report."""
     from memkit.editing.anonymise import anonymised, differences
-    from memkit.files.reader.other_files import is_database, refuse_binary
-    from memkit.files.writer.exports import write_export
-    from memkit.files.writer.read_only import how_to_copy
-    from memkit.limits import DEFAULT_LIMITS
-    from memkit.paths import as_path, is_same_file, read_file
+    from memkit.files.exports import write_export
+    from memkit.files.guard import how_to_copy
+    from memkit.files.signatures import is_database, refuse_binary
+    from memkit.paths import DEFAULT_LIMITS, as_path, is_same_file, read_file
 
     if is_same_file(as_path(file), as_path(output)):
         raise memkit.UsageError("--output is the memory file itself. Name another file.")

@@ -38,7 +38,7 @@ def repair(
     from memkit.changes.diff import changes_of, masked_change
     from memkit.editing.repair import repair_and_report
     from memkit.files.discovery import the_only_file
-    from memkit.files.loading import sum_up
+    from memkit.files.load import sum_up
 
     file = file or the_only_file()
     targets, graph = destinations(file, write, output), memkit.load(file, encoding=encoding)

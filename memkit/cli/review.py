@@ -126,9 +126,8 @@ def _print_prompts(graph: "memkit.Graph", part: int | None) -> None:
 
 def _text_of(answers: Path, encoding: str | None) -> str:
     from memkit.editing.review.answers import LONGEST
-    from memkit.files.reader.encodings import BAD_BYTES, to_text
-    from memkit.limits import DEFAULT_LIMITS
-    from memkit.paths import as_path, read_file, shown
+    from memkit.files.encodings import BAD_BYTES, to_text
+    from memkit.paths import DEFAULT_LIMITS, as_path, read_file, shown
 
     # No character takes more than four bytes, so what is cut here is still refused as too long.
     data = read_file(as_path(answers), DEFAULT_LIMITS)[: 4 * LONGEST + 8]

@@ -41,7 +41,7 @@ def scorecard(
 ) -> None:
     """Put servers side by side: checks, durability, recall, tokens and latency."""
     from memkit.evaluation.scorecard import PARTS, format_of, record_of
-    from memkit.files.writer.exports import refuse_early
+    from memkit.files.exports import refuse_early
     from memkit.view import view_of
 
     for path in output or []:

@@ -38,8 +38,8 @@ def serve(
     encoding: Encoding = None,
 ) -> None:
     """Run a memory server on stdio whose writes are locked, atomic and guarded."""
-    from memkit.files.reader.encodings import require_codec
-    from memkit.files.writer.read_only import refuse_read_only
+    from memkit.files.encodings import require_codec
+    from memkit.files.guard import refuse_read_only
     from memkit.live.call_logging import CallLogger
     from memkit.live.server import serve as run
     from memkit.live.store import Store, limits_in

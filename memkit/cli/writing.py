@@ -23,7 +23,7 @@ _MOST_FILES = 3
 
 def destinations(file: Path, write: bool, output: Path | None) -> list[Path]:
     """Return where an edit is to be saved: one file, or none if it is only shown."""
-    from memkit.files.writer.read_only import refuse_read_only
+    from memkit.files.guard import refuse_read_only
 
     if write and output:
         raise UsageError("--write and --output exclude each other. Pass one of them.")
@@ -35,7 +35,7 @@ def destinations(file: Path, write: bool, output: Path | None) -> list[Path]:
 
 def options_to_write(file: Path) -> str:
     """Name the options that would save an edit of this memory."""
-    from memkit.files.stores.choosing import read_only_kind
+    from memkit.files.formats import read_only_kind
     from memkit.paths import as_path
 
     return (

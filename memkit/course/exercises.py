@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 import memkit
 from memkit import tools
 from memkit.errors import MemkitWarning, UsageError
-from memkit.files.loading import example
+from memkit.files.load import example
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.summary import hubs

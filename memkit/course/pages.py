@@ -15,9 +15,9 @@ from markupsafe import Markup
 import memkit
 from memkit.course.teaching import EXERCISE, LOCAL, has_tag, new_cell, read_notebook
 from memkit.errors import FileError, MemkitError, MemkitWarning
-from memkit.files.writer import jsonl
-from memkit.files.writer.atomic import replace_file
-from memkit.files.writer.exports import Secrets, to_pass_on, write_export
+from memkit.files import jsonl
+from memkit.files.atomic import replace_file
+from memkit.files.exports import Secrets, to_pass_on, write_export
 from memkit.graph.graph import Graph, require_graph
 from memkit.paths import cache_folder, shown
 from memkit.text.wording import shorten

@@ -11,10 +11,9 @@ from pathlib import Path
 from textwrap import dedent
 
 from memkit.errors import FormatError, UsageError
-from memkit.files.writer.exports import write_export
+from memkit.files.exports import write_export
 from memkit.graph.records import Json
-from memkit.limits import Limits
-from memkit.paths import PathLike, as_path, bundled, read_file, shown
+from memkit.paths import Limits, PathLike, as_path, bundled, read_file, shown
 from memkit.text.wording import quoted
 
 _CONFIG = """\

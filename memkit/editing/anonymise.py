@@ -15,8 +15,8 @@ from functools import cache
 from itertools import chain, count
 
 from memkit.errors import FormatError
-from memkit.files.reader import encodings, field_names
-from memkit.files.reader.reading import salvage
+from memkit.files import encodings, field_names
+from memkit.files.jsonl import salvage
 from memkit.graph.records import DETAILS, MERGED_FROM
 from memkit.text.jsontext import join_surrogates
 

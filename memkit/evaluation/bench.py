@@ -10,7 +10,7 @@ from memkit.errors import ServerError
 from memkit.evaluation import responses as replies
 from memkit.evaluation.driver import Driver, RefusedError, UntestableError
 from memkit.evaluation.sandbox import DOCUMENT, FOLDER, JSONL, Sandbox, Storage, require_empty
-from memkit.files.reader.reading import salvage
+from memkit.files.jsonl import salvage
 from memkit.graph.records import Json
 from memkit.live.targets import Target
 from memkit.paths import read_if_present

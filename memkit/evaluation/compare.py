@@ -11,7 +11,7 @@ from memkit.errors import UsageError
 from memkit.evaluation.own_checks import read_checks
 from memkit.evaluation.report import Report
 from memkit.evaluation.sandbox import Discretion, name_of, require_empty, sandbox
-from memkit.files.reader.reading import salvage
+from memkit.files.jsonl import salvage
 from memkit.graph.graph import Graph
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike, resolve

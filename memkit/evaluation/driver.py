@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from memkit.errors import ServerError
 from memkit.evaluation import responses as replies
-from memkit.files.reader.field_names import FIELDS, plain
+from memkit.files.field_names import FIELDS, plain
 from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.live.client import Connection

@@ -17,10 +17,9 @@ from memkit.errors import FormatError, ServerError, UsageError
 from memkit.evaluation import published, responses as replies
 from memkit.evaluation.report import Report
 from memkit.evaluation.sandbox import ForeignMemoryError, Sandbox, Sandboxed, require_empty
-from memkit.files.reader.field_names import FIELDS, plain
+from memkit.files.field_names import FIELDS, plain
 from memkit.graph.records import Json
-from memkit.limits import DEFAULT_LIMITS
-from memkit.paths import PathLike, as_path, read_file, read_if_present, shown
+from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, read_file, read_if_present, shown
 from memkit.text.jsontext import to_json
 from memkit.text.wording import quoted, shorten
 from memkit.tools.dispatch import READERS

@@ -17,11 +17,10 @@ from rapidfuzz import process
 
 from memkit.changes.renames import likely_renames, merged_names
 from memkit.errors import MemkitError, UsageError
-from memkit.files.reader.encodings import to_text
-from memkit.files.reader.reading import salvage
+from memkit.files.encodings import to_text
+from memkit.files.jsonl import salvage
 from memkit.graph.graph import Graph
-from memkit.limits import DEFAULT_LIMITS
-from memkit.paths import PathLike, as_path, read_file, shown
+from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, read_file, shown
 from memkit.text.wording import quoted
 
 Questions = Mapping[str, Any] | pd.DataFrame | Iterable[Mapping[str, Any]] | PathLike

@@ -13,10 +13,9 @@ import msgspec
 from memkit.errors import FormatError
 from memkit.evaluation import published
 from memkit.evaluation.sandbox import options_of
-from memkit.files.writer.exports import write_export
+from memkit.files.exports import write_export
 from memkit.graph.records import Json
-from memkit.limits import DEFAULT_LIMITS
-from memkit.paths import PathLike, as_path, read_file
+from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, read_file
 from memkit.text.jsontext import to_json
 from memkit.text.wording import difference, shorten
 from memkit.tools.releases import PACKAGE

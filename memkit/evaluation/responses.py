@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from memkit.errors import FormatError
-from memkit.files.reader.field_names import FIELDS, plain
-from memkit.files.reader.reading import read_parsed
+from memkit.files.field_names import FIELDS, plain
+from memkit.files.jsonl import read_parsed
 from memkit.graph.records import Json
 from memkit.text.jsontext import to_json
 

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar, cast
 from memkit.errors import FormatError, ServerError
 from memkit.evaluation import responses as replies
 from memkit.evaluation.driver import Driver, Records, RefusedError, UntestableError
-from memkit.files.reader.reading import salvage
+from memkit.files.jsonl import salvage
 from memkit.graph.records import Json
 from memkit.live.client import Connection
 from memkit.live.targets import Target

@@ -27,15 +27,14 @@ from memkit.evaluation.questions import Question, Questions, read_questions
 from memkit.evaluation.report import TONES, rows_of
 from memkit.evaluation.sandbox import Discretion, ForeignMemoryError, launch_of, sandbox
 from memkit.evaluation.scoring import Score, Scorer, gist_of, measure, remarks_on, require_names
-from memkit.files.loading import example
-from memkit.files.writer.exports import write_export
+from memkit.files.exports import write_export
+from memkit.files.load import example
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.tables import TEXT, from_rows
 from memkit.large_inputs import with_progress
-from memkit.limits import DEFAULT_LIMITS
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike, resolve
-from memkit.paths import PathLike, as_path, bundled, read_file, real_path, shown
+from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, bundled, read_file, real_path, shown
 from memkit.text.jsontext import to_json
 from memkit.text.wording import count, listing, shorten
 from memkit.view import Badge, Bar, Folded, Part, Result, Table, View, to_html

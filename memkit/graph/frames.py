@@ -41,8 +41,7 @@ from memkit.graph.tables import (
     integers,
     strings,
 )
-from memkit.text.formulas import unguard_formula
-from memkit.text.originals import unescaped
+from memkit.text.cells import unescaped, unguard_formula
 from memkit.text.wording import count, listing, quoted
 
 _extra_of = attrgetter("extra")

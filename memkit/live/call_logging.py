@@ -19,8 +19,8 @@ from memkit.calls.logged_call import LoggedCall
 from memkit.calls.readers import served
 from memkit.calls.results import LoggedResult, success
 from memkit.errors import UsageError
-from memkit.files.writer import locks
-from memkit.files.writer.atomic import append_line
+from memkit.files import lock as locks
+from memkit.files.atomic import append_line
 from memkit.live.store import Store, Transition
 from memkit.paths import first_bytes, real_path, shown
 from memkit.tools.arguments import ABSENT

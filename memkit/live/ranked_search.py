@@ -11,7 +11,7 @@ from pathlib import Path
 from threading import TIMEOUT_MAX
 
 from memkit.errors import FormatError, ToolError
-from memkit.files.reader.reading import salvage
+from memkit.files.jsonl import salvage
 from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.large_inputs import collector_paused

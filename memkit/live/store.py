@@ -8,12 +8,10 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from memkit.errors import FormatError, MemkitError, ToolError, UsageError
-from memkit.files.reader import other_files
-from memkit.files.reader.encodings import refuse_garbled
-from memkit.files.reader.reading import read_bytes, salvage
-from memkit.files.writer import locks
-from memkit.files.writer.guard import GuardedFile, Write
-from memkit.files.writer.jsonl import read_back, render
+from memkit.files import lock as locks, signatures as other_files
+from memkit.files.encodings import refuse_garbled
+from memkit.files.guard import GuardedFile, Write
+from memkit.files.jsonl import read_back, read_bytes, render, salvage
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Json
 from memkit.paths import shown

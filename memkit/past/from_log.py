@@ -16,10 +16,9 @@ from memkit.calls.logged_call import LoggedCall, facts_asked
 from memkit.calls.rerun import Cause, Rerun, release_for
 from memkit.changes.history import FromLog, History
 from memkit.errors import MemkitError, MemkitWarning, UsageError
+from memkit.files.formats import database_of
 from memkit.files.git.versions import Moment, Version
-from memkit.files.reader.reading import salvage
-from memkit.files.stores.choosing import database_of
-from memkit.files.writer.jsonl import render
+from memkit.files.jsonl import render, salvage
 from memkit.graph.source import Origin
 from memkit.paths import PathLike, as_path
 from memkit.text.wording import quoted

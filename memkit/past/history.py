@@ -7,6 +7,7 @@ from pathlib import Path
 from memkit.calls.call_log import CallLog
 from memkit.changes.history import History
 from memkit.errors import GitError, UsageError
+from memkit.files.formats import store_at
 from memkit.files.git.repository import TrackedFile
 from memkit.files.git.versions import (
     Moment,
@@ -14,7 +15,6 @@ from memkit.files.git.versions import (
     from_files,
     from_git,
 )
-from memkit.files.stores.choosing import store_at
 from memkit.past.from_log import history_of_log, log_at
 from memkit.paths import PathLike, as_path, shown
 from memkit.text.wording import quoted

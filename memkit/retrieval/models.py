@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from scipy.special import erf, softmax
 
 from memkit.errors import MemkitWarning, UsageError
-from memkit.files.writer.atomic import replace_file
+from memkit.files.atomic import replace_file
 from memkit.large_inputs import with_progress
 from memkit.paths import cache_folder
 from memkit.retrieval import models

@@ -19,7 +19,7 @@ from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 from memkit.calls.call_log import CallLog, calls_of, headline as calls_headline
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
-from memkit.files.load_many import Stack, headline
+from memkit.files.stack import Stack, headline
 from memkit.graph.costs import total_tokens
 from memkit.graph.graph import Graph, require_graph
 from memkit.retrieval.rank import Ranking

@@ -17,7 +17,7 @@ from memkit.evaluation.probes import ProbeReport
 from memkit.evaluation.recall_table import COLUMNS
 from memkit.evaluation.report import Report
 from memkit.evaluation.scorecard import Scorecard
-from memkit.files.load_many import Stack
+from memkit.files.stack import Stack
 from memkit.graph.graph import Graph, require_graph
 from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
 from memkit.text.wording import shorten

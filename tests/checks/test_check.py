@@ -6,7 +6,7 @@ from support import CLEAN, GRAPH_FORMS, MARKUP, WILD, entity, fault, graph, npm,
 
 import memkit
 from memkit.evaluation import responses as replies
-from memkit.files.reader.reading import salvage
+from memkit.files.jsonl import salvage
 
 
 def found(g, code, **options):

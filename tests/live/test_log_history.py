@@ -17,7 +17,7 @@ from memkit.calls.file_states import FileStates
 from memkit.calls.results import result_of
 from memkit.changes.history import arrivals, caveats_of
 from memkit.errors import ConflictError, MemkitWarning, UsageError
-from memkit.files.writer import guard, locks
+from memkit.files import guard, lock as locks
 from memkit.live import call_logging
 from memkit.live.call_logging import CallLogger
 from memkit.live.store import Store

@@ -12,7 +12,7 @@ import pytest
 from support import CLEAN, FORMS, PLAIN, cli, entity, fault, jsonl, npm, relation
 
 import memkit
-from memkit.files.writer import locks
+from memkit.files import lock as locks
 from memkit.live.client import HANDSHAKE
 from memkit.live.store import Store
 from memkit.live.targets import installed, resolve

@@ -9,7 +9,7 @@ from memkit.calls.collector import Collector
 from memkit.calls.deltas import Delta
 from memkit.calls.file_states import FileChange
 from memkit.calls.logged_call import CallSummary, LoggedCall, time_in
-from memkit.files.reader.other_files import LOG_MARK
+from memkit.files.signatures import LOG_MARK
 from memkit.graph.records import EntityFact, Json, ObservationFact, RelationFact
 from memkit.text.wording import count
 

@@ -7,15 +7,12 @@ from typing import NamedTuple
 from memkit.editing.merging.later_edits import with_later_edits
 from memkit.editing.merging.three_way import conflicts_in, merge_versions
 from memkit.errors import FormatError
+from memkit.files.encodings import refuse_garbled
 from memkit.files.git.repository import TrackedFile
-from memkit.files.reader.encodings import refuse_garbled
-from memkit.files.reader.reading import read_bytes, salvage
-from memkit.files.writer.guard import GuardedFile, Write, Written
-from memkit.files.writer.jsonl import read_back, render
-from memkit.files.writer.read_only import refuse_read_only
+from memkit.files.guard import GuardedFile, Write, Written, refuse_read_only
+from memkit.files.jsonl import read_back, read_bytes, render, salvage
 from memkit.graph.graph import Graph
-from memkit.limits import DEFAULT_LIMITS
-from memkit.paths import PathLike, as_path, read_file
+from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, read_file
 from memkit.text.masking import is_redaction
 
 

@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from memkit.files.discovery.shell import PATH_VARIABLE, UNKNOWN, Command
-from memkit.files.reader.encodings import to_text
-from memkit.files.reader.unread_text import to_strict_json
-from memkit.files.stores.markdown.folder import has_notes
+from memkit.files.encodings import to_text
+from memkit.files.formats.markdown_folder import has_notes
+from memkit.files.scan import to_strict_json
 from memkit.graph.records import Json
 from memkit.graph.source import INDEX
 from memkit.paths import as_path, real_path

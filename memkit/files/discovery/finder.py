@@ -23,10 +23,17 @@ from memkit.files.discovery.configs import (
 )
 from memkit.files.discovery.launch import Place, is_unfilled
 from memkit.files.discovery.shell import PATH_VARIABLE
-from memkit.files.stores.markdown.folder import list_folder
+from memkit.files.formats.markdown_folder import list_folder
 from memkit.graph.records import Json
-from memkit.limits import DEFAULT_LIMITS
-from memkit.paths import PathLike, as_path, command_line, first_bytes, real_path, shown
+from memkit.paths import (
+    DEFAULT_LIMITS,
+    PathLike,
+    as_path,
+    command_line,
+    first_bytes,
+    real_path,
+    shown,
+)
 from memkit.text.wording import count
 from memkit.tools.releases import PACKAGE
 

@@ -12,11 +12,10 @@ from typing import NamedTuple
 from memkit.errors import FormatError, MemkitWarning, UsageError
 from memkit.files.git.lineage import FileCommit
 from memkit.files.git.repository import TrackedFile
-from memkit.files.reader.reading import read_bytes
+from memkit.files.jsonl import read_bytes
 from memkit.graph.graph import Graph
 from memkit.graph.source import Origin, digest_of
-from memkit.limits import DEFAULT_LIMITS
-from memkit.paths import PathLike, as_path, read_file, real_path, shown
+from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, read_file, real_path, shown
 from memkit.text.wording import quoted
 
 UNCOMMITTED = "uncommitted"

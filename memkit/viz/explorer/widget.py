@@ -11,7 +11,7 @@ import traitlets
 
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ToolError, UsageError
-from memkit.files.writer.exports import Secrets, to_pass_on, write_export
+from memkit.files.exports import Secrets, to_pass_on, write_export
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Json
 from memkit.graph.summary import headline

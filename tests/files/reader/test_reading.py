@@ -20,10 +20,10 @@ from support import (
 )
 
 import memkit
-from memkit.files.reader import fast_path
-from memkit.files.reader.collector import Collector
-from memkit.files.reader.reading import read_tolerantly, salvage
-from memkit.limits import DEFAULT_LIMITS
+from memkit.files import jsonl as fast_path
+from memkit.files.dialects import GraphBuilder
+from memkit.files.jsonl import read_tolerantly, salvage
+from memkit.paths import DEFAULT_LIMITS
 
 
 def codes(g):
@@ -130,7 +130,7 @@ def test_fast_and_tolerant_paths_agree(records, ascii_only, newline, extra):
     ]
     lines = [json.dumps(json.loads(line(r))) if ascii_only else line(r) for r in records]
     data = newline.join(lines).encode()
-    slow = Collector()
+    slow = GraphBuilder()
     read_tolerantly(data, 1, slow, DEFAULT_LIMITS)
     read, expected = salvage(data), slow.finish()
     assert (read.entities, read.relations) == (expected.entities, expected.relations)

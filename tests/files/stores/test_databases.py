@@ -18,7 +18,7 @@ from peers import peer
 from support import CLEAN, PLAIN, SAMPLES
 
 import memkit
-from memkit.files.stores.databases import copying
+from memkit.files.formats import database_copy as copying
 
 BY_NAME = """
     CREATE TABLE entities (name TEXT PRIMARY KEY, entity_type TEXT);

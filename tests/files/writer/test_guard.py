@@ -10,7 +10,7 @@ import pytest
 from support import CLEAN, ROOT, entity, jsonl
 
 import memkit
-from memkit.files.writer import atomic, guard
+from memkit.files import atomic, guard
 from memkit.live.store import Store
 from memkit.tools import RELEASES
 

@@ -14,7 +14,7 @@ import pytest
 from support import CLEAN, ROOT, entity, graph, unavailable
 
 import memkit
-from memkit.files.writer import locks
+from memkit.files import lock as locks
 
 NEW = graph(entity("New"))
 

@@ -1,0 +1,464 @@
+"""From a path to `Graph`."""
+
+import hashlib
+import posixpath
+import re
+import unicodedata
+import warnings
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from pathlib import Path
+from urllib.parse import unquote
+
+from memkit.errors import FileError, FormatError, MemkitWarning
+from memkit.files.encodings import to_text
+from memkit.files.formats.common import Escaper
+from memkit.files.formats.markdown_folder import (
+    SUFFIXES,
+    Listing,
+    list_folder,
+    not_a_memory,
+    require_within,
+)
+from memkit.files.formats.markdown_note import (
+    FrontMatter,
+    NoteBlock,
+    NoteLink,
+    Observation,
+    ParsedNote,
+    add_body,
+    blocks,
+    extra_fields,
+    front_matter,
+    parsed_note,
+)
+from memkit.graph.graph import Graph, require_graph
+from memkit.graph.records import (
+    Entity,
+    EntityFact,
+    Fact,
+    Note,
+    ObservationFact,
+    Relation,
+    RelationFact,
+)
+from memkit.graph.source import INDEX, INDEX_BYTES, INDEX_LINES, UNTYPED, Place, Places, Source
+from memkit.paths import Limits, first_bytes, read_file, shown
+from memkit.text.wording import count, listing, visible
+
+_LINE_END = re.compile(r"\r\n?|\n")
+_UNMARKED = (
+    "This may not be an agent's memory: it has no MEMORY.md, and few or no notes with a wiki link "
+    "or with a name or type in front matter. It was read as plain Markdown, each file an entity."
+)
+
+
+def read_folder(path: Path, encoding: str | None, limits: Limits) -> Graph:
+    files = list_folder(path, limits)
+    reader = _Reader(encoding, limits)
+    for file, reason in sorted(files.unopened.items()):
+        reader.report(file, None, "unread-note", reason)
+    for file in files.notes:
+        try:
+            reader.add(file, read_file(path / file, limits))
+        except (FileError, FormatError) as error:
+            reader.report(file, None, "unread-note", str(error))
+            files.unopened[file] = str(error)
+    if not reader.notes and reader.reports:
+        raise FormatError(f"No note could be read. {reader.reports[0].message}")
+    if not reader.has_marks:
+        if len(files.other_files) > len(files.notes):
+            raise not_a_memory("It has no MEMORY.md, and most of its files are not Markdown", path)
+        reader.reports.append(Note(None, "plain-markdown", _UNMARKED))
+    if others := files.other_files:
+        names = listing([*map(shown, others)])
+        message = f"Left out {count(len(others), 'file')} other than Markdown: {names}."
+        reader.reports.append(Note(None, "other-files", message))
+    return reader.graph(files)
+
+
+def read_note(path: Path, encoding: str | None, limits: Limits) -> Graph:
+    require_within(path.stat().st_size, limits)
+    reader = _Reader(encoding, limits)
+    reader.add(path.name, read_file(path, limits))
+    if not reader.has_marks and not path.with_name(INDEX).is_file():
+        reader.reports.append(Note(None, "plain-markdown", _UNMARKED))
+    return reader.graph(None)
+
+
+class _Reader:
+    def __init__(self, encoding: str | None, limits: Limits) -> None:
+        self._encoding, self._limits = encoding, limits
+        self._unloaded = range(0)
+        self._has_index = False
+        self.notes: list[ParsedNote] = []
+        self.reports: list[Note] = []
+
+    @property
+    def has_marks(self) -> bool:
+        """One such note is not enough: the documentation of a project may have one too."""
+        marked = sum(n.is_marked or any(link.is_wiki for link in n.links) for n in self.notes)
+        return self._has_index or 4 * marked >= len(self.notes)
+
+    def report(self, file: str, line: int | None, code: str, message: str) -> None:
+        self.reports.append(Note(line, code, f"{visible(file)}: {message}", file))
+
+    def add(self, file: str, data: bytes) -> None:
+        file = composed(file)
+        lines = _LINE_END.split(self._decoded(file, data))
+        top = front_matter("\n".join(lines), self._limits.depth)
+        if top.problem:
+            line, why = top.problem
+            self.report(file, line, "front-matter", f"Its front matter is kept as text: {why}.")
+        body = blocks(lines, top.length)
+        if is_exported(top, body):
+            self.notes.append(exported_note(file, top, body))
+            return
+        self.notes.append(parsed_note(file, lines, top, body))
+        if file == INDEX:
+            self._has_index, self._unloaded = True, unloaded_lines(lines, top.length, body)
+
+    def graph(self, files: Listing | None) -> Graph:
+        resolver = Resolver(self.notes, [*files.other_files, *files.unopened] if files else [])
+        self._make_names_distinct()
+        places: defaultdict[Fact, list[Place]] = defaultdict(list)
+        entities = []
+        for note in self.notes:
+            if note.entity_type is None:
+                continue
+            entity = Entity(note.name, note.entity_type, (), 1, note.fields or None)
+            entities.append(
+                entity.with_observations((o.text, o.details) for o in note.observations)
+            )
+            places[EntityFact(note.name)].append(Place(note.file, 1))
+            for text, line, _ in note.observations:
+                places[ObservationFact(note.name, text)].append(Place(note.file, line))
+        relations: dict[RelationFact, Relation] = {}
+        # An export states a relation in both notes, and its place is where it starts.
+        links = [(note, link) for note in self.notes for link in note.links]
+        for note, link in sorted(links, key=lambda pair: pair[1].is_incoming):
+            target = resolver.target(link, note)
+            if target is None or (
+                target is note and link.relation_type == UNTYPED and not note.is_exported
+            ):
+                continue
+            ends = note.name, target if isinstance(target, str) else target.name
+            source, end = reversed(ends) if link.is_incoming else ends
+            fact = RelationFact(source, end, link.relation_type)
+            if not (link.is_incoming and fact in relations):
+                relations.setdefault(fact, Relation(*fact, link.line))
+                places[fact].append(Place(note.file, link.line))
+        if not (entities or relations):
+            raise FormatError(
+                "Its notes stand for names that no entity has. Load the whole export."
+            )
+        where = Places(dict(places), files is not None, self._has_index, self._unloaded)
+        return Graph(
+            tuple(entities),
+            tuple(relations.values()),
+            (),
+            tuple(self.reports),
+            Source(places=where),
+        )
+
+    def _make_names_distinct(self) -> None:
+        """Name each note by its path if another has its name. Otherwise they would be merged."""
+        uses = Counter(note.name for note in self.notes)
+        taken = {name for name, times in uses.items() if times == 1}
+        for note in self.notes:
+            if uses[note.name] > 1:
+                if note.name not in note.file:
+                    note.fields = {"extra.name": note.name, **note.fields}
+                name = without_suffix(note.file)
+                while name in taken:
+                    name += ".md"
+                note.name = name
+                taken.add(name)
+
+    def _decoded(self, file: str, data: bytes) -> str:
+        text, undecoded = to_text(data, self._encoding)
+        # The last character may only be cut.
+        if b"\0" in data and 100 * (text.count("\0") + text[:-1].count("\ufffd")) > len(text):
+            raise FormatError("It looks like binary data, and not Markdown.")
+        if undecoded:
+            self.report(file, undecoded[0].line, "encoding", undecoded[0].message)
+        return text
+
+
+# How much of MEMORY.md Claude Code loads, by https://code.claude.com/docs/en/memory.
+
+
+def unloaded_lines(lines: list[str], front_matter_lines: int, body: list[NoteBlock]) -> range:
+    """Front matter and blocks of HTML comment count towards neither limit."""
+    comments = {
+        block.line + offset
+        for block in body
+        if block.kind == "other" and block.text.startswith("<!--") and block.text.endswith("-->")
+        for offset in range(block.text.count("\n") + 1)
+    }
+    numbers = [n for n in range(front_matter_lines + 1, len(lines) + 1) if n not in comments]
+    filled = [n for n in numbers if lines[n - 1].strip()]
+    size = -1  # the last line needs no line break
+    for count, number in enumerate(
+        (n for n in numbers if filled and filled[0] <= n <= filled[-1]), 1
+    ):
+        size += len(lines[number - 1].encode()) + 1
+        if count > INDEX_LINES or size > INDEX_BYTES:
+            return range(number, filled[-1] + 1)
+    return range(0)
+
+
+# Which note a link means. Links are looked up in the list of notes, and never on the disk.
+
+_ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|[/~]")
+_ATTACHMENT = re.compile(r"(?i)\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|wav|canvas)\Z")
+_ANCHOR = re.compile(r"(?<!\s)#")
+_SEPARATORS = re.compile(r"[\s_-]+")
+
+
+class Resolver:
+    def __init__(self, notes: list[ParsedNote], unread_files: Iterable[str]) -> None:
+        self._by_file = {note.file: note for note in notes}
+        self._unread = {tail for file in unread_files for tail in _tails(composed(file))}
+        self._by_key: defaultdict[str, list[ParsedNote]] = defaultdict(list)
+        for note in notes:
+            tails = _tails(without_suffix(note.file))
+            for key in {_key(text) for text in (*tails, note.name, *_other_names(note))}:
+                self._by_key[key].append(note)
+
+    def target(self, link: NoteLink, source: ParsedNote) -> ParsedNote | str | None:
+        """Return the note, or the name of a missing one, or None if the link is to no note."""
+        if link.is_wiki:
+            # Obsidian escapes the bar before an alias, for the sake of tables.
+            text = link.target.partition("|")[0].removesuffix("\\")
+            return self._of_wiki_link(composed(text).strip(), source)
+        address = composed(unquote(link.target.partition("#")[0])).replace("\\", "/")
+        path = _joined(source, address)
+        if not address or _ELSEWHERE.match(address) or path.startswith("../"):
+            return None
+        if note := self._by_file.get(path):
+            return note
+        if path in self._unread:
+            return None
+        is_a_note = address.lower().endswith(SUFFIXES)
+        return (
+            self._named(path, source)
+            or self._named(address, source)
+            or (without_suffix(path) if is_a_note else None)
+        )
+
+    def _of_wiki_link(self, text: str, source: ParsedNote) -> ParsedNote | str | None:
+        # A name such as "C# tips" is tried whole, before its end is taken for an anchor.
+        name = _ANCHOR.split(text, maxsplit=1)[0]
+        if note := self._named(text, source) or self._named(name, source):
+            return note
+        path = _joined(source, name)
+        if note := self._by_file.get(f"{without_suffix(path)}.md"):
+            return note
+        is_unread = {path, f"{path}.md", name, f"{name}.md"} & self._unread
+        if not name or is_unread or path.startswith(("../", "/")) or _ATTACHMENT.search(name):
+            return None
+        return without_suffix(name)
+
+    def _named(self, text: str, source: ParsedNote) -> ParsedNote | None:
+        """Of several, prefer an exact spelling, then the source's own folder, then the top."""
+        text = without_suffix(text.removeprefix("memory://"))
+        folder = posixpath.dirname(source.file)
+
+        def distance(note: ParsedNote) -> tuple[bool, bool, int]:
+            stem = without_suffix(note.file)
+            is_exact = text in (note.name, stem, posixpath.basename(stem))
+            return not is_exact, posixpath.dirname(stem) != folder, stem.count("/")
+
+        return min(self._by_key.get(_key(text), ()), key=distance, default=None) if text else None
+
+
+def composed(text: str) -> str:
+    """macOS may store an accent in a file's name apart from its letter."""
+    return unicodedata.normalize("NFC", text)
+
+
+def without_suffix(file: str) -> str:
+    return file.rpartition(".")[0] if file.lower().endswith(SUFFIXES) else file
+
+
+def _tails(path: str) -> list[str]:
+    """A link may leave out the folders at the start of a path."""
+    parts = path.split("/")
+    return ["/".join(parts[start:]) for start in range(len(parts))]
+
+
+def _joined(source: ParsedNote, address: str) -> str:
+    return posixpath.normpath(posixpath.join(posixpath.dirname(source.file), address))
+
+
+def _key(text: str) -> str:
+    return _SEPARATORS.sub("-", composed(text).casefold())
+
+
+def _other_names(note: ParsedNote) -> list[str]:
+    aliases = note.fields.get("aliases")
+    names = [note.fields.get("title"), note.fields.get("permalink")]
+    # Claude Code opens a file's name with the note's type, and often leaves that out of a link.
+    stem = posixpath.basename(without_suffix(note.file))
+    names.append(stem.removeprefix(f"{note.entity_type}_"))
+    names += aliases if isinstance(aliases, list) else [aliases]
+    return [name for name in names if isinstance(name, str)]
+
+
+# A note that `memkit.export` wrote, in any release, and whatever was added to it by hand.
+
+UNDEFINED = "No entity has this name."
+_RELATION = re.compile(r"(?:(.*) )?([→←]) \[\[([^\[\]]+)\]\]")
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#([0-9]{1,5});|&(amp|lt|gt);")
+_NAMED = {"amp": "&", "lt": "<", "gt": ">"}
+
+
+def is_exported(top: FrontMatter, body: list[NoteBlock]) -> bool:
+    return top.fields.get("source") == "memkit" and bool(body) and body[0].level == 1
+
+
+def exported_note(file: str, top: FrontMatter, body: list[NoteBlock]) -> ParsedNote:
+    title, *rest = body
+    fields = {key: value for key, value in top.fields.items() if key not in ("source", "checksum")}
+    note = ParsedNote(file, _unescaped(title.text), "note", extra_fields(fields), is_exported=True)
+    note.observations += [Observation(text, line, {}) for line, text in top.leftovers.items()]
+    if rest and rest[0].text == UNDEFINED:
+        note.entity_type, rest = None, rest[1:]
+    elif rest and rest[0].text.startswith("Type:") and "\n" not in rest[0].text:
+        note.entity_type, rest = _unescaped(rest[0].text.removeprefix("Type:").strip()), rest[1:]
+    section, added = "", []
+    for block in rest:
+        section = block.text if block.kind == "heading" else section
+        if block.kind == "item" and section == "Observations":
+            note.observations.append(Observation(_unescaped(block.text), block.line, {}))
+            note.links += block.links
+        elif block.kind == "item" and (found := _RELATION.fullmatch(block.text)):
+            label, arrow, stem = found.groups("")
+            # As a path, the stem cannot be mistaken for another note's name.
+            target = f"{stem}.md"
+            note.links.append(NoteLink(target, block.line, False, _unescaped(label), arrow == "←"))
+        else:
+            added.append(block)
+    add_body(note, added)
+    note.observations.sort(key=lambda observation: observation.line)
+    if note.entity_type is None and (note.observations or note.fields):
+        note.entity_type = "note"
+    return note
+
+
+def _unescaped(text: str) -> str:
+    """Undo the export's escapes. A Markdown parser would also replace control characters."""
+    return _ESCAPE.sub(lambda m: m[1] or (chr(int(m[2])) if m[2] else _NAMED[m[3]]), text)
+
+
+# A folder of Markdown notes, one for each name, joined by wiki links.
+
+# The checksum shows whether a note was edited. Those of memkit 0.1.0 have none.
+_HEADER = b"---\nsource: memkit\nchecksum: %s\n---\n"
+_OUR_MARK = re.compile(rb"---\r?\n(?:.*\n){0,50}?source: memkit\r?\n")
+# What masking and redaction leave, in a text or in the name of a linked note.
+_STAND_IN = re.compile(rb"[\[-](?:masked|(?:secret|email|user|redacted)-\d)")
+_NOT_IN_A_FILE_NAME = re.compile(r"[^\w .,()+-]|\.\.+")
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
+_SYNTAX = re.compile(r"[\\`*_\[\]#|~$%=^!]|^[-+]|(?<=\d)[.)](?= )")
+_NOT_ON_A_LINE = re.compile(r"[\x00-\x08\n-\x1f\ud800-\udfff\ufffe\uffff]|\A\s|\s\Z")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
+
+def write_notes(graph: Graph, _: Escaper) -> dict[str, bytes]:
+    require_graph(graph)
+    stems = _file_stems([*graph.first_row, *graph.undefined])
+
+    files = {}
+    for name, stem in stems.items():
+        entity_type = graph.type_of(name)
+        lines = [f"# {_literal(name)}", ""]
+        lines += [UNDEFINED if entity_type is None else f"Type: {_literal(entity_type)}"]
+        links = [
+            f"{_literal(r.relation_type)} → [[{stems[r.target]}]]"
+            if r.source == name
+            else f"{_literal(r.relation_type)} ← [[{stems[r.source]}]]"
+            for r in graph.relations_touching([name])
+        ]
+        sections = {
+            "Observations": map(_literal, graph.observations_of(name)),
+            "Relations": dict.fromkeys(links),
+        }
+        for heading, items in sections.items():
+            if bullets := [f"- {item}" for item in items]:
+                lines += ["", f"## {heading}", "", *bullets]
+        files[f"{stem}.md"] = _with_header(("\n".join(lines) + "\n").encode())
+    return files
+
+
+def _literal(stored: str) -> str:
+    """Escape a text so that it is shown as it is, and `load` can restore every character."""
+    escaped = _SYNTAX.sub(lambda found: "\\" + found[0], stored).translate(_ENTITIES)
+    return _NOT_ON_A_LINE.sub(lambda found: f"&#{ord(found[0])};", escaped)
+
+
+def is_untouched(note: bytes) -> bool:
+    """Tell whether a note is exactly as an export wrote it."""
+    return note == _with_header(note.partition(b"\n---\n")[2])
+
+
+def changes_to(folder: Path, notes: dict[str, bytes]) -> dict[Path, bytes | None]:
+    """Plan an export over an earlier one: None for each note that is stale, then the new notes."""
+    stale = [
+        file
+        for file in sorted(folder.glob("*.md"))
+        if unicodedata.normalize("NFC", file.name) not in notes
+        and _OUR_MARK.match(first_bytes(file, 2**16) or b"")
+    ]
+    # They come first, since where case is ignored a new note may have the same path.
+    changes: dict[Path, bytes | None] = dict.fromkeys(stale)
+    edited = []
+    for name, new in notes.items():
+        file = folder / name
+        old = file.read_bytes() if file.is_file() else None
+        if old is not None and not _OUR_MARK.match(old):
+            raise FileError(f"{shown(file)} is a note that memkit did not write. Use a new folder.")
+        if old and b"\nchecksum: " in old and not is_untouched(old) and not _hides_more(new, old):
+            edited.append(file)
+        else:
+            changes[file] = new
+    if edited:
+        warnings.warn(
+            f"Left {count(len(edited), 'note')} as you edited them: "
+            f"{listing([shown(file.name) for file in edited])}. Delete one to export it again.",
+            MemkitWarning,
+            stacklevel=4,
+        )
+    return changes
+
+
+def _hides_more(new: bytes, old: bytes) -> bool:
+    """Tell whether some of a note's text has been masked or redacted since it was exported."""
+    return any(map(_STAND_IN.search, set(new.splitlines()).difference(old.splitlines())))
+
+
+def _with_header(body: bytes) -> bytes:
+    # The letter keeps YAML from taking the checksum for a number.
+    return _HEADER % (b"x" + hashlib.sha256(body).hexdigest()[:16].encode()) + body
+
+
+def _dash(found: re.Match[str]) -> str:
+    """Combining marks stay: Hindi and Thai write their vowels with them."""
+    return found[0] if unicodedata.category(found[0][0]).startswith("M") else "-"
+
+
+def _file_stems(names: Iterable[str]) -> dict[str, str]:
+    """Safe on every system, and distinct even where case and accents are folded."""
+    stems: dict[str, str] = {}
+    uses: dict[str, int] = {}
+    for name in names:
+        safe = _NOT_IN_A_FILE_NAME.sub(_dash, unicodedata.normalize("NFC", visible(name[:200])))
+        base = safe.encode()[:120].decode(errors="ignore").strip(" .") or "unnamed"
+        stem = base = "_" + base if _RESERVED_ON_WINDOWS.match(base) else base
+        while stem.casefold() in uses:
+            uses[base.casefold()] += 1
+            stem = f"{base} ({uses[base.casefold()]})"
+        uses[stem.casefold()] = 1
+        stems[name] = stem
+    return stems

@@ -1,0 +1,115 @@
+"""Which paths are Markdown memories, and which files of a folder are its notes."""
+
+import os
+import re
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from pathlib import Path
+from typing import NamedTuple
+
+from memkit.errors import FormatError
+from memkit.graph.source import INDEX
+from memkit.paths import Limits, exceeded, first_bytes, is_same_file, shown
+
+SUFFIXES = (".md", ".markdown")
+_INSTALLED_PACKAGES = {"node_modules", "site-packages"}
+_NOTES_TO_RECOGNISE = 20
+_OPENS_AS_JSON = re.compile(rb'[\x80-\xff]{0,3}\s*(?:```\w*\s*)?(?:\[\s*)?\{\s*(?:"|\Z)')
+_NAMED_IN_FRONT_MATTER = re.compile(
+    rb"[\x80-\xff]{0,3}---\s*\n(?:.*\n){0,50}?(?:(?:name|permalink|type): |source: memkit)"
+)
+
+
+class Listing(NamedTuple):
+    """A folder's contents, as paths from its top."""
+
+    notes: list[str]
+    other_files: list[str]
+    #: Symbolic links, and folders that could not be opened, each with the reason.
+    unopened: dict[str, str]
+
+
+def is_note(path: Path, head: bytes) -> bool:
+    """Any text is valid Markdown, so the suffix has to say so. JSON stays JSON under any name."""
+    if path.suffix.lower() not in SUFFIXES or not path.is_file():
+        return False
+    text = head.replace(b"\0", b"")
+    lines = [line for line in text.splitlines() if line.strip()]
+    records = sum(line.startswith(b'{"') for line in lines)
+    is_json = _OPENS_AS_JSON.match(text) or (records and 2 * records >= len(lines))
+    return not is_json or bool(_NAMED_IN_FRONT_MATTER.match(text))
+
+
+def has_notes(path: Path, head: bytes = b"") -> bool:
+    """Beside JSON files, which may be the memory, a README is not enough."""
+    if not path.is_dir():
+        return False
+    entries = islice(_walk(path, {}), Limits().folder_files)
+    notes = (file for file, entry in entries if _is_a_notes_entry(entry))
+    if (path / INDEX).is_file() or not any(path.glob("*.json*")):
+        return any(notes)
+    heads = (first_bytes(path / file, 2**12) or b"" for file in islice(notes, _NOTES_TO_RECOGNISE))
+    return any(_NAMED_IN_FRONT_MATTER.match(head.replace(b"\0", b"")) for head in heads)
+
+
+def list_folder(folder: Path, limits: Limits) -> Listing:
+    """List a folder without opening a file, or raise FormatError if it cannot be a memory."""
+    if is_same_file(folder, Path.home()):
+        raise not_a_memory("It is your home folder", folder)
+    listing = Listing([], [], {})
+    size = 0
+    for number, (file, entry) in enumerate(_walk(folder, listing.unopened), 1):
+        if number > limits.folder_files:
+            raise exceeded("The number of files in the folder", limits, "folder_files")
+        if entry.name in _INSTALLED_PACKAGES:
+            raise not_a_memory(f"It has installed packages in {shown(file)}", folder)
+        if entry.is_symlink():
+            listing.unopened[file] = "It is a symbolic link, which memkit does not follow."
+        elif _is_a_notes_entry(entry):
+            listing.notes.append(file)
+            with suppress(OSError):
+                size += entry.stat().st_size
+        elif not entry.is_dir():
+            listing.other_files.append(file)
+    require_within(size, limits)
+    listing.notes.sort(key=lambda file: (file != INDEX, file))
+    listing.other_files.sort()
+    return listing
+
+
+def require_within(size: int, limits: Limits) -> None:
+    for field in ("markdown_bytes", "file_bytes"):
+        if size > getattr(limits, field):
+            raise exceeded(f"The size of the Markdown, {size:,} bytes,", limits, field)
+
+
+def not_a_memory(reason: str, folder: Path) -> FormatError:
+    inside = (index.parent for top in ("", ".claude/") for index in folder.glob(f"{top}*/{INDEX}"))
+    likely = next(inside, None)
+    hint = f"such as {shown(likely)}" if likely else "which memkit.find() may list"
+    return FormatError(
+        f"{reason}, so it is not taken for a memory. Name the notes' folder, {hint}."
+    )
+
+
+def _is_a_notes_entry(entry: os.DirEntry[str]) -> bool:
+    return entry.name.lower().endswith(SUFFIXES) and entry.is_file(follow_symlinks=False)
+
+
+def _walk(top: Path, unopened: dict[str, str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
+    """Go breadth first, past hidden names such as .git and .obsidian, and through no link."""
+    waiting = deque([""])
+    while waiting:
+        prefix = waiting.popleft()
+        try:
+            with os.scandir(top / prefix) as entries:
+                for entry in entries:
+                    if entry.name.startswith("."):
+                        continue
+                    yield prefix + entry.name, entry
+                    if entry.is_dir(follow_symlinks=False):
+                        waiting.append(f"{prefix}{entry.name}/")
+        except OSError as error:
+            unopened[prefix] = f"It cannot be opened: {error.strerror}."
