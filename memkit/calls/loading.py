@@ -17,16 +17,14 @@ from typing import Any
 from memkit.calls.call_log import CallLog
 from memkit.calls.collector import Collector, Sightings
 from memkit.calls.log_file import NOT_JSON, UNPACKING_ERRORS, parsed, pieces_of
-from memkit.calls.readers import (
-    claude_desktop,
-    codex,
-    gemini,
-    langchain,
-    messages,
-    pydantic_ai,
-    served,
-    vs_code,
-)
+from memkit.calls.readers.claude_desktop import ClaudeDesktop
+from memkit.calls.readers.codex import read_codex
+from memkit.calls.readers.gemini import read_gemini_cli
+from memkit.calls.readers.langchain import read_langchain
+from memkit.calls.readers.messages import read_claude_code, read_message, read_response_item
+from memkit.calls.readers.pydantic_ai import PydanticAi
+from memkit.calls.readers.served import is_start_of_log, read_own_log
+from memkit.calls.readers.vs_code import VsCode
 from memkit.errors import FileError, FormatError, MissingFileError, UsageError
 from memkit.files.encodings import UNDECODED, decode
 from memkit.files.formats import database_of
@@ -118,7 +116,7 @@ def load_calls(
 def is_own_log(path: Path) -> bool:
     """Tell whether a file starts as the log of `memkit serve` does."""
     start = first_bytes(path, 64) or b""
-    return bool(start.strip(b"{ \r\n")) and served.is_start_of_log(start)
+    return bool(start.strip(b"{ \r\n")) and is_start_of_log(start)
 
 
 class _Reading:
@@ -126,18 +124,18 @@ class _Reading:
 
     def __init__(self, calls: Collector) -> None:
         self._calls, self._is_known = calls, False
-        self._vs_code, self._desktop = vs_code.VsCode(), claude_desktop.ClaudeDesktop()
+        self._vs_code, self._desktop = VsCode(), ClaudeDesktop()
         self._first_note, self._unknown_lines = len(calls.notes), 0
         self._sightings = Sightings(calls)
         self._readers: list[Callable[[Json, Collector], bool]] = [
             *(
-                messages.read_claude_code,
-                codex.read_codex,
-                messages.read_message,
-                served.read_own_log,
+                read_claude_code,
+                read_codex,
+                read_message,
+                read_own_log,
             ),
-            *(gemini.read_gemini_cli, self._vs_code.read, messages.read_response_item),
-            *(langchain.read_langchain, pydantic_ai.PydanticAi().read),
+            *(read_gemini_cli, self._vs_code.read, read_response_item),
+            *(read_langchain, PydanticAi().read),
         ]
 
     def take_line(self, line: bytes) -> None:

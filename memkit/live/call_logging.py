@@ -13,10 +13,10 @@ from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memkit.calls import log_file
 from memkit.calls.file_states import FileStates
+from memkit.calls.log_file import MOST_BYTES, parsed
 from memkit.calls.logged_call import LoggedCall
-from memkit.calls.readers import served
+from memkit.calls.readers.served import change_in, is_start_of_log, record_of
 from memkit.calls.results import LoggedResult, success
 from memkit.errors import UsageError
 from memkit.files import lock as locks
@@ -102,14 +102,14 @@ class CallLogger:
         if transition:
             states = self._follower.catch_up()
             call.change = states.change_for(str(real_path(self._memory)), *transition)
-        line = json.dumps(served.record_of(call, seconds, self._unlogged))
-        if call.change and len(line) >= log_file.MOST_BYTES:
+        line = json.dumps(record_of(call, seconds, self._unlogged))
+        if call.change and len(line) >= MOST_BYTES:
             # Such a line would make the whole log unreadable.
             if not self._was_too_large:
                 _say(f"The memory is too large for {shown(self._path)}, which gets only the calls.")
             self._was_too_large = True
             call.change = call.change._replace(found=None, wrote=None)
-            line = json.dumps(served.record_of(call, seconds, self._unlogged))
+            line = json.dumps(record_of(call, seconds, self._unlogged))
         # The log may have been rotated since the last call.
         _make_private(self._path)
         append_line(self._path, line.encode())
@@ -135,9 +135,9 @@ class _Follower:
                 file.seek(0)
             for line in file:
                 self._end, self._tail = self._end + len(line), line
-                record = log_file.parsed(line)
+                record = parsed(line)
                 with suppress(ValueError):
-                    if isinstance(record, dict) and (change := served.change_in(record)):
+                    if isinstance(record, dict) and (change := change_in(record)):
                         self._states.take(change)
         return self._states
 
@@ -158,4 +158,4 @@ def _say(message: str) -> None:
 def _is_something_else(path: Path) -> bool:
     """Lines added to a memory or a configuration would damage it."""
     head = first_bytes(path, 64)
-    return head is not None and not served.is_start_of_log(head)
+    return head is not None and not is_start_of_log(head)
