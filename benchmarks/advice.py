@@ -27,9 +27,9 @@ from msgspec.structs import replace
 
 import memkit
 from benchmarks.measuring import Row, seconds, write_memory
-from memkit.changes.timeline.order import Chronology
+from memkit.changes.chronology import Chronology
+from memkit.changes.versions import contents_and_state
 from memkit.defaults import DEFAULT_RELEASE
-from memkit.files.git.versions import contents_and_state
 from memkit.graph.graph import Graph
 from memkit.graph.records import Json, ObservationFact
 from memkit.live.advice import Adviser, note_of

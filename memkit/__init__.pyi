@@ -1,9 +1,9 @@
 from . import course as course, testing as testing, tools as tools
-from .calls.call_log import CallLog as CallLog
-from .calls.loading import load_calls as load_calls
-from .calls.replay import Replay as Replay, replay as replay
 from .changes.diff import Diff as Diff, diff as diff
-from .changes.history import History as History
+from .changes.history import History as History, history as history
+from .changes.logs.call_log import CallLog as CallLog
+from .changes.logs.log_files import load_calls as load_calls
+from .changes.timeline import related as related, timeline as timeline
 from .checks.check import check as check
 from .editing.by_name import merge as merge, rename as rename, reword as reword
 from .editing.merging.combine import combine as combine
@@ -46,8 +46,7 @@ from .graph.graph import (
 )
 from .graph.topics import topics as topics
 from .live.client import Connection as Connection, connect as connect
-from .past.history import history as history
-from .past.timeline import related as related, timeline as timeline
+from .live.replay import Replay as Replay, replay as replay
 from .paths import Limits as Limits
 from .retrieval.explain import Explanation as Explanation, explain as explain
 from .retrieval.rank import Ranking as Ranking, rank as rank

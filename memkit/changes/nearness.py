@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from memkit.changes.timeline.order import Chronology, When, chronology
+from memkit.changes.chronology import Chronology, When, chronology
 from memkit.graph.graph import Graph, per_graph
 from memkit.graph.records import ObservationFact
 from memkit.graph.source import HEADING_MARK

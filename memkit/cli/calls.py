@@ -44,9 +44,9 @@ def replay(
     encoding: Encoding = None,
 ) -> None:
     """Run logged calls again, to explain misses or to rebuild a lost memory."""
-    from memkit.calls.caveats import memories_in, unconfirmed_writes
-    from memkit.calls.loading import is_own_log
-    from memkit.calls.replay import basis_of
+    from memkit.changes.logs.log_files import is_own_log
+    from memkit.changes.logs.rerun import memories_in, unconfirmed_writes
+    from memkit.live.replay import basis_of
 
     if output and (is_same_file(output, log) or is_own_log(output)):
         raise UsageError(f"{output} is a log. Save the memory to another file.")

@@ -30,7 +30,7 @@ def diff(
 ) -> None:
     """Show what changed between two files, or since a revision (HEAD)."""
     from memkit.changes.diff import changes_of
-    from memkit.past.from_log import log_at
+    from memkit.changes.history import log_at
 
     revisions: list[str | None] = [end or "HEAD" for each in rev or [] for end in each.split("..")]
     if len(revisions) > (0 if new else 2):
@@ -83,8 +83,7 @@ def log(
     encoding: Encoding = None,
 ) -> None:
     """List the commits that changed a memory, and flag mass deletions."""
-    from memkit.changes.history import caveats_of, entries_of, headline, mask_of
-    from memkit.changes.history.entries import summarise
+    from memkit.changes.history import caveats_of, entries_of, headline, mask_of, summarise
     from memkit.files.discovery import the_only_file
 
     if blame and lost:

@@ -10,7 +10,7 @@ from typing import IO, Any
 from memkit.errors import FormatError, MemkitWarning, UsageError
 from memkit.files.encodings import BAD_BYTES, REMEDY
 from memkit.files.formats import store_at
-from memkit.files.git.repository import TrackedFile
+from memkit.files.git import TrackedFile
 from memkit.files.jsonl import read_bytes, read_parsed
 from memkit.graph.graph import Graph
 from memkit.graph.records import Note

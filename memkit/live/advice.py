@@ -14,8 +14,8 @@ from typing import Any, NamedTuple
 
 from rapidfuzz import fuzz, process
 
+from memkit.changes.chronology import Chronology, Stamp
 from memkit.changes.nearness import Nearness, Neighbour, are_siblings, terms_in
-from memkit.changes.timeline.order import Chronology, Stamp
 from memkit.checks.labels import single_value
 from memkit.checks.lookalikes import misspelt_pairs, name_variants, types_agree, words_of
 from memkit.editing.review import merges

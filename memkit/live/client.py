@@ -18,7 +18,7 @@ from typing import Any, Self
 from anyio import CancelScope, to_thread
 from anyio.from_thread import start_blocking_portal
 
-from memkit.calls.call_log import CallLog, log_of_replies
+from memkit.changes.logs.call_log import CallLog, log_of_replies
 from memkit.errors import FormatError, ServerError, UsageError
 from memkit.graph.records import Json, json_value
 from memkit.live.targets import Target, TargetLike, command_for, resolve

@@ -5,13 +5,12 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from memkit.changes.history.arrival import Arrival, arrivals_in_git
-from memkit.changes.timeline.order import Arrivals, Chronology, in_git
+from memkit.changes.chronology import Arrival, Arrivals, Chronology, arrivals_in_git, in_git
+from memkit.changes.timeline import Logged, arrivals_in_log
 from memkit.errors import MemkitError
 from memkit.graph.graph import Graph
 from memkit.graph.records import ObservationFact
 from memkit.live.background import Background
-from memkit.past.timeline import Logged, arrivals_in_log
 
 # The first search waits this long for a history, and otherwise goes by the file alone for now.
 _PATIENCE_SECONDS = 2.0

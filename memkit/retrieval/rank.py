@@ -11,8 +11,8 @@ from heapq import nlargest
 from math import inf
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+from memkit.changes.chronology import Chronology, Stamp, chronology
 from memkit.changes.nearness import terms_in
-from memkit.changes.timeline.order import Chronology, Stamp, chronology
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import MemkitWarning, UsageError
 from memkit.graph.graph import Graph, per_graph, require_graph

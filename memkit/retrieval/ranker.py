@@ -20,8 +20,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from memkit.changes.chronology import Chronology
 from memkit.changes.nearness import body_of, evidence
-from memkit.changes.timeline.order import Chronology
 from memkit.graph.graph import Graph
 from memkit.graph.matching import spans, text_index
 from memkit.graph.records import ObservationFact, RelationFact

@@ -103,7 +103,7 @@ class FakeServer:
     @property
     def log(self) -> memkit.CallLog:
         """The calls so far, as `load_calls` would give them. `log.calls` is their frame."""
-        from memkit.calls.call_log import log_of_replies
+        from memkit.changes.logs.call_log import log_of_replies
 
         # A test may have cleared `calls`, so the lists are matched from their ends.
         latest_first = zip(self._times[::-1], self.calls[::-1], self.replies[::-1], strict=False)

@@ -16,7 +16,7 @@ from matplotlib.legend import Legend
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from memkit.calls.call_log import CallLog, calls_of, headline as calls_headline
+from memkit.changes.logs.call_log import CallLog, calls_of, headline as calls_headline
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.files.stack import Stack, headline

@@ -9,9 +9,9 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
-from memkit.calls.call_log import CallLog
 from memkit.changes.diff import Diff, mask_of
 from memkit.changes.history import History
+from memkit.changes.logs.call_log import CallLog
 from memkit.errors import UsageError
 from memkit.evaluation.probes import ProbeReport
 from memkit.evaluation.recall_table import COLUMNS

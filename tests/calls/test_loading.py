@@ -10,7 +10,7 @@ from support import MARKUP, SAMPLES, entity
 
 import memkit
 from memkit import tools
-from memkit.calls import loading, log_file
+from memkit.changes.logs import loading, log_file
 
 ANN = {"name": "Ann", "entityType": "person", "observations": ["Error: 5 tokens truncated"]}
 EMPTY = json.dumps({"entities": [], "relations": []})

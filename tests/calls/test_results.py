@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from memkit.calls.results import result_of
+from memkit.changes.logs.results import result_of
 from memkit.testing import FakeServer
 
 ADDED = json.dumps([{"entityName": "Bo", "addedObservations": ["Rows"]}], indent=2)

@@ -11,11 +11,11 @@ from client_logs import CLIENTS, Step, text_of
 from support import ROOT, entity, jsonl, quick_cli, relation
 
 import memkit
-from memkit.calls import log_file
-from memkit.calls.call_log import calls_of
-from memkit.calls.file_states import FileStates
-from memkit.calls.results import result_of
 from memkit.changes.history import arrivals, caveats_of
+from memkit.changes.logs import log_file
+from memkit.changes.logs.call_log import calls_of
+from memkit.changes.logs.file_states import FileStates
+from memkit.changes.logs.results import result_of
 from memkit.errors import ConflictError, MemkitWarning, UsageError
 from memkit.files import guard, lock as locks
 from memkit.live import call_logging

@@ -8,7 +8,7 @@ from memkit.editing.merging.later_edits import with_later_edits
 from memkit.editing.merging.three_way import conflicts_in, merge_versions
 from memkit.errors import FormatError
 from memkit.files.encodings import refuse_garbled
-from memkit.files.git.repository import TrackedFile
+from memkit.files.git import TrackedFile
 from memkit.files.guard import GuardedFile, Write, Written, refuse_read_only
 from memkit.files.jsonl import read_back, read_bytes, render, salvage
 from memkit.graph.graph import Graph

@@ -25,9 +25,8 @@ from typing import Any
 
 from msgspec import structs
 
-from memkit.changes.history.fact_tracker import is_mass_deletion
-from memkit.changes.redactions import redacted_among
-from memkit.changes.renames import likely_renames
+from memkit.changes.blame import is_mass_deletion
+from memkit.changes.renames import likely_renames, redacted_among
 from memkit.graph.graph import Graph
 from memkit.graph.joining import (
     join_fields,

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from datetime import date
 
-from memkit.changes.timeline.order import chronology
+from memkit.changes.chronology import chronology
 from memkit.editing.review.actions import DROP_OUTDATED, Action, Proposal
 from memkit.editing.review.answers import Fault, Id, pairs_in
 from memkit.editing.review.prompts import Prompts

@@ -10,8 +10,8 @@ from collections.abc import Iterator
 from functools import cached_property
 from itertools import accumulate, groupby
 
+from memkit.changes.chronology import chronology
 from memkit.changes.nearness import nearness
-from memkit.changes.timeline.order import chronology
 from memkit.graph.graph import Graph
 from memkit.graph.records import ObservationFact
 from memkit.text.escapes import found_in_readings

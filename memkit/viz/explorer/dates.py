@@ -7,8 +7,8 @@ from collections import Counter
 from dataclasses import replace
 from itertools import islice
 
+from memkit.changes.chronology import Stamp, chronology
 from memkit.changes.nearness import nearness
-from memkit.changes.timeline.order import Stamp, chronology
 from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Json, ObservationFact
 

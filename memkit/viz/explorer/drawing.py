@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from matplotlib import colormaps
 from matplotlib.colors import to_hex
 
-from memkit.changes.timeline.order import Stamp
+from memkit.changes.chronology import Stamp
 from memkit.graph.graph import Graph
 from memkit.graph.records import Json, ObservationFact
 from memkit.graph.summary import headline

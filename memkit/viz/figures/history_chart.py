@@ -5,9 +5,8 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
-from memkit.changes.history import History, arrivals, entries_of, headline, mask_of
-from memkit.changes.history.entries import Entry
-from memkit.changes.timeline.order import Chronology
+from memkit.changes.chronology import Chronology
+from memkit.changes.history import Entry, History, arrivals, entries_of, headline, mask_of
 from memkit.graph.summary import topics_of
 from memkit.graph.topics import relabelled
 from memkit.viz import fonts, styles

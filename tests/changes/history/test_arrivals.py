@@ -3,8 +3,8 @@ import subprocess
 from support import entity, jsonl
 
 import memkit
+from memkit.changes.chronology import arrivals_in_git
 from memkit.changes.history import arrivals
-from memkit.changes.history.arrival import arrivals_in_git
 
 
 def ann(*texts):

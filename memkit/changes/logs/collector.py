@@ -9,9 +9,9 @@ from collections import defaultdict
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from memkit.calls.file_states import separate_memories
-from memkit.calls.logged_call import LoggedCall, arguments_in, time_in
-from memkit.calls.results import LoggedResult, is_graph, result_of
+from memkit.changes.logs.file_states import separate_memories
+from memkit.changes.logs.logged_call import LoggedCall, arguments_in, time_in
+from memkit.changes.logs.results import LoggedResult, is_graph, result_of
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.text.wording import count, quoted, quoted_listing
 from memkit.tools.dispatch import tools_of

@@ -9,9 +9,9 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from memkit.calls.collector import LogNote
-from memkit.calls.logged_call import CallSummary, LoggedCall, arguments_in, facts_asked
-from memkit.calls.results import result_of_reply
+from memkit.changes.logs.collector import LogNote
+from memkit.changes.logs.logged_call import CallSummary, LoggedCall, arguments_in, facts_asked
+from memkit.changes.logs.results import result_of_reply
 from memkit.graph.records import RelationFact
 from memkit.text.masking import Masker
 from memkit.text.wording import count

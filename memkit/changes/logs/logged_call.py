@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from memkit.calls.file_states import FileChange
-from memkit.calls.results import ADDED, LoggedResult, is_graph, names_in
+from memkit.changes.logs.file_states import FileChange
+from memkit.changes.logs.results import ADDED, LoggedResult, is_graph, names_in
 from memkit.graph.records import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.text.tokens import count_tokens
 from memkit.text.wording import arrow

@@ -5,10 +5,9 @@ from datetime import timedelta
 
 import msgspec
 
-from memkit.calls.collector import Collector
-from memkit.calls.deltas import Delta
-from memkit.calls.file_states import FileChange
-from memkit.calls.logged_call import CallSummary, LoggedCall, time_in
+from memkit.changes.logs.collector import Collector
+from memkit.changes.logs.file_states import Delta, FileChange
+from memkit.changes.logs.logged_call import CallSummary, LoggedCall, time_in
 from memkit.files.signatures import LOG_MARK
 from memkit.graph.records import EntityFact, Json, ObservationFact, RelationFact
 from memkit.text.wording import count

@@ -7,19 +7,21 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from memkit.calls.call_log import CallLog, calls_of, mask_of, query_of
-from memkit.calls.caveats import (
+from memkit.changes.logs.call_log import CallLog, calls_of, mask_of, query_of
+from memkit.changes.logs.logged_call import LoggedCall, text_of
+from memkit.changes.logs.rerun import (
+    UNKNOWN_TYPE,
+    Rerun,
+    WorkingMemory,
     ends_unread,
     faults,
     memories_in,
+    release_for,
     remarks_on_notes,
     unconfirmed_writes,
 )
-from memkit.calls.logged_call import LoggedCall, text_of
-from memkit.calls.rerun import UNKNOWN_TYPE, Rerun, release_for
-from memkit.calls.working_memory import WorkingMemory
+from memkit.changes.versions import contents_and_state
 from memkit.errors import UsageError
-from memkit.files.git.versions import contents_and_state
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Fact
 from memkit.graph.summary import headline

@@ -1,4 +1,9 @@
-"""`timeline` and `related`: when each line was learned, and which lines share its subject."""
+"""Which lines came earlier and later, and which are about the same thing.
+
+No rule can tell that a line is out of date. So `order.py` says when each was learned, `nearness.py`
+finds the lines that share its subject, and `corrections.py` weighs the signs that one changes
+another. Whoever reads them side by side does the judging.
+"""
 
 from __future__ import annotations
 
@@ -7,20 +12,21 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rapidfuzz import process
 
-from memkit.calls.call_log import CallLog
-from memkit.calls.loading import load_calls
-from memkit.changes.history import arrivals, arrivals_by_calls, caveats_of
+from memkit.changes.chronology import Arrivals, Chronology, chronology, in_git
+from memkit.changes.history import arrivals, arrivals_by_calls, caveats_of, history
+from memkit.changes.logs.call_log import CallLog
+from memkit.changes.logs.log_files import load_calls
 from memkit.changes.nearness import Nearness, nearness
-from memkit.changes.timeline.order import Arrivals, Chronology, chronology, in_git
 from memkit.errors import MemkitWarning, UsageError
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import ObservationFact
 from memkit.graph.summary import topics_of
-from memkit.past.history import history
 from memkit.paths import PathLike
 
 if TYPE_CHECKING:
     import pandas as pd
+
+# `timeline` and `related`: when each line was learned, and which lines share its subject.
 
 # Under this, two lines share little but a name or a common word.
 _LEAST_SIMILARITY = 0.12

@@ -1,23 +1,23 @@
-"""Running logged calls again, on the model of the release that most likely answered them.
+"""The memory during a replay.
 
-`release_for` chooses the release, and `Rerun` takes the calls one by one. The log decides what
-was stored, and the model fills in the rest. A result also shows what the memory contained before
-the call, and those records are recovered. Where the log records the file, that is the memory.
+A `Graph` is immutable, so a write copies it, and many writes would take quadratic time. Here a call
+runs on the part of the memory that it names, and only that part is put back.
 """
 
+import itertools
 import re
-from collections import Counter, deque
-from collections.abc import Callable, Iterable, Iterator
+from collections import Counter, defaultdict, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime
-from typing import Any, Literal, NamedTuple
+from typing import Any, Generic, Literal, NamedTuple
 
 from msgspec import structs
 
-from memkit.calls.call_log import CallLog, calls_of
-from memkit.calls.file_states import FileStates, Known
-from memkit.calls.logged_call import (
+from memkit.changes.logs.call_log import CallLog, calls_of, notes_of
+from memkit.changes.logs.file_states import FileStates, Known, separate_memories
+from memkit.changes.logs.logged_call import (
     CallSummary,
     LoggedCall,
     entities_among,
@@ -26,18 +26,116 @@ from memkit.calls.logged_call import (
     items_in,
     text_of,
 )
-from memkit.calls.results import is_graph
-from memkit.calls.working_memory import WorkingMemory
+from memkit.changes.logs.results import is_graph
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import FormatError, ToolError
 from memkit.files.jsonl import salvage
 from memkit.graph.graph import Graph
-from memkit.graph.records import Entity, EntityFact, Fact, ObservationFact, Relation, RelationFact
-from memkit.text.wording import quoted_listing
+from memkit.graph.records import (
+    Entity,
+    EntityFact,
+    Fact,
+    ObservationFact,
+    Record,
+    Relation,
+    RelationFact,
+)
+from memkit.text.wording import count, quoted_listing
 from memkit.tools.dispatch import READERS, perform
 from memkit.tools.releases import RELEASES, Release
 from memkit.tools.replies import as_result
 from memkit.tools.semantics import Effect, Selection
+
+
+class _Rows(Generic[Record]):
+    """Records in file order, indexed by a key that several may share."""
+
+    def __init__(self, key_of: Callable[[Record], Hashable]) -> None:
+        self.records: dict[int, Record] = {}
+        self._key_of: Callable[[Record], Hashable] = key_of
+        self._rows: dict[Hashable, list[int]] = {}
+        self._new_rows = itertools.count()
+
+    def having(self, keys: Iterable[Hashable]) -> tuple[Record, ...]:
+        rows = {row for key in keys for row in self._rows.get(key, ())}
+        return tuple(self.records[row] for row in sorted(rows))
+
+    def replace(self, old: Iterable[Record], new: Iterable[Record]) -> None:
+        """A record takes the place of an old one with its key, or else goes last."""
+        free = {key: self._rows.pop(key) for key in set(map(self._key_of, old))}
+        for record in new:
+            key = self._key_of(record)
+            row = free[key].pop(0) if free.get(key) else next(self._new_rows)
+            self.records[row] = record
+            self._rows.setdefault(key, []).append(row)
+        for rows in free.values():
+            for row in rows:
+                del self.records[row]
+
+
+class WorkingMemory:
+    def __init__(self, start: Graph) -> None:
+        self._start = start
+        self._entities = _Rows[Entity](lambda entity: entity.name)
+        self._relations = _Rows(Relation.triple)
+        # It may list relations that have since been deleted, which `having` ignores.
+        self._touching: defaultdict[str, set[RelationFact]] = defaultdict(set)
+        #: It grows with each change.
+        self.revision = 0
+        self.replace(Graph(), start)
+        self._whole: Graph | None = start
+
+    def whole(self) -> Graph:
+        if self._whole is None:
+            entities, relations = self._entities.records, self._relations.records
+            self._whole = self._start.changed(entities.values(), relations.values())
+        return self._whole
+
+    def part(self, names: Iterable[str], triples: Iterable[Hashable] = ()) -> Graph:
+        return Graph(self._entities.having(names), self._relations.having(triples))
+
+    def part_for(self, tool: str, arguments: Any) -> Graph:
+        """Return all that a call can read or change. Its arguments may be malformed."""
+        if tool in ("read_graph", "search_nodes") or not isinstance(arguments, dict):
+            return self.whole()
+        if tool in ("delete_entities", "open_nodes"):
+            names = _texts(arguments.get("names" if tool == "open_nodes" else "entityNames"))
+            return self.part(names, (t for name in names for t in self._touching.get(name, ())))
+        items = [item for key in arguments for item in items_in(arguments, key)]
+        names = _texts([i.get(key) for i in items for key in ("name", "entityName", "from", "to")])
+        triples = (_texts([i.get("from"), i.get("to"), i.get("relationType")]) for i in items)
+        return self.part(names, triples)
+
+    def replace(self, old: Graph, new: Graph) -> None:
+        """Put `new` in the place of a part."""
+        if (old.entity_records, old.relation_records) == (new.entity_records, new.relation_records):
+            return
+        self._entities.replace(old.entity_records, new.entity_records)
+        self._relations.replace(old.relation_records, new.relation_records)
+        for relation in new.relation_records:
+            self._touching[relation.source].add(relation.triple())
+            self._touching[relation.target].add(relation.triple())
+        self._whole = None
+        self.revision += 1
+
+    def __contains__(self, fact: Fact) -> bool:
+        if isinstance(fact, RelationFact):
+            return bool(self._relations.having([fact]))
+        entities = self._entities.having(fact.names)
+        if isinstance(fact, ObservationFact):
+            return any(fact.text in entity.observations for entity in entities)
+        return bool(entities)
+
+
+def _texts(given: object) -> tuple[str, ...]:
+    return tuple(x for x in given if isinstance(x, str)) if isinstance(given, list) else ()
+
+
+# Running logged calls again, on the model of the release that most likely answered them.
+#
+# `release_for` chooses the release, and `Rerun` takes the calls one by one. The log decides what
+# was stored, and the model fills in the rest. A result also shows what the memory contained before
+# the call, and those records are recovered. Where the log records the file, that is the memory.
 
 #: The type of an entity that must have been there, but that no result has shown.
 UNKNOWN_TYPE = "unknown"
@@ -334,3 +432,65 @@ def _without_skipped(after: Graph, before: Graph, logged: CallSummary) -> Graph:
 def _only(one: list[Fact], other: set[Fact]) -> str:
     extra = [text_of(fact) or fact.names[0] for fact in one if fact not in other]
     return f"also has {quoted_listing(extra, 3)}" if extra else "has nothing more"
+
+
+# What a log cannot say about the memory that is rebuilt from it.
+
+_UNREAD = ("unreadable", "odd-record", "cut-file", "too-large", "newer-log")
+
+
+def memories_in(log: CallLog) -> list[str]:
+    return separate_memories([call.change for call, _ in calls_of(log) if call.change])
+
+
+def ends_unread(log: CallLog) -> bool:
+    """Tell whether a line after the last record of the file cannot be read."""
+    places = [call.place for call, _ in calls_of(log) if call.change and call.place]
+    return any(
+        note.code in _UNREAD and note.file == file and (note.line or line) >= line
+        for file, line in places[-1:]
+        for note in notes_of(log)
+    )
+
+
+def unknowns(log: CallLog, done: Rerun) -> Iterator[str]:
+    """Say what is missing because some calls do not record the file."""
+    calls = calls_of(log)
+    if not done.has_record or (done.modelled_changes and not done.gaps):
+        which = "Some calls do" if done.has_record else "The log does"
+        yield (
+            f"{which} not record the memory file, so those versions are worked out from calls and "
+            "replies. Earlier contents, extra fields and other programs' changes may be missing."
+        )
+    if unsure := unconfirmed_writes(log):
+        yield f"Left out {count(unsure, 'write')} with no known result."
+    if timeless := sum(call.time is None for call, _ in calls):
+        yield f"The log has no time for {count(timeless, 'call')}."
+    yield from remarks_on_notes(log)
+
+
+def remarks_on_notes(log: CallLog) -> Iterator[str]:
+    for code in dict.fromkeys(note.code for note in notes_of(log)):
+        yield f"Reading the log gave a note, {code}. See the log's notes, or `memkit calls`."
+
+
+def unconfirmed_writes(log: CallLog) -> int:
+    """Count the writes that have no known result."""
+    return sum(s.outcome == "unknown" and c.tool not in READERS for c, s in calls_of(log))
+
+
+def faults(log: CallLog, done: Rerun) -> Iterator[str]:
+    """Say where a log that records the file fails to give it."""
+    if done.gaps:
+        yield (
+            f"The log does not give the file for {count(len(done.gaps), 'call')}, the first of "
+            f"them call {done.gaps[0]:,}: a line is missing or damaged, or the file was too large. "
+            "There, the memory is worked out from the calls, and may differ from the file."
+        )
+    if ends_unread(log):
+        yield "The end of the log cannot be read, so the last changes may be missing."
+    if len(files := memories_in(log)) > 1:
+        yield (
+            f"The log records different memory files: {', '.join(files)}. "
+            "Choose one with --name FILE, or load_calls(log, name=FILE)."
+        )

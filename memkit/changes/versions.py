@@ -10,8 +10,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memkit.errors import FormatError, MemkitWarning, UsageError
-from memkit.files.git.lineage import FileCommit
-from memkit.files.git.repository import TrackedFile
+from memkit.files.git import FileCommit, TrackedFile
 from memkit.files.jsonl import read_bytes
 from memkit.graph.graph import Graph
 from memkit.graph.source import Origin, digest_of

@@ -12,9 +12,8 @@ from collections import ChainMap, Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from memkit.changes.redactions import redacted_among
-from memkit.changes.renames import Rename, likely_renames
-from memkit.files.git.lineage import NO_VERSION, Ancestry
+from memkit.changes.renames import Rename, likely_renames, redacted_among
+from memkit.files.git import NO_VERSION, Ancestry
 from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, EntityFact, Fact, Relation, tally_by_kind
 
