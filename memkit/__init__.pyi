@@ -5,11 +5,10 @@ from .changes.logs.call_log import CallLog as CallLog
 from .changes.logs.log_files import load_calls as load_calls
 from .changes.timeline import related as related, timeline as timeline
 from .checks.check import check as check
-from .editing.by_name import merge as merge, rename as rename, reword as reword
-from .editing.merging.combine import combine as combine
+from .editing.apply import apply as apply
+from .editing.combine import combine as combine
+from .editing.edit import merge as merge, rename as rename, repair as repair, reword as reword
 from .editing.redact import redact as redact
-from .editing.repair import repair as repair
-from .editing.review.applying import apply as apply
 from .editing.review.review import review as review
 from .errors import (
     ConflictError as ConflictError,

@@ -9,8 +9,8 @@ from msgspec.structs import replace
 
 from memkit.checks import drift, exposure, instructions
 from memkit.checks.finding import Finding
-from memkit.checks.lookalikes import intended_entities
 from memkit.graph.graph import Graph
+from memkit.graph.lookalikes import intended_entities
 from memkit.graph.records import Entity, EntityFact, ObservationFact
 from memkit.graph.source import HEADING_MARK, INDEX, INDEX_BYTES, INDEX_LINES, Place, Places
 from memkit.text.wording import count, quoted

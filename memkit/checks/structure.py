@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from memkit.checks.finding import REPAIR, Finding
-from memkit.checks.lookalikes import intended_entities
 from memkit.files.encodings import BAD_BYTES, REMEDY
 from memkit.graph.graph import RESOLVE, Graph
 from memkit.graph.joining import has_idle_repeats
+from memkit.graph.lookalikes import intended_entities
 from memkit.graph.records import Note
 from memkit.text.wording import arrow, count, listing, quoted, quoted_listing
 

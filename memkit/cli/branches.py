@@ -13,7 +13,7 @@ from memkit.text.wording import quoted, visible
 from memkit.view import to_text, view_of
 
 if TYPE_CHECKING:
-    from memkit.editing.merging.git_merges import FileMerge
+    from memkit.editing.git_merge import FileMerge
 
 
 def combine(
@@ -42,7 +42,7 @@ def merge_driver(
     encoding: Encoding = None,
 ) -> None:
     """Merge two branches of a memory for git. Exits with 1 on a true conflict."""
-    from memkit.editing.merging.git_merges import drive
+    from memkit.editing.git_merge import drive
 
     result = drive(base, ours, theirs, write=not dry_run, encoding=encoding)
     notes = []
@@ -72,7 +72,7 @@ def resolve(
     encoding: Encoding = None,
 ) -> None:
     """Mend a memory that has conflict markers. Exits with 1 on a true conflict."""
-    from memkit.editing.merging import git_merges
+    from memkit.editing import git_merge as git_merges
     from memkit.files.discovery import the_only_file
 
     file = file or the_only_file()

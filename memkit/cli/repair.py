@@ -36,7 +36,7 @@ def repair(
 ) -> None:
     """Show what a safe repair would change; --write makes it."""
     from memkit.changes.diff import changes_of, masked_change
-    from memkit.editing.repair import repair_and_report
+    from memkit.editing.edit import repair_and_report
     from memkit.files.discovery import the_only_file
     from memkit.files.load import sum_up
 

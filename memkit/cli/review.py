@@ -102,7 +102,7 @@ def review(
 
 
 def _print_prompts(graph: "memkit.Graph", part: int | None) -> None:
-    from memkit.editing.review.prompts import Prompts
+    from memkit.editing.ask import Prompts
     from memkit.graph.graph import require_graph
 
     texts = Prompts(require_graph(graph)).texts()
@@ -125,7 +125,7 @@ def _print_prompts(graph: "memkit.Graph", part: int | None) -> None:
 
 
 def _text_of(answers: Path, encoding: str | None) -> str:
-    from memkit.editing.review.answers import LONGEST
+    from memkit.editing.ask import LONGEST
     from memkit.files.encodings import BAD_BYTES, to_text
     from memkit.paths import DEFAULT_LIMITS, as_path, read_file, shown
 

@@ -16,12 +16,12 @@ from rapidfuzz import fuzz, process
 
 from memkit.changes.chronology import Chronology, Stamp
 from memkit.changes.nearness import Nearness, Neighbour, are_siblings, terms_in
-from memkit.checks.labels import single_value
-from memkit.checks.lookalikes import misspelt_pairs, name_variants, types_agree, words_of
+from memkit.checks.drift import single_value
 from memkit.editing.review import merges
 from memkit.editing.review.sentences import gist, paraphrases
 from memkit.errors import ToolError
 from memkit.graph.graph import Graph, per_graph, require_graph
+from memkit.graph.lookalikes import misspelt_pairs, name_variants, types_agree, words_of
 from memkit.graph.records import Entity, Json, ObservationFact, rewritten
 from memkit.large_inputs import collector_paused
 from memkit.text.masking import Masker, rewritten_data

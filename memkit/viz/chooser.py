@@ -14,7 +14,7 @@ import traitlets
 from markupsafe import Markup
 
 from memkit.changes.diff import Diff
-from memkit.editing.review.applying import apply
+from memkit.editing.apply import apply
 from memkit.editing.review.review import review, savings, verdict
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
-from memkit.checks.labels import single_value
+from memkit.checks.drift import single_value
 from memkit.editing.review.actions import DROP_EVERYWHERE, Action, Proposal
 from memkit.graph.graph import Graph
 from memkit.text.words import labelled_value, name_key

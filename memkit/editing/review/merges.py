@@ -9,7 +9,11 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 
-from memkit.checks.lookalikes import (
+from memkit.editing.review.actions import JOIN, MERGE, REWIRE, Action, Proposal, records_of
+from memkit.editing.review.observations import lost_by_joining
+from memkit.editing.review.paths import own_paths
+from memkit.graph.graph import Graph
+from memkit.graph.lookalikes import (
     groups,
     intended_entities,
     name_variants,
@@ -17,10 +21,6 @@ from memkit.checks.lookalikes import (
     types_agree,
     words_of,
 )
-from memkit.editing.review.actions import JOIN, MERGE, REWIRE, Action, Proposal, records_of
-from memkit.editing.review.observations import lost_by_joining
-from memkit.editing.review.paths import own_paths
-from memkit.graph.graph import Graph
 from memkit.text.wording import count
 from memkit.text.words import name_key, words_in
 

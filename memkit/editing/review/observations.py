@@ -6,11 +6,11 @@ from collections.abc import Container, Iterable, Iterator
 from datetime import datetime
 from itertools import pairwise
 
-from memkit.checks.labels import is_replaced, single_value
-from memkit.checks.lookalikes import groups
+from memkit.checks.drift import is_replaced, single_value
 from memkit.editing.review.actions import DROP_FOR, DROP_REPEATS, Action, Proposal
 from memkit.editing.review.sentences import gist, paraphrases, plain_sentence
 from memkit.graph.graph import Graph
+from memkit.graph.lookalikes import groups
 from memkit.graph.records import Entity, Json
 from memkit.text.dates import date_in_fields, date_in_text
 

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from memkit.checks.labels import is_replaced
+from memkit.checks.drift import is_replaced
 from memkit.editing.review import actions
 from memkit.editing.review.actions import Action, Proposal, records_of
 from memkit.errors import UsageError

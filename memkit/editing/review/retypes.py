@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from memkit.checks.lookalikes import groups, words_of
 from memkit.editing.review.actions import RETYPE_ENTITIES, RETYPE_RELATIONS, Action, Proposal
 from memkit.graph.graph import Graph
+from memkit.graph.lookalikes import groups, words_of
 from memkit.graph.records import Entity, Relation
 from memkit.text.wording import listing
 from memkit.text.words import name_key, singular

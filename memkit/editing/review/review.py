@@ -6,17 +6,10 @@ from collections import Counter
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
-from memkit.editing.review import (
-    actions,
-    boilerplate,
-    merges,
-    observations,
-    outdated,
-    paths,
-    retypes,
-)
+from memkit.editing import ask as outdated
+from memkit.editing.apply import carried_out
+from memkit.editing.review import actions, boilerplate, merges, observations, paths, retypes
 from memkit.editing.review.actions import Proposal
-from memkit.editing.review.applying import carried_out
 from memkit.errors import UsageError
 from memkit.graph.costs import total_tokens
 from memkit.graph.graph import Graph, require_graph

@@ -11,7 +11,7 @@ from hypothesis import assume, given, strategies as st
 from support import cli, entity, graph, graphs, jsonl, line, npm, quick_cli, relation
 
 import memkit
-from memkit.editing.merging.git_merges import drive
+from memkit.editing.git_merge import drive
 
 DB = entity("db", "service", "Runs Postgres", "password=hunter22")
 OLD, API = entity("old", "service", "Retired"), entity("api", "service", "In Go")

@@ -13,7 +13,7 @@ from typer.testing import CliRunner
 
 import memkit
 from memkit.cli import app
-from memkit.editing.review import prompts
+from memkit.editing import ask as prompts
 from memkit.text.tokens import count_tokens
 
 RECORDS = [

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from memkit.changes.renames import merged_names
-from memkit.checks.labels import single_value
+from memkit.checks.drift import single_value
 from memkit.editing.review import actions
 from memkit.editing.review.actions import Action
 from memkit.editing.review.sentences import gist

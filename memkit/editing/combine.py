@@ -1,22 +1,6 @@
-"""Merging two versions of a memory that have a common ancestor.
+"""`combine`: one graph from several."""
 
-git merges lines, but one line holds all the observations of an entity. Here the unit is the fact:
-an entity, an observation or a relation, each with its fields. An entity's type is one of its
-fields. The rule for a fact, and for each field of a fact, is that a side which changed it wins over
-a side which did not.
-
-Both sides may change one thing in different ways. That is a conflict, and no data is lost:
-
-- What one side deleted and the other added to stays as the second side has it, with its relations.
-- Of two new values, the one that sorts first wins, and the other goes into `mergedFrom`. So the
-  result does not depend on which side is called ours, which a rebase swaps.
-- What one side deleted and the other has under a new name stays, since a rename is only inferred.
-
-A file does not record deletions: a fact is just absent. That is evidence only if the whole file
-could be read, so nothing that a damaged side lacks counts as deleted. A file that was cut between
-two records shows no damage, so a mass deletion is taken for it.
-"""
-
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
@@ -27,7 +11,8 @@ from msgspec import structs
 
 from memkit.changes.blame import is_mass_deletion
 from memkit.changes.renames import likely_renames, redacted_among
-from memkit.graph.graph import Graph
+from memkit.errors import MemkitWarning, UsageError
+from memkit.graph.graph import Graph, require_graph
 from memkit.graph.joining import (
     join_fields,
     join_repeated_names,
@@ -49,6 +34,97 @@ from memkit.text.jsontext import comparable, to_json
 from memkit.text.masking import Masker, rewritten_data
 from memkit.text.wording import arrow, count, quoted, quoted_listing
 from memkit.text.words import name_key
+
+
+def combine(*graphs: Graph, base: Graph | None = None) -> Graph:
+    """Make one graph of several: stranded copies of a memory, or two branches of it.
+
+    Without `base`, the result has everything that any of them contains. With it, the two graphs are
+    merged fact by fact: what either side added stays, and what either side deleted stays deleted.
+
+    Parameters
+    ----------
+    *graphs : Graph
+        Without `base`, entities of one name are joined as `merge` joins them, so the first wins a
+        conflict. With `base` there must be two, ours and theirs.
+    base : Graph, optional
+        The version that both sides started from.
+
+    Returns
+    -------
+    Graph
+        The result, with foreign records and unread text. It remembers the first graph's file.
+
+    Warns
+    -----
+    MemkitWarning
+        If one side deleted what the other added to, or each gave a type or a field a new value. The
+        data is kept, and `.notes` has a row with the code "merge-conflict" for each such case.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.combine(memkit.example(), memkit.example("fixture")).entities.name.size
+    69
+    >>> base = memkit.example()
+    >>> ours = memkit.tools.delete_entities(base, ["Tidepool"]).graph
+    >>> theirs = memkit.reword(base, "Partial refunds", "Status: Open", "Status: Done")
+    >>> print(memkit.diff(ours, memkit.combine(ours, theirs, base=base)))
+    Changed 1 observation.
+    ~ observation Partial refunds: Status: Open => Status: Done
+    """
+    if base is None:
+        return _with_origins(_union(graphs), graphs)
+    if len(graphs) != 2:
+        raise UsageError(f"With base=, pass two graphs, ours and theirs, not {len(graphs)}.")
+    merged = merge_versions(require_graph(base), *map(require_graph, graphs))
+    if conflicts := conflicts_in(merged):
+        message = f"The merge has {count(len(conflicts), 'conflict')}; see .notes. {conflicts[0]}"
+        warnings.warn(message, MemkitWarning, stacklevel=2)
+    return _with_origins(merged, graphs)
+
+
+def _with_origins(combined: Graph, graphs: tuple[Graph, ...]) -> Graph:
+    """Let `save` replace any version of a file that went into the result."""
+    digests = {digest for graph in graphs for digest in require_graph(graph).source.came_from()}
+    return combined.with_source(digests=digests)
+
+
+def _union(graphs: tuple[Graph, ...]) -> Graph:
+    first, *others = [require_graph(graph) for graph in graphs] or [Graph()]
+    copies = [
+        Graph(tuple(structs.replace(e, line=None) for e in other.entity_records))
+        for other in others
+    ]
+    relations = [structs.replace(r, line=None) for other in others for r in other.relation_records]
+    foreign = {to_json(r.fields): r for part in (first, *others) for r in part.foreign}
+    combined = first.changed(
+        join_repeated_names(first, *copies),
+        join_repeated_relations([*first.relation_records, *relations]),
+    )
+    notes = first.note_records + tuple(
+        n._replace(line=None) for other in others for n in other.note_records
+    )
+    return replace(combined, foreign=tuple(foreign.values()), note_records=notes)
+
+
+# Merging two versions of a memory that have a common ancestor.
+#
+# git merges lines, but one line holds all the observations of an entity. Here the unit is the fact:
+# an entity, an observation or a relation, each with its fields. An entity's type is one of its
+# fields. The rule for a fact, and for each field of a fact, is that a side which changed it wins over
+# a side which did not.
+#
+# Both sides may change one thing in different ways. That is a conflict, and no data is lost:
+#
+# - What one side deleted and the other added to stays as the second side has it, with its relations.
+# - Of two new values, the one that sorts first wins, and the other goes into `mergedFrom`. So the
+#   result does not depend on which side is called ours, which a rebase swaps.
+# - What one side deleted and the other has under a new name stays, since a rename is only inferred.
+#
+# A file does not record deletions: a fact is just absent. That is evidence only if the whole file
+# could be read, so nothing that a damaged side lacks counts as deleted. A file that was cut between
+# two records shows no damage, so a mass deletion is taken for it.
 
 CONFLICT = "merge-conflict"
 
