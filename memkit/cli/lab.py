@@ -63,29 +63,28 @@ def lab(
         _copy(course_files(), nbgrader.expanduser(), "file", dry_run)
     else:
         folder = folder.expanduser()
-        _copy(
-            {Path(each.name): each.read_bytes() for each in notebooks}, folder, "notebook", dry_run
-        )
+        copies = {Path(each.name): each.read_bytes() for each in notebooks}
+        _copy(copies, folder, "notebook", dry_run)
         if start and not dry_run:
             _start_jupyterlab(folder, [notebooks[0].name, *(jupyter or [])], file)
 
 
 def _copy(files: dict[Path, bytes], folder: Path, noun: str, dry_run: bool) -> None:
     """Write the files that the folder lacks. One that is there may have somebody's edits."""
-    graph = {folder / name: data for name, data in files.items()}
-    new = [path for path in graph if not os.path.lexists(path)]
+    contents = {folder / name: data for name, data in files.items()}
+    new = [path for path in contents if not os.path.lexists(path)]
 
     def copy(path: Path) -> None:
         path.parent.mkdir(parents=True, exist_ok=True)
         with path.open("xb") as target:
-            target.write(graph[path])
+            target.write(contents[path])
 
     write_and_report(
         new,
         copy,
         dry_run=dry_run,
         changes=[f"{count(len(new), noun)} to copy."],
-        notes=[f"Kept your {path}" for path in graph if path not in new],
+        notes=[f"Kept your {path}" for path in contents if path not in new],
     )
 
 
@@ -97,28 +96,28 @@ def _write_pages(
     keep_secrets: bool,
     dry_run: bool,
 ) -> None:
-    from memkit.course import pages as running, pages as site
+    from memkit.course import pages
     from memkit.files.exports import Secrets
 
     _require("nbconvert", "ipykernel")
-    pages = dict.fromkeys([site.INDEX, *map(site.page_name, notebooks)], "")
-    site.refuse_to_replace(folder / name for name in pages)
+    texts = dict.fromkeys([pages.INDEX, *map(pages.page_name, notebooks)], "")
+    pages.refuse_to_replace(folder / name for name in texts)
     if not dry_run:
         books = {}
         with tempfile.TemporaryDirectory() as scratch:
             if file and graph is not None:
                 secrets: Secrets = "keep" if keep_secrets else "mask"
-                file = running.file_to_show(file, graph, secrets, Path(scratch))
+                file = pages.file_to_show(file, graph, secrets, Path(scratch))
             for notebook in notebooks:
                 typer.echo(f"Running {notebook.name}", err=True)
-                books[notebook] = running.run_notebook(notebook, file)
-        pages = site.make_pages(books, file)
-        site.refuse_to_replace(folder / name for name in pages)
+                books[notebook] = pages.run_notebook(notebook, file)
+        texts = pages.make_pages(books, file)
+        pages.refuse_to_replace(folder / name for name in texts)
     write_and_report(
-        [folder / name for name in pages],
-        lambda path: site.write_page(path, pages[path.name], is_private=bool(file)),
+        [folder / name for name in texts],
+        lambda path: pages.write_page(path, texts[path.name], is_private=bool(file)),
         dry_run=dry_run,
-        changes=[f"{count(len(notebooks), 'notebook')} as pages, from {folder / site.INDEX}."],
+        changes=[f"{count(len(notebooks), 'notebook')} as pages, from {folder / pages.INDEX}."],
         notes=["The pages hold your whole memory. Keep them as private."] if file else [],
     )
 

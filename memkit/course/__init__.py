@@ -1,7 +1,7 @@
 """The course: what its notebooks import, and the forms in which a teacher hands it out.
 
-`grading.py` marks the `exercises.py`, and `queries.py` fits the lessons to the reader's file.
-`assignments.py` turns the notebooks into nbgrader's source, and `pages/` into web pages.
+`exercises.py` marks answers and fits the lessons to the reader's file. `teaching.py` turns the
+notebooks into nbgrader's source, and `pages.py` into web pages.
 """
 
 from memkit.course.exercises import assert_correct, grade, open_query, sample_questions

@@ -1,4 +1,9 @@
-"""Marking an answer: `grade` for a reader, and `assert_correct` for a teacher's hidden tests."""
+"""What the notebooks import: searches that suit the reader's memory, and the marking of exercises.
+
+A wrong answer is told what is wrong with it, as found in the answer itself. The hint that follows
+is a way to go on, and must suit every wrong answer, so it guesses no cause. The table of exercises
+is at the end.
+"""
 
 import re
 import warnings
@@ -11,16 +16,113 @@ from typing import Any, NamedTuple
 import memkit
 from memkit import tools
 from memkit.errors import MemkitWarning, UsageError
-from memkit.files.load import example
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import EntityFact, Fact, ObservationFact, RelationFact
 from memkit.graph.summary import hubs
-from memkit.retrieval.subgraph import search
 from memkit.testing import FakeServer
 from memkit.text.wording import arrow, count, listing, quoted, quoted_listing, shorten
 from memkit.text.words import STOP_WORDS, whole_words
 
 _CORRECT = "Correct."
+
+_EXAMPLE_QUERY = "idempotency"
+_EXAMPLE_QUESTIONS = {
+    "Why were cards charged twice?": "INC-31 Double charges",
+    "How soon must a refund reach the card?": "refund-worker",
+    "How long is a seat held?": "booking-api",
+    "Which service sends SMS?": "notifier",
+    "Who enjoys hot drinks?": "Inês Carvalho",
+    "Who is vegetarian?": None,
+}
+_MOST_TRIED = 100
+_MOST_QUESTIONS = 6
+# A picture of about this many hits, and as many names outside them, is easy to read.
+_HANDFUL = 5
+
+_AUDIT = ("ledger", "Audited in June")
+
+
+def open_query(graph: Graph) -> tuple[Graph, str]:
+    """Find a query whose result has relations that lead out of it.
+
+    If the memory has no such query, this says so, and the example stands in for it.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory.
+
+    Returns
+    -------
+    tuple of Graph and str
+        The memory to search, and the query.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memory, query = memkit.course.open_query(memkit.example("fixture"))
+    >>> len(memkit.search(memory, query).outside)
+    1
+    """
+    require_graph(graph)
+    if graph == memkit.example():
+        return graph, _EXAMPLE_QUERY
+    linked = (name for name in graph.relation_rows if name in graph.first_row)
+    names = nlargest(_MOST_TRIED, linked, key=graph.degree)
+    # A notebook would show the query, so it must contain no secret.
+    results = {
+        name: memkit.search(graph, name) for name in names if name and graph.mask(name) == name
+    }
+    awkwardness = {
+        name: (not r.outside, abs(len(r.hits) - _HANDFUL) + 2 * abs(len(r.outside) - _HANDFUL))
+        for name, r in results.items()
+        if r.outside or r.missing
+    }
+    if awkwardness:
+        return graph, min(awkwardness, key=awkwardness.__getitem__)
+    reason = (
+        "no name in it finds a relation that leads out" if names else "no entity has a relation"
+    )
+    print(f"This memory cannot show an open result: {reason}. The example stands in for it.")
+    return memkit.example(), _EXAMPLE_QUERY
+
+
+def sample_questions(graph: Graph) -> tuple[Graph, dict[str, str | None]]:
+    """Give a few questions about a memory, each with the entity that holds its answer.
+
+    The example has written ones. For another memory they are made from the words of its
+    observations, which favours a search by words, and this says so. If no observation will do, this
+    says that, and the example stands in.
+
+    Parameters
+    ----------
+    graph : Graph
+        The memory.
+
+    Returns
+    -------
+    tuple of Graph and dict
+        The memory to search, and questions for `memkit.recall`.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memory, questions = memkit.course.sample_questions(memkit.example())
+    >>> questions["Which service sends SMS?"]
+    'notifier'
+    """
+    if graph == memkit.example():
+        return graph, dict(_EXAMPLE_QUESTIONS)
+    questions = list(_questions_about(require_graph(graph)).items())
+    if not questions:
+        print("This memory has no observation to ask about. The example stands in for it.")
+        return memkit.example(), dict(_EXAMPLE_QUESTIONS)
+    print(
+        "These questions are made from your memory's own words, so they flatter a search by words. "
+        "Write some of your own for a fair measure."
+    )
+    spread = questions[:: max(1, len(questions) // _MOST_QUESTIONS)]
+    return graph, dict(spread[:_MOST_QUESTIONS])
 
 
 def grade(exercise: str, answer: Any) -> None:
@@ -71,119 +173,6 @@ def assert_correct(exercise: str, answer: Any) -> None:
         raise AssertionError(verdict)
 
 
-def _verdict(exercise: str, answer: Any) -> str:
-    if exercise not in EXERCISES:
-        raise UsageError(f"There is no exercise {exercise!r}. There are {', '.join(EXERCISES)}.")
-    wanted, mistake_in, hint = EXERCISES[exercise]
-    if answer is None:
-        return "Not answered yet: replace None with your answer."
-    if not wanted.fits(answer):
-        return f"Not yet. Give {wanted.description}; this is of type {type(answer).__name__}."
-    try:
-        mistake = mistake_in(answer)
-    except Exception as error:  # the answer may be the reader's own function
-        return f"Not yet: your answer raised {shorten(repr(error), 200)}."
-    return f"Not yet. {mistake} {hint}" if mistake else _CORRECT
-
-
-# Choosing searches of the reader's own memory that show what the course is explaining.
-
-_EXAMPLE_QUERY = "idempotency"
-_EXAMPLE_QUESTIONS = {
-    "Why were cards charged twice?": "INC-31 Double charges",
-    "How soon must a refund reach the card?": "refund-worker",
-    "How long is a seat held?": "booking-api",
-    "Which service sends SMS?": "notifier",
-    "Who enjoys hot drinks?": "Inês Carvalho",
-    "Who is vegetarian?": None,
-}
-_MOST_TRIED = 100
-_MOST_QUESTIONS = 6
-# A picture of about this many hits, and as many names outside them, is easy to read.
-_HANDFUL = 5
-
-
-def open_query(graph: Graph) -> tuple[Graph, str]:
-    """Find a query whose result has relations that lead out of it.
-
-    If the memory has no such query, this says so, and the example stands in for it.
-
-    Parameters
-    ----------
-    graph : Graph
-        The memory.
-
-    Returns
-    -------
-    tuple of Graph and str
-        The memory to search, and the query.
-
-    Examples
-    --------
-    >>> import memkit
-    >>> memory, query = memkit.course.open_query(memkit.example("fixture"))
-    >>> len(memkit.search(memory, query).outside)
-    1
-    """
-    require_graph(graph)
-    if graph == example():
-        return graph, _EXAMPLE_QUERY
-    linked = (name for name in graph.relation_rows if name in graph.first_row)
-    names = nlargest(_MOST_TRIED, linked, key=graph.degree)
-    # A notebook would show the query, so it must contain no secret.
-    results = {name: search(graph, name) for name in names if name and graph.mask(name) == name}
-    awkwardness = {
-        name: (not r.outside, abs(len(r.hits) - _HANDFUL) + 2 * abs(len(r.outside) - _HANDFUL))
-        for name, r in results.items()
-        if r.outside or r.missing
-    }
-    if awkwardness:
-        return graph, min(awkwardness, key=awkwardness.__getitem__)
-    reason = (
-        "no name in it finds a relation that leads out" if names else "no entity has a relation"
-    )
-    print(f"This memory cannot show an open result: {reason}. The example stands in for it.")
-    return example(), _EXAMPLE_QUERY
-
-
-def sample_questions(graph: Graph) -> tuple[Graph, dict[str, str | None]]:
-    """Give a few questions about a memory, each with the entity that holds its answer.
-
-    The example has written ones. For another memory they are made from the words of its
-    observations, which favours a search by words, and this says so. If no observation will do, this
-    says that, and the example stands in.
-
-    Parameters
-    ----------
-    graph : Graph
-        The memory.
-
-    Returns
-    -------
-    tuple of Graph and dict
-        The memory to search, and questions for `memkit.recall`.
-
-    Examples
-    --------
-    >>> import memkit
-    >>> memory, questions = memkit.course.sample_questions(memkit.example())
-    >>> questions["Which service sends SMS?"]
-    'notifier'
-    """
-    if graph == example():
-        return graph, dict(_EXAMPLE_QUESTIONS)
-    questions = list(_questions_about(require_graph(graph)).items())
-    if not questions:
-        print("This memory has no observation to ask about. The example stands in for it.")
-        return example(), dict(_EXAMPLE_QUESTIONS)
-    print(
-        "These questions are made from your memory's own words, so they flatter a search by words. "
-        "Write some of your own for a fair measure."
-    )
-    spread = questions[:: max(1, len(questions) // _MOST_QUESTIONS)]
-    return graph, dict(spread[:_MOST_QUESTIONS])
-
-
 def _questions_about(graph: Graph) -> dict[str, str]:
     """Ask about each entity by its rarest pair of words, so that few others would answer too."""
     texts = (text for entity in graph.entity_records for text in entity.observations)
@@ -206,10 +195,19 @@ def _is_telling(word: str) -> bool:
     return len(word) > 1 and not word.isdigit() and word.lower() not in STOP_WORDS
 
 
-# What each exercise accepts, and what it says of a wrong answer.
-#
-# A wrong answer is told what is wrong with it, as found in the answer itself. The hint that follows
-# is a way to go on, and must suit every wrong answer, so it guesses no cause.
+def _verdict(exercise: str, answer: Any) -> str:
+    if exercise not in EXERCISES:
+        raise UsageError(f"There is no exercise {exercise!r}. There are {', '.join(EXERCISES)}.")
+    wanted, mistake_in, hint = EXERCISES[exercise]
+    if answer is None:
+        return "Not answered yet: replace None with your answer."
+    if not wanted.fits(answer):
+        return f"Not yet. Give {wanted.description}; this is of type {type(answer).__name__}."
+    try:
+        mistake = mistake_in(answer)
+    except Exception as error:  # the answer may be the reader's own function
+        return f"Not yet: your answer raised {shorten(repr(error), 200)}."
+    return f"Not yet. {mistake} {hint}" if mistake else _CORRECT
 
 
 class _Wanted(NamedTuple):
@@ -234,26 +232,12 @@ def _is_list_of(answer: Any, is_item: Callable[[Any], bool]) -> bool:
 _NUMBER = _Wanted("one number", lambda answer: isinstance(answer, Real))
 _TEXT = _Wanted("one string", lambda answer: isinstance(answer, str))
 _TEXTS = _Wanted("a list of strings", lambda answer: _is_list_of(answer, _TEXT.fits))
-_GRAPH = _Wanted("a Graph, such as an outcome's .graph", lambda a: isinstance(a, memkit.Graph))
+_GRAPH = _Wanted("a Graph, such as an outcome's .graph", lambda a: isinstance(a, Graph))
 _FUNCTION = _Wanted("a function, without calling it", callable)
 _CALLS = _Wanted(
     "a list of (tool, arguments) pairs",
     lambda answer: _is_list_of(answer, lambda c: isinstance(c, tuple | list) and len(c) == 2),
 )
-
-_AUDIT = ("ledger", "Audited in June")
-
-
-def _contents(example: str = "team") -> Graph:
-    return memkit.example(example)
-
-
-def _facts(graph: memkit.Graph) -> set[Fact]:
-    return set(require_graph(graph).facts())
-
-
-def _with(graph: memkit.Graph, name: str, text: str) -> memkit.Graph:
-    return tools.add_observations(graph, [{"entityName": name, "contents": [text]}]).graph
 
 
 def _compare_values(answer: float | str, right: object) -> str:
@@ -268,12 +252,20 @@ def _compare_lists(answer: Collection[str], right: Collection[str]) -> str:
     return f"Your list lacks {count(len(lacking), 'item')}." if lacking else ""
 
 
-def _compare_facts(graph: memkit.Graph, needed: set[Fact], allowed: set[Fact]) -> str:
+def _compare_graphs(graph: Graph, right: Graph) -> str:
+    if not len(memkit.diff(graph, right)):
+        return ""
+    facts = set(right.facts())
+    other = "The graph has the right facts, but a type or field changed, or a fact is repeated."
+    return _compare_facts(graph, facts, facts) or other
+
+
+def _compare_facts(graph: Graph, needed: set[Fact], allowed: set[Fact]) -> str:
     def described(facts: set[Fact]) -> str:
         in_order = sorted(facts, key=lambda fact: (fact.kind, fact))
-        return listing([require_graph(graph).mask(_describe(fact)) for fact in in_order], 2)
+        return listing([graph.mask(_describe(fact)) for fact in in_order], 2)
 
-    facts = _facts(graph)
+    facts = set(graph.facts())
     faults = [("lacks", needed - facts), ("should not have", facts - allowed)]
     return " ".join(f"The graph {verb} {described(some)}." for verb, some in faults if some)
 
@@ -286,15 +278,12 @@ def _describe(fact: Fact) -> str:
     return f"the entity {quoted(fact.name)}"
 
 
-def _compare_graphs(graph: memkit.Graph, right: memkit.Graph) -> str:
-    if not len(memkit.diff(graph, right)):
-        return ""
-    other = "The graph has the right facts, but a type or field changed, or a fact is repeated."
-    return _compare_facts(graph, _facts(right), _facts(right)) or other
+def _with(graph: Graph, name: str, text: str) -> Graph:
+    return tools.add_observations(graph, [{"entityName": name, "contents": [text]}]).graph
 
 
 def _busiest_entity(name: str) -> str:
-    team = _contents()
+    team = memkit.example()
     if name not in team.first_row:
         return f"No entity is named {quoted(name)}. Spelling is exact."
     if name != hubs(team)[0][0]:
@@ -302,7 +291,7 @@ def _busiest_entity(name: str) -> str:
     return ""
 
 
-def _audited_ledger(graph: memkit.Graph) -> str:
+def _audited_ledger(graph: Graph) -> str:
     if not len(memkit.diff(graph, memkit.example())):
         return "That is `team`, unchanged."
     return _compare_graphs(graph, _with(memkit.example(), *_AUDIT))
@@ -344,22 +333,21 @@ def _calls_that_differ(calls: Any) -> str:
     return failure or "Both releases give the same replies."
 
 
-def _repaired_with_notifier(graph: memkit.Graph) -> str:
+def _repaired_with_notifier(graph: Graph) -> str:
     damaged = memkit.example("damaged")
     observation = ObservationFact("notifier", "Sends email, SMS and push messages")
-    needed: set[Fact] = {*_facts(damaged), EntityFact("notifier"), observation}
+    needed: set[Fact] = {*damaged.facts(), EntityFact("notifier"), observation}
     if memkit.diff(graph, memkit.repair(graph)):
         return "The graph is not repaired."
-    return _compare_facts(graph, needed, needed | _facts(memkit.repair(damaged)))
+    return _compare_facts(graph, needed, needed | set(memkit.repair(damaged).facts()))
 
 
-def _only_tidepool_restored(graph: memkit.Graph) -> str:
+def _only_tidepool_restored(graph: Graph) -> str:
     """The notebook's week ends with the people, Tidepool and two more entities deleted."""
     team = _with(memkit.example(), *_AUDIT)
-    people = [
-        entity.name for entity in _contents().entity_records if entity.entity_type == "person"
-    ]
-    most = _facts(tools.delete_entities(team, [*people, "Booking Team", "booking-api"]).graph)
+    people = [entity.name for entity in team.entity_records if entity.entity_type == "person"]
+    left = tools.delete_entities(team, [*people, "Booking Team", "booking-api"]).graph
+    most = set(left.facts())
     optional: set[Fact] = {
         fact for fact in most if isinstance(fact, RelationFact) and "Tidepool" in fact.names
     }
@@ -393,7 +381,7 @@ def _smallest_budget(budget: float) -> str:
     return "A smaller budget finds it too." if budget > smallest else ""
 
 
-def _memory_as_meant(graph: memkit.Graph) -> str:
+def _memory_as_meant(graph: Graph) -> str:
     texts = ["Likes green tea", "Lives in Porto"]
     ada = {"name": "Ada", "entityType": "person", "observations": texts}
     mill = {"name": "Mill", "entityType": "place", "observations": ["Grinds rye"]}
@@ -403,10 +391,11 @@ def _memory_as_meant(graph: memkit.Graph) -> str:
     return _compare_graphs(graph, memkit.load({"entities": entities, "relations": [owns]}))
 
 
+#: By number. Each is a cell tagged `exercise` in a notebook, above its folded solution.
 EXERCISES = {
     "1.1": _Exercise(
         _NUMBER,
-        lambda number: _compare_values(number, _contents().type_counts["service"]),
+        lambda number: _compare_values(number, memkit.example().type_counts["service"]),
         "`value_counts` works on the column `entity_type` of `team.entities` too.",
     ),
     "1.2": _Exercise(
@@ -419,7 +408,7 @@ EXERCISES = {
     ),
     "2.2": _Exercise(
         _NUMBER,
-        lambda number: _compare_values(number, _contents().degree("payment-gateway")),
+        lambda number: _compare_values(number, memkit.example().degree("payment-gateway")),
         "Compare `len(team.relations)` before and after `tools.delete_entities`.",
     ),
     "3.1": _Exercise(
@@ -449,7 +438,7 @@ EXERCISES = {
     "6.1": _Exercise(
         _NUMBER,
         lambda line: _compare_values(
-            line, next(note.line for note in _contents("damaged").note_records if note.unread)
+            line, next(note.line for note in memkit.example("damaged").note_records if note.unread)
         ),
         "Look for the `code` 'damaged-line' in `memkit.check(damaged)`.",
     ),
@@ -494,7 +483,7 @@ EXERCISES = {
     "10.2": _Exercise(
         _TEXT,
         lambda text: _compare_values(
-            text, _contents("changing").observations_of("Offline mode")[0]
+            text, memkit.example("changing").observations_of("Offline mode")[0]
         ),
         "Give `memkit.related` the problem's whole line, and copy the later one in full.",
     ),

@@ -1,4 +1,9 @@
-"""Running one notebook for its page, and keeping this machine's paths out of the outputs."""
+"""`memkit lab --html`: the course, run once, as pages that need no Python and no network.
+
+Each notebook runs in a kernel that loads this module as an extension, and this machine's paths are
+taken out of its outputs. nbconvert then makes a page for each notebook with `page.html.j2`. Each
+explorer gets a page of its own. Jupyter's packages are optional, so they are imported late.
+"""
 
 import os
 import re
@@ -18,7 +23,7 @@ from memkit.errors import FileError, MemkitError, MemkitWarning
 from memkit.files import jsonl
 from memkit.files.atomic import replace_file
 from memkit.files.exports import Secrets, to_pass_on, write_export
-from memkit.graph.graph import Graph, require_graph
+from memkit.graph.graph import Graph
 from memkit.paths import cache_folder, shown
 from memkit.text.wording import shorten
 
@@ -27,11 +32,28 @@ _NOT_RUN = "*This cell is about your own machine, so it was not run for this pag
 _INSTALLING = re.compile(r"(?:memkit: installing .*\n)+")
 _CELL_SECONDS = 900
 
+INDEX = "index.html"
+_SIGNATURE = b"\n<!-- Written by `memkit lab --html`, which will replace it. -->\n"
+_FRAME = Markup(
+    '<iframe class="explorer" src="{0}" title="The explorer"></iframe>'
+    '<p><a href="{0}">Open the explorer on a page of its own.</a></p>'
+)
+_WELCOME = """\
+# The memkit course
+
+How an AI agent's memory works, and how to look after it, for someone who knows Python and has never
+heard of MCP. These pages show the notebooks as they ran on {}. To change the code, or to have
+your answers to the exercises marked, open the notebooks themselves with `memkit lab`.
+"""
+
+#: The type of an output that is a whole exported explorer.
+_EXPLORER_PAGE = "text/x-memkit-explorer"
+
 
 def file_to_show(file: Path, graph: Graph, secrets: Secrets, scratch: Path) -> Path:
     """Return the file, or a masked copy in `scratch`. An output may be cut too short to mask."""
-    shared = to_pass_on(require_graph(graph), secrets, stacklevel=1)
-    if shared is require_graph(graph):
+    shared = to_pass_on(graph, secrets, stacklevel=1)
+    if shared is graph:
         return file
     copy = scratch / "masked.jsonl"
     replace_file(
@@ -62,6 +84,77 @@ def run_notebook(path: Path, file: Path | None) -> Any:
     return book
 
 
+def make_pages(books: dict[Path, Any], file: Path | None) -> dict[str, str]:
+    """Turn notebooks that have been run into pages, by file name."""
+    import nbformat
+    from nbconvert import HTMLExporter
+
+    exporter = HTMLExporter(
+        template_file="page.html.j2",
+        extra_template_paths=[str(Path(__file__).parent)],
+        exclude_input_prompt=True,
+        exclude_output_prompt=True,
+    )
+
+    def render(book: Any, **links: str | None) -> str:
+        book.metadata.title = _title(book)
+        page: str = exporter.from_notebook_node(book, {"links": links})[0]
+        return page
+
+    source = "one memory file and on invented examples" if file else "invented examples"
+    contents = "\n\n".join([_WELCOME.format(source), *map(_entry, books, books.values())])
+    index = nbformat.v4.new_notebook(cells=[new_cell("markdown", "contents", contents)])
+    pages = {INDEX: render(nbformat.from_dict(index))}
+    names = [None, *map(page_name, books), None]
+    for (path, book), before, after in zip(books.items(), names, names[2:], strict=False):
+        pages |= _take_explorers(book, path)
+        _link_and_describe(book)
+        pages[page_name(path)] = render(book, Contents=INDEX, Previous=before, Next=after)
+    return pages
+
+
+def page_name(notebook: Path) -> str:
+    return f"{notebook.stem}.html"
+
+
+def refuse_to_replace(paths: Iterable[Path]) -> None:
+    """Raise if any of these files exists and is not a page of an earlier run."""
+    for path in paths:
+        if path.parent.exists() and not path.parent.is_dir():
+            raise FileError(f"{shown(path.parent)} is a file. Name a folder for the pages.")
+        if os.path.lexists(path) and not (path.is_file() and _is_ours(path.read_bytes())):
+            raise FileError(
+                f"{shown(path)} is not a page of the course, so it is left as it is. "
+                "Move it, or name another folder."
+            )
+
+
+def write_page(path: Path, page: str, *, is_private: bool) -> None:
+    write_export(path, page.encode("utf-8", "replace") + _SIGNATURE, is_disposable=_is_ours)
+    # A web server must be able to read the pages of the examples.
+    path.chmod(0o600 if is_private else 0o644)
+
+
+def load_ipython_extension(shell: Any) -> None:
+    """Make a kernel's outputs fit for a page, which has no kernel behind it."""
+    bundles = shell.display_formatter.mimebundle_formatter
+    # By name, since most notebooks need not import the widgets.
+    bundles.for_type_by_name("memkit.viz.explorer.widget", "Explorer", _exported)
+    bundles.for_type_by_name("memkit.viz.chooser", "Chooser", _needs_python)
+    # The usual form starts with the path of the code that warned.
+    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
+
+
+def _exported(explorer: "memkit.Explorer") -> dict[str, str]:
+    # The command has masked the memory already, and has warned the person who runs it.
+    with warnings.catch_warnings(action="ignore", category=MemkitWarning):
+        return {_EXPLORER_PAGE: explorer.to_html(secrets="keep")}
+
+
+def _needs_python(_: "memkit.Chooser") -> dict[str, str]:
+    return {"text/markdown": "*In a running notebook, the proposals are here with boxes to tick.*"}
+
+
 def _execute(book: Any, name: str, scratch: Path, file: Path | None) -> None:
     from jupyter_client.kernelspec import KernelSpecManager
     from nbclient import NotebookClient
@@ -77,7 +170,7 @@ def _execute(book: Any, name: str, scratch: Path, file: Path | None) -> None:
         store_widget_state=False,
         shutdown_kernel="immediate",
         extra_arguments=[
-            f"--ext={in_kernel.__name__}",
+            f"--ext={__name__}",
             "--IPKernelApp.reraise_ipython_extension_failures=True",
         ],
     )
@@ -124,74 +217,6 @@ def _path_remover(scratch: Path, file: Path | None) -> Callable[[str], str]:
     return lambda text: pattern.sub(lambda found: short[found[1]], text)
 
 
-# Making the pages: one for each notebook, one for each explorer in it, and an index.
-
-INDEX = "index.html"
-_SIGNATURE = b"\n<!-- Written by `memkit lab --html`, which will replace it. -->\n"
-_FRAME = Markup(
-    '<iframe class="explorer" src="{0}" title="The explorer"></iframe>'
-    '<p><a href="{0}">Open the explorer on a page of its own.</a></p>'
-)
-_WELCOME = """\
-# The memkit course
-
-How an AI agent's memory works, and how to look after it, for someone who knows Python and has never
-heard of MCP. These pages show the notebooks as they ran on {}. To change the code, or to have
-your answers to the exercises marked, open the notebooks themselves with `memkit lab`.
-"""
-
-
-def page_name(notebook: Path) -> str:
-    return f"{notebook.stem}.html"
-
-
-def make_pages(books: dict[Path, Any], file: Path | None) -> dict[str, str]:
-    """Turn notebooks that have been run into pages, by file name."""
-    import nbformat
-    from nbconvert import HTMLExporter
-
-    exporter = HTMLExporter(
-        template_file="page.html.j2",
-        extra_template_paths=[str(Path(__file__).parent.parent)],
-        exclude_input_prompt=True,
-        exclude_output_prompt=True,
-    )
-
-    def render(book: Any, **links: str | None) -> str:
-        book.metadata.title = _title(book)
-        page: str = exporter.from_notebook_node(book, {"links": links})[0]
-        return page
-
-    source = "one memory file and on invented examples" if file else "invented examples"
-    graph = "\n\n".join([_WELCOME.format(source), *map(_entry, books, books.values())])
-    index = nbformat.v4.new_notebook(cells=[new_cell("markdown", "contents", graph)])
-    pages = {INDEX: render(nbformat.from_dict(index))}
-    names = [None, *map(page_name, books), None]
-    for (path, book), before, after in zip(books.items(), names, names[2:], strict=False):
-        pages |= _take_explorers(book, path)
-        _link_and_describe(book)
-        pages[page_name(path)] = render(book, Graph=INDEX, Previous=before, Next=after)
-    return pages
-
-
-def refuse_to_replace(paths: Iterable[Path]) -> None:
-    """Raise if any of these files exists and is not a page of an earlier run."""
-    for path in paths:
-        if path.parent.exists() and not path.parent.is_dir():
-            raise FileError(f"{shown(path.parent)} is a file. Name a folder for the pages.")
-        if os.path.lexists(path) and not (path.is_file() and _is_ours(path.read_bytes())):
-            raise FileError(
-                f"{shown(path)} is not a page of the course, so it is left as it is. "
-                "Move it, or name another folder."
-            )
-
-
-def write_page(path: Path, page: str, *, is_private: bool) -> None:
-    write_export(path, page.encode("utf-8", "replace") + _SIGNATURE, is_disposable=_is_ours)
-    # A web server must be able to read the pages of the examples.
-    path.chmod(0o600 if is_private else 0o644)
-
-
 def _is_ours(data: bytes) -> bool:
     return _SIGNATURE.strip() in data
 
@@ -216,9 +241,9 @@ def _outputs_with(kind: str, book: Any) -> list[Any]:
 def _take_explorers(book: Any, path: Path) -> dict[str, str]:
     """Move each exported explorer to a file of its own, and leave a frame that shows it."""
     pages = {}
-    for number, output in enumerate(_outputs_with(EXPLORER_PAGE, book), start=1):
+    for number, output in enumerate(_outputs_with(_EXPLORER_PAGE, book), start=1):
         name = f"{path.stem}-explorer-{number}.html"
-        pages[name] = output.data[EXPLORER_PAGE]
+        pages[name] = output.data[_EXPLORER_PAGE]
         output.data = {"text/html": str(_FRAME.format(name))}
     return pages
 
@@ -233,28 +258,3 @@ def _link_and_describe(book: Any) -> None:
         for output in cell.get("outputs", []):
             if "image/png" in output.get("data", {}):
                 output.metadata.alt = f"Figure: {heading}"
-
-
-# An IPython extension that makes outputs fit for a page, which has no kernel behind it.
-
-#: The type of an output that is a whole exported explorer.
-EXPLORER_PAGE = "text/x-memkit-explorer"
-
-
-def load_ipython_extension(shell: Any) -> None:
-    bundles = shell.display_formatter.mimebundle_formatter
-    # By name, since most notebooks need not import the widgets.
-    bundles.for_type_by_name("memkit.viz.explorer.widget", "Explorer", _exported)
-    bundles.for_type_by_name("memkit.viz.chooser", "Chooser", _needs_python)
-    # The usual form starts with the path of the code that warned.
-    warnings.formatwarning = lambda message, *_, **__: f"Warning: {message}\n"
-
-
-def _exported(explorer: "memkit.Explorer") -> dict[str, str]:
-    # The command has masked the memory already, and has warned the person who runs it.
-    with warnings.catch_warnings(action="ignore", category=MemkitWarning):
-        return {EXPLORER_PAGE: explorer.to_html(secrets="keep")}
-
-
-def _needs_python(_: "memkit.Chooser") -> dict[str, str]:
-    return {"text/markdown": "*In a running notebook, the proposals are here with boxes to tick.*"}

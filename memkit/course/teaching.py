@@ -1,4 +1,4 @@
-"""The course as nbgrader wants it from a teacher. Nothing here imports nbgrader.
+"""The notebooks as JSON, and the course as nbgrader wants it. Nothing here imports nbgrader.
 
 A reader's notebook has an empty cell and a folded solution for each exercise. A teacher's has the
 solution in that cell, and a hidden test after it. nbgrader strips both for the students.
@@ -23,14 +23,10 @@ c.CourseDirectory.course_id = "memkit"
 c.ExecutePreprocessor.timeout = 600
 """
 
-
-def course_files() -> dict[Path, bytes]:
-    """Give the files of an nbgrader course, which has one assignment for each notebook."""
-    sources = {
-        Path("source", path.stem, path.name): notebook_bytes(_for_teacher(read_notebook(path)))
-        for path in course_notebooks()
-    }
-    return {Path("nbgrader_config.py"): _CONFIG.encode(), **sources}
+#: The cell in which a reader answers. The cell after it shows a solution.
+EXERCISE = "exercise"
+#: A cell that looks around the reader's machine, or may write to their memory file.
+LOCAL = "local"
 
 
 def add_exercise(
@@ -89,7 +85,44 @@ def add_exercise(
     others = [cell for cell in cells if cell.get("id") not in ids]
     book["cells"] = [*others[:place], *added, *others[place:]]
     # No backup: nbgrader hands out every other file in the folder as it is, solutions and all.
-    write_export(path, notebook_bytes(book), is_disposable=lambda old: True)
+    write_export(path, _notebook_bytes(book), is_disposable=lambda old: True)
+
+
+def course_files() -> dict[Path, bytes]:
+    """Give the files of an nbgrader course, which has one assignment for each notebook."""
+    sources = {
+        Path("source", path.stem, path.name): _notebook_bytes(_for_teacher(read_notebook(path)))
+        for path in course_notebooks()
+    }
+    return {Path("nbgrader_config.py"): _CONFIG.encode(), **sources}
+
+
+def course_notebooks() -> list[Path]:
+    return sorted(bundled("notebooks").glob("*.ipynb"))
+
+
+def read_notebook(path: Path) -> Json:
+    """Read a notebook, with each cell's source as one string, and without its last run."""
+    book: Json = json.loads(path.read_bytes())
+    book["metadata"].pop("widgets", None)
+    for cell in book["cells"]:
+        cell["source"] = "".join(cell["source"])
+        if cell["cell_type"] == "code":
+            cell |= {"outputs": [], "execution_count": None}
+    return book
+
+
+def has_tag(cell: Json, tag: str) -> bool:
+    return tag in cell["metadata"].get("tags", [])
+
+
+def new_cell(kind: str, cell_id: str, source: str, **metadata: object) -> Json:
+    cell: Json = {"cell_type": kind, "id": cell_id, "metadata": metadata, "source": source}
+    return cell | {"outputs": [], "execution_count": None} if kind == "code" else cell
+
+
+def _notebook_bytes(book: Json) -> bytes:
+    return (json.dumps(book, indent=1, sort_keys=True, ensure_ascii=False) + "\n").encode()
 
 
 def _checked(argument: str, code: str) -> str:
@@ -163,39 +196,3 @@ def _nbgrader_cell(cell_id: str, source: str, **role: float) -> Json:
 
 def _cell_id(part: str, name: str) -> str:
     return f"{part}-{name.replace('.', '-')}"
-
-
-# The course's notebooks as plain JSON, and the tags on their cells.
-
-#: The cell in which a reader answers. The cell after it shows a solution.
-EXERCISE = "exercise"
-#: A cell that looks around the reader's machine, or may write to their memory file.
-LOCAL = "local"
-
-
-def course_notebooks() -> list[Path]:
-    return sorted(bundled("notebooks").glob("*.ipynb"))
-
-
-def read_notebook(path: Path) -> Json:
-    """Read a notebook, with each cell's source as one string, and without its last run."""
-    book: Json = json.loads(path.read_bytes())
-    book["metadata"].pop("widgets", None)
-    for cell in book["cells"]:
-        cell["source"] = "".join(cell["source"])
-        if cell["cell_type"] == "code":
-            cell |= {"outputs": [], "execution_count": None}
-    return book
-
-
-def notebook_bytes(book: Json) -> bytes:
-    return (json.dumps(book, indent=1, sort_keys=True, ensure_ascii=False) + "\n").encode()
-
-
-def has_tag(cell: Json, tag: str) -> bool:
-    return tag in cell["metadata"].get("tags", [])
-
-
-def new_cell(kind: str, cell_id: str, source: str, **metadata: object) -> Json:
-    cell: Json = {"cell_type": kind, "id": cell_id, "metadata": metadata, "source": source}
-    return cell | {"outputs": [], "execution_count": None} if kind == "code" else cell

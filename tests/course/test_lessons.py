@@ -2,9 +2,11 @@
 
 import ast
 import builtins
+import csv
 import re
 
 import pytest
+from support import ROOT
 
 import memkit
 from memkit.course.exercises import EXERCISES
@@ -78,3 +80,14 @@ def test_each_notebook_says_what_it_teaches_and_leads_to_the_next():
     assert all("You will learn" in cells[0]["source"] for cells in BOOKS.values())
     for cells, following in zip(BOOKS.values(), list(BOOKS)[1:], strict=False):
         assert following in cells[-1]["source"]
+
+
+def test_each_question_names_a_current_line_and_an_earlier_one():
+    rows = memkit.timeline(memkit.example("changing"))
+    order = dict(zip(rows.text, rows.order, strict=True))
+    with (ROOT / "data" / "changing-questions.csv").open(encoding="utf-8") as file:
+        questions = list(csv.DictReader(file))
+    assert len(questions) == 12
+    assert all(order[each["expected"]] > order[each["forbidden"]] for each in questions)
+    assert set(rows.basis) == {"field", "text", "none"}
+    assert rows.basis[rows.text.str.contains("VAT report by 2025")].tolist() == ["none"]

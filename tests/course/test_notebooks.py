@@ -202,6 +202,8 @@ def read_offline(page, site):
     for number, notebook in NOTEBOOKS.items():
         page.wait_for_url(f"**/{notebook.stem}.html")
         links = page.eval_on_selector_all("a", "all => all.map(a => a.getAttribute('href'))")
+        contents = page.get_by_role("link", name="Contents", exact=True).first
+        assert contents.get_attribute("href") == "index.html"
         assert all(link.startswith("#") or (site / link).is_file() for link in links)
         figures = page.eval_on_selector_all("img", "all => all.map(i => [i.naturalWidth, i.alt])")
         assert all(width and alt.startswith("Figure") for width, alt in figures)
