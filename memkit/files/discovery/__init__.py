@@ -1,9 +1,8 @@
 """The memory files on this machine. Nothing here writes a file or runs a program.
 
-`clients` says where configurations are, and `entries` reads the servers in them. `commands` follows
-an entry to the program that it runs, and `locating` to that program's file, with the help of
-`packages`. The result is a `places.Place`, for which `corrections` writes a better entry. `finding`
-joins these steps, and adds the files that no entry leads to, and the folders of `note_folders`.
+`configs.py` reads the servers in the clients' configurations. `shell.py` follows an entry's command
+to the program that it runs, and `launch.py` follows that program to its file. `finder.py` joins
+these steps, adds the memories that no entry leads to, and writes better entries.
 """
 
 from memkit.files.discovery.finder import candidates, find, the_only_file

@@ -1,6 +1,7 @@
-"""Where MCP clients keep their configuration. A client is a row of data.
+"""What the clients' configuration files say: their servers, and their folders of notes.
 
-Every system's places are tried on every system: those that do not apply are simply not there.
+A client is a row of `CLIENTS`. Every system's places are tried on every system: those that do not
+apply are simply not there.
 """
 
 import json
@@ -28,6 +29,13 @@ _ENV_ONLY = r"\$\{(?P<name>env:\w+)\}"
 _ROO = r"\$\{(?P<name>env:\w+|workspaceFolder)\}"
 _SHELL_LIKE = r"\$(\{)?(?P<name>\w+)(?(1)(?::-(?P<default>[^}]*))?\})"
 _OPENCODE = r"\{(?P<name>env:\w+)\}"
+
+_LISTS_OF_SERVERS = ("mcpServers", "servers", "mcp_servers", "context_servers", "mcp")
+_URL_FIELDS = ("url", "httpUrl", "serverUrl")
+
+_SETTING = re.compile(
+    r"""^[ \t]*(?:export +)?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(.*?)(?: +#.*)?$)""", re.MULTILINE
+)
 
 
 class Client(NamedTuple):
@@ -135,7 +143,32 @@ class Config(NamedTuple):
     is_in_project: bool
 
 
-def configs(project_folders: list[Path]) -> list[Config]:
+class ServerEntry(NamedTuple):
+    """A configured server. Never show its variables or URL: they may contain credentials."""
+
+    name: str
+    command: Command
+    config: Config
+    is_disabled: bool
+    #: What a client needs in an entry besides the command, such as its `type`.
+    kept_fields: Json
+    #: The MEMORY_FILE_PATH that the client passes on, unless the entry has its own.
+    inherited_path: str | None
+    url: str | None
+
+
+class NoteFolder(NamedTuple):
+    client: str
+    #: The file of settings that names the folder, if one does.
+    config: Path | None
+    path: Path
+
+
+class BrokenConfig(Exception):
+    """The message says where, and quotes nothing: the file may contain credentials."""
+
+
+def config_files(project_folders: list[Path]) -> list[Config]:
     found, bases = [], base_folders()
     for client in CLIENTS:
         for base, _, rest in (pattern.partition("/") for pattern in client.for_the_user):
@@ -146,6 +179,34 @@ def configs(project_folders: list[Path]) -> list[Config]:
             files = (file for pattern in client.in_a_project for file in _files(folder, pattern))
             found += [Config(client, file, folder, True) for file in files]
     return list({config.path: config for config in found}.values())
+
+
+def servers_in(config: Config) -> Iterator[ServerEntry]:
+    """Yield every server of a file, with the variables that its client gives it."""
+    settings = _read_settings(config.path)
+    scopes = [(settings, config), (_table(settings.get("mcp")), config)]
+    for folder, scope in _table(settings.get("projects")).items():
+        scopes.append((_table(scope), config._replace(workspace=Path(folder), is_in_project=True)))
+    for scope, its_config in scopes:
+        for key in _LISTS_OF_SERVERS:
+            for name, server in _table(scope.get(key)).items():
+                yield _entry(name, _table(server), its_config)
+
+
+def note_folders(project_folders: list[Path]) -> list[NoteFolder]:
+    """List the folders in which Claude Code and basic-memory keep Markdown notes."""
+    found: dict[Path, NoteFolder] = {}
+    folders = [
+        *_notes_of_claude_code(project_folders),
+        *_notes_of_basic_memory(),
+        *_notes_in_projects(project_folders),
+    ]
+    for folder in folders:
+        # A path that the operating system rejects cannot be a memory.
+        with suppress(OSError, ValueError):
+            if has_notes(folder.path):
+                found.setdefault(real_path(folder.path), folder)
+    return list(found.values())
 
 
 def base_folders() -> dict[str, list[Path]]:
@@ -177,49 +238,6 @@ def _files(folder: Path, pattern: str) -> list[Path]:
         return [f for f in files if f.suffix in (".json", ".jsonc", ".toml") and f.is_file()]
     except OSError:
         return []
-
-
-# The servers in a client's configuration file, with the variables that the client gives them.
-
-_LISTS_OF_SERVERS = ("mcpServers", "servers", "mcp_servers", "context_servers", "mcp")
-_URL_FIELDS = ("url", "httpUrl", "serverUrl")
-
-_SETTING = re.compile(
-    r"""^[ \t]*(?:export +)?(\w+) *= *(?:"([^"]*)"|'([^']*)'|(.*?)(?: +#.*)?$)""", re.MULTILINE
-)
-
-
-class ServerEntry(NamedTuple):
-    """A configured server. Never show its variables or URL: they may contain credentials."""
-
-    name: str
-    command: Command
-    config: Config
-    is_disabled: bool
-    #: What a client needs in an entry besides the command, such as its `type`.
-    kept_fields: Json
-    #: The MEMORY_FILE_PATH that the client passes on, unless the entry has its own.
-    inherited_path: str | None
-    url: str | None
-
-
-class BrokenConfig(Exception):
-    """The message says where, and quotes nothing: the file may contain credentials."""
-
-
-def entries(config: Config) -> Iterator[ServerEntry]:
-    settings = _read_settings(config.path)
-    scopes = [(settings, config), (table(settings.get("mcp")), config)]
-    for folder, scope in table(settings.get("projects")).items():
-        scopes.append((table(scope), config._replace(workspace=Path(folder), is_in_project=True)))
-    for scope, its_config in scopes:
-        for key in _LISTS_OF_SERVERS:
-            for name, server in table(scope.get(key)).items():
-                yield _entry(name, table(server), its_config)
-
-
-def table(value: object) -> Json:
-    return value if isinstance(value, dict) else {}
 
 
 def _entry(name: str, server: Json, config: Config) -> ServerEntry:
@@ -263,7 +281,7 @@ def _command(server: Json, config: Config, expand: Callable[[str], str]) -> Comm
 
 def _inherited_path(server: Json, config: Config, environment: Mapping[str, str]) -> str | None:
     path = environment.get(PATH_VARIABLE) or None
-    asked_for = [table(item).get("name", item) for item in _listed(server.get("env_vars"))]
+    asked_for = [_table(item).get("name", item) for item in _listed(server.get("env_vars"))]
     if PATH_VARIABLE in asked_for:
         # The entry counts on the variable, so the client's shell may have it where ours does not.
         return path or UNKNOWN
@@ -294,10 +312,6 @@ def _expand(text: str, config: Config, environment: Mapping[str, str]) -> str:
     return re.sub(pattern, value, text) if pattern else text
 
 
-def _listed(value: Any) -> list[Any]:
-    return value if isinstance(value, list) else [value]
-
-
 def _environment_of(config: Config) -> dict[str, str]:
     """Return a client's variables, assuming that it starts from a shell like this process's."""
     shell = {**os.environ, "PWD": str(config.workspace)}
@@ -322,13 +336,57 @@ def _from_gemini_env_file(workspace: Path) -> dict[str, str]:
 
 def _from_claude_settings(workspace: Path) -> dict[str, str]:
     """Each file's `env` overrides that of the one before."""
-    users = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    own = workspace / ".claude"
+    users, own = _claude_folder(), workspace / ".claude"
     variables: dict[str, object] = {}
     for file in (users / "settings.json", own / "settings.json", own / "settings.local.json"):
-        with suppress(BrokenConfig):
-            variables |= table(_read_settings(file).get("env"))
+        variables |= _table(_setting(file, "env"))
     return {name: value for name, value in variables.items() if isinstance(value, str)}
+
+
+def _notes_of_claude_code(project_folders: list[Path]) -> Iterator[NoteFolder]:
+    home = _claude_folder()
+    for base in (home, *(folder / ".claude" for folder in project_folders)):
+        for config in (base / "settings.json", base / "settings.local.json"):
+            yield from _named("Claude Code", config, _setting(config, "autoMemoryDirectory"))
+        for path in sorted(base.glob("agent-memory*/*")):
+            yield NoteFolder("Claude Code", None, path)
+    for path in sorted(home.glob("projects/*/memory")):
+        yield NoteFolder("Claude Code", None, path)
+
+
+def _notes_of_basic_memory() -> Iterator[NoteFolder]:
+    settings = os.environ.get("BASIC_MEMORY_CONFIG_DIR") or Path.home() / ".basic-memory"
+    config = Path(settings, "config.json")
+    projects = _table(_setting(config, "projects"))
+    for project in projects.values():
+        # Older releases store the path alone.
+        path = project.get("path") if isinstance(project, dict) else project
+        yield from _named("basic-memory", config, path)
+    if not projects:
+        yield from _named("basic-memory", None, os.getenv("BASIC_MEMORY_HOME") or "~/basic-memory")
+
+
+def _notes_in_projects(project_folders: list[Path]) -> Iterator[NoteFolder]:
+    for folder in project_folders:
+        for pattern in (f"memory/{INDEX}", f".*/memory/{INDEX}", f".memory/{INDEX}"):
+            yield from (NoteFolder("project", None, i.parent) for i in sorted(folder.glob(pattern)))
+
+
+def _named(client: str, config: Path | None, path: object) -> Iterator[NoteFolder]:
+    if isinstance(path, str) and "\0" not in path and as_path(path).is_absolute():
+        yield NoteFolder(client, config, as_path(path))
+
+
+def _claude_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
+
+
+def _table(value: object) -> Json:
+    return value if isinstance(value, dict) else {}
+
+
+def _listed(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [value]
 
 
 def _read_settings(path: Path) -> Json:
@@ -336,7 +394,7 @@ def _read_settings(path: Path) -> Json:
     try:
         if path.suffix == ".toml":
             return tomllib.loads(text)
-        return table(json.loads(to_strict_json(text).rstrip() or "{}"))
+        return _table(json.loads(to_strict_json(text).rstrip() or "{}"))
     except (ValueError, RecursionError) as error:
         lines = re.findall(r"line (\d+)", str(error))
         raise BrokenConfig(
@@ -358,60 +416,8 @@ def _text_of(path: Path) -> str:
         raise BrokenConfig("It cannot be read as text.") from None
 
 
-# Where Claude Code and basic-memory keep their folders of Markdown notes.
-
-
-class NoteFolder(NamedTuple):
-    client: str
-    #: The file of settings that names the folder, if one does.
-    config: Path | None
-    path: Path
-
-
-def note_folders(project_folders: list[Path]) -> list[NoteFolder]:
-    found: dict[Path, NoteFolder] = {}
-    for folder in (*_claude_code(project_folders), *_basic_memory(), *_in(project_folders)):
-        # A path that the operating system rejects cannot be a memory.
-        with suppress(OSError, ValueError):
-            if has_notes(folder.path):
-                found.setdefault(real_path(folder.path), folder)
-    return list(found.values())
-
-
-def _claude_code(project_folders: list[Path]) -> Iterator[NoteFolder]:
-    home = Path(os.environ.get("CLAUDE_CONFIG_DIR") or Path.home() / ".claude")
-    for base in (home, *(folder / ".claude" for folder in project_folders)):
-        for config in (base / "settings.json", base / "settings.local.json"):
-            yield from _named("Claude Code", config, _setting(config, "autoMemoryDirectory"))
-        for path in sorted(base.glob("agent-memory*/*")):
-            yield NoteFolder("Claude Code", None, path)
-    for path in sorted(home.glob("projects/*/memory")):
-        yield NoteFolder("Claude Code", None, path)
-
-
-def _basic_memory() -> Iterator[NoteFolder]:
-    settings = os.environ.get("BASIC_MEMORY_CONFIG_DIR") or Path.home() / ".basic-memory"
-    projects = _setting(config := Path(settings, "config.json"), "projects")
-    for project in projects.values() if isinstance(projects, dict) else ():
-        # Older releases store the path alone.
-        path = project.get("path") if isinstance(project, dict) else project
-        yield from _named("basic-memory", config, path)
-    if not projects:
-        yield from _named("basic-memory", None, os.getenv("BASIC_MEMORY_HOME") or "~/basic-memory")
-
-
-def _in(project_folders: list[Path]) -> Iterator[NoteFolder]:
-    for folder in project_folders:
-        for pattern in (f"memory/{INDEX}", f".*/memory/{INDEX}", f".memory/{INDEX}"):
-            yield from (NoteFolder("project", None, i.parent) for i in sorted(folder.glob(pattern)))
-
-
-def _named(client: str, config: Path | None, path: object) -> Iterator[NoteFolder]:
-    if isinstance(path, str) and "\0" not in path and as_path(path).is_absolute():
-        yield NoteFolder(client, config, as_path(path))
-
-
-def _setting(config: Path, key: str) -> Any:
-    with suppress(OSError, ValueError, RecursionError, AttributeError):
-        return json.loads(config.read_bytes()).get(key) if config.is_file() else None
+def _setting(file: Path, key: str) -> object:
+    """Read one optional setting, from a file that may be absent or broken."""
+    with suppress(BrokenConfig, OSError):
+        return _read_settings(file).get(key) if file.is_file() else None
     return None

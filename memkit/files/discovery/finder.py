@@ -1,4 +1,4 @@
-"""`find`: the memory files on this machine. It only reads."""
+"""`find`: the memories on this machine, and the entries that would mend their traps."""
 
 from __future__ import annotations
 
@@ -13,15 +13,22 @@ from pathlib import Path, PureWindowsPath
 from typing import TYPE_CHECKING, NamedTuple
 
 from memkit.errors import FormatError, MissingFileError, UsageError
-from memkit.files.discovery import configs as clients, launch as locating, launch as packages
 from memkit.files.discovery.configs import (
     BrokenConfig,
     NoteFolder,
     ServerEntry,
-    entries,
+    config_files,
     note_folders,
+    servers_in,
 )
-from memkit.files.discovery.launch import Place, is_unfilled
+from memkit.files.discovery.launch import (
+    Location,
+    Package,
+    in_npx_caches,
+    is_unfilled,
+    locate,
+    reference,
+)
 from memkit.files.discovery.shell import PATH_VARIABLE
 from memkit.files.formats.markdown_folder import list_folder
 from memkit.graph.records import Json
@@ -60,12 +67,6 @@ class Candidate(NamedTuple):
     serve: str | None = None
 
 
-class _Found(NamedTuple):
-    row: Candidate
-    place: Place
-    entry: ServerEntry | None = None
-
-
 def find(project: PathLike | None = None) -> pd.DataFrame:
     """List the memory files on this machine, and the traps in how each is configured.
 
@@ -101,7 +102,14 @@ def find(project: PathLike | None = None) -> pd.DataFrame:
     return prose(from_rows(candidates(project), **columns), "memory location")
 
 
+def candidates(project: PathLike | None) -> list[Candidate]:
+    """Give the rows of `find`, without importing pandas."""
+    folders = _project_folders(project)
+    return [*_files(folders), *map(_folder_candidate, note_folders(folders))]
+
+
 def the_only_file() -> Path:
+    """Return the memory that a user who names none must mean, or say what there is."""
     found = _files(_project_folders(None))
     files = {real_path(c.path): c for c in reversed(found) if c.path and c.exists}
     doubts = [c for c in found if _may_be_elsewhere(c, [*files.values()])]
@@ -138,32 +146,24 @@ def _may_be_elsewhere(row: Candidate, files: list[Candidate]) -> bool:
     return row.path is None or "unresolved" in traps or only_strays
 
 
-def candidates(project: PathLike | None) -> list[Candidate]:
-    folders = _project_folders(project)
-    return [*_files(folders), *map(_folder_candidate, note_folders(folders))]
-
-
-def _folder_candidate(folder: NoteFolder) -> Candidate:
-    """A folder's size is that of its notes, and its time that of the newest."""
-    row = _candidate(folder.client, folder.config, Place(folder.path))
-    try:
-        notes = [(folder.path / f).stat() for f in list_folder(folder.path, DEFAULT_LIMITS).notes]
-        newest = datetime.fromtimestamp(max(note.st_mtime for note in notes), UTC)
-    except (FormatError, OSError, ValueError) as error:
-        return row._replace(exists=True, traps="unreadable-folder", advice=str(error))
-    return row._replace(exists=True, size=sum(note.st_size for note in notes), modified=newest)
+class _Found(NamedTuple):
+    row: Candidate
+    place: Location
+    entry: ServerEntry | None = None
 
 
 def _files(folders: list[Path]) -> list[Candidate]:
-    cached = packages.in_npx_caches()
+    cached = in_npx_caches()
     configured = list(_configured(folders, cached))
     claimed = {real_path(f.row.path) for f in configured if f.row.path and f.row.exists}
     is_unsure = any(trap in _UNFOLLOWED for found in configured for trap in found.place.traps)
-    strays = [("project", Place(file)) for folder in folders for file in _memory_files_in(folder)]
-    strays += [("mcp-knowledge-graph", Place(f)) for f in Path.home().glob(".aim/memory*.jsonl")]
+    strays = [
+        ("project", Location(file)) for folder in folders for file in _memory_files_in(folder)
+    ]
+    strays += [("mcp-knowledge-graph", Location(f)) for f in Path.home().glob(".aim/memory*.jsonl")]
     traps = "unclaimed" if is_unsure else "stranded", "in-package"
     strays += [
-        ("npx cache", Place(file, package.version, traps))
+        ("npx cache", Location(file, package.version, traps))
         for package in cached
         for file in sorted(package.dist.rglob("*.json*"))
     ]
@@ -176,45 +176,31 @@ def _files(folders: list[Path]) -> list[Candidate]:
     return [_with_corrections(found, stranded) for found in configured] + others
 
 
-def _with_corrections(found: _Found, stranded: list[Path]) -> Candidate:
-    row, place, entry = found
-    if entry is None or not (place.package or place.image) or not place.is_accounted_for:
-        return row
-    copies = [Path(row.path)] if row.path and row.exists else []
-    return row._replace(
-        fix=corrected_entry(entry, place),
-        join=join_command(copies + stranded, lasting_place(entry, place)),
-        serve=entry_for_serve(entry, place),
-    )
-
-
-def _configured(folders: list[Path], cached: list[packages.Package]) -> Iterator[_Found]:
+def _configured(folders: list[Path], cached: list[Package]) -> Iterator[_Found]:
     if value := os.environ.get(PATH_VARIABLE):
         trap = "tilde" if value[0] == "~" else None if Path(value).is_absolute() else "relative"
-        place = Place(as_path(value).absolute(), traps=(trap,) if trap else ())
+        place = Location(as_path(value).absolute(), traps=(trap,) if trap else ())
         # The reference server reads such a value differently, and may have written there.
-        inside = [
-            p for p in locating.reference(value, cached) if trap and p.path and p.path.is_file()
-        ]
+        inside = [p for p in reference(value, cached) if trap and p.path and p.path.is_file()]
         places = inside if inside and not as_path(value).is_file() else [place, *inside]
         for each in places:
             yield _Found(_candidate(PATH_VARIABLE, None, each), each)
-    for config in clients.configs(folders):
+    for config in config_files(folders):
         try:
-            listed = list(entries(config))
+            listed = list(servers_in(config))
         except BrokenConfig as reason:
-            place = Place(None, traps=("broken-config",))
+            place = Location(None, traps=("broken-config",))
             row = _candidate(config.client.name, config.path, place)
             yield _Found(row._replace(advice=f"{reason} {row.advice}"), place)
             continue
         for entry in listed:
             # A path that the operating system rejects cannot be a memory file.
             with suppress(OSError, ValueError):
-                for place in locating.locate(entry, cached):
+                for place in locate(entry, cached):
                     yield _Found(_candidate(config.client.name, config.path, place), place, entry)
 
 
-def _candidate(client: str, config: Path | None, place: Place) -> Candidate:
+def _candidate(client: str, config: Path | None, place: Location) -> Candidate:
     size = modified = None
     with suppress(OSError, ValueError):
         if place.path and place.path.is_file():
@@ -231,6 +217,17 @@ def _candidate(client: str, config: Path | None, place: Place) -> Candidate:
         ", ".join(place.traps),
         place.advice(),
     )
+
+
+def _folder_candidate(folder: NoteFolder) -> Candidate:
+    """A folder's size is that of its notes, and its time that of the newest."""
+    row = _candidate(folder.client, folder.config, Location(folder.path))
+    try:
+        notes = [(folder.path / f).stat() for f in list_folder(folder.path, DEFAULT_LIMITS).notes]
+        newest = datetime.fromtimestamp(max(note.st_mtime for note in notes), UTC)
+    except (FormatError, OSError, ValueError) as error:
+        return row._replace(exists=True, traps="unreadable-folder", advice=str(error))
+    return row._replace(exists=True, size=sum(note.st_size for note in notes), modified=newest)
 
 
 def _project_folders(project: PathLike | None) -> list[Path]:
@@ -251,13 +248,24 @@ def _memory_files_in(folder: Path) -> Iterator[Path]:
                 yield file
 
 
-# Entries to paste into a client's configuration, and the command that gathers the old copies.
-#
-# An entry is built anew and not copied, so that none of the user's other variables is ever shown.
-# Call these only if the memory's file is known: otherwise a new entry would strand that memory.
+def _with_corrections(found: _Found, stranded: list[Path]) -> Candidate:
+    """Add entries to paste into the configuration, and the command that gathers the old copies.
+
+    That is done only if the memory's file is known: otherwise a new entry would strand it. An entry
+    is built anew and not copied, so that none of the user's other variables is ever shown.
+    """
+    row, place, entry = found
+    if entry is None or not (place.package or place.image) or not place.is_accounted_for:
+        return row
+    copies = [Path(row.path)] if row.path and row.exists else []
+    return row._replace(
+        fix=_corrected_entry(entry, place),
+        join=_join_command(copies + stranded, _lasting_place(entry, place)),
+        serve=_entry_for_serve(entry, place),
+    )
 
 
-def lasting_place(entry: ServerEntry, place: Place) -> Path:
+def _lasting_place(entry: ServerEntry, place: Location) -> Path:
     """Choose where the memory should be: where it safely is, where it was meant, or a default."""
     if place.path and "in-package" not in place.traps:
         return place.path
@@ -273,8 +281,8 @@ def lasting_place(entry: ServerEntry, place: Place) -> Path:
     return Path(os.path.normpath(start / chosen))
 
 
-def corrected_entry(entry: ServerEntry, place: Place) -> str | None:
-    path = lasting_place(entry, place)
+def _corrected_entry(entry: ServerEntry, place: Location) -> str | None:
+    path = _lasting_place(entry, place)
     if not set(place.traps) - {"disabled"}:
         return None
     if place.image:
@@ -287,12 +295,12 @@ def corrected_entry(entry: ServerEntry, place: Place) -> str | None:
     return _written(entry, [*shell, "npx", "-y", package], {PATH_VARIABLE: str(path)})
 
 
-def entry_for_serve(entry: ServerEntry, place: Place) -> str:
-    arguments = ["serve", "--file", str(lasting_place(entry, place)), "--search", "ranked"]
+def _entry_for_serve(entry: ServerEntry, place: Location) -> str:
+    arguments = ["serve", "--file", str(_lasting_place(entry, place)), "--search", "ranked"]
     return _written(entry, [sys.executable, "-m", "memkit", *arguments], {})
 
 
-def join_command(copies: list[Path], target: Path) -> str | None:
+def _join_command(copies: list[Path], target: Path) -> str | None:
     """Give the command that makes `target` ready: it joins the copies, or makes the folder."""
     if sources := [str(copy) for copy in dict.fromkeys(copies) if copy != target]:
         words = ["memkit", "combine", *sources, "--into", str(target)]

@@ -1,6 +1,9 @@
-"""Where a memory is, and the traps in how that came about."""
+"""From a configured server to the file that it really uses, and the traps on the way.
 
-from __future__ import annotations
+`locate` works out what an entry launches. For the reference server, the file depends on the release
+and on which copy of the package npx or its like would run. For a container it depends on the
+mounts. Whatever cannot be followed is "unresolved", and never guessed.
+"""
 
 import hashlib
 import json
@@ -40,8 +43,32 @@ TRAPS = {
 }
 _UNFILLED = re.compile(rf"\$[{{A-Za-z_]|%\w+%|\{{(?:env|file):|{UNKNOWN}")
 
+# The programs that fetch a package and run it, each with the tool whose cache it uses.
+_RUNNERS = {
+    **dict.fromkeys(("npx", "npm exec", "npm x"), "npm"),
+    **dict.fromkeys(("bunx", "bun x"), "bun"),
+    **dict.fromkeys(("pnpx", "pnpm dlx"), "pnpm"),
+    "yarn dlx": "yarn",
+}
+_SPEC = re.compile(rf"{PACKAGE}(@.*)?")
+_SCRIPT = re.compile(r"mcp-server-memory(\.cmd)?$|memory[/\\]dist[/\\]index\.js$")
+_WRAPPER = re.compile(r"\.(sh|bash|zsh|bat|cmd|ps1)$")
+_MEANT_AS_THE_PATH = re.compile(r"(?i)memory.*(file|path|dir)|(file|db|storage|data)_path")
+_NAMED_AS_A_MEMORY = re.compile(r"(?i)memor(y|ies)|knowledge.?graph")
+_LOADS_BEFORE_THE_SERVER = re.compile(r"(^|[\s=])(-r|--(env-file|require|import|preload))\b")
+_MEMORY_SUFFIXES = (".json", ".jsonl")
 
-class Place(NamedTuple):
+# These are for `docker run` and `podman run`.
+_IMAGE = re.compile(r"(^|/)mcp/memory([:@]|$)")
+# Every other option of `run` takes a value.
+_FLAG = re.compile(r"-[itdqP]+|--(rm|init|interactive|tty|detach|privileged|read-only|quiet)")
+_VOLUME = re.compile(r"(?:(.+):)?(/[^:]*)(?::[\w,]+)?")
+_PACKAGE_FOLDER = "/app/dist"
+
+
+class Location(NamedTuple):
+    """Where a memory is, and the keys of `TRAPS` for how that came about."""
+
     path: Path | None
     release: str | None = None
     traps: tuple[str, ...] = ()
@@ -64,40 +91,26 @@ class Place(NamedTuple):
         return " ".join(TRAPS[trap].format(self.wrong_variable) for trap in self.traps)
 
 
-UNRESOLVED = Place(None, traps=("unresolved",))
+_UNRESOLVED = Location(None, traps=("unresolved",))
 
 
-def is_unfilled(text: str) -> bool:
-    """Tell whether the text contains an unexpanded variable."""
-    return bool(_UNFILLED.search(text))
+class Package(NamedTuple):
+    """A copy of the server on this machine. With no path set, the memory is inside one."""
+
+    dist: Path
+    version: str | None
+
+    @property
+    def release(self) -> Release:
+        return _release_like(self.version)
+
+    def default_file(self) -> Path:
+        """Newer releases rename memory.json when they next start; until then it is the memory."""
+        usual, legacy = self.dist / self.release.default_file, self.dist / "memory.json"
+        return legacy if legacy.exists() and not usual.exists() else usual
 
 
-# From a configured server, in a container or not, to the file that it really uses.
-
-# The programs that fetch a package and run it, each with the tool whose cache it uses.
-_RUNNERS = {
-    **dict.fromkeys(("npx", "npm exec", "npm x"), "npm"),
-    **dict.fromkeys(("bunx", "bun x"), "bun"),
-    **dict.fromkeys(("pnpx", "pnpm dlx"), "pnpm"),
-    "yarn dlx": "yarn",
-}
-_SPEC = re.compile(rf"{PACKAGE}(@.*)?")
-_SCRIPT = re.compile(r"mcp-server-memory(\.cmd)?$|memory[/\\]dist[/\\]index\.js$")
-_WRAPPER = re.compile(r"\.(sh|bash|zsh|bat|cmd|ps1)$")
-_MEANT_AS_THE_PATH = re.compile(r"(?i)memory.*(file|path|dir)|(file|db|storage|data)_path")
-_NAMED_AS_A_MEMORY = re.compile(r"(?i)memor(y|ies)|knowledge.?graph")
-_LOADS_BEFORE_THE_SERVER = re.compile(r"(^|[\s=])(-r|--(env-file|require|import|preload))\b")
-_MEMORY_SUFFIXES = (".json", ".jsonl")
-
-# The rest are for `docker run` and `podman run`.
-_IMAGE = re.compile(r"(^|/)mcp/memory([:@]|$)")
-# Every other option of `run` takes a value.
-_FLAG = re.compile(r"-[itdqP]+|--(rm|init|interactive|tty|detach|privileged|read-only|quiet)")
-_VOLUME = re.compile(r"(?:(.+):)?(/[^:]*)(?::[\w,]+)?")
-_PACKAGE_FOLDER = "/app/dist"
-
-
-def locate(entry: ServerEntry, cached: list[Package]) -> Iterator[Place]:
+def locate(entry: ServerEntry, cached: list[Package]) -> Iterator[Location]:
     """Yield nothing for a server that is not a memory server."""
     command = unwrap(entry.command)
     places = list(_places(command, entry, cached))
@@ -117,58 +130,74 @@ def locate(entry: ServerEntry, cached: list[Package]) -> Iterator[Place]:
 
 def reference(
     path: str | None, found: list[Package], version: str | None = None
-) -> Iterator[Place]:
+) -> Iterator[Location]:
     """Where the reference server, run from each of these packages, keeps its memory."""
     copies: list[Package | None] = [*found] or [None]
     for package in copies:
         version = package.version if package and package.version else version
-        release = release_like(version)
+        release = _release_like(version)
         traps: tuple[str, ...] = ("unresolved",) if path and is_unfilled(path) else ()
         used = path if release.reads_path_variable else None
         if used and used.startswith("~") and release.expands_home:
             used = str(as_path(used))
         if used and (Path(used).is_absolute() or PureWindowsPath(used).is_absolute()):
-            yield Place(Path(used), version, traps)
+            yield Location(Path(used), version, traps)
             continue
         if path:
             traps += ("path-ignored" if not used else "tilde" if used[0] == "~" else "relative",)
         if package is None:
-            yield Place(None, version, (*traps, "in-package", "not-installed"))
+            yield Location(None, version, (*traps, "in-package", "not-installed"))
         else:
             inside = package.dist / used if used else package.default_file()
-            yield Place(inside, version, (*traps, "in-package"))
+            yield Location(inside, version, (*traps, "in-package"))
 
 
-def _unless_guessed(place: Place) -> Place:
+def in_npx_caches() -> list[Package]:
+    chosen = [os.environ.get(name) for name in ("npm_config_cache", "NPM_CONFIG_CACHE")]
+    caches = [
+        Path.home() / ".npm",
+        *(local / "npm-cache" for local in base_folders()["LOCAL"]),
+        *map(Path, filter(None, [*chosen, _from_npmrc()])),
+    ]
+    pattern = f"_npx/*/node_modules/{PACKAGE}"
+    return [_package_at(f) for cache in dict.fromkeys(caches) for f in sorted(cache.glob(pattern))]
+
+
+def is_unfilled(text: str) -> bool:
+    """Tell whether the text contains an unexpanded variable."""
+    return bool(_UNFILLED.search(text))
+
+
+def _unless_guessed(place: Location) -> Location:
     """A path in which a variable still stands is believed only if the server has written there."""
     if "unresolved" in place.traps and not (place.path and place.path.is_file()):
-        return UNRESOLVED._replace(release=place.release)
+        return _UNRESOLVED._replace(release=place.release)
     return place
 
 
-def _lacks_its_folder(place: Place) -> bool:
+def _lacks_its_folder(place: Location) -> bool:
     """Other servers may create the folder. The reference server does not."""
     if place.path is None or not place.path.is_absolute() or not place.package:
         return False
     return not place.path.parent.is_dir()
 
 
-def _places(command: Command, entry: ServerEntry, cached: list[Package]) -> Iterator[Place]:
+def _places(command: Command, entry: ServerEntry, cached: list[Package]) -> Iterator[Location]:
     path, words = command.variables.get(PATH_VARIABLE) or None, command.words
     seems_a_memory = "memory" in " ".join([entry.name, *words[:2]]).lower()
     tool, spec, arguments = _package_run_by(command)
     if entry.url or spec.partition("@")[0] == "mcp-remote":
         if _NAMED_AS_A_MEMORY.search(f"{entry.name} {entry.url or arguments[:1]}"):
-            yield Place(None, traps=("remote",))
+            yield Location(None, traps=("remote",))
     elif command.program in ("docker", "podman"):
         yield from _in_container(command, seems_a_memory)
     elif spec == "cross-env":
         yield from _places(unwrap(command._replace(words=[spec, *arguments])), entry, cached)
     elif _SPEC.fullmatch(spec):
-        found = run_by(tool, spec, command.folder, [] if _moves_cache(command) else cached)
+        found = _run_by(tool, spec, command.folder, [] if _moves_cache(command) else cached)
         yield from _of_reference(command, arguments, found, spec)
     elif script := _reference_script(command):
-        found = behind_program(script, command.folder or entry.config.workspace)
+        found = _behind_program(script, command.folder or entry.config.workspace)
         yield from _of_reference(command, words[words.index(script) + 1 :], found, PACKAGE)
     elif "serve" in words and "memkit" in (
         PureWindowsPath(w).stem for w in words[: words.index("serve")]
@@ -179,28 +208,28 @@ def _places(command: Command, entry: ServerEntry, cached: list[Package]) -> Iter
         yield from _of_knowledge_graph(command, is_a_fork=spec.startswith("@"))
     elif command.program in ("wsl", "ssh"):
         if path or any(PACKAGE in word for word in words):
-            yield UNRESOLVED
+            yield _UNRESOLVED
     elif path:
         yield _as_given(path, command)
     elif any(PACKAGE in word for word in entry.command.words) or (
         seems_a_memory and any(map(_WRAPPER.search, words[:2])) and not tool
     ):
-        yield UNRESOLVED
+        yield _UNRESOLVED
 
 
 def _of_reference(
     command: Command, arguments: list[str], found: list[Package], spec: str
-) -> Iterator[Place]:
+) -> Iterator[Location]:
     path = command.variables.get(PATH_VARIABLE) or None
     if command.is_doubtful or UNKNOWN in (path or "") or (not path and _loads_variables(command)):
-        yield UNRESOLVED
+        yield _UNRESOLVED
         return
-    for place in reference(path, found, pinned_version(spec)):
+    for place in reference(path, found, _pinned_version(spec)):
         place = place._replace(meant=path, package=spec)
         yield place if path else _with_misplaced_path(place, command, arguments)
 
 
-def _with_misplaced_path(place: Place, command: Command, arguments: list[str]) -> Place:
+def _with_misplaced_path(place: Location, command: Command, arguments: list[str]) -> Location:
     """Add the traps for a path that is given where the server does not look for one."""
     ignored = {n: v for n, v in command.variables.items() if v and _MEANT_AS_THE_PATH.search(n)}
     given = [w.rpartition("=")[2] for w in arguments if "/" in w or w.endswith(_MEMORY_SUFFIXES)]
@@ -232,7 +261,7 @@ def _moves_cache(command: Command) -> bool:
     )
 
 
-def _of_knowledge_graph(command: Command, is_a_fork: bool) -> list[Place]:
+def _of_knowledge_graph(command: Command, is_a_fork: bool) -> list[Location]:
     """mcp-knowledge-graph prefers the project's .aim folder. Its forks take one file."""
     given = _option(command.words, "--memory-path")
     if is_a_fork:
@@ -242,7 +271,7 @@ def _of_knowledge_graph(command: Command, is_a_fork: bool) -> list[Place]:
     if place.path is None or (place.path.suffix in _MEMORY_SUFFIXES and not place.path.is_dir()):
         return [place]
     return list(
-        map(Place, sorted(place.path.glob("memory*.jsonl")) or [place.path / "memory.jsonl"])
+        map(Location, sorted(place.path.glob("memory*.jsonl")) or [place.path / "memory.jsonl"])
     )
 
 
@@ -269,12 +298,12 @@ def _reference_script(command: Command) -> str | None:
     return script if _SCRIPT.search(script) else None
 
 
-def _as_given(path: str | None, command: Command) -> Place:
+def _as_given(path: str | None, command: Command) -> Location:
     if not path or is_unfilled(path) or command.is_doubtful:
-        return UNRESOLVED
+        return _UNRESOLVED
     if as_path(path).is_absolute() or PureWindowsPath(path).is_absolute():
-        return Place(as_path(path))
-    return Place(command.folder / path) if command.folder else UNRESOLVED
+        return Location(as_path(path))
+    return Location(command.folder / path) if command.folder else _UNRESOLVED
 
 
 def _option(words: list[str], flag: str) -> str | None:
@@ -283,10 +312,10 @@ def _option(words: list[str], flag: str) -> str | None:
     return next(spaced, None) or next(joined, None)
 
 
-def _in_container(command: Command, seems_a_memory: bool) -> Iterator[Place]:
+def _in_container(command: Command, seems_a_memory: bool) -> Iterator[Location]:
     if "run" not in command.words[1:3] or "compose" in command.words[1:2]:
         if seems_a_memory and "gateway" not in command.words:
-            yield UNRESOLVED
+            yield _UNRESOLVED
         return
     options, (image, *inside) = _container_options(command.words[command.words.index("run") + 1 :])
     outside, path = command.variables.get(PATH_VARIABLE), None
@@ -302,7 +331,7 @@ def _in_container(command: Command, seems_a_memory: bool) -> Iterator[Place]:
         for flag, value in options
     )
     if command.is_doubtful or hidden or has_unseen_mounts or is_unfilled(path or ""):
-        yield UNRESOLVED
+        yield _UNRESOLVED
         return
     place = _on_host(path, dict(_mounts(options)), command.folder)
     traps = ("not-forwarded",) if outside and outside != UNKNOWN and not path else ()
@@ -334,51 +363,34 @@ def _mounts(options: list[tuple[str, str]]) -> Iterator[tuple[str, str]]:
                 yield target, parts.get("source") or parts.get("src", "")
 
 
-def _on_host(path: str | None, mounts: dict[str, str], folder: Path | None) -> Place:
+def _on_host(path: str | None, mounts: dict[str, str], folder: Path | None) -> Location:
     names = [path] if path else ["memory.jsonl", "memory.json"]
     files = [PurePosixPath(_PACKAGE_FOLDER, name) for name in names]
     covering = [
         (file, target) for file in files for target in mounts if file.is_relative_to(target)
     ]
     if not covering:
-        return Place(None, traps=("container", "no-volume"))
+        return Location(None, traps=("container", "no-volume"))
     # The innermost mount hides the others.
     deepest = max(len(target) for _, target in covering)
     on_host = []
     for file, target in (pair for pair in covering if len(pair[1]) == deepest):
         source = mounts[target]
         if is_unfilled(source) or source.startswith("~") or (source.startswith(".") and not folder):
-            return UNRESOLVED
+            return _UNRESOLVED
         if not source.startswith((".", "/")) and not PureWindowsPath(source).is_absolute():
-            return Place(None, traps=("container",) if source else ("container", "no-volume"))
+            return Location(None, traps=("container",) if source else ("container", "no-volume"))
         start = folder / source if folder and source.startswith(".") else Path(source)
         on_host.append(start / file.relative_to(target))
-    return Place(min(on_host, key=lambda file: not file.exists()))
+    return Location(min(on_host, key=lambda file: not file.exists()))
 
 
-# Copies of the server's package on this machine. With no path set, the memory is inside one.
-
-
-class Package(NamedTuple):
-    dist: Path
-    version: str | None
-
-    @property
-    def release(self) -> Release:
-        return release_like(self.version)
-
-    def default_file(self) -> Path:
-        """Newer releases rename memory.json when they next start; until then it is the memory."""
-        usual, legacy = self.dist / self.release.default_file, self.dist / "memory.json"
-        return legacy if legacy.exists() and not usual.exists() else usual
-
-
-def release_like(version: str | None) -> Release:
+def _release_like(version: str | None) -> Release:
     """For an unknown version, assume the last release with the traps, so they are reported."""
     return nearest_release(version or "") or RELEASES[MEASURED[-1]]
 
 
-def package_at(folder: Path) -> Package:
+def _package_at(folder: Path) -> Package:
     try:
         version = str(json.loads((folder / "package.json").read_bytes())["version"])
     except (OSError, ValueError, LookupError, TypeError):
@@ -386,22 +398,11 @@ def package_at(folder: Path) -> Package:
     return Package(folder / "dist", version)
 
 
-def in_npx_caches() -> list[Package]:
-    chosen = [os.environ.get(name) for name in ("npm_config_cache", "NPM_CONFIG_CACHE")]
-    caches = [
-        Path.home() / ".npm",
-        *(local / "npm-cache" for local in base_folders()["LOCAL"]),
-        *map(Path, filter(None, [*chosen, _from_npmrc()])),
-    ]
-    pattern = f"_npx/*/node_modules/{PACKAGE}"
-    return [package_at(f) for cache in dict.fromkeys(caches) for f in sorted(cache.glob(pattern))]
-
-
-def run_by(tool: str, spec: str, folder: Path | None, cached: list[Package]) -> list[Package]:
+def _run_by(tool: str, spec: str, folder: Path | None, cached: list[Package]) -> list[Package]:
     """Find the copies of the package that npx, bunx or pnpm dlx would run for a spec."""
     own = folder and folder / "node_modules" / PACKAGE
     if own and spec == PACKAGE and tool in ("npm", "bun") and own.is_dir():
-        return [package_at(own)]
+        return [_package_at(own)]
     if tool == "npm":
         return _installed_as(spec, cached)
     home, inside = Path.home(), f"node_modules/{PACKAGE}"
@@ -410,8 +411,8 @@ def run_by(tool: str, spec: str, folder: Path | None, cached: list[Package]) -> 
     else:
         caches = (".cache/pnpm", "Library/Caches/pnpm", "AppData/Local/pnpm-cache")
         found = [f for cache in caches for f in home.glob(f"{cache}/dlx/*/*/{inside}")]
-    copies = map(package_at, sorted({f.resolve() for f in found if tool != "yarn"}))
-    return [copy for copy in copies if pinned_version(spec) in (None, copy.version)]
+    copies = map(_package_at, sorted({f.resolve() for f in found if tool != "yarn"}))
+    return [copy for copy in copies if _pinned_version(spec) in (None, copy.version)]
 
 
 def _installed_as(spec: str, cached: list[Package]) -> list[Package]:
@@ -419,27 +420,27 @@ def _installed_as(spec: str, cached: list[Package]) -> list[Package]:
     folder = hashlib.sha512(spec.encode("utf-8", "replace")).hexdigest()[:16]
     if exact := [package for package in cached if folder in package.dist.parts]:
         return exact
-    version = pinned_version(spec)
+    version = _pinned_version(spec)
     return [p for p in cached if version in (None, p.version) and not _records_its_spec(p)]
 
 
-def pinned_version(spec: str) -> str | None:
+def _pinned_version(spec: str) -> str | None:
     found = re.search(r"@(\d+\.\d+\.\d+)$", spec)
     return found[1] if found else None
 
 
-def behind_program(program: str, folder: Path) -> list[Package]:
+def _behind_program(program: str, folder: Path) -> list[Package]:
     """The package of a script, or of a command that npm installed."""
     is_bare = not re.search(r"[/\\]", program)
     if is_bare and not shutil.which(program):
         # A client may have nvm's folder on its PATH where this process does not.
         pattern = f".nvm/versions/node/*/lib/node_modules/{PACKAGE}"
-        return list(map(package_at, sorted(Path.home().glob(pattern))))
+        return list(map(_package_at, sorted(Path.home().glob(pattern))))
     path = Path(os.path.realpath((is_bare and shutil.which(program)) or folder / program))
     if path.parent.name == "dist":
-        return [package_at(path.parent.parent)]
+        return [_package_at(path.parent.parent)]
     beside = path.parent / "node_modules" / PACKAGE
-    return [package_at(beside)] if beside.is_dir() else []
+    return [_package_at(beside)] if beside.is_dir() else []
 
 
 def _records_its_spec(package: Package) -> bool:
