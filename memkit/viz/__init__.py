@@ -1,11 +1,12 @@
-"""Figures and notebook widgets.
+"""Figures and notebook widgets. `plot.py` chooses each figure, and says how to add one.
 
-A picture of a graph is made in three steps, which the figures and the explorer share:
+A picture of nodes and edges is made in three steps, which the figures and the explorer share:
 
-1. `scene.py` says which nodes and edges there are, and the role of each, such as hit or removed.
-2. `appearance.py`, `styles.py` and `labels.py` give them colours, shapes and text.
-3. `layout/` says where they go.
+1. `scene.py` says which nodes and edges there are and the role of each, and masks their text.
+2. `styles.py` and `labels.py` give them colours, shapes and lines of text.
+3. `layout.py` says where they go, with the help of `geometry.py`.
 
-`figures/` draws with matplotlib, and **a new figure goes there**: its `__init__.py` says how.
-`explorer/` draws in a browser. `chooser.py` is the widget for ticking the proposals of `review`.
+For matplotlib, `placement.py` measures a scene in the `fonts.py`, and `figure.py` paints it.
+`explorer/` draws it in a browser. Every other figure is a chart, in the style of `charts.py`.
+`chooser.py` is the widget for ticking the proposals of `review`.
 """

@@ -1,4 +1,9 @@
-"""The style that all charts share, and the chart of calls."""
+"""The style that all charts share, and the charts of tokens, of calls and of many memories.
+
+A chart is a `draw_...(result, ax)` function that starts from `chart_axes`. It masks stored text,
+and draws it with `fonts.literal`, or matplotlib reads dollar signs as maths. `plot` passes it
+through `finished`. One with arguments of its own is public, like `plot_tokens`, and does so itself.
+"""
 
 import json
 from collections import Counter
@@ -30,8 +35,33 @@ from memkit.text.wording import count, shorten
 from memkit.tools import read_graph
 from memkit.tools.releases import release_named
 from memkit.tools.replies import share_of_reply
-from memkit.viz import figure as graph_figure, fonts, labels, styles
+from memkit.viz import fonts, labels, styles
+from memkit.viz.figure import draw_message, size_in_points as size_in_points
 from memkit.viz.styles import appearance_of
+
+#: A label, its tokens and its colour.
+_Cost = tuple[str, int, str]
+
+# Each outcome has a shape as well as a colour.
+_CALL_MARKS = {
+    "ok": ("o", styles.PALETTE[0]),
+    "empty": ("v", styles.CHANGED),
+    "error": ("X", styles.BAD),
+    "refused": ("s", styles.PALETTE[3]),
+    "cut": ("D", styles.PALETTE[4]),
+    "unknown": ("P", styles.OTHER),
+}
+_SMALLEST_AREA, _LARGEST_AREA = 30, 420
+
+_MEASURES: dict[str, Callable[[Graph], int]] = {
+    "entities": lambda graph: len(graph.entity_records),
+    "observations": lambda graph: graph.observation_count,
+    "relations": lambda graph: len(graph.relation_records),
+    "estimated tokens": total_tokens,
+}
+_MOST_ROWS = 50
+# The share of a column that its longest bar takes. The rest is for the number.
+_LONGEST_BAR = 0.62
 
 
 def chart_axes(ax: Axes | None, title: str = "", size: tuple[float, float] | None = None) -> Axes:
@@ -44,20 +74,6 @@ def chart_axes(ax: Axes | None, title: str = "", size: tuple[float, float] | Non
     ax.tick_params(color=styles.FAINT, labelcolor=styles.INK, labelsize=9)
     ax.set_axisbelow(True)
     return ax
-
-
-def finished(chart: Axes) -> Axes:
-    """Make every text of a chart drawable, and say under it if a character had no glyph."""
-    if note := fonts.replace_missing_glyphs(chart):
-        label = next((ax for ax in chart.findobj(Axes) if ax.axison), chart).xaxis.label
-        text = f"{label.get_text()}\n{note}".strip()
-        label.set(text=text, color=styles.MUTED, **fonts.literal(9))
-    return chart
-
-
-def size_in_points(ax: Axes) -> tuple[float, float]:
-    share, page, scale = ax.get_position(), ax.figure.bbox, 72 / ax.figure.dpi
-    return share.width * page.width * scale, share.height * page.height * scale
 
 
 def count_axis(axis: Axis, label: str, most_ticks: int = 8) -> None:
@@ -76,54 +92,13 @@ def side_legend(ax: Axes, **options: Any) -> Legend:
     return ax.legend(loc="upper left", bbox_to_anchor=(1, 1), frameon=False, **options)
 
 
-# Each outcome has a shape as well as a colour.
-_CALL_MARKS = {
-    "ok": ("o", styles.PALETTE[0]),
-    "empty": ("v", styles.CHANGED),
-    "error": ("X", styles.BAD),
-    "refused": ("s", styles.PALETTE[3]),
-    "cut": ("D", styles.PALETTE[4]),
-    "unknown": ("P", styles.OTHER),
-}
-_SMALLEST_AREA, _LARGEST_AREA = 30, 420
-
-
-def draw_calls(log: CallLog, ax: Axes | None) -> Axes:
-    calls = calls_of(log)
-    tools = list(dict.fromkeys(call.tool for call, _ in calls))
-    ax = chart_axes(ax, calls_headline(log), (8.5, 1.9 + 0.42 * len(tools)))
-    ax.title.set_fontsize(10.5)
-    # A time axis needs a time for every call, and at least two different ones.
-    is_timed = all(call.time for call, _ in calls) and len({call.time for call, _ in calls}) > 1
-    places = [date2num(c.time) if is_timed else n for n, (c, _) in enumerate(calls, 1)]  # type: ignore[no-untyped-call]
-    most = max((summary.tokens or 0 for _, summary in calls), default=0)
-    for outcome, (marker, colour) in _CALL_MARKS.items():
-        marks = [
-            (place, tools.index(call.tool), _area(summary.tokens, most))
-            for place, (call, summary) in zip(places, calls, strict=True)
-            if summary.outcome == outcome
-        ]
-        if marks:
-            x, y, areas = zip(*marks, strict=True)
-            ax.scatter(x, y, areas, colour, marker=marker, alpha=0.7, lw=0, label=outcome)
-    ax.set_yticks(range(len(tools)), [shorten(tool, 24) for tool in tools], **fonts.literal(9))
-    ax.set_ylim(len(tools) - 0.4, -0.6)
-    ax.grid(axis="y", color=styles.GRID)
-    sizes = f"The largest mark is {most:,} tokens."
-    count_axis(ax.xaxis, f"{'Time, in UTC' if is_timed else 'Calls, in order'}. {sizes}")
-    if is_timed:
-        date_axis(ax.xaxis)
-    if calls:
-        for handle in side_legend(ax, fontsize=9).findobj(PathCollection):
-            handle.set_sizes([50])
-    return ax
-
-
-def _area(tokens: int | None, most: int) -> float:
-    return _SMALLEST_AREA + (_LARGEST_AREA - _SMALLEST_AREA) * (tokens or 0) / max(most, 1)
-
-
-# Where the tokens of a reply go.
+def finished(chart: Axes) -> Axes:
+    """Make every text of a chart drawable, and say under it if a character had no glyph."""
+    if note := fonts.replace_missing_glyphs(chart):
+        label = next((ax for ax in chart.findobj(Axes) if ax.axison), chart).xaxis.label
+        text = f"{label.get_text()}\n{note}".strip()
+        label.set(text=text, color=styles.MUTED, **fonts.literal(9))
+    return chart
 
 
 def plot_tokens(
@@ -163,81 +138,80 @@ def plot_tokens(
     if not isinstance(top, int) or top < 1:
         raise UsageError(f"top must be a whole number above 0, not {top!r}.")
     whole = require_graph(x.graph if isinstance(x, Subgraph) else x)
-    reply = whole
     if isinstance(x, Subgraph):
+        call, text, release = call_of(x), x.text, release_named(x.server)
         reply = whole.changed(selection_of(x).entities, selection_of(x).relations)
-    title = f"Where the tokens of {call_of(x) if isinstance(x, Subgraph) else 'read_graph'} go"
+        tokenizer = tokenizer or tokenizer_of(x)
+    else:
+        call, text, release = "read_graph", read_graph(x).text, release_named(DEFAULT_RELEASE)
+        reply = whole
+    title = f"Where the tokens of {call} go"
     if not reply.entity_records:
-        return graph_figure.message(title, "There are no entities.", ax)
+        return draw_message(title, "There are no entities.", ax)
 
-    if tokenizer is None and isinstance(x, Subgraph):
-        tokenizer = tokenizer_of(x)
-    release = release_named(x.server if isinstance(x, Subgraph) else DEFAULT_RELEASE)
-    by_name: Counter[str] = Counter()
-    by_type: Counter[str] = Counter()
-    text = x.text if isinstance(x, Subgraph) else read_graph(x).text
     data = json.loads(text)
+    by_name: Counter[str] = Counter()
     for entity, sent in zip(reply.entity_records, data["entities"], strict=True):
         share = to_json(sent) if isinstance(x, Ranking) else share_of_reply(entity, release)
-        cost = count_tokens(share, tokenizer)
-        by_name[entity.name] += cost
-        by_type[whole.type_of(entity.name) or ""] += cost
+        by_name[entity.name] += count_tokens(share, tokenizer)
     total = count_tokens(text, tokenizer)
-    # What is left after the entities: the relations, and the few tokens of JSON around it all.
-    relations = max(0, total - by_name.total()) if reply.relation_records else 0
-    palette = appearance_of(whole).palette
-    colours = {kind: palette[kind] for kind, _ in by_type.most_common() if kind in palette}
+    appearance = appearance_of(whole)
 
-    bars = by_name.most_common(top)
+    bars = [(whole.mask(n), cost, appearance.colour_of(n)) for n, cost in by_name.most_common(top)]
     ax = chart_axes(ax, title, (9.5, max(3.4, 1.2 + 0.27 * len(bars))))
-    fills = [colours.get(whole.type_of(name) or "", styles.OTHER) for name, _ in bars]
-    drawn = ax.barh(range(len(bars)), [cost for _, cost in bars], color=fills, height=0.7)
-    ax.bar_label(drawn, fmt="{:,.0f}", padding=3, fontsize=8, color=styles.MUTED)
-    ticks = [labels.wrap(whole.mask(name), 34, most_lines=1)[0] for name, _ in bars]
-    ax.set_yticks(range(len(bars)), ticks, **fonts.literal(9))
-    ax.set(ylim=(len(bars) - 0.4, -0.6), xlim=(0, max(1, bars[0][1]) * 1.12))
+    _draw_costs(ax, bars)
     unit = "tokens" if tokenizer else "estimated tokens"
-    count_axis(
-        ax.xaxis, f"{unit} of the text; the top {len(bars)} of {count(len(by_name), 'entity')}"
-    )
+    shown = f"the top {len(bars)} of {count(len(by_name), 'entity')}"
+    count_axis(ax.xaxis, f"{unit} of the text; {shown}")
 
-    shares = [(shorten(whole.mask(t), 24) or "no type", by_type[t], c) for t, c in colours.items()]
-    if others := [cost for kind, cost in by_type.items() if kind not in colours]:
-        shares.append((count(len(others), "other type"), sum(others), styles.OTHER))
-    if relations:
-        shares.append((count(len(reply.relation_records), "relation"), relations, "white"))
-    title = f"All {total:,}, as text"
+    shares = _costs_by_type(whole, by_name, appearance.palette)
+    # What is left after the entities: the relations, and the few tokens of JSON around it all.
+    if reply.relation_records and (rest := total - by_name.total()) > 0:
+        shares.append((count(len(reply.relation_records), "relation"), rest, "white"))
+    heading = f"All {total:,}, as text"
     if release.structured:
-        title += f"\n(or {count_tokens(to_json(data), tokenizer):,} as structuredContent)"
-    _legend(ax, title, shares, total)
+        heading += f"\n(or {count_tokens(to_json(data), tokenizer):,} as structuredContent)"
+    _cost_legend(ax, heading, shares, total)
     return finished(ax)
 
 
-def _legend(ax: Axes, title: str, shares: list[tuple[str, int, str]], total: int) -> None:
-    # Labels are set afterwards: matplotlib drops one that starts with an underscore.
-    patches = [Patch(facecolor=c, edgecolor=styles.FAINT, label="-") for _, _, c in shares]
-    box = side_legend(ax, handles=patches, title=title, title_fontsize=9, alignment="left")
-    for text, (name, cost, _) in zip(box.get_texts(), shares, strict=True):
-        text.set(text=f"{name}: {cost:,} ({cost / max(total, 1):.0%})", **fonts.literal(9))
-
-
-# Many memories side by side: a row for each, and a column of bars for each measure.
-
-_MEASURES: dict[str, Callable[[Graph], int]] = {
-    "entities": lambda graph: len(graph.entity_records),
-    "observations": lambda graph: graph.observation_count,
-    "relations": lambda graph: len(graph.relation_records),
-    "estimated tokens": total_tokens,
-}
-_MOST_ROWS = 50
-# The share of a column that its longest bar takes. The rest is for the number.
-_LONGEST_BAR = 0.62
+def draw_calls(log: CallLog, ax: Axes | None) -> Axes:
+    """Draw a row for each tool, with a mark for each call that is as large as its reply."""
+    calls = calls_of(log)
+    tools = list(dict.fromkeys(call.tool for call, _ in calls))
+    ax = chart_axes(ax, calls_headline(log), (8.5, 1.9 + 0.42 * len(tools)))
+    ax.title.set_fontsize(10.5)
+    # A time axis needs a time for every call, and at least two different ones.
+    is_timed = all(call.time for call, _ in calls) and len({call.time for call, _ in calls}) > 1
+    places = [date2num(c.time) if is_timed else n for n, (c, _) in enumerate(calls, 1)]  # type: ignore[no-untyped-call]
+    most = max((summary.tokens or 0 for _, summary in calls), default=0)
+    for outcome, (marker, colour) in _CALL_MARKS.items():
+        marks = [
+            (place, tools.index(call.tool), _area(summary.tokens, most))
+            for place, (call, summary) in zip(places, calls, strict=True)
+            if summary.outcome == outcome
+        ]
+        if marks:
+            x, y, areas = zip(*marks, strict=True)
+            ax.scatter(x, y, areas, colour, marker=marker, alpha=0.7, lw=0, label=outcome)
+    ax.set_yticks(range(len(tools)), [shorten(tool, 24) for tool in tools], **fonts.literal(9))
+    ax.set_ylim(len(tools) - 0.4, -0.6)
+    ax.grid(axis="y", color=styles.GRID)
+    sizes = f"The largest mark is {most:,} tokens."
+    count_axis(ax.xaxis, f"{'Time, in UTC' if is_timed else 'Calls, in order'}. {sizes}")
+    if is_timed:
+        date_axis(ax.xaxis)
+    if calls:
+        for handle in side_legend(ax, fontsize=9).findobj(PathCollection):
+            handle.set_sizes([50])
+    return ax
 
 
 def draw_stack(stack: Stack, ax: Axes | None) -> Axes:
+    """Draw a row for each memory, and a column of bars for each measure."""
     title, files = headline(stack), list(dict.fromkeys(stack.files.file))
     if not files:
-        return graph_figure.message(title, "There are no memories.", ax)
+        return draw_message(title, "There are no memories.", ax)
     memories = {file: stack[file] for file in stack}
     if len(files) > _MOST_ROWS:
         largest = sorted(memories, key=lambda file: -total_tokens(memories[file]))
@@ -263,6 +237,45 @@ def draw_stack(stack: Stack, ax: Axes | None) -> Axes:
     return ax
 
 
+def _draw_costs(ax: Axes, bars: list[_Cost]) -> None:
+    names, costs, colours = zip(*bars, strict=True)
+    drawn = ax.barh(range(len(bars)), costs, color=colours, height=0.7)
+    ax.bar_label(drawn, fmt="{:,.0f}", padding=3, fontsize=8, color=styles.MUTED)
+    ax.set_yticks(range(len(bars)), list(map(_tick_label, names)), **fonts.literal(9))
+    ax.set(ylim=(len(bars) - 0.4, -0.6), xlim=(0, max(1, *costs) * 1.12))
+
+
+def _costs_by_type(graph: Graph, by_name: Counter[str], palette: dict[str, str]) -> list[_Cost]:
+    """The types that have no colour of their own are counted as one."""
+    by_type: Counter[str] = Counter()
+    for name, cost in by_name.items():
+        by_type[graph.type_of(name) or ""] += cost
+    shares = [
+        (shorten(graph.mask(kind), 24) or "no type", cost, palette[kind])
+        for kind, cost in by_type.most_common()
+        if kind in palette
+    ]
+    if others := [cost for kind, cost in by_type.items() if kind not in palette]:
+        shares.append((count(len(others), "other type"), sum(others), styles.OTHER))
+    return shares
+
+
+def _cost_legend(ax: Axes, title: str, shares: list[_Cost], total: int) -> None:
+    # Labels are set afterwards: matplotlib drops one that starts with an underscore.
+    patches = [Patch(facecolor=c, edgecolor=styles.FAINT, label="-") for _, _, c in shares]
+    box = side_legend(ax, handles=patches, title=title, title_fontsize=9, alignment="left")
+    for text, (name, cost, _) in zip(box.get_texts(), shares, strict=True):
+        text.set(text=f"{name}: {cost:,} ({cost / max(total, 1):.0%})", **fonts.literal(9))
+
+
+def _tick_label(name: str) -> str:
+    return labels.wrap(name, 34, most_lines=1)[0]
+
+
+def _area(tokens: int | None, most: int) -> float:
+    return _SMALLEST_AREA + (_LARGEST_AREA - _SMALLEST_AREA) * (tokens or 0) / max(most, 1)
+
+
 def _short_names(files: Sequence[str]) -> list[str]:
     """Leave out the folders that all the paths start with, and a last part that all have."""
     paths = [PurePath(file).parts for file in files]
@@ -270,5 +283,4 @@ def _short_names(files: Sequence[str]) -> list[str]:
         paths = [parts[1:] for parts in paths]
     while len({parts[-1:] for parts in paths}) == 1 and min(map(len, paths)) > 1:
         paths = [parts[:-1] for parts in paths]
-    names = (shorten(str(PurePath(*parts)), 400) for parts in paths)
-    return [labels.wrap(name, 34, most_lines=1)[0] for name in names]
+    return [_tick_label(shorten(str(PurePath(*parts)), 400)) for parts in paths]

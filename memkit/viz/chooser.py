@@ -1,13 +1,10 @@
 """`choose`: ticking the proposals of `review` in a notebook."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
 import anywidget
-import ipywidgets
 import ipywidgets as widgets
 import pandas as pd
 import traitlets
@@ -103,11 +100,11 @@ class Chooser(widgets.VBox):  # type: ignore[misc]
         """What the ticked proposals change."""
         return Diff(self._original, self.graph)
 
-    def _display_(self) -> Mirror:
+    def _display_(self) -> anywidget.AnyWidget:
         """marimo shows what this returns."""
         # It lets only a running cell make widgets, so "Show more" must find its rows ready.
         self._make_rows(len(self._proposals))
-        return Mirror(self)
+        return _Mirror(self)
 
     def __repr__(self) -> str:
         return f"<Chooser: {len(self._ticked):,} of {count(len(self._proposals), 'proposal')}>"
@@ -168,30 +165,30 @@ def _described(evidence: str, action: str, tokens: int) -> str:
     )
 
 
-# A stand-in for a tree of ipywidgets in marimo, which can show only an anywidget.
+class _Mirror(anywidget.AnyWidget):
+    """A stand-in for a tree of ipywidgets in marimo, which can show only an anywidget.
 
+    It draws boxes, checkboxes, buttons and HTML, and passes each click on to the real widget.
+    """
 
-class Mirror(anywidget.AnyWidget):
-    """Draws boxes, checkboxes, buttons and HTML, and passes each click on to the real widget."""
-
-    _esm = Path(__file__).with_name("mirror.js").read_text(encoding="utf-8")
+    _esm = Path(__file__).with_name("chooser.js").read_text(encoding="utf-8")
     tree = traitlets.Dict().tag(sync=True)
 
-    def __init__(self, root: ipywidgets.Widget) -> None:
+    def __init__(self, root: widgets.Widget) -> None:
         self._root = root
-        self._widgets: dict[str, ipywidgets.Widget] = {}
+        self._widgets: dict[str, widgets.Widget] = {}
         super().__init__(tree=self._described(root))
         self.on_msg(self._on_click)
 
     def _on_click(self, _mirror: object, message: Json, _buffers: object) -> None:
         widget = self._widgets[message["key"]]
-        if isinstance(widget, ipywidgets.Button):
+        if isinstance(widget, widgets.Button):
             widget.click()
         else:
             widget.value = message["checked"]
         self.tree = self._described(self._root)
 
-    def _described(self, widget: ipywidgets.Widget, key: str = "") -> Json:
+    def _described(self, widget: widgets.Widget, key: str = "") -> Json:
         self._widgets[key] = widget
         return {
             "key": key,

@@ -1,6 +1,9 @@
-"""Composing a figure: title, caption, one panel or two, and the legend."""
+"""Drawing scenes with matplotlib: title, caption, one panel or two, and the legend.
 
-from __future__ import annotations
+A page is first composed, which only measures. In a new figure it gets the height that it needs. In
+the caller's axes it is tried with smaller text, then with less detail, until it fits. Then it is
+painted, in the layout's units times one scale.
+"""
 
 import math
 import warnings
@@ -32,7 +35,7 @@ from memkit.viz.placement import (
     place,
 )
 from memkit.viz.scene import Scene
-from memkit.viz.styles import COLOUR_MAP, Appearance, Scale
+from memkit.viz.styles import COLOUR_MAP, Scale
 
 _POINTS_PER_INCH = 72
 # A notebook shows a figure about 850 px wide. At this width its smallest text is then 8.5 px.
@@ -47,6 +50,54 @@ _SIDE_BY_SIDE_UP_TO = 20
 # A figure of more points than this does not fit in a laptop's notebook without scrolling.
 _TALL_ABOVE = 560.0
 
+_PANEL_FILL, _HEADING_SIZE = "#f2f4f6", 11.0
+_QUARTER = np.linspace(0, np.pi / 2, 7)
+
+_LEGEND_SIZE = 9.0
+_ROW_HEIGHT = 14.0
+_BAR_WIDTH, _BAR_HEIGHT, _BAR_BAND = 200.0, 8.0, 46.0
+_MARKERS = {"box": "s", "pill": "o", "hexagon": "H"}
+
+
+def draw_scenes(
+    panels: Sequence[Scene], ax: Axes | None, options: Options, title: str, font_size: float | None
+) -> Axes:
+    """Draw scenes as panels. They share one layout, so they must have the same nodes and edges."""
+    if ax is None:
+        scale = (font_size or NAME_SIZE) / NAME_SIZE
+        columns = len(panels) if len(panels[0].nodes) <= _SIDE_BY_SIDE_UP_TO else 1
+        page = _compose(panels, options, (_WIDEST / scale, math.inf), columns, Detail(), False)
+        band = _TITLE_BAND * scale if title else 0
+        ax = _new_axes(page.width * scale, page.height * scale, band)
+    else:
+        _take_whole_figure(ax, bool(title))
+        page = _compose_to_fit(panels, options, size_in_points(ax), font_size)
+    # Without a font size, a small drawing may grow to fill the caller's axes.
+    scale = _frame(ax, page.width, page.height, (font_size or 1.5 * NAME_SIZE) / NAME_SIZE)
+    _set_title(ax, title, min(scale, 1) if font_size is None else scale)
+    _paint(ax, page, scale)
+    fonts.replace_missing_glyphs(ax)
+    if options.relation_labels and (unplaced := page.placement.unplaced_labels):
+        message = f"There was no room for {count(unplaced, 'relation label')}. Draw fewer nodes."
+        warnings.warn(message, MemkitWarning, stacklevel=3)
+    return ax
+
+
+def draw_message(title: str, text: str, ax: Axes | None) -> Axes:
+    """Draw a sentence in place of a picture."""
+    width = max(fonts.width_of(text, 10) + 2 * _EDGE, _NARROWEST)
+    ax = ax or _new_axes(width, 70, _TITLE_BAND)
+    scale = _frame(ax, width, 70, 1)
+    _set_title(ax, title, 1)
+    _Painter(ax, scale).text((width / 2, 30), text, 10, styles.MUTED)
+    fonts.replace_missing_glyphs(ax)
+    return ax
+
+
+def size_in_points(ax: Axes) -> Point:
+    to_points = _POINTS_PER_INCH / ax.figure.dpi
+    return ax.bbox.width * to_points, ax.bbox.height * to_points
+
 
 class _Page(NamedTuple):
     """A figure's parts, measured."""
@@ -54,7 +105,7 @@ class _Page(NamedTuple):
     panels: list[Scene]
     placement: Placement
     captions: list[list[str]]
-    key: Legend
+    key: "_Legend"
     columns: int
     width: float
 
@@ -70,41 +121,6 @@ class _Page(NamedTuple):
     @property
     def height(self) -> float:
         return self.panel_height * len(self.panels) / self.columns + self.key.height + 4
-
-
-def draw(
-    panels: Sequence[Scene], ax: Axes | None, options: Options, title: str, font_size: float | None
-) -> Axes:
-    """Draw scenes as panels. They share one layout, so they must have the same nodes and edges."""
-    if ax is None:
-        scale = (font_size or NAME_SIZE) / NAME_SIZE
-        columns = len(panels) if len(panels[0].nodes) <= _SIDE_BY_SIDE_UP_TO else 1
-        page = _compose(panels, options, (_WIDEST / scale, math.inf), columns, Detail(), False)
-        band = _TITLE_BAND * scale if title else 0
-        ax = _new_axes(page.width * scale, page.height * scale, band)
-    else:
-        _take_whole_figure(ax, bool(title))
-        page = _compose_to_fit(panels, options, _size_of(ax), font_size)
-    # Without a font size, a small drawing may grow to fill the caller's axes.
-    scale = _frame(ax, page.width, page.height, (font_size or 1.5 * NAME_SIZE) / NAME_SIZE)
-    _set_title(ax, title, min(scale, 1) if font_size is None else scale)
-    _paint(ax, page, options, scale)
-    fonts.replace_missing_glyphs(ax)
-    if options.relation_labels and (unplaced := page.placement.unplaced_labels):
-        message = f"There was no room for {count(unplaced, 'relation label')}. Draw fewer nodes."
-        warnings.warn(message, MemkitWarning, stacklevel=3)
-    return ax
-
-
-def message(title: str, text: str, ax: Axes | None) -> Axes:
-    """Draw a sentence in place of a picture."""
-    width = max(fonts.width_of(text, 10) + 2 * _EDGE, _NARROWEST)
-    ax = ax or _new_axes(width, 70, _TITLE_BAND)
-    scale = _frame(ax, width, 70, 1)
-    _set_title(ax, title, 1)
-    Painter(ax, scale).text((width / 2, 30), text, 10, styles.MUTED)
-    fonts.replace_missing_glyphs(ax)
-    return ax
 
 
 def _compose_to_fit(
@@ -138,7 +154,7 @@ def _compose(
 ) -> _Page:
     edge = 2 if compact else _EDGE
     panel_width = room[0] / columns - 2 * edge
-    note = options.appearance.size_caption()
+    note = panels[0].appearance.size_caption()
 
     def captions(omissions: str, width: float) -> list[list[str]]:
         own = [panel.caption if len(panels) > 1 or not compact else "" for panel in panels]
@@ -150,7 +166,7 @@ def _compose(
     lines = max(map(len, captions("", panel_width)))
     if detail.named is not None:
         lines += 1  # Reserve a line for the omissions, which are known only after the layout.
-    key = plan_legend(panels, options.appearance, room[0] - 2 * edge, compact)
+    key = _plan_legend(panels, room[0] - 2 * edge, compact)
     height = (room[1] - key.height - 4) * columns / len(panels) - lines * _CAPTION_LINE - 12
     if min(panel_width, height) <= 0:
         raise NoRoom
@@ -161,34 +177,9 @@ def _compose(
     wanted = max((max(right - left, widest_caption) + 2 * edge) * columns, _NARROWEST)
     width = max(min(wanted, room[0]), (right - left) * columns) if math.isinf(room[1]) else room[0]
     drawn = [_as_drawn(panel, placement.scene) for panel in panels]
-    key = plan_legend(drawn, options.appearance, width - 2 * edge, compact)
+    key = _plan_legend(drawn, width - 2 * edge, compact)
     texts = captions(placement.omissions, width / columns - 2 * edge)
     return _Page(drawn, placement, texts, key, columns, width)
-
-
-def _paint(ax: Axes, page: _Page, options: Options, scale: float) -> None:
-    left, top, right, _ = page.placement.bounds
-    panel_width = page.width / page.columns
-    # The legend of a tall figure goes on top, where the reader starts: under a lone caption, or
-    # above those of several panels.
-    is_tall, is_alone = page.height * scale > _TALL_ABOVE, len(page.panels) == 1
-    shift = page.key.height if is_tall else 0
-    for index, (panel, caption) in enumerate(zip(page.panels, page.captions, strict=True)):
-        row, column = divmod(index, page.columns)
-        middle, above = panel_width * (column + 0.5), shift + page.panel_height * row
-        for number, line in enumerate(caption):
-            at = middle, (0 if is_alone else above) + (number + 0.5) * _CAPTION_LINE
-            Painter(ax, scale).text(at, line, _CAPTION_SIZE, styles.MUTED)
-        offset = middle - (left + right) / 2, above + page.header - top
-        Painter(ax, scale, offset).panel(page.placement, panel, options.appearance)
-        if column:
-            ends = [above, above + page.panel_height]
-            ax.plot([panel_width] * 2, ends, color=styles.FAINT, lw=0.6 * scale)
-        elif row:
-            ax.plot([0, page.width], [above - 3] * 2, color=styles.FAINT, lw=0.6 * scale)
-    on_top = page.header - 2 if is_alone else 0
-    key_top = on_top if is_tall else page.height - page.key.height
-    draw_legend(ax, page.key, (page.width / 2, key_top), scale)
 
 
 def _as_drawn(panel: Scene, drawn: Scene) -> Scene:
@@ -212,7 +203,7 @@ def _take_whole_figure(ax: Axes, has_title: bool) -> None:
 
 def _frame(ax: Axes, width: float, height: float, largest_scale: float) -> float:
     """Make the axes show this many units, and return the points on paper that one unit takes."""
-    room_x, room_y = _size_of(ax)
+    room_x, room_y = size_in_points(ax)
     scale = min(room_x / width, room_y / height, largest_scale)
     spare_x, spare_y = (room_x / scale - width) / 2, (room_y / scale - height) / 2
     ax.set(xlim=(-spare_x, width + spare_x), ylim=(height + spare_y, -spare_y))
@@ -222,38 +213,52 @@ def _frame(ax: Axes, width: float, height: float, largest_scale: float) -> float
 
 def _set_title(ax: Axes, title: str, scale: float) -> None:
     size = _TITLE_SIZE * scale
-    text = fonts.fitted(title, size, _size_of(ax)[0])
+    text = fonts.fitted(title, size, size_in_points(ax)[0])
     ax.set_title(text, color=styles.INK, pad=5 * scale, **fonts.literal(size))
 
 
-def _size_of(ax: Axes) -> Point:
-    to_points = _POINTS_PER_INCH / ax.figure.dpi
-    return ax.bbox.width * to_points, ax.bbox.height * to_points
+def _paint(ax: Axes, page: _Page, scale: float) -> None:
+    left, top, right, _ = page.placement.bounds
+    panel_width = page.width / page.columns
+    # The legend of a tall figure goes on top, where the reader starts: under a lone caption, or
+    # above those of several panels.
+    is_tall, is_alone = page.height * scale > _TALL_ABOVE, len(page.panels) == 1
+    shift = page.key.height if is_tall else 0
+    for index, (panel, caption) in enumerate(zip(page.panels, page.captions, strict=True)):
+        row, column = divmod(index, page.columns)
+        middle, above = panel_width * (column + 0.5), shift + page.panel_height * row
+        for number, line in enumerate(caption):
+            at = middle, (0 if is_alone else above) + (number + 0.5) * _CAPTION_LINE
+            _Painter(ax, scale).text(at, line, _CAPTION_SIZE, styles.MUTED)
+        offset = middle - (left + right) / 2, above + page.header - top
+        _Painter(ax, scale, offset).panel(page.placement, panel)
+        if column:
+            ends = [above, above + page.panel_height]
+            ax.plot([panel_width] * 2, ends, color=styles.FAINT, lw=0.6 * scale)
+        elif row:
+            ax.plot([0, page.width], [above - 3] * 2, color=styles.FAINT, lw=0.6 * scale)
+    on_top = page.header - 2 if is_alone else 0
+    key_top = on_top if is_tall else page.height - page.key.height
+    _draw_legend(ax, page.key, (page.width / 2, key_top), scale)
 
 
-# Drawing one panel's nodes, edges and labels with matplotlib.
-
-_PANEL_FILL, _HEADING_SIZE = "#f2f4f6", 11.0
-_QUARTER = np.linspace(0, np.pi / 2, 7)
-
-
-class Painter:
+class _Painter:
     """Draws in the layout's units, moved by `offset`. `scale` is points on paper for each unit."""
 
     def __init__(self, ax: Axes, scale: float, offset: Point = (0, 0)) -> None:
         self._ax, self._scale, self._offset = ax, scale, np.array(offset)
 
-    def text(self, place: Point, text: str, size: float, colour: str, **options: Any) -> None:
-        x, y = self._offset + place
+    def text(self, at: Point, text: str, size: float, colour: str, **options: Any) -> None:
+        x, y = self._offset + at
         usual: dict[str, Any] = {"ha": "center", "va": "center", "zorder": 5, "linespacing": 1.15}
         self._ax.text(
             x, y, text, color=colour, **fonts.literal(size * self._scale), **(usual | options)
         )
 
-    def panel(self, placement: Placement, scene: Scene, appearance: Appearance) -> None:
+    def panel(self, placement: Placement, scene: Scene) -> None:
         self._topics(placement)
         self._edges(placement, scene)
-        self._nodes(placement, scene, appearance)
+        self._nodes(placement, scene)
         self._shelf(placement)
 
     def _topics(self, placement: Placement) -> None:
@@ -289,11 +294,12 @@ class Painter:
             self._ax.add_collection(lines, autolim=False)
             self._ax.add_collection(PolyCollection(heads, fc=colours, lw=0, zorder=layer), False)
         backing = _backing(_PANEL_FILL if placement.layout.panels else "white")
-        for edge, (text, place) in placement.relation_labels.items():
+        for edge, (text, at) in placement.relation_labels.items():
             if scene.edges.get(edge, "faded") != "faded":
-                self.text(place, text, SMALL_SIZE, styles.MUTED, bbox=backing, zorder=3)
+                self.text(at, text, SMALL_SIZE, styles.MUTED, bbox=backing, zorder=3)
 
-    def _nodes(self, placement: Placement, scene: Scene, appearance: Appearance) -> None:
+    def _nodes(self, placement: Placement, scene: Scene) -> None:
+        appearance = scene.appearance
         for role, style in styles.NODES.items():
             names = [name for name, node in scene.nodes.items() if node.role == role]
             if not names:
@@ -350,15 +356,9 @@ def _outline(shape: str, size: Point) -> Floats:
     return np.vstack([side, -side])
 
 
-# The legend of a figure: the roles that occur, then the categories or a colour bar.
+class _Legend(NamedTuple):
+    """The roles that occur, then the categories or a colour bar."""
 
-_LEGEND_SIZE = 9.0
-_ROW_HEIGHT = 14.0
-_BAR_WIDTH, _BAR_HEIGHT, _BAR_BAND = 200.0, 8.0, 46.0
-_MARKERS = {"box": "s", "pill": "o", "hexagon": "H"}
-
-
-class Legend(NamedTuple):
     entries: list[Line2D]
     columns: int
     colour_bar: Scale | None
@@ -369,14 +369,13 @@ class Legend(NamedTuple):
         return rows * _ROW_HEIGHT + 8 + (_BAR_BAND if self.colour_bar else 0)
 
 
-def plan_legend(
-    scenes: Sequence[Scene], appearance: Appearance, room: float, compact: bool
-) -> Legend:
+def _plan_legend(scenes: Sequence[Scene], room: float, compact: bool) -> _Legend:
     """Choose the entries, and the number of columns that fits in `room`."""
 
     def worded(meaning: str) -> str:
         return meaning.partition(":")[0].removesuffix(" relation") if compact else meaning
 
+    appearance = scenes[0].appearance
     nodes = [item for scene in scenes for item in scene.nodes.items()]
     roles = {node.role for _, node in nodes}
     edge_roles = {role for scene in scenes for role in scene.edges.values()}
@@ -401,10 +400,31 @@ def plan_legend(
     ]
     choices = (math.ceil(len(entries) / rows) for rows in range(1, len(entries) + 1))
     columns = next((number for number in choices if _columns_width(widths, number) <= room), 1)
-    return Legend(entries, columns, appearance.colour_scale)
+    return _Legend(entries, columns, appearance.colour_scale)
 
 
-def draw_legend(ax: Axes, legend: Legend, top_centre: Point, scale: float) -> None:
+def _columns_width(widths: list[float], columns: int) -> float:
+    """matplotlib fills columns top to bottom, the longer ones first."""
+    short, longer = divmod(len(widths), columns)
+    starts = [column * short + min(column, longer) for column in range(columns + 1)]
+    return sum(max(widths[starts[i] : starts[i + 1]]) for i in range(columns))
+
+
+def _swatch(label: str, style: styles.NodeStyle, colour: str) -> Line2D:
+    return Line2D(
+        [],
+        [],
+        label=label,
+        linestyle="",
+        marker=_MARKERS[style.shape],
+        markersize=9,
+        markerfacecolor=styles.tint(colour, style.fill),
+        markeredgecolor=colour,
+        markeredgewidth=style.line_width,
+    )
+
+
+def _draw_legend(ax: Axes, legend: _Legend, top_centre: Point, scale: float) -> None:
     if legend.colour_bar:
         _draw_colour_bar(ax, legend.colour_bar, top_centre, scale)
         top_centre = top_centre[0], top_centre[1] + _BAR_BAND
@@ -445,24 +465,3 @@ def _draw_colour_bar(ax: Axes, numbers: Scale, top_centre: Point, scale: float) 
     )
     bar_axes.locator_params(nbins=4)
     bar_axes.tick_params(labelsize=_LEGEND_SIZE * scale, length=2, pad=2, labelcolor=styles.INK)
-
-
-def _columns_width(widths: list[float], columns: int) -> float:
-    """matplotlib fills columns top to bottom, the longer ones first."""
-    short, longer = divmod(len(widths), columns)
-    starts = [column * short + min(column, longer) for column in range(columns + 1)]
-    return sum(max(widths[starts[i] : starts[i + 1]]) for i in range(columns))
-
-
-def _swatch(label: str, style: styles.NodeStyle, colour: str) -> Line2D:
-    return Line2D(
-        [],
-        [],
-        label=label,
-        linestyle="",
-        marker=_MARKERS[style.shape],
-        markersize=9,
-        markerfacecolor=styles.tint(colour, style.fill),
-        markeredgecolor=colour,
-        markeredgewidth=style.line_width,
-    )

@@ -1,4 +1,8 @@
-"""Boxes and segments, many at a time. A box is a centre and a half-size; units are points."""
+"""Boxes and the lines between them, many at a time. A box is a centre and a half-size, in points.
+
+The first half says which boxes and segments meet, and moves boxes apart. The second finds the path
+that each relation takes between its nodes, and where its label fits.
+"""
 
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping
@@ -14,6 +18,25 @@ Point = tuple[float, float]
 Floats = NDArray[np.float64]
 Ints = NDArray[np.intp]
 Flags = NDArray[np.bool_]
+
+# How far a relation from a node to itself rises above the node.
+_LOOP_HEIGHT = 15.0
+_ARROW_LENGTH = 6.5
+# Relations between the same two nodes leave room for a label each, until there are too many.
+_BETWEEN_PARALLELS = 24.0
+_WIDEST_BUNDLE = 120.0
+# How far an edge may bow to either side to get around a node, smallest first.
+_DETOURS = (10, -10, 18, -18, 28, -28, 40, -40)
+# With more edges than this, no single one can be followed anyway, so none is bent.
+_MOST_DETOURED = 300
+# A path is a list of points, dense enough to cut it cleanly at a node's border.
+_STEPS = np.linspace(0, 1, 161)[:, None]
+# Where along its edge a label may sit, best first.
+_LABEL_STOPS = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18)
+
+
+class NoRoom(Exception):
+    """The boxes do not fit in the space that was given."""
 
 
 def overlapping(centres: Floats, half: Floats, others: Floats, other_halves: Floats) -> Flags:
@@ -42,10 +65,6 @@ def crossing(a: Floats, b: Floats, c: Floats, d: Floats) -> Flags:
     return (side(a, b, c) * side(a, b, d) < 0) & (side(c, d, a) * side(c, d, b) < 0)
 
 
-class NoRoom(Exception):
-    """The boxes do not fit in the space that was given."""
-
-
 def within(centres: Floats, halves: Floats, limit: Floats) -> Floats:
     """Move boxes inside the space from the origin to `limit`. An infinite side has no bounds."""
     lowest = np.where(np.isfinite(limit), halves, -np.inf)
@@ -66,42 +85,6 @@ def without_overlaps(centres: Floats, halves: Floats, order: Ints, limit: Floats
         else:
             raise NoRoom
     return placed
-
-
-def _widening_rings(limit: Floats) -> Iterator[Floats]:
-    """Yield offsets to try, nearest first. Most boxes need only the first few."""
-    step, starts = 8.0, [0, 1, 5, 21, 85, 341, 1365, 5461]
-    while True:
-        for start, end in pairwise(starts):
-            yield _spiral()[start:end] * step
-        if 40 * step > limit.max():
-            return
-        step, starts = 2 * step, starts[-2:]
-
-
-@cache
-def _spiral() -> Floats:
-    """Points of a grid, nearest to the origin first."""
-    grid = np.mgrid[-42:43, -42:43].reshape(2, -1).T.astype(np.float64)
-    return grid[np.argsort(np.hypot(*grid.T), kind="stable")]
-
-
-# The path that each relation takes between its nodes, and where its label fits.
-
-# How far a relation from a node to itself rises above the node.
-_LOOP_HEIGHT = 15.0
-_ARROW_LENGTH = 6.5
-# Relations between the same two nodes leave room for a label each, until there are too many.
-_BETWEEN_PARALLELS = 24.0
-_WIDEST_BUNDLE = 120.0
-# How far an edge may bow to either side to get around a node, smallest first.
-_DETOURS = (10, -10, 18, -18, 28, -28, 40, -40)
-# With more edges than this, no single one can be followed anyway, so none is bent.
-_MOST_DETOURED = 300
-# A path is a list of points, dense enough to cut it cleanly at a node's border.
-_STEPS = np.linspace(0, 1, 161)[:, None]
-# Where along its edge a label may sit, best first.
-_LABEL_STOPS = (0.5, 0.42, 0.58, 0.34, 0.66, 0.26, 0.74, 0.18)
 
 
 def bends(edges: Iterable[RelationFact]) -> dict[RelationFact, float]:
@@ -154,25 +137,6 @@ def route_all(
     return paths
 
 
-def _route(
-    edge: RelationFact, bend: float, centres: Mapping[str, Point], sizes: Mapping[str, Point]
-) -> Floats:
-    """Points along the edge, from the border of one node to the border of the other."""
-    start, end = np.array(centres[edge.source]), np.array(centres[edge.target])
-    start_half, end_half = np.array(sizes[edge.source]) / 2, np.array(sizes[edge.target]) / 2
-    t = _STEPS
-    if edge.source == edge.target:
-        angle, radius = np.pi * t, np.array([4 + bend * 0.4, bend + start_half[1]])
-        points = start - np.hstack([np.cos(angle), np.sin(angle)]) * radius
-        return np.asarray(points[points[:, 1] < start[1] - start_half[1] - 0.5])
-    along = end - start
-    sideways = np.array([-along[1], along[0]]) / np.hypot(*along)
-    points = start + t * along + 4 * t * (1 - t) * bend * sideways
-    clear = (np.abs(points - start) > start_half + 0.5).any(axis=1)
-    clear &= (np.abs(points - end) > end_half + 1.5).any(axis=1)
-    return np.asarray(points[clear] if clear.sum() > 1 else points[79:82])
-
-
 def arrowhead(points: Floats) -> Floats:
     tip = points[-1]
     back = points[max(0, len(points) - 5)] - tip
@@ -208,3 +172,40 @@ def place_labels(
             places[edge] = float(best[0]), float(best[1])
             taken, halves = np.vstack([taken, best]), np.vstack([halves, half])
     return places
+
+
+def _widening_rings(limit: Floats) -> Iterator[Floats]:
+    """Yield offsets to try, nearest first. Most boxes need only the first few."""
+    step, starts = 8.0, [0, 1, 5, 21, 85, 341, 1365, 5461]
+    while True:
+        for start, end in pairwise(starts):
+            yield _spiral()[start:end] * step
+        if 40 * step > limit.max():
+            return
+        step, starts = 2 * step, starts[-2:]
+
+
+@cache
+def _spiral() -> Floats:
+    """Points of a grid, nearest to the origin first."""
+    grid = np.mgrid[-42:43, -42:43].reshape(2, -1).T.astype(np.float64)
+    return grid[np.argsort(np.hypot(*grid.T), kind="stable")]
+
+
+def _route(
+    edge: RelationFact, bend: float, centres: Mapping[str, Point], sizes: Mapping[str, Point]
+) -> Floats:
+    """Points along the edge, from the border of one node to the border of the other."""
+    start, end = np.array(centres[edge.source]), np.array(centres[edge.target])
+    start_half, end_half = np.array(sizes[edge.source]) / 2, np.array(sizes[edge.target]) / 2
+    t = _STEPS
+    if edge.source == edge.target:
+        angle, radius = np.pi * t, np.array([4 + bend * 0.4, bend + start_half[1]])
+        points = start - np.hstack([np.cos(angle), np.sin(angle)]) * radius
+        return np.asarray(points[points[:, 1] < start[1] - start_half[1] - 0.5])
+    along = end - start
+    sideways = np.array([-along[1], along[0]]) / np.hypot(*along)
+    points = start + t * along + 4 * t * (1 - t) * bend * sideways
+    clear = (np.abs(points - start) > start_half + 0.5).any(axis=1)
+    clear &= (np.abs(points - end) > end_half + 1.5).any(axis=1)
+    return np.asarray(points[clear] if clear.sum() > 1 else points[79:82])

@@ -3,6 +3,7 @@
 import math
 import re
 import unicodedata
+from collections import Counter
 from itertools import combinations, pairwise, takewhile
 
 from memkit.text.wording import visible
@@ -12,6 +13,11 @@ from memkit.text.wording import visible
 _BREAK = re.compile(r"(?<=[_\-./:])(?![ \d_\-./:])|(?<= )(?! )|(?<=[a-z])(?=[A-Z][a-z]{2})")
 # How far a line may exceed the target width, so that a word need not be cut.
 _SLACK = 4
+# In a crowded result, a name is cut to one line of about this many letters.
+_BRIEF_WIDTH = 14
+# A prefix, such as "src/app/", tells little once this many names have it.
+_COMMON_PREFIX = 4
+_END_OF_PREFIX = re.compile(r"[._:/\\ -]+(?=\w{3})")
 
 
 def columns(text: str) -> int:
@@ -58,6 +64,42 @@ def wrap_renamed(name: str, former: str, width: int = 22, most_lines: int = 2) -
         end = len(old) + 1 - _in_common(old[alike:][::-1], new[::-1])
         former = f"{'…' if start else ''}{''.join(old[start:end])}{'…' if end < len(old) else ''}"
     return [*wrap(name, width, most_lines), *wrap(f"(was {former})", width, most_lines)]
+
+
+def briefs_of(names: list[str]) -> dict[str, str]:
+    """Cut each name to one line. A long one first loses its folder, or a prefix that many have.
+
+    >>> names = [f"shop.payments.methods.card_{n}" for n in range(4)]
+    >>> briefs_of(names)[names[0]]
+    '…card_0'
+
+    Names that would then read alike keep other words, if those tell them apart.
+
+    >>> names = [f"{who}, session 1{n}" for who in ("Caroline", "Melanie") for n in range(4)]
+    >>> briefs_of(names)[names[0]]
+    'Caroline, …10'
+    """
+    prefixes = {n: [n[: end.end()] for end in _END_OF_PREFIX.finditer(n[:200])] for n in names}
+    uses = Counter(prefix for of_name in prefixes.values() for prefix in of_name)
+
+    def telling_part(name: str) -> str:
+        common = [p for p in prefixes[name] if uses[p] >= _COMMON_PREFIX or p.endswith("/")]
+        is_long = columns(name) > _BRIEF_WIDTH + 4
+        return "…" + name.removeprefix(common[-1]) if common and is_long else name
+
+    def ending(name: str) -> str:
+        return "…" + name.removeprefix(prefixes[name][-2]) if len(prefixes[name]) > 1 else name
+
+    def line(text: str) -> str:
+        return wrap(text, _BRIEF_WIDTH, most_lines=1)[0]
+
+    briefs = {name: line(telling_part(name)) for name in names}
+    for part in (ending, str):
+        taken = Counter(briefs.values())
+        others = {name: line(part(name)) for name in names if taken[briefs[name]] > 1}
+        taken.update(others.values())
+        briefs |= {name: other for name, other in others.items() if taken[other] == 1}
+    return briefs
 
 
 def _in_common(one: list[str], other: list[str]) -> int:

@@ -13,12 +13,11 @@ import numpy as np
 
 from memkit.graph.records import RelationFact
 from memkit.text.wording import count, shorten
-from memkit.viz import geometry as routes, labels, layout
+from memkit.viz import geometry, labels, layout
 from memkit.viz.fonts import missing_glyph_note, width_of
 from memkit.viz.geometry import Floats, NoRoom, Point
 from memkit.viz.layout import MARGIN, Components, Layout
 from memkit.viz.scene import Scene
-from memkit.viz.styles import Appearance
 
 NAME_SIZE, SMALL_SIZE = 9.0, 8.0
 _LINE_HEIGHT = 11.5
@@ -38,7 +37,6 @@ _FULLEST, _FULLEST_WITH_RELATION_LABELS = 0.55, 0.2
 class Options(NamedTuple):
     """What the caller of `plot` asked for."""
 
-    appearance: Appearance
     pos: Mapping[str, Sequence[float]] | None
     relation_labels: bool | None
     seed: int
@@ -54,7 +52,7 @@ class Detail(NamedTuple):
     relation_labels: bool = True
 
 
-class Label(NamedTuple):
+class NodeLabel(NamedTuple):
     text: str
     size: float
     bold: bool
@@ -64,7 +62,7 @@ class Label(NamedTuple):
 class Placement:
     scene: Scene
     layout: Layout
-    names: dict[str, Label]
+    names: dict[str, NodeLabel]
     sizes: dict[str, Point]
     routes: dict[RelationFact, Floats]
     #: Edges between topics that are drawn pale, since the long lines would drown the short ones.
@@ -88,12 +86,13 @@ def ever_less_detail(scene: Scene) -> Iterator[Detail]:
 
 def place(whole: Scene, options: Options, room: Point, detail: Detail) -> Placement:
     """Lay a scene out in `room`, whose height may be infinite. Raise NoRoom if it does not fit."""
-    scene, (width, height) = whole.core(detail.nodes, min(_MOST_EDGES, 3 * detail.nodes + 20)), room
+    width, height = room
+    scene = whole.core(detail.nodes, min(_MOST_EDGES, 3 * detail.nodes + 20))
     by_topic = len(scene.nodes) > _BY_TOPIC_ABOVE and options.pos is None
     topics = scene.by_topic() if by_topic else {}
-    names = _labels(scene, topics, options.appearance, detail)
+    names = _labels(scene, topics, detail)
     sizes = {
-        name: _size(names.get(name), options.appearance.sizes.get(name, 1)) for name in scene.nodes
+        name: _size(names.get(name), scene.appearance.sizes.get(name, 1)) for name in scene.nodes
     }
     topic_of = {name: title for title, members in topics.items() for name in members}
     crossings = {
@@ -104,7 +103,7 @@ def place(whole: Scene, options: Options, room: Point, detail: Detail) -> Placem
         edge: (width_of(text, SMALL_SIZE) + 3, SMALL_SIZE + 3) for edge, text in texts.items()
     }
 
-    bends = routes.bends(scene.edges)
+    bends = geometry.bends(scene.edges)
     padded = _with_room_for_loops(sizes, bends, label_sizes)
     components = Components(padded, scene.edges, label_sizes, options.seed)
     fullest = _FULLEST_WITH_RELATION_LABELS if texts and not options.relation_labels else _FULLEST
@@ -112,14 +111,10 @@ def place(whole: Scene, options: Options, room: Point, detail: Detail) -> Placem
         raise NoRoom
     page = _arrange(scene, topics, components, options, room)
     crossings = crossings if page.panels else set()
-    paths = routes.route_all(bends, page.centres, sizes, straight=crossings)
-    places = routes.place_labels(paths, label_sizes, page.centres, sizes)
+    paths = geometry.route_all(bends, page.centres, sizes, straight=crossings)
+    places = geometry.place_labels(paths, label_sizes, page.centres, sizes)
 
-    extremes = [np.array([(0, 0), (page.width, page.height)]), *paths.values()]
-    extremes += [places[e] + np.outer((-0.5, 0.5), label_sizes[e]) for e in places]
-    points = np.vstack(extremes)
-    (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
-    named = len(scene.nodes) if options.appearance.labels_are_chosen else len(names)
+    named = len(scene.nodes) if scene.appearance.labels_are_chosen else len(names)
     types = (node.entity_type or "" for node in scene.nodes.values())
     written = [*(label.text for label in names.values()), *texts.values(), *topics, *types]
     return Placement(
@@ -131,7 +126,7 @@ def place(whole: Scene, options: Options, room: Point, detail: Detail) -> Placem
         pale=crossings - _highlighted(scene),
         relation_labels={edge: (texts[edge], at) for edge, at in places.items()},
         unplaced_labels=len(texts) - len(places),
-        bounds=(left, top, right, bottom),
+        bounds=_bounds(page, paths, places, label_sizes),
         omissions=f"{_omissions(whole, scene, named)} {missing_glyph_note(written)}".strip(),
     )
 
@@ -157,12 +152,11 @@ def _arrange(
                 return page
         aspect = 1.7 if math.isinf(height) else width / height
         page = layout.arrange(scene, components, _heading_width, width, aspect)
-    return page if page.height <= height else Layout(*components.squeezed(page.centres, room))
+    return page if page.height <= height else components.squeezed(page.centres, room)
 
 
-def _labels(
-    scene: Scene, topics: dict[str, list[str]], appearance: Appearance, detail: Detail
-) -> dict[str, Label]:
+def _labels(scene: Scene, topics: dict[str, list[str]], detail: Detail) -> dict[str, NodeLabel]:
+    appearance = scene.appearance
     texts = {name: name for name in scene.nodes} if appearance.labels is None else appearance.labels
     ranked = [name for name in scene.by_importance() if name in texts]
     names_all = appearance.labels_are_chosen or len(ranked) <= _ALL_NAMED_UP_TO
@@ -182,7 +176,7 @@ def _labels(
         return labels.wrap_renamed(name, former, detail.label_width, most_lines)
 
     return {
-        name: Label(
+        name: NodeLabel(
             "\n".join(lines(name)),
             NAME_SIZE * appearance.sizes.get(name, 1),
             bold=scene.nodes[name].role == "hub",
@@ -191,7 +185,7 @@ def _labels(
     }
 
 
-def _size(label: Label | None, factor: float) -> Point:
+def _size(label: NodeLabel | None, factor: float) -> Point:
     if label is None:
         return (_DOT * factor**2,) * 2
     lines = label.text.split("\n")
@@ -213,7 +207,7 @@ def _relation_texts(
     scene: Scene,
     wanted: bool | None,
     detail: Detail,
-    names: Mapping[str, Label],
+    names: Mapping[str, NodeLabel],
     crossings: set[RelationFact],
 ) -> dict[RelationFact, str]:
     edges = [edge for edge, role in scene.edges.items() if role != "faded" and edge.relation_type]
@@ -235,6 +229,19 @@ def _with_room_for_loops(
             tall = sizes[name][1] + 2 * (rise + height)
             padded[name] = max(padded[name][0], width, rise + 8), max(padded[name][1], tall)
     return padded
+
+
+def _bounds(
+    page: Layout,
+    paths: Mapping[RelationFact, Floats],
+    label_places: Mapping[RelationFact, Point],
+    label_sizes: Mapping[RelationFact, Point],
+) -> tuple[float, float, float, float]:
+    """A bent edge or a label may reach beyond the nodes."""
+    corners = [at + np.outer((-0.5, 0.5), label_sizes[edge]) for edge, at in label_places.items()]
+    points = np.vstack([np.array([(0, 0), (page.width, page.height)]), *paths.values(), *corners])
+    (left, top), (right, bottom) = points.min(axis=0), points.max(axis=0)
+    return left, top, right, bottom
 
 
 def _omissions(whole: Scene, drawn: Scene, named: int) -> str:

@@ -1,4 +1,10 @@
-"""`plot`: the right picture for each kind of result."""
+"""`plot`: the right picture for each kind of result. A new figure is added here.
+
+- A chart is a `draw_...(result, ax)` function like those in `charts.py`, and a case in
+  `_chart_for`.
+- A picture of nodes and edges is an `of_...` function in `scene.py`, and a case in `_scenes_for`.
+  It gets its masking, layout and legend from there on.
+"""
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import partial
@@ -9,7 +15,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 
-from memkit.changes.diff import Diff, mask_of
+from memkit.changes.diff import Diff
 from memkit.changes.history import History
 from memkit.changes.logs.call_log import CallLog
 from memkit.errors import UsageError
@@ -18,19 +24,10 @@ from memkit.evaluation.recall_table import COLUMNS
 from memkit.evaluation.report import Report
 from memkit.evaluation.scorecard import Scorecard
 from memkit.files.stack import Stack
-from memkit.graph.graph import Graph, require_graph
+from memkit.graph.graph import Graph
 from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
 from memkit.text.wording import shorten
-from memkit.viz import (
-    charts,
-    charts as stack_chart,
-    figure as graph_figure,
-    scene,
-    scores as outcome_chart,
-    scores as recall_chart,
-    scores as scorecard_chart,
-    time_charts as timeline_chart,
-)
+from memkit.viz import charts, figure, scene, scores, time_charts
 from memkit.viz.figures import history_chart
 from memkit.viz.placement import Options
 from memkit.viz.styles import Values, appearance_of
@@ -120,63 +117,57 @@ def plot(
         if not (color is None and size is None and labels is None):
             raise UsageError("color, size and labels are for nodes, and this chart has none.")
         return charts.finished(_restyled(draw_chart(ax), title, font_size))
-    if isinstance(x, Diff):
-        if color is not None:
-            raise UsageError("In a diff, colour shows what changed. Leave out color=.")
-        panels, when_empty = [scene.of_diff(x)], "No entity or relation came or went."
-    elif isinstance(x, Graph):
-        panels, when_empty = [scene.of_graph(require_graph(x))], "This memory is empty."
-    elif isinstance(x, Subgraph):
-        panels = _result_panels(x, context, versus)
-        when_empty = "No entity matches. memkit.explain(graph, query) says why."
-    else:
-        raise UsageError(
-            f"Cannot plot a {type(x).__name__}. Pass a Graph, Subgraph, Diff, History, CallLog, "
-            "Report, ProbeReport, Scorecard or Stack, a list of reports of one kind, or a frame "
-            "from timeline or recall with all its columns."
-        )
+    if isinstance(x, Diff) and color is not None:
+        raise UsageError("In a diff, colour shows what changed. Leave out color=.")
+
+    panels, when_empty = _scenes_for(x, context, versus)
     rows = [entity.name for entity in selection_of(x).entities] if isinstance(x, Subgraph) else []
     appearance = appearance_of(panels[0].graph, color, size, labels, rows)
-    mask = mask_of(x) if isinstance(x, Diff) else panels[0].graph.mask
-    panels, appearance = [panel.masked_by(mask) for panel in panels], appearance.masked_by(mask)
+    panels = [panel.styled(appearance) for panel in panels]
     if isinstance(pos, Mapping):
-        pos = {mask.within(name): place for name, place in pos.items()}
+        pos = {panels[0].mask.within(name): place for name, place in pos.items()}
     title = panels[0].title if title is None else str(title)
     if not panels[0].nodes:
-        return graph_figure.message(title, when_empty, ax)
-    options = Options(appearance, pos, relation_labels, seed)
-    return graph_figure.draw(panels, ax, options, title, font_size)
+        return figure.draw_message(title, when_empty, ax)
+    return figure.draw_scenes(panels, ax, Options(pos, relation_labels, seed), title, font_size)
 
 
 def _chart_for(x: object) -> Callable[[Axes | None], Axes] | None:
+    """Choose the chart of a result that has one."""
     reports: list[Any] = list(x) if isinstance(x, list | tuple) else [x]
     if isinstance(x, History):
         return partial(history_chart.draw_history, x)
     if isinstance(x, Stack):
-        return partial(stack_chart.draw_stack, x)
+        return partial(charts.draw_stack, x)
     if isinstance(x, Scorecard):
-        return partial(scorecard_chart.draw_scorecard, x)
+        return partial(scores.draw_scorecard, x)
     if isinstance(x, CallLog):
         return partial(charts.draw_calls, x)
     if reports and all(isinstance(each, Report) for each in reports):
-        return partial(outcome_chart.draw_reports, reports)
+        return partial(scores.draw_reports, reports)
     if reports and all(isinstance(each, ProbeReport) for each in reports):
-        return partial(outcome_chart.draw_probes, reports)
+        return partial(scores.draw_probes, reports)
     if isinstance(x, pd.DataFrame) and len(x) and set(COLUMNS) <= set(x.columns):
-        return partial(recall_chart.draw_recall, x)
-    if isinstance(x, pd.DataFrame) and set(x.columns) >= timeline_chart.COLUMNS:
-        return partial(timeline_chart.draw_timeline, x)
+        return partial(scores.draw_recall, x)
+    if isinstance(x, pd.DataFrame) and set(x.columns) >= time_charts.COLUMNS:
+        return partial(time_charts.draw_timeline, x)
     return None
 
 
-def _restyled(chart: Axes, title: str | None, font_size: float | None) -> Axes:
-    """Replace the title, and scale all text so that 9-point text gets `font_size`."""
-    if title is not None:
-        chart.title.set_text(shorten(title, 200))
-    if font_size:
-        for text in set(chart.findobj(Text)):
-            text.set_fontsize(float(text.get_fontsize()) * font_size / 9)
-    return chart
+def _scenes_for(x: object, context: bool, versus: str | None) -> tuple[list[scene.Scene], str]:
+    """Choose the panels of a result that has nodes, and what to say if this one has none."""
+    if isinstance(x, Graph):
+        return [scene.of_graph(x)], "This memory is empty."
+    if isinstance(x, Subgraph):
+        panels = _result_panels(x, context, versus)
+        return panels, "No entity matches. memkit.explain(graph, query) says why."
+    if isinstance(x, Diff):
+        return [scene.of_diff(x)], "No entity or relation came or went."
+    raise UsageError(
+        f"Cannot plot a {type(x).__name__}. Pass a Graph, Subgraph, Diff, History, CallLog, "
+        "Report, ProbeReport, Scorecard or Stack, a list of reports of one kind, or a frame "
+        "from timeline or recall with all its columns."
+    )
 
 
 def _result_panels(result: Subgraph, context: bool, versus: str | None) -> list[scene.Scene]:
@@ -187,3 +178,13 @@ def _result_panels(result: Subgraph, context: bool, versus: str | None) -> list[
         return [panel.over(whole) for panel in panels]
     # Beside a ranking, the server's search has other hits, and both panels need all the nodes.
     return [panel.over(panels[0].over(panels[-1])) for panel in panels]
+
+
+def _restyled(chart: Axes, title: str | None, font_size: float | None) -> Axes:
+    """Replace the title, and scale all text so that 9-point text gets `font_size`."""
+    if title is not None:
+        chart.title.set_text(shorten(title, 200))
+    if font_size:
+        for text in set(chart.findobj(Text)):
+            text.set_fontsize(float(text.get_fontsize()) * font_size / 9)
+    return chart

@@ -1,12 +1,22 @@
-"""What is to be drawn, free of coordinates and of any renderer."""
+"""What is to be drawn, free of coordinates and of any renderer.
+
+An `of_...` function makes the scene of one kind of result, by giving each node and edge a role.
+A scene also knows which of its nodes matter most, so that a large one can be cut to its core.
+"""
 
 import heapq
 from collections import Counter, defaultdict
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
-from memkit.changes.diff import Diff, changed_relations, changes_of, headline as diff_headline
+from memkit.changes.diff import (
+    Diff,
+    changed_relations,
+    changes_of,
+    headline as diff_headline,
+    mask_of,
+)
 from memkit.graph.graph import Graph
 from memkit.graph.records import RelationFact
 from memkit.graph.summary import headline, topics_of
@@ -14,6 +24,7 @@ from memkit.graph.topics import UNRELATED
 from memkit.retrieval.rank import Ranking
 from memkit.retrieval.subgraph import Subgraph, call_of, selection_of, tally
 from memkit.text.masking import Masker
+from memkit.viz.styles import Appearance
 
 # When not all can be drawn or named, roles with a lower number come first.
 _PRIORITY = {"hit": 0, "added": 0, "removed": 0, "changed": 0, "faded": 2, "unchanged": 2}
@@ -38,21 +49,34 @@ class Scene:
     edges: dict[RelationFact, str]
     #: The graph that it is a picture of.
     graph: Graph
+    #: Knows the secrets of that graph, and in a diff those of the old one too.
+    mask: Masker
+    appearance: Appearance = field(default_factory=Appearance)
 
-    def masked_by(self, mask: Masker) -> "Scene":
-        """Return the scene as it is drawn: every name and type masked, and in the same order."""
+    def styled(self, appearance: Appearance) -> "Scene":
+        """Return the scene as it is drawn: with its colours, every text masked, in the same order.
+
+        Until then names are as they are stored, which is how the user's arguments give them.
+        """
+        mask = self.mask
         if not mask.has_seen_any:
-            return self
-        nodes, edges = mask.within((list(self.nodes.items()), list(self.edges.items())))
-        graph = self.graph.masked_by(mask)
-        return Scene(mask(self.title), mask(self.caption), dict(nodes), dict(edges), graph)
+            return replace(self, appearance=appearance)
+        return Scene(
+            title=mask(self.title),
+            caption=mask(self.caption),
+            nodes=dict(mask.within(list(self.nodes.items()))),
+            edges=dict(mask.within(list(self.edges.items()))),
+            graph=self.graph.masked_by(mask),
+            mask=mask,
+            appearance=appearance.masked_by(mask),
+        )
 
-    def degrees(self) -> Counter[str]:
+    def _degrees(self) -> Counter[str]:
         return Counter(name for edge in self.edges for name in set(edge.names))
 
     def by_importance(self) -> list[str]:
         """List the names: hits and changes first, then by degree and by number of observations."""
-        degree = self.degrees()
+        degree = self._degrees()
 
         def rank(name: str) -> tuple[int, int, int]:
             priority = _PRIORITY.get(self.nodes[name].role, 1)
@@ -78,7 +102,7 @@ class Scene:
 
     def with_hubs(self) -> "Scene":
         """Give the role "hub" to the few entities that have clearly more relations than most."""
-        degree = self.degrees()
+        degree = self._degrees()
         least = max(_LEAST_HUB_DEGREE, 1.5 * degree.total() / max(1, len(degree)))
         hubs = [name for name in self.by_importance()[:_MOST_HUBS] if degree[name] >= least]
         marked = {
@@ -140,7 +164,7 @@ def of_graph(graph: Graph) -> Scene:
     # The file's name may be what was redacted.
     is_redacted = any(note.code == "redacted" for note in graph.note_records)
     title = "Memory graph" if is_redacted else graph.source.name
-    return Scene(title, headline(graph), nodes, edges, graph).with_hubs()
+    return Scene(title, headline(graph), nodes, edges, graph, graph.mask).with_hubs()
 
 
 def of_result(result: Subgraph, *, with_hidden: bool = False) -> Scene:
@@ -155,11 +179,8 @@ def of_result(result: Subgraph, *, with_hidden: bool = False) -> Scene:
         edges[relation.triple()] = "hidden"
         for name in relation.source, relation.target:
             nodes.setdefault(name, Node(whole.type_of(name), "faded"))
-    return Scene(call_of(result), f"{heading_of(result)}: {tally(result)}", nodes, edges, whole)
-
-
-def heading_of(result: Subgraph) -> str:
-    return f"Ranked by {result.by}" if isinstance(result, Ranking) else f"Model of {result.server}"
+    caption = f"{heading_of(result)}: {tally(result)}"
+    return Scene(call_of(result), caption, nodes, edges, whole, whole.mask)
 
 
 def of_diff(difference: Diff) -> Scene:
@@ -187,4 +208,8 @@ def of_diff(difference: Diff) -> Scene:
             edges[gained] = "added"
     names = [*touched, *(name for edge in edges for name in edge.names)]
     nodes = {n: Node(new.type_of(n), role(n, n in touched), former.get(n)) for n in names}
-    return Scene("What changed", diff_headline(difference), nodes, edges, new)
+    return Scene("What changed", diff_headline(difference), nodes, edges, new, mask_of(difference))
+
+
+def heading_of(result: Subgraph) -> str:
+    return f"Ranked by {result.by}" if isinstance(result, Ranking) else f"Model of {result.server}"

@@ -1,8 +1,12 @@
-"""How types and roles look. Colour tells the type; shape, fill and line tell the role."""
+"""How nodes and edges look. Colour tells the type; shape, fill and line tell the role.
+
+`NODES` and `EDGES` have the fixed style of each role. An `Appearance` is the part that the user
+chooses. The figures and the explorer both read these, so that they look alike.
+"""
 
 import math
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from numbers import Real
 from typing import Any, Literal, NamedTuple
@@ -18,7 +22,6 @@ from memkit.graph.graph import Graph
 from memkit.graph.summary import topics_of
 from memkit.text.masking import Masker
 from memkit.text.wording import count, quoted, quoted_listing, shorten
-from memkit.viz import styles
 
 INK = "#1f2328"
 MUTED = "#59636e"
@@ -34,6 +37,12 @@ LONG_PALETTE = (
 )
 OTHER = "#8a8f98"
 GOOD, BAD, CHANGED = "#009e73", "#d55e00", "#e69f00"
+
+#: A column's name, a Series, or a mapping from names to values.
+Values = str | Mapping[str, Any] | pd.Series
+COLOUR_MAP = "viridis"
+# How many times as large the node with the highest value is drawn.
+_LARGEST_SIZE = 1.7
 
 
 class NodeStyle(NamedTuple):
@@ -78,28 +87,6 @@ EDGES = {
 }
 
 
-def tint(colour: str, strength: float) -> str:
-    return "#" + "".join(f"{round(255 - (255 - c) * strength):02x}" for c in _channels(colour))
-
-
-def ink_on(colour: str) -> str:
-    red, green, blue = ((channel / 255) ** 2.2 for channel in _channels(colour))
-    return "#ffffff" if 0.2126 * red + 0.7152 * green + 0.0722 * blue < 0.2 else "#000000"
-
-
-def _channels(colour: str) -> bytes:
-    return bytes.fromhex(colour.removeprefix("#"))
-
-
-# Each node's colour, size and text, resolved once from `color=`, `size=` and `labels=`.
-
-#: A column's name, a Series, or a mapping from names to values.
-Values = str | Mapping[str, Any] | pd.Series
-COLOUR_MAP = "viridis"
-# How many times as large the node with the highest value is drawn.
-_LARGEST_SIZE = 1.7
-
-
 class Scale(NamedTuple):
     """The range of some numbers."""
 
@@ -113,7 +100,9 @@ class Scale(NamedTuple):
 
 @dataclass(frozen=True)
 class Appearance:
-    colours: dict[str, str]
+    """Each node's colour, size and text, from `color=`, `size=` and `labels=`."""
+
+    colours: dict[str, str] = field(default_factory=dict)
     #: Each name's category, and the colour of each category that has one. Numbers have neither.
     categories: dict[str, str] = field(default_factory=dict)
     palette: dict[str, str] = field(default_factory=dict)
@@ -128,17 +117,21 @@ class Appearance:
     labels_are_chosen: bool = False
 
     def masked_by(self, mask: Masker) -> "Appearance":
-        """Return the appearance of a scene that `mask` has masked."""
-        if not mask.has_seen_any:
-            return self
-        tables = {name: value for name, value in vars(self).items() if isinstance(value, dict)}
-        hidden: dict[str, Any] = {
-            name: dict(mask.within(list(table.items()))) for name, table in tables.items()
-        }
-        return replace(self, **hidden)
+        def masked(table: dict[str, Any]) -> dict[str, Any]:
+            # As pairs, or the masker would take an entity called "password" for its value's label.
+            return dict(mask.within(list(table.items())))
+
+        return replace(
+            self,
+            colours=masked(self.colours),
+            categories=masked(self.categories),
+            palette=masked(self.palette),
+            sizes=masked(self.sizes),
+            labels=self.labels and masked(self.labels),
+        )
 
     def colour_of(self, name: str) -> str:
-        return self.colours.get(name, styles.OTHER)
+        return self.colours.get(name, OTHER)
 
     def legend(self, names: Iterable[str]) -> list[tuple[str, str]]:
         """List the categories of these names, each with its colour."""
@@ -150,9 +143,9 @@ class Appearance:
             if category in present
         ]
         if others := len(present - self.palette.keys()):
-            entries.append((count(others, f"other {self.noun}"), styles.OTHER))
+            entries.append((count(others, f"other {self.noun}"), OTHER))
         elif any(name not in self.colours for name in names):
-            entries.append(("no value", styles.OTHER))
+            entries.append(("no value", OTHER))
         return entries
 
     def size_caption(self) -> str:
@@ -198,6 +191,19 @@ def appearance_of(
     return appearance
 
 
+def tint(colour: str, strength: float) -> str:
+    return "#" + "".join(f"{round(255 - (255 - c) * strength):02x}" for c in _channels(colour))
+
+
+def ink_on(colour: str) -> str:
+    red, green, blue = ((channel / 255) ** 2.2 for channel in _channels(colour))
+    return "#ffffff" if 0.2126 * red + 0.7152 * green + 0.0722 * blue < 0.2 else "#000000"
+
+
+def _channels(colour: str) -> bytes:
+    return bytes.fromhex(colour.removeprefix("#"))
+
+
 def _coloured(title: str, values: dict[str, Any]) -> Appearance:
     if _are_numbers(values):
         scale, shades = _scale(title, values), colormaps[COLOUR_MAP]
@@ -210,9 +216,9 @@ def _coloured(title: str, values: dict[str, Any]) -> Appearance:
         palette = {category: to_hex(category) for category in ranked}
     else:
         # A memory has dozens of types, and only so many colours can be told apart.
-        available = styles.PALETTE if by_type else styles.LONG_PALETTE
+        available = PALETTE if by_type else LONG_PALETTE
         palette = dict(zip(ranked, available, strict=False))
-    colours = {name: palette.get(category, styles.OTHER) for name, category in categories.items()}
+    colours = {name: palette.get(category, OTHER) for name, category in categories.items()}
     return Appearance(colours, categories, palette, noun="type" if by_type else "value")
 
 
@@ -244,7 +250,7 @@ def _by_name(
 
 def _column(name: str, argument: str, graph: Graph) -> list[tuple[str, Any]]:
     frame, names = entity_frame(graph.entity_records), graph.first_row
-    derived = {
+    derived: dict[str, Callable[[], Iterable[tuple[str, Any]]]] = {
         "entity": lambda: zip(names, names, strict=True),
         "topic": lambda: topics_of(graph).items(),
         "tokens": lambda: tokens_by_name(graph).items(),
@@ -256,7 +262,7 @@ def _column(name: str, argument: str, graph: Graph) -> list[tuple[str, Any]]:
         values = graph.mask.within({name: frame[name].tolist()}).popitem()[1]
         return list(zip(frame["name"].tolist(), values, strict=True))
     if name in derived:
-        return list(derived[name]())  # type: ignore[no-untyped-call]
+        return list(derived[name]())
     choices = quoted_listing([*map(str, frame.columns), *derived], 20)
     raise UsageError(f"{argument}: there is no column {quoted(name)}. Choose from {choices}.")
 

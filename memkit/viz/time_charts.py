@@ -16,7 +16,8 @@ from memkit.graph.tables import mask_and_topics
 from memkit.text.masking import Masker
 from memkit.text.wording import count, shorten
 from memkit.viz import fonts, labels, styles
-from memkit.viz.charts import chart_axes, count_axis, date_axis, side_legend, size_in_points
+from memkit.viz.charts import chart_axes, count_axis, date_axis, side_legend
+from memkit.viz.figure import size_in_points
 
 COLUMNS = {"entity", "order", "learned", "basis"}
 
@@ -65,31 +66,6 @@ def draw_timeline(rows: pd.DataFrame, ax: Axes | None) -> Axes:
     return axes
 
 
-def _lanes_of(rows: pd.DataFrame) -> tuple[list[str], str]:
-    """Give each row its topic, or its entity if the frame no longer knows its graph."""
-    mask, topics = mask_and_topics(rows)
-    mask = mask or Masker([cell for cell in rows.to_numpy().flat if isinstance(cell, str)])
-    if rows["entity"].isin(list(topics)).all():
-        return [mask(topics[name]) for name in rows["entity"]], "topic"
-    return ["" if pd.isna(name) else mask(str(name)) for name in rows["entity"]], "entity"
-
-
-def inches_for(lines: Sequence[LaneLine]) -> float:
-    lanes = {line.lane for line in lines}
-    any_wraps = any("\n" in _wrapped(lane) for lane in lanes)
-    inches = _TWO_LINE_LANE_INCHES if any_wraps else _LANE_INCHES
-    return inches * min(max(len(lanes), 4), _MOST_LANES)
-
-
-def _wrapped(lane: str) -> str:
-    """Put a long label on two lines, each of a topic's two phrases on its own if they fit."""
-    parts = shorten(lane, 200).split(", ")
-    fit = len(parts) == 2 and max(map(labels.columns, parts)) <= _LABEL_COLUMNS + 4
-    if fit and labels.columns(lane) > _LABEL_COLUMNS:
-        return ",\n".join(parts)
-    return "\n".join(labels.wrap(", ".join(parts), _LABEL_COLUMNS)) if lane else ""
-
-
 def draw_lanes(lines: Sequence[LaneLine], ax: Axes, noun: str, *, fit: bool) -> None:
     """Draw the dated lines by date, or all by order if none has one.
 
@@ -118,6 +94,31 @@ def draw_lanes(lines: Sequence[LaneLine], ax: Axes, noun: str, *, fit: bool) -> 
     pairs = (" ".join(remarks[start : start + 2]) for start in range(0, len(remarks), 2))
     caption = [row for pair in pairs for row in fonts.flowed(pair, 9, room)]
     ax.set_xlabel("\n".join(caption), color=styles.MUTED, fontsize=9)
+
+
+def inches_for(lines: Sequence[LaneLine]) -> float:
+    lanes = {line.lane for line in lines}
+    any_wraps = any("\n" in _wrapped(lane) for lane in lanes)
+    inches = _TWO_LINE_LANE_INCHES if any_wraps else _LANE_INCHES
+    return inches * min(max(len(lanes), 4), _MOST_LANES)
+
+
+def _lanes_of(rows: pd.DataFrame) -> tuple[list[str], str]:
+    """Give each row its topic, or its entity if the frame no longer knows its graph."""
+    mask, topics = mask_and_topics(rows)
+    mask = mask or Masker([cell for cell in rows.to_numpy().flat if isinstance(cell, str)])
+    if rows["entity"].isin(list(topics)).all():
+        return [mask(topics[name]) for name in rows["entity"]], "topic"
+    return ["" if pd.isna(name) else mask(str(name)) for name in rows["entity"]], "entity"
+
+
+def _wrapped(lane: str) -> str:
+    """Put a long label on two lines, each of a topic's two phrases on its own if they fit."""
+    parts = shorten(lane, 200).split(", ")
+    fit = len(parts) == 2 and max(map(labels.columns, parts)) <= _LABEL_COLUMNS + 4
+    if fit and labels.columns(lane) > _LABEL_COLUMNS:
+        return ",\n".join(parts)
+    return "\n".join(labels.wrap(", ".join(parts), _LABEL_COLUMNS)) if lane else ""
 
 
 def _with_lanes_joined(

@@ -1,4 +1,4 @@
-"""The explorer as one HTML file that needs neither Python nor a network."""
+"""The explorer as one HTML file that needs neither Python nor a network, and its scripts."""
 
 import json
 import re
@@ -17,9 +17,8 @@ from memkit.text.tokens import hundredths
 from memkit.text.words import STOP_WORDS
 from memkit.tools.releases import RELEASES, Release
 from memkit.tools.replies import share_of_reply
-from memkit.viz.explorer import drawing as answers
 from memkit.viz.explorer.dates import day_of
-from memkit.viz.explorer.drawing import Drawing
+from memkit.viz.explorer.drawing import Drawing, about_ranking, greeting, returned_lines
 from memkit.viz.scene import heading_of
 
 _PAGE = Markup("""<!doctype html>
@@ -36,26 +35,22 @@ _PAGE = Markup("""<!doctype html>
 </html>
 """)
 
-
-def is_page(data: bytes) -> bool:
-    """Tell whether a file is a page that `render` made."""
-    return data.startswith(b"<!doctype html>") and b'<body class="mk-page">' in data
+_FOLDER = Path(__file__).with_name("static")
+_IMPORT = re.compile(r'^import .* from "\./(\w+)\.js";\n', re.MULTILINE)
 
 
-def render(
-    indexes: Drawing, shared: Graph, drawing: Json, start: Json, ranking: Ranking | None
-) -> str:
+def render(drawing: Drawing, shared: Graph, start: Json, ranking: Ranking | None) -> str:
     """Make a page with the text of `shared`, which has the same rows as the memory that is drawn.
 
     `start` is the state that the page opens in, unless its URL contains another.
     """
-    graph, dates = indexes.graph, indexes.dates
+    graph, dates = drawing.graph, drawing.dates
     shown = dict(zip(_texts(graph), _texts(shared), strict=True))
     # One release for each way of writing records, which is all that a record's cost depends on.
-    styles = {release.echoes_records: release for release in RELEASES.values()}
+    writers = {release.echoes_records: release for release in RELEASES.values()}
 
     def costs(record: Entity | Relation) -> list[int]:
-        return [hundredths(share_of_reply(record, styles[echoes])) for echoes in (False, True)]
+        return [hundredths(share_of_reply(record, writers[echoes])) for echoes in (False, True)]
 
     places = {
         ObservationFact(entity.name, text): (row, position)
@@ -73,24 +68,24 @@ def render(
         days = {"", *filter(None, map(day_of, dates.stamps[row]))}
         versions = filter(None, (dates.entity_on(row, day) for day in sorted(days)))
         by_length = {len(version.observations): costs(version) for version in versions}
-        node, entity_type = indexes.nodes[entity.name], shown[entity.entity_type]
+        node, entity_type = drawing.nodes[entity.name], shown[entity.entity_type]
         return {"node": node, "type": entity_type, "lines": lines, "costsBy": by_length}
 
     searches = [("exact", "the server's"), (ranking.by, "ranked, as saved")] if ranking else []
     data = {
-        "drawing": drawing | {"searches": searches},
-        "ranking": ranking and _saved(ranking, indexes, shown),
+        "drawing": drawing.picture | {"searches": searches},
+        "ranking": ranking and _saved(ranking, drawing, shown),
         "start": start,
         "emptyReply": hundredths(to_json({"entities": [], "relations": []}, indent=True)),
         "openedList": hundredths("[\n  ]") - hundredths("[]"),
-        "greeting": answers.greeting(graph),
+        "greeting": greeting(graph),
         "stopWords": sorted(STOP_WORDS),
-        "types": [shown[name] for name in indexes.type_names],
-        "names": [shown[name] for name in indexes.names],
+        "types": [shown[name] for name in drawing.type_names],
+        "names": [shown[name] for name in drawing.names],
         "releases": {version: _rules(release) for version, release in RELEASES.items()},
         "entities": list(starmap(entity_json, enumerate(graph.entity_records))),
         "relations": [
-            {"edge": indexes.edges[r.triple()], "costs": costs(r)} for r in graph.relation_records
+            {"edge": drawing.edges[r.triple()], "costs": costs(r)} for r in graph.relation_records
         ],
     }
     return str(
@@ -103,51 +98,13 @@ def render(
     )
 
 
-def _texts(graph: Graph) -> Iterator[str]:
-    for entity in graph.entity_records:
-        yield from (entity.name, entity.entity_type, *entity.observations)
-    for relation in graph.relation_records:
-        yield from relation.triple()
-
-
-def _saved(ranking: Ranking, indexes: Drawing, shown: dict[str, str]) -> Json:
-    """The page cannot rank, so it gets this call ready made, in the form that offline.js has."""
-    selection = selection_of(ranking)
-    returned = answers.returned_lines(ranking)
-    lines = {indexes.nodes[name]: [shown[t] for t in texts] for name, texts in returned.items()}
-    return {
-        "heading": heading_of(ranking),
-        "nodes": list(lines),
-        "sent": [indexes.edges[r.triple()] for r in selection.relations],
-        "near": [indexes.edges[r.triple()] for r in selection.hidden],
-        "tokens": ranking.tokens,
-        "lines": lines,
-        "hits": answers.answer_for(ranking, [ranking], indexes)["hits"],
-        "advice": answers.about_ranking(ranking),
-    }
-
-
-def _rules(release: Release) -> Json:
-    return {
-        "boundary": release.boundary_relations,
-        "style": int(release.echoes_records),
-        "longestQuery": release.max_query_length,
-        "refusal": f"This release refuses a query over {release.max_query_length} characters.",
-    }
-
-
-# The explorer's scripts and styles. The only build step is to concatenate the modules.
-
-_FOLDER = Path(__file__).with_name("static")
-_IMPORT = re.compile(r'^import .* from "\./(\w+)\.js";\n', re.MULTILINE)
-
-
-def stylesheet() -> str:
-    return (_FOLDER / "explorer.css").read_text(encoding="utf-8")
+def is_page(data: bytes) -> bool:
+    """Tell whether a file is a page that `render` made."""
+    return data.startswith(b"<!doctype html>") and b'<body class="mk-page">' in data
 
 
 def script(entry: str) -> str:
-    """One ES module: the entry, after everything that it imports."""
+    """Join an ES module and all that it imports into one, which is the only build step."""
     sources: dict[str, str] = {}
 
     def add(name: str) -> None:
@@ -159,3 +116,40 @@ def script(entry: str) -> str:
 
     add(entry)
     return "\n".join(sources.values())
+
+
+def stylesheet() -> str:
+    return (_FOLDER / "explorer.css").read_text(encoding="utf-8")
+
+
+def _texts(graph: Graph) -> Iterator[str]:
+    for entity in graph.entity_records:
+        yield from (entity.name, entity.entity_type, *entity.observations)
+    for relation in graph.relation_records:
+        yield from relation.triple()
+
+
+def _saved(ranking: Ranking, drawing: Drawing, shown: dict[str, str]) -> Json:
+    """The page cannot rank, so it gets this call ready made, in the form that offline.js has."""
+    selection = selection_of(ranking)
+    returned = returned_lines(ranking)
+    lines = {drawing.nodes[name]: [shown[t] for t in texts] for name, texts in returned.items()}
+    return {
+        "heading": heading_of(ranking),
+        "nodes": list(lines),
+        "sent": [drawing.edges[r.triple()] for r in selection.relations],
+        "near": [drawing.edges[r.triple()] for r in selection.hidden],
+        "tokens": ranking.tokens,
+        "lines": lines,
+        "hits": drawing.seen_after([ranking], ranking)["hits"],
+        "advice": about_ranking(ranking),
+    }
+
+
+def _rules(release: Release) -> Json:
+    return {
+        "boundary": release.boundary_relations,
+        "style": int(release.echoes_records),
+        "longestQuery": release.max_query_length,
+        "refusal": f"This release refuses a query over {release.max_query_length} characters.",
+    }

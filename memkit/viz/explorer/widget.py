@@ -23,8 +23,8 @@ from memkit.retrieval.subgraph import SeveralCalls, Subgraph, lookup, on_release
 from memkit.text.jsontext import SURROGATE
 from memkit.text.wording import quoted, shorten, visible
 from memkit.tools.releases import release_named
-from memkit.viz.explorer import drawing as answers, page, page as assets
-from memkit.viz.explorer.drawing import Drawing
+from memkit.viz.explorer import page
+from memkit.viz.explorer.drawing import Drawing, about_ranking, greeting
 from memkit.viz.styles import Values, appearance_of
 
 Method = Literal["exact", "words", "meaning"]
@@ -67,13 +67,6 @@ def explore(
     ['event-bus']
     """
     return Explorer(graph, query, server, color=color, size=size, by=by)
-
-
-class _View(anywidget.AnyWidget):
-    _esm = assets.script("widget")
-    _css = assets.stylesheet()
-    drawing = traitlets.Dict().tag(sync=True)
-    answer = traitlets.Dict().tag(sync=True)
 
 
 class Explorer(ipywidgets.VBox):  # type: ignore[misc]
@@ -124,12 +117,11 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         size: Values | None = None,
         by: Method = "exact",
     ) -> None:
-        self._graph = require_graph(graph)
-        self.graph = graph
+        self.graph = require_graph(graph)
         #: The memory on the day that is shown.
         self._then = graph
-        self._drawing = Drawing(self._graph, appearance_of(self._graph, color, size))
-        self._view = _View(drawing=self._drawing.to_json() | {"searches": _searches()})
+        self._drawing = Drawing(graph, appearance_of(graph, color, size))
+        self._view = _Browser(drawing=self._drawing.picture | {"searches": _searches()})
         self._calls: list[Subgraph] = []
         self._looked_up: Subgraph | None = None
         #: A ranking that was set as the result. It may have had options that the menus lack.
@@ -221,7 +213,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         >>> explorer = memkit.explore(memkit.example(), "kafka")
         >>> _ = explorer.to_html("memory.html")
         """
-        shared = to_pass_on(self._graph, secrets, stacklevel=2)
+        shared = to_pass_on(self.graph, secrets, stacklevel=2)
         nodes = self._drawing.nodes
         lookup = self._looked_up and [nodes[name] for name in self._looked_up.hits]
         start: Json = self._state() | {"lookup": lookup}
@@ -229,10 +221,10 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         if ranking is None:
             start["search"] = "exact"
         if secrets == "mask":
-            start["query"] = self._graph.mask(start["query"])
-        text = page.render(self._drawing, shared, self._view.drawing, start, ranking)
+            start["query"] = self.graph.mask(start["query"])
+        text = page.render(self._drawing, shared, start, ranking)
         if path is not None:
-            write_export(path, text.encode(), self._graph, page.is_page)
+            write_export(path, text.encode(), self.graph, page.is_page)
         return text
 
     def _display_(self) -> anywidget.AnyWidget:
@@ -240,7 +232,7 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         return self._view
 
     def __repr__(self) -> str:
-        return f"<Explorer of {headline(self._graph)}; query {quoted(self.query)}>"
+        return f"<Explorer of {headline(self.graph)}; query {quoted(self.query)}>"
 
     @traitlets.validate("server")
     def _known_release(self, proposal: Any) -> str:
@@ -268,9 +260,9 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     @traitlets.validate("selected", "opened", "types")
     def _known_names(self, proposal: Any) -> Any:
         value, trait = proposal.value, proposal.trait.name
-        known = self._graph.type_counts if trait == "types" else self._graph.first_row
+        known = self.graph.type_counts if trait == "types" else self.graph.first_row
         for name in [value] if isinstance(value, str) else value or ():
-            if name not in known and (trait == "types" or not self._graph.degree(name)):
+            if name not in known and (trait == "types" or not self.graph.degree(name)):
                 raise UsageError(f"{trait}: this graph has no {quoted(name)}. Spelling is exact.")
         return value
 
@@ -300,14 +292,14 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
     def _on_message(self, _view: object, message: Json, _buffers: object) -> None:
         """Apply what the user did. The browser knows names and types by their index."""
         names, type_names = self._drawing.names, self._drawing.type_names
-        # The ticket tells the browser which of its keystrokes this answers.
+        # The ticket tells the browser which of its keystrokes this
         self._ticket = message["ticket"]
         with self._one_answer():
             for action, value in message["change"].items():
-                if action in ("query", "suggestion"):
-                    offered = dict(enumerate(self._suggestions))
-                    self.query = value if action == "query" else offered.get(value, self.query)
-                    self.selected = None
+                if action == "query":
+                    self.query, self.selected = value, None
+                elif action == "suggestion" and value < len(self._suggestions):
+                    self.query, self.selected = self._suggestions[value], None
                 elif action == "selected":
                     self.selected = None if value is None else names[value]
                 elif action == "open" and self._can_open(names[value]):
@@ -373,18 +365,18 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
 
     def _answer(self) -> Json:
         # The whole memory's masker, since only a later line may tell that some text is a secret.
-        mask, then, nodes = self._graph.mask, self._then, self._drawing.nodes
+        mask, then, nodes = self.graph.mask, self._then, self._drawing.nodes
         answer: Json = {"now": self._state(), "hits": [], "tries": []}
         answer["ticket"], self._ticket = self._ticket, None
-        answer["status"] = answers.greeting(then)
-        answer["absent"] = [nodes[n] for n in self._graph.first_row if n not in then.first_row]
+        answer["status"] = greeting(then)
+        answer["absent"] = [nodes[n] for n in self.graph.first_row if n not in then.first_row]
         answer["advice"] = [self._refusal] if self._refusal else []
         answer["notice"], self._notice = self._notice, ""
         if self._calls:
-            answer |= answers.answer_for(self.result, self._calls, self._drawing)
+            answer |= self._drawing.seen_after(self._calls, self.result)
         first = self._calls[0] if self._calls else None
         if isinstance(first, Ranking):
-            answer["advice"] = answers.about_ranking(first)
+            answer["advice"] = about_ranking(first)
         elif first and self.query and not first.hits:
             why = explain_masked(self._then, self.query, self.server, mask if self.as_of else None)
             self._suggestions = list(why.suggestions)
@@ -392,9 +384,18 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
             answer["tries"] = [[shorten(mask(query)), n] for query, n in why.suggestions.items()]
             answer["ranked"] = [shorten(mask(name)) for name in dict(why.ranked)]
         if self.selected is not None:
-            answer["detail"] = answers.detail(self._drawing, self.selected, first, self._day)
+            answer["detail"] = self._drawing.detail(self.selected, first, self._day)
             answer["detail"]["canOpen"] = self._can_open(self.selected)
         return answer
+
+
+class _Browser(anywidget.AnyWidget):
+    """The half that runs in the browser. It gets the drawing once, and then each answer."""
+
+    _esm = page.script("widget")
+    _css = page.stylesheet()
+    drawing = traitlets.Dict().tag(sync=True)
+    answer = traitlets.Dict().tag(sync=True)
 
 
 def _searches() -> list[tuple[str, str]]:

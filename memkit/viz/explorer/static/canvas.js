@@ -2,8 +2,7 @@
 // Labels keep a readable size at any zoom, so those that would collide, least important first,
 // shrink to dots.
 import { arrange } from "./arrange.js";
-import { svg } from "./dom.js";
-import { LABEL_SIZE, NAME_SIZE, Space, TITLE_SIZE, curve, outline, textWidth } from "./shapes.js";
+import { LABEL_SIZE, NAME_SIZE, Space, TITLE_SIZE, curve, outline, svg, textWidth } from "./shapes.js";
 
 // Labels are drawn between these scales, whatever the zoom.
 const [SMALLEST_SCALE, LARGEST_SCALE] = [1.15, 1.45];

@@ -1,8 +1,7 @@
 // The side panel. It shows the selection if there is one, else the hits, else topics and hubs.
 // Every entity can be reached from its lists, whether or not the canvas draws it.
 // It is one stop for Tab, and the arrow keys move within it.
-import { html, plural } from "./dom.js";
-import { excerpt, marked } from "./lines.js";
+import { html, plural } from "./shapes.js";
 
 // Lists start with one short page, which keeps typing quick.
 const [FIRST_ROWS, MORE_ROWS] = [25, 1000];
@@ -208,4 +207,27 @@ export class Panel {
     next.focus();
     event.preventDefault();
   }
+}
+
+// About how many characters an excerpt shows before and after its first match.
+const [BEFORE, AFTER] = [40, 110];
+const words = new Intl.Segmenter(undefined, { granularity: "word" });
+
+// A stored text comes in pieces, of which every second is a match.
+const marked = (pieces) => pieces.map((text, at) => (at % 2 ? html("mark", {}, text) : text));
+
+// The pieces around the first match, cut between words.
+function excerpt(pieces) {
+  const whole = pieces.join("");
+  const wordAt = (offset) => words.segment(whole).containing(offset);
+  const start = wordAt(pieces[0].length - BEFORE)?.index ?? 0;
+  const last = wordAt(pieces[0].length + pieces[1].length + AFTER);
+  const end = last ? last.index + last.segment.length : whole.length;
+  const kept = [];
+  for (let at = 0, offset = 0; at < pieces.length && offset < end; offset += pieces[at++].length) {
+    kept.push(pieces[at].slice(Math.max(start - offset, 0), end - offset));
+  }
+  if (start) kept[0] = `…${kept[0].trimStart()}`;
+  if (end < whole.length) kept.push(`${kept.length % 2 ? kept.pop().trimEnd() : ""}…`);
+  return kept;
 }

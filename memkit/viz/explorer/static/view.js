@@ -1,16 +1,13 @@
-// The whole explorer: controls, status line, canvas, side panel and legend. The notebook and the
-// exported page both show this.
+// The whole explorer: `controls.js`, a status line, `canvas.js`, `panel.js` and a legend. A notebook
+// starts it from `widget.js`, and an exported page from `page.js`.
 //
 // It has no search logic. Each action goes to `ask(change)`, and comes back through `show(answer)`.
 // `answer.now` is the state that was asked for: query, server, search, day, types, opened and selected.
 // Nodes and types are known by their index in the drawing.
 import { Canvas } from "./canvas.js";
-import { Controls } from "./controls.js";
-import { html } from "./dom.js";
-import { KEYS, listen } from "./input.js";
-import { legendFor } from "./legend.js";
+import { Controls, KEYS, Slider, listen } from "./controls.js";
 import { Panel } from "./panel.js";
-import { Slider } from "./slider.js";
+import { html } from "./shapes.js";
 
 // Typing and the slider make streams of changes, in which each one outdates those before it.
 export const streamOf = (change) => ["query", "day"].find((key) => key in change);
@@ -96,4 +93,31 @@ export class View {
     if (change) ask(change);
     return Boolean(change) && !this.isStalled;
   }
+}
+
+// The two rows under the canvas: what shapes and lines mean, and what colours mean.
+function legendFor(canvas) {
+  const { drawing, answer } = canvas;
+  const nodes = canvas.nodes.filter((node) => canvas.isOnCanvas(node));
+  const key = (kind, text) => html("span", {}, html("i", { class: kind }), text);
+  const explained = (roles, table, kind) =>
+    Object.keys(table)
+      .filter((role) => roles.has(role) && table[role].meaning)
+      .map((role) => key(`${kind} mk-${role}`, table[role].meaning));
+  const roles = [
+    ...explained(new Set(nodes.map((node) => node.role)), drawing.nodeStyles, "mk-swatch"),
+    ...explained(new Set(Object.values(answer.roles?.edges ?? {})), drawing.edgeStyles, "mk-stroke"),
+  ];
+  const colours = drawing.legend.map(([name, colour]) => {
+    const entry = key("mk-swatch mk-hit", name);
+    entry.style.setProperty("--colour", colour);
+    return entry;
+  });
+  if (drawing.colourBar) {
+    const { title, low, high, shades } = drawing.colourBar;
+    const bar = html("i", { class: "mk-bar" });
+    bar.style.background = `linear-gradient(to right, ${shades.join()})`;
+    colours.unshift(html("span", {}, `${title}: ${low} `, bar, high));
+  }
+  return [html("div", {}, ...roles), html("div", {}, ...colours, drawing.sizeCaption)];
 }

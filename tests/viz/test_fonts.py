@@ -22,8 +22,9 @@ MEMORY = graph(
 @pytest.fixture(params=["installed", "one odd weight", "only matplotlib's"])
 def _fonts(request, monkeypatch):
     def forget():
-        for cached in fonts.families, fonts._stand_in, fonts._face, fonts._advance:
-            cached.cache_clear()
+        for each in vars(fonts).values():
+            if hasattr(each, "cache_clear"):
+                each.cache_clear()
 
     if request.param != "installed":
         manager = font_manager.fontManager

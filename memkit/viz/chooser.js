@@ -1,4 +1,4 @@
-// Draws the tree that mirror.py sends.
+// The chooser in marimo: draws the tree of widgets that chooser.py sends.
 
 function render({ model, el }) {
   const make = (tag, style, properties = {}, ...children) => {

@@ -10,7 +10,7 @@ from support import WILD, entity, graph, relation, shared
 
 import memkit
 from memkit.text.misspellings import is_misspelling
-from memkit.viz.explorer import page as assets
+from memkit.viz.explorer.page import script
 
 
 def places(page):
@@ -300,6 +300,6 @@ def test_the_page_has_pythons_rule_for_misspellings(page):
     words = ["what", "chat", "pool", "poll", "pools", "pol", "ledger", "ledgor", "ledgre", "edger"]
     words += ["machines", "machnies", "nachines", "mashinez", "viii", "vii", "ab12", "ab13"]
     pairs = [(one, other) for one in words for other in words]
-    source = assets.script("advice").replace("export ", "")
-    script = f"pairs => {{ {source}; return pairs.map(pair => isMisspelling(...pair)) }}"
-    assert page.evaluate(script, pairs) == [is_misspelling(*pair) for pair in pairs]
+    source = script("offline").replace("export ", "")
+    compare = f"pairs => {{ {source}; return pairs.map(pair => isMisspelling(...pair)) }}"
+    assert page.evaluate(compare, pairs) == [is_misspelling(*pair) for pair in pairs]

@@ -47,10 +47,12 @@ def test_any_name_can_travel_to_the_browser():
     explorer = memkit.explore(graph(*(entity(text, text, text) for text in AWKWARD)), "i")
     for name in AWKWARD:
         explorer.selected = name
-        sent = json.dumps(explorer._view.get_state(), ensure_ascii=False, default=str).encode()
+        sent = json.dumps(
+            explorer.children[0].get_state(), ensure_ascii=False, default=str
+        ).encode()
         assert b"\x1b" not in sent
     explorer.query = "x" * 3000
-    assert "2048" in explorer._view.answer["advice"][0]
+    assert "2048" in explorer.children[0].answer["advice"][0]
 
 
 def test_the_result_contains_only_relations_that_some_call_returned():
@@ -71,10 +73,14 @@ def test_opening_what_was_returned_costs_nothing():
 
 
 def test_a_type_has_the_colour_that_it_has_in_figures():
-    drawn = {node["name"]: node["colour"] for node in memkit.explore(TEAM)._view.drawing["nodes"]}
+    drawn = {
+        node["name"]: node["colour"] for node in memkit.explore(TEAM).children[0].drawing["nodes"]
+    }
     looks = appearance_of(TEAM)
     assert drawn == {name: looks.colour_of(name) for name in drawn}
-    chosen = memkit.explore(TEAM, color={"ledger": "red"}, size="tokens")._view.drawing["nodes"]
+    chosen = (
+        memkit.explore(TEAM, color={"ledger": "red"}, size="tokens").children[0].drawing["nodes"]
+    )
     assert [node["name"] for node in chosen if node["colour"] == "#ff0000"] == ["ledger"]
     dearest = memkit.costs(TEAM).set_index("entity").tokens.idxmax()
     assert max(chosen, key=lambda node: node["size"])["name"] == dearest
@@ -100,12 +106,12 @@ def test_the_ranked_list_has_every_returned_line_whole_and_the_details_mark_them
     lines = [f"Deploy step {n} {'and so on ' * 30}to its end" for n in range(5)]
     g = graph(entity("Runbook", "deploy notes", "Owned by Ann", *lines))
     explorer = memkit.explore(g, "deploy", by="words")
-    (hit,) = explorer._view.answer["hits"]
+    (hit,) = explorer.children[0].answer["hits"]
     returned = explorer.result.observations.text.tolist()
     assert set(lines) <= set(returned)
     assert sorted("".join(line["text"]) for line in hit["lines"]) == sorted(returned)
     explorer.query, explorer.selected = "step", "Runbook"
-    detail = explorer._view.answer["detail"]
+    detail = explorer.children[0].answer["detail"]
     assert ["".join(line["text"]) for line in detail["lines"] if line["isReturned"]] == lines
 
 
@@ -114,14 +120,17 @@ def test_the_browser_gets_its_answer_though_an_observer_raises():
     explorer.observe(lambda change: 1 / 0, "query")
     with pytest.raises(ZeroDivisionError):
         explorer._on_message(None, {"change": {"query": "ann"}, "ticket": 1}, None)
-    assert explorer._view.answer["ticket"] == 1 and "1 returned" in explorer._view.answer["status"]
+    assert (
+        explorer.children[0].answer["ticket"] == 1
+        and "1 returned" in explorer.children[0].answer["status"]
+    )
     explorer.selected = "Ann"
-    assert explorer._view.answer["ticket"] is None
+    assert explorer.children[0].answer["ticket"] is None
 
 
 def test_the_menu_offers_meaning(english_model):
     explorer = memkit.explore(TEAM, "Who enjoys a hot drink?")
-    assert ("meaning", "ranked by meaning") in explorer._view.drawing["searches"]
+    assert ("meaning", "ranked by meaning") in explorer.children[0].drawing["searches"]
     explorer._on_message(None, {"change": {"search": "meaning"}, "ticket": 1}, None)
     assert explorer.result.text == memkit.rank(TEAM, explorer.query, by="meaning").text
 
@@ -129,16 +138,16 @@ def test_the_menu_offers_meaning(english_model):
 def test_without_the_extra_the_menu_says_how_to_get_meaning(monkeypatch):
     monkeypatch.setattr(models, "find_spec", lambda name: None)
     explorer = memkit.explore(graph(entity("Ann")), "ann")
-    assert ("meaning", "by meaning: how to get it") in explorer._view.drawing["searches"]
+    assert ("meaning", "by meaning: how to get it") in explorer.children[0].drawing["searches"]
     explorer._on_message(None, {"change": {"search": "meaning"}, "ticket": 1}, None)
-    assert explorer.by == "exact" and '".[meaning]"' in explorer._view.answer["notice"]
+    assert explorer.by == "exact" and '".[meaning]"' in explorer.children[0].answer["notice"]
 
 
 def test_details_have_the_dates_of_timeline_and_the_later_lines_of_related():
     g = memkit.example("changing")
     explorer, dates, found = memkit.explore(g), memkit.timeline(g), 0
     for explorer.selected, rows in dates.groupby("entity"):
-        lines = explorer._view.answer["detail"]["lines"]
+        lines = explorer.children[0].answer["detail"]["lines"]
         days = rows.learned.dt.strftime("%Y-%m-%d").fillna("").tolist()
         assert [line["day"] or "" for line in lines] == days
         for line, text in zip(lines, rows.text, strict=True):
@@ -167,5 +176,5 @@ def test_a_secret_that_only_a_later_line_gives_away_is_masked_before_it_too():
     explorer = memkit.explore(graph(entity("vault", "t", *lines)))
     explorer.as_of, explorer.selected = "2025-02-01", "vault"
     for explorer.query, explorer.by in [("log", "exact"), ("log with", "exact"), ("log", "words")]:
-        answer = str(explorer._view.answer)
+        answer = str(explorer.children[0].answer)
         assert "2025-01-05: " in answer and "zq7" not in answer.lower()
