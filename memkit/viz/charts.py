@@ -37,7 +37,7 @@ from memkit.tools.releases import release_named
 from memkit.tools.replies import share_of_reply
 from memkit.viz import fonts, labels, styles
 from memkit.viz.figure import draw_message, size_in_points as size_in_points
-from memkit.viz.styles import appearance_of
+from memkit.viz.styles import Appearance, appearance_of
 
 #: A label, its tokens and its colour.
 _Cost = tuple[str, int, str]
@@ -164,7 +164,7 @@ def plot_tokens(
     shown = f"the top {len(bars)} of {count(len(by_name), 'entity')}"
     count_axis(ax.xaxis, f"{unit} of the text; {shown}")
 
-    shares = _costs_by_type(whole, by_name, appearance.palette)
+    shares = _costs_by_type(by_name, appearance)
     # What is left after the entities: the relations, and the few tokens of JSON around it all.
     if reply.relation_records and (rest := total - by_name.total()) > 0:
         shares.append((count(len(reply.relation_records), "relation"), rest, "white"))
@@ -245,13 +245,14 @@ def _draw_costs(ax: Axes, bars: list[_Cost]) -> None:
     ax.set(ylim=(len(bars) - 0.4, -0.6), xlim=(0, max(1, *costs) * 1.12))
 
 
-def _costs_by_type(graph: Graph, by_name: Counter[str], palette: dict[str, str]) -> list[_Cost]:
+def _costs_by_type(by_name: Counter[str], appearance: Appearance) -> list[_Cost]:
     """The types that have no colour of their own are counted as one."""
+    palette = appearance.palette
     by_type: Counter[str] = Counter()
     for name, cost in by_name.items():
-        by_type[graph.type_of(name) or ""] += cost
+        by_type[appearance.categories[name]] += cost
     shares = [
-        (shorten(graph.mask(kind), 24) or "no type", cost, palette[kind])
+        (shorten(kind, 24) or "no type", cost, palette[kind])
         for kind, cost in by_type.most_common()
         if kind in palette
     ]

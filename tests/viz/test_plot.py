@@ -324,3 +324,10 @@ def test_a_relation_that_a_rename_left_behind_is_not_drawn_to_the_new_name():
     assert list(drawing.edges) == [("Shop", "tax rates", "uses")]
     assert drawing.nodes["tax rates"].role == "missing"
     assert drawing.nodes["Tax Rates"].former_name == "tax rates"
+
+
+def test_a_masked_type_has_one_colour_in_the_bars_and_the_legend_of_tokens():
+    ax = memkit.plot_tokens(graph(entity("A", "ghp_" + "a1B2c3D4e5F6" * 3)))
+    (bar,), (swatch,) = ax.patches, ax.get_legend().get_patches()
+    assert bar.get_facecolor() == swatch.get_facecolor()
+    assert ax.get_legend().get_texts()[0].get_text().startswith("[masked]: ")
