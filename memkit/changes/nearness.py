@@ -1,34 +1,60 @@
-"""Which observations are about the same thing, with no model.
+"""Which lines are about the same thing, and the signs that one of them changes another.
 
-Similarity is the TF-IDF cosine of two lines, each read with its entity's name. The score weights it
-by the signs that best mark a correction in real memories: both lines are of one entity, and the
-later one has a word of change or both have a number. Most high scores are still no corrections.
+No rule can tell that a line is out of date, so whoever reads the two side by side does the judging.
+
+`Nearness` lists what else was said about a line. Similarity is the TF-IDF cosine of two lines, each
+read with its entity's name. The score weights it by what best marks a correction in real memories:
+both lines are of one entity, and the later one has a word of change or both have a number. Most
+high scores are still no corrections, so a search asks for more, and moves a line on `evidence`.
 """
 
 import re
 from functools import lru_cache
-from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
 
 from memkit.changes.chronology import Chronology, When, chronology
 from memkit.graph.graph import Graph, per_graph
 from memkit.graph.records import ObservationFact
 from memkit.graph.source import HEADING_MARK
 from memkit.text.dates import without_dates
+from memkit.text.tfidf import tfidf
 from memkit.text.words import terms_of, words_in
 
-_IN_NAME, _IN_ANOTHER_ENTITY = 0.5, 0.5
-# Without a word of change, a pair keeps this share of its score.
-_WITH_NUMBERS, _WITH_NO_SIGN = 0.5, 0.25
+#: These report a change. An order such as "Remove the old files" does not.
+_REPORT_OF_CHANGE = re.compile(
+    r"(?i)\b(?:now|no longer|instead|previously|actually|from \S+ to|removed|replace[ds]|switched"
+    r"|migrated|moved|updated|upgraded|changed|correct(?:ed|ion)|reverted|deprecated|renamed"
+    r"|dropped|deleted|supersede[ds]|fixed|resolved|solved|completed|implemented|done"
+    r"|successfully|ahora|agora)\b|✅|\[x\]|완료|해결|변경|수정|제거|已|更正|修复|完成"
+)
 # These only hint at a change, which is enough to put a line nearer but not to put it first.
 _HINT_OF_CHANGE = re.compile(
     r"(?i)\b(?:new|latest|final|remov\w+|replac\w+|switch\w+|migrat\w+|update|upgrad\w+|revert\w*"
     r"|reduced|increased|refactor\w*|eliminated|added|disabled|enabled|fix\w*|resol\w+|complet\w+"
     r"|finished|pass(?:ed|es|ing)|merged|closed|shipped|released)\b|→|->|완성|改"
 )
+# A problem, a lack or a plan is what most often goes out of date.
+_OPEN_MATTER = re.compile(
+    r"(?i)\b(?:missing|todo|needs?|pending|planned|in progress|blocked|issues?|problems?|fail\w*"
+    r"|errors?|bugs?|broken|currently|ready|still|yet)\b|\[ \]"
+    r"|未|待|计划|进行中|问题|예정|필요|문제|오류"
+)
+# A number after one of these says which thing is meant, and is no value that can change.
+_ONE_OF_A_SERIES = re.compile(
+    r"(?i)(?:#|\b(?:phase|step|stage|task|part|round|wave|sprint|week|day|session|issue|pr|bug"
+    r"|ticket|story|epic|milestone|chapter|level|tier|option|item|rule|adr|fase)[ _#-]*)"
+    r"(\d+(?:\.\d+)*[a-z]?)"
+)
+_NUMBERED = re.compile(r"\s*\d+[.)]\s")
+
+# The weight of a word of the entity's name, and what is left of a score across two entities.
+_IN_NAME, _IN_ANOTHER_ENTITY = 0.5, 0.5
+# Without a word of change, a pair keeps this share of its score.
+_WITH_NUMBERS, _WITH_NO_SIGN = 0.5, 0.25
+# Each sign of the wording multiplies or divides the evidence by this.
+_PER_SIGN = 2.0
 
 
 class Neighbour(NamedTuple):
@@ -52,7 +78,8 @@ class Nearness:
         studied = [_studied(fact) for fact in self._facts]
         self._tells_of_change = np.array([each.tells_of_change for each in studied], dtype=bool)
         self._has_number = np.array([each.has_number for each in studied], dtype=bool)
-        self._vectors = _unit_vectors(studied)
+        # The root keeps one rare word that two lines do not share from hiding all that they do.
+        self._vectors = tfidf([each.weights for each in studied], idf_power=0.5)
         self._by_term = self._vectors.T.tocsr()
 
     def later(self, fact: ObservationFact, most: int, least: float = 0) -> list[Neighbour]:
@@ -86,13 +113,12 @@ class Nearness:
             * np.where(self._tells_of_change[rows if is_later else row], 1, numbers)
         )
         best = np.lexsort((-self._orders[rows], -scores.round(9)))[:most]
-        return [
-            Neighbour(
-                near, self.chronology.when(fact, near), float(similarity[i]), float(scores[i])
-            )
-            for i in best
-            for near in [self._facts[rows[i]]]
-        ]
+        neighbours = []
+        for place in best:
+            near = self._facts[rows[place]]
+            when = self.chronology.when(fact, near)
+            neighbours.append(Neighbour(near, when, float(similarity[place]), float(scores[place])))
+        return neighbours
 
 
 @per_graph
@@ -100,83 +126,27 @@ def nearness(graph: Graph) -> Nearness:
     return Nearness(chronology(graph))
 
 
-class _Studied(NamedTuple):
-    terms: tuple[str, ...]
-    weights: tuple[float, ...]
-    tells_of_change: bool
-    has_number: bool
-
-
-# A server builds the index again after each write, and nearly all lines are as they were.
-@lru_cache(maxsize=2**16)
-def _studied(fact: ObservationFact) -> _Studied:
-    words = words_in(without_dates(fact.text))
-    weights = {term: _IN_NAME for word in words_in(fact.entity) for term in terms_of(word)}
-    weights |= {term: 1.0 for word in words for term in terms_of(word)}
-    tells = REPORT_OF_CHANGE.search(fact.text) or _HINT_OF_CHANGE.search(fact.text)
-    signs = bool(tells), any(word.isdigit() for word in words)
-    return _Studied(tuple(weights), tuple(weights.values()), *signs)
-
-
-def _numbered(texts: list[str]) -> np.ndarray:
-    """Give equal texts equal numbers."""
-    numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
-    return np.fromiter(map(numbers.__getitem__, texts), dtype=np.int64, count=len(texts))
-
-
-def _unit_vectors(lines: list[_Studied]) -> csr_array:
-    terms = _numbered(list(chain.from_iterable(line.terms for line in lines)))
-    rows = np.repeat(np.arange(len(lines)), [len(line.terms) for line in lines])
-    # The root keeps one rare word that two lines do not share from hiding all that they do.
-    idf = np.sqrt(np.log((len(lines) + 1) / np.bincount(terms)))
-    weights = np.fromiter(chain.from_iterable(line.weights for line in lines), float) * idf[terms]
-    weights /= np.sqrt(np.bincount(rows, weights**2))[rows]
-    return csr_array((weights, (rows, terms)), shape=(len(lines), len(idf)))
-
-
-# The signs that one line changes the fact that another states. They are evidence, never proof.
-
-#: These report a change. An order such as "Remove the old files" does not.
-REPORT_OF_CHANGE = re.compile(
-    r"(?i)\b(?:now|no longer|instead|previously|actually|from \S+ to|removed|replace[ds]|switched"
-    r"|migrated|moved|updated|upgraded|changed|correct(?:ed|ion)|reverted|deprecated|renamed"
-    r"|dropped|deleted|supersede[ds]|fixed|resolved|solved|completed|implemented|done"
-    r"|successfully|ahora|agora)\b|✅|\[x\]|완료|해결|변경|수정|제거|已|更正|修复|完成"
-)
-# A problem, a lack or a plan is what most often goes out of date.
-_OPEN_MATTER = re.compile(
-    r"(?i)\b(?:not|missing|todo|needs?|pending|planned|issues?|problems?|fail\w*|errors?|bugs?"
-    r"|broken|next|currently|ready|still|yet|will|should)\b|n't|\[ \]|未|待"
-)
-# A number after one of these says which thing is meant, and is no value that can change.
-_ONE_OF_A_SERIES = re.compile(
-    r"(?i)(?:#|\b(?:phase|step|stage|task|part|round|wave|sprint|week|day|session|issue|pr|bug"
-    r"|ticket|story|epic|milestone|chapter|level|tier|option|item|rule|adr|fase)[ _#-]*)"
-    r"(\d+(?:\.\d+)*[a-z]?)"
-)
-_NUMBERED = re.compile(r"\s*\d+[.)]\s")
-# Each sign of the wording multiplies or divides the evidence by this.
-_PER_SIGN = 2.0
-_IN_UNKNOWN_ORDER = 0.5
-
-
 def evidence(old: ObservationFact, new: ObservationFact, chronology: Chronology) -> float:
     """Weigh the signs that `new` changes `old`, from 0 to 4.
 
-    It takes shared words, and a report of a change or a later date. Place alone is no sign.
+    The new line must report a change, have a later date, or follow a problem or a plan without
+    being one. Place alone is no sign. The weight is the share of the old line's terms that it
+    repeats: a correction is often much longer, since it also says why.
     """
     when = chronology.when(old, new)
     before, after = _without_shared_headings(old.text, new.text)
     if when == "earlier" or before == after or are_siblings(before, after):
         return 0
-    dates = {chronology.stamp_of[fact].learned for fact in (old, new)}
-    is_dated_later = when == "later" and len({date.date() for date in dates if date}) == 2
-    if not (is_dated_later or REPORT_OF_CHANGE.search(after)):
+    reports = bool(_REPORT_OF_CHANGE.search(after))
+    was_open, is_open = (bool(_OPEN_MATTER.search(text)) for text in (before, after))
+    old_day, new_day = (chronology.stamp_of[fact].day for fact in (old, new))
+    is_dated_apart = old_day and new_day and old_day != new_day
+    settles = was_open and not is_open
+    if not (reports or (when == "later" and (is_dated_apart or settles))):
         return 0
     ours, theirs = (terms_in(without_dates(body_of(text))) for text in (before, after))
-    overlap: float = len(ours & theirs) / (len(ours) * len(theirs) or 1) ** 0.5
-    weight = _PER_SIGN ** (_settledness(after) - _settledness(before))
-    return overlap * min(weight, _PER_SIGN**2) * (1 if when == "later" else _IN_UNKNOWN_ORDER)
+    repeated = len(ours & theirs) / (len(ours) or 1)
+    return repeated * _PER_SIGN ** (reports + was_open - is_open)
 
 
 def are_siblings(one: str, other: str) -> bool:
@@ -203,5 +173,23 @@ def _without_shared_headings(one: str, other: str) -> tuple[str, str]:
     return HEADING_MARK.join(ones), HEADING_MARK.join(others)
 
 
-def _settledness(text: str) -> int:
-    return bool(REPORT_OF_CHANGE.search(text)) - bool(_OPEN_MATTER.search(text))
+class _Studied(NamedTuple):
+    weights: dict[str, float]
+    tells_of_change: bool
+    has_number: bool
+
+
+# A server builds the index again after each write, and nearly all lines are as they were.
+@lru_cache(maxsize=2**16)
+def _studied(fact: ObservationFact) -> _Studied:
+    words = words_in(without_dates(fact.text))
+    weights = {term: _IN_NAME for word in words_in(fact.entity) for term in terms_of(word)}
+    weights |= {term: 1.0 for word in words for term in terms_of(word)}
+    tells = _REPORT_OF_CHANGE.search(fact.text) or _HINT_OF_CHANGE.search(fact.text)
+    return _Studied(weights, bool(tells), any(word.isdigit() for word in words))
+
+
+def _numbered(texts: list[str]) -> np.ndarray:
+    """Give equal texts equal numbers."""
+    numbers = {text: number for number, text in enumerate(dict.fromkeys(texts))}
+    return np.fromiter(map(numbers.__getitem__, texts), dtype=np.int64, count=len(texts))

@@ -30,6 +30,7 @@ from memkit.graph.summary import topics_of
 from memkit.graph.tables import TEXT, findings_frame, from_rows
 from memkit.text.masking import MASKS
 from memkit.text.phrases import Phrase, Phrases
+from memkit.text.tfidf import tfidf, unit_rows
 from memkit.text.wording import shorten
 from memkit.text.words import languages_of, terms_of, whole_words, words_in
 
@@ -114,15 +115,7 @@ def _vectors(graph: Graph) -> Matrix:
         in_type = dict.fromkeys(_terms(graph.type_of(name) or ""), _TYPE_WEIGHT)
         weights.update(in_type | dict.fromkeys(_terms(name), _NAME_WEIGHT))
         rows.append(weights)
-    frequency = Counter(term for row in rows for term in row)
-    columns = {term: i for i, term in enumerate(t for t in frequency if frequency[t] > 1)}
-    cells = [
-        (i, columns[term], weight * math.log((len(rows) + 1) / frequency[term]))
-        for i, row in enumerate(rows)
-        for term, weight in row.items()
-        if term in columns
-    ]
-    return _unit_rows(_matrix(cells, (len(rows), len(columns) + 1)))
+    return tfidf(rows, least_documents=2)
 
 
 def _terms(text: str) -> Counter[str]:
@@ -194,7 +187,7 @@ def _add_to_nearest(
 ) -> None:
     """Add each mover's rows to the group nearest by text and relations, if any is near at all."""
     own, theirs = (_membership(each, vectors.shape[0]) for each in (movers, groups))
-    by_text = _unit_rows(own @ vectors) @ _unit_rows(theirs @ vectors).T
+    by_text = unit_rows(own @ vectors) @ unit_rows(theirs @ vectors).T
     by_relations = (own @ links @ theirs.T).toarray() / [[len(mover)] for mover in movers]
     for mover, scores in zip(movers, by_text.toarray() + by_relations, strict=True):
         if scores.max() > 0:
@@ -209,11 +202,6 @@ def _membership(groups: list[list[int]], size: int) -> Matrix:
 def _matrix(cells: list[tuple[int, int, float]], shape: tuple[int, int]) -> Matrix:
     rows, columns, values = np.array(cells, dtype=float).reshape(-1, 3).T
     return sparse.coo_array((values, (rows.astype(int), columns.astype(int))), shape).tocsr()
-
-
-def _unit_rows(matrix: Matrix) -> Matrix:
-    lengths = np.sqrt(matrix.multiply(matrix).sum(axis=1))
-    return sparse.diags_array(1 / np.maximum(lengths, 1e-12)) @ matrix
 
 
 UNRELATED = "other"

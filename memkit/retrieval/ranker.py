@@ -9,7 +9,7 @@ question wants one. Each is read with its entity's name and type. A search has f
 4. What has the query as typed goes on top, since the server would find it.
 5. The best lines bring their likely corrections along, and one of those may pass the very best.
 
-`python -m benchmarks.search --rules` turns off each rule in turn, through the constants below.
+`python -m benchmarks.search --rules` turns off each rule in turn, to show what it earns.
 """
 
 import re
@@ -34,6 +34,7 @@ Mask = NDArray[np.bool_]
 
 # Only the part of a cosine above the first figure counts, and none unless the best has the second.
 _UNRELATED, _LEAST_BEST = 0.15, 0.3
+# A line makes up this share of what it lacks to the best line of its entity.
 _SHARE_OF_ENTITY = 0.35
 # A relation of one of the best entities gets a share of that entity's score, and passes a share of
 # its own on to the lines at its other end. Both keep a share of what they had.
@@ -42,12 +43,13 @@ _ENTITIES_FOLLOWED, _TO_RELATION, _TO_OTHER_END, _KEPT = 3, 0.3, 0.5, 0.7
 _LEAST_FOR_A_RELATION = 0.7
 # Alone, the cross-encoder chooses no better than the scores do, so its logit is added to them.
 _RERANKED, _PER_LOGIT = 25, 0.2
-_PUTS_LITERAL_FIRST, _LINES_OF_THE_NAMED = True, 5
+# So many lines of the entity that the query names go on top.
+_LINES_OF_THE_NAMED = 5
 # A strong match by words has at least this share of the query's known words.
 _STRONG = 0.5
 _HITS_THAT_BRING, _CANDIDATES = 3, 20
 # The evidence that brings a line along, and that which lifts it once weighted by its own score.
-_LEAST_TO_BRING, _LEAST_TO_LIFT = 0.4, 0.2
+_LEAST_TO_BRING, _LEAST_TO_LIFT = 0.4, 0.15
 _BARELY = 1e-5
 
 # The signs of C++ and C# belong to the word, and so do the vowel marks of Indic scripts.
@@ -95,7 +97,7 @@ class Ranker:
     """The index of one version of a memory. Each array has an item for each passage."""
 
     def __init__(self, graph: Graph, model: str | None = None, progress: bool = False):
-        self.graph = graph
+        self.graph, self.model_name = graph, model
         self._model = None if model is None else model_named(model)
         self._passages: list[Passage] = []
         self._lines_of: dict[str, range] = {}
@@ -137,20 +139,27 @@ class Ranker:
             self._rerank(query, scores, is_hit)
         tiers, as_typed = self._literal_matches(query, scores, allowed)
         is_hit |= tiers > 0
-        fit, scores = scores, scores + (scores.max(initial=0) + 1) * tiers
+        # A tier outweighs any score, but a correction is weighed by how well it fits.
+        fit = scores
+        scores = fit + (fit.max(initial=0) + 1) * tiers
 
         best = _best(scores * is_hit * self._is_line, lines)
         strong = self._strong_matches(match, allowed, lines) if self._model else []
         order, lifted = [*as_typed, *best[:1], *strong], None
         for hit in best[:_HITS_THAT_BRING]:
             near = self._corrections(hit, fit, allowed, chronology)
-            peers = [c.number for c in near if c.weight >= _LEAST_TO_LIFT]
-            peers = [number for number in peers if tiers[number] >= tiers[hit]]
-            if peers and hit == best[0]:
-                lifted = peers[0]
+            passing = [
+                c.number
+                for c in near
+                if c.weight >= _LEAST_TO_LIFT and tiers[c.number] >= tiers[hit]
+            ]
+            if hit == best[0] and passing:
+                lifted = passing[0]
                 scores[lifted] = scores[hit] + _BARELY
                 order.append(lifted)
-            order += [hit, *[c.number for c in near if c.evidence >= _LEAST_TO_BRING][:1]]
+            brought = [c.number for c in near if c.evidence >= _LEAST_TO_BRING]
+            order += [hit, *brought[:1]]
+
         # A name that only a relation has takes no line's place.
         room = lines + sum(number >= self._line_count for number in as_typed)
         order = list(dict.fromkeys(order + best))[:room]
@@ -242,7 +251,7 @@ class Ranker:
         or type, and for want of those, one line with part of a word.
         """
         in_text, in_name, named = np.zeros((3, len(scores)))
-        rows = text_index(self.graph).rows_matching(query) if _PUTS_LITERAL_FIRST else []
+        rows = text_index(self.graph).rows_matching(query)
         for entity in (self.graph.entity_records[row] for row in rows):
             lines = self._lines_of[entity.name]
             best = sorted(lines, key=lambda number: -scores[number])
