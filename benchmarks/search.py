@@ -1,4 +1,4 @@
-"""How often one reply has the whole answer, beside plain baselines. See docs/search.md."""
+"""How often one reply has the whole answer, beside plain baselines."""
 
 import argparse
 import json
@@ -15,9 +15,9 @@ import pandas as pd
 
 import memkit
 from benchmarks.labelled import Fact, Json, Question, questions
-from memkit.changes import nearness as corrections
+from memkit.changes import nearness
 from memkit.defaults import DEFAULT_BUDGET
-from memkit.retrieval import bm25, rank as reply, ranker
+from memkit.retrieval import bm25, rank, ranker
 from memkit.retrieval.models import default_reranker, model_named
 from memkit.text.jsontext import to_json
 from memkit.text.tokens import count_tokens
@@ -29,17 +29,20 @@ MODES: dict[str, Json] = {
     "By meaning": {"by": "meaning"},
     "By meaning, reranked": {"by": "meaning", "rerank": True},
 }
-#: Each rule, with the values of the constants that turn it off.
+#: Each rule, with the replacements that turn it off.
 RULES: dict[str, tuple[Any, Json]] = {
     "A line gains from its entity's best": (ranker, {"_SHARE_OF_ENTITY": 0}),
     "One relation is followed": (ranker, {"_ENTITIES_FOLLOWED": 0}),
-    "What has the query as typed comes first": (ranker, {"_PUTS_LITERAL_FIRST": False}),
+    "What has the query as typed comes first": (
+        ranker.Ranker,
+        {"_literal_matches": lambda self, query, scores, allowed: (0 * scores, [])},
+    ),
     "Parts of words and misspellings are guessed": (bm25, {"_MOST_GUESSES": 0}),
-    "A type is listed": (reply, {"_LISTS_TYPES": False}),
-    "Weak matches get no room": (reply, {"_LEAST_SCORE": 0}),
+    "A type is listed": (rank, {"_listed": lambda *_: []}),
+    "Weak matches get no room": (rank, {"_LEAST_SCORE": 0}),
     "A hit brings its likely correction": (ranker, {"_LEAST_TO_BRING": np.inf}),
     "A correction passes the best line": (ranker, {"_LEAST_TO_LIFT": np.inf}),
-    "Wording weighs a correction": (corrections, {"_PER_SIGN": 1}),
+    "Wording weighs a correction": (nearness, {"_PER_SIGN": 1}),
 }
 NO_LIFTING = "A correction passes the best line"
 

@@ -37,14 +37,12 @@ def show(
 ) -> None:
     """Sum up a memory, or show entities in full."""
     from memkit.files.discovery import the_only_file
-    from memkit.graph.graph import require_graph
 
     graph = (
         memkit.load(file, encoding=encoding)
         if at is None
         else memkit.history(file or the_only_file(), encoding=encoding).at(at)
     )
-    require_graph(graph)
     if entity:
         result = memkit.lookup(graph, entity)
         if result.not_found:
@@ -56,12 +54,7 @@ def show(
         say(graph)
         if list_all or len(graph.first_row) <= _ALWAYS_LISTED:
             rows = (
-                (
-                    name,
-                    graph.type_of(name),
-                    len(graph.observations_of(name)),
-                    graph.degree(name),
-                )
+                (name, graph.type_of(name), len(graph.observations_of(name)), graph.degree(name))
                 for name in graph.first_row
             )
             table = Table(["entity", "type", "observations", "relations"], rows)
@@ -122,10 +115,9 @@ def search(
 
 
 def _print_result(result: "memkit.Subgraph", as_json: bool, **fields: object) -> None:
-    from memkit.retrieval.subgraph import call_of, remarks, selection_of, source_of, tally
     from memkit.text.wording import arrow
 
-    selection = selection_of(result)
+    selection = result.selection
     entities, relations, hidden = selection.entities, selection.relations, selection.hidden
     is_ranked = isinstance(result, memkit.Ranking)
     if as_json:
@@ -137,7 +129,7 @@ def _print_result(result: "memkit.Subgraph", as_json: bool, **fields: object) ->
             | fields
         )
         return
-    say(f"{call_of(result)}, {source_of(result)}: {tally(result)}.")
+    say(f"{result.title}, {result.source}: {result.tally}.")
     for entity in entities:
         say("", f"{entity.name} ({entity.entity_type})")
         wanted = "" if is_ranked else (result.query or "").lower()
@@ -148,4 +140,4 @@ def _print_result(result: "memkit.Subgraph", as_json: bool, **fields: object) ->
     if relations:
         say("", *(arrow(r.source, r.relation_type, r.target) for r in relations))
     if result.hits or is_ranked:
-        say("", *remarks(result))
+        say("", *result.remarks)

@@ -14,11 +14,10 @@ from memkit.errors import FormatError, ToolError
 from memkit.files.jsonl import salvage
 from memkit.graph.graph import Graph
 from memkit.graph.records import Json
-from memkit.large_inputs import collector_paused
 from memkit.live.background import Background
 from memkit.live.served_past import ServedPast
 from memkit.retrieval.models import default_reranker, require_libraries
-from memkit.retrieval.rank import Limits, answer
+from memkit.retrieval.rank import ReplyLimits, answer
 from memkit.retrieval.ranker import Ranker
 from memkit.tools.arguments import check_request, checked
 from memkit.tools.dispatch import failure
@@ -50,8 +49,8 @@ class RankedSearch:
     ) -> None:
         """Start to load the models, to index the file at `path`, and to read its past."""
         self.past = ServedPast(path, log)
-        self._release, self._limits = release, Limits(budget=budget)
-        self._by_model: dict[str | None, Ranker] = {}
+        self._release, self._limits = release, ReplyLimits(budget=budget)
+        self._ranker = Ranker(Graph())
         self._shape = ranked_search_shape(release)
         self._by_meaning = self._reranker = None
         if model is not None or rerank:
@@ -88,11 +87,10 @@ class RankedSearch:
             observations_per_entity=values.get("observationLimit"),
         )
         model, rerank, note = self._what_is_ready()
-        if model not in self._by_model or self._by_model[model].graph is not graph:
-            with collector_paused():
-                self._by_model = {model: Ranker(graph, model)}
+        if self._ranker.graph is not graph or self._ranker.model_name != model:
+            self._ranker = Ranker(graph, model)
         found = answer(
-            self._by_model[model],
+            self._ranker,
             self.past.chronology(graph),
             sent["query"],
             limits,

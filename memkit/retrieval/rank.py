@@ -1,4 +1,9 @@
-"""`rank`: search that takes a question, and returns the observations that answer it."""
+"""`rank`: search that takes a question, and returns the observations that answer it.
+
+The ranker orders the passages, and `answer` makes the reply, for `memkit serve` too. Passages get
+room in the ranker's order, each if it still fits. The reply then has its entities by rank, and each
+entity's lines in their stored order, so that steps still follow one another.
+"""
 
 from __future__ import annotations
 
@@ -20,7 +25,7 @@ from memkit.graph.records import Entity, Json, ObservationFact, Relation
 from memkit.graph.summary import headline
 from memkit.paths import PathLike
 from memkit.retrieval.ranker import Passage, Ranker, Retrieved, Scored, is_index_link
-from memkit.retrieval.subgraph import Origin, Subgraph, call_of, remarks, source_of, tally
+from memkit.retrieval.subgraph import MOST_ROWS, Subgraph
 from memkit.text.jsontext import to_json
 from memkit.text.masking import masked
 from memkit.text.tokens import Tokenizer, count_tokens
@@ -32,11 +37,21 @@ from memkit.view import Table, View
 if TYPE_CHECKING:
     import pandas as pd
 
-
-@per_graph
-def _rankers(graph: Graph) -> dict[str | None, Ranker]:
-    """Cache the graph's indexes, by the name of their model."""
-    return {}
+#: This many lines get room before any relation, and are all there is without a limit or a budget.
+FIRST_LINES = 10
+# An empty reply and one short hit need about this many tokens.
+_LEAST_BUDGET = 50
+# Few passages take fewer tokens than this, which bounds how many are tried.
+_SHORT = 4
+# The rest of a budget goes only to what has this score. The best match has 1.
+_LEAST_SCORE = 0.2
+# The entities of a list go before the best match, but not before what has the query as typed.
+_LISTED = 1.001
+# What a request to list a type may say besides the type.
+_FILLER = terms_in(
+    "list every enumerate show give get find name entities type kind exist known know stored "
+    "recorded memory project available current"
+)
 
 
 def rank(
@@ -115,23 +130,13 @@ def rank(
         message = 'model= has no effect on ranking by words. Add by="meaning".'
         warnings.warn(message, MemkitWarning, stacklevel=2)
     kinds = _checked_types(types)
-    limits = Limits(
-        limit, limit or (None if budget else FIRST_LINES), budget=budget, tokenizer=tokenizer
-    )
+    most_entities = limit or (None if budget else FIRST_LINES)
+    limits = ReplyLimits(limit, most_entities, budget=budget, tokenizer=tokenizer)
     rankers, name = _rankers(graph), str(model) if by == "meaning" else None
     if name not in rankers:
         rankers[name] = Ranker(graph, name, progress)
     found = answer(rankers[name], chronology(graph), query, limits, types=kinds, rerank=rerank)
     return Ranking(graph, query, by, found, tokenizer)
-
-
-def _checked_types(types: object) -> list[str] | None:
-    if types is None:
-        return None
-    kinds = [types] if isinstance(types, str) or not isinstance(types, Iterable) else list(types)
-    if not all(isinstance(kind, str) for kind in kinds):
-        raise UsageError(f"types is an entity type or a list of them, not {types!r}.")
-    return list(map(str, kinds))
 
 
 class Ranking(Subgraph):
@@ -162,21 +167,25 @@ class Ranking(Subgraph):
     def __init__(
         self, graph: Graph, query: str, by: str, found: Answer, tokenizer: Tokenizer | None
     ) -> None:
-        self.by, self.unknown_words, self._passages = by, found.unknown_words, found.passages
-        self.more, self._data = found.more, found.data
-        origin = Origin(
-            {"query": query},
-            source=f"ranked by {by}",
-            remarks=list(_remarks_on(found, query)),
-            find_spans=spans_of_terms,
-            title=f"rank({quoted(query, 60)})",
-        )
-        super().__init__(graph, found.reply, origin, DEFAULT_RELEASE, tokenizer)
+        super().__init__(graph, found.reply, {"query": query}, DEFAULT_RELEASE, tokenizer)
+        self.by, self.unknown_words, self.more = by, found.unknown_words, found.more
+        self.find_spans = spans_of_terms
+        self._found = found
+
+    @property
+    def title(self) -> str:
+        """The call, as a heading shows it."""
+        return f"rank({quoted(self.arguments['query'], 60)})"
+
+    @property
+    def source(self) -> str:
+        """Whose answer this is."""
+        return f"ranked by {self.by}"
 
     @cached_property
     def text(self) -> str:
         """The compact JSON that a model would read, as text or as `structuredContent`."""
-        return to_json(self._data)
+        return to_json(self._found.data)
 
     @property
     def scores(self) -> pd.DataFrame:
@@ -190,50 +199,68 @@ class Ranking(Subgraph):
 
         rows = [
             (p.entity, p.text, score, stamp.order, stamp.learned, is_lifted)
-            for p, score, _, is_lifted in self._passages
+            for p, score, _, is_lifted in self._found.passages
             if (stamp := self._stamp(p))
         ]
         frame = from_rows(
             rows, entity=TEXT, text=TEXT, score="float64", order=INTEGER, learned=DATE, lifted=bool
         )
-        return findings_frame(with_places(frame, self._whole), self._whole.mask)
+        return findings_frame(with_places(frame, self.graph), self.graph.mask)
 
     @property
     def entities(self) -> pd.DataFrame:
         """The hits, best first, as in `Graph.entities`, with `observationCount`."""
         from memkit.graph.frames import entity_frame, with_places
 
-        stored = [self._whole.entity_records[self._whole.first_row[name]] for name in self._hits]
+        stored = [self.graph.entity_records[self.graph.first_row[name]] for name in self._hits]
         frame = entity_frame(stored)
-        frame["observationCount"] = self._selection.observation_counts
-        return with_places(frame.astype({"observationCount": "int64"}), self._whole)
+        frame["observationCount"] = self.selection.observation_counts
+        return with_places(frame.astype({"observationCount": "int64"}), self.graph)
 
     @property
     def observations(self) -> pd.DataFrame:
         """The chosen observations, as in `Graph.observations`, so with their stored positions."""
         from memkit.graph.frames import observation_frame, with_places
 
-        rows = (row for name in self._hits for row in self._whole.rows_named(name))
-        frame = observation_frame([self._whole.entity_records[row] for row in rows])
-        chosen = {(each.passage.entity, each.passage.text) for each in self._passages}
+        rows = (row for name in self._hits for row in self.graph.rows_named(name))
+        frame = observation_frame([self.graph.entity_records[row] for row in rows])
+        chosen = {(each.passage.entity, each.passage.text) for each in self._found.passages}
         wanted = [fact in chosen for fact in zip(frame["entity"], frame["text"], strict=True)]
-        return with_places(frame.loc[wanted].reset_index(drop=True), self._whole)
+        return with_places(frame.loc[wanted].reset_index(drop=True), self.graph)
 
     def _stamp(self, passage: Passage) -> Stamp | None:
         if passage.text is None:
             return None
-        return chronology(self._whole).stamp_of[ObservationFact(passage.entity, passage.text)]
+        return chronology(self.graph).stamp_of[ObservationFact(passage.entity, passage.text)]
+
+    def _remarks_on_search(self) -> Iterator[str]:
+        found = self._found
+        if words := words_to_show(self.unknown_words, self.query):
+            yield unknown_words_remark(words)
+        if note := found.data.get("note"):
+            yield note
+        for line in (each.passage for each in found.passages if each.is_lifted):
+            text = quoted(self.graph.mask(line.text or ""), 80)
+            yield f"The line that matches best may be corrected by {text}."
+        if self.more:
+            yield f"It leaves out {count(self.more, 'matching observation')}."
+        if not (self.selection.entities or self.selection.relations):
+            yield (
+                "What was found does not fit the budget." if found.has_matches else "Nothing fits."
+            )
+        if hidden := self.selection.hidden:
+            yield f"The budget leaves out {count(len(hidden), 'relation')}; see .hidden."
 
     def __repr__(self) -> str:
-        summary = tally(self)
+        summary = self.tally
         if self.more:
             summary += f"; {count(self.more, 'more observation')} left out"
         if words := words_to_show(self.unknown_words, self.query):
             summary += f"; no stored text contains {quoted_listing(words)}"
-        return f"<Ranking {call_of(self)} by {self.by}: {summary}>"
+        return f"<Ranking {self.title} by {self.by}: {summary}>"
 
     def _view(self) -> View:
-        selection = self._selection
+        selection = self.selection
         counts = zip(selection.entities, selection.observation_counts or (), strict=True)
         more = {entity.name: total - len(entity.observations) for entity, total in counts}
         rows = [
@@ -244,13 +271,15 @@ class Ranking(Subgraph):
                 stamp.day if (stamp := self._stamp(p)) else "",
                 more.get(p.entity, ""),
             )
-            for p, score, _, is_lifted in self._passages
+            for p, score, _, is_lifted in self._found.passages
         ]
         table = Table(
-            ["score", "entity", "what matched", "learned", "other observations"], rows, most=15
+            ["score", "entity", "what matched", "learned", "other observations"],
+            rows,
+            most=MOST_ROWS,
         )
-        title = f"{call_of(self)}, {source_of(self)}"
-        return View(title, [f"{tally(self)}.", table, *remarks(self)], self._whole.mask)
+        parts: list[str | Table] = [f"{self.tally}.", table, *self.remarks]
+        return View(f"{self.title}, {self.source}", parts, self.graph.mask)
 
 
 def words_to_show(words: list[str], query: str | None) -> list[str]:
@@ -263,46 +292,8 @@ def unknown_words_remark(words: list[str]) -> str:
     return f"No stored text contains {quoted_listing(words)}."
 
 
-def _remarks_on(found: Answer, query: str) -> Iterator[str]:
-    if words := words_to_show(found.unknown_words, query):
-        yield unknown_words_remark(words)
-    if note := found.data.get("note"):
-        yield note
-    if any(each.is_lifted for each in found.passages):
-        yield "The first line may correct the second, which matches better."
-    if found.more:
-        yield f"It leaves out {count(found.more, 'matching observation')}."
-    if not (found.reply.entities or found.reply.relations):
-        yield "What was found does not fit the budget." if found.has_matches else "Nothing fits."
-    if hidden := found.reply.hidden:
-        yield f"The budget leaves out {count(len(hidden), 'relation')}; see .hidden."
-
-
-# From a query to a ranked reply within its limits, for both `rank` and `memkit serve`.
-#
-# Passages get room in the ranker's order, each if it still fits. The reply then has its entities by
-# rank, and each entity's lines in their stored order, so that steps still follow one another.
-
-#: This many lines get room before any relation, and are all there is without a limit or a budget.
-FIRST_LINES = 10
-# An empty reply and one short hit need about this many tokens.
-_LEAST_BUDGET = 50
-# Few passages take fewer tokens than this, which bounds how many are tried.
-_SHORT = 4
-# The rest of a budget goes only to what has this score. The best match has 1.
-_LEAST_SCORE = 0.2
-_LISTS_TYPES = True
-# The entities of a list go before the best match, but not before what has the query as typed.
-_LISTED = 1.001
-# What a request to list a type may say besides the type.
-_FILLER = terms_in(
-    "list every enumerate show give get find name entities type kind exist known know stored "
-    "recorded memory project available current"
-)
-
-
 @dataclass(frozen=True)
-class Limits:
+class ReplyLimits:
     """The most that a reply may contain. With a budget, no other limit is needed."""
 
     observations: int | None = None
@@ -339,12 +330,13 @@ def answer(
     ranker: Ranker,
     chronology: Chronology,
     query: str,
-    limits: Limits,
+    limits: ReplyLimits,
     *,
     types: Iterable[str] | None = None,
     rerank: bool = False,
     note: str | None = None,
 ) -> Answer:
+    """Search, and fit what is found into the limits. `note` is the caller's own remark."""
     graph, kinds = ranker.graph, None if types is None else frozenset(types)
     lines = limits.observations or FIRST_LINES
     further = 0 if limits.observations else (limits.budget or 0) // _SHORT
@@ -352,6 +344,8 @@ def answer(
     found = Retrieved([], 0, 0, [])
     if query.strip():
         found = ranker.retrieve(query, chronology, lines, further, kinds, rerank)
+
+    # A list of a type and an overview have entities by name alone.
     names = listed = _listed(graph, query, kinds)
     if not query.strip() and kinds is None and graph.entity_records:
         notes.append(_overview(graph))
@@ -371,9 +365,8 @@ def answer(
         }
 
     def data() -> Json:
-        return draft.data() | {
-            key: value for key, value in remarks().items() if value and key in said
-        }
+        with_room = {key: value for key, value in remarks().items() if value and key in said}
+        return draft.data() | with_room
 
     # In a very small budget, the best passage is worth more than a remark.
     draft.fill(passages[:1], or_name=True)
@@ -383,6 +376,7 @@ def answer(
     if further:
         draft.fill(each for each in passages[first:] if each.score >= _LEAST_SCORE)
     else:
+        # A fixed number of lines comes with the relations of their entities.
         draft.fill(each for each in passages[first:] if each.is_hit)
         scores = {each.passage: each.score for each in passages}
         links = (Passage(link.source, relation=link.triple()) for link in draft.hidden())
@@ -402,7 +396,7 @@ class _Draft:
         self,
         graph: Graph,
         chronology: Chronology,
-        limits: Limits,
+        limits: ReplyLimits,
         types: frozenset[str] | None,
     ) -> None:
         self._graph, self._stamps = graph, chronology.stamp_of
@@ -518,6 +512,21 @@ class _Draft:
         return next((e for e in ends if kinds is None or self._graph.type_of(e) in kinds), None)
 
 
+@per_graph
+def _rankers(graph: Graph) -> dict[str | None, Ranker]:
+    """Cache the graph's indexes, by the name of their model."""
+    return {}
+
+
+def _checked_types(types: object) -> list[str] | None:
+    if types is None:
+        return None
+    kinds = [types] if isinstance(types, str) or not isinstance(types, Iterable) else list(types)
+    if not all(isinstance(kind, str) for kind in kinds):
+        raise UsageError(f"types is an entity type or a list of them, not {types!r}.")
+    return list(map(str, kinds))
+
+
 def _best_first(passages: Iterable[Scored]) -> list[Scored]:
     return sorted(passages, key=lambda each: -each.score)
 
@@ -527,15 +536,11 @@ def _listed(graph: Graph, query: str, types: frozenset[str] | None) -> list[str]
     asked = terms_in(query.replace("people", "person"))
     asked = asked - _FILLER or asked
     wanted = set(types or ()) if asked <= _FILLER else set()
-    for kind in graph.type_counts if _LISTS_TYPES else ():
+    for kind in graph.type_counts:
         # A type's last word says what it is: "hooks" also asks for the type Custom_Hook.
         last = [term for word in words_in(kind) for term in terms_of(word)][-1:]
-        if (
-            last
-            and last[0] in asked
-            and asked <= terms_in(kind)
-            and (types is None or kind in types)
-        ):
+        is_asked_for = last and last[0] in asked and asked <= terms_in(kind)
+        if is_asked_for and (types is None or kind in types):
             wanted.add(kind)
     return list(dict.fromkeys(e.name for e in graph.entity_records if e.entity_type in wanted))
 

@@ -1,13 +1,16 @@
-"""Search results as open subgraphs: what came back, and what it only points at."""
+"""`search` and `lookup`, which answer as the server does, and the `Subgraph` that they return.
+
+A reply is an open subgraph: it has what came back, and names that it only points at.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import TYPE_CHECKING, cast
 
 from memkit.defaults import DEFAULT_RELEASE
-from memkit.graph.graph import Graph, require_graph
+from memkit.graph.graph import Graph
 from memkit.graph.matching import fields_of, spans
 from memkit.graph.records import Json, Relation
 from memkit.text.tokens import Tokenizer, count_tokens
@@ -21,6 +24,9 @@ from memkit.view import Match, Result, Table, View
 if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
+
+#: A view shows so many hits.
+MOST_ROWS = 15
 
 
 def search(
@@ -112,38 +118,6 @@ def lookup(
     return _ask_server(graph, "open_nodes", {"names": asked, **options}, server, tokenizer)
 
 
-def _ask_server(
-    graph: Graph, tool: str, arguments: Json, server: str, tokenizer: Tokenizer | None
-) -> Subgraph:
-    selection = cast(Selection, perform(graph, tool, arguments, release_named(server)))
-    origin = server_origin(arguments, server, selection)
-    return Subgraph(graph, selection, origin, server, tokenizer)
-
-
-class Origin(NamedTuple):
-    """What was asked and who answered, for the views of a Subgraph."""
-
-    #: The arguments of search_nodes or open_nodes that ask the same of a server.
-    arguments: Json
-    #: Who answered, such as "ranked by words".
-    source: str
-    remarks: Sequence[str]
-    #: Takes a text and the query, and finds where the query matches.
-    find_spans: Callable[[str, str], Iterator[tuple[int, int]]] = spans
-    #: How the call is shown, if it is not one call of a tool.
-    title: str | None = None
-
-
-def server_origin(arguments: Json, server: str, selection: Selection) -> Origin:
-    notes = []
-    if selection.hidden:
-        relations = count(len(selection.hidden), "relation")
-        notes.append(f"This release leaves out {relations} of the hits; see .hidden.")
-    if "query" in arguments and not selection.entities:
-        notes.append("memkit.explain(graph, query) says why, and offers queries that hit.")
-    return Origin(arguments, f"on memkit's model of {server}", notes)
-
-
 class Subgraph(Result):
     """The part of a memory that one call returns, as `search` and `lookup` give it.
 
@@ -171,16 +145,21 @@ class Subgraph(Result):
         self,
         graph: Graph,
         selection: Selection,
-        origin: Origin,
+        arguments: Json,
         server: str,
         tokenizer: Tokenizer | None,
     ) -> None:
         self.graph = graph
         self.server = server
-        self.query: str | None = origin.arguments.get("query")
-        self._selection, self._origin, self._tokenizer = selection, origin, tokenizer
-        self._hits = dict.fromkeys(entity.name for entity in self._selection.entities)
-        self._whole = require_graph(graph)
+        self.query: str | None = arguments.get("query")
+        # These four are for memkit's own modules.
+        self.selection = selection
+        self.tokenizer = tokenizer
+        #: What search_nodes or open_nodes takes to ask the same of a server.
+        self.arguments = arguments
+        #: Takes a text and the query, and finds where the query matches.
+        self.find_spans: Callable[[str, str], Iterator[tuple[int, int]]] = spans
+        self._hits = dict.fromkeys(entity.name for entity in selection.entities)
 
     @property
     def hits(self) -> list[str]:
@@ -190,17 +169,17 @@ class Subgraph(Result):
     @property
     def outside(self) -> list[str]:
         """Entities that returned relations refer to, but that were not returned."""
-        return [name for name in self._open_ends if name in self._whole.first_row]
+        return [name for name in self._open_ends if name in self.graph.first_row]
 
     @property
     def missing(self) -> list[str]:
         """Names that returned relations refer to, but that no entity has."""
-        return [name for name in self._open_ends if name not in self._whole.first_row]
+        return [name for name in self._open_ends if name not in self.graph.first_row]
 
     @property
     def not_found(self) -> list[str]:
         """Names that a lookup asked for and no entity has. The server does not mention them."""
-        asked = self._origin.arguments.get("names", [])
+        asked = self.arguments.get("names", [])
         return [name for name in dict.fromkeys(asked) if name not in self._hits]
 
     @property
@@ -213,30 +192,30 @@ class Subgraph(Result):
         """The returned entities, as in `Graph.entities`."""
         from memkit.graph.frames import entity_frame, with_places
 
-        return with_places(entity_frame(self._selection.entities), self._whole)
+        return with_places(entity_frame(self.selection.entities), self.graph)
 
     @property
     def observations(self) -> pd.DataFrame:
         """The returned entities' observations, as in `Graph.observations`."""
         from memkit.graph.frames import observation_frame, with_places
 
-        return with_places(observation_frame(self._selection.entities), self._whole)
+        return with_places(observation_frame(self.selection.entities), self.graph)
 
     @property
     def relations(self) -> pd.DataFrame:
         """The returned relations, with a column `kind`: inside or boundary."""
         from memkit.graph.frames import relation_frame, with_places
 
-        relations = self._selection.relations
+        relations = self.selection.relations
         frame = relation_frame(relations, [self._kind(relation) for relation in relations])
-        return with_places(frame, self._whole)
+        return with_places(frame, self.graph)
 
     @property
     def hidden(self) -> pd.DataFrame:
         """Relations that touch a hit but that this release leaves out."""
         from memkit.graph.frames import relation_frame, with_places
 
-        return with_places(relation_frame(self._selection.hidden), self._whole)
+        return with_places(relation_frame(self.selection.hidden), self.graph)
 
     @property
     def matches(self) -> pd.DataFrame:
@@ -245,18 +224,63 @@ class Subgraph(Result):
 
         rows = self._occurrences()
         frame = from_rows(rows, entity=TEXT, field=TEXT, text=TEXT, start=INTEGER, end=INTEGER)
-        return findings_frame(frame, self._whole.mask)
+        return findings_frame(frame, self.graph.mask)
 
     @cached_property
     def text(self) -> str:
         """The text that a model would read."""
         release = release_named(self.server)
-        return as_text(as_result(self._selection, release), release)
+        return as_text(as_result(self.selection, release), release)
 
     @cached_property
     def tokens(self) -> int:
         """The cost of `text`: an estimate, unless a tokenizer was given."""
-        return count_tokens(self.text, self._tokenizer)
+        return count_tokens(self.text, self.tokenizer)
+
+    @property
+    def title(self) -> str:
+        """The call, as a heading shows it."""
+        if self.query is not None:
+            return f"search_nodes({quoted(self.query, 40)})"
+        return f"open_nodes({self.graph.quoted_listing(self.arguments['names'], 2)})"
+
+    @property
+    def source(self) -> str:
+        """Whose answer this is, such as "ranked by words"."""
+        return f"on memkit's model of {self.server}"
+
+    @property
+    def tally(self) -> str:
+        """What came back and what it costs, in one line."""
+        relations, hidden = self.selection.relations, self.selection.hidden
+        tokens = count(self.tokens, "token")
+        parts = [
+            count(len(self.hits), "hit"),
+            f"{len(self.outside):,} outside" if self.outside else "",
+            f"{len(self.missing):,} missing" if self.missing else "",
+            count(len(relations), "relation"),
+            f"{len(hidden):,} hidden" if hidden else "",
+            tokens if self.tokenizer else f"an estimated {tokens}",
+        ]
+        return ", ".join(filter(None, parts))
+
+    @property
+    def remarks(self) -> list[str]:
+        """A sentence on each thing that the reply lacks."""
+        names, said = self.graph.quoted_listing, []
+        if self.outside:
+            said.append(f"Not closed. Named but not returned: {names(self.outside)}.")
+        if self.missing:
+            said.append(f"Named but defined nowhere: {names(self.missing)}.")
+        said += self._remarks_on_search()
+        if self.not_found:
+            said.append(f"No entity is named {names(self.not_found)}.")
+        if self.graph.note_records and self.graph.source.raw is not None:
+            said.append(
+                "This is the graph as memkit recovered it. A server may see less of the file "
+                "itself: memkit.check(graph) says what."
+            )
+        return said
 
     def to_networkx(self) -> nx.MultiDiGraph[str]:
         """Return the result as a network.
@@ -276,13 +300,13 @@ class Subgraph(Result):
         """
         from memkit.graph.networks import to_network
 
-        entities, relations = self._selection.entities, self._selection.relations
+        entities, relations = self.selection.entities, self.selection.relations
         network = to_network(Graph(tuple(entities), tuple(relations)))
         for name, node in network.nodes(data=True):
             node["role"] = "hit" if name in self._hits else "missing"
         for name in self.outside:
             outside = {"role": "outside", "missing": False}
-            network.nodes[name].update(outside, entity_type=self._whole.type_of(name))
+            network.nodes[name].update(outside, entity_type=self.graph.type_of(name))
         for relation in relations:
             network.edges[relation.triple()]["kind"] = self._kind(relation)
         return network
@@ -307,14 +331,21 @@ class Subgraph(Result):
         >>> result.expand().hits
         ['FixtureProject', 'FixtureGuide']
         """
-        reached = self._whole.within(hops, self._hits)
+        reached = self.graph.within(hops, self._hits)
         if hops == 0:
             return self
-        return lookup(self.graph, reached, self.server, tokenizer=self._tokenizer)
+        return lookup(self.graph, reached, self.server, tokenizer=self.tokenizer)
+
+    def _remarks_on_search(self) -> Iterator[str]:
+        if hidden := self.selection.hidden:
+            relations = count(len(hidden), "relation")
+            yield f"This release leaves out {relations} of the hits; see .hidden."
+        if self.query is not None and not self._hits:
+            yield "memkit.explain(graph, query) says why, and offers queries that hit."
 
     @cached_property
     def _open_ends(self) -> list[str]:
-        ends = dict.fromkeys(n for r in self._selection.relations for n in (r.source, r.target))
+        ends = dict.fromkeys(n for r in self.selection.relations for n in (r.source, r.target))
         return [name for name in ends if name not in self._hits]
 
     def _kind(self, relation: Relation) -> str:
@@ -322,116 +353,61 @@ class Subgraph(Result):
         return "inside" if inside else "boundary"
 
     def _occurrences(self) -> Iterator[tuple[str, str, str, int, int]]:
-        for entity in self._selection.entities:
+        for entity in self.selection.entities:
             if self.query is None:
                 yield entity.name, "name", entity.name, 0, len(entity.name)
             else:
                 for field, text in fields_of(entity):
-                    for start, end in spans_in(self, text):
+                    for start, end in self.find_spans(text, self.query):
                         yield entity.name, field, text, start, end
 
     def _highlighted(self, text: str) -> object:
         """A match inside a secret is gone from the masked text, which is then shown unmarked."""
-        span = (0, len(text)) if self.query is None else next(spans_in(self, text), None)
+        if self.query is None:
+            return Match(text, 0, len(text))
+        span = next(self.find_spans(text, self.query), None)
         return Match(text, *span) if span else shorten(text, 120)
 
     def __repr__(self) -> str:
-        return f"<Subgraph {call_of(self)} as {self.server}: {tally(self)}>"
+        return f"<Subgraph {self.title} as {self.server}: {self.tally}>"
 
     def _view(self) -> View:
-        mask = self._whole.mask
+        mask = self.graph.mask
         first_matches: dict[str, tuple[str, object]] = {}
         for name, field, text, _, _ in self._occurrences():
             if name not in first_matches:
                 first_matches[name] = field, self._highlighted(mask(text))
-            if len(first_matches) == 15:
+            if len(first_matches) == MOST_ROWS:
                 break
         hits = (
-            (name, self._whole.type_of(name), *first_matches.get(name, ("", "")))
+            (name, self.graph.type_of(name), *first_matches.get(name, ("", "")))
             for name in self._hits
         )
-        table = Table(["hit", "type", "matched in", "first match"], hits, len(self._hits), 15)
-        title = f"{call_of(self)}, {source_of(self)}"
-        return View(title, [f"{tally(self)}.", *remarks(self), table], mask)
-
-
-def selection_of(result: Subgraph) -> Selection:
-    return result._selection
-
-
-def tokenizer_of(result: Subgraph) -> Tokenizer | None:
-    return result._tokenizer
-
-
-def on_release(result: Subgraph, server: str) -> Subgraph:
-    """The same call, answered by another release."""
-    tool = "open_nodes" if result.query is None else "search_nodes"
-    return _ask_server(result.graph, tool, result._origin.arguments, server, result._tokenizer)
-
-
-def call_of(result: Subgraph) -> str:
-    if result._origin.title:
-        return result._origin.title
-    if result.query is not None:
-        return f"search_nodes({quoted(result.query, 40)})"
-    return f"open_nodes({result._whole.quoted_listing(result._origin.arguments['names'], 2)})"
-
-
-def source_of(result: Subgraph) -> str:
-    """Say whose answer this is."""
-    return result._origin.source
-
-
-def spans_in(result: Subgraph, text: str) -> Iterator[tuple[int, int]]:
-    """Find what the result's query matches in a text."""
-    return result._origin.find_spans(text, result.query or "")
-
-
-def tally(result: Subgraph) -> str:
-    parts = [count(len(result.hits), "hit")]
-    parts += [f"{len(result.outside):,} outside"] if result.outside else []
-    parts += [f"{len(result.missing):,} missing"] if result.missing else []
-    parts.append(count(len(result._selection.relations), "relation"))
-    parts += [f"{len(result._selection.hidden):,} hidden"] if result._selection.hidden else []
-    tokens = count(result.tokens, "token")
-    parts.append(tokens if result._tokenizer else f"an estimated {tokens}")
-    return ", ".join(parts)
-
-
-def remarks(result: Subgraph) -> Iterator[str]:
-    if result.outside:
-        yield f"Not closed. Named but not returned: {result._whole.quoted_listing(result.outside)}."
-    if result.missing:
-        yield f"Named but defined nowhere: {result._whole.quoted_listing(result.missing)}."
-    yield from result._origin.remarks
-    if result.not_found:
-        yield f"No entity is named {result._whole.quoted_listing(result.not_found)}."
-    if result._whole.note_records and result._whole.source.raw is not None:
-        yield (
-            "This is the graph as memkit recovered it. A server may see less of the file itself: "
-            "memkit.check(graph) says what."
-        )
-
-
-# What an agent has received after several reading calls.
+        headings = ["hit", "type", "matched in", "first match"]
+        table = Table(headings, hits, len(self._hits), MOST_ROWS)
+        return View(f"{self.title}, {self.source}", [f"{self.tally}.", *self.remarks, table], mask)
 
 
 class SeveralCalls(Subgraph):
-    """The union of the replies.
+    """What an agent has received after several reading calls: the union of the replies.
 
     One lookup of all the hits would not do: an older release returns a relation only when both its
     ends are in the same reply, so that lookup would return relations that the agent never got.
     """
 
     def __init__(self, calls: Sequence[Subgraph]) -> None:
-        self._calls, first, server = calls, calls[0], calls[-1].server
-        selection = _union(first.graph, [selection_of(call) for call in calls])
-        names = [name for call in calls for name in call.hits]
-        origin = server_origin({"names": names}, server, selection)._replace(
-            title=f"{call_of(first)} and {count(len(calls) - 1, 'more call')}",
-            source=", then ".join(dict.fromkeys(map(source_of, calls))),
-        )
-        super().__init__(first.graph, selection, origin, server, tokenizer_of(first))
+        self._calls, first = calls, calls[0]
+        selection = _union(first.graph, [call.selection for call in calls])
+        arguments = {"names": [name for call in calls for name in call.hits]}
+        super().__init__(first.graph, selection, arguments, calls[-1].server, first.tokenizer)
+
+    @property
+    def title(self) -> str:
+        return f"{self._calls[0].title} and {count(len(self._calls) - 1, 'more call')}"
+
+    @property
+    def source(self) -> str:
+        return ", then ".join(dict.fromkeys(call.source for call in self._calls))
 
     @cached_property
     def text(self) -> str:
@@ -440,6 +416,19 @@ class SeveralCalls(Subgraph):
     @cached_property
     def tokens(self) -> int:
         return sum(call.tokens for call in self._calls)
+
+
+def on_release(result: Subgraph, server: str) -> Subgraph:
+    """Make the same call on another release."""
+    tool = "open_nodes" if result.query is None else "search_nodes"
+    return _ask_server(result.graph, tool, result.arguments, server, result.tokenizer)
+
+
+def _ask_server(
+    graph: Graph, tool: str, arguments: Json, server: str, tokenizer: Tokenizer | None
+) -> Subgraph:
+    selection = cast(Selection, perform(graph, tool, arguments, release_named(server)))
+    return Subgraph(graph, selection, arguments, server, tokenizer)
 
 
 def _union(whole: Graph, parts: list[Selection]) -> Selection:
@@ -454,3 +443,23 @@ def _union(whole: Graph, parts: list[Selection]) -> Selection:
         [relation for relation in touching if relation.triple() in returned],
         [relation for relation in touching if relation.triple() not in returned],
     )
+
+
+def selection_of(result: Subgraph) -> Selection:
+    return result.selection
+
+
+def tokenizer_of(result: Subgraph) -> Tokenizer | None:
+    return result.tokenizer
+
+
+def call_of(result: Subgraph) -> str:
+    return result.title
+
+
+def tally(result: Subgraph) -> str:
+    return result.tally
+
+
+def spans_in(result: Subgraph, text: str) -> Iterator[tuple[int, int]]:
+    return result.find_spans(text, result.query or "")

@@ -266,3 +266,8 @@ def test_the_official_client_accepts_the_note(tmp_path):
     assert '"Port is 7001"' in results[0].structured_content["advice"]
     assert results[2].is_error
     assert '"Payment Service"' in results[2].content[1].text
+
+
+def test_a_shared_number_is_no_shared_subject():
+    assert note(add("A", "Now uses Python 3.12"), [entity("A", "t", "Checked at 12:03")]) == ""
+    assert note(add("A", "Now uses Python 3.12"), [entity("A", "t", "Uses Python 3.10")])

@@ -1,7 +1,9 @@
+"""Corrections, and each rule of the score. Ties go by the file's order."""
+
 import json
 
 import pytest
-from support import entity, graph
+from support import entity, graph, relation
 
 import memkit
 
@@ -42,6 +44,25 @@ def test_an_earlier_line_is_no_correction():
 def test_dates_decide_which_is_later():
     lines = ["2025-06-01: The port is 7002 on every host", "2025-01-01: The port is 7001"]
     assert memkit.rank(memory(*lines), "Which port?").scores.text.tolist() == lines
+
+
+def test_a_later_line_that_settles_a_plan_is_lifted_but_another_plan_is_not():
+    plan, query = "Planned: an export to CSV", "Is there a CSV export?"
+    done = memkit.rank(memory(plan, "The export to CSV is in the File menu"), query).scores
+    assert done.lifted[0] and done.text[1] == plan
+    further = memory(plan, "Planned: an export to CSV with headers")
+    assert not memkit.rank(further, query).scores.lifted.any()
+
+
+def test_a_long_correction_counts_as_much_as_a_short_one():
+    why = " ".join(f"reason{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
+    lines = [OLD, f"{NEW}, because of {why} and {why.replace('reason', 'cause')}"]
+    assert memkit.rank(memory(*lines), QUESTION).scores.text.tolist() == lines
+
+
+def test_the_remark_quotes_the_correction_since_a_reply_does_not_have_it_first():
+    result = memkit.rank(memory("The port is 7001", "The port is now 7002 here"), "Which port?")
+    assert 'may be corrected by "The port is now 7002 here"' in result.remarks[0]
 
 
 def test_only_one_line_passes_the_best_match():
@@ -126,3 +147,41 @@ def test_age_alone_demotes_no_line():
     lines = ["2020-01-01: Kubernetes runs the gateway", "2025-01-01: Lunch is by the gateway"]
     g = graph(entity("Ops", "team", lines[0]), entity("Food", "topic", lines[1]), *OTHERS)
     assert memkit.rank(g, "Is the gateway on Kubernetes?").scores.text.tolist() == lines
+
+
+def ranked(query, *texts):
+    memory = graph(*(entity(f"e{index}", "t", text) for index, text in enumerate(texts)))
+    return memkit.rank(memory, query).scores.text.tolist()
+
+
+def test_a_rare_word_outweighs_a_common_one():
+    assert ranked("tea mango", "tea hot", "tea cold", "mango ripe")[0] == "mango ripe"
+
+
+def test_a_short_text_outranks_a_long_one():
+    assert ranked("tea", "tea cups plates spoons forks", "tea cups")[0] == "tea cups"
+
+
+def test_the_word_itself_outranks_a_completion():
+    assert ranked("port", "portal", "port") == ["port", "portal"]
+
+
+def test_a_corrected_spelling_counts_for_less():
+    assert ranked("kubernetse mango", "kubernetes", "mango") == ["mango", "kubernetes"]
+
+
+def test_an_observation_gains_from_the_best_one_of_its_entity():
+    memory = graph(entity("x", "t", "tea hot"), entity("y", "t", "tea cold", "mango tea"))
+    texts = memkit.rank(memory, "mango tea").scores.text.tolist()
+    assert texts == ["mango tea", "tea cold", "tea hot"]
+
+
+def test_a_word_in_the_type_counts_for_less_than_in_the_text():
+    memory = graph(entity("x", "tea", "cup"), entity("y", "cup", "tea"))
+    assert memkit.rank(memory, "tea").hits == ["y", "x"]
+
+
+def test_a_relation_that_scores_far_below_the_best_is_no_hit():
+    bob = entity("bob", "t", "Mentors interns weekly")
+    memory = graph(entity("ann"), entity("eve"), bob, relation("ann", "mentors", "eve"))
+    assert memkit.rank(memory, "mentors interns weekly").hits == ["bob"]
