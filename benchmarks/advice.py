@@ -28,7 +28,7 @@ from msgspec.structs import replace
 import memkit
 from benchmarks.measuring import Row, seconds, write_memory
 from memkit.changes.chronology import Chronology
-from memkit.changes.versions import contents_and_state
+from memkit.changes.versions import read_version
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.graph.graph import Graph
 from memkit.graph.records import Json, ObservationFact
@@ -99,7 +99,7 @@ def versions(git_directory: str, commit: str, path: str) -> Iterator[Graph]:
     log = [*git, "log", "--reverse", "--first-parent", "--format=%H", commit, "--", path]
     for each in subprocess.check_output(log, text=True).split():
         data = subprocess.run([*git, "show", f"{each}:{path}"], capture_output=True).stdout
-        if (graph := contents_and_state(data)[0]) and graph.entity_records:
+        if (graph := read_version(data).graph) and graph.entity_records:
             yield graph
 
 

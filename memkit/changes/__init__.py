@@ -1,4 +1,7 @@
-"""How a memory changed: between two graphs (`diff.py`), and over its versions (`history/`).
+"""A memory's past.
 
-`differences.py` works out the changes for `diff`, with `renames.py` to recognise a rename.
+`diff` compares two graphs, and `renames` tells what only looks deleted. For longer stretches, a
+source gives `versions`, and `blame` follows each fact through them. `history` shows the result.
+`chronology` orders a graph's lines by it, which `timeline` shows, and `nearness` finds the lines
+that share a subject. A log of calls is one of the sources, and `logs/` reads it.
 """

@@ -9,13 +9,15 @@ merge is credited only with what it did itself, such as dropping a fact that one
 """
 
 from collections import ChainMap, Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from datetime import datetime
 from typing import NamedTuple
 
 from memkit.changes.renames import Rename, likely_renames, redacted_among
+from memkit.changes.versions import Snapshot, Version
 from memkit.files.git import NO_VERSION, Ancestry
 from memkit.graph.graph import Graph
-from memkit.graph.records import Entity, EntityFact, Fact, Relation, tally_by_kind
+from memkit.graph.records import Entity, EntityFact, Fact, ObservationFact, Relation, tally_by_kind
 
 # A mass deletion removes at least this number, and this share, of one kind of fact.
 _MASS = [("entity", 3, 0.3), ("entity", 10, 0.1), ("observation", 10, 0.3), ("relation", 10, 0.5)]
@@ -45,7 +47,61 @@ class Loss(NamedTuple):
     has_moved: bool = False
 
 
-class State(NamedTuple):
+class Churn(NamedTuple):
+    """What one version changed."""
+
+    added: Counter[str]
+    removed: Counter[str]
+    is_mass_deletion: bool
+
+
+class Arrival(NamedTuple):
+    """When an observation was learned."""
+
+    #: It grows with time, and is equal for facts that came together.
+    step: int
+    #: None where the version's date is not the date of learning.
+    when: datetime | None
+
+
+class Blame(NamedTuple):
+    """The last change to every fact that a memory has had."""
+
+    versions: Sequence[Version]
+    #: The last version that could be read.
+    graph: Graph
+    #: The facts that are present, in file order.
+    present: dict[Fact, Gain]
+    #: The facts that are gone, the earliest loss first.
+    lost: dict[Fact, Loss]
+    #: Each rename, with its old name and its version.
+    renames: list[tuple[str, Rename, int]]
+    #: What each version changed, or None if it cannot be read.
+    churn: list[Churn | None]
+
+    def arrivals(self) -> dict[ObservationFact, Arrival]:
+        dates = [version.date if version.dates_its_facts else None for version in self.versions]
+        return {
+            fact: Arrival(gain.learned_in, dates[gain.learned_in])
+            for fact, gain in self.present.items()
+            if isinstance(fact, ObservationFact)
+        }
+
+
+def blame(versions: Sequence[Version], snapshots: Iterable[Snapshot]) -> Blame:
+    """Follow every fact through the versions, given the contents of each in turn."""
+    tracker = _Tracker([version.parents for version in versions])
+    churn = [tracker.take(index, snapshot) for index, snapshot in enumerate(snapshots)]
+    graph, present, lost = tracker.result()
+    return Blame(versions, graph, present, lost, tracker.renames, churn)
+
+
+def is_mass_deletion(went: Counter[str], had: Counter[str]) -> bool:
+    """Judge by the number of facts of each kind that went, and that there were."""
+    return any(went[kind] >= max(least, share * had[kind]) for kind, least, share in _MASS)
+
+
+class _Facts(NamedTuple):
     """One version, with the last change to every fact that the memory has ever had."""
 
     graph: Graph
@@ -54,34 +110,26 @@ class State(NamedTuple):
     gone: dict[Fact, Loss]
 
 
-class Step(NamedTuple):
-    """What one version changed."""
-
-    added: Counter[str]
-    removed: Counter[str]
-    is_mass_deletion: bool
-
-
-class FactTracker:
+class _Tracker:
     """Takes the versions, parents first, and knows each by its index."""
 
     def __init__(self, parents: Sequence[Sequence[int]]) -> None:
-        #: Each rename, with its old name and its version.
         self.renames: list[tuple[str, Rename, int]] = []
         self._parents = parents
         self._last_child = {parent: i for i, each in enumerate(parents) for parent in each}
         self._ancestry = Ancestry()
         # A version has one state, unless it cannot be read: then it has those of its parents.
-        self._states = {NO_VERSION: [State(Graph(), {}, {})]}
+        self._states = {NO_VERSION: [_Facts(Graph(), {}, {})]}
 
-    def take(self, index: int, graph: Graph | None, state: str) -> Step | None:
+    def take(self, index: int, snapshot: Snapshot) -> Churn | None:
         """Take a version, and say what it changed. One that cannot be read changes nothing."""
+        graph, state = snapshot
         if graph is None:
             self._states[index] = self._take_parents(index)
             return None
         return self._advance(index, graph, damaged=state == "damaged")
 
-    def _advance(self, index: int, graph: Graph, damaged: bool) -> Step:
+    def _advance(self, index: int, graph: Graph, damaged: bool) -> Churn:
         parents, facts = self._take_parents(index), graph.facts()
         state = _inherit(parents, graph, self._ancestry)
         merged_renames = _one_sided_renames(parents, state)
@@ -114,14 +162,14 @@ class FactTracker:
                 loss = loss._replace(learned_in=present[fact].learned_in)
             gone[fact] = loss
         _follow_renames(gone, new_names, facts)
-        self._states[index] = [State(graph, {fact: present[fact] for fact in facts}, gone)]
+        self._states[index] = [_Facts(graph, {fact: present[fact] for fact in facts}, gone)]
 
         rewritten = moved.keys() | redacted_among(removed, added)
         went = tally_by_kind(fact for fact in removed if fact not in rewritten)
         is_mass = bool(went and not facts) or is_mass_deletion(went, had)
-        return Step(tally_by_kind(added), tally_by_kind(removed), is_mass)
+        return Churn(tally_by_kind(added), tally_by_kind(removed), is_mass)
 
-    def result(self) -> State:
+    def result(self) -> _Facts:
         """Return the last version that could be read, with the facts that are lost."""
         states = self._states[len(self._parents) - 1]
         graph, present, _ = states[0]
@@ -129,9 +177,9 @@ class FactTracker:
         lost = {
             fact: loss for fact, loss in gone.items() if not (loss.has_moved or fact in present)
         }
-        return State(graph, present, dict(sorted(lost.items(), key=lambda item: item[1].version)))
+        return _Facts(graph, present, dict(sorted(lost.items(), key=lambda item: item[1].version)))
 
-    def _take_parents(self, index: int) -> list[State]:
+    def _take_parents(self, index: int) -> list[_Facts]:
         """Return the states that a version starts from, and free those that no other needs."""
         parents = self._parents[index]
         self._ancestry.add(index, parents)
@@ -142,13 +190,8 @@ class FactTracker:
         return list(states.values())
 
 
-def is_mass_deletion(went: Counter[str], had: Counter[str]) -> bool:
-    """Judge by the number of facts of each kind that went, and that there were."""
-    return any(went[kind] >= max(least, share * had[kind]) for kind, least, share in _MASS)
-
-
 def _own_renames(
-    parents: Sequence[State], graph: Graph, added: list[Fact], removed: list[Fact]
+    parents: Sequence[_Facts], graph: Graph, added: list[Fact], removed: list[Fact]
 ) -> dict[str, Rename]:
     """Return the likely renames in which this version removed one name and added the other."""
     if not (added and removed):
@@ -182,15 +225,15 @@ def _follow_renames(
             gone[fact] = loss._replace(has_moved=True)
 
 
-def _inherit(parents: Sequence[State], graph: Graph, ancestry: Ancestry) -> State:
+def _inherit(parents: Sequence[_Facts], graph: Graph, ancestry: Ancestry) -> _Facts:
     """Return a new state for `graph`, with its parents' changes and none of its own."""
     if len(parents) == 1:
-        return State(graph, dict(parents[0].present), dict(parents[0].gone))
+        return _Facts(graph, dict(parents[0].present), dict(parents[0].gone))
     changes: defaultdict[Fact, dict[int, Gain | Loss]] = defaultdict(dict)
     for parent in parents:
         for fact, change in (parent.present | parent.gone).items():
             changes[fact].setdefault(change.version, change)
-    merge, facts = State(graph, {}, {}), graph.facts()
+    merge, facts = _Facts(graph, {}, {}), graph.facts()
     for fact, by_version in changes.items():
         latest = [by_version[version] for version in ancestry.latest(by_version)]
         agreeing = (c for c in latest if isinstance(c, Gain) == (fact in facts))
@@ -202,7 +245,7 @@ def _inherit(parents: Sequence[State], graph: Graph, ancestry: Ancestry) -> Stat
     return merge
 
 
-def _one_sided_renames(parents: Sequence[State], merge: State) -> dict[str, Rename]:
+def _one_sided_renames(parents: Sequence[_Facts], merge: _Facts) -> dict[str, Rename]:
     """Return the renames that one side made while another kept the old name."""
     if len(parents) == 1:
         return {}
@@ -216,7 +259,7 @@ def _one_sided_renames(parents: Sequence[State], merge: State) -> dict[str, Rena
 
 
 def _credit_deletions(
-    parents: Sequence[State], merge: State, new_names: Mapping[str, str], ancestry: Ancestry
+    parents: Sequence[_Facts], merge: _Facts, new_names: Mapping[str, str], ancestry: Ancestry
 ) -> None:
     """Update `merge` for each fact that one side deleted while another renamed its entity.
 

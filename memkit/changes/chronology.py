@@ -1,6 +1,11 @@
-"""When each present observation was learned."""
+"""The order in which a memory's observations were learned, and their dates where known.
 
-from __future__ import annotations
+A call log decides the order, then git. Among lines that came together there, or with neither, dates
+in fields and texts decide, and a line with no date stays beside its neighbours in the file. Servers
+append, so that is right within an entity, and between entities more often than not.
+
+Notes are edited in place, so there a line's position says nothing, and only dates tell its age.
+"""
 
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
@@ -9,54 +14,14 @@ from itertools import accumulate
 from math import inf
 from typing import Literal, NamedTuple, cast
 
-from memkit.changes.blame import FactTracker, State
-from memkit.changes.versions import Version, contents_and_state, from_commits
+from memkit.changes.blame import Arrival, blame
+from memkit.changes.versions import GitPast
 from memkit.errors import MemkitError
 from memkit.files.git import TrackedFile
 from memkit.graph.graph import Graph, per_graph
 from memkit.graph.records import DETAILS, Entity, ObservationFact
 from memkit.paths import PathLike
 from memkit.text.dates import as_date, date_in_fields, date_in_text
-
-
-class Arrival(NamedTuple):
-    #: It grows with time, and is equal for facts that came together.
-    step: int
-    #: None where the version's date is not the date of learning.
-    when: datetime | None
-
-
-def arrivals_in_git(path: PathLike) -> dict[ObservationFact, Arrival]:
-    """Return nothing if git is missing, does not track the file, or lacks part of its past."""
-    try:
-        file = TrackedFile(path, offline=True)
-        if not (commits := file.commits_on_head()):
-            return {}
-        lineage, data = from_commits(file, commits, with_working_file=True)
-        tracker = FactTracker([version.parents for version in lineage])
-        for index, each in enumerate(data):
-            tracker.take(index, *contents_and_state(each))
-    except (MemkitError, OSError):
-        return {}
-    return arrivals_of(tracker.result(), lineage)
-
-
-def arrivals_of(last: State, lineage: Sequence[Version]) -> dict[ObservationFact, Arrival]:
-    dates = [version.date if version.dates_its_facts else None for version in lineage]
-    return {
-        fact: Arrival(gain.learned_in, dates[gain.learned_in])
-        for fact, gain in last.present.items()
-        if isinstance(fact, ObservationFact)
-    }
-
-
-# The order in which a memory's observations were learned, and their dates where known.
-#
-# A call log decides the order, then git. Among lines that came together there, or with neither, dates
-# in fields and texts decide, and a line with no date stays beside its neighbours in the file. Servers
-# append, so that is right within an entity, and between entities more often than not.
-#
-# Notes are edited in place, so there a line's position says nothing, and only dates tell its age.
 
 Arrivals = Mapping[ObservationFact, Arrival]
 Basis = Literal["log", "git", "field", "text", "none"]
@@ -139,6 +104,18 @@ def in_git(graph: Graph) -> Arrivals:
     if key not in source.cache:
         source.cache[key] = arrivals_in_git(source.origin.path)
     return cast(Arrivals, source.cache[key])
+
+
+def arrivals_in_git(path: PathLike) -> Arrivals:
+    """Return nothing if git is missing, does not track the file, or lacks part of its past."""
+    try:
+        file = TrackedFile(path, offline=True)
+        if not (commits := file.commits_on_head()):
+            return {}
+        past = GitPast(file, commits, with_working_file=True)
+        return blame(past.versions, past.read_all()).arrivals()
+    except (MemkitError, OSError):
+        return {}
 
 
 def _stated_dates(

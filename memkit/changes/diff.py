@@ -1,4 +1,4 @@
-"""`diff`, and how its result reads."""
+"""`diff`: the changes between two graphs, whatever their order or dialect."""
 
 from __future__ import annotations
 
@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from memkit.changes.renames import likely_renames, merged_names
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import KINDS, Fact, Json, ObservationFact, Relation, RelationFact
-from memkit.large_inputs import collector_paused
 from memkit.text.jsontext import comparable, to_json
 from memkit.text.masking import Masker, rewritten_data
 from memkit.text.wording import arrow, count, quoted_listing, visible
@@ -21,6 +20,8 @@ from memkit.view import Badge, Lines, Result, View
 
 if TYPE_CHECKING:
     import pandas as pd
+
+T = TypeVar("T", bound=Hashable)
 
 _SIGNS = {"added": "+", "removed": "-", "changed": "~", "merged": ">", "moved": ">"}
 _TONES = {"added": "good", "removed": "bad", "changed": "warn", "merged": "plain", "moved": "plain"}
@@ -84,17 +85,18 @@ class Diff(Result):
         self.old, self.new = old, new
         before, after = require_graph(old), require_graph(new)
         self._renames = {old: new.name for old, new in likely_renames(before, after).items()}
-        with collector_paused():
-            self._relations = list(relation_changes(before, after, self._renames))
-        self._changes = list(entity_changes(before, after, self._renames))
-        self._changes += [change for change, _, _ in self._relations]
+        relations = list(_relation_changes(before, after, self._renames))
+        self.rows = list(_entity_changes(before, after, self._renames))
+        self.rows += [change for change, _, _ in relations]
+        #: Each changed relation before and after. None is no relation.
+        self.changed_relations = [(lost, gained) for _, lost, gained in relations]
         merged = {
             name: target
             for name, target in merged_names(after).items()
             if name in before.first_row and name not in self._renames
         }
-        self._shown = list(with_moves(self._changes, before, after, merged))
-        self._beside_the_facts = list(beside_the_facts(before, after, self._renames))
+        self._shown = list(_with_moves(self.rows, before, after, merged))
+        self._beside_the_facts = list(_beside_the_facts(before, after, self._renames))
 
     @property
     def changes(self) -> pd.DataFrame:
@@ -105,92 +107,61 @@ class Diff(Result):
         """
         from memkit.graph.tables import TEXT, findings_frame, from_rows
 
-        frame = from_rows(self._changes, **dict.fromkeys(Change._fields, TEXT))
-        return findings_frame(frame, self._mask)
+        frame = from_rows(self.rows, **dict.fromkeys(Change._fields, TEXT))
+        return findings_frame(frame, self.mask)
 
     @property
     def renames(self) -> dict[str, str]:
         """Likely renames, old name to new."""
         return dict(self._renames)
 
-    @cached_property
-    def _mask(self) -> Masker:
-        return self.old.mask | self.new.mask
-
     def __len__(self) -> int:
-        return len(self._changes)
+        return len(self.rows)
 
     def __bool__(self) -> bool:
         # Between two files, these are a matter of dialect.
         is_edit = self.new.source.is_edited
-        return bool(self._changes or (is_edit and self._beside_the_facts))
+        return bool(self.rows or (is_edit and self._beside_the_facts))
 
     def __str__(self) -> str:
-        return "\n".join(map(visible, [headline(self), *map(_line, self._shown)]))
+        return "\n".join(map(visible, [self.headline, *map(_line, self._shown)]))
 
     def _view(self) -> View:
-        lines = (Badge(_line(masked_change(self, c)), _TONES[c.change]) for c in self._shown)
-        return View(headline(self), [Lines(lines, len(self._shown), most=30)], self._mask)
+        lines = (Badge(_line(_masked(c, self.mask)), _TONES[c.change]) for c in self._shown)
+        return View(self.headline, [Lines(lines, len(self._shown), most=30)], self.mask)
 
+    # The rest is for memkit's own modules.
 
-def changes_of(difference: Diff) -> list[Change]:
-    return difference._changes
+    @cached_property
+    def mask(self) -> Masker:
+        """A masker that knows the secrets of both versions."""
+        return self.old.mask | self.new.mask
 
+    @property
+    def masked_rows(self) -> list[Change]:
+        """The changes with their secrets masked."""
+        return [_masked(change, self.mask) for change in self.rows]
 
-def mask_of(difference: Diff) -> Masker:
-    return difference._mask
-
-
-def masked_change(difference: Diff, change: Change) -> Change:
-    mask = difference._mask
-    key = change.note.removeprefix("field ") if change.note.startswith("field ") else ""
-    # A field's value is JSON, and is masked as the value that it stands for.
-    old, new = (
-        text and (to_json(rewritten_data(json.loads(text), mask, key)) if key else mask(text))
-        for text in (change.old, change.new)
-    )
-    return change._replace(subject=mask(change.subject), old=old, new=new, note=mask(change.note))
-
-
-def changed_relations(difference: Diff) -> list[tuple[RelationFact | None, RelationFact | None]]:
-    return [(lost, gained) for change, lost, gained in difference._relations]
-
-
-def headline(difference: Diff) -> str:
-    tally = Counter((_OPENINGS[c.change, c.note == "repeat"], c.kind) for c in difference._shown)
-    sentences = []
-    for opening in _OPENINGS.values():
-        if parts := [count(n, kind) for kind in KINDS if (n := tally[opening, kind])]:
-            sentences.append(f"{opening} {', '.join(parts)}.")
-    old, new = difference.old, difference.new
-    others = difference._beside_the_facts
-    if not (sentences or others) and old.content() != new.content():
-        others = ["The records are arranged differently."]
-    if (others := [*others, *consequences(old, new)]) and not sentences:
-        sentences = ["The facts are the same."]
-    return " ".join(sentences + others) or "No changes."
-
-
-def _line(c: Change) -> str:
-    detail = _detail(c)
-    body = f"{c.subject}: {detail}" if c.kind == "observation" else c.subject
-    if c.kind != "observation" and detail:
-        body += f" ({detail})"
-    return f"{_SIGNS[c.change]} {c.kind:<11} {body}" + (f" [{c.note}]" if c.note else "")
-
-
-def _detail(change: Change) -> str:
-    if change.change == "changed":
-        return " => ".join(text or '""' for text in (change.old, change.new))
-    return "" if change.kind == "relation" else change.old or change.new or ""
-
-
-# Working out the changes between two graphs, whatever their order or dialect.
-
-T = TypeVar("T", bound=Hashable)
+    @property
+    def headline(self) -> str:
+        """The number of changes of each kind, and what else differs."""
+        tally = Counter((_OPENINGS[c.change, c.note == "repeat"], c.kind) for c in self._shown)
+        sentences = []
+        for opening in _OPENINGS.values():
+            if parts := [count(n, kind) for kind in KINDS if (n := tally[opening, kind])]:
+                sentences.append(f"{opening} {', '.join(parts)}.")
+        old, new = self.old, self.new
+        others = self._beside_the_facts
+        if not (sentences or others) and old.content() != new.content():
+            others = ["The records are arranged differently."]
+        if (others := [*others, *_consequences(old, new)]) and not sentences:
+            sentences = ["The facts are the same."]
+        return " ".join(sentences + others) or "No changes."
 
 
 class Change(NamedTuple):
+    """One row of `Diff.changes`."""
+
     change: str
     kind: str
     subject: str
@@ -199,7 +170,7 @@ class Change(NamedTuple):
     note: str = ""
 
 
-def entity_changes(old: Graph, new: Graph, renames: dict[str, str]) -> Iterator[Change]:
+def _entity_changes(old: Graph, new: Graph, renames: dict[str, str]) -> Iterator[Change]:
     """Yield each entity's own changes, followed by those of its observations."""
     former = {target: source for source, target in renames.items()}
     gone = [name for name in old.first_row if name not in new.first_row and name not in renames]
@@ -223,7 +194,7 @@ def entity_changes(old: Graph, new: Graph, renames: dict[str, str]) -> Iterator[
             yield Change(_verb(lost, gained), "observation", name, lost, gained, note)
 
 
-def relation_changes(
+def _relation_changes(
     old: Graph, new: Graph, renames: dict[str, str]
 ) -> Iterator[tuple[Change, RelationFact | None, RelationFact | None]]:
     """Yield each change with the relation before and after, unless it only follows a rename."""
@@ -243,58 +214,6 @@ def relation_changes(
             subject = arrow(r.source, r.relation_type, r.target)
             for change in _field_changes("relation", subject, r.extra, extras[r.triple()]):
                 yield change, None, None
-
-
-def beside_the_facts(old: Graph, new: Graph, renames: dict[str, str]) -> Iterator[str]:
-    """Say what differs although no fact came or went with it: order, fields and other lines."""
-    if names := old.reordered_in(new):
-        yield f"Reordered the observations of {quoted_listing(names, 3)}."
-    had, has = _extra_fields(old, renames), _extra_fields(new, {})
-    if had != has:
-        stayed = {fact.renamed(renames) for fact in old.facts()} & new.facts().keys()
-        # A changed field of an entity or a relation has a row of its own.
-        of_lines = (field for field in had if isinstance(field[0], ObservationFact))
-        for verb, fields in {
-            "Added": (field for field in has if field not in had),
-            "Dropped": (field for field in had if field not in has),
-            "Changed": (field for field in of_lines if has.get(field, had[field]) != had[field]),
-        }.items():
-            if keys := [key for fact, key in fields if fact in stayed]:
-                named = quoted_listing(list(dict.fromkeys(keys)), 3)
-                yield f"{verb} {count(len(keys), 'extra field')} ({named})."
-    gone = set(old.other_text_missing_from(new))
-    if foreign := sum(to_json(record.fields) in gone for record in old.foreign):
-        yield f"Dropped {count(foreign, 'foreign record')}."
-    if (foreign := len(new.foreign) - len(old.foreign) + foreign) > 0:
-        yield f"Added {count(foreign, 'foreign record')}."
-    if rewritten := sum(map(new.source.has_rewritten, old.other_text())):
-        yield f"Redacted {count(rewritten, 'other line')} of the file."
-    if unread := sum(note.unread and note.text in gone for note in old.note_records):
-        yield f"Dropped {count(unread, 'piece')} of unread text."
-
-
-def consequences(old: Graph, new: Graph) -> Iterator[str]:
-    """Say what follows from the changes, and from saving them to the file."""
-    were_undefined = set(old.undefined)
-    if names := [name for name in new.undefined if name not in were_undefined]:
-        yield f"Leaves {count(len(names), 'name')} undefined: {quoted_listing(names, 3)}."
-    is_one_file = old.source.origin and old.source.origin == new.source.origin
-    if is_one_file and not (old.source.store or old.is_in_reference_format):
-        codes = dict.fromkeys(note.code for note in old.note_records if not note.harmless)
-        yield f"Saving rewrites the file as plain JSONL (its notes: {', '.join(codes)})."
-    elif is_one_file and new.source.is_edited and b"\r\n" in (old.source.raw or b""):
-        yield "Saving changes the line ends from CRLF to LF."
-
-
-def _extra_fields(graph: Graph, renames: dict[str, str]) -> dict[tuple[Fact, str], str]:
-    """The value of each extra field, by the fact that it describes and its key."""
-    if not any(record.extra for record in graph.records()):
-        return {}
-    return {
-        (fact.renamed(renames), key): value
-        for fact, key, value in graph.claims()
-        if key is not None and key != "entityType"
-    }
 
 
 def _differences(
@@ -338,7 +257,7 @@ def _verb(lost: object, gained: object) -> str:
     return "added" if lost is None else "removed" if gained is None else "changed"
 
 
-def with_moves(
+def _with_moves(
     changes: list[Change], old: Graph, new: Graph, new_names: Mapping[str, str]
 ) -> Iterator[Change]:
     """Replace the removal and the addition of each fact of a merged entity by one move."""
@@ -364,3 +283,99 @@ def with_moves(
             yield moves.get((c.kind, c.subject, c.old or ""), c)
         elif c.change != "added" or (c.kind, c.subject, c.new) not in arrivals:
             yield c
+
+
+def _beside_the_facts(old: Graph, new: Graph, renames: dict[str, str]) -> Iterator[str]:
+    """Say what differs although no fact came or went with it: order, fields and other lines."""
+    if names := old.reordered_in(new):
+        yield f"Reordered the observations of {quoted_listing(names, 3)}."
+    had, has = _extra_fields(old, renames), _extra_fields(new, {})
+    if had != has:
+        stayed = {fact.renamed(renames) for fact in old.facts()} & new.facts().keys()
+        # A changed field of an entity or a relation has a row of its own.
+        of_lines = (field for field in had if isinstance(field[0], ObservationFact))
+        for verb, fields in {
+            "Added": (field for field in has if field not in had),
+            "Dropped": (field for field in had if field not in has),
+            "Changed": (field for field in of_lines if has.get(field, had[field]) != had[field]),
+        }.items():
+            if keys := [key for fact, key in fields if fact in stayed]:
+                named = quoted_listing(list(dict.fromkeys(keys)), 3)
+                yield f"{verb} {count(len(keys), 'extra field')} ({named})."
+    gone = set(old.other_text_missing_from(new))
+    if foreign := sum(to_json(record.fields) in gone for record in old.foreign):
+        yield f"Dropped {count(foreign, 'foreign record')}."
+    if (foreign := len(new.foreign) - len(old.foreign) + foreign) > 0:
+        yield f"Added {count(foreign, 'foreign record')}."
+    if rewritten := sum(map(new.source.has_rewritten, old.other_text())):
+        yield f"Redacted {count(rewritten, 'other line')} of the file."
+    if unread := sum(note.unread and note.text in gone for note in old.note_records):
+        yield f"Dropped {count(unread, 'piece')} of unread text."
+
+
+def _extra_fields(graph: Graph, renames: dict[str, str]) -> dict[tuple[Fact, str], str]:
+    """The value of each extra field, by the fact that it describes and its key."""
+    if not any(record.extra for record in graph.records()):
+        return {}
+    return {
+        (fact.renamed(renames), key): value
+        for fact, key, value in graph.claims()
+        if key is not None and key != "entityType"
+    }
+
+
+def _consequences(old: Graph, new: Graph) -> Iterator[str]:
+    """Say what follows from the changes, and from saving them to the file."""
+    were_undefined = set(old.undefined)
+    if names := [name for name in new.undefined if name not in were_undefined]:
+        yield f"Leaves {count(len(names), 'name')} undefined: {quoted_listing(names, 3)}."
+    is_one_file = old.source.origin and old.source.origin == new.source.origin
+    if is_one_file and not (old.source.store or old.is_in_reference_format):
+        codes = dict.fromkeys(note.code for note in old.note_records if not note.harmless)
+        yield f"Saving rewrites the file as plain JSONL (its notes: {', '.join(codes)})."
+    elif is_one_file and new.source.is_edited and b"\r\n" in (old.source.raw or b""):
+        yield "Saving changes the line ends from CRLF to LF."
+
+
+def _masked(change: Change, mask: Masker) -> Change:
+    key = change.note.removeprefix("field ") if change.note.startswith("field ") else ""
+    # A field's value is JSON, and is masked as the value that it stands for.
+    old, new = (
+        text and (to_json(rewritten_data(json.loads(text), mask, key)) if key else mask(text))
+        for text in (change.old, change.new)
+    )
+    return change._replace(subject=mask(change.subject), old=old, new=new, note=mask(change.note))
+
+
+def _line(c: Change) -> str:
+    detail = _detail(c)
+    body = f"{c.subject}: {detail}" if c.kind == "observation" else c.subject
+    if c.kind != "observation" and detail:
+        body += f" ({detail})"
+    return f"{_SIGNS[c.change]} {c.kind:<11} {body}" + (f" [{c.note}]" if c.note else "")
+
+
+def _detail(change: Change) -> str:
+    if change.change == "changed":
+        return " => ".join(text or '""' for text in (change.old, change.new))
+    return "" if change.kind == "relation" else change.old or change.new or ""
+
+
+def changes_of(difference: Diff) -> list[Change]:
+    return difference.rows
+
+
+def mask_of(difference: Diff) -> Masker:
+    return difference.mask
+
+
+def masked_change(difference: Diff, change: Change) -> Change:
+    return _masked(change, difference.mask)
+
+
+def changed_relations(difference: Diff) -> list[tuple[RelationFact | None, RelationFact | None]]:
+    return difference.changed_relations
+
+
+def headline(difference: Diff) -> str:
+    return difference.headline

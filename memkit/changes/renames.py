@@ -1,8 +1,8 @@
-"""Telling a rename from a deletion and an unrelated creation.
+"""Telling what was renamed, merged or redacted from what was deleted.
 
 A file does not record renames, so each is inferred from what the two entities have in common. The
 evidence is weighed in clues: an observation or a relation that only those two have, or a word that
-their names share.
+their names share. A merge leaves a field that says so, and a redaction leaves placeholders.
 """
 
 import re
@@ -59,6 +59,18 @@ def merged_names(graph: Graph) -> dict[str, str]:
             if isinstance(name, str) and name not in graph.first_row:
                 merged[name] = entity.name
     return merged
+
+
+def redacted_among(lost: Collection[Fact], present: Iterable[Fact]) -> set[Fact]:
+    """Find the lost facts that have a text for which a placeholder stands in another fact."""
+    redacted = [fact for fact in (*present, *lost) if any(map(PLACEHOLDER.search, fact))]
+    if not redacted:
+        return set()
+    # A whole fact tells what a bare placeholder was, and a text alone outlives a rename.
+    templates = [form for f in redacted for form in _forms(f) if not PLACEHOLDER.fullmatch(form)]
+    originals = {form for fact in lost for form in _forms(fact) if not PLACEHOLDER.search(form)}
+    private = _replaced_texts(originals, templates)
+    return {fact for fact in lost if any(text in part for part in fact for text in private)}
 
 
 def _candidates(
@@ -129,21 +141,6 @@ def _sole_owners(traits: Mapping[str, Iterable[Hashable]]) -> dict[Hashable, str
         for trait in own:
             owners[trait].append(name)
     return {trait: names[0] for trait, names in owners.items() if len(names) == 1}
-
-
-# Telling the facts that `redact` rewrote from those that were deleted.
-
-
-def redacted_among(lost: Collection[Fact], present: Iterable[Fact]) -> set[Fact]:
-    """Find the lost facts that have a text for which a placeholder stands in another fact."""
-    redacted = [fact for fact in (*present, *lost) if any(map(PLACEHOLDER.search, fact))]
-    if not redacted:
-        return set()
-    # A whole fact tells what a bare placeholder was, and a text alone outlives a rename.
-    templates = [form for f in redacted for form in _forms(f) if not PLACEHOLDER.fullmatch(form)]
-    originals = {form for fact in lost for form in _forms(fact) if not PLACEHOLDER.search(form)}
-    private = _replaced_texts(originals, templates)
-    return {fact for fact in lost if any(text in part for part in fact for text in private)}
 
 
 def _forms(fact: Fact) -> list[str]:

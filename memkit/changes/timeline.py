@@ -1,8 +1,6 @@
-"""Which lines came earlier and later, and which are about the same thing.
+"""`timeline` and `related`: when each line was learned, and which lines share its subject.
 
-No rule can tell that a line is out of date. So `order.py` says when each was learned, `nearness.py`
-finds the lines that share its subject, and `corrections.py` weighs the signs that one changes
-another. Whoever reads them side by side does the judging.
+No rule can tell that a line is out of date, so whoever reads them side by side does the judging.
 """
 
 from __future__ import annotations
@@ -12,10 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from rapidfuzz import process
 
+from memkit.changes.blame import blame
 from memkit.changes.chronology import Arrivals, Chronology, chronology, in_git
-from memkit.changes.history import arrivals, arrivals_by_calls, caveats_of, history
 from memkit.changes.logs.call_log import CallLog
 from memkit.changes.logs.log_files import load_calls
+from memkit.changes.logs.rerun import LoggedPast
 from memkit.changes.nearness import Nearness, nearness
 from memkit.errors import MemkitWarning, UsageError
 from memkit.graph.graph import Graph, require_graph
@@ -26,7 +25,6 @@ from memkit.paths import PathLike
 if TYPE_CHECKING:
     import pandas as pd
 
-# `timeline` and `related`: when each line was learned, and which lines share its subject.
 
 # Under this, two lines share little but a name or a common word.
 _LEAST_SIMILARITY = 0.12
@@ -125,16 +123,20 @@ def related(
     return findings_frame(frame, graph.mask, "related line")
 
 
-class Logged(NamedTuple):
+class LoggedArrivals(NamedTuple):
     arrivals: Arrivals
     #: Whether the memory may have had lines of which the log knows nothing.
     is_partial: bool
 
 
-def arrivals_in_log(log: PathLike | CallLog) -> Logged:
-    past = history(log if isinstance(log, CallLog) else load_calls(log), progress=False)
-    is_partial = bool(caveats_of(past))
-    return Logged(arrivals_by_calls(past) if is_partial else arrivals(past), is_partial)
+def arrivals_in_log(log: PathLike | CallLog) -> LoggedArrivals:
+    past = LoggedPast(log if isinstance(log, CallLog) else load_calls(log))
+    arrivals = blame(past.versions, past.read_all()).arrivals()
+    if not past.caveats:
+        return LoggedArrivals(arrivals, is_partial=False)
+    # What such a log only found may have been stored at any time before.
+    written = {fact: a for fact, a in arrivals.items() if past.versions[a.step].dates_its_facts}
+    return LoggedArrivals(written, is_partial=True)
 
 
 def _chronology(graph: Graph, log: PathLike | CallLog | None) -> Chronology:

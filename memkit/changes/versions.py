@@ -1,24 +1,27 @@
-"""The successive states of a memory: commits and the working file, or a list of backups."""
+"""The versions of a memory, from git or from a list of backups.
 
+A source of versions is a `Past`. It lists them, parents first, and reads each as a graph. That is
+all that `blame` and `history` need, so a new source is a subclass with a list and a `read`. The one
+for a log of calls is in `logs/rerun.py`.
+"""
+
+import os
 import re
-import warnings
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import closing
 from datetime import UTC, date, datetime, time
-from functools import partial
-from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
-from memkit.errors import FormatError, MemkitWarning, UsageError
-from memkit.files.git import FileCommit, TrackedFile
+from memkit.errors import FormatError, UsageError
+from memkit.files.git import NO_VERSION, FileCommit, TrackedFile
 from memkit.files.jsonl import read_bytes
 from memkit.graph.graph import Graph
 from memkit.graph.source import Origin, digest_of
 from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, read_file, real_path, shown
-from memkit.text.wording import quoted
-
-UNCOMMITTED = "uncommitted"
-
+from memkit.text.masking import Masker
+from memkit.text.wording import count, quoted
 
 Moment = str | date
 
@@ -26,14 +29,14 @@ _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].+)?")
 
 
 class Version(NamedTuple):
+    """What is known of one version without reading it."""
+
     #: A full hash, "uncommitted", a backup's path, or a place in a log such as "call-3".
     commit: str
     #: None for a call that was logged with no time.
     date: datetime | None
     subject: str
     path: str
-    #: Reads it again, so that no history need be held in memory. None means it is absent.
-    fetch: Callable[[], bytes | None]
     #: The indexes of the versions that it was made from. The first is that of its own branch.
     parents: tuple[int, ...]
     author: str | None = None
@@ -41,78 +44,221 @@ class Version(NamedTuple):
     mainline: bool = True
     #: False if what it added may have been learned long before its date.
     dates_its_facts: bool = True
-    #: The codec to read it with, if it is not Unicode.
-    encoding: str | None = None
 
 
-def from_git(
-    file: TrackedFile, revision: str | None
-) -> tuple[list[Version], Iterator[bytes | None]]:
-    """Return the commits up to a revision, and their bytes. Without one, the working file too."""
-    commits = file.commits(revision)
-    if any(file.hides_parents(c.commit) for c in commits):
-        warnings.warn(
-            f"{shown(file.path)} is in a shallow clone. Its oldest commits are credited with all "
-            "that came before them, and earlier losses are missing. Run `git fetch --unshallow`.",
-            MemkitWarning,
-            stacklevel=3,
-        )
-    return from_commits(file, commits, with_working_file=not revision)
+class Snapshot(NamedTuple):
+    """The contents of one version."""
+
+    #: None if it is unreadable.
+    graph: Graph | None
+    #: ok, interpreted, damaged, unreadable or absent.
+    state: str
 
 
-def from_commits(
-    file: TrackedFile, commits: list[FileCommit], *, with_working_file: bool
-) -> tuple[list[Version], Iterator[bytes | None]]:
-    versions = [
-        Version(
-            c.hash, c.date, c.subject, name, partial(_blob, file, blob), parents, c.author, main
-        )._replace(dates_its_facts=not file.hides_parents(c))
-        for c, name, blob, parents, main in commits
-    ]
-    data = _blobs(file, [commit.blob for commit in commits])
-    if not with_working_file:
-        return versions, data
-    working = read_file(file.path, DEFAULT_LIMITS) if file.path.exists() else None
-    if _unix_lines(working) == _unix_lines(versions[-1].fetch()):
-        return versions, data
-    date = datetime.now(UTC) if working is None else _modified(file.path)
-    subject, name, parents = "Changes not yet committed", commits[-1].name, (len(commits) - 1,)
-    versions.append(
-        Version(UNCOMMITTED, date, subject, name, lambda: working, parents, dates_its_facts=False)
-    )
-    return versions, chain(data, [working])
+class Past(ABC):
+    """A source of versions. Each is known by its index in `versions`."""
+
+    def __init__(
+        self, name: PathLike, versions: list[Version], caveats: Sequence[str] = ()
+    ) -> None:
+        self.name = shown(os.path.basename(name))  # noqa: PTH119
+        self.versions = versions
+        #: What the source cannot say.
+        self.caveats = caveats
+
+    @abstractmethod
+    def read(self, index: int) -> Snapshot:
+        """Read a version anew, so that no history need be held in memory."""
+
+    def read_all(self) -> Iterator[Snapshot]:
+        return map(self.read, range(len(self.versions)))
+
+    def tied_to_file(self, graph: Graph) -> Graph:
+        """Tie the last version to its file, so that `save` notices a change made after this."""
+        return graph
+
+    def mask(self) -> Masker:
+        """Return a masker for the secrets that the source has outside its versions."""
+        return Masker()
+
+    def graph_of(self, index: int) -> Graph:
+        """Read a version. One that cannot be read counts as its first parent."""
+        while index != NO_VERSION:
+            if (graph := self.read(index).graph) is not None:
+                return graph
+            index = self.versions[index].parents[0]
+        return Graph()
+
+    def graph_at(self, moment: Moment) -> Graph:
+        """Read the version that has this name, or that the mainline had on this date."""
+        if (when := _as_time(moment, end_of_day=True)) is None:
+            return self._graph_named(str(moment))
+        dates = {index: v.date for index, v in enumerate(self.versions) if v.mainline and v.date}
+        if not dates:
+            raise UsageError("No version in this history has a date. Name one of .commits instead.")
+        if when < (first := min(dates.values())):
+            raise UsageError(f"The history starts at {first:%Y-%m-%d %H:%M} UTC. Go later.")
+        return self.graph_of(max(index for index in dates if dates[index] <= when))
+
+    def index_of(self, commit: str) -> int:
+        if len(found := self._named(commit)) != 1:
+            raise UsageError(
+                f"{quoted(str(commit))} names {count(len(found), 'row')} of .commits. Use a "
+                "commit that changed the file; `at` also takes a date such as 2026-03-01."
+            )
+        return found[0]
+
+    def since(self, moment: Moment | None) -> set[int]:
+        """Return the versions from a date on with their descendants, or those after a name."""
+        if moment is None:
+            return set(range(len(self.versions)))
+        if when := _as_time(moment, end_of_day=False):
+            return self._from_time(when)
+        if (later := self._after(str(moment))) is None:
+            raise UsageError(
+                f"since is {quoted(str(moment))}. Use a date such as 2026-03-01, or a git revision."
+            )
+        return later
+
+    def _from_time(self, when: datetime) -> set[int]:
+        if self.versions and not any(version.date for version in self.versions):
+            raise UsageError("No version in this history has a date. Give `since` one of .commits.")
+        later: set[int] = set()
+        for index, version in enumerate(self.versions):
+            if (version.date and version.date >= when) or later.intersection(version.parents):
+                later.add(index)
+        return later
+
+    def _after(self, commit: str) -> set[int] | None:
+        names = [version.commit for version in self.versions]
+        return set(range(names.index(commit) + 1, len(names))) if commit in names else None
+
+    def _graph_named(self, commit: str) -> Graph:
+        return self.graph_of(self.index_of(commit))
+
+    def _named(self, commit: str) -> list[int]:
+        """Find the versions that have this name, or else those whose names start with it."""
+        names = list(enumerate(version.commit for version in self.versions))
+        exact = [index for index, name in names if name == commit]
+        return exact or [index for index, name in names if name.startswith(str(commit))]
 
 
-def from_files(paths: Iterable[PathLike]) -> tuple[list[Version], Iterator[bytes | None]]:
-    """Return backups as versions, and their bytes."""
-    files = [as_path(path) for path in paths]
-    if not files:
-        raise UsageError("The list of files is empty. Pass a memory's backups, oldest first.")
-    versions = []
-    for index, file in enumerate(files):
-        fetch = partial(read_file, file, DEFAULT_LIMITS)
-        versions.append(
-            Version(str(file), _modified(file), file.name, str(file), fetch, (index - 1,))
-        )
-    return versions, (version.fetch() for version in versions)
+class GitPast(Past):
+    """The commits of a file and, if asked, its changes that are not yet committed."""
+
+    def __init__(
+        self,
+        file: TrackedFile,
+        commits: list[FileCommit],
+        encoding: str | None = None,
+        *,
+        with_working_file: bool = False,
+    ) -> None:
+        self._file, self._encoding = file, encoding
+        self._blobs = [commit.blob for commit in commits]
+        versions = [
+            Version(
+                c.hash,
+                c.date,
+                c.subject,
+                name,
+                parents,
+                c.author,
+                mainline,
+                dates_its_facts=not file.hides_parents(c),
+            )
+            for c, name, _, parents, mainline in commits
+        ]
+        self._working: bytes | None = None
+        if with_working_file:
+            self._working = read_file(file.path, DEFAULT_LIMITS) if file.path.exists() else None
+            if _unix_lines(self._working) != _unix_lines(self._committed(len(commits) - 1)):
+                versions.append(_uncommitted(file.path, versions))
+        super().__init__(file.path, versions)
+
+    def read(self, index: int) -> Snapshot:
+        data = self._committed(index) if index < len(self._blobs) else self._working
+        return read_version(data, self._encoding)
+
+    def read_all(self) -> Iterator[Snapshot]:
+        # One git process gives every blob.
+        with closing(self._file.blobs(filter(None, self._blobs))) as found:
+            for blob in self._blobs:
+                yield read_version(next(found) if blob else None, self._encoding)
+        if len(self.versions) > len(self._blobs):
+            yield self.read(len(self._blobs))
+
+    def tied_to_file(self, graph: Graph) -> Graph:
+        return _tied(graph, self._file.path)
+
+    def _committed(self, index: int) -> bytes | None:
+        blob = self._blobs[index]
+        return b"".join(self._file.blobs([blob])) if blob else None
+
+    def _after(self, commit: str) -> set[int] | None:
+        if not self._file.resolve(commit):
+            return None
+        earlier = self._file.reachable_from(commit)
+        return {i for i, version in enumerate(self.versions) if version.commit not in earlier}
+
+    def _graph_named(self, commit: str) -> Graph:
+        hash_ = self._file.resolve(commit)
+        if hash_ and all(version.commit != hash_ for version in self.versions):
+            # The commit left the file alone, or it is outside this history.
+            other = GitPast(self._file, self._file.commits(commit), self._encoding)
+            return other.graph_of(len(other.versions) - 1)
+        return super()._graph_named(commit)
+
+    def _named(self, commit: str) -> list[int]:
+        hash_ = self._file.resolve(commit)
+        return (super()._named(hash_) if hash_ else []) or super()._named(commit)
 
 
-def contents_and_state(data: bytes | None, encoding: str | None = None) -> tuple[Graph | None, str]:
-    """The state is ok, interpreted, damaged, unreadable (with no contents) or absent."""
+class Backups(Past):
+    """Copies of one file, oldest first."""
+
+    def __init__(self, paths: Iterable[PathLike], encoding: str | None = None) -> None:
+        self._files, self._encoding = [as_path(path) for path in paths], encoding
+        if not self._files:
+            raise UsageError("The list of files is empty. Pass a memory's backups, oldest first.")
+        versions = [
+            Version(str(file), _modified(file), file.name, str(file), parents=(index - 1,))
+            for index, file in enumerate(self._files)
+        ]
+        super().__init__(self._files[-1], versions)
+
+    def read(self, index: int) -> Snapshot:
+        return read_version(read_file(self._files[index], DEFAULT_LIMITS), self._encoding)
+
+    def tied_to_file(self, graph: Graph) -> Graph:
+        return _tied(graph, real_path(self._files[-1]))
+
+
+def read_version(data: bytes | None, encoding: str | None = None) -> Snapshot:
+    """Read a memory file's bytes. None means that there was no file."""
     if data is None:
-        return Graph(), "absent"
+        return Snapshot(Graph(), "absent")
     try:
         graph = read_bytes(data, encoding)
     except FormatError:
-        return None, "unreadable"
+        return Snapshot(None, "unreadable")
     if any(note.unread and note.code != "comment" for note in graph.note_records):
-        return graph, "damaged"
-    return graph, "ok" if graph.is_in_reference_format else "interpreted"
+        return Snapshot(graph, "damaged")
+    return Snapshot(graph, "ok" if graph.is_in_reference_format else "interpreted")
 
 
-def as_present(graph: Graph, path: PathLike) -> Graph:
-    """Tie the last state to its file, so that `save` notices a change made after this."""
-    file = real_path(path)
+def _uncommitted(path: Path, committed: list[Version]) -> Version:
+    return Version(
+        "uncommitted",
+        _modified(path) if path.exists() else datetime.now(UTC),
+        "Changes not yet committed",
+        committed[-1].path,
+        parents=(len(committed) - 1,),
+        dates_its_facts=False,
+    )
+
+
+def _tied(graph: Graph, file: Path) -> Graph:
     if not file.exists():
         return graph.with_source(origin=Origin(file, None))
     data = read_file(file, DEFAULT_LIMITS)
@@ -120,18 +266,6 @@ def as_present(graph: Graph, path: PathLike) -> Graph:
         # The file is newer than this state, or unreadable. Either way, `save` must see a conflict.
         data = graph.source.raw
     return graph.with_source(origin=Origin(file, digest_of(data)))
-
-
-def _blobs(file: TrackedFile, ids: list[str | None]) -> Iterator[bytes | None]:
-    found = file.blobs(filter(None, ids))
-    for blob in ids:
-        yield next(found) if blob else None
-    # Exhausting the generator closes the git process.
-    next(found, None)
-
-
-def _blob(file: TrackedFile, blob: str | None) -> bytes | None:
-    return b"".join(file.blobs([blob])) if blob else None
 
 
 def _modified(path: Path) -> datetime:
@@ -146,10 +280,10 @@ def _unix_lines(data: bytes | None) -> bytes | None:
     return data and data.replace(b"\r\n", b"\n")
 
 
-def as_time(moment: Moment, *, end_of_day: bool) -> datetime | None:
+def _as_time(moment: Moment, *, end_of_day: bool) -> datetime | None:
     """Return the time that a date stands for, or None if it is no date. With no zone, it is UTC.
 
-    >>> as_time("2026-03-01", end_of_day=True).isoformat(timespec="minutes")
+    >>> _as_time("2026-03-01", end_of_day=True).isoformat(timespec="minutes")
     '2026-03-01T23:59+00:00'
     """
     if isinstance(moment, str) and _ISO_DATE.fullmatch(moment):
@@ -162,37 +296,3 @@ def as_time(moment: Moment, *, end_of_day: bool) -> datetime | None:
     if isinstance(moment, date):
         return datetime.combine(moment, time.max if end_of_day else time.min, UTC)
     return None
-
-
-def version_at(when: datetime, versions: Sequence[Version]) -> int:
-    """Return the mainline's version at a time. A branch counts from when it was merged."""
-    dates = {index: v.date for index, v in enumerate(versions) if v.mainline and v.date}
-    if not dates:
-        raise UsageError("No version in this history has a date. Name one of .commits instead.")
-    if when < (first := min(dates.values())):
-        raise UsageError(f"The history starts at {first:%Y-%m-%d %H:%M} UTC. Go later.")
-    return max(index for index in dates if dates[index] <= when)
-
-
-def versions_since(
-    since: Moment | None, versions: Sequence[Version], file: TrackedFile | None
-) -> set[int]:
-    """Return the versions from a date on with their descendants, or those that a revision lacks."""
-    if since is None:
-        return set(range(len(versions)))
-    if when := as_time(since, end_of_day=False):
-        if versions and not any(version.date for version in versions):
-            raise UsageError("No version in this history has a date. Give `since` one of .commits.")
-        later: set[int] = set()
-        for index, version in enumerate(versions):
-            if (version.date and version.date >= when) or later.intersection(version.parents):
-                later.add(index)
-        return later
-    if file and file.resolve(str(since)):
-        earlier = file.reachable_from(str(since))
-        return {index for index, version in enumerate(versions) if version.commit not in earlier}
-    if not file and since in (names := [version.commit for version in versions]):
-        return set(range(names.index(str(since)) + 1, len(versions)))
-    raise UsageError(
-        f"since is {quoted(str(since))}. Use a date such as 2026-03-01, or a git revision."
-    )

@@ -34,7 +34,7 @@ def replay(
     name: Name = None,
     server: Annotated[
         str | None,
-        typer.Option(help="The release to model. By default, the log's own, or the best fit."),
+        typer.Option(help="The release to model. By default, the log's own, or any that fits."),
     ] = None,
     assume_success: Annotated[
         bool, typer.Option("--assume-success", help="Apply writes that have no known result.")
@@ -45,8 +45,6 @@ def replay(
 ) -> None:
     """Run logged calls again, to explain misses or to rebuild a lost memory."""
     from memkit.changes.logs.log_files import is_own_log
-    from memkit.changes.logs.rerun import memories_in, unconfirmed_writes
-    from memkit.live.replay import basis_of
 
     if output and (is_same_file(output, log) or is_own_log(output)):
         raise UsageError(f"{output} is a log. Save the memory to another file.")
@@ -56,7 +54,7 @@ def replay(
     if output and found.calls.empty:
         why = " ".join(found.notes["message"][:3])
         raise UsageError(f"{log} has no memory calls, so nothing was written. {why}")
-    if output and len(files := memories_in(found)) > 1:
+    if output and len(files := found.memories) > 1:
         raise UsageError(
             f"{log} records different memory files, so nothing was written. "
             f"Choose one with --name: {', '.join(files)}."
@@ -64,7 +62,7 @@ def replay(
     before = memkit.load(start, encoding=encoding) if start else None
     done = memkit.replay(found, before, server, assume_success=assume_success)
     is_empty = done.graph.entities.empty and done.graph.relations.empty
-    if output and is_empty and unconfirmed_writes(found) and not assume_success:
+    if output and is_empty and found.unconfirmed_writes and not assume_success:
         raise UsageError(
             f"The memory came out empty, so nothing was written. {log} has writes with no known "
             "result. Add --assume-success to apply them."
@@ -81,6 +79,6 @@ def replay(
         frames = {
             key: records_of(getattr(done, key)) for key in ("misses", "unstored", "differences")
         }
-        release = {"server": done.server, "server_basis": basis_of(done)}
+        release = {"server": done.server, "server_basis": done.server_basis}
         path = saved[0].path if saved else None
         print_json(frames | release | {"is_partial": done.is_partial, "saved": path})

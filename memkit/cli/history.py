@@ -29,8 +29,7 @@ def diff(
     encoding: Encoding = None,
 ) -> None:
     """Show what changed between two files, or since a revision (HEAD)."""
-    from memkit.changes.diff import changes_of
-    from memkit.changes.history import log_at
+    from memkit.changes.logs.log_files import log_at
 
     revisions: list[str | None] = [end or "HEAD" for each in rev or [] for end in each.split("..")]
     if len(revisions) > (0 if new else 2):
@@ -48,7 +47,7 @@ def diff(
             memkit.load(old, rev=second, encoding=encoding),
         )
     if as_json:
-        print_json([change._asdict() for change in changes_of(difference)])
+        print_json([change._asdict() for change in difference.rows])
     else:
         say(*str(difference).split("\n"))
     raise typer.Exit(int(exit_code and bool(difference)))
@@ -56,10 +55,8 @@ def diff(
 
 def _diff_in_log(past: "memkit.History", revisions: list[str | None]) -> "memkit.Diff":
     """A log has no working file, so with no revision this is its last change."""
-    from memkit.changes.history import entries_of
-
-    if not revisions and (entries := entries_of(past)):
-        return past.diff(entries[-1].commit)
+    if not revisions and past.entries:
+        return past.diff(past.entries[-1].commit)
     first, second, *_ = (
         past.at(each) if each and each != "HEAD" else past.graph
         for each in (*revisions, None, None)
@@ -83,7 +80,6 @@ def log(
     encoding: Encoding = None,
 ) -> None:
     """List the commits that changed a memory, and flag mass deletions."""
-    from memkit.changes.history import caveats_of, entries_of, headline, mask_of, summarise
     from memkit.files.discovery import the_only_file
 
     if blame and lost:
@@ -102,20 +98,20 @@ def log(
             encoding=encoding,
         )
     if as_json:
-        for caveat in caveats_of(past):
+        for caveat in past.caveats:
             print(f"memkit: {visible(caveat)}", file=sys.stderr)
         print_json(records_of(past.blame() if blame else past.lost() if lost else past.commits))
     elif blame or lost:
-        summaries = {entry.commit: summarise(entry) for entry in entries_of(past)}
+        headings = {entry.commit: entry.heading() for entry in past.entries}
         facts = records_of(past.blame() if blame else past.lost())
         for fact in facts:
-            commit, date, author, *_ = summaries[fact["commit"]]
+            commit, date, author = headings[fact["commit"]]
             fact.update(commit=commit, date=date, author=author)
             fact["warning"] = "damaged version" if fact.get("damaged") else ""
         columns = ["commit", "date", "author", "kind", "entity", "text"]
         columns += [c for c in ("renamed_to", "warning") if any(fact.get(c) for fact in facts)]
         table = Table(columns, [[fact[column] for column in columns] for fact in facts])
-        say(View(f"{headline(past)}.", [*caveats_of(past), table], mask_of(past)))
+        say(View(f"{past.headline}.", [*past.caveats, table], past.mask))
     else:
         say(past)
 

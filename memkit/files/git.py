@@ -1,14 +1,14 @@
-"""A memory file's past.
+"""A file's past, read from git. Nothing here writes, and no input can become an option.
 
-`repository.py` asks git, `lineage.py` reduces git's commits to those that matter to one file, and
-`versions.py` gives their contents and selects them by date or revision.
+The commits that matter to one file form a directed acyclic graph, in which each is known by its
+index. It follows the file across merges and renames.
 """
 
 import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -18,10 +18,29 @@ from memkit.errors import GitError
 from memkit.paths import PathLike, real_path, shown
 from memkit.text.wording import last_lines, quoted, quoted_listing
 
-# The versions of one file as a directed acyclic graph, in which each is known by its index.
-
 #: The index that stands for the time before the file existed.
 NO_VERSION = -1
+
+# Spelled out in full, so that a user's configuration cannot change what is parsed.
+_LOG = (
+    *("log", "--full-history", "--sparse", "--author-date-order", "--reverse", "--root", "--raw"),
+    *("--diff-merges=first-parent", "-z", "--no-abbrev", "--no-renames", "--no-follow"),
+    *("--no-color", "--no-show-signature", "--no-notes", "--encoding=UTF-8"),
+    "--format=%H%x00%P%x00%at%x00%aN%x00%s",
+)
+_LOG_ENTRY = re.compile(
+    rb"([0-9a-f]{40,64})\0([0-9a-f ]*)\0(-?\d*)\0([^\0]*)\0([^\0]*)\0((?:\n?:[^\0]*\0[^\0]*\0)*)"
+)
+_CHANGE = re.compile(r":\d+ \d+ \w+ (\w+) (\w)\0([^\0]*)\0")
+_DIFF_ENTRY = re.compile(rb"R\d+\0([^\0]*)\0([^\0]*)\0|([A-Z])\0([^\0]*)\0")
+_STAGE_ENTRY = re.compile(rb"(?:^|\0)\d+ (\w+) ([123])\t")
+# A hook sets these for its own repository, which need not be the file's.
+_FOREIGN_SETTINGS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_GLOB_PATHSPECS"}
+# A repository's own configuration can name programs. These commands would run the file monitor and
+# the signature checker. They show no patch and read no working file, so they run no filter.
+_OPTIONS = ("--no-pager", "-c", "core.fsmonitor=")
+# A partial clone fetches what it lacks. Older git ignores the first, and then finds no transport.
+_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
 
 
 class Commit(NamedTuple):
@@ -48,98 +67,9 @@ class FileCommit(NamedTuple):
     mainline: bool
 
 
-class Ancestry:
-    """Says which version descends from which."""
-
-    def __init__(self) -> None:
-        # Bit i of a version's mask is set if it is version i or descends from it.
-        self._masks = {NO_VERSION: 0}
-
-    def add(self, index: int, parents: Iterable[int]) -> None:
-        self._masks[index] = 1 << index
-        for parent in parents:
-            self._masks[index] |= self._masks[parent]
-
-    def includes(self, later: int, earlier: int) -> bool:
-        """Return whether `later` is `earlier` or descends from it."""
-        return earlier == NO_VERSION or bool(self._masks[later] >> earlier & 1)
-
-    def latest(self, versions: Iterable[int]) -> list[int]:
-        """Return the versions that none of the others descends from, oldest first."""
-        ordered = sorted(versions)
-        return [v for v in ordered if not any(self.includes(w, v) for w in ordered if w > v)]
-
-
-def lineage(log: Sequence[Commit], name: str) -> list[FileCommit]:
-    """Keep the commits that changed a file, or that joined separate changes to it.
-
-    The log has every commit, parents first, with its changes to `name` and to its former names.
-    """
-    versions: list[FileCommit] = []
-    ancestry, mainline = Ancestry(), _first_parents(log)
-    version_at: dict[str, int] = {}
-    files_at: dict[str, dict[str, str | None]] = {}
-
-    def file_in(index: int) -> tuple[str, str] | None:
-        if index != NO_VERSION and (blob := versions[index].blob):
-            return versions[index].name, blob
-        return None
-
-    for commit in log:
-        inherited = files_at[commit.parents[0]] if commit.parents else {}
-        files = files_at[commit.hash] = {**inherited, **commit.changes}
-        parents = tuple(version_at[parent] for parent in commit.parents) or (NO_VERSION,)
-        # A former name counts only while the file has it, since another file may take it later.
-        former = [versions[parent].name for parent in parents if parent != NO_VERSION]
-        file = next(((n, b) for n in (name, *former, *commit.created) if (b := files.get(n))), None)
-
-        # A commit is left out if one parent has the same file and all the other parents' changes.
-        # On the mainline that must be the first parent: a merge says when the mainline got a file.
-        for parent in parents[:1] if commit.hash in mainline else parents:
-            if file_in(parent) == file and all(ancestry.includes(parent, p) for p in parents):
-                version_at[commit.hash] = parent
-                break
-        else:
-            version_at[commit.hash] = len(versions)
-            ancestry.add(len(versions), parents)
-            path, blob = file or (former[0], None)
-            versions.append(FileCommit(commit, path, blob, parents, commit.hash in mainline))
-    return versions
-
-
-def _first_parents(log: Sequence[Commit]) -> set[str]:
-    chain = {commit.hash for commit in log[-1:]}
-    for commit in reversed(log):
-        if commit.hash in chain:
-            chain.update(commit.parents[:1])
-    return chain
-
-
-# A file's past, read from git. Nothing here writes, and no input can become an option.
-
-# Spelled out in full, so that a user's configuration cannot change what is parsed.
-_LOG = (
-    *("log", "--full-history", "--sparse", "--author-date-order", "--reverse", "--root", "--raw"),
-    *("--diff-merges=first-parent", "-z", "--no-abbrev", "--no-renames", "--no-follow"),
-    *("--no-color", "--no-show-signature", "--no-notes", "--encoding=UTF-8"),
-    "--format=%H%x00%P%x00%at%x00%aN%x00%s",
-)
-_LOG_ENTRY = re.compile(
-    rb"([0-9a-f]{40,64})\0([0-9a-f ]*)\0(-?\d*)\0([^\0]*)\0([^\0]*)\0((?:\n?:[^\0]*\0[^\0]*\0)*)"
-)
-_CHANGE = re.compile(r":\d+ \d+ \w+ (\w+) (\w)\0([^\0]*)\0")
-_DIFF_ENTRY = re.compile(rb"R\d+\0([^\0]*)\0([^\0]*)\0|([A-Z])\0([^\0]*)\0")
-_STAGE_ENTRY = re.compile(rb"(?:^|\0)\d+ (\w+) ([123])\t")
-# A hook sets these for its own repository, which need not be the file's.
-_FOREIGN_SETTINGS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_GLOB_PATHSPECS"}
-# A repository's own configuration can name programs. These commands would run the file monitor and
-# the signature checker. They show no patch and read no working file, so they run no filter.
-_OPTIONS = ("--no-pager", "-c", "core.fsmonitor=")
-# A partial clone fetches what it lacks. Older git ignores the first, and then finds no transport.
-_OFFLINE = {"GIT_NO_LAZY_FETCH": "1", "GIT_ALLOW_PROTOCOL": ""}
-
-
 class TrackedFile:
+    """A file in a git repository. With `offline`, a partial clone fetches nothing."""
+
     def __init__(self, path: PathLike, *, offline: bool = False) -> None:
         self.path = real_path(path)
         if self.path.is_dir():
@@ -220,7 +150,7 @@ class TrackedFile:
             for stage in (b"1", b"2", b"3")
         ]
 
-    def blobs(self, ids: Iterable[str]) -> Iterator[bytes]:
+    def blobs(self, ids: Iterable[str]) -> Generator[bytes, None, None]:
         """Yield the contents of each blob, from one git process."""
         with subprocess.Popen(
             [*self._git, "cat-file", "--batch"],
@@ -246,7 +176,7 @@ class TrackedFile:
         yield from dict.fromkeys(c.name for c in reversed(commits) if c.name != self._name)
 
     def _lineage(self, tip: str | None, name: str) -> list[FileCommit]:
-        return lineage(self._log(tip, [name]), name) if tip else []
+        return _file_commits(self._log(tip, [name]), name) if tip else []
 
     def resolve(self, revision: str) -> str | None:
         if not isinstance(revision, str) or revision.startswith("-") or "\0" in revision:
@@ -328,6 +258,28 @@ class TrackedFile:
         return done.stdout
 
 
+class Ancestry:
+    """Says which version descends from which."""
+
+    def __init__(self) -> None:
+        # Bit i of a version's mask is set if it is version i or descends from it.
+        self._masks = {NO_VERSION: 0}
+
+    def add(self, index: int, parents: Iterable[int]) -> None:
+        self._masks[index] = 1 << index
+        for parent in parents:
+            self._masks[index] |= self._masks[parent]
+
+    def includes(self, later: int, earlier: int) -> bool:
+        """Return whether `later` is `earlier` or descends from it."""
+        return earlier == NO_VERSION or bool(self._masks[later] >> earlier & 1)
+
+    def latest(self, versions: Iterable[int]) -> list[int]:
+        """Return the versions that none of the others descends from, oldest first."""
+        ordered = sorted(versions)
+        return [v for v in ordered if not any(self.includes(w, v) for w in ordered if w > v)]
+
+
 def _commit(
     hash_: bytes, parents: bytes, seconds: bytes, author: bytes, subject: bytes, raw: bytes
 ) -> Commit:
@@ -341,3 +293,48 @@ def _commit(
         changes={name: None if status == "D" else blob for blob, status, name in changes},
         created=[name for _, status, name in changes if status == "A"],
     )
+
+
+def _file_commits(log: Sequence[Commit], name: str) -> list[FileCommit]:
+    """Keep the commits that changed a file, or that joined separate changes to it.
+
+    The log has every commit, parents first, with its changes to `name` and to its former names.
+    """
+    versions: list[FileCommit] = []
+    ancestry, mainline = Ancestry(), _first_parents(log)
+    version_at: dict[str, int] = {}
+    files_at: dict[str, dict[str, str | None]] = {}
+
+    def file_in(index: int) -> tuple[str, str] | None:
+        if index != NO_VERSION and (blob := versions[index].blob):
+            return versions[index].name, blob
+        return None
+
+    for commit in log:
+        inherited = files_at[commit.parents[0]] if commit.parents else {}
+        files = files_at[commit.hash] = {**inherited, **commit.changes}
+        parents = tuple(version_at[parent] for parent in commit.parents) or (NO_VERSION,)
+        # A former name counts only while the file has it, since another file may take it later.
+        former = [versions[parent].name for parent in parents if parent != NO_VERSION]
+        file = next(((n, b) for n in (name, *former, *commit.created) if (b := files.get(n))), None)
+
+        # A commit is left out if one parent has the same file and all the other parents' changes.
+        # On the mainline that must be the first parent: a merge says when the mainline got a file.
+        for parent in parents[:1] if commit.hash in mainline else parents:
+            if file_in(parent) == file and all(ancestry.includes(parent, p) for p in parents):
+                version_at[commit.hash] = parent
+                break
+        else:
+            version_at[commit.hash] = len(versions)
+            ancestry.add(len(versions), parents)
+            path, blob = file or (former[0], None)
+            versions.append(FileCommit(commit, path, blob, parents, commit.hash in mainline))
+    return versions
+
+
+def _first_parents(log: Sequence[Commit]) -> set[str]:
+    chain = {commit.hash for commit in log[-1:]}
+    for commit in reversed(log):
+        if commit.hash in chain:
+            chain.update(commit.parents[:1])
+    return chain

@@ -13,10 +13,9 @@ from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 
-from memkit.changes.logs.file_states import FileStates
+from memkit.changes.logs.call_log import LoggedCall
 from memkit.changes.logs.log_files import MOST_BYTES, parsed
-from memkit.changes.logs.logged_call import LoggedCall
-from memkit.changes.logs.own_log import change_in, is_start_of_log, record_of
+from memkit.changes.logs.own_log import FileStates, change_in, is_start_of_log, record_of
 from memkit.changes.logs.results import LoggedResult, success
 from memkit.errors import UsageError
 from memkit.files import lock as locks

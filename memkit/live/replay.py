@@ -1,4 +1,4 @@
-"""`replay`: running logged calls through the model of a release."""
+"""`replay`: what went wrong in a log's calls, and the memory that they left."""
 
 from __future__ import annotations
 
@@ -7,20 +7,11 @@ from datetime import datetime
 from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
-from memkit.changes.logs.call_log import CallLog, calls_of, mask_of, query_of
-from memkit.changes.logs.logged_call import LoggedCall, text_of
-from memkit.changes.logs.rerun import (
-    UNKNOWN_TYPE,
-    Rerun,
-    WorkingMemory,
-    ends_unread,
-    faults,
-    memories_in,
-    release_for,
-    remarks_on_notes,
-    unconfirmed_writes,
-)
-from memkit.changes.versions import contents_and_state
+from memkit.changes.logs.call_log import CallLog, LoggedCall
+from memkit.changes.logs.rerun import UNKNOWN_TYPE, Answer, Rerun, is_stored
+from memkit.changes.logs.results import text_of
+from memkit.changes.versions import read_version
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Fact
@@ -29,27 +20,18 @@ from memkit.retrieval.explain import explain_masked
 from memkit.retrieval.rank import rank
 from memkit.text.masking import Masker
 from memkit.text.wording import count
-from memkit.tools.releases import RELEASES, Release, release_named
+from memkit.tools.releases import RELEASES, release_named
 from memkit.view import Result, Table, View
 
 if TYPE_CHECKING:
     import pandas as pd
 
-
 _BAD_ENDS = ("absent", "damaged", "unreadable")
 _BASES = {
-    "given": "the release that you gave",
-    "logged": "the release that the log names",
-    "fitted": "which fits the replies best; the log names no release, and others may fit as well",
+    "given": "It ran as {}, the release that you gave.",
+    "logged": "It ran as {}, the release that the log names.",
+    "default": "The log names no release. Each call ran as {}, or as another that gives its reply.",
 }
-
-
-class _Miss(NamedTuple):
-    time: datetime | None
-    query: str
-    reason: str
-    explanation: str
-    found: list[str]
 
 
 def replay(
@@ -73,8 +55,8 @@ def replay(
         itself. From any other log, what the results show is recovered, which may be partial.
     server : str, optional
         The release to model, such as "2026.8.31": a key of `memkit.tools.RELEASES`. By default
-        it is the one that the log names, or else the one that fits the replies best. The
-        default release only breaks a tie.
+        it is the one that the log names, and otherwise each call runs as any release that gives its
+        logged reply.
     assume_success : bool
         Whether to run the writes that have no known result, including deletions. The memory may
         then differ from what the server stored.
@@ -108,7 +90,8 @@ class Replay(Result):
         True if there was no starting graph, and the log does not give the file as its last call
         left it. The memory then lacks whatever the log never shows.
     server : str
-        The release that was modelled. If the log names several, this is the last.
+        The release that was modelled. If the log names several, this is the last. If it names
+        none, this is the default release, which each call was tried on first.
 
     Examples
     --------
@@ -123,22 +106,26 @@ class Replay(Result):
         self, log: CallLog, graph: Graph | None, server: str | None, assume_success: bool = False
     ) -> None:
         start = None if graph is None else require_graph(graph)
-        self._has_start, self._log = graph is not None, log
-        self._start = start or Graph()
-        self._misses: list[_Miss] = []
-        self._rerun = Rerun(start, self._explain, assume_success=assume_success)
-        named = [call.release for call, _ in calls_of(log) if call.release in RELEASES]
+        named = [call.release for call in log.call_records if call.release in RELEASES]
         if server is not None:
-            self.server, self._basis = server, "given"
-            self._rerun.take_all(log, release_named(server), is_given=True)
+            self.server, self.server_basis = release_named(server).version, "given"
+        elif named:
+            self.server, self.server_basis = str(named[-1]), "logged"
         else:
-            fitted = release_for(log, start, assume_success)
-            self.server = str(named[-1]) if named else fitted.version
-            self._basis = "logged" if named else "fitted"
-            self._rerun.take_all(log, fitted)
-        self.graph = self._rerun.graph()
-        is_recorded = self._rerun.exact and not ends_unread(log) and len(memories_in(log)) == 1
-        self.is_partial = graph is None and not is_recorded
+            self.server, self.server_basis = DEFAULT_RELEASE, "default"
+        self._log, self._start, self._assumes_success = log, start, assume_success
+        self._misses: list[_Miss] = []
+        self._unstored: list[tuple[LoggedCall, str, Fact]] = []
+        self._differences: list[tuple[datetime | None, str, str, str]] = []
+        self._outside_changes = 0
+        self._rerun = Rerun(log, start, server, assume_success=assume_success, compares=True)
+        for turn in self._rerun.turns():
+            self._outside_changes += turn.cause == "outside"
+            if turn.ends_call:
+                self._note(turn.call, turn.answer)
+        self.graph = self._rerun.graph
+        is_recorded = self._rerun.file and not log.ends_unread and len(log.memories) == 1
+        self.is_partial = start is None and not is_recorded
 
     @property
     def misses(self) -> pd.DataFrame:
@@ -163,10 +150,9 @@ class Replay(Result):
         """
         from memkit.graph.tables import BOOLEAN, DATE, TEXT, findings_frame, from_rows
 
-        final = self._rerun.memory
         rows = [
-            (call.time, call.tool, cause, f.kind, f.names[0], text_of(f), f in final)
-            for call, cause, f in self._rerun.unstored
+            (call.time, call.tool, cause, f.kind, f.names[0], text_of(f), is_stored(f, self.graph))
+            for call, cause, f in self._unstored
         ]
         texts = dict.fromkeys(("tool", "cause", "kind", "entity", "text"), TEXT)
         frame = from_rows(rows, time=DATE, **texts, stored_later=BOOLEAN)
@@ -180,115 +166,122 @@ class Replay(Result):
         """
         from memkit.graph.tables import DATE, TEXT, findings_frame, from_rows
 
-        frame = from_rows(self._rerun.differences, time=DATE, tool=TEXT, logged=TEXT, model=TEXT)
+        frame = from_rows(self._differences, time=DATE, tool=TEXT, logged=TEXT, model=TEXT)
         return findings_frame(frame, self._mask)
 
-    def _explain(self, call: LoggedCall, memory: WorkingMemory, release: Release) -> None:
-        if (query := query_of(call)) is None:
+    def __repr__(self) -> str:
+        return f"<Replay as {self.server} ({self.server_basis}): {self._verdict()}>"
+
+    def _view(self) -> View:
+        misses = [(m.query, m.explanation, ", ".join(m.found)) for m in self._misses]
+        lost = [(c.tool, cause, f.names[0], text_of(f)) for c, cause, f in self._never_stored]
+        tables = [
+            Table(["missed", "why", "ranked search finds"], misses),
+            Table(["never stored by", "cause", "entity", "fact"], lost),
+            Table(["differs in", "the log", "the model"], [row[1:] for row in self._differences]),
+        ]
+        title = f"On memkit's model of {self.server}: {self._verdict()}."
+        return View(title, [*self._remarks(), *tables], self._mask)
+
+    def _note(self, call: LoggedCall, answer: Answer | None) -> None:
+        """Note what went wrong in a call that has just ended."""
+        rerun = self._rerun
+        cause = "skipped" if rerun.counts(call) else call.outcome
+        self._unstored += [(call, cause, f) for f in call.asked if not is_stored(f, rerun.graph)]
+        if answer is None:
             return
-        graph = memory.whole()
+        if answer.difference:
+            self._differences.append((call.time, call.tool, *answer.difference))
+        if call.outcome == "empty" and call.query is not None and answer.outcome.error is None:
+            self._misses.append(self._miss(call, call.query, answer.outcome.server))
+
+    def _miss(self, call: LoggedCall, query: str, server: str) -> _Miss:
+        graph = self._rerun.graph
         if call.is_ranked:
-            self._misses.append(_ranked_miss(call, query, graph))
-            return
-        known = mask_of(self._log) | self._start.mask
-        why = explain_masked(graph, query, release.version, known)
+            # The rules of a release's search do not explain why a ranked search found nothing.
+            scope = " in the entityTypes asked for" if call.arguments.get("entityTypes") else ""
+            sentence = f"The server used ranked search, which returned nothing{scope}."
+            found = rank(graph, query, progress=False).hits
+            return _Miss(call.time, query, "ranked", sentence, found)
+        why = explain_masked(graph, query, server, self._mask_at_start)
         if why.hits:
-            reason, found = "other-memory", why.hits
             sentence = (
                 "The model finds something, so the server had another memory or searched otherwise."
             )
-        else:
-            reason, found = next(iter(why.reasons)), list(dict(why.ranked))
-            sentence = " ".join(why.reasons.values())
-        self._misses.append(_Miss(call.time, query, reason, sentence, found))
+            return _Miss(call.time, query, "other-memory", sentence, why.hits)
+        reason, sentence = next(iter(why.reasons)), " ".join(why.reasons.values())
+        return _Miss(call.time, query, reason, sentence, list(dict(why.ranked)))
+
+    @cached_property
+    def _mask_at_start(self) -> Masker:
+        return self._log.mask if self._start is None else self._log.mask | self._start.mask
 
     @cached_property
     def _mask(self) -> Masker:
-        return mask_of(self._log) | self._start.mask | self.graph.mask
+        return self._mask_at_start | self.graph.mask
 
-    def __repr__(self) -> str:
-        return f"<Replay as {self.server} ({self._basis}): {verdict(self)}>"
+    @cached_property
+    def _never_stored(self) -> list[tuple[LoggedCall, str, Fact]]:
+        return [(c, cause, f) for c, cause, f in self._unstored if not is_stored(f, self.graph)]
 
-    def _view(self) -> View:
-        title = f"On memkit's model of {self.server}: {verdict(self)}."
-        return View(title, [*_remarks(self), *_tables(self)], self._mask)
+    def _verdict(self) -> str:
+        memory = headline(self.graph)
+        if self.is_partial:
+            memory += ", which may be partial"
+        unconfirmed = sum(cause == "unknown" for _, cause, _ in self._never_stored)
+        lost = f"{count(len(self._never_stored) - unconfirmed, 'fact')} never stored"
+        if unconfirmed:
+            lost += f", {unconfirmed:,} unconfirmed"
+        differences = count(len(self._differences), "difference")
+        return f"{memory}; {len(self._misses):,} missed, {lost}, {differences}"
 
+    def _remarks(self) -> Iterator[str]:
+        calls = self._log.call_records
+        yield _BASES[self.server_basis].format(self.server)
+        if self.server_basis == "logged" and len({call.release for call in calls}) > 1:
+            yield "Not every call names that release. Each ran as its own, or as one that fits."
+        yield from self._remarks_on_the_file()
+        if self.is_partial and not self._rerun.has_record:
+            yield "With no starting graph, the memory has only what the log wrote or showed."
+            if untyped := self.graph.type_counts[UNKNOWN_TYPE]:
+                which = count(untyped, "entity")
+                yield f'No result shows the type of {which}: it is "{UNKNOWN_TYPE}".'
+        if unsure := self._log.unconfirmed_writes:
+            yield f"The log shows no known result for {count(unsure, 'write')}."
+            yield (
+                "Such writes were applied, so the memory may differ from what the server stored."
+                if self._assumes_success
+                else "To apply such writes, add --assume-success, or assume_success=True in Python."
+            )
+        creations = [c.summary for c in calls if c.tool == "create_entities"]
+        unsaid = sum(each.succeeded and each.skipped is None for each in creations)
+        if self.is_partial and unsaid:
+            yield (
+                f"For {count(unsaid, 'call')} of create_entities, the log does not say what was "
+                "skipped. An entity that existed already may have facts here that were never "
+                "stored."
+            )
+        yield from self._log.remarks_on_notes
 
-def _ranked_miss(call: LoggedCall, query: str, graph: Graph) -> _Miss:
-    """The rules of a release's search do not explain why a ranked search found nothing."""
-    scope = " in the entityTypes asked for" if call.arguments.get("entityTypes") else ""
-    sentence = f"The server used ranked search, which returned nothing{scope}."
-    return _Miss(call.time, query, "ranked", sentence, rank(graph, query, progress=False).hits)
-
-
-def basis_of(done: Replay) -> str:
-    """Say how the release was chosen: given, logged or fitted."""
-    return done._basis
-
-
-def verdict(done: Replay) -> str:
-    memory = headline(done.graph)
-    if done.is_partial:
-        memory += ", which may be partial"
-    causes = [cause for _, cause, _ in _never_stored(done)]
-    lost = f"{count(len(causes) - causes.count('unknown'), 'fact')} never stored"
-    if "unknown" in causes:
-        lost += f", {causes.count('unknown'):,} unconfirmed"
-    differences = count(len(done._rerun.differences), "difference")
-    return f"{memory}; {len(done._misses):,} missed, {lost}, {differences}"
-
-
-def _remarks(done: Replay) -> Iterator[str]:
-    calls = calls_of(done._log)
-    yield f"It ran as {done.server}, {_BASES[done._basis]}."
-    if done._basis == "logged" and len({call.release for call, _ in calls}) > 1:
-        yield "Not every call names that release. Each ran as its own, or as the best fit."
-    yield from _remarks_on_the_file(done)
-    if done.is_partial and not done._rerun.has_record:
-        yield "With no starting graph, the memory has only what the log wrote or showed."
-        if unknown := done.graph.type_counts[UNKNOWN_TYPE]:
-            yield f'No result shows the type of {count(unknown, "entity")}: it is "{UNKNOWN_TYPE}".'
-    if unsure := unconfirmed_writes(done._log):
-        yield f"The log shows no known result for {count(unsure, 'write')}."
-        if done._rerun.assumes_success:
-            yield "Such writes were applied, so the memory may differ from what the server stored."
-        else:
-            yield "To apply such writes, add --assume-success, or assume_success=True in Python."
-    creations = [s for c, s in calls if c.tool == "create_entities" and s.succeeded]
-    if done.is_partial and (unsaid := sum(s.skipped is None for s in creations)):
-        yield (
-            f"For {count(unsaid, 'call')} of create_entities, the log does not say what was "
-            "skipped. An entity that existed already may have facts here that were never stored."
-        )
-    yield from remarks_on_notes(done._log)
-
-
-def _remarks_on_the_file(done: Replay) -> Iterator[str]:
-    rerun = done._rerun
-    yield from faults(done._log, rerun)
-    if done._has_start and memories_in(done._log):
-        yield "The log records the file itself. To get that, leave out the starting graph."
-    if rerun.outside_changes:
-        yield (
-            f"The file was changed outside the log {count(rerun.outside_changes, 'time')}. "
-            "`memkit log LOG --lost` lists what went."
-        )
-    if rerun.exact and (state := contents_and_state(rerun.exact.data)[1]) in _BAD_ENDS:
-        yield f"At the last call the file was {state}. `memkit log LOG` lists earlier versions."
-    elif rerun.has_record and not rerun.exact and not rerun.gaps:
-        yield "The last writes do not record the file, so they were run on the model."
+    def _remarks_on_the_file(self) -> Iterator[str]:
+        rerun = self._rerun
+        yield from rerun.faults()
+        if self._start is not None and self._log.memories:
+            yield "The log records the file itself. To get that, leave out the starting graph."
+        if self._outside_changes:
+            yield (
+                f"The file was changed outside the log {count(self._outside_changes, 'time')}. "
+                "`memkit log LOG --lost` lists what went."
+            )
+        if rerun.file and (state := read_version(rerun.file.data).state) in _BAD_ENDS:
+            yield f"At the last call the file was {state}. `memkit log LOG` lists earlier versions."
+        elif rerun.has_record and not rerun.file and not rerun.gaps:
+            yield "The last writes do not record the file, so they were run on the model."
 
 
-def _tables(done: Replay) -> list[Table]:
-    misses = [(m.query, m.explanation, ", ".join(m.found)) for m in done._misses]
-    lost = [(c.tool, cause, f.names[0], text_of(f) or "") for c, cause, f in _never_stored(done)]
-    differences = [row[1:] for row in done._rerun.differences]
-    return [
-        Table(["missed", "why", "ranked search finds"], misses),
-        Table(["never stored by", "cause", "entity", "fact"], lost),
-        Table(["differs in", "the log", "the model"], differences),
-    ]
-
-
-def _never_stored(done: Replay) -> list[tuple[LoggedCall, str, Fact]]:
-    return [(c, cause, f) for c, cause, f in done._rerun.unstored if f not in done._rerun.memory]
+class _Miss(NamedTuple):
+    time: datetime | None
+    query: str
+    reason: str
+    explanation: str
+    found: list[str]

@@ -5,8 +5,9 @@ from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
 
-from memkit.changes.chronology import Arrival, Arrivals, Chronology, arrivals_in_git, in_git
-from memkit.changes.timeline import Logged, arrivals_in_log
+from memkit.changes.blame import Arrival
+from memkit.changes.chronology import Arrivals, Chronology, arrivals_in_git, in_git
+from memkit.changes.timeline import LoggedArrivals, arrivals_in_log
 from memkit.errors import MemkitError
 from memkit.graph.graph import Graph
 from memkit.graph.records import ObservationFact
@@ -16,7 +17,7 @@ from memkit.live.background import Background
 _PATIENCE_SECONDS = 2.0
 # The steps of this server's own writes come after those of any log.
 _FIRST_OWN_STEP = 2**40
-_NO_LOG = Logged({}, is_partial=False)
+_NO_LOG = LoggedArrivals({}, is_partial=False)
 
 
 class ServedPast:
@@ -59,7 +60,7 @@ class ServedPast:
         return order
 
 
-def _read(path: Path | None, log: Path | None) -> tuple[Logged, Arrivals]:
+def _read(path: Path | None, log: Path | None) -> tuple[LoggedArrivals, Arrivals]:
     in_log = _NO_LOG
     # A new server's log is missing or empty.
     with suppress(MemkitError, OSError):

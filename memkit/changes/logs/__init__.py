@@ -1,10 +1,6 @@
-"""What an agent did with its memory, from logs.
+"""Logs of an agent's calls to its memory.
 
-Reading: `loading.py` offers each record of a `log_file.py` to the `readers/`, which report to a
-`collector.py`. `results.py` tells how a call ended. The calls (`logged_call.py`) make a
-`call_log.py`.
-
-Replaying: `replay.py` has `rerun.py` choose a release and run the calls on a
-`working_memory.py`. memkit's own log also records the file, in `deltas.py`, which `file_states.py`
-follows. `caveats.py` says where that record fails.
+`log_files` offers each record to the readers in `clients` and `own_log`. They report to a
+`collector`, `results` tells how each call ended, and the calls make a `call_log`. `rerun` then
+follows the memory through the calls, for `history` and for `replay`.
 """

@@ -1,36 +1,70 @@
-"""One small reader for each client's log.
+"""The readers of clients' logs, one for each format.
 
-A reader takes one parsed record and a `Collector`. It returns False at once if the record is not of
-its kind, so the content alone decides the format.
+A reader takes one parsed record and a `Collector`, to which it reports calls and results. It
+returns False at once if the record is not of its kind, so the content alone decides the format. One
+that must remember something between records is a class. `readers` lists them.
 """
 
 import json
 import re
+from collections.abc import Callable
 from typing import Any
 
 from memkit.changes.logs.collector import Collector
+from memkit.changes.logs.own_log import read_own_log
 from memkit.changes.logs.results import LoggedResult, result_of_reply
 from memkit.graph.records import Json
 
-# Messages in OpenAI's, Anthropic's and Gemini's shapes, bare or in Claude Code's envelope.
-
 _BODIES = {"content", "parts", "tool_calls", "function_call"}
+_CODEX_KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
+# These are the kinds of edit in VS Code's log.
+_WHOLE, _SET, _PUSH, _DELETE = range(4)
+# These are values of VS Code's ToolConfirmKind.
+_DENIED, _SKIPPED = 0, 5
+_DESKTOP_LINE = re.compile(
+    r"(\d{4}-\S+) \[(.*?)\] \[(.*?)\] (?:Message from (client|server): (.*))?"
+)
+_LEVELS = ("info", "debug", "warn", "error")
+_ID = re.compile(r'"id":(\d+)')
+# Only a success has JSON for its text. The error flag comes last, and so is lost in a cut.
+_START_OF_JSON = re.compile(r'"text":"[\[{]')
+_NO_CALLS = (
+    "This log is from a Claude Desktop that does not record which tool was called, or with what. "
+    "To record calls from now on, run the server as `memkit serve --log FILE`."
+)
 
 
-def read_claude_code(record: Json, calls: Collector) -> bool:
+def readers(vs_code: "VsCode") -> list[Callable[[Json, Collector], bool]]:
+    """List the readers of JSON records for one file, in the order in which they are tried."""
+    return [
+        _read_claude_code,
+        _read_codex,
+        _read_message,
+        read_own_log,
+        _read_gemini_cli,
+        vs_code.read,
+        _read_response_item,
+        _read_langchain,
+        _PydanticAi().read,
+    ]
+
+
+def _read_claude_code(record: Json, calls: Collector) -> bool:
+    """Read a message in Claude Code's envelope."""
     if record.get("type") == "progress" and isinstance(data := record.get("data"), dict):
         # A sub-agent's record comes inside one of its parent's.
         inner = data.get("message")
-        return isinstance(inner, dict) and read_claude_code(record | inner | {"data": None}, calls)
+        return isinstance(inner, dict) and _read_claude_code(record | inner | {"data": None}, calls)
     if not isinstance(message := record.get("message"), dict) or not (
         "role" in message or "role" in record
     ):
         return False
     calls.conversation = str(record.get("sessionId") or calls.conversation)
-    return read_message({"role": record.get("role")} | message, calls, record.get("timestamp"))
+    return _read_message({"role": record.get("role")} | message, calls, record.get("timestamp"))
 
 
-def read_message(message: Json, calls: Collector, time: object = None) -> bool:
+def _read_message(message: Json, calls: Collector, time: object = None) -> bool:
+    """Read a message in OpenAI's, Anthropic's or Gemini's shape."""
     if "role" not in message or not message.keys() & _BODIES:
         return False
     content = message.get("content")
@@ -69,7 +103,7 @@ def _read_block(block: Json, calls: Collector, time: object) -> None:
         calls.shown(answer.get("id"), content, body.get("error"), answer.get("name"))
 
 
-def read_response_item(item: Json, calls: Collector, time: object = None) -> bool:
+def _read_response_item(item: Json, calls: Collector, time: object = None) -> bool:
     """Read an item of OpenAI's Responses API."""
     kind, name, arguments = item.get("type"), item.get("name"), item.get("arguments")
     if kind == "function_call":
@@ -84,12 +118,8 @@ def read_response_item(item: Json, calls: Collector, time: object = None) -> boo
     return True
 
 
-# Codex's rollout files, and the output of `codex exec --json`. One call may be there twice.
-
-_CODEX_KINDS = ("session_meta", "turn_context", "response_item", "event_msg", "compacted")
-
-
-def read_codex(record: Json, calls: Collector) -> bool:
+def _read_codex(record: Json, calls: Collector) -> bool:
+    """Read Codex's rollouts and `codex exec --json`. One call may be there twice."""
     payload, time = record.get("payload"), record.get("timestamp")
     if isinstance(record.get("item"), dict) and str(record.get("type")).startswith("item"):
         _read_codex_item(record["item"], calls, time)
@@ -98,7 +128,7 @@ def read_codex(record: Json, calls: Collector) -> bool:
     elif record.get("type") == "session_meta":
         calls.conversation = str(payload.get("id") or calls.conversation)
     elif record.get("type") == "response_item":
-        read_response_item(payload, calls, time)
+        _read_response_item(payload, calls, time)
     elif payload.get("type") == "item_completed":
         _read_codex_item(payload["item"], calls, time)
     elif payload.get("type") == "mcp_tool_call_end":
@@ -120,15 +150,13 @@ def _read_codex_item(item: Json, calls: Collector, time: object) -> None:
         calls.sent(item["id"], item["result"], item.get("status") == "failed")
 
 
-# Gemini CLI's chat recordings. A message that changes is written again under the same id.
-
-
-def read_gemini_cli(record: Json, calls: Collector) -> bool:
+def _read_gemini_cli(record: Json, calls: Collector) -> bool:
+    """Read Gemini CLI's chats. A message that changes is written again under the same id."""
     if "projectHash" in record or "$set" in record:
         fields = record.get("$set", record)
         calls.conversation = str(fields.get("sessionId") or calls.conversation)
         for message in fields.get("messages", ()):
-            read_gemini_cli(message, calls)
+            _read_gemini_cli(message, calls)
         return True
     if record.get("type") != "gemini":
         return False
@@ -145,10 +173,8 @@ def read_gemini_cli(record: Json, calls: Collector) -> bool:
     return True
 
 
-# LangChain's messages, as `model_dump`, `messages_to_dict` or `dumpd` writes them.
-
-
-def read_langchain(record: Json, calls: Collector) -> bool:
+def _read_langchain(record: Json, calls: Collector) -> bool:
+    """Read a LangChain message, as `model_dump`, `messages_to_dict` or `dumpd` writes it."""
     message = record.get("kwargs" if "lc" in record else "data", record)
     if not isinstance(message, dict) or "content" not in message:
         return False
@@ -168,10 +194,9 @@ def read_langchain(record: Json, calls: Collector) -> bool:
     return True
 
 
-# pydantic-ai's requests and responses, as objects' fields or as `all_messages_json` has them.
+class _PydanticAi:
+    """Reads requests and responses, as objects' fields or as `all_messages_json` has them."""
 
-
-class PydanticAi:
     def __init__(self) -> None:
         # A test model uses an id again, so a call is known by its id and its time together.
         self._latest: dict[object, str] = {}
@@ -203,15 +228,11 @@ def _read_pydantic_result(part: Json, call_id: str, calls: Collector) -> None:
         calls.shown(call_id, str(part["content"]), is_error=True)
 
 
-# VS Code's chat sessions: one JSON document, or lines of edits that add up to one.
-
-_WHOLE, _SET, _PUSH, _DELETE = range(4)
-# These are values of VS Code's ToolConfirmKind.
-_DENIED, _SKIPPED = 0, 5
-
-
 class VsCode:
-    """Calls are reported when the file ends, since a later edit may bring a call's result."""
+    """Reads a chat session: one JSON document, or lines of edits that add up to one.
+
+    Calls are reported when the file ends, since a later edit may bring a call's result.
+    """
 
     def __init__(self) -> None:
         self._session: Json = {}
@@ -274,22 +295,9 @@ class VsCode:
                     self._calls[str(item.get("toolCallId"))] = item, request.get("timestamp")
 
 
-# Claude Desktop's MCP logs. Until about June 2026 they held each JSON-RPC message.
-
-_DESKTOP_LINE = re.compile(
-    r"(\d{4}-\S+) \[(.*?)\] \[(.*?)\] (?:Message from (client|server): (.*))?"
-)
-_LEVELS = ("info", "debug", "warn", "error")
-_ID = re.compile(r'"id":(\d+)')
-# Only a success has JSON for its text. The error flag comes last, and so is lost in a cut.
-_START_OF_JSON = re.compile(r'"text":"[\[{]')
-_NO_CALLS = (
-    "This log is from a Claude Desktop that does not record which tool was called, or with what. "
-    "To record calls from now on, run the server as `memkit serve --log FILE`."
-)
-
-
 class ClaudeDesktop:
+    """Reads its MCP logs, as text. Until about June 2026 they held each JSON-RPC message."""
+
     def __init__(self) -> None:
         #: Once true, other lines are the server's own output, and no sign of damage.
         self.is_its_log = False

@@ -7,23 +7,27 @@ import json
 import re
 from collections import defaultdict
 from datetime import datetime
-from typing import Any, NamedTuple
+from typing import Any
 
-from memkit.changes.logs.file_states import separate_memories
-from memkit.changes.logs.logged_call import LoggedCall, arguments_in, time_in
+from memkit.changes.logs.call_log import (
+    LoggedCall,
+    LogNote,
+    arguments_in,
+    separate_memories,
+    time_in,
+)
 from memkit.changes.logs.results import LoggedResult, is_graph, result_of
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.text.wording import count, quoted, quoted_listing
 from memkit.tools.dispatch import tools_of
 from memkit.tools.releases import release_named
 
-TOOLS = tuple(tools_of(release_named(DEFAULT_RELEASE)))
+_TOOLS = tuple(tools_of(release_named(DEFAULT_RELEASE)))
 # Clients put the server's name before the tool's, each in its own way.
-_NAME = re.compile(rf"(?:mcp__?)?(?:(.*?)[_\-.:/]+)?({'|'.join(TOOLS)})")
-
-
+_NAME = re.compile(rf"(?:mcp__?)?(?:(.*?)[_\-.:/]+)?({'|'.join(_TOOLS)})")
+KNOWN_FORMATS = "help(memkit.load_calls) lists the formats."
 _ARGUMENTS = {"args", "arguments", "input", "params", "parameters", "tool_input", "toolInput"}
-_TOOL_IN_TEXT = re.compile("|".join(TOOLS))
+_TOOL_IN_TEXT = re.compile("|".join(_TOOLS))
 # Some agents have the model write its calls as text. The tool then follows a label, as in
 # "Action: read_graph" or "<name>read_graph", or it is followed by its arguments.
 _CALL_IN_TEXT = re.compile(
@@ -33,20 +37,6 @@ _CALL_IN_TEXT = re.compile(
     re.IGNORECASE,
 )
 _PROMPT_ROLES = ("system", "developer", "user")
-
-
-class LogNote(NamedTuple):
-    """Something that could not be read. It never quotes the log, which contains conversations."""
-
-    file: str
-    line: int | None
-    code: str
-    message: str
-
-
-def tool_in(name: object) -> re.Match[str] | None:
-    """Split a client's name for a memory tool into the server's name and the tool's."""
-    return _NAME.fullmatch(name) if isinstance(name, str) and name.endswith(TOOLS) else None
 
 
 class Collector:
@@ -86,7 +76,7 @@ class Collector:
         server_name: object = None,
     ) -> LoggedCall | None:
         """Report a call to any tool. A resumed session repeats calls, which are kept once."""
-        if not (found := tool_in(name)):
+        if not (found := _tool_in(name)):
             self._await(call_id, None)
             return None
         server = re.sub(r"\Amcp__|__\Z", "", str(server_name or found[1] or ""))
@@ -179,7 +169,7 @@ class Collector:
     def _next_without_id(self, name: object) -> LoggedCall | None:
         """Take the oldest unanswered call. If the result names a tool, it must be that tool's."""
         self.end_turn()
-        tool = found[2] if (found := tool_in(name)) else None
+        tool = found[2] if (found := _tool_in(name)) else None
         for position, call in enumerate(self._without_id):
             if not name or tool == (call.tool if call else None):
                 return self._without_id.pop(position)
@@ -236,11 +226,11 @@ class Sightings:
         if unread := [tool for tool in self._lines if tool not in calls.tools]:
             calls.line = self._lines[unread[0]]
             message = f"It seems to call {', '.join(unread)} in a format that memkit does not know."
-            calls.note("unknown-format", f"{message} See docs/calls.md.")
+            calls.note("unknown-format", f"{message} {KNOWN_FORMATS}")
 
     def _remember_mention(self, tool: str) -> None:
         calls = self._calls
-        message = f"It names {tool}, but has no call that memkit can read. See docs/calls.md."
+        message = f"It names {tool}, but has no call that memkit can read. {KNOWN_FORMATS}"
         calls.mention = calls.mention or LogNote(calls.file, calls.line, "unknown-format", message)
 
 
@@ -248,4 +238,9 @@ def _tools_called(item: dict[str, Any]) -> list[str]:
     """A call names its tool beside its arguments. A tool's definition also has a description."""
     if _ARGUMENTS.isdisjoint(item) or ("description" in item and "parameters" in item):
         return []
-    return [found[2] for value in item.values() if (found := tool_in(value))]
+    return [found[2] for value in item.values() if (found := _tool_in(value))]
+
+
+def _tool_in(name: object) -> re.Match[str] | None:
+    """Split a client's name for a memory tool into the server's name and the tool's."""
+    return _NAME.fullmatch(name) if isinstance(name, str) and name.endswith(_TOOLS) else None

@@ -5,8 +5,6 @@ its shape reports calls and results to a `Collector`, which keeps only those of 
 file that is one JSON document is read whole. A call in an unknown format gets a note.
 """
 
-from __future__ import annotations
-
 import gzip
 import io
 import json
@@ -14,6 +12,7 @@ import os
 import re
 import zlib
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import fields, is_dataclass
 from itertools import count
 from pathlib import Path
@@ -23,30 +22,29 @@ import msgspec
 import zstandard
 
 from memkit.changes.logs.call_log import CallLog
-from memkit.changes.logs.clients import (
-    ClaudeDesktop,
-    PydanticAi,
-    VsCode,
-    read_claude_code,
-    read_codex,
-    read_gemini_cli,
-    read_langchain,
-    read_message,
-    read_response_item,
+from memkit.changes.logs.clients import ClaudeDesktop, VsCode, readers
+from memkit.changes.logs.collector import KNOWN_FORMATS, Collector, Sightings
+from memkit.changes.logs.own_log import is_start_of_log
+from memkit.errors import (
+    FileError,
+    FormatError,
+    MemkitError,
+    MissingFileError,
+    UsageError,
 )
-from memkit.changes.logs.collector import Collector, Sightings
-from memkit.changes.logs.own_log import is_start_of_log, read_own_log
-from memkit.errors import FileError, FormatError, MissingFileError, UsageError
 from memkit.files.encodings import MARK_BAD_BYTES, UNDECODED, codec_of, decode
 from memkit.files.formats import database_of
-from memkit.graph.records import Json
+from memkit.files.jsonl import salvage
 from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, as_path, first_bytes, shown
 
+#: The limit on one line, or on one JSON document, after decompression.
+MOST_BYTES = 100_000_000
 _SUFFIXES = {".json", ".jsonl", ".log", ".ndjson"}
 # Most lines name no tool, and finding that out is much faster than walking their records.
 _END_OF_A_TOOL = re.compile(rb"_(?:entities|relations|observations|graph|nodes)")
 _MOST_UNKNOWN_LINES = 100_000
+_START_LINES = 20
 # The keys under which a request, a response or a saved run has its messages.
 _LISTS = ("messages", "output", "contents")
 # What a record of a known kind raises when a part of it has another shape than expected.
@@ -60,6 +58,8 @@ _ODD_SHAPE = (
     OverflowError,
 )
 _ODD_RECORD = "odd-record", "A record has an unexpected shape, and may hide a call."
+_NOT_JSON = object()
+_UNPACKING_ERRORS = (OSError, EOFError, zlib.error, zstandard.ZstdError)
 
 
 def load_calls(
@@ -114,7 +114,7 @@ def load_calls(
         for file in with_progress(_files_in(path), "Reading logs", show=progress and path.is_dir()):
             _read_file(file, calls, is_alone=file == path)
     elif isinstance(source, Iterable) and not isinstance(source, bytes):
-        reading = _Reading(calls)
+        reading = _LogReader(calls)
         reading.take_record(_plain(source if isinstance(source, dict) else list(source)))
         reading.finish()
     else:
@@ -124,13 +124,83 @@ def load_calls(
     return CallLog(calls.memory_calls(name), calls.notes)
 
 
+def log_at(path: PathLike, progress: bool) -> CallLog | None:
+    """Read a file or a folder if its contents are a log of calls, and not a memory."""
+    file = as_path(path)
+    if database_of(file):
+        return None
+    if is_own_log(file):
+        return load_calls(file)
+    if (file.is_file() and not _starts_as_a_memory(file)) or file.is_dir():
+        # What is no log gets its error from the reader of memories.
+        with suppress(MemkitError):
+            if (log := load_calls(file, progress=progress)).call_records:
+                return log
+    return None
+
+
 def is_own_log(path: Path) -> bool:
     """Tell whether a file starts as the log of `memkit serve` does."""
     start = first_bytes(path, 64) or b""
     return bool(start.strip(b"{ \r\n")) and is_start_of_log(start)
 
 
-class _Reading:
+def parsed(data: bytes) -> Any:
+    """Return a line's JSON, or a mark that is neither a list nor a dict if it has none."""
+    try:
+        return msgspec.json.decode(data)
+    except (ValueError, RecursionError):
+        pass
+    try:
+        return json.loads(data)  # Unlike msgspec, this accepts a lone surrogate.
+    except (ValueError, RecursionError):
+        return _NOT_JSON
+
+
+def _starts_as_a_memory(path: Path) -> bool:
+    with suppress(MemkitError, OSError), path.open("rb") as file:
+        start = salvage(b"".join(file.readline(MOST_BYTES) for _ in range(_START_LINES)))
+        return bool(start.records()) and not start.foreign and start.is_in_reference_format
+    return False
+
+
+def _files_in(path: Path) -> list[Path]:
+    if not path.exists():
+        raise MissingFileError(f"There is no log at {shown(path)}. Give a file or a folder.")
+    if not path.is_dir():
+        return [path]
+    # A link could lead out of the folder that was given.
+    files = (file for file in path.rglob("*") if file.is_file() and not file.is_symlink())
+    if logs := sorted(file for file in files if _SUFFIXES.intersection(file.suffixes)):
+        return logs
+    raise UsageError(f"{shown(path)} contains no .jsonl, .json or .log file. Give the log itself.")
+
+
+def _read_file(path: Path, calls: Collector, is_alone: bool) -> None:
+    calls.start(str(path), path.name.partition(".")[0])
+    reading = _LogReader(calls)
+    try:
+        with path.open("rb") as file:
+            for calls.line, piece in _pieces_of(file):
+                if calls.line is None:
+                    reading.take_record(piece)
+                else:
+                    reading.take_line(piece)
+    except FormatError as error:
+        advice = "Check that it is a log, and split it or remove that part."
+        if is_alone:
+            raise FormatError(f"Cannot read {shown(path)}. {error}. {advice}") from None
+        calls.note("too-large", f"Reading stopped here. {error}. {advice}")
+    except _UNPACKING_ERRORS as error:
+        if is_alone and isinstance(error, PermissionError):
+            raise FileError(
+                f"Cannot read {shown(path)}: {error.strerror}. Check its mode."
+            ) from None
+        calls.note("cut-file", f"Reading stopped here: {error}.")
+    reading.finish()
+
+
+class _LogReader:
     """The state kept while one file, or one list of messages, is read."""
 
     def __init__(self, calls: Collector) -> None:
@@ -138,22 +208,13 @@ class _Reading:
         self._vs_code, self._desktop = VsCode(), ClaudeDesktop()
         self._first_note, self._unknown_lines = len(calls.notes), 0
         self._sightings = Sightings(calls)
-        self._readers: list[Callable[[Json, Collector], bool]] = [
-            *(
-                read_claude_code,
-                read_codex,
-                read_message,
-                read_own_log,
-            ),
-            *(read_gemini_cli, self._vs_code.read, read_response_item),
-            *(read_langchain, PydanticAi().read),
-        ]
+        self._readers = readers(self._vs_code)
 
     def take_line(self, line: bytes) -> None:
         self._unknown_lines += 1
         if self._unknown_lines > _MOST_UNKNOWN_LINES:
             raise FormatError(f"It has {_MOST_UNKNOWN_LINES:,} lines in a row in no known format")
-        if (record := parsed(line)) is not NOT_JSON:
+        if (record := parsed(line)) is not _NOT_JSON:
             self.take_record(record, names_a_tool=bool(_END_OF_A_TOOL.search(line)))
         elif UNDECODED.search(text := decode(line, "utf-8")):
             self._calls.note("bad-bytes", "This line is not Unicode. Save the log as UTF-8.")
@@ -182,7 +243,7 @@ class _Reading:
         if self._desktop.is_its_log or not self._is_known:
             calls.notes[self._first_note :] = [note for note in own if note.code != "unreadable"]
         if not self._is_known:
-            calls.note("unknown-format", "memkit does not know this format. See docs/calls.md.")
+            calls.note("unknown-format", f"memkit does not know this format. {KNOWN_FORMATS}")
         else:
             self._sightings.note_unread()
 
@@ -197,42 +258,6 @@ class _Reading:
         return is_taken
 
 
-def _files_in(path: Path) -> list[Path]:
-    if not path.exists():
-        raise MissingFileError(f"There is no log at {shown(path)}. Give a file or a folder.")
-    if not path.is_dir():
-        return [path]
-    # A link could lead out of the folder that was given.
-    files = (file for file in path.rglob("*") if file.is_file() and not file.is_symlink())
-    if logs := sorted(file for file in files if _SUFFIXES.intersection(file.suffixes)):
-        return logs
-    raise UsageError(f"{shown(path)} contains no .jsonl, .json or .log file. Give the log itself.")
-
-
-def _read_file(path: Path, calls: Collector, is_alone: bool) -> None:
-    calls.start(str(path), path.name.partition(".")[0])
-    reading = _Reading(calls)
-    try:
-        with path.open("rb") as file:
-            for calls.line, piece in pieces_of(file):
-                if calls.line is None:
-                    reading.take_record(piece)
-                else:
-                    reading.take_line(piece)
-    except FormatError as error:
-        advice = "Check that it is a log, and split it or remove that part."
-        if is_alone:
-            raise FormatError(f"Cannot read {shown(path)}. {error}. {advice}") from None
-        calls.note("too-large", f"Reading stopped here. {error}. {advice}")
-    except UNPACKING_ERRORS as error:
-        if is_alone and isinstance(error, PermissionError):
-            raise FileError(
-                f"Cannot read {shown(path)}: {error.strerror}. Check its mode."
-            ) from None
-        calls.note("cut-file", f"Reading stopped here: {error}.")
-    reading.finish()
-
-
 def _plain(value: Any) -> Any:
     """The SDKs' messages and blocks are pydantic models or dataclasses, also inside a dict."""
     if hasattr(value, "model_dump"):
@@ -244,15 +269,7 @@ def _plain(value: Any) -> Any:
     return list(map(_plain, value)) if isinstance(value, list | tuple) else value
 
 
-# A log file as lines or as one JSON document: decompressed, and read within a size limit.
-
-#: The limit on one line, or on one JSON document, after decompression.
-MOST_BYTES = 100_000_000
-NOT_JSON = object()
-UNPACKING_ERRORS = (OSError, EOFError, zlib.error, zstandard.ZstdError)
-
-
-def pieces_of(file: io.BufferedReader) -> Iterator[tuple[int | None, Any]]:
+def _pieces_of(file: io.BufferedReader) -> Iterator[tuple[int | None, Any]]:
     """Yield each line with its number, or one parsed document with None."""
     stream = _unpacked(file)
     start = b""
@@ -260,7 +277,7 @@ def pieces_of(file: io.BufferedReader) -> Iterator[tuple[int | None, Any]]:
         start += _within_limit(stream.readline, f"Line {number}")
     if _starts_a_document([line for line in start.split(b"\n", 2) if line.strip()]):
         start += _within_limit(stream.read, "Its JSON document", len(start))
-        if (document := parsed(start)) is not NOT_JSON:
+        if (document := parsed(start)) is not _NOT_JSON:
             yield None, document
             return
     buffered = io.BytesIO(start)
@@ -268,17 +285,6 @@ def pieces_of(file: io.BufferedReader) -> Iterator[tuple[int | None, Any]]:
         if not (line := buffered.readline() or _within_limit(stream.readline, f"Line {number:,}")):
             return
         yield number, line
-
-
-def parsed(data: bytes) -> Any:
-    try:
-        return msgspec.json.decode(data)
-    except (ValueError, RecursionError):
-        pass
-    try:
-        return json.loads(data)  # Unlike msgspec, this accepts a lone surrogate.
-    except (ValueError, RecursionError):
-        return NOT_JSON
 
 
 def _within_limit(read: Callable[[int], bytes | str], what: str, used: int = 0) -> bytes:
@@ -291,7 +297,7 @@ def _within_limit(read: Callable[[int], bytes | str], what: str, used: int = 0) 
 
 def _starts_a_document(start: list[bytes]) -> bool:
     """Tell JSON that spans lines from JSON lines whose first is damaged."""
-    if len(start) < 2 or parsed(start[0]) is not NOT_JSON:
+    if len(start) < 2 or parsed(start[0]) is not _NOT_JSON:
         return False
     first = start[0].lstrip()
     return first.startswith(b"[") or (first.startswith(b"{") and not start[1].startswith(b"{"))

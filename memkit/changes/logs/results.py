@@ -1,13 +1,17 @@
-"""Finding a tool's result inside a client's wrapping, and telling how the call ended.
+"""Reading a logged result: how the call ended, and which facts it names.
 
-A result is a success only if it has the shape of that tool's success in some release. Many logs
-have no error flag, so words tell an error from a result that is merely unknown.
+Clients wrap a result in layers of their own, which come off first. It is a success only if it has
+the shape of that tool's success in some release. Many logs have no error flag, so words tell an
+error from a result that is merely unknown.
 """
 
 import json
 import re
+from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from memkit.graph.records import EntityFact, Fact, ObservationFact, RelationFact
+from memkit.text.wording import arrow
 from memkit.tools.dispatch import READERS
 
 # What clients put around a result that the model reads.
@@ -108,6 +112,61 @@ def names_in(tool: str, value: object) -> list[str] | None:
         return None
     names = (entity.get("name") for entity in value["entities"] if isinstance(entity, dict))
     return list(dict.fromkeys(name for name in names if isinstance(name, str)))
+
+
+def facts_in_arguments(tool: str, arguments: Any) -> list[Fact]:
+    """List the facts that a call asks to store, even if its arguments are malformed."""
+    facts = _unchecked_facts(tool, arguments)
+    return [fact for fact in facts if all(isinstance(part, str) for part in fact)]
+
+
+def facts_in_result(tool: str, value: Any) -> list[Fact]:
+    """List what a result says was returned or stored, whichever of its two bodies was logged."""
+    if is_graph(value):
+        return facts_in_arguments("create_entities", value) + facts_in_arguments(
+            "create_relations", value
+        )
+    if tool == "add_observations":
+        items = items_in(value, "results")
+        value = [item | {"contents": item.get("addedObservations")} for item in items]
+    return facts_in_arguments(tool, value)
+
+
+def entities_among(facts: list[Fact]) -> list[Fact]:
+    return [fact for fact in facts if isinstance(fact, EntityFact)]
+
+
+def text_of(fact: Fact) -> str | None:
+    """Return an observation's text or a relation's arrow. An entity has only its name."""
+    if isinstance(fact, RelationFact):
+        return arrow(fact.source, fact.relation_type, fact.target)
+    return fact.text if isinstance(fact, ObservationFact) else None
+
+
+def items_in(value: Any, key: str) -> list[Any]:
+    """List the objects under a key. A result may also be that list alone."""
+    items = value.get(key) if isinstance(value, dict) else value
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def _unchecked_facts(tool: str, arguments: Any) -> Iterator[Fact]:
+    """Yield facts whose fields are as the caller sent them, and so may not be strings."""
+
+    def observations(name: str, given: Any) -> list[Fact]:
+        texts = given if isinstance(given, list) else [given]
+        return [ObservationFact(name, text) for text in texts]
+
+    if tool == "create_entities":
+        for item in items_in(arguments, "entities"):
+            yield EntityFact(item.get("name"))
+            yield from observations(item.get("name"), item.get("observations"))
+    elif tool == "add_observations":
+        for item in items_in(arguments, "observations"):
+            given = item.get("contents", item.get("observations"))
+            yield from observations(item.get("entityName"), given)
+    elif tool == "create_relations":
+        for item in items_in(arguments, "relations"):
+            yield RelationFact(item.get("from"), item.get("to"), item.get("relationType"))
 
 
 def _is_success(tool: str, body: Any) -> bool:

@@ -6,7 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 
 from memkit.changes.chronology import Chronology
-from memkit.changes.history import Entry, History, arrivals, entries_of, headline, mask_of
+from memkit.changes.history import Entry, History
 from memkit.graph.summary import topics_of
 from memkit.graph.topics import relabelled
 from memkit.viz import fonts, styles
@@ -25,9 +25,9 @@ _CHURN, _GAP, _GROWTH, _CAPTION, _HEADING = 1.4, 0.25, 1.5, 1.15, 0.3
 def draw_history(past: History, ax: Axes | None) -> Axes:
     lines = _lines_of(past)
     heights = [_CHURN, _GAP, _GROWTH, _CAPTION, inches_for(lines), _HEADING]
-    entries = entries_of(past)
+    entries = past.entries
     frame = chart_axes(ax, size=(9, sum(heights) + 1.1 if entries else 1.5))
-    frame.title.set_text("\n".join(fonts.flowed(headline(past), 12, size_in_points(frame)[0])))
+    frame.title.set_text("\n".join(fonts.flowed(past.headline, 12, size_in_points(frame)[0])))
     frame.set_axis_off()
     shares = np.array(heights) / sum(heights)
     boxes = [(0, top - share, 1, share) for top, share in zip(shares.cumsum(), shares, strict=True)]
@@ -54,8 +54,8 @@ def _lines_of(past: History) -> list[LaneLine]:
     blamed = past.blame().query("kind == 'observation'")
     listed = set(zip(blamed["entity"], blamed["text"], strict=True))
     # An old version may reveal a secret, which must be masked before labels split it into words.
-    labels = relabelled(topics_of(graph), graph.masked_by(mask_of(past)))
-    known = Chronology(graph, log=arrivals(past))
+    labels = relabelled(topics_of(graph), graph.masked_by(past.mask))
+    known = Chronology(graph, log=past.arrivals)
     return [
         LaneLine(labels[fact.entity], order, learned, "history" if basis == "log" else basis)
         for fact, (order, learned, basis) in zip(known.facts, known.stamps, strict=True)

@@ -11,10 +11,8 @@ from client_logs import CLIENTS, Step, text_of
 from support import ROOT, entity, jsonl, quick_cli, relation
 
 import memkit
-from memkit.changes.history import arrivals, caveats_of
-from memkit.changes.logs import log_file
-from memkit.changes.logs.call_log import calls_of
-from memkit.changes.logs.file_states import FileStates
+from memkit.changes.logs import log_files
+from memkit.changes.logs.own_log import FileStates
 from memkit.changes.logs.results import result_of
 from memkit.errors import ConflictError, MemkitWarning, UsageError
 from memkit.files import guard, lock as locks
@@ -88,7 +86,7 @@ def test_two_real_servers_and_an_editor_share_a_memory_and_a_log(memory, log, tm
 
     past = memkit.history(log)
     assert past.commits.observations_added.tolist() == [3, *[1] * 51]
-    assert past.commits.author.nunique() == 2 and not caveats_of(past)
+    assert past.commits.author.nunique() == 2 and not past.caveats
     assert past.lost()[["text", "commit"]].values.tolist() == [["Grinds rye", "before-101"]]
     assert "Grinds rye" in quick_cli("log", log, "--lost").stdout
     assert quick_cli("replay", log, "-o", tmp_path / "new").returncode == 0
@@ -132,8 +130,8 @@ def test_the_log_gives_the_file_after_every_call(memory, log, seed):
         if outcome.error is None:
             assert replayed(log).graph == outcome.graph
 
-    states, calls = FileStates(), calls_of(memkit.load_calls(log))
-    assert [states.take(call.change)[1].data for call, _ in calls] == expected
+    states, changes = FileStates(), memkit.load_calls(log).file_changes
+    assert [states.take(change)[1].data for change in changes] == expected
     past = memkit.history(log)
     for row in past.commits.query("state == 'ok' and commit.str.startswith('call')").itertuples():
         memory.write_bytes(expected[int(row.commit.removeprefix("call-")) - 1])
@@ -159,7 +157,7 @@ def test_it_is_the_history_that_git_gives(memory, repo, tmp_path_factory):
     assert facts(ours) == facts(gits) and ours.restore() == gits.restore()
     assert ours.commits.commit.tolist() == ["before-1", "call-1", "call-2", "before-3"]
     assert len(ours.diff("call-2")) == 3 and ours.at("2100-01-01") == gits.graph
-    assert [(step, bool(when)) for step, when in arrivals(ours).values()] == [
+    assert [(step, bool(when)) for step, when in ours.arrivals.values()] == [
         *[(0, False)] * 2,
         (1, True),
     ]
@@ -221,7 +219,8 @@ def test_a_busy_log_delays_a_call_only_so_long(memory, log, monkeypatch):
 
 
 def test_a_memory_too_large_for_a_line_leaves_the_log_readable(memory, log, monkeypatch):
-    monkeypatch.setattr(log_file, "MOST_BYTES", 750)
+    for module in (call_logging, log_files):
+        monkeypatch.setattr(module, "MOST_BYTES", 750)
     session(memory, log)(*add("one"))
     assert any("too large" in remark for remark in remarks(replayed(log)))
 
@@ -253,7 +252,7 @@ def test_a_memory_is_not_saved_over_its_log_or_over_later_changes(memory, log):
 
 def test_a_new_server_goes_on_with_a_log_of_version_1(memory, log):
     log.write_bytes((STORED / "calls-1-release.jsonl").read_bytes())
-    assert "does not record" in caveats_of(memkit.history(log))[0]
+    assert "does not record" in memkit.history(log).caveats[0]
     session(memory, log)(*add("one"))
     assert is_whole(log, memory) and memkit.history(log).graph == memkit.load(memory)
     assert records(log)[0].keys() <= records(log)[-1].keys()
@@ -270,7 +269,7 @@ def test_the_order_of_lines_outlasts_a_clock_that_was_set_back(memory, log):
 def test_a_stored_log_of_version_2_opens_whole(log, memory):
     log.write_bytes(gzip.compress((STORED / "calls-2.jsonl").read_bytes()))
     past = memkit.history(log)
-    assert past.at("before-1") == memkit.load(memory) and not caveats_of(past)
+    assert past.at("before-1") == memkit.load(memory) and not past.caveats
     assert past.lost().text.tolist() == ["Grinds rye"]
     assert replayed(log).graph == past.graph
 
@@ -305,7 +304,7 @@ def test_a_clients_log_gives_a_history_that_says_what_it_lacks(client, log):
     assert past.commits.commit.tolist() == ["before-1", "call-2", "call-3"]
     assert past.lost().text.tolist() == ["Ann", "Likes tea"]
     assert "does not record the memory file" in past._repr_html_()
-    (arrival,) = arrivals(past).values()
+    (arrival,) = past.arrivals.values()
     assert (arrival.when is None) == memkit.load_calls(log).calls.time.isna().all()
 
 

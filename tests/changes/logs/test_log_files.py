@@ -10,7 +10,7 @@ from support import MARKUP, SAMPLES, entity
 
 import memkit
 from memkit import tools
-from memkit.changes.logs import loading, log_file
+from memkit.changes.logs import log_files
 
 ANN = {"name": "Ann", "entityType": "person", "observations": ["Error: 5 tokens truncated"]}
 EMPTY = json.dumps({"entities": [], "relations": []})
@@ -173,8 +173,8 @@ def test_a_file_in_which_nothing_is_understood_gets_a_note(text, tmp_path):
     ids=["first line", "later line", "document", "lines of nothing"],
 )
 def test_every_way_of_reading_has_the_limits(stored, text, tmp_path, monkeypatch):
-    monkeypatch.setattr(log_file, "MOST_BYTES", 2000)
-    monkeypatch.setattr(loading, "_MOST_UNKNOWN_LINES", 100)
+    monkeypatch.setattr(log_files, "MOST_BYTES", 2000)
+    monkeypatch.setattr(log_files, "_MOST_UNKNOWN_LINES", 100)
     with pytest.raises(memkit.FormatError, match=r"over the limit|lines in a row"):
         load(tmp_path, stored(text))
     (tmp_path / "other.jsonl").write_text(text_of(claude_code(STEPS)))

@@ -4,7 +4,6 @@ from support import entity, jsonl
 
 import memkit
 from memkit.changes.chronology import arrivals_in_git
-from memkit.changes.history import arrivals
 
 
 def ann(*texts):
@@ -19,7 +18,7 @@ def test_each_observation_has_its_step_and_only_a_commit_gives_a_date(repo, monk
     found = arrivals_in_git(repo.file)
     days = {fact.text: (step, when and when.day) for fact, (step, when) in found.items()}
     assert days == {"a": (0, 1), "b": (0, 1), "c": (1, 2), "d": (2, None)}
-    assert found == arrivals(memkit.history(repo.file))
+    assert found == memkit.history(repo.file).arrivals
     assert arrivals_in_git(repo.folder / "untracked") == {}
     monkeypatch.setenv("PATH", "")
     assert arrivals_in_git(repo.file) == {}

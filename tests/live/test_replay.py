@@ -4,8 +4,8 @@ import subprocess
 import sys
 
 import pytest
-from client_logs import CLIENTS, Step, claude_code, facts_of, text_of
-from support import SAMPLES, entity, graph
+from client_logs import CLIENTS, Step, anthropic, claude_code, facts_of, text_of
+from support import ROOT, SAMPLES, entity, graph
 
 import memkit
 from memkit import tools
@@ -149,19 +149,38 @@ def test_a_relation_implies_its_ends_only_for_a_release_known_to_check_them():
     ends = checked.graph.entities[["name", "entity_type"]].values.tolist()
     assert ends == [["Ann", "unknown"], ["Bo", "unknown"]] and len(checked.graph.relations) == 1
     for done in (memkit.replay(logged(step)), memkit.replay(logged(step), server="2026.8.31")):
-        assert done.server == "2026.8.31" and done.differences.empty
+        assert done.differences.empty
         assert done.graph.entities.empty and len(done.graph.relations) == 1
 
 
-@pytest.mark.parametrize(
-    ("server", "fit"),
-    [("2025.4.25", "2025.11.25"), *((s, s) for s in ("2026.1.26", "2026.8.31", "1.0.0"))],
-)
-def test_the_release_that_fits_the_replies_is_chosen_and_named(server, fit):
+@pytest.mark.parametrize("server", tools.RELEASES)
+def test_a_log_that_names_no_release_differs_only_where_none_gives_its_reply(server):
     log = logged(*steps_and_end(server)[0])
     for done in (memkit.replay(log), memkit.replay(log, START)):
-        assert done.server == fit and done.differences.empty
-        assert f"It ran as {fit}, which fits the replies" in done._repr_html_()
+        assert done.differences.empty and "The log names no release" in done._repr_html_()
+    assert "open_nodes" in set(memkit.replay(log, graph(entity("Ann", "person"))).differences.tool)
+
+
+@pytest.mark.parametrize("server", ["2025.4.25", "2026.8.31", "1.0.0", "2.2.1"])
+def test_nothing_is_invented_from_the_replies_of_a_real_server(server, tmp_path):
+    rng, memory = random.Random(server), memkit.save(START, tmp_path / "memory.jsonl").path
+    command = [sys.executable, "-m", "memkit", "serve", "--server", server]
+    steps = []
+    with memkit.connect(command, memory) as process:
+        for _ in range(60):
+            call = random_call(rng)
+            reply = process.call(*call)
+            if "error" in reply:
+                steps.append(Step(*call, reply["error"]["message"], True))
+            else:
+                text = "\n".join(block["text"] for block in reply["result"]["content"])
+                steps.append(Step(*call, text, reply["result"].get("isError", False)))
+            # This client logs no times, and each of its endings is a log too.
+            for first in range(0, len(steps), 15):
+                rebuilt = memkit.replay(memkit.load_calls(list(anthropic(steps[first:])))).graph
+                assert facts_of(rebuilt) <= facts_of(memkit.load(memory))
+    whole = memkit.replay(memkit.load_calls(list(anthropic(steps))), START)
+    assert whole.graph == memkit.load(memory) and whole.differences.empty
 
 
 def test_a_write_with_an_unknown_result_counts_only_once_a_reply_bears_it_out():
@@ -194,7 +213,7 @@ def test_the_command_saves_and_replaces_a_file_only_by_force(tmp_path):
     assert "1 of 1 searches came back empty" in run("calls", "log").stdout
     assert "Has a cat" in run("replay", "log", "--output", "out.jsonl").stdout
     assert memkit.load(tmp_path / "out.jsonl").entities.name.tolist() == ["Ann", "Bo"]
-    for flags, chosen in [((), "1.0.0 fitted"), (("--server", "1.0.0"), "1.0.0 given")]:
+    for flags, chosen in [((), "1.0.0 default"), (("--server", "1.0.0"), "1.0.0 given")]:
         result = json.loads(run("replay", "log", "--json", *flags).stdout)
         assert f"{result['server']} {result['server_basis']}" == chosen
     assert "--force" in run("replay", "log", "--output", "out.jsonl").stderr
@@ -221,3 +240,57 @@ def test_a_log_without_results_never_empties_a_file_and_can_rebuild_it(tmp_path)
     assert memkit.load(path) == START
     subprocess.run([*command, "--assume-success"], capture_output=True, check=True)
     assert memkit.load(path).entities.name.tolist() == ["Ada"]
+
+
+RANKED = graph(entity("Ann", "person", "Likes green tea", "Rows"), entity("Bo", "dog", "Barks"))
+SEARCHES = [
+    {"query": "green tea Ann"},
+    {"query": "Who likes tea or coffee?"},
+    {"query": "tea", "entityTypes": ["cat"]},
+    {"query": "zzqx"},
+]
+
+
+@pytest.fixture(scope="module")
+def logs(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("ranked")
+    memkit.save(RANKED, folder / "memory.jsonl")
+    command = [sys.executable, "-m", "memkit", "serve", "--search", "ranked"]
+    with memkit.connect([*command, "--log", folder / "log"], folder / "memory.jsonl") as server:
+        replies = [server.call("search_nodes", each)["result"] for each in SEARCHES]
+    steps = [
+        Step("search_nodes", arguments, reply["content"][0]["text"])
+        for arguments, reply in zip(SEARCHES, replies, strict=True)
+    ]
+    return {"client": logged(*steps), "served": memkit.load_calls(folder / "log")}
+
+
+@pytest.mark.parametrize("kind", ["client", "served"])
+def test_a_ranked_reply_is_no_difference(logs, kind):
+    done = memkit.replay(logs[kind], RANKED)
+    assert done.differences.empty
+
+
+@pytest.mark.parametrize("kind", ["client", "served"])
+def test_a_ranked_miss_is_not_explained_by_exact_search(logs, kind):
+    misses = memkit.replay(logs[kind], RANKED).misses
+    assert misses[["reason", "found"]].values.tolist() == [["ranked", ["Ann"]], ["ranked", []]]
+    assert misses.explanation.str.contains("entityTypes").tolist() == [True, False]
+
+
+def test_ranked_replies_in_their_earlier_form_still_replay():
+    served = memkit.load_calls(ROOT / "tests" / "stored" / "calls-2-ranked.jsonl")
+    assert served.calls.outcome.tolist() == ["ok", "empty", "empty"]
+    assert memkit.replay(served).differences.empty
+    hit = entity("Ann", "person", "Likes green tea", observationCount=2, learned=["#1 2025-03-01"])
+    text = json.dumps({"entities": [hit], "relations": []}, indent=2)
+    log = logged(*[Step("search_nodes", {"query": "Who likes tea?"}, text)])
+    assert memkit.replay(log, RANKED).differences.empty and log.calls.hits[0] == ["Ann"]
+
+
+def test_a_count_that_was_asked_for_is_no_sign_of_a_ranked_search():
+    arguments = {"query": "tea", "observationLimit": 1}
+    text = memkit.tools.call(RANKED, "search_nodes", arguments, "2.2.1").text
+    log = logged(*[Step("search_nodes", arguments, text)])
+    assert memkit.replay(log, RANKED).differences.empty
+    assert len(memkit.replay(log, graph(entity("Bo"))).differences) == 1
