@@ -1,4 +1,8 @@
-"""How much input memkit takes on."""
+"""Paths and the bytes at them, with errors that a user can act on.
+
+`Limits` says how much input memkit takes on, and every read here keeps to it. memkit's own folders
+are here too.
+"""
 
 import os
 import shlex
@@ -16,6 +20,18 @@ from memkit.text.wording import shorten, visible
 
 # Python's own recursion limit is not far beyond this.
 _DEEPEST_POSSIBLE = 300
+
+PathLike = str | os.PathLike[str]
+
+# Every file that SQLite or DuckDB locks has a whole number of these.
+_SMALLEST_PAGE_BYTES = 512
+_COPY_TO_STDOUT = """
+import sys
+try:
+    sys.stdout.buffer.write(open(sys.argv[1], "rb").read(int(sys.argv[2])))
+except OSError as error:
+    sys.exit(error.errno)
+"""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,21 +81,6 @@ def exceeded(what: str, limits: Limits, field: str, line: int | None = None) -> 
         f"raise the limit: load(..., limits=memkit.Limits({field}=...)).",
         line,
     )
-
-
-# Paths and the bytes at them, with errors that a user can act on; and memkit's own folders.
-
-PathLike = str | os.PathLike[str]
-
-# Every file that SQLite or DuckDB locks has a whole number of these.
-_SMALLEST_PAGE_BYTES = 512
-_COPY_TO_STDOUT = """
-import sys
-try:
-    sys.stdout.buffer.write(open(sys.argv[1], "rb").read(int(sys.argv[2])))
-except OSError as error:
-    sys.exit(error.errno)
-"""
 
 
 def as_path(path: PathLike) -> Path:
@@ -132,44 +133,6 @@ def read_file(path: Path, limits: Limits) -> bytes:
         ) from None
 
 
-def first_bytes(path: Path, size: int) -> bytes | None:
-    """Peek at a file. A folder gives no bytes; a pipe, or what cannot be read, gives None."""
-    try:
-        if not path.is_file():
-            return b"" if path.is_dir() else None
-        return _read_keeping_locks(path, size)
-    except OSError:
-        return None
-
-
-def _read_keeping_locks(path: Path, most: int = -1) -> bytes:
-    """Read a file, in a child process if its size is that of a database.
-
-    Closing any descriptor of a file drops all the POSIX locks that the process has on it. If the
-    caller has the database open, another program could then delete the log that it commits to.
-    """
-    size = path.stat().st_size
-    if size % _SMALLEST_PAGE_BYTES:
-        with path.open("rb") as file:
-            return file.read(most)
-    return run_python("-c", _COPY_TO_STDOUT, real_path(path), str(most)) if size else b""
-
-
-def run_python(*arguments: PathLike) -> bytes:
-    """Return the output of a script that needs only the standard library and exits with errno."""
-    done = subprocess.run(
-        [sys.executable, "-I", "-S", *arguments], stdin=subprocess.DEVNULL, capture_output=True
-    )
-    if done.returncode:
-        raise OSError(done.returncode, os.strerror(done.returncode))
-    return done.stdout
-
-
-def _neighbours(folder: Path) -> str:
-    names = sorted(path.name for path in folder.glob("*.json*"))[:5]
-    return f" The folder has {', '.join(map(visible, names))}." if names else ""
-
-
 def read_if_present(path: Path) -> bytes | None:
     try:
         return _read_keeping_locks(path) if path.is_file() else path.read_bytes()
@@ -188,9 +151,29 @@ def read_stream(read: Callable[[int], bytes | str], limits: Limits) -> bytes:
     return b"".join(chunks)
 
 
+def first_bytes(path: Path, size: int) -> bytes | None:
+    """Peek at a file. A folder gives no bytes; a pipe, or what cannot be read, gives None."""
+    try:
+        if not path.is_file():
+            return b"" if path.is_dir() else None
+        return _read_keeping_locks(path, size)
+    except OSError:
+        return None
+
+
 def as_bytes(text: str | bytes) -> bytes:
     # A lone surrogate becomes the JSON escape that stands for it.
     return text.encode("utf-8", "backslashreplace") if isinstance(text, str) else bytes(text)
+
+
+def run_python(*arguments: PathLike) -> bytes:
+    """Return the output of a script that needs only the standard library and exits with errno."""
+    done = subprocess.run(
+        [sys.executable, "-I", "-S", *arguments], stdin=subprocess.DEVNULL, capture_output=True
+    )
+    if done.returncode:
+        raise OSError(done.returncode, os.strerror(done.returncode))
+    return done.stdout
 
 
 def cache_folder() -> Path:
@@ -202,3 +185,21 @@ def bundled(folder: Literal["data", "notebooks"]) -> Path:
     package = Path(__file__).parent
     installed = package / "_bundled" / folder
     return installed if installed.is_dir() else package.parent / folder
+
+
+def _read_keeping_locks(path: Path, most: int = -1) -> bytes:
+    """Read a file, in a child process if its size is that of a database.
+
+    Closing any descriptor of a file drops all the POSIX locks that the process has on it. If the
+    caller has the database open, another program could then delete the log that it commits to.
+    """
+    size = path.stat().st_size
+    if size % _SMALLEST_PAGE_BYTES:
+        with path.open("rb") as file:
+            return file.read(most)
+    return run_python("-c", _COPY_TO_STDOUT, real_path(path), str(most)) if size else b""
+
+
+def _neighbours(folder: Path) -> str:
+    names = sorted(path.name for path in folder.glob("*.json*"))[:5]
+    return f" The folder has {', '.join(map(visible, names))}." if names else ""

@@ -35,9 +35,8 @@ def export(
 
     Likely secrets are masked, except in JSONL, which is a copy of the memory to go on using.
     """
-    from memkit.exporting import render
+    from memkit.exporting import prepare_export
     from memkit.files.exports import write_exports
-    from memkit.graph.graph import require_graph
     from memkit.paths import as_path, real_path
 
     graph = memkit.load(file, encoding=encoding)
@@ -46,13 +45,13 @@ def export(
         save = partial(memkit.save, graph)
         write_and_report(paths, save, dry_run=dry_run, changes=changes, quiet=as_json)
     else:
-        rendered = render(graph, as_path(output), format, "keep" if keep_secrets else "mask")
-        paths = rendered.paths
-        changes = [f"The memory as {rendered.format}, in {count(len(paths), 'file')}."]
-        if stale := len(rendered.files) - len(paths):
+        made = prepare_export(graph, as_path(output), format, "keep" if keep_secrets else "mask")
+        paths = made.paths
+        changes = [f"The memory as {made.format}, in {count(len(paths), 'file')}."]
+        if stale := len(made.files) - len(paths):
             changes.append(f"Without {count(stale, 'note')} of an earlier export.")
         if not dry_run:
-            write_exports(rendered.files, require_graph(graph), rendered.is_disposable)
+            write_exports(made.files, graph, made.is_disposable)
         write_and_report(paths, lambda _: None, dry_run=dry_run, changes=changes, quiet=as_json)
     if as_json:
         print_json(paths)
@@ -74,7 +73,6 @@ def plot(
     import matplotlib.pyplot as plt
 
     from memkit.files.exports import write_export
-    from memkit.graph.graph import require_graph
 
     if output.suffix.lower() not in (".png", ".svg", ".pdf"):
         raise UsageError(f"Cannot draw to {output.name!r}. Use a .png, .svg or .pdf file.")
@@ -84,7 +82,7 @@ def plot(
     plt.savefig(picture := io.BytesIO(), format=output.suffix.lower()[1:], dpi=150)
     write_and_report(
         [output],
-        lambda path: write_export(path, picture.getvalue(), require_graph(graph), _is_our_picture),
+        lambda path: write_export(path, picture.getvalue(), graph, _is_our_picture),
         dry_run=dry_run,
         changes=["A picture of the memory." if query is None else "A picture of the result."],
         quiet=as_json,

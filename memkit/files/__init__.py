@@ -1,6 +1,11 @@
-"""Memory files: reading, writing and finding them, and their versions in git.
+"""Memories on disk: reading, writing and finding them.
 
-`loading.py` and `load_many.py` turn a source into a graph or frames, with the help of `reader/`.
-`writer/` is the only code that replaces a user's file. `discovery/` finds memory files from MCP
-clients' configurations, and `git/` reads a file's earlier versions.
+To read, `load.py` asks the table in `formats/` whether a path is a database, notes or an export.
+Anything else is a memory file, which `jsonl.py` reads with the modules that its docstring lists.
+`stack.py` loads many memories at once, and `encodings.py` makes text of bytes for every reader.
+
+To write, `save.py` and `exports.py` decide on the bytes and hand them to `guard.py`, which alone
+replaces a user's file, under `lock.py` and through `atomic.py`.
+
+`discovery/` finds memory files from the configurations of MCP clients.
 """

@@ -1,15 +1,18 @@
-"""Collecting records and notes, and resolving what depends on the whole file."""
+"""From JSON objects to entities and relations, whatever their keys are called.
+
+`read_record` reads one object into a `GraphBuilder`. That gathers the records and notes, and at the
+end resolves what depends on the whole file, such as relations that use ids.
+"""
 
 import json
 from collections import Counter, defaultdict
+from collections.abc import Collection
 from typing import Any, NamedTuple
 
 from msgspec.structs import replace
 
 from memkit.errors import AmbiguityError, FormatError
-from memkit.files import importers as mem0, importers as neo4j
 from memkit.files.field_names import ID_KEYS, NESTING_KEYS, has, key_for, kind_of, tag_of
-from memkit.files.importers import Mem0Export, Neo4jExport
 from memkit.graph.graph import Graph
 from memkit.graph.records import (
     ENTITY_KEYS,
@@ -22,12 +25,11 @@ from memkit.graph.records import (
     json_value,
     unusual_order,
 )
-from memkit.graph.source import Source
 from memkit.text.jsontext import to_json
 from memkit.text.wording import quoted
 
 
-class ObservationRow(NamedTuple):
+class _ObservationRow(NamedTuple):
     name: str
     entity_type: str | None
     observations: list[tuple[str, Json]]
@@ -35,13 +37,16 @@ class ObservationRow(NamedTuple):
 
 
 class GraphBuilder:
+    """Gathers records and notes, and resolves what depends on the whole input."""
+
     def __init__(self) -> None:
         self.entities: list[Entity] = []
         self.relations: list[Relation] = []
+        #: Relations whose ends are names already, even where a name looks like an id.
+        self.named_relations: list[Relation] = []
         self.foreign: list[Foreign] = []
-        self.rows: list[ObservationRow] = []
+        self.rows: list[_ObservationRow] = []
         self.notes: list[Note] = []
-        self.neo4j, self.mem0 = Neo4jExport(), Mem0Export()
         #: The key under which entities nest their relations, if they do.
         self.nesting_key: str | None = None
         self.replies = 0
@@ -53,27 +58,18 @@ class GraphBuilder:
         self._remarks.setdefault((code, message), Note(line, code, message, text))
         self._times[code, message] += 1
 
-    def take_foreign(self) -> list[Foreign]:
-        """Remove the foreign records and the remarks on them, so that they can be read again."""
-        for key in [key for key in self._remarks if key[0] == "foreign-record"]:
-            del self._remarks[key], self._times[key]
-        taken, self.foreign = self.foreign, []
-        return taken
-
     def finish(self) -> Graph:
         if self.replies > 1:
             raise FormatError(
                 f"It is ambiguous: it contains {self.replies} tool replies, each with a graph. "
                 "Keep only the one you mean."
             )
-        store, exported = self._add_exports()
         if self.rows:
             self._join_rows()
         if self.nesting_key:
             self._drop_empty_nests(self.nesting_key)
         self._resolve_ids()
-        # These ends are names already, even where a name looks like an id.
-        self.relations += exported
+        self.relations += self.named_relations
         remarks = [
             note._replace(message=f"{note.message} ({self._times[key]:,} times)")
             if self._times[key] > 1
@@ -82,23 +78,7 @@ class GraphBuilder:
         ]
         notes = sorted(self.notes + remarks, key=lambda note: note.line or 0)
         parts = tuple(self.entities), tuple(self.relations), tuple(self.foreign), tuple(notes)
-        return Graph(*parts, Source(store=store))
-
-    def _add_exports(self) -> tuple[str | None, list[Relation]]:
-        """Add the entities of other stores. Return the store that the file is, and its relations.
-
-        A memory file into which somebody pasted a part of an export is still a memory file.
-        """
-        is_memory_file = bool(self.entities or self.relations or self.rows)
-        store, relations = None, []
-        exports = {"a Neo4j export": self.neo4j.records(), "a mem0 export": self.mem0.records()}
-        for phrase, (entities, more, notes) in exports.items():
-            self.entities += entities
-            relations += more
-            self.notes += notes
-            if notes and not is_memory_file:
-                store = phrase
-        return store, relations
+        return Graph(*parts)
 
     def _join_rows(self) -> None:
         owners: dict[tuple[str, str | None], int] = {}
@@ -155,43 +135,36 @@ class GraphBuilder:
                 self.remark(old.line, "id-endpoints", "Relations hold ids; read as the names.")
 
 
-# Step 4: one JSON object to an entity or a relation, whatever its keys are called.
-
-
-class _Unusable(Exception):
-    """The record lacks something that cannot be guessed."""
-
-
 def read_record(
-    into: GraphBuilder, value: Any, line: int | None, listed_as: str | None, text: str | None
+    into: GraphBuilder,
+    value: Any,
+    line: int | None,
+    listed_as: str | None = None,
+    text: str | None = None,
 ) -> None:
     """`listed_as` is the kind that a document's section gave it; `text` is its own source."""
     line = getattr(value, "line", line)
     try:
         if not isinstance(value, dict) or listed_as == "unusable":
             raise _Unusable("Not an entity or a relation.")
-        if listed_as == "mem0":
-            _read_from_mem0(into, value, line)
-        elif listed_as != "foreign" and neo4j.is_element(value):
-            into.neo4j.add(value, line)
-        else:
-            _Record(into, value, line, text).read(listed_as)
+        _Record(into, value, line, text).read(listed_as)
     except _Unusable as reason:
         into.notes.append(Note(line, "unusable-record", str(reason), text or to_json(value)))
     except AmbiguityError as doubt:
         into.notes.append(Note(line, "ambiguous", str(doubt), text or to_json(value)))
 
 
-def _read_from_mem0(into: GraphBuilder, item: Json, line: int | None) -> None:
-    if not (mem0.text_key(item) or mem0.is_relation(item)):
-        raise _Unusable("Neither a memory with its text, nor a relation with its ends.")
-    if mem0.is_withdrawn(item):
-        into.foreign.append(Foreign(line, json_value(item, "")))
-        into.remark(
-            line, "foreign-record", "A deleted or archived memory; kept, but not as a fact."
-        )
-    else:
-        into.mem0.add(item, line)
+def as_extra(fields: Json, reserved: Collection[str]) -> Json:
+    """Make fields fit to be extra ones: a key that the format uses gets a prefix.
+
+    >>> as_extra({"type": "much", "since": 1993}, reserved=["type"])
+    {'extra.type': 'much', 'since': 1993}
+    """
+    return {f"extra.{key}" if key in reserved else key: value for key, value in fields.items()}
+
+
+class _Unusable(Exception):
+    """The record lacks something that cannot be guessed."""
 
 
 class _Record:
@@ -261,8 +234,7 @@ class _Record:
         if any(fields for _, fields in observations):
             entity = entity.with_observations(observations)
         else:
-            texts = tuple(text for text, _ in observations)
-            entity = Entity(name, entity_type, texts, entity.line, entity.extra, entity.keys)
+            entity = replace(entity, observations=tuple(text for text, _ in observations))
         self._into.entities.append(entity)
         self._into.relations += nested
 
@@ -283,7 +255,7 @@ class _Record:
             shared["extra.text"] = json_value(self._rest["text"], "")
         pairs = self._observations(value if isinstance(value, list) else [value])
         described = [(text, shared | fields) for text, fields in pairs]
-        self._into.rows.append(ObservationRow(name, entity_type, described, self._line))
+        self._into.rows.append(_ObservationRow(name, entity_type, described, self._line))
         self._remark("observation-row", "Observations on rows of their own joined their entity.")
 
     def _take_observations(self) -> Any:
@@ -369,10 +341,7 @@ class _Record:
         return to_json(value)
 
     def _extra_and_keys(self, usual: tuple[str, ...]) -> tuple[Json | None, tuple[str, ...] | None]:
-        extra = {
-            f"extra.{key}" if key in usual else key: json_value(value, "")
-            for key, value in self._rest.items()
-        }
+        extra = as_extra(json_value(self._rest, ""), usual)
         return extra or None, unusual_order(self._fields, (*usual, *extra))
 
     def _report(self, code: str, message: str) -> None:

@@ -5,7 +5,7 @@ no backup of what it replaces in its own folder.
 """
 
 import warnings
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from typing import Literal, get_args
@@ -13,6 +13,7 @@ from typing import Literal, get_args
 from memkit.errors import FileError, FormatError, MemkitWarning, UsageError
 from memkit.files.encodings import refuse_garbled
 from memkit.files.formats import database_of, table_files
+from memkit.files.formats.common import IsDisposable
 from memkit.files.guard import GuardedFile, Write, back_up_privately, withdraw_copies
 from memkit.files.jsonl import read_bytes
 from memkit.files.signatures import is_database
@@ -24,8 +25,6 @@ from memkit.text.personal_data import personal_data_in
 from memkit.text.wording import count
 
 Secrets = Literal["mask", "keep"]
-#: Recognises an earlier export that nobody has edited, which is replaced without a backup.
-IsDisposable = Callable[[bytes], bool]
 
 
 def to_pass_on(graph: Graph, secrets: Secrets, stacklevel: int) -> Graph:
@@ -50,14 +49,6 @@ def to_pass_on(graph: Graph, secrets: Secrets, stacklevel: int) -> Graph:
     if remarks:
         warnings.warn(" ".join(remarks), MemkitWarning, stacklevel=stacklevel + 1)
     return shared
-
-
-def _secrets_in(graph: Graph) -> set[str]:
-    found: dict[str, str] = {}
-    texts = {text for record in graph.records() for text in texts_in(record)}
-    for text, key in texts | {(text, "") for text in graph.other_text()}:
-        substituted(text, graph.mask.spans(text, key), lambda _, s: found.setdefault(s, s))
-    return set(found)
 
 
 def write_export(
@@ -111,6 +102,22 @@ def write_exports(
             warnings.warn(f"{message} Backups are in {shown(folder)}.", MemkitWarning, stacklevel=3)
 
 
+def refuse_early(path: PathLike) -> None:
+    """Refuse now what `write_export` would refuse after a long run."""
+    target = real_path(path)
+    _refuse_database(target)
+    if target.is_file():
+        _refuse_memory(target, read_if_present(target) or b"")
+
+
+def _secrets_in(graph: Graph) -> set[str]:
+    found: dict[str, str] = {}
+    texts = {text for record in graph.records() for text in texts_in(record)}
+    for text, key in texts | {(text, "") for text in graph.other_text()}:
+        substituted(text, graph.mask.spans(text, key), lambda _, s: found.setdefault(s, s))
+    return set(found)
+
+
 def _refuse_own_memory(target: Path, graph: Graph | None) -> None:
     if graph is None or (origin := graph.source.origin) is None:
         return
@@ -118,14 +125,6 @@ def _refuse_own_memory(target: Path, graph: Graph | None) -> None:
         raise FileError(f"{shown(target)} is the memory file itself. Export to another path.")
     if graph.source.store and _is_part_of(origin.path, target):
         raise FileError(f"{shown(target)} is part of the memory itself. Export to another path.")
-
-
-def refuse_early(path: PathLike) -> None:
-    """Refuse now what `write_export` would refuse after a long run."""
-    target = real_path(path)
-    _refuse_database(target)
-    if target.is_file():
-        _refuse_memory(target, read_if_present(target) or b"")
 
 
 def _refuse_database(target: Path) -> None:

@@ -34,9 +34,8 @@ from platformdirs import user_data_path
 from xxhash import xxh32_hexdigest
 
 from memkit.errors import ConflictError, FileError
-from memkit.files import atomic, lock as locks
-from memkit.files.atomic import replace_file
-from memkit.files.formats import database_of, read_only_kind
+from memkit.files import atomic, lock
+from memkit.files.formats import database_of, has_export_suffix, read_only_kind
 from memkit.files.signatures import is_call_log, is_sqlite_log
 from memkit.paths import (
     PathLike,
@@ -110,16 +109,14 @@ class GuardedFile:
     ) -> None:
         self._path, self._on_rescue, self._shared = as_path(path).absolute(), on_rescue, shared
         self._last = _Look(None, None)
-        self._stamp_is_reliable = False
         self._unrescued: list[bytes] = []
 
     def read(self) -> bytes | None:
         """Return the file's bytes, or None if there is no file."""
-        if not (self._stamp_is_reliable and _stamp(self._path) == self._last.stamp):
-            self._look_until_settled()
-            # A read must work in a folder that cannot be written. The next write tries again.
-            with suppress(OSError):
-                self._rescue()
+        self._look_until_settled()
+        # A read must work in a folder that cannot be written. The next write tries again.
+        with suppress(OSError):
+            self._rescue()
         return self._last.data
 
     def write(self, plan: Callable[[bytes | None], Write | None]) -> Written:
@@ -128,7 +125,7 @@ class GuardedFile:
         if self._shared:
             refuse_read_only(self._path)
         _require_writable(target)
-        with _errors_naming(target), locks.held(self._path) if self._shared else nullcontext():
+        with _errors_naming(target), lock.held(self._path) if self._shared else nullcontext():
             deadline = time.monotonic() + _REDO_SECONDS
             while time.monotonic() < deadline:
                 self._look_until_settled()
@@ -146,13 +143,13 @@ class GuardedFile:
             return Written(target)
         old = self._last.data
         folder = withdraw_copies(target) if write.redacts else None
-        rejected = set_aside(target, write.rejected, folder)
+        rejected = _set_aside(target, write.rejected, folder)
         if write.data == old:
             return Written(target, None, rejected)
-        backup = back_up(target, old, folder) if write.back_up and old else None
+        backup = _back_up(target, old, folder) if write.back_up and old else None
         if not atomic.replace_file(target, write.data, only_if=partial(self._is_unchanged, target)):
             return None
-        self._last, self._stamp_is_reliable = _Look(_stamp(target), write.data), False
+        self._last = _Look(_stamp(target), write.data)
         return Written(target, backup, rejected)
 
     def _is_unchanged(self, target: Path) -> bool:
@@ -172,7 +169,6 @@ class GuardedFile:
             if before.data and _looks_half_written(look, before):
                 self._unrescued.append(before.data)
         self._last = look
-        self._stamp_is_reliable = look.stamp is not None and _is_old(look.stamp)
 
     def _look(self) -> _Look:
         # Stat before reading: a write in between then forces another read, and is never missed.
@@ -180,8 +176,94 @@ class GuardedFile:
 
     def _rescue(self) -> None:
         while self._unrescued:
-            self._on_rescue(back_up(real_path(self._path), self._unrescued[0]))
+            self._on_rescue(_back_up(real_path(self._path), self._unrescued[0]))
             del self._unrescued[0]
+
+
+def refuse_read_only(path: PathLike) -> None:
+    """Raise FileError if JSONL written at `path` would destroy something of another kind."""
+    file = as_path(path)
+    if kind := read_only_kind(file):
+        raise FileError(
+            f"{shown(file)} is {kind}, which memkit reads and never writes. {how_to_copy(file)}"
+        )
+    if not file.exists() and has_export_suffix(file):
+        raise FileError(f"{shown(file)} would hold JSONL. Name a .jsonl file, or use export.")
+    head = first_bytes(file, 64) or b""
+    if is_call_log(head):
+        raise FileError(f"{shown(file)} is a log of calls. Keep the memory in another file.")
+    if is_sqlite_log(head) or database_of(real_path(file)):
+        raise FileError(f"{shown(file)} is a part of a database. Name another file.")
+
+
+def how_to_copy(store: Path) -> str:
+    """Give the commands that copy a store to a JSONL file that does not exist yet."""
+    source = str(store.absolute())
+    stem = real_path(store).stem.lstrip("-~") or "memory"
+    names = chain([f"{stem}.jsonl"], (f"{stem}-{number}.jsonl" for number in count(2)))
+    copy = next(name for name in names if not os.path.lexists(name))
+    command = command_line(["memkit", "export", source, copy])
+    return (
+        f"Work on a JSONL copy, from `{visible(command)}` or, in Python, from "
+        f"`memkit.save(memkit.load({source!r}), {copy!r})`."
+    )
+
+
+def back_up_privately(path: Path, data: bytes) -> Path:
+    """Back up where the copy is not shared or committed along with the file's folder."""
+    return _back_up(path, data, _private_folder(path))
+
+
+def copies_beside(path: Path) -> list[Path]:
+    """List a file's backups and its `.rejected` file."""
+    name = glob.escape(path.name)
+    return [*path.parent.glob(f"{name}.*Z.bak"), *path.parent.glob(f"{name}.rejected")]
+
+
+def withdraw_copies(path: Path) -> Path:
+    """Move the copies beside a file to the private folder, and return that."""
+    folder = _private_folder(path)
+    for copy in copies_beside(path):
+        if copy.suffix == ".bak":
+            shutil.move(copy, folder / copy.name)
+        else:
+            _back_up(copy, copy.read_bytes(), folder)
+            copy.unlink()
+    return folder
+
+
+def _back_up(path: Path, data: bytes, folder: Path | None = None) -> Path:
+    """Write `data` to a new file. Names sort by time, so the backups can serve as a history."""
+    while True:
+        name = f"{path.name}.{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}.bak"
+        backup = (folder or path.parent) / name
+        if not backup.exists() and atomic.replace_file(backup, data, owner_of=path):
+            return backup
+
+
+def _private_folder(path: Path) -> Path:
+    """Create and return the user's own folder for copies of the files beside `path`."""
+    backups = user_data_path("memkit") / "backups"
+    backups.mkdir(mode=0o700, parents=True, exist_ok=True)
+    folder = backups / f"{path.parent.name[:40]}-{xxh32_hexdigest(bytes(path.parent))}"
+    folder.mkdir(exist_ok=True)
+    return folder
+
+
+def _set_aside(path: Path, texts: Iterable[str], folder: Path | None = None) -> Path | None:
+    """Add each text to the `.rejected` file of `path`, unless it is there already."""
+    lines = dict.fromkeys(text.encode("utf-8", "surrogateescape") + b"\n" for text in texts)
+    if not lines:
+        return None
+    rejected = (folder or path.parent) / f"{path.name}.rejected"
+    while True:
+        earlier = read_if_present(rejected) or b""
+        if earlier and not earlier.endswith(b"\n"):
+            earlier += b"\n"
+        searchable = b"\n" + earlier
+        new = [line for line in lines if b"\n" + line not in searchable]
+        if not new or atomic.replace_file(rejected, earlier + b"".join(new), owner_of=path):
+            return rejected
 
 
 def _looks_half_written(now: _Look, before: _Look) -> bool:
@@ -212,12 +294,6 @@ def _stamp(path: Path) -> _Stamp | None:
     return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
-def _is_old(stamp: _Stamp) -> bool:
-    """Tell whether the file system's clock has ticked since, so that a write would show."""
-    tick_seconds = 0.05 if stamp.modified_ns % 10**9 else 2
-    return time.time() - max(stamp.modified_ns, stamp.changed_ns) / 1e9 > tick_seconds
-
-
 def _require_writable(path: Path) -> None:
     if not path.parent.is_dir():
         raise FileError(f"Cannot write {shown(path)}: its folder does not exist. Create it first.")
@@ -238,97 +314,3 @@ def _errors_naming(path: Path) -> Iterator[None]:
             f"Cannot write {shown(path)}: {error.strerror or error}. The file is as it was. Check "
             "the free space, the folder's permissions, and that no program holds the file open."
         ) from error
-
-
-# Backups and the `.rejected` file, which keep what a write would otherwise lose.
-
-
-def back_up(path: Path, data: bytes, folder: Path | None = None) -> Path:
-    """Write `data` to a new file. Names sort by time, so the backups can serve as a history."""
-    while True:
-        name = f"{path.name}.{datetime.now(UTC):%Y%m%dT%H%M%S.%fZ}.bak"
-        backup = (folder or path.parent) / name
-        if not backup.exists() and replace_file(backup, data, owner_of=path):
-            return backup
-
-
-def back_up_privately(path: Path, data: bytes) -> Path:
-    """Back up where the copy is not shared or committed along with the file's folder."""
-    return back_up(path, data, private_folder(path))
-
-
-def private_folder(path: Path) -> Path:
-    """Create and return the user's own folder for copies of the files beside `path`."""
-    backups = user_data_path("memkit") / "backups"
-    backups.mkdir(mode=0o700, parents=True, exist_ok=True)
-    folder = backups / f"{path.parent.name[:40]}-{xxh32_hexdigest(bytes(path.parent))}"
-    folder.mkdir(exist_ok=True)
-    return folder
-
-
-def copies_beside(path: Path) -> list[Path]:
-    """List a file's backups and its `.rejected` file."""
-    name = glob.escape(path.name)
-    return [*path.parent.glob(f"{name}.*Z.bak"), *path.parent.glob(f"{name}.rejected")]
-
-
-def withdraw_copies(path: Path) -> Path:
-    """Move the copies beside a file to the private folder, and return that."""
-    folder = private_folder(path)
-    for copy in copies_beside(path):
-        if copy.suffix == ".bak":
-            shutil.move(copy, folder / copy.name)
-        else:
-            back_up(copy, copy.read_bytes(), folder)
-            copy.unlink()
-    return folder
-
-
-def set_aside(path: Path, texts: Iterable[str], folder: Path | None = None) -> Path | None:
-    """Add each text to the `.rejected` file of `path`, unless it is there already."""
-    lines = dict.fromkeys(text.encode("utf-8", "surrogateescape") + b"\n" for text in texts)
-    if not lines:
-        return None
-    rejected = (folder or path.parent) / f"{path.name}.rejected"
-    while True:
-        earlier = read_if_present(rejected) or b""
-        if earlier and not earlier.endswith(b"\n"):
-            earlier += b"\n"
-        searchable = b"\n" + earlier
-        new = [line for line in lines if b"\n" + line not in searchable]
-        if not new or replace_file(rejected, earlier + b"".join(new), owner_of=path):
-            return rejected
-
-
-# What no memory file may replace: a memory in another form, or a log of calls.
-
-_EXPORT_SUFFIXES = (".csv", ".parquet", ".graphml", ".gexf", ".html", ".mmd")
-
-
-def refuse_read_only(path: PathLike) -> None:
-    """Raise FileError if JSONL written at `path` would destroy something of another kind."""
-    file = as_path(path)
-    if kind := read_only_kind(file):
-        raise FileError(
-            f"{shown(file)} is {kind}, which memkit reads and never writes. {how_to_copy(file)}"
-        )
-    if not file.exists() and file.suffix.lower() in _EXPORT_SUFFIXES:
-        raise FileError(f"{shown(file)} would hold JSONL. Name a .jsonl file, or use export.")
-    head = first_bytes(file, 64) or b""
-    if is_call_log(head):
-        raise FileError(f"{shown(file)} is a log of calls. Keep the memory in another file.")
-    if is_sqlite_log(head) or database_of(real_path(file)):
-        raise FileError(f"{shown(file)} is a part of a database. Name another file.")
-
-
-def how_to_copy(store: Path) -> str:
-    """Give the commands that copy a store to a JSONL file that does not exist yet."""
-    source = str(store.absolute())
-    stem = real_path(store).stem.lstrip("-~") or "memory"
-    names = chain([f"{stem}.jsonl"], (f"{stem}-{number}.jsonl" for number in count(2)))
-    copy = next(name for name in names if not os.path.lexists(name))
-    command = command_line(["memkit", "export", source, copy])
-    return (
-        f"Work on a JSONL copy, from `{visible(command)}` or, in Python, from "
-        f"`memkit.save(memkit.load({source!r}), {copy!r})`."
-    )

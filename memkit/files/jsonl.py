@@ -1,8 +1,23 @@
-"""Reading bytes or parsed data, by the steps that `__init__.py` describes."""
+"""The memory file: from bytes to a graph, and back.
+
+Real memory files are written by many programs, edited by hand, cut by crashes and merged by git.
+The reader's rule is that every whole record is recovered and nothing is dropped in silence: each
+part of the input becomes a record, a foreign record or a `Note`.
+
+Most files are just as the server wrote them, so each block of lines is first offered to the fast
+path, which takes only the reference format, at msgspec's speed. The rest goes through four steps:
+
+1. `scan.py` finds the JSON values in the text, and describes what lies between them.
+2. `importers.py` takes what belongs to an export of Neo4j or mem0.
+3. `documents.py` takes records out of their containers: arrays, documents and tools' replies.
+4. `dialects.py` turns each record into an entity or a relation, whatever its keys are called.
+
+If no record was found, `signatures.py` says what the input looks like.
+"""
 
 import codecs
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, groupby
 from typing import Any, NamedTuple, cast
 
@@ -10,16 +25,10 @@ import msgspec
 from msgspec.structs import force_setattr, replace
 
 from memkit.errors import AmbiguityError, FormatError
-from memkit.files import (
-    documents,
-    encodings,
-    importers as mem0,
-    scan as json_values,
-    scan as unread_text,
-    signatures as other_files,
-)
+from memkit.files import documents, encodings, scan, signatures
 from memkit.files.dialects import GraphBuilder, read_record
 from memkit.files.field_names import NESTING_KEYS
+from memkit.files.importers import Importer
 from memkit.graph.graph import Graph
 from memkit.graph.records import (
     ENTITY_KEYS,
@@ -36,16 +45,18 @@ from memkit.graph.records import (
 from memkit.paths import DEFAULT_LIMITS, Limits, exceeded
 from memkit.text.jsontext import to_json
 
-_ONE_PAGE = 'It is one page of several: "next" leads to more memories, which may not be here.'
+# Small enough that a damaged line sends little else down the slow path.
+_BLOCK_BYTES = 2**14
+
+_TYPED = msgspec.json.Decoder(Entity | Relation)
+_UNTYPED = msgspec.json.Decoder()
+_encode = msgspec.json.Encoder().encode_lines
 
 
 def read_bytes(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS) -> Graph:
     """Read a file's bytes. Raise FormatError if they are not a memory graph."""
     graph = salvage(data, encoding, limits)
-    _refuse_if_only_ambiguous(graph)
-    if not other_files.is_graph(graph):
-        text = _as_utf8(data, encoding, []).decode("utf-8", "surrogateescape")
-        raise other_files.not_a_graph(text)
+    _require_a_memory(graph, lambda: encodings.decode(_as_utf8(data, encoding, []), "utf-8"))
     return graph
 
 
@@ -53,45 +64,13 @@ def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_L
     """Read whatever can be read, without asking whether it amounts to a memory graph."""
     if len(data) > limits.file_bytes:
         raise exceeded("Its size in bytes", limits, "file_bytes")
-    other_files.refuse_binary(data)
+    signatures.refuse_binary(data)
     into = GraphBuilder()
-    _read_blocks(_as_utf8(data, encoding, into.notes), into, limits)
-    graph = _finished(into)
-    return graph.with_source(raw=data, encoding=encoding, verbatim=_verbatim(graph, data))
-
-
-def _as_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
-    """The fast path takes bytes, so a file that is UTF-8 already is not decoded here."""
-    if (codec := encodings.codec_of(data, encoding)) != "utf-8":
-        notes.append(Note(1, "encoding", f"The file is {codec}; servers read only UTF-8."))
-        text = encodings.decode(data, codec).removeprefix("\ufeff")
-        data = text.encode("utf-8", "surrogateescape")
-    if data.startswith(codecs.BOM_UTF8):
-        notes.append(Note(1, "byte-order-mark", "The file starts with a byte-order mark."))
-        data = data.removeprefix(codecs.BOM_UTF8)
-    if b"\n" not in data and b"}\r{" in data:
-        notes.append(Note(1, "framing", "Lines end in a carriage return alone."))
-        data = data.replace(b"\r", b"\n")
-    return data
-
-
-def _verbatim(graph: Graph, data: bytes) -> dict[tuple[int | None, str], str]:
-    """Find the original lines of each foreign record or unread text that is alone on them."""
-    others = graph.numbered_other_text()
-    in_lines = {"encoding", "framing", "document", "array"}.isdisjoint(
-        n.code for n in graph.note_records
-    )
-    if not (others and in_lines):
-        return {}
-    lines = data.split(b"\n")
-    users = Counter([line for line, _ in others] + [record.line for record in graph.records()])
-    return {
-        (line, text): b"\n".join(lines[line - 1 : line + text.count("\n")]).decode(
-            "utf-8", "surrogateescape"
-        )
-        for line, text in others
-        if line and users[line] == 1
-    }
+    parts = list(_parts(_as_utf8(data, encoding, into.notes), limits))
+    store = _read_parts(parts, into)
+    graph = into.finish()
+    verbatim = _verbatim(graph, data)
+    return graph.with_source(store=store, raw=data, encoding=encoding, verbatim=verbatim)
 
 
 def read_parsed(value: Any) -> Graph:
@@ -101,108 +80,14 @@ def read_parsed(value: Any) -> Graph:
         value = json_value(value, "In the data")
     except RecursionError:
         raise FormatError("The data nests too deeply, or contains itself.") from None
-    unpacked = documents.unpack(value)
-    if unpacked and unpacked.has_more_pages:
-        into.remark(None, "one-page", _ONE_PAGE)
-    for item in unpacked.items if unpacked else [documents.Item(value)]:
-        read_record(into, item.value, None, item.kind, None)
-    graph = _finished(into)
-    _refuse_if_only_ambiguous(graph)
-    if not other_files.is_graph(graph):
-        raise other_files.not_a_graph(to_json(value))
+    importer = Importer(into, [value])
+    unpacked = importer.take(value, None) or documents.unpack(value)
+    for member in unpacked.items if unpacked else [documents.Member(value)]:
+        read_record(into, member.value, None, member.kind)
+    store = importer.finish()
+    graph = into.finish().with_source(store=store)
+    _require_a_memory(graph, lambda: to_json(value))
     return graph
-
-
-def _finished(into: GraphBuilder) -> Graph:
-    """mem0's memories may stand one to a line. Among entities, though, they stay foreign."""
-    if not (into.entities or into.rows) and mem0.lists_memories([r.fields for r in into.foreign]):
-        for record in into.take_foreign():
-            is_mem0 = mem0.text_key(record.fields) or mem0.is_relation(record.fields)
-            read_record(into, record.fields, record.line, "mem0" if is_mem0 else "foreign", None)
-    return into.finish()
-
-
-def _refuse_if_only_ambiguous(graph: Graph) -> None:
-    """An ambiguous line is only a note, unless the input has no other record."""
-    doubt = next((note for note in graph.note_records if note.code == "ambiguous"), None)
-    if doubt and not (graph.entity_records or graph.relation_records):
-        raise FormatError(doubt.message, doubt.line)
-
-
-def _read_blocks(data: bytes, into: GraphBuilder, limits: Limits) -> None:
-    # Blocks that the fast path declines are read together: a value may span several.
-    declined: list[bytes] = []
-    line = declined_line = 1
-    after_block_comment = False
-    for block in blocks(data):
-        if len(block) > limits.record_bytes:
-            _check_lengths(block.split(b"\n"), line, limits)
-        read = None if after_block_comment else read_block(block, line, limits.depth)
-        line += read.line_breaks if read else block.count(b"\n")
-        if read is None or (declined and not read.records):
-            declined.append(block)
-            after_block_comment = after_block_comment or unread_text.may_open_block_comment(block)
-            continue
-        if declined:
-            read_tolerantly(b"".join(declined), declined_line, into, limits)
-        declined, declined_line = [], line
-        for kind, run in groupby(read.records, type):
-            (into.entities if kind is Entity else into.relations).extend(cast(Any, run))
-    read_tolerantly(b"".join(declined), declined_line, into, limits)
-
-
-def _check_lengths(lines: list[bytes], first_line: int, limits: Limits) -> None:
-    for number, line in enumerate(lines, first_line):
-        if len(line) > limits.record_bytes:
-            raise exceeded(f"The length of line {number}", limits, "record_bytes", number)
-
-
-def read_tolerantly(data: bytes, first_line: int, into: GraphBuilder, limits: Limits) -> None:
-    if not data:
-        return
-    text = data.decode("utf-8", "surrogateescape")
-    follows_value = False
-    for piece in json_values.pieces(text, first_line, limits, documents.is_recognised):
-        if piece.value is None:
-            follows_value = follows_value and "\n" not in piece.text
-            _note_leftover(piece, into)
-            continue
-        if follows_value:
-            into.remark(piece.line, "glued", "Records share a line.")
-        follows_value = True
-        into.notes += piece.notes
-        _read_value(piece, into)
-
-
-def _note_leftover(piece: json_values.Piece, into: GraphBuilder) -> None:
-    for note in unread_text.describe(piece.text, piece.line):
-        if note.unread:
-            into.notes.append(note)
-        else:
-            into.remark(note.line, note.code, note.message)
-
-
-def _read_value(piece: json_values.Piece, into: GraphBuilder) -> None:
-    try:
-        unpacked = documents.unpack(piece.value)
-    except AmbiguityError as doubt:
-        into.notes.append(Note(piece.line, "ambiguous", str(doubt), piece.text))
-        return
-    if unpacked is None:
-        if "\n" in piece.text and isinstance(piece.value, dict):
-            into.remark(piece.line, "framing", "Records are spread over several lines.")
-        read_record(into, piece.value, piece.line, None, piece.text)
-        return
-    into.replies += unpacked.is_reply
-    code = "array" if isinstance(piece.value, list) and not unpacked.is_reply else "document"
-    into.remark(piece.line, code, f"The records are in {unpacked.shape}, not one to a line.")
-    if unpacked.has_more_pages:
-        into.remark(piece.line, "one-page", _ONE_PAGE)
-    for item in unpacked.items:
-        read_record(into, item.value, piece.line, item.kind, None)
-
-
-# A graph as the bytes of a memory file, with everything that it carries.
 
 
 def render(graph: Graph, final_newline: bool = True, keep: Iterable[Note] = ()) -> bytes:
@@ -233,32 +118,71 @@ def read_back(data: bytes, meant: Graph) -> Graph:
     return read
 
 
-# Reading runs of lines that are in the reference format, at msgspec's speed.
+class _Records(NamedTuple):
+    """A block of lines that the fast path has read."""
 
-# Small enough that a damaged line sends little else down the slow path.
-BLOCK_BYTES = 2**14
-
-_TYPED = msgspec.json.Decoder(Entity | Relation)
-_UNTYPED = msgspec.json.Decoder()
-_encode = msgspec.json.Encoder().encode_lines
-
-
-class Read(NamedTuple):
     records: list[Entity | Relation]
     line_breaks: int
 
 
-def blocks(data: bytes) -> Iterator[bytes]:
+def _as_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
+    """The fast path takes bytes, so a file that is UTF-8 already is not decoded here."""
+    if (codec := encodings.codec_of(data, encoding)) != "utf-8":
+        notes.append(Note(1, "encoding", f"The file is {codec}; servers read only UTF-8."))
+        text = encodings.decode(data, codec).removeprefix("\ufeff")
+        data = text.encode("utf-8", "surrogateescape")
+    if data.startswith(codecs.BOM_UTF8):
+        notes.append(Note(1, "byte-order-mark", "The file starts with a byte-order mark."))
+        data = data.removeprefix(codecs.BOM_UTF8)
+    if b"\n" not in data and b"}\r{" in data:
+        notes.append(Note(1, "framing", "Lines end in a carriage return alone."))
+        data = data.replace(b"\r", b"\n")
+    return data
+
+
+def _parts(data: bytes, limits: Limits) -> Iterator[_Records | scan.Piece]:
+    """Yield, in order, the runs of records that the fast path takes and the pieces of the rest."""
+
+    def scanned(blocks: list[bytes], first_line: int) -> Iterable[scan.Piece]:
+        text = encodings.decode(b"".join(blocks), "utf-8")
+        return scan.pieces(text, first_line, limits, documents.is_recognised) if text else ()
+
+    # Blocks that the fast path declines are scanned together: a value may span several.
+    declined: list[bytes] = []
+    line = declined_line = 1
+    after_block_comment = False
+    for block in _blocks(data):
+        if len(block) > limits.record_bytes:
+            _check_lengths(block.split(b"\n"), line, limits)
+        run = None if after_block_comment else _read_block(block, line, limits.depth)
+        line += run.line_breaks if run else block.count(b"\n")
+        if run is None or (declined and not run.records):
+            declined.append(block)
+            after_block_comment = after_block_comment or scan.may_open_block_comment(block)
+            continue
+        yield from scanned(declined, declined_line)
+        declined, declined_line = [], line
+        yield run
+    yield from scanned(declined, declined_line)
+
+
+def _blocks(data: bytes) -> Iterator[bytes]:
     """Cut the data into runs of whole lines."""
     start = 0
     while start < len(data):
-        end = data.find(b"\n", start + BLOCK_BYTES) + 1 or len(data)
+        end = data.find(b"\n", start + _BLOCK_BYTES) + 1 or len(data)
         yield data[start:end]
         start = end
 
 
-def read_block(block: bytes, first_line: int, max_depth: int) -> Read | None:
-    """Return None unless every line is a record in the reference format, or blank."""
+def _check_lengths(lines: list[bytes], first_line: int, limits: Limits) -> None:
+    for number, line in enumerate(lines, first_line):
+        if len(line) > limits.record_bytes:
+            raise exceeded(f"The length of line {number}", limits, "record_bytes", number)
+
+
+def _read_block(block: bytes, first_line: int, max_depth: int) -> _Records | None:
+    """The fast path. Return None unless each line is blank or in the reference format."""
     try:
         records = _TYPED.decode_lines(block)
         # The typed decoder overlooks line breaks, key order, and extra or repeated keys.
@@ -269,12 +193,12 @@ def read_block(block: bytes, first_line: int, max_depth: int) -> Read | None:
         return None
     for number, record in enumerate(records, first_line):
         force_setattr(record, "line", number)
-    return Read(records, len(records))
+    return _Records(records, len(records))
 
 
 def _read_line_by_line(
     block: bytes, records: list[Entity | Relation], first_line: int, max_depth: int
-) -> Read | None:
+) -> _Records | None:
     lines = block.split(b"\n")
     filled = {number: line for number, line in enumerate(lines, first_line) if line.strip(b" \t\r")}
     objects = list(map(_UNTYPED.decode, filled.values()))
@@ -290,10 +214,83 @@ def _read_line_by_line(
             extra = {key: value for key, value in fields.items() if key not in usual}
             keys = unusual_order(fields, (*usual, *extra))
         completed.append(replace(record, line=number, extra=extra or None, keys=keys))
-    return Read(completed, len(lines) - 1)
+    return _Records(completed, len(lines) - 1)
 
 
 def _may_nest(line: bytes, fields: Json, max_depth: int) -> bool:
     """Whether an extra field could contain relations, or be too deep."""
     brackets = line.count(b"[") + line.count(b"{")
     return brackets > max_depth or not fields.keys().isdisjoint(NESTING_KEYS)
+
+
+def _read_parts(parts: list[_Records | scan.Piece], into: GraphBuilder) -> str | None:
+    """Return what messages call the file, if it is another store's export."""
+    values = [part.value for part in parts if isinstance(part, scan.Piece)]
+    has_records = any(part.records for part in parts if isinstance(part, _Records))
+    importer = Importer(into, values, has_records)
+    follows_value = False
+    for part in parts:
+        if isinstance(part, _Records):
+            for kind, run in groupby(part.records, type):
+                (into.entities if kind is Entity else into.relations).extend(cast(Any, run))
+        elif part.value is None:
+            follows_value = follows_value and "\n" not in part.text
+            for note in scan.describe_leftover(part.text, part.line):
+                if note.unread:
+                    into.notes.append(note)
+                else:
+                    into.remark(note.line, note.code, note.message)
+        else:
+            if follows_value:
+                into.remark(part.line, "glued", "Records share a line.")
+            follows_value = True
+            _read_value(part, importer, into)
+    return importer.finish()
+
+
+def _read_value(piece: scan.Piece, importer: Importer, into: GraphBuilder) -> None:
+    into.notes += piece.notes
+    try:
+        unpacked = importer.take(piece.value, piece.line) or documents.unpack(piece.value)
+    except AmbiguityError as doubt:
+        into.notes.append(Note(piece.line, "ambiguous", str(doubt), piece.text))
+        return
+    if unpacked and unpacked.shape:
+        into.replies += unpacked.is_reply
+        code = "array" if isinstance(piece.value, list) and not unpacked.is_reply else "document"
+        into.remark(piece.line, code, f"The records are in {unpacked.shape}, not one to a line.")
+        for member in unpacked.items:
+            read_record(into, member.value, piece.line, member.kind)
+        return
+    if "\n" in piece.text and isinstance(piece.value, dict):
+        into.remark(piece.line, "framing", "Records are spread over several lines.")
+    if unpacked is None:
+        read_record(into, piece.value, piece.line, text=piece.text)
+
+
+def _require_a_memory(graph: Graph, text_of_input: Callable[[], str]) -> None:
+    """An ambiguous line is only a note, unless the input has no other record."""
+    doubt = next((note for note in graph.note_records if note.code == "ambiguous"), None)
+    if doubt and not (graph.entity_records or graph.relation_records):
+        raise FormatError(doubt.message, doubt.line)
+    if not signatures.is_graph(graph):
+        raise signatures.not_a_graph(text_of_input())
+
+
+def _verbatim(graph: Graph, data: bytes) -> dict[tuple[int | None, str], str]:
+    """Find the original lines of each foreign record or unread text that is alone on them."""
+    others = graph.numbered_other_text()
+    in_lines = {"encoding", "framing", "document", "array"}.isdisjoint(
+        n.code for n in graph.note_records
+    )
+    if not (others and in_lines):
+        return {}
+    lines = data.split(b"\n")
+    users = Counter([line for line, _ in others] + [record.line for record in graph.records()])
+    return {
+        (line, text): b"\n".join(lines[line - 1 : line + text.count("\n")]).decode(
+            "utf-8", "surrogateescape"
+        )
+        for line, text in others
+        if line and users[line] == 1
+    }

@@ -208,6 +208,23 @@ def read_source(
     )
 
 
+def sum_up(graph: Graph) -> str:
+    """The reading notes in a sentence or two."""
+    unread = [note for note in graph.note_records if note.unread]
+    codes = list(dict.fromkeys(note.code for note in graph.note_records if not note.unread))
+    sentences = []
+    if unread:
+        sentences.append(f"{count(len(unread), 'piece')} of text could not be read{_at(unread)}.")
+    if "left-out" in codes:
+        codes.remove("left-out")
+        sentences.append("Some of its data is no part of the graph, and was left out.")
+    if codes:
+        sentences.append(f"Read by interpreting: {', '.join(codes)}.")
+    if undecoded := [note for note in graph.note_records if BAD_BYTES in note.message]:
+        sentences.append(f"Some bytes cannot be decoded{_at(undecoded)}. {REMEDY}")
+    return " ".join(sentences)
+
+
 def _read_path(path: PathLike, encoding: str | None, limits: Limits) -> Graph:
     if store := store_at(as_path(path)):
         return store.read(as_path(path), encoding, limits)
@@ -260,23 +277,6 @@ def _accepted(graph: Graph, label: str, strict: bool) -> Graph:
     if graph.note_records:
         warnings.warn(f"{label}: {sum_up(graph)} See .notes.", MemkitWarning, stacklevel=3)
     return graph
-
-
-def sum_up(graph: Graph) -> str:
-    """The reading notes in a sentence or two."""
-    unread = [note for note in graph.note_records if note.unread]
-    codes = list(dict.fromkeys(note.code for note in graph.note_records if not note.unread))
-    sentences = []
-    if unread:
-        sentences.append(f"{count(len(unread), 'piece')} of text could not be read{_at(unread)}.")
-    if "left-out" in codes:
-        codes.remove("left-out")
-        sentences.append("Some of its data is no part of the graph, and was left out.")
-    if codes:
-        sentences.append(f"Read by interpreting: {', '.join(codes)}.")
-    if undecoded := [note for note in graph.note_records if BAD_BYTES in note.message]:
-        sentences.append(f"Some bytes cannot be decoded{_at(undecoded)}. {REMEDY}")
-    return " ".join(sentences)
 
 
 def _at(notes: list[Note]) -> str:

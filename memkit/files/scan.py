@@ -1,6 +1,7 @@
-"""Step 2: text to JSON values, whatever the layout, and the leftover text between them.
+"""Finding the JSON values in a text, whatever the layout, and describing what lies between them.
 
 The widest bracketed span that parses is taken. Where one does not, those inside it are tried.
+Comments are found before any value is, so that a record that is commented out stays out.
 
 A truncated string would make the scanner take all later syntax for text, and text for syntax. So
 two things that no valid string contains also end one: a line break, and an object's start, `{"k`.
@@ -43,12 +44,29 @@ _PRECEDING_KEY = re.compile(r'"(\w+)"\s*:\s*\[?\s*\Z')
 # How far back to look for the key or the punctuation before a value.
 _LOOK_BACK = 80
 
+_COMMENT = "A comment, which is not JSON."
+# The first pattern that matches a line names it.
+_LEFTOVERS = [
+    (
+        re.compile(r"(?:<{7}|={7}|>{7}|\|{7})(?: |$)"),
+        "conflict-marker",
+        "A marker of an unresolved merge; the records on every side were read.",
+    ),
+    (re.compile(r"[\s,]*(?:#|//|```)"), "comment", _COMMENT),
+    (re.compile(r"\s*\ufeff[\s\ufeff]*$"), "byte-order-mark", "A byte-order mark inside the file."),
+    (re.compile(r"[\s,\[\]]*$"), "framing", "Commas, brackets or odd spaces between the records."),
+]
+_NOT_A_RECORD = "Not a whole JSON record."
 
-class Located(dict[str, Any]):
-    """A JSON object that knows the line it starts on."""
+# A comment starts a line or follows an object. Anywhere else it could be part of a cut string.
+_COMMENT_START = re.compile(r"(?:^|(?<=\}))[ \t,]*(/\*|//|#)", re.MULTILINE)
+# A glob such as "**/*.py" inside a later record must not pass for the end of a block comment.
+_BLOCK_END = re.compile(r'\*/(?=[ \t\r]*(?:$|/[*/]|[\]}]\s*$|\{\s*"\w|"\w+"\s*:))', re.MULTILINE)
 
-    __slots__ = ("line",)
-    line: int
+# Strings are matched first, and kept, so that nothing inside one is taken for syntax.
+_WHOLE_STRING = r'("(?:[^"\\]+|\\.)*"?)'
+_INNER_COMMENT = re.compile(_WHOLE_STRING + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TRAILING_COMMA = re.compile(_WHOLE_STRING + r"|,(?=\s*[\]}])", re.DOTALL)
 
 
 class Piece(NamedTuple):
@@ -67,13 +85,49 @@ def pieces(
     is_recognised: Callable[[Any], bool],
 ) -> Iterator[Piece]:
     """All of `text`, in order. Amid damage, only values that `is_recognised` accepts count."""
-    framer = _Framer(text, first_line, limits)
+    scanner = _Scanner(text, first_line, limits)
     position = 0
-    for span, piece in reversed(list(framer.values_backwards(is_recognised))):
-        yield Piece(framer.line_at(position), text[position : span.start])
+    for span, piece in reversed(list(scanner.values_backwards(is_recognised))):
+        yield Piece(scanner.line_at(position), text[position : span.start])
         yield piece
         position = span.end
-    yield Piece(framer.line_at(position), text[position:])
+    yield Piece(scanner.line_at(position), text[position:])
+
+
+def describe_leftover(text: str, first_line: int) -> Iterator[Note]:
+    """Yield a note for each line, or for each comment or damaged record that takes several."""
+    position, line = 0, first_line
+    for start, end in _find_comments(text):
+        if text.startswith("/*", start):
+            yield from _describe_lines(text[position:start], line)
+            line += text.count("\n", position, start)
+            yield Note(line, "comment", _COMMENT, text[start:end])
+            position, line = end, line + text.count("\n", start, end)
+    yield from _describe_lines(text[position:], line)
+
+
+def may_open_block_comment(data: bytes) -> bool:
+    """Tell whether lines after `data` could be inside a comment."""
+    return b"/*" in data and any(
+        opening[1] == "/*" for opening in _COMMENT_START.finditer(data.decode("latin-1"))
+    )
+
+
+def to_strict_json(text: str) -> str:
+    """Line breaks are kept, so errors still name the right line.
+
+    >>> to_strict_json('["a//b", /* c */ 1,]')
+    '["a//b",  1]'
+    """
+    text = _INNER_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
+    return _TRAILING_COMMA.sub(lambda found: found[1] or "", text)
+
+
+class _Located(dict[str, Any]):
+    """A JSON object that knows the line it starts on."""
+
+    __slots__ = ("line",)
+    line: int
 
 
 class _Span(NamedTuple):
@@ -111,14 +165,14 @@ def _find_spans(text: str, tallest: int) -> Iterator[_Span]:
             stack.clear()
 
 
-class _Framer:
+class _Scanner:
     def __init__(self, text: str, first_line: int, limits: Limits) -> None:
         self._text = text
         self._first_line = first_line
         self._limits = limits
         self._line_starts = [found.end() for found in re.finditer("\n", text)]
         self._spans: list[_Span] = []
-        self._uncommented = blank_comments(text)
+        self._uncommented = _blank_comments(text)
         for span in _find_spans(self._uncommented, tallest=limits.depth + 1):
             if span.height > limits.depth:
                 self._refuse_if_json(span)
@@ -178,8 +232,8 @@ class _Framer:
         except ValueError:
             return None
 
-    def _object(self, pairs: list[tuple[str, Any]]) -> Located:
-        fields = Located(pairs)
+    def _object(self, pairs: list[tuple[str, Any]]) -> _Located:
+        fields = _Located(pairs)
         fields.line = self.line_at(next(self._starts, 0))
         if len(fields) < len(pairs):
             self._oddities["repeated-key"] = "A key occurs twice in one object; the last was read."
@@ -236,37 +290,6 @@ class _Framer:
         raise exceeded(f"The depth of nesting on line {line}", self._limits, "depth", line)
 
 
-# The text that is not JSON: comments, damage and conflict markers.
-#
-# Comments are found before any value is, so that a record that is commented out stays out.
-
-_COMMENT = "A comment, which is not JSON."
-# The first pattern that matches a line names it.
-_KINDS = [
-    (
-        re.compile(r"(?:<{7}|={7}|>{7}|\|{7})(?: |$)"),
-        "conflict-marker",
-        "A marker of an unresolved merge; the records on every side were read.",
-    ),
-    (re.compile(r"[\s,]*(?:#|//|```)"), "comment", _COMMENT),
-    (re.compile(r"\s*\ufeff[\s\ufeff]*$"), "byte-order-mark", "A byte-order mark inside the file."),
-    (re.compile(r"[\s,\[\]]*$"), "framing", "Commas, brackets or odd spaces between the records."),
-]
-_NOT_A_RECORD = "Not a whole JSON record."
-
-
-def describe(text: str, first_line: int) -> Iterator[Note]:
-    """Yield a note for each line, or for each comment or damaged record that takes several."""
-    position, line = 0, first_line
-    for start, end in find_comments(text):
-        if text.startswith("/*", start):
-            yield from _describe_lines(text[position:start], line)
-            line += text.count("\n", position, start)
-            yield Note(line, "comment", _COMMENT, text[start:end])
-            position, line = end, line + text.count("\n", start, end)
-    yield from _describe_lines(text[position:], line)
-
-
 def _describe_lines(text: str, first_line: int) -> Iterator[Note]:
     damaged: list[str] = []
     start = first_line
@@ -278,7 +301,7 @@ def _describe_lines(text: str, first_line: int) -> Iterator[Note]:
         yield from _damage(damaged, start)
         damaged, start = [], number
         if line.strip(" \t\r"):
-            kind = next((kind for pattern, *kind in _KINDS if pattern.match(line)), None)
+            kind = next((kind for pattern, *kind in _LEFTOVERS if pattern.match(line)), None)
             if kind:
                 yield Note(number, kind[0], kind[1], line)
             else:
@@ -306,20 +329,14 @@ def _is_json(text: str) -> bool:
     return True
 
 
-# A comment starts a line or follows an object. Anywhere else it could be part of a cut string.
-_START = re.compile(r"(?:^|(?<=\}))[ \t,]*(/\*|//|#)", re.MULTILINE)
-# A glob such as "**/*.py" inside a later record must not pass for the end of a block comment.
-_BLOCK_END = re.compile(r'\*/(?=[ \t\r]*(?:$|/[*/]|[\]}]\s*$|\{\s*"\w|"\w+"\s*:))', re.MULTILINE)
-
-
-def find_comments(text: str) -> Iterator[tuple[int, int]]:
+def _find_comments(text: str) -> Iterator[tuple[int, int]]:
     r"""Yield the start and end of each comment. A `/*` that is never closed is not one.
 
-    >>> list(find_comments('{"url": "a://b"} // one\n/* two\n*/'))
+    >>> list(_find_comments('{"url": "a://b"} // one\n/* two\n*/'))
     [(17, 23), (24, 33)]
     """
     position, blocks_can_end = 0, True
-    while opening := _START.search(text, position):
+    while opening := _COMMENT_START.search(text, position):
         position = opening.end()
         if opening[1] != "/*":
             line_end = text.find("\n", position)
@@ -332,33 +349,10 @@ def find_comments(text: str) -> Iterator[tuple[int, int]]:
         yield opening.start(1), position
 
 
-def blank_comments(text: str) -> str:
+def _blank_comments(text: str) -> str:
     """Replace each comment by as many spaces, so that every other position stays the same."""
     kept, position = [], 0
-    for start, end in find_comments(text):
+    for start, end in _find_comments(text):
         kept += [text[position:start], " " * (end - start)]
         position = end
     return "".join(kept) + text[position:]
-
-
-def may_open_block_comment(data: bytes) -> bool:
-    """Tell whether lines after `data` could be inside a comment."""
-    return b"/*" in data and any(
-        opening[1] == "/*" for opening in _START.finditer(data.decode("latin-1"))
-    )
-
-
-# Strings are matched first, and kept, so that nothing inside one is taken for syntax.
-_WHOLE_STRING = r'("(?:[^"\\]+|\\.)*"?)'
-_INNER_COMMENT = re.compile(_WHOLE_STRING + r"|//[^\n]*|/\*.*?(?:\*/|\Z)", re.DOTALL)
-_TRAILING_COMMA = re.compile(_WHOLE_STRING + r"|,(?=\s*[\]}])", re.DOTALL)
-
-
-def to_strict_json(text: str) -> str:
-    """Line breaks are kept, so errors still name the right line.
-
-    >>> to_strict_json('["a//b", /* c */ 1,]')
-    '["a//b",  1]'
-    """
-    text = _INNER_COMMENT.sub(lambda found: found[1] or "\n" * found[0].count("\n"), text)
-    return _TRAILING_COMMA.sub(lambda found: found[1] or "", text)

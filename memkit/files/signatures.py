@@ -59,6 +59,10 @@ def is_call_log(data: bytes) -> bool:
     return data.lstrip().startswith(f'{{"{LOG_MARK}"'.encode())
 
 
+def is_configuration(data: bytes) -> bool:
+    return bool(re.search(rb'"mcpServers"|"servers"\s*:|\[mcp_servers|MEMORY_FILE_PATH', data))
+
+
 def refuse_binary(data: bytes) -> None:
     if is_sqlite_log(data):
         raise FormatError("It is SQLite's write-ahead log. Load the database beside it.")
@@ -84,6 +88,10 @@ def is_graph(graph: Graph) -> bool:
     return not others or (is_document and not any(map(_has_content, others)))
 
 
+def not_a_graph(text: str) -> FormatError:
+    return FormatError(f"No entity or relation was found. {_resemblance(text[:1_000_000])}")
+
+
 def _has_content(value: Any) -> bool:
     """Tell a list or prose from what an empty document may keep, such as a version or a date."""
     if isinstance(value, dict):
@@ -91,14 +99,6 @@ def _has_content(value: Any) -> bool:
     if isinstance(value, str):
         return bool(_PROSE.search(value))
     return isinstance(value, list) and bool(value)
-
-
-def is_configuration(data: bytes) -> bool:
-    return bool(re.search(rb'"mcpServers"|"servers"\s*:|\[mcp_servers|MEMORY_FILE_PATH', data))
-
-
-def not_a_graph(text: str) -> FormatError:
-    return FormatError(f"No entity or relation was found. {_resemblance(text[:1_000_000])}")
 
 
 def _resemblance(text: str) -> str:

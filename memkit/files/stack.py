@@ -1,4 +1,4 @@
-"""`load_many`: many memories in one set of frames."""
+"""`load_many` and its `Stack`: many memories in one set of frames."""
 
 import glob
 import os
@@ -82,12 +82,6 @@ class Stack(Result):
         return View(headline(self), [Table(list(self.files.columns), rows)])
 
 
-def headline(stack: Stack) -> str:
-    failed = int(stack.files.error.notna().sum())
-    read = f"{count(len(stack.files) - failed, 'file')}, {count(len(stack.entities), 'entity')}"
-    return f"{read}; {failed} could not be read" if failed else read
-
-
 def load_many(
     paths: PathLike | Iterable[PathLike], *, progress: bool = True, encoding: str | None = None
 ) -> Stack:
@@ -143,6 +137,12 @@ def load_many(
     graphs = dict(loaded)
     stacked = {title: _stacked(loaded, title) for title in _COUNTS}
     return Stack(**stacked, files=files, _graphs=graphs)
+
+
+def headline(stack: Stack) -> str:
+    failed = int(stack.files.error.notna().sum())
+    read = f"{count(len(stack.files) - failed, 'file')}, {count(len(stack.entities), 'entity')}"
+    return f"{read}; {failed} could not be read" if failed else read
 
 
 def _expanded(paths: PathLike | Iterable[PathLike]) -> Sequence[PathLike]:

@@ -1,4 +1,10 @@
-"""Keeping a spreadsheet from running stored text, in a way that can be undone."""
+"""Stored text in the cells of an export, changed in ways that can be undone.
+
+Text that a spreadsheet would run as a formula gets an apostrophe. Characters that a format cannot
+hold become escapes, which cannot be told from the same letters typed by hand. So a row, node or
+edge that has any gets one more cell, with its true texts as JSON. So does a row with text that
+looks like a value.
+"""
 
 import json
 import re
@@ -10,6 +16,8 @@ from memkit.text.wording import visible
 # What a spreadsheet would run, also after blanks and in full-width forms. Text that only looks
 # guarded is guarded too, so that removing one apostrophe always gives the original.
 _FORMULA = re.compile(r"'*(?:[\t\r]|\\r|\s*[=+\-@＝＋－＠])")
+
+ORIGINALS = "memkit.unescaped"
 
 
 def guard_formula(text: str) -> str:
@@ -24,14 +32,6 @@ def guard_formula(text: str) -> str:
 def unguard_formula(text: str) -> str:
     """Undo `guard_formula`."""
     return text[1:] if text.startswith("'") and _FORMULA.match(text) else text
-
-
-# Undoing the escapes that an export writes for characters that its format cannot hold.
-#
-# An escape cannot be told from the same letters typed by hand. So a row, node or edge that has any
-# gets one more cell, with its true texts as JSON. So does a row with text that looks like a value.
-
-ORIGINALS = "memkit.unescaped"
 
 
 def originals_cell(originals: Mapping[str, str]) -> str:

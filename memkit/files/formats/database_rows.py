@@ -1,4 +1,8 @@
-"""Joining the rows of a database's tables into records, by name or by id."""
+"""Joining the rows of a database's tables into records, by name or by id.
+
+Values become JSON's types. Rows that a server has archived, deleted or replaced are left out, and
+like everything else that is left out they get a note.
+"""
 
 import math
 import re
@@ -14,7 +18,7 @@ from typing import Any
 import msgspec
 
 from memkit.errors import FormatError
-from memkit.files.dialects import GraphBuilder, read_record
+from memkit.files.dialects import GraphBuilder, as_extra, read_record
 from memkit.files.field_names import ID_KEYS, plain
 from memkit.files.formats.database_schema import (
     SCOPE,
@@ -40,8 +44,28 @@ _NOCASE = str.maketrans(ascii_uppercase, ascii_lowercase)
 _POSITIONS = ("position", "idx", "ordinal", "seq", "sequence", "sortorder", "orderindex")
 _OWN_ID = re.compile("(?:entity|node|memory)?(?:id|uu?id|key)")
 
+_VECTOR = re.compile(r"(?:embedding|vector)s?(?:json|blob)?$|^(?:emb|vec)$")
+_VECTOR_TEXT = re.compile(r"[\[\]\d\s,.eE+-]*|\S{64,}")
+# No record of a memory file is shorter.
+_LEAST_ROW_BYTES = 50
 
-def contents_in(tables: Sequence[SqlTable], limits: Limits) -> Graph:
+_GONE = (
+    "(?:soft[ _-]?)?(?:archived|deleted|removed|superseded|invalidated|forgotten|retracted"
+    "|tombstoned?|trashed|purged|erased|discarded)"
+)
+# A status of "retired" is as likely to be a person's.
+_SET_WHEN_GONE = re.compile(
+    rf"(?:is|was|marked|date)?(?:{_GONE}|retired|expired|(?:soft)?delete|deletion|del)"
+    "(?:at|on|by)?(?:id|flag|date|time|timestamp|ts|ms|epoch|utc)?"
+)
+_SET_WHILE_LIVE = re.compile("(?:is)?(?:active|current|latest)|isvalid|islive")
+_END_OF_VALIDITY = ("validto", "validuntil", "invalidat", "expiredat", "expiresat")
+_FALSE = re.compile(r"0(?:\.0)?|false|f|no|n")
+# A column that may not be null has a word for nothing, or the first or the last possible date.
+_NOTHING = re.compile(r"|none|null|nil|-1|(?:000[01]-|1970-01-01|9999-).*")
+
+
+def graph_in(tables: Sequence[SqlTable], limits: Limits) -> Graph:
     schema, joiner = schema_of(tables), _Joiner(limits)
     if schema.entities:
         joiner.add_entities(schema.entities)
@@ -127,8 +151,6 @@ class _Joiner:
         self._limits, self._into = limits, GraphBuilder()
         self._role: Role | None = None
         self._entities: list[_Entity] = []
-        # These bypass the collector, which would take a name such as "2" for an id.
-        self._relations: list[Relation] = []
         #: The rows that were left out, by table and reason.
         self._left_out: defaultdict[tuple[str, str], list[Json]] = defaultdict(list)
 
@@ -138,7 +160,7 @@ class _Joiner:
             self._note_no_column(role, "names; its ids stand in")
         if "entityType" not in role.columns:
             self._note_no_column(role, "types")
-        for row in rows_of(role, self._into, self._limits):
+        for row in _rows_of(role, self._into, self._limits):
             if role.columns["name"] not in row:
                 self._set_aside(role, row, "has no name")
                 continue
@@ -170,7 +192,7 @@ class _Joiner:
             if max(names[source], names[target]) > 1 and list(keys.values()) != [source, target]:
                 extra = keys | extra
                 self._into.remark(None, "shared-name", _SHARED_NAME)
-            self._relations.append(Relation(source, target, kind, None, extra or None))
+            self._into.named_relations.append(Relation(source, target, kind, None, extra or None))
 
     def finish(self, other_tables: Sequence[SqlTable]) -> Graph:
         for entity in self._entities:
@@ -179,26 +201,24 @@ class _Joiner:
                 fields = "entity", entity.name, kind, entity.observations()
                 record = dict(zip(ENTITY_KEYS, fields, strict=True))
                 extra = _extra(self._role, entity.row, ENTITY_KEYS)
-                read_record(self._into, record | extra, None, None, None)
+                read_record(self._into, record | extra, None)
         for (name, reason), rows in self._left_out.items():
             message = f"Left out {count(len(rows), 'row')} of {quoted(name)}, {reason}."
             self._into.notes.append(Note(None, "left-out", message, _lines(name, rows)))
         for table in other_tables:
             size = count(table.size, "row") if table.size else "which needs an extension"
             message = f"The table {quoted(table.name)} ({size}) was left out."
-            kept = rows_of(Role(table, {}), GraphBuilder(), self._limits)
+            kept = _rows_of(Role(table, {}), GraphBuilder(), self._limits)
             text = _lines(table.name, kept) if may_be_memory(table) else ""
             self._into.notes.append(Note(None, "left-out", message, text))
         graph = self._into.finish()
         # That observations have further columns is no news in a database.
         notes = tuple(note for note in graph.note_records if note.code != "observation-object")
-        return Graph(
-            graph.entity_records, (*graph.relation_records, *self._relations), note_records=notes
-        )
+        return Graph(graph.entity_records, graph.relation_records, note_records=notes)
 
     def _live_rows(self, role: Role, *fields: str) -> Iterator[tuple[Json, list[_Entity | str]]]:
         """Yield each row with the entities that it refers to. A name that none has stays text."""
-        rows = list(rows_of(role, self._into, self._limits))
+        rows = list(_rows_of(role, self._into, self._limits))
         if "text" in role.columns:
             rows = _in_order(rows, role.table)
         columns = [role.columns[field] for field in fields]
@@ -267,7 +287,7 @@ class _Joiner:
         return possible if distinct(possible) > distinct(sure) else sure
 
     def _is_archived(self, role: Role, row: Json) -> bool:
-        if column := archiving_column(row):
+        if column := _archiving_column(row):
             self._left_out[role.table.name, f"marked by {quoted(column)}"].append(row)
         return column is not None
 
@@ -305,8 +325,7 @@ def _kind_columns(table: SqlTable, ends: list[str]) -> list[str]:
 
 
 def _extra(role: Role, row: Json, reserved: Sequence[str]) -> Json:
-    others = (column for column in row if column not in role.columns.values())
-    return {f"extra.{column}" if column in reserved else column: row[column] for column in others}
+    return as_extra({c: row[c] for c in row if c not in role.columns.values()}, reserved)
 
 
 def _values(row: Json, columns: Sequence[str]) -> tuple[str, ...]:
@@ -322,15 +341,7 @@ def _text(value: Any) -> str:
     return value if isinstance(value, str) else to_json(value)
 
 
-# A table's rows in JSON's types, within the limits, with a note of each value that is not.
-
-_VECTOR = re.compile(r"(?:embedding|vector)s?(?:json|blob)?$|^(?:emb|vec)$")
-_VECTOR_TEXT = re.compile(r"[\[\]\d\s,.eE+-]*|\S{64,}")
-# No record of a memory file is shorter.
-_LEAST_ROW_BYTES = 50
-
-
-def rows_of(role: Role, into: GraphBuilder, limits: Limits) -> Iterator[Json]:
+def _rows_of(role: Role, into: GraphBuilder, limits: Limits) -> Iterator[Json]:
     """Yield each row without its nulls."""
     table = role.table
     # A small file can hold a great many rows, since DuckDB compresses them.
@@ -396,25 +407,7 @@ def _as_json(value: Any, limits: Limits, depth: int = 1) -> Any:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-# Telling the rows that a server has archived, deleted or replaced, and no longer serves.
-
-_GONE = (
-    "(?:soft[ _-]?)?(?:archived|deleted|removed|superseded|invalidated|forgotten|retracted"
-    "|tombstoned?|trashed|purged|erased|discarded)"
-)
-# A status of "retired" is as likely to be a person's.
-_SET_WHEN_GONE = re.compile(
-    rf"(?:is|was|marked|date)?(?:{_GONE}|retired|expired|(?:soft)?delete|deletion|del)"
-    "(?:at|on|by)?(?:id|flag|date|time|timestamp|ts|ms|epoch|utc)?"
-)
-_SET_WHILE_LIVE = re.compile("(?:is)?(?:active|current|latest)|isvalid|islive")
-_END_OF_VALIDITY = ("validto", "validuntil", "invalidat", "expiredat", "expiresat")
-_FALSE = re.compile(r"0(?:\.0)?|false|f|no|n")
-# A column that may not be null has a word for nothing, or the first or the last possible date.
-_NOTHING = re.compile(r"|none|null|nil|-1|(?:000[01]-|1970-01-01|9999-).*")
-
-
-def archiving_column(row: Json) -> str | None:
+def _archiving_column(row: Json) -> str | None:
     """Name the column that marks a row as retired, if one does."""
     marks = (c for c, value in row.items() if _is_mark(plain(c), value))
     return next(marks, None)

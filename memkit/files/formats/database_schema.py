@@ -1,4 +1,9 @@
-"""A table, as every engine describes it."""
+"""Which tables have the entities, the observations and the relations, and in which columns.
+
+Columns are known by the JSON reader's field names, and by declared foreign keys. Where several
+tables have the columns, the table's name decides. If it cannot, the database is refused. Where a
+record is spread over further tables, or packed as JSON, a view makes one table of it.
+"""
 
 import re
 from collections import defaultdict
@@ -15,47 +20,6 @@ from memkit.text.jsontext import to_json
 from memkit.text.wording import quoted, quoted_listing
 
 _SAMPLE_ROWS = 1000
-
-
-@dataclass(frozen=True, eq=False)
-class SqlTable:
-    name: str
-    columns: Sequence[str]
-    #: The table and the column that each declared foreign key refers to.
-    references: Mapping[str, tuple[str, str]]
-    #: The number of rows, or None if they cannot be read.
-    size: int | None
-    #: Gives the rows in the order in which they are stored.
-    rows: Callable[[], Iterable[Sequence[Any]]]
-    #: The names of the other tables that were joined into this one.
-    parts: tuple[str, ...] = ()
-    #: The columns in which the database takes "Pia" and "pia" for the same value.
-    caseless: Collection[str] = ()
-
-    def position(self, column: str) -> int:
-        """SQL ignores the case of names."""
-        return [each.lower() for each in self.columns].index(column.lower())
-
-    def sample(self, column: str) -> list[Any]:
-        at = self.position(column)
-        return [row[at] for row in islice(self.rows(), _SAMPLE_ROWS)]
-
-    def keys_to(self, other: "SqlTable") -> list[str]:
-        """List the columns that are declared to refer to a column that the other table has."""
-        targets = {(other.name.lower(), column.lower()) for column in other.columns}
-        declared = ((c, self.references[c]) for c in self.columns if c in self.references)
-        return [c for c, (table, key) in declared if (table.lower(), key.lower()) in targets]
-
-
-def identifier(*names: str) -> str:
-    """Quote a name, or the parts of one, for SQL."""
-    return ".".join('"' + name.replace('"', '""') + '"' for name in names)
-
-
-# Which tables have the entities, the observations and the relations, and in which columns.
-#
-# Columns are known by the JSON reader's field names, and by declared foreign keys. Where several
-# tables have the columns, the table's name decides. If it cannot, the database is refused.
 
 
 def _words(tiers: Tiers) -> set[str]:
@@ -100,6 +64,38 @@ _PACKED_COLUMN = re.compile("(?:properties|attributes|metadata|data)(?:json)?")
 _RETIRED_WORD = re.compile("archive[ds]?|deleted|history|backups?|versions?|old")
 
 
+@dataclass(frozen=True, eq=False)
+class SqlTable:
+    """A table, as every engine describes it."""
+
+    name: str
+    columns: Sequence[str]
+    #: The table and the column that each declared foreign key refers to.
+    references: Mapping[str, tuple[str, str]]
+    #: The number of rows, or None if they cannot be read.
+    size: int | None
+    #: Gives the rows in the order in which they are stored.
+    rows: Callable[[], Iterable[Sequence[Any]]]
+    #: The names of the other tables that were joined into this one.
+    parts: tuple[str, ...] = ()
+    #: The columns in which the database takes "Pia" and "pia" for the same value.
+    caseless: Collection[str] = ()
+
+    def position(self, column: str) -> int:
+        """SQL ignores the case of names."""
+        return [each.lower() for each in self.columns].index(column.lower())
+
+    def sample(self, column: str) -> list[Any]:
+        at = self.position(column)
+        return [row[at] for row in islice(self.rows(), _SAMPLE_ROWS)]
+
+    def keys_to(self, other: "SqlTable") -> list[str]:
+        """List the columns that are declared to refer to a column that the other table has."""
+        targets = {(other.name.lower(), column.lower()) for column in other.columns}
+        declared = ((c, self.references[c]) for c in self.columns if c in self.references)
+        return [c for c, (table, key) in declared if (table.lower(), key.lower()) in targets]
+
+
 class Role(NamedTuple):
     """A table, and the column for each field that it has."""
 
@@ -138,6 +134,11 @@ def may_be_memory(table: SqlTable) -> bool:
     is_named = any(not names.isdisjoint(_words_in_name(table)) for names in _TABLE_NAMES.values())
     has_texts = _has(table, FIELDS["text"][:2])
     return is_named or has_texts or bool(_as_relations(table) or _as_entities(table, ()))
+
+
+def holds_ids(table: SqlTable, column: str) -> bool:
+    values = set(map(type, table.sample(column))) - {type(None)}
+    return plain(column).endswith(ID_KEYS) or values == {int}
 
 
 def _without_copies(tables: Sequence[SqlTable]) -> list[SqlTable]:
@@ -183,11 +184,6 @@ def _has_triples(relations: Role) -> bool:
     table, ends = relations.table, (relations.columns["from"], relations.columns["to"])
     has_ids = table.references or any(holds_ids(table, end) for end in ends)
     return _has(table, FIELDS["relationType"][:3]) and not has_ids
-
-
-def holds_ids(table: SqlTable, column: str) -> bool:
-    values = set(map(type, table.sample(column))) - {type(None)}
-    return plain(column).endswith(ID_KEYS) or values == {int}
 
 
 def _as_relations(table: SqlTable) -> Role | None:
@@ -239,7 +235,7 @@ def _with_own_observations(entities: Role) -> Role:
 def _unpacked(table: SqlTable, *keys: str) -> Iterator[SqlTable]:
     """Yield the table with a last column for each of these keys that its JSON properties have."""
     packed = [column for column in table.columns if _PACKED_COLUMN.fullmatch(plain(column))]
-    return filter(None, (with_unpacked(table, column, key) for key in keys for column in packed))
+    return filter(None, (_with_unpacked(table, column, key) for key in keys for column in packed))
 
 
 def _as_observations(table: SqlTable, entities: SqlTable) -> Role | None:
@@ -258,7 +254,7 @@ def _linked_observations(tables: Sequence[SqlTable], entities: SqlTable) -> Iter
     for texts, links in permutations(tables, 2):
         to_text, owner = links.keys_to(texts), _owner_column(links, entities)
         if to_text and owner and links.keys_to(entities) and _is_named(texts, "observation"):
-            yield _as_observations(with_owners(texts, links, to_text[0], owner), entities)
+            yield _as_observations(_with_owners(texts, links, to_text[0], owner), entities)
 
 
 def _with_type_names(table: SqlTable, tables: Sequence[SqlTable]) -> SqlTable:
@@ -273,7 +269,7 @@ def _with_type_names(table: SqlTable, tables: Sequence[SqlTable]) -> SqlTable:
         for names in tables if is_type else ():
             name = _role(names, {}, "name").columns.get("name")
             if name and column in table.keys_to(names):
-                return with_names(table, column, names, name)
+                return _with_names(table, column, names, name)
     return table
 
 
@@ -345,10 +341,7 @@ def _words_in_name(table: SqlTable) -> list[str]:
     return re.sub("(?<=[a-z])(?=[A-Z])|[^A-Za-z]", " ", table.name).lower().split() or [""]
 
 
-# Tables made from others, for databases that spread a record over several, or pack it as JSON.
-
-
-def with_names(table: SqlTable, column: str, names: SqlTable, name: str) -> SqlTable:
+def _with_names(table: SqlTable, column: str, names: SqlTable, name: str) -> SqlTable:
     """Put in place of each id in `column` the `name` that it has in the table `names`."""
     at, key = table.columns.index(column), names.position(table.references[column][1])
 
@@ -361,7 +354,7 @@ def with_names(table: SqlTable, column: str, names: SqlTable, name: str) -> SqlT
     return replace(table, rows=rows, references=references, parts=(*table.parts, names.name))
 
 
-def with_owners(texts: SqlTable, links: SqlTable, text_column: str, owner_column: str) -> SqlTable:
+def _with_owners(texts: SqlTable, links: SqlTable, text_column: str, owner_column: str) -> SqlTable:
     """Repeat each row of `texts` for each owner that a row of `links` gives it, or for None."""
     key = texts.position(links.references[text_column][1])
 
@@ -378,7 +371,7 @@ def with_owners(texts: SqlTable, links: SqlTable, text_column: str, owner_column
     return replace(texts, columns=columns, references=references, rows=rows, parts=parts)
 
 
-def with_unpacked(table: SqlTable, column: str, key: str) -> SqlTable | None:
+def _with_unpacked(table: SqlTable, column: str, key: str) -> SqlTable | None:
     """Move `key` from the JSON objects in `column` to a column of its own, if any has it."""
     at = table.columns.index(column)
 

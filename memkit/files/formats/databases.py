@@ -1,4 +1,14 @@
-"""Opening an SQLite database, which libSQL writes too."""
+"""Memories in SQLite and DuckDB, which memkit reads and never writes.
+
+1. `database_copy.py` copies the database, as a crash at one instant would have left it.
+2. This module opens the copy, and describes its tables.
+3. `database_schema.py` tells which tables have the entities, observations and relations.
+4. `database_rows.py` joins their rows into records.
+
+Even a read-only connection to SQLite creates a -wal and a -shm file, or writes to the latter. One
+to DuckDB fails while a server has the file open, and locks the server out otherwise. A copy has
+none of these troubles, and the engine recovers just the committed transactions from it.
+"""
 
 from __future__ import annotations
 
@@ -13,9 +23,9 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, Any
 
 from memkit.errors import FileError, FormatError, UsageError
-from memkit.files.formats import database_copy as copying
-from memkit.files.formats.database_rows import contents_in
-from memkit.files.formats.database_schema import SqlTable, identifier
+from memkit.files.formats import database_copy
+from memkit.files.formats.database_rows import graph_in
+from memkit.files.formats.database_schema import SqlTable
 from memkit.graph.graph import Graph
 from memkit.paths import Limits, exceeded, real_path, run_python, shown
 from memkit.text.wording import shorten
@@ -31,20 +41,82 @@ _STORAGE = (
     r"|(?:vector_|metadata)?chunks\d*|metadatatext\d+)"
 )
 
+# Nothing in a database may make DuckDB fetch an extension, or read another file.
+_DUCKDB_SETTINGS: dict[str, Any] = {
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "enable_external_access": False,
+}
+_PLAIN_TYPES = ("VARCHAR", "BLOB")
+_BATCH_ROWS = 1000
+
+_PATIENCE_SECONDS = 10
+
 
 def read_sqlite(path: Path, encoding: str | None, limits: Limits) -> Graph:
     """A database states its own encoding, so `encoding` is not used."""
     try:
-        with snapshot(path, ("-wal", "-journal"), limits) as copy:  # noqa: SIM117
-            with closing(sqlite3.connect(copy)) as connection:
-                # SQLite stores any bytes as text. `rows.py` reports those that are not UTF-8.
-                connection.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
-                return contents_in(list(_sqlite_tables(connection)), limits)
+        with (
+            _snapshot(path, ("-wal", "-journal"), limits) as copy,
+            closing(sqlite3.connect(copy)) as connection,
+        ):
+            # SQLite stores any bytes as text. Those that are not UTF-8 get a note later.
+            connection.text_factory = lambda data: data.decode("utf-8", "surrogateescape")
+            return graph_in(list(_sqlite_tables(connection)), limits)
     except (sqlite3.Error, UnicodeError) as error:
         raise FormatError(
             f"SQLite cannot read it: {shorten(str(error), 200)}. If it is encrypted, load a "
             "decrypted copy. If it is damaged, load a backup, or what sqlite3's .recover saves."
         ) from None
+
+
+def read_duckdb(path: Path, encoding: str | None, limits: Limits) -> Graph:
+    """A database states its own encoding, so `encoding` is not used."""
+    try:
+        import duckdb
+    except ImportError:
+        raise UsageError(
+            f"{shown(path)} is a DuckDB database, which needs memkit's duckdb extra. "
+            "Run `pip install duckdb`."
+        ) from None
+    try:
+        with (
+            _snapshot(path, (".wal",), limits) as copy,
+            duckdb.connect(str(copy), read_only=True, config=_DUCKDB_SETTINGS) as connection,
+        ):
+            return graph_in(list(_duckdb_tables(connection)), limits)
+    except duckdb.Error as error:
+        raise FormatError(
+            f"DuckDB {duckdb.__version__} cannot read it: {shorten(str(error), 300)} If it is "
+            "encrypted, load a decrypted copy. If a later DuckDB wrote it, upgrade duckdb."
+        ) from None
+
+
+@contextmanager
+def _snapshot(path: Path, log_suffixes: Sequence[str], limits: Limits) -> Iterator[Path]:
+    """`log_suffixes` name the files beside the database in which the engine logs its writes."""
+    database, size = real_path(path), 0
+    for suffix in "", *log_suffixes:
+        with suppress(OSError):
+            size += Path(f"{database}{suffix}").stat().st_size
+    if size > limits.file_bytes:
+        raise exceeded(f"Its size, {size:,} bytes,", limits, "file_bytes")
+    with TemporaryDirectory(prefix="memkit-") as folder:
+        copy = Path(folder, "snapshot")
+        try:
+            script = database_copy.__file__
+            run_python(script, database, copy, str(_PATIENCE_SECONDS), *log_suffixes)
+        except TimeoutError:
+            raise FileError(
+                f"Another program kept changing {shown(path)} for {_PATIENCE_SECONDS} s, so no "
+                "whole state of it could be read. Try again, or stop that program."
+            ) from None
+        except OSError as error:
+            raise FileError(
+                f"Cannot copy {shown(path)} and its log to read them: {error.strerror}. Check "
+                "their permissions and the temporary folder's free space, or stop the server."
+            ) from None
+        yield copy
 
 
 def _sqlite_tables(connection: sqlite3.Connection) -> Iterator[SqlTable]:
@@ -78,9 +150,9 @@ def _sqlite_table(connection: sqlite3.Connection, name: str) -> SqlTable:
         [name],
     )
     references = {column: (table, target) for column, table, target in keys}
-    (size,) = connection.execute(f"SELECT count(*) FROM {identifier(name)}").fetchone()
+    (size,) = connection.execute(f"SELECT count(*) FROM {_identifier(name)}").fetchone()
     # An index that covers the columns would give the rows in its own order.
-    query = f"SELECT {', '.join(map(identifier, columns))} FROM {identifier(name)} NOT INDEXED"
+    query = f"SELECT {', '.join(map(_identifier, columns))} FROM {_identifier(name)} NOT INDEXED"
     caseless = [column for column in columns if _ignores_case(connection, name, column)]
     rows = partial(connection.execute, query)
     return SqlTable(name, columns, references, size, rows, caseless=caseless)
@@ -88,43 +160,11 @@ def _sqlite_table(connection: sqlite3.Connection, name: str) -> SqlTable:
 
 def _ignores_case(connection: sqlite3.Connection, table: str, column: str) -> bool:
     """No pragma gives a column's collation, but a union compares by that of its first part."""
-    nothing = f"SELECT {identifier(column)} FROM {identifier(table)} WHERE 0"
+    nothing = f"SELECT {_identifier(column)} FROM {_identifier(table)} WHERE 0"
     try:
         return len(connection.execute(f"{nothing} UNION VALUES ('a'), ('A')").fetchall()) == 1
     except sqlite3.OperationalError:
         return False  # The collation is the server's own.
-
-
-# Opening a DuckDB database.
-
-# Nothing in a database may make DuckDB fetch an extension, or read another file.
-_DUCKDB_SETTINGS: dict[str, Any] = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "enable_external_access": False,
-}
-_PLAIN_TYPES = ("VARCHAR", "BLOB")
-_BATCH_ROWS = 1000
-
-
-def read_duckdb(path: Path, encoding: str | None, limits: Limits) -> Graph:
-    """A database states its own encoding, so `encoding` is not used."""
-    try:
-        import duckdb
-    except ImportError:
-        raise UsageError(
-            f"{shown(path)} is a DuckDB database, which needs memkit's duckdb extra. "
-            "Run `pip install duckdb`."
-        ) from None
-    try:
-        with snapshot(path, (".wal",), limits) as copy:  # noqa: SIM117
-            with duckdb.connect(str(copy), read_only=True, config=_DUCKDB_SETTINGS) as connection:
-                return contents_in(list(_duckdb_tables(connection)), limits)
-    except duckdb.Error as error:
-        raise FormatError(
-            f"DuckDB {duckdb.__version__} cannot read it: {shorten(str(error), 300)} If it is "
-            "encrypted, load a decrypted copy. If a later DuckDB wrote it, upgrade duckdb."
-        ) from None
 
 
 def _duckdb_tables(connection: DuckDBPyConnection) -> Iterator[SqlTable]:
@@ -143,7 +183,7 @@ def _duckdb_tables(connection: DuckDBPyConnection) -> Iterator[SqlTable]:
         )
         prefix = "" if schema == "main" else f"{schema}."
         references = {column: (prefix + table, key) for column, table, key in keys.fetchall()}
-        place = identifier(schema, name)
+        place = _identifier(schema, name)
         [(size,)] = connection.execute(f"SELECT count(*) FROM {place}").fetchall()
         rows = partial(_duckdb_rows, connection, place, types)
         yield SqlTable(prefix + name, list(types), references, size, rows)
@@ -155,7 +195,7 @@ def _duckdb_rows(
     """DuckDB has many types, and knows best how to write each as JSON."""
     is_plain = [kind in _PLAIN_TYPES for kind in types.values()]
     selected = (
-        identifier(column) if plain else f"to_json({identifier(column)})"
+        _identifier(column) if plain else f"to_json({_identifier(column)})"
         for column, plain in zip(types, is_plain, strict=True)
     )
     connection.execute(f"SELECT {', '.join(selected)} FROM {place}")
@@ -165,36 +205,6 @@ def _duckdb_rows(
             yield [cell if plain or cell is None else json.loads(cell) for cell, plain in cells]
 
 
-# A private copy of a database, as a crash at one instant would have left it.
-#
-# Even a read-only connection to SQLite creates a -wal and a -shm file, or writes to the latter. One
-# to DuckDB fails while a server has the file open, and locks the server out otherwise. A copy has
-# none of these troubles, and the engine recovers just the committed transactions from it.
-
-_PATIENCE_SECONDS = 10
-
-
-@contextmanager
-def snapshot(path: Path, log_suffixes: Sequence[str], limits: Limits) -> Iterator[Path]:
-    """`log_suffixes` name the files beside the database in which the engine logs its writes."""
-    database, size = real_path(path), 0
-    for suffix in "", *log_suffixes:
-        with suppress(OSError):
-            size += Path(f"{database}{suffix}").stat().st_size
-    if size > limits.file_bytes:
-        raise exceeded(f"Its size, {size:,} bytes,", limits, "file_bytes")
-    with TemporaryDirectory(prefix="memkit-") as folder:
-        copy = Path(folder, "snapshot")
-        try:
-            run_python(copying.__file__, database, copy, str(_PATIENCE_SECONDS), *log_suffixes)
-        except TimeoutError:
-            raise FileError(
-                f"Another program kept changing {shown(path)} for {_PATIENCE_SECONDS} s, so no "
-                "whole state of it could be read. Try again, or stop that program."
-            ) from None
-        except OSError as error:
-            raise FileError(
-                f"Cannot copy {shown(path)} and its log to read them: {error.strerror}. Check "
-                "their permissions and the temporary folder's free space, or stop the server."
-            ) from None
-        yield copy
+def _identifier(*names: str) -> str:
+    """Quote a name, or the parts of one, for SQL."""
+    return ".".join('"' + name.replace('"', '""') + '"' for name in names)

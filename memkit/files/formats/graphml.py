@@ -1,4 +1,7 @@
-"""memkit's GraphML and GEXF exports, also after another program has saved them again."""
+"""GraphML and GEXF. An export is read back, also after another program has saved it again.
+
+Neither format has lists, so observations and extra fields are JSON text.
+"""
 
 from __future__ import annotations
 
@@ -16,8 +19,7 @@ from xml.parsers import expat
 import networkx as nx
 
 from memkit.errors import FormatError
-from memkit.files.formats import common as json_cells
-from memkit.files.formats.common import NOT_PLAIN_TEXT, Escaper
+from memkit.files.formats.common import NOT_PLAIN_TEXT, Export, joined_repeats, parse_json
 from memkit.graph.graph import Graph
 from memkit.graph.networks import EDGE_ATTRIBUTES, NODE_ATTRIBUTES, from_network
 from memkit.graph.records import Json
@@ -36,6 +38,20 @@ def read_graphml(path: Path, encoding: str | None, limits: Limits) -> Graph:
 
 def read_gexf(path: Path, encoding: str | None, limits: Limits) -> Graph:
     return _read(path, nx.read_gexf, limits)
+
+
+def write_graphml(graph: Graph, export: Export) -> None:
+    """The schema allows no space in an id, so nodes are numbered and `label` has the name."""
+    flat = _flattened(graph, export)
+    numbered = nx.relabel_nodes(flat, {node: f"n{n}" for n, node in enumerate(flat)})
+    nx.write_graphml_xml(numbered, buffer := io.BytesIO(), named_key_ids=False)
+    export.add(buffer.getvalue())
+
+
+def write_gexf(graph: Graph, export: Export) -> None:
+    nx.write_gexf(_flattened(graph, export), buffer := io.BytesIO())
+    # networkx gives the graph a name, which GEXF's schema does not allow.
+    export.add(re.sub(rb'(<graph [^>]*?) name=""', rb"\1", buffer.getvalue(), count=1))
 
 
 def _read(path: Path, parse: Callable[[io.BytesIO], Any], limits: Limits) -> Graph:
@@ -144,7 +160,7 @@ def _present(attributes: Json) -> Json:
 def _take_json(attributes: Json, key: str, kind: type, place: str, limits: Limits) -> Any:
     text = attributes.pop(key, "")
     try:
-        value = json_cells.parsed(str(text), limits) if text else kind()
+        value = parse_json(str(text), limits) if text else kind()
     except json.JSONDecodeError:
         value = None
     if not isinstance(value, kind):
@@ -155,44 +171,28 @@ def _take_json(attributes: Json, key: str, kind: type, place: str, limits: Limit
     return value
 
 
-# GraphML and GEXF. Neither has lists, so observations and extra fields are JSON text.
-
-
-def write_graphml(graph: Graph, escape: Escaper) -> bytes:
-    """The schema allows no space in an id, so nodes are numbered and `label` has the name."""
-    flat = _flattened(graph, escape)
-    numbered = nx.relabel_nodes(flat, {node: f"n{n}" for n, node in enumerate(flat)})
-    nx.write_graphml_xml(numbered, buffer := io.BytesIO(), named_key_ids=False)
-    return buffer.getvalue()
-
-
-def write_gexf(graph: Graph, escape: Escaper) -> bytes:
-    nx.write_gexf(_flattened(graph, escape), buffer := io.BytesIO())
-    # networkx gives the graph a name, which GEXF's schema does not allow.
-    return re.sub(rb'(<graph [^>]*?) name=""', rb"\1", buffer.getvalue(), count=1)
-
-
-def _flattened(graph: Graph, escape: Escaper) -> nx.MultiDiGraph[str]:
+def _flattened(graph: Graph, export: Export) -> nx.MultiDiGraph[str]:
+    export.tell_of_losses(graph, joined_repeats(graph))
     network = graph.to_networkx()
     flat: nx.MultiDiGraph[str] = nx.MultiDiGraph()
     ids = {}
     for name, node in network.nodes(data=True):
         # An id must not be empty. The label keeps the name.
-        label = escape(name)
+        label = export.escape(name)
         ids[name] = label or "(empty)"
         while ids[name] != name and (ids[name] in network or ids[name] in flat):
             ids[name] += "'"
         flat.add_node(
             ids[name],
             label=label,
-            entity_type=escape(node["entity_type"]),
+            entity_type=export.escape(node["entity_type"]),
             observations=_json(node["observations"]),
             missing=node["missing"],
             **_extra(node, NODE_ATTRIBUTES),
             **_originals(label=name, entity_type=node["entity_type"]),
         )
     for source, target, edge in network.edges(data=True):
-        kind = escape(edge["relation_type"])
+        kind = export.escape(edge["relation_type"])
         # The key becomes the edge's id, which must be unique in the file.
         attributes = {"label": kind, "relation_type": kind, **_extra(edge, EDGE_ATTRIBUTES)}
         attributes |= _originals(relation_type=edge["relation_type"])

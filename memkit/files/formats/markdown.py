@@ -1,18 +1,22 @@
-"""From a path to `Graph`."""
+"""A folder of Markdown notes, or one note: Claude Code's memory, basic-memory's, memkit's export.
+
+Each note is an entity, and its links are relations. `markdown_folder.py` lists a folder's notes,
+and `markdown_note.py` parses one. This module joins them into a graph, and writes a graph as notes.
+"""
 
 import hashlib
 import posixpath
 import re
 import unicodedata
-import warnings
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from pathlib import Path
 from urllib.parse import unquote
 
-from memkit.errors import FileError, FormatError, MemkitWarning
+from memkit.errors import FileError, FormatError
+from memkit.files.dialects import as_extra
 from memkit.files.encodings import to_text
-from memkit.files.formats.common import Escaper
+from memkit.files.formats.common import Export, joined_repeats
 from memkit.files.formats.markdown_folder import (
     SUFFIXES,
     Listing,
@@ -21,6 +25,7 @@ from memkit.files.formats.markdown_folder import (
     require_within,
 )
 from memkit.files.formats.markdown_note import (
+    RESERVED,
     FrontMatter,
     NoteBlock,
     NoteLink,
@@ -28,11 +33,10 @@ from memkit.files.formats.markdown_note import (
     ParsedNote,
     add_body,
     blocks,
-    extra_fields,
     front_matter,
     parsed_note,
 )
-from memkit.graph.graph import Graph, require_graph
+from memkit.graph.graph import Graph
 from memkit.graph.records import (
     Entity,
     EntityFact,
@@ -52,10 +56,31 @@ _UNMARKED = (
     "or with a name or type in front matter. It was read as plain Markdown, each file an entity."
 )
 
+_ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|[/~]")
+_ATTACHMENT = re.compile(r"(?i)\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|wav|canvas)\Z")
+_ANCHOR = re.compile(r"(?<!\s)#")
+_SEPARATORS = re.compile(r"[\s_-]+")
+
+_UNDEFINED = "No entity has this name."
+_RELATION = re.compile(r"(?:(.*) )?([→←]) \[\[([^\[\]]+)\]\]")
+_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#([0-9]{1,5});|&(amp|lt|gt);")
+_NAMED = {"amp": "&", "lt": "<", "gt": ">"}
+
+# The checksum shows whether a note was edited. Those of memkit 0.1.0 have none.
+_HEADER = b"---\nsource: memkit\nchecksum: %s\n---\n"
+_OUR_MARK = re.compile(rb"---\r?\n(?:.*\n){0,50}?source: memkit\r?\n")
+# What masking and redaction leave, in a text or in the name of a linked note.
+_STAND_IN = re.compile(rb"[\[-](?:masked|(?:secret|email|user|redacted)-\d)")
+_NOT_IN_A_FILE_NAME = re.compile(r"[^\w .,()+-]|\.\.+")
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
+_SYNTAX = re.compile(r"[\\`*_\[\]#|~$%=^!]|^[-+]|(?<=\d)[.)](?= )")
+_NOT_ON_A_LINE = re.compile(r"[\x00-\x08\n-\x1f\ud800-\udfff\ufffe\uffff]|\A\s|\s\Z")
+_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
+
 
 def read_folder(path: Path, encoding: str | None, limits: Limits) -> Graph:
     files = list_folder(path, limits)
-    reader = _Reader(encoding, limits)
+    reader = _NotesReader(encoding, limits)
     for file, reason in sorted(files.unopened.items()):
         reader.report(file, None, "unread-note", reason)
     for file in files.notes:
@@ -79,14 +104,23 @@ def read_folder(path: Path, encoding: str | None, limits: Limits) -> Graph:
 
 def read_note(path: Path, encoding: str | None, limits: Limits) -> Graph:
     require_within(path.stat().st_size, limits)
-    reader = _Reader(encoding, limits)
+    reader = _NotesReader(encoding, limits)
     reader.add(path.name, read_file(path, limits))
     if not reader.has_marks and not path.with_name(INDEX).is_file():
         reader.reports.append(Note(None, "plain-markdown", _UNMARKED))
     return reader.graph(None)
 
 
-class _Reader:
+def write_notes(graph: Graph, export: Export) -> None:
+    """Write a note for each name, joined to the others by wiki links."""
+    _plan_changes(export, _notes_of(graph))
+    export.is_disposable = _is_untouched
+    described = sum(bool(record.extra) for record in graph.records())
+    fields = f"leaves out the extra fields of {count(described, 'record')}" if described else None
+    export.tell_of_losses(graph, fields, joined_repeats(graph))
+
+
+class _NotesReader:
     def __init__(self, encoding: str | None, limits: Limits) -> None:
         self._encoding, self._limits = encoding, limits
         self._unloaded = range(0)
@@ -104,22 +138,22 @@ class _Reader:
         self.reports.append(Note(line, code, f"{visible(file)}: {message}", file))
 
     def add(self, file: str, data: bytes) -> None:
-        file = composed(file)
+        file = _composed(file)
         lines = _LINE_END.split(self._decoded(file, data))
         top = front_matter("\n".join(lines), self._limits.depth)
         if top.problem:
             line, why = top.problem
             self.report(file, line, "front-matter", f"Its front matter is kept as text: {why}.")
         body = blocks(lines, top.length)
-        if is_exported(top, body):
-            self.notes.append(exported_note(file, top, body))
+        if _is_exported(top, body):
+            self.notes.append(_exported_note(file, top, body))
             return
         self.notes.append(parsed_note(file, lines, top, body))
         if file == INDEX:
-            self._has_index, self._unloaded = True, unloaded_lines(lines, top.length, body)
+            self._has_index, self._unloaded = True, _unloaded_lines(lines, top.length, body)
 
     def graph(self, files: Listing | None) -> Graph:
-        resolver = Resolver(self.notes, [*files.other_files, *files.unopened] if files else [])
+        resolver = _Resolver(self.notes, [*files.other_files, *files.unopened] if files else [])
         self._make_names_distinct()
         places: defaultdict[Fact, list[Place]] = defaultdict(list)
         entities = []
@@ -169,7 +203,7 @@ class _Reader:
             if uses[note.name] > 1:
                 if note.name not in note.file:
                     note.fields = {"extra.name": note.name, **note.fields}
-                name = without_suffix(note.file)
+                name = _without_suffix(note.file)
                 while name in taken:
                     name += ".md"
                 note.name = name
@@ -185,11 +219,12 @@ class _Reader:
         return text
 
 
-# How much of MEMORY.md Claude Code loads, by https://code.claude.com/docs/en/memory.
+def _unloaded_lines(lines: list[str], front_matter_lines: int, body: list[NoteBlock]) -> range:
+    """Find the lines of MEMORY.md that Claude Code does not load.
 
-
-def unloaded_lines(lines: list[str], front_matter_lines: int, body: list[NoteBlock]) -> range:
-    """Front matter and blocks of HTML comment count towards neither limit."""
+    Front matter and blocks of HTML comment count towards neither limit. The rules are those of
+    https://code.claude.com/docs/en/memory.
+    """
     comments = {
         block.line + offset
         for block in body
@@ -199,30 +234,24 @@ def unloaded_lines(lines: list[str], front_matter_lines: int, body: list[NoteBlo
     numbers = [n for n in range(front_matter_lines + 1, len(lines) + 1) if n not in comments]
     filled = [n for n in numbers if lines[n - 1].strip()]
     size = -1  # the last line needs no line break
-    for count, number in enumerate(
+    for loaded, number in enumerate(
         (n for n in numbers if filled and filled[0] <= n <= filled[-1]), 1
     ):
         size += len(lines[number - 1].encode()) + 1
-        if count > INDEX_LINES or size > INDEX_BYTES:
+        if loaded > INDEX_LINES or size > INDEX_BYTES:
             return range(number, filled[-1] + 1)
     return range(0)
 
 
-# Which note a link means. Links are looked up in the list of notes, and never on the disk.
+class _Resolver:
+    """Finds the note that a link means, in the list of notes and never on the disk."""
 
-_ELSEWHERE = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:|[/~]")
-_ATTACHMENT = re.compile(r"(?i)\.(?:png|jpe?g|gif|svg|webp|pdf|mp[34]|wav|canvas)\Z")
-_ANCHOR = re.compile(r"(?<!\s)#")
-_SEPARATORS = re.compile(r"[\s_-]+")
-
-
-class Resolver:
     def __init__(self, notes: list[ParsedNote], unread_files: Iterable[str]) -> None:
         self._by_file = {note.file: note for note in notes}
-        self._unread = {tail for file in unread_files for tail in _tails(composed(file))}
+        self._unread = {tail for file in unread_files for tail in _tails(_composed(file))}
         self._by_key: defaultdict[str, list[ParsedNote]] = defaultdict(list)
         for note in notes:
-            tails = _tails(without_suffix(note.file))
+            tails = _tails(_without_suffix(note.file))
             for key in {_key(text) for text in (*tails, note.name, *_other_names(note))}:
                 self._by_key[key].append(note)
 
@@ -231,8 +260,8 @@ class Resolver:
         if link.is_wiki:
             # Obsidian escapes the bar before an alias, for the sake of tables.
             text = link.target.partition("|")[0].removesuffix("\\")
-            return self._of_wiki_link(composed(text).strip(), source)
-        address = composed(unquote(link.target.partition("#")[0])).replace("\\", "/")
+            return self._of_wiki_link(_composed(text).strip(), source)
+        address = _composed(unquote(link.target.partition("#")[0])).replace("\\", "/")
         path = _joined(source, address)
         if not address or _ELSEWHERE.match(address) or path.startswith("../"):
             return None
@@ -244,7 +273,7 @@ class Resolver:
         return (
             self._named(path, source)
             or self._named(address, source)
-            or (without_suffix(path) if is_a_note else None)
+            or (_without_suffix(path) if is_a_note else None)
         )
 
     def _of_wiki_link(self, text: str, source: ParsedNote) -> ParsedNote | str | None:
@@ -253,32 +282,32 @@ class Resolver:
         if note := self._named(text, source) or self._named(name, source):
             return note
         path = _joined(source, name)
-        if note := self._by_file.get(f"{without_suffix(path)}.md"):
+        if note := self._by_file.get(f"{_without_suffix(path)}.md"):
             return note
         is_unread = {path, f"{path}.md", name, f"{name}.md"} & self._unread
         if not name or is_unread or path.startswith(("../", "/")) or _ATTACHMENT.search(name):
             return None
-        return without_suffix(name)
+        return _without_suffix(name)
 
     def _named(self, text: str, source: ParsedNote) -> ParsedNote | None:
         """Of several, prefer an exact spelling, then the source's own folder, then the top."""
-        text = without_suffix(text.removeprefix("memory://"))
+        text = _without_suffix(text.removeprefix("memory://"))
         folder = posixpath.dirname(source.file)
 
         def distance(note: ParsedNote) -> tuple[bool, bool, int]:
-            stem = without_suffix(note.file)
+            stem = _without_suffix(note.file)
             is_exact = text in (note.name, stem, posixpath.basename(stem))
             return not is_exact, posixpath.dirname(stem) != folder, stem.count("/")
 
         return min(self._by_key.get(_key(text), ()), key=distance, default=None) if text else None
 
 
-def composed(text: str) -> str:
+def _composed(text: str) -> str:
     """macOS may store an accent in a file's name apart from its letter."""
     return unicodedata.normalize("NFC", text)
 
 
-def without_suffix(file: str) -> str:
+def _without_suffix(file: str) -> str:
     return file.rpartition(".")[0] if file.lower().endswith(SUFFIXES) else file
 
 
@@ -293,37 +322,32 @@ def _joined(source: ParsedNote, address: str) -> str:
 
 
 def _key(text: str) -> str:
-    return _SEPARATORS.sub("-", composed(text).casefold())
+    return _SEPARATORS.sub("-", _composed(text).casefold())
 
 
 def _other_names(note: ParsedNote) -> list[str]:
     aliases = note.fields.get("aliases")
     names = [note.fields.get("title"), note.fields.get("permalink")]
     # Claude Code opens a file's name with the note's type, and often leaves that out of a link.
-    stem = posixpath.basename(without_suffix(note.file))
+    stem = posixpath.basename(_without_suffix(note.file))
     names.append(stem.removeprefix(f"{note.entity_type}_"))
     names += aliases if isinstance(aliases, list) else [aliases]
     return [name for name in names if isinstance(name, str)]
 
 
-# A note that `memkit.export` wrote, in any release, and whatever was added to it by hand.
-
-UNDEFINED = "No entity has this name."
-_RELATION = re.compile(r"(?:(.*) )?([→←]) \[\[([^\[\]]+)\]\]")
-_ESCAPE = re.compile(r"\\([!-/:-@\[-`{-~])|&#([0-9]{1,5});|&(amp|lt|gt);")
-_NAMED = {"amp": "&", "lt": "<", "gt": ">"}
-
-
-def is_exported(top: FrontMatter, body: list[NoteBlock]) -> bool:
+def _is_exported(top: FrontMatter, body: list[NoteBlock]) -> bool:
     return top.fields.get("source") == "memkit" and bool(body) and body[0].level == 1
 
 
-def exported_note(file: str, top: FrontMatter, body: list[NoteBlock]) -> ParsedNote:
+def _exported_note(file: str, top: FrontMatter, body: list[NoteBlock]) -> ParsedNote:
+    """Read a note that `export` wrote, in any release, and whatever was added to it by hand."""
     title, *rest = body
     fields = {key: value for key, value in top.fields.items() if key not in ("source", "checksum")}
-    note = ParsedNote(file, _unescaped(title.text), "note", extra_fields(fields), is_exported=True)
+    note = ParsedNote(
+        file, _unescaped(title.text), "note", as_extra(fields, RESERVED), is_exported=True
+    )
     note.observations += [Observation(text, line, {}) for line, text in top.leftovers.items()]
-    if rest and rest[0].text == UNDEFINED:
+    if rest and rest[0].text == _UNDEFINED:
         note.entity_type, rest = None, rest[1:]
     elif rest and rest[0].text.startswith("Type:") and "\n" not in rest[0].text:
         note.entity_type, rest = _unescaped(rest[0].text.removeprefix("Type:").strip()), rest[1:]
@@ -352,29 +376,13 @@ def _unescaped(text: str) -> str:
     return _ESCAPE.sub(lambda m: m[1] or (chr(int(m[2])) if m[2] else _NAMED[m[3]]), text)
 
 
-# A folder of Markdown notes, one for each name, joined by wiki links.
-
-# The checksum shows whether a note was edited. Those of memkit 0.1.0 have none.
-_HEADER = b"---\nsource: memkit\nchecksum: %s\n---\n"
-_OUR_MARK = re.compile(rb"---\r?\n(?:.*\n){0,50}?source: memkit\r?\n")
-# What masking and redaction leave, in a text or in the name of a linked note.
-_STAND_IN = re.compile(rb"[\[-](?:masked|(?:secret|email|user|redacted)-\d)")
-_NOT_IN_A_FILE_NAME = re.compile(r"[^\w .,()+-]|\.\.+")
-_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
-_SYNTAX = re.compile(r"[\\`*_\[\]#|~$%=^!]|^[-+]|(?<=\d)[.)](?= )")
-_NOT_ON_A_LINE = re.compile(r"[\x00-\x08\n-\x1f\ud800-\udfff\ufffe\uffff]|\A\s|\s\Z")
-_ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
-
-
-def write_notes(graph: Graph, _: Escaper) -> dict[str, bytes]:
-    require_graph(graph)
+def _notes_of(graph: Graph) -> dict[str, bytes]:
     stems = _file_stems([*graph.first_row, *graph.undefined])
-
     files = {}
     for name, stem in stems.items():
         entity_type = graph.type_of(name)
         lines = [f"# {_literal(name)}", ""]
-        lines += [UNDEFINED if entity_type is None else f"Type: {_literal(entity_type)}"]
+        lines += [_UNDEFINED if entity_type is None else f"Type: {_literal(entity_type)}"]
         links = [
             f"{_literal(r.relation_type)} → [[{stems[r.target]}]]"
             if r.source == name
@@ -398,39 +406,32 @@ def _literal(stored: str) -> str:
     return _NOT_ON_A_LINE.sub(lambda found: f"&#{ord(found[0])};", escaped)
 
 
-def is_untouched(note: bytes) -> bool:
+def _is_untouched(note: bytes) -> bool:
     """Tell whether a note is exactly as an export wrote it."""
     return note == _with_header(note.partition(b"\n---\n")[2])
 
 
-def changes_to(folder: Path, notes: dict[str, bytes]) -> dict[Path, bytes | None]:
-    """Plan an export over an earlier one: None for each note that is stale, then the new notes."""
-    stale = [
-        file
-        for file in sorted(folder.glob("*.md"))
-        if unicodedata.normalize("NFC", file.name) not in notes
-        and _OUR_MARK.match(first_bytes(file, 2**16) or b"")
-    ]
-    # They come first, since where case is ignored a new note may have the same path.
-    changes: dict[Path, bytes | None] = dict.fromkeys(stale)
+def _plan_changes(export: Export, notes: dict[str, bytes]) -> None:
+    """Plan an export over an earlier one: stale notes go, and edited ones stay."""
+    # Stale notes come first, since where case is ignored a new note may have the same path.
+    for file in sorted(export.target.glob("*.md")):
+        if _composed(file.name) not in notes and _OUR_MARK.match(first_bytes(file, 2**16) or b""):
+            export.files[file] = None
     edited = []
     for name, new in notes.items():
-        file = folder / name
+        file = export.target / name
         old = file.read_bytes() if file.is_file() else None
         if old is not None and not _OUR_MARK.match(old):
             raise FileError(f"{shown(file)} is a note that memkit did not write. Use a new folder.")
-        if old and b"\nchecksum: " in old and not is_untouched(old) and not _hides_more(new, old):
-            edited.append(file)
+        if old and b"\nchecksum: " in old and not _is_untouched(old) and not _hides_more(new, old):
+            edited.append(shown(name))
         else:
-            changes[file] = new
+            export.files[file] = new
     if edited:
-        warnings.warn(
-            f"Left {count(len(edited), 'note')} as you edited them: "
-            f"{listing([shown(file.name) for file in edited])}. Delete one to export it again.",
-            MemkitWarning,
-            stacklevel=4,
+        export.remarks.append(
+            f"Left {count(len(edited), 'note')} as you edited them: {listing(edited)}. "
+            "Delete one to export it again."
         )
-    return changes
 
 
 def _hides_more(new: bytes, old: bytes) -> bool:
@@ -453,7 +454,7 @@ def _file_stems(names: Iterable[str]) -> dict[str, str]:
     stems: dict[str, str] = {}
     uses: dict[str, int] = {}
     for name in names:
-        safe = _NOT_IN_A_FILE_NAME.sub(_dash, unicodedata.normalize("NFC", visible(name[:200])))
+        safe = _NOT_IN_A_FILE_NAME.sub(_dash, _composed(visible(name[:200])))
         base = safe.encode()[:120].decode(errors="ignore").strip(" .") or "unnamed"
         stem = base = "_" + base if _RESERVED_ON_WINDOWS.match(base) else base
         while stem.casefold() in uses:

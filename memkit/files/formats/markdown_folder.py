@@ -1,4 +1,7 @@
-"""Which paths are Markdown memories, and which files of a folder are its notes."""
+"""Which paths are Markdown memories, and which files of a folder are its notes.
+
+Every `load` asks this module, so it stands apart from the parsers, which are slow to import.
+"""
 
 import os
 import re

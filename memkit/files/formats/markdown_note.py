@@ -1,4 +1,8 @@
-"""The YAML at the top of a note."""
+"""One Markdown note as a name, a type, fields, observations and links.
+
+`front_matter` reads the YAML at the top, `blocks` splits the rest, and `parsed_note` joins the two.
+An observation is a slice of the note's lines and never rendered text, so no text can go missing.
+"""
 
 import json
 import re
@@ -14,6 +18,7 @@ from markdown_it import MarkdownIt
 from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
+from memkit.files.dialects import as_extra
 from memkit.graph.records import DETAILS, ENTITY_KEYS, Json
 from memkit.graph.source import HEADING_MARK, INDEX, INDEX_TYPE, UNTYPED
 from memkit.text.dates import date_in_fields, date_in_text
@@ -23,6 +28,33 @@ _STARTS_WITH_A_KEY = re.compile(r"(?:[ \t]*(?:#.*)?\n)*(?:[\w\"'{][^\n:]*:(?:\s|
 # Anything else stays text: YAML's own rules would read `no` as false, and 1.10 as 1.1.
 _SAME_IN_JSON = re.compile(r"true|false|null|0|-?[1-9][0-9]{0,14}")
 _NAMING_LINE = re.compile(r"^(?:(name|title|permalink)| *(type)): +(.+)", re.MULTILINE)
+
+_WIKI_LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
+_BULLET = re.compile(r" *[-+*](?:[ \t]+|$)", re.MULTILINE)
+_KINDS = {
+    "heading_open": "heading",
+    "list_item_open": "item",
+    "paragraph_open": "paragraph",
+    "hr": "rule",
+}
+
+# basic-memory's `works_at [[Mill]] (since May)` and `"based on" [[Interview]]`.
+_TYPED_LINK = re.compile(
+    r"""(?:(?P<word>[^\W\d][\w-]*)|(?P<quote>["'])(?P<words>[^"'\n]+)(?P=quote)) +"""
+    r"\[\[(?P<target>[^\[\]\n]+)\]\](?P<context> +\(.*\))?"
+)
+# These headings say only what kind of line follows.
+_STRUCTURAL = {"Observations", "Relations"}
+# A longer heading is said once, and not in front of every line.
+_LONGEST_HEADING = 200
+_LEAD_IN_LEVEL = 7
+# Claude Code's index, and the files of a Cline memory bank.
+_KNOWN_FILES = {
+    *(INDEX, "projectbrief.md", "productContext.md", "activeContext.md"),
+    *("systemPatterns.md", "techContext.md"),
+}
+#: Keys of front matter that cannot be extra fields under their own names.
+RESERVED = {*ENTITY_KEYS, DETAILS}
 
 
 class FrontMatter(NamedTuple):
@@ -37,8 +69,44 @@ class FrontMatter(NamedTuple):
     problem: tuple[int, str] | None = None
 
 
-class _Refused(yaml.MarkedYAMLError):
-    """Valid YAML that cannot become fields safely, or without loss."""
+class NoteLink(NamedTuple):
+    #: What is between a wiki link's brackets, or an ordinary link's address.
+    target: str
+    line: int
+    is_wiki: bool = True
+    relation_type: str = UNTYPED
+    #: Whether the relation leads from the target to the note.
+    is_incoming: bool = False
+
+
+class NoteBlock(NamedTuple):
+    #: "heading", "item", "paragraph", "rule", or "other" for code, tables, quotations and HTML.
+    kind: str
+    text: str
+    line: int
+    links: list[NoteLink]
+    #: A heading's level.
+    level: int = 0
+
+
+class Observation(NamedTuple):
+    text: str
+    line: int
+    details: Json
+
+
+@dataclass
+class ParsedNote:
+    file: str
+    name: str
+    #: None for a note that an export wrote for a name that no entity has.
+    entity_type: str | None
+    fields: Json
+    observations: list[Observation] = field(default_factory=list)
+    links: list[NoteLink] = field(default_factory=list)
+    #: Whether its front matter or its name shows that it belongs to a memory.
+    is_marked: bool = True
+    is_exported: bool = False
 
 
 def front_matter(text: str, depth: int) -> FrontMatter:
@@ -64,6 +132,91 @@ def front_matter(text: str, depth: int) -> FrontMatter:
         )
     key_lines = {key.value: key.start_mark.line + 2 for key, _ in root.value} if root else {}
     return FrontMatter(fields, length, key_lines, _commented_lines(source, list(seen.values())))
+
+
+def blocks(lines: list[str], skipped: int) -> list[NoteBlock]:
+    """Split the lines after the first `skipped`. A list item includes what is nested in it."""
+    env: dict[str, Any] = {}
+    found: list[NoteBlock] = []
+    done = skipped
+    tokens = _BLOCKS.parse("\n" * skipped + "\n".join(lines[skipped:]), env)
+    for index, token in enumerate(tokens):
+        is_outermost = token.level == (token.type == "list_item_open")
+        if token.map and is_outermost and not token.type.endswith("list_open"):
+            start, end = token.map
+            found += _between(lines, done, start)
+            done = end
+            kind = _KINDS.get(token.type, "other")
+            if kind == "heading":
+                found.append(
+                    NoteBlock(kind, tokens[index + 1].content, start + 1, [], int(token.tag[1]))
+                )
+            else:
+                found.append(NoteBlock(kind, _text(lines[start:end], kind), start + 1, []))
+        if token.type in ("inline", "html_block") and "[" in token.content:
+            found[-1].links.extend(_links(token, env))
+    return [*found, *_between(lines, done, len(lines))]
+
+
+def parsed_note(file: str, lines: list[str], top: FrontMatter, body: list[NoteBlock]) -> ParsedNote:
+    fields = _with_metadata_lifted(top.fields)
+    name = _take(fields, "name") or _take(fields, "title")
+    entity_type = _take(fields, "type")
+    # In a note, `date` is when it was written. `timeline` cannot assume that of any record.
+    if "date" in fields:
+        fields.setdefault("created", fields["date"])
+    note = ParsedNote(
+        file,
+        name or PurePosixPath(file).stem,
+        entity_type or (INDEX_TYPE if file == INDEX else "note"),
+        as_extra(fields, RESERVED),
+        is_marked=file in _KNOWN_FILES
+        or bool(entity_type or {"name", "permalink"} & set(top.fields)),
+    )
+    texts = dict(top.leftovers)
+    # The description is a note's summary, and no search looks into extra fields.
+    if isinstance(description := top.fields.get("description"), str) and description.strip():
+        texts.setdefault(top.key_lines["description"], description.strip())
+    note.observations += [Observation(text, line, {}) for line, text in sorted(texts.items())]
+    for number, line in enumerate(lines[: top.length], 1):
+        note.links += [NoteLink(target, number) for target in _WIKI_LINK.findall(line)]
+    add_body(note, _with_title_as_text(body, note.name))
+    return note
+
+
+def add_body(note: ParsedNote, body: list[NoteBlock]) -> None:
+    """Open each observation with the headings above it, so that it can be understood alone."""
+    above: list[NoteBlock] = []
+    is_used = True
+
+    def close(level: int) -> None:
+        nonlocal is_used
+        if above and above[-1].level >= level and not is_used:
+            # Nothing stands under this heading, so it is said by itself.
+            _add_observation(note, above[:-1], above[-1])
+            is_used = True
+        above[:] = [heading for heading in above if heading.level < level]
+
+    for block, following in zip_longest(body, body[1:]):
+        if _add_links(note, block):
+            continue
+        level = block.level or (_LEAD_IN_LEVEL if _is_lead_in(block, following) else 0)
+        if level or block.kind in ("paragraph", "rule"):
+            close(level or _LEAD_IN_LEVEL)
+        if block.kind == "rule" or not block.text or (level and block.text in _STRUCTURAL):
+            continue
+        is_used = not level or len(block.text) > _LONGEST_HEADING
+        if is_used:
+            _add_observation(note, above, block)
+        else:
+            above.append(block._replace(level=level))
+        if block.kind == "other":
+            close(_LEAD_IN_LEVEL)
+    close(0)
+
+
+class _Refused(yaml.MarkedYAMLError):
+    """Valid YAML that cannot become fields safely, or without loss."""
 
 
 def _value(node: yaml.Node, seen: dict[int, yaml.Node], depth: int) -> Any:
@@ -99,40 +252,8 @@ def _commented_lines(source: str, nodes: list[yaml.Node]) -> dict[int, str]:
     return {number: line.strip() for number, (line, rest) in enumerate(pairs, 2) if "#" in rest}
 
 
-# The body of a note as a flat list of blocks, each with its lines as written and its links.
-
-WIKI_LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
-_BULLET = re.compile(r" *[-+*](?:[ \t]+|$)", re.MULTILINE)
-_KINDS = {
-    "heading_open": "heading",
-    "list_item_open": "item",
-    "paragraph_open": "paragraph",
-    "hr": "rule",
-}
-
-
-class NoteLink(NamedTuple):
-    #: What is between a wiki link's brackets, or an ordinary link's address.
-    target: str
-    line: int
-    is_wiki: bool = True
-    relation_type: str = UNTYPED
-    #: Whether the relation leads from the target to the note.
-    is_incoming: bool = False
-
-
-class NoteBlock(NamedTuple):
-    #: "heading", "item", "paragraph", "rule", or "other" for code, tables, quotations and HTML.
-    kind: str
-    text: str
-    line: int
-    links: list[NoteLink]
-    #: A heading's level.
-    level: int = 0
-
-
 def _wiki_link(state: StateInline, silent: bool) -> bool:
-    found = WIKI_LINK.match(state.src, state.pos, state.posMax)
+    found = _WIKI_LINK.match(state.src, state.pos, state.posMax)
     # In `[[1]](url)`, the inner brackets are an ordinary link's text.
     if not found or silent or state.src.startswith("(", found.end()):
         return False
@@ -145,30 +266,6 @@ def _wiki_link(state: StateInline, silent: bool) -> bool:
 _BLOCKS = MarkdownIt("commonmark", {"maxNesting": 100}).enable("table").disable("inline")
 _INLINE = MarkdownIt("commonmark")
 _INLINE.inline.ruler.before("link", "wiki_link", _wiki_link)
-
-
-def blocks(lines: list[str], skipped: int) -> list[NoteBlock]:
-    """Split the lines after the first `skipped`. A list item includes what is nested in it."""
-    env: dict[str, Any] = {}
-    found: list[NoteBlock] = []
-    done = skipped
-    tokens = _BLOCKS.parse("\n" * skipped + "\n".join(lines[skipped:]), env)
-    for index, token in enumerate(tokens):
-        is_outermost = token.level == (token.type == "list_item_open")
-        if token.map and is_outermost and not token.type.endswith("list_open"):
-            start, end = token.map
-            found += _between(lines, done, start)
-            done = end
-            kind = _KINDS.get(token.type, "other")
-            if kind == "heading":
-                found.append(
-                    NoteBlock(kind, tokens[index + 1].content, start + 1, [], int(token.tag[1]))
-                )
-            else:
-                found.append(NoteBlock(kind, _text(lines[start:end], kind), start + 1, []))
-        if token.type in ("inline", "html_block") and "[" in token.content:
-            found[-1].links.extend(_links(token, env))
-    return [*found, *_between(lines, done, len(lines))]
 
 
 def _text(lines: list[str], kind: str) -> str:
@@ -195,107 +292,6 @@ def _links(inline: Token, env: dict[str, Any]) -> Iterator[NoteLink]:
             yield NoteLink(token.content, line)
         elif token.type == "link_open":
             yield NoteLink(str(token.attrs["href"]), line, is_wiki=False)
-
-
-# One note as a name, a type, fields, observations and links.
-
-# basic-memory's `works_at [[Mill]] (since May)` and `"based on" [[Interview]]`.
-_TYPED_LINK = re.compile(
-    r"""(?:(?P<word>[^\W\d][\w-]*)|(?P<quote>["'])(?P<words>[^"'\n]+)(?P=quote)) +"""
-    r"\[\[(?P<target>[^\[\]\n]+)\]\](?P<context> +\(.*\))?"
-)
-# These headings say only what kind of line follows.
-_STRUCTURAL = {"Observations", "Relations"}
-# A longer heading is said once, and not in front of every line.
-_LONGEST_HEADING = 200
-_LEAD_IN_LEVEL = 7
-# Claude Code's index, and the files of a Cline memory bank.
-_KNOWN_FILES = {
-    *(INDEX, "projectbrief.md", "productContext.md", "activeContext.md"),
-    *("systemPatterns.md", "techContext.md"),
-}
-_RESERVED = {*ENTITY_KEYS, DETAILS}
-
-
-class Observation(NamedTuple):
-    text: str
-    line: int
-    details: Json
-
-
-@dataclass
-class ParsedNote:
-    file: str
-    name: str
-    #: None for a note that an export wrote for a name that no entity has.
-    entity_type: str | None
-    fields: Json
-    observations: list[Observation] = field(default_factory=list)
-    links: list[NoteLink] = field(default_factory=list)
-    #: Whether its front matter or its name shows that it belongs to a memory.
-    is_marked: bool = True
-    is_exported: bool = False
-
-
-def parsed_note(file: str, lines: list[str], top: FrontMatter, body: list[NoteBlock]) -> ParsedNote:
-    fields = _with_metadata_lifted(top.fields)
-    name = _take(fields, "name") or _take(fields, "title")
-    entity_type = _take(fields, "type")
-    # In a note, `date` is when it was written. `timeline` cannot assume that of any record.
-    if "date" in fields:
-        fields.setdefault("created", fields["date"])
-    note = ParsedNote(
-        file,
-        name or PurePosixPath(file).stem,
-        entity_type or (INDEX_TYPE if file == INDEX else "note"),
-        extra_fields(fields),
-        is_marked=file in _KNOWN_FILES
-        or bool(entity_type or {"name", "permalink"} & set(top.fields)),
-    )
-    texts = dict(top.leftovers)
-    # The description is a note's summary, and no search looks into extra fields.
-    if isinstance(description := top.fields.get("description"), str) and description.strip():
-        texts.setdefault(top.key_lines["description"], description.strip())
-    note.observations += [Observation(text, line, {}) for line, text in sorted(texts.items())]
-    for number, line in enumerate(lines[: top.length], 1):
-        note.links += [NoteLink(target, number) for target in WIKI_LINK.findall(line)]
-    add_body(note, _with_title_as_text(body, note.name))
-    return note
-
-
-def extra_fields(fields: Json) -> Json:
-    return {f"extra.{key}" if key in _RESERVED else key: value for key, value in fields.items()}
-
-
-def add_body(note: ParsedNote, body: list[NoteBlock]) -> None:
-    """Open each observation with the headings above it, so that it can be understood alone."""
-    above: list[NoteBlock] = []
-    is_used = True
-
-    def close(level: int) -> None:
-        nonlocal is_used
-        if above and above[-1].level >= level and not is_used:
-            # Nothing stands under this heading, so it is said by itself.
-            _add_observation(note, above[:-1], above[-1])
-            is_used = True
-        above[:] = [heading for heading in above if heading.level < level]
-
-    for block, following in zip_longest(body, body[1:]):
-        if _add_links(note, block):
-            continue
-        level = block.level or (_LEAD_IN_LEVEL if _is_lead_in(block, following) else 0)
-        if level or block.kind in ("paragraph", "rule"):
-            close(level or _LEAD_IN_LEVEL)
-        if block.kind == "rule" or not block.text or (level and block.text in _STRUCTURAL):
-            continue
-        is_used = not level or len(block.text) > _LONGEST_HEADING
-        if is_used:
-            _add_observation(note, above, block)
-        else:
-            above.append(block._replace(level=level))
-        if block.kind == "other":
-            close(_LEAD_IN_LEVEL)
-    close(0)
 
 
 def _add_links(note: ParsedNote, block: NoteBlock) -> bool:

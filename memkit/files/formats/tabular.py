@@ -1,4 +1,4 @@
-"""memkit's CSV and Parquet exports: three tables, of which any one leads to the others."""
+"""CSV and Parquet: the three frames as three tables, of which any one leads to the others."""
 
 import csv
 import io
@@ -7,7 +7,7 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from csv import QUOTE_NONNUMERIC
+from functools import partial
 from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
@@ -16,10 +16,10 @@ import pandas as pd
 
 from memkit.errors import FormatError, MemkitError
 from memkit.files.encodings import to_text
-from memkit.files.formats import common as json_cells, table_files
-from memkit.files.formats.common import NOT_PLAIN_TEXT, Escaper
+from memkit.files.formats import table_files
+from memkit.files.formats.common import NOT_PLAIN_TEXT, Export, value_in_cell
 from memkit.graph.frames import ENTITY_ROW, from_frames
-from memkit.graph.graph import Graph, require_graph
+from memkit.graph.graph import Graph
 from memkit.graph.tables import INTEGER, TEXT, column, from_columns
 from memkit.paths import DEFAULT_LIMITS, Limits, exceeded, read_file, shown
 from memkit.text.cells import (
@@ -31,7 +31,7 @@ from memkit.text.cells import (
     unguard_formula,
 )
 from memkit.text.jsontext import SURROGATE, to_json
-from memkit.text.wording import quoted, quoted_listing
+from memkit.text.wording import count, quoted, quoted_listing
 
 _TEXT_COLUMNS = {
     "entities": ("name", "entity_type"),
@@ -41,17 +41,51 @@ _TEXT_COLUMNS = {
 # A row lacks the key of a field that its record lacks.
 _Row = dict[str, Any]
 
+# Takes a text, and the place of its column. Extra fields follow each frame's usual columns.
+_MayBeMisread = Callable[[str, int], object]
+_USUAL_COLUMNS = 3
+
 
 def read_csv(path: Path, encoding: str | None, limits: Limits) -> Graph:
     if path.is_dir() and (path / "entities.parquet").exists():
         raise FormatError("It has both CSV and Parquet tables. Name the file that you mean.")
-    return _joined(path, ".csv", lambda file, name: _csv(file, name, encoding, limits), limits)
+    return _joined(path, ".csv", lambda file, name: _csv_rows(file, name, encoding, limits), limits)
 
 
 def read_parquet(path: Path, encoding: str | None, limits: Limits) -> Graph:
+    _require_pyarrow()
+    return _joined(path, ".parquet", lambda file, name: _parquet_rows(file, name, limits), limits)
+
+
+def write_csv(graph: Graph, export: Export) -> None:
+    """Every text is quoted, so that no other separator can split one into a formula."""
+
+    def convert(text: str) -> str:
+        return guard_formula(export.escape(text))
+
+    def may_be_misread(text: str, place: int) -> object:
+        # An empty cell also stands for a field that a record lacks, and a blank row for none.
+        is_ambiguous = not text.strip() if place == 0 else place >= _USUAL_COLUMNS and not text
+        return is_ambiguous or NOT_PLAIN_TEXT.search(text)
+
+    for name, frame in _frames_to_write(graph, convert, may_be_misread):
+        text = frame.to_csv(index=False, quoting=csv.QUOTE_NONNUMERIC)
+        # Without a byte order mark, Excel takes the file for a legacy encoding.
+        export.add(text.encode("utf-8-sig"), f"{name}.csv")
+    export.tell_of_losses(graph, _orphan_details(graph))
+
+
+def write_parquet(graph: Graph, export: Export) -> None:
+    _require_pyarrow()
+    convert = partial(export.escape, forbidden=SURROGATE)
+    for name, frame in _frames_to_write(graph, convert, lambda text, _: SURROGATE.search(text)):
+        export.add(frame.to_parquet(index=False), f"{name}.parquet")
+    export.tell_of_losses(graph, _orphan_details(graph))
+
+
+def _require_pyarrow() -> None:
     if find_spec("pyarrow") is None:
         raise MemkitError("Parquet needs pyarrow. Install it with `pip install pyarrow`.")
-    return _joined(path, ".parquet", lambda file, name: _parquet(file, name, limits), limits)
 
 
 def _joined(
@@ -72,14 +106,16 @@ def _joined(
                 "other tables, or read those with pandas and use memkit.from_frames."
             )
         try:
-            frames[name] = _frame(name, read(file, name), limits, is_typed=suffix == ".parquet")
+            frames[name] = _frame_of_rows(
+                name, read(file, name), limits, is_typed=suffix == ".parquet"
+            )
         except FormatError as error:
             place = "" if file == path else f"In {shown(file.name)}: "
             raise FormatError(f"{place}{error}", error.line) from None
     return from_frames(**frames, by_position=True)
 
 
-def _csv(file: Path, name: str, encoding: str | None, limits: Limits) -> dict[int, _Row]:
+def _csv_rows(file: Path, name: str, encoding: str | None, limits: Limits) -> dict[int, _Row]:
     text, faults = to_text(read_file(file, limits), encoding)
     if faults:
         raise FormatError(f"Line {faults[0].line}: {faults[0].message}", faults[0].line)
@@ -127,7 +163,7 @@ def _cells_up_to(length: int) -> Iterator[None]:
         csv.field_size_limit(usual)
 
 
-def _parquet(file: Path, name: str, limits: Limits) -> dict[int, _Row]:
+def _parquet_rows(file: Path, name: str, limits: Limits) -> dict[int, _Row]:
     import pyarrow
     import pyarrow.parquet
 
@@ -180,7 +216,9 @@ def _check_heading(columns: list[str], name: str) -> None:
         raise FormatError(f"Two columns are named {quoted(repeated[0])}. Rename or remove one.")
 
 
-def _frame(name: str, rows: dict[int, _Row], limits: Limits, *, is_typed: bool) -> pd.DataFrame:
+def _frame_of_rows(
+    name: str, rows: dict[int, _Row], limits: Limits, *, is_typed: bool
+) -> pd.DataFrame:
     """Undo the escapes, and read again the extra fields that the export wrote as JSON."""
     texts, place = _TEXT_COLUMNS[name], "position" if name == "observations" else "line"
     for number, row in rows.items():
@@ -206,7 +244,7 @@ def _frame(name: str, rows: dict[int, _Row], limits: Limits, *, is_typed: bool) 
 def _values_in(cells: list[Any], limits: Limits, *, is_typed: bool) -> list[Any]:
     """Read a column as JSON if every cell is such."""
     try:
-        values = [cell if cell is pd.NA else json_cells.value_in(cell, limits) for cell in cells]
+        values = [cell if cell is pd.NA else value_in_cell(cell, limits) for cell in cells]
     except json.JSONDecodeError:
         return cells
     # Parquet has types for numbers and truth values, so a column of those as text is text.
@@ -215,38 +253,7 @@ def _values_in(cells: list[Any], limits: Limits, *, is_typed: bool) -> list[Any]
     return cells if is_text else values
 
 
-# The three frames as CSV or Parquet.
-
-# Takes a text, and the place of its column. Extra fields follow each frame's usual columns.
-_MayBeMisread = Callable[[str, int], object]
-_USUAL_COLUMNS = 3
-
-
-def write_csv(graph: Graph, escape: Escaper) -> dict[str, bytes]:
-    """Every text is quoted, so that no other separator can split one into a formula."""
-
-    def may_be_misread(text: str, place: int) -> object:
-        # An empty cell also stands for a field that a record lacks, and a blank row for none.
-        is_ambiguous = not text.strip() if place == 0 else place >= _USUAL_COLUMNS and not text
-        return is_ambiguous or NOT_PLAIN_TEXT.search(text)
-
-    return {
-        # Without a byte order mark, Excel takes the file for a legacy encoding.
-        f"{name}.csv": frame.to_csv(index=False, quoting=QUOTE_NONNUMERIC).encode("utf-8-sig")
-        for name, frame in _frames(graph, lambda text: guard_formula(escape(text)), may_be_misread)
-    }
-
-
-def write_parquet(graph: Graph, escape: Escaper) -> dict[str, bytes]:
-    if find_spec("pyarrow") is None:
-        raise MemkitError("Parquet needs pyarrow. Install it with `pip install pyarrow`.")
-    frames = _frames(
-        graph, lambda text: escape(text, SURROGATE), lambda text, _: SURROGATE.search(text)
-    )
-    return {f"{name}.parquet": frame.to_parquet(index=False) for name, frame in frames}
-
-
-def _frames(
+def _frames_to_write(
     graph: Graph, convert: Callable[[str], str], may_be_misread: _MayBeMisread
 ) -> Iterator[tuple[str, pd.DataFrame]]:
     def converted(cells: "pd.Series[Any]") -> Any:
@@ -255,7 +262,6 @@ def _frames(
         texts = (c if c is pd.NA or cells.dtype == TEXT else to_json(c) for c in cells)
         return column([None if text is pd.NA else convert(text) for text in texts], TEXT)
 
-    require_graph(graph)
     entity_rows = {
         "entities": list(range(len(graph.entity_records))),
         "observations": [row for row, e in enumerate(graph.entity_records) for _ in e.observations],
@@ -284,9 +290,15 @@ def _originals(frame: pd.DataFrame, may_be_misread: _MayBeMisread) -> list[str |
 
 def _is_json(text: str) -> bool:
     try:
-        json_cells.value_in(text, DEFAULT_LIMITS)
+        value_in_cell(text, DEFAULT_LIMITS)
     except json.JSONDecodeError:
         return False
     except FormatError:
         pass  # It is JSON that nests too deeply.
     return True
+
+
+def _orphan_details(graph: Graph) -> str | None:
+    if orphans := sum(len(entity.orphan_details()) for entity in graph.entity_records):
+        return f"leaves out the details of {count(orphans, 'deleted observation')}"
+    return None

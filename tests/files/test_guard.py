@@ -86,11 +86,13 @@ def test_nothing_is_written_until_the_rescue_has_worked(path, impatient, monkeyp
     store = serve(path)
     path.write_bytes(b"")
 
-    def full(*_):
-        raise OSError(28, "No space left on device")
+    def no_room_for_backups(file, data, replace_file=atomic.replace_file, **options):
+        if file.suffix == ".bak":
+            raise OSError(28, "No space left on device")
+        return replace_file(file, data, **options)
 
     with monkeypatch.context() as patch:
-        patch.setattr(guard.backups, "back_up", full)
+        patch.setattr(atomic, "replace_file", no_room_for_backups)
         assert store.call("read_graph", {}).error is None
         assert "No space left" in create(store).error
     assert path.read_bytes() == b""
@@ -239,11 +241,12 @@ def test_only_the_writer_writes_files():
                 opens = name == "open" and texts & {"w", "wb", "a", "ab"}
                 if (name in writing and not in_memory) or opens:
                     found.add(module.relative_to(ROOT / "memkit").as_posix())
-    assert "files/writer/atomic.py" in found
-    outside = {name for name in found if not name.startswith(("files/writer/", "evaluation/"))}
+    assert "files/atomic.py" in found
+    writers = "files/atomic.py", "files/exports.py", "files/guard.py", "files/lock.py"
+    outside = {name for name in found if not name.startswith((*writers, "evaluation/"))}
     assert outside == {
         "course/pages/running.py",
-        "files/stores/databases/copying.py",
+        "files/formats/database_copy.py",
         "live/client.py",
         "retrieval/models.py",
     }
@@ -258,15 +261,14 @@ def test_a_file_that_is_still_growing_is_waited_for(path, monkeypatch):
     assert "Theirs 2" in store.call("read_graph", {}).text
 
 
-def test_a_stamp_is_not_trusted_until_the_clock_has_ticked(path, monkeypatch):
-    future = time.time_ns() + 10**12
-    monkeypatch.setattr(guard, "_stamp", lambda _: guard._Stamp(1, 1, future, future))
-    store = serve(path)
-    path.write_bytes(OLD.replace(b"rye", b"oat"))
-    assert "Grinds oat" in store.call("read_graph", {}).text
-
-
 def test_a_read_only_file_is_not_replaced(path, monkeypatch):
     monkeypatch.setattr(os, "access", lambda file, mode: file != path)  # root may write anything
     assert "read-only" in create(serve(path)).error
     assert path.read_bytes() == OLD
+
+
+def test_a_read_sees_a_change_that_leaves_the_same_size_and_times(path, monkeypatch):
+    monkeypatch.setattr(guard, "_stamp", lambda _: guard._Stamp(1, 1, 1, 1))
+    store = serve(path)
+    path.write_bytes(OLD.replace(b"rye", b"oat"))
+    assert "Grinds oat" in store.call("read_graph", {}).text

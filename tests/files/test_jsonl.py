@@ -1,5 +1,6 @@
 import itertools
 import json
+from unittest import mock
 
 import pytest
 from fuzz_reader import check_one
@@ -20,10 +21,8 @@ from support import (
 )
 
 import memkit
-from memkit.files import jsonl as fast_path
-from memkit.files.dialects import GraphBuilder
-from memkit.files.jsonl import read_tolerantly, salvage
-from memkit.paths import DEFAULT_LIMITS
+from memkit.files import scan
+from memkit.files.jsonl import salvage
 
 
 def codes(g):
@@ -130,13 +129,15 @@ def test_fast_and_tolerant_paths_agree(records, ascii_only, newline, extra):
     ]
     lines = [json.dumps(json.loads(line(r))) if ascii_only else line(r) for r in records]
     data = newline.join(lines).encode()
-    slow = GraphBuilder()
-    read_tolerantly(data, 1, slow, DEFAULT_LIMITS)
-    read, expected = salvage(data), slow.finish()
-    assert (read.entities, read.relations) == (expected.entities, expected.relations)
-    assert read.notes == expected.notes == ()
-    if b"\\ud" not in data:
-        assert fast_path.read_block(data, 1, 100) is not None
+    with mock.patch.object(scan, "pieces", wraps=scan.pieces) as slow_path:
+        read = salvage(data)
+        assert b"\\ud" in data or not slow_path.called
+        # A comment makes the fast path decline the block.
+        expected = salvage(data + b" // slow")
+        assert slow_path.called
+    assert read.records() == expected.records()
+    assert read.note_records == ()
+    assert [note.code for note in expected.note_records] == ["comment"]
 
 
 def test_line_numbers_hold_across_fast_and_slow_blocks():
@@ -149,7 +150,7 @@ def test_line_numbers_hold_across_fast_and_slow_blocks():
 
 
 def records_of(contents):
-    return [record.to_dict() for record in (*contents.entities, *contents.relations)]
+    return [record.to_dict() for record in contents.records()]
 
 
 @given(record_lists.filter(bool), st.data())

@@ -18,7 +18,7 @@ from peers import peer
 from support import CLEAN, PLAIN, SAMPLES
 
 import memkit
-from memkit.files.formats import database_copy as copying
+from memkit.files.formats import database_copy
 
 BY_NAME = """
     CREATE TABLE entities (name TEXT PRIMARY KEY, entity_type TEXT);
@@ -461,11 +461,11 @@ def test_a_checkpoint_during_the_copy_loses_nothing(db, tmp_path, monkeypatch):
     with closing(sqlite3.connect(db)) as server:
         server.executescript(f"PRAGMA journal_mode = WAL; {BY_NAME}")
         monkeypatch.setattr(shutil, "copyfile", copy_then_checkpoint)
-        copying.copy_whole(db, tmp_path / "copy.db", ["-wal"], seconds=10)
+        database_copy.copy_whole(db, tmp_path / "copy.db", ["-wal"], seconds=10)
         assert facts(memkit.load(tmp_path / "copy.db")) == MILL
         pending += ["INSERT INTO relations VALUES ('a', 'b', 'c'); PRAGMA wal_checkpoint"] * 2
         with pytest.raises(TimeoutError):
-            copying.copy_whole(db, tmp_path / "copy.db", ["-wal"], seconds=0)
+            database_copy.copy_whole(db, tmp_path / "copy.db", ["-wal"], seconds=0)
 
 
 def in_another_process(code, file):
