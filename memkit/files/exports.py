@@ -77,6 +77,7 @@ def write_exports(
     for path in files:
         _refuse_own_memory(real_path(path), graph)
         _refuse_database(real_path(path))
+    # Earlier releases left their backups beside the export.
     backups = (b for folder in {p.parent for p in files} for b in folder.glob("*.*.*Z.bak"))
     with_old_backups = {backup.name.rsplit(".", 3)[0] for backup in backups}
     try:

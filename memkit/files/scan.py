@@ -166,6 +166,8 @@ def _find_spans(text: str, tallest: int) -> Iterator[_Span]:
 
 
 class _Scanner:
+    """Finds the bracketed spans of a text, and tells which of them are values."""
+
     def __init__(self, text: str, first_line: int, limits: Limits) -> None:
         self._text = text
         self._first_line = first_line

@@ -245,7 +245,7 @@ def test_only_the_writer_writes_files():
     writers = "files/atomic.py", "files/exports.py", "files/guard.py", "files/lock.py"
     outside = {name for name in found if not name.startswith((*writers, "evaluation/"))}
     assert outside == {
-        "course/pages/running.py",
+        "course/pages.py",
         "files/formats/database_copy.py",
         "live/client.py",
         "retrieval/models.py",

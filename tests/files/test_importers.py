@@ -183,3 +183,14 @@ def test_a_memory_with_a_pasted_node_can_still_be_saved(path):
 )
 def test_a_graph_wins_over_an_export_beside_it(value):
     assert memkit.load(value).to_dict() == PLAIN
+
+
+def test_a_list_of_pages_tells_of_a_page_that_follows():
+    pages = [{"results": MEMORIES[:2]}, {"results": MEMORIES[2:], "next": "page=3"}]
+    assert "one-page" in set(memkit.load(pages).notes.code)
+
+
+def test_one_bad_element_costs_an_export_nothing_else():
+    g = memkit.load({"nodes": NODES, "rels": [*LINKS, {"type": "relationship", "id": "9"}]})
+    assert g == NEO4J
+    assert "unusable-record" in set(g.notes.code)

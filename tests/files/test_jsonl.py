@@ -149,8 +149,8 @@ def test_line_numbers_hold_across_fast_and_slow_blocks():
     assert len(g.entities) == 1499
 
 
-def records_of(contents):
-    return [record.to_dict() for record in contents.records()]
+def records_of(read):
+    return [record.to_dict() for record in read.records()]
 
 
 @given(record_lists.filter(bool), st.data())
@@ -176,11 +176,11 @@ def test_a_cut_or_splice_costs_only_the_records_it_touches(records, data):
 def test_every_truncation_keeps_the_whole_records_and_reports_the_rest():
     data = CLEAN.encode()
     for cut in range(data.index(b"\n") + 1, len(data)):
-        contents = salvage(data[:cut])
+        read = salvage(data[:cut])
         whole = data[: cut + 1].count(b"\n")
-        assert records_of(contents) == RECORDS[:whole]
+        assert records_of(read) == RECORDS[:whole]
         cut_end = b"" if data[cut : cut + 1] == b"\n" else data[:cut].rpartition(b"\n")[2]
-        reported = "".join(note.text for note in contents.notes)
+        reported = "".join(note.text for note in read.note_records)
         assert reported.encode("utf-8", "surrogateescape") == cut_end.rstrip()
 
 

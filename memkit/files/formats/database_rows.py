@@ -66,6 +66,7 @@ _NOTHING = re.compile(r"|none|null|nil|-1|(?:000[01]-|1970-01-01|9999-).*")
 
 
 def graph_in(tables: Sequence[SqlTable], limits: Limits) -> Graph:
+    """Raise FormatError if the tables have rows, but none that makes a record."""
     schema, joiner = schema_of(tables), _Joiner(limits)
     if schema.entities:
         joiner.add_entities(schema.entities)
@@ -90,7 +91,7 @@ def graph_in(tables: Sequence[SqlTable], limits: Limits) -> Graph:
 
 
 @dataclass
-class _Entity:
+class _EntityRow:
     row: Json
     name: str
     is_archived: bool
@@ -104,7 +105,7 @@ class _Entity:
         return [each for each in self.listed if _text(each) not in moved] + self.joined
 
 
-class _Index:
+class _EntityIndex:
     """Finds the entity that a value refers to, by one column of the entities' table.
 
     A name may recur: once for each user, say, or in rows that were archived. The `scopes` are the
@@ -113,7 +114,7 @@ class _Index:
 
     def __init__(
         self,
-        entities: Sequence[_Entity],
+        entities: Sequence[_EntityRow],
         column: str,
         scopes: Sequence[str] = (),
         *,
@@ -121,16 +122,16 @@ class _Index:
         is_caseless: bool = False,
     ) -> None:
         self._scopes, self._is_by_name, self._is_caseless = scopes, is_by_name, is_caseless
-        self._entities: defaultdict[str, dict[tuple[str, ...], _Entity]] = defaultdict(dict)
+        self._entities: defaultdict[str, dict[tuple[str, ...], _EntityRow]] = defaultdict(dict)
         for entity in sorted(entities, key=lambda entity: entity.is_archived):
             if column in entity.row:
                 namesakes = self._entities[self._key(entity.row[column])]
-                namesakes.setdefault(_values(entity.row, scopes), entity)
+                namesakes.setdefault(_texts_in(entity.row, scopes), entity)
 
-    def find(self, row: Json, column: str) -> _Entity | None:
+    def find(self, row: Json, column: str) -> _EntityRow | None:
         """An entity with no scope is shared. A row with none takes the only entity of its name."""
         namesakes = self._entities.get(self._key(row[column]), {}) if column in row else {}
-        scope, no_scope = _values(row, self._scopes), _values({}, self._scopes)
+        scope, no_scope = _texts_in(row, self._scopes), _texts_in({}, self._scopes)
         if scope == no_scope and len(namesakes) == 1:
             return next(iter(namesakes.values()))
         return namesakes.get(scope) or namesakes.get(no_scope)
@@ -147,10 +148,12 @@ class _Index:
 
 
 class _Joiner:
+    """Takes the entities first, and then the observations and relations that refer to them."""
+
     def __init__(self, limits: Limits) -> None:
         self._limits, self._into = limits, GraphBuilder()
         self._role: Role | None = None
-        self._entities: list[_Entity] = []
+        self._entities: list[_EntityRow] = []
         #: The rows that were left out, by table and reason.
         self._left_out: defaultdict[tuple[str, str], list[Json]] = defaultdict(list)
 
@@ -164,7 +167,7 @@ class _Joiner:
             if role.columns["name"] not in row:
                 self._set_aside(role, row, "has no name")
                 continue
-            entity = _Entity(row, _text(row[role.columns["name"]]), self._is_archived(role, row))
+            entity = _EntityRow(row, _text(row[role.columns["name"]]), self._is_archived(role, row))
             for column in map(role.columns.get, ("text", "description", "observations")):
                 if column in row and (value := row[column]) != "":
                     entity.listed += value if isinstance(value, list) else [value]
@@ -204,19 +207,19 @@ class _Joiner:
                 read_record(self._into, record | extra, None)
         for (name, reason), rows in self._left_out.items():
             message = f"Left out {count(len(rows), 'row')} of {quoted(name)}, {reason}."
-            self._into.notes.append(Note(None, "left-out", message, _lines(name, rows)))
+            self._into.notes.append(Note(None, "left-out", message, _rejected_lines(name, rows)))
         for table in other_tables:
             size = count(table.size, "row") if table.size else "which needs an extension"
             message = f"The table {quoted(table.name)} ({size}) was left out."
             kept = _rows_of(Role(table, {}), GraphBuilder(), self._limits)
-            text = _lines(table.name, kept) if may_be_memory(table) else ""
+            text = _rejected_lines(table.name, kept) if may_be_memory(table) else ""
             self._into.notes.append(Note(None, "left-out", message, text))
         graph = self._into.finish()
         # That observations have further columns is no news in a database.
         notes = tuple(note for note in graph.note_records if note.code != "observation-object")
         return Graph(graph.entity_records, graph.relation_records, note_records=notes)
 
-    def _live_rows(self, role: Role, *fields: str) -> Iterator[tuple[Json, list[_Entity | str]]]:
+    def _live_rows(self, role: Role, *fields: str) -> Iterator[tuple[Json, list[_EntityRow | str]]]:
         """Yield each row with the entities that it refers to. A name that none has stays text."""
         rows = list(_rows_of(role, self._into, self._limits))
         if "text" in role.columns:
@@ -240,7 +243,7 @@ class _Joiner:
             else:
                 self._set_aside(role, row, "refers to an entity that is not there")
 
-    def _are_entities(self, kinds: list[Any], found: list[_Entity | None]) -> bool:
+    def _are_entities(self, kinds: list[Any], found: list[_EntityRow | None]) -> bool:
         """Each end's kind may be the word "entity", the table's name, or the entity's own type."""
         if not (kinds and self._role):
             return True
@@ -252,10 +255,10 @@ class _Joiner:
             for kind, entity in pairs
         )
 
-    def _index_for(self, table: SqlTable, columns: list[str], rows: list[Json]) -> _Index:
+    def _index_for(self, table: SqlTable, columns: list[str], rows: list[Json]) -> _EntityIndex:
         """Join by the declared key, or else by the column in which most of the values are found."""
         if self._role is None:
-            return _Index((), "")
+            return _EntityIndex((), "")
         name, (_, declared) = self._role.columns["name"], table.references.get(columns[0], ("", ""))
         keys = [c for c in self._role.table.columns if c.lower() == declared.lower()]
         is_declared = bool(keys)
@@ -265,7 +268,7 @@ class _Joiner:
         home = self._role.table
         shared = [c for c in table.columns if c in home.columns and c not in columns]
         indexes = (
-            _Index(
+            _EntityIndex(
                 self._entities,
                 key,
                 self._scopes(key, shared, is_unique=is_declared or key != name),
@@ -280,7 +283,7 @@ class _Joiner:
         """An `agent_id` may only say who wrote a row, so it counts if it tells namesakes apart."""
 
         def distinct(columns: list[str]) -> int:
-            return len({_values(entity.row, [key, *columns]) for entity in self._entities})
+            return len({_texts_in(entity.row, [key, *columns]) for entity in self._entities})
 
         possible = [column for column in shared if SCOPE.fullmatch(plain(column))]
         sure = [] if is_unique else [c for c in possible if SURE_SCOPE.fullmatch(plain(c))]
@@ -328,11 +331,11 @@ def _extra(role: Role, row: Json, reserved: Sequence[str]) -> Json:
     return as_extra({c: row[c] for c in row if c not in role.columns.values()}, reserved)
 
 
-def _values(row: Json, columns: Sequence[str]) -> tuple[str, ...]:
+def _texts_in(row: Json, columns: Sequence[str]) -> tuple[str, ...]:
     return tuple(_text(row.get(column, "")) for column in columns)
 
 
-def _lines(table: str, rows: Iterable[Json]) -> str:
+def _rejected_lines(table: str, rows: Iterable[Json]) -> str:
     """Write rows as a migration keeps them in its `.rejected` file."""
     return "\n".join(to_json({"table": table, "row": row}) for row in rows)
 
@@ -357,7 +360,7 @@ def _rows_of(role: Role, into: GraphBuilder, limits: Limits) -> Iterator[Json]:
                 continue
             if _VECTOR.search(plain(column)) and not _is_prose(cell):
                 into.remark(None, "left-out", f"The vectors in {places[column]} were left out.")
-            elif (value := _value(cell, column, role, places[column], into)) is not None:
+            elif (value := _cell_value(cell, column, role, places[column], into)) is not None:
                 row[column] = _as_json(value, limits)
         size = len(to_json(row))
         if size > limits.record_bytes:
@@ -372,7 +375,7 @@ def _is_prose(cell: Any) -> bool:
     return isinstance(cell, str) and not _VECTOR_TEXT.fullmatch(cell)
 
 
-def _value(cell: Any, column: str, role: Role, place: str, into: GraphBuilder) -> Any:
+def _cell_value(cell: Any, column: str, role: Role, place: str, into: GraphBuilder) -> Any:
     if isinstance(cell, bytes):
         if column in role.table.references or plain(column).endswith("id"):
             return cell.hex()
@@ -409,11 +412,11 @@ def _as_json(value: Any, limits: Limits, depth: int = 1) -> Any:
 
 def _archiving_column(row: Json) -> str | None:
     """Name the column that marks a row as retired, if one does."""
-    marks = (c for c, value in row.items() if _is_mark(plain(c), value))
+    marks = (c for c, value in row.items() if _marks_as_gone(plain(c), value))
     return next(marks, None)
 
 
-def _is_mark(column: str, value: object) -> bool:
+def _marks_as_gone(column: str, value: object) -> bool:
     if column in _END_OF_VALIDITY:
         end = as_date(value)
         return end is not None and end <= datetime.now(UTC)

@@ -33,11 +33,11 @@ _LAST = 2**62
 
 
 def read_graphml(path: Path, encoding: str | None, limits: Limits) -> Graph:
-    return _read(path, partial(nx.read_graphml, force_multigraph=True), limits)
+    return _read_network(path, partial(nx.read_graphml, force_multigraph=True), limits)
 
 
 def read_gexf(path: Path, encoding: str | None, limits: Limits) -> Graph:
-    return _read(path, nx.read_gexf, limits)
+    return _read_network(path, nx.read_gexf, limits)
 
 
 def write_graphml(graph: Graph, export: Export) -> None:
@@ -54,7 +54,7 @@ def write_gexf(graph: Graph, export: Export) -> None:
     export.add(re.sub(rb'(<graph [^>]*?) name=""', rb"\1", buffer.getvalue(), count=1))
 
 
-def _read(path: Path, parse: Callable[[io.BytesIO], Any], limits: Limits) -> Graph:
+def _read_network(path: Path, parse: Callable[[io.BytesIO], Any], limits: Limits) -> Graph:
     data = read_file(path, limits)
     elements = _count_elements(data, limits)
     try:
@@ -186,30 +186,34 @@ def _flattened(graph: Graph, export: Export) -> nx.MultiDiGraph[str]:
             ids[name],
             label=label,
             entity_type=export.escape(node["entity_type"]),
-            observations=_json(node["observations"]),
+            observations=_json_for_xml(node["observations"]),
             missing=node["missing"],
-            **_extra(node, NODE_ATTRIBUTES),
-            **_originals(label=name, entity_type=node["entity_type"]),
+            **_extra_attribute(node, NODE_ATTRIBUTES),
+            **_originals_attribute(label=name, entity_type=node["entity_type"]),
         )
     for source, target, edge in network.edges(data=True):
         kind = export.escape(edge["relation_type"])
         # The key becomes the edge's id, which must be unique in the file.
-        attributes = {"label": kind, "relation_type": kind, **_extra(edge, EDGE_ATTRIBUTES)}
-        attributes |= _originals(relation_type=edge["relation_type"])
+        attributes = {
+            "label": kind,
+            "relation_type": kind,
+            **_extra_attribute(edge, EDGE_ATTRIBUTES),
+        }
+        attributes |= _originals_attribute(relation_type=edge["relation_type"])
         # Programs renumber ids, so the relation's row in the memory is an attribute too.
         flat.add_edge(ids[source], ids[target], edge["row"], row=edge["row"], **attributes)
     return flat
 
 
-def _extra(attributes: dict[str, Any], usual: tuple[str, ...]) -> dict[str, Any]:
+def _extra_attribute(attributes: dict[str, Any], usual: tuple[str, ...]) -> dict[str, Any]:
     extra = {key: value for key, value in attributes.items() if key not in usual}
-    return {"extra": _json(extra)} if extra else {}
+    return {"extra": _json_for_xml(extra)} if extra else {}
 
 
-def _originals(**texts: str) -> dict[str, Any]:
+def _originals_attribute(**texts: str) -> dict[str, Any]:
     originals = {key: text for key, text in texts.items() if NOT_PLAIN_TEXT.search(text)}
     return {ORIGINALS: originals_cell(originals)} if originals else {}
 
 
-def _json(value: object) -> str:
+def _json_for_xml(value: object) -> str:
     return to_json(value).replace("\ufffe", "\\ufffe").replace("\uffff", "\\uffff")

@@ -79,6 +79,7 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 
 def read_folder(path: Path, encoding: str | None, limits: Limits) -> Graph:
+    """Read every note below a folder. One that cannot be read is reported, and stops no other."""
     files = list_folder(path, limits)
     reader = _NotesReader(encoding, limits)
     for file, reason in sorted(files.unopened.items()):
@@ -121,6 +122,8 @@ def write_notes(graph: Graph, export: Export) -> None:
 
 
 class _NotesReader:
+    """Gathers parsed notes, since a link can be followed only once all of them are known."""
+
     def __init__(self, encoding: str | None, limits: Limits) -> None:
         self._encoding, self._limits = encoding, limits
         self._unloaded = range(0)
@@ -252,7 +255,7 @@ class _Resolver:
         self._by_key: defaultdict[str, list[ParsedNote]] = defaultdict(list)
         for note in notes:
             tails = _tails(_without_suffix(note.file))
-            for key in {_key(text) for text in (*tails, note.name, *_other_names(note))}:
+            for key in {_link_key(text) for text in (*tails, note.name, *_other_names(note))}:
                 self._by_key[key].append(note)
 
     def target(self, link: NoteLink, source: ParsedNote) -> ParsedNote | str | None:
@@ -262,7 +265,7 @@ class _Resolver:
             text = link.target.partition("|")[0].removesuffix("\\")
             return self._of_wiki_link(_composed(text).strip(), source)
         address = _composed(unquote(link.target.partition("#")[0])).replace("\\", "/")
-        path = _joined(source, address)
+        path = _path_from(source, address)
         if not address or _ELSEWHERE.match(address) or path.startswith("../"):
             return None
         if note := self._by_file.get(path):
@@ -281,7 +284,7 @@ class _Resolver:
         name = _ANCHOR.split(text, maxsplit=1)[0]
         if note := self._named(text, source) or self._named(name, source):
             return note
-        path = _joined(source, name)
+        path = _path_from(source, name)
         if note := self._by_file.get(f"{_without_suffix(path)}.md"):
             return note
         is_unread = {path, f"{path}.md", name, f"{name}.md"} & self._unread
@@ -299,7 +302,9 @@ class _Resolver:
             is_exact = text in (note.name, stem, posixpath.basename(stem))
             return not is_exact, posixpath.dirname(stem) != folder, stem.count("/")
 
-        return min(self._by_key.get(_key(text), ()), key=distance, default=None) if text else None
+        return (
+            min(self._by_key.get(_link_key(text), ()), key=distance, default=None) if text else None
+        )
 
 
 def _composed(text: str) -> str:
@@ -317,11 +322,11 @@ def _tails(path: str) -> list[str]:
     return ["/".join(parts[start:]) for start in range(len(parts))]
 
 
-def _joined(source: ParsedNote, address: str) -> str:
+def _path_from(source: ParsedNote, address: str) -> str:
     return posixpath.normpath(posixpath.join(posixpath.dirname(source.file), address))
 
 
-def _key(text: str) -> str:
+def _link_key(text: str) -> str:
     return _SEPARATORS.sub("-", _composed(text).casefold())
 
 

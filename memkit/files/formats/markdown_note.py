@@ -110,6 +110,7 @@ class ParsedNote:
 
 
 def front_matter(text: str, depth: int) -> FrontMatter:
+    """Read the YAML at the top of a note. What cannot become fields is kept as text."""
     fenced = _FENCED.match(text)
     # A note may also open with a horizontal rule.
     if not fenced or not _STARTS_WITH_A_KEY.match(source := fenced[1]):
@@ -119,7 +120,7 @@ def front_matter(text: str, depth: int) -> FrontMatter:
     try:
         # Composing builds no object that a tag names, and expands no alias.
         root = yaml.compose(source, yaml.BaseLoader)
-        fields = _value(root, seen, depth) if root else {}
+        fields = _yaml_value(root, seen, depth) if root else {}
         if not isinstance(fields, dict):
             raise _Refused(problem="it is not a set of keys and values")
     except (yaml.YAMLError, RecursionError, ValueError, OverflowError) as error:
@@ -141,10 +142,11 @@ def blocks(lines: list[str], skipped: int) -> list[NoteBlock]:
     done = skipped
     tokens = _BLOCKS.parse("\n" * skipped + "\n".join(lines[skipped:]), env)
     for index, token in enumerate(tokens):
-        is_outermost = token.level == (token.type == "list_item_open")
+        # An item stands one level down, inside its list.
+        is_outermost = token.level == (1 if token.type == "list_item_open" else 0)
         if token.map and is_outermost and not token.type.endswith("list_open"):
             start, end = token.map
-            found += _between(lines, done, start)
+            found += _untokenised(lines, done, start)
             done = end
             kind = _KINDS.get(token.type, "other")
             if kind == "heading":
@@ -152,16 +154,17 @@ def blocks(lines: list[str], skipped: int) -> list[NoteBlock]:
                     NoteBlock(kind, tokens[index + 1].content, start + 1, [], int(token.tag[1]))
                 )
             else:
-                found.append(NoteBlock(kind, _text(lines[start:end], kind), start + 1, []))
+                found.append(NoteBlock(kind, _block_text(lines[start:end], kind), start + 1, []))
         if token.type in ("inline", "html_block") and "[" in token.content:
-            found[-1].links.extend(_links(token, env))
-    return [*found, *_between(lines, done, len(lines))]
+            found[-1].links.extend(_links_in(token, env))
+    return [*found, *_untokenised(lines, done, len(lines))]
 
 
 def parsed_note(file: str, lines: list[str], top: FrontMatter, body: list[NoteBlock]) -> ParsedNote:
+    """Read any note but one that `export` wrote."""
     fields = _with_metadata_lifted(top.fields)
-    name = _take(fields, "name") or _take(fields, "title")
-    entity_type = _take(fields, "type")
+    name = _take_text(fields, "name") or _take_text(fields, "title")
+    entity_type = _take_text(fields, "type")
     # In a note, `date` is when it was written. `timeline` cannot assume that of any record.
     if "date" in fields:
         fields.setdefault("created", fields["date"])
@@ -219,7 +222,7 @@ class _Refused(yaml.MarkedYAMLError):
     """Valid YAML that cannot become fields safely, or without loss."""
 
 
-def _value(node: yaml.Node, seen: dict[int, yaml.Node], depth: int) -> Any:
+def _yaml_value(node: yaml.Node, seen: dict[int, yaml.Node], depth: int) -> Any:
     if id(node) in seen:
         raise _Refused(problem="memkit does not expand aliases", problem_mark=node.start_mark)
     if depth < 0:
@@ -229,13 +232,13 @@ def _value(node: yaml.Node, seen: dict[int, yaml.Node], depth: int) -> Any:
         is_typed = not node.style and _SAME_IN_JSON.fullmatch(node.value)
         return json.loads(node.value) if is_typed else node.value
     if isinstance(node, yaml.SequenceNode):
-        return [_value(item, seen, depth - 1) for item in node.value]
+        return [_yaml_value(item, seen, depth - 1) for item in node.value]
     fields = {}
     for key, value in node.value:
         if not isinstance(key, yaml.ScalarNode) or key.value in fields:
             raise _Refused(problem="a key is repeated, or is not text", problem_mark=key.start_mark)
-        _value(key, seen, depth)
-        fields[key.value] = _value(value, seen, depth - 1)
+        _yaml_value(key, seen, depth)
+        fields[key.value] = _yaml_value(value, seen, depth - 1)
     return fields
 
 
@@ -268,7 +271,7 @@ _INLINE = MarkdownIt("commonmark")
 _INLINE.inline.ruler.before("link", "wiki_link", _wiki_link)
 
 
-def _text(lines: list[str], kind: str) -> str:
+def _block_text(lines: list[str], kind: str) -> str:
     text = "\n".join(lines).rstrip()
     if kind == "item" and (bullet := _BULLET.match(text)):
         indent = " " * bullet.end()
@@ -276,14 +279,14 @@ def _text(lines: list[str], kind: str) -> str:
     return dedent(text) if text[:1].isspace() else text
 
 
-def _between(lines: list[str], start: int, end: int) -> Iterator[NoteBlock]:
+def _untokenised(lines: list[str], start: int, end: int) -> Iterator[NoteBlock]:
     """Keep the lines for which the parser gives no token, such as the definitions of links."""
     for index in range(start, end):
         if text := lines[index].strip():
             yield NoteBlock("paragraph", text, index + 1, [])
 
 
-def _links(inline: Token, env: dict[str, Any]) -> Iterator[NoteLink]:
+def _links_in(inline: Token, env: dict[str, Any]) -> Iterator[NoteLink]:
     line = inline.map[0] + 1 if inline.map else 1
     for token in _INLINE.parseInline(inline.content, env)[0].children or ():
         if token.type in ("softbreak", "hardbreak"):
@@ -352,6 +355,6 @@ def _with_metadata_lifted(fields: Json) -> Json:
     return lifted | {f"metadata.{k}" if k in lifted else k: value for k, value in nested.items()}
 
 
-def _take(fields: Json, key: str) -> str:
+def _take_text(fields: Json, key: str) -> str:
     """Remove and return a field that is one piece of text, or a number."""
     return str(fields.pop(key)).strip() if type(fields.get(key)) in (str, int) else ""

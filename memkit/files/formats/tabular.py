@@ -49,12 +49,16 @@ _USUAL_COLUMNS = 3
 def read_csv(path: Path, encoding: str | None, limits: Limits) -> Graph:
     if path.is_dir() and (path / "entities.parquet").exists():
         raise FormatError("It has both CSV and Parquet tables. Name the file that you mean.")
-    return _joined(path, ".csv", lambda file, name: _csv_rows(file, name, encoding, limits), limits)
+    return _read_tables(
+        path, ".csv", lambda file, name: _csv_rows(file, name, encoding, limits), limits
+    )
 
 
 def read_parquet(path: Path, encoding: str | None, limits: Limits) -> Graph:
     _require_pyarrow()
-    return _joined(path, ".parquet", lambda file, name: _parquet_rows(file, name, limits), limits)
+    return _read_tables(
+        path, ".parquet", lambda file, name: _parquet_rows(file, name, limits), limits
+    )
 
 
 def write_csv(graph: Graph, export: Export) -> None:
@@ -88,7 +92,7 @@ def _require_pyarrow() -> None:
         raise MemkitError("Parquet needs pyarrow. Install it with `pip install pyarrow`.")
 
 
-def _joined(
+def _read_tables(
     path: Path, suffix: str, read: Callable[[Path, str], dict[int, _Row]], limits: Limits
 ) -> Graph:
     files = table_files(path, suffix)
@@ -271,12 +275,12 @@ def _frames_to_write(
         columns = {convert(key): converted(cells) for key, cells in frame.items()}
         if graph.repeated_rows and name in entity_rows:
             columns[ENTITY_ROW] = column(entity_rows[name], INTEGER)
-        if any(originals := _originals(frame, may_be_misread)):
+        if any(originals := _originals_column(frame, may_be_misread)):
             columns[ORIGINALS] = column(originals, TEXT)
         yield name, from_columns(columns)
 
 
-def _originals(frame: pd.DataFrame, may_be_misread: _MayBeMisread) -> list[str | None]:
+def _originals_column(frame: pd.DataFrame, may_be_misread: _MayBeMisread) -> list[str | None]:
     """Give each row that could be misread a cell with its true texts."""
     by_row: defaultdict[int, dict[str, str]] = defaultdict(dict)
     for place, (key, cells) in enumerate(frame.items()):
