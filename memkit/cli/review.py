@@ -50,7 +50,6 @@ def review(
     """Propose merges and other tidying, and carry out those that you choose."""
     from memkit.editing.review.review import review_with_answers, savings
     from memkit.files.discovery import the_only_file
-    from memkit.graph.graph import require_graph
 
     file = file or the_only_file()
     targets, is_choosing = destinations(file, write, output), apply is not None or ask
@@ -77,7 +76,7 @@ def review(
         print_json(records_of(proposals))
         return
     offered = proposals if apply is None else _named(proposals, apply)
-    mask = require_graph(graph).mask
+    mask = graph.mask
     say(f"{count(len(offered), 'proposal')}.")
     chosen = [row for row in offered.index if _offer(proposals, row, ask, mask)]
     if not is_choosing:
@@ -103,9 +102,8 @@ def review(
 
 def _print_prompts(graph: "memkit.Graph", part: int | None) -> None:
     from memkit.editing.ask import Prompts
-    from memkit.graph.graph import require_graph
 
-    texts = Prompts(require_graph(graph)).texts()
+    texts = Prompts(graph).texts()
     if not texts:
         print("There is nothing to ask: it takes two observations.", file=sys.stderr)
         return
@@ -125,14 +123,14 @@ def _print_prompts(graph: "memkit.Graph", part: int | None) -> None:
 
 
 def _text_of(answers: Path, encoding: str | None) -> str:
-    from memkit.editing.ask import LONGEST
+    from memkit.editing.ask import LONGEST_ANSWER
     from memkit.files.encodings import BAD_BYTES, to_text
     from memkit.paths import DEFAULT_LIMITS, as_path, read_file, shown
 
     # No character takes more than four bytes, so what is cut here is still refused as too long.
-    data = read_file(as_path(answers), DEFAULT_LIMITS)[: 4 * LONGEST + 8]
+    data = read_file(as_path(answers), DEFAULT_LIMITS)[: 4 * LONGEST_ANSWER + 8]
     text, undecoded = to_text(data, encoding)
-    if len(text) <= LONGEST and (undecoded or "\0" in text):
+    if len(text) <= LONGEST_ANSWER and (undecoded or "\0" in text):
         line = undecoded[0].line if undecoded else text.count("\n", 0, text.index("\0")) + 1
         raise FormatError(f"{shown(answers)}, line {line}: {BAD_BYTES}", line)
     return text

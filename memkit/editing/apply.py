@@ -1,23 +1,29 @@
-"""`apply`: carrying out the chosen proposals, in whatever order they are given."""
+"""`apply`: carrying out the chosen rows of `review`, in whatever order they are given.
+
+A row's action is a line of text, so that it can be read, edited and stored, and `apply` needs
+nothing else. To add one, give it a `Form` and a case in `_Plan.add`.
+"""
 
 from __future__ import annotations
 
+import json
+import re
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
+from enum import StrEnum
+from typing import TYPE_CHECKING, NamedTuple
 
 from msgspec.structs import replace
 
 from memkit.changes.renames import merged_names
 from memkit.checks.drift import single_value
-from memkit.editing.review import actions
-from memkit.editing.review.actions import Action
-from memkit.editing.review.sentences import gist
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.joining import join_entities, join_fields, join_repeated_relations
 from memkit.graph.records import Entity, Json, ObservationFact, Relation
-from memkit.text.wording import shorten
+from memkit.text.jsontext import to_json
+from memkit.text.wording import quoted, shorten
+from memkit.text.words import name_key
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -63,8 +69,67 @@ def apply(graph: Graph, proposals: pd.DataFrame) -> Graph:
         raise UsageError(
             "apply takes rows of memkit.review(graph) as a DataFrame. For one row, use .loc[[row]]."
         )
-    chosen = set(map(actions.parse, proposals["action"]))
+    chosen = set(map(Action.parse, proposals["action"]))
     return carried_out(graph, chosen) if chosen else graph
+
+
+class Form(StrEnum):
+    """How an action is written. ? stands for one JSON string, and * for a list of them."""
+
+    MERGE = "merge * into ?"
+    JOIN = "join the records of *"
+    REWIRE = "rewire * to ?"
+    RETYPE_ENTITIES = "retype entities * as ?"
+    RETYPE_RELATIONS = "retype relations * as ?"
+    DROP_FOR = "drop * for ? in ?"
+    DROP_OUTDATED = "drop * in ? for ? in ?"
+    DROP_REPEATS = "drop repeats of * in ?"
+    DROP_IN = "drop * in ?"
+    REWORD = "reword * as ? in ?"
+    DROP_EVERYWHERE = "drop * everywhere"
+    DELETE = "delete entity *"
+
+
+_STRING = r'"(?:[^"\\]|\\.)*"'
+_PATTERNS = {
+    form: re.compile(form.replace("?", "({0})").replace("*", "({0}(?:, {0})*)").format(_STRING))
+    for form in Form
+}
+
+
+class Action(NamedTuple):
+    """One edit.
+
+    >>> action = Action(Form.MERGE, ("ada",), ("Ada",))
+    >>> print(action)
+    merge "ada" into "Ada"
+    >>> Action.parse(str(action)) == action
+    True
+    """
+
+    form: Form
+    #: The names, types or texts that go: the list of the form.
+    going: tuple[str, ...]
+    #: The form's single strings, in order.
+    others: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        values = [", ".join(map(to_json, self.going)), *map(to_json, self.others)]
+        return re.sub("[*?]", "{}", self.form).format(*values)
+
+    @classmethod
+    def parse(cls, text: object) -> Action:
+        for form, pattern in _PATTERNS.items():
+            if found := pattern.fullmatch(str(text).strip()):
+                try:
+                    going, *others = (json.loads(f"[{group}]") for group in found.groups())
+                except ValueError:
+                    break
+                return cls(form, tuple(going), tuple(other for (other,) in others))
+        raise UsageError(
+            f"Cannot read the action {quoted(str(text), 100)}. Use one that memkit.review gave, "
+            'such as: merge "ada" into "Ada"'
+        )
 
 
 def carried_out(graph: Graph, chosen: Iterable[Action]) -> Graph:
@@ -90,51 +155,69 @@ class _Plan:
         self._relation_types: dict[str, str] = {}
         self._dropped_everywhere: set[str] = set()
         self._dropped: set[ObservationFact] = set()
+        self._reworded: dict[ObservationFact, str] = {}
         self._keepers: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
         self._outdated: list[tuple[ObservationFact, ObservationFact]] = []
 
     def add(self, action: Action) -> None:
         going, others = action.going, action.others
         match action.form:
-            case actions.MERGE | actions.REWIRE:
+            case Form.MERGE | Form.REWIRE:
                 self._add_merge(action)
-            case actions.JOIN:
+            case Form.JOIN:
                 self._to_join.update(self._entity(name, action) for name in going)
-            case actions.RETYPE_ENTITIES:
+            case Form.RETYPE_ENTITIES:
                 self._entity_types |= dict.fromkeys(going, others[0])
-            case actions.RETYPE_RELATIONS:
+            case Form.RETYPE_RELATIONS:
                 self._relation_types |= dict.fromkeys(going, others[0])
-            case actions.DROP_FOR:
+            case Form.DROP_FOR:
                 self._keepers[self._entity(others[1], action)] += [(t, others[0]) for t in going]
-            case actions.DROP_OUTDATED:
+            case Form.DROP_OUTDATED:
                 name = self._entity(others[0], action)
                 keeper = ObservationFact(others[2], others[1]).renamed(self._merged_into)
                 self._outdated += [(ObservationFact(name, text), keeper) for text in going]
-            case actions.DROP_REPEATS:
+            case Form.DROP_REPEATS:
                 self._keepers[self._entity(others[0], action)] += [(t, t) for t in going]
-            case actions.DROP_IN:
+            case Form.DROP_IN:
                 self._dropped.update(
                     ObservationFact(self._entity(others[0], action), t) for t in going
                 )
-            case actions.DROP_EVERYWHERE:
+            case Form.REWORD:
+                name = self._entity(others[1], action)
+                self._reworded |= {ObservationFact(name, text): others[0] for text in going}
+            case Form.DROP_EVERYWHERE:
                 self._dropped_everywhere.update(going)
-            case actions.DELETE:
+            case Form.DELETE:
                 self.deleted.update(going)
 
     def retyped(self, entity: Entity) -> Entity:
         new_type = self._entity_types.get(entity.entity_type, entity.entity_type)
         return replace(entity, entity_type=new_type)
 
+    def merged(self, entities: list[Entity]) -> list[Entity]:
+        joined_names = set(map(self._new_name, self._to_join))
+        groups: dict[str | int, list[Entity]] = defaultdict(list)
+        for row, entity in enumerate(entities):
+            name = self._new_name(entity.name)
+            groups[name if name in joined_names else row].append(entity)
+        return [
+            _joined(group, key) if isinstance(key, str) else group[0]
+            for key, group in groups.items()
+        ]
+
     def thinned(self, entities: list[Entity]) -> list[Entity]:
-        """Drop observations from entities that have been merged already."""
-        dropped = {ObservationFact(self._new_name(f.entity), f.text) for f in self._dropped}
+        """Drop and reword the observations of entities that have been merged already."""
+        dropped = set(self._after_merges(self._dropped))
+        reworded = dict(
+            zip(self._after_merges(self._reworded), self._reworded.values(), strict=True)
+        )
         keepers: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
         for name, pairs in self._keepers.items():
             keepers[self._new_name(name)] += pairs
         result, rows = [], defaultdict(list)
         for row, entity in enumerate(entities):
             staying = [
-                (text, fields)
+                (reworded.get(ObservationFact(entity.name, text), text), fields)
                 for text, fields in entity.described_observations()
                 if text not in self._dropped_everywhere
                 and ObservationFact(entity.name, text) not in dropped
@@ -172,20 +255,6 @@ class _Plan:
             for e in entities
         ]
 
-    def _after_merges(self, facts: Iterable[ObservationFact]) -> list[ObservationFact]:
-        return [ObservationFact(self._new_name(fact.entity), fact.text) for fact in facts]
-
-    def merged(self, entities: list[Entity]) -> list[Entity]:
-        joined_names = set(map(self._new_name, self._to_join))
-        groups: dict[str | int, list[Entity]] = defaultdict(list)
-        for row, entity in enumerate(entities):
-            name = self._new_name(entity.name)
-            groups[name if name in joined_names else row].append(entity)
-        return [
-            _joined(group, key) if isinstance(key, str) else group[0]
-            for key, group in groups.items()
-        ]
-
     def rewired(self, relations: list[Relation]) -> list[Relation]:
         """Only relations that an action made equal are joined. Other repeats are `repair`'s."""
         moved = [
@@ -202,18 +271,21 @@ class _Plan:
 
     def _add_merge(self, action: Action) -> None:
         target = self._merged_into.get(action.others[0], action.others[0])
-        if action.form == actions.REWIRE:
+        if action.form == Form.REWIRE:
             self._entity(target, action)
         for name in action.going:
-            if action.form == actions.MERGE:
+            if action.form == Form.MERGE:
                 name = self._entity(name, action)
             elif name in self._graph.first_row:
                 raise self._out_of_date(action, "{} is an entity now", name)
             # Following the chain first keeps two opposite merges from making a cycle.
             if self._new_name(name) != self._new_name(target):
                 self._new_names[self._new_name(name)] = self._new_name(target)
-        if action.form == actions.MERGE:
+        if action.form == Form.MERGE:
             self._to_join.add(target)
+
+    def _after_merges(self, facts: Iterable[ObservationFact]) -> list[ObservationFact]:
+        return [ObservationFact(self._new_name(fact.entity), fact.text) for fact in facts]
 
     def _new_name(self, name: str) -> str:
         while name in self._new_names:
@@ -280,7 +352,8 @@ def _without_repeats(records: list[Entity], keepers: list[tuple[str, str]]) -> l
 
 def _is_another_value(text: str, keeper: str) -> bool:
     """The date and source of an old status say nothing about the new one."""
-    return bool(single_value(text) and single_value(keeper)) and gist(text) != gist(keeper)
+    old, new = single_value(text), single_value(keeper)
+    return bool(old and new and name_key(old[1]) != name_key(new[1]))
 
 
 def _with(entity: Entity, pairs: list[tuple[str, Json]]) -> Entity:

@@ -1,8 +1,14 @@
-"""The prompts that ask a language model which lines are outdated.
+"""Asking a language model which lines are outdated, and trusting nothing that it says.
 
 A line's id is its place in time, after a tag that is a digest of all the lines. So an answer names
 its version of the memory with every id, and the prompt's example needs no real one.
+
+Models wrap their list in prose and code fences, and chat windows curl its quotes, so an answer is
+searched for the list's items and not parsed as JSON. Only ids are read, and each pair of them is
+checked against the memory.
 """
+
+from __future__ import annotations
 
 import hashlib
 import re
@@ -18,10 +24,9 @@ from typing import NamedTuple
 
 from memkit.changes.chronology import chronology
 from memkit.changes.nearness import nearness
-from memkit.editing.review.actions import DROP_OUTDATED, Action, Proposal
 from memkit.errors import MemkitWarning
 from memkit.graph.graph import Graph
-from memkit.graph.records import Entity, ObservationFact
+from memkit.graph.records import ObservationFact
 from memkit.text.dates import date_in_fields
 from memkit.text.escapes import found_in_readings
 from memkit.text.jsontext import to_json
@@ -30,13 +35,17 @@ from memkit.text.personal_data import EMAIL, personal_data_in
 from memkit.text.tokens import count_tokens
 from memkit.text.wording import count, listing, shorten
 
+Ask = Callable[[str], str]
+#: An outdated line, and the line that replaces it.
+Pair = tuple[ObservationFact, ObservationFact]
+
 #: The estimated tokens of one part's lines.
 PART_TOKENS = 6_000
 _LATER, _EARLIER = 3, 1
 _TEXT_WIDTH, _NAME_WIDTH = 1_000, 100
 # With no vowels, a tag spells no word.
 _TAG_LETTERS, _TAG_LENGTH = "bcdfghjkmnpqrstvwxz", 4
-ID = re.compile(rf"([{_TAG_LETTERS}]{{{_TAG_LENGTH}}})(\d{{1,9}})", re.IGNORECASE | re.ASCII)
+_ID = re.compile(rf"([{_TAG_LETTERS}]{{{_TAG_LENGTH}}})(\d{{1,9}})", re.IGNORECASE | re.ASCII)
 # A local model's tokenizer would take <|im_end|> or [INST] for the end of the user's turn.
 _OPENS_A_CONTROL_TOKEN = re.compile(r"<(?=\S)|\[(?=/?[A-Z_]{4,}\])")
 
@@ -57,6 +66,57 @@ That was the last line. Answer with a JSON list only, with one item for each out
 [{{"outdated": "<id>", "replaced_by": "<id>"}}]
 Copy each id whole, letters and number. If no line is outdated, answer [].
 """
+
+#: The most characters that an answer may have.
+LONGEST_ANSWER = 1_000_000
+_PLAIN = str.maketrans("“”„‟＂‘’：，", '"""""\'\':,')
+_THINKING = re.compile(
+    r"(?is)<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)|\[think\].*?(?:\[/think\]|\Z)"
+)
+# A chat template may supply the opening tag, so that the answer has only the closing one.
+_END_OF_THINKING = re.compile(
+    r"(?i)</(?:think|thinking|thought|reasoning)>|\[/think\]|<\|channel\|>final"
+)
+_TOO_DEEP = re.compile(r"(?:[\[{][^\[\]{}]*+){20}")
+# The bounds keep unbalanced quotes from taking quadratic time.
+_STRING = r'"(?:[^"\\\n]|\\.){0,2000}+"'
+_OBJECT = rf'\{{(?=[^{{}}]*:)(?:{_STRING}|[^{{}}"]){{0,400}}+\}}'
+# Outside an object, a key or a list of ids is an item that was cut off or has another shape.
+_BROKEN = rf"""["']outdated["']\s*:(?!\s*\[\s*\{{)|\[\s*["']{_ID.pattern}"""
+_ITEM = re.compile(rf"(?i)(?P<object>{_OBJECT})|{_BROKEN}")
+_KEY = r"""(["']?)\b(outdated|replaced[\\_ -]{0,2}by)\1"""
+# Other strings are matched too, so that no key is found inside one.
+_FIELD = re.compile(rf"(?i){_KEY}\s*:\s*(\[[^\[\]]*\]|[^,}}]*)|{_STRING}")
+_EMPTY_LIST = re.compile(r"\[\s*\]")
+_MOST_IDS = 20
+
+
+def asked(graph: Graph, ask: Ask) -> list[Pair]:
+    """Put each part to the model. If that fails midway, keep the answers so far."""
+    claims = _Claims(graph)
+    prompts = claims.prompts.texts()
+    for done, prompt in enumerate(prompts):
+        try:
+            answer: object = ask(prompt)
+        except (Exception, KeyboardInterrupt) as error:
+            if not done:
+                raise
+            # The error's message may quote the model.
+            _stopped(f"raised {type(error).__name__}", done, len(prompts))
+            break
+        # Clients give None when a model declines. Any other type would recur with each part.
+        if not isinstance(answer, str | None):
+            _stopped(f"returned {type(answer).__name__} in place of str", done, len(prompts))
+            break
+        claims.read(answer or "", f"part {done + 1}")
+    return claims.pairs()
+
+
+def answered(graph: Graph, answers: str) -> list[Pair]:
+    """Read the text that a model wrote in answer to any of the prompts."""
+    claims = _Claims(graph)
+    claims.read(answers)
+    return claims.pairs()
 
 
 class Prompts:
@@ -147,186 +207,41 @@ def _as_data(text: str, width: int) -> str:
     return _OPENS_A_CONTROL_TOKEN.sub(lambda found: f"\\u{ord(found[0]):04x}", quoted)
 
 
-# Finding the pairs of ids in what a chat model wrote.
-#
-# Models wrap their list in prose and code fences, and chat windows curl its quotes, so this looks for
-# the list's items and not for valid JSON. Nothing but ids and line numbers leaves this module.
-
-LONGEST = 1_000_000
-_PLAIN = str.maketrans("“”„‟＂‘’：，", '"""""\'\':,')
-_THINKING = re.compile(
-    r"(?is)<(think|thinking|thought|reasoning)>.*?(?:</\1>|\Z)|\[think\].*?(?:\[/think\]|\Z)"
-)
-# A chat template may supply the opening tag, so that the answer has only the closing one.
-_END_OF_THINKING = re.compile(
-    r"(?i)</(?:think|thinking|thought|reasoning)>|\[/think\]|<\|channel\|>final"
-)
-_TOO_DEEP = re.compile(r"(?:[\[{][^\[\]{}]*+){20}")
-# The bounds keep unbalanced quotes from taking quadratic time.
-_STRING = r'"(?:[^"\\\n]|\\.){0,2000}+"'
-_OBJECT = rf'\{{(?=[^{{}}]*:)(?:{_STRING}|[^{{}}"]){{0,400}}+\}}'
-# Outside an object, a key or a list of ids is an item that was cut off or has another shape.
-_BROKEN = rf"""["']outdated["']\s*:(?!\s*\[\s*\{{)|\[\s*["']{ID.pattern}"""
-_ITEM = re.compile(rf"(?i)(?P<object>{_OBJECT})|{_BROKEN}")
-_KEY = r"""(["']?)\b(outdated|replaced[\\_ -]{0,2}by)\1"""
-# Other strings are matched too, so that no key is found inside one.
-_FIELD = re.compile(rf"(?i){_KEY}\s*:\s*(\[[^\[\]]*\]|[^,}}]*)|{_STRING}")
-_EMPTY_LIST = re.compile(r"\[\s*\]")
-_MOST_IDS = 20
-
-
-class Fault(Enum):
-    """Why part of an answer is ignored. A value follows "Ignored"."""
-
-    TOO_LONG = f"an answer of more than {LONGEST:,} characters"
-    TOO_DEEP = "an answer that is nested too deeply"
-    NO_LIST = "an answer with no JSON list of outdated lines"
-    AMONG_THOUGHTS = "answers that run into thinking with no opening tag. Delete that thinking"
-    MALFORMED = 'items that are not {"outdated": id, "replaced_by": id}, with ids from the prompt'
-    EXAMPLE = "copies of the prompt's example"
-    OTHER_VERSION = "ids for another version of the memory, which needs a new prompt"
-    NO_SUCH_LINE = "ids that no line has"
-    ITSELF = "lines said to replace themselves"
-    BACKWARDS = "lines said to replace one that is known to be newer"
-    CYCLE = "lines said to replace each other"
-
-
-class Id(NamedTuple):
-    tag: str
-    number: int
-
-
-def pairs_in(answer: str) -> Iterator[tuple[int, tuple[Id, Id] | Fault]]:
-    """Yield each item's line in the answer, with its outdated and replacing ids or its fault.
-
-    >>> list(pairs_in("Sure! [{“outdated”: “bcdf1”, “replaced_by”: “bcdf2”}]"))
-    [(1, (Id(tag='bcdf', number=1), Id(tag='bcdf', number=2)))]
-    """
-    if len(answer) > LONGEST:
-        yield 1, Fault.TOO_LONG
-        return
-    text = _THINKING.sub(lambda found: _line_ends(found[0]), answer.translate(_PLAIN))
-    *thoughts, last = _END_OF_THINKING.split(text)
-    text = "".join(map(_line_ends, thoughts)) + last
-    if any(map(_ITEM.search, thoughts[1:])):
-        yield thoughts[0].count("\n") + 1, Fault.AMONG_THOUGHTS
-    line_starts = [found.start() for found in re.finditer("(?m)^", text)]
-    if deep := _TOO_DEEP.search(text):
-        yield bisect(line_starts, deep.start()), Fault.TOO_DEEP
-        return
-    items = list(_ITEM.finditer(text))
-    if not items and not _EMPTY_LIST.search(text):
-        yield 1, Fault.NO_LIST
-    for item in items:
-        line = bisect(line_starts, item.start())
-        yield from ((line, pair) for pair in _pairs_of(item["object"] or ""))
-
-
-def _line_ends(text: str) -> str:
-    return "\n" * text.count("\n")
-
-
-def _pairs_of(item: str) -> list[tuple[Id, Id] | Fault]:
-    found = [(key[0].lower(), value) for _, key, value in _FIELD.findall(item) if key]
-    fields = dict(found)
-    # A model that must answer with an object says {"outdated": []} for nothing.
-    if _EMPTY_LIST.search(item) and not ID.search(item):
-        return []
-    if "<id>" in item:
-        return [Fault.EXAMPLE]
-    outdated, replacing = _ids(fields.get("o", "")), _ids(fields.get("r", ""))
-    if len(found) != 2 or not 0 < len(outdated) * len(replacing) <= _MOST_IDS:
-        return [Fault.MALFORMED]
-    return [(old, new) for old in outdated for new in replacing]
-
-
-def _ids(value: str) -> list[Id]:
-    """Read one id or a list of them. With anything else among them, there are none."""
-    found = [ID.fullmatch(word.strip().strip("\"'<>`")) for word in value.strip("[]").split(",")]
-    return [Id(match[1].lower(), int(match[2])) for match in found if match] if all(found) else []
-
-
-# Proposals from a language model's answers, which are checked against the memory.
-
-Ask = Callable[[str], str]
-_Pair = tuple[ObservationFact, ObservationFact]
-_QUOTE_WIDTH = 300
-
-
-def asked(graph: Graph, ask: Ask) -> list[Proposal]:
-    """Put each part to the model. If that fails midway, keep the answers so far."""
-    claims = _Claims(graph)
-    prompts = claims.prompts.texts()
-    for done, prompt in enumerate(prompts):
-        try:
-            answer: object = ask(prompt)
-        except (Exception, KeyboardInterrupt) as error:
-            if not done:
-                raise
-            # The error's message may quote the model.
-            _stopped(f"raised {type(error).__name__}", done, len(prompts))
-            break
-        # Clients give None when a model declines. Any other type would recur with each part.
-        if not isinstance(answer, str | None):
-            _stopped(f"returned {type(answer).__name__} in place of str", done, len(prompts))
-            break
-        claims.read(answer or "", f"part {done + 1}")
-    return claims.proposals()
-
-
-def answered(graph: Graph, answers: str) -> list[Proposal]:
-    claims = _Claims(graph)
-    claims.read(answers)
-    return claims.proposals()
-
-
-def _stopped(cause: str, done: int, parts: int) -> None:
-    _warn(
-        f"ask {cause} on part {done + 1} of {parts}, so the review is incomplete. "
-        f"The rows have the answers to {count(done, 'part')}."
-    )
-
-
-def _warn(message: str) -> None:
-    warnings.warn(message, MemkitWarning, stacklevel=2)
-
-
 class _Claims:
     """The pairs of lines that answers name, and the places of what was ignored."""
 
     def __init__(self, graph: Graph) -> None:
         self._graph, self.prompts = graph, Prompts(graph)
         self._stamps = chronology(graph).stamp_of
-        self._pairs: dict[_Pair, str] = {}
-        self._ignored: defaultdict[Fault, list[str]] = defaultdict(list)
+        self._pairs: dict[Pair, str] = {}
+        self._ignored: defaultdict[_Fault, list[str]] = defaultdict(list)
 
     def read(self, answer: str, part: str = "") -> None:
-        for line, ids in pairs_in(answer):
+        for line, ids in _pairs_in(answer):
             place = part or f"line {line}"
-            pair = ids if isinstance(ids, Fault) else self._checked(*ids)
-            if isinstance(pair, Fault):
+            pair = ids if isinstance(ids, _Fault) else self._checked(*ids)
+            if isinstance(pair, _Fault):
                 self._ignored[pair].append(place)
             else:
                 self._pairs.setdefault(pair, place)
 
-    def proposals(self) -> list[Proposal]:
+    def pairs(self) -> list[Pair]:
         for pair in list(self._in_cycles()):
-            self._ignored[Fault.CYCLE].append(self._pairs.pop(pair))
+            self._ignored[_Fault.CYCLE].append(self._pairs.pop(pair))
         for fault, places in self._ignored.items():
             where = listing(list(dict.fromkeys(places)))
             _warn(f"Ignored {fault.value} ({len(places):,}, in {where} of the model's answers).")
-        in_order = sorted(self._pairs, key=lambda pair: [self._stamps[f].order for f in pair])
-        return [self._proposal(*pair) for pair in in_order]
+        return sorted(self._pairs, key=lambda pair: [self._stamps[f].order for f in pair])
 
-    def _checked(self, *ids: Id) -> _Pair | Fault:
+    def _checked(self, *ids: _Id) -> Pair | _Fault:
         if any(tag != self.prompts.tag for tag, _ in ids):
-            return Fault.OTHER_VERSION
+            return _Fault.OTHER_VERSION
         if not all(1 <= number <= len(self.prompts.facts) for _, number in ids):
-            return Fault.NO_SUCH_LINE
+            return _Fault.NO_SUCH_LINE
         old, new = (self.prompts.facts[number - 1] for _, number in ids)
         if old.text == new.text:
-            return Fault.ITSELF
-        return Fault.BACKWARDS if self._is_known_to_precede(new, old) else (old, new)
+            return _Fault.ITSELF
+        return _Fault.BACKWARDS if self._is_known_to_precede(new, old) else (old, new)
 
     def _is_known_to_precede(self, first: ObservationFact, second: ObservationFact) -> bool:
         if self._stamps[first].order > self._stamps[second].order:
@@ -347,21 +262,91 @@ class _Claims:
         is_inherited = basis == "field" and learned == date_in_fields(extra, or_updated=False)
         return learned.date() if learned and not is_inherited else None
 
-    def _in_cycles(self) -> Iterator[_Pair]:
+    def _in_cycles(self) -> Iterator[Pair]:
         import networkx as nx
 
         groups = nx.strongly_connected_components(nx.DiGraph(list(self._pairs)))
         group_of = {fact: number for number, group in enumerate(groups) for fact in group}
         return ((old, new) for old, new in self._pairs if group_of[old] == group_of[new])
 
-    def _proposal(self, old: ObservationFact, new: ObservationFact) -> Proposal:
-        quoted = self._graph.quoted
-        elsewhere = "" if new.entity == old.entity else f" in {quoted(new.entity)}"
-        evidence = (
-            f"A language model says that {quoted(new.text, _QUOTE_WIDTH)}{elsewhere} "
-            f"replaces {quoted(old.text, _QUOTE_WIDTH)}."
-        )
-        action = Action(DROP_OUTDATED, (old.text,), (old.entity, new.text, new.entity))
-        records = [Entity(fact.entity, "", (fact.text,)) for fact in (old, new)]
-        loss = "that line, which may still be true"
-        return Proposal("superseded", old.entity, evidence, action, records, loss)
+
+def _stopped(cause: str, done: int, parts: int) -> None:
+    _warn(
+        f"ask {cause} on part {done + 1} of {parts}, so the review is incomplete. "
+        f"The rows have the answers to {count(done, 'part')}."
+    )
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, MemkitWarning, stacklevel=2)
+
+
+class _Fault(Enum):
+    """Why part of an answer is ignored. A value follows "Ignored"."""
+
+    TOO_LONG = f"an answer of more than {LONGEST_ANSWER:,} characters"
+    TOO_DEEP = "an answer that is nested too deeply"
+    NO_LIST = "an answer with no JSON list of outdated lines"
+    AMONG_THOUGHTS = "answers that run into thinking with no opening tag. Delete that thinking"
+    MALFORMED = 'items that are not {"outdated": id, "replaced_by": id}, with ids from the prompt'
+    EXAMPLE = "copies of the prompt's example"
+    OTHER_VERSION = "ids for another version of the memory, which needs a new prompt"
+    NO_SUCH_LINE = "ids that no line has"
+    ITSELF = "lines said to replace themselves"
+    BACKWARDS = "lines said to replace one that is known to be newer"
+    CYCLE = "lines said to replace each other"
+
+
+class _Id(NamedTuple):
+    tag: str
+    number: int
+
+
+def _pairs_in(answer: str) -> Iterator[tuple[int, tuple[_Id, _Id] | _Fault]]:
+    """Yield each item's line in the answer, with its outdated and replacing ids or its fault.
+
+    >>> list(_pairs_in("Sure! [{“outdated”: “bcdf1”, “replaced_by”: “bcdf2”}]"))
+    [(1, (_Id(tag='bcdf', number=1), _Id(tag='bcdf', number=2)))]
+    """
+    if len(answer) > LONGEST_ANSWER:
+        yield 1, _Fault.TOO_LONG
+        return
+    text = _THINKING.sub(lambda found: _line_ends(found[0]), answer.translate(_PLAIN))
+    *thoughts, last = _END_OF_THINKING.split(text)
+    text = "".join(map(_line_ends, thoughts)) + last
+    if any(map(_ITEM.search, thoughts[1:])):
+        yield thoughts[0].count("\n") + 1, _Fault.AMONG_THOUGHTS
+    line_starts = [found.start() for found in re.finditer("(?m)^", text)]
+    if deep := _TOO_DEEP.search(text):
+        yield bisect(line_starts, deep.start()), _Fault.TOO_DEEP
+        return
+    items = list(_ITEM.finditer(text))
+    if not items and not _EMPTY_LIST.search(text):
+        yield 1, _Fault.NO_LIST
+    for item in items:
+        line = bisect(line_starts, item.start())
+        yield from ((line, pair) for pair in _pairs_of(item["object"] or ""))
+
+
+def _line_ends(text: str) -> str:
+    return "\n" * text.count("\n")
+
+
+def _pairs_of(item: str) -> list[tuple[_Id, _Id] | _Fault]:
+    found = [(key[0].lower(), value) for _, key, value in _FIELD.findall(item) if key]
+    fields = dict(found)
+    # A model that must answer with an object says {"outdated": []} for nothing.
+    if _EMPTY_LIST.search(item) and not _ID.search(item):
+        return []
+    if "<id>" in item:
+        return [_Fault.EXAMPLE]
+    outdated, replacing = _ids(fields.get("o", "")), _ids(fields.get("r", ""))
+    if len(found) != 2 or not 0 < len(outdated) * len(replacing) <= _MOST_IDS:
+        return [_Fault.MALFORMED]
+    return [(old, new) for old in outdated for new in replacing]
+
+
+def _ids(value: str) -> list[_Id]:
+    """Read one id or a list of them. With anything else among them, there are none."""
+    found = [_ID.fullmatch(word.strip().strip("\"'<>`")) for word in value.strip("[]").split(",")]
+    return [_Id(match[1].lower(), int(match[2])) for match in found if match] if all(found) else []

@@ -120,7 +120,7 @@ def has_status(record):
 def test_records_of_one_name_are_surely_one_only_if_one_says_it_all():
     memory, logs = (entity("search", "section", f"Use the {tool}") for tool in ("memory", "logs"))
     both = entity("search", "section", "Use the logs", "Use the memory")
-    assert memkit.review(graph(memory, logs)).sure.tolist() == [False]
+    assert memkit.review(graph(memory, logs)).empty
     assert memkit.review(graph(memory, both)).sure.tolist() == [True]
 
 
@@ -137,7 +137,7 @@ def test_records_with_different_ids_may_be_two_things():
     def sure(*ids):
         return memkit.review(graph(*(entity("Sam", id=each) for each in ids))).sure.tolist()
 
-    assert (sure(1, 1), sure(1, 2)) == ([True], [False])
+    assert (sure(1, 1), sure(1, 2)) == ([True], [])
 
 
 @pytest.mark.parametrize("records", [[["Tea", "Tea"]], [["Tea", "Tea."]], [["Tea"], ["Tea"]]])

@@ -13,7 +13,6 @@ from typer.testing import CliRunner
 
 import memkit
 from memkit.cli import app
-from memkit.editing import ask as prompts
 from memkit.text.tokens import count_tokens
 
 RECORDS = [
@@ -237,7 +236,7 @@ def test_stored_text_is_masked_and_cannot_pose_as_a_line():
 
 @pytest.fixture
 def large(monkeypatch):
-    monkeypatch.setattr(prompts, "PART_TOKENS", 300)
+    monkeypatch.setattr("memkit.editing.ask.PART_TOKENS", 300)
     filler = [entity(f"e{n}", "t", f"alpha{n} beta{n}", f"gamma{n} delta{n}") for n in range(40)]
     return graph(RECORDS[0], *filler, entity("Move", "t", "Left Heroku, runs on Fly now"))
 

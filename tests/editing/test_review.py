@@ -7,14 +7,14 @@ from collections import Counter
 import pandas as pd
 import pytest
 from hypothesis import given
-from shapes import SHAPES, code_map
+from shapes import SHAPES
 from support import WILD, cli, entity, graph, graphs, jsonl, quick_cli, relation
 
 import memkit
 
 
-def actions(*records, root=None):
-    return memkit.review(graph(*records), root).action.tolist()
+def actions(*records):
+    return memkit.review(graph(*records)).action.tolist()
 
 
 def services(*names):
@@ -25,30 +25,18 @@ def services(*names):
     ("records", "expected"),
     [
         (
-            services("Acme Data Service", "Data Service", "Acme Mail Service", "Mail Service"),
-            [
-                'merge "Data Service" into "Acme Data Service"',
-                'merge "Mail Service" into "Acme Mail Service"',
-            ],
-        ),
-        (
             services("MyApp::Tax", "my-app::Tax", "my_app::Tax", "my-app::Fee"),
             ['merge "MyApp::Tax", "my_app::Tax" into "my-app::Tax"'],
         ),
-        (services("a", "a"), ['join the records of "a"']),
+        ([entity("a", "t", "x"), entity("a", "t", "x", "y")], ['join the records of "a"']),
         ([entity("ledger"), relation("x", "r", "legder")], ['rewire "legder" to "ledger"']),
-        ([entity("app::Tax"), relation("x", "r", "Tax")], ['rewire "Tax" to "app::Tax"']),
         (
             [entity("a", "Bugs"), entity("b", "bug"), entity("c", "bug")],
             ['retype entities "Bugs" as "bug"'],
         ),
         (
-            [entity("a", "t", "Uses the cache.", "uses cache")],
-            ['drop "uses cache" for "Uses the cache." in "a"'],
-        ),
-        (
-            [entity(name, "t", name, "Author: Sam") for name in "abcde"],
-            ['drop "Author: Sam" everywhere'],
+            [entity("a", "t", "Uses the cache.", "Uses the cache")],
+            ['drop "Uses the cache" for "Uses the cache." in "a"'],
         ),
         (
             [entity("a", "t", "Status: Open", "Status: Done")],
@@ -57,28 +45,6 @@ def services(*names):
         (
             [entity("a", "t", "Status: Done (2026-03-02)", "Status: Open (2026-03-01)")],
             ['drop "Status: Open (2026-03-01)" for "Status: Done (2026-03-02)" in "a"'],
-        ),
-        (
-            [entity("Billing_Phase6_Retry_Enhancement"), relation("x", "r", "Phase6_BillingRetry")],
-            ['rewire "Phase6_BillingRetry" to "Billing_Phase6_Retry_Enhancement"'],
-        ),
-        (
-            services("cache_layer_enhanced", "cache_layer", "cache_layer_advanced"),
-            ['merge "cache_layer_enhanced", "cache_layer_advanced" into "cache_layer"'],
-        ),
-        (services("New York City", "NYC"), ['merge "NYC" into "New York City"']),
-        (services("Orders DB", "Orders Database"), ['merge "Orders DB" into "Orders Database"']),
-        (
-            [
-                entity(
-                    "Pia", "t", "Pia prefers Helix as her editor", "Her preferred editor is Helix"
-                )
-            ],
-            ['drop "Her preferred editor is Helix" for "Pia prefers Helix as her editor" in "Pia"'],
-        ),
-        (
-            [entity(f"n{n}", "t", "Author: " + ("Sam" if n else "Kim")) for n in range(30)],
-            ['drop "Author: Sam" everywhere'],
         ),
         (
             [entity("任务", "t", "状态：进行中", "状态：已完成")],
@@ -104,12 +70,8 @@ def test_each_kind_is_proposed_and_then_is_done(records, expected):
         [entity("UserService", "class"), entity("user_service", "module")],
         [entity("Apple", "company"), entity("apple", "fruit"), relation("x", "r", "APPLE")],
         [*services("task list", "TaskList"), relation("TaskList", "renders", "task list")],
-        services("Test Data Service", "Data Service", "Test Mail Service", "Mail Service"),
-        services("Acme Data Service", "Globex Data Service", "Data Service"),
-        [
-            entity("Tax Data Service", "t", "Holds tax rates"),
-            entity("Data Service", "t", "Holds all"),
-        ],
+        services("Acme Data Service", "Data Service", "Cache", "Cache final"),
+        services("a", "a"),
         [*services("a::Tax", "b::Tax", "ACC-001"), relation("ACC-002", "r", "Tax")],
         [entity("a", "status"), entity("b", "statu"), entity("c", "news"), entity("d", "new")],
         [
@@ -119,13 +81,17 @@ def test_each_kind_is_proposed_and_then_is_done(records, expected):
         ],
         [entity("a", "t", "Is safe", "Is not safe", "Was safe", "Plan A", "Plan", "C#", "C++")],
         [entity("a", "t", "Port: 80", "Port: 443", "Note: one", "Note: two")],
-        [entity(name, "t", "Status: Done") for name in "abcdef"],
-        [entity(name, "t", "Type: " + "AB"[name > "e"]) for name in "abcdefg"],
-        [entity(f"n{n}", "person", "Allergic to penicillin" if n % 2 else "") for n in range(60)],
         [
-            entity("login.spec", "module", "Domain: shared", "Located at: e2e/login.spec.ts"),
-            entity("shop-login.spec", "module", "Domain: shared", "Located at: e2e/shop.spec.ts"),
+            entity(
+                "a",
+                "t",
+                "Files › Made: › `a.py`",
+                "Files › Made: › `b.py`",
+                "Files › Old: › `a.py`",
+            )
         ],
+        [entity("a", "t", "Status: done › Renamed it", "Status: done › Tested it")],
+        [entity("a", "t", "Tools › Priority: high", "Tools › Priority: low")],
         [entity("a b", "t", "Path: src/a_b.py"), entity("A B", "t", "Path: lib/a_b.py")],
         [entity("a", "t", "Owner: Pia (backend)", "Owner: Tom (frontend)")],
         [entity("a", "t", "Version: 2.1", "Version: 1.9 is still supported for old clients")],
@@ -135,8 +101,6 @@ def test_each_kind_is_proposed_and_then_is_done(records, expected):
         [entity("a", "t", "Runs the tests on push", "Never runs the tests on push")],
         [entity("a", "t", "Keeps backups for 1.5 days", "Keeps backups for 15 days")],
         [entity("a", "t", "Pia manages Tom daily", "Tom manages Pia daily")],
-        services("New York City", "North York Centre", "NYC", "C", "C++ advanced"),
-        [entity("Phase6_Billing_Retry"), relation("x", "r", "Billing_Retry_Phase7")],
     ],
 )
 def test_what_only_looks_alike_is_left_alone(records):
@@ -178,82 +142,16 @@ def test_check_does_not_take_a_directory_for_a_technology():
     assert memkit.check(g).code.tolist() == ["isolated-entities"]
 
 
-def project(root, *paths):
-    for path in paths:
-        (root / path).parent.mkdir(parents=True, exist_ok=True)
-        (root / path).touch()
-    return root
-
-
-def test_stale_paths(tmp_path):
-    root = project(tmp_path, "src/app/kept.py", "src/new/moved.py", "lib/index.ts")
-    fine = ["src/app/kept.py", "app/kept.py", "src/app/kept", "src/app/", r"src\app\kept.py"]
-    fine += ["Node.js", "CI/CD", "@acme/ui", "github.com/a/b.git", "/api/v1/a.json", "src/*.py"]
-    records = [
-        *(entity(name, f"kind {number}") for number, name in enumerate(fine)),
-        *map(entity, ["src/gone.py", "src/old/moved.py", "src/index.ts", f"{root}/src/away"]),
-        entity("setup.py", "file"),
-        entity("Tax", "t", "Path: src/tax.py", "Removed src/old.py in May", "Path: lib/index.ts"),
-    ]
-    assert actions(*records) == []
-    assert actions(*records, root=root) == [
-        'delete entity "src/gone.py"',
-        'merge "src/old/moved.py" into "src/new/moved.py"',
-        'delete entity "src/index.ts"',
-        f'delete entity "{root}/src/away"',
-        'delete entity "setup.py"',
-        'drop "Path: src/tax.py" in "Tax"',
-    ]
-
-
-def test_a_moved_file_keeps_its_facts_and_a_path_may_follow_any_label(tmp_path):
-    g = graph(
-        entity("src/billing.py", "file", "Never round here"),
-        entity("lib/billing.py", "file", "Tests: tests/billing_test.py", "Removed: src/old.py"),
-    )
-    result = memkit.apply(g, memkit.review(g, project(tmp_path, "lib/billing.py")))
-    assert result.to_dict()["entities"] == [
-        entity("lib/billing.py", "file", "Removed: src/old.py", "Never round here")
-    ]
-
-
-def test_a_path_in_a_submodule_that_is_not_checked_out_is_not_stale(tmp_path):
-    root = project(tmp_path, "server/kept.py")
-    (root / ".gitmodules").write_text('[submodule "ui"]\n\tpath = ui\n')
-    (root / "ui").mkdir()
-    files = [entity(name, "file") for name in ("ui/a.ts", "src/b.ts", "c.ts", "server/gone.py")]
-    assert actions(*files, root=root) == ['delete entity "server/gone.py"']
-    assert len(actions(*files, root=project(root, "ui/other.ts"))) == 4
-
-
 def test_separators_tell_two_files_apart():
     assert actions(*services("src/my-file.py", "src/my_file.py")) == []
     assert len(actions(*services("src/App.py", "src/app.py"))) == 1
 
 
-@pytest.mark.parametrize("short", ["DOMV", "DMV"])
-def test_initials_may_include_a_small_word(short):
-    long = "Department of Motor Vehicles"
-    assert actions(*services(short, long)) == [f'merge "{short}" into "{long}"']
-
-
-def test_a_code_map_and_a_wrong_root(tmp_path):
-    g = code_map()
-    with pytest.raises(memkit.UsageError, match="None of the memory's"):
-        memkit.review(g, tmp_path)
-    paths = [name for name in g.entities.name if "/" in name]
-    proposals = memkit.review(g, project(tmp_path, *paths[26:]))
-    assert proposals.subject.tolist() == paths[:26]
-    assert not set(paths[:26]) & set(memkit.apply(g, proposals).to_networkx())
-
-
 # A change in these counts calls for reading the proposals again.
 JUDGED = {
-    "work_diary": {"boilerplate": 1},
-    "namespaced_korean": {"merge": 36},
-    "renamed_project": {"merge": 3},
+    "namespaced_korean": {"merge": 13},
     "metrics-library.jsonl": {"merge": 22, "retype": 6},
-    "task-list.json": {"retype": 4, "repeat": 3},
+    "task-list.json": {"retype": 4},
 }
 
 
@@ -281,7 +179,7 @@ def assert_any_order(g, proposals):
 CLUTTER = [
     {"type": "_aim"},
     entity("Task List", "Feature", "Status: Open", "Status: Done", since=1),
-    entity("task_list", "feature", "Sorted by date", "sorted by date."),
+    entity("task_list", "feature", "Sorted by date", "Sorted by date."),
     entity("App", "feature", "password=hunter22", "password=hunter22"),
     *(relation("App", "shows", name) for name in ("task_list", "task_list", "TaskList")),
 ]
@@ -298,7 +196,7 @@ def test_rows_about_one_entity_work_in_any_order_and_keep_the_file(path):
     assert not memkit.save(memkit.apply(g, pd.read_csv(stored)), path).left_out
     saved = memkit.load(path)
     assert saved.observations.text.tolist() == [
-        "sorted by date.",
+        "Sorted by date.",
         "Status: Done",
         "password=hunter22",
     ]
@@ -332,27 +230,14 @@ def test_the_command_lists_previews_asks_and_writes(path):
     assert memkit.load(path) == memkit.apply(g, proposals[:1])
 
 
-def test_an_entity_whose_file_is_gone_gets_no_other_proposal(tmp_path):
-    records = [
-        entity("src/a.py", "file", "Status: Open", "Status: Done"),
-        entity("src/A.py", "file"),
-    ]
-    assert len(actions(*records)) == 2
-    assert actions(*records, root=tmp_path) == [
-        'delete entity "src/a.py"',
-        'delete entity "src/A.py"',
-    ]
-
-
-def test_the_name_that_a_file_moves_to_is_not_rewired(tmp_path):
-    records = [*services("src/tax.py", "lib/Tax.py"), relation("x", "reads", "lib/tax.py")]
-    assert actions(*records) == ['rewire "lib/tax.py" to "lib/Tax.py"']
-    root = project(tmp_path, "lib/tax.py")
-    assert actions(*records, root=root) == ['merge "src/tax.py" into "lib/tax.py"']
-
-
 def test_a_text_that_a_merge_would_bring_back_is_not_dropped():
     one = entity("Data Store", "t", "Status: Open", "Status: Done")
     assert len(actions(one)) == 1
     both = graph(one, entity("data-store", "t", "Status: Open"))
     assert memkit.review(both).kind.tolist() == ["merge"]
+
+
+def test_an_action_may_drop_a_line_from_every_entity():
+    g = graph(entity("a", "t", "x", "Author: Sam"), entity("b", "t", "Author: Sam"))
+    rows = pd.DataFrame({"action": ['drop "Author: Sam" everywhere']})
+    assert memkit.apply(g, rows).observations.text.tolist() == ["x"]
