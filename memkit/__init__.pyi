@@ -9,7 +9,7 @@ from .editing.apply import apply as apply
 from .editing.combine import combine as combine
 from .editing.edit import merge as merge, rename as rename, repair as repair, reword as reword
 from .editing.redact import redact as redact
-from .editing.review.review import review as review
+from .editing.review import review as review
 from .errors import (
     ConflictError as ConflictError,
     FileError as FileError,

@@ -48,7 +48,7 @@ def review(
     encoding: Encoding = None,
 ) -> None:
     """Propose merges and other tidying, and carry out those that you choose."""
-    from memkit.editing.review.review import review_with_answers, savings
+    from memkit.editing.review import review_with_answers, savings
     from memkit.files.discovery import the_only_file
 
     file = file or the_only_file()
@@ -137,7 +137,7 @@ def _text_of(answers: Path, encoding: str | None) -> str:
 
 
 def _offer(proposals: "pd.DataFrame", row: int, ask: bool, mask: Masker) -> bool:
-    from memkit.editing.review.review import verdict
+    from memkit.editing.review import verdict
 
     kind, _, evidence, action, tokens, sure = proposals.iloc[row]
     say("", f"{row + 1:>3} {kind:<12}{shorten(mask(action), 300)}")
@@ -146,7 +146,7 @@ def _offer(proposals: "pd.DataFrame", row: int, ask: bool, mask: Masker) -> bool
 
 
 def _named(proposals: "pd.DataFrame", choice: str) -> "pd.DataFrame":
-    from memkit.editing.review.review import KINDS
+    from memkit.editing.review import KINDS
 
     numbers = (proposals.index + 1).astype(str)
     words = {word.strip() for word in choice.split(",")}

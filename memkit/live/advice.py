@@ -21,12 +21,12 @@ from rapidfuzz import fuzz, process
 from memkit.changes.chronology import Chronology, Stamp
 from memkit.changes.nearness import Nearness, Neighbour, are_siblings, terms_in
 from memkit.checks.drift import single_value
-from memkit.editing.review import merges
-from memkit.editing.review.sentences import gist, paraphrases
 from memkit.errors import ToolError
+from memkit.graph import lookalikes as merges
 from memkit.graph.graph import Graph, per_graph
 from memkit.graph.lookalikes import misspelt_pairs, name_variants, types_agree, words_of
 from memkit.graph.records import Entity, Json, ObservationFact, rewritten
+from memkit.live.paraphrases import gist, paraphrases
 from memkit.text.masking import Masker, rewritten_data
 from memkit.text.tokens import count_tokens
 from memkit.text.wording import visible
@@ -283,7 +283,7 @@ def _is_short_for(words: tuple[str, ...], others: tuple[str, ...]) -> bool:
 
 def _are_alike(old: Entity, new: Entity) -> bool:
     pair, names = Graph((old, new)), [old.name, new.name]
-    if name_variants(pair) or any(merges.proposals(pair)):
+    if name_variants(pair) or any(merges.rephrased_names(pair)):
         return True
     short, long = sorted((name.casefold() for name in names), key=len)
     if short.isalpha() and _PRODUCT_ENDING.sub("", long) == short:

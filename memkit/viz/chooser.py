@@ -12,7 +12,7 @@ from markupsafe import Markup
 
 from memkit.changes.diff import Diff
 from memkit.editing.apply import apply
-from memkit.editing.review.review import review, savings, verdict
+from memkit.editing.review import review, savings, verdict
 from memkit.errors import UsageError
 from memkit.graph.graph import Graph
 from memkit.graph.records import Json

@@ -1,1 +1,0 @@
-from memkit.graph.lookalikes import rephrased_names as proposals  # noqa: F401
