@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, NamedTuple
 
 from memkit.changes.logs.call_log import CallLog, LoggedCall
-from memkit.changes.logs.rerun import UNKNOWN_TYPE, Answer, Rerun, is_stored
+from memkit.changes.logs.rerun import UNKNOWN_TYPE, Attempt, Rerun, is_stored
 from memkit.changes.logs.results import text_of
 from memkit.changes.versions import read_version
 from memkit.defaults import DEFAULT_RELEASE
@@ -122,7 +122,7 @@ class Replay(Result):
         for turn in self._rerun.turns():
             self._outside_changes += turn.cause == "outside"
             if turn.ends_call:
-                self._note(turn.call, turn.answer)
+                self._note(turn.call, turn.attempt)
         self.graph = self._rerun.graph
         is_recorded = self._rerun.file and not log.ends_unread and len(log.memories) == 1
         self.is_partial = start is None and not is_recorded
@@ -183,17 +183,17 @@ class Replay(Result):
         title = f"On memkit's model of {self.server}: {self._verdict()}."
         return View(title, [*self._remarks(), *tables], self._mask)
 
-    def _note(self, call: LoggedCall, answer: Answer | None) -> None:
+    def _note(self, call: LoggedCall, attempt: Attempt | None) -> None:
         """Note what went wrong in a call that has just ended."""
         rerun = self._rerun
         cause = "skipped" if rerun.counts(call) else call.outcome
         self._unstored += [(call, cause, f) for f in call.asked if not is_stored(f, rerun.graph)]
-        if answer is None:
+        if attempt is None:
             return
-        if answer.difference:
-            self._differences.append((call.time, call.tool, *answer.difference))
-        if call.outcome == "empty" and call.query is not None and answer.outcome.error is None:
-            self._misses.append(self._miss(call, call.query, answer.outcome.server))
+        if attempt.difference:
+            self._differences.append((call.time, call.tool, *attempt.difference))
+        if call.outcome == "empty" and call.query is not None and attempt.outcome.error is None:
+            self._misses.append(self._miss(call, call.query, attempt.outcome.server))
 
     def _miss(self, call: LoggedCall, query: str, server: str) -> _Miss:
         graph = self._rerun.graph

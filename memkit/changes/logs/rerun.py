@@ -65,7 +65,7 @@ _MOST_NAMES = 3
 _ANY_RELEASE = list(dict.fromkeys([DEFAULT_RELEASE, *reversed(list(RELEASES))]))
 
 
-class Answer(NamedTuple):
+class Attempt(NamedTuple):
     """What the model of one release makes of a logged call."""
 
     outcome: tools.Outcome
@@ -80,7 +80,7 @@ class Turn(NamedTuple):
     call: LoggedCall
     #: None if the memory is as it was.
     cause: Cause | None
-    answer: Answer | None = None
+    attempt: Attempt | None = None
 
     @property
     def ends_call(self) -> bool:
@@ -187,18 +187,18 @@ class Rerun:
 
     def _run(self, number: int, call: LoggedCall, recorded: FileState | None) -> Turn:
         is_needed = not recorded and call.tool not in READERS
-        answer, has_changed = None, False
+        attempt, has_changed = None, False
         if self.counts(call) and (is_needed or self._compares):
-            answer = self._answer(call)
+            attempt = self._attempt(call)
         elif call.outcome == "unknown":
             self._unconfirmed.update(
                 f if isinstance(f, RelationFact) else EntityFact(*f.names) for f in call.asked
             )
         if recorded and recorded != self.file:
             self.file, self._graph, has_changed = recorded, None, True
-        elif answer and is_needed:
-            has_changed = self._become(_without_skipped(answer.outcome.graph, self.graph, call))
-        return Turn(number, call, "call" if has_changed else None, answer)
+        elif attempt and is_needed:
+            has_changed = self._become(_without_skipped(attempt.outcome.graph, self.graph, call))
+        return Turn(number, call, "call" if has_changed else None, attempt)
 
     def _become(self, graph: Graph) -> bool:
         """Go on from a graph that was worked out. Return False if it changes nothing."""
@@ -211,16 +211,16 @@ class Rerun:
     def _release_of(self, call: LoggedCall) -> str | None:
         return self._server or (call.release if call.release in RELEASES else None)
 
-    def _answer(self, call: LoggedCall) -> Answer:
+    def _attempt(self, call: LoggedCall) -> Attempt:
         """Prefer a release that gives the logged reply, then one that at least succeeds."""
         known, others = self._release_of(call), []
         for server in [known] if known else _ANY_RELEASE:
             outcome = tools.call(self.graph, call.tool, call.arguments, server)
-            answer = Answer(outcome, _difference(call, outcome, self._is_partial))
-            if outcome.error is None and answer.difference is None:
-                return answer
-            others.append(answer)
-        return min(others, key=lambda answer: answer.outcome.error is not None)
+            attempt = Attempt(outcome, _difference(call, outcome, self._is_partial))
+            if outcome.error is None and attempt.difference is None:
+                return attempt
+            others.append(attempt)
+        return min(others, key=lambda attempt: attempt.outcome.error is not None)
 
     def _with_shown(self, call: LoggedCall) -> Graph:
         """Add what must have been stored before a call. Remove nothing.
