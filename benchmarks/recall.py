@@ -7,7 +7,7 @@ from pathlib import Path
 import pandas as pd
 
 import memkit
-from memkit.evaluation.measures import share
+from memkit.evaluation.measures import mean
 
 SHARED = Path(__file__).parents[2] / "shared"
 QUESTIONS = Path(__file__).with_name("questions")
@@ -54,7 +54,8 @@ def print_other_server(command: list[str], cases: Cases) -> None:
         memkit.recall(graph, questions, [], targets={"other": command}, cut=True)
         for graph, questions in cases
     )
-    print(f"\nThe other server's recall at 10: {share(scores.recall).worded('.3f')}")
+    found = mean("other", "recall", scores.recall)
+    print(f"\nThe other server's recall at 10: {found.worded()}")
     for note, times in scores.note.value_counts().items():
         print(f"{times} not scored: {note}")
 

@@ -31,13 +31,8 @@ def evaluate(
     as_json: AsJson = False,
 ) -> None:
     """Run the 11 published checks, or your own, against a server."""
-
-    report = memkit.evaluate(_target(target), timeout=timeout, protocol=protocol, checks=checks)
-    if as_json:
-        print_json(report.to_dict())
-    else:
-        say(report)
-    raise typer.Exit(0 if report.passed else 1)
+    report = memkit.evaluate(target_in(target), timeout=timeout, protocol=protocol, checks=checks)
+    _finish(report, as_json)
 
 
 def probe(
@@ -50,22 +45,26 @@ def probe(
     as_json: AsJson = False,
 ) -> None:
     """Try parallel writes, kills and damage on a server."""
-
     report = memkit.probe(
-        _target(target),
+        target_in(target),
         only=only or None,
         beside=beside,
         timeout=timeout,
         progress=sys.stderr.isatty(),
     )
+    _finish(report, as_json)
+
+
+def target_in(words: list[str] | None) -> str | list[str]:
+    """Read a target from the words of a command line."""
+    if not words:
+        return "memkit"
+    return words[0] if len(words) == 1 and words[0].split("@")[0] in ("memkit", "npm") else words
+
+
+def _finish(report: "memkit.Report | memkit.ProbeReport", as_json: bool) -> None:
     if as_json:
         print_json(report.to_dict())
     else:
         say(report)
     raise typer.Exit(0 if report.passed else 1)
-
-
-def _target(words: list[str] | None) -> str | list[str]:
-    if not words:
-        return "memkit"
-    return words[0] if len(words) == 1 and words[0].split("@")[0] in ("memkit", "npm") else words

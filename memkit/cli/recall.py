@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.evaluate import _target
+from memkit.cli.evaluate import target_in
 from memkit.cli.output import (
     AsJson,
     Encoding,
@@ -56,8 +56,7 @@ def recall(
 ) -> None:
     """Score the server's search, ranked search and real servers on your own questions."""
     from memkit.evaluation.recall import DEFAULT_METHODS
-    from memkit.evaluation.recall_table import INTERVALS, summary_of
-    from memkit.graph.graph import require_graph
+    from memkit.evaluation.recall_table import INTERVALS, table_of_means
 
     if len(files) > 2:
         raise UsageError("Give a memory file and one file of questions.")
@@ -85,11 +84,11 @@ def recall(
             f"read_graph costs {graph.tokens:,} tokens."
         )
         parts: list[Part] = [
-            Table(*summary_of(scores)),
+            table_of_means(scores),
             f"{INTERVALS} Tokens are estimated from each reply's text.",
             Table([f"missed by {last}"], [[question] for question in missed[:20]], len(missed)),
         ]
-        say(View(title, parts, require_graph(graph).mask))
+        say(View(title, parts, graph.mask))
     raise typer.Exit(1 if scores["note"].notna().any() else 0)
 
 
@@ -110,5 +109,5 @@ def named_targets(options: list[str]) -> dict[str, str | list[str]]:
             raise UsageError(
                 f"A target is NAME=COMMAND, each with its own name, not {quoted(option)}."
             )
-        targets[name] = _target(words)
+        targets[name] = target_in(words)
     return targets

@@ -4,7 +4,6 @@ import sys
 from pathlib import Path
 from typing import Annotated
 
-import msgspec
 import typer
 
 import memkit
@@ -40,7 +39,7 @@ def scorecard(
     encoding: Encoding = None,
 ) -> None:
     """Put servers side by side: checks, durability, recall, tokens and latency."""
-    from memkit.evaluation.scorecard import PARTS, format_of, record_of
+    from memkit.evaluation.scorecard import PARTS, format_of
     from memkit.files.exports import refuse_early
     from memkit.view import view_of
 
@@ -56,7 +55,7 @@ def scorecard(
         timeout=timeout,
     )
     if as_json:
-        print_json(msgspec.to_builtins(record_of(card)))
+        print_json(card.to_dict())
     else:
         say(view_of(card).unfolded())
     for written in map(card.export, output or []):

@@ -7,9 +7,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from memkit.errors import ServerError
-from memkit.evaluation import responses as replies
+from memkit.evaluation import responses
 from memkit.evaluation.driver import Driver, RefusedError, UntestableError
-from memkit.evaluation.sandbox import DOCUMENT, FOLDER, JSONL, Sandbox, Storage, require_empty
+from memkit.evaluation.sandbox import DOCUMENT, FOLDER, JSONL, Sandbox, Storage
 from memkit.files.jsonl import salvage
 from memkit.graph.records import Json
 from memkit.live.targets import Target
@@ -35,13 +35,13 @@ class Stored(NamedTuple):
     flaw: str
 
 
-def survey(box: Sandbox, target: Target) -> Survey:
+def survey(box: Sandbox) -> Survey:
     """Write two entities and see where they go. Raise UntestableError if no probe can be judged."""
-    with box.start(target) as server:
+    with box.start() as server:
         driver = Driver(server)
         first = [entity(name) for name in _FIRST_WRITES]
         driver.fitted("create_entities", {"entities": first})  # a missing tool is the better reason
-        require_empty(server)
+        box.require_empty(server)
         if refusals := driver.create("entities", first):
             raise UntestableError(f"The server refused an ordinary write. {refusals[0].reason}")
         try:
@@ -50,14 +50,14 @@ def survey(box: Sandbox, target: Target) -> Survey:
             raise UntestableError(f"What is written cannot be read back: {error}") from None
         finally:
             if not box.storage(_FIRST_WRITES[0]).place:
-                forget(driver, _FIRST_WRITES)
+                _forget(driver, _FIRST_WRITES)
     storage = box.storage(_FIRST_WRITES[0])
     if storage.place and not shown:
         # A database's log lies beside it.
         files = filter(Path.is_file, box.root.glob(f"{glob.escape(str(storage.place))}*"))
         if any(_FIRST_WRITES[0].encode() in file.read_bytes() for file in files):
             raise UntestableError("The server's tools do not show what it has stored.")
-    return Survey(storage, storage.uses_file and storage.form == JSONL and box.reads_jsonl(target))
+    return Survey(storage, storage.uses_file and storage.form == JSONL and box.reads_jsonl())
 
 
 class Bench:
@@ -96,8 +96,8 @@ class Bench:
         calls = [driver.fitted("create_entities", {"entities": [e]})[0] for e in entities]
         accepted = []
         for each, reply in zip(entities, driver.server.call_many(calls), strict=True):
-            if replies.declined(reply):
-                self.refusal = shorten(" ".join(replies.transcript(reply).split()), 200)
+            if responses.declined(reply):
+                self.refusal = shorten(" ".join(responses.transcript(reply).split()), 200)
             else:
                 accepted.append(each["name"])
         return accepted
@@ -148,7 +148,7 @@ class Bench:
         if self._written and not self.storage.place:
             with suppress(ServerError):
                 driver = self.start()
-                forget(driver, driver.fetch(self._written).entities)
+                _forget(driver, driver.fetch(self._written).entities)
 
 
 def entity(name: str, size: int = 100) -> Json:
@@ -160,7 +160,7 @@ def seed_name(number: int) -> str:
     return f"seed{number}z"
 
 
-def forget(driver: Driver, names: Iterable[str]) -> None:
+def _forget(driver: Driver, names: Iterable[str]) -> None:
     with suppress(UntestableError):
         driver.call("delete_entities", {"entityNames": list(names)})
 

@@ -1,16 +1,15 @@
 """`compare`: the same calls on a process and on the pure functions."""
 
 import json
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from functools import cached_property
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from typing import Any
 
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.evaluation.own_checks import read_checks
 from memkit.evaluation.report import Report
-from memkit.evaluation.sandbox import Discretion, name_of, require_empty, sandbox
+from memkit.evaluation.sandbox import name_of, sandbox
 from memkit.files.jsonl import salvage
 from memkit.graph.graph import Graph
 from memkit.live.client import DEFAULT_TIMEOUT
@@ -61,6 +60,8 @@ class Comparison(Result):
     part: str | None = None
     expected: Any = None
     observed: Any = None
+    #: The difference, masked. Only `compare` knows the secrets of the memory and of the command.
+    _lines: Sequence[str] = field(default=(), compare=False)
 
     @property
     def same(self) -> bool:
@@ -70,25 +71,12 @@ class Comparison(Result):
     def __bool__(self) -> bool:
         return self.same
 
-    def _headline(self) -> str:
+    def _view(self) -> View:
         pair = f"{self.target} and memkit's model of {self.server}"
         if self.same:
-            return f"{pair} agree on {count(self.calls, 'call')}."
-        return (
-            f"{pair} differ in the {self.part} after call {self.index} ({shorten(str(self.tool))})."
-        )
-
-    @cached_property
-    def _lines(self) -> list[str]:
-        return self._lines_masked_by(Masker(), Discretion())
-
-    def _lines_masked_by(self, mask: Masker, hide: Discretion) -> list[str]:
-        both = self.expected, self.observed
-        expected, observed = map(_readable, (mask | Masker(both)).within(both))
-        return hide.within(difference(expected, observed, "model", "process"))
-
-    def _view(self) -> View:
-        return View(self._headline(), [Lines(self._lines)])
+            return View(f"{pair} agree on {count(self.calls, 'call')}.")
+        where = f"in the {self.part} after call {self.index} ({shorten(str(self.tool))})"
+        return View(f"{pair} differ {where}.", [Lines(self._lines)])
 
 
 def compare(
@@ -142,7 +130,7 @@ def compare(
     server = release_named(server or resolved.version or DEFAULT_RELEASE).version
     with sandbox(resolved, timeout, env) as box:
         process = box.start()
-        require_empty(process)
+        box.require_empty(process)
         file, state = "", Graph()
         if graph is not None:
             process.close()
@@ -163,7 +151,9 @@ def compare(
             parts = {"reply": (outcome.reply, reply), "file": (file, stored if files else file)}
             for part, (expected, observed) in parts.items():
                 if expected != observed:
-                    found = Comparison(
+                    mask = (graph or Graph()).mask | Masker(pairs) | Masker((expected, observed))
+                    ours, theirs = map(_readable, mask.within((expected, observed)))
+                    return Comparison(
                         name_of(resolved),
                         server,
                         calls=index + 1,
@@ -172,11 +162,8 @@ def compare(
                         part=part,
                         expected=expected,
                         observed=observed,
+                        _lines=box.hide.within(difference(ours, theirs, "model", "process")),
                     )
-                    # Only here are the secrets of the memory known, so its view is made now.
-                    mask = (graph or Graph()).mask | Masker(pairs)
-                    vars(found)["_lines"] = found._lines_masked_by(mask, box.hide)
-                    return found
     return Comparison(name_of(resolved), server, len(pairs))
 
 

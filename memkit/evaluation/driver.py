@@ -1,4 +1,8 @@
-"""Using any memory server through its own tools, however it spells and shapes them."""
+"""Using any memory server through its own tools, however it spells and shapes them.
+
+Calls are written as for the reference server. `Driver` respells them to fit a server's input
+schemas, and reads the replies back into the reference's keys.
+"""
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -7,20 +11,21 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from memkit.errors import ServerError
-from memkit.evaluation import responses as replies
+from memkit.evaluation import responses
 from memkit.files.field_names import FIELDS, plain
-from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.live.client import Connection
 from memkit.text.wording import quoted, shorten
 
 _BATCH = 100
 #: Stored for an entity without observations, where a server refuses one. Replies leave it out.
-FILLER = "-"
+_FILLER = "-"
 _SAMPLES: dict[str, Json] = {
     "entities": {"name": "", "entityType": "", "observations": []},
     "relations": {"from": "", "to": "", "relationType": ""},
 }
+
+_SINGULARS = {"entities": "entity", "relations": "relation", "observations": "observation"}
 
 
 class UntestableError(ServerError):
@@ -29,6 +34,10 @@ class UntestableError(ServerError):
 
 class RefusedError(ServerError):
     """A tool that reads answered with an error."""
+
+
+class MisfitError(Exception):
+    """The schema requires something that the reference's call does not have."""
 
 
 class Records(NamedTuple):
@@ -64,8 +73,7 @@ class Driver:
 
     @cached_property
     def schemas(self) -> dict[str, Json]:
-        tools = self.server.request("tools/list", {}).get("result", {}).get("tools")
-        return {str(t.get("name")): t.get("inputSchema") or {} for t in replies.objects(tools)}
+        return responses.tool_schemas(self.server.request("tools/list", {}))
 
     @cached_property
     def spellings(self) -> list[dict[str, str]]:
@@ -79,13 +87,13 @@ class Driver:
         return spellings
 
     def has(self, tool: str) -> bool:
-        return any(tool_named(t, self.schemas) for t in (tool, singular(tool)))
+        return any(tool_named(t, self.schemas) for t in (tool, _singular(tool)))
 
     def fitted(self, tool: str, given: Json) -> list[tuple[str, Json]]:
         """This server's calls for one of the reference's: several, if it takes a record a call."""
         if name := tool_named(tool, self.schemas):
             each = [given]
-        elif name := tool_named(singular(tool), self.schemas):
+        elif name := tool_named(_singular(tool), self.schemas):
             records = next(iter(given.values()))
             each = [record if isinstance(record, dict) else {"name": record} for record in records]
         else:
@@ -99,55 +107,25 @@ class Driver:
         """Return the JSON-RPC reply. Of several calls, it is the first to fail or the last."""
         reply: Json = {"result": {}}
         for name, fitted in self.fitted(tool, given or {}):
-            if replies.failed(reply := self.server.call(name, fitted)):
+            if responses.failed(reply := self.server.call(name, fitted)):
                 break
         return reply
 
     def read(self, tool: str, given: Json | None = None) -> Records:
-        return self.answer(self.call(tool, given), tool)
+        return self.records(self.call(tool, given), tool)
 
-    def answer(self, reply: Json, tool: str) -> Records:
-        return answer_in(reply, tool, self.spellings)
+    def records(self, reply: Json, tool: str) -> Records:
+        return records_in(reply, tool, self.spellings)
 
     def search(self, query: str) -> Records:
         return self.read("search_nodes", {"query": query})
 
-    def store(self, graph: Graph) -> list[Refusal]:
-        """Create a graph's entities and relations, and return those that the server refused."""
-        records = graph.to_dict()
-        return self.create("entities", records["entities"]) + self.create(
-            "relations", records["relations"]
-        )
-
     def create(self, kind: str, records: list[Json]) -> list[Refusal]:
         """Create "entities" or "relations", in batches that the server accepts."""
         name = tool_named(f"create_{kind}", self.schemas)
-        size = (most_items(self.schemas[name]) or _BATCH) if name else 1
+        size = (_most_items(self.schemas[name]) or _BATCH) if name else 1
         batches = (records[start : start + size] for start in range(0, len(records), size))
         return [refusal for batch in batches for refusal in self._create(kind, batch)]
-
-    def _create(self, kind: str, batch: list[Json]) -> list[Refusal]:
-        reply = self.call(f"create_{kind}", {kind: batch})
-        if not (replies.failed(reply) or (kind == "entities" and self._was_cut(batch))):
-            return []
-        if half := len(batch) // 2:
-            # Halving finds both an undeclared cap and the one record that is refused.
-            return self._create(kind, batch[:half]) + self._create(kind, batch[half:])
-        if batch[0].get("observations") == []:
-            return self._create(kind, [batch[0] | {"observations": [FILLER]}])
-        return [Refusal(batch[0], shorten(replies.transcript(reply), 200))]
-
-    def _was_cut(self, batch: list[Json]) -> bool:
-        """Whether the server took the start of a batch and dropped its end without an error."""
-        if len(batch) > 1:
-            first, last = batch[0]["name"], batch[-1]["name"]
-            with suppress(UntestableError, RefusedError):
-                fetched = self.fetch([first, last])
-                return first in fetched.entities and last not in [
-                    *fetched.entities,
-                    *fetched.unsure,
-                ]
-        return False
 
     def fetch(self, names: Iterable[str], *, whole: bool = False) -> Fetched:
         """Look entities up with open_nodes, else search_nodes, else read_graph.
@@ -173,17 +151,31 @@ class Driver:
                 list(relations.values()) or None,
                 [name for name in unsure if name not in found],
             )
-        raise (
-            problems[0]
-            if problems
-            else UntestableError(
-                "The server has none of the tools open_nodes, search_nodes and read_graph."
-            )
-        )
+        lack = "The server has none of the tools open_nodes, search_nodes and read_graph."
+        raise problems[0] if problems else UntestableError(lack)
 
-    # Each way gives its answers, and the names whose absence from them proves nothing.
+    def _create(self, kind: str, batch: list[Json]) -> list[Refusal]:
+        reply = self.call(f"create_{kind}", {kind: batch})
+        if not (responses.failed(reply) or (kind == "entities" and self._was_cut(batch))):
+            return []
+        if half := len(batch) // 2:
+            # Halving finds both an undeclared cap and the one record that is refused.
+            return self._create(kind, batch[:half]) + self._create(kind, batch[half:])
+        if batch[0].get("observations") == []:
+            return self._create(kind, [batch[0] | {"observations": [_FILLER]}])
+        return [Refusal(batch[0], shorten(responses.transcript(reply), 200))]
+
+    def _was_cut(self, batch: list[Json]) -> bool:
+        """Whether the server took the start of a batch and dropped its end without an error."""
+        if len(batch) > 1:
+            first, last = batch[0]["name"], batch[-1]["name"]
+            with suppress(UntestableError, RefusedError):
+                found, _, unsure = self.fetch([first, last])
+                return first in found and last not in found and last not in unsure
+        return False
 
     def _open(self, names: list[str]) -> tuple[list[Records], list[str]]:
+        """Like `_find` and `_list`, give the answers, and the names that they leave in doubt."""
         answers = []
         while names:
             answer = self.read("open_nodes", {"names": names})
@@ -203,26 +195,17 @@ class Driver:
         return [answer], names if answer.entities else []
 
 
-def answer_in(reply: Json, tool: str, spellings: Sequence[Mapping[str, str]] = ()) -> Records:
+def records_in(reply: Json, tool: str, spellings: Sequence[Mapping[str, str]] = ()) -> Records:
     """Read the reply of a tool that reads, or say why that cannot be done."""
-    text = "\n".join(replies.text_blocks(reply))
-    if replies.failed(reply):
-        raise RefusedError(f"{tool} failed. {shorten(replies.transcript(reply), 200)}")
-    graph = replies.graph_in(reply, spellings)
+    text = "\n".join(responses.text_blocks(reply))
+    if responses.failed(reply):
+        raise RefusedError(f"{tool} failed. {shorten(responses.transcript(reply), 200)}")
+    graph = responses.graph_in(reply, spellings)
     if graph is None:
         raise UntestableError(f"The reply of {tool} is not understood: {quoted(text, 80)}.")
-    entities = [e | {"observations": []} if e["observations"] == [FILLER] else e for e in graph[0]]
+    entities = [e | {"observations": []} if e["observations"] == [_FILLER] else e for e in graph[0]]
     is_bare = bool(entities) and not any(entity["observations"] for entity in graph[0])
-    return Records(entities, graph[1], is_bare and not replies.has_place_for_observations(reply))
-
-
-# Respelling a call to the reference server so that it fits another server's input schema.
-
-_SINGULARS = {"entities": "entity", "relations": "relation", "observations": "observation"}
-
-
-class MisfitError(Exception):
-    """The schema requires something that the reference's call does not have."""
+    return Records(entities, graph[1], is_bare and not responses.has_place_for_observations(reply))
 
 
 def tool_named(tool: str, tools: Iterable[str]) -> str | None:
@@ -233,12 +216,6 @@ def tool_named(tool: str, tools: Iterable[str]) -> str | None:
     if not found and tool.startswith("create_"):
         return tool_named(tool.replace("create_", "add_"), listed)
     return found[0] if len(found) == 1 else None
-
-
-def singular(tool: str) -> str:
-    """The tool that does the same to one record, such as `delete_entity`."""
-    verb, _, noun = tool.partition("_")
-    return f"{verb}_{_SINGULARS.get(noun, noun)}"
 
 
 def fit(value: Any, schema: Json, root: Json | None = None) -> Any:
@@ -264,7 +241,13 @@ def fit(value: Any, schema: Json, root: Json | None = None) -> Any:
     return {new: fit(value[old], properties.get(new, {}), root) for old, new in keys.items()}
 
 
-def most_items(schema: Json) -> int | None:
+def _singular(tool: str) -> str:
+    """The tool that does the same to one record, such as `delete_entity`."""
+    verb, _, noun = tool.partition("_")
+    return f"{verb}_{_SINGULARS.get(noun, noun)}"
+
+
+def _most_items(schema: Json) -> int | None:
     """The cap that a tool puts on its list of records."""
     lists = [_resolved(each, schema) for each in schema.get("properties", {}).values()]
     return min((each["maxItems"] for each in lists if each.get("maxItems")), default=None)

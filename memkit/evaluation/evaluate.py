@@ -1,22 +1,14 @@
 """`evaluate`: rerun the published checks, and write the run down in the record's schema."""
 
-import json
 import platform
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from datetime import date
 
-from memkit.evaluation import own_checks, published, responses as replies
+from memkit.evaluation import own_checks, published, responses
 from memkit.evaluation.own_checks import Checks
 from memkit.evaluation.published import Checked, PublishedCheck, PublishedRun
-from memkit.evaluation.report import (
-    LAUNCH,
-    MODEL_PREFIX,
-    PUBLISHED_ID,
-    SCHEMA_VERSION,
-    Report,
-    model_caveat,
-)
+from memkit.evaluation.report import LAUNCH, MODEL_PREFIX, PUBLISHED_ID, SCHEMA_VERSION, Report
 from memkit.evaluation.sandbox import Sandbox, launch_of, name_of, sandbox
 from memkit.graph.records import Json
 from memkit.live.client import DEFAULT_TIMEOUT, HANDSHAKE, STATELESS
@@ -32,6 +24,34 @@ _METHODS: dict[str, Json] = {
     },
     "tools-list": {"method": "tools/list", "params": {}},
     "plaintext-storage": {"operation": "Read the file at MEMORY_FILE_PATH"},
+}
+
+# By check and outcome: title, severity, detail, advice.
+_FINDINGS = {
+    ("plaintext-storage", "pass"): (
+        "The memory is plain text on disk",
+        "medium",
+        "The stored observations could be read straight from the file.",
+        "Restrict who can read the file, back it up, and keep secrets out of it.",
+    ),
+    ("duplicate-entity", "pass"): (
+        "Creating an existing entity changes nothing",
+        "informational",
+        "The observation sent with the repeated name was dropped.",
+        "Use add_observations to say more about an entity that exists.",
+    ),
+    ("deletion-cascade", "pass"): (
+        "Deleting an entity deletes its relations",
+        "informational",
+        "After one end was deleted, the relation was gone as well.",
+        "Preview a deletion with memkit.diff before making it.",
+    ),
+    ("missing-relation-target", "fail"): (
+        "A relation to an absent entity is not refused",
+        "medium",
+        "The call that linked to a name which no entity has did not fail cleanly.",
+        "Create both entities first; memkit.check lists relations that lead nowhere.",
+    ),
 }
 
 
@@ -82,26 +102,18 @@ def evaluate(
     """
     steps = [] if checks is None else own_checks.read_checks(checks)
     resolved = resolve(target)
-    with sandbox(resolved, timeout, env) as box:
-        box.protocol = protocol
+    with sandbox(resolved, timeout, env, protocol) as box:
         if steps and not own_checks.are_published(steps):
             done = _hidden(own_checks.perform(steps, box), box)
-            found = [
-                _finding(*_not_held(c["name"], c["outcome"], c["expected"]))
-                for c in done
-                if c["outcome"] in ("fail", "error")
-            ]
-            return _report("own-checks", resolved, done, found, [])
+            return _report("own-checks", resolved, done, _findings(done, {}), [])
         run = PublishedRun(box)
-        for check in published.checks().values():
-            run.perform(check)
-        run.tidy_up()
-    done = [_written(check, run) for check in published.checks().values()]
-    done = _hidden(done, box)
+        run.perform()
+    done = _hidden([_written(check, run) for check in published.checks().values()], box)
+    found = _findings(done, _FINDINGS)
     if steps:
         done = list(map(own_checks.held_to_record, steps, done))
-    remarks = [*map(box.hide, run.remarks), *caveats(run.results)]
-    return _report(PUBLISHED_ID, resolved, done, list(findings(run.results)), remarks)
+    remarks = [*map(box.hide, run.remarks), *_caveats(run.results)]
+    return _report(PUBLISHED_ID, resolved, done, found, remarks)
 
 
 def _hidden(checks: list[Json], box: Sandbox) -> list[Json]:
@@ -125,14 +137,15 @@ def _report(
 ) -> Report:
     outcomes = Counter(check["outcome"] for check in checks)
     name = PACKAGE if target.package else name_of(target)
-    model = [model_caveat(target.version)] if target.is_model else []
+    tally = ", ".join(f"{number} {outcome}" for outcome, number in outcomes.items())
+    if target.is_model:
+        model = f"The target is {MODEL_PREFIX}release {target.version}, not the release itself."
+        remarks = [model, *remarks]
     evaluation = {
         "id": id_,
         "testedOn": date.today().isoformat(),
         "coverage": "local-runtime",
-        "summary": f"{name_of(target)}: "
-        + ", ".join(f"{n} {o}" for o, n in outcomes.items())
-        + ".",
+        "summary": f"{name_of(target)}: {tally}.",
         "identity": {
             "version": target.version or "unknown",
             "target": MODEL_PREFIX + PACKAGE if target.is_model else name,
@@ -146,7 +159,7 @@ def _report(
         ],
         "checks": checks,
         "findings": found,
-        "caveats": [*model, *remarks],
+        "caveats": remarks,
         "notTested": [
             "Parallel writes, crashes, backups, large graphs and odd text: see memkit.probe.",
             "Network file systems, encryption and access by several users.",
@@ -173,74 +186,37 @@ def _method(check: PublishedCheck, protocol: str | None) -> Json:
     return _METHODS.get(check.id, call)
 
 
-# By check and outcome: title, severity, detail, advice.
-_FINDINGS = {
-    ("plaintext-storage", "pass"): (
-        "The memory is plain text on disk",
-        "medium",
-        "The stored observations could be read straight from the file.",
-        "Restrict who can read the file, back it up, and keep secrets out of it.",
-    ),
-    ("duplicate-entity", "pass"): (
-        "Creating an existing entity changes nothing",
-        "informational",
-        "The observation sent with the repeated name was dropped.",
-        "Use add_observations to say more about an entity that exists.",
-    ),
-    ("deletion-cascade", "pass"): (
-        "Deleting an entity deletes its relations",
-        "informational",
-        "After one end was deleted, the relation was gone as well.",
-        "Preview a deletion with memkit.diff before making it.",
-    ),
-    ("missing-relation-target", "fail"): (
-        "A relation to an absent entity is not refused",
-        "medium",
-        "The call that linked to a name which no entity has did not fail cleanly.",
-        "Create both entities first; memkit.check lists relations that lead nowhere.",
-    ),
-}
+def _findings(checks: list[Json], known: Mapping[tuple[str, str], tuple[str, ...]]) -> list[Json]:
+    """Draw the conclusions that are known for these outcomes, and name every other failure."""
+    findings = []
+    for check in checks:
+        outcome = check["outcome"]
+        if (check["id"], outcome) in known:
+            title, severity, detail, advice = known[check["id"], outcome]
+        elif outcome in ("fail", "error"):
+            title, severity = f"{check['name']}: {outcome}", "high"
+            detail, advice = f"This did not hold: {check['expected']}", "Read the observed output."
+        else:
+            continue
+        findings.append(
+            {
+                "title": title,
+                "basis": "observed",
+                "severity": severity,
+                "detail": detail,
+                "practicalAdvice": advice,
+            }
+        )
+    return findings
 
 
-def findings(results: Mapping[str, Checked]) -> Iterator[Json]:
-    for result in results.values():
-        check = published.checks()[result.id]
-        known = _FINDINGS.get((result.id, result.outcome))
-        if known is None and result.outcome in ("fail", "error"):
-            known = _not_held(check.name, result.outcome, check.expected)
-        if known:
-            yield _finding(*known)
-
-
-def _not_held(name: str, outcome: str, expected: str) -> tuple[str, str, str, str]:
-    detail = f"This did not hold: {expected}"
-    return f"{name}: {outcome}", "high", detail, "Read the observed output."
-
-
-def _finding(title: str, severity: str, detail: str, advice: str) -> Json:
-    return {
-        "title": title,
-        "basis": "observed",
-        "severity": severity,
-        "detail": detail,
-        "practicalAdvice": advice,
-    }
-
-
-def caveats(results: Mapping[str, Checked]) -> Iterator[str]:
+def _caveats(results: Mapping[str, Checked]) -> Iterator[str]:
     search = results["search-observation"]
-    if search.outcome == "pass" and (relations := _relations_in(search.observed)) is not None:
-        if relations:
+    reply = responses.leading_json(search.observed.partition(": ")[2])
+    if search.outcome == "pass" and isinstance(reply, dict):
+        if responses.objects(reply.get("relations")):
             yield "The search returned a relation to an entity that it did not return."
         else:
             yield "The search left out the hit's relation, because its other end was not a hit."
     if results["restart-persistence"].outcome == "pass":
         yield "A clean restart says nothing of crashes or parallel writes; see memkit.probe."
-
-
-def _relations_in(observed: str) -> list[Json] | None:
-    try:
-        value = json.JSONDecoder().raw_decode(observed.partition(": ")[2])[0]
-    except ValueError:
-        return None
-    return replies.objects(value.get("relations")) if isinstance(value, dict) else None

@@ -7,18 +7,18 @@ import json
 import os
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import suppress
 from functools import partial
 from typing import Any, NamedTuple
 
 import msgspec
 
 from memkit.errors import FormatError, ServerError, UsageError
-from memkit.evaluation import published, responses as replies
+from memkit.evaluation import published, responses
 from memkit.evaluation.report import Report
-from memkit.evaluation.sandbox import ForeignMemoryError, Sandbox, Sandboxed, require_empty
+from memkit.evaluation.sandbox import ForeignMemoryError, Sandbox
 from memkit.files.field_names import FIELDS, plain
 from memkit.graph.records import Json
+from memkit.live.client import Connection
 from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, read_file, read_if_present, shown
 from memkit.text.jsontext import to_json
 from memkit.text.wording import quoted, shorten
@@ -26,14 +26,14 @@ from memkit.tools.dispatch import READERS
 
 Checks = Iterable[Mapping[str, Any]] | Mapping[str, Any] | Report | PathLike
 #: An outcome, and a reason if the reply alone does not show it.
-Verdict = tuple[str, str]
+_Judgement = tuple[str, str]
 
 _TRANSCRIPT = re.compile(
     r"(?s)(?:JSON-RPC/tool result|(?P<refusal>Tool result isError=true|JSON-RPC error -?\d+)):"
     r" ?(?P<text>.*)"
 )
 _RESTART = re.compile(r"(?i)restart|start another")
-_CORE = [tier for field in replies.CORE_FIELDS for tier in FIELDS[field]]
+_CORE = [tier for field in responses.CORE_FIELDS for tier in FIELDS[field]]
 _FILE_READ = re.compile(r"(?i)read\b.*MEMORY_FILE_PATH")
 
 
@@ -45,6 +45,11 @@ class _Own(msgspec.Struct, forbid_unknown_fields=True):
     forbid: str | None = None
     error: bool | None = None
     restart: bool = False
+
+    @property
+    def leaves_refusal_open(self) -> bool:
+        """A function sees refusals too, unless the check says which it wants."""
+        return callable(self.expect) and self.error is None
 
 
 class OwnCheck(NamedTuple):
@@ -67,8 +72,12 @@ class OwnCheck(NamedTuple):
         """Give the check as a record holds it."""
         method = self.method if self.own else self.method | {"recorded": self.recorded}
         return {
-            **{"id": self.id, "name": self.name, "method": to_json(method)},
-            **{"expected": self.expected, "observed": observed, "outcome": outcome},
+            "id": self.id,
+            "name": self.name,
+            "method": to_json(method),
+            "expected": self.expected,
+            "observed": observed,
+            "outcome": outcome,
         }
 
 
@@ -88,6 +97,53 @@ def read_checks(checks: Checks) -> list[OwnCheck]:
     if twice := [id_ for id_ in ids if ids.count(id_) > 1]:
         raise UsageError(f"Two checks are named {quoted(twice[0])}. Rename one.")
     return steps
+
+
+def are_published(steps: Sequence[OwnCheck]) -> bool:
+    """Say whether these are the eleven published calls, for which memkit has its own judges."""
+    return [(step.id, step.call) for step in steps if not step.own] == [
+        (check.id, {"name": check.tool, "arguments": check.arguments} if check.tool else None)
+        for check in published.checks().values()
+    ]
+
+
+def held_to_record(step: OwnCheck, check: Json) -> Json:
+    """Hold the result of a published check to a record that observed something else."""
+    if step.recorded == published.checks()[step.id].recorded:
+        return check
+    is_comparable = step.call and step.outcome == check["outcome"] == "pass"
+    differs = is_comparable and _against_record(step, check["observed"])[0] == "fail"
+    return step.written("fail" if differs else check["outcome"], check["observed"])
+
+
+def perform(steps: Sequence[OwnCheck], box: Sandbox) -> list[Json]:
+    """Run the steps in order, and give each as a record holds it."""
+    try:
+        box.require_empty(server := box.start())
+    except ForeignMemoryError as error:
+        return [step.written("skipped", f"Not run: {error}") for step in steps]
+    except ServerError as error:
+        rest = (step.written("skipped", "Not run: the server did not start.") for step in steps[1:])
+        return [steps[0].written("error", str(error)), *rest]
+    checks: list[Json] = []
+    unwritten = None
+    for step in steps:
+        if reason := unwritten or _why_not(step):
+            checks.append(step.written("skipped", f"Not run: {reason}"))
+            continue
+        try:
+            if "sequence" in step.method:
+                server.close()
+                server = box.start()
+            outcome, observed = _attempt(step, server, box.hide)
+            checks.append(step.written(outcome, observed))
+            if observed.startswith("Not run") and step.call and step.call["name"] in _writers():
+                unwritten = f"it may depend on the write in {step.id}, which was not made."
+        except ServerError as error:
+            checks.append(step.written("error", str(error)))
+            reason = f"Not run: the server failed in {step.id}."
+            return checks + [rest.written("skipped", reason) for rest in steps[len(checks) :]]
+    return checks
 
 
 def _decoded(source: PathLike) -> Any:
@@ -115,24 +171,30 @@ def _own_step(number: int, given: object) -> OwnCheck:
             f"Check {number} expects {shorten(repr(expect))}. Give some text, a dict or a list "
             "that the reply holds, or a function of the reply."
         )
-    expected = ["The call is refused." if check.error else "The call succeeds."]
-    if callable(expect):
-        function = getattr(expect, "__name__", type(expect).__name__)
-        expected[check.error is not None :] = [f"The function {function} accepts the reply."]
-    elif expect is not None:
-        expected.append(f"The reply holds {to_json(expect)}.")
-    if check.forbid is not None:
-        expected.append(f"The reply does not hold {to_json(check.forbid)}.")
     method = {"method": "tools/call", "params": {"name": check.tool, "arguments": check.arguments}}
     if check.restart:
         method["sequence"] = "Restart the server, then call."
     name = check.name or f"{number}-{check.tool}"
-    return OwnCheck(name, name, method, " ".join(expected), check)
+    return OwnCheck(name, name, method, _expectation(check), check)
+
+
+def _expectation(check: _Own) -> str:
+    sentences = []
+    if not check.leaves_refusal_open:
+        sentences.append("The call is refused." if check.error else "The call succeeds.")
+    if callable(check.expect):
+        function = getattr(check.expect, "__name__", type(check.expect).__name__)
+        sentences.append(f"The function {function} accepts the reply.")
+    elif check.expect is not None:
+        sentences.append(f"The reply holds {to_json(check.expect)}.")
+    if check.forbid is not None:
+        sentences.append(f"The reply does not hold {to_json(check.forbid)}.")
+    return " ".join(sentences)
 
 
 def _recorded_step(check: Json) -> OwnCheck:
     method = check.get("method")
-    parsed = _data(method) if isinstance(method, str) else method
+    parsed = responses.leading_json(method) if isinstance(method, str) else method
     return OwnCheck(
         check["id"],
         str(check.get("name", check["id"])),
@@ -141,53 +203,6 @@ def _recorded_step(check: Json) -> OwnCheck:
         recorded=check["observed"],
         outcome=check["outcome"],
     )
-
-
-def are_published(steps: Sequence[OwnCheck]) -> bool:
-    """Say whether these are the eleven published calls, for which memkit has its own judges."""
-    return [(step.id, step.call) for step in steps if not step.own] == [
-        (check.id, {"name": check.tool, "arguments": check.arguments} if check.tool else None)
-        for check in published.checks().values()
-    ]
-
-
-def held_to_record(step: OwnCheck, check: Json) -> Json:
-    """Hold the result of a published check to a record that observed something else."""
-    if step.recorded == published.checks()[step.id].recorded:
-        return check
-    is_comparable = step.call and step.outcome == check["outcome"] == "pass"
-    differs = is_comparable and _against_record(step, check["observed"])[0] == "fail"
-    return step.written("fail" if differs else check["outcome"], check["observed"])
-
-
-def perform(steps: Sequence[OwnCheck], box: Sandbox) -> list[Json]:
-    """Run the steps in order, and give each as a record holds it."""
-    try:
-        require_empty(server := box.start())
-    except ForeignMemoryError as error:
-        return [step.written("skipped", f"Not run: {error}") for step in steps]
-    except ServerError as error:
-        rest = (step.written("skipped", "Not run: the server did not start.") for step in steps[1:])
-        return [steps[0].written("error", str(error)), *rest]
-    checks: list[Json] = []
-    unwritten = None
-    for step in steps:
-        if reason := unwritten or _why_not(step):
-            checks.append(step.written("skipped", f"Not run: {reason}"))
-            continue
-        try:
-            if "sequence" in step.method:
-                server.close()
-                server = box.start()
-            outcome, observed = _attempt(step, server)
-            checks.append(step.written(outcome, observed))
-            if observed.startswith("Not run") and step.call and step.call["name"] in _writers():
-                unwritten = f"it may depend on the write in {step.id}, which was not made."
-        except ServerError as error:
-            checks.append(step.written("error", str(error)))
-            reason = f"Not run: the server failed in {step.id}."
-            return checks + [rest.written("skipped", reason) for rest in steps[len(checks) :]]
-    return checks
 
 
 def _writers() -> set[str]:
@@ -205,13 +220,12 @@ def _why_not(step: OwnCheck) -> str | None:
     return None
 
 
-def _attempt(step: OwnCheck, server: Sandboxed) -> tuple[str, str]:
+def _attempt(step: OwnCheck, server: Connection, hide: Callable[[str], str]) -> tuple[str, str]:
+    """Give a step's outcome, and what it observed."""
     if step.method.get("method") == "initialize":
-        protocol, info = (server.info.get(key) for key in ("protocolVersion", "serverInfo"))
-        observed = f"JSON-RPC result: protocolVersion={protocol}; serverInfo={to_json(info)}."
-        return "pass" if protocol and info else "fail", observed
-    listed = server.request("tools/list", {}).get("result", {}).get("tools")
-    tools = [str(tool.get("name")) for tool in replies.objects(listed)]
+        is_whole = server.info.get("protocolVersion") and server.info.get("serverInfo")
+        return "pass" if is_whole else "fail", responses.handshake_transcript(server.info)
+    tools = list(responses.tool_schemas(server.request("tools/list", {})))
     if step.call:
         tool = step.call["name"]
         # A refusal by a server that lacks one of the nine tools says nothing of the arguments.
@@ -219,32 +233,30 @@ def _attempt(step: OwnCheck, server: Sandboxed) -> tuple[str, str]:
         if tools and tool not in tools and (tool in published.tool_names() or not wants_refusal):
             return "skipped", f"Not run: the server has no tool {quoted(tool)}."
         reply = server.request("tools/call", step.call)
-        observed = replies.transcript(reply)
+        observed = responses.transcript(reply)
         if step.own:
             outcome, why = _judged(step.own, reply)
         else:
-            outcome, why = _against_record(step, observed, server.box.hide)
+            outcome, why = _against_record(step, observed, hide)
     elif step.method.get("method") == "tools/list":
-        observed = f"JSON-RPC result: {len(tools)} tools; names={', '.join(tools)}."
+        observed = responses.tools_transcript(tools)
         names = re.findall(r"[\w-]+", step.recorded.partition("names=")[2])
         outcome, why = _verdict(set(names) <= set(tools) if names else None, step)
     else:
         body = (read_if_present(server.path) or b"").decode("utf-8", "replace")
-        observed = f"Observed: {to_json({'body': body})}"
+        observed = responses.file_transcript(body)
         outcome, why = _verdict(True, step)
         if observed != step.recorded:
             outcome, why = "skipped", "Not judged: a server may keep its memory in another form."
     return outcome, f"{why}\n{observed}" if why else observed
 
 
-def _judged(check: _Own, reply: Json) -> Verdict:
-    text = "\n".join(replies.text_blocks(reply)) or reply.get("error", {}).get("message", "")
-    values = [*map(_data, replies.text_blocks(reply))]
+def _judged(check: _Own, reply: Json) -> _Judgement:
+    text = "\n".join(responses.text_blocks(reply)) or reply.get("error", {}).get("message", "")
+    values = [*map(responses.leading_json, responses.text_blocks(reply))]
     values.append(reply.get("result", {}).get("structuredContent"))
     mentions = partial(_mentions, [text, values])
-    # A function sees refusals too, unless the check says which it wants.
-    is_left_open = callable(check.expect) and check.error is None
-    if not is_left_open and replies.failed(reply) != bool(check.error):
+    if not check.leaves_refusal_open and responses.failed(reply) != bool(check.error):
         return "fail", ""
     if check.forbid is not None and mentions(check.forbid):
         return "fail", ""
@@ -257,7 +269,7 @@ def _judged(check: _Own, reply: Json) -> Verdict:
     return "pass" if check.expect is None or mentions(check.expect) else "fail", ""
 
 
-def _asked(function: Callable[[Json], object], reply: Json) -> Verdict:
+def _asked(function: Callable[[Json], object], reply: Json) -> _Judgement:
     try:
         answer = function(reply)
         if answer is None or hasattr(answer, "__await__"):
@@ -267,7 +279,7 @@ def _asked(function: Callable[[Json], object], reply: Json) -> Verdict:
         return "error", f"The check's function raised {shorten(repr(error), 300)}."
 
 
-def _against_record(step: OwnCheck, observed: str, hide: Callable[[str], str] = str) -> Verdict:
+def _against_record(step: OwnCheck, observed: str, hide: Callable[[str], str] = str) -> _Judgement:
     """Replies agree if both refuse, or hold the same data in any order, or the same text."""
     # A record's replies may have been masked, so both are compared in that form.
     old, new = (_TRANSCRIPT.fullmatch(hide(reply)) for reply in (step.recorded, observed))
@@ -275,9 +287,11 @@ def _against_record(step: OwnCheck, observed: str, hide: Callable[[str], str] = 
         return _verdict(None, step)
     if old["refusal"] or new["refusal"]:
         return _verdict(bool(old["refusal"] and new["refusal"]), step)
-    if (data := _data(old["text"])) is None:
+    if (data := responses.leading_json(old["text"])) is None:
         return _verdict(old["text"].strip() == new["text"].strip(), step)
-    return _verdict(_holds(_data(new["text"]), _lasting(data), whole_lists=True), step)
+    return _verdict(
+        _holds(responses.leading_json(new["text"]), _lasting(data), whole_lists=True), step
+    )
 
 
 def _lasting(data: Any) -> Any:
@@ -292,7 +306,7 @@ def _lasting(data: Any) -> Any:
     return {key: _lasting(value) for key, value in data.items()}
 
 
-def _verdict(agrees: bool | None, step: OwnCheck) -> Verdict:
+def _verdict(agrees: bool | None, step: OwnCheck) -> _Judgement:
     if agrees is None:
         return "skipped", "Not judged: the record describes the reply, and does not quote it."
     if step.outcome == "pass":
@@ -304,14 +318,6 @@ def _verdict(agrees: bool | None, step: OwnCheck) -> Verdict:
 
 def _is_refusal(transcript: str) -> bool:
     return bool((match := _TRANSCRIPT.match(transcript)) and match["refusal"])
-
-
-def _data(text: str) -> Any:
-    """Give the JSON object or array that a text starts with, if any."""
-    with suppress(ValueError):
-        if isinstance(value := json.JSONDecoder().raw_decode(text.lstrip())[0], dict | list):
-            return value
-    return None
 
 
 def _mentions(value: Any, text: str) -> bool:

@@ -1,4 +1,8 @@
-"""Reading a user's questions, each with what a reply should hold and what it should not."""
+"""Reading a user's questions, each with what a reply should hold and what it should not.
+
+Every text is looked up in the memory, so that a slip is refused and not scored as a miss. An entity
+that a clean-up merged or renamed is followed to its present name.
+"""
 
 import csv
 import glob
@@ -6,9 +10,10 @@ import io
 import json
 import os
 import unicodedata
-from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
+from itertools import product, zip_longest
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -25,6 +30,8 @@ from memkit.text.wording import quoted
 
 Questions = Mapping[str, Any] | pd.DataFrame | Iterable[Mapping[str, Any]] | PathLike
 _DELIMITERS = ",;\t|"
+
+_MOST_BACKUPS = 5
 
 
 class Wanted(NamedTuple):
@@ -44,7 +51,7 @@ def read_questions(
     questions: Questions, graph: Graph, before: Graph | None = None
 ) -> tuple[list[Question], list[str]]:
     """Return the questions, and remarks on how they were read. Rows of one question are joined."""
-    memory = _Memory(graph, before)
+    memory = _Resolver(graph, before)
     found: dict[str, Question] = {}
     unread: dict[str, None] = {}
     for place, row in _rows(questions):
@@ -64,16 +71,16 @@ def read_questions(
     return list(found.values()), [*remarks, *memory.remarks()]
 
 
-def _looks_meant(field: str) -> bool:
-    """Other fields are the user's notes, but "forbid" or "expected 2" was meant to count."""
-    return field.lower().startswith(("expect", "forb")) and field not in ("expected", "forbidden")
+def nfc(text: str) -> str:
+    """An accent may be typed as part of its letter or after it, and both look the same."""
+    return unicodedata.normalize("NFC", text)
 
 
-class _Memory:
+class _Resolver:
     """Finds what the texts in questions stand for."""
 
     def __init__(self, graph: Graph, before: Graph | None) -> None:
-        self._graph, self._former = graph, FormerNames(graph, before)
+        self._graph, self._former = graph, _FormerNames(graph, before)
         self._stored = dict.fromkeys(graph.first_row) | dict.fromkeys(
             text for entity in graph.entity_records for text in entity.observations
         )
@@ -137,82 +144,13 @@ class _Memory:
         return any(text in stored for stored in self._by_nfc)
 
 
-def nfc(text: str) -> str:
-    """An accent may be typed as part of its letter or after it, and both look the same."""
-    return unicodedata.normalize("NFC", text)
+class _FormerNames:
+    """What an entity is called after a clean-up.
 
+    A merge records the names that it joined. A rename records nothing, so it is inferred from an
+    earlier version of the memory.
+    """
 
-def _has_columns(names: Container[str]) -> bool:
-    return "question" in names and ("expected" in names or "forbidden" in names)
-
-
-def _listed(expected: Any) -> list[str]:
-    items = expected if pd.api.types.is_list_like(expected) else [expected]
-    return [str(item) for item in items if not pd.isna(item) and str(item).strip()]
-
-
-def _rows(questions: Questions) -> Iterator[tuple[str, object]]:
-    if isinstance(questions, str | os.PathLike):
-        yield from _rows_of_file(as_path(questions))
-    elif isinstance(questions, Mapping):
-        for question, expected in questions.items():
-            fields = expected if isinstance(expected, Mapping) else {"expected": expected}
-            yield f"Question {quoted(str(question))}", {**fields, "question": question}
-    elif isinstance(questions, Iterable):
-        rows = questions.to_dict("records") if isinstance(questions, pd.DataFrame) else questions
-        yield from ((f"Row {index}", row) for index, row in enumerate(rows))
-    else:
-        raise UsageError(f"questions is a mapping, a frame or a file, not {questions!r}.")
-
-
-def _text_of(path: Path) -> str:
-    try:
-        text, flaws = to_text(path.read_bytes())
-    except OSError as error:
-        raise UsageError(f"Cannot read the questions in {shown(path)}: {error.strerror}.") from None
-    if flaws:
-        raise UsageError(f"Line {flaws[0].line} of {shown(path)} is not Unicode. Save it as UTF-8.")
-    return text
-
-
-def _rows_of_file(path: Path) -> Iterator[tuple[str, object]]:
-    text = _text_of(path)
-    read = _json_lines if text.lstrip().startswith("{") else _table
-    line = 0
-    try:
-        for line, row in read(text):
-            yield f"{shown(path)}, line {line},", row
-    except (ValueError, csv.Error) as error:
-        where = f" after line {line}" if line else ""
-        raise UsageError(f"{shown(path)} cannot be read{where}: {error}.") from None
-
-
-def _json_lines(text: str) -> Iterator[tuple[int, object]]:
-    for number, line in enumerate(text.split("\n"), 1):
-        if line.strip():
-            yield number, json.loads(line)
-
-
-def _table(text: str) -> Iterator[tuple[int, object]]:
-    lines = lines_of(text)
-    heading = find_heading(lines, _has_columns, _DELIMITERS)
-    if heading is None:
-        raise ValueError('its heading needs the fields "question" and "expected"')
-    columns = [name.strip().lower() for name in heading.columns]
-    for line, cells in rows_below(heading, lines):
-        if "".join(cells).strip():
-            yield line, dict.fromkeys(columns, "") | dict(zip(columns, cells, strict=False))
-
-
-# What an entity is called after a clean-up.
-#
-# A merge records the names that it joined. A rename records nothing, so it is inferred from an
-# earlier version of the memory.
-
-_MOST_BACKUPS = 5
-
-
-class FormerNames:
     def __init__(self, graph: Graph, before: Graph | None) -> None:
         self._now, self._before, self._merged = graph, before, merged_names(graph)
 
@@ -259,56 +197,80 @@ class FormerNames:
                 )
 
 
-# CSV as spreadsheets save it: any delimiter, under a title or a `sep=` line.
-
-_LONGEST_CELL = 2**31 - 1
-
-
-class Heading(NamedTuple):
-    line: int
-    delimiter: str
-    #: As they are written, with any spaces around them.
-    columns: list[str]
+def _looks_meant(field: str) -> bool:
+    """Other fields are the user's notes, but "forbid" or "expected 2" was meant to count."""
+    return field.lower().startswith(("expect", "forb")) and field not in ("expected", "forbidden")
 
 
-def lines_of(text: str) -> list[str]:
-    """Split only where a CSV reader does. `str.splitlines` also splits at U+2028 and others."""
-    return list(io.StringIO(text, newline=""))
+def _has_columns(names: Container[str]) -> bool:
+    return "question" in names and ("expected" in names or "forbidden" in names)
 
 
-def find_heading(
-    lines: Iterable[str], is_heading: Callable[[list[str]], object], delimiters: str
-) -> Heading | None:
-    """Find the first line whose cells, trimmed and in lower case, pass `is_heading`.
-
-    >>> find_heading(["sep=;", "Name;Age"], lambda cells: "age" in cells, ",;")
-    Heading(line=2, delimiter=';', columns=['Name', 'Age'])
-    """
-    for number, line in enumerate(lines, 1):
-        for delimiter in delimiters:
-            cells = next(csv.reader([line], delimiter=delimiter))
-            if is_heading([cell.strip().lower() for cell in cells]):
-                return Heading(number, delimiter, cells)
-    return None
+def _listed(expected: Any) -> list[str]:
+    items = expected if pd.api.types.is_list_like(expected) else [expected]
+    return [str(item) for item in items if not pd.isna(item) and str(item).strip()]
 
 
-def rows_below(heading: Heading, lines: Sequence[str]) -> Iterator[tuple[int, list[str]]]:
-    """Yield each row with the number of its last line. A bad one raises `csv.Error`."""
-    # A space after a delimiter belongs to the text, unless the heading is written that way too.
-    is_spaced = heading.columns[1].startswith(" ")
-    reader = csv.reader(
-        lines[heading.line :], delimiter=heading.delimiter, skipinitialspace=is_spaced, strict=True
-    )
-    # The module's limit on a cell is for the whole process, and less than one observation may be.
-    usual_limit = csv.field_size_limit(_LONGEST_CELL)
+def _rows(questions: Questions) -> Iterator[tuple[str, object]]:
+    if isinstance(questions, str | os.PathLike):
+        yield from _rows_of_file(as_path(questions))
+    elif isinstance(questions, Mapping):
+        for question, expected in questions.items():
+            fields = expected if isinstance(expected, Mapping) else {"expected": expected}
+            yield f"Question {quoted(str(question))}", {**fields, "question": question}
+    elif isinstance(questions, Iterable):
+        rows = questions.to_dict("records") if isinstance(questions, pd.DataFrame) else questions
+        yield from ((f"Row {index}", row) for index, row in enumerate(rows))
+    else:
+        raise UsageError(f"questions is a mapping, a frame or a file, not {questions!r}.")
+
+
+def _text_of(path: Path) -> str:
     try:
-        for cells in reader:
-            if any(cells[len(heading.columns) :]):
-                raise csv.Error(
-                    f"a row has too many cells. Quote text that contains {heading.delimiter!r}"
-                )
-            # A table that was copied from a chat may end with a Markdown fence.
-            if [cell.strip() for cell in cells] != ["```"]:
-                yield heading.line + reader.line_num, cells[: len(heading.columns)]
-    finally:
-        csv.field_size_limit(usual_limit)
+        text, flaws = to_text(path.read_bytes())
+    except OSError as error:
+        raise UsageError(f"Cannot read the questions in {shown(path)}: {error.strerror}.") from None
+    if flaws:
+        raise UsageError(f"Line {flaws[0].line} of {shown(path)} is not Unicode. Save it as UTF-8.")
+    return text
+
+
+def _rows_of_file(path: Path) -> Iterator[tuple[str, object]]:
+    text = _text_of(path)
+    read = _json_lines if text.lstrip().startswith("{") else _csv_rows
+    line = 0
+    try:
+        for line, row in read(text):
+            yield f"{shown(path)}, line {line},", row
+    except (ValueError, csv.Error) as error:
+        where = f" after line {line}" if line else ""
+        raise UsageError(f"{shown(path)} cannot be read{where}: {error}.") from None
+
+
+def _json_lines(text: str) -> Iterator[tuple[int, object]]:
+    for number, line in enumerate(text.split("\n"), 1):
+        if line.strip():
+            yield number, json.loads(line)
+
+
+def _csv_rows(text: str) -> Iterator[tuple[int, object]]:
+    """Read a table with any delimiter, as a spreadsheet saves it or a chat puts it in a fence."""
+    lines = io.StringIO(text.rstrip("\r\n").removesuffix("\n```"), newline="").readlines()
+    start, delimiter, columns = _heading(lines)
+    # A space after a delimiter belongs to the text, unless the heading is written that way too.
+    is_spaced = f"{delimiter} " in lines[start - 1]
+    rows = csv.reader(lines[start:], delimiter=delimiter, skipinitialspace=is_spaced, strict=True)
+    for cells in rows:
+        if any(cells[len(columns) :]):
+            raise ValueError(f"a row has too many cells. Quote text that contains {delimiter!r}")
+        if "".join(cells).strip():
+            yield start + rows.line_num, dict(zip_longest(columns, cells, fillvalue=""))
+
+
+def _heading(lines: list[str]) -> tuple[int, str, list[str]]:
+    """Find its line, delimiter and columns. A title or a `sep=` line may come first."""
+    for (number, line), delimiter in product(enumerate(lines, 1), _DELIMITERS):
+        columns = [cell.strip().lower() for cell in next(csv.reader([line], delimiter=delimiter))]
+        if _has_columns(columns):
+            return number, delimiter, columns
+    raise ValueError('its heading needs the fields "question" and "expected"')

@@ -9,10 +9,17 @@ import pandas as pd
 
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import MemkitWarning, ToolError, UsageError
+from memkit.evaluation.measures import distinct
 from memkit.evaluation.questions import Question, Questions, read_questions
 from memkit.evaluation.recall_table import ALL_COLUMNS, MEANINGS, RecallFrame
-from memkit.evaluation.sandbox import distinct
-from memkit.evaluation.scoring import Score, Scorer, best_word, measure, remarks_on, require_names
+from memkit.evaluation.scoring import (
+    Score,
+    Scorer,
+    ask_server,
+    best_word,
+    remarks_on,
+    require_names,
+)
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.tables import from_rows
 from memkit.live.client import DEFAULT_TIMEOUT
@@ -133,15 +140,12 @@ def recall(
         if method == "best word":
             return best_word(question.text, partial(searched, question=question))
         ranked = partial(rank, graph, question.text, limit, tokenizer=tokenizer, progress=progress)
-        found = (
-            ranked("meaning", budget, model=model)
-            if method == "meaning"
-            else ranked("words", budget)
-        )
-        return scorer.score(found, question)
+        if method == "meaning":
+            return scorer.score(ranked("meaning", budget, model=model), question)
+        return scorer.score(ranked("words", budget), question)
 
     scores = {name: [score(method, q) for q in asked] for name, method in methods.items()}
-    served = {name: measure(each, asked, scorer, timeout, env) for name, each in targets.items()}
+    served = {name: ask_server(each, asked, scorer, timeout, env) for name, each in targets.items()}
     scores |= {name: [answer.score for answer in each.answers] for name, each in served.items()}
     for name, column in scores.items():
         if said := remarks_on(column, served[name].remarks if name in served else []):
@@ -161,7 +165,7 @@ def _named(by: Method | Iterable[Method], targets: Mapping[str, TargetLike]) -> 
             f"by must be among {', '.join(map(repr, MEANINGS))}, or a function, not {by!r}."
         )
     methods = [method for n, method in enumerate(given) if method not in given[:n]]
-    names = distinct([*map(_name_of, methods)], [""] * len(methods))
+    names = distinct([*map(_name_of, methods)])
     if taken := [name for name in targets if name in names or name in MEANINGS]:
         raise UsageError(f"{quoted(taken[0])} names a method. Give the target another name.")
     return dict(zip(names, methods, strict=True))

@@ -1,10 +1,11 @@
-"""The frame that `recall` gives, and its means by method."""
+"""The frame that `recall` gives, and its means by method.
 
-from typing import NamedTuple
+Pickles of the frame name this module.
+"""
 
 import pandas as pd
 
-from memkit.evaluation.measures import Estimate, amount, share
+from memkit.evaluation.measures import Grid, Tested, mean
 from memkit.graph.tables import BOOLEAN, INTEGER, TEXT, ProseFrame
 from memkit.text.masking import Masker
 from memkit.text.wording import count
@@ -27,63 +28,6 @@ COLUMNS = {
 }
 ALL_COLUMNS = COLUMNS | {"forbidden": BOOLEAN, "expected_first": BOOLEAN, "note": TEXT}
 INTERVALS = "Means, with 95% intervals over the questions."
-
-
-class Means(NamedTuple):
-    by: str
-    label: str
-    recall: Estimate
-    tokens: Estimate
-    forbidden: Estimate
-    expected_first: Estimate
-    #: Of the questions that have no answer, the share that got none.
-    silent: Estimate
-    unscored: int
-
-
-def means_of(scores: pd.DataFrame) -> list[Means]:
-    means = []
-    for by, rows in pd.DataFrame(scores).reindex(columns=[*ALL_COLUMNS]).groupby("by", sort=False):
-        label = MEANINGS.get(str(by), str(by))
-        if by in scores.attrs.get("models", ()):
-            label += " (memkit serve)"
-        # The best word for a question without an answer is one that finds nothing.
-        is_open = rows["recall"].isna() & rows["forbidden"].isna() & (by != "best word")
-        means.append(
-            Means(
-                str(by),
-                label,
-                share(rows["recall"]),
-                amount(rows["tokens"]),
-                share(rows["forbidden"]),
-                share(rows["expected_first"]),
-                share(rows.loc[is_open, "hits"].dropna() == 0),
-                int(rows["note"].notna().sum()),
-            )
-        )
-    return means
-
-
-def summary_of(scores: pd.DataFrame) -> tuple[list[str], list[list[str]]]:
-    """Give the headings and rows of the table of means, less the columns that would be empty."""
-    rows = [
-        {
-            "search": each.label,
-            "recall": each.recall.worded(),
-            "tokens a question": each.tokens.worded(",.0f"),
-            "forbidden came": each.forbidden.worded(),
-            "expected first": each.expected_first.worded(),
-            "rightly silent": _out_of(each.silent),
-            "not scored": count(each.unscored, "question") if each.unscored else "",
-        }
-        for each in means_of(scores)
-    ]
-    headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
-    return headings, [[row[heading] for heading in headings] for row in rows]
-
-
-def _out_of(estimate: Estimate) -> str:
-    return f"{estimate.value * estimate.n:.0f} of {estimate.n}" if estimate.n else ""
 
 
 class RecallFrame(ProseFrame):
@@ -112,7 +56,7 @@ class RecallFrame(ProseFrame):
 
     def _means(self) -> View:
         title = f"Search on {count(self['question'].nunique(), 'question')}"
-        table = Table(*summary_of(self), most=None)
+        table = table_of_means(self)
         return View(title, [table, INTERVALS, *self.attrs.get("remarks", ())])
 
     def __repr__(self) -> str:
@@ -123,3 +67,40 @@ class RecallFrame(ProseFrame):
         if not self._has_means():
             return super()._repr_html_()
         return to_html(self._means()) + (super()._repr_html_() or "")
+
+
+def means_of(scores: pd.DataFrame) -> Grid:
+    """Average each method's rows. A note says how many of its questions have no score."""
+    columns = []
+    for by, rows in pd.DataFrame(scores).reindex(columns=[*ALL_COLUMNS]).groupby("by", sort=False):
+        # The best word for a question without an answer is one that finds nothing.
+        has_no_answer = rows["recall"].isna() & rows["forbidden"].isna() & (by != "best word")
+        samples = {
+            "recall": rows["recall"],
+            "tokens a question": rows["tokens"],
+            "forbidden came": rows["forbidden"],
+            "expected first": rows["expected_first"],
+            "rightly silent": rows.loc[has_no_answer, "hits"].dropna() == 0,
+        }
+        unscored = int(rows["note"].notna().sum())
+        note = count(unscored, "question") if unscored else None
+        means = [mean(str(by), name, sample.dropna(), note) for name, sample in samples.items()]
+        heading = MEANINGS.get(str(by), str(by))
+        if by in scores.attrs.get("models", ()):
+            heading += " (memkit serve)"
+        columns.append(Tested(heading, means))
+    return Grid(f"Search on {count(scores['question'].nunique(), 'question')}", columns, [])
+
+
+def table_of_means(scores: pd.DataFrame) -> Table:
+    """Give a row for each method, less the columns that would be empty."""
+    rows = [
+        {
+            "search": method.heading,
+            **{row.measure: row.worded() if row.is_number else "" for row in method.rows},
+            "not scored": method.rows[0].note,
+        }
+        for method in means_of(scores).columns
+    ]
+    headings = [heading for heading in rows[0] if any(row[heading] for row in rows)]
+    return Table(headings, [[row[heading] for heading in headings] for row in rows], most=None)

@@ -1,4 +1,4 @@
-"""The report of an evaluation, held in the published record's schema."""
+"""`Report`: a run of checks, held in the published record's schema."""
 
 from __future__ import annotations
 
@@ -6,12 +6,14 @@ import json
 from collections.abc import Mapping
 from contextlib import suppress
 from copy import deepcopy
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import msgspec
 
 from memkit.errors import FormatError
 from memkit.evaluation import published
+from memkit.evaluation.measures import Grid, Measurement, Tabulated, Tested, Verdict
 from memkit.evaluation.sandbox import options_of
 from memkit.files.exports import write_export
 from memkit.graph.records import Json
@@ -19,7 +21,7 @@ from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, read_file
 from memkit.text.jsontext import to_json
 from memkit.text.wording import difference, shorten
 from memkit.tools.releases import PACKAGE
-from memkit.view import Badge, Folded, Lines, Part, Result, Table, View
+from memkit.view import Folded, Lines, Part, Table, View
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -28,19 +30,20 @@ SCHEMA_VERSION = 1
 PUBLISHED_ID = "memory-reference-mcp"
 LAUNCH = "Launch: "
 MODEL_PREFIX = "memkit's model of "
-TONES = {"pass": "good", "fail": "bad", "error": "bad", "skipped": "plain"}
-
-
-def model_caveat(version: str | None) -> str:
-    return f"The target is {MODEL_PREFIX}release {version}, not the release itself."
 
 
 class _Check(msgspec.Struct):
     id: str
     expected: str
     observed: str
-    outcome: Literal["pass", "fail", "error", "skipped"]
+    outcome: Verdict
     method: Any = ""
+
+    def measured(self, target: str) -> Measurement:
+        seen = shorten(" ".join(self.observed.split()), 300)
+        notes = {"pass": self.expected, "fail": f"Expected: {self.expected} Observed: {seen}"}
+        value, note = {"pass": 1.0, "fail": 0.0}.get(self.outcome), notes.get(self.outcome, seen)
+        return Measurement(target, self.id, value, outcome=self.outcome, note=note)
 
 
 class _Identity(msgspec.Struct):
@@ -63,7 +66,7 @@ class _Evaluation(msgspec.Struct):
     environment: Any = ()
 
 
-class Report(Result):
+class Report(Tabulated):
     """One run of some checks, as `evaluate` and `Report.from_json` give it.
 
     Examples
@@ -159,7 +162,7 @@ class Report(Result):
         """What was tested, with its version, and any options of `memkit serve`."""
         identity = self._evaluation.identity
         name = f"{identity.target} {identity.version}".removesuffix(" unknown")
-        options = options_of(launch_in(self)) if self.is_model else ""
+        options = options_of(self._launch) if self.is_model else ""
         return f"{name} with {options}" if options else name
 
     @property
@@ -181,8 +184,12 @@ class Report(Result):
         """
         from memkit.graph.tables import TEXT, from_rows
 
+        rows = (
+            (check.id, check.outcome, check.id in self._identical, check.expected, check.observed)
+            for check in self._evaluation.checks
+        )
         return from_rows(
-            rows_of(self), id=TEXT, outcome=TEXT, matches_record=bool, expected=TEXT, observed=TEXT
+            rows, id=TEXT, outcome=TEXT, matches_record=bool, expected=TEXT, observed=TEXT
         )
 
     @property
@@ -196,79 +203,65 @@ class Report(Result):
         return list(self._evaluation.caveats)
 
     def __repr__(self) -> str:
-        return f"<Report on {shorten(self.target, 160)}: {score(self)}>"
+        return f"<Report on {shorten(self.target, 160)}: {self._tally()}>"
 
     def _view(self) -> View:
-        recorded, likeness = recorded_in(self), likeness_of(self)
-        rows, mismatches = [], []
-        for id_, outcome, is_same, expected, observed in rows_of(self):
-            rows.append((id_, Badge(outcome, TONES[outcome]), likeness[id_], expected))
-            what, lines = "the reply", observed.split("\n")
-            if id_ in recorded:
-                what = "how the output differs from the record"
-                lines = difference(recorded[id_], observed, "recorded", "observed")
-            if not is_same:
-                mismatches.append(Folded(f"{id_}: {what}", [Lines(lines[:60])], outcome != "pass"))
+        rows, details = [], []
+        for check in self._evaluation.checks:
+            if check.id in self._identical:
+                likeness, what, lines = "identical", "", []
+            elif check.id in self._recorded:
+                likeness, what = "differs", "how the output differs from the record"
+                lines = difference(self._recorded[check.id], check.observed, "recorded", "observed")
+            else:
+                likeness, what, lines = "", "the reply", check.observed.split("\n")
+            rows.append((check.id, check.measured(self.target).cell(), likeness, check.expected))
+            if what:
+                is_open = check.outcome != "pass"
+                details.append(Folded(f"{check.id}: {what}", [Lines(lines[:60])], is_open))
         findings = [
             f"{f.title}. {f.detail} {f.practical_advice}" for f in self._evaluation.findings
         ]
         table = Table(["check", "outcome", "record", "expectation"], rows, most=50)
-        parts: list[Part] = [*self.caveats, table, *mismatches, Folded("Findings", findings)]
-        return View(f"{self.target}: {score(self)}.", parts)
+        parts: list[Part] = [*self.caveats, table, *details, Folded("Findings", findings)]
+        return View(f"{self.target}: {self._tally()}.", parts)
 
+    def _grid(self) -> Grid:
+        # The reference server goes by its release alone.
+        name = self.target.replace(f"{PACKAGE} ", "").removeprefix("memkit's ")
+        rows = [check.measured(name) for check in self._evaluation.checks]
+        key = []
+        if self._identical:
+            key.append("Solid, with =: the output is identical to the record.")
+        if self.is_model:
+            key.append("A model is memkit acting as that release, not the release itself.")
+        return Grid("Checks, by server", [Tested(name, rows, self._launch, self._identical)], key)
 
-class CheckRow(NamedTuple):
-    """One row of `Report.checks`."""
+    def _tally(self) -> str:
+        outcomes = [check.outcome for check in self._evaluation.checks]
+        parts = [f"{outcomes.count('pass')} of {len(outcomes)} pass"]
+        if "skipped" in outcomes:
+            parts.append(f"{outcomes.count('skipped')} skipped")
+        if self._recorded:
+            parts.append(f"{len(self._identical)} identical to the record")
+        return ", ".join(parts)
 
-    id: str
-    outcome: str
-    matches_record: bool
-    expected: str
-    observed: str
+    @cached_property
+    def _recorded(self) -> dict[str, str]:
+        """The output that each check is compared with, if it has one."""
+        known = published.checks() if self._evaluation.id == PUBLISHED_ID else {}
+        recorded = {c.id: known[c.id].recorded for c in self._evaluation.checks if c.id in known}
+        for check in self._evaluation.checks:
+            # A rerun of another record keeps that record's output with its method.
+            with suppress(ValueError, TypeError, KeyError):
+                recorded[check.id] = str(json.loads(check.method)["recorded"])
+        return recorded
 
+    @cached_property
+    def _identical(self) -> set[str]:
+        return {c.id for c in self._evaluation.checks if c.observed == self._recorded.get(c.id)}
 
-def rows_of(report: Report) -> list[CheckRow]:
-    recorded = recorded_in(report)
-    return [
-        CheckRow(c.id, c.outcome, c.observed == recorded.get(c.id), c.expected, c.observed)
-        for c in report._evaluation.checks
-    ]
-
-
-def score(report: Report) -> str:
-    rows = rows_of(report)
-    passes = sum(row.outcome == "pass" for row in rows)
-    identical = sum(row.matches_record for row in rows)
-    skipped = sum(row.outcome == "skipped" for row in rows)
-    tally = f"{passes} of {len(rows)} pass" + (f", {skipped} skipped" if skipped else "")
-    return f"{tally}, {identical} identical to the record" if recorded_in(report) else tally
-
-
-def recorded_in(report: Report) -> dict[str, str]:
-    """Give the output that each check is compared with, if it has one."""
-    known = published.checks() if report._evaluation.id == PUBLISHED_ID else {}
-    recorded = {c.id: known[c.id].recorded for c in report._evaluation.checks if c.id in known}
-    for check in report._evaluation.checks:
-        # A rerun of another record keeps that record's output with its method.
-        with suppress(ValueError, TypeError, KeyError):
-            recorded[check.id] = str(json.loads(check.method)["recorded"])
-    return recorded
-
-
-def likeness_of(report: Report) -> dict[str, str]:
-    """Say in a word how each check's output compares with the record."""
-    recorded = recorded_in(report)
-    return {
-        row.id: "identical" if row.matches_record else "differs" if row.id in recorded else ""
-        for row in rows_of(report)
-    }
-
-
-def launch_in(report: Report) -> str:
-    lines = map(str, report._evaluation.environment or ())
-    return next((line.removeprefix(LAUNCH) for line in lines if line.startswith(LAUNCH)), "")
-
-
-def short_name(report: Report) -> str:
-    """Name the target for a figure, where the reference server goes by its release alone."""
-    return report.target.replace(f"{PACKAGE} ", "").removeprefix("memkit's ")
+    @property
+    def _launch(self) -> str:
+        lines = map(str, self._evaluation.environment or ())
+        return next((line.removeprefix(LAUNCH) for line in lines if line.startswith(LAUNCH)), "")

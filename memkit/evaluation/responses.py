@@ -1,8 +1,13 @@
-"""Reading the replies of a server that may be faulty in any way."""
+"""Reading the responses of a server that may be faulty in any way.
+
+They are judged, searched for records in whatever shape, and written down as the published record
+writes them.
+"""
 
 import json
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from typing import Any
 
 from memkit.errors import FormatError
@@ -52,6 +57,33 @@ def transcript(reply: Json) -> str:
         return f"JSON-RPC error {reply['error']['code']}: {reply['error']['message']}"
     prefix = "Tool result isError=true" if is_flagged(reply) else "JSON-RPC/tool result"
     return f"{prefix}: " + "\n".join(text_blocks(reply))
+
+
+def handshake_transcript(info: Json) -> str:
+    protocol, who = info.get("protocolVersion"), to_json(info.get("serverInfo"))
+    return f"JSON-RPC result: protocolVersion={protocol}; serverInfo={who}."
+
+
+def tools_transcript(names: list[str]) -> str:
+    return f"JSON-RPC result: {len(names)} tools; names={', '.join(names)}."
+
+
+def file_transcript(body: str) -> str:
+    return f"Observed: {to_json({'body': body})}"
+
+
+def tool_schemas(reply: Json) -> dict[str, Json]:
+    """The input schema of each tool that a reply to tools/list names."""
+    tools = objects(reply.get("result", {}).get("tools"))
+    return {str(tool.get("name")): tool.get("inputSchema") or {} for tool in tools}
+
+
+def leading_json(text: str) -> Any:
+    """The JSON object or array that a text starts with, if any."""
+    with suppress(ValueError):
+        if isinstance(value := json.JSONDecoder().raw_decode(text.lstrip())[0], dict | list):
+            return value
+    return None
 
 
 def records(reply: Json, key: str) -> list[Json] | None:
@@ -106,6 +138,21 @@ def has_place_for_observations(reply: Json) -> bool:
     return has([*map(_parsed, text_blocks(reply)), reply["result"].get("structuredContent")])
 
 
+def has_exactly(reply: Json, **expected: list[Json]) -> bool:
+    """Whether the reply has exactly these records, in any order."""
+
+    def canonical(items: list[Json] | None) -> list[str] | None:
+        return None if items is None else sorted(json.dumps(i, sort_keys=True) for i in items)
+
+    return all(
+        canonical(records(reply, key)) == canonical(items) for key, items in expected.items()
+    )
+
+
+def objects(value: Any) -> list[Json]:
+    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
+
+
 def _respelled(value: Any, spellings: Sequence[Mapping[str, str]]) -> Any:
     if isinstance(value, list):
         return [_respelled(item, spellings) for item in value]
@@ -128,21 +175,6 @@ def _section(value: Any, name: str) -> Any:
         if (nested := _section(inner, name)) is not None:
             return nested
     return None
-
-
-def has_exactly(reply: Json, **expected: list[Json]) -> bool:
-    """Whether the reply has exactly these records, in any order."""
-
-    def canonical(items: list[Json] | None) -> list[str] | None:
-        return None if items is None else sorted(json.dumps(i, sort_keys=True) for i in items)
-
-    return all(
-        canonical(records(reply, key)) == canonical(items) for key, items in expected.items()
-    )
-
-
-def objects(value: Any) -> list[Json]:
-    return [item for item in value if isinstance(item, dict)] if isinstance(value, list) else []
 
 
 def _parsed(text: str) -> Any:

@@ -1,4 +1,11 @@
-"""Finding out where a server keeps its memory, and in what form, from what it leaves on disk."""
+"""Running a stranger's server safely, and speaking of it discreetly.
+
+A `Sandbox` is a scratch folder, so that no user's memory is touched. What the server leaves there
+shows its `Storage`. Reports are made to be passed on, so a server's command and whatever it says go
+through `Discretion`.
+"""
+
+from __future__ import annotations
 
 import os
 import re
@@ -12,7 +19,7 @@ from pathlib import Path
 from typing import NamedTuple, TypeVar, cast
 
 from memkit.errors import FormatError, ServerError
-from memkit.evaluation import responses as replies
+from memkit.evaluation import responses
 from memkit.evaluation.driver import Driver, Records, RefusedError, UntestableError
 from memkit.files.jsonl import salvage
 from memkit.graph.records import Json
@@ -23,13 +30,156 @@ from memkit.text.jsontext import to_json
 from memkit.text.masking import MASK, Masker, rewritten_data, substituted
 from memkit.text.personal_data import personal_data_in
 
+T = TypeVar("T")
+
 JSONL, DOCUMENT = "JSONL", "one JSON document"
 SQLITE, DUCKDB = "an SQLite database", "a DuckDB database"
 FOLDER, UNKNOWN = "a folder", "a form that memkit does not know"
 DATABASES = (SQLITE, DUCKDB)
 
 
+# An option or a variable says by its name what it holds, whatever the value looks like.
+_SECRET_NAME = re.compile(
+    r"(?i)[\w-]*(?:key|token|secret|password|passwd|passphrase|credentials?|authorization)"
+    r"|(?:[\w-]*[_-])?(?:pass|pwd|pat|auth|bearer|cookie)"
+)
+_SETTING = re.compile(r"(?:-[\w-]+=(?=[\w-]+[=:]))?([\w-]+)[=:] ?(.+)", re.DOTALL)
+# A shorter value would recur by chance.
+_SHORTEST = 4
+
+
+# Any other variable might point a server at a real memory.
+_INHERITED = {
+    *("PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "WINDIR", "LANG", "LC_ALL"),
+    *("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"),
+}
+_FRESH_FOLDERS = {
+    "home": ("HOME", "USERPROFILE"),
+    "config": ("XDG_CONFIG_HOME", "APPDATA"),
+    "data": ("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"),
+    "temp": ("TMPDIR", "TEMP", "TMP"),
+}
+_COMMON_QUERIES = ("", *"aeiou", "the", "user", "person", "project")
+_PLANTED: Json = {"name": "Planted", "entityType": "probe", "observations": ["zq7kx"]}
+_READS: dict[str, Json] = {
+    "open_nodes": {"names": ["Planted"]},
+    "search_nodes": {"query": "Planted"},
+    "read_graph": {},
+}
+
+
+class ForeignMemoryError(ServerError):
+    """The server may be using a memory other than a scratch one."""
+
+
+@contextmanager
+def sandbox(
+    target: Target, timeout: float, env: Mapping[str, str] | None, protocol: str | None = None
+) -> Iterator[Sandbox]:
+    """Make a scratch folder. Afterwards, stop every server in it and remove it."""
+    with tempfile.TemporaryDirectory(prefix="memkit-") as root, ExitStack() as servers:
+        yield Sandbox(target, timeout, env or {}, protocol, Path(root), servers)
+
+
+class Sandbox:
+    """A scratch folder with the memory file, and the home and temp folders, of one target."""
+
+    def __init__(
+        self,
+        target: Target,
+        timeout: float,
+        env: Mapping[str, str],
+        protocol: str | None,
+        root: Path,
+        servers: ExitStack,
+    ) -> None:
+        self._target, self._timeout, self._env, self._servers = target, timeout, env, servers
+        #: The version of MCP to ask for, if not the usual one.
+        self.protocol = protocol
+        #: What a server says goes through this before it goes into a report.
+        self.hide = Discretion(target.command, env)
+        self.root, self.path = root, root / "memory" / "graph.jsonl"
+        for folder in ("memory", *_FRESH_FOLDERS):
+            (root / folder).mkdir()
+
+    def start(self, other: Target | None = None) -> Connection:
+        """Start the server under test, or another one, on the scratch file."""
+        target = other or self._target
+        # Errors quote the label, which is made of the command's words.
+        target = replace(target, label=name_of(target))
+        env = {name: value for name, value in os.environ.items() if name in _INHERITED}
+        for folder, variables in _FRESH_FOLDERS.items():
+            env |= dict.fromkeys(variables, str(self.root / folder))
+        env.update(self._env)
+        server = Connection(target, self.path, self._timeout, env, self.root, self.protocol)
+        return self._servers.enter_context(server)
+
+    def require_empty(self, server: Connection) -> None:
+        """Raise unless the server's memory is surely a new one. Call this before any write."""
+        driver = Driver(server)
+        listing = _try_reading(driver, "read_graph", {})
+        searches = (_try_reading(driver, "search_nodes", {"query": q}) for q in _COMMON_QUERIES)
+        if any(a and (a.entities or a.relations) for a in ([listing] if listing else searches)):
+            raise ForeignMemoryError(
+                "The server shows records although its file is new, so it ignores MEMORY_FILE_PATH "
+                "and may be using a real memory. Nothing was written. Point it at an empty memory."
+            )
+        # Searches that find nothing prove nothing, so the memory must be seen in this folder.
+        if not (listing or self._has_store() or self.reads_jsonl() or self._reads_document()):
+            raise ForeignMemoryError(
+                "The server has no read_graph that memkit understands, and shows no sign of using "
+                "MEMORY_FILE_PATH or the scratch folder, so it may be using a real memory. Nothing "
+                "was written. Make it keep its memory at MEMORY_FILE_PATH."
+            )
+
+    def storage(self, name: str) -> Storage:
+        """Find the memory, once the server has stored an entity of this name."""
+        if self.path.is_dir() or (self.path.exists() and self.path.stat().st_size):
+            return Storage(_form_of(self.path), self.path.relative_to(self.root), uses_file=True)
+        forms = self._forms()
+        # A log may mention the name too, so files of a known form come first.
+        for wanted in (JSONL, DOCUMENT), DATABASES, (UNKNOWN,):
+            for file, form in forms.items():
+                if form in wanted and (form in DATABASES or name.encode() in file.read_bytes()):
+                    return Storage(form, file.relative_to(self.root))
+        return Storage(UNKNOWN)
+
+    def reads_jsonl(self) -> bool:
+        """Whether the server serves a file in the reference's format."""
+        return self._serves({"type": "entity", **_PLANTED})
+
+    def _reads_document(self) -> bool:
+        """Whether the server serves one JSON document, in either of the usual layouts."""
+        entity = _PLANTED | {"entity_type": _PLANTED["entityType"]}
+        as_lists = {"entities": [entity], "relations": []}
+        by_name = {"entities": {"Planted": entity}, "relations": {}}
+        return self._serves(as_lists) or self._serves(by_name)
+
+    def _serves(self, planted: Json) -> bool:
+        """Plant a file in another sandbox, and look for its text. No tool that writes is used."""
+        another = sandbox(self._target, self._timeout, self._env, self.protocol)
+        with another as box, suppress(ServerError):
+            box.path.write_text(to_json(planted) + "\n", encoding="utf-8")
+            driver = Driver(box.start())
+            for tool in filter(driver.has, _READS):
+                with suppress(UntestableError):
+                    reply = driver.call(tool, _READS[tool])
+                    is_shown = _PLANTED["observations"][0] in to_json(reply)
+                    if is_shown and not responses.failed(reply):
+                        return True
+        return False
+
+    def _has_store(self) -> bool:
+        """Whether a server has made the scratch file, or a database in the scratch folder."""
+        return self.path.exists() or any(form in DATABASES for form in self._forms().values())
+
+    def _forms(self) -> dict[Path, str]:
+        return {file: _form_of(file) for file in sorted(self.root.rglob("*")) if file.is_file()}
+
+
 class Storage(NamedTuple):
+    """Where a server keeps its memory, and in what form."""
+
     form: str
     #: Relative to the scratch folder. None if nothing was stored there.
     place: Path | None = None
@@ -45,50 +195,6 @@ class Storage(NamedTuple):
             f"The server ignores MEMORY_FILE_PATH, and keeps its memory in "
             f"./{self.place.as_posix()}, as {self.form}."
         )
-
-
-def locate(root: Path, given: Path, name: str) -> Storage:
-    """Look under `root` for the memory of a server that has stored an entity called `name`."""
-    if given.is_dir() or (given.exists() and given.stat().st_size):
-        return Storage(form_of(given), given.relative_to(root), uses_file=True)
-    forms = {file: form_of(file) for file in sorted(root.rglob("*")) if file.is_file()}
-    # A log may mention the name too, so files of a known form come first.
-    for wanted in (JSONL, DOCUMENT), DATABASES, (UNKNOWN,):
-        for file, form in forms.items():
-            if form in wanted and (form in DATABASES or name.encode() in file.read_bytes()):
-                return Storage(form, file.relative_to(root))
-    return Storage(UNKNOWN)
-
-
-def form_of(path: Path) -> str:
-    if path.is_dir():
-        return FOLDER
-    data = path.read_bytes()
-    if data.startswith(b"SQLite format 3\0"):
-        return SQLITE
-    if data[8:12] == b"DUCK":
-        return DUCKDB
-    try:
-        graph = salvage(data)
-    except FormatError:
-        return UNKNOWN
-    if not graph.entity_records or any(note.unread for note in graph.note_records):
-        return UNKNOWN
-    return DOCUMENT if any(n.code in ("document", "array") for n in graph.note_records) else JSONL
-
-
-# Keeping a server's secrets and the user's home out of reports, which are made to be passed on.
-
-T = TypeVar("T")
-
-# An option or a variable says by its name what it holds, whatever the value looks like.
-_SECRET_NAME = re.compile(
-    r"(?i)[\w-]*(?:key|token|secret|password|passwd|passphrase|credentials?|authorization)"
-    r"|(?:[\w-]*[_-])?(?:pass|pwd|pat|auth|bearer|cookie)"
-)
-_SETTING = re.compile(r"(?:-[\w-]+=(?=[\w-]+[=:]))?([\w-]+)[=:] ?(.+)", re.DOTALL)
-# A shorter value would recur by chance.
-_SHORTEST = 4
 
 
 class Discretion:
@@ -132,137 +238,6 @@ class Discretion:
             yield from (("a secret", *found.span()) for found in secret.finditer(text))
 
 
-# A scratch folder to run servers in, so that no user's memory is touched.
-
-# Any other variable might point a server at a real memory.
-_INHERITED = {
-    *("PATH", "PATHEXT", "SYSTEMROOT", "SYSTEMDRIVE", "COMSPEC", "WINDIR", "LANG", "LC_ALL"),
-    *("PYTHONPATH", "NODE_PATH", "LD_LIBRARY_PATH", "SSL_CERT_FILE", "NODE_EXTRA_CA_CERTS"),
-}
-_FRESH_FOLDERS = {
-    "home": ("HOME", "USERPROFILE"),
-    "config": ("XDG_CONFIG_HOME", "APPDATA"),
-    "data": ("XDG_DATA_HOME", "XDG_STATE_HOME", "XDG_CACHE_HOME", "LOCALAPPDATA"),
-    "temp": ("TMPDIR", "TEMP", "TMP"),
-}
-_COMMON_QUERIES = ("", *"aeiou", "the", "user", "person", "project")
-_PLANTED: Json = {"name": "Planted", "entityType": "probe", "observations": ["zq7kx"]}
-_READS: dict[str, Json] = {
-    "open_nodes": {"names": ["Planted"]},
-    "search_nodes": {"query": "Planted"},
-    "read_graph": {},
-}
-
-
-class ForeignMemoryError(ServerError):
-    """The server may be using a memory other than a scratch one."""
-
-
-class Sandboxed(Connection):
-    """A server that was started in a sandbox."""
-
-    box: "Sandbox"
-    target: Target
-
-
-class Sandbox:
-    def __init__(
-        self, target: Target, root: Path, timeout: float, env: Mapping[str, str], cleanup: ExitStack
-    ) -> None:
-        self._target, self.root, self._timeout, self._cleanup = target, root, timeout, cleanup
-        self._env = {name: value for name, value in os.environ.items() if name in _INHERITED}
-        for folder, variables in _FRESH_FOLDERS.items():
-            (root / folder).mkdir()
-            self._env |= dict.fromkeys(variables, str(root / folder))
-        self._env |= env
-        self._given_env = env
-        #: What a server says goes through this before it goes into a report.
-        self.hide = Discretion(target.command, env)
-        #: The version of MCP to ask for, if not the usual one.
-        self.protocol: str | None = None
-        (root / "memory").mkdir()
-        self.path = root / "memory" / "graph.jsonl"
-
-    def start(self, other: Target | None = None) -> Sandboxed:
-        """Start the server under test, or another one, on the scratch file."""
-        target = other or self._target
-        # Errors quote the label, which is made of the command's words.
-        target = replace(target, label=name_of(target))
-        server = Sandboxed(target, self.path, self._timeout, self._env, self.root, self.protocol)
-        server.box, server.target = self, target
-        return self._cleanup.enter_context(server)
-
-    def storage(self, name: str) -> Storage:
-        """Where the memory is, once the server has stored an entity of this name."""
-        return locate(self.root, self.path, name)
-
-    def has_store(self) -> bool:
-        """Whether a server has made the scratch file, or a database in the scratch folder."""
-        files = filter(Path.is_file, self.root.rglob("*"))
-        return self.path.exists() or any(form_of(file) in DATABASES for file in files)
-
-    def reads_jsonl(self, target: Target) -> bool:
-        """Whether a server serves a file in the reference's format."""
-        return self._serves(target, {"type": "entity", **_PLANTED})
-
-    def reads_file(self, target: Target) -> bool:
-        """Whether a server serves JSONL, or one JSON document in a usual layout."""
-        entity = _PLANTED | {"entity_type": _PLANTED["entityType"]}
-        documents: list[Json] = [
-            {"entities": [entity], "relations": []},
-            {"entities": {"Planted": entity}, "relations": {}},
-        ]
-        return self.reads_jsonl(target) or any(self._serves(target, d) for d in documents)
-
-    def _serves(self, target: Target, planted: Json) -> bool:
-        """Plant a file in another sandbox, and look for its text. No tool that writes is used."""
-        with sandbox(target, self._timeout, self._given_env) as box, suppress(ServerError):
-            box.protocol = self.protocol
-            box.path.write_text(to_json(planted) + "\n", encoding="utf-8")
-            driver = Driver(box.start())
-            for tool in filter(driver.has, _READS):
-                with suppress(UntestableError):
-                    reply = driver.call(tool, _READS[tool])
-                    if not replies.failed(reply) and _PLANTED["observations"][0] in to_json(reply):
-                        return True
-        return False
-
-
-@contextmanager
-def sandbox(target: Target, timeout: float, env: Mapping[str, str] | None) -> Iterator[Sandbox]:
-    with tempfile.TemporaryDirectory(prefix="memkit-") as root, ExitStack() as cleanup:
-        yield Sandbox(target, Path(root), timeout, env or {}, cleanup)
-
-
-def require_empty(server: Sandboxed) -> None:
-    """Raise unless the server's memory is surely a new one. Call this before any write."""
-    driver = Driver(server)
-    listing = _attempt(driver, "read_graph", {})
-    searches = (_attempt(driver, "search_nodes", {"query": query}) for query in _COMMON_QUERIES)
-    if any(a and (a.entities or a.relations) for a in ([listing] if listing else searches)):
-        raise ForeignMemoryError(
-            "The server shows records although its file is new, so it ignores MEMORY_FILE_PATH and "
-            "may be using a real memory. Nothing was written. Point it at an empty memory."
-        )
-    # Searches that find nothing prove nothing, so the memory must be seen in the scratch folder.
-    if not (listing or server.box.has_store() or server.box.reads_file(server.target)):
-        raise ForeignMemoryError(
-            "The server has no read_graph that memkit understands, and shows no sign of using "
-            "MEMORY_FILE_PATH or the scratch folder, so it may be using a real memory. Nothing was "
-            "written. Make it keep its memory at MEMORY_FILE_PATH."
-        )
-
-
-def _attempt(driver: Driver, tool: str, arguments: Json) -> Records | None:
-    try:
-        return driver.read(tool, arguments)
-    except (UntestableError, RefusedError):
-        return None
-
-
-# Naming targets, so that those in one figure or table can be told apart.
-
-
 def launch_of(target: Target) -> str:
     """Write a target's command down, without secrets or the name of the user's home folder."""
     if target.package:
@@ -284,26 +259,36 @@ def name_of(target: Target) -> str:
     return " ".join(map(_short_word, shlex.split(launch_of(target))))
 
 
+def options_of(launch: str) -> str:
+    """Give the options of a `memkit serve` command, other than its release."""
+    return re.sub(r" --server[ =]\S+", "", launch.partition("memkit serve")[2]).strip()
+
+
 def _short_word(word: str) -> str:
     """Nearly every npm package's script is index.js, so it goes by the package's name."""
     packages = re.findall(r"node_modules/((?:@[^/]+/)?[^./][^/]*)/", Path(word).as_posix())
     return packages[-1] if packages else Path(word).name
 
 
-def options_of(launch: str) -> str:
-    """Give the options of a `memkit serve` command, other than its release."""
-    return re.sub(r" --server[ =]\S+", "", launch.partition("memkit serve")[2]).strip()
+def _form_of(path: Path) -> str:
+    if path.is_dir():
+        return FOLDER
+    data = path.read_bytes()
+    if data.startswith(b"SQLite format 3\0"):
+        return SQLITE
+    if data[8:12] == b"DUCK":
+        return DUCKDB
+    try:
+        graph = salvage(data)
+    except FormatError:
+        return UNKNOWN
+    if not graph.entity_records or any(note.unread for note in graph.note_records):
+        return UNKNOWN
+    return DOCUMENT if any(n.code in ("document", "array") for n in graph.note_records) else JSONL
 
 
-def distinct(names: Sequence[str], launches: Sequence[str]) -> list[str]:
-    """Add to equal names the parts in which their commands differ, or else a number."""
-    parts = [re.findall(r"[^\s/\\']+", launch) for launch in launches]
-    labels = []
-    for name, own in zip(names, parts, strict=True):
-        rivals = [other for twin, other in zip(names, parts, strict=True) if twin == name]
-        telling = [part for part in own if any(part not in other for other in rivals)]
-        labels.append(f"{name} ({' '.join(telling[-2:])})" if telling else name)
-    return [
-        f"{label} #{labels[: index + 1].count(label)}" if labels.count(label) > 1 else label
-        for index, label in enumerate(labels)
-    ]
+def _try_reading(driver: Driver, tool: str, arguments: Json) -> Records | None:
+    try:
+        return driver.read(tool, arguments)
+    except (UntestableError, RefusedError):
+        return None

@@ -1,32 +1,31 @@
-"""The result of `scorecard`: its record, its table and its HTML."""
+"""`scorecard`: the checks, the probes and recall, run on several servers in turn."""
 
 from __future__ import annotations
 
 import json
-import math
 import platform
 import time
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import date
 from pathlib import Path
-from typing import Literal, NamedTuple, cast
+from typing import Any, Literal, NamedTuple
 
 import msgspec
 import pandas as pd
 from markupsafe import Markup
+from msgspec.structs import astuple, replace
 
 import memkit
 from memkit.errors import FormatError, MemkitWarning, ServerError, UsageError
 from memkit.evaluation import published
 from memkit.evaluation.driver import UntestableError
 from memkit.evaluation.evaluate import evaluate
-from memkit.evaluation.measures import Estimate, amount, share
+from memkit.evaluation.measures import Grid, Measurement, Tabulated, Tested, mean, side_by_side
 from memkit.evaluation.probes import probe
 from memkit.evaluation.questions import Question, Questions, read_questions
-from memkit.evaluation.report import TONES, rows_of
 from memkit.evaluation.sandbox import Discretion, ForeignMemoryError, launch_of, sandbox
-from memkit.evaluation.scoring import Score, Scorer, gist_of, measure, remarks_on, require_names
+from memkit.evaluation.scoring import Score, Scorer, ask_server, gist_of, remarks_on, require_names
 from memkit.files.exports import write_export
 from memkit.files.load import example
 from memkit.graph.graph import Graph, require_graph
@@ -37,271 +36,19 @@ from memkit.live.targets import TargetLike, resolve
 from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, bundled, read_file, real_path, shown
 from memkit.text.jsontext import to_json
 from memkit.text.wording import count, listing, shorten
-from memkit.view import Badge, Bar, Folded, Part, Result, Table, View, to_html
-
-Outcome = Literal["pass", "fail", "error", "skipped", "measured", "partial"]
-
-#: The unit of each measure that is an amount, of which less is better. The others are shares.
-UNITS = {"tokens": "", "tokens, best word": "", "latency": " ms", "start-up": " s"}
-
-
-class Measurement(msgspec.Struct, frozen=True):
-    target: str
-    measure: str
-    value: float | None = None
-    low: float | None = None
-    high: float | None = None
-    outcome: Outcome = "skipped"
-    note: str | None = None
-
-    @property
-    def is_number(self) -> bool:
-        return self.outcome in ("measured", "partial") and self.value is not None
-
-    def number(self, value: float) -> str:
-        if self.measure not in UNITS:
-            return f"{value:.2f}"
-        return f"{value:.1f}" if 0 < value < 10 else f"{value:,.0f}"
-
-    def worded(self, *, interval: bool = True) -> str:
-        if not self.is_number:
-            return self.outcome
-        mark = "*" if self.outcome == "partial" else ""
-        text = self.number(self.value or 0) + UNITS.get(self.measure, "") + mark
-        if interval and self.low is not None and self.high is not None:
-            return f"{text} ({self.number(self.low)}–{self.number(self.high)})"
-        return text
-
-
-class Contender(msgspec.Struct, frozen=True, rename="camel"):
-    name: str
-    command: str
-    #: The name and version in its handshake, which need not be those of its package.
-    calls_itself: str | None = None
-    #: It is `memkit serve`, and so no release of the reference server.
-    is_model: bool = False
-
-
-class _Card(msgspec.Struct, frozen=True, rename="camel"):
-    """What is saved as JSON."""
-
-    scorecard_version: Literal[1]
-    tested_on: str
-    environment: str
-    targets: list[Contender]
-    #: What was searched and asked. A figure repeats it, since it is shared without the method.
-    material: str
-    method: list[str]
-    rows: list[Measurement]
-
-
-class _CardLine(NamedTuple):
-    """One measure, with a row for each target."""
-
-    measure: str
-    rows: list[Measurement]
-
-    @property
-    def scale(self) -> float:
-        """The value that fills a bar."""
-        if self.measure not in UNITS:
-            return 1
-        return max((row.high or row.value or 0 for row in self.rows), default=0) or 1
-
-
-class Scorecard(Result):
-    """Several servers side by side, as `scorecard` gives it. `memkit.plot` draws it.
-
-    Examples
-    --------
-    >>> import memkit
-    >>> memkit.scorecard({"memkit serve": "memkit"}, only=[], progress=False).targets
-    ['memkit serve']
-    """
-
-    def __init__(self, record: _Card) -> None:
-        self._record = record
-
-    @classmethod
-    def from_json(cls, path: PathLike) -> Scorecard:
-        """Read a card that was exported as JSON.
-
-        Parameters
-        ----------
-        path : path
-            The file.
-
-        Returns
-        -------
-        Scorecard
-            The card.
-
-        Examples
-        --------
-        >>> import memkit
-        >>> _ = memkit.scorecard({"a": "memkit"}, only=[], progress=False).export("card.json")
-        >>> memkit.Scorecard.from_json("card.json").targets
-        ['a']
-        """
-        data = read_file(as_path(path), DEFAULT_LIMITS)
-        try:
-            return cls(msgspec.convert(json.loads(data), _Card))
-        except ValueError as error:
-            raise FormatError(
-                f"{shown(path)} is no scorecard of version 1: {error}. "
-                "Give the JSON file that Scorecard.export wrote."
-            ) from None
-
-    @property
-    def targets(self) -> list[str]:
-        """The names of the servers, in the order given."""
-        return [target.name for target in self._record.targets]
-
-    @property
-    def table(self) -> pd.DataFrame:
-        """A row for each target and measure: target, measure, value, low, high, outcome, note.
-
-        `outcome` is pass, fail or error for a verdict, "measured" for a number, or "skipped".
-        It is "partial" for a number that leaves out questions, as when the server refused some.
-        `low` and `high` bound a 95% interval. `note` gives the evidence, or the reason for a skip.
-        """
-        numbers = dict.fromkeys(("value", "low", "high"), "float64")
-        rows = map(msgspec.structs.astuple, self._record.rows)
-        return from_rows(rows, target=TEXT, measure=TEXT, **numbers, outcome=TEXT, note=TEXT)
-
-    def export(self, path: PathLike) -> Path:
-        """Write the card, with its versions, its method and what was skipped.
-
-        Parameters
-        ----------
-        path : path
-            An `.html` file, which needs no other file and no network, or a `.json` file.
-
-        Returns
-        -------
-        pathlib.Path
-            The file.
-
-        Examples
-        --------
-        >>> import memkit
-        >>> memkit.scorecard({"a": "memkit"}, only=[], progress=False).export("card.html").name
-        'card.html'
-        """
-        if format_of(path) == "json":
-            text = to_json(msgspec.to_builtins(self._record), indent=True) + "\n"
-        else:
-            text = _PAGE.format(Markup(to_html(self._view().unfolded())))
-        write_export(path, text.encode("utf-8"))
-        return real_path(path)
-
-    def _view(self) -> View:
-        record = self._record
-        grid = [
-            [line.measure, *(_cell(r, line.scale) for r in line.rows)] for line in lines_of(self)
-        ]
-        servers = [(t.name, t.command, t.calls_itself) for t in record.targets]
-        sections: dict[str, list[Part]] = {
-            "Failures, skips and remarks": [
-                f"{who}, {what}: {note}" for who, what, note in notes_of(self)
-            ],
-            "Method": [*record.method],
-            "Versions": [Table(["server", "command", "calls itself"], servers), record.environment],
-        }
-        details = (Folded(name, parts) for name, parts in sections.items())
-        table = Table(["measure", *headings_of(self)], grid, most=None)
-        title = f"Memory servers side by side, {record.tested_on}"
-        return View(title, [table, key_of(self), *details])
-
-
-_KEY = (
-    "For tokens and times, less is better. Ranges are 95% intervals over the questions. "
-    "What is skipped is neither a pass nor a failure."
-)
-_PARTIAL = (
-    "* Not comparable: it leaves out questions that the server refused or lost the answer to."
-)
-_PAGE = Markup(
-    '<!doctype html>\n<html lang="en"><meta charset="utf-8">'
-    '<meta name="viewport" content="width=device-width"><title>Memory servers side by side</title>'
-    "<style>body{{font:15px system-ui,sans-serif;max-width:75em;margin:2em auto;padding:0 1em}}"
-    "table{{border-collapse:collapse}}tr{{border-bottom:1px solid #8884}}"
-    "th{{white-space:normal!important}}td:first-child{{white-space:nowrap!important}}"
-    "summary{{font-weight:600;margin-top:1.5em}}</style>\n{}\n</html>\n"
-)
-
-
-def record_of(card: Scorecard) -> _Card:
-    return card._record
-
-
-def key_of(card: Scorecard) -> str:
-    """What a reader of the table or the figure needs to know."""
-    record = record_of(card)
-    is_partial = any(row.outcome == "partial" for row in record.rows)
-    return " ".join(filter(None, [_PARTIAL if is_partial else "", _KEY, record.material]))
-
-
-def format_of(path: PathLike) -> str:
-    suffix = as_path(path).suffix.lower()
-    if suffix not in (".html", ".htm", ".json"):
-        raise UsageError(f"Cannot write a scorecard to {shown(path)}. End it in .html or .json.")
-    return suffix[1:]
-
-
-def headings_of(card: Scorecard) -> list[str]:
-    """Name the targets, so that nobody takes `memkit serve` for the release that it answers as."""
-    return [
-        f"{t.name} (memkit serve)" if t.is_model and "memkit" not in t.name.lower() else t.name
-        for t in record_of(card).targets
-    ]
-
-
-def lines_of(card: Scorecard) -> list[_CardLine]:
-    rows = {(row.measure, row.target): row for row in record_of(card).rows}
-    return [
-        _CardLine(
-            measure,
-            [rows.get((measure, name), Measurement(name, measure)) for name in card.targets],
-        )
-        for measure in dict.fromkeys(measure for measure, _ in rows)
-    ]
-
-
-def notes_of(card: Scorecard) -> list[tuple[str, str, str]]:
-    """Each target's notes, other than on what passed, with the measures that share each."""
-    measures: dict[tuple[str, str], list[str]] = {}
-    for row in record_of(card).rows:
-        if row.note and row.outcome != "pass":
-            measures.setdefault((row.target, row.note), []).append(row.measure)
-    # A measure's name may have a comma in it.
-    return [
-        (target, "; ".join(names) if len(names) < 4 else listing(names, 1), note)
-        for (target, note), names in measures.items()
-    ]
-
-
-def _cell(row: Measurement, scale: float) -> Badge | Bar:
-    if not row.is_number:
-        return Badge(row.outcome, TONES.get(row.outcome, "plain"))
-    value, low, high = ((x or 0) / scale for x in (row.value, row.low, row.high))
-    return Bar(row.worded(), value, low, high, is_faint=row.outcome == "partial")
-
-
-# `scorecard`: the checks, the probes and recall, run on several servers in turn.
+from memkit.view import Folded, Part, Table, View, to_html
 
 PARTS = ("checks", "durability", "search")
-# The probes that mean the same for a file and for a database, each with its share's two figures.
-_DURABILITY = {
-    "concurrent-calls": ("kept", "acknowledged"),
-    "two-processes": ("kept", "acknowledged"),
-    "kill-during-write": ("intact", "kills"),
-}
-_BY_WORD = ", best word"
-_SEARCH = [
-    *(name + how for name in ("recall", "current fact first", "tokens") for how in ("", _BY_WORD)),
-    "latency",
+# The probes that mean the same for a file and for a database.
+_DURABILITY = ("concurrent-calls", "two-processes", "kill-during-write")
+# Each is measured for the question as typed and for its best word: its name, its field of a Score,
+# and why it may have no value.
+_SCORED = [
+    ("recall", "recall", "No question expects anything."),
+    ("current fact first", "expected_first", "No question forbids an outdated line."),
+    ("tokens", "tokens", ""),
 ]
+_SEARCH = [*(name + how for name, _, _ in _SCORED for how in ("", ", best word")), "latency"]
 _METHODS = {
     "checks": "The checks are those of a published evaluation of the reference server 1.0.0. To "
     "fail one is to behave otherwise, which a server may do on purpose.",
@@ -315,6 +62,19 @@ _METHODS = {
     "if an expected line came, and no forbidden one before it. Latency is a search's round trip. "
     "Intervals are Clopper-Pearson for shares, and Student's for amounts.",
 }
+_KEY = "For tokens and times, less is better. Ranges are 95% intervals over the questions."
+_SKIPPED = "What is skipped is neither a pass nor a failure."
+_PARTIAL = (
+    "* Not comparable: it leaves out questions that the server refused or lost the answer to."
+)
+_PAGE = Markup(
+    '<!doctype html>\n<html lang="en"><meta charset="utf-8">'
+    '<meta name="viewport" content="width=device-width"><title>Memory servers side by side</title>'
+    "<style>body{{font:15px system-ui,sans-serif;max-width:75em;margin:2em auto;padding:0 1em}}"
+    "table{{border-collapse:collapse}}tr{{border-bottom:1px solid #8884}}"
+    "th{{white-space:normal!important}}td:first-child{{white-space:nowrap!important}}"
+    "summary{{font-weight:600;margin-top:1.5em}}</style>\n{}\n</html>\n"
+)
 
 
 def scorecard(
@@ -376,7 +136,9 @@ def scorecard(
     for run, (_, start) in with_progress(
         zip(runs, greetings, strict=True), "Scoring", show=progress, total=len(runs), delay=0
     ):
-        rows += [row for part in PARTS if part in parts for row in run.rows(part, start)]
+        for part in PARTS:
+            if part in parts:
+                rows += run.rows(part, has_started=start.is_number)
         rows.append(start)
     if unstarted := [f"{shorten(row.target)}: {row.note}" for _, row in greetings if row.note]:
         warnings.warn("\n".join(unstarted), MemkitWarning, stacklevel=2)
@@ -394,6 +156,183 @@ def scorecard(
     material = material if "search" in parts else ""
     today = date.today().isoformat()
     return Scorecard(_Card(1, today, environment, contenders, material, method, rows))
+
+
+class Scorecard(Tabulated):
+    """Several servers side by side, as `scorecard` gives it. `memkit.plot` draws it.
+
+    Examples
+    --------
+    >>> import memkit
+    >>> memkit.scorecard({"memkit serve": "memkit"}, only=[], progress=False).targets
+    ['memkit serve']
+    """
+
+    def __init__(self, record: _Card) -> None:
+        self._record = record
+
+    @classmethod
+    def from_json(cls, path: PathLike) -> Scorecard:
+        """Read a card that was exported as JSON.
+
+        Parameters
+        ----------
+        path : path
+            The file.
+
+        Returns
+        -------
+        Scorecard
+            The card.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> _ = memkit.scorecard({"a": "memkit"}, only=[], progress=False).export("card.json")
+        >>> memkit.Scorecard.from_json("card.json").targets
+        ['a']
+        """
+        data = read_file(as_path(path), DEFAULT_LIMITS)
+        try:
+            return cls(msgspec.convert(json.loads(data), _Card))
+        except ValueError as error:
+            raise FormatError(
+                f"{shown(path)} is no scorecard of version 1: {error}. "
+                "Give the JSON file that Scorecard.export wrote."
+            ) from None
+
+    @property
+    def targets(self) -> list[str]:
+        """The names of the servers, in the order given."""
+        return [target.name for target in self._record.targets]
+
+    @property
+    def table(self) -> pd.DataFrame:
+        """A row for each target and measure: target, measure, value, low, high, outcome, note.
+
+        `outcome` is pass, fail or error for a verdict, "measured" for a number, or "skipped".
+        It is "partial" for a number that leaves out questions, as when the server refused some.
+        `low` and `high` bound a 95% interval. `note` gives the evidence, or the reason for a skip.
+        """
+        numbers = dict.fromkeys(("value", "low", "high"), "float64")
+        rows = map(astuple, self._record.rows)
+        return from_rows(rows, target=TEXT, measure=TEXT, **numbers, outcome=TEXT, note=TEXT)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the card as plain data.
+
+        Returns
+        -------
+        dict
+            What `export` writes as JSON.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> memkit.scorecard({"a": "memkit"}, only=[], progress=False).to_dict()["scorecardVersion"]
+        1
+        """
+        return dict(msgspec.to_builtins(self._record))
+
+    def export(self, path: PathLike) -> Path:
+        """Write the card, with its versions, its method and what was skipped.
+
+        Parameters
+        ----------
+        path : path
+            An `.html` file, which needs no other file and no network, or a `.json` file.
+
+        Returns
+        -------
+        pathlib.Path
+            The file.
+
+        Examples
+        --------
+        >>> import memkit
+        >>> memkit.scorecard({"a": "memkit"}, only=[], progress=False).export("card.html").name
+        'card.html'
+        """
+        if format_of(path) == "json":
+            text = to_json(self.to_dict(), indent=True) + "\n"
+        else:
+            text = _PAGE.format(Markup(to_html(self._view().unfolded())))
+        write_export(path, text.encode("utf-8"))
+        return real_path(path)
+
+    def _view(self) -> View:
+        record, grid = self._record, self._grid()
+        lines = [
+            [measure, *(row and row.cell(grid.scale(measure)) for row in rows)]
+            for measure, rows in grid.lines.items()
+        ]
+        table = Table(["measure", *(column.heading for column in grid.columns)], lines, most=None)
+        servers = [(t.name, t.command, t.calls_itself) for t in record.targets]
+        versions = Table(["server", "command", "calls itself"], servers)
+        parts: list[Part] = [
+            table,
+            " ".join([*grid.key, _SKIPPED]),
+            Folded("Failures, skips and remarks", list(self._remarks())),
+            Folded("Method", record.method),
+            Folded("Versions", [versions, record.environment]),
+        ]
+        return View(grid.title, parts)
+
+    def _grid(self) -> Grid:
+        record = self._record
+        columns = [
+            Tested(target.heading, [row for row in record.rows if row.target == target.name])
+            for target in record.targets
+        ]
+        is_partial = any(row.outcome == "partial" for row in record.rows)
+        key = filter(None, [_PARTIAL if is_partial else "", _KEY, record.material])
+        return Grid(f"Memory servers side by side, {record.tested_on}", columns, list(key))
+
+    def _remarks(self) -> Iterator[str]:
+        """Give each note on what did not pass, with the measures that share it."""
+        measures: dict[tuple[str, str], list[str]] = {}
+        for row in self._record.rows:
+            if row.note and row.outcome != "pass":
+                measures.setdefault((row.target, row.note), []).append(row.measure)
+        for (target, note), names in measures.items():
+            # A measure's name may have a comma in it.
+            what = "; ".join(names) if len(names) < 4 else listing(names, 1)
+            yield f"{target}, {what}: {note}"
+
+
+def format_of(path: PathLike) -> str:
+    suffix = as_path(path).suffix.lower()
+    if suffix not in (".html", ".htm", ".json"):
+        raise UsageError(f"Cannot write a scorecard to {shown(path)}. End it in .html or .json.")
+    return suffix[1:]
+
+
+class _Contender(msgspec.Struct, frozen=True, rename="camel"):
+    name: str
+    command: str
+    #: The name and version in its handshake, which need not be those of its package.
+    calls_itself: str | None = None
+    #: It is `memkit serve`, and so no release of the reference server.
+    is_model: bool = False
+
+    @property
+    def heading(self) -> str:
+        """Nobody should take `memkit serve` for the release that it answers as."""
+        is_disguised = self.is_model and "memkit" not in self.name.lower()
+        return f"{self.name} (memkit serve)" if is_disguised else self.name
+
+
+class _Card(msgspec.Struct, frozen=True, rename="camel"):
+    """What is saved as JSON."""
+
+    scorecard_version: Literal[1]
+    tested_on: str
+    environment: str
+    targets: list[_Contender]
+    #: What was searched and asked. A figure repeats it, since it is shared without the method.
+    material: str
+    method: list[str]
+    rows: list[Measurement]
 
 
 def _material(
@@ -428,13 +367,13 @@ class _Run(NamedTuple):
     scorer: Scorer
     questions: list[Question]
 
-    def greet(self) -> tuple[Contender, Measurement]:
+    def greet(self) -> tuple[_Contender, Measurement]:
         """Start the server, to learn who it is and how long that takes."""
-        contender, timings, hide = Contender(self.name, "unknown"), [], Discretion()
+        contender, timings, hide = _Contender(self.name, "unknown"), [], Discretion()
         try:
             target = resolve(self.target)
             hide = Discretion(target.command, self.env)
-            contender = Contender(self.name, launch_of(target), is_model=target.is_model)
+            contender = _Contender(self.name, launch_of(target), is_model=target.is_model)
             with sandbox(target, self.timeout, self.env) as box:
                 # The first start also pays for cold caches, here and in the server.
                 for _ in range(2):
@@ -447,76 +386,62 @@ class _Run(NamedTuple):
             return contender, Measurement(self.name, "start-up", outcome="error", note=reason)
         said = [str(info.get(key, "")) for key in ("name", "version") if isinstance(info, dict)]
         return (
-            Contender(self.name, contender.command, hide(" ".join(said)), target.is_model),
+            _Contender(self.name, contender.command, hide(" ".join(said)), target.is_model),
             Measurement(self.name, "start-up", min(timings), outcome="measured"),
         )
 
-    def rows(self, part: str, start: Measurement) -> list[Measurement]:
-        measures: Iterable[str]
-        run: Callable[[], Iterator[Measurement]]
-        measures, run = {
-            "checks": ((f"check: {check}" for check in published.checks()), self._checks),
-            "durability": ((f"durability: {name}" for name in _DURABILITY), self._durability),
+    def rows(self, part: str, has_started: bool) -> list[Measurement]:
+        """Run one part. If it cannot be run, each of its measures gets a row that says why."""
+        names, run = {
+            "checks": ([f"check: {check}" for check in published.checks()], self._checks),
+            "durability": ([f"durability: {name}" for name in _DURABILITY], self._durability),
             "search": (_SEARCH, self._search),
         }[part]
-        if start.outcome != "measured":
-            return [
-                Measurement(self.name, name, note="The server did not start.") for name in measures
-            ]
+        if not has_started:
+            return [Measurement(self.name, n, note="The server did not start.") for n in names]
         try:
-            return list(run())
+            rows = run()
         except ServerError as error:
-            is_untested = isinstance(error, UntestableError | ForeignMemoryError)
-            outcome: Outcome = "skipped" if is_untested else "error"
             hide = Discretion(resolve(self.target).command, self.env)
             reason = gist_of(self.scorer.graph.mask(hide(str(error))))
-            return [Measurement(self.name, name, outcome=outcome, note=reason) for name in measures]
+            if isinstance(error, UntestableError | ForeignMemoryError):
+                return [Measurement(self.name, name, note=reason) for name in names]
+            return [Measurement(self.name, name, outcome="error", note=reason) for name in names]
+        pairs = zip(rows, names, strict=True)
+        return [replace(row, target=self.name, measure=name) for row, name in pairs]
 
-    def _checks(self) -> Iterator[Measurement]:
-        for check in rows_of(evaluate(self.target, timeout=self.timeout, env=self.env)):
-            value = {"pass": 1.0, "fail": 0.0}.get(check.outcome)
-            seen = shorten(" ".join(check.observed.split()), 300)
-            notes = {"pass": check.expected, "fail": f"Expected: {check.expected} Observed: {seen}"}
-            note = notes.get(check.outcome, seen)
-            outcome = cast(Outcome, check.outcome)
-            yield Measurement(self.name, f"check: {check.id}", value, outcome=outcome, note=note)
+    def _checks(self) -> list[Measurement]:
+        report = evaluate(self.target, timeout=self.timeout, env=self.env)
+        return side_by_side(report).columns[0].rows
 
-    def _durability(self) -> Iterator[Measurement]:
+    def _durability(self) -> list[Measurement]:
         report = probe(
             self.target, only=_DURABILITY, progress=False, timeout=self.timeout, env=self.env
         )
-        for each in report.to_dict()["checks"]:
-            kept, tried = map(each["figures"].get, _DURABILITY[each["id"]])
-            value = kept / tried if tried and each["outcome"] != "skipped" else None
-            name, note = f"durability: {each['id']}", each["summary"]
-            yield Measurement(self.name, name, value, outcome=each["outcome"], note=note)
+        return side_by_side(report).columns[0].rows
 
-    def _search(self) -> Iterator[Measurement]:
+    def _search(self) -> list[Measurement]:
         if not self.questions:
             raise UntestableError("No questions were given about this memory.")
-        answers, remarks, _, error = measure(
+        answers, remarks, _, error = ask_server(
             self.target, self.questions, self.scorer, self.timeout, self.env, by_word=True
         )
         if error:
             raise error
 
-        def row(name: str, scores: list[Score], mean: Estimate, lack: str = "") -> Measurement:
-            note = remarks_on(scores, remarks) or None
-            is_partial = any(score.note for score in scores)
-            if not mean.n:
-                return Measurement(self.name, name, note=note if is_partial else lack)
-            value, low, high = (None if math.isnan(x) else x for x in mean[:3])
-            outcome: Outcome = "partial" if is_partial else "measured"
-            return Measurement(self.name, name, value, low, high, outcome, note)
+        def averaged(
+            measure: str, scores: list[Score], values: list[float | None], lack: str = ""
+        ) -> Measurement:
+            row = mean(self.name, measure, values, remarks_on(scores, remarks) or None)
+            if any(score.note for score in scores):
+                return replace(row, outcome="partial") if row.is_number else row
+            return row if row.is_number else replace(row, note=lack)
 
-        ways = {"": [a.score for a in answers], _BY_WORD: [a.by_word for a in answers]}
-        for how, scores in ways.items():
-            found = share(score.recall for score in scores)
-            yield row(f"recall{how}", scores, found, "No question expects anything.")
-        for how, scores in ways.items():
-            first = share(score.expected_first for score in scores)
-            lack = "No question forbids an outdated line."
-            yield row(f"current fact first{how}", scores, first, lack)
-        for how, scores in ways.items():
-            yield row(f"tokens{how}", scores, amount(score.tokens for score in scores))
-        yield row("latency", ways[""], amount(a.seconds and 1000 * a.seconds for a in answers))
+        typed, by_word = [each.score for each in answers], [each.by_word for each in answers]
+        rows = []
+        for measure, field, lack in _SCORED:
+            for scores in typed, by_word:
+                values = [getattr(score, field) for score in scores]
+                rows.append(averaged(measure, scores, values, lack))
+        milliseconds = [each.seconds and 1000 * each.seconds for each in answers]
+        return [*rows, averaged("latency", typed, milliseconds)]

@@ -1,4 +1,8 @@
-"""Scoring one reply to one question, whoever gave it."""
+"""Scoring one reply to one question, whoever gave it.
+
+`Scorer` reads a reply of any shape as lines, and looks in them for what is wanted. `ask_server`
+stores the memory in a real server first, and scores no question whose answer the server has lost.
+"""
 
 import json
 import math
@@ -11,11 +15,10 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from memkit.errors import ServerError, UsageError
-from memkit.evaluation import responses as replies
-from memkit.evaluation.driver import Driver, RefusedError, UntestableError, answer_in
+from memkit.evaluation import responses
+from memkit.evaluation.driver import Driver, RefusedError, UntestableError, records_in
 from memkit.evaluation.questions import Question, Wanted, nfc
-from memkit.evaluation.responses import transcript
-from memkit.evaluation.sandbox import Discretion, require_empty, sandbox
+from memkit.evaluation.sandbox import Discretion, sandbox
 from memkit.graph.graph import Graph
 from memkit.graph.joining import join_repeated_names
 from memkit.graph.records import Json
@@ -30,8 +33,10 @@ from memkit.text.words import is_stop_word
 
 _BULLET = re.compile(r"^\W+")
 
+_NO_MODEL = re.compile(r"(?:Search by meaning|The reranker) (is still loading|could not be loaded)")
 
-class ReplyLine(NamedTuple):
+
+class _ReplyLine(NamedTuple):
     """An entity's "name", an "observation", or plain "text" that may hold either."""
 
     kind: str
@@ -49,12 +54,12 @@ class ReplyLine(NamedTuple):
         return nfc(self.text).find(nfc(wanted.text))
 
 
-class Reply(NamedTuple):
+class _Reply(NamedTuple):
     #: In the order in which a model reads them.
-    lines: list[ReplyLine]
+    lines: list[_ReplyLine]
     text: str
     #: A ranking's observations, best first. A ranking has kept to the limits already.
-    ranked: list[ReplyLine] | None = None
+    ranked: list[_ReplyLine] | None = None
 
 
 class Score(NamedTuple):
@@ -105,7 +110,7 @@ class Scorer(NamedTuple):
             is_first if question.forbidden and question.expected else None,
         )
 
-    def _leads_in(self, line: ReplyLine, question: Question) -> bool:
+    def _leads_in(self, line: _ReplyLine, question: Question) -> bool:
         """Whether what is expected leads in a line that has both. It does in one observation."""
         good, bad = (
             min((wanted for wanted in side if line.shows(wanted)), key=line.offset_of)
@@ -120,7 +125,7 @@ class Scorer(NamedTuple):
         stored = (each for entity in self.graph.entity_records for each in entity.observations)
         return [each for each in stored if each.strip() and each in text]
 
-    def _within_limits(self, lines: list[ReplyLine]) -> Iterator[ReplyLine]:
+    def _within_limits(self, lines: list[_ReplyLine]) -> Iterator[_ReplyLine]:
         seen, tokens = {True: 0, False: 0}, 0
         for line in lines:
             is_name = line.kind == "name"
@@ -130,13 +135,13 @@ class Scorer(NamedTuple):
                 return
             yield line
 
-    def _read(self, result: Any, query: str) -> Reply | Score:
+    def _read(self, result: Any, query: str) -> _Reply | Score:
         if isinstance(result, Subgraph):
             lines = _lines_of(entity.to_dict() for entity in selection_of(result).entities)
             if not isinstance(result, Ranking):
-                return Reply(lines, result.text)
+                return _Reply(lines, result.text)
             texts = result.scores["text"].fillna("")
-            return Reply(lines, result.text, [ReplyLine("observation", text) for text in texts])
+            return _Reply(lines, result.text, [_ReplyLine("observation", text) for text in texts])
         if isinstance(result, Graph):
             result = result.to_dict()
         if isinstance(result, Mapping):
@@ -147,7 +152,7 @@ class Scorer(NamedTuple):
         is_list = isinstance(result, Iterable) and not isinstance(result, pd.DataFrame)
         items = list(result) if is_list else [result]
         if all(isinstance(item, str) for item in items):
-            return Reply(list(map(self._line, items)), "\n".join(items))
+            return _Reply(list(map(self._line, items)), "\n".join(items))
         if all(isinstance(item, dict) for item in items):
             return self._read_reply(_saying(to_json(items, indent=True)), query)
         raise UsageError(
@@ -155,21 +160,23 @@ class Scorer(NamedTuple):
             "a Graph or a Subgraph, and an empty list if nothing is found."
         )
 
-    def _read_reply(self, reply: Json, query: str) -> Reply | Score:
-        text = "\n".join(replies.text_blocks(reply))
-        if replies.is_flagged(reply) or (replies.failed(reply) and not self._starts_stored(text)):
-            said = self.graph.mask(replies.transcript(reply))
+    def _read_reply(self, reply: Json, query: str) -> _Reply | Score:
+        text = "\n".join(responses.text_blocks(reply))
+        if responses.is_flagged(reply) or (
+            responses.failed(reply) and not self._starts_stored(text)
+        ):
+            said = self.graph.mask(responses.transcript(reply))
             return Score(note=f"The search was refused. {shorten(said, 200)}")
         try:
-            answer = answer_in(reply, "search_nodes", self.spellings)
+            answer = records_in(reply, "search_nodes", self.spellings)
         except (UntestableError, RefusedError):
-            return Reply(list(map(self._line, self._pieces(text, query))), text)
+            return _Reply(list(map(self._line, self._pieces(text, query))), text)
         if not answer.is_brief:
-            return Reply(_lines_of(answer.entities), text)
+            return _Reply(_lines_of(answer.entities), text)
         # Its observations may be under a key of its own. A name that is no hit is in a relation.
         hits = [entity["name"] for entity in answer.entities]
         lines = map(self._line, [*self._pieces(text, query), *hits])
-        return Reply([line for line in lines if line.kind != "name" or line.text in hits], text)
+        return _Reply([line for line in lines if line.kind != "name" or line.text in hits], text)
 
     def _starts_stored(self, text: str) -> bool:
         """Whether a reply starts with stored text, such as "Failed jobs are retried"."""
@@ -193,65 +200,14 @@ class Scorer(NamedTuple):
             return [text]
         return [line for line in text.splitlines() if line.strip()]
 
-    def _line(self, text: str) -> ReplyLine:
-        return ReplyLine("name" if text in self.graph.first_row else "text", text)
+    def _line(self, text: str) -> _ReplyLine:
+        return _ReplyLine("name" if text in self.graph.first_row else "text", text)
 
 
 def best_word(question: str, score: Callable[[str], Score]) -> Score:
     """Search for each word of a question. The best finds most, first, and at least cost."""
     words = [word for word in re.findall(r"\w+", question) if not is_stop_word(word)]
     return max(map(score, words or [question]), key=_merit)
-
-
-def _merit(score: Score) -> tuple[bool, float, bool, int]:
-    found = 0 if math.isnan(score.recall) else score.recall
-    return not score.note, found, bool(score.expected_first), -(score.tokens or 0)
-
-
-def _as_reply(data: Json) -> Json:
-    """Take a JSON-RPC reply, a tool's result or the data in one."""
-    if isinstance(data.get("result"), dict) and "content" in data["result"]:
-        return data
-    if isinstance(error := data.get("error"), dict) and {"code", "message"} <= set(error):
-        return data
-    if isinstance(data.get("content"), list):
-        return {"result": data}
-    return _saying(to_json(data, indent=True))
-
-
-def _saying(text: str) -> Json:
-    return {"result": {"content": [{"type": "text", "text": text}]}}
-
-
-def _strings_in(data: Any) -> Iterator[str]:
-    if isinstance(data, dict):
-        data = [value for key, value in data.items() if not key.lower().endswith("query")]
-    if isinstance(data, list):
-        for item in data:
-            yield from _strings_in(item)
-    elif isinstance(data, str):
-        yield data
-
-
-def _lines_of(entities: Iterable[Json]) -> list[ReplyLine]:
-    return [
-        line
-        for entity in entities
-        for line in (
-            ReplyLine("name", entity["name"]),
-            *(ReplyLine("observation", text) for text in entity["observations"]),
-        )
-    ]
-
-
-def _place(lines: list[ReplyLine], wanted: list[Wanted]) -> int | None:
-    """Find the first line that shows any of what is wanted, counting from 1."""
-    return next((n for n, line in enumerate(lines, 1) if any(map(line.shows, wanted))), None)
-
-
-# Storing a memory in a real server, and putting questions to it.
-
-_NO_MODEL = re.compile(r"(?:Search by meaning|The reranker) (is still loading|could not be loaded)")
 
 
 class Answered(NamedTuple):
@@ -264,7 +220,9 @@ class Answered(NamedTuple):
     by_word: Score = Score()
 
 
-class Measured(NamedTuple):
+class Examined(NamedTuple):
+    """How a server did on all the questions."""
+
     answers: list[Answered]
     #: What the server refused, lost or failed at.
     remarks: list[str]
@@ -278,7 +236,7 @@ def require_names(targets: Mapping[str, TargetLike]) -> None:
         raise UsageError('targets gives each server a name, as in {"mine": ["node", "server.js"]}.')
 
 
-def measure(
+def ask_server(
     target: TargetLike,
     questions: Sequence[Question],
     scorer: Scorer,
@@ -286,7 +244,7 @@ def measure(
     env: Mapping[str, str] | None = None,
     *,
     by_word: bool = False,
-) -> Measured:
+) -> Examined:
     """Seed a sandboxed server with the scorer's memory, and search for each question."""
     answers: list[Answered] = []
     remarks: list[str] = []
@@ -295,7 +253,7 @@ def measure(
         resolved = resolve(target)
         is_model, hide = resolved.is_model, Discretion(resolved.command, env)
         with sandbox(resolved, timeout, env) as box:
-            require_empty(server := box.start())
+            box.require_empty(server := box.start())
             driver = Driver(server)
             scorer = scorer._replace(spellings=driver.spellings)
             absent, remarks = _seed(driver, scorer.graph)
@@ -306,7 +264,7 @@ def measure(
         failure = type(error)(hide(str(error)))
         remarks.append(gist_of(scorer.graph.mask(str(failure))))
         answers += [Answered(Score(note=remarks[-1]))] * (len(questions) - len(answers))
-    return Measured(hide.within(answers), hide.within(remarks), is_model, failure)
+    return Examined(hide.within(answers), hide.within(remarks), is_model, failure)
 
 
 def remarks_on(scores: Sequence[Score], said: Sequence[str] = ()) -> str:
@@ -327,7 +285,7 @@ def _warm_up(driver: Driver, timeout: float) -> list[str]:
     """Search once, which may build an index, and wait until `memkit serve` has its models."""
     deadline = time.monotonic() + timeout
     while True:
-        reply = transcript(driver.call("search_nodes", {"query": "memory"}))
+        reply = responses.transcript(driver.call("search_nodes", {"query": "memory"}))
         note = _NO_MODEL.search(reply)
         if not note or note[1] == "could not be loaded" or time.monotonic() > deadline:
             return [f"{note[0]}, so it was measured without that."] if note else []
@@ -335,7 +293,7 @@ def _warm_up(driver: Driver, timeout: float) -> list[str]:
 
 
 def _ask(
-    driver: Driver, question: Question, scorer: Scorer, absent: list[ReplyLine], by_word: bool
+    driver: Driver, question: Question, scorer: Scorer, absent: list[_ReplyLine], by_word: bool
 ) -> Answered:
     def search(query: str) -> Json:
         return driver.call("search_nodes", {"query": query})
@@ -356,7 +314,7 @@ def _ask(
     return answered
 
 
-def _seed(driver: Driver, graph: Graph) -> tuple[list[ReplyLine], list[str]]:
+def _seed(driver: Driver, graph: Graph) -> tuple[list[_ReplyLine], list[str]]:
     """Store the memory and read it back. Return what is not there, and what to say of that."""
     entities: list[Json] = [
         {"name": e.name, "entityType": e.entity_type, "observations": list(e.observations)}
@@ -393,10 +351,56 @@ def _seed(driver: Driver, graph: Graph) -> tuple[list[ReplyLine], list[str]]:
     return refused_lines + lost, list(map(graph.mask, remarks))
 
 
-def _lacks(entity: Json, found: Mapping[str, Json]) -> Iterator[ReplyLine]:
+def _lacks(entity: Json, found: Mapping[str, Json]) -> Iterator[_ReplyLine]:
     if entity["name"] not in found:
-        yield ReplyLine("name", entity["name"])
+        yield _ReplyLine("name", entity["name"])
     kept = found.get(entity["name"], {}).get("observations", [])
     yield from (
-        ReplyLine("observation", text) for text in entity["observations"] if text not in kept
+        _ReplyLine("observation", text) for text in entity["observations"] if text not in kept
     )
+
+
+def _merit(score: Score) -> tuple[bool, float, bool, int]:
+    found = 0 if math.isnan(score.recall) else score.recall
+    return not score.note, found, bool(score.expected_first), -(score.tokens or 0)
+
+
+def _as_reply(data: Json) -> Json:
+    """Take a JSON-RPC reply, a tool's result or the data in one."""
+    if isinstance(data.get("result"), dict) and "content" in data["result"]:
+        return data
+    if isinstance(error := data.get("error"), dict) and {"code", "message"} <= set(error):
+        return data
+    if isinstance(data.get("content"), list):
+        return {"result": data}
+    return _saying(to_json(data, indent=True))
+
+
+def _saying(text: str) -> Json:
+    return {"result": {"content": [{"type": "text", "text": text}]}}
+
+
+def _strings_in(data: Any) -> Iterator[str]:
+    if isinstance(data, dict):
+        data = [value for key, value in data.items() if not key.lower().endswith("query")]
+    if isinstance(data, list):
+        for item in data:
+            yield from _strings_in(item)
+    elif isinstance(data, str):
+        yield data
+
+
+def _lines_of(entities: Iterable[Json]) -> list[_ReplyLine]:
+    return [
+        line
+        for entity in entities
+        for line in (
+            _ReplyLine("name", entity["name"]),
+            *(_ReplyLine("observation", text) for text in entity["observations"]),
+        )
+    ]
+
+
+def _place(lines: list[_ReplyLine], wanted: list[Wanted]) -> int | None:
+    """Find the first line that shows any of what is wanted, counting from 1."""
+    return next((n for n, line in enumerate(lines, 1) if any(map(line.shows, wanted))), None)

@@ -257,14 +257,16 @@ class Connection(Result):
         ...     len(server.request("tools/list")["result"]["tools"])
         9
         """
-        (reply,) = self._request_all([(method, params)])
+        reply = self._ask(method, params)
         if not method.endswith("/list") or "cursor" in (params or {}):
             return reply
         for _ in range(_MOST_PAGES):
             if (cursor := reply.get("result", {}).pop("nextCursor", None)) is None:
                 return reply
-            (page,) = self._request_all([(method, {**(params or {}), "cursor": cursor})])
-            for key, items in reply["result"].items() if "result" in page else ():
+            page = self._ask(method, {**(params or {}), "cursor": cursor})
+            if "error" in page:
+                return page
+            for key, items in reply["result"].items():
                 if isinstance(items, list):
                     page["result"][key] = [*items, *page["result"].get(key, [])]
             reply = page
@@ -377,8 +379,8 @@ class Connection(Result):
         pending = self._send([("tools/call", each) for each in params])
         # The log has the order of sending. A call's outcome is unknown until its reply is added.
         briefs: list[Json] = [{} for _ in params]
-        for sent, brief in zip(json_value(params, "tools/call"), briefs, strict=True):
-            if pending:
+        if pending:
+            for sent, brief in zip(json_value(params, "tools/call"), briefs, strict=True):
                 self._history.append((time, sent["name"], sent["arguments"], brief))
 
         def wait() -> list[Json]:
@@ -389,8 +391,8 @@ class Connection(Result):
 
         return wait
 
-    def _request_all(self, requests: list[tuple[str, Any]]) -> list[Json]:
-        return self._receive(self._send(requests))
+    def _ask(self, method: str, params: Any) -> Json:
+        return self._receive(self._send([(method, params)]))[0]
 
     def _send(self, requests: list[tuple[str, Any]]) -> Future[list[Json | None]] | None:
         """Return the replies to come, or None if the conversation is over and nothing was sent."""

@@ -6,23 +6,19 @@ loop answers what does not need the file, and the SDK stops a request that the c
 """
 
 import signal
-import sys
-from functools import partial
 from typing import Any
 
 import anyio
 import msgspec
-from anyio.streams.memory import MemoryObjectReceiveStream, MemoryObjectSendStream
 from mcp import MCPError, types
 from mcp.server.context import CallNext, ServerRequestContext
 from mcp.server.lowlevel import Server
 from mcp.server.subscriptions import InMemorySubscriptionBus, ListenHandler, ResourceUpdated
-from mcp.shared.message import ServerMessageMetadata, SessionMessage
 
 from memkit.graph.records import Json
-from memkit.live import session as wire
 from memkit.live.call_logging import CallLogger
 from memkit.live.client import CLIENT_INFO
+from memkit.live.session import serve_on_stdio
 from memkit.live.store import Store
 from memkit.text.jsontext import SURROGATE
 from memkit.tools.arguments import ABSENT
@@ -41,7 +37,7 @@ def serve(store: Store, release: Release, log: CallLogger | None = None) -> None
     # KeyboardInterrupt would wait for the thread that reads standard input. Writes are atomic, so
     # it is safe to stop at once.
     signal.signal(signal.SIGINT, signal.SIG_DFL)
-    anyio.run(_on_stdio, _MemoryServer(store, release, log).build())
+    anyio.run(serve_on_stdio, _MemoryServer(store, release, log).build())
 
 
 class _MemoryServer:
@@ -175,56 +171,3 @@ def _without_surrogates(value: Any) -> Any:
     if isinstance(value, list):
         return list(map(_without_surrogates, value))
     return SURROGATE.sub("\ufffd", value) if isinstance(value, str) else value
-
-
-async def _on_stdio(server: Server[Any]) -> None:
-    to_server, requests = anyio.create_memory_object_stream[SessionMessage | Exception]()
-    replies, from_server = anyio.create_memory_object_stream[SessionMessage]()
-    pipes = _Pipes()
-    async with anyio.create_task_group() as tasks:
-        tasks.start_soon(pipes.read, to_server)
-        tasks.start_soon(pipes.write, from_server)
-        async with replies:
-            await server.run(requests, replies, server.create_initialization_options())
-
-
-class _Pipes:
-    def __init__(self) -> None:
-        # A list, since a careless client may repeat an id.
-        self._unanswered: list[object] = []
-
-    async def read(self, to_server: MemoryObjectSendStream[SessionMessage | Exception]) -> None:
-        async with to_server:
-            async for line in anyio.wrap_file(sys.stdin.buffer):
-                if not line.strip():
-                    continue
-                try:
-                    (received,) = wire.decode(line)  # like the releases, it takes no batch
-                except ValueError:
-                    print("Ignored a line that is not a JSON-RPC message.", file=sys.stderr)
-                    continue
-                message = received.message
-                if isinstance(message, types.JSONRPCRequest) and "listen" not in message.method:
-                    self._unanswered.append(message.id)
-                    if_cancelled = partial(self._settle, message.id)
-                    received.metadata = ServerMessageMetadata(on_request_unanswered=if_cancelled)
-                await to_server.send(received)
-            # The SDK drops unfinished requests once input ends, as it does at once in a shell pipe.
-            while self._unanswered:
-                await anyio.sleep(0.01)
-
-    async def write(self, from_server: MemoryObjectReceiveStream[SessionMessage]) -> None:
-        async with from_server:
-            async for message in from_server:
-                # In a thread, so that a client which is still writing cannot block our reading.
-                await anyio.to_thread.run_sync(_emit, wire.encode(message))
-                await self._settle(getattr(message.message, "id", None))
-
-    async def _settle(self, request_id: object) -> None:
-        if request_id in self._unanswered:
-            self._unanswered.remove(request_id)
-
-
-def _emit(line: bytes) -> None:
-    sys.stdout.buffer.write(line)
-    sys.stdout.buffer.flush()

@@ -12,7 +12,7 @@ from memkit.files import lock as locks, signatures as other_files
 from memkit.files.encodings import refuse_garbled
 from memkit.files.guard import GuardedFile, Write
 from memkit.files.jsonl import read_back, read_bytes, render, salvage
-from memkit.graph.graph import Graph, require_graph
+from memkit.graph.graph import Graph
 from memkit.graph.records import Json
 from memkit.paths import shown
 from memkit.tools.dispatch import READERS, run, tools_of
@@ -110,7 +110,7 @@ class Store:
         def plan(data: bytes | None) -> Write | None:
             checkpoint()
             graph = self._graph_in(data)
-            self._refuse_in_mid_merge(require_graph(graph))
+            self._refuse_in_mid_merge(graph)
             outcomes.append(run(graph, name, arguments, self._release))
             return None if outcomes[-1].error else self._plan_for(outcomes[-1].graph)
 
@@ -131,7 +131,7 @@ class Store:
         unread = (note for note in graph.note_records if note.unread)
         data = render(graph, self._release.final_newline, keep=unread)
         old = self._graph
-        check_growth(self._limits, old, graph, len(self._data or b""), len(data))
+        _check_growth(self._limits, old, graph, len(self._data or b""), len(data))
         try:
             self._graph = _if_a_memory(read_back(data, graph), data)
         except FormatError as error:
@@ -166,6 +166,15 @@ class Store:
         _log(f"Another program emptied or cut {shown(self._path)}. It was as in {shown(backup)}.")
 
 
+def limits_in(environment: Mapping[str, str]) -> dict[str, int]:
+    """Read the limits that are set. Raise UsageError for one that is no positive whole number."""
+    values = {name: environment[name].strip() for name in _UNITS if name in environment}
+    for name, value in values.items():
+        if not re.fullmatch(r"0*[1-9][0-9]{0,15}", value):
+            raise UsageError(f"{name} must be a whole number above 0, not {value!r}. Or unset it.")
+    return {name: int(value) for name, value in values.items()}
+
+
 def _log(message: str) -> None:
     """Clients keep a server's stderr in their logs. A reply must stay as the release gives it."""
     print(f"memkit: {message}", file=sys.stderr)
@@ -184,16 +193,7 @@ def _if_a_memory(graph: Graph, data: bytes | None) -> Graph:
     return read_bytes(data)  # which raises, saying what the file looks like
 
 
-def limits_in(environment: Mapping[str, str]) -> dict[str, int]:
-    """Read the limits that are set. Raise UsageError for one that is no positive whole number."""
-    values = {name: environment[name].strip() for name in _UNITS if name in environment}
-    for name, value in values.items():
-        if not re.fullmatch(r"0*[1-9][0-9]{0,15}", value):
-            raise UsageError(f"{name} must be a whole number above 0, not {value!r}. Or unset it.")
-    return {name: int(value) for name, value in values.items()}
-
-
-def check_growth(
+def _check_growth(
     limits: Mapping[str, int], old: Graph, new: Graph, old_bytes: int, new_bytes: int
 ) -> None:
     """Refuse, in the release's words, a write that adds something and grows past a limit."""

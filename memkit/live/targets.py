@@ -44,6 +44,7 @@ class Target:
 
 
 def resolve(target: TargetLike) -> Target:
+    """Find the command of a target as a user gives it, installing a release if need be."""
     if not isinstance(target, str):
         return _from_command(target)
     kind, _, version = target.partition("@")
@@ -52,7 +53,7 @@ def resolve(target: TargetLike) -> Target:
         command = (sys.executable, "-P", "-m", "memkit", "serve", "--server", version)
         return Target(f"memkit@{version}", command, version, is_model=True)
     if kind == "npm" and re.fullmatch(r"\d+\.\d+\.\d+(-[\w.]+)?", version, re.ASCII):
-        node, package = program("node"), installed(version)
+        node, package = _program("node"), installed(version)
         return Target(target, (node, str(package / "dist" / "index.js")), version, package=package)
     raise UsageError(
         f'Unknown target {target!r}. Use "memkit", "memkit@VERSION", "npm@VERSION" with an exact '
@@ -62,6 +63,7 @@ def resolve(target: TargetLike) -> Target:
 
 @contextmanager
 def command_for(target: Target, path: Path) -> Iterator[tuple[str, ...]]:
+    """Give a command that keeps its memory at `path`, for as long as the block lasts."""
     release = RELEASES.get(target.version or "")
     if target.package is None or release is None or release.reads_path_variable:
         yield target.command
@@ -79,22 +81,13 @@ def command_for(target: Target, path: Path) -> Iterator[tuple[str, ...]]:
         yield target.command[0], str(copy / "dist" / "index.js")
 
 
-def program(name: str) -> str:
-    if found := shutil.which(name):
-        return found
-    raise ServerError(
-        f"npm@ targets need Node.js, and `{name}` is not on PATH. Install Node.js 18 or later, "
-        'or use the target "memkit", which needs none.'
-    )
-
-
 def installed(version: str, name: str = PACKAGE) -> Path:
     """The folder of that release's package, or of that version of another package from npm."""
     cache = cache_folder() / "npm"
     key = version if name == PACKAGE else f"{name.replace('/', '+')}@{version}"
     package = cache / key / "node_modules" / name
     if not package.is_dir():
-        npm = program("npm")
+        npm = _program("npm")
         try:
             cache.mkdir(parents=True, exist_ok=True)
             with FileLock(cache / f"{key}.lock"):
@@ -106,6 +99,15 @@ def installed(version: str, name: str = PACKAGE) -> Path:
                 "Check the network, or set MEMKIT_CACHE_DIR to a folder you can write to."
             ) from None
     return package
+
+
+def _program(name: str) -> str:
+    if found := shutil.which(name):
+        return found
+    raise ServerError(
+        f"npm@ targets need Node.js, and `{name}` is not on PATH. Install Node.js 18 or later, "
+        'or use the target "memkit", which needs none.'
+    )
 
 
 def _from_command(words: Sequence[str | os.PathLike[str]]) -> Target:

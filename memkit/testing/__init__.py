@@ -10,6 +10,6 @@ from memkit.testing.fake import Call, FakeServer, assert_graph_equal
 
 # The rest also serves in notebooks, where pytest may not be installed.
 with suppress(ImportError):
-    from memkit.testing.plugin import fake_memory, memory_server, memory_target
+    from memkit.testing.plugin import fake_memory, memory_server, memory_target  # noqa: F401
 
 __all__ = ["Call", "FakeServer", "assert_graph_equal"]

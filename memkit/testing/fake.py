@@ -1,4 +1,8 @@
-"""`FakeServer`: a model of a release that records its calls, and fails when it is told to."""
+"""Testing an agent without a process.
+
+`FakeServer` is a model of a release that records its calls, and fails when it is told to.
+`assert_graph_equal` checks the memory afterwards.
+"""
 
 from __future__ import annotations
 
@@ -41,15 +45,6 @@ class Call(NamedTuple):
 
     name: str
     arguments: dict[str, Any]
-
-
-@dataclass
-class _Fault:
-    tool: str | None
-    message: str
-    times_left: int | None
-    is_timeout: bool
-    delay: float
 
 
 class FakeServer:
@@ -318,28 +313,6 @@ class FakeServer:
             raise memkit.UsageError(f"Unknown tool {tool!r}. Choose {', '.join(self._tools)}.")
 
 
-def _delivered(reply: dict[str, Any], fault: _Fault | None) -> dict[str, Any]:
-    if fault and fault.is_timeout:
-        raise memkit.ServerError(fault.message)
-    return reply
-
-
-def _ranked_search(server: str, search: str) -> RankedSearch:
-    from memkit.live.ranked_search import RankedSearch
-    from memkit.retrieval.models import model_named
-
-    model = DEFAULT_MODEL if search == "meaning" else None
-    if model:
-        # A server would go on by words alone. A test must not, so a missing model raises here.
-        model_named(model)
-    ranked = RankedSearch(memkit.tools.RELEASES[server], DEFAULT_BUDGET, model)
-    ranked.wait_for_models()
-    return ranked
-
-
-# Comparing two memories in a test.
-
-
 def assert_graph_equal(actual: memkit.Graph | Any, expected: memkit.Graph | Any) -> None:
     """Fail with a readable difference unless both contain the same facts, in any order.
 
@@ -362,3 +335,31 @@ def assert_graph_equal(actual: memkit.Graph | Any, expected: memkit.Graph | Any)
     old, new = (g if isinstance(g, memkit.Graph) else memkit.load(g) for g in (expected, actual))
     if len(difference := memkit.diff(old, new)):
         raise AssertionError(f"The graph is not as expected (- expected, + actual).\n{difference}")
+
+
+@dataclass
+class _Fault:
+    tool: str | None
+    message: str
+    times_left: int | None
+    is_timeout: bool
+    delay: float
+
+
+def _delivered(reply: dict[str, Any], fault: _Fault | None) -> dict[str, Any]:
+    if fault and fault.is_timeout:
+        raise memkit.ServerError(fault.message)
+    return reply
+
+
+def _ranked_search(server: str, search: str) -> RankedSearch:
+    from memkit.live.ranked_search import RankedSearch
+    from memkit.retrieval.models import model_named
+
+    model = DEFAULT_MODEL if search == "meaning" else None
+    if model:
+        # A server would go on by words alone. A test must not, so a missing model raises here.
+        model_named(model)
+    ranked = RankedSearch(memkit.tools.RELEASES[server], DEFAULT_BUDGET, model)
+    ranked.wait_for_models()
+    return ranked

@@ -1,131 +1,49 @@
-"""The outcomes of checks or probes, with a column for each server."""
+"""Pictures of measurements: reports and scorecards as a grid, and the means of `recall` as bars."""
 
 import math
 import textwrap
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.patches import Rectangle
 
-from memkit.evaluation.measures import Estimate
-from memkit.evaluation.probes import ProbeReport, launch_probed
-from memkit.evaluation.recall_table import Means, means_of
-from memkit.evaluation.report import Report, launch_in, rows_of, short_name
-from memkit.evaluation.sandbox import distinct
-from memkit.evaluation.scorecard import (
-    UNITS,
-    Measurement,
-    Scorecard,
-    headings_of,
-    key_of,
-    lines_of,
-    record_of,
-)
-from memkit.text.wording import count, shorten
+from memkit.evaluation.measures import UNITS, Measurement, Tabulated, Tested, distinct, side_by_side
+from memkit.evaluation.recall_table import means_of
+from memkit.text.wording import shorten
 from memkit.viz import fonts, styles
 from memkit.viz.charts import chart_axes, count_axis
 
-#: By check: its outcome, and whether its output is identical to a record's.
-Column = Mapping[str, tuple[str, bool]]
-
 _COLOURS = {"pass": styles.PALETTE[0], "fail": styles.BAD, "error": styles.CHANGED}
-_LINE, _LONGEST_HEADING = 16, 64
+_SKIPPED = "Skipped: not tested, so neither a pass nor a failure."
+# A grid counts in lines and columns. The rest of a bar's cell is for its number.
+_CELL_WIDTH, _CELL_HEIGHT, _BAR_WIDTH, _GROUP_GAP = 0.94, 0.88, 0.5, 0.45
+_PANEL_GAP = 0.05
 
 
-def draw_reports(reports: Sequence[Report], ax: Axes | None) -> Axes:
-    columns = [{r.id: (r.outcome, r.matches_record) for r in rows_of(each)} for each in reports]
-    notes = []
-    if any(same for column in columns for _, same in column.values()):
-        notes.append("Solid, with =: the output is identical to the record.")
-    if any(report.is_model for report in reports):
-        notes.append("A model is memkit acting as that release, not the release itself.")
-    headings = headings_for([*map(short_name, reports)], [*map(launch_in, reports)])
-    return _draw("Checks, by server", headings, columns, notes, ax)
-
-
-def draw_probes(reports: Sequence[ProbeReport], ax: Axes | None) -> Axes:
-    columns = [{c["id"]: (c["outcome"], False) for c in r.to_dict()["checks"]} for r in reports]
-    notes = []
-    if any(report.is_model for report in reports):
-        notes.append("memkit serve writes in its own way, and says nothing of any release.")
-    headings = headings_for([report.target for report in reports], [*map(launch_probed, reports)])
-    return _draw("Probes, by server", headings, columns, notes, ax)
-
-
-def headings_for(names: list[str], launches: list[str]) -> list[str]:
-    # Names are cut first, so that what tells two of them apart is never cut.
-    labels = distinct([shorten(name, _LONGEST_HEADING) for name in names], launches)
-    return [_wrapped(shorten(label, 400)) for label in labels]
-
-
-def _wrapped(label: str) -> str:
-    lines = label.replace("model of ", "model of\n", 1).replace(" with --", "\n--", 1).split("\n")
-    return "\n".join(textwrap.fill(line, _LINE) for line in lines)
-
-
-def _draw(
-    title: str, headings: list[str], columns: Sequence[Column], notes: list[str], ax: Axes | None
-) -> Axes:
-    ids = list(dict.fromkeys(check for column in columns for check in column))
-    lines = max(heading.count("\n") for heading in headings) + len(notes)
-    size = max(6.2, 2.2 + 1.15 * len(columns)), 1.2 + 0.15 * lines + 0.33 * len(ids)
-    ax = chart_axes(ax, title, size)
-    for x, column in enumerate(columns):
-        for check, (outcome, identical) in column.items():
-            draw_cell(ax, x, ids.index(check), outcome, identical)
-    ax.set_xticks(range(len(columns)), headings, **fonts.literal(8.5))
-    names = distinct([shorten(check, 36) for check in ids], [""] * len(ids))
-    ax.set_yticks(range(len(ids)), names, **fonts.literal(9))
-    ax.set(xlim=(-0.5, len(columns) - 0.5), ylim=(len(ids) - 0.5, -0.5))
-    ax.tick_params(length=0, labeltop=True, labelbottom=False)
-    ax.spines[["left", "bottom"]].set_visible(False)
-    if any(outcome == "skipped" for column in columns for outcome, _ in column.values()):
-        notes = [*notes, "Skipped: not tested, so neither a pass nor a failure."]
-    ax.set_xlabel("\n".join(notes), color=styles.MUTED, fontsize=8.5, loc="right")
-    return ax
-
-
-def draw_cell(ax: Axes, x: int, y: float, outcome: str, identical: bool = False) -> None:
-    cell = Rectangle((x - 0.47, y - 0.44), 0.94, 0.88)
-    if outcome in _COLOURS:
-        fill = styles.tint(_COLOURS[outcome], 1 if identical else 0.3)
-        cell.set_facecolor(fill)
-        ink = styles.ink_on(fill)
-    else:
-        cell.set(facecolor="none", edgecolor=styles.OTHER, linestyle=":")
-        ink = styles.MUTED
-    ax.add_patch(cell)
-    word = outcome.upper() if outcome in ("fail", "error") else outcome
-    ax.text(x, y, f"{word} =" if identical else word, ha="center", va="center", size=8.5, color=ink)
-
-
-# A scorecard, with a column for each server: verdicts above, and numbers as bars below.
-
-# In rows. A gap sets the checks, durability and the numbers apart.
-_GAP, _BAR = 0.45, 0.88
-# In columns. The rest of a cell is for its number.
-_BAR_WIDTH = 0.5
-
-
-def draw_scorecard(card: Scorecard, ax: Axes | None) -> Axes:
-    lines = lines_of(card)
-    headings = headings_for(headings_of(card), [""] * len(card.targets))
+def draw_reports(results: Sequence[Tabulated], ax: Axes | None) -> Axes:
+    """Draw a column for each server, with verdicts as coloured cells and numbers as bars."""
+    grid = side_by_side(*results)
+    lines, headings = grid.lines, _headings(grid.columns)
+    has_skips = any(row.outcome == "skipped" for column in grid.columns for row in column.rows)
     width = max(6.2, 2.2 + 1.2 * len(headings))
-    key = textwrap.fill(shorten(key_of(card), 600), int(15 * (width - 2.2)))
-    depth = max(heading.count("\n") for heading in headings) + key.count("\n")
-    title = f"Memory servers side by side, {shorten(record_of(card).tested_on)}"
-    ax = chart_axes(ax, title, (width, 1.2 + 0.15 * depth + 0.27 * len(lines)))
-    parts = [line.measure.rpartition(":")[0] for line in lines]
-    places = [n + _GAP * (len(set(parts[: n + 1])) - 1) for n in range(len(lines))]
-    for y, line in zip(places, lines, strict=True):
-        for x, row in enumerate(line.rows):
-            if row.is_number:
-                _bar(ax, x, y, row, line.scale)
-            else:
-                draw_cell(ax, x, y, row.outcome)
+    key = "\n".join(
+        textwrap.fill(shorten(sentence, 400), int(16 * (width - 2.2)))
+        for sentence in [*grid.key, *([_SKIPPED] if has_skips else [])]
+    )
+    depth = max((heading.count("\n") for heading in headings), default=0) + key.count("\n")
+    ax = chart_axes(ax, shorten(grid.title), (width, 1.3 + 0.15 * depth + 0.29 * len(lines)))
+    # A gap sets apart the measures of each prefix, such as "check: ".
+    groups = [measure.rpartition(": ")[0] for measure in lines]
+    places = [n + _GROUP_GAP * (len(set(groups[: n + 1])) - 1) for n in range(len(lines))]
+    for x, column in enumerate(grid.columns):
+        for y, (measure, rows) in zip(places, lines.items(), strict=True):
+            if (row := rows[x]) and row.is_number:
+                _draw_number(ax, x, y, row, grid.scale(measure))
+            elif row:
+                _draw_verdict(ax, x, y, row.outcome, measure in column.identical)
     ax.set_xticks(range(len(headings)), headings, **fonts.literal(8.5))
-    ax.set_yticks(places, [shorten(line.measure, 40) for line in lines], **fonts.literal(9))
+    ax.set_yticks(places, distinct([shorten(measure, 40) for measure in lines]), **fonts.literal(9))
     ax.set(xlim=(-0.5, len(headings) - 0.5), ylim=(max(places, default=0) + 0.5, -0.5))
     ax.tick_params(length=0, labeltop=True, labelbottom=False)
     ax.spines[["left", "bottom"]].set_visible(False)
@@ -133,70 +51,100 @@ def draw_scorecard(card: Scorecard, ax: Axes | None) -> Axes:
     return ax
 
 
-def _bar(ax: Axes, x: int, y: float, row: Measurement, scale: float) -> None:
+draw_probes = draw_reports
+
+
+def draw_scorecard(card: Tabulated, ax: Axes | None) -> Axes:
+    return draw_reports([card], ax)
+
+
+def draw_recall(scores: pd.DataFrame, ax: Axes | None) -> Axes:
+    """Draw a bar for each method, in a panel for each measure."""
+    grid = means_of(scores)
+    lines = {measure: [row for row in rows if row] for measure, rows in grid.lines.items()}
+    measured = [measure for measure, rows in lines.items() if any(row.is_number for row in rows)]
+    shares = {"recall": lines["recall"]}
+    if "expected first" in measured:
+        shares["expected before forbidden"] = lines["expected first"]
+    elif "forbidden came" in measured:
+        shares["forbidden text came"] = lines["forbidden came"]
+    size = 8.5, 1.2 + 0.46 * len(grid.columns)
+    frame = chart_axes(ax, f"{grid.title}, with 95% intervals", size)
+    frame.set_axis_off()
+    step = (1 + _PANEL_GAP) / (len(shares) + 1)
+    *panels, costs = (
+        chart_axes(frame.inset_axes((n * step, 0, step - _PANEL_GAP, 1)))
+        for n in range(len(shares) + 1)
+    )
+    for panel, (label, rows) in zip(panels, shares.items(), strict=True):
+        _draw_bars(panel, rows)
+        panel.set(xlim=(0, 1.1 + 0.08 * len(shares)), xticks=[0, 0.5, 1])
+        panel.set_xlabel(label, color=styles.MUTED, fontsize=9)
+        panel.grid(axis="x", color=styles.GRID)
+    _draw_bars(costs, lines["tokens a question"])
+    costs.set_xlim(0, 1.35 * max(1, grid.scale("tokens a question")))
+    count_axis(costs.xaxis, "tokens for each question", 3)
+    labels = [_method_label(method) for method in grid.columns]
+    panels[0].set_yticks(range(len(labels)), labels, **fonts.literal(9))
+    return frame
+
+
+def _headings(columns: list[Tested]) -> list[str]:
+    # Names are cut first, so that what tells two of them apart is never cut.
+    names = [shorten(column.heading, 64) for column in columns]
+    headings = []
+    for label in distinct(names, [column.launch for column in columns]):
+        broken = shorten(label, 400).replace("model of ", "model of\n", 1)
+        lines = broken.replace(" with --", "\n--", 1).split("\n")
+        headings.append("\n".join(textwrap.fill(line, 16) for line in lines))
+    return headings
+
+
+def _draw_verdict(ax: Axes, x: int, y: float, outcome: str, is_identical: bool) -> None:
+    cell = Rectangle((x - _CELL_WIDTH / 2, y - _CELL_HEIGHT / 2), _CELL_WIDTH, _CELL_HEIGHT)
+    if outcome in _COLOURS:
+        fill = styles.tint(_COLOURS[outcome], 1 if is_identical else 0.3)
+        cell.set_facecolor(fill)
+        ink = styles.ink_on(fill)
+    else:
+        cell.set(facecolor="none", edgecolor=styles.OTHER, linestyle=":")
+        ink = styles.MUTED
+    ax.add_patch(cell)
+    word = outcome.upper() if outcome in ("fail", "error") else outcome
+    text = f"{word} =" if is_identical else word
+    ax.text(x, y, text, ha="center", va="center", size=8.5, color=ink)
+
+
+def _draw_number(ax: Axes, x: int, y: float, row: Measurement, scale: float) -> None:
     value, low, high = (_BAR_WIDTH * (n or 0) / scale for n in (row.value, row.low, row.high))
-    left, top = x - 0.47, y - _BAR / 2
+    left, top = x - _CELL_WIDTH / 2, y - _CELL_HEIGHT / 2
     colour = styles.OTHER if row.measure in UNITS else styles.PALETTE[0]
-    ax.add_patch(Rectangle((left, top), _BAR_WIDTH, _BAR, facecolor=styles.GRID))
     fill = styles.tint(colour, 0.2 if row.outcome == "partial" else 0.65)
-    ax.add_patch(Rectangle((left, top), value, _BAR, facecolor=fill))
+    ax.add_patch(Rectangle((left, top), _BAR_WIDTH, _CELL_HEIGHT, facecolor=styles.GRID))
+    ax.add_patch(Rectangle((left, top), value, _CELL_HEIGHT, facecolor=fill))
     ax.hlines(y, left + low, left + high, color=styles.INK, linewidth=1.2)
     place = left + _BAR_WIDTH + 0.03
     ax.text(place, y, row.worded(interval=False), va="center", size=8.5, color=styles.INK)
 
 
-# The means of `recall`, with their intervals.
+def _draw_bars(ax: Axes, rows: list[Measurement]) -> None:
+    def numbers(field: str) -> list[float]:
+        return [math.nan if (n := getattr(row, field)) is None else n for row in rows]
 
-_PANEL_GAP = 0.05
-
-
-def draw_recall(scores: pd.DataFrame, ax: Axes | None) -> Axes:
-    means = means_of(scores)
-    title = f"Search on {count(scores['question'].nunique(), 'question')}, with 95% intervals"
-    frame = chart_axes(ax, title, (8.5, 1.2 + 0.46 * len(means)))
-    frame.set_axis_off()
-    shares = {"recall": [each.recall for each in means]}
-    if any(each.expected_first.n for each in means):
-        shares["expected before forbidden"] = [each.expected_first for each in means]
-    elif any(each.forbidden.n for each in means):
-        shares["forbidden text came"] = [each.forbidden for each in means]
-    step = (1 + _PANEL_GAP) / (len(shares) + 1)
-    panels = [
-        chart_axes(frame.inset_axes((n * step, 0, step - _PANEL_GAP, 1)))
-        for n in range(len(shares) + 1)
-    ]
-    colours = [styles.OTHER if m.by in ("exact", "best word") else styles.PALETTE[0] for m in means]
-    for panel, (label, estimates) in zip(panels, shares.items(), strict=False):
-        _bars(panel, estimates, colours, ".2f")
-        panel.set(xlim=(0, 1.1 + 0.08 * len(shares)), xticks=[0, 0.5, 1])
-        panel.set_xlabel(label, color=styles.MUTED, fontsize=9)
-        panel.grid(axis="x", color=styles.GRID)
-    costs = [each.tokens for each in means]
-    _bars(panels[-1], costs, colours, ",.0f")
-    panels[-1].set_xlim(0, 1.35 * max(1, *map(_end, costs)))
-    count_axis(panels[-1].xaxis, "tokens for each question", 3)
-    panels[0].set_yticks(range(len(means)), list(map(_label, means)), **fonts.literal(9))
-    return frame
+    places = range(len(rows))
+    baselines = "exact", "best word"
+    colours = [styles.OTHER if row.target in baselines else styles.PALETTE[0] for row in rows]
+    ax.barh(places, numbers("value"), height=0.62, color=colours)
+    ax.hlines(places, numbers("low"), numbers("high"), color=styles.INK, linewidth=1.2)
+    for y, row in enumerate(rows):
+        text = row.worded(interval=False) if row.is_number else "not scored"
+        ink = styles.INK if row.is_number else styles.MUTED
+        end = row.reach, y
+        ax.annotate(text, end, (4, 0), textcoords="offset points", va="center", size=9, color=ink)
+    ax.set(ylim=(len(rows) - 0.5, -0.5), yticks=[])
 
 
-def _label(means: Means) -> str:
-    label = textwrap.fill(shorten(means.label, 96), 26)
-    is_partial = means.unscored and means.tokens.n
-    return f"{label}\n({means.unscored} not scored)" if is_partial else label
-
-
-def _end(estimate: Estimate) -> float:
-    return next((x for x in (estimate.high, estimate.value) if not math.isnan(x)), 0)
-
-
-def _bars(ax: Axes, estimates: Sequence[Estimate], colours: list[str], form: str) -> None:
-    rows = range(len(estimates))
-    values, lows, highs, _ = zip(*estimates, strict=True)
-    ax.barh(rows, values, height=0.62, color=colours)
-    ax.hlines(rows, lows, highs, color=styles.INK, linewidth=1.2)
-    for row, estimate in enumerate(estimates):
-        text = format(estimate.value, form) if estimate.n else "not scored"
-        ink = styles.INK if estimate.n else styles.MUTED
-        place = _end(estimate), row
-        ax.annotate(text, place, (4, 0), textcoords="offset points", va="center", size=9, color=ink)
-    ax.set(ylim=(len(estimates) - 0.5, -0.5), yticks=[])
+def _method_label(method: Tested) -> str:
+    label = textwrap.fill(shorten(method.heading, 96), 26)
+    unscored = [row.note for row in method.rows if row.is_number and row.note]
+    return f"{label}\n({unscored[0]} not scored)" if unscored else label

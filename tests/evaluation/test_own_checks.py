@@ -6,11 +6,6 @@ import pytest
 from support import faulty, quick_cli, shared
 
 import memkit
-from memkit.evaluation.own_checks import OwnCheck, _against_record
-from memkit.evaluation.probes import Trial
-from memkit.evaluation.responses import transcript
-from memkit.evaluation.sandbox import distinct
-from memkit.live.targets import resolve
 
 ADA = {"name": "Ada", "entityType": "person", "observations": ['Says "olá"', "Likes tea"]}
 OPEN = {"tool": "open_nodes", "arguments": {"names": ["Ada"]}}
@@ -31,6 +26,21 @@ CASES = {
     "initialize": ({"tool": "forget"}, "skipped"),
     "twice": (OPEN | {"expect": {"entities": [{"name": "Ada"}] * 2}}, "fail"),
 }
+
+# Its memory is empty, and it answers any other call with the text in SAID.
+SAYS = """
+import json, os, sys
+for line in sys.stdin:
+    if "id" in (request := json.loads(line)):
+        is_listing = request.get("params", {}).get("name") == "read_graph"
+        text = '{"entities": [], "relations": []}' if is_listing else os.environ["SAID"]
+        result = {
+            "protocolVersion": "2025-03-26",
+            "tools": [{"name": "read_graph"}, {"name": "open_nodes"}],
+            "content": [{"type": "text", "text": text}],
+        }
+        print(json.dumps({"jsonrpc": "2.0", "id": request["id"], "result": result}), flush=True)
+"""
 
 
 def outcomes(report):
@@ -92,9 +102,12 @@ def test_checks_after_a_write_that_was_not_made_are_skipped():
         (True, 1, "fail"),
     ],
 )
-def test_a_record_is_held_to_its_data_and_not_to_its_times(old, new, outcome):
-    old, new = (transcript({"result": {"structuredContent": {"x": x}}}) for x in (old, new))
-    assert _against_record(OwnCheck("", "", {}, "", None, old, "pass"), new)[0] == outcome
+def test_a_record_is_held_to_its_data_and_not_to_its_times(old, new, outcome, tmp_path):
+    (script := tmp_path / "server.py").write_text(SAYS)
+    said = {x: {"SAID": json.dumps({"x": data})} for x, data in (("old", old), ("new", new))}
+    record = memkit.evaluate([sys.executable, script], checks=OPEN, env=said["old"])
+    again = memkit.evaluate([sys.executable, script], checks=record, env=said["new"])
+    assert again.checks.outcome.tolist() == [outcome]
 
 
 def test_nothing_is_written_to_a_server_that_shows_another_memory():
@@ -134,24 +147,4 @@ def test_the_command_and_the_labels(report, tmp_path):
     ax = memkit.plot([report, report, memkit.Report.from_json(done.stdout)])
     labels = [" ".join(label.get_text().split()) for label in ax.get_xticklabels()]
     assert labels == [f"model of 1.0.0 {end}" for end in ("#1", "#2", "--search ranked")]
-    plt.close("all")
-
-
-def test_commands_that_differ_in_one_part():
-    launches = ["node /a/dist/index.js", "node /b/dist/index.js"]
-    assert distinct(["node index.js"] * 2, launches) == ["node index.js (a)", "node index.js (b)"]
-
-
-def test_probes_of_the_plain_and_the_ranked_server_are_named_apart():
-    ranked = [sys.executable, "-m", "memkit", "serve", "--server", "2.2.1", "--search", "ranked"]
-    names = [memkit.ProbeReport(resolve(target), {}).target for target in ("memkit", ranked)]
-    assert names == ["memkit serve", "memkit serve --search ranked"]
-
-
-def test_probes_are_drawn_with_skipped_apart():
-    results = {name: Trial(name, "", {}) for name in ("pass", "fail", "skipped")}
-    ax = memkit.plot([memkit.ProbeReport(resolve("memkit"), results)] * 2)
-    assert len({label.get_text() for label in ax.get_xticklabels()}) == 2
-    assert len({cell.get_facecolor() for cell in ax.patches}) == 3
-    assert [text.get_text() for text in ax.texts[:3]] == ["pass", "FAIL", "skipped"]
     plt.close("all")

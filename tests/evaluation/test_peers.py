@@ -69,10 +69,10 @@ def test_a_graph_is_stored_past_a_server_s_caps_and_rules():
         for n in range(120)
     ]
     relations = [{"from": "n0.", "to": to, "relationType": "r"} for to in ("n1.", "absent", "n2.")]
-    graph = memkit.load({"entities": entities, "relations": relations})
     with sandbox(resolve(peer("libsql")), 30, None) as box:
         driver = Driver(box.start())
-        assert [refusal.record for refusal in driver.store(graph)] == [relations[1]]
+        assert driver.create("entities", entities) == []
+        assert [each.record for each in driver.create("relations", relations)] == [relations[1]]
         assert query(box.root, "select count(*) from entities") == [(120,)]
         assert query(box.root, "select target from relations order by 1") == [("n1.",), ("n2.",)]
         fetched = driver.fetch(["n0.", "n119.", "absent"])
@@ -95,5 +95,5 @@ def test_a_fork_s_lost_writes_are_missing_from_its_file(monkeypatch):
 
 @pytest.mark.parametrize("name", ["libsql", "fork"])
 def test_a_peer_serves_as_the_other_writer_only_if_it_shares_the_file(name):
-    with sandbox(resolve("memkit"), 30, None) as box:
-        assert box.reads_jsonl(resolve(peer(name))) == (name == "fork")
+    with sandbox(resolve(peer(name)), 30, None) as box:
+        assert box.reads_jsonl() == (name == "fork")

@@ -1,10 +1,10 @@
 import pandas as pd
 import pytest
-from scipy.stats import binomtest
+from scipy.stats import binomtest, ttest_1samp
 from support import ROOT, SHARED, entity, faulty, graph, unavailable
 
 import memkit
-from memkit.evaluation.measures import share
+from memkit.evaluation.measures import mean
 
 MEMORY = graph(entity("Inês", "person", "Likes tea", "Rides, daily"), entity("Bob", "t", "Rides"))
 QUESTIONS = {
@@ -185,8 +185,13 @@ def test_a_name_in_another_case_is_the_nearest():
 
 @pytest.mark.parametrize(("won", "n"), [(0, 1), (1, 1), (0, 20), (7, 20), (20, 20)])
 def test_the_interval_is_the_exact_binomial_one(won, n):
-    estimate = share([1] * won + [0] * (n - won) + [None])
-    assert estimate[1:3] == pytest.approx(tuple(binomtest(won, n).proportion_ci()))
+    row = mean("mine", "recall", [1] * won + [0] * (n - won) + [None])
+    assert (row.low, row.high) == pytest.approx(tuple(binomtest(won, n).proportion_ci()))
+
+
+def test_the_interval_of_an_amount_is_student_s():
+    row = mean("mine", "tokens", tokens := [90, 100, 140, 120])
+    assert (row.low, row.high) == pytest.approx(ttest_1samp(tokens, 0).confidence_interval())
 
 
 def test_the_views_show_intervals():

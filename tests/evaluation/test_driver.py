@@ -6,7 +6,7 @@ import pytest
 from support import CLEAN, entity, faulty, quick_cli
 
 import memkit
-from memkit.evaluation import probes, responses as replies, sandbox as storage
+from memkit.evaluation import probes, responses
 from memkit.evaluation.driver import Driver, MisfitError, fit, tool_named
 from memkit.evaluation.sandbox import sandbox
 from memkit.live.targets import resolve
@@ -118,16 +118,17 @@ def test_an_empty_memory_elsewhere_is_left_empty(tmp_path):
 @pytest.mark.parametrize(
     ("data", "form"),
     [
-        (CLEAN.encode(), storage.JSONL),
-        (b'{"entities": {"A": {"observations": []}}, "relations": []}', storage.DOCUMENT),
-        (b"SQLite format 3\0...", storage.SQLITE),
-        (b"checksumDUCK...", storage.DUCKDB),
-        (bytes(range(256)), storage.UNKNOWN),
+        (CLEAN.encode(), "JSONL"),
+        (b'{"entities": {"A": {"observations": []}}, "relations": []}', "one JSON document"),
+        (b"SQLite format 3\0...", "an SQLite database"),
+        (b"checksumDUCK...", "a DuckDB database"),
+        (bytes(range(256)), "a form that memkit does not know"),
     ],
 )
-def test_the_form_of_a_store(tmp_path, data, form):
-    (given := tmp_path / "memory").write_bytes(data)
-    assert storage.locate(tmp_path, given, "A")[::2] == (form, True)
+def test_the_form_of_a_store(data, form):
+    with sandbox(resolve("memkit"), 30, None) as box:
+        box.path.write_bytes(data)
+        assert str(box.storage("A")).endswith(f"at MEMORY_FILE_PATH, as {form}.")
 
 
 def test_a_call_is_fitted_to_a_schema():
@@ -142,7 +143,7 @@ def test_a_call_is_fitted_to_a_schema():
 
 def test_records_that_cannot_be_read_are_not_taken_for_none():
     def read(**value):
-        return replies.graph_in({"result": {"content": [{"text": json.dumps(value)}]}})
+        return responses.graph_in({"result": {"content": [{"text": json.dumps(value)}]}})
 
     assert read(entities=[], relations=[]) == ([], [])
     assert read(entities=[entity("a")], relations=[{"tail": "a", "head": "b"}])[1] is None

@@ -1,5 +1,7 @@
 import json
+import sys
 
+import matplotlib.pyplot as plt
 import pytest
 from support import faulty, npm, quick_cli
 
@@ -46,3 +48,18 @@ def test_probes_of_memkit_never_name_a_release():
     report = memkit.ProbeReport(resolve("memkit@2026.1.26"), {"a": Trial("pass", "", {})})
     said = repr(report) + report._repr_html_() + str(report.to_dict())
     assert report.target == "memkit serve" and "2026.1.26" not in said and "model" not in said
+
+
+def test_probes_of_the_plain_and_the_ranked_server_are_named_apart():
+    ranked = [sys.executable, "-m", "memkit", "serve", "--server", "2.2.1", "--search", "ranked"]
+    names = [memkit.ProbeReport(resolve(target), {}).target for target in ("memkit", ranked)]
+    assert names == ["memkit serve", "memkit serve --search ranked"]
+
+
+def test_probes_are_drawn_with_skipped_apart():
+    results = {name: Trial(name, "", {}) for name in ("pass", "fail", "skipped")}
+    ax = memkit.plot([memkit.ProbeReport(resolve("memkit"), results)] * 2)
+    assert len({label.get_text() for label in ax.get_xticklabels()}) == 2
+    assert len({cell.get_facecolor() for cell in ax.patches}) == 3
+    assert [text.get_text() for text in ax.texts[:3]] == ["pass", "FAIL", "skipped"]
+    plt.close("all")
