@@ -1,8 +1,8 @@
 """JSON-RPC over standard input and output, from either end.
 
 `open_session` starts a server process, talks to it, and ends it with all its children.
-`serve_on_stdio` is the other end, for `memkit serve`. The SDK has transports for both, but they fail
-on a lone surrogate, which real memory files contain.
+`serve_on_stdio` is the other end, for `memkit serve`. The SDK has transports for both, but they
+fail on a lone surrogate, which real memory files contain.
 """
 
 from __future__ import annotations
