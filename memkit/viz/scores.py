@@ -28,7 +28,7 @@ def draw_reports(results: Sequence[Tabulated], ax: Axes | None) -> Axes:
     has_skips = any(row.outcome == "skipped" for column in grid.columns for row in column.rows)
     width = max(6.2, 2.2 + 1.2 * len(headings))
     key = "\n".join(
-        textwrap.fill(shorten(sentence, 400), int(16 * (width - 2.2)))
+        textwrap.fill(shorten(sentence, 600), int(17 * (width - 2.2)))
         for sentence in [*grid.key, *([_SKIPPED] if has_skips else [])]
     )
     depth = max((heading.count("\n") for heading in headings), default=0) + key.count("\n")

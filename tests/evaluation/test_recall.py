@@ -231,3 +231,9 @@ def test_real_servers_are_seeded_and_their_faults_are_not_misses():
     assert [text.get_text() for text in memkit.plot(scores).child_axes[0].texts][2:] == [
         "not scored"
     ] * 3
+
+
+@pytest.mark.skipif(int(pd.__version__.split(".")[0]) < 3, reason="pandas 3 wrote the pickle")
+def test_a_pickled_frame_opens_and_shows_its_means():
+    scores = pd.read_pickle(ROOT / "tests" / "stored" / "recall.pickle")
+    assert scores.recall.tolist() == [0, 1, 1] and "1.00 (0.03–1.00)" in repr(scores)
