@@ -28,7 +28,7 @@ if __name__ == "__main__":
     import atheris
 
     with atheris.instrument_imports(include=["memkit"]):
-        import memkit.files.jsonl  # noqa: F401
+        import memkit.files.load  # noqa: F401
 
     warnings.simplefilter("ignore")
     atheris.Setup(sys.argv, check_one)
