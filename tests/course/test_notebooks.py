@@ -68,7 +68,8 @@ assert partial.is_partial and partial.graph.entities.name.tolist() == ["Ada", "M
     10: """
 assert "only once" in retried.text[0] and retried.lifted[0]
 assert "3 times" in retried.text[1] and not retried.lifted[1]
-assert "SQLite file" in stored.text[0] and stored.text.str.contains("to PostgreSQL").any()
+assert "with a password" in sign_in.text[0] and "are gone" in sign_in.text[1]
+assert not sign_in.lifted.any()
 assert "Monthly" in kept.text[0] and kept.lifted[0] and kept.text.str.contains("14 days").any()
 assert old in reply["result"]["content"][-1]["text"] and past.lost().text.tolist() == [old]
 assert logged.text[logged.basis == "log"].tolist() == [new]
