@@ -4,14 +4,14 @@ Each family of checks is a module whose `findings` yields a `Finding` for each f
 
 - `compatibility`: what a server release fails on, ignores or erases.
 - `structure`: damaged lines, undefined names, repeats, and empty or isolated entities.
+- `notes`: for Markdown, in place of those two: a cut index, notes that it lacks, dead links.
 - `drift`: names and types that are spelt in two ways, and labels with two values.
 - `instructions`: stored text that tries to take the agent over.
 - `exposure`: secrets, personal data, odd characters, permissions and size.
-- `notes`: for Markdown, in place of the first two: a cut index, notes that it lacks, dead links.
 
-To add a check, write a generator in the family that it belongs to, yield from it in that module's
-`findings`, and give its code a row in docs/check-codes.md. A new family also goes into the list in
-`check.findings`. Quote only masked text: `graph.masked`, or `graph.quoted`.
+To add a check, write a generator in its family, yield from it in that module's `findings`, and add
+its code to the manual's table. A new family goes into a list at the top of check.py. Quote only
+masked text: `graph.masked`, or `graph.quoted`.
 
-`labels` and `lookalikes` have the rules that `check` shares with `review` and `repair`.
+`stale` finds the paths that have left a repository, for `review`.
 """

@@ -2,14 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
 from memkit.checks import compatibility, drift, exposure, instructions, notes, structure
 from memkit.checks.finding import SEVERITIES, Finding
-from memkit.defaults import DEFAULT_RELEASE
 from memkit.graph.graph import RESOLVE, Graph, require_graph
-from memkit.tools.releases import MEASURED, release_named
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -17,6 +14,10 @@ if TYPE_CHECKING:
     from memkit.files.stack import Stack
 
 TOKEN_BUDGET = 25_000
+
+# The families that suit any memory. In notes, a finding about a text gets that text's own line.
+_ABOUT_ENTITIES = (drift.findings,)
+_ABOUT_TEXTS = (instructions.findings, exposure.findings)
 
 
 def check(
@@ -62,7 +63,22 @@ def check(
     if isinstance(graph, Stack):
         rows = [(file, *found) for file, found in _findings_by_file(graph, server, token_budget)]
         return prose(from_rows(rows, file=TEXT, **dtypes), "finding")
-    return prose(from_rows(findings(graph, server, token_budget), **dtypes), "finding")
+    found = findings(require_graph(graph), server, token_budget)
+    return prose(from_rows(found, **dtypes), "finding")
+
+
+def findings(graph: Graph, server: str | None, token_budget: int) -> list[Finding]:
+    """List the findings, gravest first."""
+    if (places := graph.source.places) and server is None:
+        found = list(notes.findings(graph, places, _ABOUT_ENTITIES, _ABOUT_TEXTS))
+    else:
+        found = [*compatibility.findings(graph, server), *structure.findings(graph)]
+        found += [each for family in _ABOUT_ENTITIES + _ABOUT_TEXTS for each in family(graph)]
+        has_secrets = any(each.code == "likely-secret" for each in found)
+        found += exposure.of_the_file(graph, token_budget, has_secrets)
+    if graph.has_conflict_markers:
+        found = [f._replace(fix=RESOLVE) if "memkit.repair" in f.fix else f for f in found]
+    return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
 
 
 def _findings_by_file(stack: Stack, server: str | None, budget: int) -> list[tuple[str, Finding]]:
@@ -74,31 +90,3 @@ def _findings_by_file(stack: Stack, server: str | None, budget: int) -> list[tup
     ]
     found += [(file, each) for file in stack for each in findings(stack[file], server, budget)]
     return sorted(found, key=lambda pair: SEVERITIES.index(pair[1].severity))
-
-
-def findings(graph: Graph, server: str | None, token_budget: int = TOKEN_BUDGET) -> list[Finding]:
-    require_graph(graph)
-    source = graph.source
-    if source.places and server is None:
-        return _gravest_first(notes.findings(graph, source.places))
-    releases = [
-        release_named(v) for v in ([MEASURED[-1], DEFAULT_RELEASE] if server is None else [server])
-    ]
-    if source.store and server is None:
-        releases = []  # no release reads or writes it
-    elsewhere = compatibility.other_server(graph) if server is None else None
-    families = [
-        [elsewhere] if elsewhere else compatibility.findings(graph, releases),
-        structure.findings(graph.masked),
-        drift.findings(graph.masked),
-        instructions.findings(graph.masked),
-        exposure.findings(graph, token_budget),
-    ]
-    found = [f for family in families for f in family]
-    if graph.has_conflict_markers:
-        found = [f._replace(fix=RESOLVE) if "memkit.repair" in f.fix else f for f in found]
-    return _gravest_first(found)
-
-
-def _gravest_first(found: Iterable[Finding]) -> list[Finding]:
-    return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))

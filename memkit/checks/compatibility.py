@@ -3,12 +3,15 @@
 The file is read again as the server would read it, and that is compared with what memkit read.
 """
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from memkit.checks.finding import REPAIR, Finding
+from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import FormatError
 from memkit.files.jsonl import salvage
 from memkit.graph.graph import Graph
@@ -24,7 +27,7 @@ from memkit.graph.records import (
 )
 from memkit.text.jsontext import SURROGATE, is_blank, to_json
 from memkit.text.wording import count, listing
-from memkit.tools.releases import Release
+from memkit.tools.releases import MEASURED, Release, release_named
 
 _KNOWN_KEYS = {"entity": ENTITY_KEYS, "relation": RELATION_KEYS}
 # The `type` of each known marker, and the server that writes it.
@@ -32,6 +35,16 @@ _MARKERS = {"_aim": "mcp-knowledge-graph"}
 
 _URGENT = "Before the server next writes, run memkit.repair, then memkit.save."
 _KEEP = "If they matter, keep a copy, or serve the file with `memkit serve`, which keeps them."
+
+
+def findings(graph: Graph, server: str | None) -> Iterator[Finding]:
+    """Predict the named release's handling of the file, or that of the usual ones."""
+    if server is not None:
+        yield from _of_releases(graph, [server])
+    elif elsewhere := _other_server(graph):
+        yield elsewhere
+    elif not graph.source.store:  # No release reads or writes a database.
+        yield from _of_releases(graph, [MEASURED[-1], DEFAULT_RELEASE])
 
 
 @dataclass
@@ -75,21 +88,21 @@ class _Reading:
         return "\n".join(lines).encode()
 
 
-def findings(graph: Graph, releases: Sequence[Release]) -> Iterator[Finding]:
-    """Predict each release's handling of the file. Releases that do the same share a finding."""
+def _of_releases(graph: Graph, versions: Sequence[str]) -> Iterator[Finding]:
+    """Releases that do the same share a finding."""
     reading = None
     if graph.source.raw is not None and not graph.is_in_reference_format:
         reading = _read_as_server(graph.source.raw)
     affected: dict[Finding, list[str]] = {}
-    for release in releases:
+    for release in map(release_named, versions):
         for finding in _predictions(graph, reading, release):
             affected.setdefault(finding, []).append(release.version)
-    for finding, versions in affected.items():
-        message = f"With {' or '.join(versions)}, {finding.message}"
-        yield finding._replace(subject=", ".join(versions), message=message)
+    for finding, those in affected.items():
+        message = f"With {' or '.join(those)}, {finding.message}"
+        yield finding._replace(subject=", ".join(those), message=message)
 
 
-def other_server(graph: Graph) -> Finding | None:
+def _other_server(graph: Graph) -> Finding | None:
     """Recognise a file that another server keeps, by the marker that it writes."""
     for record in graph.foreign:
         if name := _MARKERS.get(str(record.fields.get("type"))):

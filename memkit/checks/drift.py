@@ -9,8 +9,23 @@ from memkit.graph.lookalikes import groups, misspelt_pairs, name_variants
 from memkit.text.wording import listing, quoted, quoted_listing
 from memkit.text.words import labelled_value, name_key
 
+# A new value of these replaces the old one.
+_REPLACED = frozenset(
+    """status state stage priority severity version deadline due eta progress age salary price
+    budget timeout coverage 상태 버전 状态 版本 状態""".split()  # noqa: SIM905
+)
+_REPLACED_PREFIXES = ("last updated", "last modified", "last run", "last seen", "due date")
+# Two values of these deserve a look, but both may be true, as with two owners.
+_MOSTLY_SINGLE = frozenset(
+    """owner assignee lead manager date location address city country timezone birthday email phone
+    title role employer company port host limit license licence colour color size count
+    total""".split()  # noqa: SIM905
+)
+_MOSTLY_SINGLE_PREFIXES = ("current ", "favourite ", "favorite ", "preferred ", "default ")
+
 
 def findings(graph: Graph) -> Iterator[Finding]:
+    graph = graph.masked
     yield from _names(graph)
     yield from _types(
         "type-variants", "Entity", [(e.entity_type, e.line) for e in graph.entity_records]
@@ -18,6 +33,25 @@ def findings(graph: Graph) -> Iterator[Finding]:
     relation_types = [(r.relation_type, r.line) for r in graph.relation_records]
     yield from _types("relation-type-variants", "Relation", relation_types)
     yield from _conflicts(graph)
+
+
+def single_value(text: str) -> tuple[str, str] | None:
+    """Split "Label: value", if the label usually takes one value.
+
+    >>> single_value("Build status: red"), single_value("Note: red")
+    (('build status', 'red'), None)
+    """
+    pair = labelled_value(text.replace("\N{FULLWIDTH COLON}", ": ", 1))
+    if pair is None:
+        return None
+    label = pair[0]
+    mostly = label.rpartition(" ")[2] in _MOSTLY_SINGLE or label.startswith(_MOSTLY_SINGLE_PREFIXES)
+    return pair if mostly or is_replaced(label) else None
+
+
+def is_replaced(label: str) -> bool:
+    """Whether a new value of this label makes the old one untrue."""
+    return label.rpartition(" ")[2] in _REPLACED or label.startswith(_REPLACED_PREFIXES)
 
 
 def _names(graph: Graph) -> Iterator[Finding]:
@@ -60,39 +94,3 @@ def _conflicts(graph: Graph) -> Iterator[Finding]:
                     f"One label has {len(texts)} values: {quoted_listing([*texts.values()], 3)}.",
                     "Unless all are true, delete the stale one, which is usually the first.",
                 )
-
-
-# The labels that take one value at a time, for `check` and `review`.
-
-# A new value of these replaces the old one.
-_REPLACED = frozenset(
-    """status state stage priority severity version deadline due eta progress age salary price
-    budget timeout coverage 상태 버전 状态 版本 状態""".split()  # noqa: SIM905
-)
-_REPLACED_PREFIXES = ("last updated", "last modified", "last run", "last seen", "due date")
-# Two values of these deserve a look, but both may be true, as with two owners.
-_MOSTLY_SINGLE = frozenset(
-    """owner assignee lead manager date location address city country timezone birthday email phone
-    title role employer company port host limit license licence colour color size count
-    total""".split()  # noqa: SIM905
-)
-_MOSTLY_SINGLE_PREFIXES = ("current ", "favourite ", "favorite ", "preferred ", "default ")
-
-
-def single_value(text: str) -> tuple[str, str] | None:
-    """Split "Label: value", if the label usually takes one value.
-
-    >>> single_value("Build status: red"), single_value("Note: red")
-    (('build status', 'red'), None)
-    """
-    pair = labelled_value(text.replace("\N{FULLWIDTH COLON}", ": ", 1))
-    if pair is None:
-        return None
-    label = pair[0]
-    mostly = label.rpartition(" ")[2] in _MOSTLY_SINGLE or label.startswith(_MOSTLY_SINGLE_PREFIXES)
-    return pair if mostly or is_replaced(label) else None
-
-
-def is_replaced(label: str) -> bool:
-    """Whether a new value of this label makes the old one untrue."""
-    return label.rpartition(" ")[2] in _REPLACED or label.startswith(_REPLACED_PREFIXES)

@@ -33,20 +33,8 @@ _STARTS_OF_UTF8 = re.compile("[\xc2-\xf4][\x80-\xbf\u0152-\u02dc\u2013-\u2122]")
 _CONTEXT_CHARACTERS = 20
 
 
-def findings(graph: Graph, token_budget: int) -> Iterator[Finding]:
-    in_texts = list(in_text(graph))
-    yield from in_texts
-    has_secrets = any(finding.code == "likely-secret" for finding in in_texts)
-    yield from _permissions(graph, "warning" if has_secrets else "info")
-    if total_tokens(graph) > token_budget:
-        message = f"read_graph costs an estimated {total_tokens(graph):,} tokens; "
-        message += f"the budget is {token_budget:,}."
-        fix = "Have the agent search instead, or prune: memkit.plot_tokens shows where they go."
-        yield Finding("token-budget", "warning", None, "read_graph", message, fix)
-
-
-def in_text(graph: Graph) -> Iterator[Finding]:
-    """Yield the findings that depend on neither a file nor a server."""
+def findings(graph: Graph) -> Iterator[Finding]:
+    """Yield the findings about the stored text."""
     stored = [part for part in graph.parts() if not isinstance(part, Note) or part.unread]
     shown = list(_texts(graph.masked))
     for part, (line, subject, text) in zip(stored, shown, strict=True):
@@ -57,6 +45,16 @@ def in_text(graph: Graph) -> Iterator[Finding]:
             yield Finding("likely-secret", severity, line, subject, message, fix)
         yield from _odd_characters(line, subject, text)
     yield from _personal_data(shown)
+
+
+def of_the_file(graph: Graph, token_budget: int, has_secrets: bool) -> Iterator[Finding]:
+    """Yield the findings about who can read the file, and what reading all of it costs."""
+    yield from _permissions(graph, "warning" if has_secrets else "info")
+    if total_tokens(graph) > token_budget:
+        message = f"read_graph costs an estimated {total_tokens(graph):,} tokens; "
+        message += f"the budget is {token_budget:,}."
+        fix = "Have the agent search instead, or prune: memkit.plot_tokens shows where they go."
+        yield Finding("token-budget", "warning", None, "read_graph", message, fix)
 
 
 def _texts(graph: Graph) -> Iterator[tuple[int | None, str, str]]:

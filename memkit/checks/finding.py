@@ -1,6 +1,9 @@
 """One row of `check`, and the advice that several checks give."""
 
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
+
+from memkit.graph.graph import Graph
 
 SEVERITIES = ("error", "warning", "info")
 REPAIR = "Run memkit.repair, then memkit.save."
@@ -13,3 +16,6 @@ class Finding(NamedTuple):
     subject: str
     message: str
     fix: str
+
+
+Family = Callable[[Graph], Iterable[Finding]]

@@ -2,13 +2,12 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
-from memkit.checks import drift, exposure, instructions
-from memkit.checks.finding import Finding
+from memkit.checks.finding import Family, Finding
 from memkit.graph.graph import Graph
 from memkit.graph.lookalikes import intended_entities
 from memkit.graph.records import Entity, EntityFact, ObservationFact
@@ -34,8 +33,11 @@ _FIXES = {
 }
 
 
-def findings(graph: Graph, places: Places) -> Iterator[Finding]:
-    for found in (*_own(graph, places), *_general(graph, places)):
+def findings(
+    graph: Graph, places: Places, about_entities: Sequence[Family], about_texts: Sequence[Family]
+) -> Iterator[Finding]:
+    """Yield the notes' own findings, then those of the families that suit any memory."""
+    for found in (*_own(graph, places), *_general(graph, places, about_entities, about_texts)):
         yield found._replace(subject=graph.mask(found.subject))
 
 
@@ -107,8 +109,10 @@ def _mentions(text: str, file: PurePosixPath) -> bool:
     return any(re.search(rf"(?<![\w-]){pattern}", text, re.ASCII) for pattern in patterns)
 
 
-def _general(graph: Graph, places: Places) -> Iterator[Finding]:
-    """Run the checks that suit any memory, on records whose `line` is a key to their place."""
+def _general(
+    graph: Graph, places: Places, about_entities: Sequence[Family], about_texts: Sequence[Family]
+) -> Iterator[Finding]:
+    """Run the families on records whose `line` is a key to their place."""
     at: list[Place | None] = []
 
     def key(place: Place | None) -> int:
@@ -135,10 +139,10 @@ def _general(graph: Graph, places: Places) -> Iterator[Finding]:
         replace(e, observations=tuple(t for t in e.observations if HEADING_MARK not in t))
         for e in entities
     ]
+    by_note = Graph(tuple(entities), relations).masked_by(graph.mask)
     for found in (
-        *drift.findings(Graph(tuple(entities), relations).masked_by(graph.mask)),
-        *instructions.findings(by_line.masked),
-        *exposure.in_text(by_line),
+        *(each for family in about_entities for each in family(by_note)),
+        *(each for family in about_texts for each in family(by_line)),
     ):
         place = None if found.line is None else at[found.line]
         yield found._replace(

@@ -16,6 +16,7 @@ _FLAWS = {"missing-field", "wrong-type", "repeated-key", "dropped-value", "loose
 
 
 def findings(graph: Graph) -> Iterator[Finding]:
+    graph = graph.masked
     yield from filter(None, (_from_note(note, graph) for note in graph.note_records))
     yield from _undefined_endpoints(graph)
     yield from _repeats(graph)

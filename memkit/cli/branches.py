@@ -72,12 +72,12 @@ def resolve(
     encoding: Encoding = None,
 ) -> None:
     """Mend a memory that has conflict markers. Exits with 1 on a true conflict."""
-    from memkit.editing import git_merge as git_merges
+    from memkit.editing import git_merge
     from memkit.files.discovery import the_only_file
 
     file = file or the_only_file()
     # The merge and its write are one step, under the file's lock.
-    result, written = git_merges.resolve(file, write=not dry_run, encoding=encoding)
+    result, written = git_merge.resolve(file, write=not dry_run, encoding=encoding)
     notes = [f"Conflict: {conflict}" for conflict in result.conflicts]
     write_and_report(
         [file],
@@ -90,7 +90,6 @@ def resolve(
 
 
 def _changes(result: "FileMerge") -> list[str]:
-
     difference = memkit.diff(result.ours, result.merged)
     headline, *lines = to_text(view_of(difference), every_row=True).split("\n")
     return [f"Compared with our side: {headline}", *lines]

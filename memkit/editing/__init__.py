@@ -1,6 +1,8 @@
 """Edits to a memory. Each returns a new graph that remembers its file and any unread text.
 
-`by_name` has `reword`, `rename` and `merge`, and `repair` the fixes that need no judgement.
-`review/` proposes those that do. `redact` and `anonymise` remove private text, from a graph and
-from a file's bytes. `merging/` combines versions of a memory.
+- `edit`: `reword`, `rename` and `merge`, and `repair` for the fixes that need no judgement.
+- `review` proposes the edits that do, `ask` has a language model propose more, and `apply` carries
+  out those that the user chooses.
+- `combine` merges versions of a memory, and `git_merge` does so for git.
+- `redact` removes private text from a graph, and `anonymise` every word from a file.
 """

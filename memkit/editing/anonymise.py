@@ -48,12 +48,8 @@ _ESCAPE = re.compile(r"\\u([0-9a-fA-F]{4})")
 # Read as UTF-8, half of UTF-16's letters are punctuation, which would stay and spell them out.
 _WIDE = re.compile(r"(?:[^\0]\0{1,3}){3}")
 _NOT_PLAIN = re.compile(r"[^\x00-\x7f]+")
-
-
 # Over a text's shape, which has U for a capital, d for a digit and l for any other letter.
 _WORD = re.compile(r"U+(?!l)|U?l+|d+")
-
-
 # After this many tries, a replacement may be another original word. After ten times as many, it
 # grows by a character.
 _TRIES = 40

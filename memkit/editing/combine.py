@@ -1,4 +1,21 @@
-"""`combine`: one graph from several."""
+"""`combine`: one graph from several, or from two versions that have a common ancestor.
+
+git merges lines, but one line holds all the observations of an entity. Here the unit is the fact:
+an entity, an observation or a relation, each with its fields. An entity's type is one of its
+fields. The rule for a fact, and for each field of a fact, is that a side which changed it wins over
+a side which did not.
+
+Both sides may change one thing in different ways. That is a conflict, and no data is lost:
+
+- What one side deleted and the other added to stays as the second side has it, with its relations.
+- Of two new values, the one that sorts first wins, and the other goes into `mergedFrom`. So the
+  result does not depend on which side is called ours, which a rebase swaps.
+- What one side deleted and the other has under a new name stays, since a rename is only inferred.
+
+A file does not record deletions: a fact is just absent. That is evidence only if the whole file
+could be read, so nothing that a damaged side lacks counts as deleted. A file that was cut between
+two records shows no damage, so a mass deletion is taken for it.
+"""
 
 import warnings
 from collections import Counter, defaultdict
@@ -34,6 +51,17 @@ from memkit.text.jsontext import comparable, to_json
 from memkit.text.masking import Masker, rewritten_data
 from memkit.text.wording import arrow, count, quoted, quoted_listing
 from memkit.text.words import name_key
+
+_CONFLICT = "merge-conflict"
+
+Facts = dict[Fact, Json]
+_Lines = list[tuple[str, Json]]
+# The fact that stands for a whole record.
+_Identity = EntityFact | RelationFact
+_ABSENT: Any = object()
+_ANY_NAME = "\0"
+# A misspelt key leaves valid JSON. It shows as one of these notes, or as a foreign record.
+_MISREAD = {"missing-field", "wrong-type", "untagged", "renamed-key", "framing"}
 
 
 def combine(*graphs: Graph, base: Graph | None = None) -> Graph:
@@ -73,69 +101,20 @@ def combine(*graphs: Graph, base: Graph | None = None) -> Graph:
     Changed 1 observation.
     ~ observation Partial refunds: Status: Open => Status: Done
     """
+    for graph in graphs:
+        require_graph(graph)
     if base is None:
-        return _with_origins(_union(graphs), graphs)
-    if len(graphs) != 2:
+        combined = _union(*graphs) if graphs else Graph()
+    elif len(graphs) != 2:
         raise UsageError(f"With base=, pass two graphs, ours and theirs, not {len(graphs)}.")
-    merged = merge_versions(require_graph(base), *map(require_graph, graphs))
-    if conflicts := conflicts_in(merged):
-        message = f"The merge has {count(len(conflicts), 'conflict')}; see .notes. {conflicts[0]}"
-        warnings.warn(message, MemkitWarning, stacklevel=2)
-    return _with_origins(merged, graphs)
-
-
-def _with_origins(combined: Graph, graphs: tuple[Graph, ...]) -> Graph:
-    """Let `save` replace any version of a file that went into the result."""
-    digests = {digest for graph in graphs for digest in require_graph(graph).source.came_from()}
+    else:
+        combined = merge_versions(require_graph(base), *graphs)
+        if conflicts := conflicts_in(combined):
+            message = f"The merge has {count(len(conflicts), 'conflict')}; see .notes."
+            warnings.warn(f"{message} {conflicts[0]}", MemkitWarning, stacklevel=2)
+    # `save` may replace any version of a file that went into the result.
+    digests = {digest for graph in graphs for digest in graph.source.came_from()}
     return combined.with_source(digests=digests)
-
-
-def _union(graphs: tuple[Graph, ...]) -> Graph:
-    first, *others = [require_graph(graph) for graph in graphs] or [Graph()]
-    copies = [
-        Graph(tuple(structs.replace(e, line=None) for e in other.entity_records))
-        for other in others
-    ]
-    relations = [structs.replace(r, line=None) for other in others for r in other.relation_records]
-    foreign = {to_json(r.fields): r for part in (first, *others) for r in part.foreign}
-    combined = first.changed(
-        join_repeated_names(first, *copies),
-        join_repeated_relations([*first.relation_records, *relations]),
-    )
-    notes = first.note_records + tuple(
-        n._replace(line=None) for other in others for n in other.note_records
-    )
-    return replace(combined, foreign=tuple(foreign.values()), note_records=notes)
-
-
-# Merging two versions of a memory that have a common ancestor.
-#
-# git merges lines, but one line holds all the observations of an entity. Here the unit is the fact:
-# an entity, an observation or a relation, each with its fields. An entity's type is one of its
-# fields. The rule for a fact, and for each field of a fact, is that a side which changed it wins over
-# a side which did not.
-#
-# Both sides may change one thing in different ways. That is a conflict, and no data is lost:
-#
-# - What one side deleted and the other added to stays as the second side has it, with its relations.
-# - Of two new values, the one that sorts first wins, and the other goes into `mergedFrom`. So the
-#   result does not depend on which side is called ours, which a rebase swaps.
-# - What one side deleted and the other has under a new name stays, since a rename is only inferred.
-#
-# A file does not record deletions: a fact is just absent. That is evidence only if the whole file
-# could be read, so nothing that a damaged side lacks counts as deleted. A file that was cut between
-# two records shows no damage, so a mass deletion is taken for it.
-
-CONFLICT = "merge-conflict"
-
-Facts = dict[Fact, Json]
-Lines = list[tuple[str, Json]]
-# The fact that stands for a whole record.
-Identity = EntityFact | RelationFact
-_ABSENT: Any = object()
-_ANY_NAME = "\0"
-# A misspelt key leaves valid JSON. It shows as one of these notes, or as a foreign record.
-_MISREAD = {"missing-field", "wrong-type", "untagged", "renamed-key", "framing"}
 
 
 def merge_versions(base: Graph, ours: Graph, theirs: Graph) -> Graph:
@@ -202,27 +181,6 @@ def mass_deletion_in(version: Graph, base: Graph, other: Graph) -> str | None:
     return f"it lacks {amounts}, a mass deletion (if that was meant, repeat it after the merge)"
 
 
-def _signs_of_damage(graph: Graph) -> Iterator[tuple[str, str]]:
-    """Yield each sign as a key that is stable across versions, and a description."""
-    for note in graph.note_records:
-        place = f"line {note.line}" if note.line else "a record"
-        if (note.unread or note.partly_read) and note.code != "left-out":
-            yield note.text, f"{place} cannot be read whole"
-        elif note.code in _MISREAD:
-            message = note.message.rpartition(".")[0]  # A count may follow the sentence.
-            yield message, f"{place} may be misread ({message})"
-
-
-def conflicts_in(graph: Graph) -> list[str]:
-    return [note.message for note in graph.note_records if note.code == CONFLICT]
-
-
-def with_conflicts(graph: Graph, conflicts: Iterable[str]) -> Graph:
-    notes = [note for note in graph.note_records if note.code != CONFLICT]
-    notes += [Note(None, CONFLICT, message) for message in dict.fromkeys(conflicts)]
-    return replace(graph, note_records=tuple(notes))
-
-
 def facts_of(graph: Graph) -> Facts:
     """Map each fact to its fields. Repeated records are joined first."""
     facts: Facts = {}
@@ -233,6 +191,103 @@ def facts_of(graph: Graph) -> Facts:
     return facts | {
         r.triple(): r.extra or {} for r in join_repeated_relations(graph.relation_records)
     }
+
+
+def with_facts(ours: Graph, facts: Facts, theirs: Graph, base: Graph) -> Graph:
+    """Give our version these facts.
+
+    Records that already state them are reused, which keeps repeats and the order of keys.
+    """
+    by_record: dict[_Identity, Facts] = defaultdict(dict)
+    for fact, fields in facts.items():
+        by_record[identity_of(fact)][fact] = fields
+    our_groups, their_groups, base_groups = map(_by_identity, (ours, theirs, base))
+    records: list[Entity | Relation] = []
+    for identity in (fact for fact in facts if not isinstance(fact, ObservationFact)):
+        own, wanted = our_groups[identity], by_record[identity]
+        groups = [own, [structs.replace(r, line=None) for r in their_groups[identity]]]
+        versions, sides = (base_groups[identity], *groups), groups[0] + groups[1]
+        texts = {fact.text for fact in wanted if isinstance(fact, ObservationFact)}
+        lines = _merged_lines(*map(_lines, versions), texts=texts)
+        if _content(own) == _content(base_groups[identity]) != _content(groups[1]):
+            groups.reverse()
+        ordered = (g for g in groups if [t for t, _ in _lines(g)] == [t for t, _ in lines])
+        same = (g for g in ordered if not _differ(facts_of(with_records(Graph(), g)), wanted))
+        records += next(same, []) or [_record(identity, wanted, lines, sides)]
+    return with_records(ours, records)
+
+
+def with_records(graph: Graph, records: Iterable[Entity | Relation]) -> Graph:
+    records = list(records)
+    return graph.changed(
+        (record for record in records if isinstance(record, Entity)),
+        (record for record in records if isinstance(record, Relation)),
+    )
+
+
+def with_other_text(merged: Graph, other: Graph, deleted: set[str]) -> Graph:
+    """Add another version's foreign records and unread text, each as an indivisible unit."""
+    skipped = deleted | set(merged.other_text())
+    foreign = [record for record in merged.foreign if to_json(record.fields) not in deleted]
+    foreign += [record for record in other.foreign if to_json(record.fields) not in skipped]
+    notes = [note for note in merged.note_records if note.text not in deleted]
+    skipped |= {note.text for note in notes if note.partly_read}
+    notes += [
+        n for n in other.note_records if (n.unread or n.partly_read) and n.text not in skipped
+    ]
+    return replace(merged, foreign=tuple(foreign), note_records=tuple(notes))
+
+
+def conflicts_in(graph: Graph) -> list[str]:
+    return [note.message for note in graph.note_records if note.code == _CONFLICT]
+
+
+def with_conflicts(graph: Graph, conflicts: Iterable[str]) -> Graph:
+    notes = [note for note in graph.note_records if note.code != _CONFLICT]
+    notes += [Note(None, _CONFLICT, message) for message in dict.fromkeys(conflicts)]
+    return replace(graph, note_records=tuple(notes))
+
+
+def identity_of(fact: Fact) -> _Identity:
+    return EntityFact(fact.entity) if isinstance(fact, ObservationFact) else fact
+
+
+def described(fact: Fact) -> str:
+    match fact:
+        case EntityFact(name):
+            return f"The entity {quoted(name)}"
+        case ObservationFact(entity, text):
+            return f"The observation {quoted(text)} of the entity {quoted(entity)}"
+        case RelationFact(source, target, relation_type):
+            return f"The relation {quoted(arrow(source, relation_type, target), 120)}"
+
+
+def _union(first: Graph, *others: Graph) -> Graph:
+    copies = [
+        Graph(tuple(structs.replace(e, line=None) for e in other.entity_records))
+        for other in others
+    ]
+    relations = [structs.replace(r, line=None) for other in others for r in other.relation_records]
+    foreign = {to_json(r.fields): r for part in (first, *others) for r in part.foreign}
+    combined = first.changed(
+        join_repeated_names(first, *copies),
+        join_repeated_relations([*first.relation_records, *relations]),
+    )
+    notes = first.note_records + tuple(
+        n._replace(line=None) for other in others for n in other.note_records
+    )
+    return replace(combined, foreign=tuple(foreign.values()), note_records=notes)
+
+
+def _signs_of_damage(graph: Graph) -> Iterator[tuple[str, str]]:
+    """Yield each sign as a key that is stable across versions, and a description."""
+    for note in graph.note_records:
+        place = f"line {note.line}" if note.line else "a record"
+        if (note.unread or note.partly_read) and note.code != "left-out":
+            yield note.text, f"{place} cannot be read whole"
+        elif note.code in _MISREAD:
+            message = note.message.rpartition(".")[0]  # A count may follow the sentence.
+            yield message, f"{place} may be misread ({message})"
 
 
 def _without_deletions(side: Facts, base: Facts) -> Facts:
@@ -371,41 +426,13 @@ def _two_values(fact: Fact, key: str, winner: object, loser: object) -> str:
     )
 
 
-def with_facts(ours: Graph, facts: Facts, theirs: Graph, base: Graph) -> Graph:
-    """Give our version these facts.
-
-    Records that already state them are reused, which keeps repeats and the order of keys.
-    """
-    by_record: dict[Identity, Facts] = defaultdict(dict)
-    for fact, fields in facts.items():
-        by_record[identity_of(fact)][fact] = fields
-    our_groups, their_groups, base_groups = map(_by_identity, (ours, theirs, base))
-    records: list[Entity | Relation] = []
-    for identity in (fact for fact in facts if not isinstance(fact, ObservationFact)):
-        own, wanted = our_groups[identity], by_record[identity]
-        groups = [own, [structs.replace(r, line=None) for r in their_groups[identity]]]
-        versions, sides = (base_groups[identity], *groups), groups[0] + groups[1]
-        texts = {fact.text for fact in wanted if isinstance(fact, ObservationFact)}
-        lines = _merged_lines(*map(_lines, versions), texts=texts)
-        if _content(own) == _content(base_groups[identity]) != _content(groups[1]):
-            groups.reverse()
-        ordered = (g for g in groups if [t for t, _ in _lines(g)] == [t for t, _ in lines])
-        same = (g for g in ordered if not _differ(facts_of(with_records(Graph(), g)), wanted))
-        records += next(same, []) or [_record(identity, wanted, lines, sides)]
-    return with_records(ours, records)
-
-
-def identity_of(fact: Fact) -> Identity:
-    return EntityFact(fact.entity) if isinstance(fact, ObservationFact) else fact
-
-
-def _merged_lines(base: Lines, ours: Lines, theirs: Lines, *, texts: set[str]) -> Lines:
+def _merged_lines(base: _Lines, ours: _Lines, theirs: _Lines, *, texts: set[str]) -> _Lines:
     """Order the lines that have these texts. What a side wrote goes where that side put it.
 
     So a rewording keeps its place, and a return to an earlier line is not taken for a repeat.
     """
     was = [text for text, _ in base]
-    written: defaultdict[int, Lines] = defaultdict(list)
+    written: defaultdict[int, _Lines] = defaultdict(list)
     dropped: set[int] = set()
     for side in (ours, theirs):
         by_ours = {text for lines in written.values() for text, _ in lines}
@@ -418,14 +445,14 @@ def _merged_lines(base: Lines, ours: Lines, theirs: Lines, *, texts: set[str]) -
     # A conflict may keep a line that one side dropped.
     missing = texts - {text for lines in written.values() for text, _ in lines}
     missing -= {text for row, text in enumerate(was) if row not in dropped}
-    merged: Lines = []
+    merged: _Lines = []
     for row, line in enumerate(base):
         merged += written[row] + [line] * (row not in dropped or line[0] in missing)
     return [line for line in merged + written[len(base)] if line[0] in texts]
 
 
 def _record(
-    identity: Identity, facts: Facts, lines: Lines, sides: list[Entity | Relation]
+    identity: _Identity, facts: Facts, lines: _Lines, sides: list[Entity | Relation]
 ) -> Entity | Relation:
     extra, place = dict(facts[identity]), sides[0].line if sides else None
     if isinstance(identity, RelationFact):
@@ -439,33 +466,12 @@ def _record(
     return entity.with_observations([*lines, *wanted.items()], orphans)
 
 
-def _lines(records: Iterable[Entity | Relation]) -> Lines:
+def _lines(records: Iterable[Entity | Relation]) -> _Lines:
     return [line for r in records if isinstance(r, Entity) for line in r.described_observations()]
 
 
-def with_records(graph: Graph, records: Iterable[Entity | Relation]) -> Graph:
-    records = list(records)
-    return graph.changed(
-        (record for record in records if isinstance(record, Entity)),
-        (record for record in records if isinstance(record, Relation)),
-    )
-
-
-def with_other_text(merged: Graph, other: Graph, deleted: set[str]) -> Graph:
-    """Add another version's foreign records and unread text, each as an indivisible unit."""
-    skipped = deleted | set(merged.other_text())
-    foreign = [record for record in merged.foreign if to_json(record.fields) not in deleted]
-    foreign += [record for record in other.foreign if to_json(record.fields) not in skipped]
-    notes = [note for note in merged.note_records if note.text not in deleted]
-    skipped |= {note.text for note in notes if note.partly_read}
-    notes += [
-        n for n in other.note_records if (n.unread or n.partly_read) and n.text not in skipped
-    ]
-    return replace(merged, foreign=tuple(foreign), note_records=tuple(notes))
-
-
-def _by_identity(graph: Graph) -> dict[Identity, list[Entity | Relation]]:
-    groups: dict[Identity, list[Entity | Relation]] = defaultdict(list)
+def _by_identity(graph: Graph) -> dict[_Identity, list[Entity | Relation]]:
+    groups: dict[_Identity, list[Entity | Relation]] = defaultdict(list)
     for record in graph.records():
         identity = EntityFact(record.name) if isinstance(record, Entity) else record.triple()
         groups[identity].append(record)
@@ -474,13 +480,3 @@ def _by_identity(graph: Graph) -> dict[Identity, list[Entity | Relation]]:
 
 def _content(records: Iterable[Entity | Relation]) -> list[object]:
     return [record.content() for record in records]
-
-
-def described(fact: Fact) -> str:
-    match fact:
-        case EntityFact(name):
-            return f"The entity {quoted(name)}"
-        case ObservationFact(entity, text):
-            return f"The observation {quoted(text)} of the entity {quoted(entity)}"
-        case RelationFact(source, target, relation_type):
-            return f"The relation {quoted(arrow(source, relation_type, target), 120)}"

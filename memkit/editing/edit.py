@@ -1,4 +1,4 @@
-"""`reword`, `rename` and `merge`: edits to the entities that the user names."""
+"""Direct edits: `reword`, `rename` and `merge` for what the user names, and the safe `repair`."""
 
 from collections.abc import Collection, Iterable
 
@@ -15,8 +15,12 @@ from memkit.graph.joining import (
 )
 from memkit.graph.lookalikes import intended_entities
 from memkit.graph.records import Entity, Relation
-from memkit.large_inputs import collector_paused
 from memkit.text.wording import count, quoted, shorten
+
+_UNKNOWN_TYPE, _UNKNOWN_RELATION, _PLACEHOLDER_TYPE = "unknown", "related_to", "placeholder"
+_TAKES_THE_NAME = (
+    "A placeholder takes the name, so a server will skip the agent's later create_entities for it."
+)
 
 
 def reword(graph: Graph, entity: str, old: str, new: str) -> Graph:
@@ -64,14 +68,6 @@ def reword(graph: Graph, entity: str, old: str, new: str) -> Graph:
         if old in entities[row].observations:
             entities[row] = _reworded(entities[row], old, new)
     return graph.changed(entities)
-
-
-def _reworded(entity: Entity, old: str, new: str) -> Entity:
-    """If the entity already says `new`, the two become one, where the later of them stood."""
-    pairs = entity.described_observations()
-    *earlier, last = [place for place, (text, _) in enumerate(pairs) if text in (old, new)]
-    pairs[last] = new, join_fields([pairs[place][1] for place in (*earlier, last)])
-    return entity.with_observations(p for place, p in enumerate(pairs) if place not in earlier)
 
 
 def rename(graph: Graph, old: str, new: str) -> Graph:
@@ -151,30 +147,6 @@ def merge(graph: Graph, names: Iterable[str], into: str | None = None) -> Graph:
     return graph.changed(filter(None, entities), _rewired(graph, set(names), into))
 
 
-def _require_known(graph: Graph, names: Iterable[str], new: str) -> None:
-    graph.require_known(names)
-    if not isinstance(new, str):
-        raise UsageError(f"A name must be text, not {new!r}.")
-
-
-def _rewired(graph: Graph, old: Collection[str], new: str) -> list[Relation]:
-    def moved(name: str) -> str:
-        return new if name in old else name
-
-    relations = (
-        replace(r, source=moved(r.source), target=moved(r.target)) for r in graph.relation_records
-    )
-    return join_repeated_relations(relations, only=lambda r: new in (r.source, r.target))
-
-
-# `repair`: the changes that are safe without asking.
-
-UNKNOWN_TYPE, UNKNOWN_RELATION, PLACEHOLDER_TYPE = "unknown", "related_to", "placeholder"
-_TAKES_THE_NAME = (
-    "A placeholder takes the name, so a server will skip the agent's later create_entities for it."
-)
-
-
 def repair(graph: Graph, *, placeholders: bool = False) -> Graph:
     """Make the changes that are safe without asking.
 
@@ -208,13 +180,11 @@ def repair(graph: Graph, *, placeholders: bool = False) -> Graph:
     >>> "error" in set(memkit.check(g).severity)
     False
     """
-    return repair_and_report(graph, placeholders)[0]
+    return repair_and_report(require_graph(graph), placeholders)[0]
 
 
-@collector_paused()
 def repair_and_report(graph: Graph, placeholders: bool) -> tuple[Graph, list[str]]:
     """Repair a graph, and say what was done in a sentence for each kind of step."""
-    require_graph(graph)
     if graph.has_conflict_markers:
         raise ConflictError(f"The memory has git's conflict markers. {RESOLVE}")
     incomplete = {note.line for note in graph.note_records if note.code == "missing-field"}
@@ -222,18 +192,18 @@ def repair_and_report(graph: Graph, placeholders: bool) -> tuple[Graph, list[str
     filled = 0
     for row, entity in enumerate(entities):
         if not entity.entity_type and entity.line in incomplete:
-            entities[row] = replace(entity, entity_type=UNKNOWN_TYPE)
+            entities[row] = replace(entity, entity_type=_UNKNOWN_TYPE)
             filled += 1
     for row, relation in enumerate(relations):
         if not relation.relation_type and relation.line in incomplete:
-            relations[row] = replace(relation, relation_type=UNKNOWN_RELATION)
+            relations[row] = replace(relation, relation_type=_UNKNOWN_RELATION)
             filled += 1
     relations = join_repeated_relations(relations)
     undefined = []
     if placeholders:
         intended = intended_entities(graph)
         undefined = [name for name in graph.undefined if name not in intended]
-    entities += [Entity(name, PLACEHOLDER_TYPE, ()) for name in undefined]
+    entities += [Entity(name, _PLACEHOLDER_TYPE, ()) for name in undefined]
     repaired = graph.changed(entities, relations)
 
     joined = sum(len(rows) + 1 for rows in graph.repeated_rows.values())
@@ -247,3 +217,27 @@ def repair_and_report(graph: Graph, placeholders: bool) -> tuple[Graph, list[str
     ]
     report = [sentence.format(count(number, noun)) for sentence, number, noun in steps if number]
     return graph if not report and graph.is_in_reference_format else repaired, report
+
+
+def _reworded(entity: Entity, old: str, new: str) -> Entity:
+    """If the entity already says `new`, the two become one, where the later of them stood."""
+    pairs = entity.described_observations()
+    *earlier, last = [place for place, (text, _) in enumerate(pairs) if text in (old, new)]
+    pairs[last] = new, join_fields([pairs[place][1] for place in (*earlier, last)])
+    return entity.with_observations(p for place, p in enumerate(pairs) if place not in earlier)
+
+
+def _require_known(graph: Graph, names: Iterable[str], new: str) -> None:
+    graph.require_known(names)
+    if not isinstance(new, str):
+        raise UsageError(f"A name must be text, not {new!r}.")
+
+
+def _rewired(graph: Graph, old: Collection[str], new: str) -> list[Relation]:
+    def moved(name: str) -> str:
+        return new if name in old else name
+
+    relations = (
+        replace(r, source=moved(r.source), target=moved(r.target)) for r in graph.relation_records
+    )
+    return join_repeated_relations(relations, only=lambda r: new in (r.source, r.target))

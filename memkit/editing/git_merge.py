@@ -1,4 +1,10 @@
-"""Merging memory files for git: as its merge driver, or after it has left conflict markers."""
+"""Merging memory files for git: as its merge driver, or after it has left conflict markers.
+
+People edit a conflicted file by hand, and releases from 1.0.0 on skip the markers, so an agent can
+go on writing to it. The file contains both sides of each conflict, so it is compared with git's
+three versions claim by claim. A claim that none of them makes was added since. One that git must
+have written, and that the file lacks, was removed since.
+"""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -28,6 +34,8 @@ from memkit.graph.records import Claim, Entity, Note, Relation
 from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, read_file
 from memkit.text.jsontext import to_json
 from memkit.text.masking import is_redaction
+
+T = TypeVar("T")
 
 
 class FileMerge(NamedTuple):
@@ -98,7 +106,7 @@ def _merge(files: Sequence[bytes], encoding: str | None, working: bytes | None =
         edited = replace(
             edited, note_records=tuple(n for n in edited.note_records if n not in markers)
         )
-        merged = with_later_edits(merged, edited, markers, [base, ours, theirs])
+        merged = _with_later_edits(merged, edited, markers, [base, ours, theirs])
         sides.append(edited)
 
     # Keep the damage that the base already had. Leave out new damage, which would break a server.
@@ -134,17 +142,7 @@ def _with_line_ends_of(files: Iterable[bytes], data: bytes) -> bytes:
     return data.replace(b"\n", b"\r\n") if first_line.endswith(b"\r") else data
 
 
-# Finding what was done to a conflicted file after git stopped, and doing it to the merge too.
-#
-# People edit such a file by hand, and releases from 1.0.0 on skip the markers, so an agent can go on
-# writing to it. The file contains both sides of each conflict, so it is compared with git's three
-# versions claim by claim. A claim that none of them makes was added since. One that git must have
-# written, and that the file lacks, was removed since.
-
-T = TypeVar("T")
-
-
-def with_later_edits(
+def _with_later_edits(
     merged: Graph, working: Graph, markers: list[Note], versions: list[Graph]
 ) -> Graph:
     """Carry the working file's edits over to the merge of `versions`: base, ours and theirs."""

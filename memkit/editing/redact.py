@@ -16,8 +16,8 @@ from memkit.text.wording import arrow, count, quoted
 
 Pattern = str | re.Pattern[str]
 
-SECRET, OWN_PATTERN = "a likely secret", "a match of your pattern"
-_LABELS = {SECRET: "secret", EMAIL: "email", HOME_PATH: "user", OWN_PATTERN: "redacted"}
+_SECRET, _OWN_PATTERN = "a likely secret", "a match of your pattern"
+_LABELS = {_SECRET: "secret", EMAIL: "email", HOME_PATH: "user", _OWN_PATTERN: "redacted"}
 ORIGINALS_REMAIN = "Git history and call logs keep the originals, so revoke any secret."
 _REDACTED = "redacted"
 _ESCAPED_LETTER = re.compile(r"\\u(?![dD][89a-fA-F]|00[01]|0022|005[cC])([0-9a-fA-F]{4})")
@@ -56,7 +56,7 @@ def redact(graph: Graph, patterns: Pattern | Iterable[Pattern] = ()) -> Graph:
     >>> memkit.redact(g, ["Acme"]).observations.text[0]
     'Ask [email-1] about [redacted-1]'
     """
-    redacted, changes = redact_and_report(graph, patterns)
+    redacted, changes = redact_and_report(require_graph(graph), patterns)
     if changes:
         message = f"Made {count(len(changes), 'replacement')}, which .notes lists."
         warnings.warn(f"{message} {ORIGINALS_REMAIN}", MemkitWarning, stacklevel=2)
@@ -67,7 +67,6 @@ def redact_and_report(
     graph: Graph, patterns: Pattern | Iterable[Pattern]
 ) -> tuple[Graph, list[Note]]:
     """Redact a graph, and give a note for each placeholder in each record."""
-    require_graph(graph)
     placeholders = _Placeholders(patterns, graph.mask)
     parts = graph.parts()
     found: Counter[tuple[str, str]] = Counter()
@@ -140,7 +139,7 @@ class _Placeholders:
             replaced.append((kind, self._placeholder(kind, value)))
             return replaced[-1][1]
 
-        secrets = [(SECRET, start, end) for _, start, end in self._mask.spans(text, key)]
+        secrets = [(_SECRET, start, end) for _, start, end in self._mask.spans(text, key)]
         spans = [*secrets, *found_in_readings(self._other_spans, text)]
         return substituted(text, spans, stand_in), replaced
 
@@ -150,7 +149,7 @@ class _Placeholders:
         for pattern in self._patterns:
             for start, end in (found.span() for found in pattern.finditer(text)):
                 if start < end and not any(a <= start and end <= b for a, b in taken):
-                    yield OWN_PATTERN, start, end
+                    yield _OWN_PATTERN, start, end
 
     def _placeholder(self, kind: str, value: str) -> str:
         if (kind, value) not in self._given:

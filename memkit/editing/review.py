@@ -418,7 +418,6 @@ def _stale_lines(graph: Graph, paths: list[StalePath]) -> Iterator[_Proposal]:
 def _fate(graph: Graph, path: StalePath) -> str:
     old = graph.quoted(path.path, 120)
     if path.new_place:
-        return (
-            f"Commit {path.commit} moved {old}, which is now {graph.quoted(path.new_place, 120)}."
-        )
+        new = graph.quoted(path.new_place, 120)
+        return f"Commit {path.commit} moved {old}, which is now {new}."
     return f"Commit {path.commit} removed {old}."
