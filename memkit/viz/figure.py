@@ -99,7 +99,7 @@ def size_in_points(ax: Axes) -> Point:
     return ax.bbox.width * to_points, ax.bbox.height * to_points
 
 
-class _Page(NamedTuple):
+class _Composition(NamedTuple):
     """A figure's parts, measured."""
 
     panels: list[Scene]
@@ -125,7 +125,7 @@ class _Page(NamedTuple):
 
 def _compose_to_fit(
     panels: Sequence[Scene], options: Options, room: Point, font_size: float | None
-) -> _Page:
+) -> _Composition:
     columns = len(panels) if room[0] >= room[1] else 1
     for size, detail in _attempts(panels[0], font_size):
         units = room[0] * NAME_SIZE / size, room[1] * NAME_SIZE / size
@@ -151,7 +151,7 @@ def _compose(
     columns: int,
     detail: Detail,
     compact: bool,
-) -> _Page:
+) -> _Composition:
     edge = 2 if compact else _EDGE
     panel_width = room[0] / columns - 2 * edge
     note = panels[0].appearance.size_caption()
@@ -179,7 +179,7 @@ def _compose(
     drawn = [_as_drawn(panel, placement.scene) for panel in panels]
     key = _plan_legend(drawn, width - 2 * edge, compact)
     texts = captions(placement.omissions, width / columns - 2 * edge)
-    return _Page(drawn, placement, texts, key, columns, width)
+    return _Composition(drawn, placement, texts, key, columns, width)
 
 
 def _as_drawn(panel: Scene, drawn: Scene) -> Scene:
@@ -217,7 +217,7 @@ def _set_title(ax: Axes, title: str, scale: float) -> None:
     ax.set_title(text, color=styles.INK, pad=5 * scale, **fonts.literal(size))
 
 
-def _paint(ax: Axes, page: _Page, scale: float) -> None:
+def _paint(ax: Axes, page: _Composition, scale: float) -> None:
     left, top, right, _ = page.placement.bounds
     panel_width = page.width / page.columns
     # The legend of a tall figure goes on top, where the reader starts: under a lone caption, or
