@@ -10,6 +10,7 @@ high scores are still no corrections, so a search asks for more, and moves a lin
 
 import re
 from functools import lru_cache
+from math import sqrt
 from typing import NamedTuple
 
 import numpy as np
@@ -37,9 +38,8 @@ _HINT_OF_CHANGE = re.compile(
 )
 # A problem, a lack or a plan is what most often goes out of date.
 _OPEN_MATTER = re.compile(
-    r"(?i)\b(?:missing|todo|needs?|pending|planned|in progress|blocked|issues?|problems?|fail\w*"
-    r"|errors?|bugs?|broken|currently|ready|still|yet)\b|\[ \]"
-    r"|未|待|计划|进行中|问题|예정|필요|문제|오류"
+    r"(?i)\b(?:not|missing|todo|needs?|pending|planned|issues?|problems?|fail\w*|errors?|bugs?"
+    r"|broken|next|currently|ready|still|yet|will|should)\b|n't|\[ \]|未|待"
 )
 # A number after one of these says which thing is meant, and is no value that can change.
 _ONE_OF_A_SERIES = re.compile(
@@ -55,6 +55,8 @@ _IN_NAME, _IN_ANOTHER_ENTITY = 0.5, 0.5
 _WITH_NUMBERS, _WITH_NO_SIGN = 0.5, 0.25
 # Each sign of the wording multiplies or divides the evidence by this.
 _PER_SIGN = 2.0
+# So much of it is left if the two lines may have come in either order.
+_IN_UNKNOWN_ORDER = 0.5
 
 
 class Neighbour(NamedTuple):
@@ -129,24 +131,20 @@ def nearness(graph: Graph) -> Nearness:
 def evidence(old: ObservationFact, new: ObservationFact, chronology: Chronology) -> float:
     """Weigh the signs that `new` changes `old`, from 0 to 4.
 
-    The new line must report a change, have a later date, or follow a problem or a plan without
-    being one. Place alone is no sign. The weight is the share of the old line's terms that it
-    repeats: a correction is often much longer, since it also says why.
+    It takes shared words, and a report of a change or a later date. Place alone is no sign.
     """
     when = chronology.when(old, new)
     before, after = _without_shared_headings(old.text, new.text)
     if when == "earlier" or before == after or are_siblings(before, after):
         return 0
-    reports = bool(_REPORT_OF_CHANGE.search(after))
-    was_open, is_open = (bool(_OPEN_MATTER.search(text)) for text in (before, after))
     old_day, new_day = (chronology.stamp_of[fact].day for fact in (old, new))
-    is_dated_apart = old_day and new_day and old_day != new_day
-    settles = was_open and not is_open
-    if not (reports or (when == "later" and (is_dated_apart or settles))):
+    is_dated_later = when == "later" and old_day and new_day and old_day != new_day
+    if not (is_dated_later or _REPORT_OF_CHANGE.search(after)):
         return 0
     ours, theirs = (terms_in(without_dates(body_of(text))) for text in (before, after))
-    repeated = len(ours & theirs) / (len(ours) or 1)
-    return repeated * _PER_SIGN ** (reports + was_open - is_open)
+    overlap = len(ours & theirs) / sqrt(len(ours) * len(theirs) or 1)
+    weight = _PER_SIGN ** (_settledness(after) - _settledness(before))
+    return overlap * min(weight, _PER_SIGN**2) * (1 if when == "later" else _IN_UNKNOWN_ORDER)
 
 
 def are_siblings(one: str, other: str) -> bool:
@@ -171,6 +169,11 @@ def _without_shared_headings(one: str, other: str) -> tuple[str, str]:
     while len(ones) > 1 and len(others) > 1 and ones[0] == others[0]:
         del ones[0], others[0]
     return HEADING_MARK.join(ones), HEADING_MARK.join(others)
+
+
+def _settledness(text: str) -> int:
+    """A report of a change is settled, and a problem or a plan is the opposite."""
+    return bool(_REPORT_OF_CHANGE.search(text)) - bool(_OPEN_MATTER.search(text))
 
 
 class _Studied(NamedTuple):

@@ -49,7 +49,7 @@ _LINES_OF_THE_NAMED = 5
 _STRONG = 0.5
 _HITS_THAT_BRING, _CANDIDATES = 3, 20
 # The evidence that brings a line along, and that which lifts it once weighted by its own score.
-_LEAST_TO_BRING, _LEAST_TO_LIFT = 0.75, 0.175
+_LEAST_TO_BRING, _LEAST_TO_LIFT = 0.4, 0.2
 _BARELY = 1e-5
 
 # The signs of C++ and C# belong to the word, and so do the vowel marks of Indic scripts.

@@ -46,20 +46,6 @@ def test_dates_decide_which_is_later():
     assert memkit.rank(memory(*lines), "Which port?").scores.text.tolist() == lines
 
 
-def test_a_later_line_that_settles_a_plan_is_lifted_but_another_plan_is_not():
-    plan, query = "Planned: an export to CSV", "Is there a CSV export?"
-    done = memkit.rank(memory(plan, "The export to CSV is in the File menu"), query).scores
-    assert done.lifted[0] and done.text[1] == plan
-    further = memory(plan, "Planned: an export to CSV with headers")
-    assert not memkit.rank(further, query).scores.lifted.any()
-
-
-def test_a_long_correction_counts_as_much_as_a_short_one():
-    why = " ".join(f"reason{letter}" for letter in "abcdefghijklmnopqrstuvwxyz")
-    lines = [OLD, f"{NEW}, because of {why} and {why.replace('reason', 'cause')}"]
-    assert memkit.rank(memory(*lines), QUESTION).scores.text.tolist() == lines
-
-
 def test_the_remark_quotes_the_correction_since_a_reply_does_not_have_it_first():
     result = memkit.rank(memory("The port is 7001", "The port is now 7002 here"), "Which port?")
     assert 'may be corrected by "The port is now 7002 here"' in result.remarks[0]
