@@ -66,8 +66,7 @@ def salvage(data: bytes, encoding: str | None = None, limits: Limits = DEFAULT_L
         raise exceeded("Its size in bytes", limits, "file_bytes")
     signatures.refuse_binary(data)
     into = GraphBuilder()
-    parts = list(_parts(_as_utf8(data, encoding, into.notes), limits))
-    store = _read_parts(parts, into)
+    store = _read_parts(_parts(_as_utf8(data, encoding, into.notes), limits), into)
     graph = into.finish()
     verbatim = _verbatim(graph, data)
     return graph.with_source(store=store, raw=data, encoding=encoding, verbatim=verbatim)
@@ -223,13 +222,17 @@ def _may_nest(line: bytes, fields: Json, max_depth: int) -> bool:
     return brackets > max_depth or not fields.keys().isdisjoint(NESTING_KEYS)
 
 
-def _read_parts(parts: list[_Records | scan.Piece], into: GraphBuilder) -> str | None:
+def _read_parts(parts: Iterator[_Records | scan.Piece], into: GraphBuilder) -> str | None:
     """Return what messages call the file, if it is another store's export."""
-    values = [part.value for part in parts if isinstance(part, scan.Piece)]
-    has_records = any(part.records for part in parts if isinstance(part, _Records))
-    importer = Importer(into, values, has_records)
-    follows_value = False
+    # Look ahead only as far as the first clean records: it is quicker to file them as they come.
+    ahead, has_records = [], False
     for part in parts:
+        ahead.append(part)
+        if has_records := isinstance(part, _Records) and bool(part.records):
+            break
+    importer = Importer(into, [p.value for p in ahead if isinstance(p, scan.Piece)], has_records)
+    follows_value = False
+    for part in chain(ahead, parts):
         if isinstance(part, _Records):
             for kind, run in groupby(part.records, type):
                 (into.entities if kind is Entity else into.relations).extend(cast(Any, run))
