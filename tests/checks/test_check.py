@@ -46,7 +46,9 @@ def test_predictions_hold_on_real_releases(version, tmp_path):
             server.call("delete_entities", {"entityNames": []})
             before, after = g, salvage(path.read_bytes())
             lost = after != g or len(after.foreign) < len(before.foreign)
-            lost |= any(n.unread and n.text.encode() not in after.source.raw for n in before.notes)
+            lost |= any(
+                n.unread and n.text.encode() not in after.source.raw for n in before.note_records
+            )
             assert ("server-erases" in codes) == lost, name
 
 
