@@ -214,34 +214,34 @@ class _Claims:
         self._graph, self.prompts = graph, Prompts(graph)
         self._stamps = chronology(graph).stamp_of
         self._pairs: dict[Pair, str] = {}
-        self._ignored: defaultdict[_Fault, list[str]] = defaultdict(list)
+        self._ignored: defaultdict[_Flaw, list[str]] = defaultdict(list)
 
     def read(self, answer: str, part: str = "") -> None:
         for line, ids in _pairs_in(answer):
             place = part or f"line {line}"
-            pair = ids if isinstance(ids, _Fault) else self._checked(*ids)
-            if isinstance(pair, _Fault):
+            pair = ids if isinstance(ids, _Flaw) else self._checked(*ids)
+            if isinstance(pair, _Flaw):
                 self._ignored[pair].append(place)
             else:
                 self._pairs.setdefault(pair, place)
 
     def pairs(self) -> list[Pair]:
         for pair in list(self._in_cycles()):
-            self._ignored[_Fault.CYCLE].append(self._pairs.pop(pair))
+            self._ignored[_Flaw.CYCLE].append(self._pairs.pop(pair))
         for fault, places in self._ignored.items():
             where = listing(list(dict.fromkeys(places)))
             _warn(f"Ignored {fault.value} ({len(places):,}, in {where} of the model's answers).")
         return sorted(self._pairs, key=lambda pair: [self._stamps[f].order for f in pair])
 
-    def _checked(self, *ids: _Id) -> Pair | _Fault:
+    def _checked(self, *ids: _Id) -> Pair | _Flaw:
         if any(tag != self.prompts.tag for tag, _ in ids):
-            return _Fault.OTHER_VERSION
+            return _Flaw.OTHER_VERSION
         if not all(1 <= number <= len(self.prompts.facts) for _, number in ids):
-            return _Fault.NO_SUCH_LINE
+            return _Flaw.NO_SUCH_LINE
         old, new = (self.prompts.facts[number - 1] for _, number in ids)
         if old.text == new.text:
-            return _Fault.ITSELF
-        return _Fault.BACKWARDS if self._is_known_to_precede(new, old) else (old, new)
+            return _Flaw.ITSELF
+        return _Flaw.BACKWARDS if self._is_known_to_precede(new, old) else (old, new)
 
     def _is_known_to_precede(self, first: ObservationFact, second: ObservationFact) -> bool:
         if self._stamps[first].order > self._stamps[second].order:
@@ -281,7 +281,7 @@ def _warn(message: str) -> None:
     warnings.warn(message, MemkitWarning, stacklevel=2)
 
 
-class _Fault(Enum):
+class _Flaw(Enum):
     """Why part of an answer is ignored. A value follows "Ignored"."""
 
     TOO_LONG = f"an answer of more than {LONGEST_ANSWER:,} characters"
@@ -302,27 +302,27 @@ class _Id(NamedTuple):
     number: int
 
 
-def _pairs_in(answer: str) -> Iterator[tuple[int, tuple[_Id, _Id] | _Fault]]:
+def _pairs_in(answer: str) -> Iterator[tuple[int, tuple[_Id, _Id] | _Flaw]]:
     """Yield each item's line in the answer, with its outdated and replacing ids or its fault.
 
     >>> list(_pairs_in("Sure! [{“outdated”: “bcdf1”, “replaced_by”: “bcdf2”}]"))
     [(1, (_Id(tag='bcdf', number=1), _Id(tag='bcdf', number=2)))]
     """
     if len(answer) > LONGEST_ANSWER:
-        yield 1, _Fault.TOO_LONG
+        yield 1, _Flaw.TOO_LONG
         return
     text = _THINKING.sub(lambda found: _line_ends(found[0]), answer.translate(_PLAIN))
     *thoughts, last = _END_OF_THINKING.split(text)
     text = "".join(map(_line_ends, thoughts)) + last
     if any(map(_ITEM.search, thoughts[1:])):
-        yield thoughts[0].count("\n") + 1, _Fault.AMONG_THOUGHTS
+        yield thoughts[0].count("\n") + 1, _Flaw.AMONG_THOUGHTS
     line_starts = [found.start() for found in re.finditer("(?m)^", text)]
     if deep := _TOO_DEEP.search(text):
-        yield bisect(line_starts, deep.start()), _Fault.TOO_DEEP
+        yield bisect(line_starts, deep.start()), _Flaw.TOO_DEEP
         return
     items = list(_ITEM.finditer(text))
     if not items and not _EMPTY_LIST.search(text):
-        yield 1, _Fault.NO_LIST
+        yield 1, _Flaw.NO_LIST
     for item in items:
         line = bisect(line_starts, item.start())
         yield from ((line, pair) for pair in _pairs_of(item["object"] or ""))
@@ -332,17 +332,17 @@ def _line_ends(text: str) -> str:
     return "\n" * text.count("\n")
 
 
-def _pairs_of(item: str) -> list[tuple[_Id, _Id] | _Fault]:
+def _pairs_of(item: str) -> list[tuple[_Id, _Id] | _Flaw]:
     found = [(key[0].lower(), value) for _, key, value in _FIELD.findall(item) if key]
     fields = dict(found)
     # A model that must answer with an object says {"outdated": []} for nothing.
     if _EMPTY_LIST.search(item) and not _ID.search(item):
         return []
     if "<id>" in item:
-        return [_Fault.EXAMPLE]
+        return [_Flaw.EXAMPLE]
     outdated, replacing = _ids(fields.get("o", "")), _ids(fields.get("r", ""))
     if len(found) != 2 or not 0 < len(outdated) * len(replacing) <= _MOST_IDS:
-        return [_Fault.MALFORMED]
+        return [_Flaw.MALFORMED]
     return [(old, new) for old in outdated for new in replacing]
 
 
