@@ -5,7 +5,6 @@ that a clean-up merged or renamed is followed to its present name.
 """
 
 import csv
-import glob
 import io
 import json
 import os
@@ -23,6 +22,7 @@ from rapidfuzz import process
 from memkit.changes.renames import likely_renames, merged_names
 from memkit.errors import MemkitError, UsageError
 from memkit.files.encodings import to_text
+from memkit.files.guard import copies_beside
 from memkit.files.jsonl import salvage
 from memkit.graph.graph import Graph
 from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, read_file, shown
@@ -51,7 +51,7 @@ def read_questions(
     questions: Questions, graph: Graph, before: Graph | None = None
 ) -> tuple[list[Question], list[str]]:
     """Return the questions, and remarks on how they were read. Rows of one question are joined."""
-    memory = _Resolver(graph, before)
+    memory = _StoredTexts(graph, before)
     found: dict[str, Question] = {}
     unread: dict[str, None] = {}
     for place, row in _rows(questions):
@@ -76,7 +76,7 @@ def nfc(text: str) -> str:
     return unicodedata.normalize("NFC", text)
 
 
-class _Resolver:
+class _StoredTexts:
     """Finds what the texts in questions stand for."""
 
     def __init__(self, graph: Graph, before: Graph | None) -> None:
@@ -188,7 +188,8 @@ class _FormerNames:
         if source.origin is None:
             return
         path = source.origin.path
-        backups = sorted(path.parent.glob(f"{glob.escape(path.name)}.*.bak"))[::-1][:_MOST_BACKUPS]
+        copies = sorted(copies_beside(path), reverse=True)
+        backups = [copy for copy in copies if copy.suffix == ".bak"][:_MOST_BACKUPS]
         for file in [path, *backups] if source.is_edited else backups:
             with suppress(MemkitError):
                 yield (

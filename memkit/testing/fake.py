@@ -88,7 +88,7 @@ class FakeServer:
         self.calls: list[Call] = []
         self.replies: list[dict[str, Any]] = []
         self._times: list[datetime] = []
-        self._faults: list[_Fault] = []
+        self._faults: list[_Outage] = []
         self._search = search
         # A wrong argument fails here, not later.
         memkit.tools.open_nodes(self.graph, [], server)
@@ -214,7 +214,7 @@ class FakeServer:
         if message is None:
             message = "Request timed out" if timeout else "The memory is not available"
         with _TURN:
-            self._faults.append(_Fault(tool, message, times, timeout, delay))
+            self._faults.append(_Outage(tool, message, times, timeout, delay))
 
     def recover(self, tool: str | None = None) -> None:
         """Clear the failures that `fail` has set.
@@ -269,7 +269,7 @@ class FakeServer:
         model = f"{self.server}{how}"
         return f"<FakeServer modelling {model}, called {len(self.calls)} times: {self.graph}>"
 
-    def _answer(self, name: str, arguments: object) -> tuple[dict[str, Any], _Fault | None]:
+    def _answer(self, name: str, arguments: object) -> tuple[dict[str, Any], _Outage | None]:
         from memkit.tools.arguments import as_sent
 
         # Like a Connection, this sends an empty object when no arguments are given.
@@ -295,7 +295,7 @@ class FakeServer:
             self._ranked[self.server] = _ranked_search(self.server, self._search)
         return self._ranked[self.server].call(self.graph, as_sent(arguments))
 
-    def _take_fault(self, name: str) -> _Fault | None:
+    def _take_fault(self, name: str) -> _Outage | None:
         for fault in self._faults:
             if fault.tool in (None, name) and fault.times_left != 0:
                 if fault.times_left is not None:
@@ -303,7 +303,7 @@ class FakeServer:
                 return fault
         return None
 
-    def _failure(self, name: str, fault: _Fault) -> memkit.tools.Outcome:
+    def _failure(self, name: str, fault: _Outage) -> memkit.tools.Outcome:
         release = memkit.tools.RELEASES[self.server]
         code = _REQUEST_TIMEOUT if fault.is_timeout else None
         return memkit.tools.Outcome(name, release, self.graph, error=fault.message, error_code=code)
@@ -338,7 +338,7 @@ def assert_graph_equal(actual: memkit.Graph | Any, expected: memkit.Graph | Any)
 
 
 @dataclass
-class _Fault:
+class _Outage:
     tool: str | None
     message: str
     times_left: int | None
@@ -346,7 +346,7 @@ class _Fault:
     delay: float
 
 
-def _delivered(reply: dict[str, Any], fault: _Fault | None) -> dict[str, Any]:
+def _delivered(reply: dict[str, Any], fault: _Outage | None) -> dict[str, Any]:
     if fault and fault.is_timeout:
         raise memkit.ServerError(fault.message)
     return reply
