@@ -255,7 +255,7 @@ class FakeServer:
         >>> tools["add_observations"]([{"entityName": "Ada", "contents": ["Likes tea"]}])
         'Error: Entity with name Ada not found'
         """
-        from memkit.testing.functions import function_for
+        from memkit.testing.frameworks import function_for
 
         tools = memkit.tools.schemas(self.server, search=self._search)
         return [function_for(tool, self.call) for tool in tools]
