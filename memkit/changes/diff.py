@@ -359,23 +359,3 @@ def _detail(change: Change) -> str:
     if change.change == "changed":
         return " => ".join(text or '""' for text in (change.old, change.new))
     return "" if change.kind == "relation" else change.old or change.new or ""
-
-
-def changes_of(difference: Diff) -> list[Change]:
-    return difference.rows
-
-
-def mask_of(difference: Diff) -> Masker:
-    return difference.mask
-
-
-def masked_change(difference: Diff, change: Change) -> Change:
-    return _masked(change, difference.mask)
-
-
-def changed_relations(difference: Diff) -> list[tuple[RelationFact | None, RelationFact | None]]:
-    return difference.changed_relations
-
-
-def headline(difference: Diff) -> str:
-    return difference.headline

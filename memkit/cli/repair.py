@@ -35,7 +35,6 @@ def repair(
     encoding: Encoding = None,
 ) -> None:
     """Show what a safe repair would change; --write makes it."""
-    from memkit.changes.diff import changes_of, masked_change
     from memkit.editing.edit import repair_and_report
     from memkit.files.discovery import the_only_file
     from memkit.files.load import sum_up
@@ -59,7 +58,7 @@ def repair(
         quiet=as_json,
     )
     if as_json:
-        changes = [masked_change(difference, c)._asdict() for c in changes_of(difference)]
+        changes = [change._asdict() for change in difference.masked_rows]
         files = None
         if saved:
             files = vars(saved[0]) | {"left_out": graph.mask.within(saved[0].left_out)}

@@ -21,7 +21,7 @@ from matplotlib.legend import Legend
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator, StrMethodFormatter
 
-from memkit.changes.logs.call_log import CallLog, calls_of, headline as calls_headline
+from memkit.changes.logs.call_log import CallLog
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.files.stack import Stack, headline
@@ -177,19 +177,19 @@ def plot_tokens(
 
 def draw_calls(log: CallLog, ax: Axes | None) -> Axes:
     """Draw a row for each tool, with a mark for each call that is as large as its reply."""
-    calls = calls_of(log)
-    tools = list(dict.fromkeys(call.tool for call, _ in calls))
-    ax = chart_axes(ax, calls_headline(log), (8.5, 1.9 + 0.42 * len(tools)))
+    calls = log.call_records
+    tools = list(dict.fromkeys(call.tool for call in calls))
+    ax = chart_axes(ax, log.headline, (8.5, 1.9 + 0.42 * len(tools)))
     ax.title.set_fontsize(10.5)
     # A time axis needs a time for every call, and at least two different ones.
-    is_timed = all(call.time for call, _ in calls) and len({call.time for call, _ in calls}) > 1
-    places = [date2num(c.time) if is_timed else n for n, (c, _) in enumerate(calls, 1)]  # type: ignore[no-untyped-call]
-    most = max((summary.tokens or 0 for _, summary in calls), default=0)
+    is_timed = all(call.time for call in calls) and len({call.time for call in calls}) > 1
+    places = [date2num(c.time) if is_timed else n for n, c in enumerate(calls, 1)]  # type: ignore[no-untyped-call]
+    most = max((call.summary.tokens or 0 for call in calls), default=0)
     for outcome, (marker, colour) in _CALL_MARKS.items():
         marks = [
-            (place, tools.index(call.tool), _area(summary.tokens, most))
-            for place, (call, summary) in zip(places, calls, strict=True)
-            if summary.outcome == outcome
+            (place, tools.index(call.tool), _area(call.summary.tokens, most))
+            for place, call in zip(places, calls, strict=True)
+            if call.outcome == outcome
         ]
         if marks:
             x, y, areas = zip(*marks, strict=True)

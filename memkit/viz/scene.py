@@ -12,10 +12,6 @@ from typing import NamedTuple
 
 from memkit.changes.diff import (
     Diff,
-    changed_relations,
-    changes_of,
-    headline as diff_headline,
-    mask_of,
 )
 from memkit.graph.graph import Graph
 from memkit.graph.records import RelationFact
@@ -196,10 +192,10 @@ def of_diff(difference: Diff) -> Scene:
             return "added" if now else "removed"
         return "missing" if not now else "changed" if touched else "unchanged"
 
-    touched = dict.fromkeys(c.subject for c in changes_of(difference) if c.kind != "relation")
+    touched = dict.fromkeys(c.subject for c in difference.rows if c.kind != "relation")
     edges = {r.triple(): "relation" for r in new.relations_touching([*touched, *renames])}
     remaining = {r.triple() for r in new.relation_records}
-    for lost, gained in changed_relations(difference):
+    for lost, gained in difference.changed_relations:
         if lost in remaining:
             edges[lost] = "relation"
         elif lost:
@@ -208,7 +204,7 @@ def of_diff(difference: Diff) -> Scene:
             edges[gained] = "added"
     names = [*touched, *(name for edge in edges for name in edge.names)]
     nodes = {n: Node(new.type_of(n), role(n, n in touched), former.get(n)) for n in names}
-    return Scene("What changed", diff_headline(difference), nodes, edges, new, mask_of(difference))
+    return Scene("What changed", difference.headline, nodes, edges, new, difference.mask)
 
 
 def heading_of(result: Subgraph) -> str:

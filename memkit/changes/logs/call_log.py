@@ -372,11 +372,3 @@ def _by_tool(calls: Sequence[LoggedCall]) -> Iterator[tuple[str, int, str, str]]
 
 def _tokens(calls: Iterable[LoggedCall]) -> int:
     return sum(call.summary.tokens or 0 for call in calls)
-
-
-def calls_of(log: CallLog) -> list[tuple[LoggedCall, CallSummary]]:
-    return [(call, call.summary) for call in log.call_records]
-
-
-def headline(log: CallLog) -> str:
-    return log.headline
