@@ -1,1 +1,1 @@
-"""memkit beside its peers. Run `make bench`; docs/performance.md has the method."""
+"""memkit beside its peers. Run `make bench`; docs/measurements.md has the method."""

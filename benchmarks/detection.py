@@ -1,4 +1,4 @@
-"""The share of made-up secrets found, and alarms on real memories. See docs/privacy.md."""
+"""The share of made-up secrets found, and alarms on real memories. See docs/measurements.md."""
 
 import argparse
 import json

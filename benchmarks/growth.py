@@ -1,6 +1,5 @@
 """Work on awkward inputs, which must take at most 15 times as long for 10 times the size."""
 
-import json
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing
@@ -24,7 +23,6 @@ def rows(folder: Path) -> Iterator[Row]:
         "review, {:,} spellings of one name": (2000, _review_of_spellings),
         "redact, {:,} secrets": (4000, _redact),
         "rank, one entity with {:,} observations": (20_000, _rank),
-        "replay, {:,} writes": (6000, partial(_replay, folder)),
         "combine with a base, {:,} entities, half renamed": (2000, _combine),
         "load, a database with one name for each of {:,} users": (3000, partial(_users, folder)),
     }
@@ -70,7 +68,7 @@ def _frames(size: int) -> Work:
 
 
 def _cluttered(size: int) -> memkit.Graph:
-    """Each pair of entities earns four proposals, beside the boilerplate that all have."""
+    """Each pair of entities earns several proposals."""
     texts: list[object] = ["Author: Sam", "Status: Open", "Status: Done", "In Go", "in Go."]
     pairs = range(size // 2)
     entities = [_entity(f"Data Service {n}", texts) for n in pairs]
@@ -117,20 +115,6 @@ def _redact(size: int) -> Work:
 def _rank(size: int) -> Work:
     g = memkit.load([_entity("one", [f"fact {n}" for n in range(size)])])
     return _on_a_new_graph(partial(memkit.rank, query="one", progress=False), g)
-
-
-def _replay(folder: Path, size: int) -> Work:
-    call = {"memkitLog": 1, "conversation": "c", "outcome": "ok", "tool": "create_entities"}
-    call |= {"hits": None, "tokens": 1}
-    lines = (
-        call | {"time": f"2026-01-01T00:00:00.{n:06}+00:00", "arguments": {"entities": [entity]}}
-        for n, entity in enumerate(_entity(f"e{n}", ["x"]) for n in range(size))
-    )
-    path = folder / f"calls-{size}.jsonl"
-    path.write_text("".join(json.dumps(line) + "\n" for line in lines), encoding="utf-8")
-    log = memkit.load_calls(path)
-    assert len(log.calls) == size
-    return partial(memkit.replay, log)
 
 
 def _combine(size: int) -> Work:

@@ -1,27 +1,9 @@
-"""Help for large inputs: a progress bar, and a pause of the garbage collector."""
+"""A progress bar for work that turns out to be slow."""
 
-import gc
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from typing import TypeVar
 
 T = TypeVar("T")
-
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    """Pause the cycle collector while building many dicts or facts, all of which it would rescan.
-
-    Use this only where it saves a fifth of the time. At 100,000 entities it saves half of
-    `to_networkx`, a third of `read_graph` and a quarter of `to_dict`.
-    """
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def with_progress(

@@ -11,6 +11,7 @@ from collections.abc import Collection, Hashable, Iterable, Mapping
 from typing import NamedTuple
 
 from memkit.graph.graph import Graph
+from memkit.graph.lookalikes import types_agree
 from memkit.graph.records import MERGED_FROM, Fact
 from memkit.text.masking import PLACEHOLDER
 from memkit.text.words import name_key, words_in
@@ -21,8 +22,6 @@ _LEAST_OVERLAP = 0.5
 # A sentence this long is not written twice by chance, so it counts as two clues.
 _WORDS_IN_A_LONG_TEXT = 6
 _CLUES_ACROSS_TYPES = 4
-# The types that say nothing about an entity.
-NO_TYPE = {"", "unknown", "placeholder"}
 
 
 class Rename(NamedTuple):
@@ -97,8 +96,7 @@ def _judge(
 ) -> Rename | None:
     before, after = _traits(old, source, pairs), _traits(new, target, {})
     shared = before & after
-    types = {name_key(old.type_of(source) or ""), name_key(new.type_of(target) or "")}
-    same_type = len(types - NO_TYPE) < 2
+    same_type = types_agree(old.type_of(source), new.type_of(target))
     if name_key(source) == name_key(target) and (same_type or shared):
         return Rename(target, is_evident=True)
 

@@ -103,7 +103,7 @@ def misspelt_pairs(names: Iterable[str], defined: Container[str]) -> Iterator[tu
                 yield name_of[a], name_of[b]
 
 
-def rephrased_names(graph: Graph) -> Iterator[list[str]]:
+def _rephrased_names(graph: Graph) -> Iterator[list[str]]:
     """Group `Orders DB` with `Orders Database`, and `Cache` with `Cache enhanced`."""
 
     def key(name: str) -> Hashable:
@@ -131,7 +131,7 @@ def are_alike(old: Entity, new: Entity) -> bool:
     is_misspelt = types_agree(old.entity_type, new.entity_type) and any(
         misspelt_pairs(names, names)
     )
-    return is_misspelt or any(rephrased_names(pair))
+    return is_misspelt or any(_rephrased_names(pair))
 
 
 def types_agree(one: str | None, other: str | None) -> bool:

@@ -22,9 +22,8 @@ from memkit.changes.chronology import Chronology, Stamp
 from memkit.changes.nearness import Nearness, Neighbour, are_siblings, terms_in
 from memkit.checks.drift import single_value
 from memkit.errors import ToolError
-from memkit.graph import lookalikes as merges
 from memkit.graph.graph import Graph, per_graph
-from memkit.graph.lookalikes import misspelt_pairs, name_variants, types_agree, words_of
+from memkit.graph.lookalikes import are_alike, words_of
 from memkit.graph.records import Entity, Json, ObservationFact, rewritten
 from memkit.live.paraphrases import gist, paraphrases
 from memkit.text.masking import Masker, rewritten_data
@@ -69,7 +68,7 @@ _NAMES_COMPARED, _MOST_NEAREST = 5, 3
 # Similarities are percentages. A name that is much less near than the best is only noise.
 _NEAR_NAME, _BEHIND_THE_BEST = 75, 8
 # Products go by their names with and without these: Postgres(QL), Mongo(DB), Node(.js), Go(lang).
-_PRODUCT_ENDING = re.compile(r"(?:(?<=s)ql|(?<=o)db|\.?js|lang)\Z")
+
 
 _CANDIDATES, _MOST_NAMED = 20, 3
 # A plain change such as "Lives in Oslo" has no word of change, so only its similarity is high.
@@ -225,7 +224,7 @@ def _misquoted_relations(before: Graph, after: Graph, items: list[Json]) -> Iter
 def _lookalike(new: Entity, graph: Graph) -> str | None:
     """Find the entity that a new one probably repeats."""
     for name, _ in _by_spelling(new.name, graph)[:_NAMES_COMPARED]:
-        if _are_alike(graph.entity_records[graph.first_row[name]], new):
+        if are_alike(graph.entity_records[graph.first_row[name]], new):
             return name
     return None
 
@@ -279,16 +278,6 @@ def _is_short_for(words: tuple[str, ...], others: tuple[str, ...]) -> bool:
         any(other == word or (len(word) > 2 and other.startswith(word)) for other in others)
         for word in words
     )
-
-
-def _are_alike(old: Entity, new: Entity) -> bool:
-    pair, names = Graph((old, new)), [old.name, new.name]
-    if name_variants(pair) or any(merges.rephrased_names(pair)):
-        return True
-    short, long = sorted((name.casefold() for name in names), key=len)
-    if short.isalpha() and _PRODUCT_ENDING.sub("", long) == short:
-        return True
-    return types_agree(old.entity_type, new.entity_type) and any(misspelt_pairs(names, names))
 
 
 def _earlier_lines(new: Sequence[ObservationFact], after: Graph) -> list[Remark]:

@@ -18,7 +18,7 @@ from memkit.changes.logs.log_files import MOST_BYTES, parsed
 from memkit.changes.logs.own_log import FileStates, change_in, is_start_of_log, record_of
 from memkit.changes.logs.results import LoggedResult, success
 from memkit.errors import UsageError
-from memkit.files import lock as locks
+from memkit.files import lock
 from memkit.files.atomic import append_line
 from memkit.live.store import Store, Transition
 from memkit.paths import first_bytes, real_path, shown
@@ -76,9 +76,9 @@ class CallLogger:
 
         try:
             # A log is still kept where no lock can be made, as beside /dev/null.
-            with suppress(OSError), locks.cancellable(check):
+            with suppress(OSError), lock.cancellable(check):
                 if self._path.is_file() or not self._path.exists():
-                    stack.enter_context(locks.held(self._path))
+                    stack.enter_context(lock.held(self._path))
         except _LogIsBusy:
             return False
         return True

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
 from memkit.errors import FormatError, MemkitError, ToolError, UsageError
-from memkit.files import lock as locks, signatures as other_files
+from memkit.files import lock, signatures
 from memkit.files.encodings import refuse_garbled
 from memkit.files.guard import GuardedFile, Write
 from memkit.files.jsonl import read_back, read_bytes, render, salvage
@@ -114,7 +114,7 @@ class Store:
             outcomes.append(run(graph, name, arguments, self._release))
             return None if outcomes[-1].error else self._plan_for(outcomes[-1].graph)
 
-        with locks.cancellable(checkpoint):
+        with lock.cancellable(checkpoint):
             written = self._file.write(plan)
         if self.transition and outcomes[-1].error is None:
             self.transition = self.transition._replace(after=self._data)
@@ -186,9 +186,9 @@ def _if_a_memory(graph: Graph, data: bytes | None) -> Graph:
         note.harmless or note.code == "comment" or (note.unread and "\n" not in note.text)
         for note in graph.note_records
     )
-    if not data or other_files.is_graph(graph):
+    if not data or signatures.is_graph(graph):
         return graph
-    if odd_lines_only and not other_files.is_configuration(data):
+    if odd_lines_only and not signatures.is_configuration(data):
         return graph
     return read_bytes(data)  # which raises, saying what the file looks like
 

@@ -36,7 +36,7 @@ from memkit.tools import read_graph
 from memkit.tools.releases import release_named
 from memkit.tools.replies import share_of_reply
 from memkit.viz import fonts, labels, styles
-from memkit.viz.figure import draw_message, size_in_points as size_in_points
+from memkit.viz.figure import draw_message
 from memkit.viz.styles import Appearance, appearance_of
 
 #: A label, its tokens and its colour.

@@ -139,14 +139,10 @@ def _chart_for(x: object) -> Callable[[Axes | None], Axes] | None:
         return partial(history_chart.draw_history, x)
     if isinstance(x, Stack):
         return partial(charts.draw_stack, x)
-    if isinstance(x, Scorecard):
-        return partial(scores.draw_scorecard, x)
     if isinstance(x, CallLog):
         return partial(charts.draw_calls, x)
-    if reports and all(isinstance(each, Report) for each in reports):
+    if isinstance(x, Scorecard) or set(map(type, reports)) in ({Report}, {ProbeReport}):
         return partial(scores.draw_reports, reports)
-    if reports and all(isinstance(each, ProbeReport) for each in reports):
-        return partial(scores.draw_probes, reports)
     if isinstance(x, pd.DataFrame) and len(x) and set(COLUMNS) <= set(x.columns):
         return partial(scores.draw_recall, x)
     if isinstance(x, pd.DataFrame) and set(x.columns) >= time_charts.COLUMNS:

@@ -51,13 +51,6 @@ def draw_reports(results: Sequence[Tabulated], ax: Axes | None) -> Axes:
     return ax
 
 
-draw_probes = draw_reports
-
-
-def draw_scorecard(card: Tabulated, ax: Axes | None) -> Axes:
-    return draw_reports([card], ax)
-
-
 def draw_recall(scores: pd.DataFrame, ax: Axes | None) -> Axes:
     """Draw a bar for each method, in a panel for each measure."""
     grid = means_of(scores)

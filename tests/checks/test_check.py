@@ -5,7 +5,7 @@ import pytest
 from support import CLEAN, GRAPH_FORMS, MARKUP, WILD, entity, fault, graph, npm, relation
 
 import memkit
-from memkit.evaluation import responses as replies
+from memkit.evaluation import responses
 from memkit.files.jsonl import salvage
 
 
@@ -36,11 +36,11 @@ def test_predictions_hold_on_real_releases(version, tmp_path):
             g = memkit.load(path)
             codes = set(memkit.check(g, version).code)
             read, search = server.call("read_graph"), server.call("search_nodes", {"query": "?!"})
-            assert ("server-fails" in codes) == (replies.failed(read) or replies.failed(search)), (
-                name
-            )
+            assert ("server-fails" in codes) == (
+                responses.failed(read) or responses.failed(search)
+            ), name
             if "server-fails" not in codes:
-                served = replies.records(read, "entities") + replies.records(read, "relations")
+                served = responses.records(read, "entities") + responses.records(read, "relations")
                 unseen = [r for r in g.records() if r.to_dict() not in served]
                 assert ("server-ignores" in codes) == bool(unseen), name
             server.call("delete_entities", {"entityNames": []})

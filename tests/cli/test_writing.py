@@ -45,7 +45,7 @@ READERS = [
     "log clean.jsonl ours.jsonl",
     "facts clean.jsonl",
 ]
-# docs/cli.md says why these have no dry run.
+# docs/serving.md says why these have no dry run.
 SERVERS = {"serve", "evaluate", "probe", "scorecard"}
 
 

@@ -9,7 +9,7 @@ from shapes import KOREAN, SHAPES, SUBJECT_OF, SUBJECTS
 from support import WILD, entity, graph, graphs, quick_cli, relation
 
 import memkit
-from memkit.graph import topics as clustering
+from memkit.graph import topics
 from memkit.graph.topics import labels_of
 
 
@@ -98,7 +98,7 @@ def test_a_topic_with_no_common_phrase_is_named_after_its_hub():
 
 def test_a_memory_too_large_to_cluster_whole(monkeypatch):
     monkeypatch.setattr(clustering, "_MOST_CLUSTERED", 60)
-    topics = clustering.topic_of_each(SHAPES["work_diary"]())
+    topics = topics.topic_of_each(SHAPES["work_diary"]())
     pairs = Counter((topic, SUBJECT_OF[name]) for name, topic in topics.items())
     assert sum(number for _, number in pairs.most_common(8)) > 100
 

@@ -57,7 +57,7 @@ UNKNOWN_TYPE = "unknown"
 Cause = Literal["start", "outside", "shown", "call"]
 
 _SUBJECTS: dict[Cause, str] = {
-    "start": "Graph when the log first recorded the file",
+    "start": "Contents when the log first recorded the file",
     "outside": "Changed outside the log, and noticed now",
     "shown": "Stored earlier, as a reply shows",
 }

@@ -10,7 +10,8 @@ from memkit.changes.history import Entry, History
 from memkit.graph.summary import topics_of
 from memkit.graph.topics import relabelled
 from memkit.viz import fonts, styles
-from memkit.viz.charts import chart_axes, count_axis, side_legend, size_in_points
+from memkit.viz.charts import chart_axes, count_axis, side_legend
+from memkit.viz.figure import size_in_points
 from memkit.viz.geometry import Floats
 from memkit.viz.time_charts import LaneLine, draw_lanes, inches_for
 
