@@ -28,8 +28,8 @@ from memkit.files.formats import store_at
 from memkit.files.git import TrackedFile
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Entity, EntityFact, Fact, ObservationFact, Relation, RelationFact
-from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, as_path, shown
+from memkit.progress import with_progress
 from memkit.text.jsontext import as_item_of_reply, to_json
 from memkit.text.masking import Masker
 from memkit.text.tokens import hundredths

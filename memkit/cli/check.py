@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, Encoding, print_findings, print_json, say
+from memkit.cli.printing import AsJson, Encoding, print_findings, print_json, say
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.text.wording import count
 

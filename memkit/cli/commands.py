@@ -12,21 +12,21 @@ import typer
 
 import memkit
 from memkit.cli import (
-    branches,
-    calls,
     check,
-    evaluate,
     export,
     find,
-    history,
     lab,
-    recall,
-    redact,
-    repair,
-    review,
-    scorecard,
+    past as calls,
+    past as history,
     serve,
+    servers as evaluate,
+    servers as recall,
+    servers as scorecard,
     show,
+    tend as branches,
+    tend as redact,
+    tend as repair,
+    tend as review,
 )
 from memkit.errors import MemkitError
 

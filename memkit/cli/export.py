@@ -8,8 +8,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.output import AsJson, Encoding, File, Server, print_json
-from memkit.cli.writing import DryRun, write_and_report
+from memkit.cli.printing import AsJson, DryRun, Encoding, File, Server, print_json, write_and_report
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.text.wording import count

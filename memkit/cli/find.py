@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from memkit.cli.output import AsJson, print_json, say
+from memkit.cli.printing import AsJson, print_json, say
 
 
 def find(

@@ -12,7 +12,7 @@ import typer
 
 import memkit
 from memkit.cli.export import KeepSecrets
-from memkit.cli.writing import DryRun, write_and_report
+from memkit.cli.printing import DryRun, write_and_report
 from memkit.errors import MemkitError, UsageError
 from memkit.text.wording import count
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 from memkit.cli.model_option import reject_model
-from memkit.cli.output import Encoding, Model, Server
+from memkit.cli.printing import Encoding, Model, Server
 from memkit.defaults import DEFAULT_BUDGET, DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
 

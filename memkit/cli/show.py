@@ -6,16 +6,7 @@ import typer
 
 import memkit
 from memkit.cli.model_option import reject_model
-from memkit.cli.output import (
-    AsJson,
-    Encoding,
-    File,
-    Model,
-    Server,
-    print_json,
-    records_of,
-    say,
-)
+from memkit.cli.printing import AsJson, Encoding, File, Model, Server, print_json, records_of, say
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.view import Table, View

@@ -33,10 +33,10 @@ from memkit.evaluation.sandbox import (
     options_of,
     sandbox,
 )
-from memkit.large_inputs import with_progress
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import Target, TargetLike, resolve
 from memkit.paths import read_if_present
+from memkit.progress import with_progress
 from memkit.text.jsontext import to_json
 from memkit.view import Table, View
 

@@ -30,10 +30,10 @@ from memkit.files.exports import write_export
 from memkit.files.load import example
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.tables import TEXT, from_rows
-from memkit.large_inputs import with_progress
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike, resolve
 from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, bundled, read_file, real_path, shown
+from memkit.progress import with_progress
 from memkit.text.jsontext import to_json
 from memkit.text.wording import count, listing, shorten
 from memkit.view import Folded, Part, Table, View, to_html

@@ -20,8 +20,8 @@ from memkit.graph.graph import Graph
 from memkit.graph.records import label_for
 from memkit.graph.source import INDEX
 from memkit.graph.tables import INTEGER, TEXT, column, from_columns, from_rows
-from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, as_path, is_same_file, shown
+from memkit.progress import with_progress
 from memkit.text.wording import count, listing
 from memkit.view import Result, Table, View
 

@@ -27,8 +27,8 @@ from scipy.special import erf, softmax
 
 from memkit.errors import MemkitWarning, UsageError
 from memkit.files.atomic import replace_file
-from memkit.large_inputs import with_progress
 from memkit.paths import cache_folder
+from memkit.progress import with_progress
 from memkit.text.jsontext import SURROGATE
 
 Array = NDArray[Any]

@@ -27,8 +27,7 @@ from memkit.files.stack import Stack
 from memkit.graph.graph import Graph
 from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
 from memkit.text.wording import shorten
-from memkit.viz import charts, figure, scene, scores, time_charts
-from memkit.viz.figures import history_chart
+from memkit.viz import charts, figure, scene, scores, time_charts, time_charts as history_chart
 from memkit.viz.placement import Options
 from memkit.viz.styles import Values, appearance_of
 

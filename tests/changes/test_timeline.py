@@ -9,7 +9,7 @@ import memkit
 from memkit import tools
 from memkit.changes.nearness import nearness
 from memkit.graph.records import ObservationFact
-from memkit.viz.explorer.dates import Dates
+from memkit.viz.explorer.drawing import Dates
 
 MOCHA, AVA = "Tests run on Mocha", "The web tests now run on Ava instead"
 

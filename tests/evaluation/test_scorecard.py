@@ -8,7 +8,7 @@ from typer.testing import CliRunner
 
 import memkit
 from memkit.cli import app
-from memkit.cli.recall import named_targets
+from memkit.cli.servers import named_targets
 
 STORED = ROOT / "tests" / "stored" / "scorecard.json"
 RANKED = [sys.executable, "-m", "memkit", "serve", "--search", "ranked"]

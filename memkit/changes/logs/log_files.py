@@ -35,8 +35,8 @@ from memkit.errors import (
 from memkit.files.encodings import MARK_BAD_BYTES, UNDECODED, codec_of, decode
 from memkit.files.formats import database_of
 from memkit.files.jsonl import salvage
-from memkit.large_inputs import with_progress
 from memkit.paths import PathLike, as_path, first_bytes, shown
+from memkit.progress import with_progress
 
 #: The limit on one line, or on one JSON document, after decompression.
 MOST_BYTES = 100_000_000

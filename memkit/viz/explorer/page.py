@@ -17,8 +17,7 @@ from memkit.text.tokens import hundredths
 from memkit.text.words import STOP_WORDS
 from memkit.tools.releases import RELEASES, Release
 from memkit.tools.replies import share_of_reply
-from memkit.viz.explorer.dates import day_of
-from memkit.viz.explorer.drawing import Drawing, about_ranking, greeting, returned_lines
+from memkit.viz.explorer.drawing import Drawing, about_ranking, day_of, greeting, returned_lines
 from memkit.viz.scene import heading_of
 
 _PAGE = Markup("""<!doctype html>

@@ -1,26 +1,135 @@
-"""`memkit recall`."""
+"""`memkit evaluate` and `memkit probe`."""
 
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import memkit
-from memkit.cli.evaluate import target_in
-from memkit.cli.output import (
-    AsJson,
-    Encoding,
-    Model,
-    Server,
-    print_json,
-    records_of,
-    say,
-)
+from memkit.cli.printing import AsJson, Encoding, Model, Server, print_json, records_of, say
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
+from memkit.paths import shown
 from memkit.text.wording import count, quoted
 from memkit.view import Part, Table, View
+
+Target = Annotated[
+    list[str] | None,
+    typer.Argument(
+        help="memkit (the default), memkit@VERSION, npm@VERSION, or a command after --.",
+        show_default=False,
+    ),
+]
+Timeout = Annotated[float, typer.Option(help="Seconds to wait for each reply.")]
+
+
+def evaluate(
+    target: Target = None,
+    timeout: Timeout = 30,
+    protocol: Annotated[
+        str | None, typer.Option(help="The version of MCP to ask for, such as 2026-07-28.")
+    ] = None,
+    checks: Annotated[
+        Path | None, typer.Option(help="A JSON file of your own checks, or a record to rerun.")
+    ] = None,
+    as_json: AsJson = False,
+) -> None:
+    """Run the 11 published checks, or your own, against a server."""
+    report = memkit.evaluate(target_in(target), timeout=timeout, protocol=protocol, checks=checks)
+    _finish(report, as_json)
+
+
+def probe(
+    target: Target = None,
+    only: Annotated[list[str] | None, typer.Option(help="Run this probe; can be repeated.")] = None,
+    beside: Annotated[
+        str | None, typer.Option(help="The second writer of unlocked-writer, as npm@VERSION.")
+    ] = None,
+    timeout: Timeout = 30,
+    as_json: AsJson = False,
+) -> None:
+    """Try parallel writes, kills and damage on a server."""
+    report = memkit.probe(
+        target_in(target),
+        only=only or None,
+        beside=beside,
+        timeout=timeout,
+        progress=sys.stderr.isatty(),
+    )
+    _finish(report, as_json)
+
+
+def target_in(words: list[str] | None) -> str | list[str]:
+    """Read a target from the words of a command line."""
+    if not words:
+        return "memkit"
+    return words[0] if len(words) == 1 and words[0].split("@")[0] in ("memkit", "npm") else words
+
+
+def _finish(report: "memkit.Report | memkit.ProbeReport", as_json: bool) -> None:
+    if as_json:
+        print_json(report.to_dict())
+    else:
+        say(report)
+    raise typer.Exit(0 if report.passed else 1)
+
+
+# `memkit scorecard`.
+
+
+def scorecard(
+    targets: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="TARGET...",
+            help="memkit, npm@VERSION, or a name and a command as 'mine=node server.js'.",
+        ),
+    ],
+    file: Annotated[
+        Path | None, typer.Option(help="The memory to search. By default, the example's.")
+    ] = None,
+    questions: Annotated[
+        Path | None, typer.Option(help="Questions about that memory, as for recall.")
+    ] = None,
+    only: Annotated[
+        list[str] | None, typer.Option(help="checks, durability or search; can be repeated.")
+    ] = None,
+    output: Annotated[
+        list[Path] | None,
+        typer.Option("--output", "-o", help="An .html or .json file to write; can be repeated."),
+    ] = None,
+    timeout: Timeout = 30,
+    as_json: AsJson = False,
+    encoding: Encoding = None,
+) -> None:
+    """Put servers side by side: checks, durability, recall, tokens and latency."""
+    from memkit.evaluation.scorecard import PARTS, format_of
+    from memkit.files.exports import refuse_early
+    from memkit.view import view_of
+
+    for path in output or []:
+        format_of(path)
+        refuse_early(path)
+    card = memkit.scorecard(
+        named_targets(targets),
+        memkit.load(file, encoding=encoding) if file else None,
+        questions,
+        only=only or PARTS,
+        progress=sys.stderr.isatty(),
+        timeout=timeout,
+    )
+    if as_json:
+        print_json(card.to_dict())
+    else:
+        say(view_of(card).unfolded())
+    for written in map(card.export, output or []):
+        print(f"Wrote {shown(written)}.", file=sys.stderr)
+    raise typer.Exit(1 if (card.table.outcome == "error").any() else 0)
+
+
+# `memkit recall`.
 
 
 def recall(
