@@ -126,7 +126,7 @@ class History(Result):
         self._past = past
         # The other versions count for the facts, but are not listed.
         self._listed = past.since(since)
-        self._survey = _Survey()
+        self._survey = _VersionCounter()
         snapshots = with_progress(
             past.read_all(), "Reading versions", show=progress, total=len(past.versions)
         )
@@ -493,7 +493,7 @@ def _require_json(path: PathLike) -> None:
         )
 
 
-class _Survey:
+class _VersionCounter:
     """Notes what a history shows of each version, as the versions pass on their way to `blame`."""
 
     def __init__(self) -> None:

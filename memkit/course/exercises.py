@@ -210,7 +210,7 @@ def _verdict(exercise: str, answer: Any) -> str:
     return f"Not yet. {mistake} {hint}" if mistake else _CORRECT
 
 
-class _Wanted(NamedTuple):
+class _AnswerType(NamedTuple):
     """A type of answer. It is checked first, so that a frame or a list gets a plain message."""
 
     description: str
@@ -218,7 +218,7 @@ class _Wanted(NamedTuple):
 
 
 class _Exercise(NamedTuple):
-    wanted: _Wanted
+    wanted: _AnswerType
     #: Says what is wrong with an answer, and gives "" for a right one.
     mistake_in: Callable[[Any], str]
     hint: str
@@ -229,12 +229,12 @@ def _is_list_of(answer: Any, is_item: Callable[[Any], bool]) -> bool:
     return is_flat and not isinstance(answer, str | Mapping) and all(map(is_item, answer))
 
 
-_NUMBER = _Wanted("one number", lambda answer: isinstance(answer, Real))
-_TEXT = _Wanted("one string", lambda answer: isinstance(answer, str))
-_TEXTS = _Wanted("a list of strings", lambda answer: _is_list_of(answer, _TEXT.fits))
-_GRAPH = _Wanted("a Graph, such as an outcome's .graph", lambda a: isinstance(a, Graph))
-_FUNCTION = _Wanted("a function, without calling it", callable)
-_CALLS = _Wanted(
+_NUMBER = _AnswerType("one number", lambda answer: isinstance(answer, Real))
+_TEXT = _AnswerType("one string", lambda answer: isinstance(answer, str))
+_TEXTS = _AnswerType("a list of strings", lambda answer: _is_list_of(answer, _TEXT.fits))
+_GRAPH = _AnswerType("a Graph, such as an outcome's .graph", lambda a: isinstance(a, Graph))
+_FUNCTION = _AnswerType("a function, without calling it", callable)
+_CALLS = _AnswerType(
     "a list of (tool, arguments) pairs",
     lambda answer: _is_list_of(answer, lambda c: isinstance(c, tuple | list) and len(c) == 2),
 )

@@ -51,7 +51,7 @@ class _Identity(msgspec.Struct):
     target: str
 
 
-class _Finding(msgspec.Struct, rename="camel"):
+class _Conclusion(msgspec.Struct, rename="camel"):
     title: str
     detail: str
     practical_advice: str = ""
@@ -60,7 +60,7 @@ class _Finding(msgspec.Struct, rename="camel"):
 class _Evaluation(msgspec.Struct):
     identity: _Identity
     checks: list[_Check]
-    findings: list[_Finding] = []
+    findings: list[_Conclusion] = []
     caveats: list[str] = []
     id: Any = PUBLISHED_ID
     environment: Any = ()

@@ -76,7 +76,7 @@ class Written(NamedTuple):
     rejected: Path | None = None
 
 
-class _Stamp(NamedTuple):
+class _Status(NamedTuple):
     """What the file system says about a file. It misses only writes within one clock tick."""
 
     inode: int
@@ -88,7 +88,7 @@ class _Stamp(NamedTuple):
 class _Look(NamedTuple):
     """One look at the file. Both are None if there is no file."""
 
-    stamp: _Stamp | None
+    stamp: _Status | None
     data: bytes | None
 
 
@@ -286,12 +286,12 @@ def _ends_in_mid_record(data: bytes) -> bool:
     return False
 
 
-def _stamp(path: Path) -> _Stamp | None:
+def _stamp(path: Path) -> _Status | None:
     try:
         status = path.stat()
     except FileNotFoundError:
         return None
-    return _Stamp(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+    return _Status(status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns)
 
 
 def _require_writable(path: Path) -> None:

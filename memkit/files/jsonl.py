@@ -117,7 +117,7 @@ def read_back(data: bytes, meant: Graph) -> Graph:
     return read
 
 
-class _Records(NamedTuple):
+class _CleanBlock(NamedTuple):
     """A block of lines that the fast path has read."""
 
     records: list[Entity | Relation]
@@ -139,7 +139,7 @@ def _as_utf8(data: bytes, encoding: str | None, notes: list[Note]) -> bytes:
     return data
 
 
-def _parts(data: bytes, limits: Limits) -> Iterator[_Records | scan.Piece]:
+def _parts(data: bytes, limits: Limits) -> Iterator[_CleanBlock | scan.Piece]:
     """Yield, in order, the runs of records that the fast path takes and the pieces of the rest."""
 
     def scanned(blocks: list[bytes], first_line: int) -> Iterable[scan.Piece]:
@@ -180,7 +180,7 @@ def _check_lengths(lines: list[bytes], first_line: int, limits: Limits) -> None:
             raise exceeded(f"The length of line {number}", limits, "record_bytes", number)
 
 
-def _read_block(block: bytes, first_line: int, max_depth: int) -> _Records | None:
+def _read_block(block: bytes, first_line: int, max_depth: int) -> _CleanBlock | None:
     """The fast path. Return None unless each line is blank or in the reference format."""
     try:
         records = _TYPED.decode_lines(block)
@@ -192,12 +192,12 @@ def _read_block(block: bytes, first_line: int, max_depth: int) -> _Records | Non
         return None
     for number, record in enumerate(records, first_line):
         force_setattr(record, "line", number)
-    return _Records(records, len(records))
+    return _CleanBlock(records, len(records))
 
 
 def _read_line_by_line(
     block: bytes, records: list[Entity | Relation], first_line: int, max_depth: int
-) -> _Records | None:
+) -> _CleanBlock | None:
     lines = block.split(b"\n")
     filled = {number: line for number, line in enumerate(lines, first_line) if line.strip(b" \t\r")}
     objects = list(map(_UNTYPED.decode, filled.values()))
@@ -213,7 +213,7 @@ def _read_line_by_line(
             extra = {key: value for key, value in fields.items() if key not in usual}
             keys = unusual_order(fields, (*usual, *extra))
         completed.append(replace(record, line=number, extra=extra or None, keys=keys))
-    return _Records(completed, len(lines) - 1)
+    return _CleanBlock(completed, len(lines) - 1)
 
 
 def _may_nest(line: bytes, fields: Json, max_depth: int) -> bool:
@@ -222,18 +222,18 @@ def _may_nest(line: bytes, fields: Json, max_depth: int) -> bool:
     return brackets > max_depth or not fields.keys().isdisjoint(NESTING_KEYS)
 
 
-def _read_parts(parts: Iterator[_Records | scan.Piece], into: GraphBuilder) -> str | None:
+def _read_parts(parts: Iterator[_CleanBlock | scan.Piece], into: GraphBuilder) -> str | None:
     """Return what messages call the file, if it is another store's export."""
     # Look ahead only as far as the first clean records: it is quicker to file them as they come.
     ahead, has_records = [], False
     for part in parts:
         ahead.append(part)
-        if has_records := isinstance(part, _Records) and bool(part.records):
+        if has_records := isinstance(part, _CleanBlock) and bool(part.records):
             break
     importer = Importer(into, [p.value for p in ahead if isinstance(p, scan.Piece)], has_records)
     follows_value = False
     for part in chain(ahead, parts):
-        if isinstance(part, _Records):
+        if isinstance(part, _CleanBlock):
             for kind, run in groupby(part.records, type):
                 (into.entities if kind is Entity else into.relations).extend(cast(Any, run))
         elif part.value is None:

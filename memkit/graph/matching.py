@@ -1,40 +1,24 @@
 """The server's search rule: one lower-cased substring of a name, a type or an observation."""
 
-from bisect import bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import accumulate
 
 from memkit.graph.graph import Graph, per_graph
 from memkit.graph.records import Entity
 from memkit.text.jsontext import SURROGATE
 
-_BETWEEN_FIELDS = "\0"
+
+def entities_matching(graph: Graph, query: str) -> list[Entity]:
+    # JavaScript compares UTF-16 units, so half an emoji in a query finds the whole one.
+    if SURROGATE.search(query):
+        return [entity for entity in graph.entity_records if any(matches(entity, query))]
+    wanted = query.lower()
+    searched = zip(graph.entity_records, _lowered_texts(graph), strict=True)
+    return [entity for entity, texts in searched if any(wanted in text for text in texts)]
 
 
-class TextIndex:
-    """All searchable text, lower-cased once into one buffer, so that a search is one scan."""
-
-    def __init__(self, entities: Sequence[Entity]) -> None:
-        self._entities = entities
-        texts = [
-            _utf8(_BETWEEN_FIELDS.join((e.name, e.entity_type, *e.observations, "")).lower())
-            for e in entities
-        ]
-        self._ends = list(accumulate(map(len, texts)))
-        self._buffer = b"".join(texts)
-
-    def rows_matching(self, query: str) -> list[int]:
-        if not query:
-            return list(range(len(self._entities)))
-        if _BETWEEN_FIELDS in query or SURROGATE.search(query):
-            return [row for row, e in enumerate(self._entities) if any(matches(e, query))]
-        needle = _utf8(query.lower())
-        rows: list[int] = []
-        position = self._buffer.find(needle)
-        while position >= 0:
-            rows.append(bisect_right(self._ends, position))
-            position = self._buffer.find(needle, self._ends[rows[-1]])
-        return rows
+@per_graph
+def _lowered_texts(graph: Graph) -> list[list[str]]:
+    return [[text.lower() for _, text in fields_of(entity)] for entity in graph.entity_records]
 
 
 def fields_of(entity: Entity) -> list[tuple[str, str]]:
@@ -56,7 +40,6 @@ def spans(text: str, query: str) -> Iterator[tuple[int, int]]:
     >>> list(spans("İzmir mirror", "MIR"))
     [(2, 5), (6, 9)]
     """
-    # JavaScript compares UTF-16 units, so half an emoji in a query finds the whole one.
     fold = _lowered_units if SURROGATE.search(query) else str.lower
     haystack, needle = fold(text), fold(query)
     position = haystack.find(needle) if needle else -1
@@ -74,12 +57,3 @@ def spans(text: str, query: str) -> Iterator[tuple[int, int]]:
 def _lowered_units(text: str) -> str:
     units = memoryview(text.lower().encode("utf-16", "surrogatepass")).cast("H")
     return "".join(map(chr, units[1:]))
-
-
-def _utf8(text: str) -> bytes:
-    return text.encode("utf-8", "surrogatepass")
-
-
-@per_graph
-def text_index(graph: Graph) -> TextIndex:
-    return TextIndex(graph.entity_records)

@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from memkit.changes.chronology import Chronology
 from memkit.changes.nearness import body_of, evidence
 from memkit.graph.graph import Graph
-from memkit.graph.matching import spans, text_index
+from memkit.graph.matching import entities_matching, spans
 from memkit.graph.records import ObservationFact, RelationFact
 from memkit.graph.source import INDEX_TYPE, UNTYPED
 from memkit.retrieval.bm25 import Scores, WordIndex, WordScores
@@ -251,8 +251,7 @@ class Ranker:
         or type, and for want of those, one line with part of a word.
         """
         in_text, in_name, named = np.zeros((3, len(scores)))
-        rows = text_index(self.graph).rows_matching(query)
-        for entity in (self.graph.entity_records[row] for row in rows):
+        for entity in entities_matching(self.graph, query):
             lines = self._lines_of[entity.name]
             best = sorted(lines, key=lambda number: -scores[number])
             in_text[lines] = [_literal(self._passages[n].text or "", query) for n in lines]
@@ -298,7 +297,7 @@ class Ranker:
     def _is_stored(self, word: str) -> bool:
         """Tell whether any stored text contains a word, even inside another."""
         in_relation = word.lower() in self._text_of_relations
-        return in_relation or bool(text_index(self.graph).rows_matching(word))
+        return in_relation or bool(entities_matching(self.graph, word))
 
     @cached_property
     def _text_of_relations(self) -> str:

@@ -41,7 +41,7 @@ _MOST_WORDS, _SYLLABLE = 4, 0.5
 _LONGEST_WORD = 30
 
 
-class _Piece(NamedTuple):
+class _WordPart(NamedTuple):
     """A word, a hump of camelCase or a syllable."""
 
     start: int
@@ -101,8 +101,8 @@ class Phrases:
             return None
         return max(forms, key=lambda f: (f[1] and f[2], forms[f], " " in f[0]))[0]
 
-    def _clauses(self, text: str) -> Iterator[list[_Piece]]:
-        clause: list[_Piece] = []
+    def _clauses(self, text: str) -> Iterator[list[_WordPart]]:
+        clause: list[_WordPart] = []
         for word in _WORD.finditer(text):
             is_syllabic = bool(word["syllables"])
             if not is_syllabic and len(word[0]) > 2 * _LONGEST_WORD:
@@ -116,7 +116,7 @@ class Phrases:
                 edges = start == word.start(), end == word.end()
                 is_telling = is_syllabic or _is_telling(part, self._languages)
                 words = _SYLLABLE if is_syllabic else float(is_telling)
-                clause.append(_Piece(start, end, key, words, *edges, is_telling))
+                clause.append(_WordPart(start, end, key, words, *edges, is_telling))
                 start = end
         yield clause
 

@@ -104,7 +104,7 @@ def _keys_in(text: str, start: int, end: int) -> Iterator[Span]:
                 yield kind, *found.span(1)
 
 
-class _Place(NamedTuple):
+class _Syntax(NamedTuple):
     hints: str
     """For speed, the pattern is tried only on a text that has one of these, in lower case."""
     pattern: str
@@ -130,46 +130,48 @@ _OPTIONS = {
 }
 _PLACES = [
     *(
-        _Place(names, rf"(?:{names.replace(' ', '|')})[^\n|;`]{{0,150}}? {option}{_ARGUMENT}")
+        _Syntax(names, rf"(?:{names.replace(' ', '|')})[^\n|;`]{{0,150}}? {option}{_ARGUMENT}")
         for names, option in _OPTIONS.items()
     ),
-    _Place("sshpass 7z", r"(?:sshpass|7z [aex]) -p ?" + _ARGUMENT),
-    _Place("login", r"(?:docker|podman|az|oc) login[^\n|;`]{0,150}? -p " + _ARGUMENT),
-    _Place("echo", rf"echo (?:-n )?{_ARGUMENT} ?\|(?: ?sudo -S|[^\n|]{{1,150}}?--password-stdin)"),
-    _Place("chpasswd", r"""\w:([^\s"']{3,200})["']? ?\| ?(?:sudo )?chpasswd"""),
-    _Place("htpasswd", r"htpasswd -\w*b\w* \S{1,200} \S{1,60} " + _ARGUMENT),
-    _Place("securestring", "ConvertTo-SecureString (?:-String )?" + _ARGUMENT),
-    _Place("sqlplus", r"sqlplus (?:-\w )?\w{1,60}/([^\s@]{3,200})"),
-    _Place("identified", r"""(?i:identified (?:with \w{1,40} )?by) (?=["'])""" + _ARGUMENT),
-    _Place(
+    _Syntax("sshpass 7z", r"(?:sshpass|7z [aex]) -p ?" + _ARGUMENT),
+    _Syntax("login", r"(?:docker|podman|az|oc) login[^\n|;`]{0,150}? -p " + _ARGUMENT),
+    _Syntax("echo", rf"echo (?:-n )?{_ARGUMENT} ?\|(?: ?sudo -S|[^\n|]{{1,150}}?--password-stdin)"),
+    _Syntax("chpasswd", r"""\w:([^\s"']{3,200})["']? ?\| ?(?:sudo )?chpasswd"""),
+    _Syntax("htpasswd", r"htpasswd -\w*b\w* \S{1,200} \S{1,60} " + _ARGUMENT),
+    _Syntax("securestring", "ConvertTo-SecureString (?:-String )?" + _ARGUMENT),
+    _Syntax("sqlplus", r"sqlplus (?:-\w )?\w{1,60}/([^\s@]{3,200})"),
+    _Syntax("identified", r"""(?i:identified (?:with \w{1,40} )?by) (?=["'])""" + _ARGUMENT),
+    _Syntax(
         "login( auth( auth=( authenticate( credential pdo(",
         r"(?i:login|auth|authenticate|credentials?|PDO)=?\("
         r"""(?:[^\s,()]{1,100}, ?)?["'][\w.@-]{1,60}["'], ?["']([^\s"']{4,200})["']""",
     ),
-    _Place("bearer", "(?i:bearer) +" + _TOKEN, is_chosen, "a bearer token"),
-    _Place(
+    _Syntax("bearer", "(?i:bearer) +" + _TOKEN, is_chosen, "a bearer token"),
+    _Syntax(
         "authorization cookie: appid= sig= @pve! @pam!",
         r"""(?i:authorization[\\"' ]{0,4}[:=][\\"' ]{0,4}(?:[a-z-]{3,12} )?|[?&](?:appid|sig)="""
         r"|(?:cookie: |@pve!|@pam!)[\w.-]{1,40}=)" + _TOKEN,
         is_generated,
         "a token in a request",
     ),
-    _Place("://", r"://([\w-]{16,200}+)(?::[\w-]{0,20})?@", is_generated, "a token in a URL"),
-    _Place(
+    _Syntax("://", r"://([\w-]{16,200}+)(?::[\w-]{0,20})?@", is_generated, "a token in a URL"),
+    _Syntax(
         "://",
         r"""://[^\s:/]{0,100}:(?!\d{1,5}[/?,"`)]|(?i:pass(?:word)?|pwd|secret|token)@)"""
         r"""([^\s"]{3,200}?)@(?=[\w\[$<{][^\s@/,"]{0,200}+(?!@))""",
         kind="a password in a URL",
     ),
-    _Place("@tcp(", r"\w:([^\s:]{3,200})@tcp\("),
-    _Place("ssid", r"\b(?i:ssid\b[^\n]{1,60}?(?:,| and| with) key(?::| is)?) " + _BARE_WORD),
+    _Syntax("@tcp(", r"\w:([^\s:]{3,200})@tcp\("),
+    _Syntax("ssid", r"\b(?i:ssid\b[^\n]{1,60}?(?:,| and| with) key(?::| is)?) " + _BARE_WORD),
     # An account and its password are often written as a pair: "admin / x".
-    _Place("@", r"@[\w-]{1,40}\.[a-z.]{2,40}`? / " + _BARE_WORD, is_chosen),
-    _Place("admin root", r"(?<![\w/.=-])(?:admin|root)`?(?: / |[/:])" + _BARE_WORD, is_chosen),
-    _Place("/ |", r" [/|] " + _BARE_WORD, is_ornate),
+    _Syntax("@", r"@[\w-]{1,40}\.[a-z.]{2,40}`? / " + _BARE_WORD, is_chosen),
+    _Syntax("admin root", r"(?<![\w/.=-])(?:admin|root)`?(?: / |[/:])" + _BARE_WORD, is_chosen),
+    _Syntax("/ |", r" [/|] " + _BARE_WORD, is_ornate),
     # The label may come last: "use x as the password".
-    _Place("password", rf"(?<!\S){_BARE_WORD} (?:as|is) (?:the |my )?(?:\w+ )?password", is_chosen),
-    _Place(
+    _Syntax(
+        "password", rf"(?<!\S){_BARE_WORD} (?:as|is) (?:the |my )?(?:\w+ )?password", is_chosen
+    ),
+    _Syntax(
         "key token secret",
         r"(?<!\S)`?([\w-]{20,200})`? (?:as|is) the (?:\w+ ){0,2}(?:API key|token|secret)\b",
         is_random,

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from memkit.errors import ToolError
 from memkit.graph.graph import Graph
-from memkit.graph.matching import text_index
+from memkit.graph.matching import entities_matching
 from memkit.graph.records import ENTITY_KEYS, RELATION_KEYS, Entity, Json, Relation, RelationFact
 from memkit.text.jsontext import as_javascript
 from memkit.tools.releases import Release
@@ -48,7 +48,7 @@ def search_nodes(
     limit: int | None = None,
     observation_limit: int | None = None,
 ) -> Selection:
-    entities = [graph.entity_records[row] for row in text_index(graph).rows_matching(query)[:limit]]
+    entities = entities_matching(graph, query)[:limit]
     return _first_observations(with_relations(graph, release, entities), observation_limit)
 
 

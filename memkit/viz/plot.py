@@ -27,7 +27,7 @@ from memkit.files.stack import Stack
 from memkit.graph.graph import Graph
 from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
 from memkit.text.wording import shorten
-from memkit.viz import charts, figure, scene, scores, time_charts, time_charts as history_chart
+from memkit.viz import charts, figure, scene, scores, time_charts
 from memkit.viz.placement import Options
 from memkit.viz.styles import Values, appearance_of
 
@@ -135,7 +135,7 @@ def _chart_for(x: object) -> Callable[[Axes | None], Axes] | None:
     """Choose the chart of a result that has one."""
     reports: list[Any] = list(x) if isinstance(x, list | tuple) else [x]
     if isinstance(x, History):
-        return partial(history_chart.draw_history, x)
+        return partial(time_charts.draw_history, x)
     if isinstance(x, Stack):
         return partial(charts.draw_stack, x)
     if isinstance(x, CallLog):

@@ -97,9 +97,9 @@ def test_a_topic_with_no_common_phrase_is_named_after_its_hub():
 
 
 def test_a_memory_too_large_to_cluster_whole(monkeypatch):
-    monkeypatch.setattr(clustering, "_MOST_CLUSTERED", 60)
-    topics = topics.topic_of_each(SHAPES["work_diary"]())
-    pairs = Counter((topic, SUBJECT_OF[name]) for name, topic in topics.items())
+    monkeypatch.setattr(topics, "_MOST_CLUSTERED", 60)
+    found = topics.topic_of_each(SHAPES["work_diary"]())
+    pairs = Counter((topic, SUBJECT_OF[name]) for name, topic in found.items())
     assert sum(number for _, number in pairs.most_common(8)) > 100
 
 
