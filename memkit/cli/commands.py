@@ -12,17 +12,17 @@ import typer
 
 import memkit
 from memkit.cli import (
-    check,
-    export,
-    find,
     lab,
+    look as check,
+    look as export,
+    look as find,
+    look as show,
     past as calls,
     past as history,
-    serve,
     servers as evaluate,
     servers as recall,
     servers as scorecard,
-    show,
+    servers as serve,
     tend as branches,
     tend as redact,
     tend as repair,

@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.printing import (
+from memkit.cli.common import (
     AsJson,
     DryRun,
     Encoding,

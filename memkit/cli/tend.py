@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import memkit
-from memkit.cli.printing import (
+from memkit.cli.common import (
     AsJson,
     DryRun,
     Encoding,

@@ -1,21 +1,22 @@
-"""search_nodes as `memkit serve --search` answers it. The other tools do not change.
+"""Slow preparation that a server must not wait for, such as loading a model."""
 
-Models load in the background. Until one is ready, or if it never is, a search does without it and
-says so in its note.
-"""
-
+import sys
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from datetime import UTC, datetime
 from functools import partial
 from pathlib import Path
-from threading import TIMEOUT_MAX
+from threading import TIMEOUT_MAX, Thread
+from typing import Generic, TypeVar
 
-from memkit.errors import FormatError, ToolError
+from memkit.changes.blame import Arrival
+from memkit.changes.chronology import Arrivals, Chronology, arrivals_in_git, in_git
+from memkit.changes.timeline import LoggedArrivals, arrivals_in_log
+from memkit.errors import FormatError, MemkitError, ToolError
 from memkit.files.jsonl import salvage
 from memkit.graph.graph import Graph
-from memkit.graph.records import Json
-from memkit.live.background import Background
-from memkit.live.served_past import ServedPast
+from memkit.graph.records import Json, ObservationFact
 from memkit.retrieval.models import default_reranker, require_libraries
 from memkit.retrieval.rank import ReplyLimits, answer
 from memkit.retrieval.ranker import Ranker
@@ -24,6 +25,100 @@ from memkit.tools.dispatch import failure
 from memkit.tools.releases import Release
 from memkit.tools.replies import Outcome
 from memkit.tools.tool_list import list_ranked_tools, ranked_search_shape
+
+T = TypeVar("T")
+
+
+class Background(Generic[T]):
+    """Runs `work` in a thread, starting at once. The thread never touches its result again."""
+
+    def __init__(self, subject: str, work: Callable[[], T]) -> None:
+        self._subject, self._work = subject, work
+        self._result: T | None = None
+        self._thread = Thread(target=self._run, name="background", daemon=True)
+        self._thread.start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._thread.is_alive()
+
+    def poll(self, seconds: float = 0) -> tuple[T | None, str | None]:
+        """Return the result, or else, after at most `seconds`, a sentence on why there is none."""
+        self._thread.join(seconds)
+        if self.is_running:
+            return None, f"{self._subject} is still loading."
+        if self._result is None:
+            return None, f"{self._subject} could not be loaded."
+        return self._result, None
+
+    def _run(self) -> None:
+        try:
+            self._result = self._work()
+        except Exception as error:  # whatever went wrong, the server is useful without it
+            sys.stderr.write(f"memkit: {self._subject} is off until a restart. {error}\n")
+
+
+# When a served memory's lines were learned, kept up to date while the server runs.
+
+# The first search waits this long for a history, and otherwise goes by the file alone for now.
+_PATIENCE_SECONDS = 2.0
+# The steps of this server's own writes come after those of any log.
+_FIRST_OWN_STEP = 2**40
+_NO_LOG = LoggedArrivals({}, is_partial=False)
+
+
+class ServedPast:
+    """Git and the log are read once, at the start. After that, only this server's writes count."""
+
+    def __init__(self, path: Path | None, log: Path | None) -> None:
+        self._earlier = Background("The memory's history", partial(_read, path, log))
+        self._patience, self._is_logged = _PATIENCE_SECONDS, log is not None
+        self._written: dict[ObservationFact, Arrival] = {}
+        self._found: dict[ObservationFact, Arrival] = {}
+        self._step, self._has_file = _FIRST_OWN_STEP, path is not None
+
+    def note_write(self, before: Graph, after: Graph) -> None:
+        """Date what a write added, as the log does. With no log, the date would not last."""
+        if not self._is_logged:
+            return
+        # What the write found is older than what it adds, wherever each stands in the file.
+        found, arrival = Arrival(self._step, None), Arrival(self._step + 1, datetime.now(UTC))
+        self._step += 2
+        for entity in before.entity_records:
+            for text in entity.observations:
+                self._found.setdefault(ObservationFact(entity.name, text), found)
+        untouched = set(map(id, before.entity_records))
+        for entity in (entity for entity in after.entity_records if id(entity) not in untouched):
+            for text in set(entity.observations).difference(before.observations_of(entity.name)):
+                self._written[ObservationFact(entity.name, text)] = arrival
+
+    def chronology(self, graph: Graph) -> Chronology:
+        earlier, _ = self._earlier.poll(self._patience)
+        self._patience = 0
+        key = self, earlier is None
+        if key not in graph.cache:
+            log, git = earlier or (_NO_LOG, {})
+            # What a partial log lacks may be older than its lines.
+            known = {**({} if log.is_partial else self._found), **log.arrivals, **self._written}
+            # A fake server has no file of its own, but its graph may have come from one.
+            git = git if self._has_file else in_git(graph)
+            graph.cache[key] = Chronology(graph, known, git, log_is_partial=log.is_partial)
+        order: Chronology = graph.cache[key]
+        return order
+
+
+def _read(path: Path | None, log: Path | None) -> tuple[LoggedArrivals, Arrivals]:
+    in_log = _NO_LOG
+    # A new server's log is missing or empty.
+    with suppress(MemkitError, OSError):
+        in_log = arrivals_in_log(log) if log and log.stat().st_size and log.is_file() else _NO_LOG
+    return in_log, arrivals_in_git(path) if path else {}
+
+
+# search_nodes as `memkit serve --search` answers it. The other tools do not change.
+#
+# Models load in the background. Until one is ready, or if it never is, a search does without it and
+# says so in its note.
 
 _TOOL = "search_nodes"
 

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 import memkit
-from memkit.errors import UsageError
+from memkit.defaults import DEFAULT_MODEL
+from memkit.errors import MemkitWarning, UsageError
 from memkit.text.wording import shorten, visible
 from memkit.view import Result, View, print_view, view_of
 
@@ -161,3 +162,16 @@ def _outcome(
         remedy = f"Leave out --dry-run, and add {needs}." if dry_run else f"Add {needs}."
         return [f"Nothing was written. {remedy}"]
     return ["Nothing was written."] if dry_run else []
+
+
+# The rule for `--model`, which `search` and `serve` share.
+
+
+def reject_model(context: typer.Context, remedy: str) -> None:
+    """Object to `--model` where nothing uses it. Naming the default one is only a warning."""
+    message = f"--model is for search by meaning. Add {remedy}."
+    if context.params["model"] != DEFAULT_MODEL:
+        raise UsageError(message)
+    source = context.get_parameter_source("model")
+    if source and source.name == "COMMANDLINE":
+        warnings.warn(message, MemkitWarning, stacklevel=1)
