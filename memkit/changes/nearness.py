@@ -48,6 +48,7 @@ _ONE_OF_A_SERIES = re.compile(
     r"(\d+(?:\.\d+)*[a-z]?)"
 )
 _NUMBERED = re.compile(r"\s*\d+[.)]\s")
+_FINISHED_TASK = re.compile(r"(?i)\W*?(?:(?:implemented|completed|fixed|resolved|done)\b|✅|\[x\])")
 
 # The weight of a word of the entity's name, and what is left of a score across two entities.
 _IN_NAME, _IN_ANOTHER_ENTITY = 0.5, 0.5
@@ -136,6 +137,9 @@ def evidence(old: ObservationFact, new: ObservationFact, chronology: Chronology)
     when = chronology.when(old, new)
     before, after = _without_shared_headings(old.text, new.text)
     if when == "earlier" or before == after or are_siblings(before, after):
+        return 0
+    # One finished task after another is a list.
+    if all(_FINISHED_TASK.match(body_of(text)) for text in (before, after)):
         return 0
     old_day, new_day = (chronology.stamp_of[fact].day for fact in (old, new))
     is_dated_later = when == "later" and old_day and new_day and old_day != new_day

@@ -46,6 +46,15 @@ def test_dates_decide_which_is_later():
     assert memkit.rank(memory(*lines), "Which port?").scores.text.tolist() == lines
 
 
+@pytest.mark.parametrize("done", ["Implemented", "✅", "[x]"])
+def test_a_finished_task_is_not_passed_by_the_next_but_a_planned_one_is(done):
+    query = "Is the login page there?"
+    tasks = memory(f"{done} the login page", f"{done} the signup page")
+    assert not memkit.rank(tasks, query).scores.lifted.any()
+    plan = memory("Planned: login page", f"{done} the login page and its form")
+    assert memkit.rank(plan, query).scores.lifted[0]
+
+
 def test_the_remark_quotes_the_correction_since_a_reply_does_not_have_it_first():
     result = memkit.rank(memory("The port is 7001", "The port is now 7002 here"), "Which port?")
     assert 'may be corrected by "The port is now 7002 here"' in result.remarks[0]
