@@ -1,4 +1,4 @@
-"""Recall and tokens of each kind of search, as Markdown. See docs/measurements.md for the method."""
+"""Recall and tokens of each kind of search, as Markdown. See the docs for the method."""
 
 import argparse
 import warnings

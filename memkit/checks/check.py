@@ -25,7 +25,7 @@ def check(
 ) -> pd.DataFrame:
     """List what is wrong with a memory, and what a server's next write would erase.
 
-    Likely secrets are masked. For a graph that was edited or saved after loading, the predictions
+    Likely secrets are masked. For a graph that was edited after loading, the predictions
     are about the file that `save` writes. For Markdown notes, each subject is a file, and no server
     is predicted unless you name one.
 

@@ -11,23 +11,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli import (
-    lab,
-    look as check,
-    look as export,
-    look as find,
-    look as show,
-    past as calls,
-    past as history,
-    servers as evaluate,
-    servers as recall,
-    servers as scorecard,
-    servers as serve,
-    tend as branches,
-    tend as redact,
-    tend as repair,
-    tend as review,
-)
+from memkit.cli import lab, look, past, servers, tend
 from memkit.errors import MemkitError
 
 app = typer.Typer(
@@ -39,11 +23,12 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 _COMMANDS: list[Callable[..., None]] = [
-    *(find.find, show.show, show.search, check.check, export.export, export.plot),
-    *(repair.repair, branches.combine, branches.merge_driver, branches.resolve),
-    *(review.review, redact.redact, redact.anonymise),
-    *(recall.recall, calls.calls, calls.replay, history.diff, history.log, history.facts),
-    *(evaluate.evaluate, evaluate.probe, scorecard.scorecard, serve.serve, lab.lab),
+    *(look.find, look.show, look.search, look.check, look.export, look.plot),
+    *(tend.repair, tend.review, tend.redact, tend.anonymise),
+    *(tend.combine, tend.merge_driver, tend.resolve),
+    *(past.diff, past.log, past.facts, past.calls, past.replay),
+    *(servers.serve, servers.evaluate, servers.probe, servers.scorecard, servers.recall),
+    lab.lab,
 ]
 for command in _COMMANDS:
     app.command()(command)

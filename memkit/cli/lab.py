@@ -11,8 +11,8 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.common import DryRun, write_and_report
 from memkit.cli.look import KeepSecrets
+from memkit.cli.options import DryRun, write_and_report
 from memkit.errors import MemkitError, UsageError
 from memkit.text.wording import count
 

@@ -1,4 +1,4 @@
-"""`memkit find`."""
+"""The commands that look at a memory: find, show, search, check, export and plot."""
 
 import io
 from functools import partial
@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 import typer
 
 import memkit
-from memkit.cli.common import (
+from memkit.cli.options import (
     AsJson,
     DryRun,
     Encoding,
@@ -57,8 +57,6 @@ def find(
             say("  With the client closed, run:", f"    {c.join}")
         say("")
 
-
-# `memkit show` and `memkit search`.
 
 _ALWAYS_LISTED = 30
 
@@ -183,8 +181,6 @@ def _print_result(result: "memkit.Subgraph", as_json: bool, **fields: object) ->
         say("", *result.remarks)
 
 
-# `memkit check`.
-
 _MOST_OF_A_CODE = 5
 
 
@@ -222,8 +218,6 @@ def check(
         print_json(rows)
     raise typer.Exit(int(any(row["severity"] == "error" for row in rows)))
 
-
-# `memkit export` and `memkit plot`.
 
 KeepSecrets = Annotated[
     bool, typer.Option("--keep-secrets", help="Write likely secrets as they are, and not masked.")

@@ -1,4 +1,4 @@
-"""`memkit calls` and `memkit replay`."""
+"""The commands about the past: calls, replay, diff, log and facts."""
 
 import sys
 import warnings
@@ -8,7 +8,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.common import (
+from memkit.cli.options import (
     AsJson,
     DryRun,
     Encoding,
@@ -93,9 +93,6 @@ def replay(
         release = {"server": done.server, "server_basis": done.server_basis}
         path = saved[0].path if saved else None
         print_json(frames | release | {"is_partial": done.is_partial, "saved": path})
-
-
-# `memkit diff`, `memkit log` and `memkit facts`.
 
 
 def diff(

@@ -1,4 +1,4 @@
-"""`memkit serve`."""
+"""The commands that run servers: serve, evaluate, probe, scorecard and recall."""
 
 import os
 import shlex
@@ -9,7 +9,7 @@ from typing import Annotated
 import typer
 
 import memkit
-from memkit.cli.common import (
+from memkit.cli.options import (
     AsJson,
     Encoding,
     Model,
@@ -101,8 +101,6 @@ def serve(
         os._exit(0)
 
 
-# `memkit evaluate` and `memkit probe`.
-
 Target = Annotated[
     list[str] | None,
     typer.Argument(
@@ -164,9 +162,6 @@ def _finish(report: "memkit.Report | memkit.ProbeReport", as_json: bool) -> None
     raise typer.Exit(0 if report.passed else 1)
 
 
-# `memkit scorecard`.
-
-
 def scorecard(
     targets: Annotated[
         list[str],
@@ -215,9 +210,6 @@ def scorecard(
     for written in map(card.export, output or []):
         print(f"Wrote {shown(written)}.", file=sys.stderr)
     raise typer.Exit(1 if (card.table.outcome == "error").any() else 0)
-
-
-# `memkit recall`.
 
 
 def recall(

@@ -1,4 +1,4 @@
-"""`memkit repair`."""
+"""The commands that change a memory: repair, review, redact, anonymise and the merges."""
 
 import sys
 from pathlib import Path
@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 import memkit
-from memkit.cli.common import (
+from memkit.cli.options import (
     AsJson,
     DryRun,
     Encoding,
@@ -78,9 +78,6 @@ def repair(
         if saved:
             files = vars(saved[0]) | {"left_out": graph.mask.within(saved[0].left_out)}
         print_json({"steps": steps, "changes": changes, "reformats": rewrites, "saved": files})
-
-
-# `memkit review`.
 
 
 def review(
@@ -217,9 +214,6 @@ def _named(proposals: "pd.DataFrame", choice: str) -> "pd.DataFrame":
     return proposals[named | (proposals["sure"] & ("sure" in words))]
 
 
-# `memkit redact` and `memkit anonymise`.
-
-
 def redact(
     file: File = None,
     pattern: Annotated[
@@ -291,9 +285,6 @@ def anonymise(
         changes=["A copy with every word replaced."],
         notes=notes,
     )
-
-
-# `memkit combine`, `memkit merge-driver` and `memkit resolve`.
 
 
 def combine(

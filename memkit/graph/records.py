@@ -140,11 +140,11 @@ _WIRE_NAMES = {
 }
 
 
-class _Record(Struct, frozen=True, gc=False, omit_defaults=True, rename=_WIRE_NAMES):
+class _WireStruct(Struct, frozen=True, gc=False, omit_defaults=True, rename=_WIRE_NAMES):
     pass
 
 
-class Entity(_Record, frozen=True, tag="entity"):
+class Entity(_WireStruct, frozen=True, tag="entity"):
     name: str
     entity_type: str
     observations: tuple[str, ...]
@@ -213,7 +213,7 @@ class Entity(_Record, frozen=True, tag="entity"):
         return matched, [(text, fields) for text, rest in by_text.items() for fields in rest]
 
 
-class Relation(_Record, frozen=True, tag="relation"):
+class Relation(_WireStruct, frozen=True, tag="relation"):
     source: str
     target: str
     relation_type: str

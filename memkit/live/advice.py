@@ -383,8 +383,6 @@ def _as_json(text: str) -> str:
     return "".join(c if visible(c) == c else json.dumps(c)[1:-1] for c in quoted)
 
 
-# Whether two sentences seem to say the same. It is a guess, which an agent can judge.
-
 # Words that can be added to a sentence without changing what it says.
 _FILLERS = {"a", "an", "the", "is", "are", "also", "currently", "now", "very", "that", "its"}
 _LINKS = {"as", "at", "for", "in", "of", "to", "with", "and", "it", "has", "his", "her", "their"}

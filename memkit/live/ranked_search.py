@@ -1,4 +1,8 @@
-"""Slow preparation that a server must not wait for, such as loading a model."""
+"""search_nodes as `memkit serve --search` answers it. The other tools do not change.
+
+Models load in the background, and so does the history that dates the lines. Until a model is ready,
+or if it never is, a search does without it and says so in its note.
+"""
 
 import sys
 from collections.abc import Callable
@@ -58,8 +62,6 @@ class Background(Generic[T]):
             sys.stderr.write(f"memkit: {self._subject} is off until a restart. {error}\n")
 
 
-# When a served memory's lines were learned, kept up to date while the server runs.
-
 # The first search waits this long for a history, and otherwise goes by the file alone for now.
 _PATIENCE_SECONDS = 2.0
 # The steps of this server's own writes come after those of any log.
@@ -114,11 +116,6 @@ def _read(path: Path | None, log: Path | None) -> tuple[LoggedArrivals, Arrivals
         in_log = arrivals_in_log(log) if log and log.stat().st_size and log.is_file() else _NO_LOG
     return in_log, arrivals_in_git(path) if path else {}
 
-
-# search_nodes as `memkit serve --search` answers it. The other tools do not change.
-#
-# Models load in the background. Until one is ready, or if it never is, a search does without it and
-# says so in its note.
 
 _TOOL = "search_nodes"
 

@@ -1,4 +1,8 @@
-"""What was learned when: a lane for each topic, on a true time axis."""
+"""The charts of time.
+
+A timeline shows what was learned when, with a lane for each topic on a true time axis. A history's
+chart puts the size and the changes of each version beneath one.
+"""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -44,7 +48,7 @@ _BASES = {
 }
 
 
-class LaneLine(NamedTuple):
+class _LaneLine(NamedTuple):
     """One observation. `lane` is masked already."""
 
     lane: str
@@ -64,14 +68,14 @@ def draw_timeline(rows: pd.DataFrame, ax: Axes | None) -> Axes:
             "empty. A spreadsheet may have rewritten them: call memkit.timeline again."
         ) from None
     learned = [None if pd.isna(date) else date for date in dates]
-    lines = list(map(LaneLine, lanes, orders, learned, map(str, rows["basis"])))
+    lines = list(map(_LaneLine, lanes, orders, learned, map(str, rows["basis"])))
     when = "when" if any(learned) or not lines else "in which order"
-    axes = chart_axes(ax, f"What was learned {when}, by {noun}", (8.5, inches_for(lines) + 1.4))
-    draw_lanes(lines, axes, noun, fit=ax is not None)
+    axes = chart_axes(ax, f"What was learned {when}, by {noun}", (8.5, _inches_for(lines) + 1.4))
+    _draw_lanes(lines, axes, noun, fit=ax is not None)
     return axes
 
 
-def draw_lanes(lines: Sequence[LaneLine], ax: Axes, noun: str, *, fit: bool) -> None:
+def _draw_lanes(lines: Sequence[_LaneLine], ax: Axes, noun: str, *, fit: bool) -> None:
     """Draw the dated lines by date, or all by order if none has one.
 
     With `fit`, the axes were not sized for these lines, so the smaller lanes may be joined.
@@ -101,7 +105,7 @@ def draw_lanes(lines: Sequence[LaneLine], ax: Axes, noun: str, *, fit: bool) -> 
     ax.set_xlabel("\n".join(caption), color=styles.MUTED, fontsize=9)
 
 
-def inches_for(lines: Sequence[LaneLine]) -> float:
+def _inches_for(lines: Sequence[_LaneLine]) -> float:
     lanes = {line.lane for line in lines}
     any_wraps = any("\n" in _wrapped(lane) for lane in lanes)
     inches = _TWO_LINE_LANE_INCHES if any_wraps else _LANE_INCHES
@@ -127,8 +131,8 @@ def _wrapped(lane: str) -> str:
 
 
 def _with_lanes_joined(
-    lines: Sequence[LaneLine], most: int, noun: str
-) -> tuple[list[LaneLine], str | None]:
+    lines: Sequence[_LaneLine], most: int, noun: str
+) -> tuple[list[_LaneLine], str | None]:
     """Keep the lanes that have most to draw, and give the name of the one that takes the rest."""
     sizes = Counter(line.lane for line in lines)
     if len(sizes) <= most:
@@ -141,8 +145,8 @@ def _with_lanes_joined(
 
 def _label_lanes(
     ax: Axes,
-    lines: Sequence[LaneLine],
-    drawn: Sequence[LaneLine],
+    lines: Sequence[_LaneLine],
+    drawn: Sequence[_LaneLine],
     last: str | None,
     room: float | None,
 ) -> dict[str, int]:
@@ -161,7 +165,7 @@ def _label_lanes(
     return {lane: row for row, lane in enumerate(lanes)}
 
 
-def _draw_by_date(ax: Axes, lines: Sequence[LaneLine], rows: dict[str, int]) -> list[str]:
+def _draw_by_date(ax: Axes, lines: Sequence[_LaneLine], rows: dict[str, int]) -> list[str]:
     dates = sorted(line.learned for line in lines if line.learned)
     first, last = _without_outliers(dates)
     days = dict.fromkeys(f"{date:%Y-%m-%d}" for date in (first, last))
@@ -228,8 +232,6 @@ def _draw_marks(ax: Axes, lines: list[tuple[float, int, str]]) -> list[str]:
     return [f"The largest mark is {count(sizes[0], 'line')}."]
 
 
-# The chart of a history: what was learned when, and the size and changes of each version.
-
 _MOST_TICKS, _POINTS_FOR_A_TICK = 6, 90
 _MARKED_UP_TO = 30
 # Beside a change this many times its size, a bar can no longer be seen.
@@ -240,7 +242,7 @@ _CHURN, _GAP, _GROWTH, _CAPTION, _HEADING = 1.4, 0.25, 1.5, 1.15, 0.3
 
 def draw_history(past: History, ax: Axes | None) -> Axes:
     lines = _lines_of(past)
-    heights = [_CHURN, _GAP, _GROWTH, _CAPTION, inches_for(lines), _HEADING]
+    heights = [_CHURN, _GAP, _GROWTH, _CAPTION, _inches_for(lines), _HEADING]
     entries = past.entries
     frame = chart_axes(ax, size=(9, sum(heights) + 1.1 if entries else 1.5))
     frame.title.set_text("\n".join(fonts.flowed(past.headline, 12, size_in_points(frame)[0])))
@@ -260,11 +262,11 @@ def draw_history(past: History, ax: Axes | None) -> Axes:
     if ax is None:
         # Without y, matplotlib would lift this title above the child axes.
         growth.set_title("The size and changes of each version", y=1, size=9.5, c=styles.INK)
-    draw_lanes(lines, learned, "topic", fit=ax is not None)
+    _draw_lanes(lines, learned, "topic", fit=ax is not None)
     return frame
 
 
-def _lines_of(past: History) -> list[LaneLine]:
+def _lines_of(past: History) -> list[_LaneLine]:
     """List the present observations that came in the listed versions."""
     graph = past.graph
     blamed = past.blame().query("kind == 'observation'")
@@ -273,7 +275,7 @@ def _lines_of(past: History) -> list[LaneLine]:
     labels = relabelled(topics_of(graph), graph.masked_by(past.mask))
     known = Chronology(graph, log=past.arrivals)
     return [
-        LaneLine(labels[fact.entity], order, learned, "history" if basis == "log" else basis)
+        _LaneLine(labels[fact.entity], order, learned, "history" if basis == "log" else basis)
         for fact, (order, learned, basis) in zip(known.facts, known.stamps, strict=True)
         if tuple(fact) in listed
     ]

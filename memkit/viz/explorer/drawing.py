@@ -1,6 +1,7 @@
 """The JSON that the explorer's scripts are sent: one picture, and then the answer to each action.
 
-Stored text is masked before it is cut into the pieces that the browser marks.
+Stored text is masked before it is cut into the pieces that the browser marks. A day is an ISO date
+in UTC, so that Python and the browser can both compare days as text.
 """
 
 from collections import Counter, defaultdict
@@ -235,10 +236,6 @@ def _shown(text: str) -> str:
     """Escape what could mislead, but keep line breaks and tabs."""
     return "\n".join("\t".join(map(visible, line.split("\t"))) for line in text.split("\n"))
 
-
-# What the explorer shows of time. `changes/timeline/` knows the dates and the related lines.
-#
-# A day is an ISO date in UTC, so that Python and the browser can both compare days as text.
 
 # The first of the later lines that `related` gives.
 _MOST_LATER, _LEAST_SIMILARITY = 3, 0.12

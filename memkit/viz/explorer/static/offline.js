@@ -24,7 +24,7 @@ export class OfflineMemory {
     this.whole = { entities: data.entities, relations: data.relations };
   }
 
-  // Leave out what was learned after a day, as dates.py does.
+  // Leave out what was learned after a day, as drawing.py does.
   #goTo(day) {
     if (day === this.day) return;
     this.day = day;

@@ -1,4 +1,7 @@
-"""Printing, and the options that commands share. Stored text never reaches a terminal raw."""
+"""What the commands share: their options, printing, and writing with a preview.
+
+Stored text never reaches a terminal raw.
+"""
 
 import json
 import shutil
@@ -83,8 +86,6 @@ def print_findings(findings: Iterable["Finding"], most: int | None) -> None:
             print(f"\n… and {len(group) - most:,} more of {code}. --all shows them.")
 
 
-# What the commands that write have in common: their options, and what they say.
-
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change; write nothing.")]
 Write = Annotated[bool, typer.Option("--write", help="Replace the file, keeping a backup.")]
 Output = Annotated[Path | None, typer.Option("--output", "-o", help="Write here instead.")]
@@ -162,9 +163,6 @@ def _outcome(
         remedy = f"Leave out --dry-run, and add {needs}." if dry_run else f"Add {needs}."
         return [f"Nothing was written. {remedy}"]
     return ["Nothing was written."] if dry_run else []
-
-
-# The rule for `--model`, which `search` and `serve` share.
 
 
 def reject_model(context: typer.Context, remedy: str) -> None:
