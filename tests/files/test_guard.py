@@ -129,7 +129,7 @@ def test_a_call_is_redone_on_what_was_written_meanwhile(path, monkeypatch):
 
 
 def test_a_change_that_leaves_the_same_size_and_times_is_seen(path, monkeypatch):
-    monkeypatch.setattr(guard, "_stamp", lambda _: guard._Stamp(1, 1, 1, 1))
+    monkeypatch.setattr(guard, "_stamp", lambda _: guard._Status(1, 1, 1, 1))
     during_each_sync(monkeypatch, lambda: path.write_bytes(OLD.replace(b"rye", b"oat")))
     create(serve(path))
     assert b"Grinds oat" in path.read_bytes()
@@ -268,7 +268,7 @@ def test_a_read_only_file_is_not_replaced(path, monkeypatch):
 
 
 def test_a_read_sees_a_change_that_leaves_the_same_size_and_times(path, monkeypatch):
-    monkeypatch.setattr(guard, "_stamp", lambda _: guard._Stamp(1, 1, 1, 1))
+    monkeypatch.setattr(guard, "_stamp", lambda _: guard._Status(1, 1, 1, 1))
     store = serve(path)
     path.write_bytes(OLD.replace(b"rye", b"oat"))
     assert "Grinds oat" in store.call("read_graph", {}).text
