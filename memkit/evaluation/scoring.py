@@ -25,7 +25,7 @@ from memkit.graph.records import Json
 from memkit.live.client import DEFAULT_TIMEOUT
 from memkit.live.targets import TargetLike, resolve
 from memkit.retrieval.rank import Ranking
-from memkit.retrieval.subgraph import Subgraph, selection_of
+from memkit.retrieval.subgraph import Subgraph
 from memkit.text.jsontext import to_json
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.wording import count, shorten
@@ -137,7 +137,7 @@ class Scorer(NamedTuple):
 
     def _read(self, result: Any, query: str) -> _Reply | Score:
         if isinstance(result, Subgraph):
-            lines = _lines_of(entity.to_dict() for entity in selection_of(result).entities)
+            lines = _lines_of(entity.to_dict() for entity in result.selection.entities)
             if not isinstance(result, Ranking):
                 return _Reply(lines, result.text)
             texts = result.scores["text"].fillna("")

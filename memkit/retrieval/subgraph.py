@@ -443,23 +443,3 @@ def _union(whole: Graph, parts: list[Selection]) -> Selection:
         [relation for relation in touching if relation.triple() in returned],
         [relation for relation in touching if relation.triple() not in returned],
     )
-
-
-def selection_of(result: Subgraph) -> Selection:
-    return result.selection
-
-
-def tokenizer_of(result: Subgraph) -> Tokenizer | None:
-    return result.tokenizer
-
-
-def call_of(result: Subgraph) -> str:
-    return result.title
-
-
-def tally(result: Subgraph) -> str:
-    return result.tally
-
-
-def spans_in(result: Subgraph, text: str) -> Iterator[tuple[int, int]]:
-    return result.find_spans(text, result.query or "")

@@ -28,7 +28,7 @@ from memkit.files.stack import Stack, headline
 from memkit.graph.costs import total_tokens
 from memkit.graph.graph import Graph, require_graph
 from memkit.retrieval.rank import Ranking
-from memkit.retrieval.subgraph import Subgraph, call_of, selection_of, tokenizer_of
+from memkit.retrieval.subgraph import Subgraph
 from memkit.text.jsontext import to_json
 from memkit.text.tokens import Tokenizer, count_tokens
 from memkit.text.wording import count, shorten
@@ -139,9 +139,9 @@ def plot_tokens(
         raise UsageError(f"top must be a whole number above 0, not {top!r}.")
     whole = require_graph(x.graph if isinstance(x, Subgraph) else x)
     if isinstance(x, Subgraph):
-        call, text, release = call_of(x), x.text, release_named(x.server)
-        reply = whole.changed(selection_of(x).entities, selection_of(x).relations)
-        tokenizer = tokenizer or tokenizer_of(x)
+        call, text, release = x.title, x.text, release_named(x.server)
+        reply = whole.changed(x.selection.entities, x.selection.relations)
+        tokenizer = tokenizer or x.tokenizer
     else:
         call, text, release = "read_graph", read_graph(x).text, release_named(DEFAULT_RELEASE)
         reply = whole

@@ -25,7 +25,7 @@ from memkit.evaluation.report import Report
 from memkit.evaluation.scorecard import Scorecard
 from memkit.files.stack import Stack
 from memkit.graph.graph import Graph
-from memkit.retrieval.subgraph import Subgraph, on_release, selection_of
+from memkit.retrieval.subgraph import Subgraph, on_release
 from memkit.text.wording import shorten
 from memkit.viz import charts, figure, scene, scores, time_charts
 from memkit.viz.placement import Options
@@ -120,7 +120,7 @@ def plot(
         raise UsageError("In a diff, colour shows what changed. Leave out color=.")
 
     panels, when_empty = _scenes_for(x, context, versus)
-    rows = [entity.name for entity in selection_of(x).entities] if isinstance(x, Subgraph) else []
+    rows = [entity.name for entity in x.selection.entities] if isinstance(x, Subgraph) else []
     appearance = appearance_of(panels[0].graph, color, size, labels, rows)
     panels = [panel.styled(appearance) for panel in panels]
     if isinstance(pos, Mapping):

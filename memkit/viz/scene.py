@@ -18,7 +18,7 @@ from memkit.graph.records import RelationFact
 from memkit.graph.summary import headline, topics_of
 from memkit.graph.topics import UNRELATED
 from memkit.retrieval.rank import Ranking
-from memkit.retrieval.subgraph import Subgraph, call_of, selection_of, tally
+from memkit.retrieval.subgraph import Subgraph
 from memkit.text.masking import Masker
 from memkit.viz.styles import Appearance
 
@@ -164,7 +164,7 @@ def of_graph(graph: Graph) -> Scene:
 
 
 def of_result(result: Subgraph, *, with_hidden: bool = False) -> Scene:
-    whole, selection = result.graph, selection_of(result)
+    whole, selection = result.graph, result.selection
     roles = {"hit": result.hits, "outside": result.outside, "missing": result.missing}
     nodes = {name: Node(whole.type_of(name), role) for role in roles for name in roles[role]}
     edges = {
@@ -175,8 +175,8 @@ def of_result(result: Subgraph, *, with_hidden: bool = False) -> Scene:
         edges[relation.triple()] = "hidden"
         for name in relation.source, relation.target:
             nodes.setdefault(name, Node(whole.type_of(name), "faded"))
-    caption = f"{heading_of(result)}: {tally(result)}"
-    return Scene(call_of(result), caption, nodes, edges, whole, whole.mask)
+    caption = f"{heading_of(result)}: {result.tally}"
+    return Scene(result.title, caption, nodes, edges, whole, whole.mask)
 
 
 def of_diff(difference: Diff) -> Scene:

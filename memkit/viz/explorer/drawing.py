@@ -19,7 +19,7 @@ from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Json, ObservationFact, RelationFact
 from memkit.graph.summary import headline
 from memkit.retrieval.rank import Ranking, unknown_words_remark, words_to_show
-from memkit.retrieval.subgraph import Subgraph, selection_of, spans_in
+from memkit.retrieval.subgraph import Subgraph
 from memkit.text.wording import count, shorten, visible
 from memkit.tools.releases import RELEASES
 from memkit.viz import geometry, labels, layout, scene, styles
@@ -118,7 +118,11 @@ class Drawing:
                 pieces, more = [_pieces(mask(text), search) for text in texts], 0
                 lines = [{"text": text, "day": day} for text, day in zip(pieces, days, strict=True)]
             else:
-                matching = [text for text in map(mask, texts) if any(spans_in(search, text))]
+                matching = [
+                    text
+                    for text in map(mask, texts)
+                    if any(search.find_spans(text, search.query or ""))
+                ]
                 lines = [{"text": _pieces(text, search)} for text in matching[:_MOST_MATCHING]]
                 more = len(matching) - len(lines)
             yield name, {"type": kind if len(kind) > 1 else None, "lines": lines, "more": more}
@@ -138,7 +142,7 @@ def about_ranking(result: Ranking) -> list[str]:
 
 def returned_lines(search: Subgraph) -> dict[str, list[str]]:
     texts: dict[str, list[str]] = defaultdict(list)
-    for entity in selection_of(search).entities:
+    for entity in search.selection.entities:
         texts[entity.name] += entity.observations
     return texts
 
@@ -226,7 +230,7 @@ def _pieces(text: str, search: Subgraph | None) -> list[str]:
     """Cut the text so that every second piece is a match."""
     pieces: list[str] = []
     position = 0
-    for start, end in spans_in(search, text) if search else ():
+    for start, end in search.find_spans(text, search.query or "") if search else ():
         pieces += text[position:start], text[max(start, position) : end]
         position = end
     return [*map(_shown, pieces), _shown(text[position:])]

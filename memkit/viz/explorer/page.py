@@ -11,7 +11,6 @@ from markupsafe import Markup
 from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Json, ObservationFact, Relation
 from memkit.retrieval.rank import Ranking
-from memkit.retrieval.subgraph import selection_of
 from memkit.text.jsontext import to_json
 from memkit.text.tokens import hundredths
 from memkit.text.words import STOP_WORDS
@@ -130,7 +129,7 @@ def _texts(graph: Graph) -> Iterator[str]:
 
 def _saved(ranking: Ranking, drawing: Drawing, shown: dict[str, str]) -> Json:
     """The page cannot rank, so it gets this call ready made, in the form that offline.js has."""
-    selection = selection_of(ranking)
+    selection = ranking.selection
     returned = returned_lines(ranking)
     lines = {drawing.nodes[name]: [shown[t] for t in texts] for name, texts in returned.items()}
     return {
