@@ -35,7 +35,10 @@ _CHANGE = re.compile(r":\d+ \d+ \w+ (\w+) (\w)\0([^\0]*)\0")
 _DIFF_ENTRY = re.compile(rb"R\d+\0([^\0]*)\0([^\0]*)\0|([A-Z])\0([^\0]*)\0")
 _STAGE_ENTRY = re.compile(rb"(?:^|\0)\d+ (\w+) ([123])\t")
 # A hook sets these for its own repository, which need not be the file's.
-_FOREIGN_SETTINGS = {"GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_GLOB_PATHSPECS"}
+_FOREIGN_SETTINGS = {
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"),
+    *("GIT_GLOB_PATHSPECS", "GIT_LITERAL_PATHSPECS"),
+}
 # A repository's own configuration can name programs. These commands would run the file monitor and
 # the signature checker. They show no patch and read no working file, so they run no filter.
 _OPTIONS = ("--no-pager", "-c", "core.fsmonitor=")
@@ -67,44 +70,66 @@ class FileCommit(NamedTuple):
     mainline: bool
 
 
-class TrackedFile:
-    """A file in a git repository. With `offline`, a partial clone fetches nothing."""
+class Repository:
+    """The repository that a file or a folder is in. Every call of git goes through it.
+
+    git runs in `top`, the top of the work tree. With `offline`, a partial clone fetches nothing.
+    """
 
     def __init__(self, path: PathLike, *, offline: bool = False) -> None:
         self.path = real_path(path)
-        if self.path.is_dir():
-            raise GitError(f"{shown(path)} is a folder. Name the memory file.")
         git = shutil.which("git")
         if git is None:
-            raise GitError("git is not on PATH. Install it, or pass a list of backups to history.")
+            raise GitError("git is not on PATH. Install it.")
         self._git = (git, *_OPTIONS)
         self._env = {k: v for k, v in os.environ.items() if k not in _FOREIGN_SETTINGS}
-        self._env |= {"GIT_LITERAL_PATHSPECS": "1", "GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"}
-        self._env |= _OFFLINE if offline else {}
-        self._top = next(folder for folder in self.path.parents if folder.is_dir())
-        found = self._run("rev-parse", "--show-toplevel")
+        self._env |= {"GIT_OPTIONAL_LOCKS": "0", "LC_ALL": "C"} | (_OFFLINE if offline else {})
+        self.top = next(folder for folder in (self.path, *self.path.parents) if folder.is_dir())
+        found = self.run("rev-parse", "--show-toplevel")
         if found.returncode:
             said = "" if b"not a git" in found.stderr else f" git said:\n{last_lines(found.stderr)}"
             raise GitError(
-                f"{shown(self.path)} is not in a git repository. Commit it to one, or pass a list "
-                f"of backups to history.{said}"
+                f"{shown(self.path)} is not in a git repository. Commit it to one.{said}"
             )
-        self._top = real_path(os.fsdecode(found.stdout.removesuffix(b"\n")))
-        if not self.path.is_relative_to(self._top):
+        self.top = real_path(os.fsdecode(found.stdout.removesuffix(b"\n")))
+        if not self.path.is_relative_to(self.top):
             raise GitError(f"{shown(self.path)} is outside git's work tree. Check core.worktree.")
-        self._name = self.path.relative_to(self._top).as_posix()
+        #: The path from the top.
+        self.name = self.path.relative_to(self.top).as_posix()
 
-    def commits(self, revision: str | None = None) -> list[FileCommit]:
-        """Return the commits that changed the file, parents first, across merges and renames."""
-        tip = self.commit_of(revision) if revision else self.resolve("HEAD")
-        for name in self._names():
-            if commits := self._lineage(tip, name):
-                return commits
-        raise self._not_tracked(revision)
+    def run(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
+        """Run a command, whatever its exit status. Paths are taken literally, not as patterns."""
+        # This one command refuses the option, and takes no patterns anyway.
+        literal = [] if arguments[0] == "check-ignore" else ["--literal-pathspecs"]
+        return subprocess.run(
+            [*self._git, *literal, *arguments],
+            cwd=self.top,
+            env=self._env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+        )
 
-    def commits_on_head(self) -> list[FileCommit]:
-        """Return the commits as `commits` does, or none if the file is not tracked."""
-        return self._lineage(self.resolve("HEAD"), self._name)
+    def output(self, *arguments: str) -> bytes:
+        """Return what a command prints, or raise GitError if it fails."""
+        done = self.run(*arguments)
+        if done.returncode:
+            raise GitError(
+                f"git {arguments[0]} failed in {shown(self.top)}; memkit needs git 2.31 or later. "
+                f"It said:\n{last_lines(done.stderr)}"
+            )
+        return done.stdout
+
+    def ignores(self, name: str) -> bool:
+        """Tell whether git would ignore this path from the top, be it there or not."""
+        return self.run("check-ignore", "--quiet", "--no-index", f"./{name}").returncode == 0
+
+    def resolve(self, revision: str) -> str | None:
+        if not isinstance(revision, str) or revision.startswith("-") or "\0" in revision:
+            return None
+        found = self.run(
+            "rev-parse", "--verify", "--quiet", "--end-of-options", revision + "^{commit}"
+        )
+        return found.stdout.decode().strip() if found.returncode == 0 else None
 
     def hides_parents(self, commit: Commit) -> bool:
         """Tell whether a shallow clone may have cut off what came before this commit."""
@@ -112,49 +137,26 @@ class TrackedFile:
 
     @cached_property
     def _is_shallow(self) -> bool:
-        return self._output("rev-parse", "--is-shallow-repository").strip() == b"true"
+        return self.output("rev-parse", "--is-shallow-repository").strip() == b"true"
 
     def commit_of(self, revision: str) -> str:
         """Return the hash that a revision stands for, or raise GitError."""
         commit = self.resolve(revision)
         if commit is None:
             raise GitError(
-                f"Unknown revision {quoted(str(revision))} in {shown(self._top)}. "
+                f"Unknown revision {quoted(str(revision))} in {shown(self.top)}. "
                 "Use a hash, a branch, a tag or the like of HEAD~3; `memkit log` lists the commits."
             )
         return commit
 
     def reachable_from(self, revision: str) -> set[str]:
-        return set(self._output("rev-list", self.commit_of(revision)).decode().split())
-
-    def at(self, revision: str) -> bytes:
-        commit = self.commit_of(revision)
-        for name in self._names():
-            found = self._run("cat-file", "blob", f"{commit}:{name}")
-            if found.returncode == 0:
-                return found.stdout
-        raise self._not_tracked(revision)
-
-    def stages(self) -> list[bytes | None]:
-        """Return the base, our side and their side of a merge in progress. None is no file."""
-        entries = self._output("ls-files", "--unmerged", "-z", "--", self._name)
-        blob_of = {stage: blob for blob, stage in _STAGE_ENTRY.findall(entries)}
-        if not blob_of:
-            raise GitError(
-                f"git has no merge of {shown(self.path)} in progress. If you have run `git add`, "
-                "`git checkout --merge FILE` brings it back. If the markers were committed, "
-                "`memkit repair` keeps both sides, and so brings back what either side deleted."
-            )
-        return [
-            self._output("cat-file", "blob", blob_of[stage].decode()) if stage in blob_of else None
-            for stage in (b"1", b"2", b"3")
-        ]
+        return set(self.output("rev-list", self.commit_of(revision)).decode().split())
 
     def blobs(self, ids: Iterable[str]) -> Generator[bytes, None, None]:
         """Yield the contents of each blob, from one git process."""
         with subprocess.Popen(
             [*self._git, "cat-file", "--batch"],
-            cwd=self._top,
+            cwd=self.top,
             env=self._env,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -166,29 +168,60 @@ class TrackedFile:
                 git.stdin.flush()
                 header = git.stdout.readline().split()
                 if len(header) != 3:
-                    raise GitError(f"{shown(self._top)} lacks the object {blob}. Run `git fetch`.")
+                    raise GitError(f"{shown(self.top)} lacks the object {blob}. Run `git fetch`.")
                 yield git.stdout.read(int(header[2]) + 1)[:-1]
+
+
+class TrackedFile(Repository):
+    """A file in a git repository."""
+
+    def commits(self, revision: str | None = None) -> list[FileCommit]:
+        """Return the commits that changed the file, parents first, across merges and renames."""
+        tip = self.commit_of(revision) if revision else self.resolve("HEAD")
+        for name in self._names():
+            if commits := self._lineage(tip, name):
+                return commits
+        raise self._not_tracked(revision)
+
+    def commits_on_head(self) -> list[FileCommit]:
+        """Return the commits as `commits` does, or none if the file is not tracked."""
+        return self._lineage(self.resolve("HEAD"), self.name)
+
+    def at(self, revision: str) -> bytes:
+        commit = self.commit_of(revision)
+        for name in self._names():
+            found = self.run("cat-file", "blob", f"{commit}:{name}")
+            if found.returncode == 0:
+                return found.stdout
+        raise self._not_tracked(revision)
+
+    def stages(self) -> list[bytes | None]:
+        """Return the base, our side and their side of a merge in progress. None is no file."""
+        entries = self.output("ls-files", "--unmerged", "-z", "--", self.name)
+        blob_of = {stage: blob for blob, stage in _STAGE_ENTRY.findall(entries)}
+        if not blob_of:
+            raise GitError(
+                f"git has no merge of {shown(self.path)} in progress. If you have run `git add`, "
+                "`git checkout --merge FILE` brings it back. If the markers were committed, "
+                "`memkit repair` keeps both sides, and so brings back what either side deleted."
+            )
+        return [
+            self.output("cat-file", "blob", blob_of[stage].decode()) if stage in blob_of else None
+            for stage in (b"1", b"2", b"3")
+        ]
 
     def _names(self) -> Iterator[str]:
         """Yield the file's name, then its former names, latest first."""
-        yield self._name
+        yield self.name
         commits = self.commits_on_head()
-        yield from dict.fromkeys(c.name for c in reversed(commits) if c.name != self._name)
+        yield from dict.fromkeys(c.name for c in reversed(commits) if c.name != self.name)
 
     def _lineage(self, tip: str | None, name: str) -> list[FileCommit]:
         return _file_commits(self._log(tip, [name]), name) if tip else []
 
-    def resolve(self, revision: str) -> str | None:
-        if not isinstance(revision, str) or revision.startswith("-") or "\0" in revision:
-            return None
-        found = self._run(
-            "rev-parse", "--verify", "--quiet", "--end-of-options", revision + "^{commit}"
-        )
-        return found.stdout.decode().strip() if found.returncode == 0 else None
-
     def _log(self, tip: str, names: list[str]) -> list[Commit]:
         """Return every commit up to the tip, with its changes to these and to former names."""
-        entries = _LOG_ENTRY.findall(self._output(*_LOG, tip, "--", *names))
+        entries = _LOG_ENTRY.findall(self.output(*_LOG, tip, "--", *names))
         log = [_commit(*entry) for entry in entries]
         for commit in log:
             for name in commit.created if commit.parents else []:
@@ -200,7 +233,7 @@ class TrackedFile:
     def _not_tracked(self, revision: str | None) -> GitError:
         if revision and self.commits_on_head():
             return GitError(
-                f"{shown(self._name)} does not exist at {quoted(revision)}. "
+                f"{shown(self.name)} does not exist at {quoted(revision)}. "
                 "`memkit log` lists the commits that have it."
             )
         here = quoted(revision) if revision else "this branch"
@@ -217,18 +250,18 @@ class TrackedFile:
 
     def _branches(self) -> list[str]:
         """Return the branches on which a commit created the file, local ones first."""
-        log = self._output(*_LOG, "--branches", "--remotes", "--", self._name)
+        log = self.output(*_LOG, "--branches", "--remotes", "--", self.name)
         commits = (_commit(*entry) for entry in _LOG_ENTRY.findall(log))
         filters = [f"--contains={commit.hash}" for commit in commits if commit.created]
         if not filters:
             return []
         refs = ("--format=%(refname:lstrip=2)", "refs/heads", "refs/remotes")
-        names = os.fsdecode(self._output("for-each-ref", *filters, *refs)).split()
+        names = os.fsdecode(self.output("for-each-ref", *filters, *refs)).split()
         return [name for name in names if not name.endswith("/HEAD")]
 
     def _former_name(self, commit: str, name: str) -> str | None:
         """Return the source of git's rename, or else a deleted file with another extension."""
-        changes = self._run("diff-tree", "-r", "-M", "-z", "--name-status", commit + "^", commit)
+        changes = self.run("diff-tree", "-r", "-M", "-z", "--name-status", commit + "^", commit)
         stem = PurePosixPath(name).with_suffix("")
         sibling = None
         for entry in _DIFF_ENTRY.findall(changes.stdout):
@@ -238,24 +271,6 @@ class TrackedFile:
             if status == "D" and PurePosixPath(other).with_suffix("") == stem:
                 sibling = other
         return sibling
-
-    def _run(self, *arguments: str) -> subprocess.CompletedProcess[bytes]:
-        return subprocess.run(
-            [*self._git, *arguments],
-            cwd=self._top,
-            env=self._env,
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-        )
-
-    def _output(self, *arguments: str) -> bytes:
-        done = self._run(*arguments)
-        if done.returncode:
-            raise GitError(
-                f"git {arguments[0]} failed in {shown(self._top)}; memkit needs git 2.31 or later. "
-                f"It said:\n{last_lines(done.stderr)}"
-            )
-        return done.stdout
 
 
 class Ancestry:
