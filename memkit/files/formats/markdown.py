@@ -9,7 +9,9 @@ import posixpath
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from copy import copy
+from functools import lru_cache
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -19,7 +21,7 @@ from memkit.files.encodings import to_text
 from memkit.files.formats.common import Export, joined_repeats
 from memkit.files.formats.markdown_folder import (
     SUFFIXES,
-    Listing,
+    is_hidden,
     list_folder,
     not_a_memory,
     require_within,
@@ -47,7 +49,7 @@ from memkit.graph.records import (
     RelationFact,
 )
 from memkit.graph.source import INDEX, INDEX_BYTES, INDEX_LINES, UNTYPED, Place, Places, Source
-from memkit.paths import Limits, first_bytes, read_file, shown
+from memkit.paths import DEFAULT_LIMITS, Limits, first_bytes, read_file, shown
 from memkit.text.wording import count, listing, visible
 
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -80,27 +82,54 @@ _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
 
 def read_folder(path: Path, encoding: str | None, limits: Limits) -> Graph:
     """Read every note below a folder. One that cannot be read is reported, and stops no other."""
-    files = list_folder(path, limits)
-    reader = _NotesReader(encoding, limits)
-    for file, reason in sorted(files.unopened.items()):
-        reader.report(file, None, "unread-note", reason)
-    for file in files.notes:
+    listed = list_folder(path, limits)
+    files = dict.fromkeys(listed.other_files, b"")
+    for file in listed.notes:
         try:
-            reader.add(file, read_file(path / file, limits))
+            files[file] = read_file(path / file, limits)
         except (FileError, FormatError) as error:
-            reader.report(file, None, "unread-note", str(error))
-            files.unopened[file] = str(error)
+            listed.unopened[file] = str(error)
+    return read_notes(files, path, encoding, limits, listed.unopened)
+
+
+def read_notes(
+    files: Mapping[str, bytes],
+    folder: Path,
+    encoding: str | None = None,
+    limits: Limits = DEFAULT_LIMITS,
+    unopened: Mapping[str, str] | None = None,
+) -> Graph:
+    """Read a folder from its files' bytes, by their paths from its top, and open nothing.
+
+    Of a file that is not Markdown only the name is used. `unopened` gives the reason for each file
+    whose bytes could not be had. No files give an empty graph.
+    """
+    names = sorted(files, key=lambda file: (file != INDEX, file))
+    names = [file for file in names if not is_hidden(file)]
+    notes = [file for file in names if file.lower().endswith(SUFFIXES)]
+    others = [file for file in names if not file.lower().endswith(SUFFIXES)]
+    require_within(sum(len(files[file]) for file in notes), limits)
+    unread = dict(sorted((unopened or {}).items()))
+    reader = _NotesReader(encoding, limits)
+    for file in notes:
+        try:
+            reader.add(file, files[file])
+        except FormatError as error:
+            unread[file] = str(error)
+    reader.reports[:0] = [_report(file, None, "unread-note", why) for file, why in unread.items()]
     if not reader.notes and reader.reports:
         raise FormatError(f"No note could be read. {reader.reports[0].message}")
     if not reader.has_marks:
-        if len(files.other_files) > len(files.notes):
-            raise not_a_memory("It has no MEMORY.md, and most of its files are not Markdown", path)
+        if len(others) > len(notes):
+            raise not_a_memory(
+                "It has no MEMORY.md, and most of its files are not Markdown", folder
+            )
         reader.reports.append(Note(None, "plain-markdown", _UNMARKED))
-    if others := files.other_files:
-        names = listing([*map(shown, others)])
-        message = f"Left out {count(len(others), 'file')} other than Markdown: {names}."
+    if others:
+        listed = listing([*map(shown, others)])
+        message = f"Left out {count(len(others), 'file')} other than Markdown: {listed}."
         reader.reports.append(Note(None, "other-files", message))
-    return reader.graph(files)
+    return reader.graph([*others, *unread])
 
 
 def read_note(path: Path, encoding: str | None, limits: Limits) -> Graph:
@@ -137,26 +166,18 @@ class _NotesReader:
         marked = sum(n.is_marked or any(link.is_wiki for link in n.links) for n in self.notes)
         return self._has_index or 4 * marked >= len(self.notes)
 
-    def report(self, file: str, line: int | None, code: str, message: str) -> None:
-        self.reports.append(Note(line, code, f"{visible(file)}: {message}", file))
-
     def add(self, file: str, data: bytes) -> None:
         file = _composed(file)
-        lines = _LINE_END.split(self._decoded(file, data))
-        top = front_matter("\n".join(lines), self._limits.depth)
-        if top.problem:
-            line, why = top.problem
-            self.report(file, line, "front-matter", f"Its front matter is kept as text: {why}.")
-        body = blocks(lines, top.length)
-        if _is_exported(top, body):
-            self.notes.append(_exported_note(file, top, body))
-            return
-        self.notes.append(parsed_note(file, lines, top, body))
-        if file == INDEX:
-            self._has_index, self._unloaded = True, _unloaded_lines(lines, top.length, body)
+        note, reports, unloaded = _parsed(file, data, self._encoding, self._limits.depth)
+        # The cache keeps the original, and this reader may rename the note.
+        self.notes.append(copy(note))
+        self.reports += reports
+        if file == INDEX and not note.is_exported:
+            self._has_index, self._unloaded = True, unloaded
 
-    def graph(self, files: Listing | None) -> Graph:
-        resolver = _Resolver(self.notes, [*files.other_files, *files.unopened] if files else [])
+    def graph(self, unread_files: list[str] | None) -> Graph:
+        """`unread_files` is None for one note that is read without its neighbours."""
+        resolver = _Resolver(self.notes, unread_files or [])
         self._make_names_distinct()
         places: defaultdict[Fact, list[Place]] = defaultdict(list)
         entities = []
@@ -185,11 +206,11 @@ class _NotesReader:
             if not (link.is_incoming and fact in relations):
                 relations.setdefault(fact, Relation(*fact, link.line))
                 places[fact].append(Place(note.file, link.line))
-        if not (entities or relations):
+        if self.notes and not (entities or relations):
             raise FormatError(
                 "Its notes stand for names that no entity has. Load the whole export."
             )
-        where = Places(dict(places), files is not None, self._has_index, self._unloaded)
+        where = Places(dict(places), unread_files is not None, self._has_index, self._unloaded)
         return Graph(
             tuple(entities),
             tuple(relations.values()),
@@ -212,14 +233,32 @@ class _NotesReader:
                 note.name = name
                 taken.add(name)
 
-    def _decoded(self, file: str, data: bytes) -> str:
-        text, undecoded = to_text(data, self._encoding)
-        # The last character may only be cut.
-        if b"\0" in data and 100 * (text.count("\0") + text[:-1].count("\ufffd")) > len(text):
-            raise FormatError("It looks like binary data, and not Markdown.")
-        if undecoded:
-            self.report(file, undecoded[0].line, "encoding", undecoded[0].message)
-        return text
+
+# From one commit to the next, most notes stay as they are.
+@lru_cache(maxsize=2048)
+def _parsed(
+    file: str, data: bytes, encoding: str | None, depth: int
+) -> tuple[ParsedNote, list[Note], range]:
+    text, undecoded = to_text(data, encoding)
+    # The last character may only be cut.
+    if b"\0" in data and 100 * (text.count("\0") + text[:-1].count("\ufffd")) > len(text):
+        raise FormatError("It looks like binary data, and not Markdown.")
+    reports = [_report(file, bad.line, "encoding", bad.message) for bad in undecoded[:1]]
+    lines = _LINE_END.split(text)
+    top = front_matter("\n".join(lines), depth)
+    if top.problem:
+        line, why = top.problem
+        message = f"Its front matter is kept as text: {why}."
+        reports.append(_report(file, line, "front-matter", message))
+    body = blocks(lines, top.length)
+    if _is_exported(top, body):
+        return _exported_note(file, top, body), reports, range(0)
+    unloaded = _unloaded_lines(lines, top.length, body) if file == INDEX else range(0)
+    return parsed_note(file, lines, top, body), reports, unloaded
+
+
+def _report(file: str, line: int | None, code: str, message: str) -> Note:
+    return Note(line, code, f"{visible(file)}: {message}", file)
 
 
 def _unloaded_lines(lines: list[str], front_matter_lines: int, body: list[NoteBlock]) -> range:

@@ -82,6 +82,10 @@ def list_folder(folder: Path, limits: Limits) -> Listing:
     return listing
 
 
+def is_hidden(file: str) -> bool:
+    return "/." in f"/{file}"
+
+
 def require_within(size: int, limits: Limits) -> None:
     for field in ("markdown_bytes", "file_bytes"):
         if size > getattr(limits, field):
