@@ -4,9 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from memkit.checks import compatibility, drift, exposure, instructions, notes, structure
+from memkit.checks import compatibility, drift, exposure, instructions, notes, stale, structure
 from memkit.checks.finding import SEVERITIES, Finding
 from memkit.graph.graph import RESOLVE, Graph, require_graph
+from memkit.paths import PathLike
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -21,7 +22,11 @@ _ABOUT_TEXTS = (instructions.findings, exposure.findings)
 
 
 def check(
-    graph: Graph | Stack, server: str | None = None, *, token_budget: int = TOKEN_BUDGET
+    graph: Graph | Stack,
+    server: str | None = None,
+    *,
+    token_budget: int = TOKEN_BUDGET,
+    root: PathLike | None = None,
 ) -> pd.DataFrame:
     """List what is wrong with a memory, and what a server's next write would erase.
 
@@ -39,6 +44,10 @@ def check(
         that is not JSON, such as a database. With a release, that is checked as its JSONL copy.
     token_budget : int
         What read_graph may cost before that is a finding.
+    root : str or Path, optional
+        The folder, in a git repository, of the project that the memory is about. A path that has
+        left it is a `stale-path`. By default, the project that a Claude Code folder belongs to, or
+        else the memory's own repository. If there is neither, paths are not checked.
 
     Returns
     -------
@@ -61,13 +70,16 @@ def check(
 
     dtypes = dict.fromkeys(Finding._fields, TEXT) | {"line": INTEGER}
     if isinstance(graph, Stack):
-        rows = [(file, *found) for file, found in _findings_by_file(graph, server, token_budget)]
+        by_file = _findings_by_file(graph, server, token_budget, root)
+        rows = [(file, *found) for file, found in by_file]
         return prose(from_rows(rows, file=TEXT, **dtypes), "finding")
-    found = findings(require_graph(graph), server, token_budget)
+    found = findings(require_graph(graph), server, token_budget, root)
     return prose(from_rows(found, **dtypes), "finding")
 
 
-def findings(graph: Graph, server: str | None, token_budget: int) -> list[Finding]:
+def findings(
+    graph: Graph, server: str | None, token_budget: int, root: PathLike | None = None
+) -> list[Finding]:
     """List the findings, gravest first."""
     if (places := graph.source.places) and server is None:
         found = list(notes.findings(graph, places, _ABOUT_ENTITIES, _ABOUT_TEXTS))
@@ -76,17 +88,22 @@ def findings(graph: Graph, server: str | None, token_budget: int) -> list[Findin
         found += [each for family in _ABOUT_ENTITIES + _ABOUT_TEXTS for each in family(graph)]
         has_secrets = any(each.code == "likely-secret" for each in found)
         found += exposure.of_the_file(graph, token_budget, has_secrets)
+    found += stale.findings(graph, root)
     if graph.has_conflict_markers:
         found = [f._replace(fix=RESOLVE) if "memkit.repair" in f.fix else f for f in found]
     return sorted(found, key=lambda finding: SEVERITIES.index(finding.severity))
 
 
-def _findings_by_file(stack: Stack, server: str | None, budget: int) -> list[tuple[str, Finding]]:
+def _findings_by_file(
+    stack: Stack, server: str | None, budget: int, root: PathLike | None
+) -> list[tuple[str, Finding]]:
     failed = stack.files.dropna(subset="error")
     fix = "Mend it as the message says, or leave it out of load_many."
     found = [
         (file, Finding("unreadable-file", "error", None, "the file", error, fix))
         for file, error in zip(failed.file, failed.error, strict=True)
     ]
-    found += [(file, each) for file in stack for each in findings(stack[file], server, budget)]
+    found += [
+        (file, each) for file in stack for each in findings(stack[file], server, budget, root)
+    ]
     return sorted(found, key=lambda pair: SEVERITIES.index(pair[1].severity))
