@@ -137,8 +137,9 @@ class Ranker:
         is_hit[self._answering_relations(query, own)] = True
         if rerank:
             self._rerank(query, scores, is_hit)
-        tiers, as_typed = self._literal_matches(query, scores, allowed)
-        is_hit |= tiers > 0
+        tiers, as_typed, is_literal = self._literal_matches(query, scores, allowed)
+        is_hit |= is_literal
+        scores = np.maximum(scores, _BARELY * is_literal)
         # A tier outweighs any score, but a correction is weighed by how well it fits.
         fit = scores
         scores = fit + (fit.max(initial=0) + 1) * tiers
@@ -244,11 +245,11 @@ class Ranker:
 
     def _literal_matches(
         self, query: str, scores: Scores, allowed: Mask
-    ) -> tuple[Scores, list[int]]:
+    ) -> tuple[Scores, list[int], Mask]:
         """Give tiers to what has the query as typed, and list the one passage that must get room.
 
         The entity of that name is highest. Then come whole words in a text, whole words in a name
-        or type, and for want of those, one line with part of a word.
+        or type, and for want of those, one line with part of a word. The mask has all that match.
         """
         in_text, in_name, named = np.zeros((3, len(scores)))
         for entity in entities_matching(self.graph, query):
@@ -263,9 +264,11 @@ class Ranker:
             numbers = self._relations_of[name]
             in_name[numbers] = in_name[numbers].clip(_literal(name, query))
         tiers = np.maximum.reduce([named, 2 * (in_text == _WHOLE), in_name == _WHOLE]) * allowed
+        is_literal = (in_text + in_name + named > 0) & allowed
         if not tiers.any():
-            tiers[_best((scores + _BARELY) * (in_text + in_name > 0) * allowed, 1)] = 1
-        return tiers, _best((tiers > 0) * (tiers + scores / (scores.max(initial=0) + 1)), 1)
+            tiers[_best((scores + _BARELY) * is_literal, 1)] = 1
+        first = _best((tiers > 0) * (tiers + scores / (scores.max(initial=0) + 1)), 1)
+        return tiers, first, is_literal
 
     def _strong_matches(self, match: WordScores, allowed: Mask, lines: int) -> list[int]:
         """List the lines that meaning must keep, of those that are best by words."""

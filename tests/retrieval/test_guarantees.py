@@ -235,3 +235,10 @@ def test_a_secret_in_the_query_is_not_shown_as_unknown_words():
 def test_a_name_in_another_spelling_does_not_displace_the_line_as_typed(mode):
     memory = graph(entity("Data Service", "t", "In Go"), entity("api", "t", "Calls data-service"))
     assert memkit.rank(memory, "data-service", 1, **mode).hits == ["api"]
+
+
+@pytest.mark.parametrize("query", ["pay", "SSE"])
+def test_matches_inside_words_are_returned_or_counted(query):
+    team = memkit.example()
+    assert set(memkit.search(team, query).hits) <= set(memkit.rank(team, query, limit=50).hits)
+    assert memkit.rank(team, query, limit=1).more >= len(memkit.search(team, query).hits) - 1
