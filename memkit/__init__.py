@@ -10,7 +10,7 @@ loads a file does not wait for matplotlib or the MCP SDK.
 
 import lazy_loader
 
-__version__ = "0.3.0"
+__version__ = "0.4.0"
 
 __getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
 # `testing` needs pytest, which `from memkit import *` must not.

@@ -12,12 +12,13 @@ import pandas as pd
 import pytest
 from matplotlib.axes import Axes
 from matplotlib.text import Text
-from support import Repository, entity, graph, jsonl, line, relation
+from support import ROOT, Repository, entity, graph, jsonl, line, relation
 from typer.main import get_command
 from typer.testing import CliRunner
 
 import memkit
 from memkit.cli import app
+from memkit.files import formats
 from memkit.text.masking import Masker
 
 # Each part of each secret holds "zq7", so that any piece of one is noticed, in any case.
@@ -389,7 +390,14 @@ def test_a_redacted_copy_has_no_original_beside_it(world, tmp_path):
     assert leaks(*files.values()) == []
 
 
-FORMATS = ["graphml", "gexf", "csv", "parquet", "mermaid", "markdown", "html"]
+FORMATS = [*dict.fromkeys([*(row.name for row in formats.FORMATS if row.writer), "html"])]
+
+
+@pytest.mark.parametrize("format", FORMATS)
+def test_every_format_is_named_where_users_look(format):
+    options = {option.name: option for option in get_command(app).commands["export"].params}
+    manual = (ROOT / "docs" / "sharing.md").read_text("utf-8").lower()
+    assert format in memkit.export.__doc__ and format in options["format"].help and format in manual
 
 
 def exported_text(folder):
