@@ -30,11 +30,13 @@ from memkit.text.dates import date_in_text
 _WORD = re.compile(r"(?:[\w./\\@+-]|\([\w-]+\)(?=/)|\[[\w.]+\](?=[/.]))+")
 _DATE = re.compile(r"20\d\d[-_]?[01]\d[-_]?[0-3]\d")
 _DIARY = re.compile(
-    r"(?i)(?<![a-z])(?:changelog|retrospective|archive[d/]|session[-_ ](?:\d|log|summ))"
+    r"(?i)(?<![a-z])(?:changelog|retrospective|archive[d/]|session[-_ ](?:\d|log|summ)"
+    r"|(?:progress|decisions|decision[-_]?log)\.md)"
 )
 _REPORTS_WORK = re.compile(
     r"(?i)[\W\d]*(?:x\W+)?(?:(?:files?|tests?) )?"
-    r"(?:added|analy[sz]ed|changed|created|deleted|edited|fixed|modified|removed|updated)\b"
+    r"(?:added|analy[sz]ed|changed|completed|created|deleted|edited|fixed|implemented|modified"
+    r"|recent changes|removed|updated)\b"
 )
 _TELLS_OF_A_REMOVAL = re.compile(
     r"(?i)\b(?:deleted|removed|renamed|moved|migrated|replaced|formerly|previously|no longer)\b"
@@ -127,7 +129,7 @@ def _is_of_the_past(
     *headings, body = text.split(HEADING_MARK)
     if _DATE.search(" ".join([title, *headings])) or _DIARY.search(title) or date_in_text(text):
         return True
-    if any(_REPORTS_WORK.match(each) for each in (*headings[-1:], body, line)):
+    if any(_REPORTS_WORK.match(each) for each in (*headings, body, line)):
         return True
     file = _file(graph, place)
     if file and project.text_at("HEAD", file):
