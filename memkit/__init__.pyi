@@ -8,6 +8,7 @@ from .checks.check import check as check
 from .editing.apply import apply as apply
 from .editing.combine import combine as combine
 from .editing.edit import merge as merge, rename as rename, repair as repair, reword as reword
+from .editing.patch import patch as patch
 from .editing.redact import redact as redact
 from .editing.review import review as review
 from .errors import (

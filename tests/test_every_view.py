@@ -169,6 +169,14 @@ def histories(w):
     return [past, past.blame(), past.lost(), past.renames(), past.diff("HEAD~1")]
 
 
+def patches(w):
+    (folder := w.repo.folder / "notes").mkdir()
+    (folder / "MEMORY.md").write_text(f"- {LABELLED}\n- {LABELLED}\n- Key {GIVEN[2]}\n")
+    notes = memkit.load(folder)
+    patch = memkit.patch(notes, memkit.review(notes))
+    return [repr(patch), patch._repr_html_(), refusal(memkit.patch, notes, stale_proposal())]
+
+
 def outcomes(w):
     for server in memkit.tools.RELEASES:
         yield from (memkit.tools.call(w.g, *call, server=server) for call in w.calls[:2])
@@ -201,6 +209,7 @@ RESULTS = {
     "diff": lambda w: [memkit.diff(w.g, memkit.Graph()), memkit.diff(*w.sides[:2])],
     "review": lambda w: [memkit.review(w.g, w.repo.folder)],
     "apply": lambda w: [refusal(memkit.apply, w.sides[0], stale_proposal())],
+    "patch": patches,
     "repair": lambda w: [memkit.repair(w.g)],
     "redact": lambda w: [memkit.redact(w.g)],
     "merge": lambda w: [memkit.merge(w.g, [HUB, OTHER])],

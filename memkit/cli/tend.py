@@ -82,12 +82,18 @@ def repair(
 
 def review(
     file: File = None,
-    root: Annotated[Path | None, typer.Option(help="The project, to find stale paths.")] = None,
+    root: Annotated[
+        Path | None,
+        typer.Option(help="The project, to find stale paths; by default the memory's own."),
+    ] = None,
     apply: Annotated[
         str | None,
         typer.Option(help="sure, for those that lose nothing; numbers; kinds; or all. Use commas."),
     ] = None,
     ask: Annotated[bool, typer.Option("--ask", help="Ask about each proposal in turn.")] = False,
+    patch: Annotated[
+        bool, typer.Option("--patch", help="For notes: print the chosen as a diff for git apply.")
+    ] = False,
     write: Write = False,
     output: Output = None,
     force: Force = False,
@@ -108,6 +114,11 @@ def review(
 
     file = file or the_only_file()
     targets, is_choosing = destinations(file, write, output), apply is not None or ask
+    if patch and (apply is None or ask or targets):
+        raise UsageError(
+            "--patch prints the rows that --apply names, as in --apply stale,repeat,index --patch. "
+            "It takes no --ask, --write or --output."
+        )
     if prompt and (targets or is_choosing or as_json or answers):
         raise UsageError("--prompt only prints. Run it alone, and then again with --answers FILE.")
     if part is not None and not prompt:
@@ -131,13 +142,18 @@ def review(
         print_json(records_of(proposals))
         return
     offered = proposals if apply is None else _named(proposals, apply)
-    mask = graph.mask
+    if patch:
+        _print_patch(graph, offered)
+        return
+    mask, is_notes = graph.mask, graph.source.places is not None
     say(f"{count(len(offered), 'proposal')}.")
     chosen = [row for row in offered.index if _offer(proposals, row, ask, mask)]
     if not is_choosing:
         if chosen:
             sure = f"--apply sure takes those that lose nothing ({proposals['sure'].sum():,})."
             say("", f"{sure} Choose others with --ask, or with --apply sure,1,3.")
+            if is_notes:
+                say("To change the notes: --apply stale,repeat,index --patch | git apply")
         return
     result = memkit.apply(graph, proposals.loc[chosen])
     changes: list[str | memkit.Diff] = ["", savings(graph, result), memkit.diff(graph, result)]
@@ -151,8 +167,19 @@ def review(
         lambda target: memkit.save(result, target, force=force),
         dry_run=dry_run,
         changes=changes,
-        needs=options_to_write(file),
+        needs="--patch, for a diff that git applies, or " * is_notes + options_to_write(file),
     )
+
+
+def _print_patch(graph: "memkit.Graph", chosen: "pd.DataFrame") -> None:
+    """git needs the exact bytes. A terminal gets no secret and no control character."""
+    patch = memkit.patch(graph, chosen)
+    if not patch:
+        print("The patch is empty: none of the chosen rows changes a line.", file=sys.stderr)
+    elif sys.stdout.isatty():
+        say(view_of(patch), "", "To apply it, add `| git apply` and run this at the repository's top.")
+    else:
+        sys.stdout.buffer.write(patch.encode("utf-8", "surrogateescape"))
 
 
 def _print_prompts(graph: "memkit.Graph", part: int | None) -> None:
@@ -194,8 +221,10 @@ def _text_of(answers: Path, encoding: str | None) -> str:
 def _offer(proposals: "pd.DataFrame", row: int, ask: bool, mask: Masker) -> bool:
     from memkit.editing.review import verdict
 
-    kind, _, evidence, action, tokens, sure = proposals.iloc[row]
-    say("", f"{row + 1:>3} {kind:<12}{shorten(mask(action), 300)}")
+    kind, _, evidence, action, tokens, sure, place = proposals.iloc[row]
+    lines = [mask(place)] if isinstance(place, str) else []
+    first, *others = *lines, shorten(mask(action), 300)
+    say("", f"{row + 1:>3} {kind:<12}{first}", *(f"{'':16}{line}" for line in others))
     say(f"{'':16}{verdict(sure)} {evidence} Tokens saved: {tokens:,}.")
     return not ask or typer.confirm(f"{'':16}Apply it?")
 

@@ -21,6 +21,7 @@ from memkit.errors import UsageError
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.joining import join_entities, join_fields, join_repeated_relations
 from memkit.graph.records import Entity, Json, ObservationFact, Relation
+from memkit.graph.source import UNTYPED
 from memkit.text.jsontext import to_json
 from memkit.text.wording import quoted, shorten
 from memkit.text.words import name_key
@@ -65,12 +66,17 @@ def apply(graph: Graph, proposals: pd.DataFrame) -> Graph:
     - observation Partial refunds: Status: Open
     """
     require_graph(graph)
+    chosen = actions_of(proposals, "apply")
+    return carried_out(graph, chosen) if chosen else graph
+
+
+def actions_of(proposals: pd.DataFrame, caller: str) -> set[Action]:
     if "action" not in getattr(proposals, "columns", ()):
         raise UsageError(
-            "apply takes rows of memkit.review(graph) as a DataFrame. For one row, use .loc[[row]]."
+            f"{caller} takes rows of memkit.review(graph) as a DataFrame. "
+            "For one row, use .loc[[row]]."
         )
-    chosen = set(map(Action.parse, proposals["action"]))
-    return carried_out(graph, chosen) if chosen else graph
+    return set(map(Action.parse, proposals["action"]))
 
 
 class Form(StrEnum):
@@ -86,6 +92,8 @@ class Form(StrEnum):
     DROP_REPEATS = "drop repeats of * in ?"
     DROP_IN = "drop * in ?"
     REWORD = "reword * as ? in ?"
+    KEEP = "keep * in ?"
+    LIST = "list * as ? in ?"
     DROP_EVERYWHERE = "drop * everywhere"
     DELETE = "delete entity *"
 
@@ -112,6 +120,11 @@ class Action(NamedTuple):
     going: tuple[str, ...]
     #: The form's single strings, in order.
     others: tuple[str, ...] = ()
+
+    @property
+    def entity(self) -> str:
+        """The entity whose lines it changes, if it is about lines."""
+        return self.others[0 if self.form == Form.DROP_OUTDATED else -1]
 
     def __str__(self) -> str:
         values = [", ".join(map(to_json, self.going)), *map(to_json, self.others)]
@@ -140,7 +153,8 @@ def carried_out(graph: Graph, chosen: Iterable[Action]) -> Graph:
     entities = [plan.retyped(e) for e in graph.entity_records if e.name not in plan.deleted]
     relations = [r for r in graph.relation_records if plan.deleted.isdisjoint((r.source, r.target))]
     entities = plan.without_outdated(plan.thinned(plan.merged(entities)))
-    return graph.changed(entities, plan.rewired(relations))
+    entities, links = plan.with_listed(entities)
+    return graph.changed(entities, plan.rewired([*relations, *links]))
 
 
 class _Plan:
@@ -158,6 +172,7 @@ class _Plan:
         self._reworded: dict[ObservationFact, str] = {}
         self._keepers: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
         self._outdated: list[tuple[ObservationFact, ObservationFact]] = []
+        self._listed: list[tuple[str, str, str]] = []
 
     def add(self, action: Action) -> None:
         going, others = action.going, action.others
@@ -185,6 +200,9 @@ class _Plan:
             case Form.REWORD:
                 name = self._entity(others[1], action)
                 self._reworded |= {ObservationFact(name, text): others[0] for text in going}
+            case Form.LIST:
+                index = self._entity(others[1], action)
+                self._listed += [(index, self._entity(name, action), others[0]) for name in going]
             case Form.DROP_EVERYWHERE:
                 self._dropped_everywhere.update(going)
             case Form.DELETE:
@@ -254,6 +272,18 @@ class _Plan:
             _with(e, [p for p in e.described_observations() if (e.name, p[0]) not in going])
             for e in entities
         ]
+
+    def with_listed(self, entities: list[Entity]) -> tuple[list[Entity], list[Relation]]:
+        """Give each index its new lines. Also return the links that those make."""
+        entities, links = list(entities), []
+        rows = {entity.name: row for row, entity in enumerate(entities)} if self._listed else {}
+        for index, name, text in self._listed:
+            row = rows.get(self._new_name(index))
+            if row is not None and text not in entities[row].observations:
+                lines = [*entities[row].described_observations(), (text, {})]
+                entities[row] = _with(entities[row], lines)
+                links.append(Relation(index, name, UNTYPED))
+        return entities, links
 
     def rewired(self, relations: list[Relation]) -> list[Relation]:
         """Only relations that an action made equal are joined. Other repeats are `repair`'s."""

@@ -12,8 +12,11 @@ from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import datetime
 from itertools import groupby, pairwise
+from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import quote
 
+from memkit.checks import notes
 from memkit.checks.drift import is_replaced, single_value
 from memkit.checks.stale import StalePath, stale_paths, with_new_places
 from memkit.editing.apply import Action, Form, carried_out
@@ -22,8 +25,16 @@ from memkit.errors import UsageError
 from memkit.graph.costs import total_tokens
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.lookalikes import groups, intended_entities, same_things, words_of
-from memkit.graph.records import Entity, Json, ObservationFact, Relation
-from memkit.graph.source import HEADING_MARK
+from memkit.graph.records import (
+    Entity,
+    EntityFact,
+    Fact,
+    Json,
+    ObservationFact,
+    Relation,
+    RelationFact,
+)
+from memkit.graph.source import HEADING_MARK, INDEX
 from memkit.paths import PathLike
 from memkit.text.dates import date_in_fields, date_in_text
 from memkit.text.wording import count, listing
@@ -32,11 +43,13 @@ from memkit.text.words import name_key, singular
 if TYPE_CHECKING:
     import pandas as pd
 
-KINDS = ("merge", "rewire", "retype", "repeat", "superseded", "stale")
+KINDS = ("merge", "rewire", "retype", "repeat", "superseded", "stale", "index")
 
 # In "git add ." and "cd .." the stop is no punctuation.
 _FINAL_STOP = re.compile(r"(?<=[\w)])[.。]\Z")
 _ADDS_A_VALUE = re.compile(r"(?i)\b(?:still|also|too)\b")
+_NOT_IN_A_LINK = re.compile(r"[\x00-\x20%#()<>:&\\]")
+_LONGEST_SUMMARY = 150
 _SCOPE = re.compile(r"\(([^\d()]+)\)\.?$")
 
 
@@ -46,7 +59,8 @@ def review(graph: Graph, root: PathLike | None = None, ask: Ask | None = None) -
     The kinds are `merge` for entities that are one thing, `rewire` for an undefined name that
     seems to mean an entity, `retype` for a type written in several ways, `repeat` for an
     observation that is stored again, `superseded` for an older value of a label such as "Status:"
-    or a line that `ask` finds outdated, and `stale` for a path that has left the project.
+    or a line that `ask` finds outdated, `stale` for a path that has left the project, and `index`
+    for a note that its index does not lead to.
 
     Parameters
     ----------
@@ -64,14 +78,15 @@ def review(graph: Graph, root: PathLike | None = None, ask: Ask | None = None) -
     Returns
     -------
     pandas.DataFrame
-        One row for each proposal: kind, subject, evidence, action, tokens_saved, sure.
+        One row for each proposal: kind, subject, evidence, action, tokens_saved, sure, place.
         `tokens_saved` is an estimate for read_graph, if that row alone is applied. `sure` is true
         only where carrying the row out loses no information. The evidence of every other row ends
-        with what it would lose.
+        with what it would lose. `place` is the `file:line` that the row is about.
 
     See Also
     --------
     apply : Carry out some of the rows.
+    patch : Carry them out in Markdown notes.
     choose : Tick them in a notebook.
 
     Examples
@@ -138,8 +153,31 @@ def _frame(graph: Graph, by_rules: list[_Proposal], by_model: list[Pair]) -> pd.
     proposals = by_rules + [_outdated(graph, *pair) for pair in by_model if pair not in proposed]
     proposals.sort(key=lambda proposal: KINDS.index(proposal.kind))
     texts = dict.fromkeys(["kind", "subject", "evidence", "action"], TEXT)
-    frame = from_rows((p.row() for p in proposals), **texts, tokens_saved=INTEGER, sure=BOOLEAN)
+    rows = ((*p.row(), _place(graph, p)) for p in proposals)
+    frame = from_rows(rows, **texts, tokens_saved=INTEGER, sure=BOOLEAN, place=TEXT)
     return findings_frame(frame, graph.mask, "proposal")
+
+
+def _place(graph: Graph, proposal: _Proposal) -> str | None:
+    """Name the first line that a proposal changes or, for an index, the note that it lacks."""
+    action, source = proposal.action, graph.source
+    first: Fact = ObservationFact(proposal.subject, action.going[0])
+    if action.form == Form.MERGE:
+        first = EntityFact(action.going[0])
+    elif action.form in (Form.REWIRE, Form.RETYPE_ENTITIES, Form.RETYPE_RELATIONS):
+        record = proposal.records[-1 if action.form == Form.REWIRE else 0]
+        first = EntityFact(record.name) if isinstance(record, Entity) else record.triple()
+    elif action.form in (Form.JOIN, Form.DELETE, Form.LIST):
+        first = EntityFact(proposal.subject)
+    if source.places:
+        [place] = source.places.of([first])
+        return place and f"{place.file}:{place.line}"
+    if isinstance(first, RelationFact):
+        line = record.line
+    else:
+        records = graph.entities_named(first[0])
+        line = next((e for e in records if first[-1] in e.observations), records[0]).line
+    return f"{source.name}:{line}" if source.origin and not source.store and line else None
 
 
 def _by_rules(graph: Graph, root: PathLike | None) -> list[_Proposal]:
@@ -154,7 +192,7 @@ def _by_rules(graph: Graph, root: PathLike | None) -> list[_Proposal]:
     of_names = [p for p in of_names if gone.isdisjoint(p.action.going + p.action.others)] + files
 
     of_texts = list(_stale_lines(graph, paths))
-    stale = {(p.subject, *p.action.going) for p in of_texts}
+    stale = {(p.subject, *p.action.going) for p in of_texts if p.action.form == Form.REWORD}
     for name in graph.first_row:
         of_texts += _repeats_and_old_values(graph, name, stale)
     shared = _shared_in_merges(graph, of_names)
@@ -165,7 +203,7 @@ def _by_rules(graph: Graph, root: PathLike | None) -> list[_Proposal]:
     ]
     entity_types = _retypes(graph, Form.RETYPE_ENTITIES, graph.entity_records)
     relation_types = _retypes(graph, Form.RETYPE_RELATIONS, graph.relation_records)
-    return [*of_names, *entity_types, *relation_types, *of_texts]
+    return [*of_names, *entity_types, *relation_types, *of_texts, *_index_lines(graph)]
 
 
 def _shared_in_merges(graph: Graph, proposals: list[_Proposal]) -> set[ObservationFact]:
@@ -280,6 +318,9 @@ def _repeats_and_old_values(
     records = graph.entities_named(name)
     lines = [line for record in records for line in record.described_observations()]
     lines = [(text, fields) for text, fields in lines if (name, text) not in stale]
+    if graph.source.places:
+        at_stake = _told_apart_by_place(records)
+        lines = [(text, fields) for text, fields in lines if _without_stop(text) not in at_stake]
     if len(lines) < 2:
         return
     copies = Counter(text for text, _ in lines)
@@ -311,6 +352,20 @@ def _repeats_and_old_values(
                 else "is stored again"
             )
             yield proposal("repeat", why, others, kept, losses.get(_without_stop(kept)))
+
+
+def _told_apart_by_place(records: Iterable[Entity]) -> set[str]:
+    """Find the sentences of a note whose copies are no repeats.
+
+    A description may say what the body says. A heading that comes again, as in a diary, opens
+    another section, and what stands under it is about something else.
+    """
+    sections: Counter[str] = Counter()
+    for note in records:
+        for _, texts in groupby(note.observations, lambda text: text.rpartition(HEADING_MARK)[0]):
+            sections.update(set(map(_without_stop, texts)))
+        sections[_without_stop(str(note.own_extra().get("description", "")))] += 1
+    return {text for text, times in sections.items() if times > 1}
 
 
 def _lost_with_repeats(graph: Graph, name: str) -> dict[str, str]:
@@ -410,7 +465,9 @@ def _stale_lines(graph: Graph, paths: list[StalePath]) -> Iterator[_Proposal]:
             action = Action(Form.REWORD, (text,), (with_new_places(text, in_line), name))
             loss = "the record of where it was"
         else:
-            action, loss = Action(Form.DROP_IN, (text,), (name,)), "all else that the line says"
+            # The rest of the line may well be true, and only its owner can tell.
+            action = Action(Form.KEEP, (text,), (name,))
+            loss = "nothing, and mends nothing: with no new place, the line is yours to correct"
         evidence = " ".join(_fate(graph, path) for path in in_line)
         yield _Proposal("stale", name, evidence, action, [Entity(name, "", (text,))], loss)
 
@@ -421,3 +478,33 @@ def _fate(graph: Graph, path: StalePath) -> str:
         new = graph.quoted(path.new_place, 120)
         return f"Commit {path.commit} moved {old}, which is now {new}."
     return f"Commit {path.commit} removed {old}."
+
+
+def _index_lines(graph: Graph) -> Iterator[_Proposal]:
+    """Give a line to each note that `check` warns of, unless no agent would load that line."""
+    if not (places := graph.source.places):
+        return
+    found = list(notes.findings(graph, places, (), ()))
+    too_long = {f.subject for f in found if f.code == "index-too-long"}
+    unindexed = {f.subject for f in found if (f.code, f.severity) == ("unindexed-note", "warning")}
+    at = zip(places.of(map(EntityFact, graph.first_row)), graph.first_row, strict=True)
+    names = {PurePosixPath(place.file): name for place, name in at if place}
+    for file, name in names.items():
+        index = next((f / INDEX for f in file.parents if f / INDEX in names), None)
+        if index and str(file) in unindexed and str(index) not in too_long:
+            [note] = graph.entities_named(name)
+            line = _index_line(graph, note, file.relative_to(index.parent))
+            evidence = f"{graph.quoted(str(index))} does not lead to this note."
+            records = [note, Entity(names[index], "", ())]
+            action = Action(Form.LIST, (name,), (line, names[index]))
+            yield _Proposal("index", name, evidence, action, records, None)
+
+
+def _index_line(graph: Graph, note: Entity, file: PurePosixPath) -> str:
+    """An index is loaded in every conversation, so a secret is not copied into it."""
+    title = re.sub(r"[][\\`<]", r"\\\g<0>", " ".join(graph.mask(note.name).split()))
+    link = f"[{title}]({_NOT_IN_A_LINK.sub(lambda found: quote(found[0]), str(file))})"
+    summary = " ".join(graph.mask(str(note.own_extra().get("description") or "")).split())
+    if len(summary) > _LONGEST_SUMMARY:
+        summary = summary[:_LONGEST_SUMMARY].rsplit(" ", 1)[0] + "…"
+    return f"{link} — {summary}" if summary else link

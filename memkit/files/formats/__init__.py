@@ -53,7 +53,8 @@ class Format(NamedTuple):
     def read(self, path: Path, encoding: str | None, limits: Limits) -> Graph:
         graph: Graph = resolve_name(f"{__name__}.{self.reader}")(path, encoding, limits)
         # No digest is needed, since nothing is ever saved over a store.
-        return graph.with_source(origin=Origin(real_path(path), None), store=self.phrase)
+        origin = Origin(real_path(path), None)
+        return graph.with_source(origin=origin, store=self.phrase, encoding=encoding)
 
     def write(self, graph: Graph, target: Path) -> Export:
         """Make the files in memory. Nothing is on the disk yet."""
