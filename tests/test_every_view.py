@@ -171,7 +171,7 @@ def histories(w):
 
 def patches(w):
     (folder := w.repo.folder / "notes").mkdir()
-    (folder / "MEMORY.md").write_text(f"- {LABELLED}\n- {LABELLED}\n- Key {GIVEN[2]}\n")
+    (folder / "MEMORY.md").write_text(f"- {LABELLED}\n- {LABELLED}\n- {GIVEN[0]}\n")
     notes = memkit.load(folder)
     patch = memkit.patch(notes, memkit.review(notes))
     return [repr(patch), patch._repr_html_(), refusal(memkit.patch, notes, stale_proposal())]

@@ -8,6 +8,7 @@ is chosen, since `apply` takes any of them in any order.
 from __future__ import annotations
 
 import re
+import warnings
 from collections import Counter, defaultdict
 from collections.abc import Container, Iterable, Iterator, Sequence
 from datetime import datetime
@@ -18,10 +19,10 @@ from urllib.parse import quote
 
 from memkit.checks import notes
 from memkit.checks.drift import is_replaced, single_value
-from memkit.checks.stale import StalePath, stale_paths, with_new_places
+from memkit.checks.stale import StalePath, _own_project, _stale_in, stale_paths, with_new_places
 from memkit.editing.apply import Action, Form, carried_out
 from memkit.editing.ask import Ask, Pair, answered, asked
-from memkit.errors import UsageError
+from memkit.errors import GitError, MemkitWarning, UsageError
 from memkit.graph.costs import total_tokens
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.lookalikes import groups, intended_entities, same_things, words_of
@@ -67,8 +68,8 @@ def review(graph: Graph, root: PathLike | None = None, ask: Ask | None = None) -
     graph : Graph
         The memory.
     root : path, optional
-        The folder, in a git repository, of the project that the memory is about. A path is stale
-        if it has a slash, and the repository had it and no longer has. Dated logs are skipped.
+        The folder, in a git repository, of the project that the memory is about. Its default,
+        and what makes a path stale, are as in `check`.
     ask : callable, optional
         Takes a prompt and returns your language model's answer: a JSON list, "[]" for nothing. It
         is called once for each part of the memory, with likely secrets masked. What is wrong with
@@ -182,7 +183,7 @@ def _place(graph: Graph, proposal: _Proposal) -> str | None:
 
 def _by_rules(graph: Graph, root: PathLike | None) -> list[_Proposal]:
     """Leave out the proposals whose effect would depend on whether another is chosen."""
-    paths = [] if root is None else list(stale_paths(graph, root))
+    paths = _stale_paths(graph, root)
     files = [_stale_name(graph, path) for path in paths if path.text is None]
     gone = {p.subject for p in files}
     # A file's new path may be an undefined name, which the move will define.
@@ -204,6 +205,17 @@ def _by_rules(graph: Graph, root: PathLike | None) -> list[_Proposal]:
     entity_types = _retypes(graph, Form.RETYPE_ENTITIES, graph.entity_records)
     relation_types = _retypes(graph, Form.RETYPE_RELATIONS, graph.relation_records)
     return [*of_names, *entity_types, *relation_types, *of_texts, *_index_lines(graph)]
+
+
+def _stale_paths(graph: Graph, root: PathLike | None) -> list[StalePath]:
+    if root is not None:
+        return list(stale_paths(graph, root))
+    try:
+        project = _own_project(graph)
+        return list(_stale_in(graph, project)) if project else []
+    except GitError as error:
+        warnings.warn(f"Paths were not checked: {error}", MemkitWarning, stacklevel=4)
+        return []
 
 
 def _shared_in_merges(graph: Graph, proposals: list[_Proposal]) -> set[ObservationFact]:

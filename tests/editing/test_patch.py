@@ -50,7 +50,7 @@ class Shop:
     def patched(self, files, **options):
         g = self.with_notes(files, **options)
         before = self.files()
-        patch = memkit.patch(g, memkit.review(g, self.top))
+        patch = memkit.patch(g, memkit.review(g))
         assert self.files() == before
         self.git("apply", "--allow-empty", input=patch.encode("utf-8", "surrogateescape"))
         return self.files()
@@ -82,7 +82,7 @@ def test_only_the_named_lines_change(shop, end, start, is_ended):
     assert result["shop.md"] == note("* Opens at 6", *same, "- Rates:", "\t- lib/tax.py ")
     listed = "- [Shop](shop.md)", "- [van](van.md) — Where it parks"
     assert result["MEMORY.md"] == note("# Index", *listed)
-    assert memkit.review(memkit.load(shop.folder), shop.top).empty
+    assert memkit.review(memkit.load(shop.folder)).empty
 
 
 @pytest.mark.parametrize("setting", ["true", "input"])
@@ -103,9 +103,9 @@ def test_any_file_name(shop, name):
 
 
 def test_a_legacy_encoding_stays(shop):
-    text = "- Le café est dans src/tax.py\n"
-    result = shop.patched({"shop.md": text.encode("cp1252")}, encoding="cp1252")
-    assert result["shop.md"] == text.replace("src", "lib").encode("cp1252")
+    line = "- Le café\n".encode("cp1252")
+    result = shop.patched({"shop.md": line * 2 + b"- See src/tax.py\n"}, encoding="cp1252")
+    assert result["shop.md"] == line + b"- See lib/tax.py\n"
 
 
 @pytest.mark.parametrize(
@@ -123,7 +123,7 @@ def test_a_moved_path_is_corrected_wherever_it_stands(shop, text):
 
 def test_a_path_with_no_new_place_costs_no_line(shop):
     g = shop.with_notes({"shop.md": TOP + "- Orders close at 5, says src/fax.py\n"})
-    rows = memkit.review(g, shop.top)
+    rows = memkit.review(g)
     assert rows[["kind", "place"]].values.tolist() == [["stale", "shop.md:4"]]
     assert memkit.apply(g, rows) == g
     with pytest.warns(memkit.MemkitWarning, match="no new place, at shop.md:4"):
@@ -173,7 +173,7 @@ def test_apply_lists_a_note_too_and_a_full_index_gets_no_line(shop):
 def test_a_note_that_has_changed_is_refused(shop, change):
     text = "- See src/tax.py\n"
     g = shop.with_notes({"shop.md": TOP + text, "van.md": "Diesel\n"})
-    rows = memkit.review(g, shop.top)
+    rows = memkit.review(g)
     (shop.folder / "van.md").write_text("Petrol\n")
     assert memkit.patch(g, rows)
     (shop.folder / "shop.md").write_text(change.format(text))
@@ -220,8 +220,8 @@ def test_a_proposal_names_its_line_in_a_jsonl_file(path):
 @pytest.mark.skipif(sys.platform == "win32", reason="it needs a pseudo-terminal")
 def test_the_patch_is_exact_in_a_pipe_and_masked_for_a_person(shop):
     g = shop.with_notes({"shop.md": f"- Key: {TOKEN} \x1b[2J é\r\n- See src/tax.py\r\n"})
-    patch = memkit.patch(g, memkit.review(g, shop.top))
-    options = [shop.folder, "--root", shop.top, "--apply=stale", "--patch"]
+    patch = memkit.patch(g, memkit.review(g))
+    options = [shop.folder, "--apply=stale", "--patch"]
     command = [sys.executable, "-m", "memkit", "review", *options]
     assert subprocess.run(command, capture_output=True).stdout == patch.encode()
     assert TOKEN in patch and pickle.loads(pickle.dumps(patch)) == patch
@@ -232,5 +232,5 @@ def test_the_patch_is_exact_in_a_pipe_and_masked_for_a_person(shop):
         os.close(descriptor)
     for shown in (printed, repr(patch), patch._repr_html_()):
         assert "lib/tax.py" in shown and TOKEN[4:16] not in shown and "\x1b[2J" not in shown
-    assert "shop.md:2" in quick_cli("review", *options[:3]).stdout
+    assert "shop.md:2" in quick_cli("review", shop.folder).stdout
     assert "--apply" in quick_cli("review", shop.folder, "--patch").stderr
