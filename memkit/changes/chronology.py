@@ -4,7 +4,8 @@ A call log decides the order, then git. Among lines that came together there, or
 in fields and texts decide, and a line with no date stays beside its neighbours in the file. Servers
 append, so that is right within an entity, and between entities more often than not.
 
-Notes are edited in place, so there a line's position says nothing, and only dates tell its age.
+Notes are edited in place, so there a line's position says nothing, and only dates tell its age. A
+daily note is often committed long after its day, so its name goes before git.
 """
 
 from collections.abc import Mapping, Sequence
@@ -15,11 +16,12 @@ from math import inf
 from typing import Literal, NamedTuple, cast
 
 from memkit.changes.blame import Arrival, blame
-from memkit.changes.versions import GitPast
+from memkit.changes.note_lines import LineBlame
+from memkit.changes.versions import UNCOMMITTED, NotesPast, past_in_git
 from memkit.errors import MemkitError
-from memkit.files.git import TrackedFile
+from memkit.files.load import tracked
 from memkit.graph.graph import Graph, per_graph
-from memkit.graph.records import DETAILS, Entity, ObservationFact
+from memkit.graph.records import DETAILS, Entity, EntityFact, ObservationFact
 from memkit.paths import PathLike
 from memkit.text.dates import as_date, date_in_fields, date_in_text
 
@@ -28,6 +30,9 @@ Basis = Literal["log", "git", "field", "text", "none"]
 When = Literal["earlier", "later", "unknown"]
 
 _EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+
+# Ranking and the explorer wait for the dates, so older versions of notes are left to `history`.
+_MOST_VERSIONS = 500
 
 
 class Stamp(NamedTuple):
@@ -61,17 +66,26 @@ class Chronology:
         # A date that is still to come cannot be when a line was written. Zones span a day.
         tomorrow = datetime.now(UTC) + timedelta(days=1)
         self.is_of_notes = graph.source.places is not None
-        stated = [_stated_dates(entity, tomorrow, self.is_of_notes) for entity in entities]
+        days = _days_of_notes(graph, tomorrow)
+        stated = [_stated_dates(e, tomorrow, self.is_of_notes, days.get(e.name)) for e in entities]
         dates = [date for of_entity in stated for date in of_entity]
-        by_date = [d or _EARLIEST for d, _ in dates] if self.is_of_notes else _filled_in(stated)
-        in_log = (_steps_in_partial if log_is_partial else _steps)(self.facts, histories["log"])
-        keys = in_log, _steps(self.facts, histories["git"])
-        rows = sorted(zip(*keys, by_date, range(len(dates)), strict=True))
-        orders = {row: order for order, (*_, row) in enumerate(rows, 1)}
         for basis, arrivals in reversed(histories.items()):
             for row, fact in enumerate(self.facts if arrivals else ()):
                 if (arrival := arrivals.get(fact)) and arrival.when and arrival.when <= tomorrow:
-                    dates[row] = arrival.when.astimezone(UTC), basis
+                    day = days.get(fact.entity)
+                    if not day or arrival.when.date() <= day.date():
+                        dates[row] = arrival.when.astimezone(UTC), basis
+        in_log = (_steps_in_partial if log_is_partial else _steps)(self.facts, histories["log"])
+        steps = _steps(self.facts, histories["git"])
+        if self.is_of_notes:
+            # A line with no date is the newest if git has the others but not yet this one.
+            undated = (_LATEST if git and step == inf else _EARLIEST for step in steps)
+            by_date = [date or edge for (date, _), edge in zip(dates, undated, strict=True)]
+            rows = sorted(zip(in_log, by_date, steps, range(len(dates)), strict=True))
+            orders = {row: order for order, (*_, row) in enumerate(rows, 1)}
+        else:
+            keys = sorted(zip(in_log, steps, _filled_in(stated), range(len(dates)), strict=True))
+            orders = {row: order for order, (*_, row) in enumerate(keys, 1)}
         self.stamps = [Stamp(orders[row], *date) for row, date in enumerate(dates)]
 
     @cached_property
@@ -98,35 +112,57 @@ def chronology(graph: Graph) -> Chronology:
 def in_git(graph: Graph) -> Arrivals:
     """Read the history of the file that a graph came from, once for it and all its edits."""
     source = graph.source
-    if source.origin is None or source.store:
+    if source.origin is None or (source.store and not source.places):
         return {}
     key = in_git, source.origin.path
     if key not in source.cache:
-        source.cache[key] = arrivals_in_git(source.origin.path)
+        source.cache[key] = arrivals_in_git(source.origin.path, source.encoding)
     return cast(Arrivals, source.cache[key])
 
 
-def arrivals_in_git(path: PathLike) -> Arrivals:
+def arrivals_in_git(path: PathLike, encoding: str | None = None) -> Arrivals:
     """Return nothing if git is missing, does not track the file, or lacks part of its past."""
     try:
-        file = TrackedFile(path, offline=True)
+        file = tracked(path, offline=True)
         if not (commits := file.commits_on_head()):
             return {}
-        past = GitPast(file, commits, with_working_file=True)
+        past = past_in_git(file, commits, encoding, with_working_file=True)
+        if isinstance(past, NotesPast):
+            return _arrivals_in_notes(past)
         return blame(past.versions, past.read_all()).arrivals()
     except (MemkitError, OSError):
         return {}
 
 
+def _arrivals_in_notes(past: NotesPast) -> Arrivals:
+    """Lines that are not yet committed are left out, and those that are too old have no date."""
+    versions = past.versions
+    start = max(len(versions) - _MOST_VERSIONS, 0)
+    gains = LineBlame(versions, past.changes(start), start).gains(past.graph_of(len(versions) - 1))
+    arrivals = {}
+    for fact, (index, _) in gains.items():
+        version = versions[index]
+        is_dated = version.dates_its_facts and not (start and min(version.parents) < start)
+        if isinstance(fact, ObservationFact) and version.commit != UNCOMMITTED:
+            arrivals[fact] = Arrival(index, version.date if is_dated else None)
+    return arrivals
+
+
+def _days_of_notes(graph: Graph, latest: datetime) -> dict[str, datetime]:
+    """A daily note's file is named after its day."""
+    places = graph.source.places.by_fact if graph.source.places else {}
+    files = ((f.name, at[0].file) for f, at in places.items() if isinstance(f, EntityFact))
+    days = ((name, as_date(file.rpartition("/")[2][:10])) for name, file in files)
+    return {name: day for name, day in days if day and day <= latest}
+
+
 def _stated_dates(
-    entity: Entity, latest: datetime, is_note: bool
+    entity: Entity, latest: datetime, is_note: bool, day: datetime | None
 ) -> list[tuple[datetime | None, Basis]]:
     extra = entity.extra or {}
     # An entity's updatedAt says when one of its lines came, but not which.
     created = date_in_fields(extra, or_updated=False) if extra else None
     own = map(date_in_fields, entity.details()) if DETAILS in extra else iter(())
-    # A daily note is named after its day.
-    day = as_date(entity.name.rpartition("/")[2][:10]) if is_note else None
     dates: list[tuple[datetime | None, Basis]] = []
     for text in entity.observations:
         if (date := next(own, None)) and date <= latest:
@@ -135,7 +171,7 @@ def _stated_dates(
             dates.append((date, "text"))
         elif created and created <= latest:
             dates.append((date := created, "field"))
-        elif day and day <= latest:
+        elif day:
             dates.append((date := day, "text"))
         else:
             dates.append((date := None, "none"))

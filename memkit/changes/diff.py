@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from memkit.changes.renames import likely_renames, merged_names
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import KINDS, Fact, Json, ObservationFact, Relation, RelationFact
+from memkit.graph.source import HEADING_MARK
 from memkit.text.jsontext import comparable, to_json
 from memkit.text.masking import Masker, rewritten_data
 from memkit.text.wording import arrow, count, quoted_listing, visible
@@ -66,7 +67,8 @@ class Diff(Result):
 
     `len` counts them and `str` gives one a line. The text and the HTML view show a merged entity's
     facts as moved, where `changes` has a removal and an addition. They also say what else differs,
-    such as order or extra fields, which is not counted as changes.
+    such as order or extra fields, which is not counted as changes. In Markdown notes, a line that
+    has only another heading or another note is one change, "moved".
 
     Attributes
     ----------
@@ -87,6 +89,8 @@ class Diff(Result):
         self._renames = {old: new.name for old, new in likely_renames(before, after).items()}
         relations = list(_relation_changes(before, after, self._renames))
         self.rows = list(_entity_changes(before, after, self._renames))
+        if before.source.places and after.source.places:
+            self.rows = _with_lines_followed(self.rows)
         self.rows += [change for change, _, _ in relations]
         #: Each changed relation before and after. None is no relation.
         self.changed_relations = [(lost, gained) for _, lost, gained in relations]
@@ -192,6 +196,43 @@ def _entity_changes(old: Graph, new: Graph, renames: dict[str, str]) -> Iterator
         had, has = Counter(old.observations_of(was)), Counter(new.observations_of(name))
         for lost, gained, note in _differences(had, has, same_thing=_label_or_wording):
             yield Change(_verb(lost, gained), "observation", name, lost, gained, note)
+
+
+def _with_lines_followed(changes: list[Change]) -> list[Change]:
+    """Compare the lines of notes by their own words, since a heading is only their context."""
+    lines = [change for change in changes if change.kind == "observation"]
+    came: defaultdict[str, list[tuple[str, str]]] = defaultdict(list)
+    for c in lines:
+        if c.new is not None:
+            came[_own_words(c.new)].append((c.subject, c.new))
+    found = [change for change in changes if change.kind != "observation"]
+    had: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    has: defaultdict[str, Counter[str]] = defaultdict(Counter)
+    for c in lines:
+        if c.old is not None and (same := came[_own_words(c.old)]):
+            name, text = next((each for each in same if each[0] == c.subject), same[0])
+            same.remove((name, text))
+            note = "under another heading" if name == c.subject else f"from {c.subject}"
+            found.append(Change("moved", "observation", name, c.old, text, note))
+        elif c.old is not None:
+            had[c.subject][c.old] += 1
+    for name, text in (line for same in came.values() for line in same):
+        has[name][text] += 1
+    for name in had | has:
+        for lost, gained, _ in _differences(had[name], has[name], same_thing=_opening):
+            found.append(Change(_verb(lost, gained), "observation", name, lost, gained))
+    order = {name: place for place, name in enumerate(dict.fromkeys(c.subject for c in changes))}
+    return sorted(found, key=lambda change: order[change.subject])
+
+
+def _own_words(text: str) -> str:
+    return " ".join(text.rpartition(HEADING_MARK)[2].split()) or text
+
+
+def _opening(text: str) -> Hashable:
+    """A table or a nested list that grows keeps its first line."""
+    headings, _, own = text.rpartition(HEADING_MARK)
+    return headings, _label_or_wording(own.strip().partition("\n")[0])
 
 
 def _relation_changes(
@@ -358,4 +399,4 @@ def _line(c: Change) -> str:
 def _detail(change: Change) -> str:
     if change.change == "changed":
         return " => ".join(text or '""' for text in (change.old, change.new))
-    return "" if change.kind == "relation" else change.old or change.new or ""
+    return "" if change.kind == "relation" else change.new or change.old or ""

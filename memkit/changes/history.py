@@ -8,26 +8,28 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from string import hexdigits
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-from memkit.changes.blame import Arrival, Loss, blame
+from memkit.changes.blame import Arrival, Blame, Loss, blame
 from memkit.changes.diff import Diff
 from memkit.changes.logs.call_log import CallLog
 from memkit.changes.logs.log_files import log_at
 from memkit.changes.logs.rerun import LoggedPast
+from memkit.changes.note_lines import LineBlame, LostLine
 from memkit.changes.renames import Rename, redacted_among
-from memkit.changes.versions import Backups, GitPast, Moment, Past, Snapshot
+from memkit.changes.versions import Backups, Moment, NotesPast, Past, Snapshot, past_in_git
 from memkit.errors import GitError, MemkitWarning, UsageError
 from memkit.files.formats import store_at
-from memkit.files.git import TrackedFile
+from memkit.files.load import tracked
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Entity, EntityFact, Fact, ObservationFact, Relation, RelationFact
+from memkit.graph.source import HEADING_MARK
 from memkit.paths import PathLike, as_path, shown
 from memkit.progress import with_progress
 from memkit.text.jsontext import as_item_of_reply, to_json
@@ -40,7 +42,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _PLURALS = {"entity": "entities", "observation": "observations", "relation": "relations"}
-_HEADINGS = ["commit", "date", "author", "subject", *_PLURALS.values(), "warning"]
+_FIGURES = ("", "_added", "_removed")
 _MOST_ROWS = 15
 _EMPTY_REPLY = hundredths(to_json({"entities": [], "relations": []}, indent=True))
 _OPENED_LIST = hundredths("[\n  ]") - hundredths("[]")
@@ -63,11 +65,14 @@ def history(
     log of `memkit serve --log` gives every version exactly. From any other, they are worked out
     from the calls, and the result says what may be missing.
 
+    Markdown notes are followed line by line. A line is known by its own words, so a renamed heading
+    or a moved note loses nothing. Their history also has `notes()`, with a row for each.
+
     Parameters
     ----------
     path : path, CallLog or iterable of paths
-        A file that git tracks, a log of calls, or a list of versions of one file, oldest first.
-        A log is known by its contents, even if git tracks it.
+        A file or a folder of notes that git tracks, a log of calls, or a list of versions of one
+        file, oldest first. A log is known by its contents, even if git tracks it.
     progress : bool
         Whether to show a progress bar.
     since : str, date or datetime, optional
@@ -103,7 +108,8 @@ def history(
         if since is not None or "..." in rev:
             raise UsageError(f"rev is {quoted(rev)}. Write a range as A..B, with no `since`.")
         since, rev = (end or "HEAD" for end in rev.split("..", 1))
-    return History(_source(path, rev, encoding, progress), since, progress)
+    past = source_of_versions(path, rev, encoding, progress)
+    return (NotesHistory if isinstance(past, NotesPast) else History)(past, since, progress)
 
 
 class History(Result):
@@ -127,10 +133,7 @@ class History(Result):
         # The other versions count for the facts, but are not listed.
         self._listed = past.since(since)
         self._survey = _VersionCounter()
-        snapshots = with_progress(
-            past.read_all(), "Reading versions", show=progress, total=len(past.versions)
-        )
-        self._blame = blame(past.versions, map(self._survey.take, snapshots))
+        self._blame = self._follow(progress)
         self.graph = past.tied_to_file(self._blame.graph)
         self.caveats = past.caveats
         self.entries = [self._entry(index) for index in sorted(self._listed)]
@@ -323,13 +326,17 @@ class History(Result):
 
     def _view(self) -> View:
         newest_first = self.entries[::-1]
-        table = Table(_HEADINGS, list(map(_row, newest_first)), most=_MOST_ROWS)
+        headings = ["commit", "date", "author", "subject", *self.nouns.values(), "warning"]
+        table = Table(headings, [_row(e, self.nouns) for e in newest_first], most=_MOST_ROWS)
         # A mass deletion is never cut off.
-        alarming = [_row(entry) for entry in newest_first[_MOST_ROWS:] if entry.mass_deletion]
-        older = Folded("Older mass deletions", [Table(_HEADINGS, alarming, most=None)])
+        alarming = [_row(e, self.nouns) for e in newest_first[_MOST_ROWS:] if e.mass_deletion]
+        older = Folded("Older mass deletions", [Table(headings, alarming, most=None)])
         return View(f"History of {self.headline}.", [*self.caveats, table, older], self.mask)
 
     # The rest is for memkit's own modules.
+
+    #: What the columns of `commits` count, as people call it.
+    nouns: Mapping[str, str] = {plural: plural for plural in _PLURALS.values()}
 
     @property
     def headline(self) -> str:
@@ -364,6 +371,13 @@ class History(Result):
         """When each present observation was learned."""
         return self._blame.arrivals()
 
+    def _follow(self, progress: bool) -> Blame:
+        past = self._past
+        snapshots = with_progress(
+            past.read_all(), "Reading versions", show=progress, total=len(past.versions)
+        )
+        return blame(past.versions, map(self._survey.take, snapshots))
+
     @cached_property
     def _losses(self) -> dict[Fact, Loss]:
         return {f: loss for f, loss in self._blame.lost.items() if loss.version in self._listed}
@@ -381,8 +395,9 @@ class History(Result):
         if churn:
             figures = figures | {"mass_deletion": churn.is_mass_deletion}
             for kind, plural in _PLURALS.items():
-                figures[f"{plural}_added"] = churn.added[kind]
-                figures[f"{plural}_removed"] = churn.removed[kind]
+                if plural in self.nouns:
+                    figures[f"{plural}_added"] = churn.added[kind]
+                    figures[f"{plural}_removed"] = churn.removed[kind]
         return Entry(
             version.commit,
             version.date,
@@ -405,6 +420,141 @@ class History(Result):
     def _commit_cells(self, index: int) -> tuple[str, datetime | None, str, str | None]:
         version = self._past.versions[index]
         return version.commit, version.date, version.subject, version.author
+
+
+class NotesHistory(History):
+    """The versions of Markdown notes. In `commits`, entities are notes and observations are lines.
+
+    A link is part of its line, so relations are not followed.
+    """
+
+    nouns = {"entities": "notes", "observations": "lines"}  # noqa: RUF012
+    _past: NotesPast
+
+    def notes(self) -> pd.DataFrame:
+        """Sum up each note that changed, the latest first.
+
+        Returns
+        -------
+        pandas.DataFrame
+            Columns: file, commits, added, removed, lost, changed, deleted. The figures count lines,
+            `changed` is the last date, and a note that was moved is listed under its last path.
+        """
+        from memkit.graph.tables import DATE, INTEGER, TEXT, findings_frame, from_rows
+
+        figures = dict.fromkeys(["commits", "added", "removed", "lost"], INTEGER)
+        frame = from_rows(self._by_note, file=TEXT, **figures, changed=DATE, deleted=bool)
+        return findings_frame(frame, self.mask)
+
+    def blame(self) -> pd.DataFrame:
+        """List each observation with the commit of its newest line, and with its file and line."""
+        from memkit.graph.tables import INTEGER, TEXT, column
+
+        frame, places = super().blame(), self.graph.source.places
+        found = [places.by_fact[fact][0] for fact in _facts_in(frame)] if places else []
+        frame["file"] = column([place.file for place in found], TEXT)
+        frame["line"] = column([place.line for place in found], INTEGER)
+        return frame
+
+    def lost(self) -> pd.DataFrame:
+        """List each line whose words are gone, with the columns of any history and four more.
+
+        `file`, `line` and `section` say where it stood. `became` is a line much like it that the
+        same commit added to the note, so a row with none was deleted and not reworded.
+        """
+        from memkit.graph.tables import INTEGER, TEXT, column
+
+        frame, losses = super().lost(), self._lost_lines.values()
+        frame["file"] = column([loss.file for loss in losses], TEXT)
+        frame["line"] = column([loss.line.number for loss in losses], INTEGER)
+        frame["section"] = column([loss.line.section for loss in losses], TEXT)
+        frame["became"] = column(list(self._became.values()), TEXT)
+        return frame
+
+    def restore(self, lost: pd.DataFrame | None = None, into: Graph | None = None) -> Graph:
+        """Return a graph with lost lines back, by default all that were not reworded.
+
+        They come first in their notes, since they are the oldest. No note is written.
+        """
+        if lost is None:
+            lost = self.lost().loc[lambda rows: rows["became"].isna()]
+        return super().restore(lost, into)
+
+    def _view(self) -> View:
+        view = super()._view()
+        rows = [
+            [*row, f"{changed:%Y-%m-%d}" if changed else "", "deleted" if is_deleted else ""]
+            for *row, changed, is_deleted in self._by_note
+        ]
+        headings = ["note", "commits", "added", "removed", "lost", "changed", ""]
+        return View(view.title, [Table(headings, rows, most=_MOST_ROWS), *view.parts], view.mask)
+
+    @property
+    def headline(self) -> str:
+        parts = [count(len(self.entries), "version"), count(len(self._losses), "lost line")]
+        if reworded := sum(map(bool, self._became.values())):
+            parts[1] += f" ({reworded:,} reworded)"
+        if self._renames:
+            parts.append(count(len(self._renames), "moved note"))
+        if mass_deletions := sum(entry.mass_deletion for entry in self.entries):
+            parts.append(count(mass_deletions, "mass deletion"))
+        return f"{self._past.name}: {', '.join(parts)}"
+
+    def _follow(self, progress: bool) -> Blame:
+        past, versions = self._past, self._past.versions
+        changes = with_progress(
+            past.changes(), "Reading versions", show=progress, total=len(versions)
+        )
+        lines = self._lines = LineBlame(versions, changes)
+        self._survey.states = ["ok" if notes else "absent" for notes, _ in lines.sizes]
+        self._survey.sizes = [dict(zip(self.nouns, size, strict=True)) for size in lines.sizes]
+        graph = past.graph_of(len(versions) - 1)
+        places = graph.source.places.by_fact if graph.source.places else {}
+        names = {at[0].file: f.name for f, at in places.items() if isinstance(f, EntityFact)}
+        lost: dict[Fact, Loss] = {}
+        self._lost_lines: dict[Fact, LostLine] = {}
+        for loss in lines.lost():
+            file, line = lines.path_now(loss.file, loss.version), loss.line
+            name = names.get(file) or str(PurePosixPath(file).with_suffix(""))
+            fact = ObservationFact(name, line.text)
+            lost[fact] = Loss(loss.version, Entity(name, "note", (line.text,)), fact)
+            if loss.version in self._listed:
+                self._lost_lines[fact] = loss
+            self._survey.beside_facts |= {
+                "\n".join([*line.above, line.text]),
+                f"{line.section}{HEADING_MARK} {line.text}",
+            }
+        renames = [(old, Rename(new, is_evident=True), index) for old, new, index in lines.moves]
+        return Blame(versions, graph, lines.gains(graph), lost, renames, lines.churn)
+
+    @cached_property
+    def _losses(self) -> dict[Fact, Loss]:
+        return {fact: self._blame.lost[fact] for fact in self._lost_lines}
+
+    @cached_property
+    def _became(self) -> dict[Fact, str | None]:
+        return {fact: loss.became() for fact, loss in self._lost_lines.items()}
+
+    @cached_property
+    def _by_note(self) -> list[tuple[str, int, int, int, int, datetime | None, bool]]:
+        lines, versions = self._lines, self._past.versions
+        lost = Counter(lines.path_now(at.file, at.version) for at in self._lost_lines.values())
+        changes = defaultdict(list)
+        for change in reversed(lines.changes):
+            if change.version in self._listed:
+                changes[lines.path_now(change.file, change.version)].append(change)
+        return [
+            (
+                file,
+                len({change.version for change in own}),
+                sum(change.added for change in own),
+                sum(change.removed for change in own),
+                lost[file],
+                versions[own[0].version].date,
+                file not in lines.notes,
+            )
+            for file, own in changes.items()
+        ]
 
 
 class Entry(NamedTuple):
@@ -438,16 +588,16 @@ class Entry(NamedTuple):
         return name, f"{self.date:%Y-%m-%d %H:%M}" if self.date else "", self.author or ""
 
 
-def _source(
+def source_of_versions(
     path: PathLike | Iterable[PathLike] | CallLog,
-    rev: str | None,
-    encoding: str | None,
-    progress: bool,
+    rev: str | None = None,
+    encoding: str | None = None,
+    progress: bool = False,
 ) -> Past:
     if isinstance(path, CallLog):
         return LoggedPast(path, rev=rev)
     if isinstance(path, str | os.PathLike):
-        log = log_at(path, progress)
+        log = log_of(path, progress)
         return LoggedPast(log, path, rev) if log else _in_git(path, rev, encoding)
     if rev is not None:
         raise UsageError("rev needs one file that git tracks, not a list of backups.")
@@ -457,12 +607,23 @@ def _source(
     return Backups(paths, encoding)
 
 
-def _in_git(path: PathLike, rev: str | None, encoding: str | None) -> GitPast:
-    if rev is None:
+def log_of(path: PathLike, progress: bool) -> CallLog | None:
+    """A folder with notes at its top is a memory, whatever logs lie among them."""
+    return None if any(as_path(path).glob("*.md")) else log_at(path, progress)
+
+
+def _in_git(path: PathLike, rev: str | None, encoding: str | None) -> Past:
+    store = store_at(as_path(path))
+    is_notes = store is not None and store.name in ("note", "markdown")
+    if rev is None and not is_notes:
         _require_json(path)
     try:
-        file = TrackedFile(path)
+        file = tracked(path)
     except GitError as error:
+        if is_notes:
+            raise GitError(
+                f"{error} Or compare two copies of the notes with memkit.diff."
+            ) from None
         # Git may know a file that is gone or empty, so it is asked first.
         raise GitError(f"{_why_no_log(as_path(path))} {error}") from None
     commits = file.commits(rev)
@@ -473,13 +634,13 @@ def _in_git(path: PathLike, rev: str | None, encoding: str | None) -> GitPast:
             MemkitWarning,
             stacklevel=4,
         )
-    return GitPast(file, commits, encoding, with_working_file=not rev)
+    return past_in_git(file, commits, encoding, with_working_file=not rev)
 
 
 def _why_no_log(path: Path) -> str:
     if not path.exists():
         return "There is no such file or log."
-    takes = "history takes a file that git tracks, a log of calls, or a list of backups."
+    takes = "history takes a file or notes that git tracks, a log of calls, or a list of backups."
     if path.is_file() and not path.stat().st_size:
         return f"{takes} This file is empty, so as a log it has no calls."
     return f"{takes} No calls were found here: if it is a log, load_calls(path).notes says why."
@@ -488,7 +649,7 @@ def _why_no_log(path: Path) -> str:
 def _require_json(path: PathLike) -> None:
     if store := store_at(as_path(path)):
         raise UsageError(
-            f"{shown(path)} is {store.phrase}, and history reads only JSON files and logs. "
+            f"{shown(path)} is {store.phrase}, and history takes JSON, logs or notes in git. "
             "Compare two copies of it with memkit.diff, or date its lines with memkit.timeline."
         )
 
@@ -533,16 +694,14 @@ class _VersionCounter:
         return self._costs[key]
 
 
-def _row(entry: Entry) -> list[object]:
+def _row(entry: Entry, kinds: Iterable[str]) -> list[object]:
     alarms = ["mass deletion"] if entry.mass_deletion else []
     if entry.state != "ok":
         alarms.append(entry.state)
     return [
         *entry.heading(),
         entry.subject if entry.mainline else f"(branch) {entry.subject}",
-        _with_changes(entry.entities, entry.entities_added, entry.entities_removed),
-        _with_changes(entry.observations, entry.observations_added, entry.observations_removed),
-        _with_changes(entry.relations, entry.relations_added, entry.relations_removed),
+        *(_with_changes(*(getattr(entry, kind + end) for end in _FIGURES)) for kind in kinds),
         Badge(", ".join(alarms), "bad") if alarms else "",
     ]
 

@@ -7,23 +7,28 @@ for a log of calls is in `logs/rerun.py`.
 
 import os
 import re
+import unicodedata
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import closing
 from datetime import UTC, date, datetime, time
 from pathlib import Path
 from typing import NamedTuple
 
 from memkit.errors import FormatError, UsageError
+from memkit.files.encodings import to_text
+from memkit.files.formats.markdown_folder import list_folder
 from memkit.files.git import NO_VERSION, FileCommit, TrackedFile
 from memkit.files.jsonl import read_bytes
+from memkit.files.load import is_one_note, read_revision, read_source
 from memkit.graph.graph import Graph
 from memkit.graph.source import Origin, digest_of
-from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, read_file, real_path, shown
+from memkit.paths import DEFAULT_LIMITS, PathLike, as_path, first_bytes, read_file, real_path, shown
 from memkit.text.masking import Masker
 from memkit.text.wording import count, quoted
 
 Moment = str | date
+UNCOMMITTED = "uncommitted"
 
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].+)?")
 
@@ -100,6 +105,12 @@ class Past(ABC):
             raise UsageError(f"The history starts at {first:%Y-%m-%d %H:%M} UTC. Go later.")
         return self.graph_of(max(index for index in dates if dates[index] <= when))
 
+    def graph_before(self, moment: Moment) -> Graph:
+        """Read what the mainline had as a date began, which may be nothing."""
+        later = self.since(moment)
+        earlier = (i for i, v in enumerate(self.versions) if v.mainline and i not in later)
+        return self.graph_of(max(earlier, default=NO_VERSION))
+
     def index_of(self, commit: str) -> int:
         if len(found := self._named(commit)) != 1:
             raise UsageError(
@@ -143,19 +154,11 @@ class Past(ABC):
         return exact or [index for index, name in names if name.startswith(str(commit))]
 
 
-class GitPast(Past):
-    """The commits of a file and, if asked, its changes that are not yet committed."""
+class _InGit(Past):
+    """Versions that are commits, so that any revision can name one."""
 
-    def __init__(
-        self,
-        file: TrackedFile,
-        commits: list[FileCommit],
-        encoding: str | None = None,
-        *,
-        with_working_file: bool = False,
-    ) -> None:
+    def __init__(self, file: TrackedFile, commits: list[FileCommit], encoding: str | None) -> None:
         self._file, self._encoding = file, encoding
-        self._blobs = [commit.blob for commit in commits]
         versions = [
             Version(
                 c.hash,
@@ -169,12 +172,45 @@ class GitPast(Past):
             )
             for c, name, _, parents, mainline in commits
         ]
+        super().__init__(file.path, versions)
+
+    def _after(self, commit: str) -> set[int] | None:
+        if not self._file.resolve(commit):
+            return None
+        earlier = self._file.reachable_from(commit)
+        return {i for i, version in enumerate(self.versions) if version.commit not in earlier}
+
+    def _graph_named(self, commit: str) -> Graph:
+        hash_ = self._file.resolve(commit)
+        if hash_ and all(version.commit != hash_ for version in self.versions):
+            # The commit left the file alone, or it is outside this history.
+            other = type(self)(self._file, self._file.commits(commit), self._encoding)
+            return other.graph_of(len(other.versions) - 1)
+        return super()._graph_named(commit)
+
+    def _named(self, commit: str) -> list[int]:
+        hash_ = self._file.resolve(commit)
+        return (super()._named(hash_) if hash_ else []) or super()._named(commit)
+
+
+class GitPast(_InGit):
+    """The commits of a file and, if asked, its changes that are not yet committed."""
+
+    def __init__(
+        self,
+        file: TrackedFile,
+        commits: list[FileCommit],
+        encoding: str | None = None,
+        *,
+        with_working_file: bool = False,
+    ) -> None:
+        super().__init__(file, commits, encoding)
+        self._blobs = [commit.blob for commit in commits]
         self._working: bytes | None = None
         if with_working_file:
             self._working = read_file(file.path, DEFAULT_LIMITS) if file.path.exists() else None
             if _unix_lines(self._working) != _unix_lines(self._committed(len(commits) - 1)):
-                versions.append(_uncommitted(file.path, versions))
-        super().__init__(file.path, versions)
+                self.versions.append(_uncommitted([file.path], self.versions))
 
     def read(self, index: int) -> Snapshot:
         data = self._committed(index) if index < len(self._blobs) else self._working
@@ -195,23 +231,71 @@ class GitPast(Past):
         blob = self._blobs[index]
         return b"".join(self._file.blobs([blob])) if blob else None
 
-    def _after(self, commit: str) -> set[int] | None:
-        if not self._file.resolve(commit):
-            return None
-        earlier = self._file.reachable_from(commit)
-        return {i for i, version in enumerate(self.versions) if version.commit not in earlier}
 
-    def _graph_named(self, commit: str) -> Graph:
-        hash_ = self._file.resolve(commit)
-        if hash_ and all(version.commit != hash_ for version in self.versions):
-            # The commit left the file alone, or it is outside this history.
-            other = GitPast(self._file, self._file.commits(commit), self._encoding)
-            return other.graph_of(len(other.versions) - 1)
-        return super()._graph_named(commit)
+class NotesPast(_InGit):
+    """The commits of a folder of notes, or of one note, and its changes since if asked."""
 
-    def _named(self, commit: str) -> list[int]:
-        hash_ = self._file.resolve(commit)
-        return (super()._named(hash_) if hash_ else []) or super()._named(commit)
+    def __init__(
+        self,
+        file: TrackedFile,
+        commits: list[FileCommit],
+        encoding: str | None = None,
+        *,
+        with_working_file: bool = False,
+    ) -> None:
+        super().__init__(file, commits, encoding)
+        self._trees = [commit.files for commit in commits]
+        #: Each note that differs from the last commit's, or None for one that is gone.
+        self._edits = self._read_edits() if with_working_file else {}
+        if self._edits:
+            self.versions.append(_uncommitted([file.path / f for f in self._edits], self.versions))
+
+    def read(self, index: int) -> Snapshot:
+        is_committed = index < len(self._trees)
+        notes = {**self._trees[index]} if is_committed else {**self._trees[-1], **self._edits}
+        if all(note is None for note in notes.values()):
+            return Snapshot(Graph(), "absent")
+        try:
+            if is_committed:
+                graph = read_revision(self._file, self.versions[index].commit, self._encoding)
+            else:
+                graph = read_source(self._file.path, self._encoding)
+        except FormatError:
+            return Snapshot(None, "unreadable")
+        return Snapshot(graph, "ok")
+
+    def changes(self, start: int = 0) -> Iterator[dict[str, str | None]]:
+        """Yield the text of each version's notes that differ from a parent's. None is no note."""
+        changed = []
+        for tree, version in zip(self._trees[start:], self.versions[start:], strict=False):
+            parents = (self._trees[p] if p >= start else {} for p in version.parents)
+            files = {file for parent in parents for file, _ in parent.items() ^ tree.items()}
+            changed.append({file: tree.get(file) for file in sorted(files)})
+        blobs = (blob for each in changed for blob in each.values() if blob)
+        with closing(self._file.blobs(blobs)) as found:
+            for each in changed:
+                yield self._texts({f: next(found) if blob else None for f, blob in each.items()})
+        if self._edits:
+            yield self._texts(self._edits)
+
+    def _texts(self, notes: Mapping[str, bytes | None]) -> dict[str, str | None]:
+        return {
+            unicodedata.normalize("NFC", file or self._file.path.name): (
+                None if data is None else to_text(data, self._encoding)[0]
+            )
+            for file, data in notes.items()
+        }
+
+    def _read_edits(self) -> dict[str, bytes | None]:
+        path, tree = self._file.path, self._trees[-1]
+        files = list_folder(path, DEFAULT_LIMITS).notes if path.is_dir() else [""] * path.exists()
+        now = {file: read_file(path / file, DEFAULT_LIMITS) for file in files}
+        then = dict(zip(tree, self._file.blobs(tree.values()), strict=True))
+        return {
+            file: now.get(file)
+            for file in sorted({*now, *then})
+            if _unix_lines(now.get(file)) != _unix_lines(then.get(file))
+        }
 
 
 class Backups(Past):
@@ -234,6 +318,22 @@ class Backups(Past):
         return _tied(graph, real_path(self._files[-1]))
 
 
+def past_in_git(
+    file: TrackedFile,
+    commits: list[FileCommit],
+    encoding: str | None = None,
+    *,
+    with_working_file: bool = False,
+) -> GitPast | NotesPast:
+    head = first_bytes(file.path, 2**16) or b""
+    kind = NotesPast if file.is_folder or is_one_note(file.path, head) else GitPast
+    return kind(file, commits, encoding, with_working_file=with_working_file)
+
+
+def is_date(moment: str) -> bool:
+    return _as_time(moment, end_of_day=False) is not None
+
+
 def read_version(data: bytes | None, encoding: str | None = None) -> Snapshot:
     """Read a memory file's bytes. None means that there was no file."""
     if data is None:
@@ -247,10 +347,10 @@ def read_version(data: bytes | None, encoding: str | None = None) -> Snapshot:
     return Snapshot(graph, "ok" if graph.is_in_reference_format else "interpreted")
 
 
-def _uncommitted(path: Path, committed: list[Version]) -> Version:
+def _uncommitted(paths: list[Path], committed: list[Version]) -> Version:
     return Version(
-        "uncommitted",
-        _modified(path) if path.exists() else datetime.now(UTC),
+        UNCOMMITTED,
+        max(_modified(path) if path.exists() else datetime.now(UTC) for path in paths),
         "Changes not yet committed",
         committed[-1].path,
         parents=(len(committed) - 1,),

@@ -101,15 +101,17 @@ def diff(
     rev: Annotated[
         list[str] | None,
         typer.Option(
-            "--rev", "-r", help="Compare with this revision; twice, or as A..B, with each other."
+            "--rev",
+            "-r",
+            help="Compare with this revision or date; twice, or as A..B, with each other.",
         ),
     ] = None,
     exit_code: Annotated[bool, typer.Option("--exit-code", help="Exit with 1 on changes.")] = False,
     as_json: AsJson = False,
     encoding: Encoding = None,
 ) -> None:
-    """Show what changed between two files, or since a revision (HEAD)."""
-    from memkit.changes.logs.log_files import log_at
+    """Show what changed between two memories, or since a revision (HEAD) or a date."""
+    from memkit.changes.history import log_of
 
     revisions: list[str | None] = [end or "HEAD" for each in rev or [] for end in each.split("..")]
     if len(revisions) > (0 if new else 2):
@@ -118,13 +120,13 @@ def diff(
         difference = memkit.diff(
             memkit.load(old, encoding=encoding), memkit.load(new, encoding=encoding)
         )
-    elif calls := log_at(old, progress=False):
-        difference = _diff_in_log(memkit.history(calls), revisions)
+    elif calls := log_of(old, progress=False):
+        difference = _diff_in_log(calls, revisions)
     else:
         first, second, *_ = (*(revisions or ["HEAD"]), None)
         difference = memkit.diff(
-            memkit.load(old, rev=first, encoding=encoding),
-            memkit.load(old, rev=second, encoding=encoding),
+            _version(old, first, encoding, is_start=True),
+            _version(old, second, encoding, is_start=False),
         )
     if as_json:
         print_json([change._asdict() for change in difference.rows])
@@ -133,21 +135,40 @@ def diff(
     raise typer.Exit(int(exit_code and bool(difference)))
 
 
-def _diff_in_log(past: "memkit.History", revisions: list[str | None]) -> "memkit.Diff":
+def _version(
+    path: Path, moment: str | None, encoding: str | None, is_start: bool
+) -> "memkit.Graph":
+    """A span of dates includes its first day, as in `log --since`, and its last, as in `--at`."""
+    from memkit.changes.history import source_of_versions
+    from memkit.changes.versions import is_date
+
+    if moment is None or not is_date(moment):
+        return memkit.load(path, rev=moment, encoding=encoding)
+    past = source_of_versions(path, encoding=encoding)
+    return past.graph_before(moment) if is_start else past.graph_at(moment)
+
+
+def _diff_in_log(calls: "memkit.CallLog", revisions: list[str | None]) -> "memkit.Diff":
     """A log has no working file, so with no revision this is its last change."""
+    from memkit.changes.history import source_of_versions
+    from memkit.changes.versions import is_date
+
+    past = memkit.history(calls)
     if not revisions and past.entries:
         return past.diff(past.entries[-1].commit)
-    first, second, *_ = (
-        past.at(each) if each and each != "HEAD" else past.graph
-        for each in (*revisions, None, None)
-    )
-    return memkit.diff(first, second)
+
+    def at(moment: str | None) -> "memkit.Graph":
+        return past.at(moment) if moment and moment != "HEAD" else past.graph
+
+    first, second, *_ = (*revisions, None, None)
+    start = source_of_versions(calls).graph_before(first) if first and is_date(first) else at(first)
+    return memkit.diff(start, at(second))
 
 
 def log(
     files: Annotated[
         list[Path] | None,
-        typer.Argument(help="A file in git, a log of calls, or backups, oldest first."),
+        typer.Argument(help="A file or notes in git, a log of calls, or backups, oldest first."),
     ] = None,
     blame: Annotated[bool, typer.Option("--blame", help="List when each fact came.")] = False,
     lost: Annotated[bool, typer.Option("--lost", help="List the facts that went.")] = False,
@@ -188,9 +209,11 @@ def log(
             commit, date, author = headings[fact["commit"]]
             fact.update(commit=commit, date=date, author=author)
             fact["warning"] = "damaged version" if fact.get("damaged") else ""
-        columns = ["commit", "date", "author", "kind", "entity", "text"]
-        columns += [c for c in ("renamed_to", "warning") if any(fact.get(c) for fact in facts)]
-        table = Table(columns, [[fact[column] for column in columns] for fact in facts])
+            fact["place"] = f"{fact['file']}:{fact['line']}" if "file" in fact else ""
+        where = ["place"] if any(fact["place"] for fact in facts) else ["kind", "entity"]
+        columns = ["commit", "date", "author", *where, "text"]
+        columns += [c for c in ("renamed_to", "became", "warning") if any(f.get(c) for f in facts)]
+        table = Table(columns, [[fact[column] or "" for column in columns] for fact in facts])
         say(View(f"{past.headline}.", [*past.caveats, table], past.mask))
     else:
         say(past)

@@ -1,4 +1,4 @@
-"""A file's past, read from git. Nothing here writes, and no input can become an option.
+"""The past of a file or a folder, from git. Nothing here writes, and no input can become an option.
 
 The commits that matter to one file form a directed acyclic graph, in which each is known by its
 index. It follows the file across merges and renames.
@@ -8,7 +8,7 @@ import os
 import re
 import shutil
 import subprocess
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
 from pathlib import PurePosixPath
@@ -31,8 +31,9 @@ _LOG = (
 _LOG_ENTRY = re.compile(
     rb"([0-9a-f]{40,64})\0([0-9a-f ]*)\0(-?\d*)\0([^\0]*)\0([^\0]*)\0((?:\n?:[^\0]*\0[^\0]*\0)*)"
 )
-_CHANGE = re.compile(r":\d+ \d+ \w+ (\w+) (\w)\0([^\0]*)\0")
+_CHANGE = re.compile(r":\d+ (\d+) \w+ (\w+) (\w)\0([^\0]*)\0")
 _DIFF_ENTRY = re.compile(rb"R\d+\0([^\0]*)\0([^\0]*)\0|([A-Z])\0([^\0]*)\0")
+_TREE_ENTRY = re.compile(r"(?:^|\0)100\d+ blob (\w+) +(\d+)\t([^\0]*)")
 _STAGE_ENTRY = re.compile(rb"(?:^|\0)\d+ (\w+) ([123])\t")
 # A hook sets these for its own repository, which need not be the file's.
 _FOREIGN_SETTINGS = {
@@ -52,7 +53,7 @@ class Commit(NamedTuple):
     date: datetime
     author: str
     subject: str
-    #: The blob of each file that differs from the first parent's. None is a deletion.
+    #: The blob of each file that differs from the first parent's. None if it is no longer a file.
     changes: Mapping[str, str | None]
     #: The files among those that the first parent does not have.
     created: list[str]
@@ -62,12 +63,17 @@ class FileCommit(NamedTuple):
     commit: Commit
     #: The file's name at the time, from the top of the repository.
     name: str
-    #: None where the commit deleted the file.
-    blob: str | None
+    #: The blob of each file, by its path below `name`. That is "" for `name` itself.
+    files: Mapping[str, str]
     #: The version that each of the commit's parents has.
     parents: tuple[int, ...]
     #: It is on the last commit's chain of first parents, and not on a branch that was merged.
     mainline: bool
+
+    @property
+    def blob(self) -> str | None:
+        """None where the commit deleted the file."""
+        return self.files.get("")
 
 
 class Repository:
@@ -173,7 +179,24 @@ class Repository:
 
 
 class TrackedFile(Repository):
-    """A file in a git repository."""
+    """A file in a git repository, or a folder, of which only the files that `follows` count."""
+
+    def __init__(
+        self,
+        path: PathLike,
+        *,
+        offline: bool = False,
+        follows: Callable[[str], bool] = lambda _: False,
+    ) -> None:
+        super().__init__(path, offline=offline)
+        self._follows = follows
+
+    @cached_property
+    def is_folder(self) -> bool:
+        """Of a path that is gone, git is asked."""
+        if self.path.exists():
+            return self.path.is_dir()
+        return bool(self.run("rev-list", "-1", "HEAD", "--", f"{self.name}/").stdout)
 
     def commits(self, revision: str | None = None) -> list[FileCommit]:
         """Return the commits that changed the file, parents first, across merges and renames."""
@@ -193,6 +216,15 @@ class TrackedFile(Repository):
             found = self.run("cat-file", "blob", f"{commit}:{name}")
             if found.returncode == 0:
                 return found.stdout
+        raise self._not_tracked(revision)
+
+    def files_at(self, revision: str) -> dict[str, tuple[str, int]]:
+        """Return the blob and the size of each file in the folder. Symbolic links are left out."""
+        commit = self.commit_of(revision)
+        for name in self._names():
+            found = self.run("ls-tree", "-r", "-l", "-z", f"{commit}:{_as_prefix(name)}")
+            if entries := _TREE_ENTRY.findall(os.fsdecode(found.stdout)):
+                return {file: (blob, int(size)) for blob, size, file in entries}
         raise self._not_tracked(revision)
 
     def stages(self) -> list[bytes | None]:
@@ -217,18 +249,40 @@ class TrackedFile(Repository):
         yield from dict.fromkeys(c.name for c in reversed(commits) if c.name != self.name)
 
     def _lineage(self, tip: str | None, name: str) -> list[FileCommit]:
-        return _file_commits(self._log(tip, [name]), name) if tip else []
+        if not tip:
+            return []
+        names = [name]
+        log = self._log(tip, names)
+        while former := next(self._former_names(log, names), None):
+            names.append(former)
+            log = self._log(tip, names)
+        return _file_commits(log, names, self._below)
+
+    def _below(self, name: str, file: str) -> str | None:
+        """Return a file's path below a name, or None if it is no part of what is followed."""
+        if not self.is_folder:
+            return "" if file == name else None
+        inside = file.removeprefix(prefix := _as_prefix(name))
+        return inside if file.startswith(prefix) and self._follows(inside) else None
 
     def _log(self, tip: str, names: list[str]) -> list[Commit]:
-        """Return every commit up to the tip, with its changes to these and to former names."""
+        """Return every commit up to the tip, with its changes to these names."""
         entries = _LOG_ENTRY.findall(self.output(*_LOG, tip, "--", *names))
-        log = [_commit(*entry) for entry in entries]
-        for commit in log:
-            for name in commit.created if commit.parents else []:
-                former = self._former_name(commit.hash, name)
+        return [_commit(*entry) for entry in entries]
+
+    def _former_names(self, log: list[Commit], names: list[str]) -> Iterator[str]:
+        """Yield the names, other than these, from which a commit moved the file or the folder."""
+        for name in names:
+            created = [(c, f) for c in log for f in c.created if self._below(name, f) is not None]
+            # A folder can only have been moved here with its first file.
+            for commit, file in created[:1] if self.is_folder else created:
+                former = self._former_name(commit.hash, file) if commit.parents else None
+                if former and self.is_folder:
+                    former = former.removesuffix(f"/{self._below(name, file)}")
+                    has_stayed = self.run("cat-file", "-e", f"{commit.hash}:{former}")
+                    former = former if has_stayed.returncode else None
                 if former and former not in names:
-                    return self._log(tip, [*names, former])
-        return log
+                    yield former
 
     def _not_tracked(self, revision: str | None) -> GitError:
         if revision and self.commits_on_head():
@@ -305,33 +359,44 @@ def _commit(
         datetime.fromtimestamp(int(seconds or 0), UTC),
         author.decode("utf-8", "replace"),
         subject.decode("utf-8", "replace"),
-        changes={name: None if status == "D" else blob for blob, status, name in changes},
-        created=[name for _, status, name in changes if status == "A"],
+        changes={name: blob if mode.startswith("100") else None for mode, blob, _, name in changes},
+        created=[name for _, _, status, name in changes if status == "A"],
     )
 
 
-def _file_commits(log: Sequence[Commit], name: str) -> list[FileCommit]:
-    """Keep the commits that changed a file, or that joined separate changes to it.
+def _as_prefix(folder: str) -> str:
+    return "" if folder == "." else f"{folder}/"
 
-    The log has every commit, parents first, with its changes to `name` and to its former names.
+
+def _file_commits(
+    log: Sequence[Commit], names: list[str], below: Callable[[str, str], str | None]
+) -> list[FileCommit]:
+    """Keep the commits that changed a file or a folder, or that joined separate changes to it.
+
+    The log has every commit, parents first, with its changes to the name and to the former names.
     """
     versions: list[FileCommit] = []
     ancestry, mainline = Ancestry(), _first_parents(log)
     version_at: dict[str, int] = {}
-    files_at: dict[str, dict[str, str | None]] = {}
+    # For each commit, the files below each name. Commits share what they leave alone.
+    files_at: dict[str, dict[str, dict[str, str]]] = {}
 
-    def file_in(index: int) -> tuple[str, str] | None:
-        if index != NO_VERSION and (blob := versions[index].blob):
-            return versions[index].name, blob
+    def file_in(index: int) -> tuple[str, Mapping[str, str]] | None:
+        if index != NO_VERSION and versions[index].files:
+            return versions[index].name, versions[index].files
         return None
 
     for commit in log:
-        inherited = files_at[commit.parents[0]] if commit.parents else {}
-        files = files_at[commit.hash] = {**inherited, **commit.changes}
+        files = files_at[commit.hash] = dict(files_at[commit.parents[0]]) if commit.parents else {}
+        created = []
+        for name in names if commit.changes else ():
+            own = {p: b for f, b in commit.changes.items() if (p := below(name, f)) is not None}
+            created += [name] if own and not files.get(name) else []
+            files[name] = {p: blob for p, blob in (files.get(name, {}) | own).items() if blob}
         parents = tuple(version_at[parent] for parent in commit.parents) or (NO_VERSION,)
         # A former name counts only while the file has it, since another file may take it later.
         former = [versions[parent].name for parent in parents if parent != NO_VERSION]
-        file = next(((n, b) for n in (name, *former, *commit.created) if (b := files.get(n))), None)
+        file = next(((n, files[n]) for n in (names[0], *former, *created) if files.get(n)), None)
 
         # A commit is left out if one parent has the same file and all the other parents' changes.
         # On the mainline that must be the first parent: a merge says when the mainline got a file.
@@ -342,8 +407,8 @@ def _file_commits(log: Sequence[Commit], name: str) -> list[FileCommit]:
         else:
             version_at[commit.hash] = len(versions)
             ancestry.add(len(versions), parents)
-            path, blob = file or (former[0], None)
-            versions.append(FileCommit(commit, path, blob, parents, commit.hash in mainline))
+            path, blobs = file or (former[0], {})
+            versions.append(FileCommit(commit, path, blobs, parents, commit.hash in mainline))
     return versions
 
 

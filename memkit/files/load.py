@@ -4,12 +4,14 @@ import os
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import IO, Any
 
 from memkit.errors import FormatError, MemkitWarning, UsageError
 from memkit.files.encodings import BAD_BYTES, REMEDY
 from memkit.files.formats import store_at
+from memkit.files.formats.markdown_folder import SUFFIXES, is_hidden, is_note, require_within
 from memkit.files.git import TrackedFile
 from memkit.files.jsonl import read_bytes, read_parsed
 from memkit.graph.graph import Graph
@@ -57,7 +59,7 @@ def load(
     strict : bool
         Raise `FormatError` at the first departure from the reference format.
     rev : str, optional
-        Read the path as it was at this git revision, such as "HEAD~3".
+        Read the file or the folder of notes as it was at this git revision, such as "HEAD~3".
     encoding : str, optional
         The Python codec, such as "cp1252", for text that is not Unicode. Without it, such bytes are
         read as U+FFFD, with a warning, and the graph cannot be saved or exported.
@@ -96,7 +98,7 @@ def load(
         if rev is None:
             graph = read_source(source, encoding, limits)
         elif isinstance(source, str | os.PathLike):
-            graph = read_bytes(TrackedFile(source).at(rev), encoding, limits)
+            graph = read_revision(tracked(source), rev, encoding, limits)
         else:
             raise UsageError("rev needs a path: git knows nothing of an open file or parsed data.")
         return _accepted(graph, label, strict)
@@ -206,6 +208,45 @@ def read_source(
         f"Cannot load a {type(source).__name__}. Pass a path, an open file, or a dict or list; "
         "for frames and networkx graphs there are memkit.from_frames and memkit.from_networkx."
     )
+
+
+def tracked(path: PathLike, *, offline: bool = False) -> TrackedFile:
+    """Find a memory in git. Of a folder, only the notes are followed."""
+    return TrackedFile(path, offline=offline, follows=_is_a_note)
+
+
+def read_revision(
+    file: TrackedFile, rev: str, encoding: str | None = None, limits: Limits = DEFAULT_LIMITS
+) -> Graph:
+    if not file.is_folder:
+        data = file.at(rev)
+        if not is_one_note(file.path, data):
+            return read_bytes(data, encoding, limits)
+    # The parsers are slow to import.
+    from memkit.files.formats.markdown import read_notes
+
+    if not file.is_folder:
+        graph = read_notes({file.path.name: data}, file.path.parent, encoding, limits)
+        # Alone, a note cannot show that it belongs to a memory, or that a link is dead.
+        reports = tuple(note for note in graph.note_records if note.code != "plain-markdown")
+        places = graph.source.places and graph.source.places._replace(is_folder=False)
+        return replace(graph, note_records=reports).with_source(places=places)
+    files = file.files_at(rev)
+    notes = [name for name in files if _is_a_note(name)]
+    if not notes:
+        raise FormatError("It is a folder with no Markdown notes. Name the memory file.")
+    require_within(sum(files[name][1] for name in notes), limits)
+    texts = dict(zip(notes, file.blobs(files[name][0] for name in notes), strict=True))
+    return read_notes(dict.fromkeys(files, b"") | texts, file.path, encoding, limits)
+
+
+def is_one_note(path: Path, data: bytes) -> bool:
+    """Tell whether a path that held these bytes is a note. Of one that is gone, its name tells."""
+    return is_note(path, data[: 2**16]) if path.exists() else path.suffix.lower() in SUFFIXES
+
+
+def _is_a_note(file: str) -> bool:
+    return file.lower().endswith(SUFFIXES) and not is_hidden(file)
 
 
 def sum_up(graph: Graph) -> str:

@@ -5,7 +5,7 @@ chart puts the size and the changes of each version beneath one.
 """
 
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import datetime, timedelta
 from statistics import median_low
 from typing import Any, NamedTuple
@@ -234,6 +234,11 @@ def _draw_marks(ax: Axes, lines: list[tuple[float, int, str]]) -> list[str]:
 
 _MOST_TICKS, _POINTS_FOR_A_TICK = 6, 90
 _MARKED_UP_TO = 30
+_LINES = {
+    "observations": ("-", "#0072b2"),
+    "relations": ("--", "#e69f00"),
+    "entities": (":", "#332288"),
+}
 # Beside a change this many times its size, a bar can no longer be seen.
 _FLATTENS = 25
 # Heights in inches, from the bottom up. The gaps hold ticks and captions.
@@ -256,7 +261,7 @@ def draw_history(past: History, ax: Axes | None) -> Axes:
         growth.set_visible(False)
         churn.set_visible(False)
         return frame
-    _draw_versions(entries, growth, churn)
+    _draw_versions(entries, past.nouns, growth, churn)
     learned = chart_axes(frame.inset_axes(boxes[4]))
     learned.set_title("When the observations that remain were learned", size=9.5, c=styles.INK)
     if ax is None:
@@ -281,16 +286,20 @@ def _lines_of(past: History) -> list[_LaneLine]:
     ]
 
 
-def _draw_versions(entries: list[Entry], growth: Axes, churn: Axes) -> None:
+def _draw_versions(
+    entries: list[Entry], nouns: Mapping[str, str], growth: Axes, churn: Axes
+) -> None:
     """Give each version one step, so that those of one busy hour can be told apart."""
     steps = np.arange(len(entries))
-    lines = {"observations": "-", "relations": "--", "entities": ":"}
+    kinds = [kind for kind in _LINES if kind in nouns]
     mainline = np.array([entry.mainline for entry in entries], dtype=bool)
     marker, ring = ("o", 14) if len(entries) <= _MARKED_UP_TO else ("", 4)
-    for (kind, line), colour in zip(lines.items(), ("#0072b2", "#e69f00", "#332288"), strict=True):
-        sizes = _column(entries, kind)
-        style: dict[str, Any] = {"ls": line, "marker": marker, "ms": 4, "c": colour, "label": kind}
-        growth.plot(steps[mainline], sizes[mainline], drawstyle="steps-post", **style)
+    for kind in kinds:
+        sizes, (line, colour) = _column(entries, kind), _LINES[kind]
+        style: dict[str, Any] = {"ls": line, "marker": marker, "ms": 4, "c": colour}
+        growth.plot(
+            steps[mainline], sizes[mainline], drawstyle="steps-post", label=nouns[kind], **style
+        )
         # One line through every branch would zigzag, and show losses that never happened.
         growth.scatter(steps[~mainline], sizes[~mainline], s=ring, fc="none", ec=colour, lw=0.8)
     if not mainline.all():
@@ -300,7 +309,7 @@ def _draw_versions(entries: list[Entry], growth: Axes, churn: Axes) -> None:
     count_axis(growth.yaxis, "stored", most_ticks=5)
 
     added, removed = (
-        np.sum([_column(entries, f"{kind}_{change}") for kind in lines], axis=0)
+        np.sum([_column(entries, f"{kind}_{change}") for kind in kinds], axis=0)
         for change in ("added", "removed")
     )
     churn.bar(steps, added, color=styles.GOOD, label="added")
