@@ -1,20 +1,22 @@
 """What is wrong with Markdown notes. The subject of each finding is a file, with a line in it."""
 
-import re
-import unicodedata
+import posixpath
 from collections.abc import Iterator, Sequence
-from pathlib import PurePosixPath
 
 from msgspec.structs import replace
 
 from memkit.checks.finding import Family, Finding
 from memkit.graph.graph import Graph
+from memkit.graph.loading import files_by_name, reached_from
 from memkit.graph.lookalikes import intended_entities
 from memkit.graph.records import Entity, EntityFact, ObservationFact
-from memkit.graph.source import HEADING_MARK, INDEX, INDEX_BYTES, INDEX_LINES, Place, Places
+from memkit.graph.source import HEADING_MARK, Place, Places
 from memkit.text.wording import count, quoted
 
+# A few more lines then pass the limit.
+_NEARLY_FULL = 0.9
 _READING_NOTES = {
+    "conflict-marker": ("error", "Keep the side that is right, and delete the markers."),
     "unread-note": ("warning", "Put a readable copy in its place, if it belongs to the memory."),
     "front-matter": ("warning", "Mend the YAML. A value with a colon in it needs quotes."),
     "encoding": ("warning", "Save the note as UTF-8."),
@@ -48,13 +50,7 @@ def _own(graph: Graph, places: Places) -> Iterator[Finding]:
             subject = note.text or graph.source.name
             message = note.message.removeprefix(f"{note.text}: ")
             yield Finding(note.code, severity, note.line, subject, message, fix)
-    if lines := places.unloaded:
-        message = (
-            f"Claude Code loads only the first {INDEX_LINES} lines or {INDEX_BYTES // 1000} KB, so "
-            f"a conversation starts without the last {count(len(lines), 'line')}, from here on."
-        )
-        fix = "Keep one short line for each note, and move the details into the notes."
-        yield Finding("index-too-long", "error", lines.start, INDEX, message, fix)
+    yield from _limits(graph, places)
     if places.is_folder:
         yield from _dead_links(graph, places)
         yield from _unindexed(graph, places)
@@ -62,6 +58,31 @@ def _own(graph: Graph, places: Places) -> Iterator[Finding]:
         if place and not entity.observations and not graph.degree(entity.name):
             fix = "Write what is known, or delete the note."
             yield Finding("empty-entity", "info", None, place.file, "It has no text.", fix)
+
+
+def _limits(graph: Graph, places: Places) -> Iterator[Finding]:
+    agent = places.agent
+    for file in files_by_name(graph).values():
+        if not (limit := agent.limit_of(file)) or not (size := places.sizes.get(file)):
+            continue
+        is_index = agent.is_index(file)
+        fix = "Shorten it, or move what is seldom needed to another note."
+        if is_index:
+            fix = "Keep one short line for each note, and move the details into the notes."
+        elif not limit.cuts:
+            fix = "Join or remove entries, or raise the limit in the agent's settings."
+        if cut := size.cut:
+            message = (
+                f"Only {limit} of it are loaded, so a conversation starts without "
+                f"{count(len(cut), 'line')}, from here to line {cut[-1]}."
+            )
+            # The other agents' limits are defaults, which the owner may have raised.
+            code, level = ("index-too-long", "error") if is_index else ("note-too-long", "warning")
+            yield Finding(code, level, cut.start, file, message, fix)
+        elif size.fullness and size.fullness >= _NEARLY_FULL:
+            then = "some of it is not loaded" if limit.cuts else "new entries are refused"
+            message = f"It is at {size.fullness:.0%} of its limit of {limit}. Past that, {then}."
+            yield Finding("near-limit", "warning", None, file, message, fix)
 
 
 def _dead_links(graph: Graph, places: Places) -> Iterator[Finding]:
@@ -74,39 +95,34 @@ def _dead_links(graph: Graph, places: Places) -> Iterator[Finding]:
             message += f" It probably means {graph.quoted(intended[name], 100)}."
         fix = "Write that note, or correct or remove the link."
         for file, line in dict.fromkeys(places.by_fact.get(relation.triple(), ())):
-            yield Finding("dead-link", "warning", line, file, message, fix)
+            agent = places.agent
+            if agent.links_ahead and not agent.is_index(file) and name not in intended:
+                ahead = f"{message} The agent may link to a note that it has yet to write."
+                yield Finding("dead-link", "info", line, file, ahead, fix)
+            else:
+                yield Finding("dead-link", "warning", line, file, message, fix)
 
 
 def _unindexed(graph: Graph, places: Places) -> Iterator[Finding]:
-    """A link counts as a mention, and so does the name of the note's file or folder in the text."""
-    files = zip(graph.entity_records, _of_entities(graph, places), strict=True)
-    file_of = {entity.name: place.file for entity, place in files if place}
-    index = next((name for name, file in file_of.items() if file == INDEX), None)
-    if not places.has_index or index is None:
-        return
-    text = unicodedata.normalize("NFC", "\n".join(graph.observations_of(index))).casefold()
-    linked = {index, *(r.target for r in graph.relation_records if r.source == index)}
-    linked_from = {r.target: r.source for r in graph.relation_records if r.source in linked}
-    for name, file in file_of.items():
-        if name in linked or _mentions(text, PurePosixPath(file.casefold())):
-            continue
-        fix = f"Give it a line in {INDEX}, or delete it if it is out of date."
-        if name in linked_from:
-            via = quoted(graph.mask(file_of.get(linked_from[name], linked_from[name])), 100)
-            severity, outcome = "info", f"The agent can reach it through {via}."
-        else:
-            severity, outcome = "warning", "The agent may never open it."
-        message = f"{INDEX} never mentions it. {outcome}"
-        yield Finding("unindexed-note", severity, None, file, message, fix)
-
-
-def _mentions(text: str, file: PurePosixPath) -> bool:
-    # A stem such as "testing" may be just a word, and one such as "user_role" is not.
-    names = [file.stem if re.search(r"[-_]", file.stem) else file.name, f"`{file.stem}`"]
-    patterns = [rf"{re.escape(name)}(?![\w-])" for name in names if name in text]
-    if (folder := f"{file.parent}/") in text and file.parent.name:
-        patterns.append(rf"{re.escape(folder)}(?![\w.-])")
-    return any(re.search(rf"(?<![\w-]){pattern}", text, re.ASCII) for pattern in patterns)
+    """Hold each index to the notes beside it and below it."""
+    files = files_by_name(graph)
+    indexes = [name for name, file in files.items() if places.agent.is_index(file)]
+    for index in indexes if places.has_index else ():
+        before = reached_from(graph, places, [index], whole=True)
+        folder = files[index].removesuffix(posixpath.basename(files[index]))
+        for name, file in files.items():
+            if name == index or before.get(name) == index or not file.startswith(folder):
+                continue
+            fix = (
+                f"Give it a line in {graph.mask(files[index])}, or delete it if it is out of date."
+            )
+            if name in before:
+                via = quoted(graph.mask(files[before[name]]), 100)
+                severity, outcome = "info", f"The agent can reach it through {via}."
+            else:
+                severity, outcome = "warning", "The agent may never open it."
+            message = f"{graph.mask(files[index])} never mentions it. {outcome}"
+            yield Finding("unindexed-note", severity, None, file, message, fix)
 
 
 def _general(

@@ -152,18 +152,22 @@ def search(
         say("", why)
 
 
+_PLACE = ["entity", "text", "file", "line", "section"]
+
+
 def _print_result(result: "memkit.Subgraph", as_json: bool, **fields: object) -> None:
     from memkit.text.wording import arrow
 
     selection = result.selection
     entities, relations, hidden = selection.entities, selection.relations, selection.hidden
-    is_ranked = isinstance(result, memkit.Ranking)
+    is_ranked, places = isinstance(result, memkit.Ranking), result.graph.source.places
     if as_json:
         print_json(
             {name: getattr(result, name) for name in ("hits", "outside", "missing", "tokens")}
             | {"entities": [entity.to_dict() for entity in entities]}
             | {"relations": [relation.to_dict() for relation in relations]}
             | {"hidden": [relation.to_dict() for relation in hidden]}
+            | ({"places": records_of(result.observations[_PLACE])} if places else {})
             | fields
         )
         return
@@ -171,7 +175,9 @@ def _print_result(result: "memkit.Subgraph", as_json: bool, **fields: object) ->
     for entity in entities:
         say("", f"{entity.name} ({entity.entity_type})")
         wanted = "" if is_ranked else (result.query or "").lower()
-        say(*(f"  {text}" for text in entity.observations if wanted in text.lower()))
+        for text in entity.observations:
+            if wanted in text.lower():
+                say(f"  {places.label(entity.name, text)}: {text}" if places else f"  {text}")
         others = len(result.graph.observations_of(entity.name)) - len(entity.observations)
         if is_ranked and others:
             say(f"  … and {others:,} more")

@@ -49,7 +49,7 @@ _DTYPES: dict[type, Any] = {str: TEXT, bool: BOOLEAN, int: INTEGER, float: pd.Fl
 # By a frame's first column: the columns that state its fact, and those that say where.
 _PLACE_COLUMNS: dict[str, tuple[list[str], dict[str, Any]]] = {
     "name": (["name"], {"file": TEXT}),
-    "entity": (["entity", "text"], {"file": TEXT, "line": INTEGER}),
+    "entity": (["entity", "text"], {"file": TEXT, "line": INTEGER, "section": TEXT}),
     "source": (["source", "target", "relation_type"], {"file": TEXT}),
 }
 
@@ -97,16 +97,20 @@ def relation_frame(
 
 
 def with_places(frame: pd.DataFrame, graph: Graph) -> pd.DataFrame:
-    """Add the file that each row of a Markdown memory was read from, and an observation's line."""
+    """Add the file of each row of a Markdown memory, and an observation's line and section."""
     if graph.source.places is None:
         return frame
     fact_columns, added = _PLACE_COLUMNS[frame.columns[0]]
     # A fact is a tuple of these cells.
-    facts: Any = frame[fact_columns].itertuples(index=False, name=None)
+    facts: Any = list(frame[fact_columns].itertuples(index=False, name=None))
     places = graph.source.places.of(facts)
     frame = frame.rename(columns={name: label_for(name, added) for name in added})
     for name, dtype in added.items():
-        frame[name] = pd.array([getattr(place, name, None) for place in places], dtype=dtype)
+        if name == "section":
+            cells = [graph.source.places.section_of(fact) for fact in facts]
+        else:
+            cells = [getattr(place, name, None) for place in places]
+        frame[name] = pd.array(cells, dtype=dtype)
     return frame
 
 
@@ -462,7 +466,7 @@ def with_frames(
 ) -> Graph:
     """Do the work of `Graph.replace`."""
     entities = _without_places(entities, graph, "file")
-    observations = _without_places(observations, graph, "file", "line")
+    observations = _without_places(observations, graph, "file", "line", "section")
     relations = _without_places(relations, graph, "file")
     new_entities = new_relations = None
     if entities is not None or observations is not None:

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 
 import xxhash
 
-from memkit.graph.records import Fact
+from memkit.graph.agents import INDEX as INDEX, Agent, agent_with_key
+from memkit.graph.records import EntityFact, Fact, ObservationFact
 from memkit.text.masking import Masker
 
-#: Claude Code's index of its notes, and how much of it is loaded at the start of a conversation.
-INDEX, INDEX_LINES, INDEX_BYTES = "MEMORY.md", 200, 25_000
 INDEX_TYPE = "index"
 #: The type of the relation that a plain link makes.
 UNTYPED = "links_to"
@@ -29,13 +28,41 @@ class Place(NamedTuple):
     line: int
 
 
+class Size(NamedTuple):
+    """A note's file as its agent reads it."""
+
+    #: The estimated tokens of the part that is loaded, and of the part that a limit cuts off.
+    tokens: int | None = None
+    cut_tokens: int = 0
+    #: The lines that are cut off.
+    cut: range = range(0)
+    #: Its size as a share of its limit, if it has one.
+    fullness: float | None = None
+
+
 class Places(NamedTuple):
     by_fact: Mapping[Fact, list[Place]]
     #: False for one note that was read without its neighbours.
     is_folder: bool
     has_index: bool
-    #: The lines of the index that are past its limits.
-    unloaded: range
+    agent: Agent
+    sizes: Mapping[str, Size]
+    #: For an observation under headings, how many of its first characters they are.
+    sections: Mapping[Fact, int]
+
+    def cut_from(self, file: str) -> range:
+        return self.sizes.get(file, Size()).cut
+
+    def section_of(self, fact: Fact) -> str | None:
+        """Return the headings above an observation. Its own words may have their mark too."""
+        length = self.sections.get(fact)
+        return None if length is None else fact[1][:length]
+
+    def label(self, entity: str, text: str | None = None) -> str:
+        """Name an observation's `file:line`, or an entity's file, or nothing if an edit made it."""
+        if found := text is not None and self.by_fact.get(ObservationFact(entity, text)):
+            return f"{found[0].file}:{found[0].line}"
+        return next((place.file for place in self.by_fact.get(EntityFact(entity), ())), "")
 
     def of(self, facts: Iterable[Fact]) -> list[Place | None]:
         """Give a repeated fact its places in turn, and None to a fact that an edit has made."""
@@ -50,11 +77,33 @@ class Places(NamedTuple):
     def as_data(self, facts: Iterable[Fact]) -> tuple[object, ...]:
         """Plain data for a pickle, about these facts only: it must not keep deleted text."""
         kept = {tuple(f): [*map(tuple, self.by_fact[f])] for f in facts if f in self.by_fact}
-        return kept, *self[1:]
+        files = {file for places in kept.values() for file, _ in places}
+        sizes = {file: tuple(size) for file, size in self.sizes.items() if file in files}
+        sections = {tuple(fact): length for fact, length in self.sections.items() if fact in kept}
+        return kept, self.is_folder, self.has_index, range(0), self.agent.key, sizes, sections
 
     @classmethod
-    def from_data(cls, by_fact: Mapping[Fact, list[tuple[str, int]]], *rest: Any) -> "Places":
-        return cls({fact: [Place(*p) for p in places] for fact, places in by_fact.items()}, *rest)
+    def from_data(
+        cls,
+        by_fact: Mapping[Fact, list[tuple[str, int]]],
+        is_folder: bool,
+        has_index: bool,
+        cut_from_index: range,
+        agent: str | None = None,
+        sizes: Mapping[str, tuple[Any, ...]] | None = None,
+        sections: Mapping[Fact, int] | None = None,
+    ) -> "Places":
+        """The first pickles end after `cut_from_index`, and knew only Claude Code's index."""
+        if sizes is None:
+            agent, sizes = "claude-code" if has_index else None, {INDEX: Size(cut=cut_from_index)}
+        return cls(
+            {fact: [Place(*place) for place in places] for fact, places in by_fact.items()},
+            is_folder,
+            has_index,
+            agent_with_key(agent or ""),
+            {file: Size(*size) for file, size in sizes.items()},
+            sections or {},
+        )
 
 
 class Origin(NamedTuple):

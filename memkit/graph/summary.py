@@ -1,16 +1,24 @@
-"""The view of a graph in a notebook and in `memkit show`: topics, hubs, types and costs."""
+"""The view of a graph in a notebook and in `memkit show`: topics, hubs, types and costs.
+
+For Markdown notes it says instead what their agent loads.
+"""
 
 from collections import Counter, defaultdict
+from collections.abc import Iterator
 from heapq import nlargest
 
-from memkit.graph.costs import compact_tokens, tokens_by_name, total_tokens
+from memkit.graph.agents import UNKNOWN
+from memkit.graph.costs import compact_tokens, tokens_by_name, tokens_of_notes, total_tokens
 from memkit.graph.graph import Graph, per_graph
+from memkit.graph.loading import ALWAYS, NEVER, ON_DEMAND, files_by_name, when_loaded
+from memkit.graph.source import Places, Size
 from memkit.text.wording import count, listing, shorten
 from memkit.view import Beside, Folded, Part, Table, View
 
 # Beyond this many entities, topics and costs take seconds, which is too long for a summary.
 _LARGEST_SUMMED_UP = 20_000
 _ROWS = 8
+_WHEN = {ALWAYS: "always loaded", ON_DEMAND: "read on demand", NEVER: "nothing leads to"}
 
 
 @per_graph
@@ -86,6 +94,8 @@ def _share(tokens: int, graph: Graph) -> str:
 
 
 def summed_up(graph: Graph) -> View:
+    if graph.source.places:
+        return _of_notes(graph, graph.source.places)
     first, *others = _tables(graph)
     relation_types = Counter(r.relation_type for r in graph.relation_records).most_common()
     by_type = Table(["relation type", "relations"], relation_types)
@@ -99,3 +109,62 @@ def summed_up(graph: Graph) -> View:
         Folded(f"{_kind_of_note(graph).capitalize()}s (all are in .notes)", [noted], True),
     ]
     return View(f"Memory graph: {headline(graph)}", parts, graph.mask)
+
+
+def _of_notes(graph: Graph, places: Places) -> View:
+    tokens, when, files = tokens_of_notes(graph), when_loaded(graph), files_by_name(graph)
+    groups: dict[str | None, list[str]] = {key: [] for key in (*_WHEN, None)}
+    for name in sorted(tokens, key=lambda name: -tokens[name]):
+        groups[when.get(name)].append(name)
+    totals = {key: sum(tokens[name] for name in names) for key, names in groups.items()}
+
+    def table(key: str | None) -> Table:
+        headings = [_WHEN.get(key or "", "note"), "tokens"]
+        rows = [[files.get(name, name), f"{tokens[name]:,}"] for name in groups[key]]
+        shares = [places.sizes.get(file, Size()).fullness for file, _ in rows]
+        if any(shares):
+            headings.append("of its limit")
+            for row, share in zip(rows, shares, strict=True):
+                row.append(f"{share:.0%}" if share else "")
+        return Table(headings, rows[:_ROWS], len(rows), _ROWS)
+
+    if when:
+        lead = (
+            f"About {totals[ALWAYS]:,} tokens are always loaded, {totals[ON_DEMAND]:,} are read on "
+            f"demand, and {totals[NEVER]:,} are in notes that nothing leads to."
+        )
+    else:
+        why = "whose they are" if places.agent is UNKNOWN else "what leads to them"
+        lead = f"About {totals[None]:,} tokens. Which are loaded is not known, nor is {why}."
+    notes = graph.masked.note_records
+    noted = Table(["line", "code", "message"], [n[:3] for n in notes[:100]], len(notes), most=10)
+    parts: list[Part] = [
+        lead,
+        *_remarks_on_notes(graph, places),
+        Beside([table(key) for key, names in groups.items() if names]),
+        Folded("Remarks on reading (all are in .notes)", [noted], True),
+    ]
+    whose = "Notes" if places.agent is UNKNOWN else f"Notes of {places.agent.name}"
+    sizes = (
+        count(len(tokens), "note"),
+        count(graph.observation_count, "observation"),
+        count(len(graph.relation_records), "link"),
+    )
+    return View(f"{whose}: {', '.join(sizes)}", parts, graph.mask)
+
+
+def _remarks_on_notes(graph: Graph, places: Places) -> Iterator[str]:
+    files = files_by_name(graph).values()
+    if sum(map(places.agent.is_index, files)) > 1:
+        yield "Each subagent loads only its own index."
+    for file in files:
+        if (size := places.sizes.get(file, Size())).cut_tokens:
+            yield (
+                f"{file} is past its limit of {places.agent.limit_of(file)}: another "
+                f"{size.cut_tokens:,} tokens, from line {size.cut.start}, are cut off."
+            )
+    if graph.undefined and places.is_folder:
+        yield (
+            f"Links lead to {count(len(graph.undefined), 'missing note')}: "
+            f"{graph.quoted_listing(graph.undefined, 3)}."
+        )

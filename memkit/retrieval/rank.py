@@ -192,7 +192,8 @@ class Ranking(Subgraph):
         """The returned observations, best first: entity, text, score, order, learned, lifted.
 
         `order` and `learned` are as in `timeline`. Only the first line can be `lifted`: it may
-        replace the second, and has been given its score. Markdown notes add `file` and `line`.
+        replace the second, and has been given its score. Markdown notes add `file`, `line` and
+        `section`.
         """
         from memkit.graph.frames import with_places
         from memkit.graph.tables import DATE, INTEGER, TEXT, findings_frame, from_rows
@@ -260,13 +261,13 @@ class Ranking(Subgraph):
         return f"<Ranking {self.title} by {self.by}: {summary}>"
 
     def _view(self) -> View:
-        selection = self.selection
+        selection, places = self.selection, self.graph.source.places
         counts = zip(selection.entities, selection.observation_counts or (), strict=True)
         more = {entity.name: total - len(entity.observations) for entity, total in counts}
         rows = [
             (
                 "correction?" if is_lifted else f"{score:.2f}",
-                p.entity,
+                (places and places.label(p.entity, p.text)) or p.entity,
                 f"{p.relation.relation_type} {p.relation.target}" if p.relation else p.text or "",
                 stamp.day if (stamp := self._stamp(p)) else "",
                 more.get(p.entity, ""),
@@ -274,7 +275,13 @@ class Ranking(Subgraph):
             for p, score, _, is_lifted in self._found.passages
         ]
         table = Table(
-            ["score", "entity", "what matched", "learned", "other observations"],
+            [
+                "score",
+                "where" if places else "entity",
+                "what matched",
+                "learned",
+                "other observations",
+            ],
             rows,
             most=MOST_ROWS,
         )

@@ -219,11 +219,19 @@ class Subgraph(Result):
 
     @property
     def matches(self) -> pd.DataFrame:
-        """Each occurrence of the query: entity, field, text, start, end."""
+        """Each occurrence of the query: entity, field, text, start, end.
+
+        Markdown notes add `file`, `line` and `section` where the match is in an observation.
+        """
+        from memkit.graph.frames import with_places
         from memkit.graph.tables import INTEGER, TEXT, findings_frame, from_rows
 
         rows = self._occurrences()
         frame = from_rows(rows, entity=TEXT, field=TEXT, text=TEXT, start=INTEGER, end=INTEGER)
+        if self.graph.source.places:
+            # A line with two matches has two rows, which are not two copies of that line.
+            lines = with_places(frame[["entity", "text"]].drop_duplicates(), self.graph)
+            frame = frame.merge(lines, how="left", on=["entity", "text"])
         return findings_frame(frame, self.graph.mask)
 
     @cached_property
@@ -372,11 +380,12 @@ class Subgraph(Result):
         return f"<Subgraph {self.title} as {self.server}: {self.tally}>"
 
     def _view(self) -> View:
-        mask = self.graph.mask
+        mask, places = self.graph.mask, self.graph.source.places
         first_matches: dict[str, tuple[str, object]] = {}
         for name, field, text, _, _ in self._occurrences():
             if name not in first_matches:
-                first_matches[name] = field, self._highlighted(mask(text))
+                where = places.label(name, text) if places else None
+                first_matches[name] = where or field, self._highlighted(mask(text))
             if len(first_matches) == MOST_ROWS:
                 break
         hits = (

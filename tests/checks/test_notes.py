@@ -24,14 +24,67 @@ def check(tmp_path):
         ("---\nname: index\n---\n<!--\nunseen\n-->\n" + "- a\n" * 200, None),
         ("---\nname: index\n---\n<!--\nunseen\n-->\n" + "- a\n" * 201, 207),
         ("```\n<!-- seen -->\n```\n" + "- a\n" * 198, 201),
-        (("é " * 333 + "\n") * 25, None),
-        (("é " * 333 + "\n") * 26, 26),
+        (("麦😀" * 333 + "\n") * 25, None),
+        (("麦😀" * 333 + "\n") * 26, 26),
     ],
     ids=range(7),
 )
 def test_the_first_line_of_the_index_that_is_not_loaded(check, index, line):
-    expected = [("index-too-long", "error", "MEMORY.md", line)] if line else []
-    assert check({"MEMORY.md": index}) == expected
+    code, severity = ("index-too-long", "error") if line else ("near-limit", "warning")
+    assert check({"MEMORY.md": index}) == [(code, severity, "MEMORY.md", line or 0)]
+
+
+def test_an_index_with_room_gets_no_warning(check):
+    assert check({"MEMORY.md": "- a\n" * 179}) == []
+
+
+@pytest.mark.parametrize(
+    ("folder", "files", "expected"),
+    [
+        (".codex/memories", {"MEMORY.md": "- a\n" * 230, "other.md": "b"}, []),
+        (".codex/memories", {"memory_summary.md": "- a\n" * 3000}, [("note-too-long", 1251)]),
+        (".openclaw/workspace", {"MEMORY.md": "- a\n" * 230, "memory/2026-03-02.md": "b"}, []),
+        (".openclaw/workspace", {"SOUL.md": "- a\n" * 6000}, [("note-too-long", 3751)]),
+        (".hermes/memories", {"MEMORY.md": "a " * 700, "USER.md": "b " * 700}, [("near-limit", 0)]),
+        (".claude/memory", {"MEMORY.md": "[[a]]", "a.md": "Text"}, []),
+        (".serena/memories", {"a.md": "`mem:global/b` jdbc:h2:mem:test `mem:a`"}, []),
+        (".serena/memories", {"a.md": "\n`mem:b/c` mem:gone", "b/c.md": "d"}, [("dead-link", 2)]),
+        (".serena/memories", {"memory_maintenance.md": "Such as `mem:frontend/core`"}, []),
+    ],
+    ids=range(9),
+)
+def test_only_the_agents_own_rules_apply(tmp_path, folder, files, expected):
+    found = memkit.check(memkit.load(write_notes(tmp_path / folder, files)))
+    assert list(zip(found.code, found.line.fillna(0), strict=True)) == expected
+
+
+def test_each_subagent_is_held_to_its_own_index(tmp_path):
+    files = {
+        "reviewer/MEMORY.md": "- Rule\n" * 230 + "- house_style",
+        "reviewer/house_style.md": "Short lines",
+        "tester/MEMORY.md": "- Test on Fridays",
+        "tester/house_style.md": "Long names",
+    }
+    found = memkit.check(memkit.load(write_notes(tmp_path / ".claude/agent-memory", files)))
+    assert found[found.severity != "info"][["code", "subject"]].values.tolist() == [
+        ["index-too-long", "reviewer/MEMORY.md"],
+        ["unindexed-note", "tester/house_style.md"],
+    ]
+
+
+def test_claude_code_may_link_ahead_but_not_from_its_index(check):
+    assert check({"MEMORY.md": "[[a]] [[gone]]", "a.md": "[[later]]"}) == [
+        ("dead-link", "warning", "MEMORY.md", 1),
+        ("dead-link", "info", "a.md", 1),
+    ]
+
+
+def test_conflict_markers_are_reported_and_both_sides_are_read(check, tmp_path):
+    conflict = "<<<<<<< HEAD\nBake at 220 C.\n=======\nBake at 240 C.\n>>>>>>> laptop\n"
+    files = {"MEMORY.md": f"`a`\n\n{conflict}", "a.md": f"Title\n=======\n```\n{conflict}```\n"}
+    assert check(files) == [("conflict-marker", "error", "MEMORY.md", 3)]
+    texts = memkit.load(tmp_path / "MEMORY.md").observations.text.tolist()
+    assert texts == ["`a`", "Bake at 220 C.", "Bake at 240 C."]
 
 
 def test_only_the_index_has_a_limit(check):

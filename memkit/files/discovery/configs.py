@@ -16,10 +16,10 @@ from typing import Any, NamedTuple
 
 from memkit.files.discovery.shell import PATH_VARIABLE, UNKNOWN, Command
 from memkit.files.encodings import to_text
-from memkit.files.formats.markdown_folder import has_notes
+from memkit.files.formats.markdown_folder import agent_at, has_notes
 from memkit.files.scan import to_strict_json
+from memkit.graph.agents import AGENTS, INDEX
 from memkit.graph.records import Json
-from memkit.graph.source import INDEX
 from memkit.paths import as_path, real_path
 
 # Each client's syntax for variables; the group `name` is what is looked up.
@@ -194,10 +194,12 @@ def servers_in(config: Config) -> Iterator[ServerEntry]:
 
 
 def note_folders(project_folders: list[Path]) -> list[NoteFolder]:
-    """List the folders in which Claude Code and basic-memory keep Markdown notes."""
+    """List the folders in which agents keep Markdown notes."""
     found: dict[Path, NoteFolder] = {}
     folders = [
         *_notes_of_claude_code(project_folders),
+        *_notes_of_agents(project_folders),
+        *_notes_of_openclaw(project_folders),
         *_notes_of_basic_memory(),
         *_notes_in_projects(project_folders),
     ]
@@ -348,14 +350,31 @@ def _notes_of_claude_code(project_folders: list[Path]) -> Iterator[NoteFolder]:
     for base in (home, *(folder / ".claude" for folder in project_folders)):
         for config in (base / "settings.json", base / "settings.local.json"):
             yield from _named("Claude Code", config, _setting(config, "autoMemoryDirectory"))
-        for path in sorted(base.glob("agent-memory*/*")):
-            yield NoteFolder("Claude Code", None, path)
-    for path in sorted(home.glob("projects/*/memory")):
-        yield NoteFolder("Claude Code", None, path)
+
+
+def _notes_of_agents(project_folders: list[Path]) -> Iterator[NoteFolder]:
+    for agent in AGENTS:
+        home = Path(os.environ.get(agent.variable) or Path.home() / agent.home)
+        searches = [(home, pattern) for pattern in agent.at_home]
+        searches += [(top, pattern) for top in project_folders for pattern in agent.in_a_project]
+        for top, pattern in searches:
+            yield from (NoteFolder(agent.name, None, path) for path in sorted(top.glob(pattern)))
+
+
+def _notes_of_openclaw(project_folders: list[Path]) -> Iterator[NoteFolder]:
+    """Its settings may move the workspace, and a project may be a copy of one."""
+    config = Path.home() / ".openclaw" / "openclaw.json"
+    defaults = _table(_table(_setting(config, "agents")).get("defaults"))
+    yield from _named("OpenClaw", config, defaults.get("workspace"))
+    for folder in project_folders:
+        if agent_at(folder).key == "openclaw":
+            yield NoteFolder("OpenClaw", None, folder)
 
 
 def _notes_of_basic_memory() -> Iterator[NoteFolder]:
-    settings = os.environ.get("BASIC_MEMORY_CONFIG_DIR") or Path.home() / ".basic-memory"
+    shared = os.environ.get("XDG_CONFIG_HOME")
+    default = Path(shared, "basic-memory") if shared else Path.home() / ".basic-memory"
+    settings = os.environ.get("BASIC_MEMORY_CONFIG_DIR") or default
     config = Path(settings, "config.json")
     projects = _table(_setting(config, "projects"))
     for project in projects.values():

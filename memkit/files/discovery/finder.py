@@ -71,8 +71,8 @@ def find(project: PathLike | None = None) -> pd.DataFrame:
     """List the memory files on this machine, and the traps in how each is configured.
 
     It reads MEMORY_FILE_PATH, MCP clients' configurations, the project's folder and npx's cache.
-    Last come the folders of Markdown notes that Claude Code and basic-memory keep, which `load`
-    reads only if you name them. It writes nothing and runs nothing.
+    Last come the folders of Markdown notes that agents such as Claude Code and Serena keep, which
+    `load` reads only if you name them. It writes nothing and runs nothing.
 
     Parameters
     ----------

@@ -1,4 +1,4 @@
-"""A folder of Markdown notes, or one note: Claude Code's memory, basic-memory's, memkit's export.
+"""A folder of Markdown notes, or one note: an agent's memory, or memkit's export.
 
 Each note is an entity, and its links are relations. `markdown_folder.py` lists a folder's notes,
 and `markdown_note.py` parses one. This module joins them into a graph, and writes a graph as notes.
@@ -8,10 +8,12 @@ import hashlib
 import posixpath
 import re
 import unicodedata
+from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from copy import copy
 from functools import lru_cache
+from itertools import accumulate
 from pathlib import Path
 from urllib.parse import unquote
 
@@ -21,6 +23,7 @@ from memkit.files.encodings import to_text
 from memkit.files.formats.common import Export, joined_repeats
 from memkit.files.formats.markdown_folder import (
     SUFFIXES,
+    agent_at,
     is_hidden,
     list_folder,
     not_a_memory,
@@ -35,9 +38,13 @@ from memkit.files.formats.markdown_note import (
     ParsedNote,
     add_body,
     blocks,
+    conflicts,
+    entries,
     front_matter,
+    lines_of,
     parsed_note,
 )
+from memkit.graph.agents import AGENTS, INDEX, UNKNOWN, Agent, Limit
 from memkit.graph.graph import Graph
 from memkit.graph.records import (
     Entity,
@@ -48,8 +55,9 @@ from memkit.graph.records import (
     Relation,
     RelationFact,
 )
-from memkit.graph.source import INDEX, INDEX_BYTES, INDEX_LINES, UNTYPED, Place, Places, Source
+from memkit.graph.source import UNTYPED, Place, Places, Size, Source
 from memkit.paths import DEFAULT_LIMITS, Limits, first_bytes, read_file, shown
+from memkit.text.tokens import count_tokens
 from memkit.text.wording import count, listing, visible
 
 _LINE_END = re.compile(r"\r\n?|\n")
@@ -101,22 +109,24 @@ def read_notes(
 ) -> Graph:
     """Read a folder from its files' bytes, by their paths from its top, and open nothing.
 
-    Of a file that is not Markdown only the name is used. `unopened` gives the reason for each file
+    Of a file that is not a note only the name is used. `unopened` gives the reason for each file
     whose bytes could not be had. No files give an empty graph.
     """
     names = sorted(files, key=lambda file: (file != INDEX, file))
     names = [file for file in names if not is_hidden(file)]
-    notes = [file for file in names if file.lower().endswith(SUFFIXES)]
-    others = [file for file in names if not file.lower().endswith(SUFFIXES)]
+    agent = agent_at(folder, [*names, *(unopened or ())])
+    notes = [file for file in names if file.lower().endswith(SUFFIXES) and agent.is_note(file)]
+    others = sorted({*names} - {*notes})
     require_within(sum(len(files[file]) for file in notes), limits)
-    unread = dict(sorted((unopened or {}).items()))
-    reader = _NotesReader(encoding, limits)
+    reader = _NotesReader(agent, encoding, limits)
+    unread = dict(unopened or {})
+    reader.reports += [_report(file, None, "unread-note", unread[file]) for file in sorted(unread)]
     for file in notes:
         try:
             reader.add(file, files[file])
         except FormatError as error:
+            reader.reports.append(_report(file, None, "unread-note", str(error)))
             unread[file] = str(error)
-    reader.reports[:0] = [_report(file, None, "unread-note", why) for file, why in unread.items()]
     if not reader.notes and reader.reports:
         raise FormatError(f"No note could be read. {reader.reports[0].message}")
     if not reader.has_marks:
@@ -127,16 +137,17 @@ def read_notes(
         reader.reports.append(Note(None, "plain-markdown", _UNMARKED))
     if others:
         listed = listing([*map(shown, others)])
-        message = f"Left out {count(len(others), 'file')} other than Markdown: {listed}."
+        kind = f"{agent.name}'s notes" if agent.only else "Markdown"
+        message = f"Left out {count(len(others), 'file')} other than {kind}: {listed}."
         reader.reports.append(Note(None, "other-files", message))
     return reader.graph([*others, *unread])
 
 
 def read_note(path: Path, encoding: str | None, limits: Limits) -> Graph:
     require_within(path.stat().st_size, limits)
-    reader = _NotesReader(encoding, limits)
+    reader = _NotesReader(agent_at(path.parent), encoding, limits)
     reader.add(path.name, read_file(path, limits))
-    if not reader.has_marks and not path.with_name(INDEX).is_file():
+    if not reader.has_marks:
         reader.reports.append(Note(None, "plain-markdown", _UNMARKED))
     return reader.graph(None)
 
@@ -153,10 +164,9 @@ def write_notes(graph: Graph, export: Export) -> None:
 class _NotesReader:
     """Gathers parsed notes, since a link can be followed only once all of them are known."""
 
-    def __init__(self, encoding: str | None, limits: Limits) -> None:
-        self._encoding, self._limits = encoding, limits
-        self._unloaded = range(0)
-        self._has_index = False
+    def __init__(self, agent: Agent, encoding: str | None, limits: Limits) -> None:
+        self._agent, self._encoding, self._limits = agent, encoding, limits
+        self._sizes: dict[str, Size] = {}
         self.notes: list[ParsedNote] = []
         self.reports: list[Note] = []
 
@@ -164,16 +174,16 @@ class _NotesReader:
     def has_marks(self) -> bool:
         """One such note is not enough: the documentation of a project may have one too."""
         marked = sum(n.is_marked or any(link.is_wiki for link in n.links) for n in self.notes)
-        return self._has_index or 4 * marked >= len(self.notes)
+        return self._agent is not UNKNOWN or 4 * marked >= len(self.notes)
 
     def add(self, file: str, data: bytes) -> None:
         file = _composed(file)
-        note, reports, unloaded = _parsed(file, data, self._encoding, self._limits.depth)
+        note, reports, self._sizes[file] = _parsed(
+            file, data, self._agent, self._encoding, self._limits.depth
+        )
         # The cache keeps the original, and this reader may rename the note.
         self.notes.append(copy(note))
         self.reports += reports
-        if file == INDEX and not note.is_exported:
-            self._has_index, self._unloaded = True, unloaded
 
     def graph(self, unread_files: list[str] | None) -> Graph:
         """`unread_files` is None for one note that is read without its neighbours."""
@@ -181,6 +191,7 @@ class _NotesReader:
         self._make_names_distinct()
         places: defaultdict[Fact, list[Place]] = defaultdict(list)
         entities = []
+        sections: dict[Fact, int] = {}
         for note in self.notes:
             if note.entity_type is None:
                 continue
@@ -189,8 +200,10 @@ class _NotesReader:
                 entity.with_observations((o.text, o.details) for o in note.observations)
             )
             places[EntityFact(note.name)].append(Place(note.file, 1))
-            for text, line, _ in note.observations:
+            for text, line, _, section in note.observations:
                 places[ObservationFact(note.name, text)].append(Place(note.file, line))
+                if section:
+                    sections[ObservationFact(note.name, text)] = section
         relations: dict[RelationFact, Relation] = {}
         # An export states a relation in both notes, and its place is where it starts.
         links = [(note, link) for note in self.notes for link in note.links]
@@ -210,7 +223,10 @@ class _NotesReader:
             raise FormatError(
                 "Its notes stand for names that no entity has. Load the whole export."
             )
-        where = Places(dict(places), unread_files is not None, self._has_index, self._unloaded)
+        agent = self._agent if self._agent is not UNKNOWN else self._agent_by_fields()
+        has_index = any(agent.is_index(n.file) and not n.is_exported for n in self.notes)
+        is_folder = unread_files is not None
+        where = Places(dict(places), is_folder, has_index, agent, self._sizes, sections)
         return Graph(
             tuple(entities),
             tuple(relations.values()),
@@ -218,6 +234,10 @@ class _NotesReader:
             tuple(self.reports),
             Source(places=where),
         )
+
+    def _agent_by_fields(self) -> Agent:
+        keys = Counter(key for note in self.notes for key in note.fields)
+        return next((a for a in AGENTS if a.field and 2 * keys[a.field] > len(self.notes)), UNKNOWN)
 
     def _make_names_distinct(self) -> None:
         """Name each note by its path if another has its name. Otherwise they would be merged."""
@@ -237,8 +257,8 @@ class _NotesReader:
 # From one commit to the next, most notes stay as they are.
 @lru_cache(maxsize=2048)
 def _parsed(
-    file: str, data: bytes, encoding: str | None, depth: int
-) -> tuple[ParsedNote, list[Note], range]:
+    file: str, data: bytes, agent: Agent, encoding: str | None, depth: int
+) -> tuple[ParsedNote, list[Note], Size]:
     text, undecoded = to_text(data, encoding)
     # The last character may only be cut.
     if b"\0" in data and 100 * (text.count("\0") + text[:-1].count("\ufffd")) > len(text):
@@ -250,39 +270,54 @@ def _parsed(
         line, why = top.problem
         message = f"Its front matter is kept as text: {why}."
         reports.append(_report(file, line, "front-matter", message))
-    body = blocks(lines, top.length)
+    body = _body(lines, top, agent)
+    size = _size(lines, top, body, agent.limit_of(file))
+    if merges := conflicts(lines, body):
+        message = "A merge was left unresolved here. The text on every side was read."
+        reports += [_report(file, markers[0], "conflict-marker", message) for markers in merges]
+        # Markdown would take one side for a heading, and the last marker for a quotation.
+        marked = {number for markers in merges for number in markers}
+        lines = ["" if number in marked else line for number, line in enumerate(lines, 1)]
+        body = _body(lines, top, agent)
     if _is_exported(top, body):
-        return _exported_note(file, top, body), reports, range(0)
-    unloaded = _unloaded_lines(lines, top.length, body) if file == INDEX else range(0)
-    return parsed_note(file, lines, top, body), reports, unloaded
+        return _exported_note(file, top, body), reports, Size(count_tokens(text))
+    return parsed_note(file, lines, top, body, agent), reports, size
+
+
+def _body(lines: list[str], top: FrontMatter, agent: Agent) -> list[NoteBlock]:
+    if agent.separator:
+        return entries([""] * top.length + lines[top.length :], agent.separator)
+    return blocks(lines, top.length)
 
 
 def _report(file: str, line: int | None, code: str, message: str) -> Note:
     return Note(line, code, f"{visible(file)}: {message}", file)
 
 
-def _unloaded_lines(lines: list[str], front_matter_lines: int, body: list[NoteBlock]) -> range:
-    """Find the lines of MEMORY.md that Claude Code does not load.
-
-    Front matter and blocks of HTML comment count towards neither limit. The rules are those of
-    https://code.claude.com/docs/en/memory.
-    """
-    comments = {
-        block.line + offset
-        for block in body
-        if block.kind == "other" and block.text.startswith("<!--") and block.text.endswith("-->")
-        for offset in range(block.text.count("\n") + 1)
-    }
-    numbers = [n for n in range(front_matter_lines + 1, len(lines) + 1) if n not in comments]
-    filled = [n for n in numbers if lines[n - 1].strip()]
-    size = -1  # the last line needs no line break
-    for loaded, number in enumerate(
-        (n for n in numbers if filled and filled[0] <= n <= filled[-1]), 1
-    ):
-        size += len(lines[number - 1].encode()) + 1
-        if loaded > INDEX_LINES or size > INDEX_BYTES:
-            return range(number, filled[-1] + 1)
-    return range(0)
+def _size(lines: list[str], top: FrontMatter, body: list[NoteBlock], limit: Limit | None) -> Size:
+    """Measure a note, and find the lines that its limit cuts off."""
+    if limit is None:
+        return Size(count_tokens("\n".join(lines)))
+    skipped: set[int] = set()
+    if limit.skips_comments:
+        skipped.update(range(top.length + 1))
+        for block in body:
+            if block.kind == "other" and block.text[:4] == "<!--" and block.text[-3:] == "-->":
+                skipped.update(lines_of(block))
+    filled = [n for n, line in enumerate(lines, 1) if line.strip() and n not in skipped]
+    numbers = [n for n in range(filled[0], filled[-1] + 1) if n not in skipped] if filled else []
+    texts = [lines[number - 1] for number in numbers]
+    sizes = [limit.measure(text) + 1 for text in texts]
+    # The last line needs no line break.
+    fullness = max((sum(sizes) - 1) / limit.size, len(texts) / limit.lines if limit.lines else 0)
+    if fullness <= 1 or not limit.cuts:
+        return Size(count_tokens("\n".join(texts)), fullness=fullness)
+    start = bisect_right([*accumulate(sizes)][: limit.lines], limit.size * limit.head + 1)
+    end = len(texts) - bisect_right([*accumulate(sizes[::-1])], limit.size * (1 - limit.head))
+    end = max(end, start + 1)
+    kept, cut = "\n".join(texts[:start] + texts[end:]), "\n".join(texts[start:end])
+    lost = range(numbers[start], numbers[end - 1] + 1)
+    return Size(count_tokens(kept), count_tokens(cut), lost, fullness)
 
 
 class _Resolver:

@@ -6,15 +6,15 @@ Every `load` asks this module, so it stands apart from the parsers, which are sl
 import os
 import re
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from memkit.errors import FormatError
-from memkit.graph.source import INDEX
-from memkit.paths import Limits, exceeded, first_bytes, is_same_file, shown
+from memkit.graph.agents import INDEX, UNKNOWN, Agent, agent_of
+from memkit.paths import Limits, exceeded, first_bytes, is_same_file, real_path, shown
 
 SUFFIXES = (".md", ".markdown")
 _INSTALLED_PACKAGES = {"node_modules", "site-packages"}
@@ -30,7 +30,7 @@ class Listing(NamedTuple):
 
     notes: list[str]
     other_files: list[str]
-    #: Symbolic links, and folders that could not be opened, each with the reason.
+    #: Symbolic links, pipes, and folders that could not be opened, each with the reason.
     unopened: dict[str, str]
 
 
@@ -51,10 +51,19 @@ def has_notes(path: Path, head: bytes = b"") -> bool:
         return False
     entries = islice(_walk(path, {}), Limits().folder_files)
     notes = (file for file, entry in entries if _is_a_notes_entry(entry))
-    if (path / INDEX).is_file() or not any(path.glob("*.json*")):
+    is_an_agents = not any(path.glob("*memory*.json*")) and agent_at(path) is not UNKNOWN
+    if is_an_agents or (path / INDEX).is_file() or not any(path.glob("*.json*")):
         return any(notes)
     heads = (first_bytes(path / file, 2**12) or b"" for file in islice(notes, _NOTES_TO_RECOGNISE))
     return any(_NAMED_IN_FRONT_MATTER.match(head.replace(b"\0", b"")) for head in heads)
+
+
+def agent_at(folder: Path, files: Collection[str] | None = None) -> Agent:
+    """Tell whose a folder is. Without `files`, it looks at those near the top."""
+    if files is None:
+        near = (file for pattern in ("*.md", "memory/*.md") for file in folder.glob(pattern))
+        files = [file.relative_to(folder).as_posix() for file in near]
+    return agent_of(real_path(folder), files)
 
 
 def list_folder(folder: Path, limits: Limits) -> Listing:
@@ -62,19 +71,23 @@ def list_folder(folder: Path, limits: Limits) -> Listing:
     if is_same_file(folder, Path.home()):
         raise not_a_memory("It is your home folder", folder)
     listing = Listing([], [], {})
-    size = 0
+    size, agent = 0, agent_at(folder)
     for number, (file, entry) in enumerate(_walk(folder, listing.unopened), 1):
         if number > limits.folder_files:
             raise exceeded("The number of files in the folder", limits, "folder_files")
-        if entry.name in _INSTALLED_PACKAGES:
+        if entry.name in _INSTALLED_PACKAGES and agent.only is None:
             raise not_a_memory(f"It has installed packages in {shown(file)}", folder)
-        if entry.is_symlink():
+        if entry.is_symlink() and agent.is_note(file):
             listing.unopened[file] = "It is a symbolic link, which memkit does not follow."
-        elif _is_a_notes_entry(entry):
+        elif _is_a_notes_entry(entry) and agent.is_note(file):
             listing.notes.append(file)
             with suppress(OSError):
                 size += entry.stat().st_size
-        elif not entry.is_dir():
+        elif entry.is_dir():
+            continue
+        elif entry.name.lower().endswith(SUFFIXES) and agent.is_note(file):
+            listing.unopened[file] = "It is not an ordinary file."
+        else:
             listing.other_files.append(file)
     require_within(size, limits)
     listing.notes.sort(key=lambda file: (file != INDEX, file))
@@ -106,7 +119,7 @@ def _is_a_notes_entry(entry: os.DirEntry[str]) -> bool:
 
 
 def _walk(top: Path, unopened: dict[str, str]) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """Go breadth first, past hidden names such as .git and .obsidian, and through no link."""
+    """Go breadth first, past hidden names such as .git, and into no link or installed package."""
     waiting = deque([""])
     while waiting:
         prefix = waiting.popleft()
@@ -116,7 +129,8 @@ def _walk(top: Path, unopened: dict[str, str]) -> Iterator[tuple[str, os.DirEntr
                     if entry.name.startswith("."):
                         continue
                     yield prefix + entry.name, entry
-                    if entry.is_dir(follow_symlinks=False):
+                    is_folder = entry.is_dir(follow_symlinks=False)
+                    if is_folder and entry.name not in _INSTALLED_PACKAGES:
                         waiting.append(f"{prefix}{entry.name}/")
         except OSError as error:
             unopened[prefix] = f"It cannot be opened: {error.strerror}."

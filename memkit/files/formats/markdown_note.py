@@ -8,7 +8,7 @@ import json
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import zip_longest
+from itertools import pairwise, zip_longest
 from pathlib import PurePosixPath
 from textwrap import dedent
 from typing import Any, NamedTuple
@@ -19,8 +19,9 @@ from markdown_it.rules_inline import StateInline
 from markdown_it.token import Token
 
 from memkit.files.dialects import as_extra
+from memkit.graph.agents import Agent
 from memkit.graph.records import DETAILS, ENTITY_KEYS, Json
-from memkit.graph.source import HEADING_MARK, INDEX, INDEX_TYPE, UNTYPED
+from memkit.graph.source import HEADING_MARK, INDEX_TYPE, UNTYPED
 from memkit.text.dates import date_in_fields, date_in_text
 
 _FENCED = re.compile(r"---[ \t]*\n((?:.*\n)*?)(?:---|\.\.\.)[ \t]*(?:\n|\Z)")
@@ -30,6 +31,7 @@ _SAME_IN_JSON = re.compile(r"true|false|null|0|-?[1-9][0-9]{0,14}")
 _NAMING_LINE = re.compile(r"^(?:(name|title|permalink)| *(type)): +(.+)", re.MULTILINE)
 
 _WIKI_LINK = re.compile(r"\[\[([^\[\]\n]+)\]\]")
+_CONFLICT_MARKER = re.compile(r"(?:<{7}|>{7}) [^<>]|\|{7}(?: |$)|={7}$")
 _BULLET = re.compile(r" *[-+*](?:[ \t]+|$)", re.MULTILINE)
 _KINDS = {
     "heading_open": "heading",
@@ -48,11 +50,6 @@ _STRUCTURAL = {"Observations", "Relations"}
 # A longer heading is said once, and not in front of every line.
 _LONGEST_HEADING = 200
 _LEAD_IN_LEVEL = 7
-# Claude Code's index, and the files of a Cline memory bank.
-_KNOWN_FILES = {
-    *(INDEX, "projectbrief.md", "productContext.md", "activeContext.md"),
-    *("systemPatterns.md", "techContext.md"),
-}
 #: Keys of front matter that cannot be extra fields under their own names.
 RESERVED = {*ENTITY_KEYS, DETAILS}
 
@@ -93,6 +90,8 @@ class Observation(NamedTuple):
     text: str
     line: int
     details: Json
+    #: How many of its first characters are the headings above it.
+    section: int = 0
 
 
 @dataclass
@@ -104,7 +103,7 @@ class ParsedNote:
     fields: Json
     observations: list[Observation] = field(default_factory=list)
     links: list[NoteLink] = field(default_factory=list)
-    #: Whether its front matter or its name shows that it belongs to a memory.
+    #: Whether its front matter shows that it belongs to a memory.
     is_marked: bool = True
     is_exported: bool = False
 
@@ -160,7 +159,42 @@ def blocks(lines: list[str], skipped: int) -> list[NoteBlock]:
     return [*found, *_untokenised(lines, done, len(lines))]
 
 
-def parsed_note(file: str, lines: list[str], top: FrontMatter, body: list[NoteBlock]) -> ParsedNote:
+def entries(lines: list[str], separator: str) -> list[NoteBlock]:
+    """Split a note whose entries stand between lines that have only the separator."""
+    ends = [index for index, line in enumerate(lines) if line.strip() == separator]
+    found = []
+    for before, end in pairwise([-1, *ends, len(lines)]):
+        if filled := [index for index in range(before + 1, end) if lines[index].strip()]:
+            text = "\n".join(lines[filled[0] : end]).strip()
+            found.append(NoteBlock("paragraph", text, filled[0] + 1, []))
+    return found
+
+
+def conflicts(lines: list[str], body: list[NoteBlock]) -> list[list[int]]:
+    """List the lines of each unresolved merge's markers. One in a code block is an example."""
+    fenced = [lines_of(block) for block in body if block.text.startswith(("```", "~~~"))]
+    found: list[list[int]] = []
+    is_open = False
+    for number, line in enumerate(lines, 1):
+        if not _CONFLICT_MARKER.match(line):
+            continue
+        if is_open:
+            found[-1].append(number)
+            is_open = line[0] != ">"
+        # A row of equals signs alone may underline a title.
+        elif line[0] in "<>" and not any(number in block for block in fenced):
+            found.append([number])
+            is_open = line[0] == "<"
+    return found
+
+
+def lines_of(block: NoteBlock) -> range:
+    return range(block.line, block.line + block.text.count("\n") + 1)
+
+
+def parsed_note(
+    file: str, lines: list[str], top: FrontMatter, body: list[NoteBlock], agent: Agent
+) -> ParsedNote:
     """Read any note but one that `export` wrote."""
     fields = _with_metadata_lifted(top.fields)
     name = _take_text(fields, "name") or _take_text(fields, "title")
@@ -171,10 +205,9 @@ def parsed_note(file: str, lines: list[str], top: FrontMatter, body: list[NoteBl
     note = ParsedNote(
         file,
         name or PurePosixPath(file).stem,
-        entity_type or (INDEX_TYPE if file == INDEX else "note"),
+        entity_type or (INDEX_TYPE if agent.is_index(file) else "note"),
         as_extra(fields, RESERVED),
-        is_marked=file in _KNOWN_FILES
-        or bool(entity_type or {"name", "permalink"} & set(top.fields)),
+        is_marked=bool(entity_type or {"name", "permalink"} & set(top.fields)),
     )
     texts = dict(top.leftovers)
     # The description is a note's summary, and no search looks into extra fields.
@@ -183,6 +216,9 @@ def parsed_note(file: str, lines: list[str], top: FrontMatter, body: list[NoteBl
     note.observations += [Observation(text, line, {}) for line, text in sorted(texts.items())]
     for number, line in enumerate(lines[: top.length], 1):
         note.links += [NoteLink(target, number) for target in _WIKI_LINK.findall(line)]
+    if agent.link and file != agent.template:
+        for number, line in enumerate(lines, 1):
+            note.links += [NoteLink(target, number) for target in re.findall(agent.link, line)]
     add_body(note, _with_title_as_text(body, note.name))
     return note
 
@@ -318,6 +354,7 @@ def _is_lead_in(block: NoteBlock, following: NoteBlock | None) -> bool:
 
 def _add_observation(note: ParsedNote, headings: list[NoteBlock], block: NoteBlock) -> None:
     text = " ".join(heading.text + HEADING_MARK for heading in headings)
+    section = len(text.removesuffix(HEADING_MARK))
     if headings:
         # Code and tables are only valid at the start of a line.
         text += "\n" if block.kind == "other" else " "
@@ -327,7 +364,7 @@ def _add_observation(note: ParsedNote, headings: list[NoteBlock], block: NoteBlo
     date = next(filter(None, (date_in_text(b.text) for b in [block, *reversed(headings)])), None)
     if date and date != (date_in_fields(note.fields, or_updated=False) or date_in_text(text)):
         details["created"] = date.isoformat()
-    note.observations.append(Observation(text, block.line, details))
+    note.observations.append(Observation(text, block.line, details, section))
 
 
 def _with_title_as_text(body: list[NoteBlock], name: str) -> list[NoteBlock]:

@@ -103,7 +103,7 @@ def test_a_note_is_an_entity_and_its_front_matter_gives_fields(folder):
 
 def test_blocks_are_observations_under_their_headings(folder):
     observations = memkit.load(folder / "feedback_testing.md").observations
-    assert list(observations.columns)[-2:] == ["file", "line"]
+    assert list(observations.columns)[-3:] == ["file", "line", "section"]
     assert rows(observations, "line", "text") == [
         (3, "How tests are run"),
         (12, "Use a real database,\nnever a mock. See [[deploy|how we ship]]."),
@@ -340,7 +340,7 @@ def test_nothing_leads_out_of_the_folder(tmp_path):
     os.mkfifo(folder / "pipe.md")
     g = memkit.load(folder)
     assert (g.observations.text.tolist(), triples(g)) == ([text], [])
-    assert g.notes.text.tolist() == ["link.md", "linked", "loop", ""]
+    assert g.notes.text.tolist() == ["link.md", "linked", "loop", "pipe.md"]
 
 
 @pytest.mark.parametrize(
