@@ -487,4 +487,14 @@ EXERCISES = {
         ),
         "Give `memkit.related` the problem's whole line, and copy the later one in full.",
     ),
+    "11.1": _Exercise(
+        _TEXTS,
+        lambda names: _compare_lists(names, ["allergies", "orders", "ovens"]),
+        "Take the `name` of each row of `memkit.costs(mended)` whose `loaded` is 'on demand'.",
+    ),
+    "11.2": _Exercise(
+        _TEXT,
+        lambda text: _compare_values(text, "Never open the steam valve"),
+        "It is in the column `text` of `past.lost()`.",
+    ),
 }

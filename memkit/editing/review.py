@@ -509,7 +509,8 @@ def _index_lines(graph: Graph) -> Iterator[_Proposal]:
             evidence = f"{graph.quoted(str(index))} does not lead to this note."
             records = [note, Entity(names[index], "", ())]
             action = Action(Form.LIST, (name,), (line, names[index]))
-            yield _Proposal("index", name, evidence, action, records, None)
+            loss = "the choice to leave it out, if that was meant"
+            yield _Proposal("index", name, evidence, action, records, loss)
 
 
 def _index_line(graph: Graph, note: Entity, file: PurePosixPath) -> str:

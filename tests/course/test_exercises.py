@@ -143,6 +143,8 @@ WRONG = {
         ("Offline mode", 'not "Offline mode"'),
         ("Photos wait on the phone until there is a signal", 'not "Photos wait'),
     ],
+    "11.1": [(["orders", "ovens"], "lacks 1 item"), (["MEMORY", "ovens"], 'not have "MEMORY"')],
+    "11.2": [("ovens", 'not "ovens"'), ("Rye takes an hour", 'not "Rye takes')],
 }
 
 

@@ -76,6 +76,14 @@ assert logged.text[logged.basis == "log"].tolist() == [new]
 assert len(outdated) == 2 and not outdated.sure.any()
 assert len(memkit.apply(farm, outdated).observations) == len(farm.observations) - 2
 """,
+    11: """
+assert costs.name[costs.loaded == "never"].tolist() == ["allergies"]
+assert rows.kind.tolist() == ["repeat", "stale", "stale", "index"] and len(chosen) == 3
+assert past.lost().subject.tolist() == ["Tidy the notes"]
+assert "`till/prices.py` first" in (folder / "orders.md").read_text()
+[left] = memkit.check(mended).message
+assert "src/fax.py" in left and "prices" not in left
+""",
 }
 
 
@@ -277,7 +285,7 @@ def test_pages_are_refused_before_the_run_if_they_would_replace_another_file(cou
     ]
 
 
-@pytest.mark.parametrize("number", [7, 9])
+@pytest.mark.parametrize("number", [7, 9, 11])
 def test_a_cell_that_writes_can_be_run_twice(number, run):
     saved, _ = run([*twice(solved(without_figures(cells_of(number)))), code(CLAIMS[number])])
     assert saved.count("Correct.") == 4

@@ -57,7 +57,7 @@ def test_students_get_no_solution_and_the_marks_that_they_earn(tour, tmp_path, m
     nbgrader("generate_assignment", "*")
 
     copies = sorted(tmp_path.glob("release/*/*"))
-    assert [copy.suffix for copy in copies] == [".ipynb"] * 10
+    assert [copy.suffix for copy in copies] == [".ipynb"] * 11
     cells = {cell.id: cell.source for copy in copies for cell in nbformat.read(copy, 4).cells}
     stub = "answer = None\n# YOUR CODE HERE\nraise NotImplementedError()"
     for number in EXERCISES:
