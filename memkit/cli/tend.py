@@ -177,7 +177,7 @@ def _print_patch(graph: "memkit.Graph", chosen: "pd.DataFrame") -> None:
     if not patch:
         print("The patch is empty: none of the chosen rows changes a line.", file=sys.stderr)
     elif sys.stdout.isatty():
-        say(view_of(patch), "", "To apply it, add `| git apply` and run this at the repository's top.")
+        say(view_of(patch), "", "To apply it, add `| git apply`, at the repository's top.")
     else:
         sys.stdout.buffer.write(patch.encode("utf-8", "surrogateescape"))
 

@@ -490,7 +490,7 @@ EXERCISES = {
     "11.1": _Exercise(
         _TEXTS,
         lambda names: _compare_lists(names, ["allergies", "orders", "ovens"]),
-        "Take the `name` of each row of `memkit.costs(mended)` whose `loaded` is 'on demand'.",
+        "Take the `entity` of each row of `memkit.costs(mended)` whose `loaded` is 'on demand'.",
     ),
     "11.2": _Exercise(
         _TEXT,

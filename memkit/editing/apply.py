@@ -98,6 +98,10 @@ class Form(StrEnum):
     DELETE = "delete entity *"
 
 
+DROP_A_LINE = {Form.DROP_FOR, Form.DROP_OUTDATED, Form.DROP_REPEATS, Form.DROP_IN}
+#: The forms that list observations of one entity.
+CHANGE_A_LINE = {*DROP_A_LINE, Form.REWORD, Form.KEEP}
+
 _STRING = r'"(?:[^"\\]|\\.)*"'
 _PATTERNS = {
     form: re.compile(form.replace("?", "({0})").replace("*", "({0}(?:, {0})*)").format(_STRING))

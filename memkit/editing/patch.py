@@ -12,17 +12,17 @@ import unicodedata
 import warnings
 from codecs import BOM_UTF8
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from memkit.editing.apply import Action, Form, actions_of, carried_out
+from memkit.editing.apply import CHANGE_A_LINE, DROP_A_LINE, Action, Form, actions_of, carried_out
 from memkit.errors import MemkitWarning, UsageError
 from memkit.files.encodings import codec_of
 from memkit.files.load import read_source
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import EntityFact, ObservationFact
-from memkit.graph.source import HEADING_MARK, Place, Places
+from memkit.graph.source import HEADING_MARK, Place
 from memkit.paths import DEFAULT_LIMITS, read_file
 from memkit.text.masking import Masker
 from memkit.text.wording import count, listing, shorten
@@ -31,8 +31,7 @@ from memkit.view import Badge, Lines, Result, View
 if TYPE_CHECKING:
     import pandas as pd
 
-_DROPS = {Form.DROP_FOR, Form.DROP_OUTDATED, Form.DROP_REPEATS, Form.DROP_IN}
-_ON_LINES = {*_DROPS, Form.REWORD, Form.LIST, Form.KEEP}
+_IN_A_PATCH = {*CHANGE_A_LINE, Form.LIST}
 _AFTER_A_HEADING = re.compile(f"{HEADING_MARK}[ \n]")
 _BULLET = re.compile(rb"[-+*]\s+")
 _UNDERLINE = re.compile(rb"\s*(?:=+|-+)\s*")
@@ -78,7 +77,7 @@ def patch(graph: Graph, proposals: pd.DataFrame) -> Patch:
     """
     notes = _Notes(require_graph(graph))
     actions = sorted(actions_of(proposals, "patch"))
-    if others := [action for action in actions if action.form not in _ON_LINES]:
+    if others := [action for action in actions if action.form not in _IN_A_PATCH]:
         raise UsageError(
             f"No patch can {listing([notes.named(action) for action in others], 3)}. A patch only "
             "changes lines: choose among the rows of the kinds stale, repeat, superseded and index."
@@ -132,7 +131,7 @@ class _Notes:
         return shorten(str(self._graph.mask.within(action)), 160)
 
     def carry_out(self, actions: list[Action]) -> None:
-        after = carried_out(self._graph, [action for action in actions if action.form in _DROPS])
+        after = carried_out(self._graph, [each for each in actions if each.form in DROP_A_LINE])
         staying = Counter((e.name, text) for e in after.entity_records for text in e.observations)
         kept = []
         for action in actions:
@@ -142,16 +141,16 @@ class _Notes:
                     continue
                 for text in action.going:
                     fact = ObservationFact(action.entity, text)
-                    places = self._places_of(fact)
+                    places, old = self._places_of(fact), self._parts(fact, text)
                     if action.form == Form.KEEP:
                         kept += places
                     elif action.form == Form.REWORD:
                         for file, line in places:
-                            self._note(file).reword(line, text, action.others[0])
+                            self._note(file).reword(line, old, self._parts(fact, action.others[0]))
                     else:
                         # As in `apply`, it is the last copy that stays.
                         for file, line in places[: len(places) - staying[fact]]:
-                            self._note(file).drop(line, text)
+                            self._note(file).drop(line, old[-1])
             except _Unfit as cause:
                 message = f"No patch can {self.named(action)}: {cause}"
                 raise UsageError(shorten(self._graph.mask(message), 600)) from None
@@ -172,8 +171,15 @@ class _Notes:
         if any(text.endswith(action.others[0]) for text in texts):
             return
         # Under the last heading, such as "Finished", the line would say something of its note.
-        section = texts[-1].rpartition(HEADING_MARK)[0] if texts else ""
-        self._note(file).append(action.others[0], bool(section) and _NEW_SECTION not in section)
+        last = self._places.section_of(ObservationFact(action.entity, texts[-1])) if texts else None
+        self._note(file).append(action.others[0], last is not None and _NEW_SECTION not in last)
+
+    def _parts(self, fact: ObservationFact, text: str) -> list[str]:
+        """Split a text into as many headings as the fact has, and its own words."""
+        section = self._places.section_of(fact)
+        if section is None:
+            return [text]
+        return _AFTER_A_HEADING.split(text, len(_AFTER_A_HEADING.split(section)))
 
     def _places_of(self, fact: EntityFact | ObservationFact) -> list[Place]:
         if fact not in self._places.by_fact:
@@ -198,7 +204,7 @@ class _Notes:
 def _contents(graph: Graph) -> defaultdict[str, list[object]]:
     """Give all that each note says, and on which lines."""
     contents: defaultdict[str, list[object]] = defaultdict(list)
-    places: Places | None = graph.source.places
+    places = graph.source.places
     for fact, where in places.by_fact.items() if places else ():
         for file, line in where:
             is_whole = isinstance(fact, EntityFact)
@@ -219,8 +225,8 @@ class _Note:
         self._changed: dict[int, bytes] = {}
         self._added: list[bytes] = []
 
-    def drop(self, line: int, text: str) -> None:
-        own = text[self._start_of_own_words(line, text) :].split("\n")
+    def drop(self, line: int, words: str) -> None:
+        own = words.split("\n")
         found = [each.strip() for each in self._lines[line - 1 : line - 1 + len(own)]]
         following = b"".join(self._lines[line - 1 + len(own) : line + len(own)])
         if bullet := _BULLET.match(found[0]):
@@ -230,12 +236,11 @@ class _Note:
             raise _Unfit(f"{self._file}:{line} is a heading or a field. Edit it yourself.")
         self._changed |= dict.fromkeys(range(line, line + len(own)), b"")
 
-    def reword(self, line: int, old: str, new: str) -> None:
-        headings = _AFTER_A_HEADING.split(old[: self._start_of_own_words(line, old)])[:-1]
-        *new_headings, new_own = _AFTER_A_HEADING.split(new, len(headings)) if headings else [new]
-        own = _AFTER_A_HEADING.split(old, len(headings))[-1] if headings else old
-        if len(new_headings) != len(headings) or new_own.count("\n") != own.count("\n"):
+    def reword(self, line: int, old: list[str], new: list[str]) -> None:
+        """Each text is given as its headings, and then its own words."""
+        if len(new) != len(old) or new[-1].count("\n") != old[-1].count("\n"):
             raise _Unfit("the new text has other headings or more or fewer lines than the old.")
+        (*headings, own), (*new_headings, new_own) = old, new
         for number, pair in enumerate(zip(own.split("\n"), new_own.split("\n"), strict=True), line):
             self._replace(number, *pair)
         for heading, new_heading in reversed([*zip(headings, new_headings, strict=True)]):
@@ -261,28 +266,20 @@ class _Note:
             data += added + end if not data or data.endswith(end) else end + added
         return BOM_UTF8 * self.data.startswith(BOM_UTF8) + data
 
-    def _start_of_own_words(self, line: int, text: str) -> int:
-        """Skip the headings. A line's own words may have their mark too, so the note decides."""
-        for start in (0, *(mark.end() for mark in _AFTER_A_HEADING.finditer(text))):
-            if self._has(line, text[start:].partition("\n")[0]):
-                return start
-        raise self._spelt_otherwise(line)
-
     def _replace(self, line: int, old: str, new: str) -> None:
         if old == new or self._changed.get(line) == b"":
             return
-        if not self._has(line, old):
-            raise self._spelt_otherwise(line)
-        before, _, after = self._lines[line - 1].rpartition(self._encoded(old.strip(), line))
+        # The last match is taken, since a field's name or a bullet comes before the words.
+        words = self._encoded(old.strip(), line) or b"\0"
+        before, found, after = b"".join(self._lines[line - 1 : line]).rpartition(words)
+        if not found:
+            raise _Unfit(f"{self._file}:{line} has it escaped or folded. Edit it yourself.")
         changed = before + self._encoded(new.strip(), line) + after
         if self._changed.setdefault(line, changed) != changed:
             raise _Unfit(f"another row changes {self._file}:{line} in another way.")
 
     def _is_heading(self, line: int, words: str) -> bool:
         return self._lines[line - 1].strip(b"# \t\r\n") == self._encoded(words, line).strip(b"# ")
-
-    def _has(self, line: int, words: str) -> bool:
-        return self._encoded(words.strip(), line) in b"".join(self._lines[line - 1 : line])
 
     def _encoded(self, text: str, line: int | None = None) -> bytes:
         """A note in a legacy encoding may have lines of UTF-8 too."""
@@ -293,11 +290,8 @@ class _Note:
         except UnicodeError:
             raise _Unfit(f"the encoding of {self._file} lacks one of its letters.") from None
 
-    def _spelt_otherwise(self, line: int) -> _Unfit:
-        return _Unfit(f"{self._file}:{line} has it escaped, folded or garbled. Edit it yourself.")
 
-
-def _unified(name: str, old: bytes, new: bytes) -> Iterable[str]:
+def _unified(name: str, old: bytes, new: bytes) -> Iterator[str]:
     """With a "diff --git" line, git would pass over the patch in silence in the wrong folder."""
 
     def lines(data: bytes) -> list[str]:

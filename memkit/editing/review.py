@@ -17,25 +17,17 @@ from pathlib import PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
-from memkit.checks import notes
 from memkit.checks.drift import is_replaced, single_value
 from memkit.checks.stale import StalePath, _own_project, _stale_in, stale_paths, with_new_places
-from memkit.editing.apply import Action, Form, carried_out
+from memkit.editing.apply import CHANGE_A_LINE, Action, Form, carried_out
 from memkit.editing.ask import Ask, Pair, answered, asked
 from memkit.errors import GitError, MemkitWarning, UsageError
 from memkit.graph.costs import total_tokens
 from memkit.graph.graph import Graph, require_graph
+from memkit.graph.loading import files_by_name, reached_from
 from memkit.graph.lookalikes import groups, intended_entities, same_things, words_of
-from memkit.graph.records import (
-    Entity,
-    EntityFact,
-    Fact,
-    Json,
-    ObservationFact,
-    Relation,
-    RelationFact,
-)
-from memkit.graph.source import HEADING_MARK, INDEX
+from memkit.graph.records import Entity, EntityFact, Fact, Json, ObservationFact, Relation
+from memkit.graph.source import HEADING_MARK, Size
 from memkit.paths import PathLike
 from memkit.text.dates import date_in_fields, date_in_text
 from memkit.text.wording import count, listing
@@ -131,6 +123,8 @@ class _Proposal(NamedTuple):
     records: Sequence[Entity | Relation]
     #: What carrying it out would lose, to follow "Would lose". With None, the proposal is sure.
     loss: str | None
+    #: In a table or another long block of a note, how far down the line is that it is about.
+    lines_down: int = 0
 
     def row(self) -> tuple[str, str, str, str, int, bool]:
         before = Graph(
@@ -161,24 +155,20 @@ def _frame(graph: Graph, by_rules: list[_Proposal], by_model: list[Pair]) -> pd.
 
 def _place(graph: Graph, proposal: _Proposal) -> str | None:
     """Name the first line that a proposal changes or, for an index, the note that it lacks."""
-    action, source = proposal.action, graph.source
-    first: Fact = ObservationFact(proposal.subject, action.going[0])
-    if action.form == Form.MERGE:
-        first = EntityFact(action.going[0])
-    elif action.form in (Form.REWIRE, Form.RETYPE_ENTITIES, Form.RETYPE_RELATIONS):
-        record = proposal.records[-1 if action.form == Form.REWIRE else 0]
-        first = EntityFact(record.name) if isinstance(record, Entity) else record.triple()
-    elif action.form in (Form.JOIN, Form.DELETE, Form.LIST):
-        first = EntityFact(proposal.subject)
+    action, source, record = proposal.action, graph.source, proposal.records[0]
+    if action.form == Form.REWIRE:
+        record = proposal.records[-1]
+    elif action.form == Form.MERGE:
+        record = graph.entities_named(action.going[0])[0]
+    fact: Fact = EntityFact(record.name) if isinstance(record, Entity) else record.triple()
+    if action.form in CHANGE_A_LINE:
+        fact = ObservationFact(action.entity, action.going[0])
+        record = next(e for e in graph.entities_named(action.entity) if fact.text in e.observations)
     if source.places:
-        [place] = source.places.of([first])
-        return place and f"{place.file}:{place.line}"
-    if isinstance(first, RelationFact):
-        line = record.line
-    else:
-        records = graph.entities_named(first[0])
-        line = next((e for e in records if first[-1] in e.observations), records[0]).line
-    return f"{source.name}:{line}" if source.origin and not source.store and line else None
+        [place] = source.places.of([fact])
+        return place and f"{place.file}:{place.line + proposal.lines_down}"
+    is_in_a_file = source.origin and not source.store and record.line
+    return f"{source.name}:{record.line}" if is_in_a_file else None
 
 
 def _by_rules(graph: Graph, root: PathLike | None) -> list[_Proposal]:
@@ -481,7 +471,9 @@ def _stale_lines(graph: Graph, paths: list[StalePath]) -> Iterator[_Proposal]:
             action = Action(Form.KEEP, (text,), (name,))
             loss = "nothing, and mends nothing: with no new place, the line is yours to correct"
         evidence = " ".join(_fate(graph, path) for path in in_line)
-        yield _Proposal("stale", name, evidence, action, [Entity(name, "", (text,))], loss)
+        own = text.rpartition(f"{HEADING_MARK}\n")[2]
+        down = own.count("\n", 0, max(own.find(in_line[0].path), 0))
+        yield _Proposal("stale", name, evidence, action, [Entity(name, "", (text,))], loss, down)
 
 
 def _fate(graph: Graph, path: StalePath) -> str:
@@ -493,22 +485,32 @@ def _fate(graph: Graph, path: StalePath) -> str:
 
 
 def _index_lines(graph: Graph) -> Iterator[_Proposal]:
-    """Give a line to each note that `check` warns of, unless no agent would load that line."""
-    if not (places := graph.source.places):
+    """Give a line to each note that its index does not lead to, while the agent would load it."""
+    if not (places := graph.source.places) or not places.is_folder:
         return
-    found = list(notes.findings(graph, places, (), ()))
-    too_long = {f.subject for f in found if f.code == "index-too-long"}
-    unindexed = {f.subject for f in found if (f.code, f.severity) == ("unindexed-note", "warning")}
-    at = zip(places.of(map(EntityFact, graph.first_row)), graph.first_row, strict=True)
-    names = {PurePosixPath(place.file): name for place, name in at if place}
-    for file, name in names.items():
-        index = next((f / INDEX for f in file.parents if f / INDEX in names), None)
-        if index and str(file) in unindexed and str(index) not in too_long:
+    files = files_by_name(graph)
+    for index, index_file in files.items():
+        if not places.agent.is_index(index_file) or not (
+            limit := places.agent.limit_of(index_file)
+        ):
+            continue
+        reached = {index, *reached_from(graph, places, [index], whole=True)}
+        folder, per_line = PurePosixPath(index_file).parent, 1 / (limit.lines or limit.size)
+        # A patch may add a heading between two blank lines.
+        fullness = (places.sizes.get(index_file, Size()).fullness or 0) + 3 * per_line
+        for name, file in files.items():
+            if name in reached or not PurePosixPath(file).is_relative_to(folder):
+                continue
             [note] = graph.entities_named(name)
-            line = _index_line(graph, note, file.relative_to(index.parent))
-            evidence = f"{graph.quoted(str(index))} does not lead to this note."
-            records = [note, Entity(names[index], "", ())]
-            action = Action(Form.LIST, (name,), (line, names[index]))
+            line = _index_line(graph, note, PurePosixPath(file).relative_to(folder))
+            fullness += max(per_line, limit.measure(f"- {line}\r\n") / limit.size)
+            if fullness > 1:
+                break
+            evidence = f"{graph.quoted(index_file)} does not lead to this note."
+            action, records = (
+                Action(Form.LIST, (name,), (line, index)),
+                [note, Entity(index, "", ())],
+            )
             loss = "the choice to leave it out, if that was meant"
             yield _Proposal("index", name, evidence, action, records, loss)
 

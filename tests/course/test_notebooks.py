@@ -77,7 +77,7 @@ assert len(outdated) == 2 and not outdated.sure.any()
 assert len(memkit.apply(farm, outdated).observations) == len(farm.observations) - 2
 """,
     11: """
-assert costs.name[costs.loaded == "never"].tolist() == ["allergies"]
+assert costs.entity[costs.loaded == "never"].tolist() == ["allergies"]
 assert rows.kind.tolist() == ["repeat", "stale", "stale", "index"] and len(chosen) == 3
 assert past.lost().subject.tolist() == ["Tidy the notes"]
 assert "`till/prices.py` first" in (folder / "orders.md").read_text()

@@ -21,8 +21,8 @@ TOP = "---\nname: shop\n---\n"
 class Shop:
     """A repository with notes, in which one file has moved and one has gone."""
 
-    def __init__(self, top):
-        self.top, self.folder = top, top / ".claude/memory"
+    def __init__(self, top, folder=".claude/memory"):
+        self.top, self.folder = top, top / folder
         self.folder.mkdir(parents=True)
         (top / "src").mkdir()
         (top / "src/tax.py").write_text("VAT = 7\n")
@@ -160,13 +160,28 @@ def test_new_index_lines_do_not_join_the_last_section(shop):
     assert TOKEN not in added
 
 
-def test_apply_lists_a_note_too_and_a_full_index_gets_no_line(shop):
+def test_apply_lists_a_note_too(shop):
     g = shop.with_notes({"MEMORY.md": "- Be brief\n", "van.md": "Diesel\n"})
     rows = memkit.review(g)
     listed = memkit.apply(g, rows)
     assert listed.relations.target.tolist() == ["van"] and memkit.apply(listed, rows) == listed
-    (shop.folder / "MEMORY.md").write_text("".join(f"- Rule {n}\n" for n in range(230)))
-    assert memkit.review(memkit.load(shop.folder)).empty
+
+
+def test_an_index_is_not_filled_past_its_limit(shop):
+    index = "## Rules\n" + "".join(f"- Rule {n}\n" for n in range(190))
+    result = shop.patched({"MEMORY.md": index} | {f"note-{n}.md": "x" for n in range(20)})
+    assert 195 < result["MEMORY.md"].count(b"\n") <= 200
+
+
+def test_each_subagent_s_note_goes_into_its_own_index(tmp_path):
+    shop = Shop(tmp_path, ".claude/agent-memory")
+    result = shop.patched({"a/MEMORY.md": "", "b/MEMORY.md": "", "b/van.md": "Diesel"})
+    assert (result["a/MEMORY.md"], result["b/MEMORY.md"]) == (b"", b"- [van](van.md)\n")
+
+
+def test_a_row_names_the_line_within_a_block(shop):
+    g = shop.with_notes({"shop.md": "## Run\n```sh\ncd ..\npython src/tax.py\n```\n"})
+    assert memkit.review(g).place.tolist() == ["shop.md:4"]
 
 
 @pytest.mark.parametrize("change", [TOP + "\n{}", TOP + "{}- More\n", "---\ntype: x\n---\n{}"])
@@ -199,7 +214,11 @@ def test_a_row_that_cannot_be_a_patch_is_refused_by_name(shop, data, action, cau
 
 def test_only_notes_as_they_were_loaded_are_patched(shop):
     edited = memkit.rename(shop.with_notes({"shop.md": "x"}), "shop", "till")
-    for g, cause in ((edited, "Load them again"), (graph(entity("a")), "is for Markdown")):
+    causes = [
+        (edited, "Load them again"),
+        (memkit.load(shop.folder, rev="HEAD"), "Load them again"),
+    ]
+    for g, cause in (*causes, (graph(entity("a")), "is for Markdown")):
         with pytest.raises(memkit.UsageError, match=cause):
             memkit.patch(g, memkit.review(g))
 
