@@ -26,7 +26,10 @@ _FENCE = re.compile(r"(`{3,}|~{3,})[^`]*")
 _FIELD = re.compile(r"(?!description:)[\w.-]+:")
 _ONLY_MARKUP = re.compile(r"[-\s|:=*_>#§]*")
 # A private key stays in one piece, since no single line of it could be recognised and masked.
-_KEY = re.compile(r"-----BEGIN [A-Z ]*PRIVATE KEY.*?(?:-----END |\Z)", re.DOTALL)
+_KEY = re.compile(
+    r"-----BEGIN [A-Z ]*PRIVATE KEY[A-Z ]*-----[ \t]*"
+    r"(?:\n[ \t>]*+(?:[\w-]+: \S+|[\w+/=]*)[ \t]*(?=\n|\Z))*(?:\n[ \t>]*-----END )?"
+)
 # A sentence this long is not written twice by chance.
 _WORDS_IN_A_LONG_LINE = 6
 _LEAST_LIKENESS = 70
@@ -81,9 +84,7 @@ _Notes = dict[str, list[tuple[Line, _Life]]]
 
 
 class LineBlame:
-    """The last change to every line. `changes` gives each version's notes that differ from any of
-    its parents', with None for one that it lacks. It may leave out the versions before `start`.
-    """
+    """The last change to every line, given what `NotesPast.changes` yields from `start` on."""
 
     def __init__(
         self,
@@ -233,7 +234,7 @@ def lines_of(text: str) -> Iterator[Line]:
 
 def _rows(text: str) -> list[str]:
     """Split a text into lines. A private key takes one, and leaves the following ones empty."""
-    text = "\n".join(_LINE_END.split(text))
+    text = _LINE_END.sub("\n", text)
     rows = text.split("\n")
     for key in reversed(list(_KEY.finditer(text))):
         start, end = (text.count("\n", 0, place) for place in key.span())

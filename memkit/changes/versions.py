@@ -102,7 +102,9 @@ class Past(ABC):
         if not dates:
             raise UsageError("No version in this history has a date. Name one of .commits instead.")
         if when < (first := min(dates.values())):
-            raise UsageError(f"The history starts at {first:%Y-%m-%d %H:%M} UTC. Go later.")
+            is_linear = all(version.mainline for version in self.versions)
+            hint = "" if is_linear else ", or name a commit of a branch that was merged since"
+            raise UsageError(f"The history starts at {first:%Y-%m-%d %H:%M} UTC. Go later{hint}.")
         return self.graph_of(max(index for index in dates if dates[index] <= when))
 
     def graph_before(self, moment: Moment) -> Graph:
@@ -288,8 +290,8 @@ class NotesPast(_InGit):
 
     def _read_edits(self) -> dict[str, bytes | None]:
         path, tree = self._file.path, self._trees[-1]
-        files = list_folder(path, DEFAULT_LIMITS).notes if path.is_dir() else [""] * path.exists()
-        now = {file: read_file(path / file, DEFAULT_LIMITS) for file in files}
+        files = list_folder(path, DEFAULT_LIMITS).notes if path.is_dir() else [""]
+        now = {f: read_file(path / f, DEFAULT_LIMITS) for f in files if path.exists()}
         then = dict(zip(tree, self._file.blobs(tree.values()), strict=True))
         return {
             file: now.get(file)

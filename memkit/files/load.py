@@ -268,7 +268,7 @@ def sum_up(graph: Graph) -> str:
 
 def _read_path(path: PathLike, encoding: str | None, limits: Limits) -> Graph:
     if store := store_at(as_path(path)):
-        return store.read(as_path(path), encoding, limits)
+        return store.read(as_path(path), encoding, limits).with_source(encoding=encoding)
     data = read_file(as_path(path), limits)
     origin = Origin(real_path(path), digest_of(data))
     return read_bytes(data, encoding, limits).with_source(origin=origin)

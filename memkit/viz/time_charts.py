@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import date2num
 
 from memkit.changes.chronology import Chronology
-from memkit.changes.history import Entry, History
+from memkit.changes.history import Entry, History, NotesHistory
 from memkit.errors import UsageError
 from memkit.graph.summary import topics_of
 from memkit.graph.tables import mask_and_topics
@@ -267,7 +267,7 @@ def draw_history(past: History, ax: Axes | None) -> Axes:
     if ax is None:
         # Without y, matplotlib would lift this title above the child axes.
         growth.set_title("The size and changes of each version", y=1, size=9.5, c=styles.INK)
-    _draw_lanes(lines, learned, "topic", fit=ax is not None)
+    _draw_lanes(lines, learned, "note" if isinstance(past, NotesHistory) else "topic", fit=ax is not None)
     return frame
 
 
@@ -277,7 +277,10 @@ def _lines_of(past: History) -> list[_LaneLine]:
     blamed = past.blame().query("kind == 'observation'")
     listed = set(zip(blamed["entity"], blamed["text"], strict=True))
     # An old version may reveal a secret, which must be masked before labels split it into words.
-    labels = relabelled(topics_of(graph), graph.masked_by(past.mask))
+    if isinstance(past, NotesHistory):
+        labels: Mapping[str, str] = {name: past.mask(name) for name in graph.first_row}
+    else:
+        labels = relabelled(topics_of(graph), graph.masked_by(past.mask))
     known = Chronology(graph, log=past.arrivals)
     return [
         _LaneLine(labels[fact.entity], order, learned, "history" if basis == "log" else basis)
@@ -308,8 +311,10 @@ def _draw_versions(
     growth.tick_params(labelbottom=False)
     count_axis(growth.yaxis, "stored", most_ticks=5)
 
+    # In notes, only the lines are counted.
+    unit, counted = ("facts", kinds) if "relations" in kinds else ("lines", ["observations"])
     added, removed = (
-        np.sum([_column(entries, f"{kind}_{change}") for kind in kinds], axis=0)
+        np.sum([_column(entries, f"{kind}_{change}") for kind in counted], axis=0)
         for change in ("added", "removed")
     )
     churn.bar(steps, added, color=styles.GOOD, label="added")
@@ -323,7 +328,7 @@ def _draw_versions(
         if places:
             edge: dict[str, Any] = {"transform": churn.get_xaxis_transform(), "label": label}
             churn.plot(places, [height] * len(places), marker, c=styles.INK, ms=5, **edge)
-    _scale_changes(churn, np.nan_to_num([*added, *removed]))
+    _scale_changes(churn, np.nan_to_num([*added, *removed]), unit)
 
     most = np.clip(size_in_points(churn)[0] // _POINTS_FOR_A_TICK, 2, _MOST_TICKS)
     ticks = np.unique(np.linspace(0, steps[-1], int(most)).round().astype(int))
@@ -333,18 +338,18 @@ def _draw_versions(
         side_legend(part, fontsize=9)
 
 
-def _scale_changes(churn: Axes, sizes: Floats) -> None:
+def _scale_changes(churn: Axes, sizes: Floats, unit: str) -> None:
     """Use a log scale if a few huge changes would flatten the usual ones."""
     largest = max(sizes.max(), 1)
     if sizes.any() and largest > _FLATTENS * np.median(sizes[sizes > 0]):
         churn.set_yscale("symlog", linthresh=1, linscale=0.3)
-        count_axis(churn.yaxis, "facts, log scale")
+        count_axis(churn.yaxis, f"{unit}, log scale")
         powers = 10 ** np.arange(int(np.log10(largest)), 0, -2)
         churn.set_yticks([*-powers, 0, *powers[::-1]])
         churn.minorticks_off()
         churn.set_ylim(-largest * 8, largest * 8)
     else:
-        count_axis(churn.yaxis, "facts", most_ticks=6)
+        count_axis(churn.yaxis, unit, most_ticks=6)
         churn.use_sticky_edges = False
         churn.margins(y=0.2)
 

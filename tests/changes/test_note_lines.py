@@ -163,6 +163,25 @@ def test_secrets_in_lost_lines_are_masked(notes):
     assert "MIIEvQ" not in shown
 
 
+def test_words_about_a_private_key_do_not_hide_the_lines_below(notes):
+    text = "- Keys open with -----BEGIN RSA PRIVATE KEY-----\n- Rye is out\n"
+    notes.commit("02-05", {"keys.md": text + "- Spelt is in\n"})
+    notes.commit("03-05", {"keys.md": text})
+    assert memkit.history(notes.path).lost().text.tolist() == ["Spelt is in"]
+
+
+def test_lines_from_before_the_versions_that_are_read_get_no_date(notes, monkeypatch):
+    monkeypatch.setattr("memkit.changes.chronology._MOST_VERSIONS", 2)
+    notes.commit("02-05", {"a.md": "- Older\n"})
+    notes.commit("03-05", {"b.md": "- Newer\n"})
+    assert {text: day for text, day in notes.days().items() if day} == {"Newer": "03-05"}
+
+
+def test_the_chart_has_a_lane_for_each_note(notes):
+    lanes = memkit.plot(memkit.history(notes.path)).child_axes[-1].get_yticklabels()
+    assert {label.get_text() for label in lanes} == {"MEMORY (1)", "ovens (3)"}
+
+
 def test_notes_outside_git_are_told_what_to_do(tmp_path):
     (tmp_path / "MEMORY.md").write_text("- Rye\n")
     with pytest.raises(memkit.GitError, match=r"not in a git repository.*memkit\.diff"):
