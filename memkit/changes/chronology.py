@@ -32,7 +32,7 @@ When = Literal["earlier", "later", "unknown"]
 _EARLIEST, _LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
 
 # Ranking and the explorer wait for the dates, so older versions of notes are left to `history`.
-_MOST_VERSIONS = 500
+_MOST_BYTES = 8_000_000
 
 
 class Stamp(NamedTuple):
@@ -137,7 +137,7 @@ def arrivals_in_git(path: PathLike, encoding: str | None = None) -> Arrivals:
 def _arrivals_in_notes(past: NotesPast) -> Arrivals:
     """Lines that are not yet committed are left out, and those that are too old have no date."""
     versions = past.versions
-    start = max(len(versions) - _MOST_VERSIONS, 0)
+    start = past.start_within(_MOST_BYTES)
     gains = LineBlame(versions, past.changes(start), start).gains(past.graph_of(len(versions) - 1))
     arrivals = {}
     for fact, (index, _) in gains.items():

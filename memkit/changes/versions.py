@@ -30,6 +30,7 @@ from memkit.text.wording import count, quoted
 Moment = str | date
 UNCOMMITTED = "uncommitted"
 
+_USUAL_SIZE = 4000
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d(?:[T ].+)?")
 
 
@@ -279,6 +280,18 @@ class NotesPast(_InGit):
                 yield self._texts({f: next(found) if blob else None for f, blob in each.items()})
         if self._edits:
             yield self._texts(self._edits)
+
+    def start_within(self, budget: int) -> int:
+        """Return the oldest version since which about this many bytes of notes were written."""
+        for index in range(len(self._trees) - 1, 0, -1):
+            parent = self.versions[index].parents[0]
+            before = self._trees[parent] if parent != NO_VERSION else {}
+            # Today's sizes are near enough, and cost no call of git.
+            paths = (self._file.path / f for f, _ in self._trees[index].items() - before.items())
+            budget -= sum(path.stat().st_size if path.is_file() else _USUAL_SIZE for path in paths)
+            if budget < 0:
+                return index
+        return 0
 
     def _texts(self, notes: Mapping[str, bytes | None]) -> dict[str, str | None]:
         return {

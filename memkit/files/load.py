@@ -5,15 +5,23 @@ import warnings
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
 
 from memkit.errors import FormatError, MemkitWarning, UsageError
 from memkit.files.encodings import BAD_BYTES, REMEDY
 from memkit.files.formats import store_at
-from memkit.files.formats.markdown_folder import SUFFIXES, is_hidden, is_note, require_within
+from memkit.files.formats.markdown_folder import (
+    SUFFIXES,
+    agent_at,
+    is_hidden,
+    is_note,
+    require_within,
+)
 from memkit.files.git import TrackedFile
 from memkit.files.jsonl import read_bytes, read_parsed
+from memkit.graph.agents import Agent
 from memkit.graph.graph import Graph
 from memkit.graph.records import Note
 from memkit.graph.source import Origin, digest_of
@@ -212,7 +220,8 @@ def read_source(
 
 def tracked(path: PathLike, *, offline: bool = False) -> TrackedFile:
     """Find a memory in git. Of a folder, only the notes are followed."""
-    return TrackedFile(path, offline=offline, follows=_is_a_note)
+    follows = cache(partial(_is_a_note, agent_at(real_path(path))))
+    return TrackedFile(path, offline=offline, follows=follows)
 
 
 def read_revision(
@@ -232,7 +241,8 @@ def read_revision(
         places = graph.source.places and graph.source.places._replace(is_folder=False)
         return replace(graph, note_records=reports).with_source(places=places)
     files = file.files_at(rev)
-    notes = [name for name in files if _is_a_note(name)]
+    agent = agent_at(file.path, files)
+    notes = [name for name in files if _is_a_note(agent, name)]
     if not notes:
         raise FormatError("It is a folder with no Markdown notes. Name the memory file.")
     require_within(sum(files[name][1] for name in notes), limits)
@@ -245,8 +255,8 @@ def is_one_note(path: Path, data: bytes) -> bool:
     return is_note(path, data[: 2**16]) if path.exists() else path.suffix.lower() in SUFFIXES
 
 
-def _is_a_note(file: str) -> bool:
-    return file.lower().endswith(SUFFIXES) and not is_hidden(file)
+def _is_a_note(agent: Agent, file: str) -> bool:
+    return file.lower().endswith(SUFFIXES) and not is_hidden(file) and agent.is_note(file)
 
 
 def sum_up(graph: Graph) -> str:

@@ -267,7 +267,9 @@ def draw_history(past: History, ax: Axes | None) -> Axes:
     if ax is None:
         # Without y, matplotlib would lift this title above the child axes.
         growth.set_title("The size and changes of each version", y=1, size=9.5, c=styles.INK)
-    _draw_lanes(lines, learned, "note" if isinstance(past, NotesHistory) else "topic", fit=ax is not None)
+    _draw_lanes(
+        lines, learned, "note" if isinstance(past, NotesHistory) else "topic", fit=ax is not None
+    )
     return frame
 
 

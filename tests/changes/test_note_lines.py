@@ -171,7 +171,7 @@ def test_words_about_a_private_key_do_not_hide_the_lines_below(notes):
 
 
 def test_lines_from_before_the_versions_that_are_read_get_no_date(notes, monkeypatch):
-    monkeypatch.setattr("memkit.changes.chronology._MOST_VERSIONS", 2)
+    monkeypatch.setattr("memkit.changes.chronology._MOST_BYTES", 10)
     notes.commit("02-05", {"a.md": "- Older\n"})
     notes.commit("03-05", {"b.md": "- Newer\n"})
     assert {text: day for text, day in notes.days().items() if day} == {"Newer": "03-05"}
@@ -180,6 +180,24 @@ def test_lines_from_before_the_versions_that_are_read_get_no_date(notes, monkeyp
 def test_the_chart_has_a_lane_for_each_note(notes):
     lanes = memkit.plot(memkit.history(notes.path)).child_axes[-1].get_yticklabels()
     assert {label.get_text() for label in lanes} == {"MEMORY (1)", "ovens (3)"}
+
+
+@pytest.mark.filterwarnings("ignore:.*other-files:memkit.MemkitWarning")
+def test_only_the_notes_of_a_workspace_are_followed(tmp_path):
+    notes = Notes(tmp_path)
+    notes.path = tmp_path
+    own = dict.fromkeys(["MEMORY.md", "AGENTS.md", "SOUL.md", "memory/2026-01-05.md"], "- Rye\n")
+    notes.commit("01-05", own | {"node_modules/till/README.md": "Rings up\n"})
+    past = memkit.history(tmp_path)
+    assert (past.commits.entities.tolist(), len(past.lost())) == ([4], 0)
+    assert memkit.load(tmp_path, rev="HEAD") == memkit.load(tmp_path)
+
+
+def test_a_shallow_clone_gives_its_oldest_lines_no_date(notes, tmp_path_factory):
+    notes.commit("02-05", {"vans.md": "- Diesel\n"})
+    clone = tmp_path_factory.mktemp("clone")
+    notes.git("clone", "--depth=1", notes.top.as_uri(), str(clone))
+    assert set(memkit.timeline(memkit.load(clone / "memory")).basis) == {"none"}
 
 
 def test_notes_outside_git_are_told_what_to_do(tmp_path):
