@@ -44,7 +44,7 @@ _TELLS_OF_A_REMOVAL = re.compile(
 # Only exact renames are asked for. Finding others is slow, and fails in a partial clone.
 _LOG = (
     *("log", "--diff-filter=ADR", "--find-renames=100%", "--name-status", "-z"),
-    *("--no-color", "--no-show-signature", "--format=%x00%h"),
+    *("--no-rename-empty", "--no-color", "--no-show-signature", "--format=%x00%h"),
 )
 _COMMIT = re.compile(r"\0([0-9a-f]+)\0\n(.*?\0)(?=\0|\Z)", re.DOTALL)
 _CHANGE = re.compile(r"A\0([^\0]+)\0|D\0([^\0]+)\0|R100\0([^\0]+)\0([^\0]+)\0")
@@ -63,15 +63,16 @@ class StalePath(NamedTuple):
     new_place: str | None
 
 
-def stale_paths(graph: Graph, root: PathLike) -> Iterator[StalePath]:
-    """Find the paths with a slash that have left `root`, which is a folder in a git repository."""
-    return _stale_in(graph, _Project(root))
+def stale_paths(graph: Graph, root: PathLike | None) -> list[StalePath]:
+    """Find the paths with a slash that have left `root`, or by default the memory's own project."""
+    project = _own_project(graph) if root is None else _Project(root)
+    return list(_stale_in(graph, project)) if project else []
 
 
 def findings(graph: Graph, root: PathLike | None) -> Iterator[Finding]:
     """Yield one finding for each note or entity, since one refactoring makes many paths stale."""
     try:
-        project = _own_project(graph) if root is None else _Project(root)
+        paths = stale_paths(graph, root)
     except GitError as error:
         if root is not None:
             raise
@@ -79,7 +80,7 @@ def findings(graph: Graph, root: PathLike | None) -> Iterator[Finding]:
         yield Finding("stale-path", "info", None, graph.source.name, f"Not checked: {error}", fix)
         return
     by_subject: defaultdict[str, dict[tuple[int, str], StalePath]] = defaultdict(dict)
-    for stale in _stale_in(graph, project) if project else ():
+    for stale in paths:
         subject, line = _subject_and_line(graph, stale)
         by_subject[subject].setdefault((line, stale.path), stale)
     for subject, found in by_subject.items():
@@ -87,7 +88,7 @@ def findings(graph: Graph, root: PathLike | None) -> Iterator[Finding]:
         said = [_sentence(graph, line, stale) for (line, _), stale in in_order[:_MOST_IN_A_FINDING]]
         if rest := len(in_order) - len(said):
             said.append(f"And {rest:,} more.")
-        fix = "Correct or delete what is out of date. `memkit review --root` proposes each change."
+        fix = "Correct or delete what is out of date. `memkit review` proposes each change."
         first = min(found)[0] or None
         yield Finding("stale-path", "warning", first, graph.mask(subject), " ".join(said), fix)
 
@@ -154,7 +155,7 @@ def _file(graph: Graph, place: Place | None) -> Path | None:
 
 
 def _subject_and_line(graph: Graph, stale: StalePath) -> tuple[str, int]:
-    """The line is 0 if it is unknown."""
+    """Return the note or the entity that has a path, and its line, which is 0 if unknown."""
     place = _place(graph, stale.entity, stale.text)
     if place is None:
         entity = graph.entity_records[graph.first_row[stale.entity]]
@@ -228,7 +229,7 @@ class _Project:
                     is_last = self._removed_by.setdefault(path, commit) == commit
                     if is_last and new and new.endswith(inside := old.removeprefix(path)):
                         self._moved_to[path].add(new.removesuffix(inside))
-        self._by_name = defaultdict(list)
+        self._by_name: defaultdict[str, list[str]] = defaultdict(list)
         for path in self._present | self._removed_by.keys():
             self._by_name[basename(path)].append(path)
 

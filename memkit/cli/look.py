@@ -24,7 +24,7 @@ from memkit.cli.options import (
 )
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
-from memkit.text.wording import count
+from memkit.text.wording import count, quoted
 from memkit.view import Table, View
 
 
@@ -204,25 +204,43 @@ def check(
     ] = False,
     as_json: AsJson = False,
     encoding: Encoding = None,
+    root: Annotated[
+        Path | None, typer.Option(help="The project, for stale paths; by default the memory's own.")
+    ] = None,
+    fail_on: Annotated[
+        Literal["error", "warning", "info"], typer.Option(help="Exit with 1 on this or worse.")
+    ] = "error",
+    ignore: Annotated[
+        list[str] | None, typer.Option(metavar="CODE", help="Leave out this code. Repeatable.")
+    ] = None,
 ) -> None:
-    """Say what is wrong with a memory. Exits with 1 on errors."""
+    """Say what is wrong with a memory. Exits with 1 on errors, or as --fail-on says."""
     import warnings
 
     from memkit.checks.check import findings
+    from memkit.checks.finding import CODES, SEVERITIES
     from memkit.files.discovery import the_only_file
 
+    ignored = ignore or []
+    if unknown := [code for code in ignored if code not in CODES]:
+        raise UsageError(
+            f"No check has the code {quoted(unknown[0])}. Give --ignore once for each, "
+            f"out of: {', '.join(sorted(CODES))}."
+        )
     warnings.simplefilter("ignore", memkit.MemkitWarning)  # the findings say it better
     rows = []
     for file in files or [the_only_file()]:
-        found = findings(memkit.load(file, encoding=encoding), server, token_budget)
+        graph = memkit.load(file, encoding=encoding)
+        found = [f for f in findings(graph, server, token_budget, root) if f.code not in ignored]
         rows += [{"file": str(file), **finding._asdict()} for finding in found]
         if not as_json:
             errors = sum(finding.severity == "error" for finding in found)
             say(f"{file}: {count(len(found), 'finding')}, {count(errors, 'error')}.")
-            print_findings(found, None if show_all else _MOST_OF_A_CODE)
+            print_findings(found, Path(file), None if show_all else _MOST_OF_A_CODE)
     if as_json:
         print_json(rows)
-    raise typer.Exit(int(any(row["severity"] == "error" for row in rows)))
+    failing = SEVERITIES[: SEVERITIES.index(fail_on) + 1]
+    raise typer.Exit(int(any(row["severity"] in failing for row in rows)))
 
 
 KeepSecrets = Annotated[

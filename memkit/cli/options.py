@@ -67,7 +67,7 @@ def records_of(frame: "pd.DataFrame") -> list[dict[str, Any]]:
     return [dict(zip(map(str, frame.columns), map(plain, row), strict=True)) for row in rows]
 
 
-def print_findings(findings: Iterable["Finding"], most: int | None) -> None:
+def print_findings(findings: Iterable["Finding"], memory: Path, most: int | None) -> None:
     """Print paragraphs, at most `most` for each code. A table would leave a few words a line."""
     width = shutil.get_terminal_size().columns if sys.stdout.isatty() else 10_000
     by_code: dict[tuple[str, str], list[Finding]] = {}
@@ -76,14 +76,24 @@ def print_findings(findings: Iterable["Finding"], most: int | None) -> None:
     for (severity, code), group in by_code.items():
         label = typer.style(severity, fg=_STYLES.get(severity, "cyan"), bold=True)
         for f in group[:most]:
-            place = f"line {f.line}: " if f.line and f.subject != f"line {f.line}" else ""
-            typer.echo(f"\n{label}  {code}  {place}{shorten(f.subject)}")
+            typer.echo(f"\n{label}  {code}  {_place_of(f, memory)}")
             for text in map(visible, (f.message, f"Fix: {f.fix}")):
                 # A line break inside suggested code would break it.
                 wrapped = text if "(graph, " in text else textwrap.fill(text, width - 2)
                 print(textwrap.indent(wrapped, "  "))
         if most is not None and len(group) > most:
             print(f"\n… and {len(group) - most:,} more of {code}. --all shows them.")
+
+
+def _place_of(finding: "Finding", memory: Path) -> str:
+    """Write `file:line`, which editors and terminals can open, then a subject that says more."""
+    file, subject = memory, finding.subject
+    if memory.is_dir() and subject.lower().endswith((".md", ".markdown")):
+        file, subject = memory / subject, ""
+    elif subject in (memory.name, f"line {finding.line}"):
+        subject = ""
+    line = f":{finding.line}" if finding.line else ""
+    return f"{visible(str(file))}{line}  {shorten(subject)}".rstrip()
 
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Show what would change; write nothing.")]

@@ -1,9 +1,19 @@
-"""Paths that have left a repository, as `review` shows them."""
+"""Paths that have left a repository, as `check` and `review` show them, and `check` as a gate."""
+
+import json
+import re
+import shlex
+import subprocess
+import sys
 
 import pytest
-from support import entity, graph, relation
+import yaml
+from support import ROOT, entity, graph, jsonl, quick_cli, relation
 
 import memkit
+from memkit.checks.finding import CODES
+
+pytestmark = pytest.mark.filterwarnings("ignore::memkit.MemkitWarning")
 
 
 def commit(repo, **changes):
@@ -12,7 +22,7 @@ def commit(repo, **changes):
         repo.git("rm", "-r", "-q", path)
     for path, text in changes.get("write", {}).items():
         (repo.folder / path).parent.mkdir(parents=True, exist_ok=True)
-        (repo.folder / path).write_text(text)
+        (repo.folder / path).write_text(text, "utf-8")
     return repo.commit("Change files")[:7]
 
 
@@ -107,3 +117,139 @@ def test_a_root_outside_git_is_refused(tmp_path):
         memkit.review(graph(), tmp_path)
     with pytest.raises(memkit.UsageError, match="is not a folder"):
         memkit.review(graph(), tmp_path / "absent")
+
+
+def stale(memory, **options):
+    rows = memkit.check(memkit.load(memory), **options)
+    return rows[rows.code == "stale-path"]
+
+
+def test_a_note_has_one_finding_that_names_each_line(repo):
+    note = "# Shop\n\n## In src/old/\n- One\n- Two\n\n## Run\n```\nls\npython src/tax.py\n```\n"
+    commit(repo, write=files("src/old/a.py", "src/tax.py") | {"memory/shop.md": note})
+    last = commit(repo, remove=["src"], write=files("lib/tax.py"))
+    (row,) = stale(repo.folder / "memory").itertuples()
+    assert (row.severity, row.subject, row.line) == ("warning", "shop.md", 3)
+    assert row.message == (
+        f'Line 3: commit {last} removed "src/old/". '
+        f'Line 10: commit {last} moved "src/tax.py", now "lib/tax.py".'
+    )
+    assert stale(repo.folder / "memory/shop.md").message.tolist() == [row.message]
+
+
+def test_a_long_finding_counts_the_rest(repo):
+    paths = [f"src/{n}.py" for n in range(12)]
+    commit(repo, write=files(*paths) | {"memory/shop.md": "\n".join(paths)})
+    commit(repo, remove=["src"])
+    assert stale(repo.folder / "memory").message.item().endswith('"src/9.py". And 2 more.')
+
+
+def test_a_committed_line_counts_only_if_it_was_there_before_the_path_went(repo):
+    early = entity("Early", "t", 'The "café" code was moved into src/a.py')
+    commit(repo, write=files("src/a.py") | {"memory.jsonl": jsonl(early)})
+    late = entity("Late", "t", "We do without src/a.py")
+    commit(repo, remove=["src"], write={"memory.jsonl": jsonl(late, early)})
+    assert stale(repo.file)[["subject", "line"]].to_numpy().tolist() == [["Early", 2]]
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "expected"),
+    [
+        ("shop.md", "See src/a.py", 1),
+        ("2026-03-02.md", "---\nname: shop\n---\nSee src/a.py", 0),
+        ("progress.md", "See src/a.py", 0),
+        ("archive/shop.md", "See src/a.py", 0),
+        ("shop.md", "- [x] Created src/a.py", 0),
+        ("shop.md", "## Completed\n### Tax\n- See src/a.py", 0),
+        ("shop.md", "## Sprint 2026-03-02 and after\n- See src/a.py", 0),
+    ],
+)
+def test_logs_are_skipped(repo, name, text, expected):
+    commit(repo, write=files("src/a.py") | {f"memory/{name}": text})
+    commit(repo, remove=["src"])
+    assert len(stale(repo.folder / "memory")) == expected
+
+
+def test_the_end_of_a_path_is_enough_if_just_one_fits(repo):
+    old = ["web/src/ui/a.ts", "web/src/ui/b.ts", "web/src/api/auth/c.ts"]
+    commit(repo, write=files(*old, "app/ui/b.ts"))
+    commit(repo, remove=old, write=files("web/src/parts/a.ts"))
+    g = graph(entity("Shop", "t", "In ui/a.ts", "In ui/b.ts", "Call api/auth", "In i/a.ts"))
+    result = memkit.apply(g, memkit.review(g, repo.folder))
+    assert result.observations.text.tolist() == ["In parts/a.ts", *g.observations.text[1:]]
+
+
+def test_an_empty_file_is_not_taken_to_have_moved(repo):
+    commit(repo, write={"src/a.py": ""})
+    commit(repo, remove=["src"], write={"logs/.keep": ""})
+    assert actions(repo, entity("src/a.py")) == ['delete entity "src/a.py"']
+
+
+def test_the_root_is_the_project_that_claude_code_named_a_folder_for(repo, tmp_path_factory):
+    commit(repo, write=files("src/a.py", "kept"))
+    commit(repo, remove=["src"])
+    projects = tmp_path_factory.mktemp("home") / ".claude/projects"
+    ours, other = re.sub(r"[^A-Za-z0-9]", "-", str(repo.folder.resolve())), "-no-such-project"
+    for name in (ours, other):
+        (projects / name / "memory").mkdir(parents=True)
+        (projects / name / "memory/MEMORY.md").write_text("- See src/a.py")
+    assert len(stale(projects / ours / "memory")) == 1
+    assert stale(projects / other / "memory").empty
+    assert len(stale(projects / other / "memory", root=repo.folder)) == 1
+    with pytest.raises(memkit.GitError, match="in a git repository"):
+        stale(projects / ours / "memory", root=projects)
+
+
+def test_a_repository_without_commits_has_no_stale_path(repo):
+    repo.file.write_text(jsonl(entity("src/a.py")))
+    assert stale(repo.file).empty
+
+
+def test_a_history_that_cannot_be_read_does_not_stop_the_other_checks(repo):
+    commit(repo, write=files("src/a.py") | {"memory.jsonl": jsonl(entity("src/a.py"))})
+    tree = repo.git("rev-parse", "HEAD:src")
+    commit(repo, remove=["src"])
+    (lost := repo.folder / ".git/objects" / tree[:2] / tree[2:]).chmod(0o600)
+    lost.unlink()
+    assert stale(repo.file).severity.tolist() == ["info"]
+
+
+@pytest.fixture
+def notes(repo):
+    index = "- Prices\n- They are in src/a.py\n"
+    commit(repo, write=files("src/a.py") | {".claude/memory/MEMORY.md": index})
+    commit(repo, remove=["src"])
+    return repo.folder / ".claude/memory"
+
+
+def test_the_command_fails_on_the_level_that_is_asked_for(notes):
+    done = quick_cli("check", notes)
+    assert done.returncode == 0 and f"stale-path  {notes / 'MEMORY.md'}:2\n" in done.stdout
+    levels = [quick_cli("check", notes, "--fail-on", each) for each in ("warning", "info", "x")]
+    assert [done.returncode for done in levels] == [1, 1, 2]
+    done = quick_cli("check", notes, "--fail-on", "info", "--ignore", "stale-path", "--json")
+    assert (done.returncode, json.loads(done.stdout)) == (0, [])
+
+
+def test_an_unknown_code_or_root_is_refused(notes):
+    done = quick_cli("check", notes, "--ignore", "stale")
+    assert done.returncode == 2 and '"stale"' in done.stderr and "stale-path" in done.stderr
+    assert quick_cli("check", notes, "--root", notes / "absent").returncode == 2
+
+
+def test_the_codes_that_can_be_ignored_are_those_in_the_manual():
+    manual = (ROOT / "docs/checking.md").read_text("utf-8")
+    cells = re.findall(r"^\| (.*?) \| (?:error|warning|info) \|", manual, re.MULTILINE)
+    assert set(re.findall(r"[a-z-]+", " ".join(cells))) == set(CODES)
+
+
+def test_the_manuals_hook_stops_commits_until_the_note_is_mended(repo, notes):
+    manual = (ROOT / "docs/checking.md").read_text("utf-8")
+    config = yaml.safe_load(re.search(r"```yaml\n(.*?)```", manual, re.DOTALL)[1])
+    entry = config["repos"][0]["hooks"][1]["entry"]
+    hook = repo.folder / ".git/hooks/pre-commit"
+    hook.write_bytes(f"#!/bin/sh\n{shlex.quote(sys.executable)} -m {entry}\n".encode())
+    hook.chmod(0o755)
+    with pytest.raises(subprocess.CalledProcessError):
+        commit(repo, write=files("other.py"))
+    commit(repo, write={".claude/memory/MEMORY.md": "- Prices are in the database\n"})
