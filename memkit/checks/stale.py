@@ -88,7 +88,7 @@ def findings(graph: Graph, root: PathLike | None) -> Iterator[Finding]:
         said = [_sentence(graph, line, stale) for (line, _), stale in in_order[:_MOST_IN_A_FINDING]]
         if rest := len(in_order) - len(said):
             said.append(f"And {rest:,} more.")
-        fix = "Correct or delete what is out of date. `memkit review` proposes each change."
+        fix = "Correct or delete each. `memkit review` lists them, and can correct what has moved."
         first = min(found)[0] or None
         yield Finding("stale-path", "warning", first, graph.mask(subject), " ".join(said), fix)
 

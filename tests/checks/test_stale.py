@@ -45,7 +45,7 @@ def test_a_removed_path_is_stale_anywhere_in_a_line_or_as_a_name(repo):
     rows = memkit.review(g, repo.folder)
     assert len(rows) == len(lines) + 1 and not rows.sure.any()
     assert rows.evidence.str.startswith(f"Commit {removal} removed").all()
-    assert memkit.apply(g, rows) == graph(entity("Tax", "t", "See src/kept.py"))
+    assert memkit.apply(g, rows) == graph(entity("Tax", "t", *lines, "See src/kept.py"))
 
 
 def test_what_the_repository_never_had_or_may_still_have_is_not_stale(repo):
