@@ -66,6 +66,8 @@ class Agent(NamedTuple):
     separator: str | None = None
     #: Its own way to write a link, with the target as the one group.
     link: str | None = None
+    #: What it writes in a wiki link's brackets that is no link.
+    tags: str | None = None
     #: A note that it ships, whose links are examples.
     template: str | None = None
     #: Whether it is told to link to notes that it has yet to write.
@@ -85,6 +87,7 @@ class Agent(NamedTuple):
 
 
 _DAY = r"\d{4}-\d\d-\d\d[^/]*\.md"
+_REPLY_TAGS = r"\s*(reply_to_current|reply_to\s*:.*)\s*"
 _OF_AN_INDEX = Limit(25_000, "UTF-16 units", lines=200, skips_comments=True)
 
 #: Of the rows whose signs fit, the first is taken. MEMORY.md alone says least, so it comes late.
@@ -114,6 +117,7 @@ AGENTS = (
             ),
         ),
         searches=True,
+        tags=_REPLY_TAGS,
     ),
     Agent(
         "hermes",
@@ -175,6 +179,7 @@ AGENTS = (
         also_at=(".openclaw/workspace*/memory",),
         signs=((f"memory/{_DAY}",),),
         searches=True,
+        tags=_REPLY_TAGS,
     ),
     # Its configuration names its folders, which may be anywhere.
     Agent("basic-memory", "basic-memory", field="permalink", searches=True),

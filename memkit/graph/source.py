@@ -53,7 +53,7 @@ class Places(NamedTuple):
     def cut_from(self, file: str) -> range:
         return self.sizes.get(file, Size()).cut
 
-    def section_of(self, fact: Fact) -> str | None:
+    def section_of(self, fact: ObservationFact) -> str | None:
         """Return the headings above an observation. Its own words may have their mark too."""
         length = self.sections.get(fact)
         return None if length is None else fact[1][:length]

@@ -129,13 +129,14 @@ def _of_notes(graph: Graph, places: Places) -> View:
         return Table(headings, rows[:_ROWS], len(rows), _ROWS)
 
     if when:
+        always, on_demand, never = (f"{totals[key]:,}" if totals[key] else "none" for key in _WHEN)
         lead = (
-            f"About {totals[ALWAYS]:,} tokens are always loaded, {totals[ON_DEMAND]:,} are read on "
-            f"demand, and {totals[NEVER]:,} are in notes that nothing leads to."
+            f"Estimated tokens: {always} always loaded, {on_demand} read on demand, and {never} in "
+            "notes that nothing leads to."
         )
     else:
-        why = "whose they are" if places.agent is UNKNOWN else "what leads to them"
-        lead = f"About {totals[None]:,} tokens. Which are loaded is not known, nor is {why}."
+        why = "the agent is not" if places.agent is UNKNOWN else "no MEMORY.md was read"
+        lead = f"Estimated tokens: {totals[None]:,}. What is loaded is not known, since {why}."
     notes = graph.masked.note_records
     noted = Table(["line", "code", "message"], [n[:3] for n in notes[:100]], len(notes), most=10)
     parts: list[Part] = [

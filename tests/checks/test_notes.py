@@ -45,13 +45,14 @@ def test_an_index_with_room_gets_no_warning(check):
         (".codex/memories", {"memory_summary.md": "- a\n" * 3000}, [("note-too-long", 1251)]),
         (".openclaw/workspace", {"MEMORY.md": "- a\n" * 230, "memory/2026-03-02.md": "b"}, []),
         (".openclaw/workspace", {"SOUL.md": "- a\n" * 6000}, [("note-too-long", 3751)]),
+        (".openclaw/workspace", {"memory/a.md": "Me: [[reply_to_current]] Done"}, []),
         (".hermes/memories", {"MEMORY.md": "a " * 700, "USER.md": "b " * 700}, [("near-limit", 0)]),
         (".claude/memory", {"MEMORY.md": "[[a]]", "a.md": "Text"}, []),
         (".serena/memories", {"a.md": "`mem:global/b` jdbc:h2:mem:test `mem:a`"}, []),
         (".serena/memories", {"a.md": "\n`mem:b/c` mem:gone", "b/c.md": "d"}, [("dead-link", 2)]),
         (".serena/memories", {"memory_maintenance.md": "Such as `mem:frontend/core`"}, []),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_only_the_agents_own_rules_apply(tmp_path, folder, files, expected):
     found = memkit.check(memkit.load(write_notes(tmp_path / folder, files)))

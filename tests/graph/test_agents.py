@@ -61,7 +61,7 @@ def test_the_view_and_show_lead_with_what_is_loaded(tmp_path):
     g = memkit.load(write_notes(tmp_path, files))
     always = memkit.costs(g).tokens[0]
     for text in (g._repr_html_(), command("show", tmp_path)):
-        assert f"About {always} tokens are always loaded, 2 are read on demand, and 1 " in text
+        assert f"tokens: {always} always loaded, 2 read on demand, and 1 in" in text
         assert "from line 201, are cut off" in text
         assert "read_graph" not in text
 

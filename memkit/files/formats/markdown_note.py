@@ -220,6 +220,8 @@ def parsed_note(
         for number, line in enumerate(lines, 1):
             note.links += [NoteLink(target, number) for target in re.findall(agent.link, line)]
     add_body(note, _with_title_as_text(body, note.name))
+    if agent.tags:
+        note.links = [link for link in note.links if not re.fullmatch(agent.tags, link.target)]
     return note
 
 

@@ -439,3 +439,9 @@ def test_what_was_added_to_an_export_by_hand_is_read(tmp_path):
     g = memkit.load(tmp_path)
     assert g.observations.text.tolist() == ["Codes", "Sings", "Ideas › Visit [[Oslo]]"]
     assert triples(g) == [("Ada", "links_to", "Oslo")]
+
+
+def test_a_name_that_one_reading_changes_is_not_kept_for_the_next(load):
+    note = "---\nname: Same\n---\nText"
+    assert load({"a.md": note, "b.md": note}).entities.name.tolist() == ["a", "b"]
+    assert load({"a.md": note, "b.md": "Other"}).entities.name.tolist() == ["Same", "b"]
