@@ -27,7 +27,7 @@ from memkit.graph.graph import Graph, require_graph
 from memkit.graph.loading import files_by_name, reached_from
 from memkit.graph.lookalikes import groups, intended_entities, same_things, words_of
 from memkit.graph.records import Entity, EntityFact, Fact, Json, ObservationFact, Relation
-from memkit.graph.source import HEADING_MARK, Size
+from memkit.graph.source import HEADING_MARK, Places, Size
 from memkit.paths import PathLike
 from memkit.text.dates import date_in_fields, date_in_text
 from memkit.text.wording import count, listing
@@ -320,9 +320,9 @@ def _repeats_and_old_values(
     records = graph.entities_named(name)
     lines = [line for record in records for line in record.described_observations()]
     lines = [(text, fields) for text, fields in lines if (name, text) not in stale]
-    if graph.source.places:
-        at_stake = _told_apart_by_place(records)
-        lines = [(text, fields) for text, fields in lines if _without_stop(text) not in at_stake]
+    if places := graph.source.places:
+        apart = {text for note in records for text in _told_apart_by_place(note, places)}
+        lines = [(text, fields) for text, fields in lines if _without_stop(text) not in apart]
     if len(lines) < 2:
         return
     copies = Counter(text for text, _ in lines)
@@ -356,18 +356,27 @@ def _repeats_and_old_values(
             yield proposal("repeat", why, others, kept, losses.get(_without_stop(kept)))
 
 
-def _told_apart_by_place(records: Iterable[Entity]) -> set[str]:
-    """Find the sentences of a note whose copies are no repeats.
+def _told_apart_by_place(note: Entity, places: Places) -> set[str]:
+    """Find the sentences of a note whose copies are not all in one list, or side by side.
 
-    A description may say what the body says. A heading that comes again, as in a diary, opens
-    another section, and what stands under it is about something else.
+    What stands above a list, whether a heading or not, says what it is about. So "Remote: yes"
+    in two lists is two facts, and a description may say what the body says.
     """
-    sections: Counter[str] = Counter()
-    for note in records:
-        for _, texts in groupby(note.observations, lambda text: text.rpartition(HEADING_MARK)[0]):
-            sections.update(set(map(_without_stop, texts)))
-        sections[_without_stop(str(note.own_extra().get("description", "")))] += 1
-    return {text for text, times in sections.items() if times > 1}
+    facts = [ObservationFact(note.name, text) for text in note.observations]
+    lists: defaultdict[str, set[int]] = defaultdict(set)
+    lists[_without_stop(str(note.own_extra().get("description", "")))].add(-1)
+    number, end, previous = 0, 0, None
+    for fact, place in zip(facts, places.of(facts), strict=True):
+        text, line = _without_stop(fact.text), place.line if place else end
+        number += line > end + (text == previous)
+        lists[text].add(number)
+        end, previous = line + _own_lines(fact.text).count("\n") + 1, text
+    return {text for text, numbers in lists.items() if len(numbers) > 1}
+
+
+def _own_lines(text: str) -> str:
+    """Code and tables start on the line after their headings."""
+    return text.rpartition(f"{HEADING_MARK}\n")[2]
 
 
 def _lost_with_repeats(graph: Graph, name: str) -> dict[str, str]:
@@ -471,7 +480,7 @@ def _stale_lines(graph: Graph, paths: list[StalePath]) -> Iterator[_Proposal]:
             action = Action(Form.KEEP, (text,), (name,))
             loss = "nothing, and mends nothing: with no new place, the line is yours to correct"
         evidence = " ".join(_fate(graph, path) for path in in_line)
-        own = text.rpartition(f"{HEADING_MARK}\n")[2]
+        own = _own_lines(text)
         down = own.count("\n", 0, max(own.find(in_line[0].path), 0))
         yield _Proposal("stale", name, evidence, action, [Entity(name, "", (text,))], loss, down)
 

@@ -138,6 +138,8 @@ def test_a_path_with_no_new_place_costs_no_line(shop):
         "## Scripts that the nightly job runs in order\n- `mix.py`\n- `heat.py`\n",
         "## Status: blocked\n- The flour has not come\n- The van is at the garage\n",
         "## Morning\n- No orders\n## Noon\n- Two orders\n## Morning\n- No orders\n",
+        "**Baker**\n- Early\n- Full time\n\n**Driver**\n- Late\n- Full time\n",
+        "## Task\n- Mix\n- Planned\n## Task\n- Bake\n- Planned\n",
         "---\nname: van\ndescription: It needs diesel\n---\nIt needs diesel.\n",
     ],
 )
