@@ -251,6 +251,8 @@ class _Note:
     def append(self, text: str, under_a_new_heading: bool) -> None:
         last = self._lines[-1] if self._lines else b""
         if not self._added:
+            # A heading with nothing under it yet is in no line's section.
+            under_a_new_heading |= self.data.rstrip().rpartition(b"\n")[2].startswith(b"##")
             if last.strip() and (under_a_new_heading or not _BULLET.match(last.lstrip())):
                 self._added.append(b"")
             if under_a_new_heading:

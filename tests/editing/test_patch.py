@@ -153,8 +153,8 @@ def test_a_repeat_goes_with_what_is_nested_in_it(shop):
     assert result["shop.md"].decode() == f"## Oven\n- Cool\n{item}"
 
 
-def test_new_index_lines_do_not_join_the_last_section(shop):
-    index = "# Index\n## Finished\n- [Till](till.md)\n"
+@pytest.mark.parametrize("index", ["## Finished\n- [Till](till.md)\n", "- till.md\n## Finished\n"])
+def test_new_index_lines_do_not_join_the_last_section(shop, index):
     van = f"---\ndescription: Its key is {TOKEN}\n---\n"
     result = shop.patched({"MEMORY.md": index, "till.md": "x", "oven.md": "y", "van.md": van})
     added = result["MEMORY.md"].decode().removeprefix(index)
