@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote
 
 from memkit.checks.drift import is_replaced, single_value
-from memkit.checks.stale import StalePath, _own_project, _stale_in, stale_paths, with_new_places
+from memkit.checks.stale import StalePath, stale_paths, with_new_places
 from memkit.editing.apply import CHANGE_A_LINE, Action, Form, carried_out
 from memkit.editing.ask import Ask, Pair, answered, asked
 from memkit.errors import GitError, MemkitWarning, UsageError
@@ -198,12 +198,11 @@ def _by_rules(graph: Graph, root: PathLike | None) -> list[_Proposal]:
 
 
 def _stale_paths(graph: Graph, root: PathLike | None) -> list[StalePath]:
-    if root is not None:
-        return list(stale_paths(graph, root))
     try:
-        project = _own_project(graph)
-        return list(_stale_in(graph, project)) if project else []
+        return stale_paths(graph, root)
     except GitError as error:
+        if root is not None:
+            raise
         warnings.warn(f"Paths were not checked: {error}", MemkitWarning, stacklevel=4)
         return []
 
