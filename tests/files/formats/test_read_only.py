@@ -142,5 +142,5 @@ def test_commands_that_read_take_a_database(database):
     run("redact", database, "--output", "clean.jsonl")
     assert "example.com" not in Path("clean.jsonl").read_text()
     assert run("diff", database, database) == "No changes.\n"
-    with pytest.raises(memkit.UsageError, match="an SQLite database, and history reads only"):
+    with pytest.raises(memkit.UsageError, match="an SQLite database, and history takes"):
         memkit.history([database, database])
