@@ -9,6 +9,7 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import islice
 from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
@@ -224,12 +225,19 @@ def lines_of(text: str) -> Iterator[Line]:
         elif marks := _FENCE.fullmatch(own):
             fence, is_context = "" if fence and own.startswith(fence) else fence or marks[1], True
         elif not fence and (heading := _HEADING.match(row)):
-            own, is_context = heading[1].rstrip(), True
-            section = own
+            section = own = heading[1].rstrip()
+            is_context = _heads_something(row, islice(rows, number, None))
         elif not (fence or first) and row.startswith(own) and _UNDERLINE.fullmatch(below):
             section, is_context = own, True
         yield Line(number, own, " ".join(own.split()), section, is_context, (first, above))
         first, above = first or row, row
+
+
+def _heads_something(heading: str, below: Iterable[str]) -> bool:
+    """A heading with nothing under it, unless it is the title, says something itself."""
+    level = heading.split()[0]
+    following = next((row.split()[0] for row in below if row.strip()), "#")
+    return level == "#" or not level.startswith(following)
 
 
 def _rows(text: str) -> list[str]:

@@ -204,3 +204,12 @@ def test_notes_outside_git_are_told_what_to_do(tmp_path):
     (tmp_path / "MEMORY.md").write_text("- Rye\n")
     with pytest.raises(memkit.GitError, match=r"not in a git repository.*memkit\.diff"):
         memkit.history(tmp_path)
+
+
+def test_a_heading_with_nothing_under_it_can_be_lost(repo):
+    note = repo.folder / "MEMORY.md"
+    note.write_text("# Rules\n## Tests\n- Run them\n## Never force-push\n", "utf-8")
+    repo.commit("Start")
+    note.write_text("# Our rules\n## Testing\n- Run them\n", "utf-8")
+    repo.commit("Tidy")
+    assert memkit.history(note).lost().text.tolist() == ["Never force-push"]
