@@ -82,7 +82,8 @@ def _limits(graph: Graph, places: Places) -> Iterator[Finding]:
         elif size.fullness and size.fullness >= _NEARLY_FULL:
             then = "some of it is not loaded" if limit.cuts else "new entries are refused"
             message = f"It is at {size.fullness:.0%} of its limit of {limit}. Past that, {then}."
-            yield Finding("near-limit", "warning", None, file, message, fix)
+            code = "note-too-long" if size.fullness > 1 else "near-limit"
+            yield Finding(code, "warning", None, file, message, fix)
 
 
 def _dead_links(graph: Graph, places: Places) -> Iterator[Finding]:

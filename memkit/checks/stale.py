@@ -28,6 +28,9 @@ from memkit.text.dates import date_in_text
 
 # Brackets belong to a path only as in app/(shop)/[id].tsx.
 _WORD = re.compile(r"(?:[\w./\\@+-]|\([\w-]+\)(?=/)|\[[\w.]+\](?=[/.]))+")
+# Chinese and Japanese put no space around a path, and Claude Code puts an @ before one.
+_ASCII_WORD = re.compile(_WORD.pattern, re.ASCII)
+_AT_A_REVISION = re.compile(r"\bgit show \S+:\S+")
 _DATE = re.compile(r"20\d\d[-_]?[01]\d[-_]?[0-3]\d")
 _DIARY = re.compile(
     r"(?i)(?<![a-z])(?:changelog|retrospective|archive[d/]|session[-_ ](?:\d|log|summ)"
@@ -36,7 +39,7 @@ _DIARY = re.compile(
 _REPORTS_WORK = re.compile(
     r"(?i)[\W\d]*(?:x\W+)?(?:(?:files?|tests?) )?"
     r"(?:added|analy[sz]ed|changed|completed|created|deleted|edited|fixed|implemented|modified"
-    r"|recent changes|removed|updated)\b"
+    r"|recent changes|removed|updated)\b(?!-)"
 )
 _TELLS_OF_A_REMOVAL = re.compile(
     r"(?i)\b(?:deleted|removed|renamed|moved|migrated|replaced|formerly|previously|no longer)\b"
@@ -98,10 +101,13 @@ def with_new_places(text: str, moved: list[StalePath]) -> str:
     places = {each.path: each.new_place for each in moved if each.new_place}
 
     def corrected(word: re.Match[str]) -> str:
-        path = word[0].rstrip(".")
-        return places.get(path, path) + word[0].removeprefix(path)
+        if (place := places.get(word[0])) is None:
+            return word[0]
+        return place.replace(" ", "%20") if text.endswith("](", 0, word.start()) else place
 
-    return _WORD.sub(corrected, text)
+    paths = "|".join(map(re.escape, sorted(places, key=len, reverse=True)))
+    whole = rf"(?<![A-Za-z0-9./\\+-])(?<![A-Za-z0-9]_)(?:{paths})(?![/\\+-]|[._]?[A-Za-z0-9])"
+    return re.sub(f"{_AT_A_REVISION.pattern}|{whole}", corrected, text)
 
 
 def _stale_in(graph: Graph, project: "_Project") -> Iterator[StalePath]:
@@ -119,7 +125,11 @@ def _mentions(text: str) -> Iterator[tuple[str, str]]:
     """Yield each word that may be a path, with the line or heading that it stands in."""
     for line in text.replace(HEADING_MARK, "\n").split("\n"):
         if "/" in line or "\\" in line:
-            yield from ((word.rstrip("."), line.strip()) for word in _WORD.findall(line))
+            said = _AT_A_REVISION.sub("", line)
+            words = _WORD.findall(said) + [
+                word.lstrip("@_").rstrip("_.") for word in _ASCII_WORD.findall(said)
+            ]
+            yield from ((word.rstrip("."), line.strip()) for word in dict.fromkeys(words))
 
 
 def _is_of_the_past(
@@ -133,8 +143,8 @@ def _is_of_the_past(
     if any(_REPORTS_WORK.match(each) for each in (*headings, body, line)):
         return True
     file = _file(graph, place)
-    if file and project.text_at("HEAD", file):
-        before = project.text_at(f"{removal}^", file)
+    if file and project.text_at("HEAD", file, graph.source.encoding):
+        before = project.text_at(f"{removal}^", file, graph.source.encoding)
         in_json = (json.dumps(line, ensure_ascii=each)[1:-1] for each in (False, True))
         return not any(spelling in before for spelling in (line, *in_json))
     # Where git cannot say when a line was written, its words have to.
@@ -253,14 +263,14 @@ class _Project:
             place = end
         return self._removed_by[whole], place and before + place + after
 
-    def text_at(self, revision: str, file: Path) -> str:
+    def text_at(self, revision: str, file: Path, encoding: str | None) -> str:
         """Return what a file said at a commit, or nothing if the repository did not have it."""
         if not file.is_relative_to(self._git.top):
             return ""
         name = f"{revision}:{file.relative_to(self._git.top).as_posix()}"
         if name not in self._texts:
             data = self._git.run("cat-file", "blob", name).stdout
-            self._texts[name] = to_text(data, None)[0]
+            self._texts[name] = to_text(data, encoding)[0]
         return self._texts[name]
 
     def _has(self, path: str) -> bool:

@@ -46,7 +46,11 @@ def test_an_index_with_room_gets_no_warning(check):
         (".openclaw/workspace", {"MEMORY.md": "- a\n" * 230, "memory/2026-03-02.md": "b"}, []),
         (".openclaw/workspace", {"SOUL.md": "- a\n" * 6000}, [("note-too-long", 3751)]),
         (".openclaw/workspace", {"memory/a.md": "Me: [[reply_to_current]] Done"}, []),
-        (".hermes/memories", {"MEMORY.md": "a " * 700, "USER.md": "b " * 700}, [("near-limit", 0)]),
+        (
+            ".hermes/memories",
+            {"MEMORY.md": "a " * 700, "USER.md": "b " * 700},
+            [("note-too-long", 0)],
+        ),
         (".claude/memory", {"MEMORY.md": "[[a]]", "a.md": "Text"}, []),
         (".serena/memories", {"a.md": "`mem:global/b` jdbc:h2:mem:test `mem:a`"}, []),
         (".serena/memories", {"a.md": "\n`mem:b/c` mem:gone", "b/c.md": "d"}, [("dead-link", 2)]),

@@ -253,3 +253,23 @@ def test_the_manuals_hook_stops_commits_until_the_note_is_mended(repo, notes):
     with pytest.raises(subprocess.CalledProcessError):
         commit(repo, write=files("other.py"))
     commit(repo, write={".claude/memory/MEMORY.md": "- Prices are in the database\n"})
+
+
+@pytest.mark.parametrize(
+    "line",
+    ["入口在{}里", "See @{}", "In _{}_.", "Fixed-point code is in {}", "Café: {}", "[It]({})"],
+)
+def test_a_moved_path_is_corrected_whatever_stands_beside_it(repo, line):
+    commit(repo, write={"src/a.py": "print()"})
+    (note := repo.folder / "MEMORY.md").write_bytes(line.format("src/a.py").encode("gb18030"))
+    commit(repo)
+    commit(repo, remove=["src"], write={"my lib/a.py": "print()"})
+    notes = memkit.load(note, encoding="gb18030")
+    corrected = memkit.apply(notes, memkit.review(notes)).observations.text[0]
+    assert corrected == line.format("my%20lib/a.py" if "](" in line else "my lib/a.py")
+
+
+def test_a_path_at_a_revision_is_not_stale(repo):
+    commit(repo, write=files("src/a.py"))
+    commit(repo, remove=["src"])
+    assert actions(repo, entity("Tax", "t", "Run `git show v1:src/a.py`")) == []
