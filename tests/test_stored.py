@@ -13,7 +13,7 @@ STORED = ROOT / "tests" / "stored"
 
 def test_stored_files_open_whole():
     saved = memkit.load(STORED / "saved.jsonl", strict=True)
-    assert saved.observations.values.tolist() == [["Ada", 0, "Likes tea", "2026-03-01"]]
+    assert saved.observations.values.tolist() == [["Ada", 0, "Likes tea", "2026-03-01", "person"]]
     assert saved.entities.mergedFrom[0] == [{"name": "ada"}]
     assert pickle.loads((STORED / "graph.pickle").read_bytes()) == saved
     assert pickle.loads((STORED / "graph-2.pickle").read_bytes()) == saved

@@ -65,7 +65,7 @@ def entity_frame(entities: Sequence[Entity]) -> pd.DataFrame:
     return from_columns(columns)
 
 
-def observation_frame(entities: Sequence[Entity]) -> pd.DataFrame:
+def observation_frame(entities: Sequence[Entity], graph: Graph) -> pd.DataFrame:
     texts = [entity.observations for entity in entities]
     counts = np.fromiter(map(len, texts), dtype=np.int64, count=len(texts))
     starts = np.cumsum(counts) - counts
@@ -76,8 +76,10 @@ def observation_frame(entities: Sequence[Entity]) -> pd.DataFrame:
     }
     if any(DETAILS in extra for extra in filter(None, map(_extra_of, entities))):
         details = [fields for e in entities for fields in e.details()]
-        columns |= _extra_columns(details, list(columns))
-    return from_columns(columns)
+        columns |= _extra_columns(details, [*columns, "entity_type"])
+    frame = with_places(from_columns(columns), graph)
+    frame["entity_type"] = _texts(entities, "entity_type").repeat(counts)
+    return frame
 
 
 def relation_frame(
@@ -123,7 +125,7 @@ def _without_places(frame: pd.DataFrame | None, graph: Graph, *added: str) -> An
 
 BUILDERS: dict[str, Callable[[Graph], pd.DataFrame]] = {
     "entities": lambda graph: with_places(entity_frame(graph.entity_records), graph),
-    "observations": lambda graph: with_places(observation_frame(graph.entity_records), graph),
+    "observations": lambda graph: observation_frame(graph.entity_records, graph),
     "relations": lambda graph: with_places(relation_frame(graph.relation_records), graph),
     "notes": lambda graph: from_rows(
         graph.note_records, line=INTEGER, code=TEXT, message=TEXT, text=TEXT
@@ -188,6 +190,8 @@ class Row(NamedTuple):
     place: str
     #: Its cell in the column `ENTITY_ROW`.
     entity_row: int | None
+    #: An observation's cell in the derived column of that name.
+    entity_type: object
 
     @property
     def name(self) -> str:
@@ -228,8 +232,25 @@ def read_rows(frame: pd.DataFrame | None, title: str) -> list[Row]:
         entity_row = _whole_number(cells.pop(ENTITY_ROW, None))
         texts = [_text(cells.pop(name), f"{place}, {name}") for name in columns.required]
         present = {key: cell for key, cell in cells.items() if not _is_absent(cell)}
+        entity_type = present.pop("entity_type", None) if title == "observations" else None
         extra = fields_from(present, columns.reserved, place)
-        rows.append(Row(texts, extra, number, label, place, entity_row))
+        rows.append(Row(texts, extra, number, label, place, entity_row, entity_type))
+    return rows
+
+
+def _read_observations(frame: pd.DataFrame | None, types: Iterable[str]) -> list[Row]:
+    """`entity_type` is derived, so never stored. Tell of a value that cannot have been derived."""
+    rows = read_rows(frame, "observations")
+    known = {"", *types}
+    given = (row.entity_type for row in rows)
+    if unknown := [kind for kind in given if kind is not None and str(kind) not in known]:
+        warnings.warn(
+            f"observations: ignored the entity_type of {count(len(unknown), 'row')}, which no "
+            "entity has. To change a type, edit the entities. To store the column with the "
+            "observations, name it extra.entity_type.",
+            MemkitWarning,
+            stacklevel=4,
+        )
     return rows
 
 
@@ -447,7 +468,7 @@ def from_frames(
     """`by_position` undoes any sorting of the observations, as is always done for a CSV export."""
     entity_rows = read_rows(entities, "entities")
     entity_rows.sort(key=lambda row: inf if row.entity_row is None else row.entity_row)
-    observation_rows = read_rows(observations, "observations")
+    observation_rows = _read_observations(observations, (row.texts[1] for row in entity_rows))
     owned = list(zip(observation_rows, owners_by_order(entity_rows, observation_rows), strict=True))
     if by_position or was_read_from_csv(observations, "observations"):
         owned.sort(key=lambda pair: inf if pair[0].number is None else pair[0].number)
@@ -476,7 +497,8 @@ def with_frames(
         if observations is None:
             lists = _kept_observations(rows, graph)
         else:
-            observation_rows = read_rows(observations, "observations")
+            types = [*graph.type_counts, *(row.texts[1] for row in rows)]
+            observation_rows = _read_observations(observations, types)
             owners = owners_by_source(rows, observation_rows, graph)
             lists = _observation_lists(zip(observation_rows, owners, strict=True), len(rows))
         # Details that match no observation are in no frame, so they stay with their entity.

@@ -83,7 +83,7 @@ class Graph(Result):
 
     @property
     def observations(self) -> pd.DataFrame:
-        """One row for each observation: entity, position, text, then extra fields."""
+        """One row for each observation: entity, position, text, extra fields, then entity_type."""
         return self._frame("observations")
 
     @property
@@ -164,7 +164,7 @@ class Graph(Result):
         entities : pandas.DataFrame, optional
             Columns name and entity_type. To change a name, use `memkit.rename`.
         observations : pandas.DataFrame, optional
-            Columns entity and text.
+            Columns entity and text. Their entity_type is derived, and is not stored.
         relations : pandas.DataFrame, optional
             Columns source, target and relation_type.
 
@@ -548,7 +548,7 @@ def from_frames(
     relations : pandas.DataFrame, optional
         Columns source, target and relation_type.
     observations : pandas.DataFrame, optional
-        Columns entity and text.
+        Columns entity and text. Their entity_type is derived, and is not stored.
 
     Returns
     -------

@@ -221,13 +221,13 @@ class Ranking(Subgraph):
     @property
     def observations(self) -> pd.DataFrame:
         """The chosen observations, as in `Graph.observations`, so with their stored positions."""
-        from memkit.graph.frames import observation_frame, with_places
+        from memkit.graph.frames import observation_frame
 
         rows = (row for name in self._hits for row in self.graph.rows_named(name))
-        frame = observation_frame([self.graph.entity_records[row] for row in rows])
+        frame = observation_frame([self.graph.entity_records[row] for row in rows], self.graph)
         chosen = {(each.passage.entity, each.passage.text) for each in self._found.passages}
         wanted = [fact in chosen for fact in zip(frame["entity"], frame["text"], strict=True)]
-        return with_places(frame.loc[wanted].reset_index(drop=True), self.graph)
+        return frame.loc[wanted].reset_index(drop=True)
 
     def _stamp(self, passage: Passage) -> Stamp | None:
         if passage.text is None:

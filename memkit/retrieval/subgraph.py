@@ -197,9 +197,9 @@ class Subgraph(Result):
     @property
     def observations(self) -> pd.DataFrame:
         """The returned entities' observations, as in `Graph.observations`."""
-        from memkit.graph.frames import observation_frame, with_places
+        from memkit.graph.frames import observation_frame
 
-        return with_places(observation_frame(self.selection.entities), self.graph)
+        return observation_frame(self.selection.entities, self.graph)
 
     @property
     def relations(self) -> pd.DataFrame:

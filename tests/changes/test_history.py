@@ -169,7 +169,7 @@ def test_load_many_reports_a_bad_file_and_goes_on(tmp_path):
     assert stack.entities["extra.file"].tolist()[-1] == "x.py"
     assert (stack.relations.file.tolist(), stack.notes.file.tolist()) == ([a, a], [c])
     assert stack.files.error.notna().tolist() == [False, True, False]
-    assert list(memkit.load_many([]).observations) == ["file", "entity", "position", "text"]
+    assert list(memkit.load_many([]).observations) == ["file", *memkit.Graph().observations]
 
 
 def test_load_many_takes_half_an_emoji_in_a_key(path):

@@ -112,7 +112,7 @@ def test_reword_keeps_the_place_and_the_fields_of_an_observation():
     assert memkit.reword(g, "A", "x", "z") == graph(
         entity("A", "t", {"text": "z", "at": 1}, "y"), entity("B", "t", "x")
     )
-    assert memkit.reword(g, "A", "x", "y").observations.values.tolist()[0] == ["A", 0, "y", 1]
+    assert memkit.reword(g, "A", "x", "y").observations.values.tolist()[0][:4] == ["A", 0, "y", 1]
     assert len(memkit.reword(g, "A", "x", "y").observations) == 2
 
 

@@ -47,7 +47,7 @@ def test_names_stay_strings_and_rows_stay_in_order():
 
 def test_extra_fields_follow_the_fixed_columns():
     assert list(RICH.entities)[3:] == ["extra.line", "tags", "none", "big", "version"]
-    assert RICH.observations.values.tolist() == [["A", 0, "x", 3], ["A", 1, "y", pd.NA]]
+    assert RICH.observations.values.tolist() == [["A", 0, "x", 3, "t"], ["A", 1, "y", pd.NA, "t"]]
     assert list(RICH.relations)[4:] == ["weight", "kind", "extra.source"]
 
 
@@ -244,7 +244,7 @@ def test_replace_remembers_the_file_and_what_else_it_holds(path):
     path.write_bytes((jsonl({"type": "_aim"}) + CLEAN + "junk\n").encode())
     g = memkit.load(path)
     edited = g.replace(entities=g.entities.assign(entity_type="site"))
-    assert edited.observations.equals(g.observations)
+    assert edited.observations.text.equals(g.observations.text)
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         saved = memkit.save(edited, path)

@@ -116,6 +116,13 @@ def _read_tables(
         except FormatError as error:
             place = "" if file == path else f"In {shown(file.name)}: "
             raise FormatError(f"{place}{error}", error.line) from None
+    entities, observations = frames["entities"], frames["observations"]
+    if "entity_type" in observations and "extra.entity_type" not in observations:
+        # An export leaves out the derived column, so one with other values is a stored field.
+        derived = set(zip(entities["name"], entities["entity_type"], strict=True))
+        given = zip(observations["entity"], map(str, observations["entity_type"]), strict=True)
+        if not derived.issuperset(given):
+            observations["extra.entity_type"] = observations.pop("entity_type")
     return from_frames(**frames, by_position=True)
 
 
@@ -272,6 +279,9 @@ def _frames_to_write(
     }
     for name in ("entities", "observations", "relations"):
         frame = getattr(graph, name)
+        if name == "observations":
+            # A second copy of the type would disagree with the first once either was edited.
+            del frame["entity_type"]
         columns = {convert(key): converted(cells) for key, cells in frame.items()}
         if graph.repeated_rows and name in entity_rows:
             columns[ENTITY_ROW] = column(entity_rows[name], INTEGER)

@@ -103,7 +103,7 @@ def test_a_note_is_an_entity_and_its_front_matter_gives_fields(folder):
 
 def test_blocks_are_observations_under_their_headings(folder):
     observations = memkit.load(folder / "feedback_testing.md").observations
-    assert list(observations.columns)[-3:] == ["file", "line", "section"]
+    assert list(observations.columns)[-4:] == ["file", "line", "section", "entity_type"]
     assert rows(observations, "line", "text") == [
         (3, "How tests are run"),
         (12, "Use a real database,\nnever a mock. See [[deploy|how we ship]]."),
