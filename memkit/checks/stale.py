@@ -33,13 +33,13 @@ _ASCII_WORD = re.compile(_WORD.pattern, re.ASCII)
 _AT_A_REVISION = re.compile(r"\bgit show \S+:\S+")
 _DATE = re.compile(r"20\d\d[-_]?[01]\d[-_]?[0-3]\d")
 _DIARY = re.compile(
-    r"(?i)(?<![a-z])(?:changelog|retrospective|archive[d/]|session[-_ ](?:\d|log|summ)"
-    r"|(?:progress|decisions|decision[-_]?log)\.md)"
+    r"(?i)(?<![a-z])(?:changelog|retrospective|archive[d/]|handoff|session[-_ ](?:\d|log|summ)"
+    r"|fix(?:es)?(?![a-z])|(?:progress|decisions|decision[-_]?log)\.md)"
 )
 _REPORTS_WORK = re.compile(
-    r"(?i)[\W\d]*(?:x\W+)?(?:(?:files?|tests?) )?"
-    r"(?:added|analy[sz]ed|changed|completed|created|deleted|edited|fixed|implemented|modified"
-    r"|recent changes|removed|updated)\b(?!-)"
+    r"(?i)[\W\d]*(?:x\W+)?(?:(?:\w+ )?(?:files?|fix(?:es)?|tests?) )?"
+    r"(?:added|analy[sz]ed|applied|changed|completed|created|deleted|edited|fixed|implemented"
+    r"|modified|produced|removed|reviewed|updated|(?:key|latest|recent) (?:changes|work))\b"
 )
 _TELLS_OF_A_REMOVAL = re.compile(
     r"(?i)\b(?:deleted|removed|renamed|moved|migrated|replaced|formerly|previously|no longer)\b"
@@ -68,20 +68,25 @@ class StalePath(NamedTuple):
 
 def stale_paths(graph: Graph, root: PathLike | None) -> list[StalePath]:
     """Find the paths with a slash that have left `root`, or by default the memory's own project."""
-    project = _own_project(graph) if root is None else _Project(root)
+    project = _project(graph, root)
     return list(_stale_in(graph, project)) if project else []
 
 
 def findings(graph: Graph, root: PathLike | None) -> Iterator[Finding]:
     """Yield one finding for each note or entity, since one refactoring makes many paths stale."""
     try:
-        paths = stale_paths(graph, root)
+        project = _project(graph, root)
+        paths = list(_stale_in(graph, project)) if project else []
     except GitError as error:
         if root is not None:
             raise
         fix = "Check in a full clone of the repository."
         yield Finding("stale-path", "info", None, graph.source.name, f"Not checked: {error}", fix)
         return
+    if project and project.is_shallow:
+        message = "The repository is a shallow clone, so paths that went earlier are not found."
+        fix = "Run `git fetch --unshallow`."
+        yield Finding("stale-path", "info", None, graph.source.name, message, fix)
     by_subject: defaultdict[str, dict[tuple[int, str], StalePath]] = defaultdict(dict)
     for stale in paths:
         subject, line = _subject_and_line(graph, stale)
@@ -187,6 +192,10 @@ def _sentence(graph: Graph, line: int, stale: StalePath) -> str:
     return f"{where} {stale.commit} removed {old}."
 
 
+def _project(graph: Graph, root: PathLike | None) -> "_Project | None":
+    return _own_project(graph) if root is None else _Project(root)
+
+
 def _own_project(graph: Graph) -> "_Project | None":
     """Return the project that a Claude Code folder is named for, or the memory's repository."""
     if graph.source.origin is None:
@@ -222,6 +231,7 @@ class _Project:
         if not self._root.is_dir():
             raise UsageError(f"{shown(root)} is not a folder. Give the project's folder as root.")
         self._git = git = Repository(root, offline=True)
+        self.is_shallow = git.output("rev-parse", "--is-shallow-repository").strip() == b"true"
         self._prefix = f"{self._root.as_posix()}/"
         self._from_top = "" if self._root == git.top else f"{git.name}/"
         listed = os.fsdecode(git.output("ls-files", "-z", "--", git.name)).split("\0")

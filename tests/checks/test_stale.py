@@ -161,6 +161,16 @@ def test_a_committed_line_counts_only_if_it_was_there_before_the_path_went(repo)
         ("archive/shop.md", "See src/a.py", 0),
         ("shop.md", "- [x] Created src/a.py", 0),
         ("shop.md", "## Completed\n### Tax\n- See src/a.py", 0),
+        ("handoff.md", "See src/a.py", 0),
+        ("shop.md", "## Files Reviewed\n- See src/a.py", 0),
+        ("shop.md", "## Tax\n### Key Changes\n- See src/a.py", 0),
+        ("shop.md", "Unit tests created: src/a.py", 0),
+        ("tax_fix.md", "See src/a.py", 0),
+        ("fixtures.md", "See src/a.py", 1),
+        ("shop.md", "## Key files\n- See src/a.py", 1),
+        ("shop.md", "## Files related to tax\n- See src/a.py", 1),
+        ("shop.md", "## Before making changes\n- See src/a.py", 1),
+        ("shop.md", "## When a task is completed\n- See src/a.py", 1),
         ("shop.md", "## Sprint 2026-03-02 and after\n- See src/a.py", 0),
     ],
 )
@@ -212,6 +222,19 @@ def test_a_history_that_cannot_be_read_does_not_stop_the_other_checks(repo):
     (lost := repo.folder / ".git/objects" / tree[:2] / tree[2:]).chmod(0o600)
     lost.unlink()
     assert stale(repo.file).severity.tolist() == ["info"]
+
+
+def test_a_shallow_clone_is_named_once_and_checked_as_far_as_it_goes(repo, tmp_path_factory):
+    notes = {f"memory/{name}.md": f"See src/{name}.py" for name in "ab"}
+    commit(repo, write=files("src/a.py", "src/b.py") | notes)
+    commit(repo, remove=["src/a.py"])
+    commit(repo, remove=["src/b.py"])
+    clone = tmp_path_factory.mktemp("clone")
+    repo.git("clone", "-q", "--depth=2", repo.folder.as_uri(), str(clone))
+    assert stale(repo.folder / "memory").severity.tolist() == ["warning", "warning"]
+    warning, info = stale(clone / "memory").itertuples()
+    assert warning.subject == "b.md"
+    assert info.severity == "info" and "shallow clone" in info.message
 
 
 @pytest.fixture
