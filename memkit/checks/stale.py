@@ -231,7 +231,7 @@ class _Project:
         if not self._root.is_dir():
             raise UsageError(f"{shown(root)} is not a folder. Give the project's folder as root.")
         self._git = git = Repository(root, offline=True)
-        self.is_shallow = git.output("rev-parse", "--is-shallow-repository").strip() == b"true"
+        self.is_shallow = git.is_shallow
         self._prefix = f"{self._root.as_posix()}/"
         self._from_top = "" if self._root == git.top else f"{git.name}/"
         listed = os.fsdecode(git.output("ls-files", "-z", "--", git.name)).split("\0")

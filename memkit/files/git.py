@@ -139,10 +139,10 @@ class Repository:
 
     def hides_parents(self, commit: Commit) -> bool:
         """Tell whether a shallow clone may have cut off what came before this commit."""
-        return not commit.parents and self._is_shallow
+        return not commit.parents and self.is_shallow
 
     @cached_property
-    def _is_shallow(self) -> bool:
+    def is_shallow(self) -> bool:
         return self.output("rev-parse", "--is-shallow-repository").strip() == b"true"
 
     def commit_of(self, revision: str) -> str:
