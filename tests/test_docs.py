@@ -92,6 +92,7 @@ def test_the_reference_has_every_command():
     usage = subprocess.check_output([sys.executable, "-m", "memkit", "--help"], text=True)
     commands = re.findall(r"^  ([a-z][a-z-]+)  ", usage, re.MULTILINE)
     assert len(commands) > 20
+    assert "..." not in usage.partition("\n")[2] and "\nShare:\n  export " in usage
     assert missing_from("docs/reference.md", commands) == []
 
 

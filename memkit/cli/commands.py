@@ -5,16 +5,46 @@ import gc
 import io
 import sys
 import warnings
-from collections.abc import Callable
-from typing import Annotated
+from itertools import chain
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperGroup
 
 import memkit
 from memkit.cli import lab, look, past, servers, tend
 from memkit.errors import MemkitError
 
+_JOBS: dict[str, list[Any]] = {
+    "Look": [look.find, look.show, look.search, look.check, look.plot],
+    "Edit and merge": [tend.repair, tend.review, tend.combine, tend.merge_driver, tend.resolve],
+    "Share": [look.export, tend.redact, tend.anonymise],
+    "See the past": [past.diff, past.log, past.facts, past.calls, past.replay],
+    "Run and test servers": [
+        servers.serve,
+        servers.evaluate,
+        servers.probe,
+        servers.scorecard,
+        servers.recall,
+    ],
+    "Learn": [lab.lab],
+}
+
+
+class _ByJob(TyperGroup):
+    """Typer has groups of commands only through rich, which is slow to import."""
+
+    def format_commands(self, ctx: Any, formatter: Any) -> None:
+        width = max(map(len, self.commands))
+        for job, functions in _JOBS.items():
+            names = [function.__name__.replace("_", "-") for function in functions]
+            rows = [(n.ljust(width), self.commands[n].get_short_help_str(1000)) for n in names]
+            with formatter.section(job):
+                formatter.write_dl(rows)
+
+
 app = typer.Typer(
+    cls=_ByJob,
     help="See, test and look after the memory file of the MCP reference server.",
     epilog="Exit status: 0 for success, 1 for a failed check or a conflict, 2 for an error.",
     no_args_is_help=True,
@@ -22,15 +52,7 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-_COMMANDS: list[Callable[..., None]] = [
-    *(look.find, look.show, look.search, look.check, look.export, look.plot),
-    *(tend.repair, tend.review, tend.redact, tend.anonymise),
-    *(tend.combine, tend.merge_driver, tend.resolve),
-    *(past.diff, past.log, past.facts, past.calls, past.replay),
-    *(servers.serve, servers.evaluate, servers.probe, servers.scorecard, servers.recall),
-    lab.lab,
-]
-for command in _COMMANDS:
+for command in chain.from_iterable(_JOBS.values()):
     app.command()(command)
 
 
