@@ -49,7 +49,8 @@ def findings(graph: Graph) -> Iterator[Finding]:
 
 def of_the_file(graph: Graph, token_budget: int, has_secrets: bool) -> Iterator[Finding]:
     """Yield the findings about who can read the file, and what reading all of it costs."""
-    yield from _permissions(graph, "warning" if has_secrets else "info")
+    if has_secrets:
+        yield from _permissions(graph)
     if total_tokens(graph) > token_budget:
         message = f"read_graph costs an estimated {total_tokens(graph):,} tokens; "
         message += f"the budget is {token_budget:,}."
@@ -134,13 +135,13 @@ def _named(character: str) -> str:
     return f"U+{ord(character):04X} {unicodedata.name(character, 'control').lower()}"
 
 
-def _permissions(graph: Graph, severity: str) -> Iterator[Finding]:
+def _permissions(graph: Graph) -> Iterator[Finding]:
     origin = graph.source.origin
     if os.name != "posix" or origin is None or not origin.path.is_file():
         return
     mode = stat.S_IMODE(origin.path.stat().st_mode)
     if mode & (stat.S_IRGRP | stat.S_IROTH):
-        message = f"Its mode is {mode:04o}: other users who can reach its folder can read it."
+        message = f"It seems to hold a secret, and its mode, {mode:04o}, lets other users read it."
         why = "" if graph.source.store else ": some releases reset the file's mode"
         fix = f"chmod 600 the file, and 700 its folder{why}."
-        yield Finding("readable-by-others", severity, None, origin.path.name, message, fix)
+        yield Finding("readable-by-others", "warning", None, origin.path.name, message, fix)

@@ -182,7 +182,9 @@ def test_hidden_characters_are_named(character):
 
 @pytest.mark.skipif(os.name != "posix", reason="needs file modes")
 def test_permissions_and_budget(path):
-    for mode, rows in ((0o644, 1), (0o600, 0)):
+    secret = "password: Zq7hunterZq7x"
+    for text, mode, rows in (("Tea", 0o644, 0), (secret, 0o644, 1), (secret, 0o600, 0)):
+        path.write_text(json.dumps(entity("A", "t", text)))
         path.chmod(mode)
         assert len(found(memkit.load(path), "readable-by-others")) == rows
     assert len(found(memkit.load(path), "token-budget", token_budget=10)) == 1
