@@ -354,6 +354,11 @@ def _material(
         f"Each server was given {count(len(graph.entity_records), 'entity')} with "
         f"{count(graph.observation_count, 'observation')}, and {count(len(asked), 'question')}."
     )
+    if asked:
+        size += (
+            f" Recall is scored on {sum(bool(q.expected) for q in asked):,} of them, and "
+            f'"current fact first" on {sum(bool(q.expected and q.forbidden) for q in asked):,}.'
+        )
     return Scorer(graph), asked, Discretion()(" ".join([size, *remarks, *read]))
 
 

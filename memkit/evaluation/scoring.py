@@ -33,6 +33,10 @@ from memkit.text.words import is_stop_word
 
 _BULLET = re.compile(r"^\W+")
 
+_EXCEPTION = re.compile(r"(?i)[\w.]*(?:error|exception|fatal|panic)(?: \[\w+\])?: ")
+_COMPLAINT = re.compile(
+    r"(?i)\b(?:error(?! code)|fatal|failed|cannot|could not|not found|no such|denied|missing)\b"
+)
 _NO_MODEL = re.compile(r"(?:Search by meaning|The reranker) (is still loading|could not be loaded)")
 
 
@@ -276,9 +280,15 @@ def remarks_on(scores: Sequence[Score], said: Sequence[str] = ()) -> str:
 
 
 def gist_of(error: str) -> str:
-    """The first line of a server's error, and the last, in which a traceback names the cause."""
-    first, *others = error.splitlines()
-    return shorten(" ".join([first, *map(str.strip, others[-1:])]), 400)
+    """The first line of a server's error, and the line of its stderr that names the cause.
+
+    Node.js ends with its version and npm with the path of a log, so the last line is a last resort.
+    """
+    first, *others = map(str.strip, error.splitlines())
+    # Of chained exceptions the last one ended the server. Of other complaints the first says why.
+    telling = [*filter(_EXCEPTION.match, others[::-1]), *filter(_COMPLAINT.search, others)]
+    first = first.replace("The end of its stderr:", "It said:")
+    return shorten(" ".join([first, *(telling or others[::-1])[:1]]), 400)
 
 
 def _warm_up(driver: Driver, timeout: float) -> list[str]:

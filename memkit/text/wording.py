@@ -61,8 +61,9 @@ def quoted_listing(items: Sequence[str], most: int = 5) -> str:
 
 
 def last_lines(output: bytes, most: int = 10) -> str:
-    """The end of what a program printed, indented."""
+    """The end of what a program printed, indented. Node.js's stack would push out its error."""
     lines = output[-4000:].decode("utf-8", "replace").strip().splitlines()
+    lines = [line for line in lines if not line.startswith("    at ")]
     return "\n".join("  " + shorten(line, 300) for line in lines[-most:])
 
 

@@ -103,3 +103,24 @@ def test_an_option_of_a_command_is_not_taken_for_its_name():
     assert named_targets(["node s.js --port=1"]) == {
         "node s.js --port=1": ["node", "s.js", "--port=1"]
     }
+
+
+@pytest.mark.parametrize(
+    ("command", "telling"),
+    [
+        (["node", "-e", "require('no-such-module')"], "Cannot find module 'no-such-module'"),
+        ([sys.executable, "-c", "import no_such_module"], "No module named 'no_such_module'"),
+        ([sys.executable, "-c", "exit('Hi\\nThe key is ' + 'missing\\nBye')"], "key is missing"),
+    ],
+)
+def test_the_note_on_a_server_that_dies_has_the_line_that_says_why(command, telling):
+    with pytest.warns(memkit.MemkitWarning):
+        card = memkit.scorecard({"dead": command}, only=[], progress=False)
+    assert rows_of(card, "dead").note["start-up"].endswith(telling)
+
+
+def test_the_card_says_how_many_questions_recall_is_scored_on():
+    memory = graph(entity("Ada", "person", "Likes tea"))
+    questions = {"tea": "Likes tea", "coffee": []}
+    card = memkit.scorecard({"a": "memkit"}, memory, questions, only="search", progress=False)
+    assert '2 questions. Recall is scored on 1 of them, and "current fact first" on 0' in repr(card)
