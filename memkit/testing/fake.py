@@ -18,6 +18,7 @@ import memkit
 from memkit.defaults import DEFAULT_BUDGET, DEFAULT_MODEL, DEFAULT_RELEASE
 
 if TYPE_CHECKING:
+    from memkit.files.load import Source
     from memkit.live.ranked_search import RankedSearch
 
 # Frameworks run parallel calls in threads. The fakes share one lock so that they can be copied.
@@ -52,8 +53,8 @@ class FakeServer:
 
     Parameters
     ----------
-    graph : Graph, optional
-        The memory to start from. By default it is empty.
+    graph : Graph, or anything that `load` takes, optional
+        The memory to start from. By default it is empty. A file is read, and never written.
     server : str
         The release to model: a key of `memkit.tools.RELEASES`.
     search : {"exact", "ranked", "meaning"}
@@ -79,11 +80,12 @@ class FakeServer:
 
     def __init__(
         self,
-        graph: memkit.Graph | None = None,
+        graph: memkit.Graph | Source | None = None,
         server: str = DEFAULT_RELEASE,
         search: Literal["exact", "ranked", "meaning"] = "exact",
     ) -> None:
-        self.graph = memkit.Graph() if graph is None else graph
+        start = memkit.Graph() if graph is None else graph
+        self.graph = start if isinstance(start, memkit.Graph) else memkit.load(start)
         self.server = server
         self.calls: list[Call] = []
         self.replies: list[dict[str, Any]] = []

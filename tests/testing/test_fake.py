@@ -174,3 +174,13 @@ def test_a_ranked_fake_can_be_copied():
     assert fake.call("search_nodes", {"query": "Who likes tea?"})["result"]["structuredContent"][
         "entities"
     ]
+
+
+def test_the_fake_starts_from_what_load_takes_and_writes_no_file(path):
+    before = path.read_bytes()
+    for source in (path, str(path), PLAIN):
+        fake = FakeServer(source)
+        assert fake.graph.to_dict() == PLAIN
+        fake.call(*ADD)
+        assert "Rex" in fake.graph
+    assert path.read_bytes() == before
