@@ -31,6 +31,14 @@ class UsageError(MemkitError, ValueError):
     """
 
 
+class NotFoundError(UsageError, KeyError):
+    """A graph or a stack has nothing under that key."""
+
+    def __str__(self) -> str:
+        # A KeyError would put its message in quotes.
+        return str(self.args[0])
+
+
 class FormatError(MemkitError, ValueError):
     """The input is not a memory graph, is ambiguous, or is past a limit.
 

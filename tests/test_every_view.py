@@ -185,7 +185,11 @@ def outcomes(w):
 
 QUERIES = ["deploy", "unter", "uoted", "vault", "vault deploy", "opens", "nowhere", "zzz", "so it"]
 RESULTS = {
-    "load": lambda w: [memkit.load(w.file), refusal(memkit.load, w.file, strict=True)],
+    "load": lambda w: [
+        *(memkit.load(w.file), refusal(memkit.load, w.file, strict=True)),
+        *(w.g[name] for name in w.g.entities.name),
+        refusal(lambda: w.g["Vault"]),
+    ],
     "loads": lambda w: [memkit.loads(PLANTED), refusal(memkit.loads, f"{'so ' * 15}{GIVEN[2]}")],
     "load_many": lambda w: [memkit.load_many([w.file], progress=False)],
     "from_frames": lambda w: [memkit.from_frames(*frames_of(w.fake.graph))],

@@ -38,6 +38,8 @@ if TYPE_CHECKING:
     import networkx as nx
     import pandas as pd
 
+    from memkit.graph.entry import Entry
+
 # Version 1 stores the bytes of the original file, and later versions only their digest.
 _PICKLE_VERSION = 2
 _PUBLIC = {"entities", "observations", "relations", "notes", "tokens"}
@@ -55,7 +57,8 @@ class Graph(Result):
     """A memory: entities, their observations, and the relations between them.
 
     A graph never changes; every edit gives a new one. `Graph()` is the empty graph, and
-    `memkit.load` reads one from a file.
+    `memkit.load` reads one from a file. `graph["name"]` gives one entity with its observations and
+    relations, and `"name" in graph` tells whether there is one.
 
     Two graphs are equal when they have the same entities and relations, extra fields included, in
     the same order. Line numbers, notes and foreign records do not count.
@@ -211,6 +214,8 @@ class Graph(Result):
         >>> memkit.example().subgraph("ledger", hops=1).entities.name.size
         5
         """
+        if hasattr(names, "columns"):
+            raise UsageError('subgraph takes names, not a frame. Pass a column: frame["name"].')
         names = [names] if isinstance(names, str) else list(names)
         self.require_known(names)
         kept = set(self.within(hops, names))
@@ -230,6 +235,17 @@ class Graph(Result):
 
         # Each call builds a new frame, so whatever the caller does to it changes nothing else.
         return frames.BUILDERS[name](self)
+
+    def __getitem__(self, name: str) -> Entry:
+        from memkit.graph.entry import Entry
+
+        return Entry(self, name)
+
+    def __contains__(self, name: object) -> bool:
+        return isinstance(name, str) and name in self.first_row
+
+    # Python would otherwise iterate by asking for graph[0], graph[1] and so on.
+    __iter__ = None
 
     def __eq__(self, other: object) -> bool:
         if not isinstance(other, Graph):
@@ -493,9 +509,17 @@ class Graph(Result):
             if not isinstance(name, str):
                 raise UsageError(f"A name must be text, not {name!r}.")
             if name not in self.first_row and name not in self.relation_rows:
-                raise UsageError(
-                    f"Nothing is named {quoted(name)}. Names are exact; see .entities."
-                )
+                raise UsageError(f"Nothing is named {quoted(name)}. {self.nearest_names(name)}")
+
+    def nearest_names(self, name: str) -> str:
+        """A sentence for whoever asked for a name that no entity has."""
+        from rapidfuzz import process
+
+        names = list(self.first_row)
+        found = process.extract(name, names, processor=str.casefold, limit=3, score_cutoff=70)
+        if not found:
+            return "Names are exact; see .entities."
+        return f"Nearest: {self.quoted_listing([each for each, _, _ in found])}."
 
     def degree(self, name: str) -> int:
         return len(self.relation_rows.get(name, ()))
@@ -608,7 +632,7 @@ def require_graph(graph: Graph) -> Graph:
     if not isinstance(graph, Graph):
         raise UsageError(
             f"Expected a memkit.Graph, not {type(graph).__name__}. Get one from memkit.load(...), "
-            "or from the .graph of a tool's outcome."
+            "from stack[file], or from the .graph of a tool's outcome."
         )
     return graph
 

@@ -49,6 +49,8 @@ def _remarks(graph: Graph) -> list[str]:
         f"read_graph costs about {total_tokens(graph):,} tokens as text, or "
         f"{compact_tokens(graph):,} as structuredContent (estimates)."
     ]
+    if graph.repeated_rows:
+        sentences.append(_on_namesakes(graph))
     if graph.isolated:
         sentences.append(f"{count(len(graph.isolated), 'entity')} without any relation.")
     if graph.undefined:
@@ -57,6 +59,14 @@ def _remarks(graph: Graph) -> list[str]:
             f"{graph.quoted_listing(graph.undefined, 3)}."
         )
     return sentences
+
+
+def _on_namesakes(graph: Graph) -> str:
+    return (
+        f"The {len(graph.entity_records):,} entities have {count(len(graph.first_row), 'name')}, "
+        "and a picture has one node for each name. "
+        f"Repeated: {graph.quoted_listing(list(graph.repeated_rows), 3)}."
+    )
 
 
 def hubs(graph: Graph, most: int = _ROWS) -> list[tuple[str, int]]:
@@ -164,6 +174,8 @@ def _remarks_on_notes(graph: Graph, places: Places) -> Iterator[str]:
                 f"{file} is past its limit of {places.agent.limit_of(file)}: another "
                 f"{size.cut_tokens:,} tokens, from line {size.cut.start}, are cut off."
             )
+    if graph.repeated_rows:
+        yield _on_namesakes(graph)
     if graph.undefined and places.is_folder:
         yield (
             f"Links lead to {count(len(graph.undefined), 'missing note')}: "
