@@ -9,7 +9,7 @@ from functools import cache, partial
 from pathlib import Path
 from typing import IO, Any
 
-from memkit.errors import FormatError, MemkitWarning, UsageError
+from memkit.errors import FileError, FormatError, MemkitWarning, UsageError
 from memkit.files.encodings import BAD_BYTES, REMEDY
 from memkit.files.formats import store_at
 from memkit.files.formats.markdown_folder import (
@@ -24,7 +24,7 @@ from memkit.files.jsonl import read_bytes, read_parsed
 from memkit.graph.agents import Agent
 from memkit.graph.graph import Graph
 from memkit.graph.records import Note
-from memkit.graph.source import Origin, digest_of
+from memkit.graph.source import INDEX, Origin, digest_of
 from memkit.paths import (
     DEFAULT_LIMITS,
     Limits,
@@ -109,6 +109,8 @@ def load(
             graph = read_revision(tracked(source), rev, encoding, limits)
         else:
             raise UsageError("rev needs a path: git knows nothing of an open file or parsed data.")
+        if graph.source.places and rev is None and isinstance(source, str | os.PathLike):
+            _warn_of_several(as_path(source), graph.source.places.agent, label)
         return _accepted(graph, label, strict)
 
 
@@ -279,7 +281,12 @@ def sum_up(graph: Graph) -> str:
 def _read_path(path: PathLike, encoding: str | None, limits: Limits) -> Graph:
     if store := store_at(as_path(path)):
         return store.read(as_path(path), encoding, limits).with_source(encoding=encoding)
-    data = read_file(as_path(path), limits)
+    try:
+        data = read_file(as_path(path), limits)
+    except FileError as error:
+        if as_path(path).is_dir():
+            raise FileError(f"{error} To read every memory in it, use memkit.load_many.") from None
+        raise
     origin = Origin(real_path(path), digest_of(data))
     return read_bytes(data, encoding, limits).with_source(origin=origin)
 
@@ -314,6 +321,18 @@ def _errors_naming(label: str) -> Iterator[None]:
         yield
     except FormatError as error:
         raise FormatError(f"{label}: {error}", error.line) from None
+
+
+def _warn_of_several(folder: Path, agent: Agent, label: str) -> None:
+    """Folders that each have an index are separate memories, unless an agent keeps them so."""
+    several = len(list(folder.glob(f"*/{INDEX}")))
+    if several > 1 and not (folder / INDEX).is_file() and not any(map(folder.match, agent.also_at)):
+        warnings.warn(
+            f"{label}: {several:,} folders in it each have a {INDEX}, and were read as one memory. "
+            "To keep them apart, use memkit.load_many.",
+            MemkitWarning,
+            stacklevel=3,
+        )
 
 
 def _accepted(graph: Graph, label: str, strict: bool) -> Graph:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from memkit.errors import MemkitError, MemkitWarning, MissingFileError, UsageError
+from memkit.errors import MemkitError, MemkitWarning, MissingFileError, NotFoundError
 from memkit.files.encodings import require_codec
 from memkit.files.formats import database_of, store_at, table_files
 from memkit.files.formats.markdown_folder import SUFFIXES as NOTE_SUFFIXES, has_notes
@@ -29,11 +29,12 @@ _COUNTS = ("entities", "observations", "relations", "notes")
 
 
 @dataclass(frozen=True, repr=False, eq=False)
-class Stack(Result):
+class Stack(Result, Mapping[str, Graph]):
     """The frames of many memories, as `load_many` gives them.
 
-    `stack[file]` is the `Graph` of one of them, and iterating gives the files that could be read.
-    `check` and `plot` take a whole stack.
+    It is a mapping from each file that could be read to its `Graph`, so `stack[file]`, `len(stack)`
+    and `stack.items()` work. A file's name is enough, if only one has it. `check` and `plot` take a
+    whole stack.
 
     Attributes
     ----------
@@ -60,9 +61,14 @@ class Stack(Result):
     _graphs: Mapping[str, Graph]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(dict.fromkeys(self.files.file[self.files.error.isna()]))
+        return iter(self._graphs)
+
+    def __len__(self) -> int:
+        return len(self._graphs)
 
     def __getitem__(self, file: PathLike) -> Graph:
+        if not isinstance(file, str | os.PathLike):
+            raise NotFoundError(f"A stack takes a file, not {type(file).__name__}. See .files.")
         path = as_path(file)
         if os.fspath(path) in self._graphs:
             return self._graphs[os.fspath(path)]
@@ -70,9 +76,13 @@ class Stack(Result):
             if is_same_file(Path(name), path):
                 if name in self._graphs:
                     return self._graphs[name]
-                raise UsageError(f"{shown(name)} could not be read: {error}")
+                raise NotFoundError(f"{shown(name)} could not be read: {error}")
+        if len(named := [name for name in self if Path(name).name == os.fspath(file)]) == 1:
+            return self._graphs[named[0]]
         files = listing([shown(name) for name in self], 3)
-        raise UsageError(f"The stack has no {shown(path)}. It has {files or 'none'}; see .files.")
+        raise NotFoundError(
+            f"The stack has no {shown(path)}. It has {files or 'none'}; see .files."
+        )
 
     def __repr__(self) -> str:
         return f"<Stack: {headline(self)}>"

@@ -33,7 +33,7 @@ def test_home_is_expanded(path, monkeypatch):
 def test_wrong_sources_say_what_to_do(path):
     with pytest.raises(FileNotFoundError, match=r"no file at .*memory\.json\. .* memory\.jsonl"):
         memkit.load(path.with_suffix(".json"))
-    with pytest.raises(memkit.MemkitError, match="is a folder"):
+    with pytest.raises(memkit.MemkitError, match=r"is a folder.*memory\.jsonl.*load_many"):
         memkit.load(path.parent)
     with pytest.raises(memkit.UsageError, match="loads"):
         memkit.load(CLEAN)

@@ -2,6 +2,8 @@
 
 import pickle
 import sqlite3
+import warnings
+from collections.abc import Mapping
 from contextlib import closing
 from pathlib import Path
 
@@ -87,3 +89,28 @@ def test_of_very_many_memories_the_largest_are_drawn(tmp_path):
     plt.close(ax.figure)
     assert {label.get_text() for label in ax.get_yticklabels()} == {f"run{n}" for n in range(1, 51)}
     assert ax.get_title().endswith("The 50 largest")
+
+
+def test_a_stack_is_a_mapping_of_the_files_that_could_be_read(runs):
+    assert isinstance(runs, Mapping) and len(runs) == 4
+    assert dict(runs.items()) == {file: memkit.load(file) for file in runs}
+    assert Path("runs/a.jsonl").absolute() in runs
+    assert [runs.get(key) for key in ("runs/bad.json", "z.jsonl", 0)] == [None] * 3
+
+
+def test_a_name_without_its_folder_is_enough_if_only_one_file_has_it(runs):
+    assert runs["a.jsonl"] is runs["runs/a.jsonl"]
+    Path("runs/docs/a.jsonl").write_text(CLEAN)
+    assert "a.jsonl" not in memkit.load_many("runs/**/a.jsonl", progress=False)
+
+
+def test_load_points_to_load_many_for_folders_that_each_have_an_index(tmp_path):
+    for project in ("a", "b"):
+        (tmp_path / project).mkdir()
+        (tmp_path / project / "MEMORY.md").write_text("- Likes tea")
+    with pytest.warns(memkit.MemkitWarning, match=r"2 folders.*load_many"):
+        memkit.load(tmp_path)
+    assert len(memkit.load_many(tmp_path, progress=False)) == 2
+    (tmp_path / "MEMORY.md").write_text("- [A](a/MEMORY.md)")
+    with warnings.catch_warnings(action="error"):
+        memkit.load(tmp_path)
