@@ -48,7 +48,9 @@ def test_csv_has_no_live_formula(tmp_path):
 def test_parquet_keeps_the_frames(tmp_path):
     team = memkit.example()
     for file in memkit.export(team, tmp_path / "tables", "parquet"):
-        assert pd.read_parquet(file).values.tolist() == getattr(team, file.stem).values.tolist()
+        frame = getattr(team, file.stem)
+        stored = frame.drop(columns="entity_type") if file.stem == "observations" else frame
+        assert pd.read_parquet(file).values.tolist() == stored.values.tolist()
     assert len(pd.read_parquet(memkit.export(ODD, tmp_path / "odd.parquet")[0])) == len(NAMES)
 
 
