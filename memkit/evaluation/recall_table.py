@@ -54,6 +54,11 @@ class RecallFrame(ProseFrame):
             and self["recall"].dtype.kind == "f"
         )
 
+    def _masked(self) -> pd.DataFrame:
+        """Show no empty column. Most questions fill only some, and a miss has no rank."""
+        shown = super()._masked()
+        return shown.dropna(axis="columns", how="all") if self._has_means() else shown
+
     def _means(self) -> View:
         title = f"Search on {count(self['question'].nunique(), 'question')}"
         table = table_of_means(self)
