@@ -11,14 +11,21 @@ import subprocess
 import sys
 import tempfile
 import warnings
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from markupsafe import Markup
 
 import memkit
-from memkit.course.teaching import EXERCISE, LOCAL, has_tag, new_cell, read_notebook
+from memkit.course.teaching import (
+    EXERCISE,
+    LOCAL,
+    has_tag,
+    name_and_solution,
+    new_cell,
+    read_notebook,
+)
 from memkit.errors import FileError, MemkitError, MemkitWarning
 from memkit.files import jsonl
 from memkit.files.atomic import replace_file
@@ -67,7 +74,7 @@ def run_notebook(path: Path, file: Path | None) -> Any:
     import nbformat
 
     book = nbformat.from_dict(read_notebook(path))
-    book.cells = [cell for cell in book.cells if not has_tag(cell, EXERCISE)]
+    book.cells = list(_solved(book.cells))
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as scratch:
         _execute(book, path.name, Path(scratch), file)
         without_paths = _path_remover(Path(scratch), file)
@@ -101,7 +108,7 @@ def make_pages(books: dict[Path, Any], file: Path | None) -> dict[str, str]:
         page: str = exporter.from_notebook_node(book, {"links": links})[0]
         return page
 
-    source = "one memory file and on invented examples" if file else "invented examples"
+    source = "one memory and on invented examples" if file else "invented examples"
     contents = "\n\n".join([_WELCOME.format(source), *map(_entry, books, books.values())])
     index = nbformat.v4.new_notebook(cells=[new_cell("markdown", "contents", contents)])
     pages = {INDEX: render(nbformat.from_dict(index))}
@@ -152,7 +159,19 @@ def _exported(explorer: "memkit.Explorer") -> dict[str, str]:
 
 
 def _needs_python(_: "memkit.Chooser") -> dict[str, str]:
-    return {"text/markdown": "*In a running notebook, the proposals are here with boxes to tick.*"}
+    return {"text/markdown": "*In a running notebook, any proposals are here, with boxes to tick.*"}
+
+
+def _solved(cells: list[Any]) -> Iterator[Any]:
+    """Put each solution in its exercise's cell, which the page folds together with its result."""
+    remaining = iter(cells)
+    for cell in remaining:
+        if has_tag(cell, EXERCISE):
+            name, solution = name_and_solution(cell, next(remaining))
+            # A function has nothing to show but its mark.
+            show = "" if solution.startswith("def ") else "print(answer)\n"
+            cell.source = f'{solution}\n\n{show}grade("{name}", answer)'
+        yield cell
 
 
 def _execute(book: Any, name: str, scratch: Path, file: Path | None) -> None:

@@ -116,6 +116,13 @@ def has_tag(cell: Json, tag: str) -> bool:
     return tag in cell["metadata"].get("tags", [])
 
 
+def name_and_solution(exercise: Json, folded: Json) -> tuple[str, str]:
+    """Read an exercise's number from its cell, and its solution from the cell after it."""
+    [name] = re.findall(r'^grade\("(.+?)"', exercise["source"], re.MULTILINE)
+    [solution] = re.findall(r"```python\n(.*)\n```", folded["source"], re.DOTALL)
+    return name, solution
+
+
 def new_cell(kind: str, cell_id: str, source: str, **metadata: object) -> Json:
     cell: Json = {"cell_type": kind, "id": cell_id, "metadata": metadata, "source": source}
     return cell | {"outputs": [], "execution_count": None} if kind == "code" else cell
@@ -161,8 +168,7 @@ def _for_teacher(book: Json) -> Json:
     remaining = iter(book["cells"])
     for cell in remaining:
         if has_tag(cell, EXERCISE):
-            [name] = re.findall(r'^grade\("(.+?)"', cell["source"], re.MULTILINE)
-            [solution] = re.findall(r"```python\n(.*)\n```", next(remaining)["source"], re.DOTALL)
+            name, solution = name_and_solution(cell, next(remaining))
             answer = _answer_cell(name, solution)
             answer["source"] += f'\n\ngrade("{name}", answer)'
             test = f'from memkit.course import assert_correct\n\nassert_correct("{name}", answer)'
