@@ -45,7 +45,8 @@ assert probed == "npm@2026.8.31"
     5: "assert memkit.compare(server.calls, 'memkit').same",
     6: """
 assert proposals.kind[proposals.sure].tolist() == ["retype"] and len(proposals) == 4
-assert not {"likely-secret", "server-fails"} & set(memkit.check(final).code)
+assert {"likely-secret", "server-fails"} & set(memkit.check(final).code) == {"likely-secret"}
+assert "likely-secret" not in set(memkit.check(memkit.redact(final)).code)
 """,
     7: """
 assert len(memkit.history(path).commits) == 6
@@ -219,6 +220,16 @@ def read_offline(page, site):
         assert len(figures) >= sum(cell.source.count("memkit.plot") for cell in cells_of(number))
         outputs = "".join(page.locator(".jp-OutputArea-output").all_inner_texts())
         assert not re.search(r'\\["n]', outputs), f"{notebook.name} shows escaped JSON"
+        results = page.locator("details.solution .jp-OutputArea")
+        assert results.count() == 2
+        for fold, result in zip(
+            page.get_by_text("Show a solution").all(), results.all(), strict=True
+        ):
+            expect(result).to_be_hidden()
+            fold.click()
+            assert result.inner_text().strip().endswith("Correct.")
+        if number == 1:
+            assert results.last.inner_text().split() == ["booking-api", "Correct."]
         if number == 4:
             page.locator("iframe").scroll_into_view_if_needed()
             explorer = page.frame_locator("iframe")
@@ -339,29 +350,88 @@ def test_the_notebook_on_time_reads_the_reader_s_file_and_shows_no_secret(path, 
     assert path.read_bytes() == before
 
 
-def test_the_last_step_saves_what_is_ticked_then_and_can_be_run_again(path, run):
+def saving(path):
+    """Write a memory with something of each kind to mend, and give notebook 6 with SAVE on."""
     records = [entity("Mill", "place", "Grinds rye", "Grinds rye", f"Key {TOKEN}"), entity("Oven")]
     path.write_text(jsonl(*records, relation("Oven", "heats", "mill")) + f'{{"cut":"{TOKEN}')
-    path.chmod(0o644)
-    cells = cells_of(6)
-    switch = next(cell for cell in cells if cell.source.startswith("SAVE = False"))
-    save = switch.source = switch.source.replace("SAVE = False", "SAVE = True")
-    tick = "chooser._boxes[0].value = {}".format
-    look = "print(memkit.load(path).relations.target[0])"
-    outsider = "with open(path, 'a') as file:\n    file.write(chr(10))"
+    cells = [cell for cell in lesson(6) if not re.search(r"memkit\.(connect|find)", cell.source)]
+    cells[-1].source = cells[-1].source.replace("SAVE = False", "SAVE = True")
+    assert "SAVE = True" in cells[-1].source and "force" not in cells[-1].source
+    return cells
+
+
+TICK = "chooser._boxes[0].value = {}".format
+
+
+def test_run_all_writes_nothing_though_save_is_on(path, run):
+    cells = saving(path)
+    saved = on_own_file(run, path, [*cells, code(TICK(True)), *saving(path), *saving(path)])
+    assert saved.count("Nothing was saved yet") == 3 and TOKEN[4:16] not in saved
+
+
+@pytest.mark.parametrize(
+    ("choice", "key"), [("pass", TOKEN), ("REDACT = True", "[secret-1]")], ids=["kept", "redacted"]
+)
+def test_the_last_step_saves_only_what_was_chosen_and_then_shown(choice, key, path, run):
+    cells = saving(path)
+    save, look = cells[-1].source, "memkit.load(path).relations.target[0]"
     refused = f"try:\n    exec({save!r})\nexcept memkit.ConflictError:\n    print('refused')"
-    steps = [look, tick(True), save, look, save, tick(False), save, look, tick(True), save]
-    steps += [outsider, tick(False), refused]
+    steps = [choice, TICK(True), save, look, save, look, save, TICK(False), save, refused]
 
     saved, cells = run([*cells, *map(code, steps)], MEMKIT_FILE=str(path))
 
     outputs = [cell.outputs for cell in cells[-len(steps) :]]
-    assert [outputs[i][0].text for i in (0, 3, 7)] == ["mill\n", "Mill\n", "mill\n"]
-    assert "1 of 1 proposals are ticked" in str(outputs[2]) and "refused" in str(outputs[-1])
+    assert [outputs[i][-1].data["text/plain"] for i in (3, 5)] == ["'mill'", "'Mill'"]
     assert "Oven -[heats]-> Mill" in outputs[2][-1].data["text/plain"]
-    assert "readable-by-others" in saved and TOKEN[4:16] not in saved
-    mill = entity("Mill", "place", "Grinds rye", "Key [secret-1]")
-    assert path.read_text() == jsonl(mill, entity("Oven"), relation("Oven", "heats", "Mill")) + "\n"
+    assert "refused" in str(outputs[-1]) and TOKEN[4:16] not in saved
+    mill = entity("Mill", "place", "Grinds rye", f"Key {key}")
+    assert path.read_text() == jsonl(mill, entity("Oven"), relation("Oven", "heats", "Mill"))
+
+
+# Words that state something of the reader's memory, each with the code that bears them out.
+STATEMENTS = {
+    1: {"Hollow ones are": "result.outside", "opens such a file": "os.path.isfile(FILE)"},
+    4: {"a hollow one": "result.outside", "the outside entities": "result.outside"},
+    6: {"is damaged": "len(g.notes)", 'tick "all sure"': "proposals.sure.any()"},
+    8: {'"Rightly silent" counts': "None in questions.values()"},
+    10: {"the newest lines": "rows.learned.notna().any()"},
+}
+
+
+@pytest.mark.parametrize("is_notes", [False, True], ids=["jsonl", "notes"])
+def test_the_prose_is_true_of_a_healthy_memory_with_nothing_outside(is_notes, path, run):
+    """Its one relation leads to a missing name, and no line has a date."""
+    lines = {"Mill": ["Built of stone", "Grinds rye flour"], "Oven": ["Bakes with rye flour"]}
+    if is_notes:
+        path = path.with_name("notes")
+        path.mkdir()
+        for name, texts in (lines | {"Mill": [*lines["Mill"], "See [[Barn]]"]}).items():
+            (path / f"{name}.md").write_text("".join(f"- {text}\n" for text in texts))
+    else:
+        places = [entity(name, "place", *texts) for name, texts in lines.items()]
+        path.write_text(jsonl(*places, relation("Mill", "fills", "Barn")))
+    ends = {6: "## Would a server", 8: "## Serve it", 10: "## Bring the correction"}
+    cells = []
+    for number, statements in STATEMENTS.items():
+        part = without_figures(lesson(number, ends.get(number, "## Exercises")))
+        prose = " ".join(" ".join(cell.source for cell in part).split())
+        checks = [f"assert {fact}, {said!r}" for said, fact in statements.items() if said in prose]
+        cells += [*(c for c in part if "memkit.find" not in c.source), *map(code, checks)]
+
+    saved, _ = run([*cells, code("assert 'rye' in line.text")], MEMKIT_FILE=str(path))
+
+    assert "The example stands in" not in saved
+
+
+def test_no_table_on_recall_has_an_empty_column(run):
+    _, cells = run(without_figures(lesson(8, "## Weigh the tokens")))
+    shown = [out.get("data", {}) for cell in cells for out in cell.get("outputs", [])]
+    tables = re.findall(r"(?s)<table.*?</table>", "".join(d.get("text/html", "") for d in shown))
+    assert len(tables) == 3
+    for table in tables:
+        rows = [re.findall(r"(?s)<td.*?>(.*?)</td>", row) for row in table.split("<tr")]
+        columns = list(zip(*filter(None, rows), strict=True))
+        assert columns and all(set(each) - {"", "&lt;NA&gt;", "NaT", "NaN"} for each in columns)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="the failing npm is a shell script")
