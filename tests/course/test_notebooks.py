@@ -207,6 +207,7 @@ def read_offline(page, site):
     requests = []
     page.on("request", lambda request: requests.append(request.url))
     page.context.set_offline(True)
+    page.set_viewport_size({"width": 850, "height": 900})
     page.goto((site / "index.html").as_uri())
     page.get_by_role("link", name="1. A tour").click()
     for number, notebook in NOTEBOOKS.items():
@@ -220,6 +221,8 @@ def read_offline(page, site):
         assert len(figures) >= sum(cell.source.count("memkit.plot") for cell in cells_of(number))
         outputs = "".join(page.locator(".jp-OutputArea-output").all_inner_texts())
         assert not re.search(r'\\["n]', outputs), f"{notebook.name} shows escaped JSON"
+        edges = "all => all.map(table => table.getBoundingClientRect().right)"
+        assert max(page.eval_on_selector_all("table", edges), default=0) <= 850, notebook.name
         results = page.locator("details.solution .jp-OutputArea")
         assert results.count() == 2
         for fold, result in zip(
