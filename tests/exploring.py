@@ -7,6 +7,7 @@ from pathlib import Path
 from support import MARKUP, entity, graph, relation
 
 import memkit
+from memkit.text.words import STOP_WORDS
 
 ODD = MARKUP + "</script>"
 G = memkit.combine(
@@ -35,8 +36,21 @@ def assert_legible(view):
         sum(map(int, re.findall(rf"(\d+) (?:{roles})", status)))
         for roles in ("returned|outside|missing", "inside|boundary|hidden")
     )
+    if seen["folds"]:
+        nodes, relations = nodes - sum(seen["folds"]) + len(seen["folds"]), tangle(view)["lines"]
     assert (seen["nodes"], seen["covered"], seen["cut"]) == (nodes, 0, 0), (status, seen)
-    assert seen["relations"] >= 0.95 * relations and seen["named"] >= 0.75 * nodes, (status, seen)
+    assert seen["relations"] >= 0.95 * relations and seen["named"] == nodes, (status, seen)
+
+
+def tangle(view):
+    """Count the lines drawn and those behind a third node, and list unnamed hits and like names."""
+    return view.evaluate(Path(__file__).with_name("tangle.js").read_text(encoding="utf-8"))
+
+
+def common_words(memory, number=7):
+    words = re.findall(r"[^\W\d_]{4,}", " ".join(memory.observations.text).lower())
+    uses = Counter(word for word in words if word not in STOP_WORDS)
+    return [word for word, _ in uses.most_common(number)]
 
 
 def statuses_after_typing(page, query):

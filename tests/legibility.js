@@ -11,11 +11,12 @@
 
   // The longest stretch of a curve that is on the canvas and under no node or label, in pixels.
   function longestRun(d, toScreen) {
-    const numbers = d.split(/[Q ]/).map(Number);
-    const [a, b, c] = [0, 2, 4].map((at) => new DOMPoint(numbers[at], numbers[at + 1]).matrixTransform(toScreen));
+    const line = document.createElementNS("http://www.w3.org/2000/svg", "path");
+    line.setAttribute("d", `M${d}`);
+    const length = line.getTotalLength();
     let [longest, run, last] = [0, 0, null];
     for (let t = 0; t <= 1; t += 1 / 200) {
-      const [x, y] = ["x", "y"].map((axis) => (1 - t) ** 2 * a[axis] + 2 * t * (1 - t) * b[axis] + t ** 2 * c[axis]);
+      const { x, y } = line.getPointAtLength(t * length).matrixTransform(toScreen);
       const shows = holds(frame, x, y) && !covers.some((box) => holds(box, x, y));
       run = shows && last ? run + Math.hypot(x - last.x, y - last.y) : 0;
       [longest, last] = [Math.max(longest, run), shows ? { x, y } : null];
@@ -25,8 +26,11 @@
   const runs = all(".mk-edges:not(.mk-faded) .mk-lines").flatMap((path) =>
     path.getAttribute("d").split("M").slice(1).map((d) => longestRun(d, path.getScreenCTM())),
   );
+  const [titles, shapes] = [boxes(".mk-titles text"), boxes(".mk-node path")];
   return {
+    underTitles: [...titles, ...shapes].filter((a) => titles.some((b) => a !== b && meet(a, b))).length,
     nodes: nodes.filter((box) => !isCut(box)).length,
+    folds: all(".mk-node.mk-folded text").map((text) => parseInt(text.textContent)),
     named: boxes(".mk-named:not(.mk-faded) path").length,
     covered: nodes.filter((a) => nodes.some((b) => a !== b && meet(a, b))).length,
     relations: runs.filter((run) => run >= 12).length,

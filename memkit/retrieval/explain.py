@@ -306,9 +306,10 @@ def _phrase(case: _Case) -> Iterator[_Reason]:
     if not hitting:
         return
     if absent := [word for word in names if not names[word]]:
-        message = (
-            f"The query is one exact phrase, and nothing has the word {quoted_listing(absent)}."
-        )
+        unknown = [word for word in absent if not case.hits(word)]
+        lack = f"nothing has the word {quoted_listing(unknown)}"
+        within = f"only longer words contain {quoted_listing(absent)}"
+        message = f"The query is one exact phrase, and {lack if unknown else within}."
     else:
         # Stop words and secrets were not searched for, so only the others are known to hit.
         where = " outside the secret" if case.has_secret else ""

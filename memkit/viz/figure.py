@@ -391,6 +391,8 @@ def _plan_legend(scenes: Sequence[Scene], room: float, compact: bool) -> _Legend
             entries.append(
                 Line2D([], [], c=line.colour, lw=line.line_width, ls=dashes, label=label)
             )
+    if remark := scenes[0].usual_remark:
+        entries.append(Line2D([], [], ls="", marker=r"$\rightarrow$", c=styles.MUTED, label=remark))
     swatch = styles.NODES["entity" if "entity" in roles else "hit"]
     coloured = [name for name, node in nodes if not styles.NODES[node.role].colour]
     entries += [_swatch(label, swatch, colour) for label, colour in appearance.legend(coloured)]

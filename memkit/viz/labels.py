@@ -3,8 +3,9 @@
 import math
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from itertools import combinations, pairwise, takewhile
+from os.path import commonprefix
 
 from memkit.text.wording import visible
 
@@ -64,6 +65,31 @@ def wrap_renamed(name: str, former: str, width: int = 22, most_lines: int = 2) -
         end = len(old) + 1 - _in_common(old[alike:][::-1], new[::-1])
         former = f"{'…' if start else ''}{''.join(old[start:end])}{'…' if end < len(old) else ''}"
     return [*wrap(name, width, most_lines), *wrap(f"(was {former})", width, most_lines)]
+
+
+def told_apart(labels: dict[str, list[str]], width: int = 22) -> dict[str, list[str]]:
+    """Give names whose labels read alike a last line that starts where they differ.
+
+    >>> told_apart({"a long way home": ["a …home"], "a long walk home": ["a …home"]})
+    {'a long way home': ['a …home', '…way home'], 'a long walk home': ['a …home', '…walk home']}
+    """
+    apart = dict(labels)
+    for names in _alike(apart):
+        shared = commonprefix(names)  # noqa: RUF071 (names, not paths)
+        start = len(shared) - min(len(_BREAK.split(shared + "x")[-1]) - 1, width // 2)
+        for name in names:
+            rest = visible(name[start : start + width]) + "…" * (len(name) > start + width)
+            apart[name] = [*labels[name], f"…{rest}"]
+    for names in _alike(apart):
+        apart |= {name: [*labels[name], f"({n})"] for n, name in enumerate(names, 1)}
+    return apart
+
+
+def _alike(labels: dict[str, list[str]]) -> list[list[str]]:
+    groups = defaultdict(list)
+    for name, lines in labels.items():
+        groups[" ".join(lines).strip()].append(name)
+    return [names for names in groups.values() if len(names) > 1]
 
 
 def briefs_of(names: list[str]) -> dict[str, str]:

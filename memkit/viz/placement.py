@@ -158,13 +158,14 @@ def _arrange(
 def _labels(scene: Scene, topics: dict[str, list[str]], detail: Detail) -> dict[str, NodeLabel]:
     appearance = scene.appearance
     texts = {name: name for name in scene.nodes} if appearance.labels is None else appearance.labels
+    folds = {name: f"{n.fan_size:,} outside" for name, n in scene.nodes.items() if n.fan_size}
     ranked = [name for name in scene.by_importance() if name in texts]
     names_all = appearance.labels_are_chosen or len(ranked) <= _ALL_NAMED_UP_TO
-    most = len(ranked) if names_all else _NAMED_BEYOND_THAT
+    focus = [name for name in ranked if scene.is_focus(name) or name in folds]
+    most = len(ranked) if names_all else len(focus) + _NAMED_BEYOND_THAT
     if detail.named is not None:
         most = min(most, detail.named)
     # Half of the labels go to the most important nodes, and half round-robin to the topics.
-    focus = [name for name in ranked if scene.is_focus(name)]
     in_turn = (name for row in zip_longest(*topics.values()) for name in row if name in texts)
     named = list(dict.fromkeys([*focus, *ranked[: most // 2], *in_turn, *ranked]))[:most]
     most_lines = 3 if len(named) <= 30 else 2
@@ -175,9 +176,12 @@ def _labels(scene: Scene, topics: dict[str, list[str]], detail: Detail) -> dict[
             return labels.wrap(texts[name], detail.label_width, most_lines)
         return labels.wrap_renamed(name, former, detail.label_width, most_lines)
 
+    wrapped = {name: lines(name) for name in named if name not in folds}
+    if appearance.labels is None:
+        wrapped = labels.told_apart(wrapped, detail.label_width)
     return {
         name: NodeLabel(
-            "\n".join(lines(name)),
+            folds.get(name) or "\n".join(wrapped[name]),
             NAME_SIZE * appearance.sizes.get(name, 1),
             bold=scene.nodes[name].role == "hub",
         )
@@ -212,6 +216,7 @@ def _relation_texts(
 ) -> dict[RelationFact, str]:
     edges = [edge for edge, role in scene.edges.items() if role != "faded" and edge.relation_type]
     if wanted is None:
+        edges = [edge for edge in edges if edge.relation_type != scene.usual_type]
         wanted = detail.relation_labels and len(edges) <= _RELATIONS_LABELLED_UP_TO
         edges = [e for e in edges if e.source in names and e.target in names and e not in crossings]
     return {edge: shorten(edge.relation_type, 24) for edge in edges} if wanted else {}

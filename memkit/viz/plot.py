@@ -60,8 +60,10 @@ def plot(
 ) -> Axes:
     """Draw a memory, a search result, a diff, a history, a timeline, calls, reports or recall.
 
-    More than 50 nodes are drawn by topic, and of more than 80 only the main ones are named. A type
-    has the same colour in every picture of one graph.
+    More than 50 nodes are drawn by topic, and of more than 80 only the hits and the main ones are
+    named. Six or more outside entities that only one hit leads to are folded into one node, unless
+    `context`, `versus`, `pos` or `labels` is given. A type has the same colour in every picture of
+    one graph.
 
     Parameters
     ----------
@@ -122,7 +124,10 @@ def plot(
     panels, when_empty = _scenes_for(x, context, versus)
     rows = [entity.name for entity in x.selection.entities] if isinstance(x, Subgraph) else []
     appearance = appearance_of(panels[0].graph, color, size, labels, rows)
-    panels = [panel.styled(appearance) for panel in panels]
+    panels = [panel.styled(appearance).with_usual_type() for panel in panels]
+    # These arguments speak of single nodes, which a fold would hide.
+    if not (context or versus) and pos is None and labels is None:
+        panels = [panel.folded() for panel in panels]
     if isinstance(pos, Mapping):
         pos = {panels[0].mask.within(name): place for name, place in pos.items()}
     title = panels[0].title if title is None else str(title)

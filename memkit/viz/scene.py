@@ -20,11 +20,16 @@ from memkit.graph.topics import UNRELATED
 from memkit.retrieval.rank import Ranking
 from memkit.retrieval.subgraph import Subgraph
 from memkit.text.masking import Masker
+from memkit.text.wording import count, quoted
 from memkit.viz.styles import Appearance
 
 # When not all can be drawn or named, roles with a lower number come first.
 _PRIORITY = {"hit": 0, "added": 0, "removed": 0, "changed": 0, "faded": 2, "unchanged": 2}
 _MOST_HUBS, _LEAST_HUB_DEGREE = 12, 4
+#: A fan of this many nodes is folded.
+LEAST_FAN = 6
+#: A type that this share of the relations have is said once, if there are this many of it.
+USUAL_SHARE, LEAST_USUAL = 0.8, 5
 
 
 class Node(NamedTuple):
@@ -34,6 +39,8 @@ class Node(NamedTuple):
     role: str
     #: In a diff, the name that it had before.
     former_name: str | None = None
+    #: For a folded fan, how many entities it stands for.
+    fan_size: int = 0
 
 
 @dataclass(frozen=True)
@@ -48,6 +55,9 @@ class Scene:
     #: Knows the secrets of that graph, and in a diff those of the old one too.
     mask: Masker
     appearance: Appearance = field(default_factory=Appearance)
+    #: The type that nearly all relations have, and the legend's words for that.
+    usual_type: str | None = None
+    usual_remark: str = ""
 
     def styled(self, appearance: Appearance) -> "Scene":
         """Return the scene as it is drawn: with its colours, every text masked, in the same order.
@@ -106,6 +116,43 @@ class Scene:
         }
         return replace(self, nodes=self.nodes | marked)
 
+    def fans(self) -> dict[str, list[str]]:
+        """Give each hit the outside entities that only it leads to, if there are many."""
+        neighbours = defaultdict(set)
+        for edge, role in self.edges.items():
+            if role == "boundary":
+                neighbours[edge.source].add(edge.target)
+                neighbours[edge.target].add(edge.source)
+        fans = defaultdict(list)
+        for name, others in neighbours.items():
+            if self.nodes[name].role == "outside" and len(others) == 1:
+                fans[others.pop()].append(name)
+        return {hit: fan for hit, fan in fans.items() if len(fan) >= LEAST_FAN}
+
+    def folded(self) -> "Scene":
+        """Make each fan one node, under its first name, with one line for each direction."""
+        fans = self.fans().values()
+        fold_of = {name: fan[0] for fan in fans for name in fan}
+        nodes = {name: node for name, node in self.nodes.items() if name not in fold_of}
+        nodes |= {fan[0]: Node(None, "folded", fan_size=len(fan)) for fan in fans}
+        edges = {e: role for e, role in self.edges.items() if fold_of.keys().isdisjoint(e.names)}
+        bundles = Counter(
+            tuple(fold_of.get(n, n) for n in edge.names) for edge in self.edges if edge not in edges
+        )
+        for (source, target), size in bundles.items():
+            line = RelationFact(source=source, target=target, relation_type=count(size, "relation"))
+            edges[line] = "boundary"
+        return replace(self, nodes=nodes, edges=edges)
+
+    def with_usual_type(self) -> "Scene":
+        """Note the type that nearly all relations have, so that no line need be labelled so."""
+        types = Counter(e.relation_type for e, role in self.edges.items() if role != "faded")
+        for usual, number in types.most_common(1):
+            if usual and number >= max(LEAST_USUAL, USUAL_SHARE * types.total()):
+                remark = f"{number:,} of {types.total():,} relations are {quoted(usual)}"
+                return replace(self, usual_type=usual, usual_remark=remark)
+        return self
+
     def over(self, backdrop: "Scene") -> "Scene":
         """This scene with the rest of `backdrop` faded behind it."""
         nodes = {name: node._replace(role="faded") for name, node in backdrop.nodes.items()}
@@ -160,7 +207,7 @@ def of_graph(graph: Graph) -> Scene:
     # The file's name may be what was redacted.
     is_redacted = any(note.code == "redacted" for note in graph.note_records)
     title = "Memory graph" if is_redacted else graph.source.name
-    return Scene(title, headline(graph), nodes, edges, graph, graph.mask).with_hubs()
+    return Scene(title, caption_of(graph), nodes, edges, graph, graph.mask).with_hubs()
 
 
 def of_result(result: Subgraph, *, with_hidden: bool = False) -> Scene:
@@ -205,6 +252,14 @@ def of_diff(difference: Diff) -> Scene:
     names = [*touched, *(name for edge in edges for name in edge.names)]
     nodes = {n: Node(new.type_of(n), role(n, n in touched), former.get(n)) for n in names}
     return Scene("What changed", difference.headline, nodes, edges, new, difference.mask)
+
+
+def caption_of(graph: Graph) -> str:
+    """Give the counts, and the reason if there are fewer nodes than entities."""
+    if len(graph.first_row) == len(graph.entity_records):
+        return headline(graph)
+    nodes = count(len(graph.first_row), "node")
+    return f"{headline(graph)}. Names repeat, so the entities make {nodes}"
 
 
 def heading_of(result: Subgraph) -> str:

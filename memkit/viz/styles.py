@@ -69,6 +69,7 @@ NODES = {
     "hub": NodeStyle("box", 1, 1.2),
     "hit": NodeStyle("box", 1, 1.2, meaning="returned"),
     "outside": NodeStyle("pill", 0, 1.4, meaning="outside: named, not returned"),
+    "folded": NodeStyle("pill", 0.2, 2.2, False, MUTED, "folded: only one hit leads to these"),
     "missing": NodeStyle("hexagon", 0, 1.3, True, BAD, "missing: defined nowhere"),
     "faded": NodeStyle("box", 0, 0.7, colour=FAINT, meaning="not in the reply"),
     "added": NodeStyle("box", 1, 1.2, colour=GOOD, meaning="added"),

@@ -71,3 +71,12 @@ def test_suggestions_are_whole_telling_words(query):
     for suggestion in map(str.lower, memkit.explain(memory, query).suggestions):
         assert suggestion not in ("the", "how", "what", "chat", "a", "is", "who", "art")
         assert re.search(rf"\b{re.escape(suggestion)}", text)
+
+
+def test_a_word_that_hits_inside_longer_ones_is_not_called_absent():
+    memory = graph(entity("LOGReporter", "tool", "Reads the log"))
+    assert (
+        'only longer words contain "reporter"'
+        in memkit.explain(memory, "log reporter").reasons["phrase"]
+    )
+    assert 'nothing has the word "zebra"' in memkit.explain(memory, "log zebra").reasons["phrase"]

@@ -15,3 +15,11 @@ def test_labels_break_between_words(width):
 def test_east_asian_characters_count_twice():
     assert labels.wrap("abcdef ghijkl", 14) == ["abcdef ghijkl"]
     assert labels.wrap("장바구니주문 비밀번호인증", 14) == ["장바구니주문", "비밀번호인증"]
+
+
+def test_no_two_labels_read_alike():
+    names = [f"{'shared start ' * 5}{part}{' shared end' * 5}" for part in ("red", "blue")]
+    names += ["tea", "tea ", "tea  "]
+    apart = labels.told_apart({name: labels.wrap(name) for name in names})
+    assert len({" ".join(lines).strip() for lines in apart.values()}) == len(names)
+    assert "blue" in apart[names[1]][-1]

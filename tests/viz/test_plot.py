@@ -81,7 +81,7 @@ def test_up_to_sixty_nodes_all_are_named(network):
     assert_legible(ax)
     assert {f"Entity {n}" for n in network} <= set(words(ax))
     assert max(ax.figure.get_size_inches()) < 26
-    assert len(ax.get_legend().get_texts()) == 9
+    assert len(ax.get_legend().get_texts()) == 9 + bool(network.edges)  # the usual relation
 
 
 def test_a_large_graph_shows_its_hubs_and_says_what_it_left_out():

@@ -17,7 +17,6 @@ from memkit.changes.chronology import Stamp, chronology
 from memkit.changes.nearness import nearness
 from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Json, ObservationFact, RelationFact
-from memkit.graph.summary import headline
 from memkit.retrieval.rank import Ranking, unknown_words_remark, words_to_show
 from memkit.retrieval.subgraph import Subgraph
 from memkit.text.wording import count, shorten, visible
@@ -72,6 +71,10 @@ class Drawing:
         roles = {
             "nodes": {self.nodes[name]: node.role for name, node in seen.nodes.items()},
             "edges": {self.edges[edge]: role for edge, role in seen.edges.items()},
+            "fans": {
+                self.nodes[hit]: sorted(self.nodes[name] for name in fan)
+                for hit, fan in seen.fans().items()
+            },
         }
         listed = dict(self._listed(calls[0]))
         hits: list[Json] = [
@@ -129,7 +132,7 @@ class Drawing:
 
 
 def greeting(graph: Graph) -> str:
-    return f"{headline(graph)}. Type a query, or choose a node."
+    return f"{scene.caption_of(graph)}. Type a query, or choose a node."
 
 
 def about_ranking(result: Ranking) -> list[str]:
@@ -155,7 +158,9 @@ def _picture(whole: Scene, type_names: list[str]) -> Json:
     names, topics, appearance = whole.by_importance(), whole.by_topic(), whole.appearance
     nodes, types = _numbered(names), _numbered(type_names)
     topic_of = {name: index for index, members in enumerate(topics.values()) for name in members}
-    lines, briefs = {name: labels.wrap(name) for name in names}, labels.briefs_of(names)
+    lines = labels.told_apart({name: labels.wrap(name) for name in names})
+    briefs = labels.briefs_of(names)
+    uses = Counter(briefs.values())
     page = _arrange(whole.core(_MOST_NODES, _MOST_EDGES), lines)
     bends = geometry.bends(whole.edges)
 
@@ -172,7 +177,7 @@ def _picture(whole: Scene, type_names: list[str]) -> Json:
             "ink": styles.ink_on(colour),
             "size": appearance.sizes.get(name, 1),
             "lines": lines[name],
-            "brief": [briefs[name]],
+            "brief": [briefs[name]] if uses[briefs[name]] == 1 else lines[name],
             "topic": topic_of[name],
         }
 
@@ -195,6 +200,8 @@ def _picture(whole: Scene, type_names: list[str]) -> Json:
         "width": page.width,
         "topics": list(map(shorten, topics)),
         "types": [shorten(name, 40) or "no type" for name in types],
+        "leastFan": scene.LEAST_FAN,
+        "usual": {"share": scene.USUAL_SHARE, "least": scene.LEAST_USUAL},
         "releases": list(RELEASES),
         "legend": appearance.legend(whole.graph.first_row),
         "colourBar": appearance.colour_scale and _colour_bar(appearance.colour_scale),

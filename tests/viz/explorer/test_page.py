@@ -3,7 +3,15 @@ import re
 import networkx as nx
 import pytest
 from browsing import node
-from exploring import G, assert_legible, hard_queries, legibility, statuses_after_typing
+from exploring import (
+    G,
+    assert_legible,
+    common_words,
+    hard_queries,
+    legibility,
+    statuses_after_typing,
+    tangle,
+)
 from playwright.sync_api import expect
 from shapes import SHAPES
 from support import WILD, entity, graph, relation, shared
@@ -22,7 +30,7 @@ def relations_drawn(page):
     """Count the curves in the result's paths, up to the first thing that is not a number."""
     paths = page.locator(".mk-edges:not(.mk-faded) .mk-lines")
     drawn = paths.evaluate_all("paths => paths.map(path => path.getAttribute('d'))")
-    return sum(re.split("NaN|Infinity", path)[0].count("Q") for path in drawn)
+    return sum(re.split("NaN|Infinity", path)[0].count("M") for path in drawn)
 
 
 def relations_said(status):
@@ -113,6 +121,108 @@ def test_a_result_of_up_to_sixty_nodes_is_legible(page, tmp_path, file):
     for query in hard_queries(memory):
         type_query(page, query)
         assert_legible(page.locator(".mk-view"))
+
+
+def notes_with_an_index(folder):
+    """An index of 70 notes, each of which links to two others."""
+    names = [f"feedback_on_the_{n}_review_of_the_billing_service_and_its_tests" for n in range(70)]
+    folder.mkdir()
+    (folder / "MEMORY.md").write_text("".join(f"- [[{name}]] deploy\n" for name in names))
+    for n, name in enumerate(names):
+        links = f"[[{names[n * 7 % 70]}]] [[{names[n // 3]}]]"
+        (folder / f"{name}.md").write_text(f"{'deploy' if n % 2 else 'rollback'} {links}\n")
+    return folder
+
+
+@pytest.mark.parametrize("file", [*WILD, *shared("changed/*-*.jsonl"), "notes"])
+def test_common_words_give_a_picture_that_can_be_followed(page, tmp_path, file):
+    memory = memkit.load(notes_with_an_index(tmp_path / file) if file == "notes" else file)
+    page.set_viewport_size({"width": 850, "height": 750})
+    exported(page, memkit.explore(memory), tmp_path)
+    drawn = 0
+    for query in common_words(memory):
+        type_query(page, query)
+        seen = tangle(page.locator(".mk-view"))
+        assert seen["behind"] <= 0.05 * seen["lines"], (query, seen)
+        assert (seen["alike"], seen["unnamed"]) == ([], 0), query
+        drawn += seen["lines"]
+    assert drawn and page.complaints == []
+
+
+FAN = graph(
+    entity("index", "t", "tea"),
+    entity("other", "t", "tea"),
+    *(entity(f"note {n}") for n in range(9)),
+    *(relation("index", "lists", f"note {n}") for n in range(9)),
+    relation("other", "cites", "note 0"),
+)
+
+
+def test_a_fan_folds_as_in_the_figure_and_opens_on_a_click(page, tmp_path):
+    explorer = memkit.explore(FAN, "tea")
+    status, names = exported(page, explorer, tmp_path), page.locator(".mk-node:visible text")
+    ax = memkit.plot(explorer.result)
+    written = [text.get_text() for text in ax.texts]
+    assert sorted(names.all_text_contents()) == ["8 outside", "index", "note 0", "other"]
+    assert {*names.all_text_contents(), "8 relations", "cites"} <= set(written)
+    assert not {"note 1", "lists"} & set(written)
+    assert list(map(len, explorer._view.answer["roles"]["fans"].values())) == [8]
+    remark = '9 of 10 relations are "lists"'
+    assert remark in [text.get_text() for text in ax.get_legend().get_texts()]
+    expect(page.locator(".mk-legend")).to_contain_text(remark)
+    assert "lists" not in page.locator(".mk-labels text").all_text_contents()
+    expect(status).to_contain_text("9 outside")
+
+    page.locator(".mk-node.mk-folded").click()
+    expect(names).to_have_count(11)
+    assert relations_drawn(page) == relations_said(status) == 10
+    type_query(page, "TEA")
+    expect(names).to_have_count(4)
+    page.locator(".mk-panel").get_by_role("button", name="note 5").click()
+    expect(node(page, "note 5")).to_be_visible()
+    assert page.complaints == []
+
+
+def test_pointing_or_selecting_brings_out_a_nodes_relations(page, tmp_path):
+    exported(page, memkit.explore(FAN, "tea"), tmp_path)
+    node(page, "other").hover()
+    expect(node(page, "index")).to_have_css("opacity", "0.3")
+    expect(node(page, "note 0")).to_have_css("opacity", "1")
+    assert page.locator(".mk-lit .mk-lines").get_attribute("d").count("M") == 1
+    page.mouse.move(0, 0)
+    expect(node(page, "index")).to_have_css("opacity", "1")
+    page.locator(".mk-canvas").press("n")
+    expect(node(page, "other")).to_have_css("opacity", "0.3")
+
+
+def test_every_hit_of_a_large_result_is_named_and_shows_its_relations_when_asked(page, tmp_path):
+    names = [f"task {n}" for n in range(200)]
+    memory = graph(*map(entity, names), *(relation(names[0], "has", name) for name in names[1:]))
+    explorer = memkit.explore(memory, "task")
+    expect(exported(page, explorer, tmp_path)).to_contain_text("point at a node")
+    assert legibility(page.locator(".mk-view"))["named"] == 200
+    node(page, "task 0").hover()
+    assert page.locator(".mk-lit .mk-lines").get_attribute("d").count("M") == 199
+    assert set(names) <= {text.get_text() for text in memkit.plot(explorer.result).texts}
+
+
+def test_the_slider_keeps_the_ranking_and_the_open_related_lines(page, tmp_path):
+    explorer = memkit.explore(memkit.example("changing"), "Python version of the API", by="words")
+    status, slider = exported(page, explorer, tmp_path), page.get_by_label("As of")
+    page.locator(".mk-panel").get_by_role("button", name="orders-api").click()
+    page.locator(".mk-later summary").first.click()
+    slider.fill("0")
+    expect(status).not_to_contain_text("Ranked")
+    slider.press("End")
+    expect(status).to_have_text(explorer._view.answer["status"])
+    expect(page.locator(".mk-later[open]")).to_have_count(1)
+
+
+def test_repeated_names_are_given_as_the_reason_for_fewer_nodes(page, tmp_path):
+    memory = graph(entity("ann", "t", "one"), entity("ann", "t", "two"), entity("bob"))
+    reason = "Names repeat, so the entities make 2 nodes"
+    expect(exported(page, memkit.explore(memory), tmp_path)).to_contain_text(reason)
+    assert reason in " ".join(text.get_text() for text in memkit.plot(memory).texts)
 
 
 def test_the_picture_is_refitted_on_resize_and_cuts_no_name(page, tmp_path):
@@ -255,6 +365,8 @@ def test_the_overview_has_the_topics_and_hubs_and_the_panel_covers_nothing(page,
     assert sorted(listed.all_text_contents()) == sorted(f"{t}{n}" for t, n in sizes.items())
     for name in explorer._drawing.names[:3]:
         expect(node(page, name)).to_have_class(re.compile("mk-named"))
+    assert bool(page.locator(".mk-titles text").count()) == bool(explorer._view.drawing["panels"])
+    assert legibility(page.locator(".mk-view"))["underTitles"] == 0
     canvas, panel = page.locator(".mk-canvas"), page.locator(".mk-panel")
     assert panel.bounding_box()["x"] >= canvas.bounding_box()["width"]
     page.set_viewport_size({"width": 480, "height": 720})

@@ -1,36 +1,38 @@
 // Laying a result out for itself, in the pixels of the canvas. It is done here and not in Python,
 // because only the browser knows that size, and because an exported page has no Python.
 //
-// The canvas cannot grow as a figure does. So names are first made as small as they must be, then
-// `spread` guesses their places, and `untangle` mends the guess.
+// Every node is named. Names are first shortened, and if that is not enough the picture grows
+// downwards. Then `spread` guesses their places, and `untangle` mends the guess.
 import { LABEL_SIZE, textWidth } from "./shapes.js";
 
 // The forms of a node, as indices of `node.forms`.
-const [WHOLE, BRIEF, DOT] = [0, 1, 2];
+const [WHOLE, BRIEF] = [0, 1];
 // The share of the canvas that boxes may take. If they then do not fit, the next is tried.
-const FILLS = [0.58, 0.46, 0.34, 0.2];
+const FILLS = [0.58, 0.46, 0.34];
 // The scales of labels, each with the part of that share up to which it is used.
 const SCALES = [[1.3, 0.5], [1.15, 0.8], [1, Infinity]];
 const MARGIN = 6;
 const LOOP_ROOM = 16;
 
 // `nodes` come most important first. Those in `known` keep their bearings. Returns the scale of
-// labels, and each node's place and form. The same result always gets the same picture.
+// labels, the height, and each node's place and form. The same result always gets the same picture.
 export function arrange(nodes, edges, [width, height], known) {
-  const frame = { width: width - 2 * MARGIN, height: height - 2 * MARGIN };
   let plan;
   for (const fill of FILLS) {
+    const frame = { width: width - 2 * MARGIN, height: height - 2 * MARGIN };
     const boxes = nodes.map((node) => {
       const { x = NaN, y = NaN } = known.get(node) ?? {};
       return { node, x, y, halfX: NaN, halfY: NaN, form: WHOLE, hasLoop: false, neighbours: [] };
     });
     const links = linksAmong(boxes, edges);
     const scale = shrink(boxes, fill * frame.width * frame.height);
+    const [linked, singles] = [true, false].map((is) => boxes.filter((box) => box.neighbours.length > 0 === is));
+    frame.height = Math.max(frame.height, total(linked, areaOf) / fill / frame.width + inRows(singles, frame.width));
     const random = seeded();
     spread(boxes, frame, random);
-    const flawed = untangle(boxes, links, frame, random);
+    const flawed = links.length && untangle(boxes, links, frame, random);
     const places = boxes.map(({ node, x, y, form }) => [node, { x: x + MARGIN, y: y + MARGIN, form }]);
-    plan = { scale, places: new Map(places) };
+    plan = { scale, height: frame.height + 2 * MARGIN, places: new Map(places) };
     if (!flawed) break;
   }
   return plan;
@@ -51,23 +53,22 @@ function linksAmong(boxes, edges) {
   return links;
 }
 
-// Give each box its size, and return the scale. The least important names give way first.
+function areaOf({ halfX, halfY, neighbours }) {
+  const around = neighbours.length ? 20 : 4;
+  return (2 * halfX + around) * (2 * halfY + around);
+}
+
+// Give each box its size, and return the scale. The least important names are shortened first.
 function shrink(boxes, room) {
-  const needed = (scale) => {
-    let area = 0;
-    for (const box of boxes) {
-      const { halfX, halfY } = box.node.forms[box.form];
-      Object.assign(box, { halfX: halfX * scale, halfY: halfY * scale + (box.hasLoop ? LOOP_ROOM : 0) });
-      const around = box.neighbours.length ? 20 : 4;
-      area += (2 * box.halfX + around) * (2 * box.halfY + around);
-    }
-    return area;
+  const resize = (box, scale) => {
+    const { halfX, halfY } = box.node.forms[box.form];
+    return areaOf(Object.assign(box, { halfX: halfX * scale, halfY: halfY * scale + (box.hasLoop ? LOOP_ROOM : 0) }));
   };
-  const [scale] = SCALES.find(([each, share]) => needed(each) <= share * room);
-  for (const form of [BRIEF, DOT]) {
-    for (const box of boxes.toReversed()) if (needed(scale) > room) box.form = form;
+  const [scale] = SCALES.find(([each, share]) => total(boxes, (box) => resize(box, each)) <= share * room);
+  let excess = total(boxes, areaOf) - room;
+  for (const box of boxes.toReversed()) {
+    if (excess > 0) excess -= areaOf(box) - resize(Object.assign(box, { form: BRIEF }), scale);
   }
-  needed(scale);
   return scale;
 }
 
@@ -78,7 +79,7 @@ function seeded() {
 }
 
 const ROUNDS = 14;
-const BETWEEN_SINGLES = 8;
+const BETWEEN_SINGLES = 11;
 // A part takes at most this much room for each box, so that a small result stays together.
 const MOST_ROOM = { width: 190, height: 105 };
 
@@ -209,7 +210,7 @@ function stretch(part, axis, half, start, length) {
 }
 
 // Pixels between any two boxes, and pixels of a link that must show for its arrow and some line.
-const [GAP, LEAST_LINE] = [5, 26];
+const [GAP, LEAST_LINE] = [10, 26];
 const TRIALS = 14;
 // The cost of each flaw, where a link that is 200 pixels long costs 1.
 const [OVERLAP, CRAMPED, THROUGH_BOX, NO_LABEL, CROSSING] = [60, 30, 3, 0.9, 0.6];
@@ -289,7 +290,7 @@ function shown(a, b) {
 }
 
 // The separating axis test of a link and a box.
-function cuts({ a, b }, { x, y, halfX, halfY }) {
+export function cuts({ a, b }, { x, y, halfX, halfY }) {
   const alongX = (b.x - a.x) / 2;
   const alongY = (b.y - a.y) / 2;
   const dx = x - a.x - alongX;

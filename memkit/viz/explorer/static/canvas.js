@@ -2,41 +2,74 @@
 // Labels keep a readable size at any zoom, so those that would collide, least important first,
 // shrink to dots.
 import { arrange } from "./arrange.js";
-import { LABEL_SIZE, NAME_SIZE, Space, TITLE_SIZE, curve, outline, svg, textWidth } from "./shapes.js";
+import { Router } from "./routes.js";
+import { LABEL_SIZE, NAME_SIZE, Space, TITLE_SIZE, curve, html, outline, plural, svg, textWidth } from "./shapes.js";
 
 // Labels are drawn between these scales, whatever the zoom.
 const [SMALLEST_SCALE, LARGEST_SCALE] = [1.15, 1.45];
 // With more nodes than this in view, lines are thinner and have no arrowheads.
 const CROWD = 300;
-// A result with more nodes or edges than this is shown where it lies in the whole memory.
-const [MOST_ARRANGED, MOST_ARRANGED_EDGES] = [80, 400];
+// A result with more linked nodes or lines than this is set in rows, and its lines wait to be asked for.
+const [MOST_LINKED, MOST_LINES] = [150, 250];
 // From this zoom on, a name that was shortened for a crowded result may be whole again.
 const ROOMY_ZOOM = 1.25;
 const DOT_RADIUS = 3.2;
 // Where along its edge a label may sit, best first, and the pixels of line that it leaves at each end.
 const [LABEL_STOPS, BESIDE_LABEL] = [[0.5, 0.38, 0.62], 14];
+// How far to the right and up a topic's title may move, best first.
+const TITLE_SHIFTS = [0, 12, 24, 36].flatMap((shift) => [0, 2, 4, 6, 8, 10, 12].map((lift) => [shift, lift]));
 const MOST_EDGE_LABELS = 80;
 const MOST_BACKDROP_EDGES = 8000;
 // A memory too large to draw whole gets this many more nodes for each result, in rows to its right.
 const [MOST_ADDED, ADDED_PER_ROW, ADDED_WIDTH, ADDED_HEIGHT] = [200, 6, 170, 60];
-const RANK = { hit: 0, hub: 0, outside: 1, missing: 1, entity: 1, faded: 3 };
+const RANK = { hit: 0, hub: 0, folded: 0, outside: 1, missing: 1, entity: 1, faded: 3 };
+
+// The rule of `Scene.with_usual_type`.
+function usualType(edges, { share, least }) {
+  for (const [kind, { length }] of Map.groupBy(edges, (edge) => edge.kind)) {
+    const remark = `${length.toLocaleString("en")} of ${plural(edges.length, "relation")} are "${kind}"`;
+    if (kind && length >= Math.max(least, share * edges.length)) return { kind, remark };
+  }
+}
+
+// The relations of a folded fan become one line for each direction.
+function bundled(edges, foldOf) {
+  const end = (index) => foldOf.get(index)?.index ?? index;
+  const isFolded = ({ source, target }) => foldOf.has(source) || foldOf.has(target);
+  const bundles = Map.groupBy(edges.filter(isFolded), ({ source, target }) => `${end(source)} ${end(target)}`);
+  const lines = [...bundles.values()].map(([{ source, target, role }, ...rest]) => {
+    const label = plural(rest.length + 1, "relation");
+    const bend = bundles.has(`${end(target)} ${end(source)}`) ? 12 : 0;
+    return { source: end(source), target: end(target), role, bend, label, kind: label };
+  });
+  return [...lines, ...edges.filter((edge) => !isFolded(edge))];
+}
 
 export class Canvas {
   selected = null;
+  pointed = null;
   added = 0;
+  // The hits whose fans the reader has opened, and the node that stands for each hit's fan.
+  unfolded = new Set();
+  folds = new Map();
+  // The path of each line that is drawn.
+  routes = new Map();
   // What `arrange` gave for the result, if it is laid out for itself.
   plan = null;
   size = [0, 0];
   camera = { x: 0, y: 0, zoom: 1 };
   layers = {
     topics: svg("g", { class: "mk-topics" }),
-    edges: svg("g"),
+    edges: svg("g", { class: "mk-all-edges" }),
     labels: svg("g", { class: "mk-labels" }),
+    lit: svg("g", { class: "mk-lit" }),
     nodes: svg("g"),
     titles: svg("g", { class: "mk-titles" }),
   };
   world = svg("g", {}, ...Object.values(this.layers));
   element = svg("svg", { class: "mk-canvas", tabindex: 0, role: "application" }, this.world);
+  // A large result makes the canvas taller than this, which then scrolls.
+  window = html("div", { class: "mk-window", tabindex: -1 }, this.element);
 
   constructor(drawing) {
     this.drawing = drawing;
@@ -56,6 +89,7 @@ export class Canvas {
     this.selected = now.selected;
     const absent = new Set(answer.absent);
     for (const node of this.nodes) {
+      if (node.role === "folded") continue;
       // Its relations on the day that is shown. A name that is defined nowhere exists only in those.
       node.edges = node.allEdges.filter(({ source, target }) => !absent.has(source) && !absent.has(target));
       node.exists = node.type === null ? node.edges.length > 0 : !absent.has(node.index);
@@ -71,14 +105,36 @@ export class Canvas {
       node.y = ADDED_HEIGHT * Math.floor(this.added++ / ADDED_PER_ROW);
       this.#draw(node);
     }
-    const ofResult = [...new Set(wanted.slice(1).flat().map((index) => this.nodes[index]))].filter((node) => node.shown);
-    const isSmall = ofResult.length <= MOST_ARRANGED && this.#edgesOfResult().length <= MOST_ARRANGED_EDGES;
-    this.toArrange = isSmall ? ofResult : [];
+    const foldOf = this.#fold();
+    const ofResult = wanted.slice(1).flat().map((index) => foldOf.get(Number(index)) ?? this.nodes[index]);
+    const isDrawn = (node) => node.shown && node.element;
+    this.toArrange = [...new Set(ofResult)].filter(isDrawn);
+    const edges = Object.entries(roles?.edges ?? {}).map(([index, role]) => ({ ...this.edges[index], role }));
+    this.usual = usualType(edges, this.drawing.usual);
+    const ends = ({ source, target }) => [source, target];
+    this.lines = bundled(edges, foldOf).filter((line) => ends(line).every((end) => isDrawn(this.nodes[end])));
+    this.isInRows = this.lines.length > MOST_LINES || new Set(this.lines.flatMap(ends)).size > MOST_LINKED;
   }
 
-  #edgesOfResult() {
-    const edges = Object.keys(this.answer.roles?.edges ?? {}).map((index) => this.edges[index]);
-    return edges.filter(({ source, target }) => this.nodes[source].shown && this.nodes[target].shown);
+  // Show one node for each fan that is closed. Returns that node for the index of each member.
+  #fold() {
+    const { roles, now } = this.answer;
+    const foldOf = new Map();
+    for (const fold of this.folds.values()) fold.shown = false;
+    for (const [key, fan] of Object.entries(now.types.length ? {} : (roles?.fans ?? {}))) {
+      const hit = Number(key);
+      if (fan.includes(now.selected)) this.unfolded.add(hit);
+      if (this.unfolded.has(hit)) continue;
+      const lines = [`${fan.length.toLocaleString("en")} outside`];
+      const fold = this.folds.get(hit) ?? { index: this.nodes.length, role: "folded", hit, size: 1, x: 0, y: 0 };
+      fold.element?.remove();
+      this.drawn = this.drawn.filter((node) => node !== fold);
+      const name = `${lines[0]}, which only ${this.nodes[hit].name} leads to. Click to show them.`;
+      this.#draw(Object.assign(fold, { name, lines, brief: lines, shown: true, look: null }));
+      this.folds.set(hit, (this.nodes[fold.index] = fold));
+      for (const member of fan) foldOf.set(member, fold);
+    }
+    return foldOf;
   }
 
   // Put every node in its place, for this answer and this size of canvas. When a result has only
@@ -87,8 +143,11 @@ export class Canvas {
     const { element, toArrange } = this;
     const known = new Map((hasGrown && this.plan ? this.inFocus : []).map((node) => [node, { x: node.x, y: node.y }]));
     const ranked = toArrange.toSorted((a, b) => RANK[a.role] - RANK[b.role]);
-    const size = [element.clientWidth, element.clientHeight];
-    this.plan = ranked.length && size[0] ? arrange(ranked, this.#edgesOfResult(), size, known) : null;
+    const size = [this.window.clientWidth, this.window.clientHeight];
+    this.plan = ranked.length && size[0] ? arrange(ranked, this.isInRows ? [] : this.lines, size, known) : null;
+    const isTall = this.window.classList.toggle("mk-tall", this.plan?.height > size[1] + 1);
+    element.style.height = isTall ? `${this.plan.height}px` : "";
+    this.pointed = null;
     for (const node of this.drawn) {
       const { x, y } = this.plan?.places.get(node) ?? node.home;
       if (x !== node.x || y !== node.y) this.#put(node, x, y);
@@ -148,10 +207,17 @@ export class Canvas {
     this.look({ ...this.camera, x: this.camera.x + dx, y: this.camera.y + dy });
   }
 
-  zoomBy(factor, atX = this.element.clientWidth / 2, atY = this.element.clientHeight / 2) {
+  zoomBy(factor, atX = this.window.clientWidth / 2, atY = this.window.scrollTop + this.window.clientHeight / 2) {
     const { x, y, zoom } = this.camera;
     const ratio = Math.min(Math.max(zoom * factor, 0.01), 12) / zoom;
     this.look({ x: atX - (atX - x) * ratio, y: atY - (atY - y) * ratio, zoom: zoom * ratio });
+  }
+
+  // Scroll a tall canvas until a node is at least `margin` from its edge.
+  scrollTo(node, margin) {
+    const { scrollTop, clientHeight } = this.window;
+    const top = node.y * this.camera.zoom + this.camera.y;
+    if (Math.abs(top - scrollTop - clientHeight / 2) > clientHeight / 2 - margin) this.window.scrollTop = top - clientHeight / 2;
   }
 
   move(node, dx, dy) {
@@ -186,6 +252,34 @@ export class Canvas {
     // The faded backdrop is named only where there is room to spare.
     const spare = unit < 1.5 && !this.crowded ? space : null;
     for (const node of backdrop) this.#paintNode(node, spare, unit);
+    this.unit = unit;
+    this.pointAt(this.pointed);
+  }
+
+  // Bring out the relations of the node that is pointed at, or else selected, and dim the rest.
+  pointAt(node) {
+    this.pointed = node;
+    const { unit, nodes } = this;
+    const centre = [node, nodes[this.selected]].find((each) => each?.spot && this.isOnCanvas(each));
+    const touches = ({ source, target }) => source === centre.index || target === centre.index;
+    const lines = centre ? this.#linesOnCanvas().filter(touches) : [];
+    const lit = new Set([centre, ...lines.flatMap(({ source, target }) => [nodes[source], nodes[target]])]);
+    this.element.classList.toggle("mk-dimmed", Boolean(centre));
+    for (const each of this.drawn) each.element.toggleAttribute("data-lit", lit.has(each));
+    const space = new Space(-Infinity, -Infinity, Infinity, Infinity);
+    for (const { spot } of centre ? lit : []) space.claim(spot.x, spot.y, spot.halfX, spot.halfY);
+    const routed = lines.map((line) => [line, this.routes.get(line) ?? curve(nodes[line.source].spot, nodes[line.target].spot, line.bend, unit)]);
+    const groups = [...Map.groupBy(routed, ([line]) => line.role ?? "relation")].map(([role, some]) => {
+      const [lines, heads] = ["line", "head"].map((part) => some.map(([, route]) => route[part]).join(""));
+      return this.#edgeGroup(role, { lines, heads }, unit, "mk-lit-edges");
+    });
+    const labels = routed.slice(0, MOST_EDGE_LABELS).flatMap(([line, route]) => this.#edgeLabel(line, route, space, unit));
+    this.layers.lit.replaceChildren(...groups, ...labels);
+  }
+
+  #linesOnCanvas() {
+    const isOn = (index) => this.isOnCanvas(this.nodes[index]);
+    return this.plan ? this.lines : this.edges.filter(({ source, target }) => isOn(source) && isOn(target));
   }
 
   #put(node, x, y) {
@@ -215,14 +309,23 @@ export class Canvas {
   }
 
   #paintTitles(space, unit) {
+    const dots = this.drawn.filter((node) => this.isOnCanvas(node));
+    const coversDot = (x, y, halfX, halfY) =>
+      dots.some((dot) => Math.abs(dot.x - x) < halfX + dot.forms[2].halfX * unit && Math.abs(dot.y - y) < halfY + dot.forms[2].halfY * unit);
     const titles = (this.plan ? [] : this.drawing.panels).flatMap(({ title, x, y, width }) => {
-      // A title that is wider than its frame loses words from its end.
-      const words = title.split(" ");
-      while (words.length > 1 && textWidth(words.join(" "), TITLE_SIZE) * 1.1 * unit > width) words.pop();
-      const text = words.join(" ") === title ? title : words.join(" ").replace(/,?$/, "…");
-      const half = (textWidth(text, TITLE_SIZE) * 1.1 * unit) / 2;
-      if (!space.claim(x + 3 * unit + half, y + 6 * unit, half, 5 * unit)) return [];
-      return svg("text", { transform: `translate(${x} ${y}) scale(${unit})`, x: 3, y: 10 }, text);
+      // A title that has no room moves a little, and then loses words from its end.
+      for (const words = title.split(" "); words.length; words.pop()) {
+        const text = words.join(" ") === title ? title : words.join(" ").replace(/,?$/, "…");
+        const half = (textWidth(text, TITLE_SIZE) * 1.15 * unit) / 2;
+        if (words.length > 1 && 2 * half > width) continue;
+        for (const [shift, lift] of TITLE_SHIFTS) {
+          if (shift && 2 * half + shift * unit > width) break;
+          const box = [x + (3 + shift) * unit + half, y + (6.5 - lift) * unit, half + unit, 7 * unit];
+          if (coversDot(...box) || !space.claim(...box)) continue;
+          return svg("text", { transform: `translate(${x} ${y}) scale(${unit})`, x: 3 + shift, y: 10 - lift }, text);
+        }
+      }
+      return [];
     });
     this.layers.titles.replaceChildren(...titles);
   }
@@ -243,6 +346,8 @@ export class Canvas {
         if (space.claim(x, y, halfX, halfY, gap)) return { form, x, y };
       }
     }
+    // Unless the reader has zoomed out, a node of a result keeps its name even in a tight place.
+    if (plan && this.camera.zoom >= 1) return { form: node.forms[1], x: node.x, y: node.y };
   }
 
   #paintNode(node, space, unit) {
@@ -277,29 +382,29 @@ export class Canvas {
     const { roles } = this.answer;
     const paths = { faded: null };
     const labelled = [];
-    let backdrop = 0;
-    for (const edge of this.edges) {
+    const lines = this.plan && this.isInRows ? [] : this.#linesOnCanvas().slice(0, MOST_BACKDROP_EDGES);
+    const router = this.plan && lines.length && new Router(this.inFocus.map((node) => node.spot), unit);
+    this.routes.clear();
+    for (const edge of lines) {
       const [from, to] = [this.nodes[edge.source], this.nodes[edge.target]];
-      if (!this.isOnCanvas(from) || !this.isOnCanvas(to)) continue;
-      const isSelected = this.selected === edge.source || this.selected === edge.target;
       // In the overview, lines between topics are faint, so that they do not hide the topics.
-      const isAcross = this.drawing.panels.length && from.topic !== to.topic && !isSelected;
-      const role = roles ? (roles.edges[edge.index] ?? "faded") : isAcross ? "faded" : "relation";
-      if (!roles?.edges[edge.index] && (this.plan || ++backdrop > MOST_BACKDROP_EDGES)) continue;
-      const route = curve(from.spot, to.spot, edge.bend, unit);
+      const isAcross = this.drawing.panels.length && from.topic !== to.topic;
+      const role = edge.role ?? (roles || isAcross ? "faded" : "relation");
+      const route = router ? router.route(from.spot, to.spot, edge.bend) : curve(from.spot, to.spot, edge.bend, unit);
+      this.routes.set(edge, route);
       const path = (paths[role] ??= { lines: "", heads: "" });
       path.lines += route.line;
       if (role !== "faded" && !this.crowded && (roles || unit < 2)) path.heads += route.head;
-      if (isSelected) labelled.unshift([edge.label, route]);
-      else if (role !== "faded" && (this.plan || unit < 1.25) && this.isInView(route.at(0.5))) labelled.push([edge.label, route]);
+      if (role !== "faded" && (this.plan || unit < 1.25) && this.isInView(route.at(0.5))) labelled.push([edge, route]);
     }
     const drawn = Object.entries(paths).filter(([, path]) => path);
     this.layers.edges.replaceChildren(...drawn.map((entry) => this.#edgeGroup(...entry, unit)));
-    const labels = labelled.slice(0, MOST_EDGE_LABELS).flatMap((entry) => this.#edgeLabel(...entry, space, unit));
+    const labels = labelled.filter(([edge]) => edge.kind !== this.usual?.kind).slice(0, MOST_EDGE_LABELS).flatMap((entry) => this.#edgeLabel(...entry, space, unit));
     this.layers.labels.replaceChildren(...labels);
   }
 
-  #edgeLabel(text, { at, ends }, space, unit) {
+  #edgeLabel({ label: text, kind }, { at, ends }, space, unit) {
+    if (kind === this.usual?.kind) return [];
     const [halfX, halfY] = [(textWidth(text, LABEL_SIZE) / 2 + 1) * unit, 5 * unit];
     const beside = BESIDE_LABEL / this.camera.zoom;
     const isClear = ({ x, y }) => ends.every((end) => Math.abs(end.x - x) > halfX + beside || Math.abs(end.y - y) > halfY + beside);
@@ -307,15 +412,19 @@ export class Canvas {
     return place ? svg("text", { transform: `translate(${place.x} ${place.y}) scale(${unit})`, y: 2.6 }, text) : [];
   }
 
-  #edgeGroup(role, { lines, heads }, unit) {
+  #thinning() {
+    return this.crowded ? 0.25 : this.plan && this.lines.length > MOST_EDGE_LABELS ? 0.55 : 1;
+  }
+
+  #edgeGroup(role, { lines, heads }, unit, kind = "mk-edges") {
     const { line_width: width, dashes } = this.drawing.edgeStyles[role];
     const stroke = {
-      "stroke-width": (this.crowded ? width / 4 : width) / this.camera.zoom,
+      "stroke-width": (width * (kind === "mk-edges" ? this.#thinning() : 1.3)) / this.camera.zoom,
       "stroke-dasharray": dashes.map((length) => length * unit).join(" "),
     };
     return svg(
       "g",
-      { class: `mk-edges mk-${role}` },
+      { class: `${kind} mk-${role}` },
       svg("path", { class: "mk-lines", d: lines, ...stroke }),
       svg("path", { class: "mk-heads", d: heads }),
     );

@@ -110,16 +110,18 @@ const cellOf = (event) => event.composedPath().find((element) => element.matches
 function listenOnCanvas(canvas, { select, open }) {
   const surface = canvas.element;
   let drag = null;
-  let lastPressed = null;
+  let lastPressed, pressedBefore;
+  const nodeAt = (event) => canvas.nodes[event.target.closest("[data-index]")?.dataset.index];
+  const pointAt = (node) => node !== canvas.pointed && canvas.pointAt(node);
 
   surface.addEventListener("pointerdown", (event) => {
     if (event.button) return;
-    lastPressed = canvas.nodes[event.target.closest("[data-index]")?.dataset.index];
+    [pressedBefore, lastPressed] = [lastPressed, nodeAt(event)];
     drag = { x: event.clientX, y: event.clientY, node: lastPressed, moved: false };
     surface.setPointerCapture(event.pointerId);
   });
   surface.addEventListener("pointermove", (event) => {
-    if (!drag) return;
+    if (!drag) return pointAt(nodeAt(event) ?? null);
     const [dx, dy] = [event.clientX - drag.x, event.clientY - drag.y];
     if (!drag.moved && Math.hypot(dx, dy) < 4) return;
     Object.assign(drag, { x: event.clientX, y: event.clientY, moved: true });
@@ -132,7 +134,9 @@ function listenOnCanvas(canvas, { select, open }) {
     drag = null;
   });
   surface.addEventListener("pointercancel", () => (drag = null));
-  surface.addEventListener("dblclick", () => lastPressed && open(lastPressed.index));
+  surface.addEventListener("pointerleave", () => pointAt(null));
+  // A fold opens on the first click, which may put another node under the second.
+  surface.addEventListener("dblclick", () => lastPressed && lastPressed === pressedBefore && open(lastPressed.index));
 
   surface.addEventListener(
     "wheel",
@@ -166,6 +170,7 @@ function listenOnCanvas(canvas, { select, open }) {
     const isModified = event.ctrlKey || event.metaKey || event.altKey || (event.shiftKey && event.key === "Enter");
     if (isModified || !(direction || command)) return;
     event.preventDefault();
+    pointAt(null);
     if (command) command();
     else if (event.shiftKey) canvas.pan(-60 * direction[0], -60 * direction[1]);
     else if (canvas.selected === null) step(1);

@@ -48,7 +48,9 @@ export class OfflineMemory {
     if (this.day === null) return this.greeting;
     const lines = this.entities.flatMap((entity) => entity.lines);
     const sizes = [plural(this.entities.length, "entity", "entities"), plural(lines.length, "observation")];
-    return `${sizes.join(", ")}, ${plural(this.relations.length, "relation")}. Type a query, or choose a node.`;
+    const names = new Set(this.entities.map((entity) => entity.node)).size;
+    const repeats = names < this.entities.length ? ` Names repeat, so the entities make ${plural(names, "node")}.` : "";
+    return `${sizes.join(", ")}, ${plural(this.relations.length, "relation")}.${repeats} Type a query, or choose a node.`;
   }
 
   search(query) {
@@ -157,7 +159,20 @@ export class OfflineMemory {
       `${calls[0].heading}: ${tally(nodes, "hit")} returned, ${list(nodes, "outside", "missing")}. ` +
       `Relations: ${list(edges, "inside", "boundary", "hidden")}. ` +
       `An estimated ${plural(tokens, "token")} in ${plural(calls.length, "call")}.`;
-    return { roles: { nodes, edges }, status };
+    return { roles: { nodes, edges, fans: this.#fans(nodes, edges) }, status };
+  }
+
+  // The rule of `Scene.fans`.
+  #fans(nodes, edges) {
+    const hitsOf = {};
+    for (const edge of Object.keys(edges).filter((edge) => edges[edge] === "boundary")) {
+      const [source, target] = this.#ends(edge);
+      const [hit, outer] = nodes[source] === "hit" ? [source, target] : [target, source];
+      if (nodes[outer] === "outside") (hitsOf[outer] ??= new Set()).add(hit);
+    }
+    const lone = Object.keys(hitsOf).map(Number).filter((node) => hitsOf[node].size === 1);
+    const fans = [...Map.groupBy(lone, (node) => [...hitsOf[node]][0])];
+    return Object.fromEntries(fans.filter(([, fan]) => fan.length >= this.drawing.leastFan));
   }
 }
 

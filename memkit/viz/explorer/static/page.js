@@ -5,11 +5,12 @@ import { View, streamOf } from "./view.js";
 
 const memory = new OfflineMemory(JSON.parse(document.getElementById("memory").textContent));
 const view = new View(document.body, memory.drawing, ask);
-let answer, timer;
+// On another day the saved ranking gives way to a search, but it is still what was asked for.
+let asked, answer, timer;
 
 // Keystrokes pile up while a result is laid out. With `canWait`, only the last of them is drawn.
 function show(now, canWait = false) {
-  answer = memory.answer(now);
+  answer = memory.answer((asked = now));
   clearTimeout(timer);
   if (canWait) timer = setTimeout(() => view.show(answer));
   else view.show(answer);
@@ -18,12 +19,13 @@ function show(now, canWait = false) {
 function ask({ open, suggestion, ...change }) {
   const canWait = Boolean(streamOf(change));
   if (suggestion !== undefined) change.query = answer.tries[suggestion][0];
+  if ("query" in change) change.search = "exact";
   // Choosing the saved ranking brings back its query and its day.
   if (change.search && change.search !== "exact") Object.assign(change, { query: memory.start.query, day: memory.start.day });
   if ("query" in change) Object.assign(change, { lookup: null, opened: [], selected: null });
   if (open !== undefined && memory.canOpen(answer.now, open)) change.opened = [...answer.now.opened, open];
-  show({ ...answer.now, ...change }, canWait);
-  history.replaceState(null, "", `#${toFragment(answer.now)}`);
+  show({ ...asked, ...change }, canWait);
+  history.replaceState(null, "", `#${toFragment(asked)}`);
 }
 
 // Names are written out, so that a link still works on a later export of the same memory.

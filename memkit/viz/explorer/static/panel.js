@@ -27,6 +27,8 @@ const amount = (number) => html("small", {}, number.toLocaleString("en"));
 export class Panel {
   element = html("aside", { class: "mk-panel", tabindex: 0, "aria-label": "Details. Arrow keys move within." });
   openGroups = new Set();
+  // The observations whose related lines are open.
+  openLines = new Set();
   // How many rows each list was extended to, by its name.
   lengths = new Map();
   // Where the user left the list for an entity's details.
@@ -163,7 +165,11 @@ export class Panel {
     const summary = html("summary", { tabindex: -1, title }, `${plural(later.length, "related line")}, ${isSure ? "later" : "likely later"}`);
     const quoted = (each) =>
       html("p", { class: "mk-line" }, each.node === selected ? "" : this.#link(nodes[each.node]), each.text, datedOnce(each.day, each.text));
-    return [line, html("details", { class: "mk-later" }, summary, ...later.map(quoted))];
+    const related = html("details", { class: "mk-later" }, summary, ...later.map(quoted));
+    const key = `${selected} ${text.join("")}`;
+    related.open = this.openLines.has(key);
+    summary.addEventListener("click", () => this.openLines.delete(key) || this.openLines.add(key));
+    return [line, related];
   }
 
   #button(text, change) {

@@ -47,12 +47,21 @@ export function outline(shape, x, y) {
 }
 
 // Where a line from a node's centre towards a point leaves the node.
-function border(node, toward, gap) {
+export function border(node, toward, gap) {
   const [dx, dy] = [toward.x - node.x, toward.y - node.y];
   // Dividing 0 by 0 would put a NaN in the path, and a browser draws nothing after one.
   const reach = (half, distance) => (distance ? (half + gap) / Math.abs(distance) : 1);
   const share = Math.min(reach(node.halfX, dx), reach(node.halfY, dy), 1);
   return { x: node.x + dx * share, y: node.y + dy * share };
+}
+
+export const point = ({ x, y }) => `${x.toFixed(1)} ${y.toFixed(1)}`;
+
+export function arrowhead(from, tip, unit) {
+  const size = (6 * unit) / (Math.hypot(from.x - tip.x, from.y - tip.y) || 1);
+  const [bx, by] = [(from.x - tip.x) * size, (from.y - tip.y) * size];
+  const wing = (side) => point({ x: tip.x + bx - by * side, y: tip.y + by + bx * side });
+  return `M${point(tip)}L${wing(0.4)}L${wing(-0.4)}Z`;
 }
 
 // An edge as a quadratic curve. For a loop, `bend` is its height.
@@ -70,17 +79,13 @@ export function curve(from, to, bend, unit) {
     end = border(to, bend ? control : from, 1.5 * unit);
     if (!bend) control = { x: (start.x + end.x) / 2, y: (start.y + end.y) / 2 };
   }
-  const size = (6 * unit) / (Math.hypot(control.x - end.x, control.y - end.y) || 1);
-  const [bx, by] = [(control.x - end.x) * size, (control.y - end.y) * size];
-  const point = (x, y) => `${x.toFixed(1)} ${y.toFixed(1)}`;
-  const wing = (side) => point(end.x + bx - by * side, end.y + by + bx * side);
   const at = (t) => {
     const mix = (axis) => (1 - t) ** 2 * start[axis] + 2 * t * (1 - t) * control[axis] + t ** 2 * end[axis];
     return { x: mix("x"), y: mix("y") - (from === to ? 6 * unit : 0) };
   };
   return {
-    line: `M${point(start.x, start.y)}Q${point(control.x, control.y)} ${point(end.x, end.y)}`,
-    head: `M${point(end.x, end.y)}L${wing(0.4)}L${wing(-0.4)}Z`,
+    line: `M${point(start)}Q${point(control)} ${point(end)}`,
+    head: arrowhead(control, end, unit),
     ends: from === to ? [] : [start, end],
     at,
   };

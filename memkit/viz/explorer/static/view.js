@@ -12,6 +12,8 @@ import { html } from "./shapes.js";
 // Typing and the slider make streams of changes, in which each one outdates those before it.
 export const streamOf = (change) => ["query", "day"].find((key) => key in change);
 
+const question = ({ now }) => JSON.stringify([now.query, now.search]);
+
 export class View {
   status = html("div", { class: "mk-status", role: "status" });
   notice = html("div", { class: "mk-notice", role: "alert" });
@@ -21,7 +23,7 @@ export class View {
   constructor(parent, drawing, ask) {
     const actions = {
       ask,
-      select: (selected) => ask({ selected }),
+      select: (index) => ask({ selected: this.#unfold(index) ?? index }),
       open: (index) => ask({ open: index }),
       clear: () => this.#clear(ask),
       frame: (indices) => canvas.fit(indices.map((index) => canvas.nodes[index])),
@@ -41,7 +43,7 @@ export class View {
       button("−", "Zoom out", () => canvas.zoomBy(1 / 1.3)),
       button("Fit", "Fit the result", () => canvas.fit()),
     );
-    const stage = html("div", { class: "mk-stage" }, canvas.element, tools);
+    const stage = html("div", { class: "mk-stage" }, canvas.window, tools);
     const body = html("div", { class: "mk-docks" }, stage, this.panel.element);
     // The classes keep Jupyter from typesetting dollar signs. The tabindex keeps the focus in here
     // after a click on any blank part.
@@ -66,11 +68,13 @@ export class View {
     this.notice.textContent = answer.notice ?? "";
     this.controls.show(answer.now);
     this.slider.show(answer.now.day);
+    if (before && question(before) !== question(answer)) canvas.unfolded.clear();
     canvas.setAnswer(answer);
     this.#follow(before);
     const left = canvas.nodes.filter((node) => node.exists && !node.element && node.role !== "faded").length;
     const partial = left ? ` ${left.toLocaleString("en")} more nodes are listed but not drawn.` : "";
-    this.status.textContent = answer.status + partial;
+    const rows = canvas.isInRows ? " Too many to draw at once: point at a node to see its relations." : "";
+    this.status.textContent = answer.status + partial + rows;
     this.legend.replaceChildren(...legendFor(canvas));
     this.panel.show(answer);
   }
@@ -78,12 +82,25 @@ export class View {
   // The picture is laid out again only if it has other nodes or edges than before.
   #follow(before) {
     const { canvas, answer } = this;
-    const picture = ({ roles, now }) => JSON.stringify([roles, now.types]);
-    const question = ({ now }) => JSON.stringify([now.query, now.search]);
-    if (before && picture(before) === picture(answer)) canvas.paint();
+    const picture = JSON.stringify([answer.roles, answer.now.types, [...canvas.unfolded]]);
+    if (picture === this.picture) canvas.paint();
     else canvas.layOut(before && question(before) === question(answer));
+    this.picture = picture;
     const selected = canvas.nodes[canvas.selected];
     if (selected && canvas.isOnCanvas(selected) && !canvas.isInView(selected)) canvas.fit([selected]);
+    // A tall result starts at its first hit.
+    const isNew = !before || question(before) !== question(answer);
+    const wanted = selected ?? (isNew && canvas.inFocus[0]);
+    if (wanted && canvas.isOnCanvas(wanted)) canvas.scrollTo(wanted, selected ? 10 : Infinity);
+  }
+
+  // Choosing a fold opens it, and selects the hit that leads to it. Returns that hit, if any.
+  #unfold(index) {
+    const hit = this.canvas.nodes[index]?.hit;
+    if (hit === undefined) return;
+    this.canvas.unfolded.add(hit);
+    this.show(this.answer);
+    return hit;
   }
 
   // Esc clears the selection first, then the opened nodes, then the query. Says if there was any.
@@ -119,5 +136,5 @@ function legendFor(canvas) {
     bar.style.background = `linear-gradient(to right, ${shades.join()})`;
     colours.unshift(html("span", {}, `${title}: ${low} `, bar, high));
   }
-  return [html("div", {}, ...roles), html("div", {}, ...colours, drawing.sizeCaption)];
+  return [html("div", {}, ...roles, canvas.usual?.remark ?? ""), html("div", {}, ...colours, drawing.sizeCaption)];
 }
