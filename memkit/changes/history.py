@@ -147,7 +147,7 @@ class History(Result):
         """
         from memkit.graph.tables import DATE, INTEGER, TEXT, findings_frame, from_rows
 
-        dtypes: dict[str, Any] = dict.fromkeys(Entry._fields, INTEGER)
+        dtypes: dict[str, Any] = dict.fromkeys(CommitRow._fields, INTEGER)
         dtypes |= dict.fromkeys(["commit", "subject", "path", "state", "author"], TEXT)
         dtypes |= {"date": DATE, "mass_deletion": bool, "mainline": bool}
         frame = from_rows(self.entries, **dtypes)
@@ -389,7 +389,7 @@ class History(Result):
     def _is_damaged(self, loss: Loss) -> bool:
         return self._survey.states[loss.version] == "damaged"
 
-    def _entry(self, index: int) -> Entry:
+    def _entry(self, index: int) -> CommitRow:
         version, churn = self._past.versions[index], self._blame.churn[index]
         figures: dict[str, Any] = self._survey.sizes[index]
         if churn:
@@ -398,7 +398,7 @@ class History(Result):
                 if plural in self.nouns:
                     figures[f"{plural}_added"] = churn.added[kind]
                     figures[f"{plural}_removed"] = churn.removed[kind]
-        return Entry(
+        return CommitRow(
             version.commit,
             version.date,
             version.subject,
@@ -557,7 +557,7 @@ class NotesHistory(History):
         ]
 
 
-class Entry(NamedTuple):
+class CommitRow(NamedTuple):
     """One row of `History.commits`. A version that cannot be read has no figures."""
 
     commit: str
@@ -694,7 +694,7 @@ class _VersionCounter:
         return self._costs[key]
 
 
-def _row(entry: Entry, kinds: Iterable[str]) -> list[object]:
+def _row(entry: CommitRow, kinds: Iterable[str]) -> list[object]:
     alarms = ["mass deletion"] if entry.mass_deletion else []
     if entry.state != "ok":
         alarms.append(entry.state)

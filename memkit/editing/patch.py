@@ -125,7 +125,7 @@ class _Notes:
         self._folder = self._path if source.places.is_folder else self._path.parent
         self._loaded = _contents(graph)
         self._now = _contents(read_source(self._path, source.encoding))
-        self._opened: dict[str, _Note] = {}
+        self._opened: dict[str, _PatchedNote] = {}
 
     def named(self, action: Action) -> str:
         return shorten(str(self._graph.mask.within(action)), 160)
@@ -186,11 +186,13 @@ class _Notes:
             raise _Unfit("the notes do not have that. Review them again.")
         return self._places.by_fact[fact]
 
-    def _note(self, file: str) -> _Note:
+    def _note(self, file: str) -> _PatchedNote:
         if file not in self._opened:
             if self._now[file] != self._loaded[file]:
                 raise _Unfit(f"{file} has changed since it was loaded. Load and review it again.")
-            self._opened[file] = _Note(file, self._on_disk(file), self._graph.source.encoding)
+            self._opened[file] = _PatchedNote(
+                file, self._on_disk(file), self._graph.source.encoding
+            )
         return self._opened[file]
 
     def _on_disk(self, file: str) -> Path:
@@ -213,7 +215,7 @@ def _contents(graph: Graph) -> defaultdict[str, list[object]]:
     return contents
 
 
-class _Note:
+class _PatchedNote:
     """One note's bytes and the edits to them. Lines count from 1, as they were when loaded."""
 
     def __init__(self, file: str, path: Path, encoding: str | None) -> None:

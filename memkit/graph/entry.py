@@ -32,7 +32,7 @@ class Entry(Result):
     def __init__(self, graph: Graph, name: str) -> None:
         if name not in graph:
             raise NotFoundError(_why_not(graph, name))
-        self._graph = graph
+        self.graph = graph
         self.name = name
         #: Of entities that share the name, the first one's.
         self.entity_type = graph.type_of(name)
@@ -40,21 +40,21 @@ class Entry(Result):
     @property
     def entities(self) -> pd.DataFrame:
         """Its row of `Graph.entities`, which has its extra fields."""
-        return self._graph.entities.iloc[self._graph.rows_named(self.name)]
+        return self.graph.entities.iloc[self.graph.rows_named(self.name)]
 
     @property
     def observations(self) -> pd.DataFrame:
         """Its rows of `Graph.observations`."""
-        frame = self._graph.observations
+        frame = self.graph.observations
         return frame.loc[frame["entity"] == self.name]
 
     @property
     def relations(self) -> pd.DataFrame:
         """The rows of `Graph.relations` that lead from it or to it."""
-        return self._graph.relations.iloc[self._graph.relation_rows.get(self.name, [])]
+        return self.graph.relations.iloc[self.graph.relation_rows.get(self.name, [])]
 
     def _view(self) -> View:
-        graph = self._graph
+        graph = self.graph
         entities = graph.entities_named(self.name)
         relations = [
             (r.source, r.relation_type, r.target) for r in graph.relations_touching([self.name])

@@ -24,8 +24,9 @@ from memkit.evaluation.recall_table import COLUMNS
 from memkit.evaluation.report import Report
 from memkit.evaluation.scorecard import Scorecard
 from memkit.files.stack import Stack
+from memkit.graph.entry import Entry
 from memkit.graph.graph import Graph
-from memkit.retrieval.subgraph import Subgraph, on_release
+from memkit.retrieval.subgraph import Subgraph, lookup, on_release
 from memkit.text.wording import shorten
 from memkit.viz import charts, figure, scene, scores, time_charts
 from memkit.viz.placement import Options
@@ -34,6 +35,7 @@ from memkit.viz.styles import Values, appearance_of
 
 def plot(
     x: Graph
+    | Entry
     | Stack
     | Subgraph
     | Diff
@@ -71,6 +73,7 @@ def plot(
         What to draw. A list holds reports of one kind. A frame is one that `recall` or `timeline`
         gave, or some of its rows. A timeline that was pickled or read from CSV has lost its topics,
         and is drawn by entity. A Stack from `load_many` is drawn as the sizes of its memories.
+        `graph["name"]` is drawn with its neighbours.
     ax : matplotlib.axes.Axes, optional
         Where to draw. Without it, a new figure is sized to its content.
     pos : mapping of str to (float, float), optional
@@ -110,6 +113,8 @@ def plot(
     >>> ax = memkit.plot(memkit.search(memkit.example(), "refund"))
     >>> ax.figure.savefig("refund.png")
     """
+    if isinstance(x, Entry):
+        x = lookup(x.graph, x.name)
     if (context or versus) and not isinstance(x, Subgraph):
         raise UsageError("context and versus need a Subgraph. Pass memkit.search(graph, query).")
     if font_size is not None and not (isinstance(font_size, Real) and 2 <= font_size <= 40):

@@ -16,7 +16,7 @@ from matplotlib.axes import Axes
 from matplotlib.dates import date2num
 
 from memkit.changes.chronology import Chronology
-from memkit.changes.history import Entry, History, NotesHistory
+from memkit.changes.history import CommitRow, History, NotesHistory
 from memkit.errors import UsageError
 from memkit.graph.summary import topics_of
 from memkit.graph.tables import mask_and_topics
@@ -292,7 +292,7 @@ def _lines_of(past: History) -> list[_LaneLine]:
 
 
 def _draw_versions(
-    entries: list[Entry], nouns: Mapping[str, str], growth: Axes, churn: Axes
+    entries: list[CommitRow], nouns: Mapping[str, str], growth: Axes, churn: Axes
 ) -> None:
     """Give each version one step, so that those of one busy hour can be told apart."""
     steps = np.arange(len(entries))
@@ -356,7 +356,7 @@ def _scale_changes(churn: Axes, sizes: Floats, unit: str) -> None:
         churn.margins(y=0.2)
 
 
-def _tick_labels(entries: list[Entry], ticks: list[int]) -> list[str]:
+def _tick_labels(entries: list[CommitRow], ticks: list[int]) -> list[str]:
     """Give the day, and then the time and the version's number if ticks would be alike."""
     dates = [entries[i].date for i in ticks]
     for form in "%Y-%m-%d", "%Y-%m-%d\n%H:%M":
@@ -366,5 +366,5 @@ def _tick_labels(entries: list[Entry], ticks: list[int]) -> list[str]:
     return [f"version {i + 1:,}\n{label}" for i, label in zip(ticks, labels, strict=True)]
 
 
-def _column(entries: list[Entry], name: str) -> Floats:
+def _column(entries: list[CommitRow], name: str) -> Floats:
     return np.array([getattr(entry, name) for entry in entries], dtype=float)

@@ -331,3 +331,8 @@ def test_a_masked_type_has_one_colour_in_the_bars_and_the_legend_of_tokens():
     (bar,), (swatch,) = ax.patches, ax.get_legend().get_patches()
     assert bar.get_facecolor() == swatch.get_facecolor()
     assert ax.get_legend().get_texts()[0].get_text().startswith("[masked]: ")
+
+
+def test_one_entity_is_drawn_with_its_neighbours():
+    team = memkit.example()
+    assert words(memkit.plot(team["ledger"])) == words(memkit.plot(memkit.lookup(team, "ledger")))
