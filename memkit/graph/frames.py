@@ -191,7 +191,7 @@ class Row(NamedTuple):
     #: Its cell in the column `ENTITY_ROW`.
     entity_row: int | None
     #: An observation's cell in the derived column of that name.
-    entity_type: object
+    entity_type: str | None
 
     @property
     def name(self) -> str:
@@ -232,21 +232,20 @@ def read_rows(frame: pd.DataFrame | None, title: str) -> list[Row]:
         entity_row = _whole_number(cells.pop(ENTITY_ROW, None))
         texts = [_text(cells.pop(name), f"{place}, {name}") for name in columns.required]
         present = {key: cell for key, cell in cells.items() if not _is_absent(cell)}
-        entity_type = present.pop("entity_type", None) if title == "observations" else None
+        derived = present.pop("entity_type", None) if title == "observations" else None
+        entity_type = None if derived is None else str(derived)
         extra = fields_from(present, columns.reserved, place)
         rows.append(Row(texts, extra, number, label, place, entity_row, entity_type))
     return rows
 
 
-def _read_observations(frame: pd.DataFrame | None, types: Iterable[str]) -> list[Row]:
+def _read_observations(frame: pd.DataFrame | None, is_derived: Callable[[Row], bool]) -> list[Row]:
     """`entity_type` is derived, so never stored. Tell of a value that cannot have been derived."""
     rows = read_rows(frame, "observations")
-    known = {"", *types}
-    given = (row.entity_type for row in rows)
-    if unknown := [kind for kind in given if kind is not None and str(kind) not in known]:
+    if edited := [row for row in rows if row.entity_type not in (None, "") and not is_derived(row)]:
         warnings.warn(
-            f"observations: ignored the entity_type of {count(len(unknown), 'row')}, which no "
-            "entity has. To change a type, edit the entities. To store the column with the "
+            f"observations: ignored the entity_type of {count(len(edited), 'row')}, which is "
+            "not its entity's. To change a type, edit the entities. To store the column with the "
             "observations, name it extra.entity_type.",
             MemkitWarning,
             stacklevel=4,
@@ -396,6 +395,19 @@ def owners_by_source(
     return list(map(owner_of, observations))
 
 
+def _settled_by_type(
+    entities: Sequence[Row], observations: Sequence[Row], owners: list[int]
+) -> list[int]:
+    """Give a row to the namesake that has its `entity_type`, if its owner has another."""
+    first_with = {tuple(entities[i].texts): i for i in reversed(range(len(entities)))}
+    return [
+        owner
+        if row.entity_type in (None, entities[owner].texts[1])
+        else first_with.get((row.name, row.entity_type or ""), owner)
+        for row, owner in zip(observations, owners, strict=True)
+    ]
+
+
 def source_rows(entities: Sequence[Row], source: Graph) -> list[int | None]:
     """Return the row in `source` that each entity came from, or None for a new one."""
     found: list[int | None] = []
@@ -468,8 +480,11 @@ def from_frames(
     """`by_position` undoes any sorting of the observations, as is always done for a CSV export."""
     entity_rows = read_rows(entities, "entities")
     entity_rows.sort(key=lambda row: inf if row.entity_row is None else row.entity_row)
-    observation_rows = _read_observations(observations, (row.texts[1] for row in entity_rows))
-    owned = list(zip(observation_rows, owners_by_order(entity_rows, observation_rows), strict=True))
+    types = {row.texts[1] for row in entity_rows}
+    observation_rows = _read_observations(observations, lambda row: row.entity_type in types)
+    owners = owners_by_order(entity_rows, observation_rows)
+    owners = _settled_by_type(entity_rows, observation_rows, owners)
+    owned = list(zip(observation_rows, owners, strict=True))
     if by_position or was_read_from_csv(observations, "observations"):
         owned.sort(key=lambda pair: inf if pair[0].number is None else pair[0].number)
     lists = _observation_lists(owned, len(entity_rows))
@@ -497,9 +512,18 @@ def with_frames(
         if observations is None:
             lists = _kept_observations(rows, graph)
         else:
-            types = [*graph.type_counts, *(row.texts[1] for row in rows)]
-            observation_rows = _read_observations(observations, types)
+            # A line that was moved to another entity still has the type of its former one.
+            typed = {
+                (t, e.entity_type) for e in graph.entity_records for t in (e.name, *e.observations)
+            }
+            typed |= {(row.name, row.texts[1]) for row in rows}
+            observation_rows = _read_observations(
+                observations,
+                lambda row: any((text, row.entity_type) in typed for text in row.texts),
+            )
             owners = owners_by_source(rows, observation_rows, graph)
+            if entities is None:
+                owners = _settled_by_type(rows, observation_rows, owners)
             lists = _observation_lists(zip(observation_rows, owners, strict=True), len(rows))
         # Details that match no observation are in no frame, so they stay with their entity.
         orphans = [

@@ -2,6 +2,7 @@
 
 import pandas as pd
 import pytest
+from support import entity, graph
 
 import memkit
 
@@ -48,3 +49,17 @@ def test_a_table_with_the_column_keeps_only_a_field_of_its_own(cells, expected, 
     table = tmp_path / "out.observations.csv"
     pd.read_csv(table).assign(entity_type=cells).to_csv(table, index=False)
     assert memkit.load(table) == expected
+
+
+def test_an_edit_to_another_entity_s_type_is_not_ignored_silently():
+    g = graph(entity("Ada", "person", "Rows"), entity("Mill", "place", "Grinds"))
+    with pytest.warns(memkit.MemkitWarning, match="1 row, which is not its entity's"):
+        g.replace(observations=g.observations.assign(entity_type="place"))
+
+
+def test_the_type_tells_namesakes_apart():
+    g = graph(entity("a", "person", "x"), entity("a", "project", "y"))
+    lines = g.observations[["entity", "text", "entity_type"]]
+    assert memkit.from_frames(g.entities[["name", "entity_type"]], observations=lines) == g
+    lines.loc[2] = ["a", "new", "project"]
+    assert g.replace(observations=lines).to_dict()["entities"][1]["observations"] == ["y", "new"]
