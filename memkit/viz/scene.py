@@ -95,8 +95,9 @@ class Scene:
         return _PRIORITY.get(self.nodes[name].role) == 0
 
     def by_topic(self) -> dict[str, list[str]]:
-        """Group the names, largest topic first. A missing entity joins a neighbour's topic."""
-        topic_of = dict(topics_of(self.graph))
+        """Group the names, largest topic first. A missing entity or a fold joins a neighbour."""
+        folds = {name for name, node in self.nodes.items() if node.fan_size}
+        topic_of = {n: topic for n, topic in topics_of(self.graph).items() if n not in folds}
         for source, target, _ in self.edges:
             for name, other in ((source, target), (target, source)):
                 if other in topic_of:
