@@ -29,13 +29,17 @@ def legibility(view):
     return view.evaluate(_LEGIBILITY)
 
 
-def assert_legible(view):
+def assert_legible(view, result=None):
     """Every node of the result is in view, none covers another, and 95% of relations show."""
     status, seen = view.locator(".mk-status").inner_text(), legibility(view)
     nodes, relations = (
         sum(map(int, re.findall(rf"(\d+) (?:{roles})", status)))
         for roles in ("returned|outside|missing", "inside|boundary|hidden")
     )
+    if result is not None:
+        # The copies of a relation share a line.
+        triples = [r.triple() for r in result.selection.relations]
+        relations -= len(triples) - len(set(triples))
     if seen["folds"]:
         nodes, relations = nodes - sum(seen["folds"]) + len(seen["folds"]), tangle(view)["lines"]
     assert (seen["nodes"], seen["covered"], seen["cut"]) == (nodes, 0, 0), (status, seen)

@@ -105,9 +105,9 @@ def test_a_result_is_legible_in_jupyterlab(lab, file):
     view = run_cell(page, 0).locator(".mk-view")
     for query in hard_queries(memory):
         view.get_by_label("Search", exact=True).fill(query)
-        tokens = memkit.search(memory, query).tokens
-        expect(view.locator(".mk-status")).to_contain_text(f"estimated {tokens:,} tokens")
-        assert_legible(view)
+        result = memkit.search(memory, query)
+        expect(view.locator(".mk-status")).to_contain_text(f"estimated {result.tokens:,} tokens")
+        assert_legible(view, result)
 
 
 def test_choosing_in_jupyterlab(lab):

@@ -60,7 +60,10 @@ class Drawing:
     def seen_after(self, calls: list[Subgraph], result: Subgraph) -> Json:
         """Give the status, roles and hits. `result` is all the calls in one."""
         seen = scene.of_result(result, with_hidden=True)
-        nodes, edges = Counter(n.role for n in seen.nodes.values()), Counter(seen.edges.values())
+        nodes = Counter(node.role for node in seen.nodes.values())
+        # A relation that is stored twice is one line, but the reply has it twice.
+        relations = [*result.selection.relations, *result.selection.hidden]
+        edges = Counter(seen.edges[relation.triple()] for relation in relations)
         heading = scene.heading_of(calls[0])
         status = (
             f"{heading}: {nodes['hit']:,} returned, {nodes['outside']:,} outside, "

@@ -120,7 +120,7 @@ def test_a_result_of_up_to_sixty_nodes_is_legible(page, tmp_path, file):
     exported(page, memkit.explore(memory), tmp_path)
     for query in hard_queries(memory):
         type_query(page, query)
-        assert_legible(page.locator(".mk-view"))
+        assert_legible(page.locator(".mk-view"), memkit.search(memory, query))
 
 
 def notes_with_an_index(folder):
@@ -181,6 +181,32 @@ def test_a_fan_folds_as_in_the_figure_and_opens_on_a_click(page, tmp_path):
     page.locator(".mk-panel").get_by_role("button", name="note 5").click()
     expect(node(page, "note 5")).to_be_visible()
     assert page.complaints == []
+
+
+def test_a_relation_that_is_stored_twice_counts_as_in_the_result(page, tmp_path):
+    twice = [relation("tea", "in", "teapot"), relation("tea", "in", "cup")] * 2
+    explorer = memkit.explore(graph(*map(entity, ["tea", "teapot", "cup"]), *twice), "tea")
+    for explorer.server, rest in (("2025.8.4", "0 boundary, 2"), ("1.0.0", "2 boundary, 0")):
+        status = exported(page, explorer, tmp_path)
+        expect(status).to_contain_text(f"2 inside, {rest} hidden")
+        expect(status).to_have_text(explorer._view.answer["status"])
+    node(page, "cup").dblclick()
+    explorer.open_node("cup")
+    expect(status).to_have_text(explorer._view.answer["status"])
+    assert relations_said(status) == len(explorer.result.relations)
+    explorer.result = memkit.rank(explorer.graph, "tea")
+    expect(exported(page, explorer, tmp_path)).to_have_text(explorer._view.answer["status"])
+
+
+def test_in_a_crowded_result_the_hits_keep_their_names(page, tmp_path):
+    hits = [f"billing_service_component_{n}" for n in range(30)]
+    links = [relation(hits[n // 2], "uses", f"shipping_service_library_{n}") for n in range(60)]
+    memory = graph(*map(entity, hits), *links)
+    page.set_viewport_size({"width": 850, "height": 750})
+    exported(page, memkit.explore(memory, "component"), tmp_path)
+    names = page.locator(".mk-node.mk-hit text")
+    expect(names).to_have_count(30)
+    assert set(names.all_text_contents()) == set(hits)
 
 
 def test_pointing_or_selecting_brings_out_a_nodes_relations(page, tmp_path):

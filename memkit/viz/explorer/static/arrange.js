@@ -1,8 +1,8 @@
 // Laying a result out for itself, in the pixels of the canvas. It is done here and not in Python,
 // because only the browser knows that size, and because an exported page has no Python.
 //
-// Every node is named. Names are first shortened, and if that is not enough the picture grows
-// downwards. Then `spread` guesses their places, and `untangle` mends the guess.
+// Every node is named. The names around the hits are first shortened, and if that is not enough the
+// picture grows downwards. Then `spread` guesses their places, and `untangle` mends the guess.
 import { LABEL_SIZE, textWidth } from "./shapes.js";
 
 // The forms of a node, as indices of `node.forms`.
@@ -58,7 +58,7 @@ function areaOf({ halfX, halfY, neighbours }) {
   return (2 * halfX + around) * (2 * halfY + around);
 }
 
-// Give each box its size, and return the scale. The least important names are shortened first.
+// Give each box its size, and return the scale. The least important names are shortened first, and no hit's.
 function shrink(boxes, room) {
   const resize = (box, scale) => {
     const { halfX, halfY } = box.node.forms[box.form];
@@ -67,7 +67,7 @@ function shrink(boxes, room) {
   const [scale] = SCALES.find(([each, share]) => total(boxes, (box) => resize(box, each)) <= share * room);
   let excess = total(boxes, areaOf) - room;
   for (const box of boxes.toReversed()) {
-    if (excess > 0) excess -= areaOf(box) - resize(Object.assign(box, { form: BRIEF }), scale);
+    if (excess > 0 && box.node.role !== "hit") excess -= areaOf(box) - resize(Object.assign(box, { form: BRIEF }), scale);
   }
   return scale;
 }

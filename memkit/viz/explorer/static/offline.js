@@ -153,11 +153,13 @@ export class OfflineMemory {
       edges[edge] = nodes[source] === nodes[target] ? "inside" : "boundary";
     }
     const tokens = calls.reduce((sum, call) => sum + call.tokens, 0);
+    // A relation that is stored twice is one line, but counts twice. A ranking alone has it once.
+    const relations = calls.at(-1) === this.ranking ? edges : this.relations.map(({ edge }) => edges[edge]);
     const tally = (table, role) => Object.values(table).filter((value) => value === role).length.toLocaleString("en");
     const list = (table, ...roles) => roles.map((role) => `${tally(table, role)} ${role}`).join(", ");
     const status =
       `${calls[0].heading}: ${tally(nodes, "hit")} returned, ${list(nodes, "outside", "missing")}. ` +
-      `Relations: ${list(edges, "inside", "boundary", "hidden")}. ` +
+      `Relations: ${list(relations, "inside", "boundary", "hidden")}. ` +
       `An estimated ${plural(tokens, "token")} in ${plural(calls.length, "call")}.`;
     return { roles: { nodes, edges, fans: this.#fans(nodes, edges) }, status };
   }
