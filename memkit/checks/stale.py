@@ -39,7 +39,7 @@ _DIARY = re.compile(
 _REPORTS_WORK = re.compile(
     r"(?i)[\W\d]*(?:x\W+)?(?:(?:\w+ )?(?:files?|fix(?:es)?|tests?) )?"
     r"(?:added|analy[sz]ed|applied|changed|completed|created|deleted|edited|fixed|implemented"
-    r"|modified|produced|removed|reviewed|updated|(?:key|latest|recent) (?:changes|work))\b"
+    r"|modified|produced|removed|reviewed|updated|(?:key|latest|recent) (?:changes|work))\b(?!-)"
 )
 _TELLS_OF_A_REMOVAL = re.compile(
     r"(?i)\b(?:deleted|removed|renamed|moved|migrated|replaced|formerly|previously|no longer)\b"
