@@ -67,7 +67,8 @@ def redact_and_report(
     graph: Graph, patterns: Pattern | Iterable[Pattern]
 ) -> tuple[Graph, list[Note]]:
     """Redact a graph, and give a note for each placeholder in each record."""
-    placeholders = _Placeholders(patterns, graph.mask)
+    mask = Masker() | graph.mask
+    placeholders = _Placeholders(patterns, mask)
     parts = graph.parts()
     found: Counter[tuple[str, str]] = Counter()
 
@@ -77,7 +78,10 @@ def redact_and_report(
         return text
 
     for part in parts:
-        rewritten(_legible(part), placeholders.study)
+        rewritten(_legible(part), placeholders.reserve)
+    # The graph's masker has studied everything, but not the notes with their escapes undone.
+    for note in graph.note_records:
+        rewritten(_legible(note), mask.study)
     new_parts, changes = [], []
     for part in parts:
         found.clear()
@@ -116,20 +120,20 @@ def _place(part: Part) -> str:
 
 
 class _Placeholders:
-    """Gives each piece of private text a placeholder. `study` every text, then `replace`."""
+    """Gives each piece of private text a placeholder. `reserve` for every text, then `replace`."""
 
-    def __init__(self, patterns: Pattern | Iterable[Pattern], known: Masker) -> None:
+    def __init__(self, patterns: Pattern | Iterable[Pattern], mask: Masker) -> None:
         patterns = [patterns] if isinstance(patterns, str | re.Pattern) else patterns
         self._patterns = list(map(_compiled, patterns))
-        self._mask = Masker() | known
+        self._mask = mask
         self._highest: Counter[str] = Counter()
         self._given: dict[tuple[str, str], str] = {}
 
-    def study(self, text: str, key: str = "") -> str:
-        """Learn the secrets, which may recur with no label, and the placeholders that are taken."""
+    def reserve(self, text: str, key: str = "") -> str:
+        """Note the placeholders that a text has already, and return it as it is."""
         for label, number in PLACEHOLDER.findall(text):
             self._highest[label] = max(self._highest[label], int(number))
-        return self._mask.study(text, key)
+        return text
 
     def replace(self, text: str, key: str = "") -> tuple[str, list[tuple[str, str]]]:
         """Return the new text, and the kind and placeholder of each piece that went."""
