@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypeVar
 from memkit.changes.renames import likely_renames, merged_names
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import KINDS, Fact, Json, ObservationFact, Relation, RelationFact
-from memkit.graph.source import HEADING_MARK
+from memkit.graph.source import HEADING_MARK, body_of
 from memkit.text.jsontext import comparable, to_json
 from memkit.text.masking import Masker, rewritten_data
 from memkit.text.wording import arrow, count, quoted_listing, visible
@@ -226,7 +226,7 @@ def _with_lines_followed(changes: list[Change]) -> list[Change]:
 
 
 def _own_words(text: str) -> str:
-    return " ".join(text.rpartition(HEADING_MARK)[2].split()) or text
+    return " ".join(body_of(text).split()) or text
 
 
 def _opening(text: str) -> Hashable:

@@ -18,7 +18,7 @@ import numpy as np
 from memkit.changes.chronology import Chronology, When, chronology
 from memkit.graph.graph import Graph, per_graph
 from memkit.graph.records import ObservationFact
-from memkit.graph.source import HEADING_MARK
+from memkit.graph.source import HEADING_MARK, body_of
 from memkit.text.dates import without_dates
 from memkit.text.tfidf import tfidf
 from memkit.text.words import terms_of, words_in
@@ -161,11 +161,6 @@ def are_siblings(one: str, other: str) -> bool:
 
 def terms_in(text: str) -> set[str]:
     return {term for word in words_in(text) for term in terms_of(word)}
-
-
-def body_of(text: str) -> str:
-    """Remove the headings that open a line of a note."""
-    return text.rpartition(HEADING_MARK)[2]
 
 
 def _without_shared_headings(one: str, other: str) -> tuple[str, str]:

@@ -22,7 +22,7 @@ from memkit.files.encodings import to_text
 from memkit.files.git import Repository
 from memkit.graph.graph import Graph
 from memkit.graph.records import EntityFact, ObservationFact
-from memkit.graph.source import HEADING_MARK, Place
+from memkit.graph.source import HEADING_MARK, Place, body_of
 from memkit.paths import PathLike, read_if_present, real_path, shown
 from memkit.text.dates import date_in_text
 
@@ -179,7 +179,7 @@ def _subject_and_line(graph: Graph, stale: StalePath) -> tuple[str, int]:
     file = _file(graph, place)
     lines = ((file and read_if_present(file)) or b"").splitlines()
     numbers = [n for n, line in enumerate(lines, 1) if stale.path.encode() in line]
-    if stale.path in (stale.text or "").rpartition(HEADING_MARK)[2]:
+    if stale.path in body_of(stale.text or ""):
         return place.file, min((n for n in numbers if n >= place.line), default=place.line)
     return place.file, max((n for n in numbers if n <= place.line), default=place.line)
 

@@ -22,6 +22,11 @@ UNTYPED = "links_to"
 HEADING_MARK = " ›"
 
 
+def body_of(text: str) -> str:
+    """Remove the headings that open a line of a note."""
+    return text.rpartition(HEADING_MARK)[2]
+
+
 class Place(NamedTuple):
     #: The path from the top of the folder.
     file: str

@@ -21,11 +21,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from memkit.changes.chronology import Chronology
-from memkit.changes.nearness import body_of, evidence
+from memkit.changes.nearness import evidence
 from memkit.graph.graph import Graph
 from memkit.graph.matching import entities_matching, spans
 from memkit.graph.records import ObservationFact, RelationFact
-from memkit.graph.source import INDEX_TYPE, UNTYPED
+from memkit.graph.source import INDEX_TYPE, UNTYPED, body_of
 from memkit.retrieval.bm25 import Scores, WordIndex, WordScores
 from memkit.retrieval.models import default_reranker, model_named
 from memkit.text.words import is_stop_word, spans_of_terms, whole_words, words_in
