@@ -9,7 +9,6 @@ import re
 from collections import Counter, defaultdict, deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice
 from typing import NamedTuple
 
 from rapidfuzz import fuzz, process
@@ -226,7 +225,7 @@ def lines_of(text: str) -> Iterator[Line]:
             fence, is_context = "" if fence and own.startswith(fence) else fence or marks[1], True
         elif not fence and (heading := _HEADING.match(row)):
             section = own = heading[1].rstrip()
-            is_context = _heads_something(row, islice(rows, number, None))
+            is_context = _heads_something(row, (rows[n] for n in range(number, len(rows))))
         elif not (fence or first) and row.startswith(own) and _UNDERLINE.fullmatch(below):
             section, is_context = own, True
         yield Line(number, own, " ".join(own.split()), section, is_context, (first, above))
