@@ -32,10 +32,11 @@ MODES: dict[str, Json] = {
 #: Each rule, with the replacements that turn it off.
 RULES: dict[str, tuple[Any, Json]] = {
     "A line gains from its entity's best": (ranker, {"_SHARE_OF_ENTITY": 0}),
+    "A line gains from its section's best": (ranker, {"_SHARE_OF_SECTION": 0}),
     "One relation is followed": (ranker, {"_ENTITIES_FOLLOWED": 0}),
     "What has the query as typed comes first": (
         ranker.Ranker,
-        {"_literal_matches": lambda self, query, scores, allowed: (0 * scores, [])},
+        {"_literal_matches": lambda self, query, scores, allowed: (0 * scores, [], scores < 0)},
     ),
     "Parts of words and misspellings are guessed": (bm25, {"_MOST_GUESSES": 0}),
     "A type is listed": (rank, {"_listed": lambda *_: []}),

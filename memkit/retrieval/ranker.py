@@ -4,7 +4,7 @@ Single observations are ranked, not entities, because one entity may have a hund
 question wants one. Each is read with its entity's name and type. A search has five steps:
 
 1. Each passage gets its own score: BM25, plus by meaning its cosine with the query.
-2. A line gains from the best line of its entity, and from a relation to one of the best entities.
+2. A line gains from the best of its entity and its section, and from a relation to a good entity.
 3. If asked, a cross-encoder reorders the best passages.
 4. What has the query as typed goes on top, since the server would find it.
 5. The best lines bring their likely corrections along, and one of those may pass the very best.
@@ -14,7 +14,9 @@ question wants one. Each is read with its entity's name and type. A search has f
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
+from itertools import groupby
 from typing import NamedTuple
 
 import numpy as np
@@ -25,7 +27,7 @@ from memkit.changes.nearness import evidence
 from memkit.graph.graph import Graph
 from memkit.graph.matching import entities_matching, spans
 from memkit.graph.records import ObservationFact, RelationFact
-from memkit.graph.source import INDEX_TYPE, UNTYPED, body_of
+from memkit.graph.source import HEADING_MARK, INDEX_TYPE, UNTYPED, body_of
 from memkit.retrieval.bm25 import Scores, WordIndex, WordScores
 from memkit.retrieval.models import default_reranker, model_named
 from memkit.text.words import is_stop_word, spans_of_terms, whole_words, words_in
@@ -34,8 +36,8 @@ Mask = NDArray[np.bool_]
 
 # Only the part of a cosine above the first figure counts, and none unless the best has the second.
 _UNRELATED, _LEAST_BEST = 0.15, 0.3
-# A line makes up this share of what it lacks to the best line of its entity.
-_SHARE_OF_ENTITY = 0.35
+# A line makes up these shares of what it lacks to the best line of its entity, and of its section.
+_SHARE_OF_ENTITY, _SHARE_OF_SECTION = 0.15, 0.25
 # A relation of one of the best entities gets a share of that entity's score, and passes a share of
 # its own on to the lines at its other end. Both keep a share of what they had.
 _ENTITIES_FOLLOWED, _TO_RELATION, _TO_OTHER_END, _KEPT = 3, 0.3, 0.5, 0.7
@@ -66,6 +68,10 @@ class Passage(NamedTuple):
     text: str | None = None
     relation: RelationFact | None = None
 
+    @property
+    def headings(self) -> str:
+        return (self.text or "").rpartition(HEADING_MARK)[0]
+
 
 class Scored(NamedTuple):
     passage: Passage
@@ -93,6 +99,17 @@ class Retrieved(NamedTuple):
     unknown_words: list[str]
 
 
+class _Runs:
+    """Groups of consecutive lines, such as those of one entity."""
+
+    def __init__(self, keys: Iterable[object]) -> None:
+        self.sizes = np.array([len(list(run)) for _, run in groupby(keys)], dtype=np.intp)
+        self.starts = self.sizes.cumsum() - self.sizes
+
+    def best(self, scores: Scores) -> Scores:
+        return np.maximum.reduceat(scores, self.starts)
+
+
 class Ranker:
     """The index of one version of a memory. Each array has an item for each passage."""
 
@@ -112,7 +129,9 @@ class Ranker:
                 for name in dict.fromkeys(relation.names):
                     self._relations_of[name].append(len(self._passages))
                 self._passages.append(Passage(relation.source, relation=relation))
-        self._starts = np.array([lines.start for lines in self._lines_of.values()], dtype=np.intp)
+        lines = self._passages[: self._line_count]
+        self._entities = _Runs(each.entity for each in lines)
+        self._sections = _Runs((each.entity, each.headings) for each in lines)
         self._is_line = np.arange(len(self._passages)) < self._line_count
         self._has_text = np.array([each.text is not None for each in self._passages], dtype=bool)
         self._words = WordIndex(list(map(self._fields, self._passages)))
@@ -210,12 +229,12 @@ class Ranker:
     def _in_context(self, own: Scores) -> Scores:
         """Facts that belong together are stored in one entity, or one relation apart."""
         scores, lines = own.copy(), own[: self._line_count]
-        best = np.maximum.reduceat(lines, self._starts)
-        sizes = np.diff(self._starts, append=len(lines))
-        scores[: len(lines)] += _SHARE_OF_ENTITY * (np.repeat(best, sizes) - lines)
+        for runs, share in (self._entities, _SHARE_OF_ENTITY), (self._sections, _SHARE_OF_SECTION):
+            scores[: len(lines)] += share * (runs.best(lines).repeat(runs.sizes) - lines)
+        best = self._entities.best(lines)
         kept, ceiling = _KEPT * scores, best.max(initial=0) * (1 - _BARELY)
         for entity in _best(best, _ENTITIES_FOLLOWED):
-            name = self._passages[self._starts[entity]].entity
+            name = self._passages[self._entities.starts[entity]].entity
             for number in self._relations_of[name]:
                 link = _TO_RELATION * best[entity] + kept[number]
                 scores[number] = max(scores[number], link)

@@ -180,3 +180,10 @@ def test_a_relation_that_scores_far_below_the_best_is_no_hit():
     bob = entity("bob", "t", "Mentors interns weekly")
     memory = graph(entity("ann"), entity("eve"), bob, relation("ann", "mentors", "eve"))
     assert memkit.rank(memory, "mentors interns weekly").hits == ["bob"]
+
+
+def test_in_a_long_note_the_lines_of_the_best_section_come_before_the_others(tmp_path):
+    rest = "".join(f"- Rule {word}\n" for word in ("alder", "birch", "cedar"))
+    g = notes(tmp_path, f"## Shop\n{rest}\n## Tuesday\n- The oven broke\n- A fuse had blown\n")
+    rows = memkit.rank(g, "Why is the oven cold?", budget=1500).scores
+    assert rows.text[1].endswith("A fuse had blown")
