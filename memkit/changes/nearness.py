@@ -55,7 +55,7 @@ _IN_NAME, _IN_ANOTHER_ENTITY = 0.5, 0.5
 # Without a word of change, a pair keeps this share of its score.
 _WITH_NUMBERS, _WITH_NO_SIGN = 0.5, 0.25
 # Each sign of the wording multiplies or divides the evidence by this.
-_PER_SIGN = 2.0
+_PER_SIGN = 1.5
 # So much of it is left if the two lines may have come in either order.
 _IN_UNKNOWN_ORDER = 0.5
 
@@ -130,25 +130,29 @@ def nearness(graph: Graph) -> Nearness:
 
 
 def evidence(old: ObservationFact, new: ObservationFact, chronology: Chronology) -> float:
-    """Weigh the signs that `new` changes `old`, from 0 to 4.
+    """Weigh the signs that `new` changes `old`. A plain restatement with a later date has 1.
 
-    It takes shared words, and a report of a change or a later date. Place alone is no sign.
+    It takes shared words, and a later date, a report of a change, or the end of an open matter.
+    Place alone is no sign.
     """
     when = chronology.when(old, new)
-    before, after = _without_shared_headings(old.text, new.text)
-    if when == "earlier" or before == after or are_siblings(before, after):
+    if when == "earlier":
         return 0
-    # One finished task after another is a list.
-    if all(_FINISHED_TASK.match(body_of(text)) for text in (before, after)):
-        return 0
+    texts = _without_shared_headings(old.text, new.text)
+    before, after = map(_wording, texts)
     old_day, new_day = (chronology.stamp_of[fact].day for fact in (old, new))
     is_dated_later = when == "later" and old_day and new_day and old_day != new_day
-    if not (is_dated_later or _REPORT_OF_CHANGE.search(after)):
+    signs = after.settledness - before.settledness
+    shared = len(before.terms & after.terms)
+    # Lines about different things may well have one word in common.
+    is_restated = is_dated_later and (shared > 1 or old.entity == new.entity)
+    if not (is_restated or after.reports_change or signs > 0):
         return 0
-    ours, theirs = (terms_in(without_dates(body_of(text))) for text in (before, after))
-    overlap = len(ours & theirs) / sqrt(len(ours) * len(theirs) or 1)
-    weight = _PER_SIGN ** (_settledness(after) - _settledness(before))
-    return overlap * min(weight, _PER_SIGN**2) * (1 if when == "later" else _IN_UNKNOWN_ORDER)
+    # One finished task after another is a list.
+    if texts[0] == texts[1] or are_siblings(*texts) or (before.is_done and after.is_done):
+        return 0
+    overlap = shared / sqrt(len(before.terms) * len(after.terms) or 1)
+    return overlap * _PER_SIGN**signs * (1 if when == "later" else _IN_UNKNOWN_ORDER)
 
 
 def are_siblings(one: str, other: str) -> bool:
@@ -170,9 +174,20 @@ def _without_shared_headings(one: str, other: str) -> tuple[str, str]:
     return HEADING_MARK.join(ones), HEADING_MARK.join(others)
 
 
-def _settledness(text: str) -> int:
-    """A report of a change is settled, and a problem or a plan is the opposite."""
-    return bool(_REPORT_OF_CHANGE.search(text)) - bool(_OPEN_MATTER.search(text))
+class _Wording(NamedTuple):
+    terms: set[str]
+    reports_change: bool
+    is_done: bool
+    #: A report of a change is settled, and a problem or a plan is the opposite.
+    settledness: int
+
+
+@lru_cache(maxsize=2**16)
+def _wording(text: str) -> _Wording:
+    body, reports_change = body_of(text), bool(_REPORT_OF_CHANGE.search(text))
+    settledness = reports_change - bool(_OPEN_MATTER.search(text))
+    is_done = bool(_FINISHED_TASK.match(body))
+    return _Wording(terms_in(without_dates(body)), reports_change, is_done, settledness)
 
 
 class _Studied(NamedTuple):

@@ -49,9 +49,12 @@ _RERANKED, _PER_LOGIT = 25, 0.2
 _LINES_OF_THE_NAMED = 5
 # A strong match by words has at least this share of the query's known words.
 _STRONG = 0.5
-_HITS_THAT_BRING, _CANDIDATES = 3, 20
+_HITS_THAT_BRING, _CANDIDATES = 3, 10
 # The evidence that brings a line along, and that which lifts it once weighted by its own score.
-_LEAST_TO_BRING, _LEAST_TO_LIFT = 0.4, 0.2
+_LEAST_TO_BRING, _LEAST_TO_LIFT = 0.3, 0.125
+# "Does it work?" asks how things stand now, so a correction needs only this share of that.
+_IF_ASKED_WHETHER = 0.5
+_ASKS_WHETHER = re.compile(r"(?i)^(?:is|are|do|does|did|has|have|can|was|were)\b|[吗嗎][?？]")
 _BARELY = 1e-5
 
 # The signs of C++ and C# belong to the word, and so do the vowel marks of Indic scripts.
@@ -166,12 +169,11 @@ class Ranker:
         best = _best(scores * is_hit * self._is_line, lines)
         strong = self._strong_matches(match, allowed, lines) if self._model else []
         order, lifted = [*as_typed, *best[:1], *strong], None
+        least = _LEAST_TO_LIFT * (_IF_ASKED_WHETHER if _ASKS_WHETHER.search(query) else 1)
         for hit in best[:_HITS_THAT_BRING]:
             near = self._corrections(hit, fit, allowed, chronology)
             passing = [
-                c.number
-                for c in near
-                if c.weight >= _LEAST_TO_LIFT and tiers[c.number] >= tiers[hit]
+                c.number for c in near if c.weight >= least and tiers[c.number] >= tiers[hit]
             ]
             if hit == best[0] and passing:
                 lifted = passing[0]

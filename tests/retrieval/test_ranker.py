@@ -187,3 +187,19 @@ def test_in_a_long_note_the_lines_of_the_best_section_come_before_the_others(tmp
     g = notes(tmp_path, f"## Shop\n{rest}\n## Tuesday\n- The oven broke\n- A fuse had blown\n")
     rows = memkit.rank(g, "Why is the oven cold?", budget=1500).scores
     assert rows.text[1].endswith("A fuse had blown")
+
+
+def test_a_later_line_that_ends_an_open_matter_is_a_correction():
+    lines = ["Migrations are not tracked", "Alembic tracks the migrations, at version 8"]
+    assert memkit.rank(memory(*lines), "What tracks migrations?").scores.text[0] == lines[1]
+    assert not memkit.rank(memory(*lines[::-1]), "What tracks migrations?").scores.lifted.any()
+
+
+def test_a_question_of_yes_or_no_takes_a_correction_on_less_evidence():
+    lines = [
+        "Imports use the queue",
+        "Switched the queue to cron on each host last week",
+    ]
+    g = memory(*lines, "Meets on Mondays")
+    assert memkit.rank(g, "Do imports use a queue?").scores.lifted[0]
+    assert not memkit.rank(g, "Why do imports use a queue?").scores.lifted.any()
