@@ -6,6 +6,8 @@ from memkit.graph.graph import Graph, per_graph
 from memkit.graph.records import Entity
 from memkit.text.jsontext import SURROGATE
 
+_SEPARATOR = "\n"
+
 
 def entities_matching(graph: Graph, query: str) -> list[Entity]:
     # JavaScript compares UTF-16 units, so half an emoji in a query finds the whole one.
@@ -13,12 +15,15 @@ def entities_matching(graph: Graph, query: str) -> list[Entity]:
         return [entity for entity in graph.entity_records if any(matches(entity, query))]
     wanted = query.lower()
     searched = zip(graph.entity_records, _lowered_texts(graph), strict=True)
-    return [entity for entity, texts in searched if any(wanted in text for text in texts)]
+    found = [entity for entity, texts in searched if wanted in texts]
+    # Only a query with the separator can match across two texts.
+    return [e for e in found if any(matches(e, query))] if _SEPARATOR in query else found
 
 
 @per_graph
-def _lowered_texts(graph: Graph) -> list[list[str]]:
-    return [[text.lower() for _, text in fields_of(entity)] for entity in graph.entity_records]
+def _lowered_texts(graph: Graph) -> list[str]:
+    fields = map(fields_of, graph.entity_records)
+    return [_SEPARATOR.join(text.lower() for _, text in each) for each in fields]
 
 
 def fields_of(entity: Entity) -> list[tuple[str, str]]:

@@ -63,3 +63,9 @@ def test_views_keep_text_as_text():
         assert "<img" not in shown._repr_html_()
         assert "&lt;img" in shown._repr_html_()
         assert "\x1b" not in repr(shown)
+
+
+def test_a_query_does_not_match_across_two_observations():
+    lines = {"Apart": ["green", "tea"], "Whole": ["green\ntea"]}
+    g = memkit.load([{"name": n, "entityType": "t", "observations": o} for n, o in lines.items()])
+    assert memkit.search(g, "green\ntea").hits == ["Whole"]
