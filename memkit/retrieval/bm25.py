@@ -113,7 +113,7 @@ class WordIndex:
             found = words[bisect_left(words, folded) : bisect_left(words, folded + "\U0010ffff")]
         if not found and term not in self._columns:
             # Compounds, and the particles of Arabic, Hebrew and Korean, put one word in another.
-            if is_long or not folded.isascii():
+            if (is_long or not folded.isascii()) and folded in self._vocabulary:
                 found = [each for each in words if folded in each]
             if not found and (meant := correction(folded, words)):
                 found = [meant]
@@ -128,6 +128,10 @@ class WordIndex:
     @cached_property
     def _sorted_words(self) -> list[str]:
         return sorted(self._words)
+
+    @cached_property
+    def _vocabulary(self) -> str:
+        return " ".join(self._words)
 
     @cached_property
     def _languages(self) -> set[str]:

@@ -8,10 +8,9 @@ entity's lines in their stored order, so that steps still follow one another.
 from __future__ import annotations
 
 import warnings
-from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from heapq import nlargest
 from math import inf
 from typing import TYPE_CHECKING, Literal, NamedTuple
@@ -21,7 +20,7 @@ from memkit.changes.nearness import terms_in
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import MemkitWarning, UsageError
 from memkit.graph.graph import Graph, per_graph, require_graph
-from memkit.graph.records import Entity, Json, ObservationFact, Relation
+from memkit.graph.records import Entity, Json, ObservationFact, Relation, RelationFact
 from memkit.graph.summary import headline
 from memkit.paths import PathLike
 from memkit.retrieval.ranker import Passage, Ranker, Retrieved, Scored, is_index_link
@@ -167,7 +166,8 @@ class Ranking(Subgraph):
     def __init__(
         self, graph: Graph, query: str, by: str, found: Answer, tokenizer: Tokenizer | None
     ) -> None:
-        super().__init__(graph, found.reply, {"query": query}, DEFAULT_RELEASE, tokenizer)
+        reply = _selection(graph, found.data)
+        super().__init__(graph, reply, {"query": query}, DEFAULT_RELEASE, tokenizer)
         self.by, self.unknown_words, self.more = by, found.unknown_words, found.more
         self.find_spans = spans_of_terms
         self._found = found
@@ -321,7 +321,6 @@ class ReplyLimits:
 
 
 class Answer(NamedTuple):
-    reply: Selection
     #: The reply as the agent gets it: with "learned", "more", "unknownWords" and "note".
     data: Json
     #: The passages in the reply, best first.
@@ -386,14 +385,15 @@ def answer(
         # A fixed number of lines comes with the relations of their entities.
         draft.fill(each for each in passages[first:] if each.is_hit)
         scores = {each.passage: each.score for each in passages}
-        links = (Passage(link.source, relation=link.triple()) for link in draft.hidden())
-        draft.fill(_best_first(Scored(link, scores.get(link, 0), is_hit=False) for link in links))
+        links = (Passage(link.source, relation=link) for link in _links_of(graph, draft.lines))
+        taken = {each.passage for each in draft.taken}
+        rest = (link for link in links if link not in taken)
+        draft.fill(_best_first(Scored(link, scores.get(link, 0), is_hit=False) for link in rest))
 
     # The parts of a text need not cost exactly what the whole does.
-    while draft.taken and not limits.allow(data()):
+    while not limits.allow(sent := data()) and draft.taken:
         draft.drop_last()
-    rows = draft.rows()
-    return Answer(draft.selection(), data(), rows, bool(passages), remarks()["more"], unknown_words)
+    return Answer(sent, draft.rows(), bool(passages), remarks()["more"], unknown_words)
 
 
 class _Draft:
@@ -409,9 +409,11 @@ class _Draft:
         self._graph, self._stamps = graph, chronology.stamp_of
         self._limits, self._types = limits, types
         self.taken: list[Scored] = []
-        #: How many observations each entity has in the reply.
-        self.lines: Counter[str] = Counter()
+        #: The observations that each entity has in the reply.
+        self.lines: dict[str, set[str]] = {}
         self._room = limits.budget or inf
+        # Hundreds of passages would be tried for the last hundredth of a budget.
+        self._too_little = max(_SHORT, (limits.budget or 0) // 100)
         self.spend({"entities": [], "relations": []})
 
     def hit_count(self) -> int:
@@ -423,7 +425,8 @@ class _Draft:
             return True
         text = "".join(to_json(part) + "," for part in parts)
         # In the reply, an opening sign shares a token with the end of what stands before it.
-        cost = count_tokens(text[1:] + text[0], self._limits.tokenizer)
+        text, tokenizer = text[1:] + text[0], self._limits.tokenizer
+        cost = count_tokens(text, tokenizer) if tokenizer else _estimate(text)
         if fits := cost <= self._room:
             self._room -= cost
         return fits
@@ -434,14 +437,16 @@ class _Draft:
         No line is cut, since an agent may quote it to delete it.
         """
         for each in passages:
-            if self._room < _SHORT:
+            if self._room < self._too_little:
                 return
             if not self._add(each) and or_name and each.passage.text is not None:
                 self._add(Scored(Passage(each.passage.entity), each.score))
 
     def drop_last(self) -> None:
-        self.taken.pop()
-        self.lines = Counter({e.name: len(e.observations) for e in self.selection().entities})
+        *kept, _ = self.taken
+        self.taken, self.lines = [], {}
+        for scored in kept:
+            self._take(scored)
 
     def rows(self) -> list[Scored]:
         """List the lines, the relations that answer, and the entities that have no line."""
@@ -452,32 +457,11 @@ class _Draft:
 
         return _best_first(filter(is_row, self.taken))
 
-    def hidden(self) -> list[Relation]:
-        """List the entities' relations that the reply lacks."""
-        taken = {each.passage.relation for each in self.taken}
-        touching = dict.fromkeys(r.triple() for r in self._graph.relations_touching(self.lines))
-        wanted = (r for r in touching if r not in taken and not is_index_link(self._graph, r))
-        return [Relation(*relation) for relation in wanted]
-
-    def selection(self) -> Selection:
-        graph, chosen = self._graph, {each.passage for each in self.taken}
-        names = dict.fromkeys(map(self._entity_of, _best_first(self.taken)))
-        entities, totals = [], []
-        for name in (name for name in names if name is not None):
-            stored = graph.observations_of(name)
-            # Of a line that is stored twice, the last copy counts.
-            texts = dict.fromkeys(t for t in reversed(stored) if Passage(name, t) in chosen)
-            entities.append(Entity(name, graph.type_of(name) or "", tuple(reversed(texts))))
-            totals.append(len(stored))
-        relations = [Relation(*p.relation) for p, *_ in self.taken if p.relation]
-        return Selection(entities, relations, self.hidden(), totals)
-
     def data(self) -> Json:
-        reply = self.selection()
-        return {
-            "entities": [self._entity(e.name, list(e.observations)) for e in reply.entities],
-            "relations": [relation.to_dict() for relation in reply.relations],
-        }
+        names = dict.fromkeys(map(self._entity_of, _best_first(self.taken)))
+        entities = [self._entity(name, self.lines[name]) for name in names if name is not None]
+        links = (each.passage.relation for each in self.taken)
+        return {"entities": entities, "relations": [Relation(*r).to_dict() for r in links if r]}
 
     def _add(self, scored: Scored) -> bool:
         name, (_, text, relation) = self._entity_of(scored), scored.passage
@@ -486,23 +470,31 @@ class _Draft:
             # A list is not held to the limit on entities.
             if scored.score != _LISTED and len(self.lines) >= (self._limits.entities or inf):
                 return False
-            parts.append(self._entity(name, []))
+            parts.append(self._entity(name))
         if name is not None and text is not None:
-            if self.lines[name] == self._limits.observations_per_entity:
+            if len(self.lines.get(name, ())) == self._limits.observations_per_entity:
                 return False
             day = self._day(name, text)
             parts += [text, day] if day else [text]
         if not (parts and self.spend(*parts)):
             return False
-        self.taken.append(scored)
-        if name is not None:
-            self.lines[name] += text is not None
+        self._take(scored)
         return True
 
-    def _entity(self, name: str, texts: list[str]) -> Json:
+    def _take(self, scored: Scored) -> None:
+        self.taken.append(scored)
+        if (name := self._entity_of(scored)) is not None:
+            texts = self.lines.setdefault(name, set())
+            if scored.passage.text is not None:
+                texts.add(scored.passage.text)
+
+    def _entity(self, name: str, chosen: Container[str] = ()) -> Json:
         """Dates go beside the texts and not in them, since an agent quotes a text to delete it."""
+        stored = self._graph.observations_of(name)
+        # Of a line that is stored twice, the last copy counts.
+        texts = [*dict.fromkeys(text for text in reversed(stored) if text in chosen)][::-1]
         fields = Entity(name, self._graph.type_of(name) or "", tuple(texts)).to_dict()
-        fields["observationCount"] = len(self._graph.observations_of(name))
+        fields["observationCount"] = len(stored)
         days = [self._day(name, text) for text in texts]
         return fields | {"learned": days} if any(days) else fields
 
@@ -517,6 +509,25 @@ class _Draft:
         ends = (end for end in relation.names if scored.is_hit and end in self._graph.first_row)
         kinds = self._types
         return next((e for e in ends if kinds is None or self._graph.type_of(e) in kinds), None)
+
+
+# The same lines and entities are weighed for one query after another.
+_estimate = lru_cache(maxsize=2**16)(count_tokens)
+
+
+def _links_of(graph: Graph, names: Iterable[str]) -> list[RelationFact]:
+    touching = dict.fromkeys(each.triple() for each in graph.relations_touching(names))
+    return [link for link in touching if not is_index_link(graph, link)]
+
+
+def _selection(graph: Graph, reply: Json) -> Selection:
+    sent = reply["entities"]
+    entities = [Entity(e["name"], e["entityType"], tuple(e["observations"])) for e in sent]
+    relations = [Relation(r["from"], r["to"], r["relationType"]) for r in reply["relations"]]
+    taken = {relation.triple() for relation in relations}
+    links = _links_of(graph, (entity.name for entity in entities))
+    hidden = [Relation(*link) for link in links if link not in taken]
+    return Selection(entities, relations, hidden, [e["observationCount"] for e in sent])
 
 
 @per_graph

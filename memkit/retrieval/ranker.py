@@ -189,10 +189,8 @@ class Ranker:
         first, total = len(order), int((is_hit & self._has_text).sum())
         others = scores if further else scores * ~self._is_line
         order = list(dict.fromkeys(order + _best(others, further or len(scores))))
-        found = [
-            Scored(self._passages[n], round(float(scores[n]), 6), bool(is_hit[n]), n == lifted)
-            for n in order
-        ]
+        rows = zip(order, scores[order].round(6).tolist(), is_hit[order].tolist(), strict=True)
+        found = [Scored(self._passages[n], score, hit, n == lifted) for n, score, hit in rows]
         unknown = [word for word in match.unknown_words if not self._is_stored(word)]
         return Retrieved(found, first, total, unknown)
 
