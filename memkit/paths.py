@@ -5,7 +5,6 @@ are here too.
 """
 
 import os
-import shlex
 import subprocess
 import sys
 from collections.abc import Callable
@@ -16,6 +15,7 @@ from typing import Literal
 from platformdirs import user_cache_path
 
 from memkit.errors import FileError, FormatError, MissingFileError, UsageError
+from memkit.system import patiently
 from memkit.text.wording import shorten, visible
 
 # Python's own recursion limit is not far beyond this.
@@ -25,6 +25,8 @@ PathLike = str | os.PathLike[str]
 
 # Every file that SQLite or DuckDB locks has a whole number of these.
 _SMALLEST_PAGE_BYTES = 512
+# How long a read waits for a file that is being replaced. An unreadable one costs as much.
+_REPLACING_SECONDS = 0.5
 _COPY_TO_STDOUT = """
 import sys
 try:
@@ -104,11 +106,6 @@ def is_same_file(one: Path, other: Path) -> bool:
 
 def shown(path: PathLike) -> str:
     return visible(os.fspath(path))
-
-
-def command_line(words: list[str]) -> str:
-    """Quote a command, with the paths in it, for this system's shell."""
-    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)
 
 
 def read_file(path: Path, limits: Limits) -> bytes:
@@ -193,11 +190,15 @@ def _read_keeping_locks(path: Path, most: int = -1) -> bytes:
     Closing any descriptor of a file drops all the POSIX locks that the process has on it. If the
     caller has the database open, another program could then delete the log that it commits to.
     """
-    size = path.stat().st_size
-    if size % _SMALLEST_PAGE_BYTES:
-        with path.open("rb") as file:
-            return file.read(most)
-    return run_python("-c", _COPY_TO_STDOUT, real_path(path), str(most)) if size else b""
+
+    def read() -> bytes:
+        size = path.stat().st_size
+        if size % _SMALLEST_PAGE_BYTES:
+            with path.open("rb") as file:
+                return file.read(most)
+        return run_python("-c", _COPY_TO_STDOUT, real_path(path), str(most)) if size else b""
+
+    return patiently(read, _REPLACING_SECONDS)
 
 
 def _neighbours(folder: Path) -> str:

@@ -55,6 +55,14 @@ def unavailable(reason):
     pytest.skip(reason)
 
 
+def posix_only(reason):
+    return pytest.mark.skipif(os.name != "posix", reason=reason)
+
+
+needs_modes = posix_only("Windows has no file modes")
+needs_symlinks = posix_only("Windows makes symbolic links only in Developer Mode, and Wine never")
+
+
 def entity(name, entity_type="thing", *observations, **extra):
     return {"name": name, "entityType": entity_type, "observations": list(observations), **extra}
 

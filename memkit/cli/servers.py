@@ -1,7 +1,6 @@
 """The commands that run servers: serve, evaluate, probe, scorecard and recall."""
 
 import os
-import shlex
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -22,6 +21,7 @@ from memkit.cli.options import (
 from memkit.defaults import DEFAULT_BUDGET, DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.paths import shown
+from memkit.system import words_of
 from memkit.text.wording import count, quoted
 from memkit.view import Part, Table, View
 
@@ -290,7 +290,7 @@ def named_targets(options: list[str]) -> dict[str, str | list[str]]:
         name, equals, command = option.partition("=")
         is_named = equals and " -" not in name  # the sign may belong to an option, as in --port=1
         try:
-            words = shlex.split(command if is_named else option)
+            words = words_of(command if is_named else option)
         except ValueError as error:
             raise UsageError(f"Cannot read the target {quoted(option)}: {error}.") from None
         name = name if is_named else " ".join(Discretion(words).within(words))

@@ -9,8 +9,6 @@ from __future__ import annotations
 
 import os
 import re
-import shlex
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
@@ -25,6 +23,7 @@ from memkit.files.jsonl import salvage
 from memkit.graph.records import Json
 from memkit.live.client import Connection
 from memkit.live.targets import Target
+from memkit.system import command_line, scratch_folder
 from memkit.text.escapes import Span, found_in_readings
 from memkit.text.jsontext import to_json
 from memkit.text.masking import MASK, Masker, rewritten_data, substituted
@@ -77,8 +76,8 @@ def sandbox(
     target: Target, timeout: float, env: Mapping[str, str] | None, protocol: str | None = None
 ) -> Iterator[Sandbox]:
     """Make a scratch folder. Afterwards, stop every server in it and remove it."""
-    with tempfile.TemporaryDirectory(prefix="memkit-") as root, ExitStack() as servers:
-        yield Sandbox(target, timeout, env or {}, protocol, Path(root), servers)
+    with scratch_folder() as root, ExitStack() as servers:
+        yield Sandbox(target, timeout, env or {}, protocol, root, servers)
 
 
 class Sandbox:
@@ -242,13 +241,10 @@ def launch_of(target: Target) -> str:
     """Write a target's command down, without secrets or the name of the user's home folder."""
     if target.package:
         return target.label
-    program, *arguments = target.command
-    if target.is_model:
-        program, arguments = "memkit", arguments[arguments.index("serve") :]
-    words = Discretion(target.command).within([program, *arguments])
     # A shell expands a tilde only outside quotes.
     return " ".join(
-        f"~{shlex.quote(w[1:])}" if w.startswith("~/") else shlex.quote(w) for w in words
+        f"~{command_line([word[1:]])}" if word.startswith("~/") else command_line([word])
+        for word in _discreet_words(target)
     )
 
 
@@ -256,12 +252,19 @@ def name_of(target: Target) -> str:
     """Give a target's label, with no word cut off."""
     if target.package or target.label == f"memkit@{target.version}":
         return target.label
-    return " ".join(map(_short_word, shlex.split(launch_of(target))))
+    return " ".join(map(_short_word, _discreet_words(target)))
 
 
 def options_of(launch: str) -> str:
     """Give the options of a `memkit serve` command, other than its release."""
     return re.sub(r" --server[ =]\S+", "", launch.partition("memkit serve")[2]).strip()
+
+
+def _discreet_words(target: Target) -> list[str]:
+    program, *arguments = target.command
+    if target.is_model:
+        program, arguments = "memkit", arguments[arguments.index("serve") :]
+    return Discretion(target.command).within([program, *arguments])
 
 
 def _short_word(word: str) -> str:

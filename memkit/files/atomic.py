@@ -3,17 +3,16 @@
 import os
 import stat
 import sys
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
+
+from memkit.system import patiently, remove
 
 if sys.platform != "win32":
     import fcntl
 
 _PRIVATE = 0o600
-# Windows refuses a rename while a reader or a virus scanner has the file open.
-_RENAME_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.5, 1.0, 1.0)
 
 
 def replace_file(
@@ -30,8 +29,15 @@ def replace_file(
     """
     # The name is fixed, so that the next write clears away what a killed one left.
     temporary = path.with_name(f".{path.name}.partial")
-    temporary.unlink(missing_ok=True)
+    remove(temporary)
     created = None
+
+    def rename() -> bool:
+        # A writer that outlived its lock could have put its own temporary file in place of ours.
+        if may_rename := bool(created and _is_still(temporary, created) and only_if()):
+            temporary.replace(path)
+        return may_rename
+
     try:
         with open(temporary, "xb", opener=_open_privately) as file:
             created = os.fstat(file.fileno())
@@ -39,11 +45,10 @@ def replace_file(
             file.flush()
             _inherit_access(file.fileno(), path, owner_of or path)
             _sync(file.fileno())
-        # A writer that outlived its lock could have put its own temporary file in place of ours.
-        renamed = _rename(temporary, path, lambda: _is_still(temporary, created) and only_if())
+        renamed = patiently(rename)
     finally:
         if created and _is_still(temporary, created):
-            temporary.unlink()
+            remove(temporary)
     if renamed:
         _sync_folder(path.parent)
     return renamed
@@ -81,20 +86,6 @@ def _inherit_access(descriptor: int, old: Path, owner_of: Path) -> None:
         os.fchown(descriptor, status.st_uid, status.st_gid)
     with suppress(FileNotFoundError):
         os.fchmod(descriptor, stat.S_IMODE(old.stat().st_mode))
-
-
-def _rename(temporary: Path, path: Path, only_if: Callable[[], bool]) -> bool:
-    pauses = iter(_RENAME_PAUSES)
-    while only_if():
-        try:
-            temporary.replace(path)
-        except PermissionError:
-            if (pause := next(pauses, None)) is None:
-                raise
-            time.sleep(pause)
-        else:
-            return True
-    return False
 
 
 def _sync(descriptor: int) -> None:

@@ -20,6 +20,7 @@ from memkit.files.signatures import is_database
 from memkit.graph.graph import Graph
 from memkit.graph.records import texts_in
 from memkit.paths import PathLike, is_same_file, read_if_present, real_path, shown
+from memkit.system import remove
 from memkit.text.masking import substituted
 from memkit.text.personal_data import personal_data_in
 from memkit.text.wording import count
@@ -85,7 +86,7 @@ def write_exports(
             target = real_path(path.parent) / path.name if data is None else real_path(path)
             if data is None:
                 kept[target] = back_up_privately(target, target.read_bytes()).parent
-                target.unlink()
+                remove(target)
             else:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 GuardedFile(target, shared=False).write(partial(plan, target, data))

@@ -6,7 +6,6 @@ index. It follows the file across merges and renames.
 
 import os
 import re
-import shutil
 import subprocess
 from collections.abc import Callable, Generator, Iterable, Iterator, Mapping, Sequence
 from datetime import UTC, datetime
@@ -16,6 +15,7 @@ from typing import NamedTuple
 
 from memkit.errors import GitError
 from memkit.paths import PathLike, real_path, shown
+from memkit.system import find_program
 from memkit.text.wording import last_lines, quoted, quoted_listing
 
 #: The index that stands for the time before the file existed.
@@ -84,7 +84,7 @@ class Repository:
 
     def __init__(self, path: PathLike, *, offline: bool = False) -> None:
         self.path = real_path(path)
-        git = shutil.which("git")
+        git = find_program("git")
         if git is None:
             raise GitError("git is not on PATH. Install it.")
         self._git = (git, *_OPTIONS)

@@ -40,12 +40,12 @@ from memkit.files.signatures import is_call_log, is_sqlite_log
 from memkit.paths import (
     PathLike,
     as_path,
-    command_line,
     first_bytes,
     read_if_present,
     real_path,
     shown,
 )
+from memkit.system import command_line, patiently, remove
 from memkit.text.wording import visible
 
 # How long a file that looks half written is watched. With nothing seen before to compare it with,
@@ -225,10 +225,10 @@ def withdraw_copies(path: Path) -> Path:
     folder = _private_folder(path)
     for copy in copies_beside(path):
         if copy.suffix == ".bak":
-            shutil.move(copy, folder / copy.name)
+            patiently(partial(shutil.move, copy, folder / copy.name))
         else:
             _back_up(copy, copy.read_bytes(), folder)
-            copy.unlink()
+            remove(copy)
     return folder
 
 

@@ -10,7 +10,6 @@ import os
 import random
 import secrets
 import socket
-import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -20,9 +19,12 @@ from pathlib import Path
 
 from memkit.errors import FileError
 from memkit.paths import read_if_present, real_path, shown
+from memkit.system import patiently, remove
 
 # The reference server uses the same three values.
 STALE_SECONDS, TOUCH_SECONDS, WAIT_SECONDS = 30.0, 15.0, 60.0
+# A lock this new is not read, since on Windows its holder cannot remove it while it is open.
+_YOUNG_SECONDS = 1.0
 
 _checkpoint: ContextVar[Callable[[], None]] = ContextVar("checkpoint", default=lambda: None)
 
@@ -60,6 +62,8 @@ class _ServerLock:
         self._released = threading.Event()
 
     def __enter__(self) -> None:
+        if self._file.is_dir():
+            raise FileError(f"The lock {shown(self._file)} is a folder. Remove or rename it.")
         deadline = time.monotonic() + WAIT_SECONDS
         while not self._try_to_take():
             if time.monotonic() > deadline:
@@ -70,12 +74,13 @@ class _ServerLock:
 
     def __exit__(self, *exception: object) -> None:
         self._released.set()
-        with ExitStack() as stack:
+        # The write is done, and must not be reported as failed. A lock that stays goes stale.
+        with suppress(OSError), ExitStack() as stack:
             # On a full disk the second file cannot be made, and the lock must go all the same.
             with suppress(OSError):
                 stack.enter_context(self._right_to_remove())
             if self._is_ours():
-                self._file.unlink(missing_ok=True)
+                remove(self._file)
 
     def _try_to_take(self) -> bool:
         if not _create(self._file, self._text):
@@ -91,8 +96,8 @@ class _ServerLock:
         return read_if_present(self._file) == self._text
 
     def _is_stale(self) -> bool:
-        if self._file.is_dir():
-            raise FileError(f"The lock {shown(self._file)} is a folder. Remove or rename it.")
+        if _age(self._file) < _YOUNG_SECONDS:
+            return False
         with suppress(OSError, ValueError, LookupError, TypeError):
             holder = json.loads(self._file.read_bytes())
             if holder["hostname"] == socket.gethostname() and _is_gone(holder["pid"]):
@@ -104,9 +109,9 @@ class _ServerLock:
             judged = self._file.stat()
             if self._is_stale():
                 aside = self._file.with_name(f"{self._file.name}.{secrets.token_hex(8)}.stale")
-                self._file.rename(aside)
+                patiently(lambda: self._file.rename(aside))
                 if os.path.samestat(aside.stat(), judged):
-                    aside.unlink()
+                    remove(aside)
                 else:
                     aside.replace(self._file)
 
@@ -117,11 +122,11 @@ class _ServerLock:
         try:
             yield
         finally:
-            self._break_file.unlink(missing_ok=True)
+            remove(self._break_file)
 
     def _wait_for_break_file(self) -> None:
         if _age(self._break_file) > STALE_SECONDS:
-            self._break_file.unlink(missing_ok=True)
+            remove(self._break_file)
         _pause()
 
     def _keep_fresh(self) -> None:
@@ -134,19 +139,14 @@ class _ServerLock:
 def _create(path: Path, text: bytes) -> bool:
     """Create the file unless it exists, and return whether this call did."""
     try:
-        descriptor = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644)
+        descriptor = patiently(lambda: os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o644))
     except FileExistsError:
         return False
-    except PermissionError:
-        # Windows answers so while the last holder's file is being deleted.
-        if sys.platform == "win32":
-            return False
-        raise
     try:
         with os.fdopen(descriptor, "wb") as file:
             file.write(text)
     except OSError:
-        path.unlink()
+        remove(path)
         raise
     return True
 

@@ -5,7 +5,6 @@ The conversation runs on an event loop in a thread of its own, so the caller may
 
 import atexit
 import os
-import tempfile
 from collections.abc import Callable, Iterable, Mapping
 from concurrent.futures import Future
 from contextlib import ExitStack
@@ -23,6 +22,7 @@ from memkit.errors import FormatError, ServerError, UsageError
 from memkit.graph.records import Json, json_value
 from memkit.live.targets import Target, TargetLike, command_for, resolve
 from memkit.paths import PathLike, as_path
+from memkit.system import scratch_folder
 from memkit.text.wording import last_lines, shorten
 from memkit.view import Result, View
 
@@ -131,7 +131,7 @@ class Connection(Result):
         self._closing = RLock()
         atexit.register(self.close)
         try:
-            scratch = Path(self._cleanup.enter_context(tempfile.TemporaryDirectory()))
+            scratch = self._cleanup.enter_context(scratch_folder())
             self.path = scratch / "memory.jsonl" if path is None else as_path(path).absolute()
             self._stderr_path = scratch / "stderr"
             self._start({**env, **target.environment(), "MEMORY_FILE_PATH": str(self.path)}, cwd)

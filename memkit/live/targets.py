@@ -8,7 +8,6 @@ import re
 import shutil
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -20,6 +19,7 @@ from filelock import FileLock
 from memkit.defaults import DEFAULT_RELEASE
 from memkit.errors import ServerError, UsageError
 from memkit.paths import cache_folder
+from memkit.system import find_program, patiently, scratch_folder
 from memkit.text.wording import last_lines, shorten
 from memkit.tools.releases import PACKAGE, RELEASES, release_named
 
@@ -69,8 +69,8 @@ def command_for(target: Target, path: Path) -> Iterator[tuple[str, ...]]:
         yield target.command
         return
     # This release writes inside its own package, so it runs from a copy with a link in that place.
-    with tempfile.TemporaryDirectory(dir=target.package.parent, prefix=".copy-") as folder:
-        copy = Path(shutil.copytree(target.package, Path(folder, "package")))
+    with scratch_folder(".copy-", target.package.parent) as folder:
+        copy = Path(shutil.copytree(target.package, folder / "package"))
         try:
             (copy / "dist" / release.default_file).symlink_to(path)
         except OSError as error:
@@ -102,7 +102,7 @@ def installed(version: str, name: str = PACKAGE) -> Path:
 
 
 def _program(name: str) -> str:
-    if found := shutil.which(name):
+    if found := find_program(name):
         return found
     raise ServerError(
         f"npm@ targets need Node.js, and `{name}` is not on PATH. Install Node.js 18 or later, "
@@ -116,7 +116,7 @@ def _from_command(words: Sequence[str | os.PathLike[str]]) -> Target:
     ):
         raise UsageError(f"A command must be a list of strings, not {shorten(repr(words))}.")
     name, *arguments = [os.fspath(word) for word in words]
-    found = shutil.which(name)
+    found = find_program(name)
     if found is None:
         raise ServerError(f"Cannot start {name!r}: no such program. Check its name and PATH.")
     # The server may be started in another folder.
@@ -124,8 +124,8 @@ def _from_command(words: Sequence[str | os.PathLike[str]]) -> Target:
     label = shorten(" ".join(Path(word).name for word in [name, *arguments]), 60)
     if "serve" in arguments and "memkit" in (Path(name).stem, *arguments):
         version = _release_served(arguments)
-        return Target(label, (str(Path(found).absolute()), *located), version, is_model=True)
-    return Target(label, (str(Path(found).absolute()), *located))
+        return Target(label, (found, *located), version, is_model=True)
+    return Target(label, (found, *located))
 
 
 def _release_served(arguments: list[str]) -> str:
@@ -138,14 +138,16 @@ def _release_served(arguments: list[str]) -> str:
 def _install(npm: str, release: str, folder: Path) -> None:
     print(f"memkit: installing {release} into {folder} (once)", file=sys.stderr)
     # Moved into place only when complete, so an interrupted install is never taken for one.
-    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch:
-        staged = Path(scratch, "release")
+    with scratch_folder(inside=folder.parent) as scratch:
+        staged = scratch / "release"
         staged.mkdir()
-        options = ["--prefix", str(staged), "--ignore-scripts", "--no-audit", "--no-fund"]
+        # No path is passed, since on Windows npm is a batch file, which would act on a & in it.
+        options = ["--prefix", ".", "--ignore-scripts", "--no-audit", "--no-fund"]
         # With its own settings, npm takes over a minute to report that it is offline.
         options += ["--fetch-retries=1", "--fetch-retry-mintimeout=2000", "--fetch-timeout=30000"]
         done = subprocess.run(
             [npm, "install", *options, release],
+            cwd=staged,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             timeout=_INSTALL_SECONDS,
@@ -156,4 +158,4 @@ def _install(npm: str, release: str, folder: Path) -> None:
                 f"It said:\n{last_lines(done.stderr)}"
             )
         shutil.rmtree(folder, ignore_errors=True)
-        staged.rename(folder)
+        patiently(lambda: staged.rename(folder))

@@ -206,6 +206,7 @@ def refuse_renames(monkeypatch, times, meanwhile=lambda: None):
         return rename(source, target)
 
     monkeypatch.setattr(Path, "replace", replace)
+    monkeypatch.setattr("memkit.system.IS_WINDOWS", True)
 
 
 def test_a_refused_rename_is_tried_again_after_another_look(path, monkeypatch):
@@ -215,8 +216,7 @@ def test_a_refused_rename_is_tried_again_after_another_look(path, monkeypatch):
 
 
 def test_a_rename_that_is_always_refused_leaves_the_file_and_no_litter(path, monkeypatch):
-    monkeypatch.setattr(atomic, "_RENAME_PAUSES", (0, 0))
-    refuse_renames(monkeypatch, 99)
+    refuse_renames(monkeypatch, 10**6)
     assert "holds the file open" in create(serve(path)).error
     assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], OLD)
 
@@ -239,7 +239,8 @@ def test_only_the_writer_writes_files():
                 texts = {a.value for a in node.args if isinstance(a, ast.Constant)}
                 in_memory = "BytesIO" in ast.unparse(node)
                 opens = name == "open" and texts & {"w", "wb", "a", "ab"}
-                if (name in writing and not in_memory) or opens:
+                removes = ast.unparse(node.func) == "remove"
+                if (name in writing and not in_memory) or opens or removes:
                     found.add(module.relative_to(ROOT / "memkit").as_posix())
     assert "files/atomic.py" in found
     writers = "files/atomic.py", "files/exports.py", "files/guard.py", "files/lock.py"
@@ -249,6 +250,7 @@ def test_only_the_writer_writes_files():
         "files/formats/database_copy.py",
         "live/client.py",
         "retrieval/models.py",
+        "system.py",
     }
 
 

@@ -11,10 +11,11 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import pytest
-from support import CLEAN, ROOT, entity, graph, unavailable
+from support import CLEAN, ROOT, entity, graph, needs_symlinks, unavailable
 
 import memkit
 from memkit.files import lock as locks
+from memkit.system import remove
 
 NEW = graph(entity("New"))
 
@@ -59,10 +60,10 @@ def test_it_says_who_holds_it_and_is_gone_afterwards(path, lock):
     [
         (lambda: holder(os.getpid()), 25, False),
         (lambda: holder(os.getpid()), 35, True),
-        (lambda: holder(dead_pid()), 0, True),
-        (lambda: holder(dead_pid(), "elsewhere"), 0, False),
-        (lambda: holder("text"), 0, False),
-        (str, 0, False),
+        (lambda: holder(dead_pid()), 2, True),
+        (lambda: holder(dead_pid(), "elsewhere"), 2, False),
+        (lambda: holder("text"), 2, False),
+        (str, 2, False),
         (str, 35, True),
     ],
 )
@@ -85,9 +86,9 @@ def test_it_waits_for_somebody_who_is_breaking_a_lock(path, lock, monkeypatch):
     def remove_it_by_mistake():
         while not (lock.exists() and lock.read_bytes()):
             time.sleep(0.005)
-        lock.unlink()
+        remove(lock)
         tokens.append("broken")
-        breaking.unlink()
+        remove(breaking)
 
     threading.Thread(target=remove_it_by_mistake, daemon=True).start()
     with locks.held(path):
@@ -114,6 +115,7 @@ def test_a_long_write_keeps_its_lock_fresh(path, lock, monkeypatch):
         assert fresh
 
 
+@needs_symlinks
 def test_both_names_of_a_symlinked_file_are_locked_once(path):
     (path.parent / "link.jsonl").symlink_to(path)
     (path.parent / "here").symlink_to(path.parent)
@@ -160,8 +162,56 @@ def test_nothing_is_lost_beside_a_node_process_that_takes_the_lock(path):
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_two_servers_and_a_reader_lose_no_write_and_report_none_falsely(path):
+    def write(who):
+        with memkit.connect("memkit", path) as server:
+            new = ({"entities": [entity(f"{who} {number}")]} for number in range(50))
+            return [server.call("create_entities", each)["result"] for each in new]
+
+    with ThreadPoolExecutor() as pool:
+        writers, sizes = [pool.submit(write, who) for who in "AB"], []
+        while not all(writer.done() for writer in writers):
+            sizes.append(len(memkit.load(path).to_dict()["entities"]))
+            time.sleep(0.005)
+    assert [r for writer in writers for r in writer.result() if r.get("isError")] == []
+    assert (len(memkit.load(path).entities), litter(path)) == (103, [])
+    assert sizes == sorted(sizes)
+
+
+def refuse(monkeypatch, owner, function, suffix):
+    allowed = getattr(owner, function)
+
+    def refusing(file, *arguments, **options):
+        if str(file).endswith(suffix):
+            raise PermissionError(13, "Permission denied")
+        return allowed(file, *arguments, **options)
+
+    monkeypatch.setattr(owner, function, refusing)
+
+
+def test_a_stored_write_succeeds_even_if_its_lock_cannot_be_removed(path, monkeypatch):
+    refuse(monkeypatch, Path, "unlink", ".lock")
+    memkit.save(NEW, path, force=True)
+    assert memkit.load(path) == NEW
+
+
+def test_a_folder_that_cannot_be_written_is_not_taken_for_a_busy_lock(path, lock, monkeypatch):
+    refuse(monkeypatch, os, "open", ".lock")
+    with pytest.raises(memkit.FileError, match=r"Permission denied.*folder's permissions"):
+        memkit.save(NEW, path, force=True)
+
+
+def test_a_waiter_does_not_open_a_new_lock(path, lock, monkeypatch):
+    """On Windows that would keep a release from removing its own."""
+    monkeypatch.setattr(locks, "_age", lambda file: 0.1)
+    lock.write_text(holder(dead_pid()))
+    with pytest.raises(memkit.FileError, match="held the lock"):
+        memkit.save(NEW, path, force=True)
+
+
 def test_a_stale_lock_is_judged_again_before_it_is_broken(path, lock, monkeypatch):
     lock.write_text(holder(dead_pid()))
+    age(lock, 2)
     create = locks._create
 
     def somebody_else_is_quicker(file, text):

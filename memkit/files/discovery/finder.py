@@ -36,11 +36,11 @@ from memkit.paths import (
     DEFAULT_LIMITS,
     PathLike,
     as_path,
-    command_line,
     first_bytes,
     real_path,
     shown,
 )
+from memkit.system import command_line
 from memkit.text.wording import count
 from memkit.tools.releases import PACKAGE
 

@@ -140,7 +140,8 @@ def reference(
         used = path if release.reads_path_variable else None
         if used and used.startswith("~") and release.expands_home:
             used = str(as_path(used))
-        if used and (Path(used).is_absolute() or PureWindowsPath(used).is_absolute()):
+        # For Node.js on Windows, a path that lacks only its drive is absolute too.
+        if used and (Path(used).root or PureWindowsPath(used).is_absolute()):
             yield Location(Path(used), version, traps)
             continue
         if path:
