@@ -13,6 +13,7 @@ from typer.core import TyperGroup
 
 import memkit
 from memkit.cli import lab, look, past, servers, tend
+from memkit.cli.wildcards import expanding_paths
 from memkit.errors import MemkitError
 
 _JOBS: dict[str, list[Any]] = {
@@ -53,7 +54,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in chain.from_iterable(_JOBS.values()):
-    app.command()(command)
+    app.command()(expanding_paths(command))
 
 
 @app.callback(invoke_without_command=True)
@@ -73,7 +74,8 @@ def main() -> None:
     # Python would otherwise spend a third of a second at exit on collecting the imported modules.
     atexit.register(gc.freeze)
     try:
-        app(prog_name="memkit")
+        # On Windows, Typer would expand %OS% and * in every argument, even in a query.
+        app(prog_name="memkit", windows_expand_args=False)
     except (MemkitError, OSError) as error:
         lines = (line.strip() for line in str(error).split("\n"))
         print("memkit: error:", *lines, file=sys.stderr)

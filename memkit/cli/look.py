@@ -22,6 +22,7 @@ from memkit.cli.options import (
     say,
     write_and_report,
 )
+from memkit.cli.wildcards import one_path
 from memkit.defaults import DEFAULT_MODEL, DEFAULT_RELEASE
 from memkit.errors import UsageError
 from memkit.text.wording import count, quoted
@@ -129,7 +130,7 @@ def search(
         raise UsageError("Give a file and one query. Put quotes around a query that has spaces.")
     if not meaning:
         reject_model(context, "--meaning")
-    graph = memkit.load(words[0] if len(words) == 2 else None, encoding=encoding)
+    graph = memkit.load(one_path(Path(words[0])) if len(words) == 2 else None, encoding=encoding)
     if ranked or meaning:
         by: Literal["words", "meaning"] = "meaning" if meaning else "words"
         found = memkit.rank(

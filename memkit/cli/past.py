@@ -96,8 +96,10 @@ def replay(
 
 
 def diff(
-    old: Annotated[Path, typer.Argument(metavar="FILE", help="A memory, the older one, or a log.")],
-    new: Annotated[Path | None, typer.Argument(help="A newer file to compare with.")] = None,
+    files: Annotated[
+        list[Path],
+        typer.Argument(metavar="FILE [NEW]", help="A memory or a log, or two files, older first."),
+    ],
     rev: Annotated[
         list[str] | None,
         typer.Option(
@@ -114,11 +116,12 @@ def diff(
     from memkit.changes.history import log_of
 
     revisions: list[str | None] = [end or "HEAD" for each in rev or [] for end in each.split("..")]
-    if len(revisions) > (0 if new else 2):
+    old, *new = files
+    if len(new) > 1 or len(revisions) > (0 if new else 2):
         raise UsageError("Compare two files, or one file at up to two revisions.")
     if new:
         difference = memkit.diff(
-            memkit.load(old, encoding=encoding), memkit.load(new, encoding=encoding)
+            memkit.load(old, encoding=encoding), memkit.load(new[0], encoding=encoding)
         )
     elif calls := log_of(old, progress=False):
         difference = _diff_in_log(calls, revisions)

@@ -2,11 +2,14 @@ import json
 import os
 import re
 import shutil
+import subprocess
+import sys
 
 import pytest
 from support import ROOT, cli, entity, jsonl, relation
 
 import memkit
+from memkit.system import command_line
 
 HOSTILE = "\x1b]0;title\x07[bold red]x[/] \x9b2J \u202e \ud83d :smile:"
 
@@ -69,6 +72,36 @@ def test_json_for_scripts(path):
     assert "rye" in json.loads(cli("search", path, "rye flour", "--json").stdout)["suggestions"]
     found = json.loads(cli("find", path.parent, "--json").stdout)
     assert str(path) in [row["path"] for row in found]
+
+
+def in_a_shell(line, folder):
+    command = f"{command_line([sys.executable])} -m memkit {line}"
+    return subprocess.run(command, shell=True, cwd=folder, capture_output=True, encoding="utf-8")
+
+
+@pytest.mark.parametrize("query", ["%OS%", "$OS", "*", "*.jsonl", "~"])
+def test_a_query_is_never_expanded(path, query):
+    path.write_bytes(jsonl(entity("Found", "thing", f"Has {query} in it")).encode())
+    done = cli("search", path, query, "--json", cwd=path.parent, env=os.environ | {"OS": "Other"})
+    assert json.loads(done.stdout)["hits"] == ["Found"]
+
+
+def test_wildcards_name_files(path):
+    path.with_name("new.jsonl").write_bytes(path.read_bytes() + jsonl(entity("New")).encode())
+    checked = json.loads(in_a_shell("check *.jsonl --json", path.parent).stdout)
+    assert {row["file"] for row in checked} == {"memory.jsonl", "new.jsonl"}
+    assert "+ entity" in in_a_shell("diff *.jsonl", path.parent).stdout
+    assert "Mill" in in_a_shell("search mem*.json? rye", path.parent).stdout
+    assert "New" in in_a_shell("show n*", path.parent).stdout
+
+
+@pytest.mark.parametrize("name", ["R&D", "a b", "O'Brien;(1),^"])
+def test_a_suggested_command_can_be_pasted(tmp_path, name):
+    (tmp_path / name).mkdir()
+    (tmp_path / name / "mill.md").write_bytes(b"- Grinds rye")
+    suggested = cli("repair", tmp_path / name / "mill.md", "--write").stderr.split("`")[1]
+    in_a_shell(suggested.removeprefix("memkit "), tmp_path)
+    assert "Grinds rye" in (tmp_path / "mill.jsonl").read_text("utf-8")
 
 
 def test_export_and_plot(path):
