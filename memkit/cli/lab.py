@@ -1,6 +1,7 @@
 """`memkit lab`."""
 
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -131,6 +132,8 @@ def _start_jupyterlab(folder: Path, options: list[str], file: Path | None) -> No
         # In our place, so that Ctrl-C reaches JupyterLab alone and it can shut its kernels down.
         os.chdir(folder)
         os.execve(sys.executable, command, env)
+    # Windows has no exec. Left to Python, Ctrl-C would kill JupyterLab before it can shut down.
+    signal.signal(signal.SIGINT, lambda *_: None)
     raise typer.Exit(subprocess.call(command, cwd=folder, env=env))
 
 
