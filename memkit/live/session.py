@@ -205,12 +205,16 @@ class _Pipes:
     """This process's standard input and output."""
 
     def __init__(self) -> None:
+        # On Windows, importing numpy touches descriptor 0 and hangs while a thread is reading it.
+        self._input = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+        with Path(os.devnull).open("rb") as nothing:
+            os.dup2(nothing.fileno(), sys.stdin.fileno())
         # A list, since a careless client may repeat an id.
         self._unanswered: list[object] = []
 
     async def read(self, to_server: MemoryObjectSendStream[SessionMessage | Exception]) -> None:
         async with to_server:
-            async for line in anyio.wrap_file(sys.stdin.buffer):
+            async for line in anyio.wrap_file(self._input):
                 if not line.strip():
                     continue
                 try:
