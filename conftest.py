@@ -24,6 +24,8 @@ for name, path in _KEPT.items():
 for name in [name for name in os.environ if name.startswith(_POINTING_HOME)]:
     del os.environ[name]
 os.environ["HOME"] = os.environ["USERPROFILE"] = tempfile.mkdtemp(prefix="memkit-home-")
+# On Windows, platformdirs asks the system and not HOME.
+os.environ["WIN_PD_OVERRIDE_LOCAL_APPDATA"] = str(Path.home() / "AppData" / "Local")
 atexit.register(shutil.rmtree, os.environ["HOME"], ignore_errors=True)
 os.environ["MPLBACKEND"] = "Agg"
 

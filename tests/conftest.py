@@ -17,6 +17,8 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+collect_ignore = [] if os.name == "nt" else ["test_windows.py"]
+
 
 @pytest.fixture
 def impatient(monkeypatch):

@@ -64,7 +64,7 @@ ORIGINALS = re.compile("acme|ghp_|hunter22|123456789|/sam|ller")
 
 
 def test_every_place_is_redacted_with_the_same_placeholders(path):
-    path.write_text(PRIVATE)
+    path.write_text(PRIVATE, "utf-8")
     g = memkit.load(path)
     with pytest.warns(memkit.MemkitWarning, match="Git history and call logs keep"):
         new = memkit.redact(g, "Müller")
@@ -95,11 +95,11 @@ def test_a_bad_pattern(pattern):
 
 
 def test_the_command_previews_and_writes_a_copy(path):
-    path.write_text(PRIVATE)
+    path.write_text(PRIVATE, "utf-8")
     preview = cli("redact", path).stdout
     assert "[email-1]" in preview and "Git history" in preview and "ghp_" not in preview
     cli("redact", path, "--pattern=Müller", "--output", copy := path.with_name("copy.jsonl"))
-    assert path.read_text() == PRIVATE and not ORIGINALS.search(copy.read_text())
+    assert path.read_text("utf-8") == PRIVATE and not ORIGINALS.search(copy.read_text())
 
 
 def test_summaries_mask_secrets_and_frames_keep_them(repo):

@@ -167,7 +167,7 @@ def test_they_are_read_only_and_a_copy_is_an_ordinary_memory(text, path):
 
 
 def test_a_memory_with_a_pasted_node_can_still_be_saved(path):
-    path.write_text(CLEAN + lines(ADA))
+    path.write_text(CLEAN + lines(ADA), "utf-8")
     memkit.save(memkit.load(path), path)
     assert len(memkit.load(path, strict=True).entities) == 4
 

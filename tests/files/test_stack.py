@@ -65,7 +65,10 @@ def test_a_stack_gives_the_graph_that_load_gives(runs):
 
 def test_check_gives_each_files_own_findings(runs):
     findings = memkit.check(runs)
-    assert findings.loc[0, ["file", "code"]].tolist() == ["runs/bad.json", "unreadable-file"]
+    assert findings.loc[0, ["file", "code"]].tolist() == [
+        str(Path("runs/bad.json")),
+        "unreadable-file",
+    ]
     assert "damaged-line" in findings.code.tolist()
     for file in runs:
         own = findings[findings.file == file].iloc[:, 1:]

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from client_logs import facts_of
-from support import CLEAN, ROOT, entity, graph
+from support import CLEAN, ROOT, entity, graph, needs_modes
 
 import memkit
 from memkit.testing import FakeServer
@@ -34,7 +34,7 @@ def test_the_log_a_connection_and_a_fake_give_the_same_frame(tmp_path):
     ]
     assert frames[0].outcome.tolist() == ["ok", "ok", "empty", "error"]
     assert frames[0].equals(frames[1]) and frames[0].equals(frames[2])
-    assert stat.S_IMODE((tmp_path / "log").stat().st_mode) == 0o600
+    assert sys.platform == "win32" or stat.S_IMODE((tmp_path / "log").stat().st_mode) == 0o600
     assert memkit.replay(log).graph == memkit.load(tmp_path / "memory.jsonl")
 
 
@@ -53,6 +53,7 @@ def test_several_processes_share_a_log_that_was_cut_short(tmp_path):
     assert found.notes.line[0] == 1
 
 
+@needs_modes
 def test_a_log_that_others_could_read_is_made_private(tmp_path):
     (log := tmp_path / "log").touch()
     log.chmod(0o644)

@@ -144,7 +144,7 @@ def test_it_is_the_history_that_git_gives(memory, repo, tmp_path_factory):
     repo.commit("start", START.decode())
     for each in (add("Has a cat"), ("delete_entities", {"entityNames": ["Mill"]})):
         call(*each), repo.commit("call")
-    repo.commit("rename", repo.file.read_text().replace("Ann", "ann"))
+    repo.commit("rename", repo.file.read_text("utf-8").replace("Ann", "ann"))
     call("read_graph", {})
     (repo.folder / "tracked").write_bytes(log.read_bytes()), repo.commit("the log")
     ours, gits = memkit.history(repo.folder / "tracked"), memkit.history(repo.file)

@@ -10,9 +10,10 @@ import tempfile
 from pathlib import Path
 
 import pytest
-from support import CLEAN, PLAIN, SAMPLES, entity, jsonl
+from support import CLEAN, PLAIN, SAMPLES, entity, jsonl, posix_only
 
 import memkit
+from memkit.system import words_of
 from memkit.tools.releases import PACKAGE
 
 ROO = "rooveterinaryinc.roo-cline"
@@ -198,7 +199,7 @@ def use_sample(name):
     file = "opencode.json" if name == "opencode" else f"{name}.mcp.json"
     text = (SAMPLES / "faults" / "configs" / file).read_text()
     return put(
-        file if name == "opencode" else ".mcp.json", text.replace("/PROJECT", str(Path.cwd()))
+        file if name == "opencode" else ".mcp.json", text.replace("/PROJECT", Path.cwd().as_posix())
     )
 
 
@@ -224,9 +225,9 @@ def test_real_configurations(home, name, path, traps):
     put(cached(home, PACKAGE, "2026.8.31") / "memory.jsonl")
     use_sample(name)
     first, *others = rows("path", "traps", "advice")
-    assert (first[0].endswith(path) if path else not first[0]) and first[1] == traps
+    assert (Path(first[0]).match(path) if path else not first[0]) and first[1] == traps
     assert ("ignores MEMORY_FILE." in first[2]) == (name == "wrong-variable")
-    assert any(row[0].endswith(".claude/memory/memory.json") for row in others)
+    assert any(Path(row[0]).match(".claude/memory/memory.json") for row in others)
     is_used = traps == "unresolved" or path == "dist/memory.jsonl"
     assert any("stranded" in row[1] for row in others) != is_used
 
@@ -272,7 +273,7 @@ SERVE = "memkit serve --file"
     ],
 )
 def test_commands_as_people_write_them(home, line, path):
-    command, *arguments = shlex.split(re.sub("@(?!model)", str(home), line))
+    command, *arguments = shlex.split(re.sub("@(?!model)", home.as_posix(), line))
     put(".mcp.json", config(None, arguments, command))
     assert rows("path", "traps") == [[str(home / path), ""] if path else ["", "unresolved"]]
     assert path or rows("fix", "join", "serve") == [["", "", ""]]
@@ -304,19 +305,19 @@ def test_sample_projects(home, monkeypatch, folder, exported, client, path):
         monkeypatch.setenv(name, value)
     found = rows("client", "path", "traps", "fix", "join", "serve")
     (row,) = [rest for name, *rest in found if name == client]
-    assert row[0] == path if path else row == ["", "unresolved", "", "", ""]
+    assert Path(row[0]) == Path(path) if path else row == ["", "unresolved", "", "", ""]
 
 
 def test_gemini_has_a_home_of_its_own(monkeypatch):
     monkeypatch.setenv("GEMINI_CLI_HOME", str(SAMPLES / "faults" / "configs" / "gemini-home"))
-    assert rows("client", "path") == [["Gemini CLI", "/data/g.jsonl"]]
+    assert rows("client", "path") == [["Gemini CLI", str(Path("/data/g.jsonl"))]]
 
 
 def test_gemini_reads_only_the_nearest_env_file(home):
     put(".gemini/settings.json", config("$A/m.jsonl"))
     for number, file in enumerate(["../.env", "../.gemini/.env", ".env", ".gemini/.env"]):
         put(file, f"KEY=s3cret\r\nexport A=/{number} # mine\r\n")
-        assert rows("path") == [[f"/{number}/m.jsonl"]]
+        assert rows("path") == [[str(Path(f"/{number}/m.jsonl"))]]
     put(".gemini/.env", "B=1")
     assert rows("path", "traps") == [["", "unresolved"]]
 
@@ -326,7 +327,7 @@ def test_claude_code_takes_variables_from_its_settings(home):
     files = ["../.claude/settings.json", ".claude/settings.json", ".claude/settings.local.json"]
     for number, file in enumerate(files):
         put(file, json.dumps({"env": {"MEMORY_FILE_PATH": f"/{number}.jsonl"}}))
-        assert rows("path") == [[f"/{number}.jsonl"]]
+        assert rows("path") == [[str(Path(f"/{number}.jsonl"))]]
 
 
 def test_pwd_is_the_project_and_not_where_find_runs(home, monkeypatch):
@@ -420,8 +421,7 @@ def test_load_asks_when_an_entry_cannot_be_followed_and_runs_nothing(home):
     assert not Path("ran").exists()
 
 
-@pytest.mark.skipif(os.name == "nt", reason="The path is a good one on Windows.")
-@pytest.mark.skipif(os.name == "nt", reason="needs a system without drive letters")
+@posix_only("The path is a good one on Windows")
 def test_nothing_is_offered_for_a_path_on_another_system(home):
     put(cached(home, PACKAGE, "2026.8.31") / "memory.jsonl")
     put(".mcp.json", config("C:\\Users\\ada\\m.jsonl"))
@@ -436,6 +436,7 @@ def test_a_path_pasted_with_quotes_or_a_space_is_corrected_to_that_path(home, sp
     assert f'"MEMORY_FILE_PATH": {json.dumps(str(memory))}' in rows("fix")[0][0]
 
 
+@posix_only("The path is a good one on Windows")
 def test_a_windows_path_does_not_become_a_file_name(home):
     put(cached(home, PACKAGE, "2026.8.31") / "memory.jsonl")
     put(".mcp.json", config(None, [PACKAGE, r"C:\notes\m.jsonl"]))
@@ -467,7 +468,7 @@ def test_pasting_the_entry_and_running_the_command_mends_it(home, file, frame, e
     settings = put(file, frame % entry)
     fix, join, serve = rows("fix", "join", "serve")[0]
     assert settings.read_text() == frame % entry
-    subprocess.run([sys.executable, "-m", *shlex.split(join)], check=True)
+    subprocess.run([sys.executable, "-m", *words_of(join)], check=True)
     for pasted in (fix, serve):
         put(file, frame % pasted)
         assert rows("path", "traps", "fix")[0] == [str(home / "a b" / "m.jsonl"), "", ""]

@@ -1,4 +1,5 @@
 import json
+from pathlib import Path
 
 import pytest
 from support import entity, jsonl, write_notes
@@ -12,6 +13,7 @@ def home(tmp_path, monkeypatch):
     for name in ("CLAUDE_CONFIG_DIR", "BASIC_MEMORY_HOME", "BASIC_MEMORY_CONFIG_DIR", *homes):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("USERPROFILE", str(tmp_path))
     projects = {"old": str(tmp_path / "old"), "new": {"path": "~/new"}, "gone": "/no/such", "x": 1}
     files = {
         ".claude/projects/-work-shop/memory/MEMORY.md": "12345",
@@ -28,7 +30,7 @@ def home(tmp_path, monkeypatch):
 
 def test_find_lists_folders_of_notes(home):
     found = memkit.find()
-    found["path"] = found.path.str.removeprefix(f"{home}/")
+    found["path"] = [Path(path).relative_to(home).as_posix() for path in found.path]
     assert found[["client", "path", "size"]].values.tolist() == [
         ["Claude Code", "moved", 2],
         ["Claude Code", ".claude/projects/-work-shop/memory", 5],

@@ -15,7 +15,7 @@ from contextlib import closing, suppress
 import duckdb
 import pytest
 from peers import peer
-from support import CLEAN, PLAIN, SAMPLES
+from support import CLEAN, PLAIN, SAMPLES, needs_symlinks, posix_only
 
 import memkit
 from memkit.files.formats import database_copy
@@ -442,6 +442,7 @@ def test_only_committed_writes_are_seen_and_no_file_changes(db, tmp_path, mode):
     assert list(before[0]) == [db.name]
 
 
+@posix_only("On Windows, DuckDB lets nobody else open its file")
 def test_duckdb_is_read_with_its_log_while_a_writer_has_it_open(db, tmp_path):
     with duckdb.connect(str(db)) as server:
         server.execute(f"{BY_NAME} BEGIN; DELETE FROM relations")
@@ -522,11 +523,12 @@ def test_the_caller_keeps_its_locks(tmp_path, engine, use):
 
 def test_jsonl_of_a_databases_size_is_read_and_replaced(tmp_path):
     file = tmp_path / "memory.jsonl"
-    file.write_text(CLEAN.ljust(2**17))
+    file.write_bytes(CLEAN.encode().ljust(2**17))
     memkit.save(memkit.rename(memkit.load(file), PLAIN["entities"][0]["name"], "Kiln"), file)
     assert memkit.load(file).entities.name[0] == "Kiln"
 
 
+@needs_symlinks
 def test_the_log_is_found_through_a_link_and_odd_characters(tmp_path, monkeypatch):
     (scratch := tmp_path / "scratch").mkdir()
     monkeypatch.setattr(tempfile, "tempdir", str(scratch))
@@ -539,7 +541,7 @@ def test_the_log_is_found_through_a_link_and_odd_characters(tmp_path, monkeypatc
 
 
 def test_jsonl_under_a_databases_name_is_jsonl(db):
-    db.write_text(CLEAN.ljust(1024))
+    db.write_bytes(CLEAN.encode().ljust(1024))
     assert facts(memkit.load(db)) == PLAIN
 
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from hypothesis import example, given, settings, strategies as st
-from support import AWKWARD, ROOT, entity, graph, jsonl, relation, write_notes
+from support import AWKWARD, ROOT, entity, graph, jsonl, needs_symlinks, relation, write_notes
 
 import memkit
 from memkit.graph.topics import UNRELATED
@@ -330,6 +330,7 @@ def test_notes_of_one_name_stay_apart_and_a_link_means_the_nearest(load):
     assert "Same" in g.entities.iloc[3].tolist()
 
 
+@needs_symlinks
 def test_nothing_leads_out_of_the_folder(tmp_path):
     outside = write_notes(tmp_path / "outside", {"private.md": "Not for reading"})
     text = f"[a](../outside/private.md) [b]({outside}/private.md) [[../outside/private]] [[link]]"
@@ -346,7 +347,7 @@ def test_nothing_leads_out_of_the_folder(tmp_path):
 @pytest.mark.parametrize(
     ("files", "limits", "message"),
     [
-        ({"node_modules/a/README.md": ""}, {}, "installed packages.*such as .*claude/memory"),
+        ({"node_modules/a/README.md": ""}, {}, "installed packages.*such as .*claude.memory"),
         ({"a.py": "", "b.py": ""}, {}, "most of its files are not Markdown"),
         ({"a.md": "", "b.md": ""}, {"folder_files": 2}, "folder_files="),
         ({"a.md": "12345"}, {"markdown_bytes": 8}, "markdown_bytes="),
@@ -384,7 +385,7 @@ def test_json_is_json_under_any_name(tmp_path, start):
 
 def test_a_place_is_no_part_of_the_value(folder):
     g = memkit.load(folder)
-    (folder / "MEMORY.md").write_text("\n\n" + MEMORY["MEMORY.md"])
+    (folder / "MEMORY.md").write_text("\n\n" + MEMORY["MEMORY.md"], "utf-8")
     assert memkit.load(folder) == g
     assert g.replace(entities=g.entities, observations=g.observations, relations=g.relations) == g
 

@@ -1,7 +1,6 @@
 """Nothing writes over a memory that is not JSON, and the remedy that is offered works."""
 
 import re
-import shlex
 import sqlite3
 from contextlib import closing
 from pathlib import Path
@@ -13,6 +12,7 @@ from typer.testing import CliRunner
 import memkit
 from memkit.cli.commands import app
 from memkit.live.store import Store
+from memkit.system import words_of
 from memkit.tools.releases import release_named
 
 
@@ -27,7 +27,7 @@ def everything():
 @pytest.fixture(autouse=True)
 def database(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    Path("other.jsonl").write_text(CLEAN)
+    Path("other.jsonl").write_text(CLEAN, "utf-8")
     with closing(sqlite3.connect("it's mine.db")) as connection:
         connection.executescript(
             """PRAGMA synchronous = OFF; CREATE TABLE entities (name, entity_type, observations);
@@ -52,7 +52,7 @@ def test_save_refuses_and_both_of_its_remedies_work(store):
             memkit.save(each, store, force=True)
     assert everything() == before
     command, code = re.findall("`(.+?)`", str(refusal.value))
-    program, *arguments = shlex.split(command)
+    program, *arguments = words_of(command)
     run(*arguments)
     assert (program, memkit.load(arguments[-1], strict=True)) == ("memkit", graph)
     Path(arguments[-1]).unlink()
