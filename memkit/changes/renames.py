@@ -13,7 +13,7 @@ from typing import NamedTuple
 from memkit.graph.graph import Graph
 from memkit.graph.lookalikes import types_agree
 from memkit.graph.records import MERGED_FROM, Fact
-from memkit.text.masking import PLACEHOLDER
+from memkit.text.secrets import PLACEHOLDER
 from memkit.text.words import name_key, words_in
 
 _LEAST_CLUES = 2

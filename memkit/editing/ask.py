@@ -30,8 +30,9 @@ from memkit.graph.records import ObservationFact
 from memkit.text.dates import date_in_fields
 from memkit.text.escapes import found_in_readings
 from memkit.text.jsontext import to_json
-from memkit.text.masking import MASK, MASKS, substituted
+from memkit.text.masking import MASK, substituted
 from memkit.text.personal_data import EMAIL, personal_data_in
+from memkit.text.secrets import MASKS
 from memkit.text.tokens import count_tokens
 from memkit.text.wording import count, listing, shorten
 

@@ -10,8 +10,9 @@ from memkit.errors import MemkitWarning, UsageError
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Entity, Foreign, Note, Part, Relation, rewritten
 from memkit.text.escapes import Span, found_in_readings
-from memkit.text.masking import PLACEHOLDER, Masker, substituted
+from memkit.text.masking import Masker, substituted
 from memkit.text.personal_data import EMAIL, HOME_PATH, personal_data_in
+from memkit.text.secrets import PLACEHOLDER
 from memkit.text.wording import arrow, count, quoted
 
 Pattern = str | re.Pattern[str]
@@ -149,8 +150,8 @@ class _Placeholders:
 
     def _other_spans(self, text: str) -> Iterator[Span]:
         yield from personal_data_in(text)
-        taken = [found.span() for found in PLACEHOLDER.finditer(text)]
         for pattern in self._patterns:
+            taken = [found.span() for found in PLACEHOLDER.finditer(text)]
             for start, end in (found.span() for found in pattern.finditer(text)):
                 if start < end and not any(a <= start and end <= b for a, b in taken):
                     yield _OWN_PATTERN, start, end

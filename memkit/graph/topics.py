@@ -28,8 +28,8 @@ from memkit.graph.graph import Graph, require_graph
 from memkit.graph.source import INDEX_TYPE
 from memkit.graph.summary import topics_of
 from memkit.graph.tables import TEXT, findings_frame, from_rows
-from memkit.text.masking import MASKS
 from memkit.text.phrases import Phrase, Phrases
+from memkit.text.secrets import MASKS
 from memkit.text.tfidf import tfidf, unit_rows
 from memkit.text.wording import shorten
 from memkit.text.words import languages_of, terms_of, whole_words, words_in

@@ -3,21 +3,18 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
-from functools import cache
+from functools import cache, lru_cache
 from os.path import commonprefix
 from typing import Any, TypeVar, cast
 
 from memkit.text.escapes import Span, found_in_readings, readings
-from memkit.text.secrets import secrets_in
+from memkit.text.secrets import MASKS, PLACEHOLDER, secrets_in
 
 T = TypeVar("T")
 #: A function of a text, and of the key of its field, or "" if none.
 Rewrite = Callable[[str, str], str]
 
 MASK = "[masked]"
-MASKS = re.compile(r"\[masked(?:-\d+)?\]")
-#: What `redact` writes, such as [email-1].
-PLACEHOLDER = re.compile(r"\[(secret|email|user|redacted)-(\d{1,9})\]")
 RECURRENCE = "a secret that is labelled elsewhere"
 # A shorter secret would recur by chance. A prefix of one at the end of a text must be longer still.
 _SHORTEST, _SHORTEST_AT_THE_END = 6, 10
@@ -48,12 +45,10 @@ class Masker:
 
     def study(self, text: str, key: str = "") -> str:
         """Learn the secrets in a text, which is returned as it is."""
-        labelled = _with_label(text, key)
-        for reading, _ in readings(labelled):
-            for _, start, end in _likely_secrets(reading):
-                self.has_seen_any = True
-                if _is_distinctive(secret := reading[start:end]):
-                    self._by_prefix[secret[:_SHORTEST]].add(secret)
+        for _, secret in _likely_secrets(_with_label(text, key)):
+            self.has_seen_any = True
+            if _is_distinctive(secret):
+                self._by_prefix[secret[:_SHORTEST]].add(secret)
         return text
 
     def __or__(self, other: "Masker") -> "Masker":
@@ -67,7 +62,7 @@ class Masker:
         """Find the secrets in a text. They may overlap."""
         labelled = _with_label(text, key)
         shift = len(labelled) - len(text) - 1 if key else 0
-        for kind, start, end in found_in_readings(_likely_secrets, labelled):
+        for (kind, start, end), _ in _likely_secrets(labelled):
             if end > shift and start - shift < len(text):
                 yield kind, max(0, start - shift), min(end - shift, len(text))
         if self._by_prefix:
@@ -149,12 +144,18 @@ def _with_label(text: str, key: str) -> str:
     return f'"{key}":"{text}"' if key else text
 
 
-def _likely_secrets(text: str) -> Iterator[Span]:
-    """Find secrets but skip masks, so that masking twice changes nothing."""
-    masks = [found.span() for found in MASKS.finditer(text)]
-    for kind, start, end in secrets_in(text):
-        if start < end and not any(a <= start and end <= b + 1 for a, b in masks):
-            yield kind, start, end
+# Each text is studied, masked and checked, and is still there after an edit of another.
+@lru_cache(maxsize=2**17)
+def _likely_secrets(text: str) -> tuple[tuple[Span, str], ...]:
+    """Find each secret and its decoded value. Skip masks, so that masking twice is harmless."""
+    found = []
+    for reading, place in readings(text):
+        spans = secrets_in(reading)
+        masks = [mask.span() for mask in MASKS.finditer(reading)] if spans else []
+        for kind, start, end in spans:
+            if start < end and not any(a <= start and end <= b + 1 for a, b in masks):
+                found.append(((kind, place(start), place(end)), reading[start:end]))
+    return tuple(found)
 
 
 def _is_distinctive(value: str, shortest: int = _SHORTEST) -> bool:

@@ -3,17 +3,20 @@
 import re
 from collections.abc import Iterator
 
+from memkit.text.hints import Hinted
+
 EMAIL, HOME_PATH = "an e-mail address", "a home path"
 
 # The signs may be escaped, full-width or spelled out: ada [at] example [dot] org.
-_AT = re.compile(r"\\?@|%40|＠| ?[\[(](?i:at)[\])] ?")
+_AT = r"\\?@|%40|＠| ?[\[(](?i:at)[\])] ?"
+_AT_HINTS = ["@", "%40", "＠", "(at)", "[at]", "(at]", "[at)"]
 _DOT = r"(?:\.| ?[\[(](?i:dot)[\])] ?)"
 # The text may be JSON, in which a word can follow the letter of an escape such as \n.
 _EMAIL = re.compile(
     r"(?:(?<![\w.+%\\-])|(?<=\\[nrt])|(?<=[\u3040-\ud7ff]))"
     r"((?:[OoDd]')?"  # O'Brien, D'Souza
     r"[^\W\u3040-\ud7ff][^\s@\\/:;,=?&#<>()\[\]{}|\"'`*\u3000-\ud7ff\uff00-\uffef]{0,63}"
-    rf"(?:{_AT.pattern})(?:[A-Za-z0-9\xc0-\u04ff-]{{1,63}}{_DOT}){{1,8}}"
+    rf"(?:{_AT})(?:[A-Za-z0-9\xc0-\u04ff-]{{1,63}}{_DOT}){{1,8}}"
     r"[A-Za-z]{2,24})(?![A-Za-z0-9])"
 )
 _NOT_A_PERSON = re.compile(
@@ -43,7 +46,9 @@ _HOME_PATH = re.compile(
     # Claude Code names a project's folder after its path, with hyphens for separators.
     r"|(?<![\w-])(?:[A-Za-z]-|-mnt-[a-z])?-(?:Users|home)-(\w{1,64})"
 )
-_HOME_HINT = re.compile(r"(?i:users|home|settings)[\\/%-]|~[a-z]")
+_HOME_HINTS = ["~", *(word + after for word in ("users", "home", "ngs") for after in "\\/%-")]
+#: The hints are in folded case.
+PATTERNS = Hinted({_EMAIL: _AT_HINTS, _HOME_PATH: _HOME_HINTS})
 _SHARED_HOMES = {"shared", "public", "default", "runner", "linuxbrew"}
 
 
@@ -53,11 +58,12 @@ def personal_data_in(text: str) -> Iterator[tuple[str, int, int]]:
     >>> list(personal_data_in("Ask ada@example.org about /Users/ada/notes"))
     [('an e-mail address', 4, 19), ('a home path', 33, 36)]
     """
-    for found in _EMAIL.finditer(text) if _AT.search(text) else ():
+    suiting = PATTERNS.suiting(text.casefold())
+    for found in _EMAIL.finditer(text) if _EMAIL in suiting else ():
         before = text[max(0, found.start() - 200) : found.start()]
         if not _NOT_A_PERSON.match(found[1]) and not _BEFORE_A_HOST.search(before):
             yield EMAIL, *found.span(1)
-    if _HOME_HINT.search(text):
+    if _HOME_PATH in suiting:
         for found in _HOME_PATH.finditer(text):
             group = found.lastindex or 0
             if found[group].lower() not in _SHARED_HOMES:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 from memkit.text import secret_values as values
 from memkit.text.escapes import Span
+from memkit.text.hints import Hinted
 from memkit.text.secret_values import Value
 
 PASSWORD, PIN, KEY, LOGIN = "a password", "a PIN or code", "a key or token", "a login's password"
@@ -55,9 +56,7 @@ _LABELS = {
 # Most lines have no label. Each label has one of a few pieces, so a quick test passes them by.
 _PIECES = {max(re.split("[_ -]", word), key=len) for word in _LABELS}
 _HINTS = [piece for piece in _PIECES if not any(other in piece for other in _PIECES - {piece})]
-_BY_HINT = {hint: [word for word in _LABELS if hint in word] for hint in sorted(_HINTS)}
-_ASCII_HINTS = [hint for hint in _BY_HINT if hint.isascii()]
-_OTHER_LETTER = re.compile("[\xc0-\u1fff\u3040-\ud7ff]")
+_HINTED = Hinted({word: [hint for hint in _HINTS if hint in word] for word in _LABELS})
 # A longer label counts at the end of a word too: PGPASSWORD, Zugangspasswort.
 _LONGEST_WHOLE_WORD = 5
 _REST_OF_NAME = re.compile(r"(?:_[A-Za-z\d]{1,20}){0,4}")
@@ -87,9 +86,7 @@ class Label(NamedTuple):
 
 def labels_in(text: str, lowered: str) -> Iterator[Label]:
     """Find the labels, in no particular order."""
-    is_plain = text.isascii() or not _OTHER_LETTER.search(text)
-    hints = [hint for hint in (_ASCII_HINTS if is_plain else _BY_HINT) if hint in lowered]
-    for word in dict.fromkeys(w for hint in hints for w in _BY_HINT[hint] if w in lowered):
+    for word in [word for word in _HINTED.suiting(lowered) if word in lowered]:
         is_short = word.isascii() and len(word) <= _LONGEST_WHOLE_WORD
         for found in re.finditer(word, lowered):
             start, end = found.span()

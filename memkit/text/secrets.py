@@ -10,6 +10,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from memkit.text.escapes import Span
+from memkit.text.hints import Hinted
 from memkit.text.secret_labels import assigned_in
 from memkit.text.secret_values import (
     is_chosen,
@@ -20,7 +21,11 @@ from memkit.text.secret_values import (
     is_random,
 )
 
-_REPLACED = re.compile(r"\[(?:masked(?:-\d+)?|(?:secret|email|user|redacted)-\d+)\]")
+#: What a view shows for a secret.
+MASKS = re.compile(r"\[masked(?:-\d+)?\]")
+#: What `redact` writes, such as [email-1].
+PLACEHOLDER = re.compile(r"\[(secret|email|user|redacted)-(\d{1,9})\]")
+_REPLACED = re.compile(f"{MASKS.pattern}|{PLACEHOLDER.pattern}")
 
 
 def secrets_in(text: str) -> list[Span]:
@@ -142,7 +147,7 @@ _PLACES = [
     _Syntax("sqlplus", r"sqlplus (?:-\w )?\w{1,60}/([^\s@]{3,200})"),
     _Syntax("identified", r"""(?i:identified (?:with \w{1,40} )?by) (?=["'])""" + _ARGUMENT),
     _Syntax(
-        "login( auth( auth=( authenticate( credential pdo(",
+        "login( login=( auth( auth=( authenticate credential pdo( pdo=(",
         r"(?i:login|auth|authenticate|credentials?|PDO)=?\("
         r"""(?:[^\s,()]{1,100}, ?)?["'][\w.@-]{1,60}["'], ?["']([^\s"']{4,200})["']""",
     ),
@@ -178,12 +183,12 @@ _PLACES = [
         "a key or token",
     ),
 ]
-_BY_HINT = [(hint, place) for place in _PLACES for hint in place.hints.split()]
+PLACES = Hinted({place: place.hints.split() for place in _PLACES})
 
 
 def placed_in(text: str, lowered: str) -> Iterator[Span]:
     """Find the values that stand where a syntax expects a credential."""
-    for place in dict.fromkeys([place for hint, place in _BY_HINT if hint in lowered]):
+    for place in PLACES.suiting(lowered):
         for found in re.finditer(place.pattern, text, re.ASCII):
             group = found.lastindex or 0
             if is_literal(found[group]) and place.test(found[group]):
