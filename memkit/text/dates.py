@@ -9,11 +9,13 @@ from collections.abc import Mapping
 from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 
+from memkit.text.hints import Hinted
 from memkit.text.words import name_key
 
 _MONTHS = """january february march april may june july august september october november
 december""".split()  # noqa: SIM905
-_MONTH = "|".join([*_MONTHS, *(month[:3] for month in _MONTHS), "sept"])
+_SHORT_MONTHS = [month[:3] for month in _MONTHS]
+_MONTH = "|".join([*_MONTHS, *_SHORT_MONTHS, "sept"])
 _WEEKDAY = r"(?:(?:mon|tues?|wed(?:nes)?|thu(?:rs)?|fri|sat(?:ur)?|sun)(?:day)?,? )?"
 _TIME = (
     r"(?:(?:T|,? | at )(?P<hour>\d\d?)(?P<minutes>:\d\d(?::\d\d(?:\.\d+)?)?)(?: ?(?P<half>[ap])m)?"
@@ -22,18 +24,25 @@ _TIME = (
 )
 _OVER_TWELVE = r"1[3-9]|2\d|3[01]"
 # 03/04/2026 is left out, since nothing tells which number is the month, and 2026.3.4 is a version.
-_FORMS = [
-    r"(?P<year>20\d\d)([-/‑])(?P<month>\d\d?)\2(?P<day>\d\d?)",
-    rf"(?P<day>{_OVER_TWELVE})([./])(?P<month>\d\d?)\2(?P<year>20\d\d)",
-    rf"(?P<month>\d\d?)/(?P<day>{_OVER_TWELVE})/(?P<year>20\d\d)",
-    r"(?P<year>20\d\d) ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日일]",
-    rf"(?P<day>\d\d?)(?:st|nd|rd|th)? (?P<month>{_MONTH})\.?,? (?P<year>20\d\d)",
-    rf"(?P<month>{_MONTH})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>20\d\d)",
-]
+# Each form has its hints, in lower case.
+_FORMS = {
+    r"(?P<year>20\d\d)([-/‑])(?P<month>\d\d?)\2(?P<day>\d\d?)": ["20"],
+    rf"(?P<day>{_OVER_TWELVE})([./])(?P<month>\d\d?)\2(?P<year>20\d\d)": [".20", "/20"],
+    rf"(?P<month>\d\d?)/(?P<day>{_OVER_TWELVE})/(?P<year>20\d\d)": ["/20"],
+    r"(?P<year>20\d\d) ?[年년] ?(?P<month>\d\d?) ?[月월] ?(?P<day>\d\d?) ?[日일]": ["年", "년"],
+    rf"(?P<day>\d\d?)(?:st|nd|rd|th)? (?P<month>{_MONTH})\.?,? (?P<year>20\d\d)": [
+        f" {month}" for month in _SHORT_MONTHS
+    ],
+    rf"(?P<month>{_MONTH})\.? (?P<day>\d\d?)(?:st|nd|rd|th)?,? (?P<year>20\d\d)": _SHORT_MONTHS,
+}
 # A date that a name, a path or a version runs into is no stamp.
-_DATES = [
-    re.compile(rf"(?ia)(?<![\w/.-]){_WEEKDAY}{form}{_TIME}(?![\w/]|[-.]\w)") for form in _FORMS
-]
+DATES = Hinted(
+    {
+        re.compile(rf"(?ia)(?<![\w/.-]){_WEEKDAY}{form}{_TIME}(?![\w/]|[-.]\w)"): hints
+        for form, hints in _FORMS.items()
+    }
+)
+_YEAR = re.compile("20[0-9][0-9]")
 
 _OPENING = re.compile(r"(?i)\W*(?:on |(?:date|time|timestamp|update|session|note)\W+)?\Z")
 _STAMP_WORD = re.compile(
@@ -82,9 +91,7 @@ def date_in_text(text: str) -> datetime | None:
     >>> date_in_text("Status: done (3 May 2026)").day, date_in_text("Due on 2026-05-17")
     (3, None)
     """
-    if "20" not in text:
-        return None
-    found = sorted((m for date in _DATES for m in date.finditer(text)), key=re.Match.start)
+    found = sorted((m for date in forms_for(text) for m in date.finditer(text)), key=re.Match.start)
     dates = [(m.start(), date) for m in found if _is_stamp(m) and (date := _parsed(m))]
     # Of "created 1 May, updated 3 May", the text as it stands is from the later day.
     if dates and not _OPENING.match(text[: dates[0][0]]):
@@ -109,9 +116,14 @@ def without_dates(text: str) -> str:
     >>> without_dates("Due 17 May 2026, in 3 parts")
     'Due , in 3 parts'
     """
-    for date in _DATES if "20" in text else ():
+    for date in forms_for(text):
         text = date.sub("", text)
     return text
+
+
+def forms_for(text: str) -> list[re.Pattern[str]]:
+    """List the forms of date that a text may contain."""
+    return DATES.suiting(text.lower()) if _YEAR.search(text) else []
 
 
 def _is_stamp(date: re.Match[str]) -> bool:
@@ -131,7 +143,7 @@ def _is_stamp(date: re.Match[str]) -> bool:
 def _parsed(date: re.Match[str]) -> datetime | None:
     month = date["month"].lower()
     if not month.isdigit():
-        month = str([name[:3] for name in _MONTHS].index(month[:3]) + 1)
+        month = str(_SHORT_MONTHS.index(month[:3]) + 1)
     hour = int(date["hour"] or 0)
     if date["half"]:
         hour = hour % 12 + (12 if date["half"] in "pP" else 0)
@@ -151,4 +163,4 @@ def as_date(value: object) -> datetime | None:
         return next(
             (datetime.fromtimestamp(s, UTC) for s in seconds if int(s) in _EPOCH_SECONDS), None
         )
-    return next((_parsed(found) for date in _DATES if (found := date.match(text))), None)
+    return next((_parsed(found) for date in forms_for(text) if (found := date.match(text))), None)

@@ -40,8 +40,7 @@ class Masker:
         self._by_prefix: defaultdict[str, set[str]] = defaultdict(set)
         self._numbers: defaultdict[str, dict[str, int]] = defaultdict(dict)
         if data is not None:
-            # The replies in a log repeat the same texts many times.
-            rewritten_data(data, cache(self.study))
+            rewritten_data(data, self.study)
 
     def study(self, text: str, key: str = "") -> str:
         """Learn the secrets in a text, which is returned as it is."""
@@ -78,7 +77,8 @@ class Masker:
 
     def within(self, data: T) -> T:
         """Mask every text in some rows, or in other data made of dicts, lists and tuples."""
-        return cast(T, rewritten_data(data, self))
+        # A column of names or types has the same few texts in thousands of rows.
+        return cast(T, rewritten_data(data, cache(self.__call__)))
 
     def _recurrences(self, text: str) -> Iterator[Span]:
         """Look each position up, since searching each text for each secret takes quadratic time."""

@@ -54,14 +54,17 @@ class _WordPart(NamedTuple):
     is_telling: bool
 
 
+# A phrase as it is written, with whether it starts a word and ends one, and then what stands before
+# and after it. None is anything at which a phrase may end.
+_Use = tuple[tuple[str, bool, bool], str | None, str | None]
+
+
 class Phrases:
     """Collects the phrases of many texts, and the ways in which each is written."""
 
     def __init__(self, languages: Collection[str] = ()) -> None:
         self._languages = frozenset(languages)
-        self._forms: defaultdict[Phrase, list[tuple[str, bool, bool]]] = defaultdict(list)
-        # What stands before and after each phrase. None is anything at which a phrase may end.
-        self._neighbours: defaultdict[Phrase, set[tuple[str | None, str | None]]] = defaultdict(set)
+        self._uses: defaultdict[Phrase, list[_Use]] = defaultdict(list)
         #: How many words each phrase has.
         self.words: dict[Phrase, float] = {}
 
@@ -80,8 +83,7 @@ class Phrases:
                     if last.is_telling and words >= 1:
                         found.add(phrase := keys[start:end])
                         form = text[first.start : last.end], first.starts_a_word, last.ends_a_word
-                        self._forms[phrase].append(form)
-                        self._neighbours[phrase].add((outer[start], outer[end + 1]))
+                        self._uses[phrase].append((form, outer[start], outer[end + 1]))
                         self.words[phrase] = words
         return found
 
@@ -93,10 +95,11 @@ class Phrases:
         >>> [phrases.written(p) for p in [("token", "validator"), ("token",), ("qube",)]]
         ['Token validators', None, None]
         """
-        forms = Counter(self._forms[phrase])
+        uses = self._uses[phrase]
+        forms = Counter(form for form, _, _ in uses)
         if not (any(starts for _, starts, _ in forms) and any(ends for _, _, ends in forms)):
             return None
-        sides = map(set, zip(*self._neighbours[phrase], strict=True))
+        sides = {before for _, before, _ in uses}, {after for _, _, after in uses}
         if any(len(side) == 1 and None not in side for side in sides):
             return None
         return max(forms, key=lambda f: (f[1] and f[2], forms[f], " " in f[0]))[0]

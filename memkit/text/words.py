@@ -25,7 +25,9 @@ CHINESE = "\u3400-\u9fff\U00020000-\U0002ffff"
 _UNSPACED = CHINESE + "\u3005\u3040-\u30fa\u30fc-\u30ff\uac00-\ud7af\u0e00-\u0e7f"
 # `\w` leaves out combining marks, with which the Indic scripts write their vowels.
 MARKS = "\u0300-\u036f\u0591-\u05c7\u064b-\u065f\u0900-\u0963\u0981-\u0dff"
-_WORD = re.compile(f"[{_UNSPACED}]+|\\d+|(?:[^\\W\\d_{_UNSPACED}]|[{MARKS}])+")
+_WORD = re.compile(f"[{_UNSPACED}]+|\\d+|(?:[^\\W\\d_{_UNSPACED}]++|[{MARKS}])++")
+# The same for ASCII, at twice the speed.
+_ASCII_WORD = re.compile("[A-Za-z]+|[0-9]+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _HAN = re.compile(f"[{CHINESE}]")
 CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
@@ -38,7 +40,8 @@ _PLURALS = [
     (re.compile(r"(?<=ss|sh|\wx)es$"), ""),
     (re.compile(r"(?<=\w\w[^\Wsu])(?<!new)s$"), ""),
 ]
-_ENGLISH, _RUSSIAN = Stemmer.Stemmer("english"), Stemmer.Stemmer("russian")
+# `terms_of` has a cache, so the stemmers need none.
+_ENGLISH, _RUSSIAN = Stemmer.Stemmer("english", 0), Stemmer.Stemmer("russian", 0)
 
 
 def words_in(text: str) -> list[str]:
@@ -47,12 +50,17 @@ def words_in(text: str) -> list[str]:
     >>> words_in("parseHTTPReply_v2 of app::주문")
     ['parse', 'HTTP', 'Reply', 'v', '2', 'of', 'app', '주문']
     """
-    return [part for word in whole_words(text) for part in CASE_CHANGE.split(word)]
+    words = whole_words(text)
+    if "".join(words).islower():
+        return words
+    return [part for word in words for part in CASE_CHANGE.split(word)]
 
 
 def whole_words(text: str) -> list[str]:
     """Split text into words, leaving one such as "PostgreSQL" whole."""
-    return _WORD.findall(text if text.isascii() else unicodedata.normalize("NFKC", text))
+    if text.isascii():
+        return _ASCII_WORD.findall(text)
+    return _WORD.findall(unicodedata.normalize("NFKC", text))
 
 
 def labelled_value(text: str) -> tuple[str, str] | None:

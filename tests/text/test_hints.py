@@ -6,25 +6,32 @@ import pytest
 from hypothesis import given, strategies as st
 
 from memkit.checks.instructions import PHRASINGS
+from memkit.text.dates import DATES, forms_for
 from memkit.text.hints import Hinted
 from memkit.text.personal_data import PATTERNS
 from memkit.text.secrets import PLACES
 
-# Each case is a pattern, its rule and table, and how the text is changed for the hints.
+
+def by_hints(table, rule, changed):
+    return lambda text: rule in table.suiting(changed(text))
+
+
+# Each case is a pattern, and a function that tells whether it is tried on a text.
 CASES = [
-    *((rule[1], rule, PHRASINGS, str) for rule in PHRASINGS.hints),
-    *((re.compile(rule.pattern, re.ASCII), rule, PLACES, str.lower) for rule in PLACES.hints),
-    *((rule, rule, PATTERNS, str.casefold) for rule in PATTERNS.hints),
+    *((rule[1], by_hints(PHRASINGS, rule, str)) for rule in PHRASINGS.hints),
+    *((re.compile(r.pattern, re.ASCII), by_hints(PLACES, r, str.lower)) for r in PLACES.hints),
+    *((rule, by_hints(PATTERNS, rule, str.casefold)) for rule in PATTERNS.hints),
+    *((rule, lambda text, rule=rule: rule in forms_for(text)) for rule in DATES.hints),
 ]
 
 
 @pytest.mark.parametrize("case", CASES, ids=[ascii(case[0].pattern[:40]) for case in CASES])
 @given(data=st.data())
 def test_no_hint_hides_a_match(case, data):
-    pattern, rule, table, changed = case
+    pattern, is_tried_on = case
     # Some patterns look ahead, so a match may need something after it.
-    matches = st.from_regex(re.compile(f"(?:{pattern.pattern})(?: #)?", pattern.flags))
-    assert rule in table.suiting(changed(data.draw(matches)))
+    matches = st.from_regex(re.compile(f"{pattern.pattern}(?: #)?", pattern.flags))
+    assert is_tried_on(data.draw(matches))
 
 
 @given(
