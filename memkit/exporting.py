@@ -1,15 +1,20 @@
 """`export`. It stands above viz/ because one format is the page; the others are in files/."""
 
+from __future__ import annotations
+
 import warnings
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from memkit.errors import MemkitWarning, UsageError
-from memkit.evaluation.scorecard import Scorecard, format_of
 from memkit.files.exports import Secrets, to_pass_on, write_exports
 from memkit.files.formats import export_format
 from memkit.files.formats.common import Export
 from memkit.graph.graph import Graph, require_graph
 from memkit.paths import PathLike, as_path, real_path
+
+if TYPE_CHECKING:
+    from memkit.evaluation.scorecard import Scorecard
 
 
 def export(
@@ -53,10 +58,14 @@ def export(
     >>> [file.name for file in memkit.export(memkit.example(), "out.csv")]
     ['out.entities.csv', 'out.observations.csv', 'out.relations.csv']
     """
-    if isinstance(graph, Scorecard):
-        if format not in (None, format_of(path)):
-            raise UsageError("A scorecard's format follows the suffix. Leave out format=.")
-        return [graph.export(path)]
+    if not isinstance(graph, Graph):
+        # It takes longer to import than a graph takes to export.
+        from memkit.evaluation.scorecard import Scorecard, format_of
+
+        if isinstance(graph, Scorecard):
+            if format not in (None, format_of(path)):
+                raise UsageError("A scorecard's format follows the suffix. Leave out format=.")
+            return [graph.export(path)]
     made = prepare_export(require_graph(graph), as_path(path), format, secrets)
     write_exports(made.files, graph, made.is_disposable)
     return made.paths

@@ -23,7 +23,6 @@ from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from memkit.changes.chronology import chronology
-from memkit.changes.nearness import nearness
 from memkit.errors import MemkitWarning
 from memkit.graph.graph import Graph
 from memkit.graph.records import ObservationFact
@@ -185,6 +184,8 @@ class Prompts:
 
     def _likely_corrections(self, fact: ObservationFact) -> list[ObservationFact]:
         """An earlier line of another entity counts too, since that order may be a guess."""
+        from memkit.changes.nearness import nearness  # scipy is slow to import
+
         index = nearness(self._graph)
         earlier = [n for n in index.earlier(fact, _EARLIER) if n.fact.entity != fact.entity]
         return [neighbour.fact for neighbour in (*index.later(fact, _LATER), *earlier)]

@@ -17,22 +17,23 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from heapq import nlargest
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import networkx as nx
 import numpy as np
-import pandas as pd
 from scipy import sparse
 
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.source import INDEX_TYPE
 from memkit.graph.summary import topics_of
-from memkit.graph.tables import TEXT, findings_frame, from_rows
 from memkit.text.phrases import Phrase, Phrases
 from memkit.text.secrets import MASKS
 from memkit.text.tfidf import tfidf, unit_rows
 from memkit.text.wording import shorten
 from memkit.text.words import languages_of, terms_of, whole_words, words_in
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 def topics(graph: Graph) -> pd.DataFrame:
@@ -58,6 +59,8 @@ def topics(graph: Graph) -> pd.DataFrame:
     >>> topic["ledger"] == topic["ledger-db"]
     True
     """
+    from memkit.graph.tables import TEXT, findings_frame, from_rows
+
     frame = from_rows(topics_of(require_graph(graph)).items(), entity=TEXT, topic=TEXT)
     return findings_frame(frame, graph.mask)
 

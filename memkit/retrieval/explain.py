@@ -20,7 +20,6 @@ from memkit.errors import ToolError
 from memkit.graph.graph import Graph
 from memkit.graph.matching import matches
 from memkit.graph.records import Entity
-from memkit.retrieval.rank import rank
 from memkit.retrieval.subgraph import search
 from memkit.text.masking import Masker, substituted
 from memkit.text.misspellings import correction
@@ -136,6 +135,9 @@ def explain_masked(
 
 
 def _ranked(graph: Graph, query: str) -> list[tuple[str, str]]:
+    # A query that hits need not wait for scipy.
+    from memkit.retrieval.rank import rank
+
     if graph.observation_count > _MOST_INDEXED:
         return []
     entities = rank(graph, query, _MOST_RANKED).selection.entities
