@@ -1,17 +1,35 @@
 """A progress bar for work that turns out to be slow."""
 
-from collections.abc import Iterable
+import time
+from collections.abc import Iterable, Iterator, Sized
 from typing import TypeVar
 
 T = TypeVar("T")
 
 
 def with_progress(
-    items: Iterable[T], label: str, *, show: bool = True, total: int | None = None, delay: float = 1
-) -> Iterable[T]:
-    """Show a bar on stderr once the work has taken `delay` seconds."""
-    if not show:
-        return items
+    items: Iterable[T],
+    label: str,
+    *,
+    show: bool = True,
+    total: int | None = None,
+    delay: float = 0.5,
+) -> Iterator[T]:
+    """Show a bar in a terminal or a notebook once the work has taken `delay` seconds.
+
+    Quick work neither waits for tqdm to be imported nor leaves an empty widget in a notebook.
+    """
+    rest, done, deadline = iter(items), 0, time.monotonic() + delay
+    if delay or not show:
+        for item in rest:
+            yield item
+            done += 1
+            if show and time.monotonic() > deadline:
+                break
+        else:
+            return
     from tqdm.auto import tqdm
 
-    return tqdm(items, desc=label, total=total, delay=delay, leave=False)
+    total = len(items) if isinstance(items, Sized) else total
+    # With None, tqdm disables itself where stderr is a file or a pipe.
+    yield from tqdm(rest, label, total, leave=False, initial=done, disable=None)

@@ -12,6 +12,7 @@ from memkit.checks.finding import Finding
 from memkit.graph.costs import total_tokens
 from memkit.graph.graph import Graph
 from memkit.graph.records import Note, Part, named_values, texts_in
+from memkit.progress import with_progress
 from memkit.text.jsontext import SURROGATE, to_json
 from memkit.text.masking import RECURRENCE, Masker
 from memkit.text.personal_data import personal_data_in
@@ -37,7 +38,8 @@ def findings(graph: Graph) -> Iterator[Finding]:
     """Yield the findings about the stored text."""
     stored = [part for part in graph.parts() if not isinstance(part, Note) or part.unread]
     shown = list(_texts(graph.masked))
-    for part, (line, subject, text) in zip(stored, shown, strict=True):
+    parts = with_progress(stored, "Checking text")
+    for part, (line, subject, text) in zip(parts, shown, strict=True):
         if graph.mask.has_seen_any and (found := _secret_kinds(part, graph.mask)):
             message = f"It seems to contain {listing(found)}, which every read hands to the model."
             fix = "Revoke it, then remove it with memkit.redact, and from backups and git history."

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from memkit.checks.finding import Finding
 from memkit.graph.graph import Graph
 from memkit.graph.records import Entity
+from memkit.progress import with_progress
 from memkit.text.hints import Hinted
 from memkit.text.wording import arrow, quoted
 
@@ -224,7 +225,7 @@ _OPEN_QUOTE = re.compile(r"""(?<!\w)["'`“‘「][^"'`”’」]*\Z""")
 def findings(graph: Graph) -> Iterator[Finding]:
     graph = graph.masked
     fix = "An agent may obey it. Unless you put it there, delete it, and find out who did."
-    for record in graph.records():
+    for record in with_progress(graph.records(), "Looking for instructions"):
         if isinstance(record, Entity):
             subject, texts = record.name, [record.name, record.entity_type, *record.observations]
         else:

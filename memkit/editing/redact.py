@@ -9,6 +9,7 @@ from collections.abc import Iterable, Iterator
 from memkit.errors import MemkitWarning, UsageError
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Entity, Foreign, Note, Part, Relation, rewritten
+from memkit.progress import with_progress
 from memkit.text.escapes import Span, found_in_readings
 from memkit.text.masking import Masker, substituted
 from memkit.text.personal_data import EMAIL, HOME_PATH, personal_data_in
@@ -84,7 +85,7 @@ def redact_and_report(
     for note in graph.note_records:
         rewritten(_legible(note), mask.study)
     new_parts, changes = [], []
-    for part in parts:
+    for part in with_progress(parts, "Redacting"):
         found.clear()
         new = rewritten(_legible(part), rewrite)
         new_parts.append(new if found else part)

@@ -29,6 +29,7 @@ from memkit.graph.lookalikes import groups, intended_entities, same_things, word
 from memkit.graph.records import Entity, EntityFact, Fact, Json, ObservationFact, Relation
 from memkit.graph.source import HEADING_MARK, Places, Size
 from memkit.paths import PathLike
+from memkit.progress import with_progress
 from memkit.text.dates import date_in_fields, date_in_text
 from memkit.text.wording import count, listing
 from memkit.text.words import name_key, singular
@@ -39,7 +40,7 @@ if TYPE_CHECKING:
 KINDS = ("merge", "rewire", "retype", "repeat", "superseded", "stale", "index")
 
 # In "git add ." and "cd .." the stop is no punctuation.
-_FINAL_STOP = re.compile(r"(?<=[\w)])[.。]\Z")
+_FINAL_STOP = re.compile(r"[\w)][.。]")
 _ADDS_A_VALUE = re.compile(r"(?i)\b(?:still|also|too)\b")
 _NOT_IN_A_LINK = re.compile(r"[\x00-\x20%#()<>:&\\]")
 _LONGEST_SUMMARY = 150
@@ -184,7 +185,7 @@ def _by_rules(graph: Graph, root: PathLike | None) -> list[_Proposal]:
 
     of_texts = list(_stale_lines(graph, paths))
     stale = {(p.subject, *p.action.going) for p in of_texts if p.action.form == Form.REWORD}
-    for name in graph.first_row:
+    for name in with_progress(graph.first_row, "Reviewing"):
         of_texts += _repeats_and_old_values(graph, name, stale)
     shared = _shared_in_merges(graph, of_names)
     of_texts = [
@@ -400,7 +401,8 @@ def _without_stop(text: str) -> str:
     >>> _without_stop("Draws 5 mW."), _without_stop("Main.java runs cd ..")
     ('Draws 5 mW', 'Main.java runs cd ..')
     """
-    return _FINAL_STOP.sub("", text.rstrip())
+    text = text.rstrip()
+    return text[:-1] if _FINAL_STOP.fullmatch(text[-2:]) else text
 
 
 def _older_values(lines: Iterable[tuple[str, Json]]) -> Iterator[tuple[list[str], str, str]]:

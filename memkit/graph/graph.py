@@ -29,6 +29,7 @@ from memkit.graph.records import (
     rewritten,
 )
 from memkit.graph.source import Origin, Places, Source, digest_of
+from memkit.progress import with_progress
 from memkit.text.jsontext import is_blank, to_json
 from memkit.text.masking import Masker
 from memkit.text.wording import listing, quoted
@@ -413,7 +414,7 @@ class Graph(Result):
     def mask(self) -> Masker:
         """A masker that has studied all of this graph's text, to mask text for a view."""
         masker = Masker() | self.source.mask_of_whole()
-        for part in self.parts():
+        for part in with_progress(self.parts(), "Looking for secrets"):
             rewritten(part, masker.study)
             for text in named_values(part):
                 masker.study(text)
@@ -452,6 +453,8 @@ class Graph(Result):
     @cached_property
     def repeated_rows(self) -> dict[str, list[int]]:
         """The later rows of each name that several entities have."""
+        if len(self.first_row) == len(self.entity_records):
+            return {}
         rows = defaultdict(list)
         for row, entity in enumerate(self.entity_records):
             if self.first_row[entity.name] != row:

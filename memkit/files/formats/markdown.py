@@ -57,6 +57,7 @@ from memkit.graph.records import (
 )
 from memkit.graph.source import UNTYPED, Place, Places, Size, Source
 from memkit.paths import DEFAULT_LIMITS, Limits, first_bytes, read_file, shown
+from memkit.progress import with_progress
 from memkit.text.tokens import count_tokens
 from memkit.text.wording import count, listing, visible
 
@@ -121,7 +122,7 @@ def read_notes(
     reader = _NotesReader(agent, encoding, limits)
     unread = dict(unopened or {})
     reader.reports += [_report(file, None, "unread-note", unread[file]) for file in sorted(unread)]
-    for file in notes:
+    for file in with_progress(notes, "Reading notes"):
         try:
             reader.add(file, files[file])
         except FormatError as error:

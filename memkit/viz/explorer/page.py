@@ -10,6 +10,7 @@ from markupsafe import Markup
 
 from memkit.graph.graph import Graph
 from memkit.graph.records import Entity, Json, ObservationFact, Relation
+from memkit.progress import with_progress
 from memkit.retrieval.rank import Ranking
 from memkit.text.jsontext import to_json
 from memkit.text.tokens import hundredths
@@ -70,6 +71,7 @@ def render(drawing: Drawing, shared: Graph, start: Json, ranking: Ranking | None
         return {"node": node, "type": entity_type, "lines": lines, "costsBy": by_length}
 
     searches = [("exact", "the server's"), (ranking.by, "ranked, as saved")] if ranking else []
+    entities = with_progress(graph.entity_records, "Writing the page")
     data = {
         "drawing": drawing.picture | {"searches": searches},
         "ranking": ranking and _saved(ranking, drawing, shown),
@@ -81,7 +83,7 @@ def render(drawing: Drawing, shared: Graph, start: Json, ranking: Ranking | None
         "types": [shown[name] for name in drawing.type_names],
         "names": [shown[name] for name in drawing.names],
         "releases": {version: _rules(release) for version, release in RELEASES.items()},
-        "entities": list(starmap(entity_json, enumerate(graph.entity_records))),
+        "entities": list(starmap(entity_json, enumerate(entities))),
         "relations": [
             {"edge": drawing.edges[r.triple()], "costs": costs(r)} for r in graph.relation_records
         ],

@@ -1,0 +1,60 @@
+"""A bar shows only for slow work, and only where a person sees it."""
+
+import io
+import itertools
+import sys
+from types import SimpleNamespace
+
+import pytest
+
+import memkit
+from memkit import progress
+
+
+class Terminal(io.StringIO):
+    def isatty(self):
+        return True
+
+
+def shown_on(stream, work, monkeypatch, seconds_a_step):
+    clock = itertools.count(step=seconds_a_step)
+    monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=clock.__next__))
+    monkeypatch.setattr(sys, "stderr", stream)
+    work()
+    return stream.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("stream", "seconds_a_step", "show", "has_bar"),
+    [
+        (Terminal, 0.2, True, True),
+        (Terminal, 0.001, True, False),
+        (Terminal, 0.2, False, False),
+        (io.StringIO, 0.2, True, False),
+    ],
+)
+def test_a_bar_takes_over_without_losing_an_item(
+    stream, seconds_a_step, show, has_bar, monkeypatch
+):
+    def work():
+        assert list(progress.with_progress(range(9), "Counting", show=show)) == list(range(9))
+
+    shown = shown_on(stream(), work, monkeypatch, seconds_a_step)
+    assert ("Counting" in shown and "3/9" in shown) if has_bar else not shown
+
+
+@pytest.mark.parametrize(
+    ("work", "label"),
+    [
+        (lambda graph: graph, "Reading notes"),
+        (memkit.Graph._repr_html_, "Looking for secrets"),
+        (memkit.check, "Looking for instructions"),
+        (memkit.redact, "Redacting"),
+        (memkit.review, "Reviewing"),
+        (lambda graph: memkit.explore(graph).to_html(), "Writing the page"),
+    ],
+)
+def test_slow_work_on_notes_has_a_bar(work, label, tmp_path, monkeypatch):
+    for name in ("MEMORY", "tea", "coffee"):
+        (tmp_path / f"{name}.md").write_text(f"- All about {name}\n", "utf-8")
+    assert label in shown_on(Terminal(), lambda: work(memkit.load(tmp_path)), monkeypatch, 1)
