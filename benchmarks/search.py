@@ -43,6 +43,7 @@ RULES: dict[str, tuple[Any, Json]] = {
     "Weak matches get no room": (rank, {"_LEAST_SCORE": 0}),
     "A hit brings its likely correction": (ranker, {"_LEAST_TO_BRING": np.inf}),
     "A correction passes the best line": (ranker, {"_LEAST_TO_LIFT": np.inf}),
+    "A correction needs the query's words": (ranker, {"_SAME_SUBJECT": 0}),
     "A question of yes or no needs less": (ranker, {"_IF_ASKED_WHETHER": 1}),
     "Wording weighs a correction": (nearness, {"_PER_SIGN": 1}),
 }

@@ -196,10 +196,21 @@ def test_a_later_line_that_ends_an_open_matter_is_a_correction():
 
 
 def test_a_question_of_yes_or_no_takes_a_correction_on_less_evidence():
-    lines = [
-        "Imports use the queue",
-        "Switched the queue to cron on each host last week",
-    ]
-    g = memory(*lines, "Meets on Mondays")
-    assert memkit.rank(g, "Do imports use a queue?").scores.lifted[0]
-    assert not memkit.rank(g, "Why do imports use a queue?").scores.lifted.any()
+    g = memory(
+        "Price imports from the wholesaler go through the queue of the old shop in Oslo",
+        "Dropped the queue for cron, which runs nightly on each host, retries twice, keeps a week "
+        "of output and mails any warning to whoever is on call that day in the support team",
+    )
+    assert memkit.rank(g, "Is there a queue?").scores.lifted[0]
+    assert not memkit.rank(g, "Why is there a queue?").scores.lifted.any()
+
+
+@pytest.mark.parametrize(
+    ("query", "lines"),
+    [
+        ("Is dark mode done?", ["[ ] Implement dark mode", "[x] Implement offline mode"]),
+        ("Does it retry failed jobs?", ["Retries failed jobs three times", "Logs jobs to a file"]),
+    ],
+)
+def test_a_change_to_something_that_was_not_asked_about_is_not_lifted(query, lines):
+    assert not memkit.rank(memory(*lines), query).scores.lifted.any()
