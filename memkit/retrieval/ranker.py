@@ -51,12 +51,13 @@ _LINES_OF_THE_NAMED = 5
 _STRONG = 0.5
 _HITS_THAT_BRING, _CANDIDATES = 3, 10
 # The evidence that brings a line along, and that which lifts it once weighted by its own score.
-_LEAST_TO_BRING, _LEAST_TO_LIFT = 0.2, 0.1
+_LEAST_TO_BRING, _LEAST_TO_LIFT = 0.3, 0.1
+# Lifting takes so many times as much. "Does it work?" asks how things stand now,
+# and the cross-encoder's choice is more often right.
+_IF_ASKED_WHETHER, _IF_RERANKED = 0.5, 3
+_ASKS_WHETHER = re.compile(r"(?i)^(?:is|are|do|does|did|has|have|can|was|were)\b|[吗嗎][?？]")
 # A line with less than this share of the query's words that the hit has is about something else.
 _SAME_SUBJECT = 0.45
-# "Does it work?" asks how things stand now, so a correction needs only this share of that.
-_IF_ASKED_WHETHER = 0.5
-_ASKS_WHETHER = re.compile(r"(?i)^(?:is|are|do|does|did|has|have|can|was|were)\b|[吗嗎][?？]")
 _BARELY = 1e-5
 
 # The signs of C++ and C# belong to the word, and so do the vowel marks of Indic scripts.
@@ -171,9 +172,11 @@ class Ranker:
         best = _best(scores * is_hit * self._is_line, lines)
         strong = self._strong_matches(match, allowed, lines) if self._model else []
         order, lifted = [*as_typed, *best[:1], *strong], None
+        least = _LEAST_TO_LIFT * (_IF_RERANKED if rerank else 1)
+        least *= _IF_ASKED_WHETHER if _ASKS_WHETHER.search(query) else 1
         for hit in best[:_HITS_THAT_BRING]:
             near = self._corrections(hit, fit, allowed, chronology)
-            if hit == best[0] and (lifted := _passing(hit, near, query, match, tiers)) is not None:
+            if hit == best[0] and (lifted := _passing(hit, near, least, match, tiers)) is not None:
                 scores[lifted] = scores[hit] + _BARELY
                 order.append(lifted)
             brought = [c.number for c in near if c.evidence >= _LEAST_TO_BRING]
@@ -326,10 +329,9 @@ class Ranker:
 
 
 def _passing(
-    hit: int, near: list[_Correction], query: str, match: WordScores, tiers: Scores
+    hit: int, near: list[_Correction], least: float, match: WordScores, tiers: Scores
 ) -> int | None:
     """Choose the correction, if any, that goes before the best match."""
-    least = _LEAST_TO_LIFT * (_IF_ASKED_WHETHER if _ASKS_WHETHER.search(query) else 1)
     for number, _, weight in near:
         is_on_subject = match.coverage[number] >= _SAME_SUBJECT * match.coverage[hit]
         if weight >= least and is_on_subject and tiers[number] >= tiers[hit]:
