@@ -60,7 +60,8 @@ def posix_only(reason):
 
 
 needs_modes = posix_only("Windows has no file modes")
-needs_symlinks = posix_only("Windows makes symbolic links only in Developer Mode, and Wine never")
+_NO_SYMLINKS = "Windows makes symbolic links only in Developer Mode, and Wine never"
+needs_symlinks = posix_only(_NO_SYMLINKS)
 
 
 def entity(name, entity_type="thing", *observations, **extra):
@@ -134,6 +135,8 @@ releases = st.sampled_from(list(memkit.tools.RELEASES))
 
 def npm(version):
     """The target for a real release, which is installed on first use."""
+    if os.name != "posix" and version == "0.6.2":
+        pytest.skip(_NO_SYMLINKS)
     if not (shutil.which("node") and shutil.which("npm")):
         unavailable("Node.js is not installed, so the real releases cannot run")
     try:
@@ -166,6 +169,8 @@ def quick_cli(*arguments):
 
 class Repository:
     def __init__(self, folder):
+        if not shutil.which("git"):
+            unavailable("git is not installed")
         self.folder, self.file, self.day = folder, folder / "memory.jsonl", 0
         self.git("init", "--initial-branch=main")
 

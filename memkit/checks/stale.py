@@ -203,7 +203,10 @@ def _own_project(graph: Graph) -> "_Project | None":
     path = real_path(graph.source.origin.path)
     for folder in (path, *path.parents):
         if folder.match("projects/*/memory"):
-            named = list(_folders_named(folder.parent.name, Path(path.anchor)))
+            # On Windows the name starts with the project's drive, as in D--work-shop.
+            drive = re.match(r"[A-Za-z](?=--)", folder.parent.name)
+            start = Path(f"{drive[0]}:/" if drive else path.anchor)
+            named = list(_folders_named(folder.parent.name, start))
             path = named[0] if len(named) == 1 else path
     try:
         top = Repository(path).top
@@ -232,7 +235,8 @@ class _Project:
             raise UsageError(f"{shown(root)} is not a folder. Give the project's folder as root.")
         self._git = git = Repository(root, offline=True)
         self.is_shallow = git.is_shallow
-        self._prefix = f"{self._root.as_posix()}/"
+        # A word that is taken for a path starts after the colon of its drive.
+        self._prefix = f"{self._root.as_posix()}/".removeprefix(self._root.drive)
         self._from_top = "" if self._root == git.top else f"{git.name}/"
         listed = os.fsdecode(git.output("ls-files", "-z", "--", git.name)).split("\0")
         self._files = {file.removeprefix(self._from_top) for file in listed}

@@ -159,7 +159,7 @@ class Session:
                     for message in _decode(line) if line.strip() else ():
                         await self._inbox.send(message)
                 except ValueError:
-                    noise = quoted(line[:400].decode("utf-8", "replace"), 200)
+                    noise = quoted(line[:400].decode("utf-8", "replace").rstrip(), 200)
                     self.kill(f"printed {noise}, which is not JSON-RPC. Logs belong on stderr")
                     return
             pending.append(rest)

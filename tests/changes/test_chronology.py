@@ -1,6 +1,6 @@
 import subprocess
 
-from support import entity, jsonl
+from support import entity, jsonl, posix_only
 
 import memkit
 from memkit.changes.chronology import arrivals_in_git
@@ -24,6 +24,7 @@ def test_each_observation_has_its_step_and_only_a_commit_gives_a_date(repo, monk
     assert arrivals_in_git(repo.file) == {}
 
 
+@posix_only("The program is a shell script")
 def test_no_setting_of_the_repository_runs_a_program(repo, tmp_path_factory):
     folder = tmp_path_factory.mktemp("elsewhere")
     (program := folder / "program").write_text(f"#!/bin/sh\ntouch {folder}/ran\nexit 1\n")

@@ -1,4 +1,5 @@
 import json
+import os
 import shlex
 import subprocess
 import sys
@@ -87,7 +88,11 @@ def test_renames_of_the_file_and_of_an_entity_are_followed(repo):
     assert memkit.load(repo.file, rev=first).to_dict() == PLAIN
 
 
-@pytest.mark.parametrize("name", ["--all", ":(glob)*", "sp ace/é\n.jsonl"])
+# Windows forbids the others in a file's name.
+ODD_NAMES = ["--all", "sp ace/[é].jsonl", *[":(glob)*", "sp ace/é\n.jsonl"] * (os.name == "posix")]
+
+
+@pytest.mark.parametrize("name", ODD_NAMES)
 def test_a_path_is_only_a_path_and_nothing_is_written(repo, name, monkeypatch):
     repo.commit("another file", MORE)
     repo.file = repo.folder / name

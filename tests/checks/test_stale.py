@@ -200,6 +200,7 @@ def test_the_root_is_the_project_that_claude_code_named_a_folder_for(repo, tmp_p
     commit(repo, remove=["src"])
     projects = tmp_path_factory.mktemp("home") / ".claude/projects"
     ours, other = re.sub(r"[^A-Za-z0-9]", "-", str(repo.folder.resolve())), "-no-such-project"
+    ours = ours[0].lower() + ours[1:]  # A client may spell a drive so, or name another.
     for name in (ours, other):
         (projects / name / "memory").mkdir(parents=True)
         (projects / name / "memory/MEMORY.md").write_text("- See src/a.py")

@@ -1,8 +1,8 @@
 import asyncio
-import os
-import subprocess
+import sys
 import time
 
+import psutil
 import pytest
 from support import PLAIN, entity, faulty, npm
 
@@ -11,8 +11,10 @@ import memkit
 
 def is_gone(pid):
     for _ in range(100):
-        state = subprocess.run(["ps", "-o", "stat=", "-p", str(pid)], capture_output=True).stdout
-        if state.strip()[:1] in (b"", b"Z"):
+        try:
+            if psutil.Process(int(pid)).status() == psutil.STATUS_ZOMBIE:
+                return True
+        except psutil.NoSuchProcess:
             return True
         time.sleep(0.02)
     return False
@@ -39,10 +41,11 @@ def test_noise_is_reported_with_stderr():
         memkit.connect(faulty("noisy"))
 
 
-@pytest.mark.skipif(os.name != "posix", reason="uses ps")
 def test_a_hang_times_out_and_leaves_no_process(path):
-    server = memkit.connect(faulty("hangs-on-read_graph"), path, timeout=4)
-    with pytest.raises(memkit.ServerError, match="did not answer within 4 s"):
+    # The server must start five processes in this time, which takes longer on Windows.
+    seconds = 30 if sys.platform == "win32" else 4
+    server = memkit.connect(faulty("hangs-on-read_graph"), path, timeout=seconds)
+    with pytest.raises(memkit.ServerError, match=f"did not answer within {seconds} s"):
         server.call("read_graph")
     assert [is_gone(pid) for pid in path.with_name("pids").read_text().split()] == [True] * 4
 
