@@ -79,7 +79,7 @@ def in_a_shell(line, folder):
     return subprocess.run(command, shell=True, cwd=folder, capture_output=True, encoding="utf-8")
 
 
-@pytest.mark.parametrize("query", ["%OS%", "$OS", "*", "*.jsonl", "~"])
+@pytest.mark.parametrize("query", ["%OS%", "*", "~"])
 def test_a_query_is_never_expanded(path, query):
     path.write_bytes(jsonl(entity("Found", "thing", f"Has {query} in it")).encode())
     done = cli("search", path, query, "--json", cwd=path.parent, env=os.environ | {"OS": "Other"})

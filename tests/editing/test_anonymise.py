@@ -100,8 +100,8 @@ def test_numbers_stay_numbers_and_hidden_words_go():
 
 
 def test_the_command_never_overwrites_a_memory(path):
-    (other := path.with_name("other.jsonl")).write_text(CLEAN)
+    (other := path.with_name("other.jsonl")).write_text(CLEAN, "utf-8")
     assert [quick_cli("anonymise", path, "-o", to).returncode for to in (path, other)] == [2, 2]
-    assert path.read_text() == other.read_text() == CLEAN
+    assert path.read_text("utf-8") == other.read_text("utf-8") == CLEAN
     assert quick_cli("anonymise", path, "-o", copy := path.with_name("copy")).returncode == 0
     assert repr(memkit.load(copy)) == repr(memkit.load(path)) and "Mill" not in copy.read_text()

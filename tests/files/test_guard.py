@@ -2,12 +2,11 @@
 
 import ast
 import os
-import threading
 import time
 from pathlib import Path
 
 import pytest
-from support import CLEAN, ROOT, entity, jsonl
+from support import CLEAN, ROOT, entity, jsonl, posix_only
 
 import memkit
 from memkit.files import atomic, guard
@@ -58,12 +57,11 @@ def test_a_save_in_place_is_waited_for(path, state, monkeypatch):
     assert list(path.parent.iterdir()) == [path]
 
 
-def test_an_empty_file_is_waited_for_at_first_sight(path):
-    with path.open("wb") as editor:
-        timer = threading.Timer(0.05, lambda: (editor.write(OLD), editor.flush()))
-        timer.start()
-        create(serve(path))
-        timer.join()
+def test_an_empty_file_is_waited_for_at_first_sight(path, monkeypatch):
+    path.write_bytes(b"")
+    pending = [OLD]
+    monkeypatch.setattr(time, "sleep", lambda _: pending and path.write_bytes(pending.pop()))
+    create(serve(path))
     assert names(path) == ["Mill", "Bäckerei", "Oven", "New"]
 
 
@@ -164,6 +162,7 @@ def test_it_gives_up_beside_a_writer_that_never_pauses(path, monkeypatch):
     assert "New" not in names(path)
 
 
+@posix_only("Windows cannot sync a folder")
 def test_the_backup_and_the_data_reach_the_disk_before_the_rename(path, monkeypatch):
     events, sync, rename = [], os.fsync, Path.replace
 
@@ -180,6 +179,7 @@ def test_the_backup_and_the_data_reach_the_disk_before_the_rename(path, monkeypa
 
 
 @pytest.mark.parametrize("supported", [True, False])
+@posix_only("Windows has no fcntl")
 def test_macos_gets_a_full_sync(path, monkeypatch, supported):
     calls = []
 
@@ -221,6 +221,7 @@ def test_a_rename_that_is_always_refused_leaves_the_file_and_no_litter(path, mon
     assert (list(path.parent.iterdir()), path.read_bytes()) == ([path], OLD)
 
 
+@posix_only("Windows lets nobody remove a file that is being written")
 def test_another_writer_s_temporary_file_is_never_renamed_into_place(path, monkeypatch):
     partial = path.with_name(".memory.jsonl.partial")
     during_each_sync(monkeypatch, lambda: (partial.unlink(), partial.write_bytes(b"half")))
