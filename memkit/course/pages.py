@@ -225,14 +225,16 @@ def _path_remover(scratch: Path, file: Path | None) -> Callable[[str], str]:
     if file:
         places |= {file.parent: "…", file.resolve().parent: "…"}
     short = {
-        str(form): name
+        spelling: name
         for place, name in places.items()
         for form in (place, place.resolve())
         if form != form.parent
+        # The repr of a Windows path has forward slashes, and that of a string doubled backslashes.
+        for spelling in (str(form), form.as_posix(), repr(str(form))[1:-1])
     }
     longest_first = "|".join(map(re.escape, sorted(short, key=len, reverse=True)))
     # The last group takes in the random name of a folder from `tempfile`.
-    pattern = re.compile(rf"(?<![\w<.-])({longest_first})(?![\w-])(/tmp\w{{8}}(?=/))?")
+    pattern = re.compile(rf"(?<![\w<.-])({longest_first})(?![\w-])([/\\]+tmp\w{{8}}(?=[/\\]))?")
     return lambda text: pattern.sub(lambda found: short[found[1]], text)
 
 

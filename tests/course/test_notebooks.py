@@ -171,8 +171,8 @@ def pages_in(folder):
     pages = {path.name: path.read_text(encoding="utf-8") for path in folder.glob("*.html")}
     places = [ROOT, Path.home(), sys.prefix, tempfile.gettempdir(), os.environ["MEMKIT_CACHE_DIR"]]
     for name, page in pages.items():
-        text = re.sub(r"base64,[^\"]+", "", page)
-        assert [place for place in places if f"{place}/" in text] == [], name
+        text = re.sub(r"\\+", "/", re.sub(r"base64,[^\"]+", "", page))
+        assert [place for place in places if f"{Path(place).as_posix()}/" in text] == [], name
     return pages
 
 
@@ -247,7 +247,9 @@ def read_offline(page, site):
 
 def test_pages_of_a_private_file_leave_it_alone_and_never_show_its_cut_token(course, path):
     marked = entity("Sign", "place", f"Says {MARKUP}")
-    path.write_text(CLEAN + jsonl(marked) + f'{{"type":"entity","observations":["Token {TOKEN}')
+    path.write_text(
+        CLEAN + jsonl(marked) + f'{{"type":"entity","observations":["Token {TOKEN}', "utf-8"
+    )
     path.chmod(0o600)
     before, site = path.read_bytes(), path.with_name("site")
     cells = without_figures([cell for number in (1, 4, 6, 8) for cell in cells_of(number)])
@@ -271,7 +273,14 @@ def test_pages_of_a_private_file_leave_it_alone_and_never_show_its_cut_token(cou
     assert "damaged-line" in page and "readable-by-others" not in page
     assert "What about" in page and not re.search("charged twice|hot drinks|green tea.*Inês", page)
     assert not any(TOKEN[4:16] in each or "<img src=x" in each for each in pages.values())
-    assert {(site / name).stat().st_mode & 0o777 for name in pages} == {0o600}
+    assert os.name == "nt" or {(site / name).stat().st_mode & 0o777 for name in pages} == {0o600}
+
+
+def test_pages_name_the_home_folder_in_no_spelling(course, tmp_path):
+    shown = code("import pathlib\nx = pathlib.Path.home() / 'x'\nprint(x, repr(x), [str(x)])")
+    course(1, [cells_of(1)[0], shown])
+    lab("--html", tmp_path / "site")
+    assert "~/x" in pages_in(tmp_path / "site")["01-tour.html"]
 
 
 @pytest.mark.parametrize("options", [[], ["--keep-secrets"]])
