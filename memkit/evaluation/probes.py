@@ -115,9 +115,9 @@ def probe(
     Examples
     --------
     >>> import memkit
-    >>> report = memkit.probe("memkit", only="file-mode", progress=False)
+    >>> report = memkit.probe("memkit", only="odd-text", progress=False)
     >>> report.checks.summary[0]
-    'Mode 0600 was 0600 after a write.'
+    '8 of 8 odd texts came back unchanged after a restart.'
     """
     chosen = list(PROBES if only is None else [only] if isinstance(only, str) else only)
     if unknown := [name for name in chosen if name not in PROBES]:
@@ -167,7 +167,7 @@ class ProbeReport(Tabulated):
     Examples
     --------
     >>> import memkit
-    >>> report = memkit.probe("memkit", only="file-mode", progress=False)
+    >>> report = memkit.probe("memkit", only="odd-text", progress=False)
     >>> report.passed
     True
     """
@@ -204,7 +204,7 @@ class ProbeReport(Tabulated):
         Examples
         --------
         >>> import memkit
-        >>> report = memkit.probe("memkit", only="file-mode", progress=False)
+        >>> report = memkit.probe("memkit", only="odd-text", progress=False)
         >>> report.to_dict()["checks"][0]["outcome"]
         'pass'
         """

@@ -6,6 +6,7 @@ from contextlib import closing
 
 import pytest
 from peers import peer
+from support import needs_modes
 
 import memkit
 from memkit.evaluation.bench import Bench
@@ -56,6 +57,7 @@ def test_writes_are_counted_as_the_database_has_them(monkeypatch):
     assert (row.outcome, row.figures["kept"], len(names)) == ("pass", 50, 50)
 
 
+@needs_modes
 def test_probes_of_a_file_that_the_server_ignores_are_skipped():
     names = ["unlocked-writer", "backup-restore", "file-mode", "symlink", "damaged-line"]
     report = memkit.probe(peer("libsql"), only=names, progress=False)

@@ -3,20 +3,24 @@ import sys
 
 import matplotlib.pyplot as plt
 import pytest
-from support import faulty, npm, quick_cli
+from support import faulty, needs_symlinks, npm, quick_cli
 
 import memkit
 from memkit.evaluation.probes import PROBES, Trial
 from memkit.live.targets import resolve
 
+# Windows has no file modes, and makes symbolic links only in Developer Mode.
+NOT_HERE = {"file-mode", "symlink"} if sys.platform == "win32" else set()
+
 
 def test_memkit_serve_loses_nothing():
     checks = memkit.probe("memkit", progress=False).checks.set_index("id")
-    assert set(checks.outcome[list(PROBES)]) == {"pass"}, checks.summary.tolist()
+    assert set(checks.outcome[list(PROBES.keys() - NOT_HERE)]) == {"pass"}, checks.summary.tolist()
     assert checks.figures["two-processes"] == {"acknowledged": 100, "kept": 100, "damaged_lines": 0}
     assert checks.summary[["network-file-system", "encryption"]].str.startswith("Not tested").all()
 
 
+@needs_symlinks
 def test_the_known_losses_of_a_real_release_are_found():
     failing = ["concurrent-calls", "symlink", "damaged-line"]
     checks = memkit.probe(npm("2026.8.31"), only=[*failing, "odd-text"]).checks

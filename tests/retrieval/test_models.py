@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 import stat
 import subprocess
@@ -44,7 +45,7 @@ def copy_of(model, folder, settings=()):
     (folder / "1_Pooling").mkdir(parents=True)
     for file in (files.weights, files.folder / "tokenizer.json", files.folder / "config.json"):
         if file.exists() and file.name not in settings:
-            (folder / file.name).symlink_to(file)
+            (os.symlink if os.name == "posix" else shutil.copy)(file, folder / file.name)
     for name, content in dict(settings).items():
         (folder / name).write_text(json.dumps(content))
     return str(folder)
@@ -67,7 +68,8 @@ def test_only_new_observations_are_embedded_into_a_private_cache_without_text(ca
     monkeypatch.setattr(EmbeddingModel, "embed", lambda m, t: embedded.extend(t) or embed(m, t))
     by_meaning(pets("Plays chess"), "dog")
     assert embedded == ["Ann: Plays chess", "dog"]
-    assert [stat.S_IMODE(p.stat().st_mode) for p in (cache, cache.parent)] == [0o600, 0o700]
+    modes = [stat.S_IMODE(p.stat().st_mode) for p in (cache, cache.parent)]
+    assert os.name != "posix" or modes == [0o600, 0o700]
     assert b"beagle" not in cache.read_bytes()
 
 
