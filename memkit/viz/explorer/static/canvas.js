@@ -56,6 +56,7 @@ export class Canvas {
   routes = new Map();
   // What `arrange` gave for the result, if it is laid out for itself.
   plan = null;
+  // The size of the drawing. It is kept, since measuring makes the browser lay the page out.
   size = [0, 0];
   camera = { x: 0, y: 0, zoom: 1 };
   layers = {
@@ -147,6 +148,7 @@ export class Canvas {
     this.plan = ranked.length && size[0] ? arrange(ranked, this.isInRows ? [] : this.lines, size, known) : null;
     const isTall = this.window.classList.toggle("mk-tall", this.plan?.height > size[1] + 1);
     element.style.height = isTall ? `${this.plan.height}px` : "";
+    this.size = [size[0], isTall ? Math.round(this.plan.height) : size[1]];
     this.pointed = null;
     for (const node of this.drawn) {
       const { x, y } = this.plan?.places.get(node) ?? node.home;
@@ -183,16 +185,16 @@ export class Canvas {
   }
 
   #cameraFor(wanted) {
-    const { clientWidth, clientHeight } = this.element;
+    const [width, height] = this.size;
     const nodes = wanted.filter((node) => this.isOnCanvas(node));
-    if (!nodes.length || !clientWidth) return this.camera;
+    if (!nodes.length || !width) return this.camera;
     const [xs, ys] = ["x", "y"].map((axis) => nodes.map((node) => node[axis]));
     const [left, right] = [Math.min(...xs), Math.max(...xs)];
     const [top, bottom] = [Math.min(...ys), Math.max(...ys)];
-    const room = [Math.max(clientWidth - 130, 50), Math.max(clientHeight - 80, 50)];
+    const room = [Math.max(width - 130, 50), Math.max(height - 80, 50)];
     const zoom = Math.min(room[0] / (right - left), room[1] / (bottom - top), 1.6);
-    const x = (clientWidth - (left + right) * zoom) / 2;
-    return { x, y: (clientHeight - (top + bottom) * zoom) / 2, zoom };
+    const x = (width - (left + right) * zoom) / 2;
+    return { x, y: (height - (top + bottom) * zoom) / 2, zoom };
   }
 
   // Moving the camera only sets a transform. Painting is slow, so it is debounced.
@@ -229,7 +231,7 @@ export class Canvas {
 
   paint() {
     clearTimeout(this.resting);
-    const [width, height] = (this.size = [this.element.clientWidth, this.element.clientHeight]);
+    const [width, height] = this.size;
     const { x, y, zoom } = this.camera;
     const scale = this.plan?.scale ?? SMALLEST_SCALE;
     const unit = Math.min(Math.max(zoom, scale), LARGEST_SCALE) / zoom;

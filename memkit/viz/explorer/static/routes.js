@@ -18,7 +18,7 @@ export class Router {
   // `spots` are the boxes to keep clear of.
   constructor(spots, unit) {
     this.unit = unit;
-    this.boxes = spots.map((spot) => ({ ...spot, spot, halfX: spot.halfX + CLEARANCE, halfY: spot.halfY + CLEARANCE }));
+    this.boxes = spots.map((spot) => ({ x: spot.x, y: spot.y, spot, halfX: spot.halfX + CLEARANCE, halfY: spot.halfY + CLEARANCE }));
     const cornersOf = ({ x, y, halfX, halfY }) =>
       [-1, 1].flatMap((dx) => [-1, 1].map((dy) => ({ x: x + dx * (halfX + AT_CORNER), y: y + dy * (halfY + AT_CORNER), uses: 0 })));
     this.corners = spots.flatMap(cornersOf).filter(({ x, y }) => x > 0 && y > 0);
@@ -35,7 +35,8 @@ export class Router {
   }
 
   #isClear(a, b, ...own) {
-    const link = { a, b };
+    // The ends are of many shapes, which would make `cuts` slow.
+    const link = { a: { x: a.x, y: a.y }, b: { x: b.x, y: b.y } };
     return !this.boxes.some((box) => cuts(link, box) && !own.includes(box.spot));
   }
 

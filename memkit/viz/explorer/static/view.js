@@ -65,21 +65,25 @@ export class View {
     const { canvas } = this;
     const before = this.answer;
     Object.assign(this, { answer, isStalled: false });
+    if (before && question(before) !== question(answer)) canvas.unfolded.clear();
+    canvas.setAnswer(answer);
+    // Measuring or scrolling after a change makes the browser lay the page out. So the canvas is
+    // measured first, and scrolled last.
+    const wanted = this.#follow(before);
     this.notice.textContent = answer.notice ?? "";
     this.controls.show(answer.now);
     this.slider.show(answer.now.day);
-    if (before && question(before) !== question(answer)) canvas.unfolded.clear();
-    canvas.setAnswer(answer);
-    this.#follow(before);
     const left = canvas.nodes.filter((node) => node.exists && !node.element && node.role !== "faded").length;
     const partial = left ? ` ${left.toLocaleString("en")} more nodes are listed but not drawn.` : "";
     const rows = canvas.isInRows ? " Too many to draw at once: point at a node to see its relations." : "";
     this.status.textContent = answer.status + partial + rows;
     this.legend.replaceChildren(...legendFor(canvas));
     this.panel.show(answer);
+    if (wanted && canvas.isOnCanvas(wanted)) canvas.scrollTo(wanted, canvas.selected === null ? Infinity : 10);
   }
 
-  // The picture is laid out again only if it has other nodes or edges than before.
+  // The picture is laid out again only if it has other nodes or edges than before. Returns the node
+  // to scroll to, if any.
   #follow(before) {
     const { canvas, answer } = this;
     const picture = JSON.stringify([answer.roles, answer.now.types, [...canvas.unfolded]]);
@@ -90,8 +94,7 @@ export class View {
     if (selected && canvas.isOnCanvas(selected) && !canvas.isInView(selected)) canvas.fit([selected]);
     // A tall result starts at its first hit.
     const isNew = !before || question(before) !== question(answer);
-    const wanted = selected ?? (isNew && canvas.inFocus[0]);
-    if (wanted && canvas.isOnCanvas(wanted)) canvas.scrollTo(wanted, selected ? 10 : Infinity);
+    return selected ?? (isNew && canvas.inFocus[0]);
   }
 
   // Choosing a fold opens it, and selects the hit that leads to it. Returns that hit, if any.
