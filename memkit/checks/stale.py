@@ -134,7 +134,8 @@ def _mentions(text: str) -> Iterator[tuple[str, str]]:
             words = _WORD.findall(said) + [
                 word.lstrip("@_").rstrip("_.") for word in _ASCII_WORD.findall(said)
             ]
-            yield from ((word.rstrip("."), line.strip()) for word in dict.fromkeys(words))
+            paths = dict.fromkeys(word for word in words if "/" in word or "\\" in word)
+            yield from ((path.rstrip("."), line.strip()) for path in paths)
 
 
 def _is_of_the_past(

@@ -3,16 +3,17 @@
 import json
 import re
 from collections.abc import Callable, Iterable, Iterator
+from functools import cache
 
 #: The kind, start and end of something that was found.
 Span = tuple[str, int, int]
 
 # In a damaged line any quote may be the one that opens a string, so every stretch is tried.
 _BETWEEN_QUOTES = re.compile(r'(?:[^"\\]+|\\.?)+', re.DOTALL)
-_CHARACTER = re.compile(
-    r'\\u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|\\u[0-9a-fA-F]{4}|\\["\\/bfnrt]|.',
-    re.DOTALL,
+_ESCAPE = re.compile(
+    r'\\(?:u[dD][89abAB][0-9a-fA-F]{2}\\u[dD][c-fC-F][0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|["\\/bfnrt])'
 )
+_CHARACTER = re.compile(f"{_ESCAPE.pattern}|.", re.DOTALL)
 _DEEPEST = 3
 
 
@@ -38,13 +39,18 @@ def _decoded(stretch: re.Match[str], depth: int) -> Iterator[tuple[str, Callable
     if "\\" not in stretch[0]:
         yield stretch[0], lambda position: stretch.start() + position
         return
-    written = list(_CHARACTER.finditer(stretch.string, *stretch.span()))
-    starts = [*(character.start() for character in written), stretch.end()]
-    plain = "".join(c[0] if len(c[0]) == 1 else json.loads(f'"{c[0]}"') for c in written)
+
+    # Positions are needed only where something is found.
+    @cache
+    def starts() -> list[int]:
+        written = _CHARACTER.finditer(stretch.string, *stretch.span())
+        return [*(character.start() for character in written), stretch.end()]
+
+    plain = _ESCAPE.sub(lambda escape: json.loads(f'"{escape[0]}"'), stretch[0])
     if plain != stretch.string:
         for reading, place in readings(plain, depth - 1):
             yield reading, _composed(starts, place)
 
 
-def _composed(starts: list[int], place: Callable[[int], int]) -> Callable[[int], int]:
-    return lambda position: starts[place(position)]
+def _composed(starts: Callable[[], list[int]], place: Callable[[int], int]) -> Callable[[int], int]:
+    return lambda position: starts()[place(position)]

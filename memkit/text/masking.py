@@ -81,11 +81,7 @@ class Masker:
         return cast(T, rewritten_data(data, cache(self.__call__)))
 
     def _recurrences(self, text: str) -> Iterator[Span]:
-        """Look each position up, since searching each text for each secret takes quadratic time."""
-        is_few = len(self._by_prefix) < len(text)
-        if is_few and not any(map(text.__contains__, self._by_prefix)):
-            return
-        for start in range(len(text)):
+        for start in self._starts_in(text):
             for secret in self._by_prefix.get(text[start : start + _SHORTEST], ()):
                 piece = commonprefix([secret, text[start : start + len(secret)]])  # noqa: RUF071
                 end = start + len(piece)
@@ -97,6 +93,13 @@ class Masker:
                 ends_text = not after and _is_distinctive(piece, _SHORTEST_AT_THE_END)
                 if piece == secret or after == "…" or ends_text:
                     yield RECURRENCE, start, end
+
+    def _starts_in(self, text: str) -> Iterable[int]:
+        """List where a secret may start. Searching for each of very many takes quadratic time."""
+        if len(self._by_prefix) >= len(text):
+            return range(len(text) - _SHORTEST + 1)
+        present = [re.escape(prefix) for prefix in self._by_prefix if prefix in text]
+        return [found.start() for each in present for found in re.finditer(f"(?={each})", text)]
 
 
 def masked(text: str) -> str:

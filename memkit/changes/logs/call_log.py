@@ -23,7 +23,8 @@ from memkit.changes.logs.results import (
     result_of_reply,
 )
 from memkit.graph.records import Fact, RelationFact
-from memkit.text.masking import Masker
+from memkit.progress import with_progress
+from memkit.text.masking import Masker, rewritten_data
 from memkit.text.tokens import count_tokens
 from memkit.text.wording import count
 from memkit.tools.dispatch import READERS
@@ -143,7 +144,10 @@ class CallLog(Result):
     def mask(self) -> Masker:
         """A masker that knows the secrets in the calls, the results and the recorded file."""
         stored = [change.texts() for change in self.file_changes]
-        return Masker([stored, *((c.arguments, c.sent, c.shown) for c in self.call_records)])
+        mask = Masker(stored)
+        for call in with_progress(self.call_records, "Looking for secrets"):
+            rewritten_data((call.arguments, call.sent, call.shown), mask.study)
+        return mask
 
     @property
     def file_changes(self) -> list[FileChange]:
