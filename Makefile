@@ -19,7 +19,6 @@ lint: $(VENV)/installed
 bench: $(VENV)/installed
 	$(BIN)/python -m pip install --quiet --editable ".[bench]"
 	$(BIN)/python -m benchmarks $(ARGS)
-	$(BIN)/python -m benchmarks.recall
 
 soak: $(VENV)/installed
 	$(BIN)/python tests/soak.py $(ARGS)

@@ -14,11 +14,8 @@ import argparse
 import csv
 import itertools
 import json
-import shutil
 import statistics
 import subprocess
-import sys
-import time
 from collections import Counter
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,7 +23,6 @@ from pathlib import Path
 from msgspec.structs import replace
 
 import memkit
-from benchmarks.measuring import Row, seconds, write_memory
 from memkit.changes.chronology import Chronology
 from memkit.changes.versions import read_version
 from memkit.defaults import DEFAULT_RELEASE
@@ -40,57 +36,6 @@ from memkit.tools.releases import RELEASES
 Call = tuple[str, Json]
 
 _RELEASE = RELEASES[DEFAULT_RELEASE]
-_ALLOWANCE = 0.020
-
-
-def rows(folder: Path) -> Iterator[Row]:
-    """Each write earns a note, which is the slowest case."""
-    write_memory(usual := folder / "advice-300.jsonl", 300)
-    write_memory(large := folder / "advice-3000.jsonl", 3000)
-    for tool in ("add_observations", "create_entities"):
-        plain, advised = _served(usual, tool)
-        title = f"{tool}, served with advice, 1,500 observations"
-        yield Row(title, advised, "20 ms more than without", plain + _ALLOWANCE, 1)
-        title = f"advice on {tool}, 15,000 observations"
-        yield Row(title, _pure(large, tool), "15 times itself at 1,500", 15 * _pure(usual, tool), 1)
-
-
-def _writes(path: Path, tool: str) -> Iterator[Json]:
-    for entity in memkit.load(path).entity_records:
-        texts = [f"{entity.observations[0]} instead of that"]
-        if tool == "add_observations":
-            yield {"observations": [{"entityName": entity.name, "contents": texts}]}
-        else:
-            name = entity.name.upper()
-            yield {"entities": [{"name": name, "entityType": "t", "observations": texts}]}
-
-
-def _served(path: Path, tool: str) -> tuple[float, float]:
-    """Give the median without and with advice. The two take turns, so both meet the same load."""
-    serve = [sys.executable, "-m", "memkit", "serve"]
-    copies = [shutil.copy(path, path.with_name(f"served-{n}.jsonl")) for n in range(2)]
-    times: tuple[list[float], list[float]] = [], []
-    with (
-        memkit.connect(serve, copies[0]) as plain,
-        memkit.connect([*serve, "--advise"], copies[1]) as advised,
-    ):
-        for arguments in itertools.islice(_writes(path, tool), 51):
-            for server, own in zip((plain, advised), times, strict=True):
-                start = time.perf_counter()
-                reply = server.call(tool, arguments)
-                own.append(time.perf_counter() - start)
-                assert ("advice" in reply["result"]["structuredContent"]) == (server is advised)
-    return statistics.median(times[0]), statistics.median(times[1])
-
-
-def _pure(path: Path, tool: str) -> float:
-    adviser, writes = Adviser(_RELEASE), _writes(path, tool)
-
-    def prepare() -> tuple[object, ...]:
-        before, arguments = memkit.load(path), next(writes)
-        return before, arguments, run(before, tool, arguments, _RELEASE)
-
-    return seconds(adviser, prepare, runs=9)
 
 
 def versions(git_directory: str, commit: str, path: str) -> Iterator[Graph]:

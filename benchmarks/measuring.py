@@ -1,55 +1,42 @@
-"""Synthetic memories, timing, and the rows of the results."""
+"""Timing, and printing the results as Markdown."""
 
 import gc
-import json
-import random
-import string
+import sys
 import time
-from collections.abc import Callable
-from pathlib import Path
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
 
 
-class Row(NamedTuple):
-    work: str
-    ours: float
-    beside: str
-    theirs: float
-    #: The least that theirs / ours should be at the size that the targets are set for.
-    target: float | None = None
-    unit: str = "s"
+def seconds(work: Callable[[], object]) -> float:
+    start = time.perf_counter()
+    work()
+    return time.perf_counter() - start
 
 
-def write_memory(path: Path, entities: int) -> None:
-    """Five observations and two relations for each entity, about 600 bytes in all."""
-    rng = random.Random(0)
-    # About one word in six has an accent, as in French. Such text is slower to decode than ASCII.
-    letters = string.ascii_lowercase * 6 + "éèàüç"
-    words = ["".join(rng.choices(letters, k=rng.randint(3, 9))) for _ in range(5000)] + ["→"]
-    names = [f"{rng.choice(words)} {number:07}" for number in range(entities)]
-    with path.open("w", encoding="utf-8", newline="\n") as file:
-
-        def write(**record: object) -> None:
-            print(json.dumps(record, ensure_ascii=False, separators=(",", ":")), file=file)
-
-        for name in names:
-            facts = [" ".join(rng.choices(words, k=9)) for _ in range(5)]
-            write(type="entity", name=name, entityType=rng.choice(words[:12]), observations=facts)
-        for name in names * 2:
-            ends = {"from": name, "to": rng.choice(names)}
-            write(type="relation", **ends, relationType=rng.choice(words[12:20]))
-
-
-def seconds(
-    work: Callable[..., object], prepare: Callable[[], tuple[object, ...]] = tuple, runs: int = 5
+def fastest(
+    work: Callable[[], object], prepare: Callable[[], object] = gc.collect, budget: float = 0.5
 ) -> float:
-    """The fastest of `runs`, or of fewer once 10 s are spent. `prepare` is not timed."""
+    """Give the fastest of three runs, or of fewer once `budget` seconds are spent."""
     times: list[float] = []
-    while len(times) < runs and sum(times) < 10:
-        arguments = prepare()
-        gc.collect()
-        start = time.perf_counter()
-        result = work(*arguments)
-        times.append(time.perf_counter() - start)
-        del result, arguments
+    while len(times) < 3 and sum(times) < budget:
+        prepare()
+        times.append(seconds(work))
     return min(times)
+
+
+def forget_texts(but_in: str = "") -> None:
+    """Empty memkit's caches, but for one module's. Those with no bound hold only its own tables."""
+    for name, module in list(sys.modules.items()):
+        for value in vars(module).values() if name.startswith("memkit.") else ():
+            is_bounded = hasattr(value, "cache_info") and value.cache_info().maxsize
+            if is_bounded and value.__module__ != but_in:
+                value.cache_clear()
+
+
+def milliseconds(value: float) -> str:
+    return f"{1000 * value:,.{1 if value < 0.01 else 0}f}"
+
+
+def print_table(headings: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    print("\n| " + " | ".join(headings) + " |\n|---|" + "--:|" * (len(headings) - 1))
+    for row in rows:
+        print("| " + " | ".join(row) + " |", flush=True)

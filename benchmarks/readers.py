@@ -1,13 +1,14 @@
-"""From a file to three frames. Each reader runs in a process of its own, for its peak memory."""
+"""From a large synthetic file to three frames. Each reader has a process, for its peak memory."""
 
 import json
+import random
+import string
 import subprocess
 import sys
-from collections.abc import Callable, Iterator
-from operator import itemgetter
+from functools import partial
 from pathlib import Path
 
-from benchmarks.measuring import Row, seconds
+from benchmarks.measuring import fastest, milliseconds, print_table
 
 
 def with_memkit(path: str) -> tuple[object, ...]:
@@ -42,56 +43,50 @@ def with_polars(path: str) -> tuple[object, ...]:
     )
 
 
-def with_duckdb(path: str) -> tuple[object, ...]:
-    import duckdb
-
-    columns = dict.fromkeys(["type", "name", "entityType", "from", "to", "relationType"], "text")
-    columns["observations"] = "text[]"
-    with duckdb.connect() as db:
-        db.execute(f"create table t as from read_ndjson(?, columns={columns})", [path])
-        return (
-            db.sql("select name, entityType from t where type = 'entity'").df(),
-            db.sql("select name, unnest(observations) from t where type = 'entity'").df(),
-            db.sql("""select "from", "to", relationType from t where type = 'relation'""").df(),
-        )
+READERS = {"memkit": with_memkit, "pandas": with_pandas, "polars": with_polars}
+SMALL, LARGE = 10_000, 100_000
 
 
-READERS: dict[str, Callable[[str], tuple[object, ...]]] = {
-    "memkit": with_memkit,
-    "pandas": with_pandas,
-    "polars": with_polars,
-    "DuckDB": with_duckdb,
-}
+def write_memory(path: Path, entities: int) -> None:
+    """Five observations and two relations for each entity, about 600 bytes in all."""
+    rng = random.Random(0)
+    # About one word in six has an accent, as in French. Such text is slower to decode than ASCII.
+    letters = string.ascii_lowercase * 6 + "éèàüç"
+    words = ["".join(rng.choices(letters, k=rng.randint(3, 9))) for _ in range(5000)] + ["→"]
+    names = [f"{rng.choice(words)} {number:07}" for number in range(entities)]
+    with path.open("w", encoding="utf-8", newline="\n") as file:
+
+        def write(**record: object) -> None:
+            print(json.dumps(record, ensure_ascii=False, separators=(",", ":")), file=file)
+
+        for name in names:
+            facts = [" ".join(rng.choices(words, k=9)) for _ in range(5)]
+            write(type="entity", name=name, entityType=rng.choice(words[:12]), observations=facts)
+        for name in names * 2:
+            ends = {"from": name, "to": rng.choice(names)}
+            write(type="relation", **ends, relationType=rng.choice(words[12:20]))
 
 
-def rows(path: Path, tiny: Path) -> Iterator[Row]:
-    def measure(reader: str, file: Path) -> dict[str, object]:
-        command = [sys.executable, "-W", "ignore", "-m", __name__, reader, file, tiny]
-        return json.loads(subprocess.check_output(command))
-
-    # In turns, so that a slow spell of the machine does not fall on one reader alone.
-    rounds = [{name: measure(name, path) for name in READERS} for _ in range(_rounds_for(path))]
-    best = {name: min((r[name] for r in rounds), key=itemgetter("seconds")) for name in READERS}
-    ours = best["memkit"]
-    for peer, speed, memory in (("pandas", 4, 1.5), ("polars", None, None), ("DuckDB", None, None)):
-        theirs = best[peer]
-        if theirs["rows"] != ours["rows"]:
-            raise RuntimeError(f"{peer} read {theirs['rows']} rows, and memkit {ours['rows']}")
-        yield Row("File to three frames", ours["seconds"], peer, theirs["seconds"], speed)
-        yield Row("Its peak memory", ours["peak"], peer, theirs["peak"], memory, "MB")
-
-    variant, data = path.with_name("variant.jsonl"), path.read_bytes()
-    middle = data.index(b"\n", len(data) // 2)
-    variant.write_bytes(data[: middle - 20] + data[middle:])
-    slower = measure("memkit", variant)["seconds"]
-    yield Row("With one damaged line", slower, "the clean file", ours["seconds"], 0.5)
-    variant.write_bytes(data.replace(b"}\n", b',"createdAt":"2026-03-01T08:00:00Z"}\n'))
-    slower = measure("memkit", variant)["seconds"]
-    yield Row("With an extra field on each record", slower, "the clean file", ours["seconds"])
-
-
-def _rounds_for(path: Path) -> int:
-    return 5 if 10**6 < path.stat().st_size < 10**8 else 1
+def print_readers(folder: Path) -> None:
+    files = {size: folder / f"synthetic-{size}.jsonl" for size in (SMALL, LARGE)}
+    for size, file in files.items():
+        write_memory(file, size)
+    results = {}
+    for name in READERS:
+        command = [sys.executable, "-m", __name__, name, *files.values()]
+        results[name] = json.loads(subprocess.check_output(command))
+    if len({str(result["rows"]) for result in results.values()}) > 1:
+        raise RuntimeError(f"The readers disagree: {results}")
+    small, large = ([result["seconds"][n] for result in results.values()] for n in (0, 1))
+    print_table(
+        ["From a file to three frames", *READERS],
+        [
+            [f"{SMALL:,} entities, in ms", *map(milliseconds, small)],
+            [f"{LARGE:,} entities, in ms", *map(milliseconds, large)],
+            ["As a multiple of memkit's time", *(f"{each / large[0]:.1f}" for each in large)],
+            ["Peak memory with imports, in MB", *(f"{r['peak']:,.0f}" for r in results.values())],
+        ],
+    )
 
 
 def peak_megabytes() -> float:
@@ -103,8 +98,8 @@ def peak_megabytes() -> float:
 
 
 if __name__ == "__main__":
-    read, file, warm_up = READERS[sys.argv[1]], sys.argv[2], sys.argv[3]
-    read(warm_up)  # imports are not timed
-    lengths = [len(frame) for frame in read(file)]
-    peak = peak_megabytes()
-    print(json.dumps({"rows": lengths, "peak": peak, "seconds": seconds(lambda: read(file))}))
+    read, paths = READERS[sys.argv[1]], sys.argv[2:]
+    # The first reading imports what it needs, and is not timed.
+    lengths = [[len(frame) for frame in read(path)] for path in paths]
+    peak, times = peak_megabytes(), [fastest(partial(read, path), budget=10) for path in paths]
+    print(json.dumps({"rows": lengths, "peak": peak, "seconds": times}))
