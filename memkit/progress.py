@@ -2,9 +2,23 @@
 
 import time
 from collections.abc import Iterable, Iterator, Sized
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 T = TypeVar("T")
+
+_start: ContextVar[float | None] = ContextVar("start", default=None)
+
+
+@contextmanager
+def as_one_task() -> Iterator[None]:
+    """Count the delay of each bar from now, for work that is slow only as the sum of its steps."""
+    outer = _start.set(_start.get() or time.monotonic())
+    try:
+        yield
+    finally:
+        _start.reset(outer)
 
 
 def with_progress(
@@ -19,7 +33,7 @@ def with_progress(
 
     Quick work neither waits for tqdm to be imported nor leaves an empty widget in a notebook.
     """
-    rest, done, deadline = iter(items), 0, time.monotonic() + delay
+    rest, done, deadline = iter(items), 0, (_start.get() or time.monotonic()) + delay
     if delay or not show:
         for item in rest:
             yield item

@@ -17,7 +17,7 @@ class Terminal(io.StringIO):
 
 
 def shown_on(stream, work, monkeypatch, seconds_a_step):
-    clock = itertools.count(step=seconds_a_step)
+    clock = itertools.count(1, seconds_a_step)
     monkeypatch.setattr(progress, "time", SimpleNamespace(monotonic=clock.__next__))
     monkeypatch.setattr(sys, "stderr", stream)
     work()
@@ -43,12 +43,22 @@ def test_a_bar_takes_over_without_losing_an_item(
     assert ("Counting" in shown and "3/9" in shown) if has_bar else not shown
 
 
+def test_quick_steps_of_a_slow_task_have_a_bar(monkeypatch):
+    def steps():
+        for _ in range(5):
+            list(progress.with_progress(range(2), "A step"))
+
+    assert not shown_on(Terminal(), steps, monkeypatch, 0.1)
+    assert "A step" in shown_on(Terminal(), progress.as_one_task()(steps), monkeypatch, 0.1)
+
+
 @pytest.mark.parametrize(
     ("work", "label"),
     [
         (lambda graph: graph, "Reading notes"),
         (memkit.Graph._repr_html_, "Looking for secrets"),
         (memkit.check, "Looking for instructions"),
+        (memkit.topics, "Naming topics"),
         (memkit.redact, "Redacting"),
         (memkit.review, "Reviewing"),
         (lambda graph: memkit.explore(graph).to_html(), "Writing the page"),

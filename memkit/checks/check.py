@@ -8,6 +8,7 @@ from memkit.checks import compatibility, drift, exposure, instructions, notes, s
 from memkit.checks.finding import SEVERITIES, Finding
 from memkit.graph.graph import RESOLVE, Graph, require_graph
 from memkit.paths import PathLike
+from memkit.progress import as_one_task
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -77,6 +78,7 @@ def check(
     return prose(from_rows(found, **dtypes), "finding")
 
 
+@as_one_task()
 def findings(
     graph: Graph, server: str | None, token_budget: int, root: PathLike | None = None
 ) -> list[Finding]:

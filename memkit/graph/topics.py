@@ -26,6 +26,7 @@ from scipy import sparse
 from memkit.graph.graph import Graph, require_graph
 from memkit.graph.source import INDEX_TYPE
 from memkit.graph.summary import topics_of
+from memkit.progress import as_one_task, with_progress
 from memkit.text.phrases import Phrase, Phrases
 from memkit.text.secrets import MASKS
 from memkit.text.tfidf import tfidf, unit_rows
@@ -77,6 +78,7 @@ _MOST_CHARACTERS = 3000
 Matrix = Any  # a sparse array, with a row for each entity
 
 
+@as_one_task()
 def topic_of_each(graph: Graph) -> dict[str, str]:
     """Map each entity's name, in the file's order, to the label of its topic."""
     names = list(graph.first_row)
@@ -112,7 +114,7 @@ def _labelled(names: list[str], groups: list[list[int]], masked: Graph) -> dict[
 def _vectors(graph: Graph) -> Matrix:
     """Return TF-IDF rows of unit length. Terms of a single entity are left out."""
     rows = []
-    for name in graph.first_row:
+    for name in with_progress(graph.first_row, "Finding topics"):
         text = _terms("\n".join(graph.observations_of(name))[:_MOST_CHARACTERS])
         weights = Counter({term: 1 + math.log(times) for term, times in text.items()})
         in_type = dict.fromkeys(_terms(graph.type_of(name) or ""), _TYPE_WEIGHT)
@@ -229,7 +231,10 @@ def labels_of(groups: Sequence[Sequence[str]], masked: Graph) -> list[str]:
     """Give each group of names a label of its own."""
     samples = [names[:: math.ceil(len(names) / _MOST_READ)] for names in groups]
     phrases = Phrases(_languages([name for names in samples for name in names], masked))
-    topics = [[_weights(name, masked, phrases) for name in names] for names in samples]
+    topics = [
+        [_weights(name, masked, phrases) for name in names]
+        for names in with_progress(samples, "Naming topics")
+    ]
     everywhere = _summed([weights for topic in topics for weights in topic])
     labels: list[str] = []
     for names, topic in zip(groups, topics, strict=True):

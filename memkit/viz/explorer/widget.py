@@ -16,6 +16,7 @@ from memkit.graph.graph import Graph, require_graph
 from memkit.graph.records import Json
 from memkit.graph.summary import headline
 from memkit.paths import PathLike
+from memkit.progress import as_one_task
 from memkit.retrieval.explain import explain_masked
 from memkit.retrieval.models import require_libraries
 from memkit.retrieval.rank import Ranking, rank
@@ -120,7 +121,8 @@ class Explorer(ipywidgets.VBox):  # type: ignore[misc]
         self.graph = require_graph(graph)
         #: The memory on the day that is shown.
         self._then = graph
-        self._drawing = Drawing(graph, appearance_of(graph, color, size))
+        with as_one_task():
+            self._drawing = Drawing(graph, appearance_of(graph, color, size))
         self._view = _Browser(drawing=self._drawing.picture | {"searches": _searches()})
         self._calls: list[Subgraph] = []
         self._looked_up: Subgraph | None = None
