@@ -76,7 +76,7 @@ def test_every_place_is_redacted_with_the_same_placeholders(path):
     with warnings.catch_warnings():
         warnings.simplefilter("error")
         saved = memkit.save(new, path)
-    assert "_owner" in path.read_text() and saved.backup.read_text() == PRIVATE
+    assert "_owner" in path.read_text() and saved.backup.read_text("utf-8") == PRIVATE
     pickled = pickle.dumps(new).decode("latin-1")
     for text in (path.read_text(), saved.rejected.read_text(), new.notes.to_csv(), pickled):
         assert not ORIGINALS.search(text)

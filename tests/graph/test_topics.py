@@ -104,7 +104,7 @@ def test_a_memory_too_large_to_cluster_whole(monkeypatch):
 
 
 def test_topics_are_the_same_in_every_process():
-    code = "import memkit; print(memkit.topics(memkit.example()).to_csv())"
+    code = "import memkit; print(ascii(memkit.topics(memkit.example()).to_csv()))"
     runs = (
         subprocess.check_output(
             [sys.executable, "-c", code], env=os.environ | {"PYTHONHASHSEED": s}

@@ -79,6 +79,8 @@ def find(tmp_path):
     def run(name, port):
         env = {key: value for key, value in os.environ.items() if not key.startswith("HF_")}
         env |= {"HF_HOME": str(tmp_path), "MEMKIT_CACHE_DIR": str(tmp_path), "no_proxy": "*"}
+        # Wine claims to make symbolic links, and makes none.
+        env["HF_HUB_DISABLE_SYMLINKS"] = str(sys.platform == "win32")
         env["HF_ENDPOINT"] = f"http://127.0.0.1:{port.getsockname()[1]}"
         command = [sys.executable, "-c", FIND, name]
         return subprocess.run(command, env=env, capture_output=True, text=True, check=False)
