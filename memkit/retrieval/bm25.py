@@ -13,8 +13,17 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.sparse import csc_array
 
+from memkit.progress import with_progress
 from memkit.text.misspellings import correction
-from memkit.text.words import fold, languages_of, stop_word_in, terms_of, whole_words, words_in
+from memkit.text.words import (
+    fold,
+    languages_of,
+    parts_of,
+    stop_word_in,
+    terms_of,
+    whole_words,
+    words_in,
+)
 
 Scores = NDArray[np.float64]
 
@@ -41,9 +50,10 @@ class WordScores(NamedTuple):
 class WordIndex:
     """Each document is a few texts, such as a name, a type and an observation."""
 
-    def __init__(self, fields: Sequence[Sequence[str]]) -> None:
+    def __init__(self, fields: Sequence[Sequence[str]], progress: bool = False) -> None:
         self._texts = dict.fromkeys(chain.from_iterable(fields))
-        documents = [sum(map(_terms, texts), ()) for texts in fields]
+        indexed = with_progress(fields, "Indexing words", show=progress)
+        documents = [sum(map(_terms, texts), ()) for texts in indexed]
         terms = list(chain.from_iterable(documents))
         self._columns = {term: column for column, term in enumerate(dict.fromkeys(terms))}
         lengths = np.fromiter(map(len, documents), dtype=np.int64)
@@ -123,7 +133,8 @@ class WordIndex:
     def _words(self) -> dict[str, str]:
         """Map each stored word, folded, to its term."""
         wholes = dict.fromkeys(chain.from_iterable(map(_whole_words, self._texts)))
-        return dict(chain.from_iterable(map(_spellings, wholes)))
+        words = chain.from_iterable(map(_with_parts, wholes))
+        return dict(chain.from_iterable(_spellings(word) for word in words if not word.isdigit()))
 
     @cached_property
     def _sorted_words(self) -> list[str]:
@@ -149,7 +160,7 @@ def _whole_words(text: str) -> tuple[str, ...]:
 
 @_remembered
 def _terms(text: str) -> tuple[str, ...]:
-    symbols = (symbol.lower() for symbol in _SYMBOL.findall(text))
+    symbols = map(str.lower, _SYMBOL.findall(text))
     return (*symbols, *chain.from_iterable(map(_terms_of_whole, _whole_words(text))))
 
 
@@ -159,22 +170,19 @@ def _languages(text: str) -> list[str]:
 
 
 @_remembered
-def _terms_of_whole(whole: str) -> list[str]:
-    return [term for word in _with_parts(whole) for term in terms_of(word)]
+def _terms_of_whole(whole: str) -> tuple[str, ...]:
+    return sum(map(terms_of, _with_parts(whole)), ())
 
 
 @_remembered
-def _spellings(whole: str) -> list[tuple[str, str]]:
+def _spellings(word: str) -> list[tuple[str, str]]:
     """Pair each spelling with its term. In a script without spaces, a term is its own spelling."""
-    return [
-        (fold(word) if len(terms) == 1 else term, term)
-        for word in _with_parts(whole)
-        for terms in [terms_of(word)]
-        for term in terms
-        if not word.isdigit()
-    ]
+    terms = terms_of(word)
+    return [(fold(word), terms[0])] if len(terms) == 1 else [(term, term) for term in terms]
 
 
-def _with_parts(whole: str) -> list[str]:
+@_remembered
+def _with_parts(whole: str) -> tuple[str, ...]:
     """A word such as "PostgreSQL" is indexed whole and by its parts."""
-    return list(dict.fromkeys([whole, *words_in(whole)]))
+    parts = parts_of(whole)
+    return (whole, *dict.fromkeys(parts)) if len(parts) > 1 else (whole,)

@@ -14,11 +14,11 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from memkit.text.words import (
-    CASE_CHANGE,
     CHINESE,
     MARKS,
     fold,
     is_stop_word,
+    parts_of,
     singular,
     stop_word_in,
 )
@@ -75,10 +75,12 @@ class Phrases:
             keys = tuple(piece.key for piece in clause)
             outer = [None, *(piece.key if piece.is_telling else None for piece in clause), None]
             for start, first in enumerate(clause):
+                if not first.is_telling:
+                    continue
                 words = 0.0
                 for end, last in enumerate(clause[start : start + 2 * _MOST_WORDS], start + 1):
                     words += last.words
-                    if not first.is_telling or words > _MOST_WORDS:
+                    if words > _MOST_WORDS:
                         break
                     if last.is_telling and words >= 1:
                         found.add(phrase := keys[start:end])
@@ -114,7 +116,7 @@ class Phrases:
                 yield clause
                 clause = []
             start = word.start()
-            for part in word[0] if is_syllabic else CASE_CHANGE.split(word[0]):
+            for part in word[0] if is_syllabic else parts_of(word[0]):
                 end, key = start + len(part), _key(part)
                 edges = start == word.start(), end == word.end()
                 is_telling = is_syllabic or _is_telling(part, self._languages)

@@ -30,7 +30,7 @@ _WORD = re.compile(f"[{_UNSPACED}]+|\\d+|(?:[^\\W\\d_{_UNSPACED}]++|[{MARKS}])++
 _ASCII_WORD = re.compile("[A-Za-z]+|[0-9]+")
 _IS_UNSPACED = re.compile(f"[{_UNSPACED}]")
 _HAN = re.compile(f"[{CHINESE}]")
-CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
+_CASE_CHANGE = re.compile(r"(?<=[a-z])(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})")
 _ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
 # Letters that carry their accent inside, so that decomposing does not remove it.
 _PLAIN_LETTERS = str.maketrans({"ø": "o", "ł": "l", "đ": "d", "ı": "i", "æ": "ae", "œ": "oe"})
@@ -50,10 +50,12 @@ def words_in(text: str) -> list[str]:
     >>> words_in("parseHTTPReply_v2 of app::주문")
     ['parse', 'HTTP', 'Reply', 'v', '2', 'of', 'app', '주문']
     """
-    words = whole_words(text)
-    if "".join(words).islower():
-        return words
-    return [part for word in words for part in CASE_CHANGE.split(word)]
+    return [part for word in whole_words(text) for part in parts_of(word)]
+
+
+def parts_of(word: str) -> list[str]:
+    """Split a word where its case changes, which in most words it does not."""
+    return [word] if word[1:].islower() or word.isdigit() else _CASE_CHANGE.split(word)
 
 
 def whole_words(text: str) -> list[str]:
@@ -142,7 +144,7 @@ def spans_of_terms(text: str, query: str) -> Iterator[tuple[int, int]]:
     for found in _WORD.finditer(text):
         start = found.start()
         is_wanted = wanted.intersection(terms_of(found[0]))
-        for part in [found[0]] if is_wanted else CASE_CHANGE.split(found[0]):
+        for part in [found[0]] if is_wanted else parts_of(found[0]):
             if wanted.intersection(terms_of(part)):
                 yield start, start + len(part)
             start += len(part)
