@@ -23,6 +23,7 @@ from memkit.files.load import tracked
 from memkit.graph.graph import Graph, per_graph
 from memkit.graph.records import DETAILS, Entity, EntityFact, ObservationFact
 from memkit.paths import PathLike
+from memkit.progress import as_one_task, with_progress
 from memkit.text.dates import as_date, date_in_fields, date_in_text
 
 Arrivals = Mapping[ObservationFact, Arrival]
@@ -67,7 +68,10 @@ class Chronology:
         tomorrow = datetime.now(UTC) + timedelta(days=1)
         self.is_of_notes = graph.source.places is not None
         days = _days_of_notes(graph, tomorrow)
-        stated = [_stated_dates(e, tomorrow, self.is_of_notes, days.get(e.name)) for e in entities]
+        stated = [
+            _stated_dates(entity, tomorrow, self.is_of_notes, days.get(entity.name))
+            for entity in with_progress(entities, "Dating lines")
+        ]
         dates = [date for of_entity in stated for date in of_entity]
         for basis, arrivals in reversed(histories.items()):
             for row, fact in enumerate(self.facts if arrivals else ()):
@@ -104,6 +108,7 @@ class Chronology:
 
 
 @per_graph
+@as_one_task()
 def chronology(graph: Graph) -> Chronology:
     """Order a graph by all that is known without a log."""
     return Chronology(graph, git=in_git(graph))

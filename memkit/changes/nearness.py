@@ -19,26 +19,28 @@ from memkit.changes.chronology import Chronology, When, chronology
 from memkit.graph.graph import Graph, per_graph
 from memkit.graph.records import ObservationFact
 from memkit.graph.source import HEADING_MARK, body_of
+from memkit.progress import as_one_task, with_progress
 from memkit.text.dates import without_dates
 from memkit.text.tfidf import tfidf
 from memkit.text.words import terms_of, words_in
 
+# The first three patterns see lower-case text, which is quicker than ignoring case.
 #: These report a change. An order such as "Remove the old files" does not.
 _REPORT_OF_CHANGE = re.compile(
-    r"(?i)\b(?:now|no longer|instead|previously|actually|from \S+ to|removed|replace[ds]|switched"
+    r"\b(?:now|no longer|instead|previously|actually|from \S+ to|removed|replace[ds]|switched"
     r"|migrated|moved|updated|upgraded|changed|correct(?:ed|ion)|reverted|deprecated|renamed"
     r"|dropped|deleted|supersede[ds]|fixed|resolved|solved|completed|implemented|done"
     r"|successfully|ahora|agora)\b|✅|\[x\]|완료|해결|변경|수정|제거|已|更正|修复|完成"
 )
 # These only hint at a change, which is enough to put a line nearer but not to put it first.
 _HINT_OF_CHANGE = re.compile(
-    r"(?i)\b(?:new|latest|final|remov\w+|replac\w+|switch\w+|migrat\w+|update|upgrad\w+|revert\w*"
+    r"\b(?:new|latest|final|remov\w+|replac\w+|switch\w+|migrat\w+|update|upgrad\w+|revert\w*"
     r"|reduced|increased|refactor\w*|eliminated|added|disabled|enabled|fix\w*|resol\w+|complet\w+"
     r"|finished|pass(?:ed|es|ing)|merged|closed|shipped|released)\b|→|->|완성|改"
 )
 # A problem, a lack or a plan is what most often goes out of date.
 _OPEN_MATTER = re.compile(
-    r"(?i)\b(?:not|missing|todo|needs?|pending|planned|issues?|problems?|fail\w*|errors?|bugs?"
+    r"\b(?:not|missing|todo|needs?|pending|planned|issues?|problems?|fail\w*|errors?|bugs?"
     r"|broken|next|currently|ready|still|yet|will|should)\b|n't|\[ \]|未|待"
 )
 # A number after one of these says which thing is meant, and is no value that can change.
@@ -78,7 +80,7 @@ class Nearness:
         self._orders = np.array([stamp.order for stamp in chronology.stamp_of.values()])
         self._entities = _numbered([fact.entity for fact in self._facts])
         self._texts = _numbered([fact.text for fact in self._facts])
-        studied = [_studied(fact) for fact in self._facts]
+        studied = [_studied(fact) for fact in with_progress(self._facts, "Comparing lines")]
         self._tells_of_change = np.array([each.tells_of_change for each in studied], dtype=bool)
         self._has_number = np.array([each.has_number for each in studied], dtype=bool)
         # The root keeps one rare word that two lines do not share from hiding all that they do.
@@ -102,8 +104,9 @@ class Nearness:
         wanted = self._texts[found.indices] != self._texts[row]
         wanted &= found.data >= least
         if self.chronology.is_of_notes:
-            whens = (self.chronology.when(fact, self._facts[other]) for other in found.indices)
-            wanted &= np.array([when != "earlier" for when in whens], dtype=bool) == is_later
+            others = found.indices[wanted].tolist()
+            whens = (self.chronology.when(fact, self._facts[other]) for other in others)
+            wanted[wanted] = [(when != "earlier") == is_later for when in whens]
         else:
             wanted &= (self._orders[found.indices] > self._orders[row]) == is_later
         rows, similarity = found.indices[wanted], found.data[wanted].clip(max=1)
@@ -125,6 +128,7 @@ class Nearness:
 
 
 @per_graph
+@as_one_task()
 def nearness(graph: Graph) -> Nearness:
     return Nearness(chronology(graph))
 
@@ -184,8 +188,8 @@ class _Wording(NamedTuple):
 
 @lru_cache(maxsize=2**16)
 def _wording(text: str) -> _Wording:
-    body, reports_change = body_of(text), bool(_REPORT_OF_CHANGE.search(text))
-    settledness = reports_change - bool(_OPEN_MATTER.search(text))
+    body, reports_change = body_of(text), bool(_REPORT_OF_CHANGE.search(text.lower()))
+    settledness = reports_change - bool(_OPEN_MATTER.search(text.lower()))
     is_done = bool(_FINISHED_TASK.match(body))
     return _Wording(terms_in(without_dates(body)), reports_change, is_done, settledness)
 
@@ -202,7 +206,8 @@ def _studied(fact: ObservationFact) -> _Studied:
     words = words_in(without_dates(fact.text))
     weights = {term: _IN_NAME for word in words_in(fact.entity) for term in terms_of(word)}
     weights |= {term: 1.0 for word in words for term in terms_of(word)}
-    tells = _REPORT_OF_CHANGE.search(fact.text) or _HINT_OF_CHANGE.search(fact.text)
+    lowered = fact.text.lower()
+    tells = _REPORT_OF_CHANGE.search(lowered) or _HINT_OF_CHANGE.search(lowered)
     return _Studied(weights, bool(tells), any(word.isdigit() for word in words))
 
 

@@ -23,6 +23,7 @@ from memkit.graph.graph import Graph, per_graph, require_graph
 from memkit.graph.records import Entity, Json, ObservationFact, Relation, RelationFact
 from memkit.graph.summary import headline
 from memkit.paths import PathLike
+from memkit.progress import as_one_task
 from memkit.retrieval.ranker import Passage, Ranker, Retrieved, Scored, is_index_link
 from memkit.retrieval.subgraph import MOST_ROWS, Subgraph
 from memkit.text.jsontext import to_json
@@ -53,6 +54,7 @@ _FILLER = terms_in(
 )
 
 
+@as_one_task()
 def rank(
     graph: Graph,
     query: str,
@@ -94,7 +96,7 @@ def rank(
     tokenizer : callable, optional
         Takes text, and gives its tokens or their number. Without one, tokens are estimated.
     progress : bool
-        Whether to show a progress bar while a large memory is embedded.
+        Whether to show a progress bar while a large memory is indexed or embedded.
     types : str or iterable of str, optional
         Search only the entities of these exact types. With an empty query, list them.
     rerank : bool

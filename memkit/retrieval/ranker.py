@@ -140,7 +140,7 @@ class Ranker:
         self._sections = _Runs((each.entity, each.headings) for each in lines)
         self._is_line = np.arange(len(self._passages)) < self._line_count
         self._has_text = np.array([each.text is not None for each in self._passages], dtype=bool)
-        self._words = WordIndex(list(map(self._fields, self._passages)))
+        self._words = WordIndex(list(map(self._fields, self._passages)), progress)
         if self._model:
             self._vectors = self._model.vectors(list(map(self._sentence, self._passages)), progress)
 
