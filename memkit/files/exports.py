@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Literal, get_args
 
 from memkit.errors import FileError, FormatError, MemkitWarning, UsageError
+from memkit.files.atomic import replace_file
 from memkit.files.encodings import refuse_garbled
 from memkit.files.formats import database_of, table_files
 from memkit.files.formats.common import IsDisposable
@@ -65,9 +66,13 @@ def write_export(
 def write_exports(
     files: Mapping[Path, bytes | None], graph: Graph | None, is_disposable: IsDisposable
 ) -> None:
-    """Write each file, or remove it if it has None, and say where the backups are."""
+    """Write each file, or remove it if it has None, and say where the backups are.
+
+    If one fails, the others are put back, since new tables would be read together with old ones.
+    """
     # For each file that has a backup, the folder of that.
     kept: dict[Path, Path] = {}
+    earlier: dict[Path, bytes | None] = {}
 
     def plan(target: Path, data: bytes, old: bytes | None) -> Write:
         if old and old != data and not is_disposable(old):
@@ -84,24 +89,30 @@ def write_exports(
     try:
         for path, data in files.items():
             target = real_path(path.parent) / path.name if data is None else real_path(path)
+            old = read_if_present(target) if target.is_file() else None
             if data is None:
-                kept[target] = back_up_privately(target, target.read_bytes()).parent
+                kept[target] = back_up_privately(target, old or b"").parent
                 remove(target)
             else:
                 target.parent.mkdir(parents=True, exist_ok=True)
                 GuardedFile(target, shared=False).write(partial(plan, target, data))
+            earlier[target] = old
             if target.name in with_old_backups:
                 kept[target] = withdraw_copies(target)
-    except FileError:
-        raise
     except OSError as error:
+        for target, old in reversed(earlier.items()):
+            if old is None:
+                remove(target)
+            else:
+                replace_file(target, old)
+        if isinstance(error, FileError):
+            raise
         raise FileError(f"Cannot write {shown(path)}: {error.strerror}. Check the path.") from None
-    finally:
-        if kept:
-            # The files are not named, since an old note's name may be what was redacted.
-            file, folder = next(iter(kept.items()))
-            message = f"Replaced or removed {count(len(kept), 'file')} in {shown(file.parent)}."
-            warnings.warn(f"{message} Backups are in {shown(folder)}.", MemkitWarning, stacklevel=3)
+    if kept:
+        # The files are not named, since an old note's name may be what was redacted.
+        file, folder = next(iter(kept.items()))
+        message = f"Replaced or removed {count(len(kept), 'file')} in {shown(file.parent)}."
+        warnings.warn(f"{message} Backups are in {shown(folder)}.", MemkitWarning, stacklevel=3)
 
 
 def refuse_early(path: PathLike) -> None:

@@ -107,3 +107,29 @@ def test_a_file_that_only_quotes_records_is_no_memory(path, old):
     with pytest.warns(memkit.MemkitWarning) as caught:
         memkit.export(G, path, "graphml")
     assert backed_up(caught) == [old]
+
+
+@pytest.mark.parametrize("start", [b"", b"\xef\xbb\xbf"])
+def test_a_note_that_only_has_other_line_ends_is_exported_again(tmp_path, start):
+    _, oven = memkit.export(G, tmp_path)
+    oven.write_bytes(start + oven.read_bytes().replace(b"\n", b"\r\n"))
+    memkit.export(LATER, tmp_path)
+    assert b"Hot" in oven.read_bytes()
+
+
+def test_an_edited_note_whose_name_changes_case_is_backed_up_and_replaced(tmp_path):
+    mill, _ = memkit.export(G, tmp_path)
+    mill.write_bytes(mill.read_bytes() + b"My own thought\n")
+    with pytest.warns(memkit.MemkitWarning, match="Replaced or removed 1 file"):
+        memkit.export(memkit.rename(G, "Mill", "mill"), tmp_path)
+    assert "mill" in memkit.load(tmp_path)
+
+
+def test_tables_are_put_back_if_a_later_one_cannot_be_written(tmp_path):
+    *others, last = memkit.export(G, tmp_path / "out.csv")
+    before = [file.read_bytes() for file in others]
+    last.unlink()
+    last.mkdir()
+    with pytest.raises(memkit.FileError, match="not a regular file"):
+        memkit.export(LATER, tmp_path / "out.csv")
+    assert [file.read_bytes() for file in others] == before

@@ -9,6 +9,7 @@ import posixpath
 import re
 import unicodedata
 from bisect import bisect_right
+from codecs import BOM_UTF8
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from copy import copy
@@ -79,11 +80,11 @@ _NAMED = {"amp": "&", "lt": "<", "gt": ">"}
 
 # The checksum shows whether a note was edited. Those of memkit 0.1.0 have none.
 _HEADER = b"---\nsource: memkit\nchecksum: %s\n---\n"
-_OUR_MARK = re.compile(rb"---\r?\n(?:.*\n){0,50}?source: memkit\r?\n")
+_OUR_MARK = re.compile(rb"(?:\xef\xbb\xbf)?---\r?\n(?:.*\n){0,50}?source: memkit\r?\n")
 # What masking and redaction leave, in a text or in the name of a linked note.
 _STAND_IN = re.compile(rb"[\[-](?:masked|(?:secret|email|user|redacted)-\d)")
 _NOT_IN_A_FILE_NAME = re.compile(r"[^\w .,()+-]|\.\.+")
-_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|com\d|lpt\d) *(\.|$)", re.IGNORECASE)
+_RESERVED_ON_WINDOWS = re.compile(r"(con|prn|aux|nul|(com|lpt)[\d¹²³]) *(\.|$)", re.IGNORECASE)
 _SYNTAX = re.compile(r"[\\`*_\[\]#|~$%=^!]|^[-+]|(?<=\d)[.)](?= )")
 _NOT_ON_A_LINE = re.compile(r"[\x00-\x08\n-\x1f\ud800-\udfff\ufffe\uffff]|\A\s|\s\Z")
 _ENTITIES = str.maketrans({"&": "&amp;", "<": "&lt;", ">": "&gt;"})
@@ -487,7 +488,8 @@ def _literal(stored: str) -> str:
 
 
 def _is_untouched(note: bytes) -> bool:
-    """Tell whether a note is exactly as an export wrote it."""
+    """Tell whether a note is as an export wrote it, but for line ends and a byte order mark."""
+    note = note.removeprefix(BOM_UTF8).replace(b"\r\n", b"\n")
     return note == _with_header(note.partition(b"\n---\n")[2])
 
 
@@ -497,13 +499,14 @@ def _plan_changes(export: Export, notes: dict[str, bytes]) -> None:
     for file in sorted(export.target.glob("*.md")):
         if _composed(file.name) not in notes and _OUR_MARK.match(first_bytes(file, 2**16) or b""):
             export.files[file] = None
-    edited = []
+    edited, stale = [], {file.name.casefold() for file in export.files}
     for name, new in notes.items():
         file = export.target / name
         old = file.read_bytes() if file.is_file() else None
         if old is not None and not _OUR_MARK.match(old):
             raise FileError(f"{shown(file)} is a note that memkit did not write. Use a new folder.")
-        if old and b"\nchecksum: " in old and not _is_untouched(old) and not _hides_more(new, old):
+        is_edited = old and b"\nchecksum: " in old and not _is_untouched(old)
+        if old and is_edited and name.casefold() not in stale and not _hides_more(new, old):
             edited.append(shown(name))
         else:
             export.files[file] = new
