@@ -21,6 +21,7 @@ from memkit.files.scan import to_strict_json
 from memkit.graph.agents import AGENTS, INDEX
 from memkit.graph.records import Json
 from memkit.paths import as_path, real_path
+from memkit.system import IS_WINDOWS
 
 # Each client's syntax for variables; the group `name` is what is looked up.
 _BRACES = r"\$\{(?P<name>\w+)(?::-(?P<default>[^}]*))?\}"
@@ -308,7 +309,10 @@ def _expand(text: str, config: Config, environment: Mapping[str, str]) -> str:
     def value(found: re.Match[str]) -> str:
         name, default = found["name"], found.groupdict().get("default")
         own = known.get(name) if is_editor else None
-        given = own or environment.get(name.removeprefix("env:"))
+        variable = name.removeprefix("env:")
+        # Windows ignores the case of a variable's name, and Python has them in capitals there.
+        spellings = [variable, variable.upper()] if IS_WINDOWS else [variable]
+        given = own or next(filter(None, map(environment.get, spellings)), None)
         return given or (found[0] if default is None else default)
 
     return re.sub(pattern, value, text) if pattern else text

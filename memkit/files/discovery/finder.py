@@ -37,6 +37,7 @@ from memkit.paths import (
     PathLike,
     as_path,
     first_bytes,
+    is_same_file,
     real_path,
     shown,
 )
@@ -302,7 +303,7 @@ def _entry_for_serve(entry: ServerEntry, place: Location) -> str:
 
 def _join_command(copies: list[Path], target: Path) -> str | None:
     """Give the command that makes `target` ready: it joins the copies, or makes the folder."""
-    if sources := [str(copy) for copy in dict.fromkeys(copies) if copy != target]:
+    if sources := [str(copy) for copy in dict.fromkeys(copies) if not is_same_file(copy, target)]:
         words = ["memkit", "combine", *sources, "--into", str(target)]
     elif target.is_absolute() and not target.parent.is_dir():
         mkdir = ["mkdir"] if os.name == "nt" else ["mkdir", "-p"]

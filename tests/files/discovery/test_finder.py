@@ -481,3 +481,9 @@ def test_a_path_given_as_an_argument_is_a_trap_and_goes_into_the_fix(home):
     [[path, traps, fix]] = rows("path", "traps", "fix")
     assert (path, traps) == (str(used), "path-as-argument, in-package")
     assert "meant.jsonl" in fix
+
+
+def test_a_file_is_not_joined_into_itself_under_another_spelling(home):
+    put(home / "m.jsonl")
+    put(home / ".cursor/mcp.json", config(str(home / ".cursor" / ".." / "m.jsonl")))
+    assert rows("join") == [[""]]
