@@ -48,6 +48,11 @@ def fault(name):
     return SAMPLES / "faults" / "files" / name
 
 
+def require_git():
+    if not shutil.which("git"):
+        unavailable("git is not installed")
+
+
 def unavailable(reason):
     """Skip for want of a program, except in CI, where nothing may be skipped for that."""
     if os.environ.get("MEMKIT_REQUIRE_ALL"):
@@ -169,8 +174,7 @@ def quick_cli(*arguments):
 
 class Repository:
     def __init__(self, folder):
-        if not shutil.which("git"):
-            unavailable("git is not installed")
+        require_git()
         self.folder, self.file, self.day = folder, folder / "memory.jsonl", 0
         self.git("init", "--initial-branch=main")
 

@@ -14,7 +14,18 @@ import pytest
 from browsing import CHROMIUM, chromium, watched_page
 from nbclient import NotebookClient
 from playwright.sync_api import expect
-from support import CLEAN, MARKUP, ROOT, entity, jsonl, npm, relation, shared, unavailable
+from support import (
+    CLEAN,
+    MARKUP,
+    ROOT,
+    entity,
+    jsonl,
+    npm,
+    relation,
+    require_git,
+    shared,
+    unavailable,
+)
 from typer.testing import CliRunner
 
 import memkit
@@ -177,6 +188,7 @@ def pages_in(folder):
 
 
 def test_the_course_runs_as_it_claims_and_its_pages_work_offline(course, path, monkeypatch):
+    require_git()
     """One test does all this, because a second run of the whole course would be slow."""
     npm("2026.8.31")
     for number in NOTEBOOKS:
@@ -310,6 +322,7 @@ def test_pages_are_refused_before_the_run_if_they_would_replace_another_file(cou
 
 @pytest.mark.parametrize("number", [7, 9, 11])
 def test_a_cell_that_writes_can_be_run_twice(number, run):
+    require_git()
     saved, _ = run([*twice(solved(without_figures(cells_of(number)))), code(CLAIMS[number])])
     assert saved.count("Correct.") == 4
 
@@ -485,6 +498,7 @@ def test_a_page_leaves_out_the_first_install_of_a_release_and_keeps_warnings(tmp
 
 @pytest.mark.parametrize("path", NOTEBOOKS.values(), ids=lambda path: path.stem)
 def test_no_output_is_committed(path):
+    require_git()
     stored = subprocess.run(
         ["git", "show", f":./{path.name}"], cwd=path.parent, capture_output=True
     )
