@@ -168,3 +168,26 @@ def test_ctrl_c_is_left_to_jupyterlab(tmp_path):
     (tmp_path / "jupyterlab.py").write_bytes(JUPYTERLAB.encode())
     command = [sys.executable, "-c", LAB_WITH_CTRL_C, "lab", "--dir", "."]
     assert subprocess.run(command, cwd=tmp_path, capture_output=True, timeout=120).returncode == 0
+
+
+def test_a_quoted_folder_may_end_in_a_backslash(tmp_path):
+    (tmp_path / "tea.md").write_bytes(b"- Green\n")
+    assert cli("show", f'{tmp_path}"').returncode == 0
+    assert "Leave out the backslash" in cli("show", f'{tmp_path}" --json').stderr
+
+
+def test_a_wildcard_that_matches_nothing_says_so(tmp_path):
+    assert "No file matches" in cli("check", tmp_path / "*.nope").stderr
+
+
+def test_a_variable_in_a_configuration_may_have_any_case(tmp_path):
+    entry = {"command": "npx", "args": ["@modelcontextprotocol/server-memory"]}
+    entry["env"] = {"MEMORY_FILE_PATH": r"${UserProfile}\m.jsonl"}
+    (tmp_path / ".mcp.json").write_bytes(json.dumps({"mcpServers": {"m": entry}}).encode())
+    assert memkit.find(tmp_path).path.tolist() == [str(Path.home() / "m.jsonl")]
+
+
+def test_a_redaction_says_that_it_failed_if_a_backup_is_open(path):
+    path.write_bytes(memkit.dumps(graph(entity("Ada", "person", "ada@corp-x.org"))).encode())
+    with path.with_name("memory.jsonl.20260101T000000.000000Z.bak").open("wb"):
+        assert "memory.jsonl is as it was" in cli("redact", path, "--write").stderr

@@ -38,7 +38,13 @@ def _expanded(value: object) -> object:
 def _paths(pattern: Path) -> list[Path]:
     if not IS_WINDOWS or os.path.lexists(pattern):
         return [pattern]
-    path = as_path(os.path.expandvars(pattern))
+    # In "my notes\", the backslash escapes the quote, which no name can have.
+    typed = str(pattern).removesuffix('"')
+    if '"' in typed:
+        raise UsageError(f"{shown(typed)} has a quote in it. Leave out the backslash before that.")
+    path = as_path(os.path.expandvars(typed))
     # Windows' wildcards are * and ?, which no name can have. A bracket is a part of a name.
     matches = glob.glob(str(path).replace("[", "[[]"), recursive=True)  # noqa: PTH207
+    if not matches and {"*", "?"}.intersection(path.name):
+        raise UsageError(f"No file matches {shown(path)}. Check the folder and the pattern.")
     return sorted(map(Path, matches)) or [path]

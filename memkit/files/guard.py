@@ -224,11 +224,17 @@ def withdraw_copies(path: Path) -> Path:
     """Move the copies beside a file to the private folder, and return that."""
     folder = _private_folder(path)
     for copy in copies_beside(path):
-        if copy.suffix == ".bak":
-            patiently(partial(shutil.move, copy, folder / copy.name))
-        else:
-            _back_up(copy, copy.read_bytes(), folder)
-            remove(copy)
+        try:
+            if copy.suffix == ".bak":
+                patiently(partial(shutil.move, copy, folder / copy.name))
+            else:
+                _back_up(copy, copy.read_bytes(), folder)
+                remove(copy)
+        except OSError as error:
+            raise FileError(
+                f"Cannot move {shown(copy)} to a private folder: {error.strerror or error}. So "
+                f"{shown(path.name)} is as it was. Close or delete that copy, and try again."
+            ) from error
     return folder
 
 
