@@ -18,6 +18,7 @@ MASK = "[masked]"
 RECURRENCE = "a secret that is labelled elsewhere"
 # A shorter secret would recur by chance. A prefix of one at the end of a text must be longer still.
 _SHORTEST, _SHORTEST_AT_THE_END = 6, 10
+_MOST_SEARCHED_FOR = 100
 # Names have letters and separators alone: "shop-api". A passphrase has more words than they do.
 # Their capitals start words, unlike those of "xKqPzmWv".
 _NAME = re.compile(r"(?!.*[a-z][A-Z]+[a-z][A-Z])[^\W\d_]{1,15}(?:[-_./ ][^\W\d_]{1,15}){0,2}")
@@ -96,7 +97,7 @@ class Masker:
 
     def _starts_in(self, text: str) -> Iterable[int]:
         """List where a secret may start. Searching for each of very many takes quadratic time."""
-        if len(self._by_prefix) >= len(text):
+        if len(self._by_prefix) >= min(len(text), _MOST_SEARCHED_FOR):
             return range(len(text) - _SHORTEST + 1)
         present = [re.escape(prefix) for prefix in self._by_prefix if prefix in text]
         return [found.start() for each in present for found in re.finditer(f"(?={each})", text)]
