@@ -5,7 +5,9 @@ import itertools
 import sys
 from types import SimpleNamespace
 
+import nbformat
 import pytest
+from nbclient import NotebookClient
 
 import memkit
 from memkit import progress
@@ -71,3 +73,14 @@ def test_slow_work_on_notes_has_a_bar(work, label, tmp_path, monkeypatch):
     for name in ("MEMORY", "tea", "coffee"):
         (tmp_path / f"{name}.md").write_text(f"- All about {name}\n", "utf-8")
     assert label in shown_on(Terminal(), lambda: work(memkit.load(tmp_path)), monkeypatch, 1)
+
+
+def test_a_bar_shows_in_a_cell_and_is_not_saved_with_it():
+    source = "from memkit.progress import with_progress\n"
+    source += "for _ in with_progress(range(3), 'Counting', delay=0): pass"
+    client = NotebookClient(nbformat.v4.new_notebook(cells=[nbformat.v4.new_code_cell(source)]))
+    sent, process = [], client.process_message
+    client.process_message = lambda message, *cell: sent.append(message) or process(message, *cell)
+    book = client.execute()
+    assert any("Counting" in str(message["content"].get("data")) for message in sent)
+    assert [output.data for output in book.cells[0].outputs] == [{"text/plain": ""}]

@@ -210,7 +210,8 @@ def _execute(book: Any, name: str, scratch: Path, file: Path | None) -> None:
 
 def _is_progress(output: Any) -> bool:
     # The course's own widgets have been replaced in the kernel, so any that is left is a bar.
-    return _WIDGET in output.get("data", {}) or bool(_INSTALLING.fullmatch(output.get("text", "")))
+    is_bar = output.get("data") == {"text/plain": ""} or _WIDGET in output.get("data", {})
+    return is_bar or bool(_INSTALLING.fullmatch(output.get("text", "")))
 
 
 def _path_remover(scratch: Path, file: Path | None) -> Callable[[str], str]:

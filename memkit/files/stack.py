@@ -125,7 +125,7 @@ def load_many(
     rows: list[tuple[object, ...]] = []
     require_codec(encoding)
     found = _expanded(paths)
-    for path in with_progress(found, "Loading", show=progress and bool(found), delay=0):
+    for path in with_progress(found, "Loading", show=progress):
         name = os.fspath(as_path(path))
         try:
             graph = read_source(as_path(path), encoding)
