@@ -18,6 +18,7 @@ from memkit.errors import FormatError
 from memkit.files import encodings, field_names
 from memkit.files.jsonl import salvage
 from memkit.graph.records import DETAILS, MERGED_FROM
+from memkit.progress import as_one_task, with_progress
 from memkit.text.jsontext import join_surrogates
 
 _FORMAT_KEYS = {
@@ -55,6 +56,7 @@ _WORD = re.compile(r"U+(?!l)|U?l+|d+")
 _TRIES = 40
 
 
+@as_one_task()
 def anonymised(data: bytes, encoding: str | None = None) -> bytes:
     """Replace every word of a file but the format's own."""
     codec = encodings.codec_of(data, encoding)
@@ -67,8 +69,9 @@ def anonymised(data: bytes, encoding: str | None = None) -> bytes:
             line,
         )
     pieces = list(_pieces(text))
-    scrambler = _Scrambler(_unescaped(text) for text, _ in pieces)
-    copy = "".join(_scrambled(text, scrambler) + kept for text, kept in pieces)
+    scrambler = _Scrambler(_unescaped(text) for text, _ in with_progress(pieces, "Reading words"))
+    replaced = with_progress(pieces, "Replacing words")
+    copy = "".join(_scrambled(text, scrambler) + kept for text, kept in replaced)
     # A legacy encoding may lack the new letters.
     if codec in ("utf-8", encoding):
         return copy.encode("utf-8", "surrogateescape")

@@ -237,7 +237,7 @@ def labels_of(groups: Sequence[Sequence[str]], masked: Graph) -> list[str]:
     ]
     everywhere = _summed([weights for topic in topics for weights in topic])
     labels: list[str] = []
-    for names, topic in zip(groups, topics, strict=True):
+    for names, topic in zip(groups, with_progress(topics, "Choosing labels"), strict=True):
         parts = _label(topic, everywhere, phrases, _hub(names, masked))
         label = ", ".join(parts) or shorten(max(names, key=masked.degree), _LONGEST_LABEL)
         while label.casefold() in map(str.casefold, (*labels, UNRELATED)):
