@@ -565,8 +565,9 @@ def from_frames(
 ) -> Graph:
     """Build a new graph from frames shaped like a graph's own, or read from a CSV export.
 
-    Other columns become extra fields, `line` is not kept, and blank rows are skipped. Where
-    entities share a name, `position` and the frames' index tell whose observations are whose.
+    Other columns become extra fields, as do the places of a note's observations. An entity's or a
+    relation's `line` is not kept, and blank rows are skipped. Where entities share a name,
+    `position` and the frames' index tell whose observations are whose.
 
     Parameters
     ----------
