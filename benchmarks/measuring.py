@@ -13,7 +13,7 @@ def seconds(work: Callable[[], object]) -> float:
 
 
 def fastest(
-    work: Callable[[], object], prepare: Callable[[], object] = gc.collect, budget: float = 0.5
+    work: Callable[[], object], prepare: Callable[[], object] = gc.collect, budget: float = 0.3
 ) -> float:
     """Give the fastest of three runs, or of fewer once `budget` seconds are spent."""
     times: list[float] = []
