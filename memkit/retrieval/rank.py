@@ -494,7 +494,7 @@ class _Draft:
         """Dates go beside the texts and not in them, since an agent quotes a text to delete it."""
         stored = self._graph.observations_of(name)
         # Of a line that is stored twice, the last copy counts.
-        texts = [*dict.fromkeys(text for text in reversed(stored) if text in chosen)][::-1]
+        texts = [*dict.fromkeys(filter(chosen.__contains__, reversed(stored)))][::-1]
         fields = Entity(name, self._graph.type_of(name) or "", tuple(texts)).to_dict()
         fields["observationCount"] = len(stored)
         days = [self._day(name, text) for text in texts]

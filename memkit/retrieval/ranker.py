@@ -30,6 +30,7 @@ from memkit.graph.records import ObservationFact, RelationFact
 from memkit.graph.source import HEADING_MARK, INDEX_TYPE, UNTYPED, body_of
 from memkit.retrieval.bm25 import Scores, WordIndex, WordScores
 from memkit.retrieval.models import default_reranker, model_named
+from memkit.text.jsontext import SURROGATE
 from memkit.text.words import is_stop_word, spans_of_terms, whole_words, words_in
 
 Mask = NDArray[np.bool_]
@@ -271,12 +272,16 @@ class Ranker:
         or type, and for want of those, one line with part of a word. The mask has all that match.
         """
         in_text, in_name, named = np.zeros((3, len(scores)))
+        # Half an emoji is in a text only by JavaScript's rule, which `_literal` follows.
+        wanted = "" if SURROGATE.search(query) else query.lower()
         for entity in entities_matching(self.graph, query):
             lines = self._lines_of[entity.name]
-            best = sorted(lines, key=lambda number: -scores[number])
-            in_text[lines] = [_literal(self._passages[n].text or "", query) for n in lines]
-            found = (_literal(text, query) for text in (entity.name, entity.entity_type))
-            in_name[best[0]] = max(in_name[best[0]], *found)
+            for number in (number for number in lines if wanted in self._lowered[number]):
+                in_text[number] = _literal(self._passages[number].text or "", query)
+            best = lines.start + np.argsort(-scores[lines.start : lines.stop], kind="stable")
+            texts = (text for text in (entity.name, entity.entity_type) if wanted in text.lower())
+            for text in texts:
+                in_name[best[0]] = max(in_name[best[0]], _literal(text, query))
             if entity.name.lower() == query.lower():
                 named[best[:_LINES_OF_THE_NAMED]] = 4 if entity.name == query else 3
         for name in self.graph.undefined:
@@ -320,6 +325,10 @@ class Ranker:
         """Tell whether any stored text contains a word, even inside another."""
         in_relation = word.lower() in self._text_of_relations
         return in_relation or bool(entities_matching(self.graph, word))
+
+    @cached_property
+    def _lowered(self) -> list[str]:
+        return [(each.text or "").lower() for each in self._passages]
 
     @cached_property
     def _text_of_relations(self) -> str:
