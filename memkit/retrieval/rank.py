@@ -43,8 +43,9 @@ FIRST_LINES = 10
 _LEAST_BUDGET = 50
 # Few passages take fewer tokens than this, which bounds how many are tried.
 _SHORT = 4
-# The rest of a budget goes only to what has this score. The best match has 1.
-_LEAST_SCORE = 0.1
+# The rest of a budget goes only to what has this score. The best match has 1, and a line that is
+# only in its entity or one relation away has 0.15.
+_LEAST_SCORE = 0.16
 # The entities of a list go before the best match, but not before what has the query as typed.
 _LISTED = 1.001
 # What a request to list a type may say besides the type.

@@ -214,3 +214,9 @@ def test_a_question_of_yes_or_no_takes_a_correction_on_less_evidence():
 )
 def test_a_change_to_something_that_was_not_asked_about_is_not_lifted(query, lines):
     assert not memkit.rank(memory(*lines), query).scores.lifted.any()
+
+
+def test_a_line_that_is_only_one_relation_from_a_match_gets_no_room():
+    ends = entity("Ada", "t", "Likes tea"), entity("Mill", "t", "Old")
+    g = graph(*ends, relation("Ada", "owns", "Mill"))
+    assert memkit.rank(g, "tea", budget=1500).hits == ["Ada"]
