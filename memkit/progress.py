@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
+from math import inf
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -14,9 +15,12 @@ _start: ContextVar[float | None] = ContextVar("start", default=None)
 
 
 @contextmanager
-def as_one_task() -> Iterator[None]:
-    """Count the delay of each bar from now, for work that is slow only as the sum of its steps."""
-    outer = _start.set(_start.get() or time.monotonic())
+def as_one_task(show: bool = True) -> Iterator[None]:
+    """Count the delay of each bar from now, for work that is slow only as the sum of its steps.
+
+    Without `show`, the delay never ends.
+    """
+    outer = _start.set((_start.get() or time.monotonic()) if show else inf)
     try:
         yield
     finally:

@@ -84,3 +84,10 @@ def test_a_bar_shows_in_a_cell_and_is_not_saved_with_it():
     book = client.execute()
     assert any("Counting" in str(message["content"].get("data")) for message in sent)
     assert [output.data for output in book.cells[0].outputs] == [{"text/plain": ""}]
+
+
+def test_ranking_without_progress_shows_no_bar(monkeypatch):
+    graph = memkit.loads(memkit.dumps(memkit.example()))
+    assert not shown_on(
+        Terminal(), lambda: memkit.rank(graph, "tea", progress=False), monkeypatch, 1
+    )

@@ -55,7 +55,6 @@ _FILLER = terms_in(
 )
 
 
-@as_one_task()
 def rank(
     graph: Graph,
     query: str,
@@ -135,9 +134,10 @@ def rank(
     most_entities = limit or (None if budget else FIRST_LINES)
     limits = ReplyLimits(limit, most_entities, budget=budget, tokenizer=tokenizer)
     rankers, name = _rankers(graph), str(model) if by == "meaning" else None
-    if name not in rankers:
-        rankers[name] = Ranker(graph, name, progress)
-    found = answer(rankers[name], chronology(graph), query, limits, types=kinds, rerank=rerank)
+    with as_one_task(show=progress):
+        if name not in rankers:
+            rankers[name] = Ranker(graph, name, progress)
+        found = answer(rankers[name], chronology(graph), query, limits, types=kinds, rerank=rerank)
     return Ranking(graph, query, by, found, tokenizer)
 
 
