@@ -1,5 +1,7 @@
 """Where a secret that is labelled in one text is masked in others."""
 
+import hashlib
+
 import pytest
 
 from memkit.text.masking import Masker
@@ -45,3 +47,11 @@ def test_a_name_that_a_secret_starts_with_is_left():
 def test_a_passphrase_is_masked_everywhere():
     mask = Masker("passphrase: copper-lantern-meadow-frost")
     assert mask("Try copper-lantern-meadow-frost") == "Try [masked]"
+
+
+@pytest.mark.parametrize("number", [3, 300])
+def test_a_secret_is_masked_where_it_recurs_among_few_or_many(number):
+    secrets = [hashlib.sha256(bytes(n)).hexdigest()[:24] for n in range(number)]
+    mask = Masker([f"password={secret}" for secret in secrets])
+    masked = mask("Then " + " and ".join(secrets))
+    assert not [secret for secret in secrets if secret in masked]
